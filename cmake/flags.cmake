@@ -1,0 +1,26 @@
+# Compiler settings for every target of the project.
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wvla
+                    -Wstrict-prototypes -Wmissing-prototypes -Wformat=2)
+
+# Results must not depend on whether the CPU can fuse a multiplication with an addition.
+add_compile_options(-ffp-contract=off)
+
+# Explanations name files relative to the project, wherever it was built.
+add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+
+if(STRIDEWISE_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(STRIDEWISE_SANITIZE)
+  add_compile_options(-fsanitize=${STRIDEWISE_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${STRIDEWISE_SANITIZE})
+endif()

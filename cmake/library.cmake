@@ -1,0 +1,27 @@
+# The library: one set of objects, as stridewise::stridewise (shared) and stridewise::static.
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+
+set(patterns base layout history explain kernels loop tensor io)
+list(TRANSFORM patterns REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0/*.c")
+file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+
+add_library(stridewise_objects OBJECT ${sources})
+target_include_directories(stridewise_objects PRIVATE include src)
+target_compile_definitions(stridewise_objects PRIVATE SW_BUILDING_SHARED)
+target_compile_options(stridewise_objects PRIVATE -fno-semantic-interposition)
+
+add_library(stridewise_shared SHARED $<TARGET_OBJECTS:stridewise_objects>)
+add_library(stridewise_static STATIC $<TARGET_OBJECTS:stridewise_objects>)
+add_library(stridewise::stridewise ALIAS stridewise_shared)
+add_library(stridewise::static ALIAS stridewise_static)
+set_target_properties(stridewise_shared PROPERTIES EXPORT_NAME stridewise
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(stridewise_static PROPERTIES EXPORT_NAME static)
+
+foreach(library stridewise_shared stridewise_static)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME stridewise)
+  target_link_libraries(${library} PRIVATE Threads::Threads m)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()

@@ -1,0 +1,105 @@
+/* What every other header builds on: the version, lists of dimensions, and call sites. */
+#ifndef STRIDEWISE_BASE_H
+#define STRIDEWISE_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SW_VERSION "0.1.0"
+
+/* The most dimensions that a tensor can have. */
+#define SW_MAX_DIMS 64
+
+/* Stands for an optional integer that is left out, such as the ends of the slice `::2`. */
+#define SW_OMITTED INT64_MIN
+
+#if defined(__GNUC__)
+#define SW_MUST_USE __attribute__((warn_unused_result))
+#else
+#define SW_MUST_USE
+#endif
+
+#if defined(__GNUC__) && defined(SW_BUILDING_SHARED)
+#define SW_VISIBLE __attribute__((visibility("default")))
+#else
+#define SW_VISIBLE
+#endif
+
+#ifdef __cplusplus
+#define SW_API extern "C" SW_VISIBLE
+#else
+#define SW_API extern SW_VISIBLE
+#endif
+
+typedef struct sw_tensor sw_tensor;
+typedef struct sw_error sw_error;
+
+/* A borrowed list of sizes, strides or dimension numbers. */
+typedef struct sw_dims {
+    const int64_t *values;
+    size_t count;
+} sw_dims;
+
+static inline sw_dims sw_dims_of(const int64_t *values, size_t count) {
+    sw_dims dims = {values, count};
+    return dims;
+}
+
+/* The shape of a tensor with no dimensions. */
+#define SW_NO_DIMS sw_dims_of(NULL, 0)
+
+/* A binding's counted token for a piece of source code whose lines are costly to look up. */
+typedef struct sw_source sw_source;
+
+/* The place of a call. Wherever one is taken, NULL means that the place is unknown.
+ * Tensors remember their sites, so `file` and `spelling` must be static strings. */
+typedef struct sw_site {
+    const char *file;
+    int64_t line;         /* with a source: any position that its resolver understands */
+    sw_source *source;    /* if not NULL, it gives the file and the line when they are reported */
+    const char *spelling; /* if not NULL, the call as the user knows it, such as "float()" */
+} sw_site;
+
+/* Writes the file name of `position` into `file`, which holds `capacity` bytes, and returns its
+ * line, or 0 if it is unknown. */
+typedef int64_t sw_resolver(void *context, int64_t position, char *file, size_t capacity);
+
+/* Called once, on any thread, when the library is done with something that it was given. */
+typedef void sw_deleter(void *context);
+
+/* Makes a source, or returns NULL when memory runs out. `deleter` may be NULL. */
+SW_API sw_source *sw_source_new(sw_resolver *resolve, sw_deleter *deleter, void *context);
+SW_API void sw_source_release(sw_source *source);
+
+/* Frees text that the library returned. */
+SW_API void sw_free(char *text);
+
+/* SW_DIMS(8, -1) is a list written in place. Use it only as an argument: in C++ it lives until
+ * the end of the statement. SW_HERE is the site of the line that it is written on. */
+#ifdef __cplusplus
+namespace sw_detail {
+template <class List, class Item, size_t Count> struct list {
+    Item items[Count];
+    List borrow() const {
+        return List{items, Count};
+    }
+};
+template <class List, class Item, class... Values>
+list<List, Item, sizeof...(Values)> list_of(Values... values) {
+    return {{static_cast<Item>(values)...}};
+}
+inline const sw_site *address(const sw_site &site) {
+    return &site;
+}
+} // namespace sw_detail
+#define SW_LIST_OF(List, Item, ...) (sw_detail::list_of<List, Item>(__VA_ARGS__).borrow())
+#define SW_HERE (sw_detail::address(sw_site{__FILE__, __LINE__, nullptr, nullptr}))
+#else
+#define SW_LIST_OF(List, Item, ...)                                                                \
+    ((List){(Item[]){__VA_ARGS__}, sizeof((Item[]){__VA_ARGS__}) / sizeof(Item)})
+#define SW_HERE (&(const sw_site){__FILE__, __LINE__, NULL, NULL})
+#endif
+#define SW_DIMS(...) SW_LIST_OF(sw_dims, int64_t, __VA_ARGS__)
+
+#endif

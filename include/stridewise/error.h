@@ -1,0 +1,86 @@
+/* Errors, and the findings that explain them. */
+#ifndef STRIDEWISE_ERROR_H
+#define STRIDEWISE_ERROR_H
+
+#include <stridewise/base.h>
+
+/* The class of exception that PyTorch raises for the same failure. */
+typedef enum sw_category {
+    SW_RUNTIME_ERROR,
+    SW_INDEX_ERROR,
+    SW_VALUE_ERROR,
+    SW_TYPE_ERROR,
+    SW_MEMORY_ERROR,
+    SW_IO_ERROR
+} sw_category;
+
+/* What went wrong. Later releases may add kinds. */
+typedef enum sw_kind {
+    SW_BAD_ARGUMENT,
+    SW_VIEW_NEEDS_COPY,
+    SW_ELEMENT_COUNT,
+    SW_BROADCAST_MISMATCH,
+    SW_SIZE_MISMATCH,
+    SW_ALIASED_WRITE,
+    SW_NEGATIVE_STRIDE,
+    SW_NOT_RESIZABLE,
+    SW_OUT_OF_MEMORY,
+    SW_BAD_FILE
+} sw_kind;
+
+/* The kind as reports write it, such as "view-needs-copy"; NULL if `kind` is not a kind. */
+SW_API const char *sw_kind_name(sw_kind kind);
+
+/* One diagnosis: what happened, where, why, since when, and what would work instead. */
+typedef struct sw_finding sw_finding;
+
+/* A call in the user's program. An unknown place has file "" and line 0. */
+typedef struct sw_place {
+    const char *op;   /* "permute" */
+    const char *code; /* "permute(0, 3, 1, 2)" */
+    const char *file;
+    int64_t line;
+} sw_place;
+
+/* A replacement for the failed call, which has been tried on the layout and works. */
+typedef struct sw_fix {
+    const char *code;   /* "reshape(8, -1)" */
+    const char *effect; /* "copies 1.1 MiB; writes no longer reach the original" */
+    int64_t bytes_copied;
+    bool same_values; /* whether it gives the elements that were asked for, in their order */
+} sw_fix;
+
+/* The whole explanation: several lines of plain text, each ending in a newline. */
+SW_API const char *sw_error_message(const sw_error *error);
+SW_API sw_category sw_error_category(const sw_error *error);
+/* The errno of the system call that failed, or 0. */
+SW_API int sw_error_number(const sw_error *error);
+SW_API const sw_finding *sw_error_finding(const sw_error *error);
+SW_API sw_error *sw_error_retain(const sw_error *error);
+SW_API void sw_error_release(sw_error *error);
+
+/* For bindings: a bad-argument error in the library's form. The strings are copied, and `because`
+ * may be NULL. */
+SW_API SW_MUST_USE sw_error *sw_error_new_at(const sw_site *site, sw_category category,
+                                             const char *op, const char *message,
+                                             const char *because);
+
+/* What these return lives as long as the finding. Strings are "" where there is nothing to say,
+ * and for a NULL finding. */
+SW_API sw_kind sw_finding_kind(const sw_finding *finding);
+/* "error", "warning" or "note". */
+SW_API const char *sw_finding_severity(const sw_finding *finding);
+/* The first line: "cannot view (3, 2) as (6,) without copying". */
+SW_API const char *sw_finding_message(const sw_finding *finding);
+SW_API const char *sw_finding_because(const sw_finding *finding);
+SW_API const sw_place *sw_finding_site(const sw_finding *finding);
+/* The earlier call to blame, or the site again when there is none. */
+SW_API const sw_place *sw_finding_cause(const sw_finding *finding);
+/* What the cause did: "turned strides (3, 1) into (1, 3)". */
+SW_API const char *sw_finding_since(const sw_finding *finding);
+/* The fixes, best first; NULL past the last. */
+SW_API const sw_fix *sw_finding_fix(const sw_finding *finding, size_t index);
+
+#define sw_error_new(...) sw_error_new_at(SW_HERE, __VA_ARGS__)
+
+#endif

@@ -1,0 +1,46 @@
+/* Settings of the whole process: threads, instruction set and memory. */
+#ifndef STRIDEWISE_RUNTIME_H
+#define STRIDEWISE_RUNTIME_H
+
+#include <stridewise/base.h>
+
+/* The SW_VERSION of the library that is running. */
+SW_API const char *sw_version(void);
+
+/* The optional libraries that this build uses or lacks, in words. */
+SW_API const char *sw_libraries(void);
+
+/* The kernels in use: "avx2" or "portable". It is the best that the CPU runs, unless the
+ * environment variable STRIDEWISE_ISA names another that it runs. */
+SW_API const char *sw_instruction_set(void);
+
+/* How many threads an operation may use, the caller's included. The default is the environment
+ * variable STRIDEWISE_NUM_THREADS, or else the CPUs that affinity and cgroup limits allow. */
+SW_API int sw_get_num_threads(void);
+
+/* A count below 1 restores the default. Results never depend on it. */
+SW_API void sw_set_num_threads(int count);
+
+/* Large blocks that were freed are kept for reuse, up to a bound. This returns them to the system,
+ * and gives the number of bytes. */
+SW_API int64_t sw_empty_cache(void);
+
+/* A replacement for malloc and free. Both must be safe to call from any thread. */
+typedef struct sw_allocator {
+    size_t struct_size;
+    void *(*allocate)(void *context, size_t nbytes); /* aligned as malloc's; NULL on failure */
+    void (*release)(void *context, void *block);
+    void *context;
+} sw_allocator;
+
+/* Sends every allocation through `allocator`, which is copied; NULL restores the default. Call it
+ * only while the library has nothing allocated. */
+SW_API void sw_set_allocator(const sw_allocator *allocator);
+
+/* For bindings with an interpreter lock. `leave` is called before a long loop or file operation,
+ * and `rejoin` after it, on the same thread, with what `leave` returned. In between, the library
+ * touches no tensor handle, and the storages that it works on are pinned. Set both or neither,
+ * before other threads use the library. */
+SW_API void sw_set_blocking_hooks(void *(*leave)(void), void (*rejoin)(void *token));
+
+#endif

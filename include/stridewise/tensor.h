@@ -1,0 +1,100 @@
+/* Tensors: their lifetime, their layout, and reading their elements. */
+#ifndef STRIDEWISE_TENSOR_H
+#define STRIDEWISE_TENSOR_H
+
+#include <stridewise/dtype.h>
+#include <stridewise/layout.h>
+#include <stridewise/storage.h>
+
+/* ---- Lifetime and failure ---- */
+
+/* The same handle, with one more count. sw_detach makes a separate handle. */
+SW_API sw_tensor *sw_retain(const sw_tensor *tensor);
+SW_API void sw_release(sw_tensor *tensor);
+
+#if defined(__GNUC__)
+static inline void sw_release_variable(sw_tensor **variable) {
+    sw_release(*variable);
+}
+/* `SW_AUTO sw_tensor *x = ...;` releases x when it leaves its scope. */
+#define SW_AUTO __attribute__((cleanup(sw_release_variable)))
+#endif
+
+SW_API bool sw_failed(const sw_tensor *tensor);
+
+/* Why the tensor failed, or NULL if it did not. */
+SW_API const sw_error *sw_tensor_error(const sw_tensor *tensor);
+
+/* ---- Layout ---- */
+
+SW_API int sw_dim(const sw_tensor *tensor);
+SW_API int64_t sw_numel(const sw_tensor *tensor);
+SW_API int64_t sw_storage_offset(const sw_tensor *tensor);
+
+/* These lists live until the tensor is released or given to a function of resize.h. */
+SW_API sw_dims sw_shape(const sw_tensor *tensor);
+SW_API sw_dims sw_strides(const sw_tensor *tensor);
+
+/* The size and the stride of one dimension, which may count from the end. */
+SW_API SW_MUST_USE sw_error *sw_size_at(const sw_site *site, const sw_tensor *tensor, int64_t dim,
+                                        int64_t *size);
+SW_API SW_MUST_USE sw_error *sw_stride_at(const sw_site *site, const sw_tensor *tensor, int64_t dim,
+                                          int64_t *stride);
+
+SW_API void sw_tensor_layout(const sw_tensor *tensor, sw_layout *layout);
+SW_API sw_dtype sw_tensor_dtype(const sw_tensor *tensor);
+SW_API sw_device sw_tensor_device(const sw_tensor *tensor);
+SW_API bool sw_is_contiguous(const sw_tensor *tensor, sw_memory_format format);
+
+/* ---- Memory ---- */
+
+SW_API const sw_storage *sw_tensor_storage(const sw_tensor *tensor);
+
+/* The address of element [0, 0, ...]; NULL for a meta tensor or one with no elements. */
+SW_API void *sw_data_ptr(const sw_tensor *tensor);
+
+SW_API bool sw_shares_storage(const sw_tensor *a, const sw_tensor *b);
+
+/* Whether some element of `a` and some element of `b` have a byte in common. */
+SW_API sw_overlap sw_shares_memory(const sw_tensor *a, const sw_tensor *b);
+
+/* ---- Elements ---- */
+
+/* Reads the one element of a tensor that has exactly one. */
+SW_API SW_MUST_USE sw_error *sw_item_at(const sw_site *site, const sw_tensor *tensor,
+                                        sw_scalar *value);
+
+/* Reads the element at `position`, which has an index for each dimension. */
+SW_API SW_MUST_USE sw_error *sw_element_at(const sw_site *site, const sw_tensor *tensor,
+                                           sw_dims position, sw_scalar *value);
+
+/* Reads `count` elements in row-major order, starting with the one numbered `first`. */
+SW_API SW_MUST_USE sw_error *sw_elements_at(const sw_site *site, const sw_tensor *tensor,
+                                            int64_t first, int64_t count, sw_scalar *values);
+
+/* ---- Printing ---- */
+
+/* The options of torch.set_printoptions. Start from SW_PRINT_DEFAULTS. */
+typedef struct sw_print_options {
+    size_t struct_size;
+    int64_t precision;
+    int64_t threshold; /* a tensor with more elements is summarised */
+    int64_t edgeitems;
+    int64_t linewidth;
+    int64_t sci_mode; /* 0, 1, or SW_OMITTED to choose from the values */
+} sw_print_options;
+
+#define SW_PRINT_DEFAULTS                                                                          \
+    { sizeof(sw_print_options), 4, 1000, 3, 80, SW_OMITTED }
+
+/* The tensor as PyTorch prints it, without a final newline; for a failed tensor, its error.
+ * `options` may be NULL. Free the result with sw_free. */
+SW_API char *sw_repr(const sw_tensor *tensor, const sw_print_options *options);
+
+#define sw_size(...) sw_size_at(SW_HERE, __VA_ARGS__)
+#define sw_stride(...) sw_stride_at(SW_HERE, __VA_ARGS__)
+#define sw_item(...) sw_item_at(SW_HERE, __VA_ARGS__)
+#define sw_element(...) sw_element_at(SW_HERE, __VA_ARGS__)
+#define sw_elements(...) sw_elements_at(SW_HERE, __VA_ARGS__)
+
+#endif

@@ -1,0 +1,40 @@
+/* Facts about each dtype. */
+#ifndef SWI_BASE_DTYPE_H
+#define SWI_BASE_DTYPE_H
+
+#include <stridewise/dtype.h>
+
+enum {
+    SWI_DTYPE_COUNT = SW_FLOAT8_E5M2 + 1,
+    SWI_MAX_ELEMENT_SIZE = 16
+};
+
+typedef struct swi_dtype_facts {
+    const char *name;
+    const char *alias; /* or NULL */
+    int size;
+    sw_number_kind kind;
+    int digits;     /* bits of the significand, or of an integer's magnitude */
+    double largest; /* the greatest finite value, of one part if complex; unset for integers */
+} swi_dtype_facts;
+
+extern const swi_dtype_facts swi_dtypes[SWI_DTYPE_COUNT];
+
+static inline bool swi_is_dtype(sw_dtype dtype) {
+    return (unsigned)dtype < SWI_DTYPE_COUNT;
+}
+
+/* The dtype of a complex number's parts; any other dtype is its own. */
+static inline sw_dtype swi_real_dtype(sw_dtype dtype) {
+    return dtype == SW_COMPLEX64 ? SW_FLOAT32 : dtype == SW_COMPLEX128 ? SW_FLOAT64 : dtype;
+}
+
+/* What an element's address must be a multiple of. */
+static inline int swi_dtype_alignment(sw_dtype dtype) {
+    return swi_dtypes[swi_real_dtype(dtype)].size;
+}
+
+/* Finds the dtype of a kind and a size, preferring float16 to bfloat16 and leaving out float8. */
+bool swi_dtype_of(sw_number_kind kind, int64_t size, sw_dtype *dtype);
+
+#endif

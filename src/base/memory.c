@@ -1,0 +1,64 @@
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include <stridewise/runtime.h>
+
+static sw_allocator custom;
+
+void sw_set_allocator(const sw_allocator *allocator) {
+    bool complete = allocator && allocator->allocate && allocator->release;
+    custom = complete ? *allocator : (sw_allocator){0};
+}
+
+bool swi_has_custom_allocator(void) {
+    return custom.allocate != NULL;
+}
+
+void *swi_allocate(size_t nbytes) {
+    nbytes += nbytes == 0;
+    return custom.allocate ? custom.allocate(custom.context, nbytes) : malloc(nbytes);
+}
+
+void *swi_allocate_zeroed(size_t count, size_t size) {
+    size_t nbytes;
+    if (__builtin_mul_overflow(count, size, &nbytes))
+        return NULL;
+    void *block = swi_allocate(nbytes);
+    return block ? memset(block, 0, nbytes) : NULL;
+}
+
+char *swi_duplicate(const char *string) {
+    size_t nbytes = strlen(string) + 1;
+    char *copy = swi_allocate(nbytes);
+    return copy ? memcpy(copy, string, nbytes) : NULL;
+}
+
+void *swi_grow(void *items, size_t *capacity, size_t needed, size_t size) {
+    if (items && needed <= *capacity)
+        return items;
+    size_t roomy, nbytes;
+    if (__builtin_add_overflow(needed, needed / 2 + 8, &roomy) ||
+        __builtin_mul_overflow(roomy, size, &nbytes))
+        return NULL;
+    void *grown = swi_allocate(nbytes);
+    if (!grown)
+        return NULL;
+    if (items)
+        memcpy(grown, items, *capacity * size);
+    swi_free(items);
+    *capacity = roomy;
+    return grown;
+}
+
+void swi_free(void *block) {
+    if (!custom.release)
+        free(block);
+    else if (block)
+        custom.release(custom.context, block);
+}
+
+void sw_free(char *text) {
+    swi_free(text);
+}

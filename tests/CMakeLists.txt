@@ -1,0 +1,18 @@
+# Each tests/FOLDER/test_NAME.c is one cmocka program, which ctest knows as FOLDER/NAME.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support})
+target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(test_support PUBLIC TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+target_link_libraries(test_support PUBLIC stridewise_static PkgConfig::cmocka Threads::Threads m)
+
+file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+foreach(source ${programs})
+  string(REGEX REPLACE "(.*)/test_(.*)\\.c" "\\1/\\2" name ${source})
+  string(REPLACE "/" "_" target test_${name})
+  add_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${target})
+endforeach()
