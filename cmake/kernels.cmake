@@ -1,1 +1,20 @@
-# The kernels, compiled once for each instruction set.
+# The kernels: one folder of src/kernels for each instruction set, compiled with that set's flags.
+include(CheckCSourceCompiles)
+
+# Without -fno-trapping-math, gcc will not vectorise a loop that chooses between two floats. It
+# changes no result.
+function(add_instruction_set name)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/kernels/${name}/*.c)
+  target_sources(stridewise_objects PRIVATE ${sources})
+  set_property(SOURCE ${sources} PROPERTY COMPILE_OPTIONS -fno-trapping-math ${ARGN})
+  string(TOUPPER ${name} upper)
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/kernels/kernels.c APPEND
+               PROPERTY COMPILE_DEFINITIONS SWI_WITH_${upper})
+endfunction()
+
+add_instruction_set(portable)
+
+check_c_source_compiles("int main(void) { return __x86_64__; }" STRIDEWISE_X86_64)
+if(STRIDEWISE_X86_64)
+  add_instruction_set(avx2 -mavx2 -mfma -mf16c)
+endif()

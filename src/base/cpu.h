@@ -1,0 +1,34 @@
+/* What the processor can do, and how much of it this process may use. */
+#ifndef SWI_BASE_CPU_H
+#define SWI_BASE_CPU_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    SWI_CACHE_LINE = 64
+};
+
+/* Whether the CPU and the system run AVX2, FMA and F16C. */
+bool swi_cpu_has_avx2(void);
+
+/* The bytes of the largest cache that this CPU reaches, or a guess if the system does not say. */
+int64_t swi_cpu_cache_size(void);
+
+/* The CPUs that affinity and cgroup limits allow; at least 1. It asks the system each time. */
+int swi_cpu_count(void);
+
+/* The tightest CPU quota, rounded up, on the cgroups named in the file `membership` and on their
+ * ancestors, with the hierarchies mounted under `root`. INT_MAX if there is none. */
+int swi_cgroup_cpu_limit(const char *membership, const char *root);
+
+/* Tells the CPU that this thread is waiting in a loop. */
+static inline void swi_cpu_relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+#endif

@@ -1,0 +1,10 @@
+/* The kernels for x86-64 with AVX2, FMA and F16C. */
+#ifndef SWI_KERNELS_AVX2_AVX2_H
+#define SWI_KERNELS_AVX2_AVX2_H
+
+#include "kernels/kernels.h"
+
+/* Each overrides its own slots of the table, and may be called only if swi_cpu_has_avx2(). */
+void swi_avx2_install_conversions(swi_kernels *kernels);
+
+#endif

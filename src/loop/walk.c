@@ -1,0 +1,120 @@
+#include "loop/walk.h"
+
+#include "base/checked.h"
+#include "base/dtype.h"
+
+static void insert_axis(swi_walk *walk, swi_axis axis, int leader) {
+    if (axis.strides[leader] < 0) {
+        for (int k = 0; k < SWI_MAX_OPERANDS; k++) {
+            if (axis.strides[k])
+                walk->data[k] += (axis.size - 1) * axis.strides[k];
+            axis.strides[k] = -axis.strides[k];
+        }
+    }
+    int place = walk->rank++;
+    for (; place > 0 && walk->axes[place - 1].strides[leader] > axis.strides[leader]; place--)
+        walk->axes[place] = walk->axes[place - 1];
+    walk->axes[place] = axis;
+}
+
+static bool continues(const swi_axis *inner, const swi_axis *outer) {
+    for (int k = 0; k < SWI_MAX_OPERANDS; k++) {
+        if (outer->strides[k] != inner->strides[k] * inner->size)
+            return false;
+    }
+    return true;
+}
+
+static void merge_axes(swi_walk *walk) {
+    int last = 0;
+    for (int axis = 1; axis < walk->rank; axis++) {
+        if (continues(&walk->axes[last], &walk->axes[axis]))
+            walk->axes[last].size *= walk->axes[axis].size;
+        else if (++last != axis)
+            walk->axes[last] = walk->axes[axis];
+    }
+    walk->rank = last + 1;
+}
+
+bool swi_plan_walk(swi_walk *walk, int rank, const int64_t *shape, int operand_count,
+                   const swi_operand *operands, int leader) {
+    for (int dim = 0; dim < rank; dim++) {
+        if (shape[dim] == 0)
+            return false;
+    }
+    walk->rank = 0;
+    walk->count = 1;
+    for (int k = 0; k < SWI_MAX_OPERANDS; k++)
+        walk->data[k] = k < operand_count ? operands[k].data : NULL;
+    for (int dim = rank - 1; dim >= 0; dim--) {
+        if (shape[dim] == 1)
+            continue;
+        swi_axis axis = {.size = shape[dim]};
+        for (int k = 0; k < SWI_MAX_OPERANDS; k++) {
+            if (k < operand_count)
+                axis.strides[k] = operands[k].strides[dim] * swi_dtypes[operands[k].dtype].size;
+        }
+        insert_axis(walk, axis, leader);
+        walk->count *= axis.size;
+    }
+    if (walk->rank == 0)
+        walk->axes[walk->rank++] = (swi_axis){.size = 1};
+    merge_axes(walk);
+    return true;
+}
+
+swi_axis swi_take_axis(swi_walk *walk, int axis) {
+    swi_axis taken = walk->axes[axis];
+    walk->rank--;
+    walk->count /= taken.size;
+    for (; axis < walk->rank; axis++)
+        walk->axes[axis] = walk->axes[axis + 1];
+    return taken;
+}
+
+int swi_fastest_axis(const swi_walk *walk, int operand) {
+    int fastest = -1;
+    int64_t least = INT64_MAX;
+    for (int axis = 0; axis < walk->rank; axis++) {
+        int64_t step = swi_abs(walk->axes[axis].strides[operand]);
+        if (step != 0 && step < least) {
+            least = step;
+            fastest = axis;
+        }
+    }
+    return fastest;
+}
+
+/* Sets `outer` on the run that holds `position`, and returns the position within that run. */
+static int64_t seek_run(swi_cursor *outer, const swi_axis *axes, int rank, int64_t position) {
+    int64_t run = position < axes[0].size ? 0 : position / axes[0].size;
+    swi_seek(outer, axes + 1, rank - 1, run);
+    return position - run * axes[0].size;
+}
+
+void swi_visit_runs(const swi_walk *walk, int64_t begin, int64_t end, swi_run_visitor *visit,
+                    void *context) {
+    const swi_axis *inner = &walk->axes[0];
+    swi_cursor outer;
+    int64_t start = seek_run(&outer, walk->axes, walk->rank, begin);
+    for (; begin < end; start = 0, swi_advance(&outer)) {
+        char *data[SWI_MAX_OPERANDS] = {NULL};
+        for (int k = 0; k < SWI_MAX_OPERANDS && walk->data[k]; k++)
+            data[k] = walk->data[k] + (outer.offsets[k] + start * inner->strides[k]);
+        int64_t count = swi_min(inner->size - start, end - begin);
+        visit(context, data, count);
+        begin += count;
+    }
+}
+
+void swi_list_offsets(int64_t *offsets, const swi_axis *axes, int rank, int operand, int64_t begin,
+                      int64_t count) {
+    swi_cursor outer;
+    int64_t start = seek_run(&outer, axes, rank, begin), stride = axes[0].strides[operand];
+    for (int64_t done = 0; done < count; start = 0, swi_advance(&outer)) {
+        int64_t stop = swi_min(count, done + axes[0].size - start);
+        for (int64_t offset = outer.offsets[operand] + start * stride; done < stop;
+             offset += stride)
+            offsets[done++] = offset;
+    }
+}
