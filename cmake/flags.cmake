@@ -8,7 +8,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wvla
-                    -Wstrict-prototypes -Wmissing-prototypes -Wformat=2)
+                    -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
+                    -Wno-missing-field-initializers)
 
 # Results must not depend on whether the CPU can fuse a multiplication with an addition.
 add_compile_options(-ffp-contract=off)

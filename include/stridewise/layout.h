@@ -47,12 +47,12 @@ typedef struct sw_refusal {
     sw_kind kind;
     sw_fault fault;
     int dims[2];
-    const char *reason; /* a static sentence in which {0} to {5} stand for the facts */
+    const char *reason; /* a static sentence with placeholders for the facts */
     int64_t facts[6];
 } sw_refusal;
 
-/* Writes the reason with its facts filled in, and returns its full length, as snprintf does. */
-SW_API size_t sw_refusal_describe(const sw_refusal *why, char *buffer, size_t capacity);
+/* The reason with its facts filled in. Free it with sw_free. */
+SW_API char *sw_refusal_describe(const sw_refusal *why);
 
 /* One item between the brackets of x[...]. Make them with the macros below. */
 typedef enum sw_subscript_kind {

@@ -1,0 +1,55 @@
+/* A string that grows. It remembers running out of memory, so callers check once, at the end. */
+#ifndef SWI_BASE_TEXT_H
+#define SWI_BASE_TEXT_H
+
+#include <stdarg.h>
+
+#include <stridewise/dtype.h>
+
+#define SWI_PRINTF(string, first) __attribute__((format(printf, string, first)))
+
+/* Start from {0}. */
+typedef struct swi_text {
+    char *data;
+    size_t length, capacity;
+    bool failed;
+} swi_text;
+
+/* What has been written so far; never NULL. */
+const char *swi_text_string(const swi_text *text);
+
+/* Hands the string over, or frees it and returns NULL if memory ever ran out. */
+char *swi_text_finish(swi_text *text);
+void swi_text_free(swi_text *text);
+
+void swi_text_add(swi_text *text, const char *string);
+void swi_text_add_bytes(swi_text *text, const char *bytes, size_t count);
+/* Also takes on the failure of `other`. */
+void swi_text_add_text(swi_text *text, const swi_text *other);
+void swi_text_repeat(swi_text *text, char character, int64_t count);
+
+/* As printf in the "C" locale, whatever the program's is. */
+void swi_text_printf(swi_text *text, const char *format, ...) SWI_PRINTF(2, 3);
+void swi_text_vprintf(swi_text *text, const char *format, va_list arguments) SWI_PRINTF(2, 0);
+
+/* Writes a sentence in which braces stand for numbers:
+ *   {0}        facts[0]
+ *   {1 dim}    "1 dim" or "3 dims"
+ *   {2:bytes}  "1.1 MiB"
+ *   {3:dtype}  "float32" */
+void swi_text_fill(swi_text *text, const char *sentence, const int64_t *facts);
+#define SWI_FACTS(...) ((const int64_t[]){__VA_ARGS__})
+
+void swi_text_int(swi_text *text, int64_t value);
+
+/* "2, 3", and as a Python tuple: "(2, 3)", "(2,)" or "()". An absurdly long list is cut. */
+void swi_text_list(swi_text *text, sw_dims list);
+void swi_text_tuple(swi_text *text, sw_dims list);
+
+/* "96 bytes" or "1.1 MiB". */
+void swi_text_size(swi_text *text, double nbytes);
+
+/* As Python writes it: True, 3, 2.5 or (1+2j). */
+void swi_text_scalar(swi_text *text, sw_scalar value);
+
+#endif
