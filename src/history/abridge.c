@@ -1,0 +1,97 @@
+/* Keeping a history bounded.
+ *
+ * When a chain reaches SWI_MAX_DEPTH it is rewritten with only the steps that an explanation could
+ * need: the first, the latest few, and the landmarks, which are those that would be blamed for
+ * some property of the newest layout. Any property of a later layout either arises later, or is
+ * inherited from one of these, so its blame survives. Each run of other steps shrinks to one that
+ * holds the layout at the end of the run and says where its axes were at the start. */
+#include "history/axes.h"
+#include "history/blame.h"
+
+enum {
+    LATEST_KEPT = 8,
+    MOST_LANDMARKS = 12
+};
+
+_Static_assert(2 * MOST_LANDMARKS + LATEST_KEPT + 2 < SWI_MAX_DEPTH, "abridging must shorten");
+
+typedef struct {
+    const swi_step *steps[SWI_MAX_DEPTH]; /* oldest first */
+    bool kept[SWI_MAX_DEPTH];
+    int landmarks;
+} selection;
+
+static void keep_origin(selection *chosen, swi_blame property) {
+    const swi_step *origin = swi_blame_origin(property).step;
+    if (origin && !chosen->kept[origin->depth - 1] && chosen->landmarks++ < MOST_LANDMARKS)
+        chosen->kept[origin->depth - 1] = true;
+}
+
+static void select_steps(const swi_step *head, selection *chosen) {
+    for (const swi_step *step = head; step; step = step->parent) {
+        chosen->steps[step->depth - 1] = step;
+        chosen->kept[step->depth - 1] = !step->parent || head->depth - step->depth < LATEST_KEPT;
+    }
+    if (swi_may_overlap_itself(head))
+        keep_origin(chosen, (swi_blame){head, SW_FAULT_OVERLAP, {0}});
+    for (int d = 0; d < head->rank; d++)
+        if (swi_has_gap(head, d))
+            keep_origin(chosen, (swi_blame){head, SW_FAULT_GAP, {d, swi_next_long_dim(head, d)}});
+    keep_origin(chosen, (swi_blame){head, SW_FAULT_COUNT, {0}});
+    keep_origin(chosen, (swi_blame){head, SW_FAULT_RANK, {0}});
+    keep_origin(chosen, (swi_blame){head, SW_FAULT_OFFSET, {0}});
+    for (int d = 0; d < head->rank; d++)
+        keep_origin(chosen, (swi_blame){head, SW_FAULT_SIZE, {d}});
+    if (head->rank)
+        keep_origin(chosen, (swi_blame){head, SW_FAULT_STRIDE, {head->rank - 1}});
+}
+
+/* A step after `parent` that stands for `last` and the `count - 1` steps before it. */
+static swi_step *restate(const swi_step *parent, const swi_step *last, int count) {
+    sw_layout layout;
+    swi_step_layout(last, &layout);
+    swi_record record = {parent, &last->site, &last->call, &layout, last->dtype, last->effect};
+    if (count == 1)
+        return swi_step_new(&record);
+    int64_t sources[SW_MAX_DIMS];
+    for (int d = 0; d < last->rank; d++)
+        sources[d] = d;
+    swi_call omitted = {SWI_RULE_OMITTED, .lists = {sw_dims_of(sources, (size_t)last->rank)}};
+    for (const swi_step *step = last; count--; step = step->parent) {
+        omitted.numbers[0] += step->call.rule == SWI_RULE_OMITTED ? step->call.numbers[0] : 1;
+        record.effect = step->effect > record.effect ? step->effect : record.effect;
+        for (int d = 0; d < last->rank; d++)
+            sources[d] = sources[d] < 0 ? -1 : swi_step_axis(step, (int)sources[d]).first;
+    }
+    record.site = NULL;
+    record.call = &omitted;
+    return swi_step_new(&record);
+}
+
+static swi_step *abridge(const swi_step *head) {
+    selection chosen = {0};
+    select_steps(head, &chosen);
+    swi_step *chain = NULL;
+    for (int i = 0, run = 1; i < head->depth; i++, run++) {
+        if (!chosen.kept[i] && !chosen.kept[i + 1])
+            continue;
+        swi_step *longer = restate(chain, chosen.steps[i], run);
+        swi_step_release(chain);
+        if (!(chain = longer))
+            return NULL;
+        run = 0;
+    }
+    return chain;
+}
+
+const swi_step *swi_step_abridged(const swi_step *step) {
+    _Atomic(swi_step *) *cache = &((swi_step *)step)->abridged;
+    swi_step *cached = atomic_load(cache);
+    if (cached)
+        return cached;
+    swi_step *made = abridge(step);
+    if (!made || atomic_compare_exchange_strong(cache, &cached, made))
+        return made;
+    swi_step_release(made);
+    return cached;
+}

@@ -1,0 +1,26 @@
+/* Finding the step that gave a layout the property that stands in the way. */
+#ifndef SWI_HISTORY_BLAME_H
+#define SWI_HISTORY_BLAME_H
+
+#include "history/step.h"
+
+/* A property of a step's layout. `dims` are in that step's numbering. */
+typedef struct swi_blame {
+    const swi_step *step;
+    sw_fault fault;
+    int dims[2];
+} swi_blame;
+
+/* Follows the property back through the steps that merely passed it on, to the one that made it.
+ * The result's step is NULL if no step is to blame. */
+swi_blame swi_blame_origin(swi_blame property);
+
+/* The first dim after `dim` whose size is not 1, or the rank. */
+int swi_next_long_dim(const swi_step *step, int dim);
+
+/* Whether `outer` and the next long dim cannot merge. */
+bool swi_has_gap(const swi_step *step, int outer);
+
+bool swi_may_overlap_itself(const swi_step *step);
+
+#endif

@@ -1,0 +1,14 @@
+/* Keeping and resolving call sites. */
+#ifndef SWI_HISTORY_SITE_H
+#define SWI_HISTORY_SITE_H
+
+#include "base/text.h"
+
+/* A copy of `site`, which may be NULL, that holds a count on its source until it is dropped. */
+sw_site swi_site_keep(const sw_site *site);
+void swi_site_drop(sw_site *site);
+
+/* Appends the file's name and returns the line; nothing and 0 if the place is unknown. */
+int64_t swi_site_resolve(const sw_site *site, swi_text *file);
+
+#endif

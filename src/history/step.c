@@ -1,0 +1,51 @@
+#include "history/step.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "history/site.h"
+
+static int64_t *store_list(int64_t *words, sw_dims *list) {
+    for (size_t i = 0; i < list->count; i++)
+        words[i] = list->values[i];
+    list->values = words;
+    return words + list->count;
+}
+
+swi_step *swi_step_new(const swi_record *record) {
+    const swi_step *parent = record->parent;
+    if (parent && parent->depth == SWI_MAX_DEPTH && !(parent = swi_step_abridged(parent)))
+        return NULL;
+    const swi_call *call = record->call;
+    sw_dims shape = swi_shape(record->layout), strides = swi_strides(record->layout);
+    size_t words = 2 * shape.count + call->lists[0].count + call->lists[1].count;
+    swi_step *step = swi_allocate(sizeof *step + words * sizeof(int64_t) + call->extra_size);
+    if (!step)
+        return NULL;
+    atomic_init(&step->count, 1);
+    atomic_init(&step->abridged, NULL);
+    step->parent = parent ? swi_step_retain(parent) : NULL;
+    step->depth = parent ? parent->depth + 1 : 1;
+    step->site = swi_site_keep(record->site);
+    step->call = *call;
+    step->effect = record->effect;
+    step->dtype = record->dtype;
+    step->rank = record->layout->rank;
+    step->offset = record->layout->offset;
+    step->numel = sw_layout_numel(record->layout);
+    int64_t *room = store_list(store_list(step->words, &shape), &strides);
+    room = store_list(store_list(room, &step->call.lists[0]), &step->call.lists[1]);
+    step->call.extra = call->extra_size ? memcpy(room, call->extra, call->extra_size) : NULL;
+    return step;
+}
+
+void swi_step_release(swi_step *step) {
+    while (step && swi_count_down(&step->count)) {
+        swi_step *parent = step->parent;
+        if (step->depth == SWI_MAX_DEPTH)
+            swi_step_release(atomic_load(&step->abridged));
+        swi_site_drop(&step->site);
+        swi_free(step);
+        step = parent;
+    }
+}
