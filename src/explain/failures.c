@@ -1,0 +1,144 @@
+#include "explain/failures.h"
+
+#include "explain/fix.h"
+#include "explain/shapes.h"
+
+/* The shape that a view was asked for, with its -1 worked out. */
+static void write_wanted_shape(swi_text *text, const swi_attempt *attempt) {
+    sw_layout in, out;
+    bool copies;
+    swi_step_layout(attempt->input, &in);
+    bool fits = sw_layout_reshape(&in, attempt->call->lists[0], &out, &copies, NULL);
+    swi_text_tuple(text, fits ? swi_shape(&out) : attempt->call->lists[0]);
+}
+
+static void write_headline(swi_text *text, const swi_attempt *attempt, sw_kind kind) {
+    swi_rule rule = attempt->call->rule;
+    swi_text_printf(text, "cannot %s", swi_call_verb(attempt->call));
+    if (!attempt->input)
+        return;
+    bool names_shape = rule == SWI_RULE_VIEW || rule == SWI_RULE_RESHAPE || rule == SWI_RULE_EXPAND;
+    if (names_shape)
+        swi_text_add(text, " ");
+    else
+        swi_text_fill(text, " a tensor of {0:dtype} with shape ", SWI_FACTS(attempt->input->dtype));
+    swi_text_tuple(text, swi_step_shape(attempt->input));
+    if (names_shape) {
+        swi_text_add(text, rule == SWI_RULE_VIEW ? " as " : " to ");
+        write_wanted_shape(text, attempt);
+    }
+    swi_text_add(text, kind == SW_VIEW_NEEDS_COPY ? " without copying" : "");
+}
+
+void swi_draft_failure(sw_error *draft, const swi_attempt *attempt, const sw_refusal *why) {
+    swi_error_begin(draft, attempt, why->category, why->kind);
+    write_headline(&draft->finding.message, attempt, why->kind);
+    swi_text_fill(&draft->finding.because, why->reason, why->facts);
+    swi_finding_blame(&draft->finding,
+                      (swi_blame){attempt->input, why->fault, {why->dims[0], why->dims[1]}});
+}
+
+sw_error *swi_explain_failure(const swi_attempt *attempt, const sw_refusal *why) {
+    sw_error draft;
+    swi_draft_failure(&draft, attempt, why);
+    return swi_error_finish(&draft);
+}
+
+sw_error *swi_explain_refusal(const swi_attempt *attempt, const sw_refusal *why) {
+    sw_error draft;
+    swi_draft_failure(&draft, attempt, why);
+    if (attempt->input)
+        swi_propose_fixes(&draft.finding, attempt, why);
+    return swi_error_finish(&draft);
+}
+
+sw_error *swi_explain_null(const swi_attempt *attempt, const char *name) {
+    sw_error draft;
+    swi_error_begin(&draft, attempt, SW_VALUE_ERROR, SW_BAD_ARGUMENT);
+    swi_text_printf(&draft.finding.message, "the %s is NULL", name);
+    return swi_error_finish(&draft);
+}
+
+sw_error *swi_explain_allocation(const swi_attempt *attempt, const sw_layout *layout,
+                                 sw_dtype dtype) {
+    int64_t slots = swi_layout_slots(layout), size = sw_dtype_size(dtype), nbytes;
+    bool fits = swi_multiply(slots, size, &nbytes);
+    sw_error draft;
+    swi_error_begin(&draft, attempt, fits ? SW_MEMORY_ERROR : SW_RUNTIME_ERROR, SW_OUT_OF_MEMORY);
+    sw_finding *finding = &draft.finding;
+    swi_text_add(&finding->message, "cannot allocate ");
+    swi_text_size(&finding->message, (double)slots * (double)size);
+    swi_text_fill(&finding->message, " for a tensor of {0:dtype} with shape ", SWI_FACTS(dtype));
+    swi_text_tuple(&finding->message, swi_shape(layout));
+    swi_text_fill(&finding->because,
+                  fits ? "{0 element} of {1 byte} take {2} bytes, and the system refused them"
+                       : "{0 element} of {1 byte} take more bytes than 64 bits can count",
+                  SWI_FACTS(slots, size, nbytes));
+    if (attempt->input) {
+        sw_fault fault = swi_may_overlap_itself(attempt->input) ? SW_FAULT_OVERLAP : SW_FAULT_COUNT;
+        swi_finding_blame(finding, (swi_blame){attempt->input, fault, {0}});
+    }
+    return swi_error_finish(&draft);
+}
+
+sw_error *swi_explain_misfit(const swi_attempt *attempt, const swi_step *source, const char *before,
+                             const char *after) {
+    sw_dims shapes[] = {swi_step_shape(attempt->input), swi_step_shape(source)};
+    sw_layout in, out;
+    sw_refusal why = {0};
+    swi_step_layout(source, &in);
+    sw_layout_expand(&in, shapes[0], &out, &why);
+    sw_error draft;
+    swi_error_begin(&draft, attempt, SW_RUNTIME_ERROR, SW_BROADCAST_MISMATCH);
+    sw_finding *finding = &draft.finding;
+    swi_text_add(&finding->message, "cannot write a source of shape ");
+    swi_text_tuple(&finding->message, shapes[1]);
+    swi_text_add(&finding->message, " into shape ");
+    swi_text_tuple(&finding->message, shapes[0]);
+    bool sizes_clash = why.fault == SW_FAULT_SIZE;
+    swi_text_fill(&finding->because,
+                  sizes_clash ? "lined up from the right, the source's size {1} meets size {2}, "
+                                "and only a size of 1 stretches"
+                              : "the source has {0 dim}, and the destination only {1}",
+                  why.facts);
+    swi_write_lined_up(&finding->because, (const char *[]){"destination", "source"}, shapes, 2,
+                       sizes_clash ? source->rank - why.dims[0] : source->rank);
+    swi_finding_blame(finding, (swi_blame){source, why.fault, {why.dims[0]}});
+    swi_call fits = {SWI_RULE_EXPAND, .lists = {shapes[0]}};
+    swi_propose_realignments(finding, source,
+                             (swi_proposal){.test = &fits, .before = before, .after = after});
+    return swi_error_finish(&draft);
+}
+
+sw_error *swi_explain_with_clone(const swi_attempt *attempt, const sw_refusal *why,
+                                 const char *remark) {
+    sw_error draft;
+    swi_draft_failure(&draft, attempt, why);
+    swi_text rest = {0};
+    const char *code = draft.finding.site.view.code;
+    swi_text_printf(&rest, "%s%s", code[0] == '[' ? "" : ".", code);
+    swi_proposal clone = {{{.rule = SWI_RULE_CLONE}},
+                          .count = 1,
+                          .after = swi_text_string(&rest),
+                          .remark = remark,
+                          .same_values = true};
+    swi_try_fix(&draft.finding, attempt->input, &clone);
+    draft.text.failed |= rest.failed;
+    swi_text_free(&rest);
+    return swi_error_finish(&draft);
+}
+
+sw_error *swi_explain_aliased_write(const swi_attempt *attempt, bool is_certain) {
+    const swi_step *target = attempt->input;
+    sw_refusal why = {.kind = SW_ALIASED_WRITE, .fault = SW_FAULT_OVERLAP};
+    why.reason = is_certain
+                     ? "several of its elements share a slot, so one write would undo another"
+                     : "its strides are so tangled that elements may share a slot";
+    for (int d = target->rank - 1; d >= 0; d--)
+        if (swi_step_size(target, d) > 1 && swi_step_stride(target, d) == 0) {
+            why.reason = "dim {0} has stride 0, so its {1} entries are one and the same memory";
+            why.facts[0] = d;
+            why.facts[1] = swi_step_size(target, d);
+        }
+    return swi_explain_with_clone(attempt, &why, "each element gets a slot of its own");
+}

@@ -1,0 +1,36 @@
+/* The errors that operations return. None of these returns NULL. */
+#ifndef SWI_EXPLAIN_FAILURES_H
+#define SWI_EXPLAIN_FAILURES_H
+
+#include "explain/finding.h"
+
+/* Explains why a rule refused the attempt's call, with the step to blame and fixes. */
+sw_error *swi_explain_refusal(const swi_attempt *attempt, const sw_refusal *why);
+
+/* The same for any other reason, so with no fixes: SWI_FAIL(attempt, .reason = "...", ...). */
+#define SWI_FAIL(attempt, ...) swi_explain_failure(attempt, &(const sw_refusal){__VA_ARGS__})
+sw_error *swi_explain_failure(const swi_attempt *attempt, const sw_refusal *why);
+
+/* Begins that error, for callers who have more to add. */
+void swi_draft_failure(sw_error *draft, const swi_attempt *attempt, const sw_refusal *why);
+
+/* An argument called `name` is NULL. */
+sw_error *swi_explain_null(const swi_attempt *attempt, const char *name);
+
+/* The memory for `layout` cannot be had, or its size in bytes overflows. */
+sw_error *swi_explain_allocation(const swi_attempt *attempt, const sw_layout *layout,
+                                 sw_dtype dtype);
+
+/* `source` does not broadcast to the attempt's input. `before` and `after` are the code around the
+ * source in the call, as in "copy_(source" and ")". */
+sw_error *swi_explain_misfit(const swi_attempt *attempt, const swi_step *source, const char *before,
+                             const char *after);
+
+/* The attempt would write differing values to its input, which overlaps itself. */
+sw_error *swi_explain_aliased_write(const swi_attempt *attempt, bool is_certain);
+
+/* A failure that a clone of the input would not have. `remark` says what using one changes. */
+sw_error *swi_explain_with_clone(const swi_attempt *attempt, const sw_refusal *why,
+                                 const char *remark);
+
+#endif

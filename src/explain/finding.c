@@ -1,0 +1,182 @@
+#include "explain/finding.h"
+
+#include "base/memory.h"
+#include "explain/render.h"
+#include "history/site.h"
+
+/* A text that is never written to or freed. */
+#define FIXED(string)                                                                              \
+    { .data = (string), .length = sizeof(string) - 1 }
+
+#define FIXED_ERROR(category_, kind_, sentence)                                                    \
+    {                                                                                              \
+        .category = (category_), .text = FIXED("error: " sentence "\n"),                           \
+        .finding = {.kind = (kind_), .message = FIXED(sentence), .site.view = {"", "", "", 0}},    \
+    }
+
+sw_error swi_out_of_memory_error = FIXED_ERROR(SW_MEMORY_ERROR, SW_OUT_OF_MEMORY, "out of memory");
+sw_error swi_null_tensor_error = FIXED_ERROR(SW_VALUE_ERROR, SW_BAD_ARGUMENT, "the tensor is NULL");
+
+const char *sw_kind_name(sw_kind kind) {
+    static const char *const names[] = {
+        [SW_BAD_ARGUMENT] = "bad-argument",       [SW_VIEW_NEEDS_COPY] = "view-needs-copy",
+        [SW_ELEMENT_COUNT] = "element-count",     [SW_BROADCAST_MISMATCH] = "broadcast-mismatch",
+        [SW_SIZE_MISMATCH] = "size-mismatch",     [SW_ALIASED_WRITE] = "aliased-write",
+        [SW_NEGATIVE_STRIDE] = "negative-stride", [SW_NOT_RESIZABLE] = "not-resizable",
+        [SW_OUT_OF_MEMORY] = "out-of-memory",     [SW_BAD_FILE] = "bad-file",
+    };
+    return (size_t)kind < SWI_COUNT(names) ? names[kind] : NULL;
+}
+
+void swi_place_set(swi_place *place, const sw_site *site, const swi_call *call) {
+    swi_call_write_name(&place->op, site, call);
+    swi_call_write(&place->code, site, call);
+    int64_t line = swi_site_resolve(site, &place->file);
+    place->view = (sw_place){swi_text_string(&place->op), swi_text_string(&place->code),
+                             swi_text_string(&place->file), line};
+}
+
+void swi_place_free(swi_place *place) {
+    swi_text_free(&place->op);
+    swi_text_free(&place->code);
+    swi_text_free(&place->file);
+}
+
+enum {
+    MOST_TEXTS = 10 + 2 * SWI_MAX_FIXES
+};
+
+static size_t list_texts(sw_error *error, swi_text **texts) {
+    sw_finding *finding = &error->finding;
+    swi_text *fixed[] = {&error->text,        &finding->message,  &finding->because,
+                         &finding->since,     &finding->site.op,  &finding->site.code,
+                         &finding->site.file, &finding->cause.op, &finding->cause.code,
+                         &finding->cause.file};
+    size_t count = 0;
+    for (; count < SWI_COUNT(fixed); count++)
+        texts[count] = fixed[count];
+    for (size_t i = 0; i < finding->fix_count; i++) {
+        texts[count++] = &finding->fixes[i].code;
+        texts[count++] = &finding->fixes[i].effect;
+    }
+    return count;
+}
+
+static void free_texts(sw_error *error) {
+    swi_text *texts[MOST_TEXTS];
+    for (size_t i = list_texts(error, texts); i-- > 0;)
+        swi_text_free(texts[i]);
+}
+
+static bool is_whole(sw_error *error) {
+    swi_text *texts[MOST_TEXTS];
+    for (size_t i = list_texts(error, texts); i-- > 0;)
+        if (texts[i]->failed)
+            return false;
+    return true;
+}
+
+void swi_error_begin(sw_error *draft, const swi_attempt *attempt, sw_category category,
+                     sw_kind kind) {
+    *draft = (sw_error){.count = 1, .category = category, .finding.kind = kind};
+    swi_place_set(&draft->finding.site, attempt->site, attempt->call);
+}
+
+sw_error *swi_error_finish(sw_error *draft) {
+    for (size_t i = 0; i < draft->finding.fix_count; i++) {
+        swi_fix *fix = &draft->finding.fixes[i];
+        fix->view.code = swi_text_string(&fix->code);
+        fix->view.effect = swi_text_string(&fix->effect);
+    }
+    swi_render_finding(&draft->text, &draft->finding, SW_PLAIN);
+    sw_error *error = is_whole(draft) ? swi_allocate(sizeof *error) : NULL;
+    if (!error) {
+        free_texts(draft);
+        return &swi_out_of_memory_error;
+    }
+    *error = *draft;
+    return error;
+}
+
+sw_error *sw_error_new_at(const sw_site *site, sw_category category, const char *op,
+                          const char *message, const char *because) {
+    sw_site unspelt = site ? *site : (sw_site){0};
+    unspelt.spelling = NULL;
+    sw_error draft;
+    swi_error_begin(&draft, &(swi_attempt){&unspelt, &(swi_call){0}, NULL}, category,
+                    category == SW_MEMORY_ERROR ? SW_OUT_OF_MEMORY : SW_BAD_ARGUMENT);
+    swi_place *place = &draft.finding.site;
+    swi_text_add(&place->op, op ? op : "");
+    swi_text_add(&place->code, op ? op : "");
+    place->view.op = swi_text_string(&place->op);
+    place->view.code = swi_text_string(&place->code);
+    swi_text_add(&draft.finding.message, message ? message : "");
+    swi_text_add(&draft.finding.because, because ? because : "");
+    return swi_error_finish(&draft);
+}
+
+sw_error *sw_error_retain(const sw_error *error) {
+    if (error && error->count)
+        swi_count_up(&error->count);
+    return (sw_error *)error;
+}
+
+void sw_error_release(sw_error *error) {
+    if (error && error->count && swi_count_down(&error->count)) {
+        free_texts(error);
+        swi_free(error);
+    }
+}
+
+const char *sw_error_message(const sw_error *error) {
+    return error ? swi_text_string(&error->text) : "";
+}
+
+sw_category sw_error_category(const sw_error *error) {
+    return error ? error->category : SW_RUNTIME_ERROR;
+}
+
+int sw_error_number(const sw_error *error) {
+    return error ? error->number : 0;
+}
+
+const sw_finding *sw_error_finding(const sw_error *error) {
+    return error ? &error->finding : NULL;
+}
+
+static const sw_finding *or_blank(const sw_finding *finding) {
+    static const sw_finding blank = {.site.view = {"", "", "", 0}};
+    return finding ? finding : &blank;
+}
+
+sw_kind sw_finding_kind(const sw_finding *finding) {
+    return or_blank(finding)->kind;
+}
+
+const char *sw_finding_severity(const sw_finding *finding) {
+    return finding ? "error" : "";
+}
+
+const char *sw_finding_message(const sw_finding *finding) {
+    return swi_text_string(&or_blank(finding)->message);
+}
+
+const char *sw_finding_because(const sw_finding *finding) {
+    return swi_text_string(&or_blank(finding)->because);
+}
+
+const char *sw_finding_since(const sw_finding *finding) {
+    return swi_text_string(&or_blank(finding)->since);
+}
+
+const sw_place *sw_finding_site(const sw_finding *finding) {
+    return &or_blank(finding)->site.view;
+}
+
+const sw_place *sw_finding_cause(const sw_finding *finding) {
+    return or_blank(finding)->since.length ? &finding->cause.view : sw_finding_site(finding);
+}
+
+const sw_fix *sw_finding_fix(const sw_finding *finding, size_t index) {
+    return index < or_blank(finding)->fix_count ? &finding->fixes[index].view : NULL;
+}

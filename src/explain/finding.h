@@ -1,0 +1,63 @@
+/* Findings and errors, and how one is put together. */
+#ifndef SWI_EXPLAIN_FINDING_H
+#define SWI_EXPLAIN_FINDING_H
+
+#include <stridewise/explain.h>
+
+#include "history/blame.h"
+
+enum {
+    SWI_MAX_FIXES = 3
+};
+
+/* In these two, `view` points into the texts once the finding is finished. */
+typedef struct swi_place {
+    swi_text op, code, file;
+    sw_place view;
+} swi_place;
+
+typedef struct swi_fix {
+    swi_text code, effect;
+    sw_fix view;
+} swi_fix;
+
+/* Only `because` may hold several lines. Users' text goes in through swi_text_quoted. */
+struct sw_finding {
+    sw_kind kind;
+    swi_text message, because, since;
+    swi_place site, cause; /* there is a cause only if `since` is not empty */
+    swi_fix fixes[SWI_MAX_FIXES];
+    size_t fix_count;
+};
+
+struct sw_error {
+    swi_count count; /* 0 in a static error */
+    sw_category category;
+    int number;
+    sw_finding finding;
+    swi_text text;
+};
+
+/* A call that is being made. `site` may be NULL, and so may `input` if it has none. */
+typedef struct swi_attempt {
+    const sw_site *site;
+    const swi_call *call;
+    const swi_step *input;
+} swi_attempt;
+
+/* Stand-ins for when no error can be allocated, or there is no call to blame. */
+extern sw_error swi_out_of_memory_error, swi_null_tensor_error;
+
+/* To make an error, begin a draft on the stack, write its finding's texts, and finish it. Finishing
+ * frees the draft, and never returns NULL. */
+void swi_error_begin(sw_error *draft, const swi_attempt *attempt, sw_category category,
+                     sw_kind kind);
+sw_error *swi_error_finish(sw_error *draft);
+
+void swi_place_set(swi_place *place, const sw_site *site, const swi_call *call);
+void swi_place_free(swi_place *place);
+
+/* Writes `cause` and `since`, if some step is to blame for the property. */
+void swi_finding_blame(sw_finding *finding, swi_blame property);
+
+#endif

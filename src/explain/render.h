@@ -1,0 +1,30 @@
+/* Findings as text and as JSON. */
+#ifndef SWI_EXPLAIN_RENDER_H
+#define SWI_EXPLAIN_RENDER_H
+
+#include <stridewise/explain.h>
+
+#include "base/text.h"
+
+/* The parameters of ANSI's "select graphic rendition". */
+#define SWI_BOLD "1"
+#define SWI_FAINT "2"
+#define SWI_RED "1;31"
+#define SWI_GREEN "32"
+#define SWI_YELLOW "33"
+#define SWI_CYAN "36"
+
+/* Writes `string` as text, in `colour` if the style has colours and `colour` is not NULL, then
+ * spaces up to `width`. */
+void swi_paint(swi_text *text, sw_style style, const char *colour, const char *string,
+               int64_t width);
+
+/* "demo.c:5", or nothing for an unknown place. */
+void swi_render_position(swi_text *text, const sw_place *place);
+
+void swi_render_place_json(swi_text *text, const sw_place *place);
+
+void swi_render_finding(swi_text *text, const sw_finding *finding, sw_style style);
+void swi_render_finding_json(swi_text *text, const sw_finding *finding);
+
+#endif

@@ -1,0 +1,72 @@
+/* Saying what the step to blame did. */
+#include "explain/finding.h"
+#include "history/axes.h"
+
+static void write_change(swi_text *text, const char *what, sw_dims before, sw_dims after) {
+    swi_text_printf(text, "turned %s ", what);
+    swi_text_tuple(text, before);
+    swi_text_add(text, " into ");
+    swi_text_tuple(text, after);
+}
+
+static void write_new_shape(swi_text *text, const swi_step *step) {
+    write_change(text, "shape", swi_step_shape(step->parent), swi_step_shape(step));
+}
+
+static void write_new_strides(swi_text *text, const swi_step *step) {
+    if (!swi_dims_equal(swi_step_strides(step->parent), swi_step_strides(step))) {
+        write_change(text, "strides", swi_step_strides(step->parent), swi_step_strides(step));
+        return;
+    }
+    write_new_shape(text, step);
+    swi_text_add(text, " and kept strides ");
+    swi_text_tuple(text, swi_step_strides(step));
+}
+
+static void write_new_size(swi_text *text, const swi_step *step, int dim) {
+    swi_axis axis = swi_step_axis(step, dim);
+    int64_t size = swi_step_size(step, dim);
+    if (axis.change == SWI_AXIS_CUT || axis.change == SWI_AXIS_STRETCHED) {
+        swi_text_add(text, axis.change == SWI_AXIS_CUT ? "cut" : "stretched");
+        swi_text_fill(text, " dim {0} from {1} to {2}",
+                      SWI_FACTS(axis.first, swi_step_size(step->parent, axis.first), size));
+    } else if (axis.change == SWI_AXIS_MERGED) {
+        swi_text_fill(text, "made dim {0}, of size {1} =", SWI_FACTS(dim, size));
+        for (int d = axis.first; d <= axis.last; d++)
+            swi_text_fill(text, d == axis.first ? " {0}" : " x {0}",
+                          SWI_FACTS(swi_step_size(step->parent, d)));
+    } else {
+        write_new_shape(text, step);
+    }
+}
+
+static void write_creation(swi_text *text, const swi_step *step, sw_fault fault) {
+    swi_text_add(text, "made a tensor of shape ");
+    swi_text_tuple(text, swi_step_shape(step));
+    if (fault == SW_FAULT_OFFSET) {
+        swi_text_fill(text, " at offset {0}", &step->offset);
+    } else if (fault == SW_FAULT_STRIDE || fault == SW_FAULT_GAP || fault == SW_FAULT_OVERLAP) {
+        swi_text_add(text, " with strides ");
+        swi_text_tuple(text, swi_step_strides(step));
+    }
+}
+
+void swi_finding_blame(sw_finding *finding, swi_blame property) {
+    swi_blame origin = swi_blame_origin(property);
+    const swi_step *step = origin.step;
+    if (!step)
+        return;
+    swi_place_set(&finding->cause, &step->site, &step->call);
+    swi_text *text = &finding->since;
+    if (!step->parent)
+        write_creation(text, step, origin.fault);
+    else if (origin.fault == SW_FAULT_RANK || origin.fault == SW_FAULT_COUNT)
+        write_new_shape(text, step);
+    else if (origin.fault == SW_FAULT_SIZE)
+        write_new_size(text, step, origin.dims[0]);
+    else if (origin.fault == SW_FAULT_OFFSET)
+        swi_text_fill(text, "moved the offset from {0} to {1}",
+                      SWI_FACTS(step->parent->offset, step->offset));
+    else
+        write_new_strides(text, step);
+}

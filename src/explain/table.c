@@ -1,0 +1,176 @@
+#include "explain/table.h"
+
+#include "base/escape.h"
+#include "explain/render.h"
+
+enum {
+    WHERE,
+    STEP,
+    SHAPE,
+    STRIDES,
+    OFFSET,
+    MEMORY,
+    COLUMNS
+};
+
+enum {
+    LONGEST_CODE = 48
+};
+
+static const char *const headings[COLUMNS] = {"where",   "step",   "shape",
+                                              "strides", "offset", "memory"};
+static const char *const effects[] = {"shared", "allocated", "copied"};
+
+/* Cuts long code at a character's boundary, so that one call cannot widen the whole table. */
+static void write_code(swi_text *cell, const char *code) {
+    size_t length = 0;
+    for (int64_t room = LONGEST_CODE - (swi_width(code) > LONGEST_CODE ? 3 : 0); code[length];
+         length++)
+        if ((code[length] & 0xc0) != 0x80 && room-- == 0)
+            break;
+    swi_text_add_bytes(cell, code, length);
+    swi_text_add(cell, code[length] ? "..." : "");
+}
+
+static void write_memory(swi_text *cell, const swi_row *row, const swi_row *previous) {
+    swi_text_add(cell, effects[row->effect]);
+    if (row->effect != SWI_SHARED) {
+        swi_text_add(cell, " ");
+        swi_text_size(cell, (double)row->nbytes);
+    }
+    if (!previous || previous->step->dtype != row->step->dtype)
+        swi_text_fill(cell, " as {0:dtype}", SWI_FACTS(row->step->dtype));
+}
+
+/* The caller frees the result. */
+static swi_text cell_of(const swi_row *rows, size_t index, int column) {
+    const swi_row *row = &rows[index];
+    swi_text cell = {0};
+    if (column == WHERE)
+        swi_render_position(&cell, &row->place.view);
+    else if (column == STEP)
+        write_code(&cell, row->place.view.code);
+    else if (column == SHAPE)
+        swi_text_tuple(&cell, swi_step_shape(row->step));
+    else if (column == STRIDES)
+        swi_text_tuple(&cell, swi_step_strides(row->step));
+    else if (column == OFFSET)
+        swi_text_int(&cell, row->step->offset);
+    else
+        write_memory(&cell, row, index ? row - 1 : NULL);
+    return cell;
+}
+
+/* A column with nothing in it gets width 0, and is left out. */
+static int64_t column_width(swi_text *text, const swi_row *rows, size_t count, int column) {
+    int64_t width = 0;
+    for (size_t i = 0; i < count; i++) {
+        swi_text cell = cell_of(rows, i, column);
+        width = swi_max(width, swi_width(swi_text_string(&cell)));
+        text->failed |= cell.failed;
+        swi_text_free(&cell);
+    }
+    return width ? swi_max(width, swi_width(headings[column])) + 2 : 0;
+}
+
+static void write_row(swi_text *text, const swi_row *rows, size_t index, const int64_t *widths,
+                      sw_style style) {
+    for (int column = 0; column < COLUMNS; column++) {
+        swi_text cell = cell_of(rows, index, column);
+        bool is_copy = column == MEMORY && rows[index].effect == SWI_COPIED;
+        const char *colour = is_copy ? SWI_YELLOW : column == STEP ? SWI_BOLD : NULL;
+        swi_paint(text, style, colour, swi_text_string(&cell),
+                  column == MEMORY ? 0 : widths[column]);
+        text->failed |= cell.failed;
+        swi_text_free(&cell);
+    }
+    swi_text_add(text, "\n");
+    if (rows[index].note) {
+        swi_paint(text, style, SWI_CYAN, "  note: ", 0);
+        swi_text_printf(text, "%s\n", rows[index].note);
+    }
+}
+
+void swi_table_text(swi_text *text, const swi_row *rows, size_t count, sw_style style) {
+    if (count == 0)
+        return;
+    int64_t widths[COLUMNS];
+    for (int column = 0; column < COLUMNS; column++) {
+        widths[column] = column_width(text, rows, count, column);
+        if (widths[column])
+            swi_paint(text, style, SWI_FAINT, headings[column],
+                      column == MEMORY ? 0 : widths[column]);
+    }
+    swi_text_add(text, "\n");
+    for (size_t i = 0; i < count; i++)
+        write_row(text, rows, i, widths, style);
+}
+
+static void write_row_json(swi_text *text, const swi_row *row) {
+    sw_layout layout;
+    swi_step_layout(row->step, &layout);
+    swi_text_add(text, "{\"op\": ");
+    swi_text_json(text, row->place.view.op);
+    swi_text_add(text, ", \"code\": ");
+    swi_text_json(text, row->place.view.code);
+    swi_text_printf(text, ", \"dtype\": \"%s\", \"shape\": [", sw_dtype_name(row->step->dtype));
+    swi_text_list(text, swi_shape(&layout));
+    swi_text_add(text, "], \"strides\": [");
+    swi_text_list(text, swi_strides(&layout));
+    swi_text_fill(text, "], \"offset\": {0}, \"bytes_copied\": {1}",
+                  SWI_FACTS(layout.offset, row->effect == SWI_COPIED ? row->nbytes : 0));
+    swi_text_printf(text,
+                    ", \"memory\": \"%s\", \"contiguous\": %s, \"note\": ", effects[row->effect],
+                    sw_layout_is_contiguous(&layout, SW_CONTIGUOUS_FORMAT) ? "true" : "false");
+    swi_text_json(text, row->note ? row->note : "");
+    swi_text_add(text, "}");
+}
+
+void swi_table_json(swi_text *text, const swi_row *rows, size_t count) {
+    swi_text_add(text, "[");
+    for (size_t i = 0; i < count; i++) {
+        swi_text_add(text, i ? ",\n  " : "\n  ");
+        write_row_json(text, &rows[i]);
+    }
+    swi_text_add(text, "]");
+}
+
+static const char *reason_for_copy(const swi_step *step) {
+    if (step->call.rule == SWI_RULE_RESHAPE || step->call.rule == SWI_RULE_FLATTEN)
+        return "the dims to merge are not adjacent in memory";
+    if (step->call.rule == SWI_RULE_CONTIGUOUS)
+        return "the tensor is not contiguous";
+    return step->parent && step->parent->dtype != step->dtype ? "the dtype changes"
+                                                              : "a copy was asked for";
+}
+
+void swi_copies_json(swi_text *text, const swi_row *rows, size_t count) {
+    swi_text_add(text, "[");
+    const char *separator = "\n  ";
+    for (size_t i = 0; i < count; i++) {
+        if (rows[i].effect != SWI_COPIED)
+            continue;
+        swi_text_printf(text, "%s{\"site\": ", separator);
+        swi_render_place_json(text, &rows[i].place.view);
+        swi_text_fill(text, ", \"calls\": 1, \"bytes\": {0}", &rows[i].nbytes);
+        swi_text_printf(text, ", \"reason\": \"%s\"}", reason_for_copy(rows[i].step));
+        separator = ",\n  ";
+    }
+    swi_text_add(text, "]");
+}
+
+void swi_table_of_history(swi_text *text, const swi_step *step, sw_style style) {
+    swi_row rows[SWI_MAX_DEPTH] = {0};
+    size_t count = (size_t)step->depth;
+    for (; step; step = step->parent) {
+        swi_row *row = &rows[step->depth - 1];
+        swi_place_set(&row->place, &step->site, &step->call);
+        row->step = (swi_step *)step;
+        row->effect = step->effect;
+        row->nbytes = swi_step_nbytes(step);
+        text->failed |= row->place.code.failed || row->place.file.failed;
+    }
+    swi_table_text(text, rows, count, style);
+    for (size_t i = 0; i < count; i++)
+        swi_place_free(&rows[i].place);
+}
