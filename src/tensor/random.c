@@ -1,0 +1,178 @@
+/* Random tensors.
+ *
+ * Draw number n of a stream is a hash of its seed and n (the SplitMix64 construction). So a call
+ * just reserves a range of numbers, and any thread can compute any part of it. */
+#include <math.h>
+#include <pthread.h>
+#include <sys/random.h>
+#include <time.h>
+
+#include <stridewise/create.h>
+
+#include "base/memory.h"
+#include "tensor/create.h"
+#include "tensor/scalar.h"
+
+struct sw_generator {
+    _Atomic(uint64_t) seed, drawn;
+};
+
+static sw_generator default_generator;
+
+static void seed_from_system(void) {
+    uint64_t seed;
+    if (getentropy(&seed, sizeof seed) != 0)
+        seed = (uint64_t)time(NULL) ^ (uintptr_t)&seed;
+    default_generator.seed = seed;
+}
+
+static sw_generator *or_default(sw_generator *generator) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!generator)
+        pthread_once(&once, seed_from_system);
+    return generator ? generator : &default_generator;
+}
+
+sw_generator *sw_generator_new(uint64_t seed) {
+    sw_generator *generator = swi_allocate(sizeof *generator);
+    if (generator)
+        *generator = (sw_generator){seed, 0};
+    return generator;
+}
+
+void sw_generator_release(sw_generator *generator) {
+    swi_free(generator);
+}
+
+void sw_manual_seed(sw_generator *generator, uint64_t seed) {
+    generator = or_default(generator);
+    generator->seed = seed;
+    generator->drawn = 0;
+}
+
+uint64_t sw_initial_seed(sw_generator *generator) {
+    return or_default(generator)->seed;
+}
+
+static uint64_t scramble(uint64_t bits) {
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return bits ^ bits >> 31;
+}
+
+static const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+
+typedef struct {
+    uint64_t origin;
+    int parts;  /* 2 for complex numbers, else 1 */
+    int digits; /* of a uniform number: as many as the dtype holds exactly, so it stays below 1 */
+    uint64_t low, span;
+} drawing;
+
+static uint64_t draw(const drawing *plan, int64_t number) {
+    return scramble(plan->origin + golden_ratio * (uint64_t)number);
+}
+
+static void produce_uniform(const void *context, int64_t first, int64_t count, void *values) {
+    const drawing *plan = context;
+    double unit = ldexp(1, -plan->digits), *reals = values;
+    for (int64_t i = 0; i < count * plan->parts; i++)
+        reals[i] =
+            (double)(int64_t)(draw(plan, first * plan->parts + i) >> (64 - plan->digits)) * unit;
+}
+
+/* Box and Muller's method: draws 2k and 2k + 1 give a radius and an angle, whose two coordinates
+ * are independent normal numbers. Each part of a complex number gets half the variance. */
+static void produce_normal(const void *context, int64_t first, int64_t count, void *values) {
+    const drawing *plan = context;
+    int64_t begin = first * plan->parts, end = begin + count * plan->parts;
+    double *reals = values;
+    for (int64_t pair = begin - begin % 2; pair < end; pair += 2) {
+        double above_zero = (double)(int64_t)((draw(plan, pair) >> 11) + 1) * 0x1p-53;
+        double angle = (double)(int64_t)(draw(plan, pair + 1) >> 11) * (2 * M_PI * 0x1p-53);
+        double radius = sqrt(-2 * log(above_zero) / plan->parts);
+        double x = radius * cos(angle), y = radius * sin(angle);
+        if (pair >= begin)
+            reals[pair - begin] = x;
+        if (pair + 1 < end)
+            reals[pair + 1 - begin] = y;
+    }
+}
+
+/* The lowest 2^64 mod span draws would make small results likelier, so they are drawn again. */
+static void produce_integers(const void *context, int64_t first, int64_t count, void *values) {
+    const drawing *plan = context;
+    uint64_t unfair = -plan->span % plan->span, *integers = values;
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t bits = draw(plan, first + i);
+        while (bits < unfair)
+            bits = scramble(bits + golden_ratio);
+        integers[i] = plan->low + bits % plan->span;
+    }
+}
+
+/* Reserves two draws an element, which is the most that any producer uses. */
+static uint64_t reserve(sw_generator *generator, const sw_tensor *tensor) {
+    generator = or_default(generator);
+    uint64_t count = sw_data_ptr(tensor) ? 2 * (uint64_t)sw_numel(tensor) : 0;
+    uint64_t first = atomic_fetch_add(&generator->drawn, count);
+    return scramble(generator->seed + golden_ratio) + golden_ratio * first;
+}
+
+static sw_tensor *random_reals(const swi_attempt *attempt, sw_dtype dtype, sw_device device,
+                               sw_generator *generator, swi_producer *produce) {
+    if (swi_is_dtype(dtype) && (sw_dtype_kind(dtype) < SW_NUMBER_FLOAT || dtype >= SW_UINT16))
+        return swi_tensor_failing(SWI_FAIL(attempt, .facts = {dtype},
+                                           .reason = "it draws fractions, which need a float of 16 "
+                                                     "bits or more, not {0:dtype}"));
+    sw_tensor *tensor = swi_create(attempt, attempt->call->lists[0], dtype, device);
+    if (swi_failed(tensor))
+        return tensor;
+    bool is_complex = sw_dtype_kind(dtype) == SW_NUMBER_COMPLEX;
+    drawing plan = {reserve(generator, tensor), 1 + is_complex, swi_dtypes[dtype].digits, 0, 0};
+    return swi_generate(tensor, is_complex ? SW_COMPLEX128 : SW_FLOAT64, produce, &plan);
+}
+
+sw_tensor *sw_rand_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_device device,
+                      sw_generator *generator) {
+    swi_call call = {.form = "rand(%l)", SWI_CREATE, .lists = {shape}};
+    return random_reals(&(swi_attempt){site, &call, NULL}, dtype, device, generator,
+                        produce_uniform);
+}
+
+sw_tensor *sw_randn_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_device device,
+                       sw_generator *generator) {
+    swi_call call = {.form = "randn(%l)", SWI_CREATE, .lists = {shape}};
+    return random_reals(&(swi_attempt){site, &call, NULL}, dtype, device, generator,
+                        produce_normal);
+}
+
+static sw_error *check_bounds(const swi_attempt *attempt, int64_t low, int64_t high,
+                              sw_dtype dtype) {
+    if (low >= high)
+        return SWI_FAIL(attempt, .reason = "low, {0}, must be less than high, {1}",
+                        .facts = {low, high});
+    sw_number_kind kind = sw_dtype_kind(dtype);
+    if (kind == SW_NUMBER_COMPLEX)
+        return SWI_FAIL(attempt, .reason = "randint does not make {0:dtype}", .facts = {dtype});
+    if (((kind == SW_NUMBER_BOOL || kind == SW_NUMBER_UINT) && low < 0) ||
+        (kind == SW_NUMBER_BOOL && high > 2))
+        return SWI_FAIL(attempt, .reason = "{0:dtype} cannot hold every number from {1} to {2}",
+                        .facts = {dtype, low, high - 1});
+    sw_error *error = swi_check_scalar(attempt, sw_scalar_int(low), dtype, SWI_OVERFLOW_REFUSED);
+    return error ? error
+                 : swi_check_scalar(attempt, sw_scalar_int(high - 1), dtype, SWI_OVERFLOW_REFUSED);
+}
+
+sw_tensor *sw_randint_at(const sw_site *site, int64_t low, int64_t high, sw_dims shape,
+                         sw_dtype dtype, sw_device device, sw_generator *generator) {
+    swi_call call = {.form = "randint(%i, %i, %t)", SWI_CREATE, {low, high}, {shape}};
+    swi_attempt attempt = {site, &call, NULL};
+    sw_error *error = swi_check_type(&attempt, dtype, device);
+    if (error || (error = check_bounds(&attempt, low, high, dtype)))
+        return swi_tensor_failing(error);
+    sw_tensor *tensor = swi_create(&attempt, shape, dtype, device);
+    drawing plan = {reserve(generator, tensor), .low = (uint64_t)low,
+                    .span = (uint64_t)high - (uint64_t)low};
+    return swi_generate(tensor, SW_INT64, produce_integers, &plan);
+}

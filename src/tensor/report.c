@@ -1,0 +1,119 @@
+/* Reports: steps and errors, collected and written out. */
+#include <stridewise/explain.h>
+
+#include "base/memory.h"
+#include "explain/render.h"
+#include "explain/table.h"
+#include "tensor/tensor.h"
+
+struct sw_report {
+    swi_row *rows;
+    size_t row_count, row_capacity;
+    sw_error **errors;
+    size_t error_count, error_capacity;
+    sw_storage *storage; /* that of the last row, held so that its address is not reused */
+    int64_t storage_nbytes;
+    bool failed;
+};
+
+sw_report *sw_report_new(void) {
+    return swi_allocate_zeroed(1, sizeof(sw_report));
+}
+
+void sw_report_release(sw_report *report) {
+    if (!report)
+        return;
+    for (size_t i = 0; i < report->row_count; i++) {
+        swi_place_free(&report->rows[i].place);
+        swi_step_release(report->rows[i].step);
+    }
+    for (size_t i = 0; i < report->error_count; i++)
+        sw_error_release(report->errors[i]);
+    sw_storage_release(report->storage);
+    swi_free(report->rows);
+    swi_free(report->errors);
+    swi_free(report);
+}
+
+/* Where the step did something that PyTorch refuses, a sentence that says so. */
+static const char *difference_from_pytorch(const swi_step *step) {
+    sw_subscripts subscripts = swi_call_subscripts(&step->call);
+    for (size_t i = 0; step->call.rule == SWI_RULE_INDEX && i < subscripts.count; i++) {
+        const sw_subscript *item = &subscripts.values[i];
+        if (item->kind == SW_SUBSCRIPT_SLICE && item->step < 0 && item->step != SW_OMITTED)
+            return "PyTorch refuses a negative step; there, use flip(), which copies";
+    }
+    for (int d = 0; step->call.lists[1].count && d < step->rank; d++)
+        if (swi_step_stride(step, d) < 0 && step->call.rule != SWI_RULE_MOVEDIM)
+            return "PyTorch refuses a negative stride";
+    return NULL;
+}
+
+void sw_report_add_step(sw_report *report, const char *op, const char *code,
+                        const sw_tensor *tensor) {
+    if (!report || swi_failed(tensor))
+        return;
+    swi_row *rows =
+        swi_grow(report->rows, &report->row_capacity, report->row_count + 1, sizeof *rows);
+    report->failed |= !rows;
+    if (!rows)
+        return;
+    report->rows = rows;
+    bool is_new = report->row_count == 0 || rows[report->row_count - 1].step != tensor->step;
+    swi_row *row = &rows[report->row_count++];
+    *row = (swi_row){.step = swi_step_retain(tensor->step), .nbytes = tensor->storage->nbytes};
+    if (tensor->storage != report->storage)
+        row->effect = tensor->step->effect;
+    else if (row->nbytes > report->storage_nbytes)
+        row->effect = SWI_ALLOCATED;
+    row->note = is_new ? difference_from_pytorch(tensor->step) : NULL;
+    swi_text_add(&row->place.op, op ? op : "");
+    swi_text_add(&row->place.code, code ? code : "");
+    row->place.view =
+        (sw_place){swi_text_string(&row->place.op), swi_text_string(&row->place.code), "", 0};
+    report->failed |= row->place.op.failed || row->place.code.failed;
+    sw_storage_release(report->storage);
+    report->storage = sw_storage_retain(tensor->storage);
+    report->storage_nbytes = row->nbytes;
+}
+
+void sw_report_add_error(sw_report *report, const sw_error *error) {
+    if (!report || !error)
+        return;
+    sw_error **errors =
+        swi_grow(report->errors, &report->error_capacity, report->error_count + 1, sizeof *errors);
+    report->failed |= !errors;
+    if (errors) {
+        report->errors = errors;
+        errors[report->error_count++] = sw_error_retain(error);
+    }
+}
+
+char *sw_report_text(const sw_report *report, sw_style style) {
+    if (!report || report->failed)
+        return NULL;
+    swi_text text = {0};
+    swi_table_text(&text, report->rows, report->row_count, style);
+    for (size_t i = 0; i < report->error_count; i++) {
+        swi_text_add(&text, text.length ? "\n" : "");
+        swi_render_finding(&text, &report->errors[i]->finding, style);
+    }
+    return swi_text_finish(&text);
+}
+
+char *sw_report_json(const sw_report *report) {
+    if (!report || report->failed)
+        return NULL;
+    swi_text text = {0};
+    swi_text_add(&text, "{\"version\": 1,\n \"findings\": [");
+    for (size_t i = 0; i < report->error_count; i++) {
+        swi_text_add(&text, i ? ",\n  " : "\n  ");
+        swi_render_finding_json(&text, &report->errors[i]->finding);
+    }
+    swi_text_add(&text, "],\n \"copies\": ");
+    swi_copies_json(&text, report->rows, report->row_count);
+    swi_text_add(&text, ",\n \"steps\": ");
+    swi_table_json(&text, report->rows, report->row_count);
+    swi_text_add(&text, "}\n");
+    return swi_text_finish(&text);
+}

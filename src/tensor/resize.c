@@ -1,0 +1,151 @@
+/* Changing a handle's layout or storage in place. */
+#include <stridewise/resize.h>
+
+#include "tensor/tensor.h"
+
+static sw_error *explain_growth(const swi_attempt *attempt, swi_growth growth,
+                                const sw_tensor *tensor, const sw_storage *storage,
+                                const sw_layout *layout, int64_t nbytes) {
+    if (growth == SWI_GROWTH_NO_MEMORY)
+        return swi_explain_allocation(attempt, layout, attempt->input->dtype);
+    sw_refusal why = {.kind = SW_NOT_RESIZABLE, .facts = {storage->nbytes, nbytes}};
+    why.reason = growth == SWI_GROWTH_BORROWED
+                     ? "the storage must grow from {0:bytes} to {1:bytes}, but its memory is "
+                       "borrowed from an array, a buffer or a mapped file"
+                     : "the storage must grow from {0:bytes} to {1:bytes}, and so move, but it is "
+                       "pinned by an export or by an operation on another thread";
+    return storage == tensor->storage ? swi_explain_with_clone(attempt, &why, NULL)
+                                      : swi_explain_failure(attempt, &why);
+}
+
+/* Gives the handle a new layout over `storage`, which grows if it must. Nothing changes unless
+ * everything does. `parent` is the step that the layout comes from. */
+static sw_error *relayout(const swi_attempt *attempt, sw_tensor *tensor, const swi_step *parent,
+                          sw_storage *storage, const sw_layout *layout) {
+    sw_dtype dtype = tensor->step->dtype;
+    int64_t nbytes;
+    if (!swi_multiply(swi_layout_slots(layout), sw_dtype_size(dtype), &nbytes))
+        return swi_explain_allocation(attempt, layout, dtype);
+    swi_step *step = swi_step_new(
+        &(swi_record){parent, attempt->site, attempt->call, layout, dtype, SWI_SHARED});
+    if (!step)
+        return &swi_out_of_memory_error;
+    swi_growth growth = swi_storage_grow(storage, nbytes);
+    if (growth != SWI_GROWN) {
+        swi_step_release(step);
+        return explain_growth(attempt, growth, tensor, storage, layout, nbytes);
+    }
+    /* A deleter may run anything, so the handle is whole before the old parts go. */
+    swi_step *old_step = tensor->step;
+    sw_storage *old_storage = tensor->storage;
+    tensor->step = step;
+    tensor->storage = sw_storage_retain(storage);
+    swi_step_release(old_step);
+    sw_storage_release(old_storage);
+    return NULL;
+}
+
+/* A dense layout of `shape` at `offset`, in a storage that is as long as it needs to be. */
+static bool dense_at(sw_dims shape, sw_memory_format format, int64_t offset, sw_layout *out,
+                     sw_refusal *why) {
+    sw_layout dense;
+    return sw_layout_dense(shape, format, &dense, why) &&
+           sw_layout_strided(shape, swi_strides(&dense), offset, INT64_MAX, out, why);
+}
+
+sw_error *sw_resize__at(const sw_site *site, sw_tensor *tensor, sw_dims shape,
+                        sw_memory_format format) {
+    swi_call call = {SWI_RULE_REPLACE, "resize_(%l%m)", "resize", {format}, .lists = {shape}};
+    swi_attempt attempt = swi_attempt_on(site, &call, tensor);
+    if (swi_failed(tensor))
+        return swi_error_of(&attempt, tensor);
+    sw_layout layout;
+    sw_refusal why;
+    bool preserves = format == SW_PRESERVE_FORMAT;
+    if (!dense_at(shape, preserves ? SW_CONTIGUOUS_FORMAT : format, tensor->step->offset, &layout,
+                  &why))
+        return swi_explain_failure(&attempt, &why);
+    if (preserves && swi_dims_equal(shape, swi_step_shape(tensor->step)))
+        return NULL;
+    return relayout(&attempt, tensor, tensor->step, tensor->storage, &layout);
+}
+
+static sw_error *check_same_device(const swi_attempt *attempt, const sw_tensor *tensor,
+                                   const sw_storage *storage) {
+    if (storage->device == tensor->storage->device)
+        return NULL;
+    return SWI_FAIL(attempt, .reason = "one of the two is on the meta device and the other is not");
+}
+
+sw_error *sw_set__at(const sw_site *site, sw_tensor *tensor, const sw_tensor *source) {
+    swi_call call = {.form = "set_(source)", .verb = "replace the storage of"};
+    swi_attempt attempt = swi_attempt_on(site, &call, tensor);
+    if (swi_failed(tensor) || swi_failed(source))
+        return swi_error_of(&attempt, swi_failed(tensor) ? tensor : source);
+    if (source->step->dtype != tensor->step->dtype)
+        return SWI_FAIL(&attempt, .reason = "the source is of another dtype, {0:dtype}",
+                        .facts = {source->step->dtype});
+    sw_layout layout;
+    swi_step_layout(source->step, &layout);
+    sw_error *error = check_same_device(&attempt, tensor, source->storage);
+    return error ? error : relayout(&attempt, tensor, source->step, source->storage, &layout);
+}
+
+sw_error *sw_set_storage__at(const sw_site *site, sw_tensor *tensor, const sw_storage *storage,
+                             int64_t offset, sw_dims shape, sw_dims strides) {
+    swi_call call = {SWI_RULE_REPLACE,
+                     "set_(storage, %i, %t, %t)",
+                     "replace the storage of",
+                     {offset},
+                     .lists = {shape, strides}};
+    swi_attempt attempt = swi_attempt_on(site, &call, tensor);
+    if (swi_failed(tensor))
+        return swi_error_of(&attempt, tensor);
+    if (!storage)
+        return swi_explain_null(&attempt, "storage");
+    if ((uintptr_t)storage->data % (uintptr_t)swi_dtype_alignment(tensor->step->dtype))
+        return SWI_FAIL(&attempt, .reason = "the storage's memory is not aligned for that dtype");
+    sw_layout layout;
+    sw_refusal why;
+    if (!(strides.count ? sw_layout_strided(shape, strides, offset, INT64_MAX, &layout, &why)
+                        : dense_at(shape, SW_CONTIGUOUS_FORMAT, offset, &layout, &why)))
+        return swi_explain_failure(&attempt, &why);
+    sw_error *error = check_same_device(&attempt, tensor, storage);
+    return error ? error : relayout(&attempt, tensor, tensor->step, (sw_storage *)storage, &layout);
+}
+
+static sw_error *apply_in_place(const sw_site *site, sw_tensor *tensor, swi_call call) {
+    swi_attempt attempt = swi_attempt_on(site, &call, tensor);
+    if (swi_failed(tensor))
+        return swi_error_of(&attempt, tensor);
+    sw_layout in, out;
+    sw_refusal why;
+    bool copies;
+    swi_step_layout(tensor->step, &in);
+    if (!swi_call_apply(&call, &in, &out, &copies, &why))
+        return swi_explain_refusal(&attempt, &why);
+    return relayout(&attempt, tensor, tensor->step, tensor->storage, &out);
+}
+
+sw_error *sw_transpose__at(const sw_site *site, sw_tensor *tensor, int64_t dim0, int64_t dim1) {
+    swi_call call = {SWI_RULE_TRANSPOSE, "transpose_(%a, %a)", .numbers = {dim0, dim1}};
+    return apply_in_place(site, tensor, call);
+}
+
+sw_error *sw_t__at(const sw_site *site, sw_tensor *tensor) {
+    return apply_in_place(site, tensor, (swi_call){SWI_RULE_T_MATRIX, .form = "t_()"});
+}
+
+sw_error *sw_squeeze__at(const sw_site *site, sw_tensor *tensor) {
+    return apply_in_place(site, tensor, (swi_call){SWI_RULE_SQUEEZE, .form = "squeeze_()"});
+}
+
+sw_error *sw_squeeze_dims__at(const sw_site *site, sw_tensor *tensor, sw_dims dims) {
+    swi_call call = {SWI_RULE_SQUEEZE_DIMS, "squeeze_(%o)", .lists = {dims}};
+    return apply_in_place(site, tensor, call);
+}
+
+sw_error *sw_unsqueeze__at(const sw_site *site, sw_tensor *tensor, int64_t dim) {
+    swi_call call = {SWI_RULE_UNSQUEEZE, "unsqueeze_(%a)", .numbers = {dim}};
+    return apply_in_place(site, tensor, call);
+}

@@ -1,0 +1,128 @@
+#include "tensor/storage.h"
+
+#include <sched.h>
+#include <string.h>
+
+#include "base/blocks.h"
+#include "base/memory.h"
+
+/* Up to this size, the bytes share one allocation with the struct. */
+enum {
+    LARGEST_INLINE = 768
+};
+
+/* Added to the pins during a regrowth: so low that no number of waiting pinners lifts it to 0. */
+static const int64_t regrowing = INT64_MIN / 2;
+
+sw_storage *swi_storage_new(int64_t nbytes, sw_device device, bool zeroed) {
+    size_t size = device == SW_CPU ? (size_t)nbytes : 0;
+    bool own_block = size > LARGEST_INLINE;
+    size_t tail = size && !own_block ? size + SWI_BLOCK_ALIGNMENT - 1 : 0;
+    sw_storage *storage = swi_allocate(sizeof *storage + tail);
+    if (!storage)
+        return NULL;
+    char *data = own_block ? swi_block_allocate(size, zeroed) : NULL;
+    if (own_block && !data) {
+        swi_free(storage);
+        return NULL;
+    }
+    if (tail) {
+        data = (char *)(storage + 1);
+        data += -(uintptr_t)data % SWI_BLOCK_ALIGNMENT;
+        memset(data, 0, zeroed ? size : 0);
+    }
+    *storage = (sw_storage){
+        .count = 1, .data = data, .nbytes = nbytes, .device = device, .own_block = own_block};
+    return storage;
+}
+
+sw_storage *swi_storage_borrow(void *data, int64_t nbytes, bool read_only) {
+    sw_storage *storage = swi_allocate(sizeof *storage);
+    if (storage)
+        *storage = (sw_storage){
+            .count = 1, .data = data, .nbytes = nbytes, .read_only = read_only, .borrowed = true};
+    return storage;
+}
+
+static bool move_to_larger_block(sw_storage *storage, int64_t nbytes) {
+    if (storage->device == SW_CPU) {
+        char *block = swi_block_allocate((size_t)nbytes, true), *old = storage->data;
+        if (!block)
+            return false;
+        if (old)
+            memcpy(block, old, (size_t)storage->nbytes);
+        storage->data = block;
+        if (storage->own_block)
+            swi_block_free(old, (size_t)storage->nbytes);
+        storage->own_block = true;
+    }
+    storage->nbytes = nbytes;
+    return true;
+}
+
+swi_growth swi_storage_grow(sw_storage *storage, int64_t nbytes) {
+    if (nbytes <= storage->nbytes)
+        return SWI_GROWN;
+    if (storage->borrowed)
+        return SWI_GROWTH_BORROWED;
+    int64_t unpinned = 0;
+    if (!atomic_compare_exchange_strong(&storage->pins, &unpinned, regrowing))
+        return SWI_GROWTH_PINNED;
+    bool grown = nbytes <= storage->nbytes || move_to_larger_block(storage, nbytes);
+    storage->pins -= regrowing;
+    return grown ? SWI_GROWN : SWI_GROWTH_NO_MEMORY;
+}
+
+sw_storage *sw_storage_retain(const sw_storage *storage) {
+    if (storage)
+        swi_count_up(&storage->count);
+    return (sw_storage *)storage;
+}
+
+void sw_storage_release(sw_storage *storage) {
+    if (!storage || !swi_count_down(&storage->count))
+        return;
+    if (storage->own_block)
+        swi_block_free(storage->data, (size_t)storage->nbytes);
+    if (storage->deleter)
+        storage->deleter(storage->context);
+    swi_free(storage);
+}
+
+sw_storage *sw_storage_pin(const sw_storage *storage) {
+    sw_storage *pinned = sw_storage_retain(storage);
+    if (pinned && pinned->pins++ < 0)
+        while (pinned->pins < 0)
+            sched_yield();
+    return pinned;
+}
+
+void sw_storage_unpin(sw_storage *storage) {
+    if (storage)
+        storage->pins--;
+    sw_storage_release(storage);
+}
+
+void *sw_storage_data_ptr(const sw_storage *storage) {
+    return storage ? storage->data : NULL;
+}
+
+int64_t sw_storage_nbytes(const sw_storage *storage) {
+    return storage ? storage->nbytes : 0;
+}
+
+sw_device sw_storage_device(const sw_storage *storage) {
+    return storage ? storage->device : SW_CPU;
+}
+
+bool sw_storage_is_read_only(const sw_storage *storage) {
+    return storage && storage->read_only;
+}
+
+bool sw_storage_is_resizable(const sw_storage *storage) {
+    return storage && !storage->borrowed;
+}
+
+int64_t sw_storage_writes(const sw_storage *storage) {
+    return storage ? storage->writes : 0;
+}

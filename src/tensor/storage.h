@@ -1,0 +1,37 @@
+/* The inside of a storage. */
+#ifndef SWI_TENSOR_STORAGE_H
+#define SWI_TENSOR_STORAGE_H
+
+#include <stridewise/storage.h>
+
+#include "base/count.h"
+
+struct sw_storage {
+    swi_count count;
+    _Atomic(int64_t) pins; /* negative while the storage regrows */
+    _Atomic(int64_t) writes;
+    _Atomic(char *) data;
+    _Atomic(int64_t) nbytes;
+    sw_device device;
+    bool read_only;
+    bool borrowed;  /* the bytes are someone else's, and `deleter` gives them back */
+    bool own_block; /* the bytes are a block of their own, not the tail of this struct */
+    sw_deleter *deleter;
+    void *context;
+};
+
+/* These two return NULL when memory runs out. */
+sw_storage *swi_storage_new(int64_t nbytes, sw_device device, bool zeroed);
+sw_storage *swi_storage_borrow(void *data, int64_t nbytes, bool read_only);
+
+typedef enum swi_growth {
+    SWI_GROWN,
+    SWI_GROWTH_BORROWED,
+    SWI_GROWTH_PINNED,
+    SWI_GROWTH_NO_MEMORY
+} swi_growth;
+
+/* Makes the storage at least `nbytes` long, keeping its bytes and zeroing the new ones. */
+swi_growth swi_storage_grow(sw_storage *storage, int64_t nbytes);
+
+#endif

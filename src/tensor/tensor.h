@@ -1,0 +1,77 @@
+/* The inside of a tensor, and the pieces that every operation is made of. */
+#ifndef SWI_TENSOR_TENSOR_H
+#define SWI_TENSOR_TENSOR_H
+
+#include <stridewise/tensor.h>
+
+#include "base/dtype.h"
+#include "explain/failures.h"
+#include "tensor/storage.h"
+
+/* The newest step holds the dtype and the layout. A failed tensor has only an error. */
+struct sw_tensor {
+    swi_count count;
+    sw_storage *storage;
+    swi_step *step;
+    sw_error *error;
+};
+
+static inline bool swi_failed(const sw_tensor *tensor) {
+    return !tensor || tensor->error;
+}
+
+static inline bool swi_is_meta(const sw_tensor *tensor) {
+    return tensor->storage->device == SW_META;
+}
+
+/* The attempt of `call` on `tensor`, which may have failed. */
+static inline swi_attempt swi_attempt_on(const sw_site *site, const swi_call *call,
+                                         const sw_tensor *tensor) {
+    return (swi_attempt){site, call, tensor ? tensor->step : NULL};
+}
+
+/* A failed tensor that takes over `error`. */
+sw_tensor *swi_tensor_failing(sw_error *error);
+
+/* What an operation returns when it is given a failed or NULL tensor. */
+sw_error *swi_error_of(const swi_attempt *attempt, const sw_tensor *failed);
+sw_tensor *swi_pass_on(const swi_attempt *attempt, const sw_tensor *failed);
+
+/* Refuses a number that is not a dtype or a device; NULL if both are sound. */
+sw_error *swi_check_type(const swi_attempt *attempt, sw_dtype dtype, sw_device device);
+
+/* The attempt's result, over `storage`, whose count it takes over. A NULL storage is taken to mean
+ * that memory ran out. */
+sw_tensor *swi_tensor_over(const swi_attempt *attempt, sw_storage *storage, const sw_layout *layout,
+                           sw_dtype dtype, swi_memory_effect effect);
+
+/* What an operation needs in order to allocate its result. */
+typedef struct swi_request {
+    const sw_layout *layout;
+    sw_dtype dtype;
+    sw_device device;
+    bool zeroed;
+    bool is_copy;
+} swi_request;
+
+/* The attempt's result, in a new storage. It checks the dtype and the device. */
+sw_tensor *swi_tensor_allocate(const swi_attempt *attempt, swi_request request);
+
+/* The attempt's result, over someone else's bytes. If it fails, the deleter is not called. */
+typedef struct swi_loan {
+    void *data;
+    int64_t nbytes;
+    bool read_only;
+    sw_deleter *deleter;
+    void *context;
+} swi_loan;
+
+sw_tensor *swi_tensor_borrow(const swi_attempt *attempt, const swi_loan *loan,
+                             const sw_layout *layout, sw_dtype dtype);
+
+/* Runs a call whose rule gives a view or a copy, of the same dtype or of `dtype`. */
+sw_tensor *swi_tensor_apply(const sw_site *site, const sw_tensor *tensor, const swi_call *call);
+sw_tensor *swi_tensor_apply_as(const sw_site *site, const sw_tensor *tensor, const swi_call *call,
+                               sw_dtype dtype);
+
+#endif

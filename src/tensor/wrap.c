@@ -1,0 +1,54 @@
+#include "tensor/wrap.h"
+
+/* The layout whose lowest element is in slot 0. It is found by laying the dims out in the middle
+ * of a vast storage, where negative strides have room. */
+static bool tight_layout(sw_dims shape, sw_dims strides, sw_layout *out, sw_refusal *why) {
+    if (strides.count == 0)
+        return sw_layout_dense(shape, SW_CONTIGUOUS_FORMAT, out, why);
+    if (!sw_layout_strided(shape, strides, INT64_MAX / 2, INT64_MAX, out, why))
+        return false;
+    int64_t lowest = out->offset, highest;
+    if (sw_layout_numel(out))
+        swi_layout_reach(out, &lowest, &highest);
+    out->offset -= lowest;
+    return true;
+}
+
+sw_tensor *swi_wrap(const swi_attempt *attempt, const sw_blob *blob, sw_dims shape, sw_dims strides,
+                    sw_dtype dtype) {
+    sw_error *error = swi_check_type(attempt, dtype, SW_CPU);
+    if (error)
+        return swi_tensor_failing(error);
+    sw_layout layout;
+    sw_refusal why;
+    int64_t size = sw_dtype_size(dtype), nbytes = 0;
+    if (!tight_layout(shape, strides, &layout, &why) ||
+        !(swi_multiply(swi_layout_slots(&layout), size, &nbytes) || swi_refuse_overflow(&why)))
+        return swi_tensor_failing(swi_explain_failure(attempt, &why));
+    uintptr_t first = nbytes ? (uintptr_t)blob->data : 0, below = (uintptr_t)(layout.offset * size);
+    if (nbytes && !first)
+        return swi_tensor_failing(swi_explain_null(attempt, "data"));
+    if (first % (uintptr_t)swi_dtype_alignment(dtype) || first < below)
+        return swi_tensor_failing(
+            SWI_FAIL(attempt, .category = SW_VALUE_ERROR,
+                     .reason = first < below ? "its negative strides reach below address 0"
+                                             : "its address is not a multiple of {0}, which "
+                                               "{1:dtype} needs; copy it to aligned memory first",
+                     .facts = {swi_dtype_alignment(dtype), dtype}));
+    swi_loan loan = {(void *)(first - below), nbytes, blob->read_only, blob->deleter,
+                     blob->context};
+    return swi_tensor_borrow(attempt, &loan, &layout, dtype);
+}
+
+sw_tensor *sw_from_blob_at(const sw_site *site, const sw_blob *blob, sw_dims shape, sw_dims strides,
+                           sw_dtype dtype) {
+    swi_call call = {.form = "from_blob(...)", .verb = "wrap the buffer"};
+    swi_attempt attempt = {site, &call, NULL};
+    if (!blob)
+        return swi_tensor_failing(swi_explain_null(&attempt, "blob"));
+    if (blob->struct_size < sizeof *blob)
+        return swi_tensor_failing(SWI_FAIL(&attempt, .category = SW_VALUE_ERROR,
+                                           .reason = "the blob's struct_size is not set: start "
+                                                     "from SW_BLOB(data)"));
+    return swi_wrap(&attempt, blob, shape, strides, dtype);
+}

@@ -1,0 +1,22 @@
+/* What every operation that writes to an existing tensor shares. */
+#ifndef SWI_TENSOR_WRITE_H
+#define SWI_TENSOR_WRITE_H
+
+#include "tensor/access.h"
+#include "tensor/scalar.h"
+
+/* Passes on a failed tensor and refuses a read-only one; NULL if it can be written to. */
+sw_error *swi_check_writable(const swi_attempt *attempt, const sw_tensor *tensor);
+
+/* Refuses the attempt's input if two of its elements share a slot; NULL if none do. */
+sw_error *swi_check_unaliased(const swi_attempt *attempt);
+
+/* PyTorch's fill_ checks the value less strictly when there is one element. */
+static inline swi_overflow swi_fill_overflow(const sw_tensor *tensor) {
+    return sw_numel(tensor) == 1 ? SWI_OVERFLOW_BELOW_32_BITS : SWI_OVERFLOW_REFUSED;
+}
+
+/* Sets every element to a value that has been checked. */
+void swi_fill(sw_tensor *tensor, sw_scalar value);
+
+#endif
