@@ -46,14 +46,16 @@ static int64_t find_cache_size(void) {
     return kibibytes ? kibibytes * 1024 : 8 << 20;
 }
 
+static _Atomic(int64_t) cache_size; /* 0 until it is known */
+
 int64_t swi_cpu_cache_size(void) {
-    static _Atomic(int64_t) known;
-    int64_t size = atomic_load_explicit(&known, memory_order_relaxed);
-    if (!size) {
-        size = find_cache_size();
-        atomic_store_explicit(&known, size, memory_order_relaxed);
-    }
-    return size;
+    if (atomic_load(&cache_size) == 0)
+        atomic_store(&cache_size, find_cache_size());
+    return atomic_load(&cache_size);
+}
+
+void swi_pretend_cache_size(int64_t nbytes) {
+    atomic_store(&cache_size, nbytes);
 }
 
 enum {

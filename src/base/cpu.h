@@ -15,12 +15,21 @@ bool swi_cpu_has_avx2(void);
 /* The bytes of the largest cache that this CPU reaches, or a guess if the system does not say. */
 int64_t swi_cpu_cache_size(void);
 
+/* Makes swi_cpu_cache_size return `nbytes`, so that small tests take the paths of large copies; 0
+ * restores the truth. */
+void swi_pretend_cache_size(int64_t nbytes);
+
 /* The CPUs that affinity and cgroup limits allow; at least 1. It asks the system each time. */
 int swi_cpu_count(void);
 
 /* The tightest CPU quota, rounded up, on the cgroups named in the file `membership` and on their
  * ancestors, with the hierarchies mounted under `root`. INT_MAX if there is none. */
 int swi_cgroup_cpu_limit(const char *membership, const char *root);
+
+/* Asks for the line at `offset` bytes from `base`, which need not be memory that exists. */
+static inline void swi_prefetch(const void *base, int64_t offset) {
+    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset), 0, 2);
+}
 
 /* Tells the CPU that this thread is waiting in a loop. */
 static inline void swi_cpu_relax(void) {

@@ -11,8 +11,48 @@
 
 typedef void swi_conversion(void *restrict to, const void *restrict from, int64_t count);
 
+/* A rectangle of items of `size` bytes. The item in row r and column c goes
+ *
+ *     from   from + from_columns[c] + r * from_step
+ *     to     to + to_rows[r] + c * size
+ *
+ * Because of the lists, either side of the rectangle can span several dims of a tensor. */
+typedef struct swi_tile {
+    char *to;
+    const char *from;
+    const int64_t *to_rows, *from_columns;
+    int64_t rows, columns, from_step, size;
+} swi_tile;
+
+/* `rows` rows of `count` pixels, each of `channels` items of `size` bytes. On one side the pixels
+ * are packed, row after row. On the other each channel is a plane, whose rows are adjacent items.
+ */
+typedef struct swi_pixels {
+    int64_t rows, count, channels, size;
+    int64_t plane_stride, row_stride; /* on the side of the planes */
+} swi_pixels;
+
+enum {
+    SWI_MAX_CHANNELS = 15
+};
+
 typedef struct swi_kernels {
     const char *name;
+
+    /* Copies `count` items of `size` bytes. Either step may be negative or 0. */
+    void (*copy_run)(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count,
+                     int64_t size);
+
+    void (*copy_tile)(const swi_tile *tile);
+
+    /* From planes to packed pixels, and back, with 2 to SWI_MAX_CHANNELS channels. */
+    void (*interleave)(char *to, const char *from, const swi_pixels *pixels);
+    void (*deinterleave)(char *to, const char *from, const swi_pixels *pixels);
+
+    /* A memcpy that bypasses the cache. Other threads may not see its writes until this one calls
+     * `end_streaming`. Both are NULL if the instruction set has no such stores. */
+    void (*stream)(char *to, const char *from, int64_t nbytes);
+    void (*end_streaming)(void);
 
     /* [to][from], on adjacent and aligned elements; NULL for a pair with no direct loop. */
     swi_conversion *convert[SWI_DTYPE_COUNT][SWI_DTYPE_COUNT];

@@ -1,23 +1,93 @@
+/* Chooses how to copy. */
 #include "loop/copy.h"
 
-#include "loop/walk.h"
+#include "base/checked.h"
+#include "base/cpu.h"
+#include "kernels/portable/copies.h"
+#include "loop/plan.h"
 
-typedef struct copy {
-    swi_walk walk;
-    sw_dtype to, from;
-} copy;
+enum {
+    FEW_ITEMS = 64, /* are copied sooner than anything clever is planned */
+    SHORT_RUN = 32, /* items, below which starting a run costs more than copying it */
+    LARGEST_CACHE_SHARE = 32 << 20 /* a larger cache serves many other cores too */
+};
 
-static void copy_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t count) {
-    const copy *job = context;
-    const int64_t *strides = job->walk.axes[0].strides;
-    for (int64_t i = 0; i < count; i++)
-        swi_convert(data[0] + i * strides[0], job->to, data[1] + i * strides[1], job->from, 1);
+/* Only a fill may write an element twice, and once is enough. */
+static void drop_repeated_writes(swi_walk *walk) {
+    while (walk->axes[0].strides[SWI_TO] == 0 && walk->rank > 1)
+        swi_take_axis(walk, 0);
+    if (walk->axes[0].strides[SWI_TO] == 0)
+        walk->count = walk->axes[0].size = 1;
+}
+
+static void choose_item(swi_copy_plan *plan) {
+    const swi_axis *inner = &plan->walk.axes[0];
+    plan->item_elements = 1;
+    plan->to_size = swi_dtypes[plan->to_dtype].size;
+    plan->from_size = swi_dtypes[plan->from_dtype].size;
+    if (plan->walk.rank > 1 && inner->strides[SWI_TO] == plan->to_size &&
+        inner->strides[SWI_FROM] == plan->from_size &&
+        inner->size * swi_max(plan->to_size, plan->from_size) <= SWI_MAX_ITEM_SIZE) {
+        plan->item_elements = swi_take_axis(&plan->walk, 0).size;
+        plan->to_size *= plan->item_elements;
+        plan->from_size *= plan->item_elements;
+    }
+    plan->to_step = inner->strides[SWI_TO];
+}
+
+/* Whether the input and the output together would crowd the cache. */
+static bool exceeds_cache(int64_t output_bytes) {
+    return output_bytes > swi_min(swi_cpu_cache_size(), LARGEST_CACHE_SHARE) / 3;
+}
+
+/* Streaming saves reading each line before it is written, but pays only on runs of several lines.
+ */
+static bool can_stream(const swi_copy_plan *plan) {
+    const swi_walk *walk = &plan->walk;
+    int64_t run = plan->to_size;
+    for (int axis = 0; axis < walk->rank && walk->axes[axis].strides[SWI_TO] == run; axis++)
+        run *= walk->axes[axis].size;
+    return plan->kernels->stream && plan->to_step == plan->to_size && run >= SWI_SHORTEST_STREAM;
+}
+
+static bool suits_runs(const swi_walk *walk) {
+    const swi_axis *inner = &walk->axes[0];
+    if (walk->rank == 1)
+        return true;
+    return inner->size >= SHORT_RUN &&
+           (inner->strides[SWI_FROM] == 0 || swi_fastest_axis(walk, SWI_FROM) == 0);
+}
+
+SWI_SPECIALISED void copy_few(const swi_walk *walk, int64_t size, int64_t width) {
+    const swi_axis inner = walk->axes[0];
+    swi_cursor outer;
+    swi_seek(&outer, walk->axes + 1, walk->rank - 1, 0);
+    for (int64_t done = 0; done < walk->count; done += inner.size, swi_advance(&outer)) {
+        char *to = walk->data[SWI_TO] + outer.offsets[SWI_TO];
+        const char *from = walk->data[SWI_FROM] + outer.offsets[SWI_FROM];
+        for (int64_t i = 0; i < inner.size; i++)
+            copy_item(to + i * inner.strides[SWI_TO], from + i * inner.strides[SWI_FROM], size,
+                      width);
+    }
 }
 
 void swi_copy(int rank, const int64_t *shape, swi_operand to, swi_operand from) {
-    copy job;
-    job.to = to.dtype;
-    job.from = from.dtype;
-    if (swi_plan_walk(&job.walk, rank, shape, 2, (swi_operand[]){to, from}, 0))
-        swi_visit_runs(&job.walk, 0, job.walk.count, copy_run, &job);
+    swi_copy_plan plan;
+    if (!swi_plan_walk(&plan.walk, rank, shape, 2, (swi_operand[]){to, from}, SWI_TO))
+        return;
+    plan.kernels = swi_active_kernels();
+    plan.to_dtype = to.dtype;
+    plan.from_dtype = from.dtype;
+    drop_repeated_writes(&plan.walk);
+    choose_item(&plan);
+    if (plan.walk.count <= FEW_ITEMS && to.dtype == from.dtype) {
+        WITH_ITEM_SIZE(plan.to_size, copy_few, &plan.walk);
+        return;
+    }
+    plan.exceeds_cache = exceeds_cache(plan.walk.count * plan.to_size);
+    plan.streams = plan.exceeds_cache && can_stream(&plan);
+    if (suits_runs(&plan.walk))
+        swi_copy_by_runs(&plan);
+    else if (!swi_copy_by_channels(&plan))
+        swi_copy_by_tiles(&plan);
 }

@@ -3,18 +3,14 @@
 #include "base/checked.h"
 #include "base/dtype.h"
 
-static void insert_axis(swi_walk *walk, swi_axis axis, int leader) {
-    if (axis.strides[leader] < 0) {
-        for (int k = 0; k < SWI_MAX_OPERANDS; k++) {
-            if (axis.strides[k])
-                walk->data[k] += (axis.size - 1) * axis.strides[k];
-            axis.strides[k] = -axis.strides[k];
-        }
+void swi_face_forwards(swi_walk *walk, swi_axis *axis, int operand) {
+    if (axis->strides[operand] >= 0)
+        return;
+    for (int k = 0; k < SWI_MAX_OPERANDS; k++) {
+        if (axis->strides[k])
+            walk->data[k] += (axis->size - 1) * axis->strides[k];
+        axis->strides[k] = -axis->strides[k];
     }
-    int place = walk->rank++;
-    for (; place > 0 && walk->axes[place - 1].strides[leader] > axis.strides[leader]; place--)
-        walk->axes[place] = walk->axes[place - 1];
-    walk->axes[place] = axis;
 }
 
 static bool continues(const swi_axis *inner, const swi_axis *outer) {
@@ -25,41 +21,51 @@ static bool continues(const swi_axis *inner, const swi_axis *outer) {
     return true;
 }
 
-static void merge_axes(swi_walk *walk) {
-    int last = 0;
-    for (int axis = 1; axis < walk->rank; axis++) {
-        if (continues(&walk->axes[last], &walk->axes[axis]))
-            walk->axes[last].size *= walk->axes[axis].size;
-        else if (++last != axis)
-            walk->axes[last] = walk->axes[axis];
+/* The strides of a tensor with no elements may be anything. */
+static uint64_t magnitude(int64_t stride) {
+    return stride < 0 ? -(uint64_t)stride : (uint64_t)stride;
+}
+
+/* Lists the dims longer than 1 by the leader's stride, or returns -1 if there are no elements. */
+static int sort_dims(int *dims, int rank, const int64_t *shape, const int64_t *strides) {
+    int count = 0;
+    for (int dim = rank - 1; dim >= 0; dim--) {
+        if (shape[dim] == 0)
+            return -1;
+        if (shape[dim] == 1)
+            continue;
+        int place = count++;
+        for (; place > 0 && magnitude(strides[dims[place - 1]]) > magnitude(strides[dim]); place--)
+            dims[place] = dims[place - 1];
+        dims[place] = dim;
     }
-    walk->rank = last + 1;
+    return count;
 }
 
 bool swi_plan_walk(swi_walk *walk, int rank, const int64_t *shape, int operand_count,
                    const swi_operand *operands, int leader) {
-    for (int dim = 0; dim < rank; dim++) {
-        if (shape[dim] == 0)
-            return false;
-    }
+    int dims[SW_MAX_DIMS];
+    int count = sort_dims(dims, rank, shape, operands[leader].strides);
+    if (count < 0)
+        return false;
     walk->rank = 0;
     walk->count = 1;
     for (int k = 0; k < SWI_MAX_OPERANDS; k++)
         walk->data[k] = k < operand_count ? operands[k].data : NULL;
-    for (int dim = rank - 1; dim >= 0; dim--) {
-        if (shape[dim] == 1)
-            continue;
-        swi_axis axis = {.size = shape[dim]};
-        for (int k = 0; k < SWI_MAX_OPERANDS; k++) {
-            if (k < operand_count)
-                axis.strides[k] = operands[k].strides[dim] * swi_dtypes[operands[k].dtype].size;
-        }
-        insert_axis(walk, axis, leader);
-        walk->count *= axis.size;
+    for (int i = 0; i < count; i++) {
+        swi_axis *axis = &walk->axes[walk->rank];
+        *axis = (swi_axis){.size = shape[dims[i]]};
+        for (int k = 0; k < operand_count; k++)
+            axis->strides[k] = operands[k].strides[dims[i]] * swi_dtypes[operands[k].dtype].size;
+        swi_face_forwards(walk, axis, leader);
+        walk->count *= axis->size;
+        if (walk->rank > 0 && continues(axis - 1, axis))
+            axis[-1].size *= axis->size;
+        else
+            walk->rank++;
     }
     if (walk->rank == 0)
         walk->axes[walk->rank++] = (swi_axis){.size = 1};
-    merge_axes(walk);
     return true;
 }
 

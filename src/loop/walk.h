@@ -31,6 +31,9 @@ bool swi_plan_walk(swi_walk *walk, int rank, const int64_t *shape, int operand_c
 /* Takes an axis out of the walk, leaving the elements at its index 0. The rank may fall to 0. */
 swi_axis swi_take_axis(swi_walk *walk, int axis);
 
+/* Turns an axis round, in the walk or taken out of it, if `operand` walks it backwards. */
+void swi_face_forwards(swi_walk *walk, swi_axis *axis, int operand);
+
 /* The axis along which an operand takes its smallest step other than 0, or -1 if it never moves. */
 int swi_fastest_axis(const swi_walk *walk, int operand);
 

@@ -1,0 +1,111 @@
+/* Packed pixels to planes and back. One lane from each of n planes holds the same bytes as n lanes
+ * of pixels, so both directions are a shuffle of n lanes into n, with different picks. */
+#include "base/checked.h"
+#include "base/cpu.h"
+#include "kernels/avx2/avx2.h"
+#include "kernels/avx2/shuffles.h"
+#include "kernels/portable/portable.h"
+
+enum {
+    LOOKAHEAD =
+        512 /* bytes; the CPU does not prefetch rows that it sees only a line of at a time */
+};
+
+/* [log2 of the item size][channels]: where each byte of the pixels lies among the planes' lanes. */
+static uint8_t packing_picks[4][SWI_MAX_CHANNELS + 1][SWI_MAX_CHANNELS * LANE];
+
+static void list_packing_picks(uint8_t *picks, int channels, int size) {
+    for (int start = 0; start < LANE; start += size) {
+        for (int channel = 0; channel < channels; channel++) {
+            for (int byte = 0; byte < size; byte++)
+                *picks++ = (uint8_t)(channel * LANE + start + byte);
+        }
+    }
+}
+
+SWI_SPECIALISED __m256i pick(const __m256i *inputs, int64_t count, __m256i picks) {
+    __m256i output = _mm256_setzero_si256();
+    for (int64_t i = 0; i < count; i++)
+        output = _mm256_or_si256(output, _mm256_shuffle_epi8(inputs[i], mask_for_lane(picks, i)));
+    return output;
+}
+
+/* In both directions the last step goes back over the one before, to end where the planes do. */
+SWI_SPECIALISED void pack(char *to, const char *from, swi_pixels pixels, int64_t channels) {
+    const uint8_t *listed = packing_picks[__builtin_ctzll(pixels.size)][channels];
+    __m256i picks[SWI_MAX_CHANNELS], inputs[SWI_MAX_CHANNELS];
+    for (int64_t i = 0; i < channels; i++)
+        picks[i] = load_in_both_lanes(listed + i * LANE);
+    int64_t length = pixels.count * pixels.size;
+    for (int64_t row = 0; row < pixels.rows; row++) {
+        const char *planes = from + row * pixels.row_stride;
+        for (int64_t next = 0; next < length; next += VECTOR) {
+            int64_t at = swi_min(next, length - VECTOR);
+            for (int64_t i = 0; i < channels; i++) {
+                inputs[i] = load_vector(planes + i * pixels.plane_stride + at);
+                swi_prefetch(planes, i * pixels.plane_stride + at + LOOKAHEAD);
+            }
+            char *low = to + (row * length + at) * channels, *high = low + channels * LANE;
+            for (int64_t i = 0; i < channels; i++)
+                store_lanes(low + i * LANE, high + i * LANE, pick(inputs, channels, picks[i]));
+        }
+    }
+}
+
+SWI_SPECIALISED void unpack(char *to, const char *from, swi_pixels pixels, int64_t channels) {
+    __m256i picks[SWI_MAX_CHANNELS], inputs[SWI_MAX_CHANNELS];
+    for (int64_t i = 0; i < channels; i++)
+        picks[i] = stepped_picks(i * pixels.size, channels * pixels.size, pixels.size);
+    int64_t length = pixels.count * pixels.size;
+    for (int64_t row = 0; row < pixels.rows; row++) {
+        char *planes = to + row * pixels.row_stride;
+        for (int64_t next = 0; next < length; next += VECTOR) {
+            int64_t at = swi_min(next, length - VECTOR);
+            const char *low = from + (row * length + at) * channels, *high = low + channels * LANE;
+            for (int64_t i = 0; i < channels; i++)
+                inputs[i] = load_lanes(low + i * LANE, high + i * LANE);
+            for (int64_t i = 0; i < channels; i++)
+                store_vector(planes + i * pixels.plane_stride + at,
+                             pick(inputs, channels, picks[i]));
+        }
+    }
+}
+
+static bool fills_vectors(const swi_pixels *pixels) {
+    return divides_lane(pixels->size) && pixels->count * pixels->size >= VECTOR;
+}
+
+static void interleave(char *to, const char *from, const swi_pixels *pixels) {
+    if (!fills_vectors(pixels))
+        swi_portable_interleave(to, from, pixels);
+    else if (pixels->channels == 2)
+        pack(to, from, *pixels, 2);
+    else if (pixels->channels == 3)
+        pack(to, from, *pixels, 3);
+    else if (pixels->channels == 4)
+        pack(to, from, *pixels, 4);
+    else
+        pack(to, from, *pixels, pixels->channels);
+}
+
+static void deinterleave(char *to, const char *from, const swi_pixels *pixels) {
+    if (!fills_vectors(pixels))
+        swi_portable_deinterleave(to, from, pixels);
+    else if (pixels->channels == 2)
+        unpack(to, from, *pixels, 2);
+    else if (pixels->channels == 3)
+        unpack(to, from, *pixels, 3);
+    else if (pixels->channels == 4)
+        unpack(to, from, *pixels, 4);
+    else
+        unpack(to, from, *pixels, pixels->channels);
+}
+
+void swi_avx2_install_channels(swi_kernels *kernels) {
+    for (size_t shift = 0; shift < SWI_COUNT(packing_picks); shift++) {
+        for (int channels = 2; channels <= SWI_MAX_CHANNELS; channels++)
+            list_packing_picks(packing_picks[shift][channels], channels, 1 << shift);
+    }
+    kernels->interleave = interleave;
+    kernels->deinterleave = deinterleave;
+}
