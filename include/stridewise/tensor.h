@@ -88,7 +88,8 @@ typedef struct sw_print_options {
     { sizeof(sw_print_options), 4, 1000, 3, 80, SW_OMITTED }
 
 /* The tensor as PyTorch prints it, without a final newline; for a failed tensor, its error.
- * `options` may be NULL. Free the result with sw_free. */
+ * `options` may be NULL; negative ones count as 0, and precision stops at 1074. Where the text
+ * would take about a gigabyte or more, the values are left out. Free the result with sw_free. */
 SW_API char *sw_repr(const sw_tensor *tensor, const sw_print_options *options);
 
 #define sw_size(...) sw_size_at(SW_HERE, __VA_ARGS__)
