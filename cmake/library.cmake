@@ -25,3 +25,9 @@ foreach(library stridewise_shared stridewise_static)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
+
+# The list of operations, which only the program and the Python package link.
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/catalog/*.c)
+add_library(stridewise_catalog STATIC EXCLUDE_FROM_ALL ${sources})
+target_include_directories(stridewise_catalog PUBLIC src)
+target_link_libraries(stridewise_catalog PUBLIC stridewise_static)

@@ -45,6 +45,9 @@ SW_API int64_t sw_dtype_size(sw_dtype dtype);
 
 SW_API sw_number_kind sw_dtype_kind(sw_dtype dtype);
 
+/* The dtype that PyTorch computes in for operands of these two; false if there is none. */
+SW_API bool sw_promote_types(sw_dtype a, sw_dtype b, sw_dtype *promoted);
+
 /* One number. `kind` says which member holds it: a bool is 0 or 1 in `integer`, and a float is in
  * `parts[0]`, which is also a complex number's real part. */
 typedef struct sw_scalar {

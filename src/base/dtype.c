@@ -56,6 +56,24 @@ bool swi_dtype_of(sw_number_kind kind, int64_t size, sw_dtype *dtype) {
     return false;
 }
 
+/* Of two kinds, the higher wins whatever its size: bool < integer < float < complex. Otherwise the
+ * result is the smallest dtype that holds both. In the order of sw_dtype that is the later one, but
+ * for three pairs. */
+bool sw_promote_types(sw_dtype a, sw_dtype b, sw_dtype *promoted) {
+    if (!swi_is_dtype(a) || !swi_is_dtype(b) || !promoted)
+        return false;
+    sw_dtype low = a < b ? a : b, high = a < b ? b : a;
+    if (low != high && !swi_is_computable(high)) {
+        *promoted = low;
+        return high <= SW_UINT64 && swi_dtypes[low].kind == SW_NUMBER_FLOAT;
+    }
+    *promoted = low == SW_UINT8 && high == SW_INT8          ? SW_INT16
+                : low == SW_FLOAT16 && high == SW_BFLOAT16  ? SW_FLOAT32
+                : low == SW_FLOAT64 && high == SW_COMPLEX64 ? SW_COMPLEX128
+                                                            : high;
+    return true;
+}
+
 sw_scalar sw_scalar_bool(bool value) {
     return (sw_scalar){.kind = SW_NUMBER_BOOL, .integer = value};
 }

@@ -24,6 +24,11 @@ static inline bool swi_is_dtype(sw_dtype dtype) {
     return (unsigned)dtype < SWI_DTYPE_COUNT;
 }
 
+/* False for the dtypes that can only be stored, viewed, copied and converted. */
+static inline bool swi_is_computable(sw_dtype dtype) {
+    return dtype <= SW_COMPLEX128;
+}
+
 /* The dtype of a complex number's parts; any other dtype is its own. */
 static inline sw_dtype swi_real_dtype(sw_dtype dtype) {
     return dtype == SW_COMPLEX64 ? SW_FLOAT32 : dtype == SW_COMPLEX128 ? SW_FLOAT64 : dtype;

@@ -31,7 +31,7 @@ static bool count_steps(const sw_scalar *range, sw_dtype dtype, int64_t *count, 
             return SWI_REFUSE(why, .reason = "start, end and step must be finite real numbers");
     sw_number_kind kind = sw_dtype_kind(dtype);
     if (swi_is_dtype(dtype) &&
-        (kind == SW_NUMBER_BOOL || kind == SW_NUMBER_COMPLEX || dtype >= SW_UINT16))
+        (kind == SW_NUMBER_BOOL || kind == SW_NUMBER_COMPLEX || !swi_is_computable(dtype)))
         return SWI_REFUSE(why, .reason = "arange does not make {0:dtype}", .facts = {dtype});
     double step = swi_scalar_real(range[STEP]);
     if (step == 0)

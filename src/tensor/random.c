@@ -121,7 +121,8 @@ static uint64_t reserve(sw_generator *generator, const sw_tensor *tensor) {
 
 static sw_tensor *random_reals(const swi_attempt *attempt, sw_dtype dtype, sw_device device,
                                sw_generator *generator, swi_producer *produce) {
-    if (swi_is_dtype(dtype) && (sw_dtype_kind(dtype) < SW_NUMBER_FLOAT || dtype >= SW_UINT16))
+    if (swi_is_dtype(dtype) &&
+        (sw_dtype_kind(dtype) < SW_NUMBER_FLOAT || !swi_is_computable(dtype)))
         return swi_tensor_failing(SWI_FAIL(attempt, .facts = {dtype},
                                            .reason = "it draws fractions, which need a float of 16 "
                                                      "bits or more, not {0:dtype}"));

@@ -1,0 +1,143 @@
+/* The list of operations, under PyTorch's names and signatures. It feeds the command line, the
+ * Python package and the reference, and does its work through the public C functions. */
+#ifndef SWI_CATALOG_CATALOG_H
+#define SWI_CATALOG_CATALOG_H
+
+#include "base/text.h"
+#include "catalog/arena.h"
+#include "catalog/value.h"
+
+enum {
+    SWI_MAX_PARAMETERS = 12
+};
+
+typedef enum swi_parameter_type {
+    SWI_TAKES_TENSOR,
+    SWI_TAKES_INTEGER,
+    SWI_TAKES_INTEGERS, /* a sequence */
+    SWI_TAKES_SIZES,    /* a sequence, or all the remaining positional arguments */
+    SWI_TAKES_DIMS,     /* a sequence, or one integer */
+    SWI_TAKES_NUMBER,
+    SWI_TAKES_BOOL,
+    SWI_TAKES_STRING,
+    SWI_TAKES_DTYPE,
+    SWI_TAKES_DEVICE,
+    SWI_TAKES_FORMAT,
+    SWI_TAKES_STORAGE,
+    SWI_TAKES_GENERATOR,
+    SWI_TAKES_DATA,  /* anything that tensor() takes */
+    SWI_TAKES_GRAD,  /* requires_grad, which must be False */
+    SWI_TAKES_LAYOUT /* which must be torch.strided */
+} swi_parameter_type;
+
+typedef struct swi_parameter {
+    const char *name;
+    swi_parameter_type type;
+    const char *fallback; /* the default as Python code, or NULL if the argument is required */
+    int64_t initial;      /* the default as an argument's `integer` */
+    bool keyword_only;
+} swi_parameter;
+
+/* An argument, converted for its parameter. Bools, dtypes, devices and formats are integers. */
+typedef struct swi_argument {
+    bool given; /* and not None */
+    union {
+        int64_t integer;
+        sw_tensor *tensor;
+        sw_dims list;
+        sw_scalar number;
+        const swi_value *value; /* for the other types */
+    };
+} swi_argument;
+
+/* Each comment names the member of swi_result that is set. */
+typedef enum swi_result_type {
+    SWI_GIVES_TENSOR,  /* tensor, owned */
+    SWI_GIVES_SELF,    /* nothing: the result is the first argument */
+    SWI_GIVES_PIECES,  /* pieces, owned */
+    SWI_GIVES_INTEGER, /* integer */
+    SWI_GIVES_BOOL,    /* integer */
+    SWI_GIVES_DTYPE,   /* integer */
+    SWI_GIVES_DEVICE,  /* integer */
+    SWI_GIVES_NUMBER,  /* number */
+    SWI_GIVES_SIZE,    /* list, lent by the first argument: a torch.Size */
+    SWI_GIVES_INTEGERS /* list, likewise: a plain tuple */
+} swi_result_type;
+
+typedef struct swi_result {
+    swi_result_type type;
+    sw_error *error; /* owned; if it is set, nothing else is */
+    bool is_misuse;  /* the error is that the arguments do not suit the signature */
+    union {
+        sw_tensor *tensor;
+        sw_pieces *pieces;
+        int64_t integer;
+        sw_scalar number;
+        sw_dims list;
+    };
+} swi_result;
+
+/* The circumstances of a call. The arena must outlive it. */
+typedef struct swi_context {
+    sw_site site;
+    swi_arena *arena;
+    bool layouts_only; /* make every tensor a meta tensor, and read only a file's header */
+    bool maps_files;   /* unless the call says otherwise */
+} swi_context;
+
+/* How an operation is reached. A method or property takes its tensor as the first argument. */
+enum {
+    SWI_METHOD = 1,
+    SWI_FUNCTION = 2,
+    SWI_PROPERTY = 4
+};
+
+/* One signature. Those of one name are neighbours, and are tried in order. */
+typedef struct swi_operation {
+    const char *name;
+    bool is_overload; /* of the entry before */
+    unsigned access;
+    swi_result_type result_type;
+    void (*run)(const swi_context *context, const swi_argument *arguments, swi_result *out);
+    const char *summary;
+    const swi_parameter *parameters; /* ended by one with no name */
+} swi_operation;
+
+/* Ended by an entry with no name. */
+extern const swi_operation swi_operations[];
+
+/* The first signature of that name that can be reached in one of these ways, or NULL. */
+const swi_operation *swi_find_operation(const char *name, unsigned access);
+
+/* The arguments of a call: first the positional ones, then one for each keyword. */
+typedef struct swi_arguments {
+    const swi_value *values;
+    size_t positional_count;
+    const char *const *keywords;
+    size_t keyword_count;
+} swi_arguments;
+
+/* Runs the first signature, from `operation` on, that has this access and suits the arguments. */
+void swi_run(const swi_context *context, const swi_operation *operation, unsigned access,
+             const swi_arguments *arguments, swi_result *result);
+
+/* tensor[index], which is NULL if it sets `*error` and may else be a failed tensor, and
+ * tensor[index] = value. */
+sw_tensor *swi_get_item(const swi_context *context, const sw_tensor *tensor, const swi_value *index,
+                        sw_error **error);
+sw_error *swi_set_item(const swi_context *context, sw_tensor *tensor, const swi_value *index,
+                       const swi_value *value);
+
+/* Appends a signature as Python writes it: "narrow(dim, start, length)". */
+void swi_write_signature(swi_text *text, const swi_operation *operation, unsigned access);
+
+/* Finding the name that a misspelt one stands for. Offer each candidate in turn; `best` stays NULL
+ * unless one is close. */
+typedef struct swi_suggestion {
+    const char *misspelt, *best;
+    int distance;
+} swi_suggestion;
+
+void swi_suggest(swi_suggestion *suggestion, const char *candidate);
+
+#endif

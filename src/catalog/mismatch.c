@@ -1,0 +1,145 @@
+/* Saying why arguments do not suit a signature. */
+#include "base/escape.h"
+#include "catalog/bind.h"
+
+void swi_write_signature(swi_text *text, const swi_operation *operation, unsigned access) {
+    swi_text_add(text, operation->name);
+    if (access == SWI_PROPERTY)
+        return;
+    swi_text_add(text, "(");
+    const swi_parameter *first = operation->parameters + (access == SWI_METHOD);
+    bool starred = false;
+    for (const swi_parameter *parameter = first; parameter->name; parameter++) {
+        swi_text_add(text, parameter == first ? "" : ", ");
+        if (parameter->type == SWI_TAKES_SIZES || (parameter->keyword_only && !starred)) {
+            swi_text_add(text, parameter->keyword_only ? "*, " : "*");
+            starred = true;
+        }
+        swi_text_add(text, parameter->name);
+        if (parameter->fallback)
+            swi_text_printf(text, "=%s", parameter->fallback);
+    }
+    swi_text_add(text, ")");
+}
+
+static const char *const expectations[] = {
+    [SWI_TAKES_TENSOR] = "a tensor",
+    [SWI_TAKES_INTEGER] = "an integer",
+    [SWI_TAKES_INTEGERS] = "a tuple of integers",
+    [SWI_TAKES_SIZES] = "integers, or one tuple of them",
+    [SWI_TAKES_DIMS] = "an integer or a tuple of them",
+    [SWI_TAKES_NUMBER] = "a number",
+    [SWI_TAKES_BOOL] = "True or False",
+    [SWI_TAKES_STRING] = "a string",
+    [SWI_TAKES_DTYPE] = "a dtype, such as torch.float32",
+    [SWI_TAKES_DEVICE] = "a device, such as \"cpu\"",
+    [SWI_TAKES_FORMAT] = "a memory format, such as torch.channels_last",
+    [SWI_TAKES_STORAGE] = "a storage",
+    [SWI_TAKES_GENERATOR] = "a Generator",
+    [SWI_TAKES_GRAD] = "True or False",
+    [SWI_TAKES_LAYOUT] = "torch.strided",
+};
+
+static void write_unknown_keyword(swi_text *text, const swi_mismatch *mismatch) {
+    swi_suggestion suggestion = {mismatch->keyword};
+    for (const swi_parameter *known = mismatch->operation->parameters; known->name; known++)
+        swi_suggest(&suggestion, known->name);
+    swi_text_add(text, "has no argument called ");
+    swi_text_quoted(text, mismatch->keyword);
+    if (suggestion.best)
+        swi_text_printf(text, "; did you mean \"%s\"?", suggestion.best);
+}
+
+static void write_unsupported(swi_text *text, const swi_mismatch *mismatch) {
+    if (mismatch->parameter->type == SWI_TAKES_GRAD) {
+        swi_text_add(text, "cannot track gradients: Stridewise has no autograd");
+    } else if (mismatch->parameter->type == SWI_TAKES_LAYOUT) {
+        swi_text_add(text, "makes only strided tensors");
+    } else {
+        swi_text_add(text, "cannot use the device ");
+        if (mismatch->value->type == SWI_VALUE_STRING)
+            swi_text_quoted(text, mismatch->value->string);
+        else
+            swi_text_scalar(text, mismatch->value->number);
+        swi_text_add(text, ": Stridewise has no GPU support, only \"cpu\" and \"meta\"");
+    }
+}
+
+static void write_mismatch(swi_text *text, const swi_mismatch *mismatch) {
+    const swi_parameter *parameter = mismatch->parameter;
+    swi_text_printf(text, "%s() ", mismatch->operation->name);
+    switch (mismatch->kind) {
+    case SWI_TOO_MANY:
+        swi_text_add(text, "got too many positional arguments");
+        break;
+    case SWI_MISSING:
+        swi_text_printf(text, "is missing the argument \"%s\"", parameter->name);
+        break;
+    case SWI_UNKNOWN_KEYWORD:
+        write_unknown_keyword(text, mismatch);
+        break;
+    case SWI_GIVEN_TWICE:
+        swi_text_printf(text, "got the argument \"%s\" twice", parameter->name);
+        break;
+    case SWI_WRONG_TYPE:
+        swi_text_printf(text, "needs \"%s\" to be %s, %s %s", parameter->name,
+                        expectations[parameter->type],
+                        mismatch->is_item ? "and one of them is of type" : "and it is of type",
+                        swi_value_type_name(mismatch->value));
+        break;
+    case SWI_TOO_LARGE:
+        swi_text_printf(text, "got an integer for \"%s\" that overflows 64 bits", parameter->name);
+        break;
+    case SWI_UNSUPPORTED:
+        write_unsupported(text, mismatch);
+        break;
+    case SWI_NO_MEMORY:
+        swi_text_add(text, "ran out of memory");
+        break;
+    }
+}
+
+/* The classes are those that PyTorch raises. */
+static sw_category category_of(const swi_mismatch *mismatch) {
+    if (mismatch->kind == SWI_TOO_LARGE && mismatch->parameter->type == SWI_TAKES_INTEGER)
+        return SW_VALUE_ERROR;
+    return mismatch->kind == SWI_NO_MEMORY     ? SW_MEMORY_ERROR
+           : mismatch->kind == SWI_UNSUPPORTED ? SW_RUNTIME_ERROR
+                                               : SW_TYPE_ERROR;
+}
+
+static sw_error *error_from(const swi_context *context, sw_category category, const char *op,
+                            swi_text *message, swi_text *because) {
+    sw_error *error =
+        message->failed || because->failed
+            ? sw_error_new_at(&context->site, SW_MEMORY_ERROR, op, "out of memory", "")
+            : sw_error_new_at(&context->site, category, op, swi_text_string(message),
+                              swi_text_string(because));
+    swi_text_free(message);
+    swi_text_free(because);
+    return error;
+}
+
+sw_error *swi_explain_mismatch(const swi_context *context, const swi_operation *first,
+                               unsigned access, const swi_mismatch *mismatch) {
+    swi_text message = {0}, because = {0};
+    write_mismatch(&message, mismatch);
+    for (const swi_operation *operation = first;
+         mismatch->kind <= SWI_WRONG_TYPE && (operation == first || operation->is_overload);
+         operation++)
+        if (operation->access & access) {
+            swi_text_add(&because, because.length ? "\nor as " : "it is called as ");
+            swi_write_signature(&because, operation, access);
+        }
+    return error_from(context, category_of(mismatch), first->name, &message, &because);
+}
+
+sw_error *swi_complain(const swi_context *context, sw_category category, const char *op,
+                       const char *format, ...) {
+    swi_text message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    swi_text_vprintf(&message, format, arguments);
+    va_end(arguments);
+    return error_from(context, category, op, &message, &(swi_text){0});
+}

@@ -1,0 +1,42 @@
+/* Spelling suggestions. */
+#include <ctype.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "catalog/catalog.h"
+
+enum {
+    LONGEST_NAME = 40
+};
+
+static bool alike(char a, char b) {
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* The fewest insertions, deletions, replacements and swaps of neighbours that turn a into b. */
+static int edit_distance(const char *a, int a_length, const char *b, int b_length) {
+    int64_t cost[LONGEST_NAME + 1][LONGEST_NAME + 1] = {{0}};
+    for (int i = 0; i <= a_length; i++)
+        for (int j = 0; j <= b_length; j++) {
+            if (i == 0 || j == 0) {
+                cost[i][j] = i + j;
+                continue;
+            }
+            cost[i][j] = swi_min(swi_min(cost[i - 1][j], cost[i][j - 1]) + 1,
+                                 cost[i - 1][j - 1] + !alike(a[i - 1], b[j - 1]));
+            if (i > 1 && j > 1 && alike(a[i - 1], b[j - 2]) && alike(a[i - 2], b[j - 1]))
+                cost[i][j] = swi_min(cost[i][j], cost[i - 2][j - 2] + 1);
+        }
+    return (int)cost[a_length][b_length];
+}
+
+void swi_suggest(swi_suggestion *suggestion, const char *candidate) {
+    size_t length = strlen(suggestion->misspelt), other = strlen(candidate);
+    if (length > LONGEST_NAME || other > LONGEST_NAME)
+        return;
+    int distance = edit_distance(suggestion->misspelt, (int)length, candidate, (int)other);
+    if (distance <= (int)length / 3 && (!suggestion->best || distance < suggestion->distance)) {
+        suggestion->best = candidate;
+        suggestion->distance = distance;
+    }
+}

@@ -1,0 +1,55 @@
+/* Python's values as C data. The command line parses them, and the Python package converts them. */
+#ifndef SWI_CATALOG_VALUE_H
+#define SWI_CATALOG_VALUE_H
+
+#include <stridewise.h>
+
+typedef enum swi_value_type {
+    SWI_VALUE_NONE,
+    SWI_VALUE_NUMBER,
+    SWI_VALUE_HUGE_INTEGER, /* past 64 bits; `number` is the nearest float */
+    SWI_VALUE_STRING,       /* devices and torch.strided are strings too */
+    SWI_VALUE_DTYPE,
+    SWI_VALUE_FORMAT,
+    SWI_VALUE_TENSOR,
+    SWI_VALUE_STORAGE,
+    SWI_VALUE_GENERATOR,
+    SWI_VALUE_LIST,
+    SWI_VALUE_TUPLE,
+    SWI_VALUE_SLICE, /* `items` are its start, stop and step */
+    SWI_VALUE_ELLIPSIS,
+    SWI_VALUE_OTHER /* `string` names its type */
+} swi_value_type;
+
+/* Whatever a value points to is borrowed. An integer is SW_NUMBER_UINT only from 2^63 on. */
+typedef struct swi_value {
+    swi_value_type type;
+    union {
+        sw_scalar number;
+        const char *string;
+        sw_dtype dtype;
+        sw_memory_format format;
+        sw_tensor *tensor;
+        const sw_storage *storage;
+        sw_generator *generator;
+        struct {
+            struct swi_value *items;
+            size_t count;
+        };
+    };
+} swi_value;
+
+static inline bool swi_is_sequence(const swi_value *value) {
+    return value->type == SWI_VALUE_LIST || value->type == SWI_VALUE_TUPLE;
+}
+
+/* What Python calls the value's type, such as "int". */
+const char *swi_value_type_name(const swi_value *value);
+
+/* Reads an integer, or an integer tensor of one element, that fits int64_t. A bool is none. */
+bool swi_value_integer(const swi_value *value, int64_t *integer);
+
+/* Reads a number, or a tensor with no dims. */
+bool swi_value_number(const swi_value *value, sw_scalar *number);
+
+#endif
