@@ -95,9 +95,9 @@ static int64_t row_alignment(const swi_group *rows, int64_t limit) {
 
 static void set_sides(swi_tiling *tiling, int64_t width, int64_t nbytes) {
     int64_t size = tiling->plan->from_size, area = nbytes / size;
-    width = swi_max(width, area / swi_min(tiling->rows.count, SWI_TILE_SIDE));
     if (tiling->columns.count <= 2 * width)
         width *= 2;
+    width = swi_max(width, area / swi_min(tiling->rows.count, SWI_TILE_SIDE));
     width = swi_min(width, SWI_TILE_SIDE - tiling->margin);
     tiling->columns.side = side_within(&tiling->columns, width, tiling->plan->to_size);
     if (tiling->columns.side == tiling->columns.count)

@@ -49,11 +49,24 @@ static inline void copy_run_by_items(char *to, int64_t to_step, const char *from
     WITH_ITEM_SIZE(size, copy_items, to, to_step, from, from_step, count);
 }
 
+enum {
+    BAND = 8
+};
+
+/* Small items are all read before any is written, lest each load wait on the store before it. */
+SWI_SPECIALISED void gather_band(char *to, const char *from, const int64_t *offsets, int64_t size,
+                                 int64_t width) {
+    char items[BAND * sizeof(uint64_t)];
+    bool together = __builtin_constant_p(size) && size == width && size <= 8;
+#pragma GCC unroll 8
+    for (int i = 0; i < BAND; i++)
+        copy_item((together ? items : to) + i * size, from + offsets[i], size, width);
+    if (together)
+        memcpy(to, items, (size_t)(BAND * size));
+}
+
 /* Takes a few columns at a time, so that each line of the input is used up while it is cached. */
 SWI_SPECIALISED void copy_bands(const swi_tile *shared, int64_t size, int64_t width) {
-    enum {
-        BAND = 8
-    };
     const swi_tile tile = *shared;
     int64_t column = 0;
     for (; width < 32 && column + BAND <= tile.columns; column += BAND) {
@@ -62,9 +75,7 @@ SWI_SPECIALISED void copy_bands(const swi_tile *shared, int64_t size, int64_t wi
         for (int64_t row = 0; row < tile.rows; row++) {
             char *to = tile.to + tile.to_rows[row] + column * size;
             const char *from = tile.from + row * tile.from_step;
-#pragma GCC unroll 8
-            for (int i = 0; i < BAND; i++)
-                copy_item(to + i * size, from + offsets[i], size, width);
+            gather_band(to, from, offsets, size, width);
         }
     }
     for (; column < tile.columns; column++) {
