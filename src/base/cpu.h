@@ -28,7 +28,7 @@ int swi_cgroup_cpu_limit(const char *membership, const char *root);
 
 /* Asks for the line at `offset` bytes from `base`, which need not be memory that exists. */
 static inline void swi_prefetch(const void *base, int64_t offset) {
-    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset), 0, 2);
+    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset), 0, 3);
 }
 
 /* Tells the CPU that this thread is waiting in a loop. */

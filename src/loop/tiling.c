@@ -5,7 +5,7 @@
 #include "base/cpu.h"
 #include "loop/writer.h"
 
-/* In bytes, but for the last. */
+/* In bytes, but for the last two. */
 enum {
     NEAREST_CACHE = 32 << 10,
     CACHE_WAY = 4096, /* lines this far apart compete for one set of that cache */
@@ -14,6 +14,7 @@ enum {
     DIRECT_ROW = 128,
     GATHERED_ROW = 256,
     STAGED_ROW = 512,
+    FEWEST_GATHERED = 8,
     MOST_STREAMS = 128
 };
 
@@ -56,6 +57,12 @@ static void deal_axes(swi_tiling *tiling, const swi_walk *whole, int64_t width) 
         continue;
 }
 
+/* The bytes that a tile writes in one run, if it takes every column. */
+static int64_t written_run(const swi_tiling *tiling) {
+    int64_t row = tiling->columns.count * tiling->plan->to_size;
+    return tiling->rows.axes[0].strides[SWI_TO] == row ? row * tiling->rows.axes[0].size : row;
+}
+
 /* Whether a tile is large enough to repay its lists, and either can be transposed in registers or
  * has rows long enough to be gathered item by item. */
 static bool is_good_deal(const swi_tiling *tiling) {
@@ -63,13 +70,9 @@ static bool is_good_deal(const swi_tiling *tiling) {
     int64_t width = tiling->columns.count * size, height = tiling->rows.count * size;
     bool transposes = tiling->rows.axes[0].strides[SWI_FROM] == size &&
                       swi_min(width, height) >= NARROWEST_TRANSPOSE;
-    return width * tiling->rows.count >= SMALLEST_TILE && (transposes || width >= GATHERED_ROW);
-}
-
-/* The bytes that a tile writes in one run, if it takes every column. */
-static int64_t written_run(const swi_tiling *tiling) {
-    int64_t row = tiling->columns.count * tiling->plan->to_size;
-    return tiling->rows.axes[0].strides[SWI_TO] == row ? row * tiling->rows.axes[0].size : row;
+    return width * tiling->rows.count >= SMALLEST_TILE &&
+           (transposes ||
+            (tiling->columns.count >= FEWEST_GATHERED && written_run(tiling) >= GATHERED_ROW));
 }
 
 /* The whole group if it fits in `most` items. Otherwise an even share, in whole lines if it can. */
@@ -93,11 +96,12 @@ static int64_t row_alignment(const swi_group *rows, int64_t limit) {
     return bits & -bits;
 }
 
+/* Makes tiles of up to `nbytes`, about `width` items wide, or wider if there are few rows. */
 static void set_sides(swi_tiling *tiling, int64_t width, int64_t nbytes) {
     int64_t size = tiling->plan->from_size, area = nbytes / size;
     if (tiling->columns.count <= 2 * width)
         width *= 2;
-    width = swi_max(width, area / swi_min(tiling->rows.count, SWI_TILE_SIDE));
+    width = swi_max(width, NEAREST_CACHE / size / swi_min(tiling->rows.count, SWI_TILE_SIDE));
     width = swi_min(width, SWI_TILE_SIDE - tiling->margin);
     tiling->columns.side = side_within(&tiling->columns, width, tiling->plan->to_size);
     if (tiling->columns.side == tiling->columns.count)

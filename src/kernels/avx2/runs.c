@@ -6,7 +6,8 @@
 #include "kernels/portable/portable.h"
 
 enum {
-    MAX_LANES = 4
+    MAX_LANES = 4,
+    LOOKAHEAD = 2048 /* bytes */
 };
 
 /* Each lane of output comes from `lanes` lanes of input. With a step of several items those end in
@@ -22,6 +23,7 @@ SWI_SPECIALISED int64_t gather(char *to, const char *from, int64_t step, int64_t
     int64_t vectors = (count - (lanes > 1)) * size / VECTOR;
     for (int64_t i = 0; i < vectors; i++) {
         const char *input = from + (2 * i * span - first);
+        swi_prefetch(input, step < 0 ? -LOOKAHEAD : LOOKAHEAD);
         __m256i output = _mm256_setzero_si256();
         for (int64_t lane = 0; lane < lanes; lane++) {
             __m256i part = load_lanes(input + lane * LANE, input + span + lane * LANE);
