@@ -1,0 +1,97 @@
+# The project's everyday commands, over CMake. `make help` lists them.
+PREFIX ?= /usr/local
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+export CMAKE_GENERATOR ?= Ninja
+export PIP_DISABLE_PIP_VERSION_CHECK = 1
+
+# CMAKE_ARGS reaches every build, the Python package's too. A build folder remembers its options.
+export CMAKE_ARGS
+check: override CMAKE_ARGS += -DSTRIDEWISE_WERROR=ON
+
+# $(call configure,FOLDER,OPTIONS) and $(call run_ctest,FOLDER)
+configure = cmake -S . -B $(1) --log-level=WARNING $(CMAKE_ARGS) $(2)
+run_ctest = cd $(1) && ctest -j $(JOBS) --output-on-failure --no-tests=error --timeout 300
+EVERYTHING = -DSTRIDEWISE_TESTS=ON -DSTRIDEWISE_EXAMPLES=ON -DSTRIDEWISE_BENCH=ON
+SANITIZED = -DSTRIDEWISE_WERROR=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1"
+
+# The C tests that start threads of their own, as FOLDER/NAME.
+THREADED = $(shell grep -l pthread_create tests/*/test_*.c | sed 's,tests/\(.*/\)test_\(.*\)\.c,\1\2,')
+PACKAGED := $(shell find $(wildcard CMakeLists.txt pyproject.toml cmake include src cli python) \
+                         -name __pycache__ -prune -o -print)
+
+.NOTPARALLEL:
+.PHONY: all demo test check bench install clean help everything test-c test-python lint asan tsan \
+        differential
+
+all: needs-build ## build the libraries and the program, build/stridewise
+	$(call configure,build)
+	cmake --build build -j $(JOBS)
+
+demo: needs-build ## show an explained failure, its fix and the speed of the copy
+	$(call configure,build,-DSTRIDEWISE_EXAMPLES=ON)
+	cmake --build build -j $(JOBS) --target example_demo
+	@build/examples/demo
+
+test: test-c ## run the C tests and the Python tests
+
+check: test asan tsan ## test, then lint, asan, tsan and differential
+
+bench: needs-build .peers/installed ## time copies against a plain copy, PyTorch and NumPy
+	$(call configure,build,-DSTRIDEWISE_BENCH=ON)
+	cmake --build build -j $(JOBS) --target bench_copy
+	build/bench/bench_copy
+	.peers/bin/python bench/peers.py
+
+install: all ## install the headers, the libraries and the program under PREFIX
+	cmake --install build --prefix "$(PREFIX)"
+
+clean: ## remove build/, keeping the Python environments .venv and .peers
+	rm -rf build
+
+help: ## list these commands
+	@awk -F ':.*## ' 'NF == 2 && !/^\t/ { printf "make %-13s %s\n", $$1, $$2 }' Makefile
+
+test-c: everything ## run the C tests
+	$(call run_ctest,build)
+
+test-python: everything .venv/installed ## test the Python package, the docs and the installation
+	.venv/bin/pytest -q tests --ignore=tests/differential
+
+lint: needs-check everything .venv/installed ## run the linters and check the layering
+	.venv/bin/pip install -q -r scripts/linters.txt
+	JOBS=$(JOBS) scripts/lint.sh
+
+asan: needs-check ## run the C tests under ASan and UBSan, built by clang without a warning
+	CC=clang $(call configure,build/asan,$(EVERYTHING) $(SANITIZED)) \
+	    -DSTRIDEWISE_SANITIZE=address,undefined
+	cmake --build build/asan -j $(JOBS)
+	$(call run_ctest,build/asan)
+
+tsan: needs-check ## run the C tests that start threads under TSan, built by gcc
+	CC=gcc $(call configure,build/tsan,-DSTRIDEWISE_TESTS=ON $(SANITIZED)) -DSTRIDEWISE_SANITIZE=thread
+	cmake --build build/tsan -j $(JOBS) --target $(addprefix test_,$(subst /,_,$(THREADED)))
+	$(call run_ctest,build/tsan) -R "^($$(echo $(THREADED) | tr ' ' '|'))$$"
+
+differential: .peers/installed ## compare the Python package with a live PyTorch
+	.peers/bin/python -m pytest -q tests/differential
+
+everything: needs-test
+	$(call configure,build,$(EVERYTHING))
+	cmake --build build -j $(JOBS)
+
+needs-%:
+	@scripts/setup.sh $*
+
+.venv/ready .peers/ready: %/ready: pyproject.toml scripts/environment.sh | needs-test
+	scripts/environment.sh $*
+	@touch $@
+
+# The wheel has the stable ABI, so one build serves both environments.
+build/wheel/built: $(PACKAGED) .venv/ready
+	rm -rf $(@D)
+	.venv/bin/pip wheel -q --no-deps --no-build-isolation -C build-dir=build/wheel-objects -w $(@D) .
+	@touch $@
+
+.venv/installed .peers/installed: %/installed: %/ready build/wheel/built
+	$*/bin/python -m pip install -q --no-deps --force-reinstall build/wheel/*.whl
+	@touch $@
