@@ -1,0 +1,20 @@
+/* Giving out the elements of any layout in row-major order, a bounded piece at a time. */
+#ifndef SWI_IO_STREAM_H
+#define SWI_IO_STREAM_H
+
+#include "tensor/access.h"
+
+/* Large enough that a piece of a transposed matrix spans whole cache lines of its source. */
+enum {
+    SWI_STREAM_BUFFER = 8 << 20
+};
+
+/* Takes the next bytes, and returns 0 to go on or an errno to stop. */
+typedef int swi_sink(void *context, const void *bytes, int64_t count);
+
+/* Passes the elements to `sink`, through a buffer of at most `most_bytes` unless they are
+ * contiguous. Their size in bytes must fit int64_t, and the buffer must hold one. Returns 0, what
+ * stopped the sink, or ENOMEM. It touches no tensor handle. */
+int swi_stream(const swi_access *access, int64_t most_bytes, swi_sink *sink, void *context);
+
+#endif
