@@ -1,15 +1,12 @@
 /* Chooses how to copy. */
 #include "loop/copy.h"
 
-#include "base/checked.h"
-#include "base/cpu.h"
 #include "kernels/portable/copies.h"
 #include "loop/plan.h"
 
 enum {
     FEW_ITEMS = 64, /* are copied sooner than anything clever is planned */
     SHORT_RUN = 32, /* items, below which starting a run costs more than copying it */
-    LARGEST_CACHE_SHARE = 32 << 20 /* a larger cache serves many other cores too */
 };
 
 /* Only a fill may write an element twice, and once is enough. */
@@ -35,15 +32,12 @@ static void choose_item(swi_copy_plan *plan) {
     plan->to_step = inner->strides[SWI_TO];
 }
 
-/* Whether the input and the output together would crowd the cache. */
-static bool exceeds_cache(int64_t output_bytes) {
-    return output_bytes > swi_min(swi_cpu_cache_size(), LARGEST_CACHE_SHARE) / 3;
-}
-
-/* Streaming saves reading each line before it is written, but pays only on runs of several lines.
- */
-static bool can_stream(const swi_copy_plan *plan) {
+/* Streaming saves reading each line before it is written. That pays once the input and the output
+ * together crowd the cache, and only on runs of several lines. */
+static bool should_stream(const swi_copy_plan *plan) {
     const swi_walk *walk = &plan->walk;
+    if (walk->count * plan->to_size <= swi_usable_cache() / 3)
+        return false;
     int64_t run = plan->to_size;
     for (int axis = 0; axis < walk->rank && walk->axes[axis].strides[SWI_TO] == run; axis++)
         run *= walk->axes[axis].size;
@@ -84,8 +78,7 @@ void swi_copy(int rank, const int64_t *shape, swi_operand to, swi_operand from) 
         WITH_ITEM_SIZE(plan.to_size, copy_few, &plan.walk);
         return;
     }
-    plan.exceeds_cache = exceeds_cache(plan.walk.count * plan.to_size);
-    plan.streams = plan.exceeds_cache && can_stream(&plan);
+    plan.streams = should_stream(&plan);
     if (suits_runs(&plan.walk))
         swi_copy_by_runs(&plan);
     else if (!swi_copy_by_channels(&plan))

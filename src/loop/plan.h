@@ -2,6 +2,8 @@
 #ifndef SWI_LOOP_PLAN_H
 #define SWI_LOOP_PLAN_H
 
+#include "base/checked.h"
+#include "base/cpu.h"
 #include "kernels/kernels.h"
 #include "loop/walk.h"
 
@@ -24,10 +26,14 @@ typedef struct swi_copy_plan {
     int64_t item_elements;
     int64_t to_size, from_size; /* of an item */
     int64_t to_step;            /* between the destination's items, along its fastest axis */
-    bool exceeds_cache;
-    bool streams; /* the writes bypass the cache */
+    bool streams;               /* the writes bypass the cache */
     swi_walk walk;
 } swi_copy_plan;
+
+/* The bytes of cache to count on. A larger cache serves many other cores too. */
+static inline int64_t swi_usable_cache(void) {
+    return swi_min(swi_cpu_cache_size(), 32 << 20);
+}
 
 /* The strategies. Each does the whole copy, and may change the plan. The last two need two axes or
  * more. The one for channels returns false, and changes nothing, if the layouts do not suit it. */

@@ -4,6 +4,7 @@
 #include "loop/writer.h"
 
 enum {
+    SHORTEST_PREFETCHED = 8,
     CROWDING_PITCH = 512, /* rows a multiple of this apart compete for a few sets of the cache */
     LONGEST_JOINED = 2048 /* bytes written between two prefetches */
 };
@@ -62,50 +63,68 @@ static void list_tile(listed_tile *listed, const swi_tiling *tiling, const tile_
     listed->column = at->column;
 }
 
-/* Asks for the lines of the next tile, a few at a time so that waiting for them overlaps the work
- * on this one. The CPU's own prefetcher does not foresee so many short runs. */
+/* Asks for the lines of some runs, a few at a time so that waiting for them overlaps other work.
+ * The CPU's own prefetcher does not foresee so many short runs. */
 typedef struct prefetcher {
-    const swi_tile *tile;
-    int64_t column, offset, length;
-    int64_t lines; /* in all */
+    const char *base;
+    const int64_t *starts;
+    int64_t runs, length;
+    int64_t lines;       /* in all */
+    int64_t run, offset; /* the next line */
 } prefetcher;
 
-static prefetcher prefetcher_for(const swi_tile *tile) {
-    int64_t length = tile->rows * tile->from_step;
-    if (length < SWI_CACHE_LINE || tile->from_step > swi_max(tile->size, SWI_CACHE_LINE))
-        return (prefetcher){0};
-    const int64_t *columns = tile->from_columns;
-    if (((uintptr_t)tile->from | columns[0] | columns[tile->columns > 1]) % SWI_CACHE_LINE)
+static prefetcher prefetcher_for(const char *base, const int64_t *starts, int64_t runs,
+                                 int64_t length) {
+    bool ragged = ((uintptr_t)base | starts[0] | starts[runs > 1]) % SWI_CACHE_LINE != 0;
+    if (ragged && length > SWI_CACHE_LINE)
         length += SWI_CACHE_LINE - 1;
-    return (prefetcher){.tile = tile,
-                        .length = length,
-                        .lines = tile->columns * swi_divide_up(length, SWI_CACHE_LINE)};
+    return (prefetcher){base, starts, runs, length, runs * swi_divide_up(length, SWI_CACHE_LINE),
+                        0,    0};
 }
 
 static void prefetch(prefetcher *ahead, int64_t lines) {
-    const swi_tile *tile = ahead->tile;
-    while (lines > 0 && ahead->column < tile->columns) {
-        const char *from = tile->from + tile->from_columns[ahead->column];
-        int64_t offset = ahead->offset,
-                end = swi_min(offset + lines * SWI_CACHE_LINE, ahead->length);
-        for (; offset < end; offset += SWI_CACHE_LINE, lines--)
-            swi_prefetch(from, offset);
-        ahead->column += offset >= ahead->length;
-        ahead->offset = offset >= ahead->length ? 0 : offset;
+    int64_t run = ahead->run, offset = ahead->offset;
+    for (; lines > 0 && run < ahead->runs; lines--) {
+        swi_prefetch(ahead->base, ahead->starts[run] + offset);
+        offset += SWI_CACHE_LINE;
+        if (offset >= ahead->length) {
+            offset = 0;
+            run++;
+        }
     }
+    ahead->run = run;
+    ahead->offset = offset;
 }
 
-/* Copies the tile in bands of columns, and prefetches `lines` on the way. */
-static void gather(const swi_kernels *kernels, const swi_tile *tile, prefetcher *ahead,
+/* The next tile's lines, on both sides. */
+typedef struct lookahead {
+    prefetcher input, output;
+} lookahead;
+
+static void look_ahead(lookahead *ahead, const swi_copy_plan *plan, const swi_tile *next) {
+    int64_t height = next->rows * next->from_step;
+    if (height >= SHORTEST_PREFETCHED && next->from_step <= swi_max(next->size, SWI_CACHE_LINE))
+        ahead->input = prefetcher_for(next->from, next->from_columns, next->columns, height);
+    if (!plan->streams && plan->to_step <= swi_max(plan->to_size, SWI_CACHE_LINE))
+        ahead->output =
+            prefetcher_for(next->to, next->to_rows, next->rows, next->columns * plan->to_step);
+}
+
+/* Copies the tile in bands of columns. On the way it prefetches `lines` of the next tile's input
+ * and all of its output. */
+static void gather(const swi_kernels *kernels, const swi_tile *tile, lookahead *ahead,
                    int64_t lines) {
-    int64_t width = lines ? swi_max(8, 32 / tile->size) : tile->columns;
-    int64_t bands = swi_max(tile->columns / width, 1), share = swi_divide_up(lines, bands);
+    int64_t width = lines || ahead->output.lines ? swi_max(8, 32 / tile->size) : tile->columns;
+    int64_t bands = swi_max(tile->columns / width, 1);
+    int64_t input_share = swi_divide_up(lines, bands);
+    int64_t output_share = swi_divide_up(ahead->output.lines, bands);
     swi_tile band = *tile;
     for (int64_t i = 0; i < bands; i++) {
         band.to = tile->to + i * width * tile->size;
         band.from_columns = tile->from_columns + i * width;
         band.columns = i + 1 < bands ? width : tile->columns - i * width;
-        prefetch(ahead, share);
+        prefetch(&ahead->input, input_share);
+        prefetch(&ahead->output, output_share);
         kernels->copy_tile(&band);
     }
 }
@@ -145,7 +164,7 @@ static void write_stage(const swi_tiling *tiling, const listed_tile *listed, con
 }
 
 static void copy_through_stage(const swi_tiling *tiling, const listed_tile *listed,
-                               prefetcher *ahead) {
+                               lookahead *ahead) {
     alignas(SWI_CACHE_LINE) char
         stage[SWI_TILE_BYTES + SWI_TILE_BYTES / (CROWDING_PITCH / SWI_CACHE_LINE)];
     int64_t rows[SWI_TILE_SIDE];
@@ -156,8 +175,9 @@ static void copy_through_stage(const swi_tiling *tiling, const listed_tile *list
         rows[row] = row * pitch;
     tile.to = stage;
     tile.to_rows = rows;
-    gather(tiling->plan->kernels, &tile, ahead, ahead->lines / 4);
-    write_stage(tiling, listed, stage, pitch, ahead, ahead->lines - ahead->lines / 4);
+    int64_t lines = ahead->input.lines;
+    gather(tiling->plan->kernels, &tile, ahead, lines / 4);
+    write_stage(tiling, listed, stage, pitch, &ahead->input, lines - lines / 4);
 }
 
 static void copy_range(void *context, int64_t begin, int64_t end) {
@@ -169,17 +189,17 @@ static void copy_range(void *context, int64_t begin, int64_t end) {
     list_tile(&tiles[begin % 2], tiling, &at);
     for (int64_t number = begin; number < end; number++) {
         listed_tile *current = &tiles[number % 2], *next = &tiles[(number + 1) % 2];
-        prefetcher ahead = {0};
+        lookahead ahead = {0};
         if (number + 1 < end) {
             advance_tile(&at, tiling);
             list_tile(next, tiling, &at);
-            if (tiling->plan->exceeds_cache)
-                ahead = prefetcher_for(&next->tile);
+            if (tiling->prefetches)
+                look_ahead(&ahead, tiling->plan, &next->tile);
         }
         if (tiling->staged)
             copy_through_stage(tiling, current, &ahead);
         else
-            gather(tiling->plan->kernels, &current->tile, &ahead, ahead.lines);
+            gather(tiling->plan->kernels, &current->tile, &ahead, ahead.input.lines);
     }
     swi_finish_writing(tiling->plan);
 }

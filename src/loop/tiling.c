@@ -18,6 +18,11 @@ enum {
     MOST_STREAMS = 128
 };
 
+/* Other cores share the cache, so a copy of more than this part of it may well wait for memory. */
+enum {
+    PREFETCHED_SHARE = 8
+};
+
 static void add_axis(swi_group *group, swi_walk *walk, int axis, int operand) {
     swi_axis *added = &group->axes[group->rank++];
     *added = swi_take_axis(walk, axis);
@@ -138,6 +143,7 @@ void swi_plan_tiles(swi_tiling *tiling, swi_copy_plan *plan) {
          width <= SWI_TILE_SIDE && !is_good_deal(tiling); width *= 2)
         deal_axes(tiling, &plan->walk, width);
     plan->streams = plan->streams && written_run(tiling) >= SWI_SHORTEST_STREAM;
+    tiling->prefetches = plan->walk.count * plan->to_size > swi_usable_cache() / PREFETCHED_SHARE;
     tiling->staged = !swi_writes_directly(plan) || !size_direct_tiles(tiling);
     if (plan->streams)
         size_streamed_tiles(tiling);

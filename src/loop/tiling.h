@@ -28,6 +28,7 @@ typedef struct swi_tiling {
     const swi_copy_plan *plan;
     swi_group rows, columns;
     swi_walk rest;
+    bool prefetches;
     bool staged;    /* tiles are put together in a buffer, and then written */
     int64_t margin; /* columns by which a tile reaches into the next, to end its rows on a line */
 } swi_tiling;
