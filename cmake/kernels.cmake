@@ -7,6 +7,9 @@ function(add_instruction_set name)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/kernels/${name}/*.c)
   target_sources(stridewise_objects PRIVATE ${sources})
   set_property(SOURCE ${sources} PROPERTY COMPILE_OPTIONS -fno-trapping-math ${ARGN})
+  if(STRIDEWISE_SANITIZE) # instrumented loops take minutes to optimise fully
+    set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS -O1)
+  endif()
   string(TOUPPER ${name} upper)
   set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/kernels/kernels.c APPEND
                PROPERTY COMPILE_DEFINITIONS SWI_WITH_${upper})

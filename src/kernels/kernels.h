@@ -9,6 +9,9 @@
 /* For a function whose callers pass constants that the compiler must fold. */
 #define SWI_SPECIALISED static inline __attribute__((always_inline))
 
+/* For a large function in a header, of which a file needs one copy at most. */
+#define SWI_OUT_OF_LINE static __attribute__((noinline, unused))
+
 typedef void swi_conversion(void *restrict to, const void *restrict from, int64_t count);
 
 /* A rectangle of items of `size` bytes. The item in row r and column c goes

@@ -52,16 +52,21 @@ static bool suits_runs(const swi_walk *walk) {
            (inner->strides[SWI_FROM] == 0 || swi_fastest_axis(walk, SWI_FROM) == 0);
 }
 
-SWI_SPECIALISED void copy_few(const swi_walk *walk, int64_t size, int64_t width) {
+SWI_SPECIALISED void copy_short_run(char *to, const char *from, const swi_axis *along, int64_t size,
+                                    int64_t width) {
+    for (int64_t i = 0; i < along->size; i++)
+        copy_item(to + i * along->strides[SWI_TO], from + i * along->strides[SWI_FROM], size,
+                  width);
+}
+
+static void copy_few(const swi_walk *walk, int64_t size) {
     const swi_axis inner = walk->axes[0];
     swi_cursor outer;
     swi_seek(&outer, walk->axes + 1, walk->rank - 1, 0);
     for (int64_t done = 0; done < walk->count; done += inner.size, swi_advance(&outer)) {
         char *to = walk->data[SWI_TO] + outer.offsets[SWI_TO];
         const char *from = walk->data[SWI_FROM] + outer.offsets[SWI_FROM];
-        for (int64_t i = 0; i < inner.size; i++)
-            copy_item(to + i * inner.strides[SWI_TO], from + i * inner.strides[SWI_FROM], size,
-                      width);
+        WITH_ITEM_SIZE(size, copy_short_run, to, from, &inner);
     }
 }
 
@@ -75,7 +80,7 @@ void swi_copy(int rank, const int64_t *shape, swi_operand to, swi_operand from) 
     drop_repeated_writes(&plan.walk);
     choose_item(&plan);
     if (plan.walk.count <= FEW_ITEMS && to.dtype == from.dtype) {
-        WITH_ITEM_SIZE(plan.to_size, copy_few, &plan.walk);
+        copy_few(&plan.walk, plan.to_size);
         return;
     }
     plan.streams = should_stream(&plan);

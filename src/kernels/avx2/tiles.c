@@ -18,13 +18,13 @@ SWI_SPECIALISED void zip(__m256i a, __m256i b, __m256i *pair, int64_t size) {
  * of its vector and then those of its position. Zipping vector i with vector i + n/2 rotates these
  * bits left by one, so log2(n) rounds exchange the two halves. */
 SWI_SPECIALISED void transpose_lanes(__m256i *vectors, int64_t size) {
-    const int64_t side = LANE / size;
+    const int64_t side = LANE / size, half = side / 2, rounds = __builtin_ctzll(side);
 #pragma GCC unroll 4
-    for (int round = 0; round < __builtin_ctzll(side); round++) {
+    for (int round = 0; round < rounds; round++) {
         __m256i zipped[LANE];
 #pragma GCC unroll 8
-        for (int64_t i = 0; i < side / 2; i++)
-            zip(vectors[i], vectors[i + side / 2], &zipped[2 * i], size);
+        for (int64_t i = 0; i < half; i++)
+            zip(vectors[i], vectors[i + half], &zipped[2 * i], size);
 #pragma GCC unroll 16
         for (int64_t i = 0; i < side; i++)
             vectors[i] = zipped[i];
@@ -34,8 +34,9 @@ SWI_SPECIALISED void transpose_lanes(__m256i *vectors, int64_t size) {
 /* Reads a square from each of two places, one into each lane, and transposes both. */
 SWI_SPECIALISED void read_squares(__m256i *vectors, const char *from, const int64_t *low,
                                   const int64_t *high, int64_t size) {
+    const int64_t side = LANE / size;
 #pragma GCC unroll 16
-    for (int64_t i = 0; i < LANE / size; i++)
+    for (int64_t i = 0; i < side; i++)
         vectors[i] = load_lanes(from + low[i], from + high[i]);
     transpose_lanes(vectors, size);
 }

@@ -44,8 +44,8 @@ SWI_SPECIALISED void copy_items(char *to, int64_t to_step, const char *from, int
         copy_item(to + i * to_step, from + i * from_step, size, width);
 }
 
-static inline void copy_run_by_items(char *to, int64_t to_step, const char *from, int64_t from_step,
-                                     int64_t count, int64_t size) {
+SWI_OUT_OF_LINE void copy_run_by_items(char *to, int64_t to_step, const char *from,
+                                       int64_t from_step, int64_t count, int64_t size) {
     WITH_ITEM_SIZE(size, copy_items, to, to_step, from, from_step, count);
 }
 
@@ -53,16 +53,21 @@ enum {
     BAND = 8
 };
 
-/* Small items are all read before any is written, lest each load wait on the store before it. */
+/* All the items are read before any is written, lest each load wait on the store before it. */
 SWI_SPECIALISED void gather_band(char *to, const char *from, const int64_t *offsets, int64_t size,
                                  int64_t width) {
-    char items[BAND * sizeof(uint64_t)];
-    bool together = __builtin_constant_p(size) && size == width && size <= 8;
+    char heads[BAND][16], tails[BAND][16];
+    int64_t last = size - width;
 #pragma GCC unroll 8
-    for (int i = 0; i < BAND; i++)
-        copy_item((together ? items : to) + i * size, from + offsets[i], size, width);
-    if (together)
-        memcpy(to, items, (size_t)(BAND * size));
+    for (int i = 0; i < BAND; i++) {
+        memcpy(heads[i], from + offsets[i], (size_t)width);
+        memcpy(tails[i], from + offsets[i] + last, (size_t)width);
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < BAND; i++) {
+        memcpy(to + i * size, heads[i], (size_t)width);
+        memcpy(to + i * size + last, tails[i], (size_t)width);
+    }
 }
 
 /* Takes a few columns at a time, so that each line of the input is used up while it is cached. */
