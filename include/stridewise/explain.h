@@ -14,7 +14,8 @@ typedef enum sw_style {
 SW_API char *sw_explain(const sw_tensor *tensor, sw_style style);
 
 /* Draws the tensor over its storage: the slot that each element reads, and the slots that are
- * skipped or shared. Of a large tensor it draws a corner. It reads no values. */
+ * skipped or shared. Of a large tensor it draws a corner, and of a failed one its error. It reads
+ * no values. */
 SW_API char *sw_picture(const sw_tensor *tensor, sw_style style);
 SW_API char *sw_picture_svg(const sw_tensor *tensor);
 
