@@ -70,6 +70,7 @@ typedef void sw_deleter(void *context);
 
 /* Makes a source, or returns NULL when memory runs out. `deleter` may be NULL. */
 SW_API sw_source *sw_source_new(sw_resolver *resolve, sw_deleter *deleter, void *context);
+SW_API sw_source *sw_source_retain(const sw_source *source);
 SW_API void sw_source_release(sw_source *source);
 
 /* Frees text that the library returned. */

@@ -110,7 +110,9 @@ static sw_error *read_number(reading *state, size_t depth, const swi_value *valu
         return complain(state, depth, SW_TYPE_ERROR, "is complex, and does not fit ",
                         sw_dtype_name(*state->wanted));
     if (!state->next)
-        return infer(state, depth, swi_dtype_for(value->number));
+        return infer(state, depth,
+                     value->own_dtype ? (sw_dtype)(value->own_dtype - 1)
+                                      : swi_dtype_for(value->number));
     *state->next++ = value->number;
     return NULL;
 }

@@ -17,6 +17,12 @@ sw_source *sw_source_new(sw_resolver *resolve, sw_deleter *deleter, void *contex
     return source;
 }
 
+sw_source *sw_source_retain(const sw_source *source) {
+    if (source)
+        swi_count_up(&source->count);
+    return (sw_source *)source;
+}
+
 void sw_source_release(sw_source *source) {
     if (!source || !swi_count_down(&source->count))
         return;
@@ -28,8 +34,7 @@ void sw_source_release(sw_source *source) {
 sw_site swi_site_keep(const sw_site *site) {
     if (!site)
         return (sw_site){0};
-    if (site->source)
-        swi_count_up(&site->source->count);
+    sw_source_retain(site->source);
     return *site;
 }
 
