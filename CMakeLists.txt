@@ -18,6 +18,7 @@ endif()
 include(cmake/flags.cmake)
 include(cmake/library.cmake)
 include(cmake/kernels.cmake)
+include(cmake/program.cmake)
 
 if(STRIDEWISE_TESTS)
   enable_testing()

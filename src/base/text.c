@@ -182,6 +182,11 @@ void swi_text_scalar(swi_text *text, sw_scalar value) {
         add_real(text, value.parts[0], true);
         break;
     case SW_NUMBER_COMPLEX:
+        if (value.parts[0] == 0 && !signbit(value.parts[0])) {
+            add_real(text, value.parts[1], false);
+            swi_text_add(text, "j");
+            break;
+        }
         swi_text_add(text, "(");
         add_real(text, value.parts[0], false);
         swi_text_add(text, signbit(value.parts[1]) ? "-" : "+");

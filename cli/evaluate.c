@@ -1,0 +1,347 @@
+/* The walk over the tree. `is_main` is handed down to the tensor that a call acts on. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "evaluator.h"
+
+static bool evaluate(swi_evaluator *e, const swi_node *node, bool is_main, swi_object *out);
+
+static void announce(const swi_evaluator *e, const swi_step_taken *step) {
+    if (e->evaluation->on_step && (swi_is_tensor(step->result) || step->result->pieces))
+        e->evaluation->on_step(e->evaluation->listener, step);
+}
+
+/* ---- Items and arguments ---- */
+
+/* For a value that is kept or passed on, where pieces cannot stay lazy. */
+static bool evaluate_fully(swi_evaluator *e, const swi_node *node, bool is_main, swi_object *out) {
+    return evaluate(e, node, is_main, out) && swi_make_pieces(e, node->span, out);
+}
+
+/* The items that `node` stands for: one, or any number if it is starred. */
+static bool evaluate_group(swi_evaluator *e, const swi_node *node, bool is_main, swi_value *group) {
+    swi_object item = {0};
+    bool is_starred = node->kind == SWI_NODE_STARRED;
+    bool is_wrapped = is_starred || node->kind == SWI_NODE_KEYWORD;
+    if (!is_starred && !swi_new_tuple(e, node->span, 1, group))
+        return false;
+    bool ok = evaluate_fully(e, is_wrapped ? node->first : node, is_main, &item);
+    *(is_starred ? group : group->items) = item.value;
+    if (ok && !swi_is_sequence(group))
+        return swi_misuse(e->failure, node->span, "only a tuple or a list can be unpacked");
+    return ok;
+}
+
+/* A tuple of `receiver`, unless that is NULL, and of the children of `node`. */
+static bool evaluate_children(swi_evaluator *e, const swi_value *receiver, const swi_node *node,
+                              bool is_first_main, swi_value *tuple) {
+    swi_value groups;
+    if (!swi_new_tuple(e, node->span, (int64_t)node->child_count + 1, &groups))
+        return false;
+    groups.items[0] =
+        (swi_value){SWI_VALUE_TUPLE, .items = (swi_value *)receiver, .count = receiver != NULL};
+    swi_value_retain(&groups.items[0]);
+    bool ok = true;
+    swi_value *group = &groups.items[1];
+    for (const swi_node *child = node->first; ok && child; child = child->next)
+        ok = evaluate_group(e, child, is_first_main && child == node->first, group++);
+    ok = ok && swi_join(e, node->span, groups.items, groups.count, 1, tuple);
+    swi_value_release(&groups);
+    return ok;
+}
+
+static bool name_arguments(swi_evaluator *e, const swi_node *call, const swi_value *values,
+                           swi_arguments *arguments) {
+    const char **keywords =
+        swi_arena_take(e->evaluation->context.arena, call->child_count, sizeof *keywords);
+    if (!keywords)
+        return swi_fail_for_memory(e->failure);
+    size_t count = 0;
+    for (const swi_node *child = call->first; child; child = child->next)
+        if (child->kind == SWI_NODE_KEYWORD)
+            keywords[count++] = child->name;
+    *arguments = (swi_arguments){values->items, values->count - count, keywords, count};
+    return true;
+}
+
+/* ---- Calls ---- */
+
+static bool adopt_list(swi_evaluator *e, swi_span span, const swi_result *result, swi_object *out) {
+    if (!swi_new_tuple(e, span, (int64_t)result->list.count, &out->value))
+        return false;
+    for (size_t i = 0; i < result->list.count; i++)
+        out->value.items[i] =
+            (swi_value){SWI_VALUE_NUMBER, .number = sw_scalar_int(result->list.values[i])};
+    out->is_size = result->type == SWI_GIVES_SIZE;
+    return true;
+}
+
+static swi_value value_of(const swi_result *result, const swi_arguments *arguments) {
+    switch (result->type) {
+    case SWI_GIVES_TENSOR:
+        return (swi_value){SWI_VALUE_TENSOR, .tensor = result->tensor};
+    case SWI_GIVES_SELF:
+        return (swi_value){SWI_VALUE_TENSOR, .tensor = sw_retain(arguments->values[0].tensor)};
+    case SWI_GIVES_INTEGER:
+        return (swi_value){SWI_VALUE_NUMBER, .number = sw_scalar_int(result->integer)};
+    case SWI_GIVES_BOOL:
+        return (swi_value){SWI_VALUE_NUMBER, .number = sw_scalar_bool(result->integer)};
+    case SWI_GIVES_DTYPE:
+        return (swi_value){SWI_VALUE_DTYPE, .dtype = (sw_dtype)result->integer};
+    case SWI_GIVES_DEVICE:
+        return (swi_value){SWI_VALUE_STRING, .string = result->integer == SW_META ? "meta" : "cpu"};
+    default:
+        return (swi_value){SWI_VALUE_NUMBER, .number = result->number};
+    }
+}
+
+static bool adopt_result(swi_evaluator *e, swi_span span, const swi_result *result,
+                         const swi_arguments *arguments, swi_object *out) {
+    if (result->error)
+        return swi_fail_with(e->failure, span, result->error, result->is_misuse);
+    if (result->type == SWI_GIVES_SIZE || result->type == SWI_GIVES_INTEGERS)
+        return adopt_list(e, span, result, out);
+    if (result->type == SWI_GIVES_PIECES)
+        out->pieces = result->pieces;
+    else
+        out->value = value_of(result, arguments);
+    return true;
+}
+
+/* Runs a function, or a method or property of `receiver`. `step` says how to announce it. */
+static bool call_operation(swi_evaluator *e, const swi_value *receiver, const swi_node *call,
+                           swi_step_taken step, swi_object *out) {
+    unsigned access = call->kind == SWI_NODE_FUNCTION ? SWI_FUNCTION
+                      : call->kind == SWI_NODE_METHOD ? SWI_METHOD
+                                                      : SWI_PROPERTY;
+    const swi_operation *operation = swi_find_operation(call->name, access);
+    if (!operation)
+        return swi_reject_call(e, call);
+    swi_parameter_type first = operation->parameters[0].type;
+    bool leads = !receiver && (first == SWI_TAKES_TENSOR || first == SWI_TAKES_DATA);
+    swi_value values = {0};
+    swi_arguments arguments;
+    bool ok = evaluate_children(e, receiver, call, leads && step.is_main, &values) &&
+              name_arguments(e, call, &values, &arguments);
+    if (ok) {
+        swi_result result;
+        swi_run(&e->evaluation->context, operation, access, &arguments, &result);
+        ok = adopt_result(e, call->span, &result, &arguments, out);
+        announce(e, &(swi_step_taken){operation->name, step.span, &arguments, out, step.is_main});
+    }
+    swi_value_release(&values);
+    return ok;
+}
+
+static bool call_function(swi_evaluator *e, const swi_node *call, bool is_main, swi_object *out) {
+    const swi_builtin *builtin = swi_builtins;
+    while (builtin->name && strcmp(builtin->name, call->name) != 0)
+        builtin++;
+    bool is_print = strcmp(call->name, "print") == 0;
+    if (!builtin->name && !is_print)
+        return call_operation(e, NULL, call,
+                              (swi_step_taken){.span = call->span, .is_main = is_main}, out);
+    if (call->child_count != 1 || call->first->kind == SWI_NODE_KEYWORD ||
+        call->first->kind == SWI_NODE_STARRED)
+        return swi_misuse(e->failure, call->span, "%s() takes one plain argument here", call->name);
+    if (is_print)
+        return evaluate(e, call->first, is_main, out);
+    swi_object argument = {0};
+    bool ok = evaluate_fully(e, call->first, is_main, &argument) &&
+              builtin->run(e, call, &argument.value, out);
+    swi_object_release(&argument);
+    return ok;
+}
+
+/* ---- Chains ---- */
+
+static bool index_tensor(swi_evaluator *e, swi_span span, const sw_tensor *tensor,
+                         const swi_value *index, swi_object *out) {
+    sw_error *error;
+    SW_AUTO sw_tensor *part = swi_get_item(&e->evaluation->context, tensor, index, &error);
+    if (error || sw_failed(part))
+        return swi_fail_with(e->failure, span,
+                             error ? error : sw_error_retain(sw_tensor_error(part)), false);
+    out->value = (swi_value){SWI_VALUE_TENSOR, .tensor = sw_retain(part)};
+    return true;
+}
+
+static bool subscript(swi_evaluator *e, const swi_object *receiver, const swi_node *link,
+                      swi_step_taken step, swi_object *out) {
+    swi_object index = {0};
+    bool ok = evaluate_fully(e, link->first, false, &index) &&
+              (swi_is_tensor(receiver)
+                   ? index_tensor(e, link->span, receiver->value.tensor, &index.value, out)
+                   : swi_index_sequence(e, link->span, receiver, &index.value, out));
+    step.arguments = &(swi_arguments){(swi_value[]){receiver->value, index.value}, 2};
+    step.result = out;
+    announce(e, &step);
+    swi_object_release(&index);
+    return ok;
+}
+
+/* Replaces `object`, which `previous` gave, by the result of `link`. */
+static bool follow(swi_evaluator *e, const swi_node *previous, const swi_node *link, bool is_main,
+                   swi_object *object) {
+    swi_object receiver = *object;
+    *object = (swi_object){0};
+    swi_step_taken step = {receiver.pieces ? previous->name : "getitem", link->span,
+                           .is_main = is_main};
+    if (receiver.pieces || previous->kind == SWI_NODE_NAME)
+        step.span.start = previous->span.start;
+    bool ok;
+    if (link->kind == SWI_NODE_SUBSCRIPT)
+        ok = subscript(e, &receiver, link, step, object);
+    else if (swi_is_tensor(&receiver))
+        ok = call_operation(e, &receiver.value, link, step, object);
+    else
+        ok = swi_misuse(e->failure, link->name_span,
+                        "\".%s\" needs a tensor, and follows a value of type %s%s", link->name,
+                        swi_object_type_name(&receiver),
+                        receiver.pieces ? "\npick one of the pieces first, as with [0]" : "");
+    swi_object_release(&receiver);
+    return ok;
+}
+
+/* Evaluates the chain up to the link `stop`, or all of it if that is NULL. */
+static bool evaluate_chain(swi_evaluator *e, const swi_node *chain, const swi_node *stop,
+                           bool is_main, swi_object *out) {
+    bool ok = evaluate(e, chain->first, is_main, out);
+    for (const swi_node *node = chain->first; ok && node->next != stop; node = node->next)
+        ok = follow(e, node, node->next, is_main, out);
+    return ok;
+}
+
+/* ---- Statements ---- */
+
+static bool write_part(swi_evaluator *e, const swi_node *assignment, const swi_object *target,
+                       const swi_value *index, const swi_value *value) {
+    swi_span span = assignment->span;
+    if (!swi_is_tensor(target))
+        return swi_misuse(e->failure, span, "only the elements of a tensor can be assigned to");
+    sw_error *error = swi_set_item(&e->evaluation->context, target->value.tensor, index, value);
+    if (error)
+        return swi_fail_with(e->failure, span, error, false);
+    swi_object part = {0};
+    if (!index_tensor(e, span, target->value.tensor, index, &part))
+        return false;
+    swi_arguments arguments = {(swi_value[]){part.value, *value}, 2};
+    announce(e, &(swi_step_taken){"setitem", span, &arguments, &part, true});
+    swi_object_release(&part);
+    return true;
+}
+
+/* Gives the whole tensor that was written to. */
+static bool assign_to_part(swi_evaluator *e, const swi_node *assignment, swi_object *out) {
+    const swi_node *chain = assignment->first;
+    swi_object value = {0}, index = {0};
+    bool ok = evaluate_fully(e, assignment->last, false, &value) &&
+              evaluate_chain(e, chain, chain->last, true, out) &&
+              evaluate_fully(e, chain->last->first, false, &index) &&
+              write_part(e, assignment, out, &index.value, &value.value);
+    swi_object_release(&value);
+    swi_object_release(&index);
+    return ok;
+}
+
+static bool unpack(swi_evaluator *e, const swi_node *names, const swi_value *value) {
+    if (!swi_is_sequence(value))
+        return swi_misuse(e->failure, names->span, "only a tuple or a list can be unpacked");
+    if (value->count != names->child_count)
+        return swi_refuse(e->failure, names->span, SW_VALUE_ERROR,
+                          "the number of names is %zu, but the number of values is %zu",
+                          names->child_count, value->count);
+    const swi_value *item = value->items;
+    for (const swi_node *name = names->first; name; name = name->next)
+        if (!swi_bind(e, name, &(swi_object){*item++}))
+            return false;
+    return true;
+}
+
+static bool assign(swi_evaluator *e, const swi_node *assignment, swi_object *out) {
+    const swi_node *target = assignment->first;
+    if (target->kind == SWI_NODE_CHAIN)
+        return assign_to_part(e, assignment, out);
+    return evaluate_fully(e, assignment->last, true, out) &&
+           (target->kind == SWI_NODE_NAME ? swi_bind(e, target, out)
+                                          : unpack(e, target, &out->value));
+}
+
+static bool run_statements(swi_evaluator *e, const swi_node *program, swi_object *out) {
+    bool ok = true;
+    for (const swi_node *statement = program->first; ok && statement; statement = statement->next) {
+        swi_object_release(out);
+        swi_release_unused(e, statement->span.start);
+        ok = evaluate(e, statement, true, out);
+    }
+    return ok;
+}
+
+/* ---- Any node ---- */
+
+static bool evaluate_operator(swi_evaluator *e, const swi_node *node, bool is_main,
+                              swi_object *out) {
+    swi_object operands[2] = {0};
+    bool ok = evaluate_fully(e, node->first, is_main, &operands[0]) &&
+              (node->child_count == 1 || evaluate_fully(e, node->last, false, &operands[1])) &&
+              swi_operate(e, node, operands, out);
+    swi_object_release(&operands[0]);
+    swi_object_release(&operands[1]);
+    return ok;
+}
+
+static bool evaluate_sequence(swi_evaluator *e, const swi_node *node, swi_object *out) {
+    if (!evaluate_children(e, NULL, node, false, &out->value))
+        return false;
+    out->value.type = node->kind == SWI_NODE_LIST    ? SWI_VALUE_LIST
+                      : node->kind == SWI_NODE_SLICE ? SWI_VALUE_SLICE
+                                                     : SWI_VALUE_TUPLE;
+    return true;
+}
+
+static bool evaluate_by_kind(swi_evaluator *e, const swi_node *node, bool is_main,
+                             swi_object *out) {
+    switch (node->kind) {
+    case SWI_NODE_LITERAL:
+        out->value = node->value;
+        return true;
+    case SWI_NODE_NAME:
+        return swi_look_up(e, node, out);
+    case SWI_NODE_OPERATOR:
+        return evaluate_operator(e, node, is_main, out);
+    case SWI_NODE_FUNCTION:
+        return call_function(e, node, is_main, out);
+    case SWI_NODE_CHAIN:
+        return evaluate_chain(e, node, NULL, is_main, out);
+    case SWI_NODE_ASSIGNMENT:
+        return assign(e, node, out);
+    case SWI_NODE_PROGRAM:
+        return run_statements(e, node, out);
+    default:
+        return evaluate_sequence(e, node, out);
+    }
+}
+
+static bool evaluate(swi_evaluator *e, const swi_node *node, bool is_main, swi_object *out) {
+    if (evaluate_by_kind(e, node, is_main, out))
+        return true;
+    swi_object_release(out);
+    return false;
+}
+
+bool swi_evaluate(const swi_evaluation *evaluation, const swi_node *program, swi_object *result,
+                  swi_failure *failure) {
+    swi_evaluator e = {evaluation, failure, program, .items_left = SWI_MAX_ITEMS};
+    *result = (swi_object){0};
+    bool ok = evaluate(&e, program, true, result);
+    swi_release_unused(&e, SIZE_MAX);
+    swi_free(e.variables);
+    return ok;
+}
+
+bool swi_evaluate_text(const swi_evaluation *evaluation, const char *source, swi_object *result,
+                       swi_failure *failure) {
+    *result = (swi_object){0};
+    const swi_node *program = swi_parse(source, evaluation->context.arena, failure);
+    return program && swi_evaluate(evaluation, program, result, failure);
+}

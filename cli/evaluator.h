@@ -1,0 +1,72 @@
+/* The state of an evaluation, and the parts that it is made of. A function here that fills in an
+ * object is given None, and leaves None if it fails. Its other objects are lent. */
+#ifndef SWI_CLI_EVALUATOR_H
+#define SWI_CLI_EVALUATOR_H
+
+#include "evaluate.h"
+
+typedef struct swi_variable {
+    const char *name;
+    swi_object object;
+    size_t last_mention; /* where in the source */
+} swi_variable;
+
+typedef struct swi_evaluator {
+    const swi_evaluation *evaluation;
+    swi_failure *failure;
+    const swi_node *program;
+    swi_variable *variables;
+    size_t variable_count, variable_capacity;
+    int64_t items_left;
+} swi_evaluator;
+
+/* ---- sequences.c ---- */
+
+/* A tuple of `count` Nones. */
+bool swi_new_tuple(swi_evaluator *e, swi_span span, int64_t count, swi_value *tuple);
+
+/* Retains `value`, unless that passes the limit on items or on nesting. */
+bool swi_share(swi_evaluator *e, swi_span span, const swi_value *value);
+
+/* Turns pieces into a plain tuple. Other objects stay as they are. */
+bool swi_make_pieces(swi_evaluator *e, swi_span span, swi_object *object);
+
+/* sequence[index], for a tuple, a list or pieces. */
+bool swi_index_sequence(swi_evaluator *e, swi_span span, const swi_object *sequence,
+                        const swi_value *index, swi_object *out);
+
+/* The items of `count` sequences, one after another, `times` times over. */
+bool swi_join(swi_evaluator *e, swi_span span, const swi_value *sequences, size_t count,
+              int64_t times, swi_value *out);
+
+/* ---- names.c ---- */
+
+bool swi_look_up(swi_evaluator *e, const swi_node *name, swi_object *out);
+
+/* Binds the name to `object`, which must not be pieces. */
+bool swi_bind(swi_evaluator *e, const swi_node *name, const swi_object *object);
+
+/* Releases the variables that are not mentioned from `position` of the source on. */
+void swi_release_unused(swi_evaluator *e, size_t position);
+
+/* Fails, saying why `call` names no function, method or property. */
+bool swi_reject_call(swi_evaluator *e, const swi_node *call);
+
+/* ---- builtins.c ---- */
+
+/* A function of one argument that is Python's own, or makes no tensor. */
+typedef struct swi_builtin {
+    const char *name;
+    bool (*run)(swi_evaluator *e, const swi_node *call, const swi_value *argument, swi_object *out);
+} swi_builtin;
+
+/* Ended by an entry with no name. */
+extern const swi_builtin swi_builtins[];
+
+/* ---- arithmetic.c ---- */
+
+/* `operands` holds one object for each child of `node`. */
+bool swi_operate(swi_evaluator *e, const swi_node *node, const swi_object *operands,
+                 swi_object *out);
+
+#endif

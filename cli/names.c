@@ -1,0 +1,174 @@
+/* Variables, constants, and what to say of a name that is neither. */
+#include <math.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/dtype.h"
+#include "base/memory.h"
+#include "evaluator.h"
+
+static const struct constant {
+    const char *name;
+    swi_value value;
+} constants[] = {
+    {"None", {SWI_VALUE_NONE}},
+    {"True", {SWI_VALUE_NUMBER, .number = {SW_NUMBER_BOOL, .integer = 1}}},
+    {"False", {SWI_VALUE_NUMBER, .number = {SW_NUMBER_BOOL, .integer = 0}}},
+    {"Ellipsis", {SWI_VALUE_ELLIPSIS}},
+    {"newaxis", {SWI_VALUE_NONE}},
+    {"inf", {SWI_VALUE_NUMBER, .number = {SW_NUMBER_FLOAT, .parts = {INFINITY}}}},
+    {"nan", {SWI_VALUE_NUMBER, .number = {SW_NUMBER_FLOAT, .parts = {NAN}}}},
+    {"pi", {SWI_VALUE_NUMBER, .number = {SW_NUMBER_FLOAT, .parts = {M_PI}}}},
+    {"strided", {SWI_VALUE_STRING, .string = "torch.strided"}},
+    {"contiguous_format", {SWI_VALUE_FORMAT, .format = SW_CONTIGUOUS_FORMAT}},
+    {"preserve_format", {SWI_VALUE_FORMAT, .format = SW_PRESERVE_FORMAT}},
+    {"channels_last", {SWI_VALUE_FORMAT, .format = SW_CHANNELS_LAST}},
+    {"channels_last_3d", {SWI_VALUE_FORMAT, .format = SW_CHANNELS_LAST_3D}},
+};
+
+static bool find_constant(const swi_node *name, swi_value *value) {
+    for (size_t i = 0; i < SWI_COUNT(constants); i++)
+        if (strcmp(constants[i].name, name->name) == 0) {
+            *value = constants[i].value;
+            return true;
+        }
+    sw_dtype dtype;
+    if (!sw_dtype_from_name(name->name, &dtype))
+        return false;
+    /* Without "torch." these two are Python's types, which PyTorch reads as the widest dtypes. */
+    if (!name->has_prefix && strcmp(name->name, "int") == 0)
+        dtype = SW_INT64;
+    if (!name->has_prefix && strcmp(name->name, "float") == 0)
+        dtype = SW_FLOAT64;
+    *value = (swi_value){SWI_VALUE_DTYPE, .dtype = dtype};
+    return true;
+}
+
+const char *swi_format_name(sw_memory_format format) {
+    size_t i = 0;
+    while (constants[i].value.type != SWI_VALUE_FORMAT || constants[i].value.format != format)
+        i++;
+    return constants[i].name;
+}
+
+static swi_variable *find_variable(const swi_evaluator *e, const char *name) {
+    for (size_t i = 0; i < e->variable_count; i++)
+        if (strcmp(e->variables[i].name, name) == 0)
+            return &e->variables[i];
+    return NULL;
+}
+
+static bool reject_name(swi_evaluator *e, const swi_node *node) {
+    const char *name = node->name;
+    if (swi_find_operation(name, SWI_FUNCTION) && node->has_prefix)
+        return swi_misuse(e->failure, node->span, "%s is a function: call it, as in %s(...)", name,
+                          name);
+    if (strcmp(name, "np") == 0 || strcmp(name, "numpy") == 0)
+        return swi_misuse(e->failure, node->span,
+                          "NumPy's functions are not known here\n"
+                          "write PyTorch's, such as zeros(2, 3) or load(\"file.npy\")");
+    swi_suggestion suggestion = {name};
+    for (size_t i = 0; i < e->variable_count && !node->has_prefix; i++)
+        swi_suggest(&suggestion, e->variables[i].name);
+    for (size_t i = 0; i < SWI_COUNT(constants); i++)
+        swi_suggest(&suggestion, constants[i].name);
+    for (int i = 0; i < SWI_DTYPE_COUNT; i++) {
+        swi_suggest(&suggestion, swi_dtypes[i].name);
+        if (swi_dtypes[i].alias)
+            swi_suggest(&suggestion, swi_dtypes[i].alias);
+    }
+    if (!node->has_prefix)
+        swi_suggest(&suggestion, "torch");
+    if (node->has_prefix || (suggestion.best && strlen(name) > 3))
+        return swi_misspelt(e->failure, node->name_span,
+                            node->has_prefix ? "dtype or constant" : "variable or constant",
+                            &suggestion, "dtypes are written as torch.float32 or torch.int64");
+    return swi_misuse(e->failure, node->span,
+                      "\"%s\" is not defined\n"
+                      "for a tensor, write one of the same shape in its place, such as "
+                      "empty(2, 3, 4),\n"
+                      "or define it first: %s = empty(2, 3, 4); ...",
+                      name, name);
+}
+
+bool swi_look_up(swi_evaluator *e, const swi_node *name, swi_object *out) {
+    swi_variable *variable = name->has_prefix ? NULL : find_variable(e, name->name);
+    if (!variable)
+        return find_constant(name, &out->value) || reject_name(e, name);
+    if (!swi_share(e, name->span, &variable->object.value))
+        return false;
+    *out = variable->object;
+    if (variable->last_mention == name->name_span.start)
+        swi_object_release(&variable->object);
+    return true;
+}
+
+/* A value is evaluated before the target that stands to its left, so a mention within an assignment
+ * to an indexed tensor counts as being at the end of it. */
+static size_t last_mention(const swi_node *node, const char *name) {
+    bool is_mention = node->kind == SWI_NODE_NAME && strcmp(node->name, name) == 0;
+    size_t last = is_mention ? node->name_span.start : 0;
+    for (const swi_node *child = node->first; child; child = child->next)
+        last = (size_t)swi_max((int64_t)last, (int64_t)last_mention(child, name));
+    bool is_indexed = node->kind == SWI_NODE_ASSIGNMENT && node->first->kind == SWI_NODE_CHAIN;
+    return last && is_indexed ? node->span.end : last;
+}
+
+static swi_variable *add_variable(swi_evaluator *e, const swi_node *name) {
+    if (e->variable_count == SWI_MAX_VARIABLES) {
+        swi_misuse(e->failure, name->span, "there are more than %d variables", SWI_MAX_VARIABLES);
+        return NULL;
+    }
+    swi_variable *variables =
+        swi_grow(e->variables, &e->variable_capacity, e->variable_count + 1, sizeof *variables);
+    if (!variables) {
+        swi_fail_for_memory(e->failure);
+        return NULL;
+    }
+    e->variables = variables;
+    variables[e->variable_count] =
+        (swi_variable){name->name, .last_mention = last_mention(e->program, name->name)};
+    return &variables[e->variable_count++];
+}
+
+bool swi_bind(swi_evaluator *e, const swi_node *name, const swi_object *object) {
+    swi_variable *variable = find_variable(e, name->name);
+    if (!variable)
+        variable = add_variable(e, name);
+    if (!variable || !swi_share(e, name->span, &object->value))
+        return false;
+    swi_object_release(&variable->object);
+    variable->object = *object;
+    return true;
+}
+
+void swi_release_unused(swi_evaluator *e, size_t position) {
+    for (size_t i = 0; i < e->variable_count; i++)
+        if (e->variables[i].last_mention < position)
+            swi_object_release(&e->variables[i].object);
+}
+
+bool swi_reject_call(swi_evaluator *e, const swi_node *call) {
+    const char *name = call->name;
+    swi_span span = call->name_span;
+    if (swi_find_operation(name, SWI_METHOD))
+        return swi_misuse(e->failure, span, "%s is a method: write tensor.%s(...)", name, name);
+    if (swi_find_operation(name, SWI_PROPERTY))
+        return swi_misuse(e->failure, span, "%s is a property: write tensor.%s, with no brackets",
+                          name, name);
+    if (swi_find_operation(name, SWI_FUNCTION))
+        return swi_misuse(e->failure, span, "%s is a function: write torch.%s(...)", name, name);
+    bool is_function = call->kind == SWI_NODE_FUNCTION;
+    unsigned access = is_function ? SWI_FUNCTION : SWI_METHOD | SWI_PROPERTY;
+    swi_suggestion suggestion = {name};
+    for (const swi_operation *operation = swi_operations; operation->name; operation++)
+        if (operation->access & access)
+            swi_suggest(&suggestion, operation->name);
+    for (const swi_builtin *builtin = swi_builtins; is_function && builtin->name; builtin++)
+        swi_suggest(&suggestion, builtin->name);
+    return swi_misspelt(e->failure, span,
+                        is_function                     ? "function"
+                        : call->kind == SWI_NODE_METHOD ? "method"
+                                                        : "property",
+                        &suggestion, "\"stridewise operations\" lists those that there are");
+}

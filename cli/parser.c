@@ -1,0 +1,354 @@
+/* Recursive descent over this part of Python's grammar:
+ *
+ *     program    = statement {(";" | newline) statement}
+ *     statement  = items ["=" items] | "import" ... | "from" ...
+ *     items      = item {"," item} [","]
+ *     item       = ["*"] expression | name "=" expression | [expression] ":" ...
+ *     expression = {sign} chain {operator expression}
+ *     chain      = atom {"." name [arguments] | "[" items "]"}
+ *     atom       = literal | ["torch" "."] name [arguments] | "(" [items] ")" | "[" [items] "]"
+ *
+ * A function that returns a node returns NULL once there is a failure. */
+#include "parser.h"
+
+#include <string.h>
+
+#include "base/checked.h"
+#include "tokens.h"
+
+typedef struct parser {
+    swi_tokenizer tokenizer;
+    swi_failure *failure;
+    swi_token token;
+    size_t previous_end;
+    int depth;
+} parser;
+
+typedef swi_node *item_parser(parser *p);
+
+static swi_node *parse_above(parser *p, int precedence);
+
+/* ---- Tokens and nodes ---- */
+
+/* After a failure every token is the end, so that all loops stop. */
+static void advance(parser *p) {
+    p->previous_end = p->token.span.end;
+    if (p->failure->error || !swi_next_token(&p->tokenizer, &p->token))
+        p->token = (swi_token){SWI_TOKEN_END, .text = ""};
+}
+
+static bool is_at(const parser *p, const char *text) {
+    return strcmp(p->token.text, text) == 0;
+}
+
+static bool take(parser *p, const char *text) {
+    bool is_there = is_at(p, text);
+    if (is_there)
+        advance(p);
+    return is_there;
+}
+
+static bool is_at_statement_end(const parser *p) {
+    return p->token.kind <= SWI_TOKEN_NEWLINE || is_at(p, ";");
+}
+
+static swi_node *expected(parser *p, const char *what) {
+    if (p->token.kind <= SWI_TOKEN_NEWLINE)
+        swi_misuse(p->failure, p->token.span, "expected %s, but the %s ends here", what,
+                   p->token.kind == SWI_TOKEN_END ? "expression" : "line");
+    else
+        swi_misuse(p->failure, p->token.span, "expected %s here", what);
+    return NULL;
+}
+
+static swi_node *too_deep(parser *p) {
+    swi_misuse(p->failure, p->token.span, "the expression is nested more than %d levels deep",
+               SWI_MAX_NESTING);
+    return NULL;
+}
+
+static swi_node *new_node(parser *p, swi_node_kind kind, size_t start) {
+    swi_node *node = swi_arena_take(p->tokenizer.arena, 1, sizeof *node);
+    if (node)
+        *node = (swi_node){kind, {start, start}, ""};
+    else
+        swi_fail_for_memory(p->failure);
+    return node;
+}
+
+/* A node named by the current token, which it passes. */
+static swi_node *node_from_token(parser *p, swi_node_kind kind) {
+    swi_node *node = new_node(p, kind, p->token.span.start);
+    if (!node)
+        return NULL;
+    node->span = node->name_span = p->token.span;
+    node->name = p->token.text;
+    node->value = p->token.value;
+    advance(p);
+    return node;
+}
+
+/* Gives `parent` one more child, which has just been read. */
+static swi_node *adopt(parser *p, swi_node *parent, swi_node *child) {
+    if (!parent || !child)
+        return NULL;
+    *(parent->last ? &parent->last->next : &parent->first) = child;
+    parent->last = child;
+    parent->child_count++;
+    parent->span.end = p->previous_end;
+    if (child->span.start < parent->span.start)
+        parent->span.start = child->span.start;
+    parent->height = (int)swi_max(parent->height, child->height + 1);
+    return parent->height > SWI_MAX_NESTING ? too_deep(p) : parent;
+}
+
+static swi_node *wrap(parser *p, swi_node_kind kind, swi_node *child) {
+    return child ? adopt(p, new_node(p, kind, child->span.start), child) : NULL;
+}
+
+/* ---- Lists of items ---- */
+
+static swi_node *parse_expression(parser *p) {
+    return parse_above(p, 0);
+}
+
+static swi_node *parse_item(parser *p) {
+    if (!is_at(p, "*"))
+        return parse_expression(p);
+    swi_node *starred = node_from_token(p, SWI_NODE_STARRED);
+    return adopt(p, starred, parse_expression(p));
+}
+
+static swi_node *parse_argument(parser *p) {
+    swi_node *node = parse_item(p);
+    if (!node || node->kind != SWI_NODE_NAME || node->has_prefix || !take(p, "="))
+        return node;
+    node->kind = SWI_NODE_KEYWORD;
+    return adopt(p, node, parse_expression(p));
+}
+
+static swi_node *parse_slice_part(parser *p) {
+    bool is_left_out = is_at(p, ":") || is_at(p, ",") || is_at(p, "]");
+    return is_left_out ? new_node(p, SWI_NODE_LITERAL, p->token.span.start) : parse_expression(p);
+}
+
+static swi_node *parse_index(parser *p) {
+    swi_node *start = is_at(p, ":") ? parse_slice_part(p) : parse_item(p);
+    if (!start || start->kind == SWI_NODE_STARRED || !take(p, ":"))
+        return start;
+    swi_node *slice = wrap(p, SWI_NODE_SLICE, start);
+    slice = adopt(p, slice, parse_slice_part(p));
+    return adopt(p, slice,
+                 take(p, ":") ? parse_slice_part(p)
+                              : new_node(p, SWI_NODE_LITERAL, p->token.span.start));
+}
+
+static bool is_at_items_end(const parser *p) {
+    return is_at(p, ")") || is_at(p, "]") || is_at(p, "=") || is_at_statement_end(p);
+}
+
+static swi_node *parse_items_into(parser *p, swi_node *parent, item_parser *parse) {
+    while (parent && !is_at_items_end(p)) {
+        parent = adopt(p, parent, parse(p));
+        if (!take(p, ","))
+            break;
+    }
+    return parent;
+}
+
+/* One item, or a tuple if a comma follows it. */
+static swi_node *parse_items(parser *p, item_parser *parse) {
+    swi_node *first = parse(p);
+    if (first && take(p, ","))
+        return parse_items_into(p, wrap(p, SWI_NODE_TUPLE, first), parse);
+    return first && first->kind == SWI_NODE_STARRED ? wrap(p, SWI_NODE_TUPLE, first) : first;
+}
+
+/* Passes the bracket that closes the one at `opening`, and makes it the end of `node`. */
+static swi_node *close_bracket(parser *p, swi_node *node, swi_span opening) {
+    char bracket = p->tokenizer.source[opening.start];
+    if (!node)
+        return NULL;
+    if (p->token.kind == SWI_TOKEN_END) {
+        swi_misuse(p->failure, opening, "this \"%c\" is never closed", bracket);
+        return NULL;
+    }
+    if (!take(p, bracket == '(' ? ")" : "]"))
+        return expected(p, bracket == '(' ? "\",\" or \")\"" : "\",\" or \"]\"");
+    node->span.end = p->previous_end;
+    return node;
+}
+
+/* Turns `name` into a call if arguments follow it. */
+static swi_node *parse_arguments(parser *p, swi_node *name, swi_node_kind kind) {
+    swi_span opening = p->token.span;
+    if (!name || !take(p, "("))
+        return name;
+    name->kind = kind;
+    swi_node *call = close_bracket(p, parse_items_into(p, name, parse_argument), opening);
+    for (const swi_node *item = call ? call->first : NULL; item && item->next; item = item->next)
+        if (item->kind == SWI_NODE_KEYWORD && item->next->kind != SWI_NODE_KEYWORD) {
+            swi_misuse(p->failure, item->next->span,
+                       "a positional argument cannot follow a keyword argument");
+            return NULL;
+        }
+    return call;
+}
+
+/* ---- Atoms and chains ---- */
+
+static swi_node *parse_name(parser *p, swi_node_kind kind) {
+    return p->token.kind == SWI_TOKEN_NAME ? node_from_token(p, kind) : expected(p, "a name");
+}
+
+static swi_node *parse_name_or_function(parser *p) {
+    swi_node *node = parse_name(p, SWI_NODE_NAME);
+    bool is_prefix =
+        node && (strcmp(node->name, "torch") == 0 || strcmp(node->name, "stridewise") == 0);
+    if (is_prefix && take(p, ".")) {
+        size_t start = node->span.start;
+        if (!(node = parse_name(p, SWI_NODE_NAME)))
+            return NULL;
+        node->span.start = start;
+        node->has_prefix = true;
+    }
+    return parse_arguments(p, node, SWI_NODE_FUNCTION);
+}
+
+static swi_node *parse_brackets(parser *p) {
+    swi_span opening = p->token.span;
+    bool is_list = is_at(p, "[");
+    advance(p);
+    swi_node *node =
+        is_list || is_at_items_end(p)
+            ? parse_items_into(p,
+                               new_node(p, is_list ? SWI_NODE_LIST : SWI_NODE_TUPLE, opening.start),
+                               parse_item)
+            : parse_items(p, parse_item);
+    if (node)
+        node->span.start = opening.start;
+    return close_bracket(p, node, opening);
+}
+
+static swi_node *parse_atom(parser *p) {
+    if (is_at(p, "..."))
+        p->token.value.type = SWI_VALUE_ELLIPSIS;
+    if (p->token.kind == SWI_TOKEN_LITERAL || is_at(p, "..."))
+        return node_from_token(p, SWI_NODE_LITERAL);
+    if (p->token.kind == SWI_TOKEN_NAME)
+        return parse_name_or_function(p);
+    return is_at(p, "(") || is_at(p, "[") ? parse_brackets(p) : expected(p, "a value");
+}
+
+static swi_node *parse_link(parser *p) {
+    if (take(p, "."))
+        return parse_arguments(p, parse_name(p, SWI_NODE_PROPERTY), SWI_NODE_METHOD);
+    swi_span opening = p->token.span;
+    swi_node *subscript = node_from_token(p, SWI_NODE_SUBSCRIPT);
+    return close_bracket(p, adopt(p, subscript, parse_items(p, parse_index)), opening);
+}
+
+static swi_node *parse_chain(parser *p) {
+    swi_node *node = parse_atom(p);
+    if (is_at(p, ".") || is_at(p, "["))
+        node = wrap(p, SWI_NODE_CHAIN, node);
+    while (node && (is_at(p, ".") || is_at(p, "[")))
+        node = adopt(p, node, parse_link(p));
+    return node;
+}
+
+/* ---- Operators ---- */
+
+enum {
+    COMPARISON = 1,
+    SIGN = 8,
+    POWER = 9
+};
+
+/* How tightly the current token binds as a binary operator; 0 if it is none. */
+static int precedence_here(const parser *p) {
+    static const char *const levels[POWER + 1][7] = {
+        [COMPARISON] = {"<", "<=", ">", ">=", "==", "!="},
+        {"|"},
+        {"^"},
+        {"&"},
+        {"<<", ">>"},
+        {"+", "-"},
+        {"*", "/", "//", "%", "@"},
+        [POWER] = {"**"}};
+    for (int level = COMPARISON; level <= POWER; level++)
+        for (const char *const *symbol = levels[level]; *symbol; symbol++)
+            if (is_at(p, *symbol))
+                return level;
+    return 0;
+}
+
+static swi_node *parse_operand(parser *p) {
+    if (!is_at(p, "-") && !is_at(p, "+") && !is_at(p, "~"))
+        return parse_chain(p);
+    swi_node *sign = node_from_token(p, SWI_NODE_OPERATOR);
+    return adopt(p, sign, parse_above(p, SIGN));
+}
+
+/* An expression whose operators all bind more tightly than `precedence`. */
+static swi_node *parse_above(parser *p, int precedence) {
+    swi_node *left = ++p->depth > SWI_MAX_NESTING ? too_deep(p) : parse_operand(p);
+    for (int level; left && (level = precedence_here(p)) > precedence;) {
+        left = adopt(p, node_from_token(p, SWI_NODE_OPERATOR), left);
+        left = adopt(p, left, parse_above(p, level == POWER ? SIGN : level));
+        if (level == COMPARISON && precedence_here(p) == COMPARISON)
+            swi_misuse(p->failure, p->token.span, "comparisons cannot be chained");
+    }
+    p->depth--;
+    return p->failure->error ? NULL : left;
+}
+
+/* ---- Statements ---- */
+
+static bool is_variable(const swi_node *node) {
+    return node->kind == SWI_NODE_NAME && !node->has_prefix;
+}
+
+static bool is_target(const swi_node *node) {
+    if (node->kind == SWI_NODE_CHAIN)
+        return node->last->kind == SWI_NODE_SUBSCRIPT;
+    if (node->kind != SWI_NODE_TUPLE)
+        return is_variable(node);
+    const swi_node *item = node->first;
+    while (item && is_variable(item))
+        item = item->next;
+    return !item;
+}
+
+static swi_node *parse_statement(parser *p) {
+    swi_node *node = parse_items(p, parse_item);
+    if (node && take(p, "=")) {
+        if (!is_target(node))
+            swi_misuse(p->failure, node->span, "only names and indexed tensors can be assigned to");
+        node = wrap(p, SWI_NODE_ASSIGNMENT, node);
+        node = adopt(p, node, parse_items(p, parse_item));
+    }
+    if (node && (is_at(p, ")") || is_at(p, "]")))
+        swi_misuse(p->failure, p->token.span, "this \"%s\" closes nothing", p->token.text);
+    return !node || is_at_statement_end(p) ? node : expected(p, "\".\" or the end of the line");
+}
+
+const swi_node *swi_parse(const char *source, swi_arena *arena, swi_failure *failure) {
+    if (strnlen(source, SWI_MAX_SOURCE_BYTES + 1) > SWI_MAX_SOURCE_BYTES) {
+        swi_misuse(failure, (swi_span){0}, "the expression is longer than %d bytes",
+                   SWI_MAX_SOURCE_BYTES);
+        return NULL;
+    }
+    parser p = {{source, arena, failure}, failure};
+    swi_node *program = new_node(&p, SWI_NODE_PROGRAM, 0);
+    for (advance(&p); program && p.token.kind != SWI_TOKEN_END; advance(&p)) {
+        bool is_import = is_at(&p, "import") || is_at(&p, "from");
+        while (is_import && !is_at_statement_end(&p))
+            advance(&p);
+        if (!is_at_statement_end(&p))
+            program = adopt(&p, program, parse_statement(&p));
+    }
+    if (program && !program->first)
+        swi_misuse(failure, (swi_span){0}, "the expression is empty");
+    return failure->error ? NULL : program;
+}

@@ -1,0 +1,90 @@
+#include "repr.h"
+
+#include "base/escape.h"
+
+int64_t swi_next_piece_shown(int64_t index, int64_t count) {
+    bool skips = count > SWI_MOST_PIECES_SHOWN && index + 1 == SWI_EDGE_PIECES;
+    return skips ? count - SWI_EDGE_PIECES : index + 1;
+}
+
+static void write_tensor(swi_text *text, const sw_tensor *tensor) {
+    char *repr = sw_failed(tensor) ? NULL : sw_repr(tensor, NULL);
+    text->failed |= !repr;
+    swi_text_add(text, repr ? repr : "");
+    sw_free(repr);
+}
+
+static void write_pieces(swi_text *text, const sw_pieces *pieces) {
+    int64_t count = sw_pieces_count(pieces);
+    swi_text_add(text, "(");
+    for (int64_t i = 0, next; i < count; i = next) {
+        SW_AUTO sw_tensor *piece = sw_pieces_get(pieces, i);
+        write_tensor(text, piece);
+        next = swi_next_piece_shown(i, count);
+        if (next > i + 1)
+            swi_text_fill(text, ",\n ... {0} more ...", SWI_FACTS(next - i - 1));
+        swi_text_add(text, next < count ? ",\n " : count == 1 ? "," : "");
+    }
+    swi_text_add(text, ")");
+}
+
+static void write_value(swi_text *text, const swi_value *value);
+
+static void write_items(swi_text *text, const swi_value *sequence, const char *open,
+                        const char *close) {
+    swi_text_add(text, open);
+    for (size_t i = 0; i < sequence->count; i++) {
+        if (i > 0)
+            swi_text_add(text, sequence->items[i].type == SWI_VALUE_TENSOR ? ",\n " : ", ");
+        write_value(text, &sequence->items[i]);
+    }
+    swi_text_add(text, close);
+}
+
+static void write_value(swi_text *text, const swi_value *value) {
+    switch (value->type) {
+    case SWI_VALUE_NUMBER:
+    case SWI_VALUE_HUGE_INTEGER:
+        swi_text_scalar(text, value->number);
+        break;
+    case SWI_VALUE_STRING:
+        swi_text_plain(text, value->string);
+        break;
+    case SWI_VALUE_DTYPE:
+        swi_text_printf(text, "torch.%s", sw_dtype_name(value->dtype));
+        break;
+    case SWI_VALUE_FORMAT:
+        swi_text_printf(text, "torch.%s", swi_format_name(value->format));
+        break;
+    case SWI_VALUE_TENSOR:
+        write_tensor(text, value->tensor);
+        break;
+    case SWI_VALUE_LIST:
+        write_items(text, value, "[", "]");
+        break;
+    case SWI_VALUE_TUPLE:
+        write_items(text, value, "(", value->count == 1 ? ",)" : ")");
+        break;
+    default:
+        swi_text_add(text, value->type == SWI_VALUE_ELLIPSIS ? "Ellipsis" : "None");
+    }
+}
+
+static void write_digits(swi_text *text, swi_wide magnitude) {
+    if (magnitude >= 10)
+        write_digits(text, magnitude / 10);
+    swi_text_int(text, (int64_t)(magnitude % 10));
+}
+
+void swi_write_object(swi_text *text, const swi_object *object) {
+    if (object->pieces) {
+        write_pieces(text, object->pieces);
+    } else if (object->is_size) {
+        write_items(text, &object->value, "torch.Size([", "])");
+    } else if (object->exact) {
+        swi_text_add(text, object->exact < 0 ? "-" : "");
+        write_digits(text, object->exact < 0 ? -object->exact : object->exact);
+    } else {
+        write_value(text, &object->value);
+    }
+}
