@@ -1,0 +1,11 @@
+# A user's project, built against an installed Stridewise.
+cmake_minimum_required(VERSION 3.18)
+project(client LANGUAGES C)
+
+find_package(stridewise 0.1 REQUIRED)
+
+add_executable(shared client.c)
+target_link_libraries(shared PRIVATE stridewise::stridewise)
+
+add_executable(static client.c)
+target_link_libraries(static PRIVATE stridewise::static)

@@ -1,0 +1,127 @@
+"""Runs the code blocks of a Markdown page, in order, in the current folder.
+
+c        a whole program, example.c, whose output is the text block after it
+console  `$ command` lines, which share a shell, each followed by its output
+pycon    a doctest; a page's blocks share one namespace
+sh       set-up commands, which are not run here but must be among those of .ci/run
+
+In any output, `...` stands for what varies. A block of another kind is an error.
+"""
+
+import doctest
+import os
+import re
+import shlex
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+BUILD = ROOT / "build"
+CC = shlex.split(os.environ.get("CC", "cc"))
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+MATCHING = doctest.ELLIPSIS | doctest.DONT_ACCEPT_TRUE_FOR_1
+FENCED = re.compile(r"^ *(`{3,}|~{3,})([^\n]*)\n(.*?)^ *\1 *$", re.MULTILINE | re.DOTALL)
+
+
+@dataclass
+class Block:
+    page: str
+    line: int
+    kind: str
+    code: str
+    output: str = ""
+
+    def __str__(self):
+        return f"{self.page}:{self.line}"
+
+
+def read_blocks(page, text):
+    prose = FENCED.sub("(code)", text)
+    assert not re.search(r"^[ >]*(```|~~~)", prose, re.MULTILINE), f"{page}: a stray fence"
+    assert not re.search(r"\n\n(    |\t)|<pre", prose), f"{page}: a code block with no fence"
+    blocks = []
+    for match in FENCED.finditer(text):
+        kind, code = match[2].strip(), textwrap.dedent(match[3])
+        if kind == "text" and blocks and blocks[-1].kind == "c" and not blocks[-1].output:
+            blocks[-1].output = code
+        else:
+            blocks.append(Block(page, text.count("\n", 0, match.start()) + 1, kind, code))
+    return blocks
+
+
+def run(*command, **options):
+    """What a command writes to either stream. It must succeed."""
+    options |= {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    done = subprocess.run(command, check=False, text=True, timeout=300, **options)
+    assert done.returncode == 0, f"{command} gave status {done.returncode}:\n{done.stdout}"
+    return done.stdout
+
+
+def check_output(place, wanted, got):
+    matches = doctest.OutputChecker().check_output(wanted, got, MATCHING)
+    assert matches, f"{place} should print\n{wanted}but prints\n{got}"
+
+
+def run_c(block):
+    Path("example.c").write_text(block.code, encoding="utf-8")
+    library = [f"-I{ROOT / 'include'}", BUILD / "libstridewise.a", "-pthread", "-lm"]
+    run(*CC, "-std=c11", *STRICT, "example.c", *library, "-o", "example")
+    check_output(block, block.output, run("./example"))
+
+
+def run_console(block):
+    before, *parts = re.split(r"^\$ ((?:.*\\\n)*.*)\n", block.code, flags=re.MULTILINE)
+    assert parts and not before, f"{block} must start with `$ command`"
+    commands, outputs = parts[::2], parts[1::2]
+    # After each command: its status between two NULs, and the status again for `echo $?`.
+    marker = "\nlast=$?; printf '\\0%d\\0' $last; (exit $last)\n"
+    path = os.pathsep.join([str(BUILD), str(Path(sys.executable).parent), os.environ["PATH"]])
+    script = marker.join([*commands, "true"])
+    fields = run("sh", "-c", script, env=os.environ | {"PATH": path}, input="").split("\0")
+    for command, wanted, got, status in zip(
+        commands, outputs, fields[:-1:2], fields[1::2], strict=True
+    ):
+        check_output(f"{block}: `{command}`", wanted, got)
+        shows_why = wanted.replace("...", "").strip()
+        assert status == "0" or shows_why, f"{block}: `{command}` fails:\n{got}"
+
+
+def run_pycon(block, namespace):
+    test = doctest.DocTestParser().get_doctest(block.code, {}, block.page, block.page, block.line)
+    assert test.examples, f"{block} has no >>> line"
+    test.globs = namespace
+    report = []
+    runner = doctest.DocTestRunner(verbose=False, optionflags=MATCHING)
+    assert not runner.run(test, out=report.append, clear_globs=False).failed, "".join(report)
+
+
+def words_of(command):
+    """A command's words, without its comment or the values of its variables."""
+    return [word.split("=")[0] for word in command.split("#")[0].split()]
+
+
+def check_run_by_ci(block):
+    in_ci = [words_of(line) for line in (ROOT / ".ci/run").read_text().splitlines()]
+    for words in map(words_of, block.code.splitlines()):
+        assert any(line[: len(words)] == words for line in in_ci), (
+            f"{block}: .ci/run does not run `{' '.join(words)}`"
+        )
+
+
+def run_page(page, text):
+    namespace = {"__name__": "__main__"}
+    for block in read_blocks(page, text):
+        match block.kind:
+            case "c":
+                run_c(block)
+            case "console":
+                run_console(block)
+            case "pycon":
+                run_pycon(block, namespace)
+            case "sh":
+                check_run_by_ci(block)
+            case _:
+                raise AssertionError(f"{block}: no test runs a block of kind '{block.kind}'")
