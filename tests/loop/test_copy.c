@@ -84,7 +84,7 @@ static void choose_layout(side *made, const example *whole, bool may_repeat) {
 static example choose_example(int64_t most) {
     static const sw_dtype usual[] = {SW_UINT8,   SW_UINT8, SW_FLOAT16,
                                      SW_FLOAT32, SW_INT64, SW_COMPLEX128};
-    example made;
+    example made = {0};
     do {
         choose_shape(&made, most);
         made.to.dtype = made.from.dtype = usual[random_between(&seed, 0, SWI_COUNT(usual) - 1)];
