@@ -36,6 +36,11 @@ SW_API void sw_report_release(sw_report *report);
  * shared or copied, by comparing `tensor` with the row before. */
 SW_API void sw_report_add_step(sw_report *report, const char *op, const char *code,
                                const sw_tensor *tensor);
+
+/* Adds a row for `start`, and for each step of the history of `tensor` that came after it. */
+SW_API void sw_report_add_history(sw_report *report, const sw_tensor *start,
+                                  const sw_tensor *tensor);
+
 SW_API void sw_report_add_error(sw_report *report, const sw_error *error);
 
 SW_API char *sw_report_text(const sw_report *report, sw_style style);

@@ -25,6 +25,9 @@ typedef struct swi_mismatch {
     const char *keyword;
 } swi_mismatch;
 
+/* What the parameter takes, in words: "an integer". */
+const char *swi_parameter_expectation(const swi_parameter *parameter);
+
 /* `first` is the first signature that was tried. */
 sw_error *swi_explain_mismatch(const swi_context *context, const swi_operation *first,
                                unsigned access, const swi_mismatch *mismatch);

@@ -131,6 +131,10 @@ sw_error *swi_set_item(const swi_context *context, sw_tensor *tensor, const swi_
 /* Appends a signature as Python writes it: "narrow(dim, start, length)". */
 void swi_write_signature(swi_text *text, const swi_operation *operation, unsigned access);
 
+/* Types as Python annotates them. A "*" in front marks a parameter that takes varargs. */
+const char *swi_parameter_annotation(const swi_parameter *parameter);
+const char *swi_result_annotation(const swi_operation *operation);
+
 /* Finding the name that a misspelt one stands for. Offer each candidate in turn; `best` stays NULL
  * unless one is close. */
 typedef struct swi_suggestion {

@@ -2,44 +2,6 @@
 #include "base/escape.h"
 #include "catalog/bind.h"
 
-void swi_write_signature(swi_text *text, const swi_operation *operation, unsigned access) {
-    swi_text_add(text, operation->name);
-    if (access == SWI_PROPERTY)
-        return;
-    swi_text_add(text, "(");
-    const swi_parameter *first = operation->parameters + (access == SWI_METHOD);
-    bool starred = false;
-    for (const swi_parameter *parameter = first; parameter->name; parameter++) {
-        swi_text_add(text, parameter == first ? "" : ", ");
-        if (parameter->type == SWI_TAKES_SIZES || (parameter->keyword_only && !starred)) {
-            swi_text_add(text, parameter->keyword_only ? "*, " : "*");
-            starred = true;
-        }
-        swi_text_add(text, parameter->name);
-        if (parameter->fallback)
-            swi_text_printf(text, "=%s", parameter->fallback);
-    }
-    swi_text_add(text, ")");
-}
-
-static const char *const expectations[] = {
-    [SWI_TAKES_TENSOR] = "a tensor",
-    [SWI_TAKES_INTEGER] = "an integer",
-    [SWI_TAKES_INTEGERS] = "a tuple of integers",
-    [SWI_TAKES_SIZES] = "integers, or one tuple of them",
-    [SWI_TAKES_DIMS] = "an integer or a tuple of them",
-    [SWI_TAKES_NUMBER] = "a number",
-    [SWI_TAKES_BOOL] = "True or False",
-    [SWI_TAKES_STRING] = "a string",
-    [SWI_TAKES_DTYPE] = "a dtype, such as torch.float32",
-    [SWI_TAKES_DEVICE] = "a device, such as \"cpu\"",
-    [SWI_TAKES_FORMAT] = "a memory format, such as torch.channels_last",
-    [SWI_TAKES_STORAGE] = "a storage",
-    [SWI_TAKES_GENERATOR] = "a Generator",
-    [SWI_TAKES_GRAD] = "True or False",
-    [SWI_TAKES_LAYOUT] = "torch.strided",
-};
-
 static void write_unknown_keyword(swi_text *text, const swi_mismatch *mismatch) {
     swi_suggestion suggestion = {mismatch->keyword};
     for (const swi_parameter *known = mismatch->operation->parameters; known->name; known++)
@@ -83,7 +45,7 @@ static void write_mismatch(swi_text *text, const swi_mismatch *mismatch) {
         break;
     case SWI_WRONG_TYPE:
         swi_text_printf(text, "needs \"%s\" to be %s, %s %s", parameter->name,
-                        expectations[parameter->type],
+                        swi_parameter_expectation(parameter),
                         mismatch->is_item ? "and one of them is of type" : "and it is of type",
                         swi_value_type_name(mismatch->value));
         break;

@@ -49,24 +49,53 @@ static const char *difference_from_pytorch(const swi_step *step) {
     return NULL;
 }
 
-void sw_report_add_step(sw_report *report, const char *op, const char *code,
-                        const sw_tensor *tensor) {
-    if (!report || swi_failed(tensor))
-        return;
+/* Returns NULL when memory runs out. */
+static swi_row *add_row(sw_report *report, const swi_step *step) {
     swi_row *rows =
         swi_grow(report->rows, &report->row_capacity, report->row_count + 1, sizeof *rows);
     report->failed |= !rows;
     if (!rows)
-        return;
+        return NULL;
     report->rows = rows;
-    bool is_new = report->row_count == 0 || rows[report->row_count - 1].step != tensor->step;
-    swi_row *row = &rows[report->row_count++];
-    *row = (swi_row){.step = swi_step_retain(tensor->step), .nbytes = tensor->storage->nbytes};
+    bool is_new = report->row_count == 0 || rows[report->row_count - 1].step != step;
+    rows[report->row_count] = (swi_row){.step = swi_step_retain(step),
+                                        .note = is_new ? difference_from_pytorch(step) : NULL};
+    return &rows[report->row_count++];
+}
+
+/* Adds the steps after `start`, or all of them if that is not among them, up to `step`. */
+static void add_steps(sw_report *report, const swi_step *start, const swi_step *step) {
+    if (step->parent && step->parent != start && step != start)
+        add_steps(report, start, step->parent);
+    bool is_start = step == start;
+    swi_row *row = add_row(report, step);
+    if (!row)
+        return;
+    swi_place_set(&row->place, is_start ? NULL : &step->site,
+                  is_start ? &(swi_call){.form = "(as it was)"} : &step->call);
+    row->effect = is_start ? SWI_SHARED : step->effect;
+    row->nbytes = swi_step_nbytes(step);
+    report->failed |= row->place.op.failed || row->place.code.failed || row->place.file.failed;
+}
+
+void sw_report_add_history(sw_report *report, const sw_tensor *start, const sw_tensor *tensor) {
+    if (!report || swi_failed(start) || swi_failed(tensor))
+        return;
+    add_steps(report, start->step, start->step);
+    if (tensor->step != start->step)
+        add_steps(report, start->step, tensor->step);
+}
+
+void sw_report_add_step(sw_report *report, const char *op, const char *code,
+                        const sw_tensor *tensor) {
+    swi_row *row = report && !swi_failed(tensor) ? add_row(report, tensor->step) : NULL;
+    if (!row)
+        return;
+    row->nbytes = tensor->storage->nbytes;
     if (tensor->storage != report->storage)
         row->effect = tensor->step->effect;
     else if (row->nbytes > report->storage_nbytes)
         row->effect = SWI_ALLOCATED;
-    row->note = is_new ? difference_from_pytorch(tensor->step) : NULL;
     swi_text_add(&row->place.op, op ? op : "");
     swi_text_add(&row->place.code, code ? code : "");
     row->place.view =

@@ -1,0 +1,219 @@
+/* What the files of the extension share. Unless a contract says otherwise, the GIL is held, a
+ * PyObject * result is a new reference, and NULL or false means that an exception is set. */
+#ifndef PY_BINDING_H
+#define PY_BINDING_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <stridewise.h>
+
+#include "catalog/catalog.h"
+
+/* For a PyMethodDef whose function does not take exactly two objects. */
+#define PY_FUNCTION(function) ((PyCFunction)(void (*)(void))(function))
+
+/* `PY_AUTO PyObject *x = ...;` drops the reference when x leaves its scope. */
+#define PY_AUTO __attribute__((cleanup(py_drop)))
+static inline void py_drop(PyObject **object) {
+    Py_XDECREF(*object);
+}
+
+/* ---- module.c ---- */
+
+/* Makes a type, adds it to the module under its name, and returns it for the process's life. */
+PyTypeObject *py_add_type(PyObject *module, PyType_Spec *spec, PyObject *base);
+
+/* The end of a tp_dealloc. */
+void py_free_instance(PyObject *self);
+
+/* Takes over text that the library returned, or NULL if that ran out of memory. */
+PyObject *py_text(char *text);
+
+/* ---- sites.c ---- */
+
+bool py_init_sites(void);
+
+/* The place in the user's code that is calling now, holding a count on its source. It cannot
+ * fail: the place is then unknown. */
+sw_site py_site(void);
+
+/* `PY_SITE(site, NULL);` declares that for the rest of the scope, with a spelling or NULL. */
+#define PY_SITE(name, code)                                                                        \
+    __attribute__((cleanup(py_drop_site))) sw_site name = py_site();                               \
+    (name).spelling = (code)
+static inline void py_drop_site(sw_site *site) {
+    sw_source_release(site->source);
+}
+
+/* ---- threads.c ---- */
+
+void py_init_threads(void);
+
+/* Calls `function` with the GIL from any thread, or not at all once Python has shut down. */
+void py_with_gil(void (*function)(void *), void *argument);
+
+/* An sw_deleter that drops a reference in that way. */
+void py_release(void *object);
+
+/* ---- errors.c ---- */
+
+bool py_init_errors(void);
+
+/* Raises `error`, which it takes over, and returns NULL. */
+PyObject *py_raise(sw_error *error);
+
+/* Raises an error of the operation `op` whose message is made as by PyUnicode_FromFormat. */
+PyObject *py_fail(sw_category category, const char *op, const char *format, ...);
+
+/* ---- constants.c and device.c ---- */
+
+/* A dtype, a memory format or a layout. */
+typedef struct py_constant {
+    PyObject ob_base;
+    int code;
+    const char *name;
+} py_constant;
+
+extern PyTypeObject *py_dtype_type, *py_format_type, *py_layout_type, *py_device_type;
+
+bool py_init_constants(PyObject *module);
+PyObject *py_dtype(sw_dtype dtype);
+PyObject *py_strided(void);
+
+bool py_init_device(PyObject *module);
+PyObject *py_device(sw_device device);
+/* Such as "cuda:1"; it lives as long as the device. */
+const char *py_device_name(PyObject *device);
+
+/* ---- size.c ---- */
+
+extern PyTypeObject *py_size_type;
+
+bool py_init_size(PyObject *module);
+PyObject *py_tuple_of(sw_dims list);
+PyObject *py_size_of(sw_dims list);
+
+/* ---- tensor.c and numbers.c ---- */
+
+typedef struct py_tensor {
+    PyObject ob_base;
+    sw_tensor *handle; /* the same for the object's whole life */
+    PyObject *base;    /* what `_base` gives, or NULL */
+    PyObject *weak_references;
+} py_tensor;
+
+extern PyTypeObject *py_tensor_type;
+
+bool py_init_tensor(PyObject *module);
+
+static inline bool py_is_tensor(PyObject *object) {
+    return PyObject_TypeCheck(object, py_tensor_type);
+}
+
+static inline sw_tensor *py_handle(PyObject *tensor) {
+    return ((py_tensor *)tensor)->handle;
+}
+
+/* Takes over `handle`, and raises its error if it has failed. */
+PyObject *py_wrap(sw_tensor *handle);
+
+/* The same for a result that may be `source` itself, or a view of it. */
+PyObject *py_wrap_view(sw_tensor *handle, PyObject *source);
+
+PyObject *py_number(sw_scalar number);
+PyObject *py_tensor_tolist(PyObject *self, PyObject *unused);
+PyObject *py_tensor_format(PyObject *self, PyObject *specification);
+PyObject *py_tensor_complex(PyObject *self, PyObject *unused);
+PyObject *py_tensor_float(PyObject *self);
+PyObject *py_tensor_int(PyObject *self);
+PyObject *py_tensor_index(PyObject *self);
+int py_tensor_bool(PyObject *self);
+
+/* ---- storage.c and generator.c ---- */
+
+typedef struct py_storage {
+    PyObject ob_base;
+    sw_storage *handle;
+    sw_dtype dtype;    /* uint8 in an UntypedStorage */
+    PyObject *address; /* its key among the UntypedStorages, or NULL */
+} py_storage;
+
+extern PyTypeObject *py_untyped_storage_type, *py_typed_storage_type, *py_generator_type;
+
+bool py_init_storage(PyObject *module);
+PyObject *py_tensor_storage(PyObject *self, PyObject *unused);
+PyObject *py_tensor_untyped_storage(PyObject *self, PyObject *unused);
+
+/* A tensor of any layout over `storage`. */
+PyObject *py_over_storage(const sw_site *site, const sw_storage *storage, sw_dtype dtype,
+                          int64_t offset, sw_dims shape, sw_dims strides);
+
+bool py_init_generator(PyObject *module);
+/* NULL for the default generator. */
+sw_generator *py_generator_handle(PyObject *generator);
+
+/* ---- values.c ---- */
+
+/* One call into the catalog, with the memory and the objects that its values borrow. */
+typedef struct py_call {
+    swi_context context;
+    PyObject *held; /* a list, or NULL */
+    swi_arena arena;
+} py_call;
+
+static inline void py_call_open(py_call *call) {
+    swi_arena_open(&call->arena);
+    call->context = (swi_context){py_site(), &call->arena, false, false};
+    call->held = NULL;
+}
+
+static inline void py_call_close(py_call *call) {
+    if (call->arena.blocks)
+        swi_arena_close(&call->arena);
+    sw_source_release(call->context.site.source);
+    Py_XDECREF(call->held);
+}
+
+/* `object` must outlive the call. */
+bool py_to_value(py_call *call, PyObject *object, swi_value *value);
+
+/* Reads a sequence of integers, which lives as long as the call. */
+bool py_to_dims(py_call *call, PyObject *object, sw_dims *dims);
+
+/* ---- dispatch.c ---- */
+
+/* Tables of the catalog's operations that follow those of `extra`. They are never freed. */
+PyMethodDef *py_catalog_methods(unsigned access, const PyMethodDef *extra);
+PyGetSetDef *py_catalog_properties(const PyGetSetDef *extra);
+
+/* ---- buffer_export.c, buffer_import.c, dlpack.c and pickling.c ---- */
+
+int py_tensor_get_buffer(PyObject *self, Py_buffer *view, int flags);
+void py_tensor_release_buffer(PyObject *self, Py_buffer *view);
+PyObject *py_tensor_numpy(PyObject *self, PyObject *args, PyObject *keywords);
+PyObject *py_tensor_array(PyObject *self, PyObject *args, PyObject *keywords);
+
+/* A tensor over the memory of an object with the buffer protocol. */
+PyObject *py_from_buffer(PyObject *object, const char *op, const char *spelling);
+
+/* A tensor of bytes over a contiguous buffer. */
+PyObject *py_from_bytes(PyObject *object);
+
+PyObject *py_tensor_dlpack(PyObject *self, PyObject *args, PyObject *keywords);
+PyObject *py_tensor_dlpack_device(PyObject *self, PyObject *unused);
+PyObject *py_import_dlpack(PyObject *object);
+
+PyObject *py_tensor_reduce(PyObject *self, PyObject *protocol);
+PyObject *py_tensor_copy(PyObject *self, PyObject *unused);
+PyObject *py_tensor_deepcopy(PyObject *self, PyObject *memo);
+
+/* ---- The module's own functions, by the file that holds them ---- */
+
+extern PyMethodDef py_buffer_functions[], py_dlpack_functions[], py_pickling_functions[],
+    py_setting_functions[], py_report_functions[], py_file_functions[], py_catalog_functions[];
+
+/* What set_printoptions has set. */
+extern sw_print_options py_print_options;
+
+#endif

@@ -1,0 +1,146 @@
+/* Tensors over other objects' buffers, NumPy arrays among them. */
+#include "binding.h"
+
+#include <string.h>
+
+#include "base/dtype.h"
+
+/* A tensor that keeps `memoryview`, and so its exporter's memory, for as long as it needs it. */
+static PyObject *wrap_view(PyObject *memoryview, const Py_buffer *view, Py_ssize_t offset,
+                           const sw_layout *layout, sw_dtype dtype, const char *spelling) {
+    PY_SITE(site, spelling);
+    sw_blob blob = {sizeof blob, (char *)view->buf + offset, view->readonly, py_release,
+                    memoryview};
+    sw_tensor *tensor =
+        sw_from_blob_at(&site, &blob, sw_dims_of(layout->shape, (size_t)layout->rank),
+                        sw_dims_of(layout->strides, (size_t)layout->rank), dtype);
+    if (!sw_failed(tensor))
+        Py_INCREF(memoryview);
+    return py_wrap(tensor);
+}
+
+/* Describes the memory of `object` in `view`, which is good for as long as the result lives. */
+static PyObject *open_view(PyObject *object, const char *op, Py_buffer *view) {
+    PY_AUTO PyObject *memoryview = PyMemoryView_FromObject(object);
+    if (!memoryview || PyObject_GetBuffer(memoryview, view, PyBUF_RECORDS_RO) < 0)
+        return PyErr_ExceptionMatches(PyExc_MemoryError)
+                   ? NULL
+                   : py_fail(SW_TYPE_ERROR, op, "this %R does not offer its memory as numbers",
+                             (PyObject *)Py_TYPE(object));
+    Py_buffer lent = *view;
+    PyBuffer_Release(&lent);
+    return Py_NewRef(memoryview);
+}
+
+/* The size of `l` depends on the prefix, so only the kind is read from the letter. */
+static bool dtype_of(const Py_buffer *view, sw_dtype *dtype) {
+    static const char *const letters[] = {"?", "bhilqn", "BHILQN", "efd"};
+    const char *code = view->format + (view->format[0] && strchr("@=<>!", view->format[0]));
+    if (strcmp(code, "Zf") == 0 || strcmp(code, "Zd") == 0)
+        return swi_dtype_of(SW_NUMBER_COMPLEX, view->itemsize, dtype);
+    for (sw_number_kind kind = 0; kind < SW_NUMBER_COMPLEX && strlen(code) == 1; kind++)
+        if (strchr(letters[kind], code[0]))
+            return swi_dtype_of(kind, view->itemsize, dtype);
+    return false;
+}
+
+static bool is_swapped(const Py_buffer *view) {
+    bool is_little = *(const char *)&(int){1};
+    return view->itemsize > 1 && strchr(is_little ? ">!" : "<", view->format[0]);
+}
+
+/* NumPy's buffers normalise the strides that are never used, but PyTorch keeps the array's own. */
+static void read_strides(PyObject *object, const Py_buffer *view, int64_t *strides) {
+    for (int d = 0; d < view->ndim; d++) {
+        strides[d] = view->strides[d];
+        if (view->shape[d] != 1 && view->len != 0)
+            continue;
+        PY_AUTO PyObject *own = PyObject_GetAttrString(object, "strides");
+        PY_AUTO PyObject *item = own ? PySequence_GetItem(own, d) : NULL;
+        int64_t stride = item ? PyLong_AsLongLong(item) : 0;
+        strides[d] = PyErr_Occurred() ? strides[d] : stride;
+        PyErr_Clear();
+    }
+}
+
+PyObject *py_from_buffer(PyObject *object, const char *op, const char *spelling) {
+    Py_buffer view = {0};
+    PY_AUTO PyObject *memoryview = open_view(object, op, &view);
+    sw_dtype dtype;
+    if (!memoryview)
+        return NULL;
+    if (!dtype_of(&view, &dtype))
+        return py_fail(SW_TYPE_ERROR, op,
+                       "cannot use items of format \"%s\": a tensor holds bools, integers, floats "
+                       "or complex numbers, not strings, objects, records or long doubles",
+                       view.format);
+    if (is_swapped(&view))
+        return py_fail(SW_VALUE_ERROR, op,
+                       "the array's byte order is not this machine's: convert it with "
+                       "array.astype(array.dtype.newbyteorder(\"=\"))");
+    sw_layout layout = {view.ndim};
+    read_strides(object, &view, layout.strides);
+    for (int d = 0; d < view.ndim; d++) {
+        layout.shape[d] = view.shape[d];
+        layout.strides[d] /= view.itemsize;
+        if (view.strides[d] % view.itemsize && view.shape[d] > 1)
+            return py_fail(SW_VALUE_ERROR, op,
+                           "dim %d has a stride of %zd bytes, which is not a whole number of "
+                           "%zd-byte elements: copy the array first",
+                           d, view.strides[d], view.itemsize);
+    }
+    return wrap_view(memoryview, &view, 0, &layout, dtype, spelling);
+}
+
+/* A count of -1 takes all that follows the offset. */
+static PyObject *from_bytes(PyObject *object, sw_dtype dtype, Py_ssize_t count, Py_ssize_t offset) {
+    Py_buffer view = {0};
+    PY_AUTO PyObject *memoryview = open_view(object, "frombuffer", &view);
+    if (!memoryview)
+        return NULL;
+    if (!PyBuffer_IsContiguous(&view, 'A'))
+        return py_fail(SW_VALUE_ERROR, "frombuffer", "the buffer is not contiguous");
+    Py_ssize_t size = sw_dtype_size(dtype);
+    if (offset < 0 || offset > view.len ||
+        (count < 0 ? (view.len - offset) % size != 0 : count > (view.len - offset) / size))
+        return py_fail(SW_VALUE_ERROR, "frombuffer",
+                       "a buffer of %zd bytes does not hold %s of %zd bytes from offset %zd",
+                       view.len, count < 0 ? "a whole number of elements" : "that many elements",
+                       size, offset);
+    sw_layout layout = {1, 0, {count < 0 ? (view.len - offset) / size : count}, {1}};
+    return wrap_view(memoryview, &view, offset, &layout, dtype, "frombuffer(...)");
+}
+
+PyObject *py_from_bytes(PyObject *object) {
+    return from_bytes(object, SW_UINT8, -1, 0);
+}
+
+static PyObject *frombuffer(PyObject *module, PyObject *args, PyObject *keywords) {
+    static char *names[] = {"buffer", "dtype", "count", "offset", NULL};
+    PyObject *object, *dtype = NULL;
+    Py_ssize_t count = -1, offset = 0;
+    (void)module;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|$O!nn:frombuffer", names, &object,
+                                     py_dtype_type, &dtype, &count, &offset))
+        return NULL;
+    if (!dtype)
+        return py_fail(SW_TYPE_ERROR, "frombuffer", "frombuffer() needs a dtype");
+    return from_bytes(object, (sw_dtype)((py_constant *)dtype)->code, count, offset);
+}
+
+static PyObject *from_numpy(PyObject *module, PyObject *array) {
+    (void)module;
+    if (!PyObject_HasAttrString(array, "__array_finalize__"))
+        return py_fail(SW_TYPE_ERROR, "from_numpy",
+                       "from_numpy() takes a NumPy array, not %R: use tensor() or as_tensor()",
+                       (PyObject *)Py_TYPE(array));
+    return py_from_buffer(array, "from_numpy", "from_numpy(...)");
+}
+
+PyMethodDef py_buffer_functions[] = {
+    {"from_numpy", from_numpy, METH_O,
+     "from_numpy(array, /)\n--\n\nA tensor over a NumPy array's memory, with its strides."},
+    {"frombuffer", PY_FUNCTION(frombuffer), METH_VARARGS | METH_KEYWORDS,
+     "frombuffer(buffer, *, dtype, count=-1, offset=0)\n--\n\n"
+     "A tensor of one dim over a contiguous buffer's memory."},
+    {NULL}};

@@ -1,0 +1,218 @@
+/* The catalog's operations as Python's functions, methods and properties. */
+#include "binding.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+typedef struct {
+    const swi_operation *operation;
+    unsigned access;
+    bool detaches; /* its result has no `_base`, even if it shares the storage */
+} entry_point;
+
+enum {
+    MOST_ENTRY_POINTS = 01000
+};
+
+static entry_point entry_points[MOST_ENTRY_POINTS];
+static int entry_point_count;
+
+static PyObject *tuple_of_pieces(sw_pieces *pieces, PyObject *source) {
+    PyObject *tuple = PyTuple_New(sw_pieces_count(pieces));
+    for (int64_t i = 0; tuple && i < sw_pieces_count(pieces); i++) {
+        PyObject *piece = py_wrap_view(sw_pieces_get(pieces, i), source);
+        if (piece)
+            PyTuple_SetItem(tuple, i, piece);
+        else
+            Py_CLEAR(tuple);
+    }
+    sw_pieces_release(pieces);
+    return tuple;
+}
+
+/* `first` is the first argument, or NULL. */
+static inline PyObject *to_object(const entry_point *entry, const swi_result *result,
+                                  PyObject *first) {
+    if (result->error)
+        return py_raise(result->error);
+    switch (result->type) {
+    case SWI_GIVES_TENSOR:
+        return py_wrap_view(result->tensor, entry->detaches ? NULL : first);
+    case SWI_GIVES_SELF:
+        return Py_NewRef(first);
+    case SWI_GIVES_PIECES:
+        return tuple_of_pieces(result->pieces, first);
+    case SWI_GIVES_INTEGER:
+        return PyLong_FromLongLong(result->integer);
+    case SWI_GIVES_BOOL:
+        return PyBool_FromLong(result->integer);
+    case SWI_GIVES_DTYPE:
+        return py_dtype((sw_dtype)result->integer);
+    case SWI_GIVES_DEVICE:
+        return py_device((sw_device)result->integer);
+    case SWI_GIVES_NUMBER:
+        return py_number(result->number);
+    case SWI_GIVES_SIZE:
+        return py_size_of(result->list);
+    default:
+        return py_tuple_of(result->list);
+    }
+}
+
+static const char **read_keywords(py_call *call, PyObject *names) {
+    const char **keywords = swi_arena_take(&call->arena, (size_t)Py_SIZE(names), sizeof *keywords);
+    if (!keywords)
+        PyErr_NoMemory();
+    for (Py_ssize_t i = 0; keywords && i < Py_SIZE(names); i++)
+        if (!(keywords[i] = PyUnicode_AsUTF8AndSize(PyTuple_GetItem(names, i), NULL)))
+            return NULL;
+    return keywords;
+}
+
+static inline PyObject *run(py_call *call, const entry_point *entry, PyObject *self,
+                            PyObject *const *args, size_t count, PyObject *names) {
+    size_t has_self = entry->access != SWI_FUNCTION, named = names ? (size_t)Py_SIZE(names) : 0;
+    swi_value few[8], *values = few;
+    if (1 + count + named > 8 &&
+        !(values = swi_arena_take(&call->arena, 1 + count + named, sizeof *values)))
+        return PyErr_NoMemory();
+    values[0].type = SWI_VALUE_TENSOR;
+    values[0].tensor = has_self ? py_handle(self) : NULL;
+    for (size_t i = 0; i < count + named; i++)
+        if (!py_to_value(call, args[i], &values[has_self + i]))
+            return NULL;
+    swi_arguments arguments = {values, has_self + count, NULL, named};
+    if (named && !(arguments.keywords = read_keywords(call, names)))
+        return NULL;
+    swi_result result;
+    swi_run(&call->context, entry->operation, entry->access, &arguments, &result);
+    return to_object(entry, &result, has_self ? self : count + named ? args[0] : NULL);
+}
+
+static PyObject *dispatch(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *names,
+                          const entry_point *entry) {
+    py_call call;
+    py_call_open(&call);
+    PyObject *result = run(&call, entry, self, args, (size_t)count, names);
+    py_call_close(&call);
+    return result;
+}
+
+/* A built-in method carries no data, so each entry point needs a C function of its own. These
+ * macros name 512 of them, in octal. */
+#define EIGHT(item, n)                                                                             \
+    item(n##0) item(n##1) item(n##2) item(n##3) item(n##4) item(n##5) item(n##6) item(n##7)
+#define SIXTY_FOUR(item, n)                                                                        \
+    EIGHT(item, n##0)                                                                              \
+    EIGHT(item, n##1)                                                                              \
+    EIGHT(item, n##2)                                                                              \
+    EIGHT(item, n##3) EIGHT(item, n##4) EIGHT(item, n##5) EIGHT(item, n##6) EIGHT(item, n##7)
+#define EACH_ENTRY_POINT(item)                                                                     \
+    SIXTY_FOUR(item, 00)                                                                           \
+    SIXTY_FOUR(item, 01)                                                                           \
+    SIXTY_FOUR(item, 02)                                                                           \
+    SIXTY_FOUR(item, 03)                                                                           \
+    SIXTY_FOUR(item, 04) SIXTY_FOUR(item, 05) SIXTY_FOUR(item, 06) SIXTY_FOUR(item, 07)
+
+#define DEFINE(n)                                                                                  \
+    static PyObject *enter_##n(PyObject *self, PyObject *const *args, Py_ssize_t count,            \
+                               PyObject *names) {                                                  \
+        return dispatch(self, args, count, names, &entry_points[n]);                               \
+    }
+EACH_ENTRY_POINT(DEFINE)
+
+#define LIST(n) PY_FUNCTION(enter_##n),
+static const PyCFunction entry_functions[MOST_ENTRY_POINTS] = {EACH_ENTRY_POINT(LIST)};
+
+static PyObject *get_property(PyObject *self, void *entry) {
+    return dispatch(self, NULL, 0, NULL, entry);
+}
+
+static char *docstring(const swi_operation *first, unsigned access) {
+    swi_text text = {0};
+    for (const swi_operation *next = first; next == first || next->is_overload; next++) {
+        if (!(next->access & access))
+            continue;
+        swi_text_add(&text, text.length ? "\n\n" : "");
+        swi_write_signature(&text, next, access);
+        swi_text_add(&text, "\n    ");
+        swi_text_add(&text, next->summary);
+    }
+    return swi_text_finish(&text);
+}
+
+/* Adds an entry point for the next name after `*cursor` that has this access; NULL at the end. */
+static entry_point *next_entry_point(const swi_operation **cursor, unsigned access) {
+    while ((*cursor)->name && !((*cursor)->access & access))
+        ++*cursor;
+    const swi_operation *first = *cursor;
+    if (!first->name || entry_point_count == MOST_ENTRY_POINTS)
+        return NULL;
+    while ((++*cursor)->is_overload) {
+    }
+    bool detaches = strcmp(first->name, "detach") == 0 || strcmp(first->name, "data") == 0;
+    entry_points[entry_point_count] = (entry_point){first, access, detaches};
+    return &entry_points[entry_point_count++];
+}
+
+PyMethodDef *py_catalog_methods(unsigned access, const PyMethodDef *extra) {
+    size_t count = 0;
+    while (extra[count].ml_name)
+        count++;
+    PyMethodDef *methods = swi_allocate_zeroed(count + MOST_ENTRY_POINTS + 1, sizeof *methods);
+    if (!methods)
+        return (PyMethodDef *)PyErr_NoMemory();
+    memcpy(methods, extra, count * sizeof *methods);
+    const swi_operation *cursor = swi_operations;
+    for (entry_point *entry; (entry = next_entry_point(&cursor, access));)
+        methods[count++] =
+            (PyMethodDef){entry->operation->name, entry_functions[entry - entry_points],
+                          METH_FASTCALL | METH_KEYWORDS, docstring(entry->operation, access)};
+    return methods;
+}
+
+PyGetSetDef *py_catalog_properties(const PyGetSetDef *extra) {
+    size_t count = 0;
+    while (extra[count].name)
+        count++;
+    PyGetSetDef *properties =
+        swi_allocate_zeroed(count + MOST_ENTRY_POINTS + 1, sizeof *properties);
+    if (!properties)
+        return (PyGetSetDef *)PyErr_NoMemory();
+    memcpy(properties, extra, count * sizeof *properties);
+    const swi_operation *cursor = swi_operations;
+    for (entry_point *entry; (entry = next_entry_point(&cursor, SWI_PROPERTY));)
+        properties[count++] = (PyGetSetDef){entry->operation->name, get_property, NULL,
+                                            entry->operation->summary, entry};
+    return properties;
+}
+
+static PyObject *describe_parameters(const swi_operation *operation) {
+    PY_AUTO PyObject *list = PyList_New(0);
+    for (const swi_parameter *next = operation->parameters; list && next->name; next++) {
+        PY_AUTO PyObject *item = Py_BuildValue("sszN", next->name, swi_parameter_annotation(next),
+                                               next->fallback, PyBool_FromLong(next->keyword_only));
+        if (!item || PyList_Append(list, item) < 0)
+            return NULL;
+    }
+    return Py_XNewRef(list);
+}
+
+static PyObject *describe_catalog(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    PY_AUTO PyObject *list = PyList_New(0);
+    for (const swi_operation *next = swi_operations; list && next->name; next++) {
+        PY_AUTO PyObject *item =
+            Py_BuildValue("sIssN", next->name, next->access, swi_result_annotation(next),
+                          next->summary, describe_parameters(next));
+        if (!item || PyList_Append(list, item) < 0)
+            return NULL;
+    }
+    return Py_XNewRef(list);
+}
+
+PyMethodDef py_catalog_functions[] = {
+    {"_catalog", describe_catalog, METH_NOARGS,
+     "Every signature as (name, access, result, summary, parameters), for generating the stubs."},
+    {NULL}};

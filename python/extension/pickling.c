@@ -1,0 +1,161 @@
+/* pickle and copy.
+ *
+ * A pickle calls stridewise._core._rebuild_v1(data, dtype, shape, strides), and stored pickles
+ * depend on that staying as it is. `data` is a buffer that the strides cover exactly, with
+ * little-endian elements, or None for a meta tensor; `dtype` is a name such as "float32". */
+#include "binding.h"
+
+#include "base/dtype.h"
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "pickles hold little-endian elements, so this machine would have to swap them"
+#endif
+
+/* The tensor itself if it fills a block of memory, else a copy that does. */
+static sw_tensor *compact(const sw_site *site, const sw_tensor *tensor) {
+    sw_layout layout;
+    sw_tensor_layout(tensor, &layout);
+    return sw_layout_is_dense(&layout) && sw_numel(tensor)
+               ? sw_detach_at(site, tensor)
+               : sw_clone_at(site, tensor,
+                             sw_numel(tensor) ? SW_PRESERVE_FORMAT : SW_CONTIGUOUS_FORMAT);
+}
+
+static PyObject *data_of(const sw_site *site, const sw_tensor *dense, long protocol) {
+    if (sw_tensor_device(dense) == SW_META)
+        Py_RETURN_NONE;
+    SW_AUTO sw_tensor *flat =
+        sw_as_strided_at(site, dense, SW_DIMS(sw_numel(dense)), SW_DIMS(1), SW_OMITTED);
+    PY_AUTO PyObject *bytes = py_wrap(sw_view_dtype_at(site, flat, SW_UINT8));
+    if (!bytes || protocol < 5)
+        return bytes ? PyBytes_FromObject(bytes) : NULL;
+    PY_AUTO PyObject *pickle = PyImport_ImportModule("pickle");
+    return pickle ? PyObject_CallMethod(pickle, "PickleBuffer", "O", bytes) : NULL;
+}
+
+/* A subclass is rebuilt from a plain tensor, and gets its attributes back. */
+static PyObject *reduce_subclass(PyObject *self) {
+    PY_AUTO PyObject *copyreg = PyImport_ImportModule("copyreg");
+    PY_AUTO PyObject *create = copyreg ? PyObject_GetAttrString(copyreg, "__newobj__") : NULL;
+    PY_AUTO PyObject *plain = create ? py_wrap(sw_detach_at(NULL, py_handle(self))) : NULL;
+    PY_AUTO PyObject *state = plain ? PyObject_GetAttrString(self, "__dict__") : NULL;
+    if (!plain)
+        return NULL;
+    PyErr_Clear();
+    return Py_BuildValue("O(OO)O", create, Py_TYPE(self), plain, state ? state : Py_None);
+}
+
+PyObject *py_tensor_reduce(PyObject *self, PyObject *protocol) {
+    long version = PyLong_AsLong(protocol);
+    if (PyErr_Occurred())
+        return NULL;
+    if (Py_TYPE(self) != py_tensor_type)
+        return reduce_subclass(self);
+    PY_SITE(site, "pickle");
+    PY_AUTO PyObject *owner = py_wrap(compact(&site, py_handle(self)));
+    PY_AUTO PyObject *data = owner ? data_of(&site, py_handle(owner), version) : NULL;
+    PY_AUTO PyObject *core = data ? PyImport_ImportModule("stridewise._core") : NULL;
+    PY_AUTO PyObject *rebuild = core ? PyObject_GetAttrString(core, "_rebuild_v1") : NULL;
+    if (!rebuild)
+        return NULL;
+    const sw_tensor *dense = py_handle(owner);
+    return Py_BuildValue("O(OsNN)", rebuild, data, sw_dtype_name(sw_tensor_dtype(dense)),
+                         py_tuple_of(sw_shape(dense)), py_tuple_of(sw_strides(dense)));
+}
+
+/* Shares the buffer if a tensor could write to it as it is, and else copies it. */
+static PyObject *rebuild_over(const sw_site *site, PyObject *data, const sw_tensor *model) {
+    PY_AUTO PyObject *owner = py_from_bytes(data);
+    if (!owner)
+        return NULL;
+    const sw_tensor *bytes = py_handle(owner);
+    sw_dtype dtype = sw_tensor_dtype(model);
+    int64_t needed = sw_storage_nbytes(sw_tensor_storage(model));
+    if (sw_numel(bytes) != needed)
+        return py_fail(SW_VALUE_ERROR, "unpickle",
+                       "the pickle is damaged: its tensor needs %lld bytes and has %lld",
+                       (long long)needed, (long long)sw_numel(bytes));
+    bool usable = !sw_storage_is_read_only(sw_tensor_storage(bytes)) &&
+                  (uintptr_t)sw_data_ptr(bytes) % (uintptr_t)swi_dtype_alignment(dtype) == 0;
+    SW_AUTO sw_tensor *own =
+        usable ? sw_retain(bytes) : sw_clone_at(site, bytes, SW_PRESERVE_FORMAT);
+    SW_AUTO sw_tensor *flat = sw_view_dtype_at(site, own, dtype);
+    return py_wrap(sw_as_strided_at(site, flat, sw_shape(model), sw_strides(model), 0));
+}
+
+static PyObject *rebuild_v1(PyObject *module, PyObject *args) {
+    PyObject *data, *sizes, *steps, *result = NULL;
+    const char *name;
+    sw_dtype dtype;
+    (void)module;
+    if (!PyArg_ParseTuple(args, "OsOO:_rebuild_v1", &data, &name, &sizes, &steps))
+        return NULL;
+    if (!sw_dtype_from_name(name, &dtype))
+        return py_fail(SW_VALUE_ERROR, "unpickle", "the pickle's dtype, %s, is unknown", name);
+    py_call call;
+    sw_dims shape, strides;
+    py_call_open(&call);
+    call.context.site.spelling = "unpickle";
+    if (py_to_dims(&call, sizes, &shape) && py_to_dims(&call, steps, &strides)) {
+        const sw_site *site = &call.context.site;
+        PY_AUTO PyObject *model =
+            py_wrap(sw_empty_strided_at(site, shape, strides, dtype, SW_META));
+        result = model && data != Py_None ? rebuild_over(site, data, py_handle(model))
+                                          : Py_XNewRef(model);
+    }
+    py_call_close(&call);
+    return result;
+}
+
+/* copy.copy shares the storage, as in PyTorch. */
+PyObject *py_tensor_copy(PyObject *self, PyObject *unused) {
+    (void)unused;
+    return PyObject_CallFunctionObjArgs((PyObject *)Py_TYPE(self), self, NULL);
+}
+
+/* A copy of the tensor's whole storage, made once for all the tensors of one deepcopy. */
+static PyObject *copied_storage(const sw_site *site, PyObject *tensor, PyObject *memo) {
+    PY_AUTO PyObject *key = py_tensor_untyped_storage(tensor, NULL);
+    PyObject *known = key ? PyDict_GetItemWithError(memo, key) : NULL;
+    if (known || PyErr_Occurred())
+        return known && py_is_tensor(known) ? Py_NewRef(known) : NULL;
+    const sw_storage *storage = ((py_storage *)key)->handle;
+    PY_AUTO PyObject *bytes = py_over_storage(site, storage, SW_UINT8, 0,
+                                              SW_DIMS(sw_storage_nbytes(storage)), SW_NO_DIMS);
+    PY_AUTO PyObject *copy =
+        bytes ? py_wrap(sw_clone_at(site, py_handle(bytes), SW_PRESERVE_FORMAT)) : NULL;
+    return copy && PyDict_SetItem(memo, key, copy) == 0 ? Py_NewRef(copy) : NULL;
+}
+
+static PyObject *deepcopy_subclass(PyObject *self, PyObject *plain, PyObject *memo) {
+    PY_AUTO PyObject *result = PyObject_CallFunctionObjArgs((PyObject *)Py_TYPE(self), plain, NULL);
+    if (!result || !PyObject_HasAttrString(self, "__dict__"))
+        return Py_XNewRef(result);
+    PY_AUTO PyObject *copy = PyImport_ImportModule("copy");
+    PY_AUTO PyObject *state =
+        copy ? PyObject_CallMethod(copy, "deepcopy", "NO", PyObject_GetAttrString(self, "__dict__"),
+                                   memo)
+             : NULL;
+    return state && PyObject_SetAttrString(result, "__dict__", state) == 0 ? Py_NewRef(result)
+                                                                           : NULL;
+}
+
+/* As in PyTorch, the copy has the same layout, and views of one storage still share one. */
+PyObject *py_tensor_deepcopy(PyObject *self, PyObject *memo) {
+    if (!PyDict_Check(memo))
+        return py_fail(SW_TYPE_ERROR, "deepcopy", "the memo must be a dict");
+    PY_SITE(site, "deepcopy(...)");
+    PY_AUTO PyObject *model = py_wrap(sw_detach_at(&site, py_handle(self)));
+    PY_AUTO PyObject *bytes = model ? copied_storage(&site, model, memo) : NULL;
+    if (!bytes)
+        return NULL;
+    const sw_tensor *old = py_handle(model);
+    PY_AUTO PyObject *plain =
+        py_over_storage(&site, sw_tensor_storage(py_handle(bytes)), sw_tensor_dtype(old),
+                        sw_storage_offset(old), sw_shape(old), sw_strides(old));
+    return plain && Py_TYPE(self) != py_tensor_type ? deepcopy_subclass(self, plain, memo)
+                                                    : Py_XNewRef(plain);
+}
+
+PyMethodDef py_pickling_functions[] = {
+    {"_rebuild_v1", rebuild_v1, METH_VARARGS, "What a pickled tensor calls."}, {NULL}};

@@ -1,0 +1,57 @@
+/* What explain() and why() are made of. */
+#include "binding.h"
+
+static PyObject *meta_twin(PyObject *module, PyObject *args) {
+    PyObject *tensor;
+    (void)module;
+    if (!PyArg_ParseTuple(args, "O!", py_tensor_type, &tensor))
+        return NULL;
+    return py_wrap(sw_meta_twin_at(NULL, py_handle(tensor)));
+}
+
+static PyObject *from_layout(PyObject *module, PyObject *args) {
+    PyObject *sizes, *steps, *dtype, *result = NULL;
+    long long offset, nbytes;
+    (void)module;
+    if (!PyArg_ParseTuple(args, "OOLLO!", &sizes, &steps, &offset, &nbytes, py_dtype_type, &dtype))
+        return NULL;
+    py_call call;
+    sw_dims shape, strides;
+    py_call_open(&call);
+    if (py_to_dims(&call, sizes, &shape) && py_to_dims(&call, steps, &strides))
+        result = py_wrap(sw_from_layout_at(&(sw_site){.spelling = "(as given)"}, shape, strides,
+                                           offset, nbytes, (sw_dtype)((py_constant *)dtype)->code));
+    py_call_close(&call);
+    return result;
+}
+
+static PyObject *show(PyObject *module, PyObject *args) {
+    PyObject *tensor;
+    (void)module;
+    if (!PyArg_ParseTuple(args, "O!", py_tensor_type, &tensor))
+        return NULL;
+    SW_AUTO sw_tensor *twin = sw_meta_twin_at(NULL, py_handle(tensor));
+    return Py_BuildValue("NN", py_text(sw_explain(twin, SW_PLAIN)), py_text(sw_picture_svg(twin)));
+}
+
+static PyObject *steps_between(PyObject *module, PyObject *args) {
+    PyObject *before, *after;
+    (void)module;
+    if (!PyArg_ParseTuple(args, "O!O!", py_tensor_type, &before, py_tensor_type, &after))
+        return NULL;
+    sw_report *report = sw_report_new();
+    sw_report_add_history(report, py_handle(before), py_handle(after));
+    PyObject *result = Py_BuildValue("NN", py_text(sw_report_text(report, SW_PLAIN)),
+                                     py_text(sw_report_json(report)));
+    sw_report_release(report);
+    return result;
+}
+
+PyMethodDef py_report_functions[] = {
+    {"_meta_twin", meta_twin, METH_VARARGS, "A meta tensor with the same layout and history."},
+    {"_from_layout", from_layout, METH_VARARGS,
+     "A meta tensor from (shape, strides, offset, storage bytes, dtype)."},
+    {"_show", show, METH_VARARGS, "A tensor's explanation, and its picture as SVG."},
+    {"_steps_between", steps_between, METH_VARARGS,
+     "The steps from one tensor to another, as text and as JSON."},
+    {NULL}};

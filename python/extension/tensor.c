@@ -1,0 +1,269 @@
+/* The Tensor type. Most of its methods come from the catalog. */
+#include "binding.h"
+
+#include <stddef.h>
+#include <string.h>
+#include <structmember.h>
+
+#include "catalog/data.h"
+
+PyTypeObject *py_tensor_type;
+
+static PyObject *raise_failure(sw_tensor *failed) {
+    sw_error *error = sw_error_retain(sw_tensor_error(failed));
+    sw_release(failed);
+    return py_raise(error);
+}
+
+PyObject *py_wrap(sw_tensor *handle) {
+    if (sw_failed(handle))
+        return raise_failure(handle);
+    py_tensor *self = PyObject_Malloc(sizeof *self);
+    if (!self) {
+        sw_release(handle);
+        return PyErr_NoMemory();
+    }
+    self->handle = handle;
+    self->base = self->weak_references = NULL;
+    return PyObject_Init(&self->ob_base, py_tensor_type);
+}
+
+PyObject *py_wrap_view(sw_tensor *handle, PyObject *source) {
+    const py_tensor *parent = source && py_is_tensor(source) ? (py_tensor *)source : NULL;
+    if (parent && parent->handle == handle) {
+        sw_release(handle);
+        return Py_NewRef(source);
+    }
+    py_tensor *self = (py_tensor *)py_wrap(handle);
+    if (self && parent && sw_shares_storage(handle, parent->handle))
+        self->base = Py_NewRef(parent->base ? parent->base : source);
+    return (PyObject *)self;
+}
+
+static void tensor_dealloc(PyObject *object) {
+    py_tensor *self = (py_tensor *)object;
+    PyTypeObject *type = Py_TYPE(object);
+    if (self->weak_references)
+        PyObject_ClearWeakRefs(object);
+    sw_release(self->handle);
+    Py_XDECREF(self->base);
+    if (type != py_tensor_type) {
+        py_free_instance(object);
+        return;
+    }
+    PyObject_Free(object);
+    Py_DECREF(type);
+}
+
+/* Only a subclass, whose instances have attributes, can be part of a cycle. */
+static int tensor_traverse(PyObject *self, visitproc visit, void *arg) {
+    Py_VISIT(Py_TYPE(self));
+    Py_VISIT(((py_tensor *)self)->base);
+    return 0;
+}
+
+/* Tensor(2, 3) is empty(2, 3), Tensor([2, 3]) is float32 data, and Tensor(x) is a view of x. */
+static sw_tensor *construct(py_call *call, PyObject *args) {
+    const sw_site *site = &call->context.site;
+    PyObject *first = Py_SIZE(args) == 1 ? PyTuple_GetItem(args, 0) : NULL;
+    if (first && py_is_tensor(first))
+        return sw_detach_at(site, py_handle(first));
+    bool is_size = first && Py_TYPE(first) == py_size_type;
+    sw_dims shape = SW_DIMS(0);
+    if (!first || is_size || PyLong_Check(first))
+        return Py_SIZE(args) == 0 || py_to_dims(call, is_size ? first : args, &shape)
+                   ? sw_empty_at(site, shape, SW_FLOAT32, SW_CPU, SW_CONTIGUOUS_FORMAT)
+                   : NULL;
+    swi_value data;
+    sw_error *error = NULL;
+    if (!py_to_value(call, first, &data))
+        return NULL;
+    sw_tensor *handle =
+        swi_tensor_from_data(&call->context, &data, &(sw_dtype){SW_FLOAT32}, SW_CPU, &error);
+    return error ? (sw_tensor *)py_raise(error) : handle;
+}
+
+static PyObject *tensor_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    if (type == py_tensor_type && keywords && PyDict_Size(keywords))
+        return py_fail(SW_TYPE_ERROR, "Tensor", "Tensor() takes no keywords: use tensor()");
+    py_call call;
+    py_call_open(&call);
+    sw_tensor *handle = construct(&call, args);
+    py_call_close(&call);
+    if (!handle || sw_failed(handle))
+        return handle ? raise_failure(handle) : NULL;
+    py_tensor *self = (py_tensor *)PyType_GenericAlloc(type, 0);
+    if (self)
+        self->handle = handle;
+    else
+        sw_release(handle);
+    return (PyObject *)self;
+}
+
+static PyObject *tensor_repr(PyObject *self) {
+    return py_text(sw_repr(py_handle(self), &py_print_options));
+}
+
+static Py_ssize_t tensor_length(PyObject *self) {
+    sw_dims shape = sw_shape(py_handle(self));
+    if (shape.count)
+        return shape.values[0];
+    py_fail(SW_TYPE_ERROR, "len", "a tensor with no dims has no len(): use item() for its number");
+    return -1;
+}
+
+static PyObject *tensor_iter(PyObject *self) {
+    if (sw_dim(py_handle(self)) == 0)
+        return py_fail(SW_TYPE_ERROR, "iter",
+                       "cannot iterate over a tensor with no dims: use item() for its number");
+    return PySeqIter_New(self);
+}
+
+/* For iteration, which ends at an IndexError that nobody reads. */
+static PyObject *tensor_item(PyObject *self, Py_ssize_t index) {
+    sw_dims shape = sw_shape(py_handle(self));
+    if (shape.count && (index < 0 || index >= shape.values[0]))
+        return PyErr_Format(PyExc_IndexError, "tensor index out of range");
+    PY_SITE(site, NULL);
+    return py_wrap_view(sw_index_at(&site, py_handle(self), SW_SUBSCRIPTS(SW_AT(index))), self);
+}
+
+static PyObject *tensor_subscript(PyObject *self, PyObject *object) {
+    py_call call;
+    swi_value index;
+    PyObject *result = NULL;
+    py_call_open(&call);
+    if (py_to_value(&call, object, &index)) {
+        sw_error *error;
+        sw_tensor *part = swi_get_item(&call.context, py_handle(self), &index, &error);
+        result = error ? py_raise(error) : py_wrap_view(part, self);
+    }
+    py_call_close(&call);
+    return result;
+}
+
+static int tensor_assign(PyObject *self, PyObject *object, PyObject *assigned) {
+    if (!assigned) {
+        py_fail(SW_TYPE_ERROR, "delitem", "a tensor's elements cannot be deleted");
+        return -1;
+    }
+    py_call call;
+    swi_value index, value;
+    py_call_open(&call);
+    bool done = py_to_value(&call, object, &index) && py_to_value(&call, assigned, &value);
+    sw_error *error = done ? swi_set_item(&call.context, py_handle(self), &index, &value) : NULL;
+    if (error)
+        py_raise(error);
+    py_call_close(&call);
+    return done && !error ? 0 : -1;
+}
+
+static Py_hash_t tensor_hash(PyObject *self) {
+    return (Py_hash_t)((uintptr_t)self >> 4);
+}
+
+static PyObject *get_base(PyObject *self, void *unused) {
+    (void)unused;
+    PyObject *base = ((py_tensor *)self)->base;
+    return Py_NewRef(base ? base : Py_None);
+}
+
+static PyObject *get_layout(PyObject *self, void *unused) {
+    (void)self, (void)unused;
+    return py_strided();
+}
+
+static PyObject *get_none(PyObject *self, void *unused) {
+    (void)self, (void)unused;
+    Py_RETURN_NONE;
+}
+
+static PyObject *get_version(PyObject *self, void *unused) {
+    (void)unused;
+    return PyLong_FromLongLong(sw_storage_writes(sw_tensor_storage(py_handle(self))));
+}
+
+/* Assigning to `data` or `requires_grad` is the method that `name` gives. */
+static int set_through(PyObject *self, PyObject *value, const char *name) {
+    PY_AUTO PyObject *result = value ? PyObject_CallMethod(self, name, "(O)", value)
+                                     : PyErr_Format(PyExc_AttributeError, "it cannot be deleted");
+    return result ? 0 : -1;
+}
+
+static int set_data(PyObject *self, PyObject *value, void *unused) {
+    (void)unused;
+    return set_through(self, value, "set_");
+}
+
+static int set_requires_grad(PyObject *self, PyObject *value, void *unused) {
+    (void)unused;
+    return set_through(self, value, "requires_grad_");
+}
+
+static PyGetSetDef *list_properties(void) {
+    static const PyGetSetDef own[] = {
+        {"_base", get_base, NULL, "The tensor that this is a view of, or None."},
+        {"_version", get_version, NULL, "How many operations have written to the storage."},
+        {"layout", get_layout, NULL, "torch.strided."},
+        {"grad", get_none, NULL, "None: there is no autograd."},
+        {"grad_fn", get_none, NULL, "None: there is no autograd."},
+        {NULL}};
+    PyGetSetDef *properties = py_catalog_properties(own);
+    for (PyGetSetDef *next = properties; next && next->name; next++)
+        next->set = strcmp(next->name, "data") == 0            ? set_data
+                    : strcmp(next->name, "requires_grad") == 0 ? set_requires_grad
+                                                               : NULL;
+    return properties;
+}
+
+static const PyMethodDef own_methods[] = {
+    {"tolist", py_tensor_tolist, METH_NOARGS, "tolist()\n    The values as nested lists."},
+    {"numpy", PY_FUNCTION(py_tensor_numpy), METH_VARARGS | METH_KEYWORDS,
+     "numpy(*, force=False)\n    A NumPy array over the same memory."},
+    {"storage", py_tensor_storage, METH_NOARGS,
+     "storage()\n    The whole storage, as elements of the tensor's dtype."},
+    {"untyped_storage", py_tensor_untyped_storage, METH_NOARGS,
+     "untyped_storage()\n    The whole storage, as bytes."},
+    {"__array__", PY_FUNCTION(py_tensor_array), METH_VARARGS | METH_KEYWORDS},
+    {"__dlpack__", PY_FUNCTION(py_tensor_dlpack), METH_VARARGS | METH_KEYWORDS},
+    {"__dlpack_device__", py_tensor_dlpack_device, METH_NOARGS},
+    {"__reduce_ex__", py_tensor_reduce, METH_O},
+    {"__copy__", py_tensor_copy, METH_NOARGS},
+    {"__deepcopy__", py_tensor_deepcopy, METH_O},
+    {"__format__", py_tensor_format, METH_O},
+    {"__complex__", py_tensor_complex, METH_NOARGS},
+    {NULL}};
+
+bool py_init_tensor(PyObject *module) {
+    static PyMemberDef members[] = {
+        {"__weaklistoffset__", T_PYSSIZET, offsetof(py_tensor, weak_references), READONLY}, {NULL}};
+    PyMethodDef *methods = py_catalog_methods(SWI_METHOD, own_methods);
+    PyGetSetDef *properties = methods ? list_properties() : NULL;
+    PyType_Slot slots[] = {
+        {Py_tp_doc, "A dtype, a shape, strides and an offset over a storage, as in PyTorch."},
+        {Py_tp_new, tensor_new},
+        {Py_tp_dealloc, tensor_dealloc},
+        {Py_tp_traverse, tensor_traverse},
+        {Py_tp_repr, tensor_repr},
+        {Py_tp_hash, tensor_hash},
+        {Py_tp_iter, tensor_iter},
+        {Py_tp_methods, methods},
+        {Py_tp_getset, properties},
+        {Py_tp_members, members},
+        {Py_sq_length, tensor_length},
+        {Py_sq_item, tensor_item},
+        {Py_mp_length, tensor_length},
+        {Py_mp_subscript, tensor_subscript},
+        {Py_mp_ass_subscript, tensor_assign},
+        {Py_nb_bool, py_tensor_bool},
+        {Py_nb_int, py_tensor_int},
+        {Py_nb_float, py_tensor_float},
+        {Py_nb_index, py_tensor_index},
+        {Py_bf_getbuffer, py_tensor_get_buffer},
+        {Py_bf_releasebuffer, py_tensor_release_buffer},
+        {0}};
+    PyType_Spec spec = {"stridewise.Tensor", sizeof(py_tensor), 0,
+                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
+    py_tensor_type = properties ? py_add_type(module, &spec, NULL) : NULL;
+    return py_tensor_type != NULL;
+}

@@ -1,0 +1,16 @@
+"""Strided tensors that behave as PyTorch's do, and say why when a view or a shape fails.
+
+    import stridewise as torch
+"""
+
+from stridewise import cuda as cuda
+from stridewise import errors as errors
+from stridewise._core import *
+from stridewise._core import __version__ as __version__
+from stridewise._explain import Explanation as Explanation
+from stridewise._explain import Outcome as Outcome
+from stridewise._explain import explain as explain
+from stridewise._explain import why as why
+from stridewise._shorthands import *
+from stridewise.errors import OutOfMemoryError as OutOfMemoryError
+from stridewise.errors import StridewiseError as StridewiseError
