@@ -33,9 +33,9 @@ demo: needs-build ## show an explained failure, its fix and the speed of the cop
 	cmake --build build -j $(JOBS) --target example_demo
 	@build/examples/demo
 
-test: test-c ## run the C tests and the Python tests
+test: test-c test-python ## run the C tests and the Python tests
 
-check: test asan tsan ## test, then lint, asan, tsan and differential
+check: test lint asan tsan differential ## test, then lint, asan, tsan and differential
 
 bench: needs-build .peers/installed ## time copies against a plain copy, PyTorch and NumPy
 	$(call configure,build,-DSTRIDEWISE_BENCH=ON)

@@ -5,7 +5,8 @@ import re
 import shlex
 
 import pytest
-from manual import BUILD, CC, ROOT, STRICT, run
+
+from .manual import BUILD, CC, ROOT, STRICT, run
 
 CXX = shlex.split(os.environ.get("CXX", "c++"))
 LANGUAGES = {"c": [*CC, "-std=c11", "-xc"], "c++": [*CXX, "-std=c++17", "-xc++"]}

@@ -3,7 +3,8 @@
 import re
 
 import pytest
-from manual import BUILD, FENCED, ROOT, check_output, run, run_page
+
+from .manual import BUILD, FENCED, ROOT, check_output, run, run_page
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -5,7 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from manual import ROOT
+
+from .manual import ROOT
 
 HEADERS = ["include/stridewise.h", "src/base/text.h", "src/tensor/tensor.h", "src/catalog/bind.h"]
 
