@@ -11,6 +11,13 @@ static void announce(const swi_evaluator *e, const swi_step_taken *step) {
         e->evaluation->on_step(e->evaluation->listener, step);
 }
 
+static swi_context context_at(const swi_evaluator *e, const swi_node *node) {
+    swi_context context = e->evaluation->context;
+    if (context.site.file)
+        context.site.line = node->line;
+    return context;
+}
+
 /* ---- Items and arguments ---- */
 
 /* For a value that is kept or passed on, where pieces cannot stay lazy. */
@@ -108,6 +115,13 @@ static bool adopt_result(swi_evaluator *e, swi_span span, const swi_result *resu
     return true;
 }
 
+/* As in.npy or data/in.npy does. */
+static bool looks_like_path(const swi_node *node) {
+    if (node->kind == SWI_NODE_OPERATOR)
+        return looks_like_path(node->last);
+    return node->kind == SWI_NODE_CHAIN && node->last->kind == SWI_NODE_PROPERTY;
+}
+
 /* Runs a function, or a method or property of `receiver`. `step` says how to announce it. */
 static bool call_operation(swi_evaluator *e, const swi_value *receiver, const swi_node *call,
                            swi_step_taken step, swi_object *out) {
@@ -118,6 +132,11 @@ static bool call_operation(swi_evaluator *e, const swi_value *receiver, const sw
     if (!operation)
         return swi_reject_call(e, call);
     swi_parameter_type first = operation->parameters[0].type;
+    if (first == SWI_TAKES_STRING && call->first && looks_like_path(call->first))
+        return swi_misuse(e->failure, call->first->span,
+                          "a file name needs quotes, and the shell may have removed them\n"
+                          "put the expression in single quotes: '%s(\"file.npy\")'",
+                          call->name);
     bool leads = !receiver && (first == SWI_TAKES_TENSOR || first == SWI_TAKES_DATA);
     swi_value values = {0};
     swi_arguments arguments;
@@ -125,7 +144,8 @@ static bool call_operation(swi_evaluator *e, const swi_value *receiver, const sw
               name_arguments(e, call, &values, &arguments);
     if (ok) {
         swi_result result;
-        swi_run(&e->evaluation->context, operation, access, &arguments, &result);
+        swi_context context = context_at(e, call);
+        swi_run(&context, operation, access, &arguments, &result);
         ok = adopt_result(e, call->span, &result, &arguments, out);
         announce(e, &(swi_step_taken){operation->name, step.span, &arguments, out, step.is_main});
     }
@@ -155,12 +175,13 @@ static bool call_function(swi_evaluator *e, const swi_node *call, bool is_main, 
 
 /* ---- Chains ---- */
 
-static bool index_tensor(swi_evaluator *e, swi_span span, const sw_tensor *tensor,
+static bool index_tensor(swi_evaluator *e, const swi_node *link, const sw_tensor *tensor,
                          const swi_value *index, swi_object *out) {
     sw_error *error;
-    SW_AUTO sw_tensor *part = swi_get_item(&e->evaluation->context, tensor, index, &error);
+    swi_context context = context_at(e, link);
+    SW_AUTO sw_tensor *part = swi_get_item(&context, tensor, index, &error);
     if (error || sw_failed(part))
-        return swi_fail_with(e->failure, span,
+        return swi_fail_with(e->failure, link->span,
                              error ? error : sw_error_retain(sw_tensor_error(part)), false);
     out->value = (swi_value){SWI_VALUE_TENSOR, .tensor = sw_retain(part)};
     return true;
@@ -169,10 +190,10 @@ static bool index_tensor(swi_evaluator *e, swi_span span, const sw_tensor *tenso
 static bool subscript(swi_evaluator *e, const swi_object *receiver, const swi_node *link,
                       swi_step_taken step, swi_object *out) {
     swi_object index = {0};
-    bool ok = evaluate_fully(e, link->first, false, &index) &&
-              (swi_is_tensor(receiver)
-                   ? index_tensor(e, link->span, receiver->value.tensor, &index.value, out)
-                   : swi_index_sequence(e, link->span, receiver, &index.value, out));
+    bool ok =
+        evaluate_fully(e, link->first, false, &index) &&
+        (swi_is_tensor(receiver) ? index_tensor(e, link, receiver->value.tensor, &index.value, out)
+                                 : swi_index_sequence(e, link->span, receiver, &index.value, out));
     step.arguments = &(swi_arguments){(swi_value[]){receiver->value, index.value}, 2};
     step.result = out;
     announce(e, &step);
@@ -219,11 +240,13 @@ static bool write_part(swi_evaluator *e, const swi_node *assignment, const swi_o
     swi_span span = assignment->span;
     if (!swi_is_tensor(target))
         return swi_misuse(e->failure, span, "only the elements of a tensor can be assigned to");
-    sw_error *error = swi_set_item(&e->evaluation->context, target->value.tensor, index, value);
+    const swi_node *link = assignment->first->last;
+    swi_context context = context_at(e, link);
+    sw_error *error = swi_set_item(&context, target->value.tensor, index, value);
     if (error)
         return swi_fail_with(e->failure, span, error, false);
     swi_object part = {0};
-    if (!index_tensor(e, span, target->value.tensor, index, &part))
+    if (!index_tensor(e, link, target->value.tensor, index, &part))
         return false;
     swi_arguments arguments = {(swi_value[]){part.value, *value}, 2};
     announce(e, &(swi_step_taken){"setitem", span, &arguments, &part, true});

@@ -21,7 +21,8 @@ typedef struct swi_step_taken {
     bool is_main; /* it is on a statement's own chain, not on that of a later argument */
 } swi_step_taken;
 
-/* The context's arena takes the result's lists. `on_step` may be NULL. */
+/* The context's arena takes the result's lists. If its site has a file, each call is given its own
+ * line. `on_step` may be NULL. */
 typedef struct swi_evaluation {
     swi_context context;
     void (*on_step)(void *listener, const swi_step_taken *step);

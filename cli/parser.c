@@ -83,6 +83,7 @@ static swi_node *node_from_token(parser *p, swi_node_kind kind) {
         return NULL;
     node->span = node->name_span = p->token.span;
     node->name = p->token.text;
+    node->line = p->token.line;
     node->value = p->token.value;
     advance(p);
     return node;

@@ -34,6 +34,7 @@ typedef struct swi_node {
     swi_span span;
     const char *name; /* of what is named, called or read; an operator's symbol */
     swi_span name_span;
+    int line;        /* of the name, from 1 */
     bool has_prefix; /* the name followed "torch." or "stridewise." */
     swi_value value; /* of a literal */
     struct swi_node *first, *last, *next;

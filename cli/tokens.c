@@ -109,7 +109,10 @@ bool swi_next_token(swi_tokenizer *tokenizer, swi_token *token) {
     size_t previous_end = tokenizer->position;
     const char *newline = skip_gap(tokenizer);
     const char *text = tokenizer->source + tokenizer->position;
-    *token = (swi_token){SWI_TOKEN_END, {previous_end, previous_end}, ""};
+    for (size_t i = previous_end; i < tokenizer->position; i++)
+        tokenizer->newlines_passed += tokenizer->source[i] == '\n';
+    *token = (swi_token){
+        SWI_TOKEN_END, {previous_end, previous_end}, 1 + tokenizer->newlines_passed, ""};
     if (!*text)
         return true;
     if (newline && tokenizer->open_brackets <= 0 && !continues_chain(text)) {
@@ -124,4 +127,9 @@ bool swi_next_token(swi_tokenizer *tokenizer, swi_token *token) {
                                                                    : read_symbol(tokenizer, token);
     token->span.end = tokenizer->position;
     return is_read;
+}
+
+bool swi_has_several_lines(const char *source) {
+    const char *rest = end_of_line(source);
+    return rest[strspn(rest, " \t\r\n")] != '\0';
 }

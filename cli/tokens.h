@@ -15,6 +15,7 @@ typedef enum swi_token_kind {
 typedef struct swi_token {
     swi_token_kind kind;
     swi_span span;
+    int line;
     const char *text; /* of a name or a symbol; else "" */
     swi_value value;  /* of a literal */
 } swi_token;
@@ -25,11 +26,14 @@ typedef struct swi_tokenizer {
     swi_arena *arena;
     swi_failure *failure;
     size_t position;
-    int open_brackets;
+    int newlines_passed, open_brackets;
     bool has_prompts; /* the source is a console's transcript, whose other lines are output */
 } swi_tokenizer;
 
 /* Reads the next token, past spaces, comments, prompts and the newlines within a statement. */
 bool swi_next_token(swi_tokenizer *tokenizer, swi_token *token);
+
+/* Not counting blank lines at its end. */
+bool swi_has_several_lines(const char *source);
 
 #endif

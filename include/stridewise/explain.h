@@ -33,13 +33,16 @@ SW_API sw_report *sw_report_new(void);
 SW_API void sw_report_release(sw_report *report);
 
 /* Adds a row for `tensor` as the call `code`, named `op`, left it. The row says whether the call
- * shared or copied, by comparing `tensor` with the row before. */
+ * shared or copied, by comparing `tensor` with the rows before. */
 SW_API void sw_report_add_step(sw_report *report, const char *op, const char *code,
                                const sw_tensor *tensor);
 
 /* Adds a row for `start`, and for each step of the history of `tensor` that came after it. */
 SW_API void sw_report_add_history(sw_report *report, const sw_tensor *start,
                                   const sw_tensor *tensor);
+
+/* Puts a remark under the last row, unless that has one. `note` is a static string, or NULL. */
+SW_API void sw_report_add_note(sw_report *report, const char *note);
 
 SW_API void sw_report_add_error(sw_report *report, const sw_error *error);
 

@@ -49,6 +49,15 @@ static const char *difference_from_pytorch(const swi_step *step) {
     return NULL;
 }
 
+/* False if an earlier row has the same step, so that the last call merely passed a tensor on. */
+static bool is_last_row_new(const sw_report *report) {
+    const swi_row *last = &report->rows[report->row_count - 1];
+    for (const swi_row *row = last; row > report->rows; row--)
+        if (row[-1].step == last->step)
+            return false;
+    return true;
+}
+
 /* Returns NULL when memory runs out. */
 static swi_row *add_row(sw_report *report, const swi_step *step) {
     swi_row *rows =
@@ -93,7 +102,7 @@ void sw_report_add_step(sw_report *report, const char *op, const char *code,
         return;
     row->nbytes = tensor->storage->nbytes;
     if (tensor->storage != report->storage)
-        row->effect = tensor->step->effect;
+        row->effect = is_last_row_new(report) ? tensor->step->effect : SWI_SHARED;
     else if (row->nbytes > report->storage_nbytes)
         row->effect = SWI_ALLOCATED;
     swi_text_add(&row->place.op, op ? op : "");
@@ -104,6 +113,11 @@ void sw_report_add_step(sw_report *report, const char *op, const char *code,
     sw_storage_release(report->storage);
     report->storage = sw_storage_retain(tensor->storage);
     report->storage_nbytes = row->nbytes;
+}
+
+void sw_report_add_note(sw_report *report, const char *note) {
+    if (report && report->row_count > 0 && !report->rows[report->row_count - 1].note)
+        report->rows[report->row_count - 1].note = note;
 }
 
 void sw_report_add_error(sw_report *report, const sw_error *error) {

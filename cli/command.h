@@ -1,0 +1,47 @@
+/* Commands, and reading a command line into one. */
+#ifndef SWI_CLI_COMMAND_H
+#define SWI_CLI_COMMAND_H
+
+#include "console.h"
+
+enum {
+    SWI_MAX_OPTIONS = 4,
+    SWI_MAX_OPERANDS = 2
+};
+
+typedef struct swi_option {
+    const char *name;   /* "--output" */
+    const char *letter; /* "-o", or NULL */
+    const char *value;  /* what the help calls its value; NULL if it takes none */
+    const char *summary;
+} swi_option;
+
+/* Both are in the order of the command's lists. An option that was not given is NULL, and one that
+ * takes no value is "". */
+typedef struct swi_invocation {
+    const char *operands[SWI_MAX_OPERANDS];
+    const char *options[SWI_MAX_OPTIONS];
+    bool wants_help;
+} swi_invocation;
+
+/* Each list ends at its first empty entry. */
+typedef struct swi_command {
+    const char *name, *summary;
+    swi_status (*run)(const swi_invocation *invocation);
+    const char *operands[SWI_MAX_OPERANDS + 1];
+    swi_option options[SWI_MAX_OPTIONS + 1];
+    const char *description, *examples; /* whole lines */
+} swi_command;
+
+extern const swi_command swi_explain_command, swi_eval_command, swi_operations_command;
+
+/* Reads the words after the command's name, which end with NULL. */
+bool swi_read_invocation(const swi_command *command, char *const *words, swi_invocation *invocation,
+                         swi_failure *failure);
+
+/* `commands` ends with NULL. */
+swi_status swi_print_overview(const swi_command *const *commands);
+swi_status swi_print_help(const swi_command *command);
+swi_status swi_print_version(void);
+
+#endif

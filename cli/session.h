@@ -1,0 +1,27 @@
+/* One run of the expression that a command was given. */
+#ifndef SWI_CLI_SESSION_H
+#define SWI_CLI_SESSION_H
+
+#include "console.h"
+#include "evaluate.h"
+
+typedef struct swi_session {
+    const char *source;
+    swi_text input; /* holds the source if that came from standard input */
+    swi_arena arena;
+    swi_evaluation evaluation;
+    swi_object result;
+    swi_failure failure;
+} swi_session;
+
+/* Takes the expression from `operand`, or from standard input if that is "-". A failure is
+ * reported, and leaves nothing to close. */
+swi_status swi_session_open(swi_session *session, const char *operand);
+
+/* Sets `result` or `failure`. */
+bool swi_session_run(swi_session *session);
+
+/* Reports any failure. Returns its status, or else `status`. */
+swi_status swi_session_close(swi_session *session, swi_status status);
+
+#endif
