@@ -29,9 +29,9 @@ static int32_t decode(const unsigned char *bytes, size_t *length) {
 
 /* Control characters, line separators, and those that change the direction of writing. */
 static bool is_unsafe(int32_t point) {
-    return point < 0x20 || (point >= 0x7f && point < 0xa0) ||
-           (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069) ||
-           point == 0xfffe || point == 0xffff;
+    return point < 0x20 || (point >= 0x7f && point < 0xa0) || point == 0x61c || point == 0x200e ||
+           point == 0x200f || (point >= 0x2028 && point <= 0x202e) ||
+           (point >= 0x2066 && point <= 0x2069) || point == 0xfffe || point == 0xffff;
 }
 
 /* Writes the replacement for a character that needs one. `byte` is its first byte. */

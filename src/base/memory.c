@@ -8,7 +8,8 @@
 static sw_allocator custom;
 
 void sw_set_allocator(const sw_allocator *allocator) {
-    bool complete = allocator && allocator->allocate && allocator->release;
+    bool complete = allocator && allocator->struct_size >= sizeof *allocator &&
+                    allocator->allocate && allocator->release;
     custom = complete ? *allocator : (sw_allocator){0};
 }
 

@@ -8,7 +8,8 @@ static void write_wanted_shape(swi_text *text, const swi_attempt *attempt) {
     sw_layout in, out;
     bool copies;
     swi_step_layout(attempt->input, &in);
-    bool fits = sw_layout_reshape(&in, attempt->call->lists[0], &out, &copies, NULL);
+    bool fits = attempt->call->rule != SWI_RULE_EXPAND &&
+                sw_layout_reshape(&in, attempt->call->lists[0], &out, &copies, NULL);
     swi_text_tuple(text, fits ? swi_shape(&out) : attempt->call->lists[0]);
 }
 
@@ -117,12 +118,11 @@ sw_error *swi_explain_with_clone(const swi_attempt *attempt, const sw_refusal *w
     swi_text rest = {0};
     const char *code = draft.finding.site.view.code;
     swi_text_printf(&rest, "%s%s", code[0] == '[' ? "" : ".", code);
-    swi_proposal clone = {{{.rule = SWI_RULE_CLONE}},
-                          .count = 1,
-                          .after = swi_text_string(&rest),
-                          .remark = remark,
-                          .same_values = true};
-    swi_try_fix(&draft.finding, attempt->input, &clone);
+    swi_proposal clone = {{{.rule = SWI_RULE_CLONE}},      .count = 1,       .test = attempt->call,
+                          .after = swi_text_string(&rest), .remark = remark, .same_values = true};
+    /* The input of an assignment is the part written to, but the clone is of the whole. */
+    bool is_part = attempt->call->rule == SWI_RULE_INDEX;
+    swi_try_fix(&draft.finding, is_part ? attempt->input->parent : attempt->input, &clone);
     draft.text.failed |= rest.failed;
     swi_text_free(&rest);
     return swi_error_finish(&draft);

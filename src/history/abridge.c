@@ -42,8 +42,8 @@ static void select_steps(const swi_step *head, selection *chosen) {
     keep_origin(chosen, (swi_blame){head, SW_FAULT_OFFSET, {0}});
     for (int d = 0; d < head->rank; d++)
         keep_origin(chosen, (swi_blame){head, SW_FAULT_SIZE, {d}});
-    if (head->rank)
-        keep_origin(chosen, (swi_blame){head, SW_FAULT_STRIDE, {head->rank - 1}});
+    for (int d = head->rank - 1; d >= 0; d--)
+        keep_origin(chosen, (swi_blame){head, SW_FAULT_STRIDE, {d}});
 }
 
 /* A step after `parent` that stands for `last` and the `count - 1` steps before it. */
@@ -53,15 +53,18 @@ static swi_step *restate(const swi_step *parent, const swi_step *last, int count
     swi_record record = {parent, &last->site, &last->call, &layout, last->dtype, last->effect};
     if (count == 1)
         return swi_step_new(&record);
-    int64_t sources[SW_MAX_DIMS];
+    int64_t firsts[SW_MAX_DIMS], lasts[SW_MAX_DIMS];
+    size_t rank = (size_t)last->rank;
     for (int d = 0; d < last->rank; d++)
-        sources[d] = d;
-    swi_call omitted = {SWI_RULE_OMITTED, .lists = {sw_dims_of(sources, (size_t)last->rank)}};
+        firsts[d] = lasts[d] = d;
+    swi_call omitted = {SWI_RULE_OMITTED, .lists = {{firsts, rank}, {lasts, rank}}};
     for (const swi_step *step = last; count--; step = step->parent) {
         omitted.numbers[0] += step->call.rule == SWI_RULE_OMITTED ? step->call.numbers[0] : 1;
         record.effect = step->effect > record.effect ? step->effect : record.effect;
-        for (int d = 0; d < last->rank; d++)
-            sources[d] = sources[d] < 0 ? -1 : swi_step_axis(step, (int)sources[d]).first;
+        for (size_t d = 0; d < rank; d++) {
+            firsts[d] = firsts[d] < 0 ? -1 : swi_step_axis(step, (int)firsts[d]).first;
+            lasts[d] = lasts[d] < 0 ? -1 : swi_step_axis(step, (int)lasts[d]).last;
+        }
     }
     record.site = NULL;
     record.call = &omitted;

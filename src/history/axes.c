@@ -20,10 +20,9 @@ static int wrap(int64_t dim, int rank) {
 
 /* The parent's axis that ends up in place `axis` when those in `dropped` go. */
 static int survivor(uint64_t dropped, int axis) {
-    int from = 0;
-    for (; dropped >> from & 1 || axis-- > 0; from++) {
-    }
-    return from;
+    for (int from = 0;; from++)
+        if (!(dropped >> from & 1) && axis-- == 0)
+            return from;
 }
 
 static uint64_t bit(int64_t dim, int rank) {
@@ -104,13 +103,16 @@ static swi_axis regrouped_axis(const swi_step *step, int axis) {
     return result;
 }
 
+static swi_axis omitted_axis(const swi_step *step, int axis) {
+    int first = (int)step->call.lists[0].values[axis], last = (int)step->call.lists[1].values[axis];
+    return first == last ? same_axis(step, axis, first) : (swi_axis){SWI_AXIS_MIXED, first, last};
+}
+
 /* For the rules under which an axis is one old axis, or none. */
 static int source_axis(const swi_step *step, int axis) {
     const swi_call *call = &step->call;
     int rank = step->parent->rank, order[SW_MAX_DIMS];
     switch (call->rule) {
-    case SWI_RULE_OMITTED:
-        return (int)call->lists[0].values[axis];
     case SWI_RULE_SQUEEZE:
     case SWI_RULE_SQUEEZE_DIMS:
         return survivor(squeezed(step), axis);
@@ -155,6 +157,8 @@ swi_axis swi_step_axis(const swi_step *step, int axis) {
     if (rule == SWI_RULE_VIEW || rule == SWI_RULE_RESHAPE || rule == SWI_RULE_FLATTEN ||
         rule == SWI_RULE_UNFLATTEN)
         return regrouped_axis(step, axis);
+    if (rule == SWI_RULE_OMITTED)
+        return omitted_axis(step, axis);
     bool appends_axis =
         rule == SWI_RULE_DIAGONAL || rule == SWI_RULE_UNFOLD || rule == SWI_RULE_VIEW_AS_REAL;
     if (appends_axis && axis == step->rank - 1)

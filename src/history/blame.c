@@ -21,6 +21,8 @@ static bool chose_strides(const swi_step *step) {
     const swi_call *call = &step->call;
     if (call->rule == SWI_RULE_CLONE || call->rule == SWI_RULE_TO)
         return call->numbers[call->rule == SWI_RULE_TO] != SW_PRESERVE_FORMAT;
+    if (call->rule == SWI_RULE_AS_STRIDED || call->rule == SWI_RULE_REPLACE)
+        return true;
     return step->effect != SWI_SHARED && call->rule != SWI_RULE_NONE &&
            call->rule != SWI_RULE_OMITTED;
 }
@@ -71,7 +73,7 @@ static bool inherits(const swi_step *step, sw_fault fault, int *dims) {
     case SW_FAULT_OFFSET:
         return step->offset == step->parent->offset;
     default:
-        return swi_may_overlap_itself(step->parent);
+        return !chose_strides(step) && swi_may_overlap_itself(step->parent);
     }
 }
 

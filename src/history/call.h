@@ -8,10 +8,9 @@
 
 /* What a call does to a layout. Each comment gives the call's arguments. */
 typedef enum swi_rule {
-    SWI_RULE_NONE,    /* keeps the dims, lined up from the right, and their order in memory */
-    SWI_RULE_OMITTED, /* stands for numbers[0] forgotten steps; lists[0] maps its dims through them
-                       */
-    SWI_RULE_REPLACE, /* lays dims over a storage that owe nothing to the old ones */
+    SWI_RULE_NONE,       /* keeps the dims, lined up from the right, and their order in memory */
+    SWI_RULE_OMITTED,    /* numbers: how many steps are forgotten; lists: each axis's first, last */
+    SWI_RULE_REPLACE,    /* lays dims over a storage that owe nothing to the old ones */
     SWI_RULE_CONTIGUOUS, /* numbers: format */
     SWI_RULE_CLONE,      /* numbers: format */
     SWI_RULE_TO,         /* numbers: dtype, format */
@@ -61,9 +60,9 @@ typedef struct swi_call {
 } swi_call;
 
 static inline swi_call swi_index_call(sw_subscripts subscripts) {
-    return (swi_call){.rule = SWI_RULE_INDEX,
-                      .extra = subscripts.values,
-                      .extra_size = subscripts.count * sizeof(sw_subscript)};
+    size_t most = SIZE_MAX / sizeof(sw_subscript); /* so that an absurd count stays absurd */
+    size_t size = (subscripts.count < most ? subscripts.count : most) * sizeof(sw_subscript);
+    return (swi_call){.rule = SWI_RULE_INDEX, .extra = subscripts.values, .extra_size = size};
 }
 
 static inline sw_subscripts swi_call_subscripts(const swi_call *call) {

@@ -114,8 +114,9 @@ static sw_overlap search(equation *problem, int count, int64_t target) {
     if (most < residue)
         return SW_OVERLAP_NO;
     for (int64_t x = most - (most - residue) % period; x >= least; x -= period) {
-        if (problem->budget-- <= 0)
+        if (problem->budget <= 0)
             return SW_OVERLAP_MAYBE;
+        problem->budget--;
         sw_overlap found = search(problem, count - 1, target - top->coefficient * x);
         if (found != SW_OVERLAP_NO)
             return found;

@@ -106,7 +106,7 @@ static bool check_subscripts(int rank, sw_subscripts subscripts, sw_refusal *why
     int result_rank = rank;
     for (size_t i = 0; i < subscripts.count; i++) {
         sw_subscript_kind kind = subscripts.values[i].kind;
-        if ((unsigned)kind > SW_SUBSCRIPT_ELLIPSIS)
+        if ((unsigned)kind > SW_SUBSCRIPT_ELLIPSIS || subscripts.values[i].tensor)
             return SWI_REFUSE(why, .category = SW_INDEX_ERROR, .facts = {(int64_t)i},
                               .reason = "subscript {0} is no integer, slice, None or ...");
         result_rank += (kind == SW_SUBSCRIPT_NEW_AXIS) - (kind == SW_SUBSCRIPT_INTEGER);

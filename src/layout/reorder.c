@@ -92,12 +92,14 @@ bool swi_movedim_order(int rank, sw_dims source, sw_dims destination, int *order
     if (source.count != destination.count)
         return SWI_REFUSE(why, .reason = "it got {0 dim} to move and {1 destination}",
                           .facts = {(int64_t)source.count, (int64_t)destination.count});
+    if (!swi_check_list(source, why) || !swi_check_list(destination, why))
+        return false;
     int from[SW_MAX_DIMS], to[SW_MAX_DIMS];
     uint64_t moved, taken;
     /* PyTorch reports a dim that is out of range, in either list, before one that repeats. */
-    for (size_t i = 0; destination.values && i < destination.count; i++)
+    for (size_t i = 0; i < destination.count; i++)
         if (!swi_wrap_dim(destination.values[i], rank, to, why) ||
-            (source.values && !swi_wrap_dim(source.values[i], rank, from, why)))
+            !swi_wrap_dim(source.values[i], rank, from, why))
             return false;
     if (!swi_wrap_dims(source, rank, from, &moved, why) ||
         !swi_wrap_dims(destination, rank, to, &taken, why))

@@ -6,7 +6,12 @@ static bool to_smaller_units(sw_layout *out, int dims, int64_t ratio, sw_refusal
     for (int d = 0; d < dims; d++)
         if (!swi_stride_product(out->strides[d], ratio, &out->strides[d]))
             return swi_refuse_overflow(why);
-    return swi_multiply(out->offset, ratio, &out->offset) || swi_refuse_overflow(why);
+    if (!swi_multiply(out->offset, ratio, &out->offset))
+        return swi_refuse_overflow(why);
+    int64_t lowest, highest;
+    return swi_check_shape(swi_shape(out), why) &&
+           (sw_layout_numel(out) == 0 || swi_layout_reach(out, &lowest, &highest) ||
+            swi_refuse_overflow(why));
 }
 
 /* The same in units `ratio` times larger. With `lenient`, dims of size 1 need not divide. */
@@ -67,7 +72,7 @@ bool sw_layout_view_dtype(const sw_layout *in, int64_t element_size, int64_t new
     }
     if (!swi_multiply(in->shape[last], ratio, &out->shape[last]))
         return swi_refuse_overflow(why);
-    return to_smaller_units(out, last, ratio, why) && swi_check_shape(swi_shape(out), why);
+    return to_smaller_units(out, last, ratio, why);
 }
 
 bool sw_layout_view_as_real(const sw_layout *in, sw_layout *out, sw_refusal *why) {
@@ -75,7 +80,7 @@ bool sw_layout_view_as_real(const sw_layout *in, sw_layout *out, sw_refusal *why
         return false;
     swi_layout_copy(out, in);
     swi_layout_push(out, 2, 1);
-    return to_smaller_units(out, in->rank, 2, why) && swi_check_shape(swi_shape(out), why);
+    return to_smaller_units(out, in->rank, 2, why);
 }
 
 bool sw_layout_view_as_complex(const sw_layout *in, sw_layout *out, sw_refusal *why) {

@@ -117,7 +117,10 @@ static sw_tensor *import_tensor(const swi_attempt *attempt, const DLTensor *view
     sw_refusal why;
     if (!check_import(view, &dtype, &why))
         return swi_tensor_failing(swi_explain_failure(attempt, &why));
-    blob.data = view->data ? (char *)view->data + view->byte_offset : NULL;
+    uintptr_t address;
+    if (__builtin_add_overflow((uintptr_t)view->data, view->byte_offset, &address))
+        return swi_tensor_failing(SWI_FAIL(attempt, .reason = "its byte_offset overflows"));
+    blob.data = view->data ? (void *)address : NULL;
     size_t rank = (size_t)view->ndim;
     return swi_wrap(attempt, &blob, sw_dims_of(view->shape, rank),
                     view->strides ? sw_dims_of(view->strides, rank) : SW_NO_DIMS, dtype);

@@ -49,8 +49,10 @@ static sw_error *relayout(const swi_attempt *attempt, sw_tensor *tensor, const s
 static bool dense_at(sw_dims shape, sw_memory_format format, int64_t offset, sw_layout *out,
                      sw_refusal *why) {
     sw_layout dense;
-    return sw_layout_dense(shape, format, &dense, why) &&
-           sw_layout_strided(shape, swi_strides(&dense), offset, INT64_MAX, out, why);
+    if (sw_layout_dense(shape, format, &dense, why))
+        return sw_layout_strided(shape, swi_strides(&dense), offset, INT64_MAX, out, why);
+    why->fault = SW_FAULT_ARGUMENTS; /* the shape at fault is the new one, not the tensor's */
+    return false;
 }
 
 sw_error *sw_resize__at(const sw_site *site, sw_tensor *tensor, sw_dims shape,

@@ -28,12 +28,13 @@ sw_tensor *swi_wrap(const swi_attempt *attempt, const sw_blob *blob, sw_dims sha
     uintptr_t first = nbytes ? (uintptr_t)blob->data : 0, below = (uintptr_t)(layout.offset * size);
     if (nbytes && !first)
         return swi_tensor_failing(swi_explain_null(attempt, "data"));
-    if (first % (uintptr_t)swi_dtype_alignment(dtype) || first < below)
+    bool wraps = first < below || first - below > UINTPTR_MAX - (uintptr_t)nbytes;
+    if (first % (uintptr_t)swi_dtype_alignment(dtype) || wraps)
         return swi_tensor_failing(
             SWI_FAIL(attempt, .category = SW_VALUE_ERROR,
-                     .reason = first < below ? "its negative strides reach below address 0"
-                                             : "its address is not a multiple of {0}, which "
-                                               "{1:dtype} needs; copy it to aligned memory first",
+                     .reason = wraps ? "its strides reach outside the address space"
+                                     : "its address is not a multiple of {0}, which "
+                                       "{1:dtype} needs; copy it to aligned memory first",
                      .facts = {swi_dtype_alignment(dtype), dtype}));
     swi_loan loan = {(void *)(first - below), nbytes, blob->read_only, blob->deleter,
                      blob->context};

@@ -23,6 +23,14 @@ sw_error *swi_check_unaliased(const swi_attempt *attempt) {
                                     : swi_explain_aliased_write(attempt, overlap == SW_OVERLAP_YES);
 }
 
+/* Opens a tensor for writing, with each dim of stride 0 cut to the one entry that it repeats. */
+static void open_destination(swi_access *access, const sw_tensor *tensor) {
+    swi_access_open(access, tensor);
+    for (int d = 0; d < access->layout.rank; d++)
+        if (access->layout.strides[d] == 0)
+            access->layout.shape[d] = 1;
+}
+
 void swi_fill(sw_tensor *tensor, sw_scalar value) {
     static const int64_t still[SW_MAX_DIMS];
     tensor->storage->writes++;
@@ -30,10 +38,8 @@ void swi_fill(sw_tensor *tensor, sw_scalar value) {
         return;
     swi_access to;
     swi_element element;
-    swi_access_open(&to, tensor);
+    open_destination(&to, tensor);
     swi_scalar_store(value, &element, to.dtype);
-    for (int d = 0; d < to.layout.rank; d++)
-        to.layout.shape[d] = to.layout.strides[d] ? to.layout.shape[d] : 1;
     swi_run_copy(swi_shape(&to.layout), swi_access_operand(&to),
                  (swi_operand){element.bytes, to.dtype, still});
     swi_access_close(&to);
@@ -73,7 +79,7 @@ static void open_broadcast(swi_access *access, const sw_tensor *source, const sw
 /* A source that overlaps the destination is read into a tensor of its own first. */
 static sw_error *transfer(const swi_attempt *attempt, sw_tensor *tensor, const sw_tensor *source) {
     swi_access to, from;
-    swi_access_open(&to, tensor);
+    open_destination(&to, tensor);
     open_broadcast(&from, source, &to.layout);
     sw_error *error = NULL;
     bool is_needed = !is_same_memory(&to, &from);
@@ -106,7 +112,9 @@ static sw_error *copy_into(const swi_attempt *attempt, sw_tensor *tensor, const 
     swi_step_layout(source->step, &own);
     if (!sw_layout_expand(&own, swi_step_shape(tensor->step), &broadcast, NULL))
         return swi_explain_misfit(attempt, source->step, before, after);
-    if ((error = swi_check_unaliased(attempt)))
+    /* As in PyTorch, assigning a tensor with no dims is a fill. */
+    bool is_fill = attempt->call->rule == SWI_RULE_INDEX && own.rank == 0;
+    if (!is_fill && (error = swi_check_unaliased(attempt)))
         return error;
     if (swi_is_meta(tensor) || tensor->step->numel == 0) {
         tensor->storage->writes++;
@@ -122,9 +130,9 @@ sw_error *sw_copy__at(const sw_site *site, sw_tensor *tensor, const sw_tensor *s
     return copy_into(&attempt, tensor, source, "copy_(source", ")");
 }
 
-static swi_call assignment(sw_subscripts subscripts) {
+static swi_call assignment(sw_subscripts subscripts, const char *form) {
     swi_call call = swi_index_call(subscripts);
-    call.form = "[%x] = source";
+    call.form = form;
     call.verb = "assign to";
     return call;
 }
@@ -141,7 +149,7 @@ static sw_tensor *without_leading_ones(const sw_site *site, const sw_tensor *sou
 
 sw_error *sw_assign_at(const sw_site *site, sw_tensor *tensor, sw_subscripts subscripts,
                        const sw_tensor *source) {
-    swi_call call = assignment(subscripts);
+    swi_call call = assignment(subscripts, "[%x] = source");
     SW_AUTO sw_tensor *part = sw_index_at(site, tensor, subscripts);
     SW_AUTO sw_tensor *trimmed = without_leading_ones(site, source, sw_dim(part));
     swi_attempt attempt = swi_attempt_on(site, &call, part);
@@ -150,7 +158,7 @@ sw_error *sw_assign_at(const sw_site *site, sw_tensor *tensor, sw_subscripts sub
 
 sw_error *sw_assign_scalar_at(const sw_site *site, sw_tensor *tensor, sw_subscripts subscripts,
                               sw_scalar value) {
-    swi_call call = assignment(subscripts);
+    swi_call call = assignment(subscripts, "[%x] = value");
     SW_AUTO sw_tensor *part = sw_index_at(site, tensor, subscripts);
     swi_attempt attempt = swi_attempt_on(site, &call, part);
     return fill(&attempt, part, value, SWI_OVERFLOW_BELOW_32_BITS);
