@@ -32,7 +32,7 @@ static uint64_t bit(int64_t dim, int rank) {
 static uint64_t squeezed(const swi_step *step) {
     const swi_step *parent = step->parent;
     uint64_t named = step->call.rule == SWI_RULE_SQUEEZE ? UINT64_MAX : 0, ones = 0;
-    for (size_t i = 0; i < step->call.lists[0].count; i++)
+    for (size_t i = 0; named != UINT64_MAX && i < step->call.lists[0].count; i++)
         named |= bit(step->call.lists[0].values[i], parent->rank);
     for (int d = 0; d < parent->rank; d++)
         ones |= (uint64_t)(swi_step_size(parent, d) == 1) << d;

@@ -36,7 +36,9 @@ static bool count_steps(const sw_scalar *range, sw_dtype dtype, int64_t *count, 
     double step = swi_scalar_real(range[STEP]);
     if (step == 0)
         return SWI_REFUSE(why, .reason = "the step cannot be 0");
-    bool is_exact = is_whole(range[START]) && is_whole(range[END]) && is_whole(range[STEP]);
+    /* As in PyTorch, only int64 is counted without rounding. */
+    bool is_exact = dtype == SW_INT64 && is_whole(range[START]) && is_whole(range[END]) &&
+                    is_whole(range[STEP]);
     double distance = swi_scalar_real(range[END]) - swi_scalar_real(range[START]);
     int direction = is_exact ? (range[END].integer > range[START].integer) -
                                    (range[END].integer < range[START].integer)

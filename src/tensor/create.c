@@ -103,6 +103,14 @@ sw_tensor *sw_eye_at(const sw_site *site, int64_t rows, int64_t columns, sw_dtyp
     return tensor;
 }
 
+/* Unlike fill_, this refuses a complex number for a real dtype even if its imaginary part is 0. */
+static sw_error *check_listed(const swi_attempt *attempt, sw_scalar value, sw_dtype dtype) {
+    if (value.kind == SW_NUMBER_COMPLEX && dtype != SW_BOOL && swi_real_dtype(dtype) == dtype)
+        return SWI_FAIL(attempt, .category = SW_TYPE_ERROR, .facts = {dtype},
+                        .reason = "a value is complex, and {0:dtype} holds only real numbers");
+    return swi_check_scalar(attempt, value, dtype, SWI_OVERFLOW_ALLOWED);
+}
+
 sw_tensor *sw_from_scalars_at(const sw_site *site, const sw_scalar *values, sw_dims shape,
                               sw_dtype dtype, sw_device device) {
     swi_call call = {.form = "tensor(...)", .verb = SWI_CREATE};
@@ -112,7 +120,7 @@ sw_tensor *sw_from_scalars_at(const sw_site *site, const sw_scalar *values, sw_d
         return unless(swi_explain_null(&attempt, "list of values"), tensor);
     char *data = sw_data_ptr(tensor);
     for (int64_t i = 0; i < sw_numel(tensor); i++) {
-        sw_error *error = swi_check_scalar(&attempt, values[i], dtype, SWI_OVERFLOW_ALLOWED);
+        sw_error *error = check_listed(&attempt, values[i], dtype);
         if (error)
             return unless(error, tensor);
         if (data)

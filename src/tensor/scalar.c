@@ -30,8 +30,8 @@ double swi_scalar_real(sw_scalar value) {
 static bool fits_integer(sw_scalar value, const swi_dtype_facts *facts) {
     bool is_signed = facts->kind == SW_NUMBER_INT;
     if (value.kind >= SW_NUMBER_FLOAT) {
-        double bound = ldexp(1, facts->digits), whole = trunc(value.parts[0]);
-        return whole < bound && whole >= (is_signed ? -bound : 0);
+        double bound = ldexp(1, facts->digits);
+        return value.parts[0] < bound && value.parts[0] >= (is_signed ? -bound : 0);
     }
     uint64_t largest = UINT64_MAX >> (64 - facts->digits);
     if (value.kind == SW_NUMBER_UINT || value.integer >= 0)
