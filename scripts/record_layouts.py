@@ -32,7 +32,8 @@ empty(2,3).view(-1,-1)
 empty(0,3).view(0,-1)
 empty(2,3)[...,0,...]
 empty(1).expand(-2)
-empty(3,1,2).as_strided((3,1,2),(2,5,1),0).view_as_complex()
+empty(()).unflatten(1,())
+torch.view_as_complex(empty(3,1,2).as_strided((3,1,2),(2,5,1),0))
 empty(4611686018427387904,4)
 empty(2).expand(4611686018427387904,4,2)
 """
@@ -98,6 +99,14 @@ class Caller:
         part = f"{start}:{stop}{step}"
         return self.chance.choice([part, part, ":", "::2", str(self.small(-1, 1)), "None", "..."])
 
+    def brackets(self, most: int) -> str:
+        """After a second ..., PyTorch reads past its sizes for some slices, so none goes there."""
+        items: list[str] = []
+        for item in (self.subscript() for _ in range(self.chance.randint(1, most))):
+            if items.count("...") < 2 or ":" not in item:
+                items.append(item)
+        return f"[{','.join(items)}]"
+
     def cut(self) -> str:
         dim = self.dim()
         first = self.small(0, self.size_of(dim))
@@ -118,7 +127,7 @@ class Caller:
         offset = self.chance.choice(["", f",{self.small()}"])
         return f"{self.sizes(rank)},{strides}{offset}"
 
-    def call(self) -> str:
+    def method(self) -> str:
         count, dim, moved = math.prod(self.shape), self.dim(), self.chance.randint(0, 2)
         in_place = self.chance.choice(["", "", "_"])
         calls: list[Callable[[], str]] = [
@@ -134,21 +143,25 @@ class Caller:
             lambda: f".movedim({self.dims(moved)},{self.dims(moved + self.is_wrong())})",
             lambda: f".narrow({dim},{self.small(-1, 1)},{self.small(0, 2)})",
             lambda: f".select({dim},{self.small(-1, 1)})",
-            lambda: f"[{','.join(self.subscript() for _ in range(self.chance.randint(1, 4)))}]",
-            lambda: f"[{','.join(self.subscript() for _ in range(self.chance.randint(1, 2)))}]",
+            lambda: self.brackets(4),
+            lambda: self.brackets(2),
             lambda: f".{self.chance.choice(['expand', 'broadcast_to'])}({self.stretched()})",
             lambda: f".diagonal{(self.small(-2, 2), *self.dims(2))}",
             lambda: f".unfold({dim},{self.small(0, 2)},{self.small(1)})",
             lambda: f".as_strided({self.restrided()})",
             lambda: f".{self.cut()}",
             lambda: f".view({self.dtype()})",
-            lambda: self.chance.choice([".view_as_real()", ".view_as_complex()"]),
             lambda: f".{self.chance.choice(['clone', 'contiguous', 'to'])}({self.format()})",
             lambda: self.chance.choice([".clone()", ".contiguous()", ".ravel()"]),
             lambda: f".to({self.dtype()},{self.chance.choice(['', self.format()])})",
             lambda: f".resize_({self.sizes()},{self.chance.choice(['', self.format()])})",
         ]
         return self.chance.choice(calls)().replace(" ", "")
+
+    def call(self, code: str, is_complex: bool) -> str:
+        if self.chance.random() > (0.15 if is_complex or self.shape[-1:] == [2] else 0.01):
+            return code + self.method()
+        return f"torch.view_as_{'real' if is_complex != self.is_wrong() else 'complex'}({code})"
 
     def start(self) -> str:
         self.shape = list(self.sizes())
@@ -157,44 +170,55 @@ class Caller:
         return f"empty({tuple(self.shape)}{keyword})".replace(" ", "")
 
 
-def run(start: str, calls: str) -> tuple[torch.Tensor | None, str]:
+def run(code: str) -> tuple[torch.Tensor | None, str]:
     """The result, or None if there is an exception, and the outcome as it is recorded."""
+    storages = []
+
+    def note(first: torch.Tensor) -> torch.Tensor:
+        storages.append(first.untyped_storage())
+        return first
+
+    names = {
+        "empty": lambda *sizes, **options: note(torch.empty(*sizes, **options)),
+        "arange": lambda end: note(torch.arange(end)),
+    }
     try:
-        first = eval(f"torch.{start}")
-        storage = first.untyped_storage()
-        result = eval(f"first{calls}")
+        result = eval(code, {"torch": torch, **names})
     except (RuntimeError, IndexError, ValueError, TypeError) as error:
         return None, "RuntimeError" if isinstance(error, RuntimeError) else type(error).__name__
-    flags = [result.untyped_storage() is storage]
+    flags = [result.untyped_storage() is storages[0]]
     flags += [result.is_contiguous(memory_format=getattr(torch, name)) for name in FORMATS[1:]]
     letters = "".join(letter if flag else "-" for letter, flag in zip("sclv", flags, strict=True))
     fields = [result.dtype, tuple(result.shape), result.stride(), result.storage_offset(), letters]
     return result, " ".join(str(field).replace(" ", "") for field in fields).removeprefix("torch.")
 
 
+def is_out_of_scope(result: torch.Tensor) -> bool:
+    """Stridewise has no complex32, and no negative sizes, which PyTorch's expand can let in."""
+    return result.dtype == torch.complex32 or any(size < 0 for size in result.shape)
+
+
 def draw(chance: random.Random) -> str:
-    start, calls = Caller(chance, []).start(), ""
-    result, outcome = run(start, calls)
+    """A few calls, of which only the last may fail."""
+    code = Caller(chance, []).start()
+    result, outcome = run(code)
     for left in reversed(range(chance.randint(1, 4))):
         if result is None:
             break
-        call = Caller(chance, list(result.shape)).call()
-        attempt = run(start, calls + call)
+        longer = Caller(chance, list(result.shape)).call(code, result.is_complex())
+        attempt = run(longer)
+        if attempt[0] is not None and is_out_of_scope(attempt[0]):
+            continue
         if attempt[0] is not None or left == 0:
-            calls += call
-            result, outcome = attempt
-    return f"{start}{calls} -> {outcome}"
+            code, (result, outcome) = longer, attempt
+    return f"{code} -> {outcome}"
 
 
 def main() -> None:
     count, seed = (int(word) for word in sys.argv[1:] or ["3500", "1"])
     warnings.simplefilter("ignore")
-    # The command line writes functions as methods too.
-    torch.Tensor.view_as_real = lambda self: torch.view_as_real(self)
-    torch.Tensor.view_as_complex = lambda self: torch.view_as_complex(self)
-    for expression in CHOSEN.split():
-        start, bracket, calls = expression.partition(")")
-        print(f"{expression} -> {run(start + bracket, calls)[1]}")
+    for code in CHOSEN.split():
+        print(f"{code} -> {run(code)[1]}")
     chance = random.Random(seed)
     for _ in range(count):
         print(draw(chance))

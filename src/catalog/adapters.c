@@ -30,6 +30,14 @@ sw_tensor *swi_to(const sw_site *site, const sw_tensor *tensor, sw_dtype dtype, 
     return sw_to_at(site, tensor, dtype, format);
 }
 
+sw_error *swi_resize(const swi_context *context, const sw_site *site, sw_tensor *tensor,
+                     sw_dims shape, const swi_argument *format) {
+    if (format->given && format->integer == SW_PRESERVE_FORMAT)
+        return swi_complain(context, SW_RUNTIME_ERROR, "resize_",
+                            "resize_() cannot preserve a format: leave memory_format out");
+    return sw_resize__at(site, tensor, shape, (sw_memory_format)format->integer);
+}
+
 sw_error *swi_set_storage(const sw_site *site, sw_tensor *tensor, const sw_storage *storage,
                           const swi_argument *layout) {
     int64_t slots = sw_storage_nbytes(storage) / sw_dtype_size(sw_tensor_dtype(tensor));

@@ -14,6 +14,10 @@ sw_tensor *swi_ravel(const sw_site *site, const sw_tensor *tensor);
 sw_tensor *swi_to(const sw_site *site, const sw_tensor *tensor, sw_dtype dtype, sw_device device,
                   sw_memory_format format, bool copy);
 
+/* PyTorch's resize_ refuses preserve_format by name, though that is what it does unasked. */
+sw_error *swi_resize(const swi_context *context, const sw_site *site, sw_tensor *tensor,
+                     sw_dims shape, const swi_argument *format);
+
 /* `layout` is the offset, the size and the stride. */
 sw_error *swi_set_storage(const sw_site *site, sw_tensor *tensor, const sw_storage *storage,
                           const swi_argument *layout);

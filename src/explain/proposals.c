@@ -70,7 +70,8 @@ static void propose_inferred_size(const failure *failed) {
         copy_list(failed, sizes);
         bool had_another = false;
         for (size_t d = 0; d < count; d++)
-            if (sizes[d] == -1 && d != inferred && (int)d < failed->input->rank) {
+            if (sizes[d] == -1 && d != inferred && (int)d < failed->input->rank &&
+                failed->call.rule != SWI_RULE_UNFLATTEN) {
                 sizes[d] = swi_step_size(failed->input, (int)d);
                 had_another = true;
             }
@@ -84,14 +85,24 @@ static int64_t clamp_index(int64_t index, int64_t size) {
     return swi_min(swi_max(index, -size), size - 1);
 }
 
-/* Moves each dim that is out of range to the nearest that exists. */
-static void propose_nearest_dims(const failure *failed) {
+static bool changes_layout(const failure *failed, const swi_call *call) {
+    sw_layout in, out;
+    bool copies;
+    swi_step_layout(failed->input, &in);
+    return swi_call_apply(call, &in, &out, &copies, NULL) &&
+           !(swi_dims_equal(swi_shape(&in), swi_shape(&out)) &&
+             swi_dims_equal(swi_strides(&in), swi_strides(&out)));
+}
+
+/* Lowers each positive dim by `shift`, and moves any that is still out of range to the nearest that
+ * exists. A call that then does nothing, such as transpose(1, 1), is not what was meant. */
+static bool try_other_dims(const failure *failed, int shift) {
     swi_call call = failed->call;
     int64_t rank = failed->input->rank + (call.rule == SWI_RULE_UNSQUEEZE), dims[SW_MAX_DIMS];
     int64_t *number = call.numbers;
     for (const char *form = swi_call_form(&call); (form = strchr(form, '%')); form++) {
         if (form[1] == 'a')
-            *number = clamp_index(*number, rank);
+            *number = clamp_index(*number - (*number > 0 ? shift : 0), rank);
         number += strchr("aidm", form[1]) != NULL;
     }
     if (call.rule == SWI_RULE_SQUEEZE_DIMS) {
@@ -99,8 +110,7 @@ static void propose_nearest_dims(const failure *failed) {
         for (size_t i = 0; i < call.lists[0].count; i++)
             dims[i] = clamp_index(dims[i], rank);
     }
-    if (rank > 0)
-        try_instead(failed, call, NULL);
+    return changes_layout(failed, &call) && try_instead(failed, call, NULL);
 }
 
 static void propose_nearest_entries(const failure *failed) {
@@ -134,7 +144,7 @@ static void propose_for_size(const failure *failed) {
     } else if (call.rule == SWI_RULE_UNFOLD) {
         n[1] = size;
         try_instead(failed, call, NULL);
-    } else if (call.rule == SWI_RULE_SPLIT_WITH_SIZES && count) {
+    } else if (failed->why->kind == SW_SIZE_MISMATCH && count) {
         sizes[count - 1] = size - (failed->why->facts[0] - sizes[count - 1]);
         try_instead(failed, with_list(failed, sizes, count), "the last piece takes what is left");
     }
@@ -168,10 +178,11 @@ static void propose_order(const failure *failed) {
 
 static void propose_for_bytes(const failure *failed) {
     swi_call contiguous = {SWI_RULE_CONTIGUOUS, .numbers = {SW_CONTIGUOUS_FORMAT}};
-    swi_call clone = {SWI_RULE_CLONE, .numbers = {SW_CONTIGUOUS_FORMAT}};
+    swi_call clone = {SWI_RULE_CLONE, .numbers = {SW_PRESERVE_FORMAT}};
+    swi_call dense_clone = {SWI_RULE_CLONE, .numbers = {SW_CONTIGUOUS_FORMAT}};
     swi_call flat = {SWI_RULE_RESHAPE, .lists = {SW_DIMS(-1)}};
     if (!try_first(failed, contiguous, NULL, true) && !try_first(failed, clone, NULL, true) &&
-        failed->call.rule == SWI_RULE_VIEW_DTYPE)
+        !try_first(failed, dense_clone, NULL, true) && failed->call.rule == SWI_RULE_VIEW_DTYPE)
         try_first(failed, flat, NULL, false);
     if (failed->call.rule == SWI_RULE_VIEW_DTYPE)
         try_instead(failed, (swi_call){SWI_RULE_TO, .numbers = {failed->call.numbers[0]}},
@@ -202,8 +213,8 @@ static void propose_for_rank(const failure *failed) {
         try_instead(failed, swap, NULL);
     else if (rule == SWI_RULE_MT)
         try_instead(failed, unsqueeze, NULL);
-    else if (failed->why->category == SW_INDEX_ERROR && rule != SWI_RULE_INDEX)
-        propose_nearest_dims(failed);
+    else if (failed->why->category == SW_INDEX_ERROR && !try_other_dims(failed, 0))
+        try_other_dims(failed, 1);
     if (failed->finding->fix_count == 0)
         try_first(failed, unsqueeze, NULL, false);
 }
@@ -211,6 +222,7 @@ static void propose_for_rank(const failure *failed) {
 void swi_propose_fixes(sw_finding *finding, const swi_attempt *attempt, const sw_refusal *why) {
     failure failed = {finding, attempt->input, *attempt->call, why};
     swi_rule rule = failed.call.rule;
+    const int64_t *n = failed.call.numbers;
     if (why->fault == SW_FAULT_GAP)
         propose_for_gap(&failed);
     else if (rule == SWI_RULE_VIEW || rule == SWI_RULE_RESHAPE ||
@@ -226,4 +238,6 @@ void swi_propose_fixes(sw_finding *finding, const swi_attempt *attempt, const sw
         propose_for_size(&failed);
     else if (why->fault == SW_FAULT_RANK)
         propose_for_rank(&failed);
+    else if (rule == SWI_RULE_FLATTEN)
+        try_instead(&failed, (swi_call){rule, .numbers = {n[1], n[0]}}, NULL);
 }

@@ -33,12 +33,16 @@ bool swi_check_shape(sw_dims shape, sw_refusal *why) {
            SWI_REFUSE(why, .reason = "the number of elements overflows 64 bits");
 }
 
+static const char no_dims[] = "there is no dim {0}: the tensor is one number, with no dims";
+
 bool swi_wrap_dim(int64_t dim, int rank, int *wrapped, sw_refusal *why) {
     int limit = rank ? rank : 1;
     if (dim < -limit || dim >= limit)
-        return SWI_REFUSE(why, .category = SW_INDEX_ERROR, .fault = SW_FAULT_RANK,
-                          .reason = "there is no dim {0}: with {1 dim}, they run from {2} to {3}",
-                          .facts = {dim, rank, -limit, limit - 1});
+        return SWI_REFUSE(
+            why, .category = SW_INDEX_ERROR, .fault = SW_FAULT_RANK,
+            .reason = rank ? "there is no dim {0}: it has {1 dim}, so a dim must be from {2} to {3}"
+                           : no_dims,
+            .facts = {dim, rank, -limit, limit - 1});
     *wrapped = (int)(dim < 0 ? dim + limit : dim);
     return true;
 }
@@ -46,8 +50,7 @@ bool swi_wrap_dim(int64_t dim, int rank, int *wrapped, sw_refusal *why) {
 bool swi_wrap_real_dim(int64_t dim, int rank, int *wrapped, sw_refusal *why) {
     if (rank == 0)
         return SWI_REFUSE(why, .category = SW_INDEX_ERROR, .fault = SW_FAULT_RANK,
-                          .reason = "there is no dim {0}: the tensor is one number, with no dims",
-                          .facts = {dim});
+                          .reason = no_dims, .facts = {dim});
     return swi_wrap_dim(dim, rank, wrapped, why);
 }
 
@@ -69,11 +72,11 @@ bool swi_wrap_index(const sw_layout *layout, int dim, int64_t index, int64_t *wr
                     sw_refusal *why) {
     int64_t size = layout->shape[dim];
     if (index < -size || index >= size)
-        return SWI_REFUSE(
-            why, .category = SW_INDEX_ERROR, .fault = SW_FAULT_SIZE, .dims = {dim},
-            .reason = size ? "index {0} is out of range: dim {1} has size {2}, so takes {3} to {4}"
-                           : "index {0} is out of range: dim {1} is empty",
-            .facts = {index, dim, size, -size, size - 1});
+        return SWI_REFUSE(why, .category = SW_INDEX_ERROR, .fault = SW_FAULT_SIZE, .dims = {dim},
+                          .reason = size ? "index {0} is out of range: dim {1} has size {2}, so an "
+                                           "index must be from {3} to {4}"
+                                         : "index {0} is out of range: dim {1} is empty",
+                          .facts = {index, dim, size, -size, size - 1});
     *wrapped = index < 0 ? index + size : index;
     return true;
 }

@@ -46,7 +46,8 @@ bool sw_layout_strided(sw_dims shape, sw_dims strides, int64_t offset, int64_t s
     if (!swi_check_shape(shape, why) || !swi_check_list(strides, why))
         return false;
     if (shape.count != strides.count)
-        return SWI_REFUSE(why, .reason = "each dim needs both, and it got {0 size} and {1 stride}",
+        return SWI_REFUSE(why,
+                          .reason = "each size needs a stride, and it got {0 size} and {1 stride}",
                           .facts = {(int64_t)shape.count, (int64_t)strides.count});
     if (offset < 0)
         return SWI_REFUSE(why, .reason = "offset {0} lies before the storage", .facts = {offset});

@@ -31,7 +31,8 @@ bool sw_layout_narrow(const sw_layout *in, int64_t dim, int64_t start, int64_t l
     start += start < 0 ? size : 0;
     if (length > size - start)
         return SWI_REFUSE(why, .fault = SW_FAULT_SIZE, .dims = {d},
-                          .reason = "dim {0} has size {1}, which leaves {2} from {3} on, not {4}",
+                          .reason = "length {4} is too long: dim {0} has size {1}, so from {3} on "
+                                    "there is room for {2}",
                           .facts = {d, size, size - start, start, length});
     swi_layout_copy(out, in);
     out->shape[d] = length;
@@ -63,11 +64,16 @@ static int64_t clamp_end(int64_t end, int64_t size, bool backwards, bool is_star
     return swi_min(swi_max(end < 0 ? end + size : end, low), high);
 }
 
+static bool check_step(const sw_subscript *item, sw_refusal *why) {
+    return item->kind != SW_SUBSCRIPT_SLICE || item->step != 0 ||
+           SWI_REFUSE(why, .category = SW_VALUE_ERROR, .reason = "a slice's step cannot be 0");
+}
+
 static bool take_slice(const sw_layout *in, int dim, const sw_subscript *slice, sw_layout *out,
                        sw_refusal *why) {
+    if (!check_step(slice, why))
+        return false;
     int64_t step = slice->step == SW_OMITTED ? 1 : slice->step;
-    if (step == 0)
-        return SWI_REFUSE(why, .category = SW_VALUE_ERROR, .reason = "a slice's step cannot be 0");
     int64_t start = clamp_end(slice->start, in->shape[dim], step < 0, true);
     int64_t stop = clamp_end(slice->stop, in->shape[dim], step < 0, false);
     int64_t distance = swi_max(step < 0 ? start - stop : stop - start, 0);
@@ -111,6 +117,9 @@ static bool check_subscripts(int rank, sw_subscripts subscripts, sw_refusal *why
                               .reason = "subscript {0} is no integer, slice, None or ...");
         result_rank += (kind == SW_SUBSCRIPT_NEW_AXIS) - (kind == SW_SUBSCRIPT_INTEGER);
     }
+    /* PyTorch looks at a lone slice before it counts the dims. */
+    if (subscripts.count == 1 && !check_step(subscripts.values, why))
+        return false;
     int unnamed = swi_unnamed_dims(rank, subscripts);
     if (unnamed < 0)
         return SWI_REFUSE(why, .category = SW_INDEX_ERROR, .fault = SW_FAULT_RANK,
@@ -124,9 +133,15 @@ bool sw_layout_index(const sw_layout *in, sw_subscripts subscripts, sw_layout *o
     if (!check_subscripts(in->rank, subscripts, why))
         return false;
     swi_layout_begin(out, in->offset);
-    int dim = 0, unnamed = swi_unnamed_dims(in->rank, subscripts);
+    int dim = 0, unnamed = swi_unnamed_dims(in->rank, subscripts), ellipses = 0;
+    bool skips_dims = unnamed > 0;
     for (size_t i = 0; i < subscripts.count; i++) {
         const sw_subscript *item = &subscripts.values[i];
+        if (item->kind == SW_SUBSCRIPT_ELLIPSIS)
+            ellipses++;
+        else if (ellipses > 1 && skips_dims)
+            return SWI_REFUSE(why, .category = SW_INDEX_ERROR,
+                              .reason = "after a second ... it is unclear which dim is meant");
         int width = swi_subscript_width(item->kind, &unnamed);
         bool taken = true;
         if (item->kind == SW_SUBSCRIPT_INTEGER)

@@ -34,7 +34,7 @@ static bool infer_sizes(sw_dims sizes, int64_t count, sw_layout *out, sw_refusal
                           .reason = unknown < 0 ? "it has {0 element}, and the new sizes hold {1}"
                                                 : "it has {0 element}, which is not a multiple of "
                                                   "{1}, so no size fits the -1",
-                          .facts = {count, product});
+                          .facts = {count, product, unknown >= 0});
     for (int d = 0; d < (int)sizes.count; d++)
         swi_layout_push(out, d == unknown ? count / product : sizes.values[d], 0);
     return true;
@@ -147,10 +147,10 @@ bool sw_layout_flatten(const sw_layout *in, int64_t start_dim, int64_t end_dim, 
 bool sw_layout_unflatten(const sw_layout *in, int64_t dim, sw_dims sizes, sw_layout *out,
                          sw_refusal *why) {
     int d;
-    if (!swi_wrap_dim(dim, in->rank, &d, why) || !swi_check_list(sizes, why))
-        return false;
     if (sizes.count == 0)
         return SWI_REFUSE(why, .reason = "it needs at least one size");
+    if (!swi_wrap_dim(dim, in->rank, &d, why) || !swi_check_list(sizes, why))
+        return false;
     if (in->rank == 0)
         return SWI_REFUSE(why, .fault = SW_FAULT_RANK, .reason = "it has no dim to split");
     if (!swi_check_rank((size_t)in->rank - 1 + sizes.count, why))
@@ -161,9 +161,13 @@ bool sw_layout_unflatten(const sw_layout *in, int64_t dim, sw_dims sizes, sw_lay
     if (!infer_sizes(sizes, in->shape[d], out, &refusal)) {
         if (refusal.kind != SW_ELEMENT_COUNT)
             return swi_refuse(why, &refusal);
-        return SWI_REFUSE(why, .kind = SW_ELEMENT_COUNT, .fault = SW_FAULT_SIZE, .dims = {d},
-                          .reason = "dim {0} has size {1}, and the sizes given multiply to {2}",
-                          .facts = {d, in->shape[d], refusal.facts[1]});
+        return SWI_REFUSE(
+            why, .kind = SW_ELEMENT_COUNT, .fault = SW_FAULT_SIZE, .dims = {d},
+            .reason =
+                refusal.facts[2]
+                    ? "dim {0} has size {1}, which is not a multiple of {2}, so no size fits the -1"
+                    : "dim {0} has size {1}, and the sizes given multiply to {2}",
+            .facts = {d, in->shape[d], refusal.facts[1]});
     }
     swi_layout_push_dims(out, in, d + 1, in->rank);
     return restride(in, out, why);

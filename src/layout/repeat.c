@@ -28,9 +28,10 @@ bool sw_layout_expand(const sw_layout *in, sw_dims shape, sw_layout *out, sw_ref
         return false;
     int rank = (int)shape.count;
     if (rank < in->rank)
-        return SWI_REFUSE(why, .kind = SW_BROADCAST_MISMATCH, .fault = SW_FAULT_RANK,
-                          .reason = "broadcasting can add dims, but cannot go from {0} to {1}",
-                          .facts = {in->rank, rank});
+        return SWI_REFUSE(
+            why, .kind = SW_BROADCAST_MISMATCH, .fault = SW_FAULT_RANK,
+            .reason = "it has {0 dim} and the new shape {1}, but broadcasting never drops a dim",
+            .facts = {in->rank, rank});
     out->rank = rank;
     out->offset = in->offset;
     for (int d = rank - 1; d >= 0; d--)

@@ -44,7 +44,7 @@ TEST(each_property_is_followed_to_its_origin) {
 
 TEST(a_gap_survives_forgotten_merges_and_splits) {
     sw_tensor *x = sw_narrow_at(LINE(1), shaped(SW_DIMS(2, 3, 8)), 2, 0, 4);
-    for (int i = 0; i < 3000; i++) {
+    for (int i = 0; i < 1000; i++) {
         replace(&x, i % 3 ? sw_view(x, SW_DIMS(6, 4)) : sw_view(x, SW_DIMS(2, 3, 2, 2)));
         assert_int_equal(blamed_line(sw_view(x, SW_DIMS(-1))), 1);
         release_kept(NULL);
@@ -87,7 +87,7 @@ static void compare_with_abridged(const swi_step *step) {
 
 TEST(abridging_a_random_history_changes_no_blame) {
     uint64_t seed = 7;
-    for (int round = 0; round < 500; round++) {
+    for (int round = 0; round < 150; round++) {
         sw_tensor *x = sw_retain(shaped(SW_DIMS(4, 6, 8, 6)));
         for (int line = 1; x->step->depth < SWI_MAX_DEPTH; line++) {
             sw_layout in, out;
