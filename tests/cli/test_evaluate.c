@@ -79,6 +79,7 @@ TEST(calls) {
 TEST(pieces) {
     check("arange(5).chunk(3)[-1]", "tensor([4])");
     check("arange(3).split(2)", "(tensor([0, 1]),\n tensor([2]))");
+    check("arange(2).view(2, 1).chunk(1)", "(tensor([[0],\n         [1]]),)");
     check("arange(3).unbind()[::-2]", "(tensor(2),\n tensor(0))");
     check("ones(1).expand(10**15).unbind()[10**14]", "tensor(1.)");
     check("arange(17).unbind()", "(tensor(0),\n tensor(1),\n tensor(2),\n ... 11 more ...,\n"
