@@ -189,8 +189,8 @@ static bool take_pool(void) {
 }
 
 static void share_out(int64_t most_pieces) {
-    job.piece_size =
-        swi_divide_up(job.count, swi_min(most_pieces / job.threads, PIECES_PER_THREAD) * job.threads);
+    job.piece_size = swi_divide_up(
+        job.count, swi_min(most_pieces / job.threads, PIECES_PER_THREAD) * job.threads);
     int64_t pieces = swi_divide_up(job.count, job.piece_size);
     for (int i = 0; i < job.threads; i++) {
         atomic_store_explicit(&seats[i].next_piece, pieces * i / job.threads, memory_order_relaxed);

@@ -93,7 +93,8 @@ static void counting_release(void *live, void *block) {
 
 TEST(a_custom_allocator_gets_every_block) {
     int live = 0;
-    sw_set_allocator(&(sw_allocator){sizeof(sw_allocator), counting_allocate, counting_release, &live});
+    sw_set_allocator(
+        &(sw_allocator){sizeof(sw_allocator), counting_allocate, counting_release, &live});
     void *block = swi_block_allocate(3 * MIB, false);
     assert_int_equal(live, 1);
     assert_int_equal((uintptr_t)block % SWI_BLOCK_ALIGNMENT, 0);
@@ -143,7 +144,10 @@ TEST(threads_and_forks_share_the_cache_safely) {
 int main(void) {
     RUN_TESTS(cmocka_unit_test(blocks_are_aligned_and_zeroed_even_when_reused),
               cmocka_unit_test(a_freed_block_serves_a_request_of_nearly_its_size),
-              cmocka_unit_test(the_cache_is_bounded), cmocka_unit_test(a_large_zeroed_block_is_not_touched),
-              cmocka_unit_test(impossible_sizes_fail), cmocka_unit_test(address_sanitizer_sees_the_end_of_a_block),
-              cmocka_unit_test(a_custom_allocator_gets_every_block), cmocka_unit_test(threads_and_forks_share_the_cache_safely));
+              cmocka_unit_test(the_cache_is_bounded),
+              cmocka_unit_test(a_large_zeroed_block_is_not_touched),
+              cmocka_unit_test(impossible_sizes_fail),
+              cmocka_unit_test(address_sanitizer_sees_the_end_of_a_block),
+              cmocka_unit_test(a_custom_allocator_gets_every_block),
+              cmocka_unit_test(threads_and_forks_share_the_cache_safely));
 }

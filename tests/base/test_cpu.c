@@ -22,7 +22,8 @@ static int limit_for(const char *membership) {
 }
 
 static int remove_entry(const char *path, const struct stat *status __attribute__((unused)),
-                        int kind __attribute__((unused)), struct FTW *place __attribute__((unused))) {
+                        int kind __attribute__((unused)),
+                        struct FTW *place __attribute__((unused))) {
     return remove(path);
 }
 
@@ -58,5 +59,6 @@ TEST(affinity_limits_the_count) {
 }
 
 int main(void) {
-    RUN_TESTS(cmocka_unit_test(cgroup_quotas_of_both_versions_are_inherited_and_rounded_up), cmocka_unit_test(affinity_limits_the_count));
+    RUN_TESTS(cmocka_unit_test(cgroup_quotas_of_both_versions_are_inherited_and_rounded_up),
+              cmocka_unit_test(affinity_limits_the_count));
 }
