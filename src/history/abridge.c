@@ -28,9 +28,10 @@ static void keep_origin(selection *chosen, swi_blame property) {
 }
 
 static void select_steps(const swi_step *head, selection *chosen) {
-    for (const swi_step *step = head; step; step = step->parent) {
-        chosen->steps[step->depth - 1] = step;
-        chosen->kept[step->depth - 1] = !step->parent || head->depth - step->depth < LATEST_KEPT;
+    const swi_step *step = head;
+    for (int i = head->depth - 1; i >= 0; i--, step = step->parent) {
+        chosen->steps[i] = step;
+        chosen->kept[i] = i == 0 || i >= head->depth - LATEST_KEPT;
     }
     if (swi_may_overlap_itself(head))
         keep_origin(chosen, (swi_blame){head, SW_FAULT_OVERLAP, {0}});

@@ -119,7 +119,7 @@ void swi_call_write(swi_text *text, const sw_site *site, const swi_call *call) {
             write_subscripts(text, swi_call_subscripts(call));
         else if (letter == 's')
             swi_text_quoted(text, call->extra ? call->extra : "");
-        else if (letter == 'v')
+        else if (letter == 'v' && scalar)
             swi_text_scalar(text, *scalar++);
         else
             write_list(text, letter, *list++);

@@ -38,7 +38,7 @@ bool sw_layout_split(const sw_layout *in, int64_t size, int64_t dim, int64_t pie
     if (size == 0 && in->shape[d] > 0)
         return SWI_REFUSE(why, .reason = "pieces of size 0 cannot cover dim {0}, of size {1}",
                           .facts = {d, in->shape[d]});
-    *count = in->shape[d] ? swi_divide_up(in->shape[d], size) : 1;
+    *count = in->shape[d] > 0 ? swi_divide_up(in->shape[d], size) : 1;
     return even_piece(in, d, size, piece, *count, out, why);
 }
 
@@ -60,11 +60,12 @@ bool sw_layout_chunk(const sw_layout *in, int64_t chunks, int64_t dim, int64_t p
 bool sw_layout_split_with_sizes(const sw_layout *in, sw_dims sizes, int64_t dim, int64_t piece,
                                 sw_layout *out, int64_t *count, sw_refusal *why) {
     int d;
-    if (!check_has_dims(in, why) || !swi_wrap_dim(dim, in->rank, &d, why) ||
-        (!sizes.values && !swi_check_list(sizes, why)))
+    if (!check_has_dims(in, why) || !swi_wrap_dim(dim, in->rank, &d, why))
         return false;
+    if (sizes.count && !sizes.values)
+        return SWI_REFUSE(why, .category = SW_VALUE_ERROR, .reason = "the sizes are NULL");
     int64_t total = 0;
-    for (size_t i = 0; sizes.values && i < sizes.count; i++) {
+    for (size_t i = 0; i < sizes.count; i++) {
         if (sizes.values[i] < 0)
             return SWI_REFUSE(why, .reason = "piece {0} is given size {1}, which is negative",
                               .facts = {(int64_t)i, sizes.values[i]});

@@ -118,6 +118,6 @@ bool swi_movedim_order(int rank, sw_dims source, sw_dims destination, int *order
 
 bool sw_layout_movedim(const sw_layout *in, sw_dims source, sw_dims destination, sw_layout *out,
                        sw_refusal *why) {
-    int order[SW_MAX_DIMS];
+    int order[SW_MAX_DIMS] = {0};
     return swi_movedim_order(in->rank, source, destination, order, why) && arrange(in, order, out);
 }

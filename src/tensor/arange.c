@@ -44,7 +44,9 @@ static bool count_steps(const sw_scalar *range, sw_dtype dtype, int64_t *count, 
                                    (range[END].integer < range[START].integer)
                              : (distance > 0) - (distance < 0);
     if (direction * step < 0)
-        return SWI_REFUSE(why, .reason = step > 0 ? "the end is below the start, so the step must be negative" : "the end is above the start, so the step must be positive");
+        return SWI_REFUSE(
+            why, .reason = step > 0 ? "the end is below the start, so the step must be negative"
+                                    : "the end is above the start, so the step must be positive");
     if (is_exact)
         return count_exactly(range, count, why);
     double steps = ceil(distance / step);

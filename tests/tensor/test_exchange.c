@@ -27,7 +27,8 @@ TEST(a_refused_buffer_stays_the_callers) {
     int calls = 0;
     sw_blob blob = {sizeof blob, bytes + 1, false, count_call, &calls};
     assert_fails(sw_from_blob(&blob, SW_DIMS(2), SW_NO_DIMS, SW_INT32), SW_VALUE_ERROR, "multiple");
-    assert_fails(sw_from_blob(&blob, SW_DIMS(2), SW_DIMS(1, 1), SW_INT8), SW_RUNTIME_ERROR, "2 strides");
+    assert_fails(sw_from_blob(&blob, SW_DIMS(2), SW_DIMS(1, 1), SW_INT8), SW_RUNTIME_ERROR,
+                 "2 strides");
     assert_fails(sw_from_blob(&blob, SW_DIMS(2), SW_DIMS(-(1LL << 61)), SW_INT8), SW_VALUE_ERROR,
                  "address space");
     assert_fails(sw_from_blob(&(sw_blob){0}, SW_DIMS(2), SW_NO_DIMS, SW_INT8), SW_VALUE_ERROR,
