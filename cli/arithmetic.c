@@ -113,6 +113,10 @@ static bool multiply_by_power(swi_wide factor, swi_wide base, swi_wide exponent,
     return true;
 }
 
+static bool is_division(const swi_node *node) {
+    return is(node, "//") || is(node, "%");
+}
+
 /* Division rounds down, and the remainder has the sign of the divisor. */
 static bool compute(const swi_node *node, swi_wide a, swi_wide b, swi_wide *result) {
     if (is(node, "*"))
@@ -120,7 +124,7 @@ static bool compute(const swi_node *node, swi_wide a, swi_wide b, swi_wide *resu
     if (is(node, "**") || is(node, "<<"))
         return is(node, "**") ? multiply_by_power(1, a, b, result)
                               : multiply_by_power(a, 2, b, result);
-    if (is(node, "//") || is(node, "%")) {
+    if (b != 0 && is_division(node)) {
         bool was_rounded_up = a % b != 0 && (a < 0) != (b < 0);
         *result = is(node, "//") ? a / b - was_rounded_up : a % b + was_rounded_up * b;
     } else {
@@ -148,7 +152,7 @@ static bool operate_on_integers(swi_evaluator *e, const swi_node *node, const sw
         return overflows(e, node);
     if (is(node, "/") || (is(node, "**") && b < 0))
         return operate_on_floats(e, node, operands, out);
-    if (b == 0 && (is(node, "//") || is(node, "%")))
+    if (b == 0 && is_division(node))
         return divides_by_zero(e, node);
     if (b < 0 && is_shift)
         return swi_misuse(e->failure, node->span, "a shift cannot be negative");

@@ -82,13 +82,13 @@ static bool reject_name(swi_evaluator *e, const swi_node *node) {
     if (node->has_prefix || (suggestion.best && strlen(name) > 3))
         return swi_misspelt(e->failure, node->name_span,
                             node->has_prefix ? "dtype or constant" : "variable or constant",
-                            &suggestion, "dtypes are written as torch.float32 or torch.int64");
+                            &suggestion,
+                            "after \"torch.\" comes a function, or a name such as float32");
     return swi_misuse(e->failure, node->span,
                       "\"%s\" is not defined\n"
-                      "for a tensor, write one of the same shape in its place, such as "
-                      "empty(2, 3, 4),\n"
-                      "or define it first: %s = empty(2, 3, 4); ...",
-                      name, name);
+                      "if it is a tensor, start from one of its shape: %s = empty(2, 3, 4); ...\n"
+                      "if it is a number, give it first: %s = 8; ...",
+                      name, name, name);
 }
 
 bool swi_look_up(swi_evaluator *e, const swi_node *name, swi_object *out) {
@@ -106,11 +106,11 @@ bool swi_look_up(swi_evaluator *e, const swi_node *name, swi_object *out) {
 /* A value is evaluated before the target that stands to its left, so a mention within an assignment
  * to an indexed tensor counts as being at the end of it. */
 static size_t last_mention(const swi_node *node, const char *name) {
+    bool is_indexed = node->kind == SWI_NODE_ASSIGNMENT && node->first->kind == SWI_NODE_CHAIN;
     bool is_mention = node->kind == SWI_NODE_NAME && strcmp(node->name, name) == 0;
     size_t last = is_mention ? node->name_span.start : 0;
     for (const swi_node *child = node->first; child; child = child->next)
         last = (size_t)swi_max((int64_t)last, (int64_t)last_mention(child, name));
-    bool is_indexed = node->kind == SWI_NODE_ASSIGNMENT && node->first->kind == SWI_NODE_CHAIN;
     return last && is_indexed ? node->span.end : last;
 }
 
@@ -158,6 +158,11 @@ bool swi_reject_call(swi_evaluator *e, const swi_node *call) {
                           name, name);
     if (swi_find_operation(name, SWI_FUNCTION))
         return swi_misuse(e->failure, span, "%s is a function: write torch.%s(...)", name, name);
+    if (strcmp(name, "from_numpy") == 0 || strcmp(name, "Tensor") == 0)
+        return swi_misuse(e->failure, span,
+                          "%s is not known here\n"
+                          "start from empty(2, 3), tensor([1, 2]) or load(\"file.npy\")",
+                          name);
     bool is_function = call->kind == SWI_NODE_FUNCTION;
     unsigned access = is_function ? SWI_FUNCTION : SWI_METHOD | SWI_PROPERTY;
     swi_suggestion suggestion = {name};

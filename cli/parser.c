@@ -296,6 +296,8 @@ static swi_node *parse_above(parser *p, int precedence) {
     swi_node *left = ++p->depth > SWI_MAX_NESTING ? too_deep(p) : parse_operand(p);
     for (int level; left && (level = precedence_here(p)) > precedence;) {
         left = adopt(p, node_from_token(p, SWI_NODE_OPERATOR), left);
+        if (left && is_at(p, "="))
+            swi_misuse(p->failure, left->name_span, "\"%s=\" is not supported", left->name);
         left = adopt(p, left, parse_above(p, level == POWER ? SIGN : level));
         if (level == COMPARISON && precedence_here(p) == COMPARISON)
             swi_misuse(p->failure, p->token.span, "comparisons cannot be chained");

@@ -121,10 +121,10 @@ bool swi_join(swi_evaluator *e, swi_span span, const swi_value *sequences, size_
     int64_t length = 0;
     for (size_t s = 0; s < count; s++)
         length += (int64_t)sequences[s].count;
-    swi_value joined;
+    swi_value joined = {0};
     if (!swi_new_tuple(e, span, swi_multiply_saturating(length, swi_max(times, 0)), &joined))
         return false;
-    for (size_t filled = 0, s = 0; filled < joined.count; s = (s + 1) % count)
+    for (size_t filled = 0, s = 0; filled < joined.count; s = s + 1 < count ? s + 1 : 0)
         for (size_t i = 0; i < sequences[s].count; i++)
             joined.items[filled++] = sequences[s].items[i];
     if (!swi_share(e, span, &joined))

@@ -107,6 +107,7 @@ TEST(wrong_names) {
     check("torch.flaot32", "2 «flaot32» there is no dtype or constant called \"flaot32\"; did you "
                            "mean \"float32\"?");
     check_start("load(data/in.npy)", "2 «data/in.npy» a file name needs quotes");
+    check("torch.Tensor(2, 3)", "2 «Tensor» Tensor is not known here");
     check_start("ones(2).T()", "2 «T» T is a property");
     check_start("ones(2).contiguous", "2 «contiguous» contiguous is a method");
     check_start("torch.view(ones(2), 2)", "2 «view» view is a method");

@@ -105,6 +105,7 @@ TEST(errors_mark_the_place) {
     check("'a\\0'", "«\\0» this escape is not a character that a string may hold");
     check("f(−1)", "«−» unexpected character \"−\"");
     check("x.T = 1", "«x.T» only names and indexed tensors can be assigned to");
+    check("x += 1", "«+» \"+=\" is not supported");
     check("1 < 2 < 3", "«<» comparisons cannot be chained");
 }
 
@@ -137,7 +138,7 @@ TEST(any_text_gives_a_tree_or_a_failure) {
         swi_text source = {0};
         for (int64_t count = random_between(&seed, 1, 10); count > 0; count--)
             swi_text_add(&source, parts[random_bits(&seed) % SWI_COUNT(parts)]);
-        char *exact = strdup(source.data), *outcome = outcome_of(exact);
+        char *exact = strdup(swi_text_string(&source)), *outcome = outcome_of(exact);
         assert_non_null(outcome);
         sw_free(outcome);
         free(exact);
