@@ -20,6 +20,9 @@ ALLOWED = {f"src/{name}": {f"src/{n}" for n in LIBRARY[:i]} for i, name in enume
     "examples": set(),
 }
 
+# Single headers that a folder may use all the same.
+LENT = {("cli", "io/output.h")}
+
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 
 
@@ -44,7 +47,9 @@ def violations_in(path: Path, root: Path) -> Iterator[str]:
         return
     for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
         match = INCLUDE.match(line)
-        header = find_header(match[1], path, root) if match else None
+        header = (
+            find_header(match[1], path, root) if match and (layer, match[1]) not in LENT else None
+        )
         if header and layer_of(header, root) not in {layer, "include", *ALLOWED[layer]}:
             yield f"{place}:{number}: {layer} may not include {header.relative_to(root)}"
 
