@@ -29,9 +29,9 @@ static void keep_origin(selection *chosen, swi_blame property) {
 
 static void select_steps(const swi_step *head, selection *chosen) {
     const swi_step *step = head;
-    for (int i = head->depth - 1; i >= 0; i--, step = step->parent) {
+    for (int i = SWI_MAX_DEPTH - 1; i >= 0; i--, step = step->parent) {
         chosen->steps[i] = step;
-        chosen->kept[i] = i == 0 || i >= head->depth - LATEST_KEPT;
+        chosen->kept[i] = i == 0 || i >= SWI_MAX_DEPTH - LATEST_KEPT;
     }
     if (swi_may_overlap_itself(head))
         keep_origin(chosen, (swi_blame){head, SW_FAULT_OVERLAP, {0}});
@@ -76,7 +76,7 @@ static swi_step *abridge(const swi_step *head) {
     selection chosen = {0};
     select_steps(head, &chosen);
     swi_step *chain = NULL;
-    for (int i = 0, run = 1; i < head->depth; i++, run++) {
+    for (int i = 0, run = 1; i < SWI_MAX_DEPTH; i++, run++) {
         if (!chosen.kept[i] && !chosen.kept[i + 1])
             continue;
         swi_step *longer = restate(chain, chosen.steps[i], run);

@@ -81,7 +81,8 @@ static inline int64_t swi_step_nbytes(const swi_step *step) {
     return swi_multiply_saturating(step->numel, sw_dtype_size(step->dtype));
 }
 
-/* A shorter chain that ends in a copy of `step`, lent by it; NULL when memory runs out. */
+/* For a step at the greatest depth: a shorter chain that ends in a copy of it, lent by it; NULL
+ * when memory runs out. */
 const swi_step *swi_step_abridged(const swi_step *step);
 
 #endif

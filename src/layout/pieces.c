@@ -38,7 +38,7 @@ bool sw_layout_split(const sw_layout *in, int64_t size, int64_t dim, int64_t pie
     if (size == 0 && in->shape[d] > 0)
         return SWI_REFUSE(why, .reason = "pieces of size 0 cannot cover dim {0}, of size {1}",
                           .facts = {d, in->shape[d]});
-    *count = in->shape[d] > 0 ? swi_divide_up(in->shape[d], size) : 1;
+    *count = size ? swi_max(swi_divide_up(in->shape[d], size), 1) : 1;
     return even_piece(in, d, size, piece, *count, out, why);
 }
 
