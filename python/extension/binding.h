@@ -101,6 +101,7 @@ typedef struct py_tensor {
     sw_tensor *handle; /* the same for the object's whole life */
     PyObject *base;    /* what `_base` gives, or NULL */
     PyObject *weak_references;
+    bool is_tracked; /* by the cycle collector */
 } py_tensor;
 
 extern PyTypeObject *py_tensor_type;

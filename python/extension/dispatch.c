@@ -8,7 +8,6 @@
 typedef struct {
     const swi_operation *operation;
     unsigned access;
-    bool detaches; /* its result has no `_base`, even if it shares the storage */
 } entry_point;
 
 enum {
@@ -32,13 +31,12 @@ static PyObject *tuple_of_pieces(sw_pieces *pieces, PyObject *source) {
 }
 
 /* `first` is the first argument, or NULL. */
-static inline PyObject *to_object(const entry_point *entry, const swi_result *result,
-                                  PyObject *first) {
+static inline PyObject *to_object(const swi_result *result, PyObject *first) {
     if (result->error)
         return py_raise(result->error);
     switch (result->type) {
     case SWI_GIVES_TENSOR:
-        return py_wrap_view(result->tensor, entry->detaches ? NULL : first);
+        return py_wrap_view(result->tensor, result->is_detached ? NULL : first);
     case SWI_GIVES_SELF:
         return Py_NewRef(first);
     case SWI_GIVES_PIECES:
@@ -70,6 +68,17 @@ static const char **read_keywords(py_call *call, PyObject *names) {
     return keywords;
 }
 
+/* The argument of a function's first parameter, or NULL. */
+static PyObject *first_argument(const entry_point *entry, PyObject *const *args,
+                                const swi_arguments *arguments) {
+    if (arguments->positional_count)
+        return args[0];
+    for (size_t i = 0; i < arguments->keyword_count; i++)
+        if (strcmp(arguments->keywords[i], entry->operation->parameters[0].name) == 0)
+            return args[i];
+    return NULL;
+}
+
 static inline PyObject *run(py_call *call, const entry_point *entry, PyObject *self,
                             PyObject *const *args, size_t count, PyObject *names) {
     size_t has_self = entry->access != SWI_FUNCTION, named = names ? (size_t)Py_SIZE(names) : 0;
@@ -87,7 +96,7 @@ static inline PyObject *run(py_call *call, const entry_point *entry, PyObject *s
         return NULL;
     swi_result result;
     swi_run(&call->context, entry->operation, entry->access, &arguments, &result);
-    return to_object(entry, &result, has_self ? self : count + named ? args[0] : NULL);
+    return to_object(&result, has_self ? self : first_argument(entry, args, &arguments));
 }
 
 static PyObject *dispatch(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *names,
@@ -151,8 +160,7 @@ static entry_point *next_entry_point(const swi_operation **cursor, unsigned acce
         return NULL;
     while ((++*cursor)->is_overload) {
     }
-    bool detaches = strcmp(first->name, "detach") == 0 || strcmp(first->name, "data") == 0;
-    entry_points[entry_point_count] = (entry_point){first, access, detaches};
+    entry_points[entry_point_count] = (entry_point){first, access};
     return &entry_points[entry_point_count++];
 }
 

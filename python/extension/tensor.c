@@ -15,17 +15,25 @@ static PyObject *raise_failure(sw_tensor *failed) {
     return py_raise(error);
 }
 
+/* Dead plain tensors, kept because views come and go by the million. */
+static py_tensor *spares[16];
+static size_t spare_count;
+
+/* A plain tensor has no attributes, so the collector need not track it. */
 PyObject *py_wrap(sw_tensor *handle) {
     if (sw_failed(handle))
         return raise_failure(handle);
-    py_tensor *self = PyObject_Malloc(sizeof *self);
+    py_tensor *self =
+        spare_count ? (py_tensor *)PyObject_Init(&spares[--spare_count]->ob_base, py_tensor_type)
+                    : PyObject_GC_New(py_tensor, py_tensor_type);
     if (!self) {
         sw_release(handle);
-        return PyErr_NoMemory();
+        return NULL;
     }
     self->handle = handle;
     self->base = self->weak_references = NULL;
-    return PyObject_Init(&self->ob_base, py_tensor_type);
+    self->is_tracked = false;
+    return &self->ob_base;
 }
 
 PyObject *py_wrap_view(sw_tensor *handle, PyObject *source) {
@@ -35,27 +43,31 @@ PyObject *py_wrap_view(sw_tensor *handle, PyObject *source) {
         return Py_NewRef(source);
     }
     py_tensor *self = (py_tensor *)py_wrap(handle);
-    if (self && parent && sw_shares_storage(handle, parent->handle))
-        self->base = Py_NewRef(parent->base ? parent->base : source);
+    if (!self || !parent || !sw_shares_storage(handle, parent->handle))
+        return (PyObject *)self;
+    self->base = Py_NewRef(parent->base ? parent->base : source);
+    if ((self->is_tracked = Py_TYPE(self->base) != py_tensor_type))
+        PyObject_GC_Track(self);
     return (PyObject *)self;
 }
 
 static void tensor_dealloc(PyObject *object) {
     py_tensor *self = (py_tensor *)object;
     PyTypeObject *type = Py_TYPE(object);
+    if (self->is_tracked)
+        PyObject_GC_UnTrack(self);
     if (self->weak_references)
         PyObject_ClearWeakRefs(object);
     sw_release(self->handle);
     Py_XDECREF(self->base);
-    if (type != py_tensor_type) {
+    if (type != py_tensor_type || spare_count == sizeof spares / sizeof *spares) {
         py_free_instance(object);
         return;
     }
-    PyObject_Free(object);
+    spares[spare_count++] = self;
     Py_DECREF(type);
 }
 
-/* Only a subclass, whose instances have attributes, can be part of a cycle. */
 static int tensor_traverse(PyObject *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE(self));
     Py_VISIT(((py_tensor *)self)->base);
@@ -93,10 +105,12 @@ static PyObject *tensor_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     if (!handle || sw_failed(handle))
         return handle ? raise_failure(handle) : NULL;
     py_tensor *self = (py_tensor *)PyType_GenericAlloc(type, 0);
-    if (self)
-        self->handle = handle;
-    else
+    if (!self) {
         sw_release(handle);
+        return NULL;
+    }
+    self->handle = handle;
+    self->is_tracked = true;
     return (PyObject *)self;
 }
 
@@ -263,7 +277,7 @@ bool py_init_tensor(PyObject *module) {
         {Py_bf_releasebuffer, py_tensor_release_buffer},
         {0}};
     PyType_Spec spec = {"stridewise.Tensor", sizeof(py_tensor), 0,
-                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
+                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots};
     py_tensor_type = properties ? py_add_type(module, &spec, NULL) : NULL;
     return py_tensor_type != NULL;
 }

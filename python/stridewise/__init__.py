@@ -1,6 +1,6 @@
 """Strided tensors that behave as PyTorch's do, and say why when a view or a shape fails.
 
-    import stridewise as torch
+import stridewise as torch
 """
 
 from stridewise import cuda as cuda

@@ -205,7 +205,7 @@ void swi_run(const swi_context *context, const swi_operation *operation, unsigne
     swi_argument bound[SWI_MAX_PARAMETERS];
     swi_mismatch closest = {.kind = SWI_TOO_MANY}, mismatch = {0};
     result->error = NULL;
-    result->is_misuse = false;
+    result->is_misuse = result->is_detached = false;
     for (const swi_operation *candidate = operation;
          closest.kind <= SWI_WRONG_TYPE && (candidate == operation || candidate->is_overload);
          candidate++) {

@@ -66,8 +66,9 @@ typedef enum swi_result_type {
 
 typedef struct swi_result {
     swi_result_type type;
-    sw_error *error; /* owned; if it is set, nothing else is */
-    bool is_misuse;  /* the error is that the arguments do not suit the signature */
+    sw_error *error;  /* owned; if it is set, nothing else is */
+    bool is_misuse;   /* the error is that the arguments do not suit the signature */
+    bool is_detached; /* PyTorch does not count the tensor as a view, though it shares a storage */
     union {
         sw_tensor *tensor;
         sw_pieces *pieces;

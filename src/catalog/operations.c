@@ -61,6 +61,8 @@
 #define MADE(n, dtype) DTYPE_OR(n, dtype), DEVICE_OR((n) + 1, DEFAULT_DEVICE)
 #define LIKE(n) DTYPE_OR(n, DTYPE_OF(0)), DEVICE_OR((n) + 1, DEVICE_OF(0))
 
+#define DETACHED(result) (out->is_detached = true, out->tensor = (result))
+
 /* The site, and the site of a call that runs as another but is reported under its own name. */
 #define SITE (&context->site)
 #define AS(code) (&(const sw_site){SITE->file, SITE->line, SITE->source, code})

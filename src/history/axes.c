@@ -150,6 +150,15 @@ static int source_axis(const swi_step *step, int axis) {
     }
 }
 
+static swi_axis computed_axis(const swi_step *step, int axis) {
+    const swi_call *call = &step->call;
+    if (call->fresh >> axis & 1)
+        return call->rule == SWI_RULE_REDUCE ? (swi_axis){SWI_AXIS_REDUCED, axis, axis} : created;
+    uint64_t fresh_before = call->fresh & (((uint64_t)1 << axis) - 1);
+    return same_axis(step, axis,
+                     survivor(call->dropped, axis - __builtin_popcountll(fresh_before)));
+}
+
 swi_axis swi_step_axis(const swi_step *step, int axis) {
     swi_rule rule = step->call.rule;
     if (!step->parent || rule == SWI_RULE_REPLACE || rule == SWI_RULE_AS_STRIDED)
@@ -159,6 +168,8 @@ swi_axis swi_step_axis(const swi_step *step, int axis) {
         return regrouped_axis(step, axis);
     if (rule == SWI_RULE_OMITTED)
         return omitted_axis(step, axis);
+    if (rule == SWI_RULE_COMPUTE || rule == SWI_RULE_REDUCE)
+        return computed_axis(step, axis);
     bool appends_axis =
         rule == SWI_RULE_DIAGONAL || rule == SWI_RULE_UNFOLD || rule == SWI_RULE_VIEW_AS_REAL;
     if (appends_axis && axis == step->rank - 1)

@@ -9,6 +9,7 @@ typedef enum swi_axis_change {
     SWI_AXIS_KEPT,      /* the same axis with the same size, perhaps in another place */
     SWI_AXIS_CREATED,   /* owes nothing to the old axes */
     SWI_AXIS_ADDED,     /* by None, unsqueeze or a view, with size 1, or by broadcasting */
+    SWI_AXIS_REDUCED,   /* what keepdim leaves of the old axis */
     SWI_AXIS_CUT,       /* a part of the old axis */
     SWI_AXIS_STRETCHED, /* the old axis, made longer */
     SWI_AXIS_SPLIT,     /* one factor of the old axis */

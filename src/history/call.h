@@ -11,6 +11,8 @@ typedef enum swi_rule {
     SWI_RULE_NONE,       /* keeps the dims, lined up from the right, and their order in memory */
     SWI_RULE_OMITTED,    /* numbers: how many steps are forgotten; lists: each axis's first, last */
     SWI_RULE_REPLACE,    /* lays dims over a storage that owe nothing to the old ones */
+    SWI_RULE_COMPUTE,    /* keeps the dims in order, but for those in `dropped` and `fresh` */
+    SWI_RULE_REDUCE,     /* the same, where a fresh dim is what keepdim leaves of a dropped one */
     SWI_RULE_CONTIGUOUS, /* numbers: format */
     SWI_RULE_CLONE,      /* numbers: format */
     SWI_RULE_TO,         /* numbers: dtype, format */
@@ -57,6 +59,7 @@ typedef struct swi_call {
     sw_dims lists[2];
     const void *extra;
     size_t extra_size;
+    uint64_t dropped, fresh; /* a bit for each dim that the input loses, or that the result gains */
 } swi_call;
 
 static inline swi_call swi_index_call(sw_subscripts subscripts) {

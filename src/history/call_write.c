@@ -11,6 +11,8 @@ static const struct {
     [SWI_RULE_NONE] = {"", "use"},
     [SWI_RULE_OMITTED] = {"(%i more steps)", "use"},
     [SWI_RULE_REPLACE] = {"", "use"},
+    [SWI_RULE_COMPUTE] = {"", "use"},
+    [SWI_RULE_REDUCE] = {"", "reduce"},
     [SWI_RULE_CONTIGUOUS] = {"contiguous(%m)", "make a contiguous copy of"},
     [SWI_RULE_CLONE] = {"clone(%m)", "clone"},
     [SWI_RULE_TO] = {"to(%d%m)", "convert"},

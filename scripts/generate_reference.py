@@ -1,0 +1,128 @@
+#!/usr/bin/env python3
+"""Write the Python stubs and docs/reference.md from the installed package's list of operations.
+
+With --check, change nothing, and exit with 1 if either is out of date.
+"""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from stridewise import _core
+
+ROOT = Path(__file__).parent.parent
+METHOD, FUNCTION, PROPERTY = 1, 2, 4
+ASSIGNABLE = {"data", "requires_grad"}
+
+INTRODUCTION = """# Reference
+
+Every operation that Python and the command line share. `x` is a tensor, and a name that starts with
+`torch.` is a function. Where a name is listed as both, the function takes the tensor first.
+`**options` stands for `dtype=None, device=None`, and for `layout`, `requires_grad` and
+`pin_memory`, which are accepted so that PyTorch code runs. `*size` takes integers or one tuple of
+them. For C, the headers in `include/stridewise/` are the reference.
+
+| Operation | What it does |
+|---|---|
+"""
+
+
+class Parameter(NamedTuple):
+    name: str
+    annotation: str
+    default: str | None
+    keyword_only: bool
+
+
+class Signature(NamedTuple):
+    name: str
+    access: int
+    result: str
+    summary: str
+    parameters: list[Parameter]
+
+
+def catalog() -> list[Signature]:
+    return [Signature(*row[:4], [Parameter(*p) for p in row[4]]) for row in _core._catalog()]
+
+
+def parameter_list(parameters: list[Parameter], typed: bool) -> list[str]:
+    written, starred = [], False
+    for name, annotation, default, keyword_only in parameters:
+        if keyword_only and not starred:
+            written.append("*")
+        starred |= keyword_only or annotation.startswith("*")
+        text = "*" * annotation.startswith("*") + name
+        if typed:
+            text += f": {annotation.lstrip('*')}" + " | None" * (default == "None")
+        written.append(text if default is None else f"{text}{' = ' if typed else '='}{default}")
+    return written
+
+
+def stub(signature: Signature, access: int, overloaded: bool) -> list[str]:
+    name, result = signature.name, signature.result
+    if signature.access == PROPERTY and name in ASSIGNABLE:
+        return [f"{name}: {result}"]
+    skipped = access != FUNCTION
+    parameters = ["self"] * skipped + parameter_list(signature.parameters[skipped:], typed=True)
+    decorators = ["@property"] * (signature.access == PROPERTY) + ["@overload"] * overloaded
+    return [*decorators, f"def {name}({', '.join(parameters)}) -> {result}: ..."]
+
+
+def stubs(access: int) -> list[str]:
+    chosen = [signature for signature in catalog() if signature.access & access]
+    counts = Counter(signature.name for signature in chosen)
+    return [line for each in chosen for line in stub(each, access, counts[each.name] > 1)]
+
+
+def constants() -> list[str]:
+    kinds = _core.dtype, _core.memory_format, _core.layout
+    members = sorted(vars(_core).items())
+    return [f"{name}: _{type(value).__name__}" for name, value in members if type(value) in kinds]
+
+
+def filled_stubs(text: str) -> str:
+    parts = {"members": stubs(METHOD | PROPERTY), "functions": stubs(FUNCTION)}
+    parts["constants"] = constants()
+
+    def fill(match: re.Match[str]) -> str:
+        indent, part = match.groups()
+        lines = [f"# generated: {part}", *parts[part], "# generated: end"]
+        return "\n".join(indent + line for line in lines)
+
+    return re.sub(r"^( *)# generated: (\w+)\n.*?# generated: end", fill, text, flags=re.M | re.S)
+
+
+def reference_row(signature: Signature) -> str:
+    name, access = signature.name, signature.access
+    arguments = ", ".join(parameter_list(signature.parameters[access != FUNCTION :], typed=False))
+    arguments = re.sub(r"(\*, )?dtype=None, device=None, layout=.*", "**options", arguments)
+    code = f"`{'torch' if access == FUNCTION else 'x'}.{name}"
+    code += "`" if access == PROPERTY else f"({arguments})`"
+    return (
+        f"| {code}{f', `torch.{name}`' * (access == METHOD | FUNCTION)} | {signature.summary} |\n"
+    )
+
+
+def main() -> int:
+    stub_path, reference_path = ROOT / "python/stridewise/_core.pyi", ROOT / "docs/reference.md"
+    rows = map(reference_row, sorted(catalog(), key=lambda signature: signature.name.lower()))
+    wanted = {
+        stub_path: filled_stubs(stub_path.read_text()),
+        reference_path: INTRODUCTION + "".join(rows),
+    }
+    stale = [path for path, text in wanted.items() if not path.exists() or path.read_text() != text]
+    for path in stale:
+        if "--check" in sys.argv:
+            print(f"{path.relative_to(ROOT)} is out of date: run scripts/generate_reference.py")
+        else:
+            path.write_text(wanted[path])
+    return int(bool(stale) and "--check" in sys.argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

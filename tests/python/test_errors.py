@@ -1,0 +1,129 @@
+"""Exceptions: their classes, their lines and their findings."""
+
+import gc
+import inspect
+import pickle
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+import stridewise as torch
+
+
+def line():
+    return inspect.currentframe().f_back.f_lineno
+
+
+def failed_view():
+    x, cause = torch.zeros(2, 3).T, line()
+    x = x.clone().double()
+    with pytest.raises(RuntimeError) as caught:
+        x.view(6)
+    return caught.value, line() - 1, cause
+
+
+def test_an_error_names_the_line_that_failed_and_the_line_to_blame():
+    error, site, cause = failed_view()
+    assert str(error).splitlines()[:4] == [
+        "cannot view (3, 2) as (6,) without copying",
+        f"  at       {__file__}:{site}  view(6)",
+        "  because  dims 0 and 1 must merge: dim 0 has stride 1, and merging needs 2 x 3 = 6",
+        f"  since    {__file__}:{cause}  T turned strides (3, 1) into (1, 3)",
+    ]
+    finding = error.finding
+    assert (finding["kind"], finding["severity"]) == ("view-needs-copy", "error")
+    assert finding["cause"] == {"op": "T", "code": "T", "file": __file__, "line": cause}
+    assert (finding["fixes"][0]["code"], finding["fixes"][0]["bytes_copied"]) == ("reshape(6)", 48)
+
+
+def test_the_line_is_right_far_down_code_that_is_gone():
+    scope = {"torch": torch}
+    exec(compile("x = 0\n" * 400 + "x = torch.zeros(2, 3).T", "gone.py", "exec"), scope)
+    for number in range(2000):
+        exec(f"torch.zeros({number % 3})", {"torch": torch})
+    cause = torch.why(scope["x"], "view", 6).finding["cause"]
+    assert (cause["file"], cause["line"]) == ("gone.py", 401)
+
+
+def test_errors_survive_pickling(tmp_path):
+    with pytest.raises(FileNotFoundError) as missing:
+        torch.load(tmp_path / "missing.npy")
+    for error in failed_view()[0], missing.value:
+        copy = pickle.loads(pickle.dumps(error))
+        assert (type(copy), str(copy), copy.finding) == (type(error), str(error), error.finding)
+    assert copy.errno == 2
+
+
+endless = []
+endless.append(endless)
+x = torch.zeros(2, 3)
+
+BAD_CALLS = [
+    (lambda: torch.tensor([[1, 2], [3]]), ValueError, r"data\[1\] is ragged"),
+    (lambda: torch.tensor([[1], 2]), TypeError, r"data\[1\] is ragged"),
+    (lambda: torch.tensor([1, None]), RuntimeError, r"data\[1\] is neither a number nor a list"),
+    (lambda: torch.tensor(endless), ValueError, "nested more than 64"),
+    (lambda: torch.tensor([2**64]), ValueError, "overflows 64 bits"),
+    (lambda: torch.tensor([300], dtype=torch.uint8), RuntimeError, "300 does not fit uint8"),
+    (lambda: torch.zeros(2**70), TypeError, "overflows 64 bits"),
+    (lambda: torch.zeros(2**40, 2**40), RuntimeError, "overflows 64 bits"),
+    (lambda: torch.zeros(2**50), MemoryError, "cannot allocate 4.0 PiB"),
+    (lambda: torch.zeros([1] * 65), RuntimeError, "at most 64"),
+    (lambda: torch.zeros(2, dtpye=torch.int8), TypeError, 'did you mean "dtype"'),
+    (lambda: torch.zeros(2, requires_grad=True), RuntimeError, "no autograd"),
+    (lambda: torch.zeros(2, device="cuda"), RuntimeError, "no GPU"),
+    (lambda: x.view(2, 3.0), TypeError, "of type float"),
+    (lambda: x.narrow(0, 1), TypeError, r'missing the argument "length"(.|\n)*narrow\(dim, start'),
+    (lambda: x.transpose(0, 1, dim0=0), TypeError, "twice"),
+    (lambda: x.t(1), TypeError, "too many"),
+    (lambda: x.transpose(0, 2), IndexError, "no dim 2"),
+    (lambda: x[2], IndexError, "out of range"),
+    (lambda: x[1.5], IndexError, "float"),
+    (lambda: x[1.5:], TypeError, "slice"),
+    (lambda: x[::0], ValueError, "step"),
+    (lambda: x.__setitem__(0, "a"), TypeError, "str"),
+    (lambda: len(x[0, 0]), TypeError, "no dims"),
+    (lambda: bool(x), RuntimeError, "one element"),
+    (lambda: x.to("meta").tolist(), RuntimeError, "meta"),
+    (lambda: x.bfloat16().numpy(), TypeError, r"float\(\)"),
+    (lambda: torch.from_numpy([1]), TypeError, "NumPy array"),
+    (lambda: torch.from_numpy(np.zeros(2, ">f4")), ValueError, "byte order"),
+    (lambda: torch.from_numpy(np.zeros(2, "U1")), TypeError, "strings"),
+    (lambda: torch.from_numpy(np.zeros(2, "M8[s]")), TypeError, "as numbers"),
+    (lambda: torch.from_numpy(np.zeros(2, "i1,f4")["f1"]), ValueError, "stride of 5 bytes"),
+    (lambda: torch.from_numpy(np.zeros(9, "u1")[1:].view("f4")), ValueError, "aligned"),
+    (lambda: torch.frombuffer(b"abcd", dtype=torch.uint8).zero_(), RuntimeError, "read-only"),
+    (lambda: torch.frombuffer(b"abc", dtype=torch.int16), ValueError, "3 bytes"),
+    (lambda: torch.from_dlpack(3), TypeError, "__dlpack__"),
+    (lambda: torch.Size([1.5]), TypeError, "integers"),
+    (lambda: torch.device("cpu:x"), RuntimeError, "not a device"),
+]
+
+
+@pytest.mark.parametrize(("call", "kind", "words"), BAD_CALLS)
+def test_bad_input_is_explained(call, kind, words):
+    with pytest.raises(kind, match=words) as caught:
+        call()
+    assert isinstance(caught.value, torch.StridewiseError)
+    assert caught.value.finding["site"]["line"] == call.__code__.co_firstlineno
+
+
+def test_failures_leak_no_objects():
+    def fail(times):
+        for call, kind, _ in BAD_CALLS * times:
+            try:
+                call()
+            except kind:
+                continue
+        gc.collect()
+        sys._clear_type_cache()
+        return tracemalloc.get_traced_memory()[0], sys.getrefcount(x)
+
+    tracemalloc.start()
+    try:
+        before, after = fail(20), fail(200)
+    finally:
+        tracemalloc.stop()
+    assert after[0] - before[0] < 200 * 28  # less than one small object a round
+    assert after[1] == before[1]

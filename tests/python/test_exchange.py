@@ -1,0 +1,135 @@
+"""Sharing memory with NumPy through buffers and DLPack, and who keeps whom alive."""
+
+import array
+import ctypes
+import gc
+import hashlib
+import io
+import subprocess
+import sys
+import weakref
+
+import numpy as np
+import pytest
+import stridewise as torch
+
+DTYPES = ["?", "u1", "i1", "i2", "i4", "i8", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
+
+
+class OldProducer:
+    """Speaks DLPack as it was before version 1."""
+
+    def __init__(self, source):
+        self.source = source
+
+    def __dlpack__(self, stream=None):
+        return self.source.__dlpack__()
+
+    def __dlpack_device__(self):
+        return self.source.__dlpack_device__()
+
+
+IMPORTS = [
+    torch.from_numpy,
+    torch.as_tensor,
+    torch.from_dlpack,
+    lambda a: torch.from_dlpack(OldProducer(a)),
+]
+EXPORTS = [torch.Tensor.numpy, np.asarray, np.from_dlpack, lambda x: np.from_dlpack(OldProducer(x))]
+
+
+@pytest.mark.parametrize(("take", "give"), list(zip(IMPORTS, EXPORTS, strict=True)))
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_any_layout_goes_both_ways_without_a_copy(take, give, dtype):
+    whole = np.arange(24).astype(dtype).reshape(2, 3, 4)
+    for part in whole, whole.T, whole[:, ::-1, 1::2], whole[1, 2, 3, ...], whole[:, :0]:
+        x = take(part)
+        back = give(x)
+        assert x.tolist() == part.tolist()
+        np.testing.assert_array_equal(back, part, strict=True)
+        assert not part.size or (back.ctypes.data, back.strides) == (part.ctypes.data, part.strides)
+
+
+@pytest.mark.parametrize("take", IMPORTS)
+def test_a_tensor_keeps_its_array_alive_and_no_longer(take):
+    source = np.arange(4.0)
+    reference, view = weakref.ref(source), take(source)[1:]
+    del source
+    gc.collect()
+    assert view.tolist() == [1, 2, 3] and reference() is not None
+    del view
+    assert reference() is None
+
+
+@pytest.mark.parametrize("give", [*EXPORTS, memoryview, torch.to_dlpack])
+def test_memory_cannot_move_while_it_is_exported(give):
+    x = torch.arange(4.0)
+    exported = give(x)
+    with pytest.raises(RuntimeError) as caught:
+        x.resize_(1000)
+    assert caught.value.finding["kind"] == "not-resizable"
+    assert x.resize_(2).shape == (2,)
+    del exported, caught
+    assert x.resize_(1000)[:4].tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("give", EXPORTS)
+def test_an_export_outlives_changes_to_its_tensor(give):
+    x = torch.arange(6.0).view(2, 3)
+    exported = give(x)
+    x.t_().set_()
+    del x
+    assert exported.tolist() == [[0, 1, 2], [3, 4, 5]]
+
+
+def test_read_only_memory_stays_read_only():
+    source = np.arange(4.0)
+    source.flags.writeable = False
+    for x in torch.from_numpy(source), torch.from_dlpack(source):
+        with pytest.raises(RuntimeError, match="read-only"):
+            x[0] = 1
+        assert not x.numpy().flags.writeable and not np.from_dlpack(x).flags.writeable
+        with pytest.raises(BufferError, match="read-only"):
+            x.__dlpack__()
+        with pytest.raises(TypeError):
+            io.BytesIO(b"x").readinto(x)
+
+
+def test_a_consumer_that_needs_contiguous_bytes_is_refused_others():
+    x = torch.arange(6, dtype=torch.uint8).view(2, 3)
+    assert hashlib.sha256(x).digest() == hashlib.sha256(bytes(range(6))).digest()
+    assert memoryview(x.T).tobytes() == bytes([0, 3, 1, 4, 2, 5])
+    with pytest.raises(BufferError, match="contiguous"):
+        hashlib.sha256(x.T)
+
+
+def test_other_buffers_are_read_by_kind_and_size():
+    assert torch.as_tensor((ctypes.c_int64 * 2)(1, -2)).tolist() == [1, -2]
+    assert torch.as_tensor(array.array("H", [7])).dtype == torch.uint16
+    data = bytearray(8)
+    torch.frombuffer(data, dtype=torch.int16, count=1, offset=2).fill_(-1)
+    assert data == b"\0\0\xff\xff\0\0\0\0"
+
+
+def test_a_capsule_is_used_once():
+    capsule = torch.to_dlpack(torch.arange(3).bfloat16())
+    assert torch.from_dlpack(capsule).tolist() == [0, 1, 2]
+    with pytest.raises(RuntimeError, match="used already"):
+        torch.from_dlpack(capsule)
+
+
+def test_a_copy_can_be_asked_for():
+    x = torch.zeros(3)
+    assert not np.shares_memory(np.from_dlpack(x, copy=True), x.numpy())
+    assert not np.shares_memory(np.array(x), x.numpy())
+    assert not torch.shares_memory(torch.from_dlpack(x, copy=True), x)
+
+
+def test_exchanges_that_are_alive_at_exit_do_no_harm():
+    code = """
+import numpy as np, stridewise as torch
+ring = [np.from_dlpack(torch.from_numpy(np.ones(3))), torch.from_dlpack(torch.ones(3).numpy())]
+ring += [ring, torch.to_dlpack(ring[1])]
+"""
+    done = subprocess.run([sys.executable, "-X", "dev", "-c", code], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
