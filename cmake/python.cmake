@@ -16,5 +16,6 @@ if(NOT APPLE)
 endif()
 
 if(SKBUILD)
+  install(TARGETS stridewise RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
   install(TARGETS stridewise_python LIBRARY DESTINATION stridewise)
 endif()

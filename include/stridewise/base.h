@@ -49,29 +49,30 @@ static inline sw_dims sw_dims_of(const int64_t *values, size_t count) {
 /* The shape of a tensor with no dimensions. */
 #define SW_NO_DIMS sw_dims_of(NULL, 0)
 
-/* A binding's counted token for a piece of source code whose lines are costly to look up. */
-typedef struct sw_source sw_source;
+/* How a binding counts and reads its sources: tokens for pieces of code whose lines are costly to
+ * look up. These are called only from within calls that take or release a tensor, pieces or a
+ * report, and never between the blocking hooks, so an interpreter's lock covers them. */
+typedef struct sw_source_type {
+    size_t struct_size;
+    void (*retain)(void *source);
+    void (*release)(void *source);
+    /* Writes the file name of `position` into `file`, which holds `capacity` bytes, and returns its
+     * line, or 0 if it is unknown. */
+    int64_t (*resolve)(void *source, int64_t position, char *file, size_t capacity);
+} sw_source_type;
 
 /* The place of a call. Wherever one is taken, NULL means that the place is unknown.
- * Tensors remember their sites, so `file` and `spelling` must be static strings. */
+ * Tensors remember their sites, so `file`, `spelling` and `source_type` must be static. */
 typedef struct sw_site {
     const char *file;
-    int64_t line;         /* with a source: any position that its resolver understands */
-    sw_source *source;    /* if not NULL, it gives the file and the line when they are reported */
+    int64_t line;         /* with a source: any position that its type can resolve */
     const char *spelling; /* if not NULL, the call as the user knows it, such as "float()" */
+    void *source;
+    const sw_source_type *source_type; /* if not NULL, the source gives the file and the line */
 } sw_site;
-
-/* Writes the file name of `position` into `file`, which holds `capacity` bytes, and returns its
- * line, or 0 if it is unknown. */
-typedef int64_t sw_resolver(void *context, int64_t position, char *file, size_t capacity);
 
 /* Called once, on any thread, when the library is done with something that it was given. */
 typedef void sw_deleter(void *context);
-
-/* Makes a source, or returns NULL when memory runs out. `deleter` may be NULL. */
-SW_API sw_source *sw_source_new(sw_resolver *resolve, sw_deleter *deleter, void *context);
-SW_API sw_source *sw_source_retain(const sw_source *source);
-SW_API void sw_source_release(sw_source *source);
 
 /* Frees text that the library returned. */
 SW_API void sw_free(char *text);
@@ -95,11 +96,11 @@ inline const sw_site *address(const sw_site &site) {
 }
 } // namespace sw_detail
 #define SW_LIST_OF(List, Item, ...) (sw_detail::list_of<List, Item>(__VA_ARGS__).borrow())
-#define SW_HERE (sw_detail::address(sw_site{__FILE__, __LINE__, nullptr, nullptr}))
+#define SW_HERE (sw_detail::address(sw_site{__FILE__, __LINE__, nullptr, nullptr, nullptr}))
 #else
 #define SW_LIST_OF(List, Item, ...)                                                                \
     ((List){(Item[]){__VA_ARGS__}, sizeof((Item[]){__VA_ARGS__}) / sizeof(Item)})
-#define SW_HERE (&(const sw_site){__FILE__, __LINE__, NULL, NULL})
+#define SW_HERE (&(const sw_site){__FILE__, __LINE__, NULL, NULL, NULL})
 #endif
 #define SW_DIMS(...) SW_LIST_OF(sw_dims, int64_t, __VA_ARGS__)
 

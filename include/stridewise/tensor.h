@@ -6,6 +6,15 @@
 #include <stridewise/layout.h>
 #include <stridewise/storage.h>
 
+/* A borrowed list of tensors. SW_TENSORS(a, b) writes one in place, as SW_DIMS does. */
+typedef const sw_tensor *sw_borrowed_tensor;
+typedef struct sw_tensors {
+    const sw_borrowed_tensor *values;
+    size_t count;
+} sw_tensors;
+
+#define SW_TENSORS(...) SW_LIST_OF(sw_tensors, sw_borrowed_tensor, __VA_ARGS__)
+
 /* ---- Lifetime and failure ---- */
 
 /* The same handle, with one more count. sw_detach makes a separate handle. */

@@ -34,17 +34,9 @@ PyObject *py_text(char *text);
 
 bool py_init_sites(void);
 
-/* The place in the user's code that is calling now, holding a count on its source. It cannot
- * fail: the place is then unknown. */
-sw_site py_site(void);
-
-/* `PY_SITE(site, NULL);` declares that for the rest of the scope, with a spelling or NULL. */
-#define PY_SITE(name, code)                                                                        \
-    __attribute__((cleanup(py_drop_site))) sw_site name = py_site();                               \
-    (name).spelling = (code)
-static inline void py_drop_site(sw_site *site) {
-    sw_source_release(site->source);
-}
+/* The place in the user's code that is calling now, good until that call returns. It cannot fail:
+ * the place is then unknown. `spelling` may be NULL. */
+sw_site py_site(const char *spelling);
 
 /* ---- threads.c ---- */
 
@@ -165,14 +157,13 @@ typedef struct py_call {
 
 static inline void py_call_open(py_call *call) {
     swi_arena_open(&call->arena);
-    call->context = (swi_context){py_site(), &call->arena, false, false};
+    call->context = (swi_context){py_site(NULL), &call->arena, false, false};
     call->held = NULL;
 }
 
 static inline void py_call_close(py_call *call) {
     if (call->arena.blocks)
         swi_arena_close(&call->arena);
-    sw_source_release(call->context.site.source);
     Py_XDECREF(call->held);
 }
 
@@ -183,6 +174,8 @@ bool py_to_value(py_call *call, PyObject *object, swi_value *value);
 bool py_to_dims(py_call *call, PyObject *object, sw_dims *dims);
 
 /* ---- dispatch.c ---- */
+
+bool py_init_dispatch(PyObject *module);
 
 /* Tables of the catalog's operations that follow those of `extra`. They are never freed. */
 PyMethodDef *py_catalog_methods(unsigned access, const PyMethodDef *extra);

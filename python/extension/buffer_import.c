@@ -8,7 +8,7 @@
 /* A tensor that keeps `memoryview`, and so its exporter's memory, for as long as it needs it. */
 static PyObject *wrap_view(PyObject *memoryview, const Py_buffer *view, Py_ssize_t offset,
                            const sw_layout *layout, sw_dtype dtype, const char *spelling) {
-    PY_SITE(site, spelling);
+    sw_site site = py_site(spelling);
     sw_blob blob = {sizeof blob, (char *)view->buf + offset, view->readonly, py_release,
                     memoryview};
     sw_tensor *tensor =

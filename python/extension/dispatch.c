@@ -17,6 +17,16 @@ enum {
 static entry_point entry_points[MOST_ENTRY_POINTS];
 static int entry_point_count;
 
+static PyTypeObject *pair_type;
+
+bool py_init_dispatch(PyObject *module) {
+    static PyStructSequence_Field fields[] = {{"values"}, {"indices"}, {NULL}};
+    static PyStructSequence_Desc description = {"stridewise._core._ValuesAndIndices",
+                                                "Values, and where each was found.", fields, 2};
+    pair_type = PyStructSequence_NewType(&description);
+    return pair_type && PyModule_AddType(module, pair_type) == 0;
+}
+
 static PyObject *tuple_of_pieces(sw_pieces *pieces, PyObject *source) {
     PyObject *tuple = PyTuple_New(sw_pieces_count(pieces));
     for (int64_t i = 0; tuple && i < sw_pieces_count(pieces); i++) {
@@ -30,6 +40,17 @@ static PyObject *tuple_of_pieces(sw_pieces *pieces, PyObject *source) {
     return tuple;
 }
 
+static PyObject *pair_of(sw_tensor *const *pair) {
+    PY_AUTO PyObject *values = py_wrap(pair[0]);
+    PY_AUTO PyObject *indices = py_wrap(pair[1]);
+    PyObject *result = values && indices ? PyStructSequence_New(pair_type) : NULL;
+    if (result) {
+        PyStructSequence_SetItem(result, 0, Py_NewRef(values));
+        PyStructSequence_SetItem(result, 1, Py_NewRef(indices));
+    }
+    return result;
+}
+
 /* `first` is the first argument, or NULL. */
 static inline PyObject *to_object(const swi_result *result, PyObject *first) {
     if (result->error)
@@ -37,6 +58,8 @@ static inline PyObject *to_object(const swi_result *result, PyObject *first) {
     switch (result->type) {
     case SWI_GIVES_TENSOR:
         return py_wrap_view(result->tensor, result->is_detached ? NULL : first);
+    case SWI_GIVES_PAIR:
+        return pair_of(result->pair);
     case SWI_GIVES_SELF:
         return Py_NewRef(first);
     case SWI_GIVES_PIECES:

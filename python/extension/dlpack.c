@@ -78,7 +78,7 @@ static PyObject *consume(PyObject *capsule) {
     if (!versioned && !PyCapsule_IsValid(capsule, legacy_name))
         return py_fail(SW_RUNTIME_ERROR, "from_dlpack",
                        "%R is not a DLPack capsule, or has been used already", capsule);
-    PY_SITE(site, NULL);
+    sw_site site = py_site(NULL);
     void *managed = PyCapsule_GetPointer(capsule, versioned ? versioned_name : legacy_name);
     sw_tensor *tensor =
         versioned ? sw_from_dlpack_at(&site, managed) : sw_from_dlpack_legacy_at(&site, managed);

@@ -33,6 +33,6 @@ PyObject *py_fail(sw_category category, const char *op, const char *format, ...)
         message ? PyUnicode_AsEncodedString(message, "utf-8", "replace") : NULL;
     if (!bytes)
         return NULL;
-    PY_SITE(site, NULL);
+    sw_site site = py_site(NULL);
     return py_raise(sw_error_new_at(&site, category, op, PyBytes_AsString(bytes), NULL));
 }

@@ -12,7 +12,7 @@ static PyObject *save(PyObject *module, PyObject *args, PyObject *keywords) {
     if (!py_is_tensor(object))
         return py_fail(SW_TYPE_ERROR, "save", "save() writes one tensor, not %R",
                        (PyObject *)Py_TYPE(object));
-    PY_SITE(site, NULL);
+    sw_site site = py_site(NULL);
     sw_error *error = sw_save_at(&site, py_handle(object), PyBytes_AsString(path));
     return error ? py_raise(error) : Py_NewRef(Py_None);
 }

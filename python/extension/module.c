@@ -41,7 +41,8 @@ PyMODINIT_FUNC PyInit__core(void) {
     py_init_threads();
     bool ready = module && py_init_errors() && py_init_sites() && py_init_constants(module) &&
                  py_init_device(module) && py_init_size(module) && py_init_storage(module) &&
-                 py_init_generator(module) && py_init_tensor(module) && add_functions(module) &&
+                 py_init_generator(module) && py_init_tensor(module) && py_init_dispatch(module) &&
+                 add_functions(module) &&
                  PyModule_AddStringConstant(module, "__version__", sw_version()) == 0;
     return ready ? Py_NewRef(module) : NULL;
 }

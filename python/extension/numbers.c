@@ -56,7 +56,7 @@ static PyObject *read_lists(reader *source, size_t dim) {
 
 PyObject *py_tensor_tolist(PyObject *self, PyObject *unused) {
     (void)unused;
-    PY_SITE(site, "tolist()");
+    sw_site site = py_site("tolist()");
     /* A handle of its own, which no signal handler or finalizer can resize meanwhile. */
     PY_AUTO PyObject *own = py_wrap(sw_detach_at(&site, py_handle(self)));
     if (!own)
@@ -69,7 +69,7 @@ static PyObject *only_number(PyObject *self, const char *op, sw_category categor
     if (sw_numel(py_handle(self)) != 1)
         return py_fail(category, op, "%s() needs a tensor of one element, and this one has %lld",
                        op, (long long)sw_numel(py_handle(self)));
-    PY_SITE(site, NULL);
+    sw_site site = py_site(NULL);
     sw_scalar number;
     sw_error *error = sw_item_at(&site, py_handle(self), &number);
     return error ? py_raise(error) : py_number(number);

@@ -51,7 +51,7 @@ PyObject *py_tensor_reduce(PyObject *self, PyObject *protocol) {
         return NULL;
     if (Py_TYPE(self) != py_tensor_type)
         return reduce_subclass(self);
-    PY_SITE(site, "pickle");
+    sw_site site = py_site("pickle");
     PY_AUTO PyObject *owner = py_wrap(compact(&site, py_handle(self)));
     PY_AUTO PyObject *data = owner ? data_of(&site, py_handle(owner), version) : NULL;
     PY_AUTO PyObject *core = data ? PyImport_ImportModule("stridewise._core") : NULL;
@@ -144,7 +144,7 @@ static PyObject *deepcopy_subclass(PyObject *self, PyObject *plain, PyObject *me
 PyObject *py_tensor_deepcopy(PyObject *self, PyObject *memo) {
     if (!PyDict_Check(memo))
         return py_fail(SW_TYPE_ERROR, "deepcopy", "the memo must be a dict");
-    PY_SITE(site, "deepcopy(...)");
+    sw_site site = py_site("deepcopy(...)");
     PY_AUTO PyObject *model = py_wrap(sw_detach_at(&site, py_handle(self)));
     PY_AUTO PyObject *bytes = model ? copied_storage(&site, model, memo) : NULL;
     if (!bytes)

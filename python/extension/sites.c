@@ -7,13 +7,12 @@
 
 #include <stdio.h>
 
-typedef struct {
-    PyCodeObject *code; /* kept alive by the source */
-    sw_source *source;
-    bool is_ours; /* the package's own code is never blamed */
-} known_code;
+/* The package's own code is never blamed. This remembers the answer for recent code. */
+static struct {
+    PyObject *code;
+    bool is_ours;
+} known[256];
 
-static known_code known[256];
 static PyObject *package_folder, *lasti_descriptor;
 static descrgetfunc read_descriptor;
 
@@ -30,61 +29,57 @@ bool py_init_sites(void) {
     return lasti_descriptor != NULL;
 }
 
-typedef struct {
-    PyObject *code;
-    int64_t offset, line;
-    char *file;
-    size_t capacity;
-} lookup;
-
-static void look_up(void *argument) {
-    lookup *query = argument;
-    PY_AUTO PyObject *name = PyObject_GetAttrString(query->code, "co_filename");
-    PY_AUTO PyObject *bytes = name ? PyUnicode_AsEncodedString(name, "utf-8", "replace") : NULL;
-    PY_AUTO PyObject *ranges = bytes ? PyObject_CallMethod(query->code, "co_lines", NULL) : NULL;
-    if (bytes)
-        snprintf(query->file, query->capacity, "%s", PyBytes_AsString(bytes));
-    for (bool found = false; ranges && !found;) {
+static int64_t find_line(PyObject *code, int64_t offset) {
+    PY_AUTO PyObject *ranges = PyObject_CallMethod(code, "co_lines", NULL);
+    while (ranges) {
         PY_AUTO PyObject *range = PyIter_Next(ranges);
         long long start, end;
         PyObject *line;
         if (!range || !PyArg_ParseTuple(range, "LLO", &start, &end, &line))
             break;
-        found = start <= query->offset && query->offset < end;
-        query->line = found && line != Py_None ? PyLong_AsLongLong(line) : 0;
+        if (start <= offset && offset < end)
+            return line == Py_None ? 0 : PyLong_AsLongLong(line);
     }
+    return 0;
 }
 
+/* The library is in mid-call, so the collector must not run finalizers that could change tensors.
+ */
 static int64_t resolve(void *code, int64_t offset, char *file, size_t capacity) {
-    lookup query = {code, offset, 0, file, capacity};
-    py_with_gil(look_up, &query);
-    return query.line;
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    int was_collecting = PyGC_Disable();
+    PY_AUTO PyObject *name = PyObject_GetAttrString(code, "co_filename");
+    PY_AUTO PyObject *bytes = name ? PyUnicode_AsEncodedString(name, "utf-8", "replace") : NULL;
+    int64_t line = bytes ? find_line(code, offset) : 0;
+    snprintf(file, capacity, "%s", bytes ? PyBytes_AsString(bytes) : "");
+    if (was_collecting)
+        PyGC_Enable();
+    PyErr_Restore(type, value, traceback);
+    return line;
 }
 
-static known_code learn(known_code *slot, PyCodeObject *code) {
-    PY_AUTO PyObject *name = PyObject_GetAttrString((PyObject *)code, "co_filename");
-    bool is_ours = name && PyUnicode_Tailmatch(name, package_folder, 0, PY_SSIZE_T_MAX, -1) == 1;
-    PyErr_Clear();
-    known_code entry = {code, sw_source_new(resolve, py_release, code), is_ours};
-    if (!entry.source)
-        return entry;
+static void retain(void *code) {
     Py_INCREF((PyObject *)code);
-    sw_source *evicted = slot->source;
-    *slot = entry;
-    sw_source_retain(entry.source);
-    sw_source_release(evicted);
-    return entry;
 }
 
-/* The result holds a count on its source. */
-static known_code recall(PyFrameObject *frame) {
-    PyCodeObject *code = PyFrame_GetCode(frame);
-    Py_DECREF((PyObject *)code); /* the frame keeps it */
-    known_code *slot = &known[(uintptr_t)code * 0x9e3779b97f4a7c15U >> 56];
-    if (slot->code != code)
-        return learn(slot, code);
-    sw_source_retain(slot->source);
-    return *slot;
+static void release(void *code) {
+    Py_DECREF((PyObject *)code);
+}
+
+static const sw_source_type code_type = {sizeof code_type, retain, release, resolve};
+
+static bool is_ours(PyObject *code) {
+    size_t slot = (uintptr_t)code * 0x9e3779b97f4a7c15U >> 56;
+    if (known[slot].code == code)
+        return known[slot].is_ours;
+    PY_AUTO PyObject *evicted = known[slot].code;
+    PY_AUTO PyObject *name = PyObject_GetAttrString(code, "co_filename");
+    known[slot].code = Py_NewRef(code);
+    known[slot].is_ours =
+        name && PyUnicode_Tailmatch(name, package_folder, 0, PY_SSIZE_T_MAX, -1) == 1;
+    PyErr_Clear();
+    return known[slot].is_ours;
 }
 
 static PyFrameObject *caller_of(PyFrameObject *frame) {
@@ -93,18 +88,17 @@ static PyFrameObject *caller_of(PyFrameObject *frame) {
     return back == Py_None ? NULL : (PyFrameObject *)back; /* it is running, and so lives on */
 }
 
-sw_site py_site(void) {
+sw_site py_site(const char *spelling) {
     for (PyFrameObject *frame = PyEval_GetFrame(); frame && read_descriptor;) {
-        known_code entry = recall(frame);
-        if (entry.is_ours) {
-            sw_source_release(entry.source);
+        PY_AUTO PyObject *code = (PyObject *)PyFrame_GetCode(frame); /* the frame keeps it too */
+        if (is_ours(code)) {
             frame = caller_of(frame);
             continue;
         }
         PY_AUTO PyObject *offset = read_descriptor(lasti_descriptor, (PyObject *)frame, NULL);
         if (!offset)
             PyErr_Clear();
-        return (sw_site){NULL, offset ? PyLong_AsSsize_t(offset) : -1, entry.source, NULL};
+        return (sw_site){NULL, offset ? PyLong_AsSsize_t(offset) : -1, spelling, code, &code_type};
     }
-    return (sw_site){0};
+    return (sw_site){.spelling = spelling};
 }

@@ -69,7 +69,7 @@ static Py_ssize_t storage_length(PyObject *self) {
 
 /* The storage as a tensor of one dim, through which its elements are read and written. */
 static PyObject *flat_tensor(PyObject *self) {
-    PY_SITE(site, "storage()");
+    sw_site site = py_site("storage()");
     return py_over_storage(&site, as_storage(self)->handle, as_storage(self)->dtype, 0,
                            SW_DIMS(storage_length(self)), SW_NO_DIMS);
 }

@@ -138,7 +138,7 @@ static PyObject *tensor_item(PyObject *self, Py_ssize_t index) {
     sw_dims shape = sw_shape(py_handle(self));
     if (shape.count && (index < 0 || index >= shape.values[0]))
         return PyErr_Format(PyExc_IndexError, "tensor index out of range");
-    PY_SITE(site, NULL);
+    sw_site site = py_site(NULL);
     return py_wrap_view(sw_index_at(&site, py_handle(self), SW_SUBSCRIPTS(SW_AT(index))), self);
 }
 

@@ -5,7 +5,7 @@ import builtins
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from types import EllipsisType
-from typing import Any, Self, SupportsIndex, TypeAlias, final, overload
+from typing import Any, NamedTuple, Self, SupportsIndex, TypeAlias, final, overload
 
 # The module and Tensor have members with the names of these types.
 _bool: TypeAlias = builtins.bool
@@ -92,6 +92,10 @@ class UntypedStorage(_Storage): ...
 
 @final
 class TypedStorage(_Storage): ...
+
+class _ValuesAndIndices(NamedTuple):
+    values: Tensor
+    indices: Tensor
 
 class Tensor:
     def __new__(cls, *sizes_or_data: object) -> Self: ...

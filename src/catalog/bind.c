@@ -40,6 +40,22 @@ static bool convert_list(swi_arena *arena, const swi_value *items, size_t count,
     return true;
 }
 
+static bool convert_tensors(swi_arena *arena, const swi_value *list, sw_tensors *tensors,
+                            swi_mismatch *mismatch) {
+    if (!(mismatch->is_item = swi_is_sequence(list)))
+        return reject(mismatch, SWI_WRONG_TYPE, list);
+    const sw_tensor **items = swi_arena_take(arena, list->count, sizeof *items);
+    if (!items)
+        return reject(mismatch, SWI_NO_MEMORY, list);
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->items[i].type != SWI_VALUE_TENSOR)
+            return reject(mismatch, SWI_WRONG_TYPE, &list->items[i]);
+        items[i] = list->items[i].tensor;
+    }
+    *tensors = (sw_tensors){items, list->count};
+    return true;
+}
+
 static bool convert_device(const swi_context *context, const swi_value *value, int64_t *device,
                            swi_mismatch *mismatch) {
     bool is_ordinal = value->type == SWI_VALUE_NUMBER && value->number.kind == SW_NUMBER_INT;
@@ -94,6 +110,8 @@ static inline bool convert(const swi_context *context, const swi_parameter *para
     case SWI_TAKES_TENSOR:
         argument->tensor = value->tensor;
         return value->type == SWI_VALUE_TENSOR || reject(mismatch, SWI_WRONG_TYPE, value);
+    case SWI_TAKES_TENSORS:
+        return convert_tensors(context->arena, value, &argument->tensors, mismatch);
     case SWI_TAKES_INTEGER:
         return convert_integer(value, &argument->integer, mismatch);
     case SWI_TAKES_INTEGERS:

@@ -13,6 +13,7 @@ enum {
 
 typedef enum swi_parameter_type {
     SWI_TAKES_TENSOR,
+    SWI_TAKES_TENSORS, /* a sequence */
     SWI_TAKES_INTEGER,
     SWI_TAKES_INTEGERS, /* a sequence */
     SWI_TAKES_SIZES,    /* a sequence, or all the remaining positional arguments */
@@ -44,6 +45,7 @@ typedef struct swi_argument {
     union {
         int64_t integer;
         sw_tensor *tensor;
+        sw_tensors tensors;
         sw_dims list;
         sw_scalar number;
         const swi_value *value; /* for the other types */
@@ -53,6 +55,7 @@ typedef struct swi_argument {
 /* Each comment names the member of swi_result that is set. */
 typedef enum swi_result_type {
     SWI_GIVES_TENSOR,  /* tensor, owned */
+    SWI_GIVES_PAIR,    /* pair, both owned: values and indices */
     SWI_GIVES_SELF,    /* nothing: the result is the first argument */
     SWI_GIVES_PIECES,  /* pieces, owned */
     SWI_GIVES_INTEGER, /* integer */
@@ -71,6 +74,7 @@ typedef struct swi_result {
     bool is_detached; /* PyTorch does not count the tensor as a view, though it shares a storage */
     union {
         sw_tensor *tensor;
+        sw_tensor *pair[2];
         sw_pieces *pieces;
         int64_t integer;
         sw_scalar number;

@@ -44,9 +44,9 @@ static void write_mismatch(swi_text *text, const swi_mismatch *mismatch) {
         swi_text_printf(text, "got the argument \"%s\" twice", parameter->name);
         break;
     case SWI_WRONG_TYPE:
-        swi_text_printf(text, "needs \"%s\" to be %s, %s %s", parameter->name,
-                        swi_parameter_expectation(parameter),
-                        mismatch->is_item ? "and one of them is of type" : "and it is of type",
+        swi_text_printf(text, "takes %s for \"%s\", but got %s of type %s",
+                        swi_parameter_expectation(parameter), parameter->name,
+                        mismatch->is_item ? "an item" : "a value",
                         swi_value_type_name(mismatch->value));
         break;
     case SWI_TOO_LARGE:

@@ -23,6 +23,7 @@
 #define OPTIONAL(name, type) PARAMETER(name, type, "None", 0, false)
 #define KEYWORD(name, type) PARAMETER(name, type, "None", 0, true)
 #define TENSOR(name) REQUIRED(name, TENSOR)
+#define TENSORS(name) REQUIRED(name, TENSORS)
 #define INPUT TENSOR(input)
 #define INTEGER(name) REQUIRED(name, INTEGER)
 #define INTEGER_OR(name, value) PARAMETER(name, INTEGER, #value, value, false)
@@ -65,7 +66,7 @@
 
 /* The site, and the site of a call that runs as another but is reported under its own name. */
 #define SITE (&context->site)
-#define AS(code) (&(const sw_site){SITE->file, SITE->line, SITE->source, code})
+#define AS(code) (&(const sw_site){SITE->file, SITE->line, code, SITE->source, SITE->source_type})
 
 #define ENTRY(name, function, is_overload, access, result, statement, ...)                         \
     static void function(const swi_context *context, const swi_argument *a, swi_result *out) {     \

@@ -25,9 +25,10 @@ static const struct {
     const char *annotation, *expectation;
 } parameter_types[] = {
     [SWI_TAKES_TENSOR] = {"Tensor", "a tensor"},
+    [SWI_TAKES_TENSORS] = {"Sequence[Tensor]", "a list of tensors"},
     [SWI_TAKES_INTEGER] = {"_Int", "an integer"},
     [SWI_TAKES_INTEGERS] = {"_Ints", "a tuple of integers"},
-    [SWI_TAKES_SIZES] = {"*_Int | _Ints", "integers, or one tuple of them"},
+    [SWI_TAKES_SIZES] = {"*_Int | _Ints", "integers or a tuple of integers"},
     [SWI_TAKES_DIMS] = {"_Int | _Ints", "an integer or a tuple of them"},
     [SWI_TAKES_NUMBER] = {"_Number | Tensor", "a number"},
     [SWI_TAKES_BOOL] = {"_bool", "True or False"},
@@ -53,6 +54,7 @@ const char *swi_parameter_expectation(const swi_parameter *parameter) {
 const char *swi_result_annotation(const swi_operation *operation) {
     static const char *const annotations[] = {
         [SWI_GIVES_TENSOR] = "Tensor",
+        [SWI_GIVES_PAIR] = "_ValuesAndIndices",
         [SWI_GIVES_SELF] = "Tensor",
         [SWI_GIVES_PIECES] = "tuple[Tensor, ...]",
         [SWI_GIVES_INTEGER] = "_int",

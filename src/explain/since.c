@@ -24,7 +24,7 @@ static void write_new_strides(swi_text *text, const swi_step *step) {
 }
 
 static void write_new_size(swi_text *text, const swi_step *step, int dim) {
-    swi_axis axis = swi_step_axis(step, dim);
+    swi_axis_origin axis = swi_step_axis(step, dim);
     int64_t size = swi_step_size(step, dim);
     if (axis.change == SWI_AXIS_CUT || axis.change == SWI_AXIS_STRETCHED) {
         swi_text_add(text, axis.change == SWI_AXIS_CUT ? "cut" : "stretched");

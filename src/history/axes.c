@@ -3,15 +3,15 @@
 #include "layout/part.h"
 #include "layout/reorder.h"
 
-static const swi_axis added = {SWI_AXIS_ADDED, -1, -1}, created = {SWI_AXIS_CREATED, -1, -1};
+static const swi_axis_origin added = {SWI_AXIS_ADDED, -1, -1}, created = {SWI_AXIS_CREATED, -1, -1};
 
 /* `axis` is the parent's axis `from`, whatever became of its size. */
-static swi_axis same_axis(const swi_step *step, int axis, int from) {
+static swi_axis_origin same_axis(const swi_step *step, int axis, int from) {
     if (from < 0)
         return added;
     int64_t growth = swi_step_size(step, axis) - swi_step_size(step->parent, from);
     swi_axis_change change = growth < 0 ? SWI_AXIS_CUT : SWI_AXIS_STRETCHED;
-    return (swi_axis){growth ? change : SWI_AXIS_KEPT, from, from};
+    return (swi_axis_origin){growth ? change : SWI_AXIS_KEPT, from, from};
 }
 
 static int wrap(int64_t dim, int rank) {
@@ -65,7 +65,7 @@ static int64_t sizes_before(const swi_step *step, int axis) {
 }
 
 /* The nth axis of size 1 at some point of the new shape is the nth one there in the old. */
-static swi_axis regrouped_one(const swi_step *step, int axis) {
+static swi_axis_origin regrouped_one(const swi_step *step, int axis) {
     int nth = 0;
     for (int d = axis - 1; d >= 0 && swi_step_size(step, d) == 1; d--)
         nth++;
@@ -78,12 +78,12 @@ static swi_axis regrouped_one(const swi_step *step, int axis) {
 
 /* Lay each shape along a line on which an axis runs from the product of the sizes before it to the
  * product including it. A new axis is made from the old ones that it overlaps there. */
-static swi_axis regrouped_axis(const swi_step *step, int axis) {
+static swi_axis_origin regrouped_axis(const swi_step *step, int axis) {
     if (swi_step_size(step, axis) == 1)
         return regrouped_one(step, axis);
     const swi_step *parent = step->parent;
     int64_t start = sizes_before(step, axis), end = sizes_before(step, axis + 1);
-    swi_axis result = created;
+    swi_axis_origin result = created;
     for (int d = 0; d < parent->rank; d++)
         if (sizes_before(parent, d) < end && sizes_before(parent, d + 1) > start) {
             result.first = result.first < 0 ? d : result.first;
@@ -103,9 +103,10 @@ static swi_axis regrouped_axis(const swi_step *step, int axis) {
     return result;
 }
 
-static swi_axis omitted_axis(const swi_step *step, int axis) {
+static swi_axis_origin omitted_axis(const swi_step *step, int axis) {
     int first = (int)step->call.lists[0].values[axis], last = (int)step->call.lists[1].values[axis];
-    return first == last ? same_axis(step, axis, first) : (swi_axis){SWI_AXIS_MIXED, first, last};
+    return first == last ? same_axis(step, axis, first)
+                         : (swi_axis_origin){SWI_AXIS_MIXED, first, last};
 }
 
 /* For the rules under which an axis is one old axis, or none. */
@@ -150,16 +151,17 @@ static int source_axis(const swi_step *step, int axis) {
     }
 }
 
-static swi_axis computed_axis(const swi_step *step, int axis) {
+static swi_axis_origin computed_axis(const swi_step *step, int axis) {
     const swi_call *call = &step->call;
     if (call->fresh >> axis & 1)
-        return call->rule == SWI_RULE_REDUCE ? (swi_axis){SWI_AXIS_REDUCED, axis, axis} : created;
+        return call->rule == SWI_RULE_REDUCE ? (swi_axis_origin){SWI_AXIS_REDUCED, axis, axis}
+                                             : created;
     uint64_t fresh_before = call->fresh & (((uint64_t)1 << axis) - 1);
     return same_axis(step, axis,
                      survivor(call->dropped, axis - __builtin_popcountll(fresh_before)));
 }
 
-swi_axis swi_step_axis(const swi_step *step, int axis) {
+swi_axis_origin swi_step_axis(const swi_step *step, int axis) {
     swi_rule rule = step->call.rule;
     if (!step->parent || rule == SWI_RULE_REPLACE || rule == SWI_RULE_AS_STRIDED)
         return created;

@@ -18,11 +18,11 @@ typedef enum swi_axis_change {
 } swi_axis_change;
 
 /* An axis was made from the parent's axes `first` to `last`, which are -1 if there are none. */
-typedef struct swi_axis {
+typedef struct swi_axis_origin {
     swi_axis_change change;
     int first, last;
-} swi_axis;
+} swi_axis_origin;
 
-swi_axis swi_step_axis(const swi_step *step, int axis);
+swi_axis_origin swi_step_axis(const swi_step *step, int axis);
 
 #endif

@@ -62,7 +62,7 @@ static bool inherits(const swi_step *step, sw_fault fault, int *dims) {
     case SW_FAULT_COUNT:
         return step->numel == step->parent->numel;
     case SW_FAULT_SIZE: {
-        swi_axis axis = swi_step_axis(step, dims[0]);
+        swi_axis_origin axis = swi_step_axis(step, dims[0]);
         dims[0] = axis.first;
         return axis.change == SWI_AXIS_KEPT;
     }

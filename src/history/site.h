@@ -5,8 +5,16 @@
 #include "base/text.h"
 
 /* A copy of `site`, which may be NULL, that holds a count on its source until it is dropped. */
-sw_site swi_site_keep(const sw_site *site);
-void swi_site_drop(sw_site *site);
+static inline sw_site swi_site_keep(const sw_site *site) {
+    if (site && site->source_type)
+        site->source_type->retain(site->source);
+    return site ? *site : (sw_site){0};
+}
+
+static inline void swi_site_drop(const sw_site *site) {
+    if (site->source_type)
+        site->source_type->release(site->source);
+}
 
 /* Appends the file's name and returns the line; nothing and 0 if the place is unknown. */
 int64_t swi_site_resolve(const sw_site *site, swi_text *file);

@@ -21,7 +21,7 @@ static uint64_t moved_axes(const sw_layout *in, const sw_layout *out, int axis) 
 }
 
 static void check_axis(const swi_step *step, const sw_layout *in, const sw_layout *out, int axis) {
-    swi_axis origin = swi_step_axis(step, axis);
+    swi_axis_origin origin = swi_step_axis(step, axis);
     uint64_t moved = moved_axes(in, out, axis), claimed = 0;
     assert_true(origin.first <= origin.last && origin.last < in->rank);
     for (int d = origin.first; d >= 0 && d <= origin.last; d++)
@@ -60,7 +60,7 @@ TEST(random_views_of_a_dense_tensor) {
 }
 
 static void assert_axis(sw_tensor *tensor, int axis, swi_axis_change change, int first, int last) {
-    swi_axis origin = swi_step_axis(keep(tensor)->step, axis);
+    swi_axis_origin origin = swi_step_axis(keep(tensor)->step, axis);
     assert_dims(SW_DIMS(origin.change, origin.first, origin.last), change, first, last);
 }
 

@@ -5,7 +5,7 @@
 #include "support/tensors.h"
 
 typedef struct {
-    int resolved, deleted;
+    int resolved, held;
 } tally;
 
 static int64_t resolve(void *context, int64_t position, char *file, size_t capacity) {
@@ -20,47 +20,53 @@ static int64_t resolve_without_end(void *context, int64_t position, char *file, 
     return position;
 }
 
-static void note_deletion(void *context) {
-    ((tally *)context)->deleted++;
+static void retain(void *source) {
+    ((tally *)source)->held++;
 }
+
+static void release(void *source) {
+    ((tally *)source)->held--;
+}
+
+static const sw_source_type counted = {sizeof counted, retain, release, resolve};
 
 TEST(a_source_is_resolved_late_and_lives_as_long_as_its_steps) {
     tally calls = {0};
-    sw_source *source = sw_source_new(resolve, note_deletion, &calls);
-    sw_tensor *turned = sw_t_at(&(sw_site){NULL, 120, source, NULL}, shaped(SW_DIMS(2, 3)));
-    sw_source_release(source);
+    sw_tensor *turned =
+        sw_t_at(&(sw_site){NULL, 120, NULL, &calls, &counted}, shaped(SW_DIMS(2, 3)));
     for (int i = 0; i < 200; i++) {
         sw_tensor *next = sw_detach(turned);
         sw_release(turned);
         turned = next;
     }
-    assert_int_equal(calls.resolved + calls.deleted, 0);
+    assert_int_equal(calls.resolved, 0);
+    assert_true(calls.held > 0);
     sw_error *error = error_of(sw_view(turned, SW_DIMS(6)));
     sw_release(turned);
-    assert_int_equal(calls.deleted, 1);
+    assert_int_equal(calls.held, 0);
     assert_refused(error, SW_RUNTIME_ERROR, "since    train.py:12  t()");
 }
 
 TEST(pieces_hold_their_source) {
     tally calls = {0};
-    sw_source *source = sw_source_new(resolve, note_deletion, &calls);
     sw_pieces *pieces;
-    assert_ok(sw_unbind_at(&(sw_site){NULL, 70, source, NULL}, shaped(SW_DIMS(2)), 0, &pieces));
-    sw_source_release(source);
+    assert_ok(
+        sw_unbind_at(&(sw_site){NULL, 70, NULL, &calls, &counted}, shaped(SW_DIMS(2)), 0, &pieces));
     assert_fails(sw_pieces_get(pieces, 2), SW_INDEX_ERROR, "train.py:7  unbind(0)[2]");
     sw_pieces_release(pieces);
-    assert_int_equal(calls.deleted, 1);
+    assert_int_equal(calls.held, 0);
 }
 
 TEST(a_name_that_fills_the_buffer_is_cut) {
-    sw_source *source = sw_source_new(resolve_without_end, NULL, NULL);
-    assert_fails(sw_select_at(&(sw_site){NULL, 3, source, NULL}, shaped(SW_DIMS(2)), 0, 2),
-                 SW_INDEX_ERROR, "xxx:3  select(0, 2)");
-    sw_source_release(source);
+    tally calls = {0};
+    static const sw_source_type endless = {sizeof endless, retain, release, resolve_without_end};
+    assert_fails(
+        sw_select_at(&(sw_site){NULL, 3, NULL, &calls, &endless}, shaped(SW_DIMS(2)), 0, 2),
+        SW_INDEX_ERROR, "xxx:3  select(0, 2)");
 }
 
 TEST(unknown_places_and_spellings) {
-    sw_site spelt = {"a.c", 1, NULL, "swapaxes(...)"};
+    sw_site spelt = {"a.c", 1, "swapaxes(...)"};
     sw_tensor *x = keep(sw_transpose_at(&spelt, shaped(SW_DIMS(2, 3)), 0, 1));
     const sw_finding *finding =
         sw_error_finding(sw_tensor_error(keep(sw_view_at(NULL, x, SW_DIMS(6)))));
