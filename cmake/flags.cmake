@@ -17,6 +17,12 @@ add_compile_options(-ffp-contract=off)
 # Explanations name files relative to the project, wherever it was built.
 add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 
+# Outside the kernels, loops run over a few dims, and vectorising them costs more than it saves.
+function(keep_loops_simple)
+  set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS
+               $<$<CONFIG:Release>:-O2$<SEMICOLON>-fno-tree-vectorize>)
+endfunction()
+
 if(STRIDEWISE_WERROR)
   add_compile_options(-Werror)
 endif()

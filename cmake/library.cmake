@@ -6,6 +6,10 @@ set(patterns base layout history explain kernels loop tensor ops io)
 list(TRANSFORM patterns REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0/*.c")
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 
+set(bookkeeping ${sources})
+list(FILTER bookkeeping INCLUDE REGEX "/src/(layout|history|explain|tensor)/[^/]*$")
+keep_loops_simple(${bookkeeping})
+
 add_library(stridewise_objects OBJECT ${sources})
 target_include_directories(stridewise_objects PRIVATE include src)
 target_compile_definitions(stridewise_objects PRIVATE SW_BUILDING_SHARED)
@@ -28,6 +32,7 @@ endforeach()
 
 # The list of operations, which only the program and the Python package link.
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/catalog/*.c)
+keep_loops_simple(${sources})
 add_library(stridewise_catalog STATIC EXCLUDE_FROM_ALL ${sources})
 target_include_directories(stridewise_catalog PUBLIC src)
 target_link_libraries(stridewise_catalog PUBLIC stridewise_static)

@@ -2,6 +2,7 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/extension/*.c)
+keep_loops_simple(${sources})
 Python_add_library(stridewise_python MODULE ${sources})
 set_target_properties(stridewise_python PROPERTIES OUTPUT_NAME _core SUFFIX .abi3.so)
 target_compile_definitions(stridewise_python PRIVATE Py_LIMITED_API=0x030b0000)
@@ -9,6 +10,7 @@ target_link_libraries(stridewise_python PRIVATE stridewise_catalog)
 
 # Python's type slots hold functions as void pointers, which POSIX allows and ISO C does not.
 target_compile_options(stridewise_python PRIVATE -Wno-pedantic)
+target_compile_options(stridewise_python PRIVATE -fno-plt)
 
 # The extension's copy of the library stays its own, whatever else the process loads.
 if(NOT APPLE)

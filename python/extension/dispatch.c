@@ -158,7 +158,10 @@ EACH_ENTRY_POINT(DEFINE)
 static const PyCFunction entry_functions[MOST_ENTRY_POINTS] = {EACH_ENTRY_POINT(LIST)};
 
 static PyObject *get_property(PyObject *self, void *entry) {
-    return dispatch(self, NULL, 0, NULL, entry);
+    swi_context context = {py_site(NULL)};
+    swi_result result;
+    swi_run_property(&context, ((entry_point *)entry)->operation, py_handle(self), &result);
+    return to_object(&result, self);
 }
 
 static char *docstring(const swi_operation *first, unsigned access) {

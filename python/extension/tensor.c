@@ -20,7 +20,7 @@ static py_tensor *spares[16];
 static size_t spare_count;
 
 /* A plain tensor has no attributes, so the collector need not track it. */
-PyObject *py_wrap(sw_tensor *handle) {
+static inline PyObject *wrap(sw_tensor *handle) {
     if (sw_failed(handle))
         return raise_failure(handle);
     py_tensor *self =
@@ -36,13 +36,17 @@ PyObject *py_wrap(sw_tensor *handle) {
     return &self->ob_base;
 }
 
+PyObject *py_wrap(sw_tensor *handle) {
+    return wrap(handle);
+}
+
 PyObject *py_wrap_view(sw_tensor *handle, PyObject *source) {
     const py_tensor *parent = source && py_is_tensor(source) ? (py_tensor *)source : NULL;
     if (parent && parent->handle == handle) {
         sw_release(handle);
         return Py_NewRef(source);
     }
-    py_tensor *self = (py_tensor *)py_wrap(handle);
+    py_tensor *self = (py_tensor *)wrap(handle);
     if (!self || !parent || !sw_shares_storage(handle, parent->handle))
         return (PyObject *)self;
     self->base = Py_NewRef(parent->base ? parent->base : source);

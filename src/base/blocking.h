@@ -2,6 +2,11 @@
 #ifndef SWI_BASE_BLOCKING_H
 #define SWI_BASE_BLOCKING_H
 
+#include <stdbool.h>
+
+/* Whether the hooks are set, and so a lock covers every handle and history. */
+extern bool swi_is_serialised;
+
 /* Between these two, no tensor handle may be read or written: another thread may be changing it. */
 void *swi_blocking_begin(void);
 void swi_blocking_end(void *token);

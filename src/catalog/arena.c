@@ -1,7 +1,5 @@
 #include "catalog/arena.h"
 
-#include <stdint.h>
-
 #include "base/memory.h"
 
 enum {
@@ -13,24 +11,16 @@ struct swi_arena_block {
     max_align_t bytes[];
 };
 
-void *swi_arena_take(swi_arena *arena, size_t count, size_t size) {
-    size_t nbytes;
-    if (__builtin_mul_overflow(count, size, &nbytes) || nbytes > SIZE_MAX / 2)
-        return NULL;
-    nbytes += -nbytes % _Alignof(max_align_t);
-    if (nbytes > arena->room) {
-        size_t room = nbytes > BLOCK_SIZE ? nbytes : BLOCK_SIZE;
-        struct swi_arena_block *block = swi_allocate(sizeof *block + room);
-        if (!block)
-            return NULL;
-        block->next = arena->blocks;
-        arena->blocks = block;
-        arena->free = (char *)block->bytes;
-        arena->room = room;
-    }
-    arena->free += nbytes;
-    arena->room -= nbytes;
-    return arena->free - nbytes;
+bool swi_arena_grow(swi_arena *arena, size_t nbytes) {
+    size_t room = nbytes > BLOCK_SIZE ? nbytes : BLOCK_SIZE;
+    struct swi_arena_block *block = swi_allocate(sizeof *block + room);
+    if (!block)
+        return false;
+    block->next = arena->blocks;
+    arena->blocks = block;
+    arena->free = (char *)block->bytes;
+    arena->room = room;
+    return true;
 }
 
 void swi_arena_close(swi_arena *arena) {

@@ -2,7 +2,9 @@
 #ifndef SWI_CATALOG_ARENA_H
 #define SWI_CATALOG_ARENA_H
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef struct swi_arena {
     max_align_t first[64];
@@ -17,8 +19,21 @@ static inline void swi_arena_open(swi_arena *arena) {
     arena->blocks = NULL;
 }
 
+/* Starts a block with at least `nbytes` of room; false when memory runs out. */
+bool swi_arena_grow(swi_arena *arena, size_t nbytes);
+
 /* Room for `count` items of `size` bytes, or NULL when memory runs out. */
-void *swi_arena_take(swi_arena *arena, size_t count, size_t size);
+static inline void *swi_arena_take(swi_arena *arena, size_t count, size_t size) {
+    size_t nbytes;
+    if (__builtin_mul_overflow(count, size, &nbytes) || nbytes > SIZE_MAX / 2)
+        return NULL;
+    nbytes += -nbytes % _Alignof(max_align_t);
+    if (nbytes > arena->room && !swi_arena_grow(arena, nbytes))
+        return NULL;
+    arena->free += nbytes;
+    arena->room -= nbytes;
+    return arena->free - nbytes;
+}
 
 void swi_arena_close(swi_arena *arena);
 

@@ -203,6 +203,8 @@ static bool bind(const swi_context *context, const swi_parameter *parameters,
 static void run_bound(const swi_context *context, const swi_operation *operation,
                       const swi_argument *bound, swi_result *result) {
     result->type = operation->result_type;
+    result->error = NULL;
+    result->is_misuse = result->is_detached = false;
     result->tensor = NULL;
     operation->run(context, bound, result);
     if (result->type == SWI_GIVES_TENSOR && !result->error && sw_failed(result->tensor)) {
@@ -218,12 +220,15 @@ static ptrdiff_t progress(const swi_mismatch *mismatch) {
            (mismatch->kind > SWI_WRONG_TYPE ? 8 * SWI_MAX_PARAMETERS : 0);
 }
 
+void swi_run_property(const swi_context *context, const swi_operation *property, sw_tensor *tensor,
+                      swi_result *result) {
+    run_bound(context, property, &(swi_argument){true, .tensor = tensor}, result);
+}
+
 void swi_run(const swi_context *context, const swi_operation *operation, unsigned access,
              const swi_arguments *arguments, swi_result *result) {
     swi_argument bound[SWI_MAX_PARAMETERS];
     swi_mismatch closest = {.kind = SWI_TOO_MANY}, mismatch = {0};
-    result->error = NULL;
-    result->is_misuse = result->is_detached = false;
     for (const swi_operation *candidate = operation;
          closest.kind <= SWI_WRONG_TYPE && (candidate == operation || candidate->is_overload);
          candidate++) {

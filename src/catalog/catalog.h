@@ -126,6 +126,10 @@ typedef struct swi_arguments {
 void swi_run(const swi_context *context, const swi_operation *operation, unsigned access,
              const swi_arguments *arguments, swi_result *result);
 
+/* The same for a property, which has nothing to match. */
+void swi_run_property(const swi_context *context, const swi_operation *property, sw_tensor *tensor,
+                      swi_result *result);
+
 /* tensor[index], which is NULL if it sets `*error` and may else be a failed tensor, and
  * tensor[index] = value. */
 sw_tensor *swi_get_item(const swi_context *context, const sw_tensor *tensor, const swi_value *index,

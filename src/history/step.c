@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "history/site.h"
 
-static int64_t *store_list(int64_t *words, sw_dims *list) {
+static inline int64_t *store_list(int64_t *words, sw_dims *list) {
     for (size_t i = 0; i < list->count; i++)
         words[i] = list->values[i];
     list->values = words;
@@ -32,15 +32,20 @@ swi_step *swi_step_new(const swi_record *record) {
     step->dtype = record->dtype;
     step->rank = record->layout->rank;
     step->offset = record->layout->offset;
-    step->numel = sw_layout_numel(record->layout);
-    int64_t *room = store_list(store_list(step->words, &shape), &strides);
+    uint64_t numel = 1; /* it can wrap only on its way to 0 */
+    for (size_t d = 0; d < shape.count; d++) {
+        numel *= (uint64_t)(step->words[d] = shape.values[d]);
+        step->words[shape.count + d] = strides.values[d];
+    }
+    step->numel = (int64_t)numel;
+    int64_t *room = step->words + 2 * shape.count;
     room = store_list(store_list(room, &step->call.lists[0]), &step->call.lists[1]);
     step->call.extra = call->extra_size ? memcpy(room, call->extra, call->extra_size) : NULL;
     return step;
 }
 
 void swi_step_release(swi_step *step) {
-    while (step && swi_count_down(&step->count)) {
+    while (step && swi_covered_count_down(&step->count)) {
         swi_step *parent = step->parent;
         if (step->depth == SWI_MAX_DEPTH)
             swi_step_release(atomic_load(&step->abridged));

@@ -32,7 +32,8 @@ struct swi_step {
     sw_dtype dtype;
     int rank;
     int64_t offset, numel;
-    int64_t words[]; /* the shape, the strides, then what the call's arguments point to */
+    void *lodging[5]; /* room for the handle that was made with the step, to save an allocation */
+    int64_t words[];  /* the shape, the strides, then what the call's arguments point to */
 };
 
 /* What a step records. `parent` and `site` may be NULL. */
@@ -50,7 +51,7 @@ swi_step *swi_step_new(const swi_record *record);
 void swi_step_release(swi_step *step);
 
 static inline swi_step *swi_step_retain(const swi_step *step) {
-    swi_count_up(&step->count);
+    swi_covered_count_up(&step->count);
     return (swi_step *)step;
 }
 

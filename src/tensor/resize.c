@@ -40,7 +40,8 @@ static sw_error *relayout(const swi_attempt *attempt, sw_tensor *tensor, const s
     sw_storage *old_storage = tensor->storage;
     tensor->step = step;
     tensor->storage = sw_storage_retain(storage);
-    swi_step_release(old_step);
+    if (old_step != tensor->home)
+        swi_step_release(old_step);
     sw_storage_release(old_storage);
     return NULL;
 }

@@ -35,14 +35,14 @@ sw_error *swi_check_type(const swi_attempt *attempt, sw_dtype dtype, sw_device d
 sw_tensor *swi_tensor_over(const swi_attempt *attempt, sw_storage *storage, const sw_layout *layout,
                            sw_dtype dtype, swi_memory_effect effect) {
     swi_record record = {attempt->input, attempt->site, attempt->call, layout, dtype, effect};
-    sw_tensor *tensor = storage ? swi_allocate(sizeof *tensor) : NULL;
-    swi_step *step = tensor ? swi_step_new(&record) : NULL;
+    swi_step *step = storage ? swi_step_new(&record) : NULL;
     if (!step) {
-        swi_free(tensor);
         sw_storage_release(storage);
         return &out_of_memory;
     }
-    *tensor = (sw_tensor){1, storage, step, NULL};
+    _Static_assert(sizeof(sw_tensor) <= sizeof step->lodging, "a handle must fit in a step");
+    sw_tensor *tensor = (sw_tensor *)step->lodging;
+    *tensor = (sw_tensor){1, storage, step, NULL, step};
     return tensor;
 }
 
@@ -80,11 +80,15 @@ sw_tensor *sw_retain(const sw_tensor *tensor) {
 void sw_release(sw_tensor *tensor) {
     if (!tensor || tensor == &out_of_memory || !swi_count_down(&tensor->count))
         return;
+    swi_step *step = tensor->step, *home = tensor->home;
     if (tensor->error)
         sw_error_release(tensor->error);
-    swi_step_release(tensor->step);
     sw_storage_release(tensor->storage);
-    swi_free(tensor);
+    if (!home)
+        swi_free(tensor);
+    else if (home != step)
+        swi_step_release(home);
+    swi_step_release(step);
 }
 
 bool sw_failed(const sw_tensor *tensor) {

@@ -14,6 +14,8 @@ struct sw_tensor {
     sw_storage *storage;
     swi_step *step;
     sw_error *error;
+    swi_step *home; /* the step whose lodging this is, if any, with a count of its own once `step`
+                       is another */
 };
 
 static inline bool swi_failed(const sw_tensor *tensor) {
