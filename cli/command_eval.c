@@ -26,7 +26,9 @@ static void save(const swi_object *result, const char *path, swi_failure *failur
     if (!swi_is_tensor(result)) {
         swi_misuse(failure, (swi_span){0}, "-o saves a tensor, and the result is of type %s%s",
                    swi_object_type_name(result),
-                   result->pieces ? "\npick one of the pieces, as with [0]" : "");
+                   result->pieces    ? "\npick one of the pieces, as with [0]"
+                   : result->is_pair ? "\npick .values or .indices"
+                                     : "");
         return;
     }
     sw_error *error = sw_save_at(NULL, result->value.tensor, path);

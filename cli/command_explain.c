@@ -20,7 +20,7 @@ typedef struct explanation {
     sw_report *report;
     const char *note; /* for the next row, perhaps from one of its arguments */
     const char *cut_op;
-    swi_span cut_span; /* of the last call that gave pieces */
+    swi_span cut_span; /* of the last call that gave pieces or a pair */
 } explanation;
 
 /* `piece` is the number to put in brackets after the code, or -1. */
@@ -42,7 +42,7 @@ static void on_step(void *listener, const swi_step_taken *step) {
     explanation *x = listener;
     if (!x->note)
         x->note = swi_difference_from_pytorch(step);
-    if (step->result->pieces) {
+    if (step->result->pieces || step->result->is_pair) {
         x->cut_op = step->op;
         x->cut_span = step->span;
     } else if (step->is_main) {
@@ -57,6 +57,8 @@ static void add_last_rows(explanation *x) {
         SW_AUTO sw_tensor *piece = sw_pieces_get(pieces, i);
         add_row(x, x->cut_op, x->cut_span, i, piece);
     }
+    for (int i = 0; x->session.result.is_pair && i < 2; i++)
+        add_row(x, x->cut_op, x->cut_span, i, x->session.result.value.items[i].tensor);
     sw_report_add_note(x->report, x->note);
 }
 
@@ -64,6 +66,8 @@ static void add_last_rows(explanation *x) {
 static void write_value(swi_text *text, const swi_object *result) {
     if (result->pieces)
         swi_text_fill(text, "{0 piece}", SWI_FACTS(sw_pieces_count(result->pieces)));
+    else if (result->is_pair)
+        swi_text_add(text, "values and indices");
     else
         swi_write_object(text, result);
 }

@@ -7,7 +7,8 @@
 static bool evaluate(swi_evaluator *e, const swi_node *node, bool is_main, swi_object *out);
 
 static void announce(const swi_evaluator *e, const swi_step_taken *step) {
-    if (e->evaluation->on_step && (swi_is_tensor(step->result) || step->result->pieces))
+    const swi_object *result = step->result;
+    if (e->evaluation->on_step && (swi_is_tensor(result) || result->pieces || result->is_pair))
         e->evaluation->on_step(e->evaluation->listener, step);
 }
 
@@ -83,6 +84,16 @@ static bool adopt_list(swi_evaluator *e, swi_span span, const swi_result *result
     return true;
 }
 
+static bool adopt_pair(swi_evaluator *e, swi_span span, const swi_result *result, swi_object *out) {
+    out->is_pair = swi_new_tuple(e, span, 2, &out->value);
+    for (int i = 0; i < 2; i++)
+        if (out->is_pair)
+            out->value.items[i] = (swi_value){SWI_VALUE_TENSOR, .tensor = result->pair[i]};
+        else
+            sw_release(result->pair[i]);
+    return out->is_pair;
+}
+
 static swi_value value_of(const swi_result *result, const swi_arguments *arguments) {
     switch (result->type) {
     case SWI_GIVES_TENSOR:
@@ -108,6 +119,8 @@ static bool adopt_result(swi_evaluator *e, swi_span span, const swi_result *resu
         return swi_fail_with(e->failure, span, result->error, result->is_misuse);
     if (result->type == SWI_GIVES_SIZE || result->type == SWI_GIVES_INTEGERS)
         return adopt_list(e, span, result, out);
+    if (result->type == SWI_GIVES_PAIR)
+        return adopt_pair(e, span, result, out);
     if (result->type == SWI_GIVES_PIECES)
         out->pieces = result->pieces;
     else
@@ -201,18 +214,36 @@ static bool subscript(swi_evaluator *e, const swi_object *receiver, const swi_no
     return ok;
 }
 
+static bool pick_from_pair(swi_evaluator *e, const swi_object *pair, const swi_node *link,
+                           swi_step_taken step, swi_object *out) {
+    bool is_indices = strcmp(link->name, "indices") == 0;
+    if (link->kind != SWI_NODE_PROPERTY || !(is_indices || strcmp(link->name, "values") == 0))
+        return swi_misuse(e->failure, link->name_span,
+                          "\".%s\" follows a pair of values and indices\n"
+                          "pick one first, with .values or .indices",
+                          link->name);
+    out->value = pair->value.items[is_indices];
+    swi_value_retain(&out->value);
+    step.arguments = &(swi_arguments){&pair->value, 1};
+    step.result = out;
+    announce(e, &step);
+    return true;
+}
+
 /* Replaces `object`, which `previous` gave, by the result of `link`. */
 static bool follow(swi_evaluator *e, const swi_node *previous, const swi_node *link, bool is_main,
                    swi_object *object) {
     swi_object receiver = *object;
     *object = (swi_object){0};
-    swi_step_taken step = {receiver.pieces ? previous->name : "getitem", link->span,
-                           .is_main = is_main};
-    if (receiver.pieces || previous->kind == SWI_NODE_NAME)
+    bool is_choice = receiver.pieces || (receiver.is_pair && previous->name);
+    swi_step_taken step = {is_choice ? previous->name : "getitem", link->span, .is_main = is_main};
+    if (is_choice || previous->kind == SWI_NODE_NAME)
         step.span.start = previous->span.start;
     bool ok;
     if (link->kind == SWI_NODE_SUBSCRIPT)
         ok = subscript(e, &receiver, link, step, object);
+    else if (receiver.is_pair)
+        ok = pick_from_pair(e, &receiver, link, step, object);
     else if (swi_is_tensor(&receiver))
         ok = call_operation(e, &receiver.value, link, step, object);
     else

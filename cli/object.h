@@ -13,6 +13,7 @@ typedef struct swi_object {
     swi_value value;
     sw_pieces *pieces; /* owned; if set, the object is the tuple of these, and `value` is None */
     bool is_size;      /* a tuple that prints as torch.Size */
+    bool is_pair;      /* a tuple whose items are also its .values and .indices */
     swi_wide exact;    /* a huge integer that arithmetic made; else 0 */
 } swi_object;
 

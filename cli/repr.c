@@ -1,5 +1,7 @@
 #include "repr.h"
 
+#include <string.h>
+
 #include "base/escape.h"
 
 int64_t swi_next_piece_shown(int64_t index, int64_t count) {
@@ -88,6 +90,12 @@ void swi_write_object(swi_text *text, const swi_object *object) {
         write_pieces(text, object->pieces);
     } else if (object->is_size) {
         write_items(text, &object->value, 0, "torch.Size([", "])");
+    } else if (object->is_pair) {
+        swi_text_add(text, "(values=");
+        write_value(text, &object->value.items[0], (int)strlen("(values="));
+        swi_text_add(text, ",\n indices=");
+        write_value(text, &object->value.items[1], (int)strlen(" indices="));
+        swi_text_add(text, ")");
     } else if (object->exact) {
         swi_text_add(text, object->exact < 0 ? "-" : "");
         write_digits(text, object->exact < 0 ? -object->exact : object->exact);

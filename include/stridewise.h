@@ -27,6 +27,7 @@
 #include <stridewise/explain.h>
 #include <stridewise/files.h>
 #include <stridewise/layout.h>
+#include <stridewise/reduce.h>
 #include <stridewise/resize.h>
 #include <stridewise/runtime.h>
 #include <stridewise/storage.h>

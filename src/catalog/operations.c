@@ -7,6 +7,7 @@
 #include "catalog/adapters.h"
 #include "catalog/bind.h"
 #include "catalog/data.h"
+#include "catalog/reductions.h"
 
 #define OP(name, ...) ENTRY(#name, run_##name, false, __VA_ARGS__)
 #define OR(name, number, ...) ENTRY(#name, run_##name##_##number, true, __VA_ARGS__)

@@ -105,7 +105,7 @@ static bool try_other_dims(const failure *failed, int shift) {
             *number = clamp_index(*number - (*number > 0 ? shift : 0), rank);
         number += strchr("aidm", form[1]) != NULL;
     }
-    if (call.rule == SWI_RULE_SQUEEZE_DIMS) {
+    if (call.rule == SWI_RULE_SQUEEZE_DIMS || call.rule == SWI_RULE_REDUCE) {
         call.lists[0] = sw_dims_of(dims, copy_list(failed, dims));
         for (size_t i = 0; i < call.lists[0].count; i++)
             dims[i] = clamp_index(dims[i], rank);

@@ -9,7 +9,26 @@ static void write_change(swi_text *text, const char *what, sw_dims before, sw_di
     swi_text_tuple(text, after);
 }
 
+/* "reduced away dims 0 and 2, which ", if the step drops dims and adds none. */
+static void write_dropped_dims(swi_text *text, const swi_step *step) {
+    uint64_t left = step->call.fresh ? 0 : step->call.dropped;
+    if (!left)
+        return;
+    swi_text_add(text, step->call.rule == SWI_RULE_REDUCE ? "reduced away " : "dropped ");
+    if (step->rank == 0 && step->parent->rank > 1) {
+        swi_text_add(text, "every dim, which ");
+        return;
+    }
+    swi_text_add(text, left & (left - 1) ? "dims " : "dim ");
+    while (left) {
+        swi_text_int(text, __builtin_ctzll(left));
+        left &= left - 1;
+        swi_text_add(text, !left ? ", which " : left & (left - 1) ? ", " : " and ");
+    }
+}
+
 static void write_new_shape(swi_text *text, const swi_step *step) {
+    write_dropped_dims(text, step);
     write_change(text, "shape", swi_step_shape(step->parent), swi_step_shape(step));
 }
 
@@ -30,6 +49,9 @@ static void write_new_size(swi_text *text, const swi_step *step, int dim) {
         swi_text_add(text, axis.change == SWI_AXIS_CUT ? "cut" : "stretched");
         swi_text_fill(text, " dim {0} from {1} to {2}",
                       SWI_FACTS(axis.first, swi_step_size(step->parent, axis.first), size));
+    } else if (axis.change == SWI_AXIS_REDUCED) {
+        swi_text_fill(text, "reduced dim {0} from size {1} to 1",
+                      SWI_FACTS(dim, swi_step_size(step->parent, dim)));
     } else if (axis.change == SWI_AXIS_MERGED) {
         swi_text_fill(text, "made dim {0}, of size {1} =", SWI_FACTS(dim, size));
         for (int d = axis.first; d <= axis.last; d++)

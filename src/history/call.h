@@ -12,7 +12,7 @@ typedef enum swi_rule {
     SWI_RULE_OMITTED,    /* numbers: how many steps are forgotten; lists: each axis's first, last */
     SWI_RULE_REPLACE,    /* lays dims over a storage that owe nothing to the old ones */
     SWI_RULE_COMPUTE,    /* keeps the dims in order, but for those in `dropped` and `fresh` */
-    SWI_RULE_REDUCE,     /* the same, where a fresh dim is what keepdim leaves of a dropped one */
+    SWI_RULE_REDUCE,     /* the same for a reduction. numbers: dtype, keepdim; lists: dims */
     SWI_RULE_CONTIGUOUS, /* numbers: format */
     SWI_RULE_CLONE,      /* numbers: format */
     SWI_RULE_TO,         /* numbers: dtype, format */

@@ -1,6 +1,6 @@
 /* Running a call's rule. */
 #include "history/call.h"
-#include "layout/layout.h"
+#include "layout/reduce.h"
 
 static bool apply_copy(const swi_call *call, const sw_layout *in, sw_layout *out, bool *copies,
                        sw_refusal *why) {
@@ -19,6 +19,8 @@ static bool apply_uncommon(const swi_call *call, const sw_layout *in, sw_layout 
     const int64_t *n = call->numbers;
     int64_t count;
     switch (call->rule) {
+    case SWI_RULE_REDUCE:
+        return swi_layout_reduce(in, call->lists[0], n[1], out, &(uint64_t){0}, why);
     case SWI_RULE_MOVEDIM:
         return sw_layout_movedim(in, call->lists[0], call->lists[1], out, why);
     case SWI_RULE_DIAGONAL:

@@ -18,12 +18,15 @@ static const struct {
     bool (*is_supported)(void);
     void (*installers[8])(swi_kernels *kernels);
 } instruction_sets[] = {
-    {"portable", NULL, {swi_portable_install_conversions, swi_portable_install_copies}},
+    {"portable",
+     NULL,
+     {swi_portable_install_conversions, swi_portable_install_copies,
+      swi_portable_install_reducers}},
 #ifdef SWI_WITH_AVX2
     {"avx2",
      swi_cpu_has_avx2,
      {swi_avx2_install_conversions, swi_avx2_install_runs, swi_avx2_install_tiles,
-      swi_avx2_install_channels}},
+      swi_avx2_install_channels, swi_avx2_install_reducers}},
 #endif
 };
 

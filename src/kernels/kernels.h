@@ -5,6 +5,7 @@
 #define SWI_KERNELS_KERNELS_H
 
 #include "base/dtype.h"
+#include "kernels/reductions.h"
 
 /* For a function whose callers pass constants that the compiler must fold. */
 #define SWI_SPECIALISED static inline __attribute__((always_inline))
@@ -56,6 +57,8 @@ typedef struct swi_kernels {
      * `end_streaming`. Both are NULL if the instruction set has no such stores. */
     void (*stream)(char *to, const char *from, int64_t nbytes);
     void (*end_streaming)(void);
+
+    swi_reducer reducers[SWI_FOLD_COUNT][SW_COMPLEX128 + 1];
 
     /* [to][from], on adjacent and aligned elements; NULL for a pair with no direct loop. */
     swi_conversion *convert[SWI_DTYPE_COUNT][SWI_DTYPE_COUNT];

@@ -64,6 +64,17 @@ TEST(arithmetic) {
                 "1 «empty(2**64)» empty() got an integer for \"size\" that overflows");
 }
 
+TEST(values_and_indices) {
+    check("tensor([[1, 5], [7, 2]]).max(1)", "(values=tensor([5, 7]),\n indices=tensor([1, 0]))");
+    check("tensor([3, 1, 2]).sort().values[1:]", "tensor([2, 3])");
+    check("p = tensor([3, 1, 2]).topk(2); p.indices", "tensor([0, 2])");
+    check("torch.min(tensor([3, 1, 2]), 0)[0]", "tensor(1)");
+    check("v, i = tensor([3, 1, 2]).sort(); i", "tensor([1, 2, 0])");
+    check_start("ones(2).sort().shape",
+                "2 «shape» \".shape\" follows a pair of values and indices");
+    check_start("ones(2).topk(3)", "1 «topk(3)» cannot take the top k of a tensor");
+}
+
 TEST(calls) {
     check("print(torch.arange(6).view(2, 3).T[1:, 0])", "tensor([1, 2])");
     check("torch.transpose(torch.zeros(2, 3), dim0=0, dim1=1).stride()", "(1, 3)");
@@ -194,8 +205,9 @@ TEST(running_out_of_memory) {
 }
 
 int main(void) {
-    RUN_TESTS(cmocka_unit_test(arithmetic), cmocka_unit_test(calls), cmocka_unit_test(pieces),
-              cmocka_unit_test(variables), cmocka_unit_test(wrong_names), cmocka_unit_test(limits),
+    RUN_TESTS(cmocka_unit_test(arithmetic), cmocka_unit_test(values_and_indices),
+              cmocka_unit_test(calls), cmocka_unit_test(pieces), cmocka_unit_test(variables),
+              cmocka_unit_test(wrong_names), cmocka_unit_test(limits),
               cmocka_unit_test(steps_are_announced),
               cmocka_unit_test(tensors_are_released_after_their_last_use),
               cmocka_unit_test(running_out_of_memory));

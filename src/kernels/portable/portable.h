@@ -7,6 +7,7 @@
 /* Each fills its own slots of the table. */
 void swi_portable_install_conversions(swi_kernels *kernels);
 void swi_portable_install_copies(swi_kernels *kernels);
+void swi_portable_install_reducers(swi_kernels *kernels);
 
 /* The slots of these names, for the cases that another instruction set passes on. */
 void swi_portable_copy_run(char *to, int64_t to_step, const char *from, int64_t from_step,

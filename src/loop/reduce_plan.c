@@ -1,0 +1,121 @@
+#include "loop/reduce_plan.h"
+
+#include "base/checked.h"
+#include "kernels/kernels.h"
+
+enum {
+    WIDE = 8,  /* the fewest results worth vectorising across */
+    LONG = 16, /* the shortest run worth vectorising along */
+    RUN_LENGTH = 2048,
+    LINE_COUNT = 64,
+    STAGED_LINE_COUNT = 16,
+    ENOUGH_PIECES = 64
+};
+
+static bool is_search(swi_fold fold) {
+    return fold == SWI_FOLD_ARGMAX || fold == SWI_FOLD_ARGMIN;
+}
+
+/* Plans a walk over the dims in `chosen`, in memory order. It is led by the input's strides without
+ * their signs, so no axis is turned round, and the walk moves no pointer. */
+static void plan_part(swi_cut_walk *part, const swi_reduction *reduction, uint64_t chosen) {
+    int64_t shape[SW_MAX_DIMS], places[SW_MAX_DIMS], lead[SW_MAX_DIMS], count = 1;
+    swi_operand input = reduction->input;
+    for (int d = reduction->rank - 1; d >= 0; d--) {
+        shape[d] = chosen >> d & 1 ? reduction->shape[d] : 1;
+        lead[d] = swi_abs(input.strides[d]);
+        places[d] = count;
+        count *= shape[d];
+    }
+    swi_operand operands[] = {input, {NULL, SW_UINT8, places}, {NULL, SW_UINT8, lead}};
+    swi_plan_walk(&part->walk, reduction->rank, shape, 3, operands, 2);
+    part->start[SWI_ELEMENTS] = part->start[SWI_PLACES] = 0;
+}
+
+/* How far apart an axis's elements are. One that never moves counts as the slowest. */
+static int64_t spacing(const swi_axis *axis) {
+    return axis->strides[SWI_ELEMENTS] ? swi_abs(axis->strides[SWI_ELEMENTS]) : INT64_MAX;
+}
+
+/* Chooses the fastest axis with `enough` entries, or else the longest. */
+static void choose_axis(swi_cut_walk *part, int64_t enough, bool may_turn) {
+    const swi_axis *axes = part->walk.axes;
+    int best = 0;
+    for (int axis = 1; axis < part->walk.rank; axis++) {
+        bool both_do = axes[axis].size >= enough && axes[best].size >= enough;
+        if (both_do ? spacing(&axes[axis]) < spacing(&axes[best])
+                    : axes[axis].size > axes[best].size)
+            best = axis;
+    }
+    part->cut = best;
+    part->whole = axes[best];
+    bool turns = may_turn && axes[best].strides[SWI_ELEMENTS] < 0;
+    for (int k = SWI_ELEMENTS; turns && k <= SWI_PLACES; k++) {
+        part->start[k] = (part->whole.size - 1) * part->whole.strides[k];
+        part->whole.strides[k] = -part->whole.strides[k];
+    }
+}
+
+static void cut_axis(swi_cut_walk *part, int64_t length) {
+    swi_axis *axis = &part->walk.axes[part->cut];
+    part->length = swi_min(length, part->whole.size);
+    *axis = (swi_axis){.size = swi_divide_up(part->whole.size, part->length)};
+    for (int k = SWI_ELEMENTS; axis->size > 1 && k <= SWI_PLACES; k++)
+        axis->strides[k] = part->whole.strides[k] * part->length;
+    part->walk.count = part->walk.count / part->whole.size * axis->size;
+}
+
+static bool prefers_along(const swi_axis *kept, const swi_axis *reduced) {
+    if (kept->size >= WIDE)
+        return reduced->size >= LONG && spacing(reduced) < spacing(kept);
+    return reduced->size >= kept->size;
+}
+
+/* `room` is the most elements that a block may have. */
+static void cut_along(swi_reduce_plan *plan, int64_t most_width, int64_t room) {
+    const swi_axis *kept = &plan->groups.whole, *reduced = &plan->leaves.whole;
+    int64_t depth = swi_min(reduced->size, RUN_LENGTH);
+    /* Interleaved runs are read together. Long ones that lie apart are each read to the end. */
+    int64_t width = spacing(kept) < spacing(reduced) ? kept->size
+                    : reduced->size > depth          ? 1
+                                                     : swi_min(room, 4 * RUN_LENGTH) / depth;
+    cut_axis(&plan->groups, swi_min(width, most_width));
+    cut_axis(&plan->leaves, swi_min(depth, room / plan->groups.length));
+}
+
+static void cut_across(swi_reduce_plan *plan, int64_t most_width, int64_t room, swi_fold fold) {
+    int64_t depth = is_search(fold) ? SWI_MAX_SEARCH_DEPTH / 4 * 4 : LINE_COUNT;
+    cut_axis(&plan->groups, swi_min(most_width, room / STAGED_LINE_COUNT));
+    cut_axis(&plan->leaves, swi_min(depth, room / plan->groups.length));
+}
+
+void swi_plan_reduction(swi_reduce_plan *plan, const swi_reduction *reduction,
+                        const swi_recipe *recipe) {
+    swi_cut_walk *groups = &plan->groups, *leaves = &plan->leaves;
+    plan_part(groups, reduction, ~reduction->reduced);
+    plan_part(leaves, reduction, reduction->reduced);
+    int64_t count = groups->walk.count * leaves->walk.count;
+    choose_axis(groups, WIDE, true);
+    choose_axis(leaves, LONG, !is_search(recipe->fold));
+
+    plan->folded = recipe->raises ? swi_real_dtype(recipe->working) : recipe->working;
+    plan->folded = plan->folded == SW_BOOL ? SW_UINT8 : plan->folded;
+    plan->reducer = &swi_active_kernels()->reducers[recipe->fold][plan->folded];
+    plan->partial_size = is_search(recipe->fold)            ? (int)sizeof(swi_candidate)
+                         : recipe->fold == SWI_FOLD_MOMENTS ? (int)sizeof(swi_moments)
+                                                            : swi_dtypes[plan->folded].size;
+    plan->is_along = prefers_along(&groups->whole, &leaves->whole);
+    const swi_axis *line = plan->is_along ? &leaves->whole : &groups->whole;
+    int64_t size = swi_dtypes[recipe->working].size;
+    plan->is_staged = recipe->raises || reduction->input.dtype != recipe->via ||
+                      recipe->via != recipe->working || line->strides[SWI_ELEMENTS] != size;
+
+    int64_t most_width = SWI_MAX_PARTIALS_BYTES / plan->partial_size / 16 * 16;
+    int64_t room = plan->is_staged ? SWI_STAGE_BYTES / size : INT64_MAX;
+    if (plan->is_along)
+        cut_along(plan, most_width, room);
+    else
+        cut_across(plan, most_width, room, recipe->fold);
+    int64_t pieces = swi_min(ENOUGH_PIECES, count / SWI_REDUCE_GRAIN);
+    plan->segments = swi_max(1, swi_min(pieces / groups->walk.count, leaves->walk.count));
+}

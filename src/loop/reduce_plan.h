@@ -1,0 +1,47 @@
+/* How a reduction is cut up. The cuts depend on the layout alone, never on the threads.
+ *
+ * The results are cut into groups, each a stretch of one kept axis. The elements of a group are cut
+ * into leaves, each a stretch of one reduced axis. A kernel folds one leaf of one group, and the
+ * leaves are merged as a balanced tree, which makes a sum pairwise in every direction. When there
+ * are too few groups to share among threads, the leaves are first cut into segments. */
+#ifndef SWI_LOOP_REDUCE_PLAN_H
+#define SWI_LOOP_REDUCE_PLAN_H
+
+#include "loop/reduce.h"
+#include "loop/walk.h"
+
+enum {
+    SWI_STAGE_BYTES = 32768,
+    SWI_REDUCE_GRAIN = 65536 /* the fewest elements worth giving to a thread */
+};
+
+/* The operands of the two walks. The second counts elements, and has no memory behind it: it is the
+ * place of a result in the kept walk, and the index of an element in the reduced one. */
+enum {
+    SWI_ELEMENTS,
+    SWI_PLACES
+};
+
+/* A walk in which axis `cut` steps over stretches of `length` entries of `whole`. */
+typedef struct swi_cut_walk {
+    swi_walk walk;
+    swi_axis whole;
+    int cut;
+    int64_t length;
+    int64_t start[2]; /* the offset of each operand at the first position */
+} swi_cut_walk;
+
+typedef struct swi_reduce_plan {
+    swi_cut_walk groups, leaves;
+    const swi_reducer *reducer;
+    sw_dtype folded;      /* the dtype that the reducer takes */
+    int64_t partial_size; /* in bytes */
+    bool is_along;        /* a block's lines run along the reduced axis */
+    bool is_staged;       /* and must be gathered or converted into a buffer first */
+    int64_t segments;
+} swi_reduce_plan;
+
+void swi_plan_reduction(swi_reduce_plan *plan, const swi_reduction *reduction,
+                        const swi_recipe *recipe);
+
+#endif
