@@ -19,6 +19,7 @@ endif()
 include(cmake/flags.cmake)
 include(cmake/library.cmake)
 include(cmake/kernels.cmake)
+include(cmake/sleef.cmake)
 include(cmake/program.cmake)
 
 if(STRIDEWISE_TESTS)

@@ -1,12 +1,13 @@
 # The kernels: one folder of src/kernels for each instruction set, compiled with that set's flags.
 include(CheckCSourceCompiles)
 
-# Without -fno-trapping-math, gcc will not vectorise a loop that chooses between two floats. It
-# changes no result.
+# Without -fno-trapping-math, gcc will not vectorise a loop that chooses between two floats, nor
+# one that takes square roots without -fno-math-errno. They change no result.
 function(add_instruction_set name)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/kernels/${name}/*.c)
   target_sources(stridewise_objects PRIVATE ${sources})
-  set_property(SOURCE ${sources} PROPERTY COMPILE_OPTIONS -fno-trapping-math ${ARGN})
+  set_property(SOURCE ${sources} PROPERTY COMPILE_OPTIONS -fno-trapping-math -fno-math-errno
+               $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed> ${ARGN})
   if(STRIDEWISE_SANITIZE) # instrumented loops take minutes to optimise fully
     set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS -O1)
   endif()
@@ -20,4 +21,5 @@ add_instruction_set(portable)
 check_c_source_compiles("int main(void) { return __x86_64__; }" STRIDEWISE_X86_64)
 if(STRIDEWISE_X86_64)
   add_instruction_set(avx2 -mavx2 -mfma -mf16c)
+  add_instruction_set(avx512 -mavx512f)
 endif()

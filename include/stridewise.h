@@ -23,6 +23,7 @@
 #include <stridewise/create.h>
 #include <stridewise/dlpack.h>
 #include <stridewise/dtype.h>
+#include <stridewise/elementwise.h>
 #include <stridewise/error.h>
 #include <stridewise/explain.h>
 #include <stridewise/files.h>

@@ -35,6 +35,7 @@ find_missing() {
     need "gcc libc6-dev" compiles "${CC:-cc}" c stdio.h
     need cmake has cmake
     need ninja-build has ninja
+    [ "$(uname -m)" != x86_64 ] || need libsleef-dev compiles "${CC:-cc}" c sleef.h
     [ "$stage" != build ] || return 0
     need g++ compiles "${CXX:-c++}" c++ cstdio
     need pkg-config has pkg-config

@@ -10,7 +10,7 @@ SW_API const char *sw_version(void);
 /* The optional libraries that this build uses or lacks, in words. */
 SW_API const char *sw_libraries(void);
 
-/* The kernels in use: "avx2" or "portable". It is the best that the CPU runs, unless the
+/* The kernels in use: "avx512", "avx2" or "portable". It is the best that the CPU runs, unless the
  * environment variable STRIDEWISE_ISA names another that it runs. */
 SW_API const char *sw_instruction_set(void);
 

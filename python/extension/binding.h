@@ -123,6 +123,18 @@ PyObject *py_tensor_int(PyObject *self);
 PyObject *py_tensor_index(PyObject *self);
 int py_tensor_bool(PyObject *self);
 
+/* ---- operators.c ---- */
+
+enum {
+    PY_MOST_SLOTS = 80
+};
+
+/* Appends the operators to the Tensor's list of slots, which has room for PY_MOST_SLOTS. */
+void py_add_operator_slots(PyType_Slot *slots);
+
+/* Once the type exists. */
+bool py_init_operators(void);
+
 /* ---- storage.c and generator.c ---- */
 
 typedef struct py_storage {
@@ -205,7 +217,8 @@ PyObject *py_tensor_deepcopy(PyObject *self, PyObject *memo);
 /* ---- The module's own functions, by the file that holds them ---- */
 
 extern PyMethodDef py_buffer_functions[], py_dlpack_functions[], py_pickling_functions[],
-    py_setting_functions[], py_report_functions[], py_file_functions[], py_catalog_functions[];
+    py_setting_functions[], py_report_functions[], py_file_functions[], py_catalog_functions[],
+    py_broadcasting_functions[];
 
 /* What set_printoptions has set. */
 extern sw_print_options py_print_options;

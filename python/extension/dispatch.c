@@ -11,7 +11,7 @@ typedef struct {
 } entry_point;
 
 enum {
-    MOST_ENTRY_POINTS = 01000
+    MOST_ENTRY_POINTS = 02000
 };
 
 static entry_point entry_points[MOST_ENTRY_POINTS];
@@ -91,15 +91,20 @@ static const char **read_keywords(py_call *call, PyObject *names) {
     return keywords;
 }
 
+static PyObject *keyword_argument(const char *name, PyObject *const *args,
+                                  const swi_arguments *arguments) {
+    for (size_t i = 0; i < arguments->keyword_count; i++)
+        if (strcmp(arguments->keywords[i], name) == 0)
+            return args[i];
+    return NULL;
+}
+
 /* The argument of a function's first parameter, or NULL. */
 static PyObject *first_argument(const entry_point *entry, PyObject *const *args,
                                 const swi_arguments *arguments) {
     if (arguments->positional_count)
         return args[0];
-    for (size_t i = 0; i < arguments->keyword_count; i++)
-        if (strcmp(arguments->keywords[i], entry->operation->parameters[0].name) == 0)
-            return args[i];
-    return NULL;
+    return keyword_argument(entry->operation->parameters[0].name, args, arguments);
 }
 
 static inline PyObject *run(py_call *call, const entry_point *entry, PyObject *self,
@@ -119,6 +124,8 @@ static inline PyObject *run(py_call *call, const entry_point *entry, PyObject *s
         return NULL;
     swi_result result;
     swi_run(&call->context, entry->operation, entry->access, &arguments, &result);
+    if (!result.error && result.is_out)
+        return to_object(&result, keyword_argument("out", args + count, &arguments));
     return to_object(&result, has_self ? self : first_argument(entry, args, &arguments));
 }
 
@@ -132,7 +139,7 @@ static PyObject *dispatch(PyObject *self, PyObject *const *args, Py_ssize_t coun
 }
 
 /* A built-in method carries no data, so each entry point needs a C function of its own. These
- * macros name 512 of them, in octal. */
+ * macros name 1024 of them, in octal. */
 #define EIGHT(item, n)                                                                             \
     item(n##0) item(n##1) item(n##2) item(n##3) item(n##4) item(n##5) item(n##6) item(n##7)
 #define SIXTY_FOUR(item, n)                                                                        \
@@ -140,12 +147,11 @@ static PyObject *dispatch(PyObject *self, PyObject *const *args, Py_ssize_t coun
     EIGHT(item, n##1)                                                                              \
     EIGHT(item, n##2)                                                                              \
     EIGHT(item, n##3) EIGHT(item, n##4) EIGHT(item, n##5) EIGHT(item, n##6) EIGHT(item, n##7)
-#define EACH_ENTRY_POINT(item)                                                                     \
-    SIXTY_FOUR(item, 00)                                                                           \
-    SIXTY_FOUR(item, 01)                                                                           \
-    SIXTY_FOUR(item, 02)                                                                           \
-    SIXTY_FOUR(item, 03)                                                                           \
-    SIXTY_FOUR(item, 04) SIXTY_FOUR(item, 05) SIXTY_FOUR(item, 06) SIXTY_FOUR(item, 07)
+#define FIVE_TWELVE(item, n)                                                                       \
+    SIXTY_FOUR(item, n##0)                                                                         \
+    SIXTY_FOUR(item, n##1) SIXTY_FOUR(item, n##2) SIXTY_FOUR(item, n##3) SIXTY_FOUR(item, n##4)    \
+        SIXTY_FOUR(item, n##5) SIXTY_FOUR(item, n##6) SIXTY_FOUR(item, n##7)
+#define EACH_ENTRY_POINT(item) FIVE_TWELVE(item, 00) FIVE_TWELVE(item, 01)
 
 #define DEFINE(n)                                                                                  \
     static PyObject *enter_##n(PyObject *self, PyObject *const *args, Py_ssize_t count,            \

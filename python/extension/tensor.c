@@ -257,7 +257,7 @@ bool py_init_tensor(PyObject *module) {
         {"__weaklistoffset__", T_PYSSIZET, offsetof(py_tensor, weak_references), READONLY}, {NULL}};
     PyMethodDef *methods = py_catalog_methods(SWI_METHOD, own_methods);
     PyGetSetDef *properties = methods ? list_properties() : NULL;
-    PyType_Slot slots[] = {
+    PyType_Slot slots[PY_MOST_SLOTS] = {
         {Py_tp_doc, "A dtype, a shape, strides and an offset over a storage, as in PyTorch."},
         {Py_tp_new, tensor_new},
         {Py_tp_dealloc, tensor_dealloc},
@@ -280,8 +280,9 @@ bool py_init_tensor(PyObject *module) {
         {Py_bf_getbuffer, py_tensor_get_buffer},
         {Py_bf_releasebuffer, py_tensor_release_buffer},
         {0}};
+    py_add_operator_slots(slots);
     PyType_Spec spec = {"stridewise.Tensor", sizeof(py_tensor), 0,
                         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots};
     py_tensor_type = properties ? py_add_type(module, &spec, NULL) : NULL;
-    return py_tensor_type != NULL;
+    return py_tensor_type && py_init_operators();
 }

@@ -20,8 +20,16 @@ bool swi_cpu_has_avx2(void) {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
            __get_cpuid(1, &a, &b, &c, &d) && (c & bit_F16C);
 }
+
+bool swi_cpu_has_avx512(void) {
+    return swi_cpu_has_avx2() && __builtin_cpu_supports("avx512f");
+}
 #else
 bool swi_cpu_has_avx2(void) {
+    return false;
+}
+
+bool swi_cpu_has_avx512(void) {
     return false;
 }
 #endif

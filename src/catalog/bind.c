@@ -67,6 +67,15 @@ static bool convert_device(const swi_context *context, const swi_value *value, i
            reject(mismatch, SWI_UNSUPPORTED, value);
 }
 
+static bool convert_operand(swi_parameter_type type, const swi_value *value, sw_operand *operand,
+                            swi_mismatch *mismatch) {
+    if (type == SWI_TAKES_TENSOR_OPERAND && value->type != SWI_VALUE_TENSOR)
+        return reject(mismatch, SWI_WRONG_TYPE, value);
+    return swi_value_operand(value, operand) ||
+           reject(mismatch, value->type == SWI_VALUE_HUGE_INTEGER ? SWI_TOO_LARGE : SWI_WRONG_TYPE,
+                  value);
+}
+
 static bool is_bool(const swi_value *value) {
     return value->type == SWI_VALUE_NUMBER && value->number.kind == SW_NUMBER_BOOL;
 }
@@ -128,6 +137,9 @@ static inline bool convert(const swi_context *context, const swi_parameter *para
                reject(mismatch,
                       value->type == SWI_VALUE_HUGE_INTEGER ? SWI_TOO_LARGE : SWI_WRONG_TYPE,
                       value);
+    case SWI_TAKES_OPERAND:
+    case SWI_TAKES_TENSOR_OPERAND:
+        return convert_operand(type, value, &argument->operand, mismatch);
     case SWI_TAKES_DEVICE:
         return convert_device(context, value, &argument->integer, mismatch);
     default:
@@ -204,7 +216,7 @@ static void run_bound(const swi_context *context, const swi_operation *operation
                       const swi_argument *bound, swi_result *result) {
     result->type = operation->result_type;
     result->error = NULL;
-    result->is_misuse = result->is_detached = false;
+    result->is_misuse = result->is_detached = result->is_out = false;
     result->tensor = NULL;
     operation->run(context, bound, result);
     if (result->type == SWI_GIVES_TENSOR && !result->error && sw_failed(result->tensor)) {

@@ -19,6 +19,8 @@ typedef enum swi_parameter_type {
     SWI_TAKES_SIZES,    /* a sequence, or all the remaining positional arguments */
     SWI_TAKES_DIMS,     /* a sequence, or one integer */
     SWI_TAKES_NUMBER,
+    SWI_TAKES_OPERAND,        /* a tensor or a number */
+    SWI_TAKES_TENSOR_OPERAND, /* a tensor, passed on as an operand */
     SWI_TAKES_BOOL,
     SWI_TAKES_STRING,
     SWI_TAKES_DTYPE,
@@ -48,6 +50,7 @@ typedef struct swi_argument {
         sw_tensors tensors;
         sw_dims list;
         sw_scalar number;
+        sw_operand operand;
         const swi_value *value; /* for the other types */
     };
 } swi_argument;
@@ -72,6 +75,7 @@ typedef struct swi_result {
     sw_error *error;  /* owned; if it is set, nothing else is */
     bool is_misuse;   /* the error is that the arguments do not suit the signature */
     bool is_detached; /* PyTorch does not count the tensor as a view, though it shares a storage */
+    bool is_out;      /* the tensor is the argument called `out` */
     union {
         sw_tensor *tensor;
         sw_tensor *pair[2];

@@ -7,6 +7,7 @@
 #include "catalog/adapters.h"
 #include "catalog/bind.h"
 #include "catalog/data.h"
+#include "catalog/elementwise.h"
 #include "catalog/reductions.h"
 
 #define OP(name, ...) ENTRY(#name, run_##name, false, __VA_ARGS__)
@@ -33,6 +34,9 @@
 #define SIZES(name) REQUIRED(name, SIZES)
 #define DIMS(name) REQUIRED(name, DIMS)
 #define NUMBER(name) REQUIRED(name, NUMBER)
+#define OPERAND(name) REQUIRED(name, OPERAND)
+#define TENSOR_OPERAND(name) REQUIRED(name, TENSOR_OPERAND)
+#define OUT KEYWORD(out, TENSOR)
 #define STRING(name) REQUIRED(name, STRING)
 #define DTYPE(name) REQUIRED(name, DTYPE)
 #define STORAGE(name) REQUIRED(name, STORAGE)

@@ -31,6 +31,8 @@ static const struct {
     [SWI_TAKES_SIZES] = {"*_Int | _Ints", "integers or a tuple of integers"},
     [SWI_TAKES_DIMS] = {"_Int | _Ints", "an integer or a tuple of them"},
     [SWI_TAKES_NUMBER] = {"_Number | Tensor", "a number"},
+    [SWI_TAKES_OPERAND] = {"_Number | Tensor", "a tensor or a number"},
+    [SWI_TAKES_TENSOR_OPERAND] = {"Tensor", "a tensor"},
     [SWI_TAKES_BOOL] = {"_bool", "True or False"},
     [SWI_TAKES_STRING] = {"_String", "a string"},
     [SWI_TAKES_DTYPE] = {"_DTypeLike", "a dtype, such as torch.float32"},

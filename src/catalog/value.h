@@ -50,6 +50,15 @@ const char *swi_value_type_name(const swi_value *value);
 /* Reads an integer, or an integer tensor of one element, that fits int64_t. A bool is none. */
 bool swi_value_integer(const swi_value *value, int64_t *integer);
 
+/* Reads a tensor or a number. */
+static inline bool swi_value_operand(const swi_value *value, sw_operand *operand) {
+    if ((operand->is_number = value->type == SWI_VALUE_NUMBER))
+        operand->number = value->number;
+    else if (value->type == SWI_VALUE_TENSOR)
+        operand->tensor = value->tensor;
+    return operand->is_number || value->type == SWI_VALUE_TENSOR;
+}
+
 /* Reads a number, or a tensor with no dims. */
 bool swi_value_number(const swi_value *value, sw_scalar *number);
 

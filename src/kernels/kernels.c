@@ -10,23 +10,27 @@
 #include "base/checked.h"
 #include "base/cpu.h"
 #include "kernels/avx2/avx2.h"
+#include "kernels/maps.h"
 #include "kernels/portable/portable.h"
 
 /* From the plainest to the best. Each table starts as a copy of the one before it. */
 static const struct {
     const char *name;
     bool (*is_supported)(void);
-    void (*installers[8])(swi_kernels *kernels);
+    void (*installers[12])(swi_kernels *kernels);
 } instruction_sets[] = {
     {"portable",
      NULL,
-     {swi_portable_install_conversions, swi_portable_install_copies,
+     {swi_portable_install_conversions, swi_portable_install_maps, swi_portable_install_copies,
       swi_portable_install_reducers}},
 #ifdef SWI_WITH_AVX2
     {"avx2",
      swi_cpu_has_avx2,
-     {swi_avx2_install_conversions, swi_avx2_install_runs, swi_avx2_install_tiles,
-      swi_avx2_install_channels, swi_avx2_install_reducers}},
+     {swi_avx2_install_conversions, swi_avx2_install_maps, swi_avx2_install_runs,
+      swi_avx2_install_tiles, swi_avx2_install_channels, swi_avx2_install_reducers}},
+#endif
+#ifdef SWI_WITH_AVX512
+    {"avx512", swi_cpu_has_avx512, {swi_avx512_install_maps}},
 #endif
 };
 

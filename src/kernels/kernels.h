@@ -60,6 +60,8 @@ typedef struct swi_kernels {
 
     swi_reducer reducers[SWI_FOLD_COUNT][SW_COMPLEX128 + 1];
 
+    const struct swi_map_kernels *maps;
+
     /* [to][from], on adjacent and aligned elements; NULL for a pair with no direct loop. */
     swi_conversion *convert[SWI_DTYPE_COUNT][SWI_DTYPE_COUNT];
 } swi_kernels;

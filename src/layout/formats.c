@@ -63,23 +63,27 @@ bool sw_layout_is_contiguous(const sw_layout *layout, sw_memory_format format) {
 
 /* Positive if dim a is slower in memory than dim b, negative if faster, and 0 if strides do not
  * tell: a stride of 0 has no place in memory. */
-static int compare_speed(const sw_layout *layout, int a, int b) {
-    int64_t stride_a = swi_abs(layout->strides[a]), stride_b = swi_abs(layout->strides[b]);
-    if (stride_a == 0 || stride_b == 0)
-        return 0;
-    if (stride_a != stride_b)
-        return stride_a < stride_b ? -1 : 1;
-    return layout->shape[a] > layout->shape[b];
+static int compare_speed(const sw_layout *layouts, int count, int a, int b) {
+    for (const sw_layout *layout = layouts; layout < layouts + count; layout++) {
+        int64_t stride_a = swi_abs(layout->strides[a]), stride_b = swi_abs(layout->strides[b]);
+        if (stride_a == 0 || stride_b == 0)
+            continue;
+        if (stride_a != stride_b)
+            return stride_a < stride_b ? -1 : 1;
+        if (layout->shape[a] > layout->shape[b])
+            return 1;
+    }
+    return 0;
 }
 
 /* An insertion sort from row-major order. The comparison is not an ordering, so the result depends
  * on the algorithm: as in PyTorch, a dim jumps over those that it cannot be compared with, and
  * they keep their places. */
-void swi_layout_order(const sw_layout *layout, int *order) {
-    for (int n = 0; n < layout->rank; n++) {
-        int dim = order[n] = layout->rank - 1 - n;
+void swi_layouts_order(const sw_layout *layouts, int count, int *order) {
+    for (int n = 0; n < layouts->rank; n++) {
+        int dim = order[n] = layouts->rank - 1 - n;
         for (int place = n, earlier = n - 1; earlier >= 0; earlier--) {
-            int comparison = compare_speed(layout, order[earlier], dim);
+            int comparison = compare_speed(layouts, count, order[earlier], dim);
             if (comparison < 0)
                 break;
             if (comparison > 0) {

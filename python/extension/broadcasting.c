@@ -1,0 +1,71 @@
+/* The two functions that take any number of shapes or tensors. */
+#include "binding.h"
+
+static PyObject *shape_of_all(py_call *call, PyObject *args) {
+    size_t count = (size_t)Py_SIZE(args);
+    sw_dims *shapes = swi_arena_take(&call->arena, count, sizeof *shapes);
+    if (!shapes)
+        return PyErr_NoMemory();
+    for (size_t i = 0; i < count; i++) {
+        PyObject *item = PyTuple_GetItem(args, (Py_ssize_t)i);
+        PY_AUTO PyObject *shape = PyLong_Check(item) ? PyTuple_Pack(1, item) : Py_NewRef(item);
+        if (!shape || !py_to_dims(call, shape, &shapes[i]))
+            return NULL;
+    }
+    sw_layout common;
+    sw_error *error = sw_broadcast_shapes_at(&call->context.site, shapes, count, &common);
+    return error ? py_raise(error) : py_size_of(sw_dims_of(common.shape, (size_t)common.rank));
+}
+
+static PyObject *views_of_all(py_call *call, PyObject *args) {
+    Py_ssize_t count = Py_SIZE(args);
+    const sw_tensor **tensors = swi_arena_take(&call->arena, (size_t)count, sizeof *tensors);
+    sw_tensor **views = swi_arena_take(&call->arena, (size_t)count, sizeof *views);
+    if (!tensors || !views)
+        return PyErr_NoMemory();
+    for (Py_ssize_t i = 0; i < count; i++) {
+        if (!py_is_tensor(PyTuple_GetItem(args, i)))
+            return py_fail(SW_TYPE_ERROR, "broadcast_tensors",
+                           "broadcast_tensors() takes tensors, and argument %zd is not one", i);
+        tensors[i] = py_handle(PyTuple_GetItem(args, i));
+    }
+    sw_error *error =
+        sw_broadcast_tensors_at(&call->context.site, (sw_tensors){tensors, (size_t)count}, views);
+    if (error)
+        return py_raise(error);
+    PyObject *tuple = PyTuple_New(count);
+    for (Py_ssize_t i = 0; i < count; i++) {
+        PyObject *view = tuple ? py_wrap_view(sw_retain(views[i]), PyTuple_GetItem(args, i)) : NULL;
+        sw_release(views[i]);
+        if (view)
+            PyTuple_SetItem(tuple, i, view);
+        else
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+static PyObject *in_a_call(PyObject *(*function)(py_call *, PyObject *), PyObject *args) {
+    py_call call;
+    py_call_open(&call);
+    PyObject *result = function(&call, args);
+    py_call_close(&call);
+    return result;
+}
+
+static PyObject *broadcast_shapes(PyObject *module, PyObject *args) {
+    (void)module;
+    return in_a_call(shape_of_all, args);
+}
+
+static PyObject *broadcast_tensors(PyObject *module, PyObject *args) {
+    (void)module;
+    return in_a_call(views_of_all, args);
+}
+
+PyMethodDef py_broadcasting_functions[] = {
+    {"broadcast_shapes", broadcast_shapes, METH_VARARGS,
+     "broadcast_shapes(*shapes)\n    The shape that these broadcast to."},
+    {"broadcast_tensors", broadcast_tensors, METH_VARARGS,
+     "broadcast_tensors(*tensors)\n    Views of the tensors, expanded to their common shape."},
+    {NULL}};

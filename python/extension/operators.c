@@ -1,0 +1,160 @@
+/* Python's operators on tensors. They need no signature matched, so most call the library itself.
+ */
+#include "binding.h"
+
+#include <string.h>
+
+/* X(slot, operation) */
+#define BINARY_SLOTS(X)                                                                            \
+    X(add, SW_ADD)                                                                                 \
+    X(subtract, SW_SUB)                                                                            \
+    X(multiply, SW_MUL)                                                                            \
+    X(true_divide, SW_DIV)                                                                         \
+    X(floor_divide, SW_FLOOR_DIVIDE)                                                               \
+    X(remainder, SW_REMAINDER)                                                                     \
+    X(and, SW_BITWISE_AND)                                                                         \
+    X(or, SW_BITWISE_OR)                                                                           \
+    X(xor, SW_BITWISE_XOR)                                                                         \
+    X(lshift, SW_BITWISE_LEFT_SHIFT)                                                               \
+    X(rshift, SW_BITWISE_RIGHT_SHIFT)
+
+typedef enum reading {
+    FAILED,
+    FOREIGN,
+    READ
+} reading;
+
+/* Tensors, numbers and other libraries' arrays are operands. Other objects get their own turn. */
+static inline reading read_operand(py_call *call, PyObject *object, sw_operand *operand) {
+    if (py_is_tensor(object)) {
+        operand->is_number = false;
+        operand->tensor = py_handle(object);
+        return READ;
+    }
+    if (!PyLong_Check(object) && !PyFloat_Check(object) && !PyComplex_Check(object) &&
+        !(PyObject_CheckBuffer(object) && PyObject_HasAttrString(object, "dtype")))
+        return FOREIGN;
+    swi_value value;
+    if (!py_to_value(call, object, &value))
+        return FAILED;
+    if (value.type == SWI_VALUE_HUGE_INTEGER) {
+        PyErr_SetString(PyExc_OverflowError, "the integer overflows 64 bits: write it as a float");
+        return FAILED;
+    }
+    return swi_value_operand(&value, operand) ? READ : FOREIGN;
+}
+
+static PyObject *operate(sw_op op, PyObject *left, PyObject *right, bool is_in_place) {
+    py_call call;
+    sw_operand operands[2];
+    py_call_open(&call);
+    reading read = read_operand(&call, left, &operands[0]);
+    if (read == READ)
+        read = read_operand(&call, right, &operands[1]);
+    PyObject *result = read == FOREIGN ? Py_NewRef(Py_NotImplemented) : NULL;
+    if (read == READ && is_in_place) {
+        sw_error *error = sw_apply__at(&call.context.site, op, (sw_operands){operands, 2});
+        result = error ? py_raise(error) : Py_NewRef(left);
+    } else if (read == READ) {
+        result = py_wrap(sw_apply_at(&call.context.site, op, (sw_operands){operands, 2}));
+    }
+    py_call_close(&call);
+    return result;
+}
+
+#define DEFINE(slot, op)                                                                           \
+    static PyObject *operator_##slot(PyObject *left, PyObject *right) {                            \
+        return operate(op, left, right, false);                                                    \
+    }                                                                                              \
+    static PyObject *in_place_##slot(PyObject *left, PyObject *right) {                            \
+        return operate(op, left, right, true);                                                     \
+    }
+BINARY_SLOTS(DEFINE)
+
+static PyObject *power(PyObject *left, PyObject *right, PyObject *modulus) {
+    return modulus == Py_None ? operate(SW_POW, left, right, false) : Py_NewRef(Py_NotImplemented);
+}
+
+static PyObject *in_place_power(PyObject *left, PyObject *right, PyObject *modulus) {
+    return modulus == Py_None ? operate(SW_POW, left, right, true) : Py_NewRef(Py_NotImplemented);
+}
+
+static PyObject *compare(PyObject *self, PyObject *other, int comparison) {
+    static const sw_op ops[] = {[Py_LT] = SW_LT, [Py_LE] = SW_LE, [Py_EQ] = SW_EQ,
+                                [Py_NE] = SW_NE, [Py_GT] = SW_GT, [Py_GE] = SW_GE};
+    return operate(ops[comparison], self, other, false);
+}
+
+static PyObject *unary(sw_op op, PyObject *self) {
+    sw_site site = py_site(NULL);
+    return py_wrap(sw_unary_at(&site, op, py_handle(self)));
+}
+
+static PyObject *negative(PyObject *self) {
+    return unary(SW_NEG, self);
+}
+
+static PyObject *absolute(PyObject *self) {
+    return unary(SW_ABS, self);
+}
+
+static PyObject *invert(PyObject *self) {
+    return unary(SW_BITWISE_NOT, self);
+}
+
+/* The operators that are methods of the catalog. */
+static PyObject *positive_method, *matmul_method;
+
+static PyObject *positive(PyObject *self) {
+    return PyObject_CallFunctionObjArgs(positive_method, self, NULL);
+}
+
+static PyObject *matrix_multiply(PyObject *left, PyObject *right) {
+    if (!py_is_tensor(left) || !py_is_tensor(right) || !matmul_method)
+        Py_RETURN_NOTIMPLEMENTED;
+    return PyObject_CallFunctionObjArgs(matmul_method, left, right, NULL);
+}
+
+/* `item in x` is whether x == item anywhere. */
+static int contains(PyObject *self, PyObject *item) {
+    PY_AUTO PyObject *matches = operate(SW_EQ, self, item, false);
+    if (matches == Py_NotImplemented)
+        py_fail(SW_RUNTIME_ERROR, "contains", "only a number or a tensor can be in a tensor");
+    if (!matches || matches == Py_NotImplemented)
+        return -1;
+    sw_site site = py_site("__contains__(...)");
+    SW_AUTO sw_tensor *no = sw_zeros_at(&site, SW_NO_DIMS, SW_BOOL, SW_CPU);
+    bool is_absent = false;
+    sw_error *error = sw_allclose_at(&site, py_handle(matches), no, 0, 0, false, &is_absent);
+    if (error)
+        py_raise(error);
+    return error ? -1 : !is_absent;
+}
+
+#define SLOTS(slot, op) {Py_nb_##slot, operator_##slot}, {Py_nb_inplace_##slot, in_place_##slot},
+
+void py_add_operator_slots(PyType_Slot *slots) {
+    static const PyType_Slot operators[] = {BINARY_SLOTS(SLOTS){Py_nb_power, power},
+                                            {Py_nb_inplace_power, in_place_power},
+                                            {Py_nb_matrix_multiply, matrix_multiply},
+                                            {Py_nb_negative, negative},
+                                            {Py_nb_positive, positive},
+                                            {Py_nb_absolute, absolute},
+                                            {Py_nb_invert, invert},
+                                            {Py_tp_richcompare, compare},
+                                            {Py_sq_contains, contains}};
+    _Static_assert(sizeof operators / sizeof *operators < PY_MOST_SLOTS / 2, "room for the slots");
+    while (slots->slot)
+        slots++;
+    memcpy(slots, operators, sizeof operators);
+}
+
+bool py_init_operators(void) {
+    PyObject *type = (PyObject *)py_tensor_type;
+    if (PyObject_HasAttrString(type, "matmul"))
+        matmul_method = PyObject_GetAttrString(type, "matmul");
+    positive_method = PyObject_GetAttrString(type, "positive");
+    /* With this, NumPy leaves `array + tensor` to the tensor. */
+    PY_AUTO PyObject *priority = positive_method ? PyLong_FromLong(1000) : NULL;
+    return priority && PyObject_SetAttrString(type, "__array_priority__", priority) == 0;
+}

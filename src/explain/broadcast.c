@@ -1,0 +1,200 @@
+#include "explain/broadcast.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "explain/failures.h"
+#include "explain/fix.h"
+#include "explain/shapes.h"
+#include "layout/broadcast.h"
+
+enum {
+    NAME_BYTES = 32
+};
+
+static const char *name_of(const swi_lineup *lineup, size_t k, char buffer[NAME_BYTES]) {
+    if (lineup->names)
+        return lineup->names[k];
+    snprintf(buffer, NAME_BYTES, "tensors[%zu]", k);
+    return buffer;
+}
+
+/* The code of the call, on either side of the end of one operand. */
+typedef struct frame {
+    swi_text before, after;
+} frame;
+
+static frame frame_around(const swi_attempt *attempt, const swi_lineup *lineup, size_t which) {
+    frame code = {0};
+    char buffer[NAME_BYTES];
+    if (!lineup->names) {
+        swi_text_add(&code.before, name_of(lineup, which, buffer));
+        return code;
+    }
+    swi_text *text = lineup->is_method && which == 0 ? &code.after : &code.before;
+    swi_text_add(text, text == &code.after ? "." : "");
+    swi_call_write_name(text, NULL, attempt->call);
+    for (size_t k = lineup->is_method; k < lineup->count; k++) {
+        swi_text_printf(text, "%s%s", k == lineup->is_method ? "(" : ", ", lineup->names[k]);
+        text = k == which ? &code.after : text;
+    }
+    swi_text_add(text, ")");
+    return code;
+}
+
+static swi_proposal proposal_in(const frame *code) {
+    return (swi_proposal){.before = code->before.length ? swi_text_string(&code->before) : NULL,
+                          .after = swi_text_string(&code->after)};
+}
+
+static void close_frame(frame *code, sw_finding *finding) {
+    finding->because.failed |= code->before.failed || code->after.failed;
+    swi_text_free(&code->before);
+    swi_text_free(&code->after);
+}
+
+/* The shape that all the operands but one broadcast to, if they do. */
+static bool shape_without(const swi_lineup *lineup, size_t which, sw_layout *common) {
+    swi_layout_begin(common, 0);
+    for (size_t k = 0; k < lineup->count; k++)
+        if (k != which && lineup->steps[k] &&
+            !swi_broadcast_with(common, swi_step_shape(lineup->steps[k]), NULL))
+            return false;
+    return true;
+}
+
+/* Offers keepdim=True and blames the reduction, if one left the operand with too few dims. */
+static bool try_keepdim(sw_finding *finding, const swi_lineup *lineup, size_t which) {
+    swi_blame rank = {lineup->steps[which], SW_FAULT_RANK, {0}};
+    const swi_step *reduction = swi_blame_origin(rank).step;
+    if (!reduction || reduction->call.rule != SWI_RULE_REDUCE || !reduction->parent ||
+        !swi_dims_equal(swi_step_shape(reduction), swi_step_shape(rank.step)))
+        return false;
+    sw_layout kept, common;
+    swi_step_layout(reduction->parent, &kept);
+    for (int d = 0; d < kept.rank; d++)
+        kept.shape[d] = reduction->call.dropped >> d & 1 ? 1 : kept.shape[d];
+    if (!shape_without(lineup, which, &common) ||
+        !swi_broadcast_with(&common, swi_shape(&kept), NULL))
+        return false;
+    swi_text call = {0};
+    frame code = {0};
+    swi_call_write(&call, NULL, &reduction->call);
+    const char *written = swi_text_string(&call), *end = strrchr(written, ')');
+    swi_text_add_bytes(&code.before, written, end ? (size_t)(end - written) : 0);
+    swi_text_add(&code.before, ", keepdim=True)");
+    swi_text_add(&code.after, "in that earlier call, it gives shape ");
+    swi_text_tuple(&code.after, swi_shape(&kept));
+    swi_try_fix(finding, reduction,
+                &(swi_proposal){.before = swi_text_string(&code.before),
+                                .remark = swi_text_string(&code.after)});
+    swi_finding_blame(finding, rank);
+    code.before.failed |= call.failed;
+    swi_text_free(&call);
+    close_frame(&code, finding);
+    return true;
+}
+
+/* Tries the changes after which the operand fits the others' shape. With `may_grow`, tries instead
+ * to put its dims in front of theirs, as for an outer product. */
+static void try_realigning(sw_finding *finding, const swi_attempt *attempt,
+                           const swi_lineup *lineup, size_t which, bool may_grow) {
+    const swi_step *step = lineup->steps[which];
+    sw_layout common;
+    if (!shape_without(lineup, which, &common))
+        return;
+    frame code = frame_around(attempt, lineup, which);
+    swi_proposal proposal = proposal_in(&code);
+    if (!may_grow) {
+        swi_call fits = {SWI_RULE_EXPAND, .lists = {swi_shape(&common)}};
+        proposal.test = &fits;
+        swi_propose_realignments(finding, step, proposal);
+    } else if (step->rank == 1 && common.rank == 1) {
+        proposal.calls[proposal.count++] = (swi_call){SWI_RULE_UNSQUEEZE, .numbers = {1}};
+        proposal.remark = "pairs every element of one with every element of the other";
+        swi_try_fix(finding, step, &proposal);
+    }
+    close_frame(&code, finding);
+}
+
+/* Writes the message and the reason, and returns how far from the right the clash is. */
+static int draft_clash(sw_error *draft, const swi_attempt *attempt, const char *const *names,
+                       const sw_dims *shapes) {
+    sw_layout common = {0};
+    sw_refusal why = {.reason = ""};
+    swi_broadcast_with(&common, shapes[0], NULL);
+    swi_broadcast_with(&common, shapes[1], &why);
+    swi_error_begin(draft, attempt, SW_RUNTIME_ERROR, SW_BROADCAST_MISMATCH);
+    sw_finding *finding = &draft->finding;
+    swi_text_add(&finding->message, "cannot broadcast ");
+    swi_text_tuple(&finding->message, shapes[0]);
+    swi_text_add(&finding->message, " with ");
+    swi_text_tuple(&finding->message, shapes[1]);
+    swi_text_fill(&finding->because, why.reason, why.facts);
+    int column = (int)shapes[1].count - why.dims[0];
+    swi_write_lined_up(&finding->because, names, shapes, 2, column);
+    return column;
+}
+
+sw_error *swi_explain_shapes(const swi_attempt *attempt, sw_dims first, sw_dims second) {
+    sw_error draft;
+    draft_clash(&draft, attempt, (const char *[]){"so far", "next"}, (sw_dims[]){first, second});
+    return swi_error_finish(&draft);
+}
+
+static bool clash(const swi_step *a, const swi_step *b) {
+    sw_layout common;
+    swi_step_layout(a, &common);
+    return !swi_broadcast_with(&common, swi_step_shape(b), NULL);
+}
+
+static swi_blame size_in(const swi_step *step, int column) {
+    return (swi_blame){step, SW_FAULT_SIZE, {step->rank - column}};
+}
+
+/* Whether some step changed the size after the tensor was made. */
+static bool was_resized(const swi_step *step, int column) {
+    const swi_step *origin = swi_blame_origin(size_in(step, column)).step;
+    return origin && origin->parent;
+}
+
+sw_error *swi_explain_broadcast(const swi_attempt *attempt, const swi_lineup *lineup,
+                                size_t culprit) {
+    const swi_step *const *steps = lineup->steps;
+    size_t first = 0;
+    while (!steps[first] || !clash(steps[first], steps[culprit]))
+        first++;
+    char buffers[2][NAME_BYTES];
+    const char *names[] = {name_of(lineup, first, buffers[0]),
+                           name_of(lineup, culprit, buffers[1])};
+    sw_dims shapes[] = {swi_step_shape(steps[first]), swi_step_shape(steps[culprit])};
+    sw_error draft;
+    sw_finding *finding = &draft.finding;
+    int column = draft_clash(&draft, attempt, names, shapes);
+    /* The operand with fewer dims is the likelier to be lined up wrongly. */
+    size_t suspect = steps[first]->rank < steps[culprit]->rank ? first : culprit;
+    size_t other = first + culprit - suspect;
+    if (!try_keepdim(finding, lineup, suspect) && !try_keepdim(finding, lineup, other)) {
+        bool is_other = was_resized(steps[other], column) && !was_resized(steps[suspect], column);
+        swi_finding_blame(finding, size_in(steps[is_other ? other : suspect], column));
+    }
+    try_realigning(finding, attempt, lineup, suspect, false);
+    if (finding->fix_count == 0)
+        try_realigning(finding, attempt, lineup, other, false);
+    if (finding->fix_count == 0)
+        try_realigning(finding, attempt, lineup, first, true);
+    return swi_error_finish(&draft);
+}
+
+sw_error *swi_explain_outgrowth(const swi_attempt *attempt, const swi_lineup *lineup,
+                                size_t culprit) {
+    frame code = frame_around(attempt, lineup, culprit);
+    sw_error *error =
+        code.before.failed || code.after.failed
+            ? &swi_out_of_memory_error
+            : swi_explain_misfit(attempt, lineup->steps[culprit], swi_text_string(&code.before),
+                                 swi_text_string(&code.after));
+    swi_text_free(&code.before);
+    swi_text_free(&code.after);
+    return error;
+}

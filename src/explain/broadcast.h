@@ -1,0 +1,26 @@
+/* Why operands do not broadcast, and what would. */
+#ifndef SWI_EXPLAIN_BROADCAST_H
+#define SWI_EXPLAIN_BROADCAST_H
+
+#include "explain/finding.h"
+
+/* The operands of a call that broadcasts. */
+typedef struct swi_lineup {
+    const swi_step *const *steps; /* NULL for a number */
+    size_t count;
+    const char *const *names; /* of their parameters; or NULL, and they are numbered */
+    bool is_method;           /* of the first operand */
+} swi_lineup;
+
+/* Operand number `culprit` is the first that clashes with those before it. */
+sw_error *swi_explain_broadcast(const swi_attempt *attempt, const swi_lineup *lineup,
+                                size_t culprit);
+
+/* The same for two shapes that have no history. */
+sw_error *swi_explain_shapes(const swi_attempt *attempt, sw_dims first, sw_dims second);
+
+/* The call is in place, and operand `culprit` would make the first operand grow. */
+sw_error *swi_explain_outgrowth(const swi_attempt *attempt, const swi_lineup *lineup,
+                                size_t culprit);
+
+#endif

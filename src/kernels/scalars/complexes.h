@@ -1,0 +1,64 @@
+/* The definitions for a complex dtype, whose parts are of type PART. */
+#define KIND COMPLEX_KIND
+
+SCALAR T OF(from_parts)(PART real, PART imaginary) {
+    union {
+        PART parts[2];
+        T whole;
+    } number = {{real, imaginary}};
+    return number.whole;
+}
+
+SCALAR T OF(add)(T x, T y) {
+    return x + y;
+}
+
+SCALAR T OF(sub)(T x, T y) {
+    return x - y;
+}
+
+/* C's own product tries to rescue infinities from NaN, and PyTorch's does not. */
+SCALAR T OF(mul)(T x, T y) {
+    PART a = creal(x), b = cimag(x), c = creal(y), d = cimag(y);
+    return OF(from_parts)(a * c - b * d, a * d + b * c);
+}
+
+/* Smith's method: dividing through by the divisor's larger part avoids squaring it. */
+SCALAR T OF(div)(T x, T y) {
+    PART a = creal(x), b = cimag(x), c = creal(y), d = cimag(y);
+    if (y == 0)
+        return OF(from_parts)(a / fabs(c), b / fabs(d));
+    if (fabs(c) >= fabs(d)) {
+        PART ratio = d / c, scale = 1 / (c + d * ratio);
+        return OF(from_parts)((a + b * ratio) * scale, (b - a * ratio) * scale);
+    }
+    PART ratio = c / d, scale = 1 / (d + c * ratio);
+    return OF(from_parts)((a * ratio + b) * scale, (b * ratio - a) * scale);
+}
+
+SCALAR T OF(pow)(T x, T y) {
+    return y == 0 ? 1 : pow(x, y);
+}
+
+SCALAR T OF(conj_physical)(T x) {
+    return OF(from_parts)(creal(x), -cimag(x));
+}
+
+SCALAR bool OF(isnan)(T x) {
+    return isnan(creal(x)) || isnan(cimag(x));
+}
+
+SCALAR bool OF(isinf)(T x) {
+    return isinf(creal(x)) || isinf(cimag(x));
+}
+
+SCALAR bool OF(isfinite)(T x) {
+    return isfinite(creal(x)) && isfinite(cimag(x));
+}
+
+#include "kernels/scalars/common.h"
+#include "kernels/scalars/inexact.h"
+
+#include "kernels/scalars/loops.h"
+#undef KIND
+#undef PART

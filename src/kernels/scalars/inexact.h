@@ -1,0 +1,51 @@
+/* The definitions that floats and complex numbers share. */
+
+SCALAR T OF(neg)(T x) {
+    return -x;
+}
+
+SCALAR PART OF(abs)(T x) {
+    return fabs(x);
+}
+
+SCALAR T OF(reciprocal)(T x) {
+    return OF(div)(1, x);
+}
+
+SCALAR T OF(sqrt)(T x) {
+    return sqrt(x);
+}
+
+SCALAR T OF(rsqrt)(T x) {
+    return OF(reciprocal)(sqrt(x));
+}
+
+SCALAR T OF(exp)(T x) {
+    return exp(x);
+}
+
+SCALAR T OF(log)(T x) {
+    return log(x);
+}
+
+SCALAR T OF(sin)(T x) {
+    return sin(x);
+}
+
+SCALAR T OF(cos)(T x) {
+    return cos(x);
+}
+
+SCALAR T OF(tanh)(T x) {
+    return tanh(x);
+}
+
+SCALAR T OF(sigmoid)(T x) {
+    return OF(reciprocal)(1 + exp(-x));
+}
+
+SCALAR bool OF(isclose)(T x, T y, swi_tolerance tolerance) {
+    PART error = fabs(x - y), allowed = (PART)tolerance.atol + fabs((PART)tolerance.rtol * y);
+    return x == y || (tolerance.equal_nan && OF(isnan)(x) && OF(isnan)(y)) ||
+           (error < (PART)INFINITY && error <= allowed);
+}

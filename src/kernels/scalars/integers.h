@@ -1,0 +1,141 @@
+/* The definitions for an integer dtype or bool. Arithmetic wraps, so it is done in the unsigned
+ * type WRAPPING. */
+#define PART T
+
+SCALAR T OF(add)(T x, T y) {
+    return (T)((WRAPPING)x + (WRAPPING)y);
+}
+
+SCALAR T OF(sub)(T x, T y) {
+    return (T)((WRAPPING)x - (WRAPPING)y);
+}
+
+SCALAR T OF(mul)(T x, T y) {
+    return (T)((WRAPPING)x * (WRAPPING)y);
+}
+
+SCALAR T OF(neg)(T x) {
+    return OF(sub)(0, x);
+}
+
+SCALAR bool OF(is_negative)(T x) {
+    return x < 1 && x != 0;
+}
+
+SCALAR T OF(abs)(T x) {
+    return OF(is_negative)(x) ? OF(neg)(x) : x;
+}
+
+SCALAR T OF(floor)(T x) {
+    return x;
+}
+
+SCALAR T OF(ceil)(T x) {
+    return x;
+}
+
+SCALAR T OF(round)(T x) {
+    return x;
+}
+
+SCALAR T OF(trunc)(T x) {
+    return x;
+}
+
+SCALAR bool OF(isnan)(T x) {
+    (void)x;
+    return false;
+}
+
+SCALAR bool OF(isinf)(T x) {
+    (void)x;
+    return false;
+}
+
+SCALAR bool OF(isfinite)(T x) {
+    (void)x;
+    return true;
+}
+
+/* The CPU traps on dividing the least integer by -1. It traps on 0 too, which has been refused,
+ * unless another thread has written one since. */
+SCALAR bool OF(may_trap)(T y) {
+    return y == 0 || (OF(is_negative)(y) && y == (T)-1);
+}
+
+SCALAR T OF(trunc_divide)(T x, T y) {
+    return OF(may_trap)(y) ? OF(neg)(x) : (T)(x / y);
+}
+
+SCALAR T OF(fmod)(T x, T y) {
+    return OF(may_trap)(y) ? 0 : (T)(x % y);
+}
+
+SCALAR bool OF(is_rounded_up)(T x, T y) {
+    return OF(fmod)(x, y) != 0 && OF(is_negative)(x) != OF(is_negative)(y);
+}
+
+SCALAR T OF(floor_divide)(T x, T y) {
+    return OF(sub)(OF(trunc_divide)(x, y), OF(is_rounded_up)(x, y));
+}
+
+SCALAR T OF(remainder)(T x, T y) {
+    return OF(add)(OF(fmod)(x, y), OF(is_rounded_up)(x, y) ? y : 0);
+}
+
+/* By squaring. A negative power is a fraction, and so 0, unless the base is 1 or -1. */
+SCALAR T OF(pow)(T x, T y) {
+    if (OF(is_negative)(y))
+        return OF(abs)(x) != 1 ? 0 : y & 1 ? x : 1;
+    T power = 1;
+    for (WRAPPING rest = (WRAPPING)y; rest; rest >>= 1, x = OF(mul)(x, x))
+        power = rest & 1 ? OF(mul)(power, x) : power;
+    return power;
+}
+
+SCALAR T OF(bitwise_not)(T x) {
+    return (T)(KIND(!x, ~x, , ));
+}
+
+SCALAR T OF(bitwise_and)(T x, T y) {
+    return x & y;
+}
+
+SCALAR T OF(bitwise_or)(T x, T y) {
+    return x | y;
+}
+
+SCALAR T OF(bitwise_xor)(T x, T y) {
+    return x ^ y;
+}
+
+/* A negative shift counts as a huge one. */
+SCALAR T OF(bitwise_left_shift)(T x, T y) {
+    return (WRAPPING)y < 8 * sizeof x ? (T)((WRAPPING)x << y) : 0;
+}
+
+SCALAR T OF(bitwise_right_shift)(T x, T y) {
+    return (T)((WRAPPING)y < 8 * sizeof x ? x >> y : -OF(is_negative)(x));
+}
+
+SCALAR bool OF(logical_not)(T x) {
+    return !x;
+}
+
+SCALAR bool OF(logical_and)(T x, T y) {
+    return x & y;
+}
+
+SCALAR bool OF(logical_or)(T x, T y) {
+    return x | y;
+}
+
+SCALAR bool OF(logical_xor)(T x, T y) {
+    return x ^ y;
+}
+
+#include "kernels/scalars/common.h"
+#include "kernels/scalars/ordered.h"
+
+#include "kernels/scalars/loops.h"
+#undef PART

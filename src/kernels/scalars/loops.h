@@ -1,0 +1,48 @@
+/* One dtype's kernels, from its definitions. OF(install) puts them in a table. */
+
+#define LOOP(name, Out, A, B, C, ...)                                                              \
+    static void OF(map_##name)(void *out, const void *const *in, int64_t count) {                  \
+        const A *a = in[0];                                                                        \
+        const B *b = in[1];                                                                        \
+        const C *c = in[2];                                                                        \
+        (void)b, (void)c;                                                                          \
+        INDEPENDENT for (int64_t i = 0; i < count; i++)((Out *)out)[i] =                           \
+            (Out)(NORMAL(OF(name)(__VA_ARGS__)));                                                  \
+    }
+#define UNARY(NAME, name, dtypes, result, summary)                                                 \
+    IF_##dtypes(LOOP(name, TYPE_##result, T, T, T, NORMAL(a[i])))
+#define BINARY(NAME, name, dtypes, result, summary)                                                \
+    IF_##dtypes(LOOP(name, TYPE_##result, T, T, T, NORMAL(a[i]), NORMAL(b[i])))
+#define TERNARY(name, A, B) LOOP(name, T, A, B, T, NORMAL(a[i]), NORMAL(b[i]), NORMAL(c[i]))
+#define SLOT(NAME, name, dtypes, ...) IF_##dtypes(row[SW_##NAME] = OF(map_##name);)
+
+/* clang-format off */
+SW_UNARY_OPS(UNARY)
+SW_BINARY_OPS(BINARY)
+TERNARY(where, uint8_t, T)
+TERNARY(masked_fill, T, uint8_t)
+TERNARY(add_scaled, T, T)
+IF_NUMBERS(TERNARY(sub_scaled, T, T))
+IF_REALS(TERNARY(clamp, T, T))
+IF_INEXACT(LOOP(isclose, uint8_t, T, T, swi_tolerance, a[i], b[i], *c))
+
+static void OF(install)(struct swi_map_kernels *table) {
+    swi_map_kernel **row = table->of[JOIN(SW, DTYPE)];
+    SW_UNARY_OPS(SLOT)
+    SW_BINARY_OPS(SLOT)
+    SLOT(WHERE, where, ALL, )
+    SLOT(MASKED_FILL, masked_fill, ALL, )
+    SLOT(ADD_SCALED, add_scaled, ALL, )
+    SLOT(SUB_SCALED, sub_scaled, NUMBERS, )
+    SLOT(CLAMP, clamp, REALS, )
+    IF_INEXACT(row[SWI_ISCLOSE] = OF(map_isclose);)
+}
+/* clang-format on */
+
+#undef LOOP
+#undef UNARY
+#undef BINARY
+#undef TERNARY
+#undef SLOT
+#undef DTYPE
+#undef T

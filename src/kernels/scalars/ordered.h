@@ -1,0 +1,49 @@
+/* The definitions that bools, integers and floats share. */
+
+SCALAR bool OF(lt)(T x, T y) {
+    return x < y;
+}
+
+SCALAR bool OF(le)(T x, T y) {
+    return x <= y;
+}
+
+SCALAR bool OF(gt)(T x, T y) {
+    return x > y;
+}
+
+SCALAR bool OF(ge)(T x, T y) {
+    return x >= y;
+}
+
+SCALAR T OF(maximum)(T x, T y) {
+    return OF(isnan)(x) || x >= y ? x : y;
+}
+
+SCALAR T OF(minimum)(T x, T y) {
+    return OF(isnan)(x) || x <= y ? x : y;
+}
+
+SCALAR T OF(clamp_min)(T x, T least) {
+    return OF(maximum)(x, least);
+}
+
+SCALAR T OF(clamp_max)(T x, T most) {
+    return OF(minimum)(x, most);
+}
+
+SCALAR T OF(clamp)(T x, T least, T most) {
+    return OF(minimum)(OF(maximum)(x, least), most);
+}
+
+SCALAR T OF(relu)(T x) {
+    return OF(maximum)(x, 0);
+}
+
+SCALAR T OF(sign)(T x) {
+    return (T)(OF(gt)(x, 0) - OF(lt)(x, 0));
+}
+
+SCALAR T OF(conj_physical)(T x) {
+    return x;
+}
