@@ -18,6 +18,7 @@ endif()
 
 include(cmake/flags.cmake)
 include(cmake/library.cmake)
+include(cmake/blas.cmake)
 include(cmake/kernels.cmake)
 include(cmake/sleef.cmake)
 include(cmake/program.cmake)

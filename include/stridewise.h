@@ -27,7 +27,10 @@
 #include <stridewise/error.h>
 #include <stridewise/explain.h>
 #include <stridewise/files.h>
+#include <stridewise/gather.h>
+#include <stridewise/join.h>
 #include <stridewise/layout.h>
+#include <stridewise/matmul.h>
 #include <stridewise/reduce.h>
 #include <stridewise/resize.h>
 #include <stridewise/runtime.h>

@@ -33,7 +33,8 @@ SW_API SW_MUST_USE sw_error *sw_copy__at(const sw_site *site, sw_tensor *tensor,
 /* Sets every element, even of a tensor that overlaps itself. Fails if `value` does not fit. */
 SW_API SW_MUST_USE sw_error *sw_fill__at(const sw_site *site, sw_tensor *tensor, sw_scalar value);
 
-/* tensor[subscripts] = source. Leading dims of size 1 in `source` are ignored. */
+/* tensor[subscripts] = source. Leading dims of size 1 in `source` are ignored. Through SW_BY the
+ * source must be of the tensor's dtype, and of several writes to one element the last stays. */
 SW_API SW_MUST_USE sw_error *sw_assign_at(const sw_site *site, sw_tensor *tensor,
                                           sw_subscripts subscripts, const sw_tensor *source);
 

@@ -27,6 +27,10 @@ SW_API sw_tensor *sw_empty_like_at(const sw_site *site, const sw_tensor *model, 
 SW_API sw_tensor *sw_arange_at(const sw_site *site, sw_scalar start, sw_scalar end, sw_scalar step,
                                sw_dtype dtype, sw_device device);
 
+/* `steps` evenly spaced numbers from `start` to `end`, both included. */
+SW_API sw_tensor *sw_linspace_at(const sw_site *site, sw_scalar start, sw_scalar end, int64_t steps,
+                                 sw_dtype dtype, sw_device device);
+
 /* Ones on the diagonal and zeros elsewhere. */
 SW_API sw_tensor *sw_eye_at(const sw_site *site, int64_t rows, int64_t columns, sw_dtype dtype,
                             sw_device device);
@@ -91,6 +95,7 @@ SW_API sw_tensor *sw_from_layout_at(const sw_site *site, sw_dims shape, sw_dims 
 #define sw_full(...) sw_full_at(SW_HERE, __VA_ARGS__)
 #define sw_empty_like(...) sw_empty_like_at(SW_HERE, __VA_ARGS__)
 #define sw_arange(...) sw_arange_at(SW_HERE, __VA_ARGS__)
+#define sw_linspace(...) sw_linspace_at(SW_HERE, __VA_ARGS__)
 #define sw_eye(...) sw_eye_at(SW_HERE, __VA_ARGS__)
 #define sw_from_scalars(...) sw_from_scalars_at(SW_HERE, __VA_ARGS__)
 #define sw_rand(...) sw_rand_at(SW_HERE, __VA_ARGS__)

@@ -59,13 +59,14 @@ typedef enum sw_subscript_kind {
     SW_SUBSCRIPT_INTEGER,
     SW_SUBSCRIPT_SLICE,
     SW_SUBSCRIPT_NEW_AXIS,
-    SW_SUBSCRIPT_ELLIPSIS
+    SW_SUBSCRIPT_ELLIPSIS,
+    SW_SUBSCRIPT_TENSOR
 } sw_subscript_kind;
 
 typedef struct sw_subscript {
     sw_subscript_kind kind;
     int64_t start, stop, step; /* an integer is in `start` */
-    const sw_tensor *tensor;   /* must be NULL */
+    const sw_tensor *tensor;   /* borrowed; NULL for the other kinds */
 } sw_subscript;
 
 typedef struct sw_subscripts {
@@ -79,6 +80,11 @@ static inline sw_subscript sw_subscript_of(sw_subscript_kind kind, int64_t start
     return subscript;
 }
 
+static inline sw_subscript sw_subscript_by(const sw_tensor *tensor) {
+    sw_subscript subscript = {SW_SUBSCRIPT_TENSOR, 0, 0, 0, tensor};
+    return subscript;
+}
+
 /* x[0, :, 1::2, None, ...] is
  * SW_SUBSCRIPTS(SW_AT(0), SW_ALL, SW_SLICE(1, SW_OMITTED, 2), SW_NEW_AXIS, SW_ELLIPSIS). */
 #define SW_SUBSCRIPTS(...) SW_LIST_OF(sw_subscripts, sw_subscript, __VA_ARGS__)
@@ -87,6 +93,9 @@ static inline sw_subscript sw_subscript_of(sw_subscript_kind kind, int64_t start
 #define SW_ALL SW_SLICE(SW_OMITTED, SW_OMITTED, 1)
 #define SW_NEW_AXIS sw_subscript_of(SW_SUBSCRIPT_NEW_AXIS, 0, 0, 0)
 #define SW_ELLIPSIS sw_subscript_of(SW_SUBSCRIPT_ELLIPSIS, 0, 0, 0)
+
+/* Indices of int64 or int32, or a mask of bool or uint8. The rules of this header refuse it. */
+#define SW_BY(tensor) sw_subscript_by(tensor)
 
 /* ---- Making layouts ---- */
 

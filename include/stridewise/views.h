@@ -1,5 +1,5 @@
-/* Views: new tensors over the same storage. Only reshape and flatten ever copy.
- * Dimension numbers may count from the end, so that -1 is the last. */
+/* Views: new tensors over the same storage. Only reshape, flatten and indexing by a tensor ever
+ * copy. Dimension numbers may count from the end, so that -1 is the last. */
 #ifndef STRIDEWISE_VIEWS_H
 #define STRIDEWISE_VIEWS_H
 
@@ -60,7 +60,8 @@ SW_API sw_tensor *sw_narrow_at(const sw_site *site, const sw_tensor *tensor, int
 SW_API sw_tensor *sw_select_at(const sw_site *site, const sw_tensor *tensor, int64_t dim,
                                int64_t index);
 
-/* tensor[subscripts]. Unlike in PyTorch, a slice's step may be negative. */
+/* tensor[subscripts]. Unlike in PyTorch, a slice's step may be negative. With SW_BY among the
+ * subscripts the result is a copy, unless each such tensor is an integer with no dims. */
 SW_API sw_tensor *sw_index_at(const sw_site *site, const sw_tensor *tensor,
                               sw_subscripts subscripts);
 

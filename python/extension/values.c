@@ -99,7 +99,7 @@ static bool convert_array(py_call *call, PyObject *object, swi_value *value) {
         has_buffer ? py_from_buffer(object, "tensor", "as_tensor(...)") : py_import_dlpack(object);
     if (!hold(call, tensor))
         return false;
-    *value = (swi_value){SWI_VALUE_TENSOR, .tensor = py_handle(tensor)};
+    *value = (swi_value){SWI_VALUE_TENSOR, has_buffer, .tensor = py_handle(tensor)};
     sw_scalar number;
     if (has_buffer && !PyObject_HasAttrString(object, "__len__") &&
         swi_value_number(value, &number)) {

@@ -5,6 +5,7 @@
  * and OR(name, number, ...) is a further signature of the same name. */
 #include "base/checked.h"
 #include "catalog/adapters.h"
+#include "catalog/arrangement.h"
 #include "catalog/bind.h"
 #include "catalog/data.h"
 #include "catalog/elementwise.h"

@@ -76,6 +76,8 @@ static void write_subscripts(swi_text *text, sw_subscripts subscripts) {
             swi_text_int(text, item->start);
         else if (item->kind == SW_SUBSCRIPT_SLICE)
             write_slice(text, item);
+        else if (item->kind == SW_SUBSCRIPT_TENSOR) /* a record has no tensor, but this flag */
+            swi_text_add(text, item->start ? "mask" : "index");
         else
             swi_text_add(text, item->kind == SW_SUBSCRIPT_NEW_AXIS ? "None" : "...");
     }

@@ -5,6 +5,7 @@
 #define SWI_KERNELS_KERNELS_H
 
 #include "base/dtype.h"
+#include "kernels/products.h"
 #include "kernels/reductions.h"
 
 /* For a function whose callers pass constants that the compiler must fold. */
@@ -42,6 +43,8 @@ enum {
 
 typedef struct swi_kernels {
     const char *name;
+
+    const swi_product_kernels *products;
 
     /* Copies `count` items of `size` bytes. Either step may be negative or 0. */
     void (*copy_run)(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count,

@@ -31,6 +31,21 @@ static inline swi_operand swi_access_operand(const swi_access *access) {
     return (swi_operand){data, access->dtype, access->layout.strides};
 }
 
+/* For an operation of several loops: `held` stands for the tensor as it is now, whatever other
+ * threads do to its handle meanwhile. It may be passed as a tensor, but not kept. For a failed
+ * tensor it is empty, and may only be let go. */
+static inline void swi_hold(sw_tensor *held, const sw_tensor *tensor) {
+    bool is_sound = !swi_failed(tensor);
+    *held = (sw_tensor){.count = 1,
+                        .storage = is_sound ? sw_storage_pin(tensor->storage) : NULL,
+                        .step = is_sound ? swi_step_retain(tensor->step) : NULL};
+}
+
+static inline void swi_let_go(sw_tensor *held) {
+    swi_step_release(held->step);
+    sw_storage_unpin(held->storage);
+}
+
 /* Whether the two touch a common byte, even through different storages. */
 sw_overlap swi_access_overlap(const swi_access *a, const swi_access *b);
 

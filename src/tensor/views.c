@@ -1,7 +1,7 @@
 /* The views, each of which names its rule. */
 #include <stridewise/views.h>
 
-#include "tensor/tensor.h"
+#include "tensor/indexing.h"
 
 sw_tensor *sw_detach_at(const sw_site *site, const sw_tensor *tensor) {
     swi_call call = {.rule = SWI_RULE_DETACH};
@@ -89,6 +89,8 @@ sw_tensor *sw_select_at(const sw_site *site, const sw_tensor *tensor, int64_t di
 }
 
 sw_tensor *sw_index_at(const sw_site *site, const sw_tensor *tensor, sw_subscripts subscripts) {
+    if (swi_has_index_tensor(subscripts))
+        return swi_index_by_tensors(site, tensor, subscripts);
     swi_call call = swi_index_call(subscripts);
     return swi_tensor_apply(site, tensor, &call);
 }

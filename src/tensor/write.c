@@ -4,6 +4,8 @@
 #include <stridewise/copy.h>
 #include <stridewise/views.h>
 
+#include "tensor/indexing.h"
+
 sw_error *swi_check_writable(const swi_attempt *attempt, const sw_tensor *tensor) {
     if (swi_failed(tensor))
         return swi_error_of(attempt, tensor);
@@ -16,9 +18,13 @@ sw_error *swi_check_writable(const swi_attempt *attempt, const sw_tensor *tensor
 sw_error *swi_check_unaliased(const swi_attempt *attempt) {
     sw_layout layout;
     swi_step_layout(attempt->input, &layout);
+    return swi_check_unaliased_part(attempt, &layout);
+}
+
+sw_error *swi_check_unaliased_part(const swi_attempt *attempt, const sw_layout *part) {
     /* Searching may cost about as much as the write itself, up to a second or so. */
     int64_t budget = swi_min(attempt->input->numel, 10000000) + SW_OVERLAP_BUDGET;
-    sw_overlap overlap = sw_layout_self_overlap(&layout, budget);
+    sw_overlap overlap = sw_layout_self_overlap(part, budget);
     return overlap == SW_OVERLAP_NO ? NULL
                                     : swi_explain_aliased_write(attempt, overlap == SW_OVERLAP_YES);
 }
@@ -137,8 +143,7 @@ static swi_call assignment(sw_subscripts subscripts, const char *form) {
     return call;
 }
 
-/* As in PyTorch, an assignment ignores leading dims of size 1 that the destination lacks. */
-static sw_tensor *without_leading_ones(const sw_site *site, const sw_tensor *source, int rank) {
+sw_tensor *swi_without_leading_ones(const sw_site *site, const sw_tensor *source, int rank) {
     int64_t dims[SW_MAX_DIMS];
     sw_dims shape = sw_shape(source);
     size_t count = 0;
@@ -149,15 +154,19 @@ static sw_tensor *without_leading_ones(const sw_site *site, const sw_tensor *sou
 
 sw_error *sw_assign_at(const sw_site *site, sw_tensor *tensor, sw_subscripts subscripts,
                        const sw_tensor *source) {
+    if (swi_has_index_tensor(subscripts))
+        return swi_assign_by_tensors(site, tensor, subscripts, source, NULL);
     swi_call call = assignment(subscripts, "[%x] = source");
     SW_AUTO sw_tensor *part = sw_index_at(site, tensor, subscripts);
-    SW_AUTO sw_tensor *trimmed = without_leading_ones(site, source, sw_dim(part));
+    SW_AUTO sw_tensor *trimmed = swi_without_leading_ones(site, source, sw_dim(part));
     swi_attempt attempt = swi_attempt_on(site, &call, part);
     return copy_into(&attempt, part, trimmed, "source", "");
 }
 
 sw_error *sw_assign_scalar_at(const sw_site *site, sw_tensor *tensor, sw_subscripts subscripts,
                               sw_scalar value) {
+    if (swi_has_index_tensor(subscripts))
+        return swi_assign_by_tensors(site, tensor, subscripts, NULL, &value);
     swi_call call = assignment(subscripts, "[%x] = value");
     SW_AUTO sw_tensor *part = sw_index_at(site, tensor, subscripts);
     swi_attempt attempt = swi_attempt_on(site, &call, part);

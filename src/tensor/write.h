@@ -11,6 +11,13 @@ sw_error *swi_check_writable(const swi_attempt *attempt, const sw_tensor *tensor
 /* Refuses the attempt's input if two of its elements share a slot; NULL if none do. */
 sw_error *swi_check_unaliased(const swi_attempt *attempt);
 
+/* The same for a write to only this view of the input. */
+sw_error *swi_check_unaliased_part(const swi_attempt *attempt, const sw_layout *part);
+
+/* As in PyTorch, an assignment ignores leading dims of size 1 that a destination of `rank` lacks.
+ */
+sw_tensor *swi_without_leading_ones(const sw_site *site, const sw_tensor *source, int rank);
+
 /* PyTorch's fill_ checks the value less strictly when there is one element. */
 static inline swi_overflow swi_fill_overflow(const sw_tensor *tensor) {
     return sw_numel(tensor) == 1 ? SWI_OVERFLOW_BELOW_32_BITS : SWI_OVERFLOW_REFUSED;

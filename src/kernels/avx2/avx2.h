@@ -7,6 +7,7 @@
 /* Each overrides its own slots of the table, and may be called only if swi_cpu_has_avx2(). */
 void swi_avx2_install_conversions(swi_kernels *kernels);
 void swi_avx2_install_reducers(swi_kernels *kernels);
+void swi_avx2_install_products(swi_kernels *kernels);
 void swi_avx2_install_runs(swi_kernels *kernels);
 void swi_avx2_install_tiles(swi_kernels *kernels);
 void swi_avx2_install_channels(swi_kernels *kernels);

@@ -5,6 +5,7 @@
 #include "kernels/kernels.h"
 
 /* Each fills its own slots of the table. */
+void swi_portable_install_products(swi_kernels *kernels);
 void swi_portable_install_conversions(swi_kernels *kernels);
 void swi_portable_install_copies(swi_kernels *kernels);
 void swi_portable_install_reducers(swi_kernels *kernels);

@@ -1,0 +1,32 @@
+/* The kernels of matrix products. */
+#ifndef SWI_KERNELS_PRODUCTS_H
+#define SWI_KERNELS_PRODUCTS_H
+
+#include "base/dtype.h"
+
+/* Unlike elsewhere among the kernels, strides count elements. */
+typedef struct swi_matrix {
+    char *data;
+    int64_t row_stride, column_stride;
+} swi_matrix;
+
+static inline swi_matrix swi_transposed(swi_matrix matrix) {
+    return (swi_matrix){matrix.data, matrix.column_stride, matrix.row_stride};
+}
+
+/* out = left @ right, or with `adds` out += left @ right, for left of rows x depth and right of
+ * depth x columns. No size is 0, and the elements of each row of `out` are adjacent. */
+typedef struct swi_gemm {
+    sw_dtype dtype;
+    int64_t rows, columns, depth;
+    swi_matrix out, left, right;
+    bool adds;
+} swi_gemm;
+
+typedef struct swi_product_kernels {
+    /* For int32, int64, float32, float64 and the complex dtypes. The elements of each row of `left`
+     * must be adjacent too. */
+    void (*multiply[SWI_DTYPE_COUNT])(const swi_gemm *gemm);
+} swi_product_kernels;
+
+#endif
