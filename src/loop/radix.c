@@ -10,7 +10,6 @@
 #include "base/pool.h"
 
 enum {
-    FEW = 24,
     MOST_BITS = 10,
     PARALLEL = 32768
 };
@@ -34,13 +33,8 @@ static int bit_width(uint64_t value) {
 
 /* `to` may equal `from`. */
 static void insert_each(swi_keyed *to, const swi_keyed *from, int64_t count) {
-    for (int64_t i = 0; i < count; i++) {
-        swi_keyed item = from[i];
-        int64_t place = i;
-        for (; place > 0 && to[place - 1].key > item.key; place--)
-            to[place] = to[place - 1];
-        to[place] = item;
-    }
+    for (int64_t i = 0; i < count; i++)
+        swi_insert_key(to, i, from[i]);
 }
 
 /* Neighbouring small buckets are finished by one insertion sort, which moves no item far. */
@@ -50,7 +44,7 @@ static void sort_buckets(void *context, int64_t begin, int64_t end) {
     int64_t start = begin ? dealt->ends[begin - 1] : 0, sorted = start;
     for (; begin < end && start < whole.wanted; start = dealt->ends[begin++]) {
         int64_t count = dealt->ends[begin] - start;
-        if (count <= FEW)
+        if (count <= SWI_FEW_KEYS)
             continue;
         insert_each(whole.home + sorted, whole.other + sorted, start - sorted);
         sort_pile((pile){whole.other + start, whole.from + start, whole.home + start, count,
@@ -90,8 +84,5 @@ static void sort_pile(pile items) {
 }
 
 void swi_sort_keys(swi_keyed *items, swi_keyed *spare, int64_t count, int64_t wanted) {
-    if (count <= FEW)
-        insert_each(items, items, count);
-    else
-        sort_pile((pile){items, spare, items, count, wanted});
+    sort_pile((pile){items, spare, items, count, wanted});
 }

@@ -106,12 +106,12 @@ void swi_plan_reduction(swi_reduce_plan *plan, const swi_reduction *reduction,
                                                             : swi_dtypes[plan->folded].size;
     plan->is_along = prefers_along(&groups->whole, &leaves->whole);
     const swi_axis *line = plan->is_along ? &leaves->whole : &groups->whole;
-    int64_t size = swi_dtypes[recipe->working].size;
+    int64_t size = swi_dtypes[recipe->working].size, stage_room = SWI_STAGE_BYTES / size;
     plan->is_staged = recipe->raises || reduction->input.dtype != recipe->via ||
                       recipe->via != recipe->working || line->strides[SWI_ELEMENTS] != size;
 
     int64_t most_width = SWI_MAX_PARTIALS_BYTES / plan->partial_size / 16 * 16;
-    int64_t room = plan->is_staged ? SWI_STAGE_BYTES / size : INT64_MAX;
+    int64_t room = plan->is_staged ? stage_room : INT64_MAX;
     if (plan->is_along)
         cut_along(plan, most_width, room);
     else

@@ -17,19 +17,15 @@ typedef struct {
 static void scan_strips(void *context, int64_t begin, int64_t end) {
     const job *work = context;
     const swi_scan *scan = &work->scan;
-    int64_t outer = begin / work->strips, column = begin % work->strips * work->width;
-    for (; begin < end; begin++) {
+    int64_t at_once = work->strips == 1 ? end - begin : 1;
+    for (; begin < end; begin += at_once) {
+        int64_t outer = begin / work->strips, column = begin % work->strips * work->width;
         int64_t offset =
             (outer * scan->depth * scan->inner + column) * swi_dtypes[scan->dtype].size;
         swi_scan_block block = {scan->to + offset, scan->from + offset,
-                                swi_min(work->width, scan->inner - column), scan->depth,
-                                scan->inner};
+                                at_once,           swi_min(work->width, scan->inner - column),
+                                scan->depth,       scan->inner};
         swi_scan_lines(&block, scan->dtype);
-        column += work->width;
-        if (column >= scan->inner) {
-            column = 0;
-            outer++;
-        }
     }
 }
 

@@ -22,7 +22,6 @@ enum {
 
 enum {
     BATCH = 256,
-    SLACK = 32,
     ON_STACK = 256,
     GRAIN = 8192
 };
@@ -39,12 +38,14 @@ typedef struct {
  * NaN is given the magnitude just past infinity's. */
 static inline int32_t float_rank(uint32_t bits) {
     int32_t magnitude = (int32_t)(bits & INT32_MAX), infinity = 0x7f800000;
-    return magnitude > infinity ? infinity + 1 : bits >> 31 ? -magnitude : magnitude;
+    int32_t sign = -(int32_t)(bits >> 31), rank = (magnitude ^ sign) - sign;
+    return magnitude > infinity ? infinity + 1 : rank;
 }
 
 static inline int64_t double_rank(uint64_t bits) {
     int64_t magnitude = (int64_t)(bits & INT64_MAX), infinity = 0x7ff0000000000000;
-    return magnitude > infinity ? infinity + 1 : bits >> 63 ? -magnitude : magnitude;
+    int64_t sign = -(int64_t)(bits >> 63), rank = (magnitude ^ sign) - sign;
+    return magnitude > infinity ? infinity + 1 : rank;
 }
 
 static void load_keys(uint64_t *keys, swi_strided_run run, bool descending) {
@@ -67,54 +68,83 @@ static void load_keys(uint64_t *keys, swi_strided_run run, bool descending) {
     }
 }
 
-/* Leaves the line's wanted items first in `items`, which has room for twice the capacity. */
-static void sort_line(const job *work, char *line, swi_keyed *items) {
+/* The best items of a line so far. There is room for twice the capacity. */
+typedef struct {
+    swi_keyed *items;
+    int64_t count, wanted, capacity;
+    uint64_t worst_allowed;
+} shortlist;
+
+static inline void close_ranks(shortlist *list) {
+    uint64_t last = list->items[list->wanted - 1].key;
+    list->count = list->wanted;
+    list->worst_allowed = last - (last > 0);
+}
+
+/* A list of a few is always in order, and its last item falls off. */
+static inline void admit(shortlist *list, swi_keyed item) {
+    if (list->wanted <= SWI_FEW_KEYS) {
+        swi_insert_key(list->items, list->count++, item);
+        if (list->count >= list->wanted)
+            close_ranks(list);
+        return;
+    }
+    if (list->count == list->capacity) {
+        swi_sort_keys(list->items, list->items + list->capacity, list->count, list->wanted);
+        close_ranks(list);
+    }
+    list->items[list->count++] = item;
+}
+
+/* Leaves the line's wanted items first in `items`, and returns how many they are. */
+static int64_t sort_line(const job *work, char *line, swi_keyed *items) {
     const swi_sorting *sorting = work->sorting;
-    int64_t count = 0, step = work->along.strides[INPUT], capacity = work->capacity;
-    uint64_t keys[BATCH], worst_allowed = UINT64_MAX;
+    shortlist list = {items, 0, sorting->wanted, work->capacity, UINT64_MAX};
+    int64_t step = work->along.strides[INPUT];
+    uint64_t keys[BATCH + 1];
     for (int64_t first = 0; first < work->along.size; first += BATCH) {
         int64_t length = swi_min(BATCH, work->along.size - first);
         load_keys(keys, (swi_strided_run){line + first * step, sorting->input.dtype, step, length},
                   sorting->descending);
-        for (int64_t i = 0; i < length; i++) {
-            if (keys[i] > worst_allowed)
-                continue;
-            if (count == capacity) {
-                swi_sort_keys(items, items + capacity, count, sorting->wanted);
-                count = sorting->wanted;
-                worst_allowed = items[count - 1].key - (items[count - 1].key > 0);
-            }
-            items[count++] = (swi_keyed){keys[i], first + i};
+        keys[length] = 0; /* always allowed, so it stops the search */
+        for (int64_t i = 0;; i++) {
+            while (keys[i] > list.worst_allowed)
+                i++;
+            if (i == length)
+                break;
+            admit(&list, (swi_keyed){keys[i], first + i});
         }
     }
-    swi_sort_keys(items, items + capacity, count, sorting->wanted);
+    if (list.wanted > SWI_FEW_KEYS)
+        swi_sort_keys(items, items + list.capacity, list.count, list.wanted);
+    return swi_min(list.count, list.wanted);
 }
 
 SWI_SPECIALISED void pick_values(const job *work, char *to, const char *line,
-                                 const swi_keyed *items, size_t size) {
+                                 const swi_keyed *items, int64_t count, size_t size) {
     int64_t to_step = work->along.strides[VALUES], from_step = work->along.strides[INPUT];
-    for (int64_t i = 0, count = work->sorting->wanted; i < count; i++)
+    for (int64_t i = 0; i < count; i++)
         memcpy(to + i * to_step, line + items[i].index * from_step, size);
 }
 
 static void write_line(const job *work, const swi_cursor *cursor, const char *line,
-                       const swi_keyed *items) {
+                       const swi_keyed *items, int64_t count) {
     char *indices = work->lines.data[INDICES] + cursor->offsets[INDICES];
     int64_t step = work->along.strides[INDICES];
-    for (int64_t i = 0, count = work->sorting->wanted; i < count; i++)
+    for (int64_t i = 0; i < count; i++)
         *(int64_t *)(indices + i * step) = items[i].index;
     if (!work->lines.data[VALUES])
         return;
     char *values = work->lines.data[VALUES] + cursor->offsets[VALUES];
     int size = swi_dtypes[work->sorting->input.dtype].size;
     if (size == 8)
-        pick_values(work, values, line, items, 8);
+        pick_values(work, values, line, items, count, 8);
     else if (size == 4)
-        pick_values(work, values, line, items, 4);
+        pick_values(work, values, line, items, count, 4);
     else if (size == 2)
-        pick_values(work, values, line, items, 2);
+        pick_values(work, values, line, items, count, 2);
     else
-        pick_values(work, values, line, items, 1);
+        pick_values(work, values, line, items, count, 1);
 }
 
 static void sort_lines(void *context, int64_t begin, int64_t end) {
@@ -129,8 +159,7 @@ static void sort_lines(void *context, int64_t begin, int64_t end) {
     swi_seek(&cursor, work->lines.axes, work->lines.rank, begin);
     for (; begin < end; begin++, swi_advance(&cursor)) {
         char *line = work->lines.data[INPUT] + cursor.offsets[INPUT];
-        sort_line(work, line, items);
-        write_line(work, &cursor, line, items);
+        write_line(work, &cursor, line, items, sort_line(work, line, items));
     }
     if (items != few)
         swi_block_free(items, nbytes);
@@ -151,7 +180,7 @@ bool swi_sort(const swi_sorting *sorting) {
     for (int k = 0; size > 1 && k < operand_count; k++)
         work.along.strides[k] =
             operands[k].strides[sorting->dim] * swi_dtypes[operands[k].dtype].size;
-    work.capacity = sorting->wanted < (size - SLACK) / 2 ? 2 * sorting->wanted + SLACK : size;
+    work.capacity = sorting->wanted < size / 2 ? 2 * sorting->wanted : size;
     swi_parallel_for(work.lines.count, swi_divide_up(GRAIN, size), sort_lines, &work);
     return !atomic_load(&work.failed);
 }

@@ -185,6 +185,8 @@ def test_functions_and_keywords():
         "m.sum(x, dim=1, keepdim=True)",
         "m.sum(x, axis=[0, 2], keepdims=True)",
         "m.max(x, dim=1).indices",
+        "m.max(x, x[0, :, :1])",
+        "x.min(other=x[0, 0, 0].long())",
         "m.var(x, (0, 1), correction=0, keepdim=True)",
         "m.norm(x, p=1, dim=2)",
         "m.norm(x, 1j)",

@@ -77,6 +77,34 @@ TEST(each_kind_of_change) {
     assert_axis(sw_as_strided(x, SW_DIMS(2), SW_DIMS(6), 0), 0, SWI_AXIS_CREATED, -1, -1);
 }
 
+TEST(axes_of_computed_results) {
+    sw_tensor *x = shaped(SW_DIMS(2, 3, 4, 5));
+    assert_axis(sw_sum(x, SW_DIMS(0, 2), false), 0, SWI_AXIS_KEPT, 1, 1);
+    assert_axis(sw_sum(x, SW_DIMS(0, 2), false), 1, SWI_AXIS_KEPT, 3, 3);
+    for (int axis = 0; axis < 4; axis++) {
+        assert_axis(sw_sum(x, SW_DIMS(-2, 0), true), axis,
+                    axis % 2 ? SWI_AXIS_KEPT : SWI_AXIS_REDUCED, axis, axis);
+        assert_axis(sw_argmax(x, SW_OMITTED, true), axis, SWI_AXIS_REDUCED, axis, axis);
+        assert_axis(sw_cumsum(x, 1), axis, SWI_AXIS_KEPT, axis, axis);
+    }
+    sw_pair top = sw_topk(x, 2, 2, true);
+    assert_axis(top.values, 2, SWI_AXIS_CUT, 2, 2);
+    assert_axis(top.indices, 3, SWI_AXIS_KEPT, 3, 3);
+}
+
+TEST(a_computation_may_put_new_axes_in_place_of_old) {
+    swi_call call = {SWI_RULE_COMPUTE, .dropped = 0x2, .fresh = 0x6};
+    swi_attempt attempt = swi_attempt_on(NULL, &call, shaped(SW_DIMS(2, 3, 4)));
+    sw_layout layout;
+    sw_layout_dense(SW_DIMS(2, 7, 8, 4), SW_CONTIGUOUS_FORMAT, &layout, NULL);
+    sw_tensor *y = keep(swi_tensor_allocate(&attempt, (swi_request){&layout, SW_FLOAT32, SW_META}));
+    assert_axis(sw_retain(y), 0, SWI_AXIS_KEPT, 0, 0);
+    assert_axis(sw_retain(y), 2, SWI_AXIS_CREATED, -1, -1);
+    assert_axis(sw_retain(y), 3, SWI_AXIS_KEPT, 2, 2);
+}
+
 int main(void) {
-    RUN_TESTS(KEEPING(random_views_of_a_dense_tensor), KEEPING(each_kind_of_change));
+    RUN_TESTS(KEEPING(random_views_of_a_dense_tensor), KEEPING(each_kind_of_change),
+              KEEPING(axes_of_computed_results),
+              KEEPING(a_computation_may_put_new_axes_in_place_of_old));
 }

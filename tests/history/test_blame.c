@@ -118,11 +118,36 @@ TEST(a_million_views_take_bounded_memory) {
     stop_counting_allocations();
 }
 
+static const char *since_of(sw_tensor *failed) {
+    return sw_finding_since(sw_error_finding(sw_tensor_error(keep(failed))));
+}
+
+TEST(a_reduction_answers_for_the_dims_that_it_took) {
+    sw_tensor *x = keep(sw_narrow_at(LINE(1), shaped(SW_DIMS(2, 9, 4, 5)), 1, 0, 3));
+    sw_tensor *kept = much_later(keep(sw_sum_at(LINE(2), x, SW_DIMS(2), true)), 100);
+    assert_string_equal(since_of(sw_select(kept, 2, 1)), "reduced dim 2 from size 4 to 1");
+    sw_tensor *fewer = keep(sw_sum_at(LINE(2), x, SW_DIMS(0), false));
+    assert_int_equal(blamed_line(sw_select(fewer, 0, 3)), 1);
+    assert_string_equal(since_of(sw_select(fewer, 3, 0)),
+                        "reduced away dim 0, which turned shape (2, 3, 4, 5) into (3, 4, 5)");
+    assert_string_equal(since_of(sw_view(keep(sw_amax(x, SW_DIMS(0, 2, 3), false)), SW_DIMS(7))),
+                        "reduced away dims 0, 2 and 3, which turned shape (2, 3, 4, 5) into (3,)");
+    assert_string_equal(since_of(sw_select(keep(sw_sum(x, SW_NO_DIMS, false)), 0, 0)),
+                        "reduced away every dim, which turned shape (2, 3, 4, 5) into ()");
+}
+
+TEST(a_sort_passes_on_its_memory_order) {
+    sw_tensor *x = keep(sw_t_at(LINE(1), shaped(SW_DIMS(2, 3))));
+    assert_int_equal(blamed_line(sw_view(keep(sw_argsort(x, 0, false)), SW_DIMS(6))), 1);
+}
+
 int main(void) {
     RUN_TESTS(KEEPING(each_property_is_followed_to_its_origin),
               KEEPING(a_gap_survives_forgotten_merges_and_splits),
               KEEPING(copies_pass_on_only_the_order_that_they_keep),
               KEEPING(as_strided_answers_for_its_own_overlap),
               KEEPING(abridging_a_random_history_changes_no_blame),
+              KEEPING(a_reduction_answers_for_the_dims_that_it_took),
+              KEEPING(a_sort_passes_on_its_memory_order),
               cmocka_unit_test(a_million_views_take_bounded_memory));
 }

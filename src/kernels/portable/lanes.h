@@ -6,9 +6,16 @@
 
 #include "kernels/kernels.h"
 
-/* This sets the order of additions, so it is the same for every instruction set. */
+/* These passes of gcc tangle chains of maximums, and put stalls and bulk into loops of one vector.
+ * The last two options repeat the command line's, which this pragma resets before gcc 12. */
+#ifndef __clang__
+#pragma GCC optimize("no-thread-jumps", "no-tree-pre", "no-loop-unroll-and-jam",                   \
+                     "no-tree-loop-distribute-patterns", "no-trapping-math", "fp-contract=off")
+#endif
+
 enum {
-    VECTOR_BYTES = 32
+    VECTOR_BYTES = 32, /* it sets the order of additions, so all instruction sets share it */
+    STRETCH = 128      /* a power of two that fits a byte */
 };
 
 /* A loop to vectorise. If gcc unrolled a short one first, it would vectorise the one around it. */

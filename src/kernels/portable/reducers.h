@@ -10,23 +10,23 @@
 #include "kernels/portable/fold_template.h"
 
 #define T int32_t
-#define COUNTER uint32_t
+#define COUNTER int32_t
 #define NAMED(name) name##_INT32
 #include "kernels/portable/fold_template.h"
 
 #define T int64_t
-#define COUNTER uint64_t
+#define COUNTER int64_t
 #define WRAPPING uint64_t
 #define NAMED(name) name##_INT64
 #include "kernels/portable/fold_template.h"
 
 #define T float
-#define COUNTER uint32_t
+#define COUNTER int32_t
 #define NAMED(name) name##_FLOAT32
 #include "kernels/portable/fold_template.h"
 
 #define T double
-#define COUNTER uint64_t
+#define COUNTER int64_t
 #define NAMED(name) name##_FLOAT64
 #include "kernels/portable/fold_template.h"
 

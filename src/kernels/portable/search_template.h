@@ -1,5 +1,5 @@
 /* ARGMAX and ARGMIN for one type: a part of fold_template.h. Define also
- *   COUNTER   an unsigned type as wide as T, so that the two share a vector's lanes */
+ *   COUNTER   an integer type as wide as T, so that the two share a vector's lanes */
 
 /* NaN beats every number, and nothing beats NaN. */
 SWI_SPECIALISED bool NAMED(beats)(swi_fold fold, T x, T best) {
@@ -13,23 +13,21 @@ SWI_SPECIALISED void NAMED(nominate)(swi_candidate *candidate, T value, const sw
     candidate->index = block->first + n * block->index_step;
 }
 
-/* The first place of the run's extreme, which is NaN if any element is. */
+/* The first place of the run's extreme, which is NaN if any element is. A stretch is searched to
+ * its end, which costs less than one mispredicted branch. */
 static inline int64_t NAMED(find)(const T *run, int64_t count, T extreme) {
-    enum {
-        STRETCH = 4 * VECTOR_BYTES / sizeof(T)
-    };
-    int64_t n = 0;
-    for (; n + STRETCH < count; n += STRETCH) {
-        COUNTER hits = 0;
-        EACH_LANE (i, STRETCH)
-            hits |= (COUNTER) - ((run[n + i] == extreme) | IS_NAN(run[n + i]));
-        if (hits)
-            break;
+    for (int64_t n = 0; n < count; n += STRETCH) {
+        COUNTER first = STRETCH, place = 0;
+        int64_t length = count - n < STRETCH ? count - n : STRETCH;
+        EACH_LANE (i, length) {
+            COUNTER miss = (run[n + i] == extreme) | IS_NAN(run[n + i]) ? 0 : STRETCH;
+            COUNTER found = place++ | miss;
+            first = found < first ? found : first;
+        }
+        if (first < STRETCH)
+            return n + first;
     }
-    /* The bound matters only if another thread is writing to the run. */
-    while (n < count - 1 && run[n] != extreme && !IS_NAN(run[n]))
-        n++;
-    return n;
+    return 0; /* another thread has changed the run */
 }
 
 /* Finding the extreme and then looking for it, in the cache, is quicker than carrying indices. */
@@ -86,7 +84,8 @@ SWI_SPECIALISED void NAMED(search_merge)(swi_fold fold, swi_candidate *restrict 
         memcpy(&best, found[i].value, sizeof best);
         memcpy(&x, others[i].value, sizeof x);
         bool is_earlier = others[i].index < found[i].index;
-        bool wins = NAMED(beats)(fold, x, best) | (is_earlier & !NAMED(beats)(fold, best, x));
+        bool is_better = NAMED(beats)(fold, x, best), is_worse = NAMED(beats)(fold, best, x);
+        bool wins = is_better | (is_earlier & !is_worse);
         memmove(&found[i], wins ? &others[i] : &found[i], sizeof *found);
     }
 }
