@@ -23,6 +23,11 @@ set_target_properties(stridewise_shared PROPERTIES EXPORT_NAME stridewise
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 set_target_properties(stridewise_static PROPERTIES EXPORT_NAME static)
 
+# The pool's workers never end, so dlclose must leave their code in place.
+if(NOT APPLE)
+  target_link_options(stridewise_shared PRIVATE LINKER:-z,nodelete)
+endif()
+
 foreach(library stridewise_shared stridewise_static)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME stridewise)
   target_link_libraries(${library} PRIVATE Threads::Threads m)

@@ -55,7 +55,8 @@ bool py_init_errors(void);
 /* Raises `error`, which it takes over, and returns NULL. */
 PyObject *py_raise(sw_error *error);
 
-/* Raises an error of the operation `op` whose message is made as by PyUnicode_FromFormat. */
+/* Raises an error of the operation `op` whose message is made as by PyUnicode_FromFormat. It
+ * replaces a pending exception, unless that is an interruption or a lack of memory. */
 PyObject *py_fail(sw_category category, const char *op, const char *format, ...);
 
 /* ---- constants.c and device.c ---- */
@@ -134,6 +135,13 @@ void py_add_operator_slots(PyType_Slot *slots);
 
 /* Once the type exists. */
 bool py_init_operators(void);
+
+/* ---- construct.c ---- */
+
+/* Tensor(2, 3) is empty(2, 3), Tensor([2, 3]) is data, and a tensor or a storage is shared. The
+ * dtype and the device are those of `model`, if it is not NULL. The result may have failed. */
+sw_tensor *py_construct(PyObject *args, const sw_tensor *model);
+PyObject *py_tensor_new(PyObject *self, PyObject *args);
 
 /* ---- storage.c and generator.c ---- */
 

@@ -8,14 +8,18 @@
 /* A tensor that keeps `memoryview`, and so its exporter's memory, for as long as it needs it. */
 static PyObject *wrap_view(PyObject *memoryview, const Py_buffer *view, Py_ssize_t offset,
                            const sw_layout *layout, sw_dtype dtype, const char *spelling) {
+    /* Python frees nested tuples without deep recursion, so that any number of tensors may each
+     * borrow from the one before. */
+    PY_AUTO PyObject *keeper = PyTuple_Pack(1, memoryview);
+    if (!keeper)
+        return NULL;
     sw_site site = py_site(spelling);
-    sw_blob blob = {sizeof blob, (char *)view->buf + offset, view->readonly, py_release,
-                    memoryview};
+    sw_blob blob = {sizeof blob, (char *)view->buf + offset, view->readonly, py_release, keeper};
     sw_tensor *tensor =
         sw_from_blob_at(&site, &blob, sw_dims_of(layout->shape, (size_t)layout->rank),
                         sw_dims_of(layout->strides, (size_t)layout->rank), dtype);
     if (!sw_failed(tensor))
-        Py_INCREF(memoryview);
+        Py_INCREF(keeper);
     return py_wrap(tensor);
 }
 
@@ -23,10 +27,8 @@ static PyObject *wrap_view(PyObject *memoryview, const Py_buffer *view, Py_ssize
 static PyObject *open_view(PyObject *object, const char *op, Py_buffer *view) {
     PY_AUTO PyObject *memoryview = PyMemoryView_FromObject(object);
     if (!memoryview || PyObject_GetBuffer(memoryview, view, PyBUF_RECORDS_RO) < 0)
-        return PyErr_ExceptionMatches(PyExc_MemoryError)
-                   ? NULL
-                   : py_fail(SW_TYPE_ERROR, op, "this %R does not offer its memory as numbers",
-                             (PyObject *)Py_TYPE(object));
+        return py_fail(SW_TYPE_ERROR, op, "an object of %R does not offer its memory as numbers",
+                       (PyObject *)Py_TYPE(object));
     Py_buffer lent = *view;
     PyBuffer_Release(&lent);
     return Py_NewRef(memoryview);
@@ -131,9 +133,10 @@ static PyObject *frombuffer(PyObject *module, PyObject *args, PyObject *keywords
 static PyObject *from_numpy(PyObject *module, PyObject *array) {
     (void)module;
     if (!PyObject_HasAttrString(array, "__array_finalize__"))
-        return py_fail(SW_TYPE_ERROR, "from_numpy",
-                       "from_numpy() takes a NumPy array, not %R: use tensor() or as_tensor()",
-                       (PyObject *)Py_TYPE(array));
+        return py_fail(
+            SW_TYPE_ERROR, "from_numpy",
+            "from_numpy() takes a NumPy array, not an object of %R: use tensor() or as_tensor()",
+            (PyObject *)Py_TYPE(array));
     return py_from_buffer(array, "from_numpy", "from_numpy(...)");
 }
 

@@ -104,7 +104,10 @@ static PyObject *first_argument(const entry_point *entry, PyObject *const *args,
                                 const swi_arguments *arguments) {
     if (arguments->positional_count)
         return args[0];
-    return keyword_argument(entry->operation->parameters[0].name, args, arguments);
+    for (size_t i = 0; i < arguments->keyword_count; i++)
+        if (swi_is_named(entry->operation->parameters, arguments->keywords[i]))
+            return args[i];
+    return NULL;
 }
 
 static inline PyObject *run(py_call *call, const entry_point *entry, PyObject *self,

@@ -24,6 +24,9 @@ PyObject *py_raise(sw_error *error) {
 }
 
 PyObject *py_fail(sw_category category, const char *op, const char *format, ...) {
+    if (PyErr_Occurred() &&
+        (!PyErr_ExceptionMatches(PyExc_Exception) || PyErr_ExceptionMatches(PyExc_MemoryError)))
+        return NULL;
     PyErr_Clear();
     va_list arguments;
     va_start(arguments, format);

@@ -33,16 +33,12 @@ static PyObject *data_of(const sw_site *site, const sw_tensor *dense, long proto
     return pickle ? PyObject_CallMethod(pickle, "PickleBuffer", "O", bytes) : NULL;
 }
 
-/* A subclass is rebuilt from a plain tensor, and gets its attributes back. */
+/* A subclass is rebuilt from a plain tensor, whatever its constructor takes. */
 static PyObject *reduce_subclass(PyObject *self) {
-    PY_AUTO PyObject *copyreg = PyImport_ImportModule("copyreg");
-    PY_AUTO PyObject *create = copyreg ? PyObject_GetAttrString(copyreg, "__newobj__") : NULL;
+    PY_AUTO PyObject *create = PyObject_GetAttrString((PyObject *)py_tensor_type, "as_subclass");
     PY_AUTO PyObject *plain = create ? py_wrap(sw_detach_at(NULL, py_handle(self))) : NULL;
-    PY_AUTO PyObject *state = plain ? PyObject_GetAttrString(self, "__dict__") : NULL;
-    if (!plain)
-        return NULL;
-    PyErr_Clear();
-    return Py_BuildValue("O(OO)O", create, Py_TYPE(self), plain, state ? state : Py_None);
+    PY_AUTO PyObject *state = plain ? PyObject_CallMethod(self, "__getstate__", NULL) : NULL;
+    return state ? Py_BuildValue("O(OO)O", create, plain, Py_TYPE(self), state) : NULL;
 }
 
 PyObject *py_tensor_reduce(PyObject *self, PyObject *protocol) {
@@ -107,37 +103,34 @@ static PyObject *rebuild_v1(PyObject *module, PyObject *args) {
     return result;
 }
 
+/* Takes over `plain`, which may be NULL, and gives it the class and the attributes of `model`. */
+static PyObject *dress_like(PyObject *model, PyObject *plain, PyObject *memo) {
+    if (!plain || Py_TYPE(model) == py_tensor_type)
+        return plain;
+    PY_AUTO PyObject *owned = plain;
+    PY_AUTO PyObject *helper = PyImport_ImportModule("stridewise._subclasses");
+    return helper ? PyObject_CallMethod(helper, "dress_like", "OOO", model, owned, memo) : NULL;
+}
+
 /* copy.copy shares the storage, as in PyTorch. */
 PyObject *py_tensor_copy(PyObject *self, PyObject *unused) {
     (void)unused;
-    return PyObject_CallFunctionObjArgs((PyObject *)Py_TYPE(self), self, NULL);
+    sw_site site = py_site("copy(...)");
+    return dress_like(self, py_wrap(sw_detach_at(&site, py_handle(self))), Py_None);
 }
 
 /* A copy of the tensor's whole storage, made once for all the tensors of one deepcopy. */
 static PyObject *copied_storage(const sw_site *site, PyObject *tensor, PyObject *memo) {
     PY_AUTO PyObject *key = py_tensor_untyped_storage(tensor, NULL);
     PyObject *known = key ? PyDict_GetItemWithError(memo, key) : NULL;
-    if (known || PyErr_Occurred())
-        return known && py_is_tensor(known) ? Py_NewRef(known) : NULL;
+    if (!key || PyErr_Occurred() || (known && py_is_tensor(known)))
+        return Py_XNewRef(known);
     const sw_storage *storage = ((py_storage *)key)->handle;
     PY_AUTO PyObject *bytes = py_over_storage(site, storage, SW_UINT8, 0,
                                               SW_DIMS(sw_storage_nbytes(storage)), SW_NO_DIMS);
     PY_AUTO PyObject *copy =
         bytes ? py_wrap(sw_clone_at(site, py_handle(bytes), SW_PRESERVE_FORMAT)) : NULL;
     return copy && PyDict_SetItem(memo, key, copy) == 0 ? Py_NewRef(copy) : NULL;
-}
-
-static PyObject *deepcopy_subclass(PyObject *self, PyObject *plain, PyObject *memo) {
-    PY_AUTO PyObject *result = PyObject_CallFunctionObjArgs((PyObject *)Py_TYPE(self), plain, NULL);
-    if (!result || !PyObject_HasAttrString(self, "__dict__"))
-        return Py_XNewRef(result);
-    PY_AUTO PyObject *copy = PyImport_ImportModule("copy");
-    PY_AUTO PyObject *state =
-        copy ? PyObject_CallMethod(copy, "deepcopy", "NO", PyObject_GetAttrString(self, "__dict__"),
-                                   memo)
-             : NULL;
-    return state && PyObject_SetAttrString(result, "__dict__", state) == 0 ? Py_NewRef(result)
-                                                                           : NULL;
 }
 
 /* As in PyTorch, the copy has the same layout, and views of one storage still share one. */
@@ -150,11 +143,10 @@ PyObject *py_tensor_deepcopy(PyObject *self, PyObject *memo) {
     if (!bytes)
         return NULL;
     const sw_tensor *old = py_handle(model);
-    PY_AUTO PyObject *plain =
+    PyObject *plain =
         py_over_storage(&site, sw_tensor_storage(py_handle(bytes)), sw_tensor_dtype(old),
                         sw_storage_offset(old), sw_shape(old), sw_strides(old));
-    return plain && Py_TYPE(self) != py_tensor_type ? deepcopy_subclass(self, plain, memo)
-                                                    : Py_XNewRef(plain);
+    return dress_like(self, plain, memo);
 }
 
 PyMethodDef py_pickling_functions[] = {

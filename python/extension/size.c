@@ -36,8 +36,8 @@ static PyObject *checked_size(PyObject *iterable) {
     for (Py_ssize_t i = 0; items && i < PyList_Size(items); i++) {
         PyObject *item = PyList_GetItem(items, i), *integer = PyNumber_Index(item);
         if (!integer)
-            return py_fail(SW_TYPE_ERROR, "Size", "Size takes integers, and item %zd is %R", i,
-                           item);
+            return py_fail(SW_TYPE_ERROR, "Size", "a Size holds only integers, and item %zd is %R",
+                           i, item);
         PyList_SetItem(items, i, integer);
     }
     return size_from(Py_XNewRef(items));

@@ -101,6 +101,40 @@ static PyObject *storage_fill(PyObject *self, PyObject *value) {
     return storage_assign(self, Py_Ellipsis, value) == 0 ? Py_NewRef(self) : NULL;
 }
 
+/* It cannot shrink, since a view would then reach past its end. */
+static PyObject *storage_resize(PyObject *self, PyObject *size) {
+    Py_ssize_t length = PyNumber_AsSsize_t(size, PyExc_ValueError);
+    PY_AUTO PyObject *flat = PyErr_Occurred() ? NULL : flat_tensor(self);
+    if (flat && length < storage_length(self))
+        return py_fail(SW_RUNTIME_ERROR, "resize_",
+                       "cannot shrink a storage from %zd to %zd, since its views may reach that "
+                       "far: clone() the part to keep, or empty the tensor with set_()",
+                       storage_length(self), length);
+    PY_AUTO PyObject *grown = flat ? PyObject_CallMethod(flat, "resize_", "n", length) : NULL;
+    return grown ? Py_NewRef(self) : NULL;
+}
+
+static PyObject *storage_clone(PyObject *self, PyObject *unused) {
+    PY_AUTO PyObject *flat = flat_tensor(self);
+    PY_AUTO PyObject *copy = flat ? PyObject_CallMethod(flat, "clone", NULL) : NULL;
+    if (!copy)
+        return NULL;
+    return Py_TYPE(self) == py_typed_storage_type ? py_tensor_storage(copy, unused)
+                                                  : py_tensor_untyped_storage(copy, unused);
+}
+
+static PyObject *storage_copy(PyObject *self, PyObject *source) {
+    if (Py_TYPE(source) != Py_TYPE(self) || as_storage(source)->dtype != as_storage(self)->dtype)
+        return py_fail(SW_TYPE_ERROR, "copy_",
+                       "copy_() takes a storage of the same type and dtype");
+    if (storage_length(source) != storage_length(self))
+        return py_fail(SW_RUNTIME_ERROR, "copy_",
+                       "cannot copy a storage of size %zd into one of size %zd",
+                       storage_length(source), storage_length(self));
+    PY_AUTO PyObject *flat = flat_tensor(source);
+    return flat ? storage_fill(self, flat) : NULL;
+}
+
 static PyObject *element_lines(PyObject *self) {
     if (sw_storage_device(as_storage(self)->handle) == SW_META)
         return PyUnicode_FromString("...");
@@ -172,6 +206,9 @@ static PyMethodDef methods[] = {
     {"resizable", storage_resizable, METH_NOARGS, "Whether the memory is the library's own."},
     {"tolist", storage_tolist, METH_NOARGS, "The elements as a list."},
     {"fill_", storage_fill, METH_O, "Sets every element."},
+    {"resize_", storage_resize, METH_O, "Grows it to this many elements. All its views follow."},
+    {"clone", storage_clone, METH_NOARGS, "A copy in new memory."},
+    {"copy_", storage_copy, METH_O, "Takes the elements of another storage of the same size."},
     {"untyped", storage_untyped, METH_NOARGS, "The same storage as bytes."},
     {NULL}};
 

@@ -5,8 +5,6 @@
 #include <string.h>
 #include <structmember.h>
 
-#include "catalog/data.h"
-
 PyTypeObject *py_tensor_type;
 
 static PyObject *raise_failure(sw_tensor *failed) {
@@ -58,7 +56,7 @@ PyObject *py_wrap_view(sw_tensor *handle, PyObject *source) {
 static void tensor_dealloc(PyObject *object) {
     py_tensor *self = (py_tensor *)object;
     PyTypeObject *type = Py_TYPE(object);
-    if (self->is_tracked)
+    if (self->is_tracked || type != py_tensor_type)
         PyObject_GC_UnTrack(self);
     if (self->weak_references)
         PyObject_ClearWeakRefs(object);
@@ -78,36 +76,10 @@ static int tensor_traverse(PyObject *self, visitproc visit, void *arg) {
     return 0;
 }
 
-/* Tensor(2, 3) is empty(2, 3), Tensor([2, 3]) is float32 data, and Tensor(x) is a view of x. */
-static sw_tensor *construct(py_call *call, PyObject *args) {
-    const sw_site *site = &call->context.site;
-    PyObject *first = Py_SIZE(args) == 1 ? PyTuple_GetItem(args, 0) : NULL;
-    if (first && py_is_tensor(first))
-        return sw_detach_at(site, py_handle(first));
-    bool is_size = first && Py_TYPE(first) == py_size_type;
-    sw_dims shape = SW_DIMS(0);
-    if (!first || is_size || PyLong_Check(first))
-        return Py_SIZE(args) == 0 || py_to_dims(call, is_size ? first : args, &shape)
-                   ? sw_empty_at(site, shape, SW_FLOAT32, SW_CPU, SW_CONTIGUOUS_FORMAT)
-                   : NULL;
-    swi_value data;
-    sw_error *error = NULL;
-    if (!py_to_value(call, first, &data))
-        return NULL;
-    sw_tensor *handle =
-        swi_tensor_from_data(&call->context, &data, &(sw_dtype){SW_FLOAT32}, SW_CPU, &error);
-    return error ? (sw_tensor *)py_raise(error) : handle;
-}
-
-static PyObject *tensor_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    if (type == py_tensor_type && keywords && PyDict_Size(keywords))
-        return py_fail(SW_TYPE_ERROR, "Tensor", "Tensor() takes no keywords: use tensor()");
-    py_call call;
-    py_call_open(&call);
-    sw_tensor *handle = construct(&call, args);
-    py_call_close(&call);
-    if (!handle || sw_failed(handle))
-        return handle ? raise_failure(handle) : NULL;
+/* Takes over `handle`. No __new__ or __init__ of a subclass runs. */
+static PyObject *wrap_as(PyTypeObject *type, sw_tensor *handle) {
+    if (sw_failed(handle))
+        return raise_failure(handle);
     py_tensor *self = (py_tensor *)PyType_GenericAlloc(type, 0);
     if (!self) {
         sw_release(handle);
@@ -116,6 +88,26 @@ static PyObject *tensor_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     self->handle = handle;
     self->is_tracked = true;
     return (PyObject *)self;
+}
+
+static PyObject *tensor_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    if (type == py_tensor_type && keywords && PyDict_Size(keywords))
+        return py_fail(SW_TYPE_ERROR, "Tensor", "Tensor() takes no keywords: use tensor()");
+    sw_tensor *handle = py_construct(args, NULL);
+    return handle ? wrap_as(type, handle) : NULL;
+}
+
+static PyObject *tensor_as_subclass(PyObject *self, PyObject *type) {
+    if (!PyType_Check(type) || !PyType_IsSubtype((PyTypeObject *)type, py_tensor_type))
+        return py_fail(SW_TYPE_ERROR, "as_subclass",
+                       "as_subclass() takes a subclass of Tensor, not %R", type);
+    sw_site site = py_site("as_subclass(...)");
+    return wrap_as((PyTypeObject *)type, sw_detach_at(&site, py_handle(self)));
+}
+
+static PyObject *tensor_is_view(PyObject *self, PyObject *unused) {
+    (void)unused;
+    return PyBool_FromLong(((py_tensor *)self)->base != NULL);
 }
 
 static PyObject *tensor_repr(PyObject *self) {
@@ -218,19 +210,28 @@ static int set_requires_grad(PyObject *self, PyObject *value, void *unused) {
     return set_through(self, value, "requires_grad_");
 }
 
+/* Clearing a gradient is harmless. */
+static int set_grad(PyObject *self, PyObject *value, void *unused) {
+    (void)self, (void)unused;
+    if (!value || value == Py_None)
+        return 0;
+    py_fail(SW_RUNTIME_ERROR, "grad", "grad can only be None: Stridewise has no autograd");
+    return -1;
+}
+
 static PyGetSetDef *list_properties(void) {
     static const PyGetSetDef own[] = {
         {"_base", get_base, NULL, "The tensor that this is a view of, or None."},
         {"_version", get_version, NULL, "How many operations have written to the storage."},
         {"layout", get_layout, NULL, "torch.strided."},
-        {"grad", get_none, NULL, "None: there is no autograd."},
+        {"grad", get_none, set_grad, "None: there is no autograd."},
         {"grad_fn", get_none, NULL, "None: there is no autograd."},
         {NULL}};
     PyGetSetDef *properties = py_catalog_properties(own);
     for (PyGetSetDef *next = properties; next && next->name; next++)
         next->set = strcmp(next->name, "data") == 0            ? set_data
                     : strcmp(next->name, "requires_grad") == 0 ? set_requires_grad
-                                                               : NULL;
+                                                               : next->set;
     return properties;
 }
 
@@ -242,6 +243,11 @@ static const PyMethodDef own_methods[] = {
      "storage()\n    The whole storage, as elements of the tensor's dtype."},
     {"untyped_storage", py_tensor_untyped_storage, METH_NOARGS,
      "untyped_storage()\n    The whole storage, as bytes."},
+    {"as_subclass", tensor_as_subclass, METH_O,
+     "as_subclass(cls)\n    The same storage and layout, as an instance of a subclass."},
+    {"new", py_tensor_new, METH_VARARGS,
+     "new(*sizes_or_data)\n    As Tensor(), with this tensor's dtype and device."},
+    {"_is_view", tensor_is_view, METH_NOARGS, "_is_view()\n    Whether it has a _base."},
     {"__array__", PY_FUNCTION(py_tensor_array), METH_VARARGS | METH_KEYWORDS},
     {"__dlpack__", PY_FUNCTION(py_tensor_dlpack), METH_VARARGS | METH_KEYWORDS},
     {"__dlpack_device__", py_tensor_dlpack_device, METH_NOARGS},

@@ -92,6 +92,12 @@ static bool convert_string(py_call *call, PyObject *object, swi_value *value) {
     return true;
 }
 
+static bool convert_other(py_call *call, PyObject *object, swi_value *value) {
+    PyObject *name = PyType_GetName(Py_TYPE(object));
+    *value = (swi_value){SWI_VALUE_OTHER};
+    return hold(call, name) && (value->string = PyUnicode_AsUTF8AndSize(name, NULL));
+}
+
 /* Another library's array is borrowed as a tensor, but a NumPy scalar is a number with a dtype. */
 static bool convert_array(py_call *call, PyObject *object, swi_value *value) {
     bool has_buffer = PyObject_CheckBuffer(object);
@@ -101,13 +107,14 @@ static bool convert_array(py_call *call, PyObject *object, swi_value *value) {
         return false;
     *value = (swi_value){SWI_VALUE_TENSOR, has_buffer, .tensor = py_handle(tensor)};
     sw_scalar number;
-    if (has_buffer && !PyObject_HasAttrString(object, "__len__") &&
-        swi_value_number(value, &number)) {
-        set_number(value, number.kind == SW_NUMBER_UINT && number.integer >= 0
-                              ? sw_scalar_int(number.integer)
-                              : number);
-        value->own_dtype = (uint8_t)(1 + sw_tensor_dtype(py_handle(tensor)));
-    }
+    if (!has_buffer || PyObject_HasAttrString(object, "__len__"))
+        return true;
+    if (!swi_value_number(value, &number)) /* NumPy's dates and durations offer their raw bytes */
+        return !PyObject_HasAttrString(object, "dtype") || convert_other(call, object, value);
+    set_number(value, number.kind == SW_NUMBER_UINT && number.integer >= 0
+                          ? sw_scalar_int(number.integer)
+                          : number);
+    value->own_dtype = (uint8_t)(1 + sw_tensor_dtype(py_handle(tensor)));
     return true;
 }
 
@@ -124,7 +131,10 @@ static bool convert_own(PyObject *object, swi_value *value) {
     else if (type == py_device_type)
         *value = (swi_value){SWI_VALUE_STRING, .string = py_device_name(object)};
     else if (type == py_untyped_storage_type || type == py_typed_storage_type)
-        *value = (swi_value){SWI_VALUE_STORAGE, .storage = ((py_storage *)object)->handle};
+        *value = (swi_value){
+            SWI_VALUE_STORAGE,
+            type == py_typed_storage_type ? (uint8_t)(1 + ((py_storage *)object)->dtype) : 0,
+            .storage = ((py_storage *)object)->handle};
     else if (type == py_generator_type)
         *value = (swi_value){SWI_VALUE_GENERATOR, .generator = py_generator_handle(object)};
     else if (as_type == &PyBool_Type || as_type == &PyLong_Type)
@@ -138,12 +148,6 @@ static bool convert_own(PyObject *object, swi_value *value) {
     return true;
 }
 
-static bool convert_other(py_call *call, PyObject *object, swi_value *value) {
-    PyObject *name = PyType_GetName(Py_TYPE(object));
-    *value = (swi_value){SWI_VALUE_OTHER};
-    return hold(call, name) && (value->string = PyUnicode_AsUTF8AndSize(name, NULL));
-}
-
 static bool convert_uncommon(py_call *call, PyObject *object, swi_value *value, int depth) {
     if (convert_own(object, value))
         return true;
@@ -151,6 +155,8 @@ static bool convert_uncommon(py_call *call, PyObject *object, swi_value *value, 
         return convert_string(call, object, value);
     if (PyList_Check(object))
         return convert_sequence(call, object, value, depth);
+    if (PyType_Check(object))
+        return convert_other(call, object, value);
     if (PyObject_CheckBuffer(object) || PyObject_HasAttrString(object, "__dlpack__"))
         return convert_array(call, object, value);
     if (PyFloat_Check(object) || PyComplex_Check(object)) {
@@ -214,5 +220,5 @@ bool py_to_dims(py_call *call, PyObject *object, sw_dims *dims) {
         read++;
     *dims = sw_dims_of(integers, count);
     return (swi_is_sequence(&list) && read == count) ||
-           py_fail(SW_TYPE_ERROR, "", "expected a tuple of 64-bit integers, and got %R", object);
+           py_fail(SW_TYPE_ERROR, "", "sizes and strides must be 64-bit integers, not %R", object);
 }

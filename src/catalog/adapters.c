@@ -4,6 +4,7 @@
 
 #include "catalog/bind.h"
 #include "catalog/data.h"
+#include "layout/layout.h"
 
 sw_tensor *swi_reshape(const sw_site *site, const sw_tensor *tensor, sw_dims shape,
                        const swi_argument *copy) {
@@ -45,6 +46,17 @@ sw_error *swi_set_storage(const sw_site *site, sw_tensor *tensor, const sw_stora
                               layout[1].given ? layout[1].list : SW_DIMS(slots), layout[2].list);
 }
 
+sw_error *swi_set_typed_storage(const swi_context *context, sw_tensor *tensor,
+                                const swi_value *storage, const swi_argument *layout) {
+    sw_dtype dtype = sw_tensor_dtype(tensor);
+    if (storage->own_dtype && storage->own_dtype != 1 + dtype)
+        return swi_complain(context, SW_RUNTIME_ERROR, "set_",
+                            "cannot lay a tensor of %s over a storage of %s: to reinterpret its "
+                            "bytes, pass storage.untyped()",
+                            sw_dtype_name(dtype), sw_dtype_name(storage->own_dtype - 1));
+    return swi_set_storage(&context->site, tensor, storage->storage, layout);
+}
+
 sw_error *swi_set_empty(const sw_site *site, sw_tensor *tensor) {
     SW_AUTO sw_tensor *empty = sw_empty_at(site, SW_DIMS(0), sw_tensor_dtype(tensor),
                                            sw_tensor_device(tensor), SW_CONTIGUOUS_FORMAT);
@@ -56,6 +68,33 @@ bool swi_is_set_to(const sw_tensor *a, const sw_tensor *b) {
     return sw_shares_storage(a, b) && sw_storage_offset(a) == sw_storage_offset(b) &&
            sw_dim(a) == sw_dim(b) && memcmp(sw_shape(a).values, sw_shape(b).values, nbytes) == 0 &&
            memcmp(sw_strides(a).values, sw_strides(b).values, nbytes) == 0;
+}
+
+void swi_dim_order(const swi_context *context, const sw_tensor *tensor, swi_result *out) {
+    sw_layout layout;
+    sw_tensor_layout(tensor, &layout);
+    int rank = layout.rank, fastest_first[SW_MAX_DIMS];
+    int64_t *order = swi_arena_take(context->arena, (size_t)rank, sizeof *order);
+    if (!order) {
+        out->error = swi_complain(context, SW_MEMORY_ERROR, "dim_order", "out of memory");
+        return;
+    }
+    /* Only a layout that is in one format and not the other is taken at its word. */
+    static const int64_t channels_last[] = {0, 2, 3, 1};
+    bool is_row_major = sw_layout_is_contiguous(&layout, SW_CONTIGUOUS_FORMAT);
+    bool is_channels_last = sw_layout_is_contiguous(&layout, SW_CHANNELS_LAST);
+    swi_layout_order(&layout, fastest_first);
+    for (int d = 0; d < rank; d++)
+        order[d] = is_row_major == is_channels_last ? fastest_first[rank - 1 - d]
+                   : is_row_major                   ? d
+                                                    : channels_last[d];
+    out->list = sw_dims_of(order, (size_t)rank);
+}
+
+sw_error *swi_as_strided_in_place(const sw_site *site, sw_tensor *tensor, sw_dims shape,
+                                  sw_dims strides, int64_t offset) {
+    SW_AUTO sw_tensor *view = sw_as_strided_at(site, tensor, shape, strides, offset);
+    return sw_set__at(site, tensor, view);
 }
 
 sw_dtype swi_range_dtype(const swi_argument *numbers, int count) {

@@ -21,8 +21,16 @@ sw_error *swi_resize(const swi_context *context, const sw_site *site, sw_tensor 
 /* `layout` is the offset, the size and the stride. */
 sw_error *swi_set_storage(const sw_site *site, sw_tensor *tensor, const sw_storage *storage,
                           const swi_argument *layout);
+sw_error *swi_set_typed_storage(const swi_context *context, sw_tensor *tensor,
+                                const swi_value *storage, const swi_argument *layout);
 sw_error *swi_set_empty(const sw_site *site, sw_tensor *tensor);
 bool swi_is_set_to(const sw_tensor *a, const sw_tensor *b);
+
+/* Gives the dims from the slowest in memory to the fastest. */
+void swi_dim_order(const swi_context *context, const sw_tensor *tensor, swi_result *out);
+
+sw_error *swi_as_strided_in_place(const sw_site *site, sw_tensor *tensor, sw_dims shape,
+                                  sw_dims strides, int64_t offset);
 
 /* The dtype of arange() with these first `count` arguments. */
 sw_dtype swi_range_dtype(const swi_argument *numbers, int count);

@@ -151,8 +151,7 @@ static inline bool convert(const swi_context *context, const swi_parameter *para
     }
 }
 
-/* PyTorch also takes NumPy's words for some parameters. */
-static bool is_named(const swi_parameter *parameter, const char *keyword) {
+bool swi_is_named(const swi_parameter *parameter, const char *keyword) {
     static const char *const synonyms[][2] = {
         {"dim", "axis"}, {"keepdim", "keepdims"}, {"input", "x"}, {"input", "a"}};
     for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++)
@@ -168,7 +167,7 @@ static bool bind_keywords(const swi_context *context, const swi_parameter *param
         const swi_value *value = &given->values[given->positional_count + k];
         int p = 0;
         mismatch->keyword = given->keywords[k];
-        while (parameters[p].name && !is_named(&parameters[p], mismatch->keyword))
+        while (parameters[p].name && !swi_is_named(&parameters[p], mismatch->keyword))
             p++;
         mismatch->parameter = &parameters[p];
         if (!parameters[p].name || *filled >> p & 1)
@@ -228,8 +227,10 @@ static void run_bound(const swi_context *context, const swi_operation *operation
 /* Of several signatures that do not suit, the one that got furthest is probably the one meant. */
 static ptrdiff_t progress(const swi_mismatch *mismatch) {
     ptrdiff_t reached = mismatch->parameter - mismatch->operation->parameters;
+    if (mismatch->kind == SWI_WRONG_TYPE && mismatch->keyword)
+        reached += SWI_MAX_PARAMETERS; /* it knows a keyword that the others may not */
     return 4 * reached + (mismatch->kind == SWI_WRONG_TYPE ? mismatch->is_item : 2) +
-           (mismatch->kind > SWI_WRONG_TYPE ? 8 * SWI_MAX_PARAMETERS : 0);
+           (mismatch->kind > SWI_WRONG_TYPE ? 12 * SWI_MAX_PARAMETERS : 0);
 }
 
 void swi_run_property(const swi_context *context, const swi_operation *property, sw_tensor *tensor,
@@ -247,6 +248,7 @@ void swi_run(const swi_context *context, const swi_operation *operation, unsigne
         if (!(candidate->access & access))
             continue;
         mismatch.operation = candidate;
+        mismatch.keyword = NULL;
         if (bind(context, candidate->parameters, arguments, bound, &mismatch)) {
             run_bound(context, candidate, bound, result);
             return;

@@ -66,7 +66,7 @@ typedef enum swi_result_type {
     SWI_GIVES_DTYPE,   /* integer */
     SWI_GIVES_DEVICE,  /* integer */
     SWI_GIVES_NUMBER,  /* number */
-    SWI_GIVES_SIZE,    /* list, lent by the first argument: a torch.Size */
+    SWI_GIVES_SIZE,    /* list, lent by the first argument or the arena: a torch.Size */
     SWI_GIVES_INTEGERS /* list, likewise: a plain tuple */
 } swi_result_type;
 
@@ -117,6 +117,9 @@ extern const swi_operation swi_operations[];
 
 /* The first signature of that name that can be reached in one of these ways, or NULL. */
 const swi_operation *swi_find_operation(const char *name, unsigned access);
+
+/* Whether a keyword stands for the parameter. PyTorch also takes NumPy's words for some. */
+bool swi_is_named(const swi_parameter *parameter, const char *keyword);
 
 /* The arguments of a call: first the positional ones, then one for each keyword. */
 typedef struct swi_arguments {

@@ -1,4 +1,6 @@
 /* Saying why arguments do not suit a signature. */
+#include <string.h>
+
 #include "base/escape.h"
 #include "catalog/bind.h"
 
@@ -27,6 +29,16 @@ static void write_unsupported(swi_text *text, const swi_mismatch *mismatch) {
     }
 }
 
+static void write_wrong_type(swi_text *text, const swi_mismatch *mismatch) {
+    const char *type = swi_value_type_name(mismatch->value);
+    swi_text_printf(text, "takes %s for \"%s\", but got ",
+                    swi_parameter_expectation(mismatch->parameter), mismatch->parameter->name);
+    if (strcmp(type, "type") == 0)
+        swi_text_add(text, "a class");
+    else
+        swi_text_printf(text, "%s of type %s", mismatch->is_item ? "an item" : "a value", type);
+}
+
 static void write_mismatch(swi_text *text, const swi_mismatch *mismatch) {
     const swi_parameter *parameter = mismatch->parameter;
     swi_text_printf(text, "%s() ", mismatch->operation->name);
@@ -44,10 +56,7 @@ static void write_mismatch(swi_text *text, const swi_mismatch *mismatch) {
         swi_text_printf(text, "got the argument \"%s\" twice", parameter->name);
         break;
     case SWI_WRONG_TYPE:
-        swi_text_printf(text, "takes %s for \"%s\", but got %s of type %s",
-                        swi_parameter_expectation(parameter), parameter->name,
-                        mismatch->is_item ? "an item" : "a value",
-                        swi_value_type_name(mismatch->value));
+        write_wrong_type(text, mismatch);
         break;
     case SWI_TOO_LARGE:
         swi_text_printf(text, "got an integer for \"%s\" that overflows 64 bits", parameter->name);
@@ -82,6 +91,18 @@ static sw_error *error_from(const swi_context *context, sw_category category, co
     return error;
 }
 
+/* Signatures that differ only in their types read the same, and are listed once. */
+static void list_signature(swi_text *list, const swi_operation *operation, unsigned access) {
+    swi_text signature = {0};
+    swi_write_signature(&signature, operation, access);
+    if (!strstr(swi_text_string(list), swi_text_string(&signature))) {
+        swi_text_add(list, list->length ? "\nor as " : "it is called as ");
+        swi_text_add(list, swi_text_string(&signature));
+    }
+    list->failed |= signature.failed;
+    swi_text_free(&signature);
+}
+
 sw_error *swi_explain_mismatch(const swi_context *context, const swi_operation *first,
                                unsigned access, const swi_mismatch *mismatch) {
     swi_text message = {0}, because = {0};
@@ -89,10 +110,8 @@ sw_error *swi_explain_mismatch(const swi_context *context, const swi_operation *
     for (const swi_operation *operation = first;
          mismatch->kind <= SWI_WRONG_TYPE && (operation == first || operation->is_overload);
          operation++)
-        if (operation->access & access) {
-            swi_text_add(&because, because.length ? "\nor as " : "it is called as ");
-            swi_write_signature(&because, operation, access);
-        }
+        if (operation->access & access)
+            list_signature(&because, operation, access);
     return error_from(context, category_of(mismatch), first->name, &message, &because);
 }
 

@@ -24,7 +24,7 @@ typedef enum swi_value_type {
 /* Whatever a value points to is borrowed. An integer is SW_NUMBER_UINT only from 2^63 on. */
 typedef struct swi_value {
     swi_value_type type;
-    /* For a number: 0, or 1 + the dtype that it came with, as NumPy's do. For a tensor: whether it
+    /* 0, or 1 + the dtype that a NumPy scalar or a TypedStorage came with. For a tensor: whether it
      * came as such a library's array. */
     uint8_t own_dtype;
     union {

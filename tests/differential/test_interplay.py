@@ -1,6 +1,7 @@
 """Stridewise beside PyTorch: shared memory, shared names, and explaining PyTorch's tensors."""
 
 import os
+import random
 import subprocess
 import sys
 from pathlib import Path
@@ -85,3 +86,11 @@ def test_the_dlpack_structs_are_those_of_the_header_that_pytorch_installs(tmp_pa
     places = [Path(folder, "include/ATen/dlpack.h") for folder in (torch.__path__[0], sys.prefix)]
     theirs = next(place for place in places if place.exists())
     assert measure(ROOT / "include/stridewise/dlpack_abi.h") == measure(theirs)
+
+
+def test_dims_are_ordered_alike():
+    choose = random.Random(0).choices
+    for rank in [1, 2, 3, 4, 4, 5] * 300:
+        layout = choose([0, 1, 1, 2, 2, 3], k=rank), choose([0, 1, 1, 2, 3, 4, 6], k=rank)
+        ours, theirs = stridewise.empty_strided(*layout), torch.empty_strided(*layout)
+        assert ours.dim_order() == theirs.dim_order(), layout

@@ -58,6 +58,27 @@ y = copy.deepcopy(f[1].T); y, y.stride(), y.storage_offset(), y.data_ptr() == f[
 torch.from_numpy(np.zeros((4, 3))[:1].T).stride(), x.T.numpy().strides, np.asarray(x), x.tolist()
 torch.arange(10000.0).view(100, 100), torch.tensor([1e-6, 1.0]), torch.tensor([float("nan"), 1])
 torch.set_printoptions(precision=1, threshold=4); s = str(f); torch.set_printoptions(profile="default"); s
+x.type(), f.type(), f.bfloat16().type(), x.to("meta").type(), x.type(torch.half), x.type(x.dtype) is x
+x.type(torch.FloatTensor), f.type("torch.IntTensor")[0], x.type(torch.Tensor), x.cfloat().type()
+x.type("int")
+x.dim_order(), f.permute(2, 0, 1).dim_order(), f[None].permute(0, 3, 1, 2).dim_order(), x[0, 0].dim_order()
+[torch.finfo(t) for t in (torch.half, torch.bfloat16, torch.float, torch.cdouble, torch.float8_e5m2)]
+i = torch.finfo(); i.eps, i.max, i.tiny, i.bits, i.resolution, torch.finfo(torch.float8_e4m3fn)
+torch.iinfo(torch.int8), torch.iinfo(torch.uint16), torch.iinfo(torch.long).min, torch.iinfo(torch.int).bits
+torch.iinfo(torch.bool)
+x.is_signed(), x.byte().is_signed(), x.bool().is_signed(), x.is_leaf, x.is_sparse, x.get_device()
+y = x.clone(); y._is_view(), y.T._is_view(), y.is_pinned(), torch.is_storage(y.storage())
+x.as_strided_((2, 2), (1, 2), 1), x.swapaxes_(0, 1).stride(), f.swapdims_(0, 2).stride()
+x.new(2, 3).shape, x.new([1.5]), x.new(), x.new(x.shape).dtype, x.new(x).data_ptr() == x.data_ptr()
+torch.Tensor(np.int64(3)).shape, torch.Tensor(f.storage())[:2], torch.LongTensor(x.storage())
+torch.FloatTensor(f).data_ptr() == f.data_ptr(), torch.FloatTensor(np.int32(2)).shape
+torch.Tensor(2.0)
+x.set_(f.storage())
+x.set_(f.untyped_storage()).shape, torch.flatten(x=x) is x
+s = x.storage(); s.resize_(10); s.size(), x.untyped_storage().resize_(96).nbytes(), x
+s = x.storage().clone(); s[0] = 7; x.tolist(), x.storage().copy_(s), x, x.untyped_storage().clone()[0]
+x.storage().copy_(x[0].clone().storage())
+f.grad = None; f.grad, torch.no_grad()(lambda: 1)(), torch.no_grad().__enter__()
 [torch.promote_types(a, b) for a in (x.dtype, torch.half) for b in (torch.uint8, torch.bfloat16)]
 """  # noqa: E501
 

@@ -98,3 +98,7 @@ def test_each_function_that_takes_a_site_has_its_macro(headers):
     macros = re.findall(r"#define (\w+)\(\.\.\.\)[\s\\]+\1_at\(SW_HERE, ", headers)
     with_sites = {name for name in declared_functions(headers) if name.endswith("_at")}
     assert {f"{name}_at" for name in macros} == with_sites
+
+
+def test_dlclose_leaves_the_code_that_the_workers_run(libraries):
+    assert "NODELETE" in run("readelf", "--dynamic", libraries / "libstridewise.so")

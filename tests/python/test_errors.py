@@ -127,3 +127,30 @@ def test_failures_leak_no_objects():
         tracemalloc.stop()
     assert after[0] - before[0] < 200 * 28  # less than one small object a round
     assert after[1] == before[1]
+
+
+@pytest.mark.parametrize("use", [lambda n: torch.Size([n]), torch.set_printoptions])
+def test_an_interruption_is_not_turned_into_a_bad_argument(use):
+    class Interrupted:
+        def __index__(self):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        use(Interrupted())
+
+
+def test_a_wrong_argument_is_described_plainly():
+    with pytest.raises(TypeError, match=r'\(such as torch.float32\) for "dtype", but got a class'):
+        torch.zeros(2, dtype=np.float32)
+    with pytest.raises(TypeError, match="but got a class"):
+        torch.zeros(2).to(dtype=torch.Tensor)
+    with pytest.raises(TypeError) as caught:
+        torch.zeros(2).copy_([1, 2])
+    assert str(caught.value).count("copy_(other") == 1
+
+
+def test_a_storage_does_not_shrink_under_its_views():
+    x = torch.ones(4)
+    with pytest.raises(RuntimeError, match="cannot shrink a storage from 16 to 0"):
+        x.untyped_storage().resize_(0)
+    assert x.tolist() == [1] * 4

@@ -133,3 +133,20 @@ ring += [ring, torch.to_dlpack(ring[1])]
 """
     done = subprocess.run([sys.executable, "-X", "dev", "-c", code], capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_long_chain_of_loans_is_freed_without_deep_recursion():
+    code = """
+import stridewise as torch
+x = torch.zeros(2)
+for _ in range(200_000):
+    x = torch.as_tensor(memoryview(x))
+del x
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("scalar", [np.datetime64("2020"), np.timedelta64(1, "s")])
+def test_a_date_is_not_taken_for_its_bytes(scalar):
+    with pytest.raises(TypeError, match=type(scalar).__name__):
+        torch.tensor(scalar, dtype=torch.int64)

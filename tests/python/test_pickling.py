@@ -77,3 +77,23 @@ def test_a_subclass_keeps_its_type_and_attributes():
     for back in pickle.loads(pickle.dumps(weight)), copy.deepcopy(weight):
         assert (type(back), back.tags, back.tolist()) == (Weight, ["frozen"], [1, 1])
         assert back.tags is not weight.tags
+
+
+class Labelled(torch.Tensor):
+    __slots__ = ("__dict__", "label")
+
+    def __new__(cls, data, label):
+        return super().__new__(cls, data)
+
+    def __init__(self, data, label):
+        self.label, self.notes = label, [self]
+
+
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
+def test_a_subclass_keeps_its_state_whatever_its_constructor_takes(clone):
+    x = Labelled([1, 2], "a")
+    y = clone(x)
+    assert (type(y), y.tolist(), y.label) == (Labelled, [1, 2], "a")
+    assert y.notes[0] is (x if clone is copy.copy else y)
