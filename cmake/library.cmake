@@ -13,7 +13,7 @@ keep_loops_simple(${bookkeeping})
 add_library(stridewise_objects OBJECT ${sources})
 target_include_directories(stridewise_objects PRIVATE include src)
 target_compile_definitions(stridewise_objects PRIVATE SW_BUILDING_SHARED)
-target_compile_options(stridewise_objects PRIVATE -fno-semantic-interposition)
+target_compile_options(stridewise_objects PRIVATE -fno-semantic-interposition -fno-plt)
 
 add_library(stridewise_shared SHARED $<TARGET_OBJECTS:stridewise_objects>)
 add_library(stridewise_static STATIC $<TARGET_OBJECTS:stridewise_objects>)

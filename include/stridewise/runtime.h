@@ -38,10 +38,10 @@ typedef struct sw_allocator {
 SW_API void sw_set_allocator(const sw_allocator *allocator);
 
 /* For bindings with an interpreter lock, which they must then hold for every call that takes or
- * releases a tensor, pieces or a report. `leave` is called before a long loop or file operation,
- * and `rejoin` after it, on the same thread, with what `leave` returned. In between, the library
- * touches no tensor handle, and the storages that it works on are pinned. Set both or neither,
- * before other threads use the library. */
+ * releases a tensor, a storage, pieces or a report. `leave` is called before a long loop or file
+ * operation, and `rejoin` after it, on the same thread, with what `leave` returned. In between, the
+ * library touches no tensor handle, and the storages that it works on are pinned. Set both or
+ * neither, before other threads use the library. */
 SW_API void sw_set_blocking_hooks(void *(*leave)(void), void (*rejoin)(void *token));
 
 #endif

@@ -29,7 +29,8 @@ SW_API bool sw_storage_is_resizable(const sw_storage *storage);
 SW_API int64_t sw_storage_writes(const sw_storage *storage);
 
 /* Keeps the storage alive and its bytes in place until the result is given to sw_storage_unpin.
- * Pin a storage for as long as other code holds a pointer into it. */
+ * Pin a storage for as long as other code holds a pointer into it. Any thread may unpin, even
+ * without the lock of a binding that has set blocking hooks. */
 SW_API sw_storage *sw_storage_pin(const sw_storage *storage);
 SW_API void sw_storage_unpin(sw_storage *storage);
 

@@ -38,7 +38,7 @@ static inline bool convert_integer(PyObject *integer, swi_value *value) {
     return !overflow || convert_large_integer(integer, overflow, value);
 }
 
-static bool convert(py_call *call, PyObject *object, swi_value *value, int depth);
+static inline bool convert(py_call *call, PyObject *object, swi_value *value, int depth);
 
 static bool take_items(py_call *call, swi_value *value, swi_value_type type, Py_ssize_t count) {
     value->type = type;
@@ -63,9 +63,16 @@ static bool convert_sequence(py_call *call, PyObject *sequence, swi_value *value
     return hold(call, tuple) && convert_tuple(call, tuple, SWI_VALUE_LIST, value, depth);
 }
 
+static void set_slice_part(swi_value *value, Py_ssize_t part, Py_ssize_t omitted) {
+    value->type = part == omitted ? SWI_VALUE_NONE : SWI_VALUE_NUMBER;
+    value->own_dtype = 0;
+    value->number.kind = SW_NUMBER_INT;
+    value->number.integer = part;
+}
+
 static bool convert_slice(py_call *call, PyObject *slice, swi_value *value) {
-    Py_ssize_t parts[3];
-    if (PySlice_Unpack(slice, &parts[0], &parts[1], &parts[2]) < 0) {
+    Py_ssize_t start, stop, step;
+    if (PySlice_Unpack(slice, &start, &stop, &step) < 0) {
         if (PyErr_ExceptionMatches(PyExc_ValueError))
             return py_fail(SW_VALUE_ERROR, "getitem", "a slice's step cannot be 0");
         return PyErr_ExceptionMatches(PyExc_TypeError) &&
@@ -74,12 +81,10 @@ static bool convert_slice(py_call *call, PyObject *slice, swi_value *value) {
     }
     if (!take_items(call, value, SWI_VALUE_SLICE, 3))
         return false;
-    bool forwards = parts[2] > 0;
-    Py_ssize_t omitted[] = {forwards ? 0 : PY_SSIZE_T_MAX,
-                            forwards ? PY_SSIZE_T_MAX : PY_SSIZE_T_MIN, 1};
-    for (int i = 0; i < 3; i++)
-        value->items[i] = (swi_value){parts[i] == omitted[i] ? SWI_VALUE_NONE : SWI_VALUE_NUMBER,
-                                      .number = {SW_NUMBER_INT, .integer = parts[i]}};
+    bool forwards = step > 0;
+    set_slice_part(&value->items[0], start, forwards ? 0 : PY_SSIZE_T_MAX);
+    set_slice_part(&value->items[1], stop, forwards ? PY_SSIZE_T_MAX : PY_SSIZE_T_MIN);
+    set_slice_part(&value->items[2], step, 1);
     return true;
 }
 
@@ -176,17 +181,11 @@ static bool convert_uncommon(py_call *call, PyObject *object, swi_value *value, 
     return convert_other(call, object, value);
 }
 
-static bool convert(py_call *call, PyObject *object, swi_value *value, int depth) {
+static bool convert_rest(py_call *call, PyObject *object, swi_value *value, int depth) {
     PyTypeObject *type = Py_TYPE(object);
-    if (type == &PyLong_Type)
-        return convert_integer(object, value);
-    if (type == &PySlice_Type)
-        return convert_slice(call, object, value);
     if (depth > SW_MAX_DIMS + 1)
         return py_fail(SW_VALUE_ERROR, "tensor",
                        "the lists are nested more than %d deep, or hold themselves", SW_MAX_DIMS);
-    if (type == &PyTuple_Type)
-        return convert_tuple(call, object, SWI_VALUE_TUPLE, value, depth);
     if (type == &PyFloat_Type)
         set_number(value, sw_scalar_float(PyFloat_AsDouble(object)));
     else if (type == &PyBool_Type)
@@ -202,9 +201,19 @@ static bool convert(py_call *call, PyObject *object, swi_value *value, int depth
     return true;
 }
 
-bool py_to_value(py_call *call, PyObject *object, swi_value *value) {
-    if (Py_TYPE(object) == &PyLong_Type)
+/* Sizes and subscripts come first, since views are made of them. */
+static inline bool convert(py_call *call, PyObject *object, swi_value *value, int depth) {
+    PyTypeObject *type = Py_TYPE(object);
+    if (type == &PyLong_Type)
         return convert_integer(object, value);
+    if (type == &PySlice_Type)
+        return convert_slice(call, object, value);
+    if (type == &PyTuple_Type && depth <= SW_MAX_DIMS)
+        return convert_tuple(call, object, SWI_VALUE_TUPLE, value, depth);
+    return convert_rest(call, object, value, depth);
+}
+
+bool py_to_value(py_call *call, PyObject *object, swi_value *value) {
     return convert(call, object, value, 0);
 }
 

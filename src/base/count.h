@@ -22,20 +22,22 @@ static inline bool swi_count_down(swi_count *count) {
            atomic_fetch_sub_explicit(count, 1, memory_order_acq_rel) == 1;
 }
 
-/* The same two for what a binding's lock covers, where locked instructions would be a waste. */
-static inline void swi_covered_count_up(const swi_count *count) {
+/* Changes a count that a binding's lock covers, where locked instructions would be a waste, and
+ * returns the new count. */
+static inline int64_t swi_covered_count_add(const swi_count *count, int64_t change) {
     if (!swi_is_serialised)
-        swi_count_up(count);
-    else
-        atomic_store_explicit((swi_count *)count, *count + 1, memory_order_relaxed);
+        return atomic_fetch_add_explicit((swi_count *)count, change, memory_order_acq_rel) + change;
+    int64_t sum = *count + change;
+    atomic_store_explicit((swi_count *)count, sum, memory_order_relaxed);
+    return sum;
+}
+
+static inline void swi_covered_count_up(const swi_count *count) {
+    swi_covered_count_add(count, 1);
 }
 
 static inline bool swi_covered_count_down(swi_count *count) {
-    if (!swi_is_serialised)
-        return swi_count_down(count);
-    int64_t left = *count - 1;
-    atomic_store_explicit(count, left, memory_order_relaxed);
-    return left == 0;
+    return swi_is_serialised ? swi_covered_count_add(count, -1) == 0 : swi_count_down(count);
 }
 
 #endif

@@ -3,16 +3,16 @@
 #include "catalog/data.h"
 
 /* As in Python, an end too large for 64 bits is as good as the largest that fits. */
-static bool read_slice_part(const swi_value *value, int64_t *part) {
+static inline bool read_slice_part(const swi_value *value, int64_t *part) {
     bool is_number = value->type == SWI_VALUE_NUMBER;
     if (value->type == SWI_VALUE_NONE)
         *part = SW_OMITTED;
+    else if (is_number && value->number.kind <= SW_NUMBER_INT)
+        *part = value->number.integer + (value->number.integer == INT64_MIN);
     else if (value->type == SWI_VALUE_HUGE_INTEGER)
         *part = value->number.parts[0] < 0 ? -INT64_MAX : INT64_MAX;
     else if (is_number && value->number.kind == SW_NUMBER_UINT)
         *part = INT64_MAX;
-    else if (is_number && value->number.kind <= SW_NUMBER_INT)
-        *part = value->number.integer + (value->number.integer == INT64_MIN);
     else
         return swi_value_integer(value, part);
     return true;
@@ -20,14 +20,14 @@ static bool read_slice_part(const swi_value *value, int64_t *part) {
 
 static sw_error *read_slice(const swi_context *context, const swi_value *slice,
                             sw_subscript *subscript) {
-    int64_t *parts[] = {&subscript->start, &subscript->stop, &subscript->step};
+    const swi_value *part = slice->items; /* it stops at the one that is wrong */
     *subscript = SW_ALL;
-    for (int i = 0; i < 3; i++)
-        if (!read_slice_part(&slice->items[i], parts[i]))
-            return swi_complain(context, SW_TYPE_ERROR, "getitem",
-                                "a slice is made of integers and None, not of %s",
-                                swi_value_type_name(&slice->items[i]));
-    return NULL;
+    if (read_slice_part(part, &subscript->start) && read_slice_part(++part, &subscript->stop) &&
+        read_slice_part(++part, &subscript->step))
+        return NULL;
+    return swi_complain(context, SW_TYPE_ERROR, "getitem",
+                        "a slice is made of integers and None, not of %s",
+                        swi_value_type_name(part));
 }
 
 /* The subscripts, and the tensors that were made for them, which it owns. */

@@ -8,18 +8,8 @@ bool swi_dims_equal(sw_dims a, sw_dims b) {
     return a.count == b.count;
 }
 
-bool swi_count_elements(sw_dims shape, int64_t *count) {
-    bool fits = true;
-    *count = 1;
-    for (size_t d = 0; d < shape.count; d++)
-        fits &= swi_multiply(*count, shape.values[d], count);
-    return fits;
-}
-
 int64_t sw_layout_numel(const sw_layout *layout) {
-    int64_t count;
-    swi_count_elements(swi_shape(layout), &count);
-    return count;
+    return swi_layout_numel(layout);
 }
 
 bool swi_layout_reach(const sw_layout *layout, int64_t *lowest, int64_t *highest) {

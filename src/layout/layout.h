@@ -69,7 +69,21 @@ static inline bool swi_adjacent(int64_t outer_stride, int64_t inner_size, int64_
 bool swi_dims_equal(sw_dims a, sw_dims b);
 
 /* The product of sizes that are not negative; false if it overflows, even on its way to 0. */
-bool swi_count_elements(sw_dims shape, int64_t *count);
+static inline bool swi_count_elements(sw_dims shape, int64_t *count) {
+    bool fits = true;
+    int64_t product = 1;
+    for (size_t d = 0; d < shape.count; d++)
+        fits &= swi_multiply(product, shape.values[d], &product);
+    *count = product;
+    return fits;
+}
+
+static inline int64_t swi_layout_numel(const sw_layout *layout) {
+    int64_t count = 1;
+    for (int d = 0; d < layout->rank; d++)
+        swi_multiply(count, layout->shape[d], &count);
+    return count;
+}
 
 /* The lowest and highest slots of a layout that is not empty; false if they overflow. */
 bool swi_layout_reach(const sw_layout *layout, int64_t *lowest, int64_t *highest);

@@ -2,22 +2,22 @@
 #include "layout/layout.h"
 
 /* Finds the one -1 in `sizes`, or gives -1, and multiplies the other sizes. */
-static bool scan_sizes(sw_dims sizes, int *unknown, int64_t *product, sw_refusal *why) {
-    int64_t known[SW_MAX_DIMS];
+static inline bool scan_sizes(sw_dims sizes, int *unknown, int64_t *product, sw_refusal *why) {
+    int64_t known[SW_MAX_DIMS], signs = 0;
     *unknown = -1;
     for (int d = 0; d < (int)sizes.count; d++) {
-        known[d] = sizes.values[d];
-        if (known[d] != -1)
+        known[d] = sizes.values[d] == -1 ? 1 : sizes.values[d];
+        signs |= known[d];
+        if (sizes.values[d] != -1)
             continue;
         if (*unknown >= 0)
             return SWI_REFUSE(why, .facts = {*unknown, d},
                               .reason = "only one size can be inferred, and dims {0} and {1} are "
                                         "both -1");
         *unknown = d;
-        known[d] = 1;
     }
     sw_dims shape = sw_dims_of(known, sizes.count);
-    return swi_check_shape(shape, why) && swi_count_elements(shape, product);
+    return (swi_count_elements(shape, product) && signs >= 0) || swi_check_shape(shape, why);
 }
 
 /* Appends `sizes` to the shape of `out`, solving for a -1 so that they hold `count` elements. */
@@ -90,7 +90,7 @@ static bool find_strides(const sw_layout *in, sw_layout *out, sw_refusal *why) {
 
 /* Gives the shape in `out`, which holds as many elements as `in`, the strides of a view. */
 static bool restride(const sw_layout *in, sw_layout *out, sw_refusal *why) {
-    bool empty = sw_layout_numel(in) == 0;
+    bool empty = swi_layout_numel(in) == 0;
     if (empty && swi_dims_equal(swi_shape(in), swi_shape(out))) {
         swi_layout_copy(out, in);
         return true;
@@ -109,13 +109,13 @@ static bool restride_or_copy(const sw_layout *in, sw_layout *out, bool *copies, 
 
 bool sw_layout_view(const sw_layout *in, sw_dims shape, sw_layout *out, sw_refusal *why) {
     swi_layout_begin(out, in->offset);
-    return infer_sizes(shape, sw_layout_numel(in), out, why) && restride(in, out, why);
+    return infer_sizes(shape, swi_layout_numel(in), out, why) && restride(in, out, why);
 }
 
 bool sw_layout_reshape(const sw_layout *in, sw_dims shape, sw_layout *out, bool *copies,
                        sw_refusal *why) {
     swi_layout_begin(out, in->offset);
-    return infer_sizes(shape, sw_layout_numel(in), out, why) &&
+    return infer_sizes(shape, swi_layout_numel(in), out, why) &&
            restride_or_copy(in, out, copies, why);
 }
 

@@ -31,16 +31,24 @@ sw_storage *swi_storage_new(int64_t nbytes, sw_device device, bool zeroed) {
         data += -(uintptr_t)data % SWI_BLOCK_ALIGNMENT;
         memset(data, 0, zeroed ? size : 0);
     }
-    *storage = (sw_storage){
-        .count = 1, .data = data, .nbytes = nbytes, .device = device, .own_block = own_block};
+    *storage = (sw_storage){.count = 1,
+                            .keepers = 1,
+                            .data = data,
+                            .nbytes = nbytes,
+                            .device = device,
+                            .own_block = own_block};
     return storage;
 }
 
 sw_storage *swi_storage_borrow(void *data, int64_t nbytes, bool read_only) {
     sw_storage *storage = swi_allocate(sizeof *storage);
     if (storage)
-        *storage = (sw_storage){
-            .count = 1, .data = data, .nbytes = nbytes, .read_only = read_only, .borrowed = true};
+        *storage = (sw_storage){.count = 1,
+                                .keepers = 1,
+                                .data = data,
+                                .nbytes = nbytes,
+                                .read_only = read_only,
+                                .borrowed = true};
     return storage;
 }
 
@@ -73,15 +81,7 @@ swi_growth swi_storage_grow(sw_storage *storage, int64_t nbytes) {
     return grown ? SWI_GROWN : SWI_GROWTH_NO_MEMORY;
 }
 
-sw_storage *sw_storage_retain(const sw_storage *storage) {
-    if (storage)
-        swi_count_up(&storage->count);
-    return (sw_storage *)storage;
-}
-
-void sw_storage_release(sw_storage *storage) {
-    if (!storage || !swi_count_down(&storage->count))
-        return;
+static void destroy(sw_storage *storage) {
     if (storage->own_block)
         swi_block_free(storage->data, (size_t)storage->nbytes);
     if (storage->deleter)
@@ -89,18 +89,36 @@ void sw_storage_release(sw_storage *storage) {
     swi_free(storage);
 }
 
+/* The count rises from 0 if the caller holds only a pin. */
+sw_storage *sw_storage_retain(const sw_storage *storage) {
+    if (storage && swi_covered_count_add(&storage->count, 1) == 1)
+        swi_count_up(&storage->keepers);
+    return (sw_storage *)storage;
+}
+
+void sw_storage_release(sw_storage *storage) {
+    if (storage && swi_covered_count_add(&storage->count, -1) == 0 &&
+        swi_count_down(&storage->keepers))
+        destroy(storage);
+}
+
 sw_storage *sw_storage_pin(const sw_storage *storage) {
-    sw_storage *pinned = sw_storage_retain(storage);
-    if (pinned && pinned->pins++ < 0)
+    sw_storage *pinned = (sw_storage *)storage;
+    if (!pinned)
+        return NULL;
+    swi_count_up(&pinned->keepers);
+    if (pinned->pins++ < 0)
         while (pinned->pins < 0)
             sched_yield();
     return pinned;
 }
 
 void sw_storage_unpin(sw_storage *storage) {
-    if (storage)
-        storage->pins--;
-    sw_storage_release(storage);
+    if (!storage)
+        return;
+    storage->pins--;
+    if (swi_count_down(&storage->keepers))
+        destroy(storage);
 }
 
 void *sw_storage_data_ptr(const sw_storage *storage) {

@@ -7,7 +7,9 @@
 #include "base/count.h"
 
 struct sw_storage {
-    swi_count count;
+    /* A binding's lock covers `count`, but any thread may end an export. So each pin is one of the
+     * `keepers`, all the counted references together are one more, and the last keeper frees. */
+    swi_count count, keepers;
     _Atomic(int64_t) pins; /* negative while the storage regrows */
     _Atomic(int64_t) writes;
     _Atomic(char *) data;
