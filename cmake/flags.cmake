@@ -21,6 +21,10 @@ add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 function(keep_loops_simple)
   set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS
                $<$<CONFIG:Release>:-O2$<SEMICOLON>-fno-tree-vectorize>)
+  # With its generic tuning GCC clears a call's record with `rep stos`, which is slow to start.
+  if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS -mtune=skylake)
+  endif()
 endfunction()
 
 if(STRIDEWISE_WERROR)

@@ -153,8 +153,9 @@ static PyObject *dispatch(PyObject *self, PyObject *const *args, Py_ssize_t coun
 #define FIVE_TWELVE(item, n)                                                                       \
     SIXTY_FOUR(item, n##0)                                                                         \
     SIXTY_FOUR(item, n##1)                                                                         \
-    SIXTY_FOUR(item, n##2) SIXTY_FOUR(item, n##3) SIXTY_FOUR(item, n##4) SIXTY_FOUR(item, n##5)    \
-        SIXTY_FOUR(item, n##6) SIXTY_FOUR(item, n##7)
+    SIXTY_FOUR(item, n##2)                                                                         \
+    SIXTY_FOUR(item, n##3)                                                                         \
+    SIXTY_FOUR(item, n##4) SIXTY_FOUR(item, n##5) SIXTY_FOUR(item, n##6) SIXTY_FOUR(item, n##7)
 #define EACH_ENTRY_POINT(item) FIVE_TWELVE(item, 00) FIVE_TWELVE(item, 01)
 
 #define DEFINE(n)                                                                                  \

@@ -28,8 +28,8 @@ static inline bool convert_integer(const swi_value *value, int64_t *integer,
            reject(mismatch, is_large ? SWI_TOO_LARGE : SWI_WRONG_TYPE, value);
 }
 
-static bool convert_list(swi_arena *arena, const swi_value *items, size_t count, sw_dims *list,
-                         swi_mismatch *mismatch) {
+static inline bool convert_list(swi_arena *arena, const swi_value *items, size_t count,
+                                sw_dims *list, swi_mismatch *mismatch) {
     int64_t *integers = swi_arena_take(arena, count, sizeof *integers);
     if (!integers)
         return reject(mismatch, SWI_NO_MEMORY, items);
@@ -106,8 +106,9 @@ static bool convert_plain(swi_parameter_type type, const swi_value *value, swi_a
     }
 }
 
-static inline bool convert(const swi_context *context, const swi_parameter *parameter,
-                           const swi_value *value, swi_argument *argument, swi_mismatch *mismatch) {
+__attribute__((always_inline)) static inline bool
+convert(const swi_context *context, const swi_parameter *parameter, const swi_value *value,
+        swi_argument *argument, swi_mismatch *mismatch) {
     mismatch->parameter = parameter;
     mismatch->is_item = false;
     if (value->type == SWI_VALUE_NONE && parameter->fallback &&

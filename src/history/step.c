@@ -5,6 +5,31 @@
 #include "base/memory.h"
 #include "history/site.h"
 
+/* Views come and go by the million, so under a binding's lock a few dead steps are kept. */
+enum {
+    REUSABLE_BYTES = sizeof(swi_step) + 24 * sizeof(int64_t)
+};
+
+static swi_step *spares[16];
+static size_t spare_count;
+
+static inline swi_step *allocate_step(size_t nbytes) {
+    bool is_reusable = swi_is_serialised && nbytes <= REUSABLE_BYTES && !swi_has_custom_allocator();
+    if (is_reusable && spare_count)
+        return spares[--spare_count];
+    swi_step *step = swi_allocate(is_reusable ? REUSABLE_BYTES : nbytes);
+    if (step)
+        step->is_reusable = is_reusable;
+    return step;
+}
+
+static inline void free_step(swi_step *step) {
+    if (step->is_reusable && swi_is_serialised && spare_count < SWI_COUNT(spares))
+        spares[spare_count++] = step;
+    else
+        swi_free(step);
+}
+
 static inline int64_t *store_list(int64_t *words, sw_dims *list) {
     for (size_t i = 0; i < list->count; i++)
         words[i] = list->values[i];
@@ -19,7 +44,7 @@ swi_step *swi_step_new(const swi_record *record) {
     const swi_call *call = record->call;
     sw_dims shape = swi_shape(record->layout), strides = swi_strides(record->layout);
     size_t words = 2 * shape.count + call->lists[0].count + call->lists[1].count;
-    swi_step *step = swi_allocate(sizeof *step + words * sizeof(int64_t) + call->extra_size);
+    swi_step *step = allocate_step(sizeof *step + words * sizeof(int64_t) + call->extra_size);
     if (!step)
         return NULL;
     atomic_init(&step->count, 1);
@@ -50,7 +75,7 @@ void swi_step_release(swi_step *step) {
         if (step->depth == SWI_MAX_DEPTH)
             swi_step_release(atomic_load(&step->abridged));
         swi_site_drop(&step->site);
-        swi_free(step);
+        free_step(step);
         step = parent;
     }
 }

@@ -26,6 +26,7 @@ struct swi_step {
     swi_step *parent;             /* NULL for the step that made the tensor */
     _Atomic(swi_step *) abridged; /* a cache, used only at the greatest depth */
     int depth;
+    bool is_reusable; /* its memory may serve another step once it is dead */
     sw_site site;
     swi_call call;
     swi_memory_effect effect;

@@ -9,18 +9,6 @@ char *sw_refusal_describe(const sw_refusal *why) {
     return swi_text_finish(&text);
 }
 
-bool swi_check_rank(size_t rank, sw_refusal *why) {
-    return rank <= SW_MAX_DIMS ||
-           SWI_REFUSE(why, .reason = "that takes {0} dims, and a tensor can have at most {1}",
-                      .facts = {(int64_t)rank, SW_MAX_DIMS});
-}
-
-bool swi_check_list(sw_dims list, sw_refusal *why) {
-    if (list.count && !list.values)
-        return SWI_REFUSE(why, .category = SW_VALUE_ERROR, .reason = "a list's values are NULL");
-    return swi_check_rank(list.count, why);
-}
-
 bool swi_check_shape(sw_dims shape, sw_refusal *why) {
     if (!swi_check_list(shape, why))
         return false;

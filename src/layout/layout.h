@@ -102,10 +102,18 @@ static inline void swi_layout_order(const sw_layout *layout, int *order) {
 /* Checks on arguments, each of which refuses as a rule does. */
 
 /* The result may have this many dims. */
-bool swi_check_rank(size_t rank, sw_refusal *why);
+static inline bool swi_check_rank(size_t rank, sw_refusal *why) {
+    return rank <= SW_MAX_DIMS ||
+           SWI_REFUSE(why, .reason = "that takes {0} dims, and a tensor can have at most {1}",
+                      .facts = {(int64_t)rank, SW_MAX_DIMS});
+}
 
 /* The list is readable and not longer than a rank can be. */
-bool swi_check_list(sw_dims list, sw_refusal *why);
+static inline bool swi_check_list(sw_dims list, sw_refusal *why) {
+    if (list.count && !list.values)
+        return SWI_REFUSE(why, .category = SW_VALUE_ERROR, .reason = "a list's values are NULL");
+    return swi_check_rank(list.count, why);
+}
 
 /* The list is a shape: no size is negative, and their product fits. */
 bool swi_check_shape(sw_dims shape, sw_refusal *why);

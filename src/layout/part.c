@@ -102,38 +102,39 @@ int swi_unnamed_dims(int rank, sw_subscripts subscripts) {
     return rank;
 }
 
-static bool check_subscripts(int rank, sw_subscripts subscripts, sw_refusal *why) {
+/* Also counts the dims that no subscript names. */
+static bool check_subscripts(int rank, sw_subscripts subscripts, int *unnamed, sw_refusal *why) {
     if (subscripts.count && !subscripts.values)
         return SWI_REFUSE(why, .category = SW_VALUE_ERROR, .reason = "the subscripts are NULL");
     if (subscripts.count > SWI_MAX_SUBSCRIPTS)
         return SWI_REFUSE(why, .category = SW_INDEX_ERROR,
                           .reason = "there are {0} subscripts, and the limit is {1}",
                           .facts = {(int64_t)subscripts.count, SWI_MAX_SUBSCRIPTS});
-    int result_rank = rank;
+    int result_rank = *unnamed = rank;
     for (size_t i = 0; i < subscripts.count; i++) {
         sw_subscript_kind kind = subscripts.values[i].kind;
         if ((unsigned)kind > SW_SUBSCRIPT_ELLIPSIS || subscripts.values[i].tensor)
             return SWI_REFUSE(why, .category = SW_INDEX_ERROR, .facts = {(int64_t)i},
                               .reason = "subscript {0} is no integer, slice, None or ...");
         result_rank += (kind == SW_SUBSCRIPT_NEW_AXIS) - (kind == SW_SUBSCRIPT_INTEGER);
+        *unnamed -= kind == SW_SUBSCRIPT_INTEGER || kind == SW_SUBSCRIPT_SLICE;
     }
     /* PyTorch looks at a lone slice before it counts the dims. */
     if (subscripts.count == 1 && !check_step(subscripts.values, why))
         return false;
-    int unnamed = swi_unnamed_dims(rank, subscripts);
-    if (unnamed < 0)
+    if (*unnamed < 0)
         return SWI_REFUSE(why, .category = SW_INDEX_ERROR, .fault = SW_FAULT_RANK,
                           .reason = "it has {0 dim}, and the brackets index {1}",
-                          .facts = {rank, rank - unnamed});
+                          .facts = {rank, rank - *unnamed});
     return swi_check_rank((size_t)result_rank, why);
 }
 
 bool sw_layout_index(const sw_layout *in, sw_subscripts subscripts, sw_layout *out,
                      sw_refusal *why) {
-    if (!check_subscripts(in->rank, subscripts, why))
+    int dim = 0, unnamed, ellipses = 0;
+    if (!check_subscripts(in->rank, subscripts, &unnamed, why))
         return false;
     swi_layout_begin(out, in->offset);
-    int dim = 0, unnamed = swi_unnamed_dims(in->rank, subscripts), ellipses = 0;
     bool skips_dims = unnamed > 0;
     for (size_t i = 0; i < subscripts.count; i++) {
         const sw_subscript *item = &subscripts.values[i];
