@@ -20,7 +20,7 @@ static inline int64_t NAMED(find)(const T *run, int64_t count, T extreme) {
         COUNTER first = STRETCH, place = 0;
         int64_t length = count - n < STRETCH ? count - n : STRETCH;
         EACH_LANE (i, length) {
-            COUNTER miss = (run[n + i] == extreme) | IS_NAN(run[n + i]) ? 0 : STRETCH;
+            COUNTER miss = ((run[n + i] == extreme) | IS_NAN(run[n + i])) ? 0 : STRETCH;
             COUNTER found = place++ | miss;
             first = found < first ? found : first;
         }
