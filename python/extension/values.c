@@ -218,7 +218,7 @@ bool py_to_value(py_call *call, PyObject *object, swi_value *value) {
 }
 
 bool py_to_dims(py_call *call, PyObject *object, sw_dims *dims) {
-    swi_value list;
+    swi_value list = {0};
     if (!py_to_value(call, object, &list))
         return false;
     size_t count = swi_is_sequence(&list) ? list.count : 0, read = 0;
