@@ -202,10 +202,11 @@ static void propose_for_product(sw_error *draft, const swi_attempt *attempt,
                   retry_product, &(altered_product){ranks, operands, 0}};
     trial right = {draft, operands[1],   swi_text_string(&frames[1]),
                    ")",   retry_product, &(altered_product){ranks, operands, 1}};
-    try_transposes(&right);
-    try_transposes(&left);
-    try_other_ranks(&right);
-    try_other_ranks(&left);
+    bool transposes_right = try_transposes(&right);
+    if (!try_transposes(&left) && !transposes_right) {
+        try_other_ranks(&right);
+        try_other_ranks(&left);
+    }
     free_frames(draft, frames);
 }
 

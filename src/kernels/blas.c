@@ -11,7 +11,6 @@
 #include <string.h>
 
 #include "base/checked.h"
-#include "base/cpu.h"
 
 enum {
     ROW_MAJOR = 101,
@@ -33,6 +32,7 @@ static struct {
     __typeof__(GEMV(float)) *sgemv;
     __typeof__(GEMV(double)) *dgemv;
     __typeof__(GEMV(const void *)) *cgemv, *zgemv;
+    int vector_bytes;
 } cblas;
 
 #ifdef SWI_WITH_BLAS
@@ -45,19 +45,24 @@ static bool find(void *library, const char *name, void *function) {
     return address != NULL;
 }
 
-/* OpenBLAS takes a CPU that is newer than itself for one of these, and runs several times slower.
- */
-static bool has_misjudged_cpu(void *library) {
+/* The bytes in a vector of the kernels that it chose. A name that is not listed is taken to be
+ * newer than those that are. */
+static int width_of_kernels(void *library) {
+    static const struct {
+        const char *name;
+        int width;
+    } cores[] = {{"Haswell", 32}, {"Zen", 32},         {"Prescott", 16},
+                 {"Katmai", 16},  {"Barcelona", 16},   {"Nehalem", 16},
+                 {"Core2", 16},   {"Sandybridge", 16}, {"Unknown", 16}};
     const char *(*core_name)(void);
-    if (!swi_cpu_has_avx2() || !find(library, "openblas_get_corename", &core_name))
-        return false;
-    const char *core = core_name();
-    return strcmp(core, "Prescott") == 0 || strcmp(core, "Katmai") == 0 ||
-           strcmp(core, "Barcelona") == 0 || strcmp(core, "Unknown") == 0;
+    const char *core = find(library, "openblas_get_corename", &core_name) ? core_name() : "";
+    for (size_t i = 0; i < SWI_COUNT(cores); i++)
+        if (strcmp(core, cores[i].name) == 0)
+            return cores[i].width;
+    return INT_MAX;
 }
 
 static void *open_library(void) {
-    static const char name[] = "libopenblas.so.0";
     static const char *const passed_on[] = {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE",
                                             "OPENBLAS_VERBOSE"};
     int (*clear)(void), (*set)(const char *, const char *, int);
@@ -72,15 +77,12 @@ static void *open_library(void) {
         if (value && set(passed_on[i], value, 1) != 0)
             return NULL;
     }
-    void *library = dlmopen(space, name, RTLD_LAZY);
-    if (!library || getenv("OPENBLAS_CORETYPE") || !has_misjudged_cpu(library))
-        return library;
-    dlclose(library);
-    return set("OPENBLAS_CORETYPE", "Haswell", 1) == 0 ? dlmopen(space, name, RTLD_LAZY) : NULL;
+    return dlmopen(space, "libopenblas.so.0", RTLD_LAZY);
 }
 
 static bool load(void) {
     void *library = open_library();
+    cblas.vector_bytes = library ? width_of_kernels(library) : 0;
     return library && find(library, "cblas_sgemm", &cblas.sgemm) &&
            find(library, "cblas_dgemm", &cblas.dgemm) &&
            find(library, "cblas_cgemm", &cblas.cgemm) &&
@@ -120,15 +122,16 @@ static void load_once(void) {
     is_loaded = load();
 }
 
-bool swi_blas_begin(void) {
+bool swi_blas_begin(int vector_bytes) {
     static pthread_once_t watching = PTHREAD_ONCE_INIT, loading = PTHREAD_ONCE_INIT;
     pthread_once(&watching, watch_for_forks);
     if (is_hidden || pthread_rwlock_rdlock(&in_use) != 0)
         return false;
     pthread_once(&loading, load_once);
-    if (!is_loaded)
+    bool suits = is_loaded && cblas.vector_bytes >= vector_bytes;
+    if (!suits)
         swi_blas_end();
-    return is_loaded;
+    return suits;
 }
 
 void swi_pretend_no_blas(bool pretends) {

@@ -5,9 +5,9 @@
 #include "kernels/products.h"
 
 /* Brackets the calls of swi_blas_multiply on any threads, and holds back a fork meanwhile, lest the
- * child find one of the library's locks taken. If there is no BLAS, it returns false and is not
- * to be ended. */
-bool swi_blas_begin(void);
+ * child find one of the library's locks taken. If there is no BLAS, or it chose kernels whose
+ * vectors are narrower than `vector_bytes`, it returns false and is not to be ended. */
+bool swi_blas_begin(int vector_bytes);
 void swi_blas_end(void);
 
 /* Whether BLAS can read a matrix of this size where it lies. */

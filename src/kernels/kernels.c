@@ -31,7 +31,7 @@ static const struct {
       swi_avx2_install_products}},
 #endif
 #ifdef SWI_WITH_AVX512
-    {"avx512", swi_cpu_has_avx512, {swi_avx512_install_maps}},
+    {"avx512", swi_cpu_has_avx512, {swi_avx512_install_products, swi_avx512_install_maps}},
 #endif
 };
 

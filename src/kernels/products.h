@@ -27,6 +27,10 @@ typedef struct swi_product_kernels {
     /* For int32, int64, float32, float64 and the complex dtypes. The elements of each row of `left`
      * must be adjacent too. */
     void (*multiply[SWI_DTYPE_COUNT])(const swi_gemm *gemm);
+    int vector_bytes;
 } swi_product_kernels;
+
+struct swi_kernels;
+void swi_avx512_install_products(struct swi_kernels *kernels);
 
 #endif

@@ -124,11 +124,21 @@ static void cut_into_tiles(plan *job) {
     job->tiles_across = swi_divide_up(whole->columns, job->tile_columns);
 }
 
+/* OpenBLAS takes a CPU that is newer than itself for an old one, and then leaves half of each
+ * vector or more unused. That matters except in a product with a vector, which waits on memory. */
+static bool begin_blas(const plan *job, const swi_product_kernels *own) {
+    bool has_vector = job->whole.rows == 1 || job->whole.columns == 1;
+    return swi_dtypes[job->whole.dtype].kind >= SW_NUMBER_FLOAT &&
+           tile_work(job) >= LEAST_WORK_FOR_BLAS &&
+           swi_blas_begin(has_vector ? 0 : own->vector_bytes);
+}
+
 static void choose_staging(plan *job, bool uses_blas) {
     const swi_gemm *whole = &job->whole;
     int64_t rows = job->tile_rows, columns = job->tile_columns;
     int64_t depth = swi_min(whole->depth, DEEPEST_CALL);
-    bool stays[3] = {whole->out.column_stride == 1, whole->left.column_stride == 1, true};
+    bool stays[3] = {whole->out.column_stride == 1, whole->left.column_stride == 1,
+                     whole->right.column_stride == 1 || tile_work(job) < LEAST_WORK_FOR_BLAS};
     if (uses_blas) {
         stays[OUT] &= swi_blas_takes(whole->out, rows, columns);
         stays[LEFT] = swi_blas_takes(whole->left, rows, depth);
@@ -226,10 +236,9 @@ bool swi_multiply_matrices(int rank, const int64_t *shape, int64_t depth, swi_op
     simplify(&job);
     cut_into_tiles(&job);
     int64_t work = tile_work(&job);
-    bool uses_blas = swi_dtypes[job.whole.dtype].kind >= SW_NUMBER_FLOAT &&
-                     work >= LEAST_WORK_FOR_BLAS && swi_blas_begin();
-    job.multiply =
-        uses_blas ? swi_blas_multiply : swi_active_kernels()->products->multiply[job.whole.dtype];
+    const swi_product_kernels *own = swi_active_kernels()->products;
+    bool uses_blas = begin_blas(&job, own);
+    job.multiply = uses_blas ? swi_blas_multiply : own->multiply[job.whole.dtype];
     choose_staging(&job, uses_blas);
     swi_parallel_for(job.batch.count * job.tiles_down * job.tiles_across,
                      swi_divide_up(WORK_PER_THREAD, swi_max(work, LEAST_WORK_FOR_BLAS)),

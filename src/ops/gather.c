@@ -176,7 +176,7 @@ static sw_error *write_selection(lookup *job, const sw_tensor *source, const sw_
     if (!error && value)
         swi_selection_fill(&selection, *value);
     else if (!error)
-        error = swi_selection_write(&selection, source, cut_to);
+        error = swi_selection_write(&selection, source, cut_to, "scatter_(...)");
     swi_selection_close(&selection);
     return error;
 }

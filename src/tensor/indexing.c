@@ -335,7 +335,7 @@ static sw_error *write_source(const indexing *job, const sw_tensor *whole) {
         return swi_error_of(&job->attempt, source);
     swi_selection selection;
     if (!(error = select_elements(job, &selection)))
-        error = swi_selection_write(&selection, source, broadcast);
+        error = swi_selection_write(&selection, source, broadcast, "[...] = source");
     swi_selection_close(&selection);
     return error;
 }

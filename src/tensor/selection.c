@@ -131,14 +131,12 @@ static void write_from(const swi_selection *selection, const sw_tensor *source, 
 }
 
 sw_error *swi_selection_write(const swi_selection *selection, const sw_tensor *source,
-                              swi_fitting *fit) {
+                              swi_fitting *fit, const char *form) {
     if (moves_elements(selection)) {
         sw_error *error = swi_check_readable(selection->attempt, source);
         if (error)
             return error;
-        swi_call call = *selection->attempt->call;
-        call.rule = SWI_RULE_CLONE;
-        call.numbers[0] = SW_PRESERVE_FORMAT;
+        swi_call call = {SWI_RULE_CLONE, form};
         SW_AUTO sw_tensor *apart = sw_shares_memory(selection->tensor, source) == SW_OVERLAP_NO
                                        ? sw_retain(source)
                                        : swi_tensor_apply(selection->attempt->site, source, &call);

@@ -51,9 +51,9 @@ sw_tensor *swi_selection_read(const swi_selection *selection, const sw_layout *r
 typedef void swi_fitting(const sw_layout *source, sw_dims shape, sw_layout *out);
 
 /* Writes to the chosen elements of a tensor that has been checked for it. `source` is of its dtype,
- * and is read first if the two overlap. */
+ * and if the two overlap it is read first, in a copy that is on record as `form`. */
 sw_error *swi_selection_write(const swi_selection *selection, const sw_tensor *source,
-                              swi_fitting *fit);
+                              swi_fitting *fit, const char *form);
 void swi_selection_fill(const swi_selection *selection, sw_scalar value);
 
 /* Counts the true elements of an open mask. Then lists their indices times `weights`, summed. */

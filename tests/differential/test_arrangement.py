@@ -105,7 +105,7 @@ def rearrangements(o):
 
 def subscripts(o, shape):
     items, dim, common = [], 0, o.shape(1, 2)
-    while dim < len(shape) and o.rng.random() < 0.85 or not items:
+    while (dim < len(shape) and o.rng.random() < 0.85) or not items:
         size = shape[dim] if dim < len(shape) else 1
         own = o.nudged([o.rng.choice([n, n, 1]) for n in common[o.rng.randrange(len(common)) :]])
         picks = [o.rng.randrange(-size, max(size, 1)) for _ in range(common[-1])]

@@ -26,12 +26,13 @@
 #include "kernels/portable/blocked_product.h"
 
 static const swi_product_kernels blocked_products = {{
-    [SW_INT32] = multiply_of_ints,
-    [SW_INT64] = multiply_of_longs,
-    [SW_FLOAT32] = multiply_of_floats,
-    [SW_FLOAT64] = multiply_of_doubles,
-    [SW_COMPLEX64] = multiply_of_floats,
-    [SW_COMPLEX128] = multiply_of_doubles,
-}};
+                                                         [SW_INT32] = multiply_of_ints,
+                                                         [SW_INT64] = multiply_of_longs,
+                                                         [SW_FLOAT32] = multiply_of_floats,
+                                                         [SW_FLOAT64] = multiply_of_doubles,
+                                                         [SW_COMPLEX64] = multiply_of_floats,
+                                                         [SW_COMPLEX128] = multiply_of_doubles,
+                                                     },
+                                                     VECTOR_BYTES};
 
 #endif

@@ -1,0 +1,99 @@
+/* Matrix products on raw operands, through every kernel, against three plain loops. */
+#include "kernels/blas.h"
+#include "kernels/kernels.h"
+#include "loop/product.h"
+#include "support/tensors.h"
+
+/* Small whole numbers, which every order of summing adds exactly, in a random memory order that may
+ * have gaps or run backwards. */
+static sw_tensor *scattered(uint64_t *seed, int64_t batch, int64_t rows, int64_t columns,
+                            sw_dtype dtype) {
+    static const int64_t steps[] = {1, 1, 1, 1, 2, -1};
+    int64_t inner = steps[random_between(seed, 0, 5)], outer = steps[random_between(seed, 0, 5)];
+    bool is_transposed = random_bits(seed) & 1, is_complex = dtype >= SW_COMPLEX64;
+    sw_dims shape = SW_DIMS(batch, (is_transposed ? columns : rows) * swi_abs(outer),
+                            (is_transposed ? rows : columns) * swi_abs(inner), 2);
+    sw_manual_seed(NULL, random_bits(seed));
+    sw_tensor *parts = keep(sw_randint(-2, 3, shape, SW_FLOAT32, SW_CPU, NULL));
+    sw_tensor *numbers = keep(is_complex ? sw_view_as_complex(parts) : sw_select(parts, 3, 0));
+    sw_tensor *whole = keep(sw_to_copy(numbers, dtype, SW_CPU, SW_CONTIGUOUS_FORMAT));
+    sw_tensor *part =
+        keep(sw_index(whole, SW_SUBSCRIPTS(SW_ALL, SW_SLICE(SW_OMITTED, SW_OMITTED, outer),
+                                           SW_SLICE(SW_OMITTED, SW_OMITTED, inner))));
+    return is_transposed ? keep(sw_mT(part)) : part;
+}
+
+static sw_tensor *as_complex(const sw_tensor *tensor) {
+    return keep(sw_to_copy(tensor, SW_COMPLEX128, SW_CPU, SW_CONTIGUOUS_FORMAT));
+}
+
+static swi_operand operand_of(const sw_tensor *tensor) {
+    return (swi_operand){sw_data_ptr(tensor), sw_tensor_dtype(tensor), sw_strides(tensor).values};
+}
+
+static void check_product(uint64_t *seed, int64_t batch, int64_t m, int64_t k, int64_t n,
+                          sw_dtype dtype) {
+    int64_t shared = random_between(seed, 0, 2);
+    sw_tensor *left = keep(
+        sw_expand(scattered(seed, shared == 1 ? 1 : batch, m, k, dtype), SW_DIMS(batch, m, k)));
+    sw_tensor *right = keep(
+        sw_expand(scattered(seed, shared == 2 ? 1 : batch, k, n, dtype), SW_DIMS(batch, k, n)));
+    sw_tensor *out = scattered(seed, batch, m, n, dtype);
+    assert_true(swi_multiply_matrices(3, sw_shape(out).values, k, operand_of(out), operand_of(left),
+                                      operand_of(right)));
+    sw_tensor *sums = keep(sw_zeros(sw_shape(out), SW_COMPLEX128, SW_CPU));
+    const double *a = sw_data_ptr(as_complex(left)), *b = sw_data_ptr(as_complex(right));
+    double *c = sw_data_ptr(sums);
+    for (int64_t row = 0; row < batch * m; row++)
+        for (int64_t i = 0; i < k; i++) {
+            const double *x = a + 2 * (row * k + i), *y = b + 2 * (row / m * k + i) * n;
+            for (int64_t j = 0; j < 2 * n; j += 2) {
+                c[2 * row * n + j] += x[0] * y[j] - x[1] * y[j + 1];
+                c[2 * row * n + j + 1] += x[0] * y[j + 1] + x[1] * y[j];
+            }
+        }
+    sw_tensor *exact = dtype <= SW_INT64 ? keep(sw_to(sums, SW_INT64, SW_PRESERVE_FORMAT)) : sums;
+    const double *expected = sw_data_ptr(as_complex(keep(sw_to(exact, dtype, SW_PRESERVE_FORMAT))));
+    const double *actual = sw_data_ptr(as_complex(out));
+    for (int64_t i = 0; i < 2 * batch * m * n; i++)
+        if (actual[i] != expected[i])
+            fail_msg("%s, %d x (%d, %d) @ (%d, %d): element %d is %g, not %g", sw_dtype_name(dtype),
+                     (int)batch, (int)m, (int)k, (int)k, (int)n, (int)i / 2, actual[i],
+                     expected[i]);
+    release_kept(NULL);
+}
+
+TEST(every_kernel_multiplies_any_layout) {
+    static const int64_t sizes[] = {1, 1, 2, 3, 6, 7, 16, 33, 50};
+    static const int64_t large[][3] = {{530, 9, 20}, {20, 530, 35}, {9, 20, 530}, {90, 90, 90},
+                                       {1, 600, 40}, {530, 40, 1},  {1, 3000, 1}};
+    uint64_t seed = 1;
+    const swi_kernels *best = swi_active_kernels();
+    for (int table = 0; swi_kernels_at(table / 2); table++) {
+        swi_activate_kernels(swi_kernels_at(table / 2));
+        swi_pretend_no_blas(table % 2);
+        for (sw_dtype dtype = SW_INT8; dtype <= SW_COMPLEX128; dtype++) {
+            for (int round = 0; round < 12; round++) {
+                int64_t picked[3];
+                for (int i = 0; i < 3; i++)
+                    picked[i] = sizes[random_between(&seed, 0, SWI_COUNT(sizes) - 1)];
+                check_product(&seed, 1 + round % 3, picked[0], picked[1], picked[2], dtype);
+            }
+            for (size_t i = 0; i < SWI_COUNT(large); i++)
+                check_product(&seed, 1, large[i][0], large[i][1], large[i][2], dtype);
+        }
+    }
+    swi_pretend_no_blas(false);
+    swi_activate_kernels(best);
+}
+
+TEST(blas_is_not_given_a_stride_past_its_int) {
+    assert_true(swi_blas_takes((swi_matrix){NULL, 4096, 1}, 512, 512));
+    assert_false(swi_blas_takes((swi_matrix){NULL, ((int64_t)1 << 32) + 4096, 1}, 512, 512));
+    assert_false(swi_blas_takes((swi_matrix){NULL, 1, (int64_t)1 << 31}, 512, 512));
+}
+
+int main(void) {
+    RUN_TESTS(KEEPING(every_kernel_multiplies_any_layout),
+              KEEPING(blas_is_not_given_a_stride_past_its_int));
+}
