@@ -83,7 +83,8 @@ LAYOUTS: list[Any] = [
     ("every other row and column", (4000, 4000), "float32", (0, 1), "[::2, ::2]"),
     ("reverse six dimensions", (16,) * 6, "float32", (5, 4, 3, 2, 1, 0)),
 ]
-TINY = floats(x=(4, 6))
+TINY, BIG = floats(x=(4, 6)), floats(x=(4096, 4096), y=(4096, 4096), row=(4096,))
+MEDIUM, MAPS = floats(x=(256, 512), y=(256, 512)), floats(x=(8, 64, 56, 56))
 GROUPS = {
     "copy": [copy(*layout) for layout in LAYOUTS],
     "fresh": [fresh(*layout) for layout in LAYOUTS],
@@ -94,6 +95,32 @@ GROUPS = {
         Case("slice", TINY, "x[1:, ::2]", "x[1:, ::2]"),
         Case("contiguous", TINY, "x.T.contiguous()", "x.T.copy()"),
         Case("zeros", TINY, "m.zeros(4, 6)", "np.zeros((4, 6), np.float32)"),
+    ],
+    "compute": [
+        Case("tiny add", TINY, "x + x", "x + x"),
+        Case("tiny sum", TINY, "x.sum()", "x.sum()"),
+        Case("add in cache", MEDIUM, "x + y", "x + y"),
+        Case("exp in cache", MEDIUM, "x.exp()", "np.exp(x)"),
+        Case("add", BIG, "x + y", "x + y"),
+        Case("add a transpose", BIG, "x + y.T", "x + y.T"),
+        Case("add a row", BIG, "x + row", "x + row"),
+        Case("tanh", BIG, "x.tanh()", "np.tanh(x)"),
+        Case("sum", BIG, "x.sum()", "x.sum()"),
+        Case("sum over rows", BIG, "x.sum(0)", "x.sum(0)"),
+        Case("sum over columns", BIG, "x.sum(1)", "x.sum(1)"),
+        Case("argmax over rows", BIG, "x.argmax(0)", "x.argmax(0)"),
+        Case("argmax over columns", BIG, "x.argmax(1)", "x.argmax(1)"),
+        Case("mean per channel", MAPS, "x.mean((0, 2, 3))", "x.mean((0, 2, 3))"),
+        Case("cat", MAPS, "m.cat([x, x], 1)", "np.concatenate([x, x], 1)"),
+        Case("to float16", BIG, "x.to(m.float16)", "x.astype(np.float16)"),
+        Case(
+            "u8 NHWC to f32 NCHW",
+            {"x": ((32, 224, 224, 3), "uint8")},
+            "x.permute(0, 3, 1, 2).to(m.float32, memory_format=m.contiguous_format)",
+            "x.transpose(0, 3, 1, 2).astype(np.float32, order='C')",
+        ),
+        Case("matmul", floats(x=(1024, 1024), y=(1024, 1024)), "x @ y.T", "x @ y.T"),
+        Case("batched matmul", floats(x=(96, 128, 64), y=(96, 128, 64)), "x @ y.mT", "x @ y.mT"),
     ],
 }
 

@@ -194,9 +194,6 @@ static bool operate_on_sequences(swi_evaluator *e, const swi_node *node, const s
 bool swi_operate(swi_evaluator *e, const swi_node *node, const swi_object *operands,
                  swi_object *out) {
     const swi_value *a = &operands[0].value, *b = &operands[node->child_count - 1].value;
-    if (a->type == SWI_VALUE_TENSOR || b->type == SWI_VALUE_TENSOR)
-        return swi_misuse(e->failure, node->name_span,
-                          "\"%s\" is not supported for tensors, only for numbers", node->name);
     if (node->child_count == 1)
         return apply_sign(e, node, operands, out);
     if (swi_is_sequence(a) || swi_is_sequence(b))

@@ -48,9 +48,20 @@ static const char *difference_in_write(const swi_arguments *arguments, bool is_a
            "clone() the source";
 }
 
+/* Whether the step is an elementwise operation in place, such as add_, with a tensor after it. */
+static bool is_update_by_tensor(const swi_step_taken *step) {
+    const swi_operation *operation = swi_find_operation(step->op, SWI_METHOD);
+    if (!operation || operation->result_type != SWI_GIVES_SELF)
+        return false;
+    swi_parameter_type first = operation->parameters[0].type;
+    return (first == SWI_TAKES_OPERAND || first == SWI_TAKES_TENSOR_OPERAND) &&
+           step->arguments->positional_count > 1 &&
+           step->arguments->values[1].type == SWI_VALUE_TENSOR;
+}
+
 const char *swi_difference_from_pytorch(const swi_step_taken *step) {
     bool is_assignment = strcmp(step->op, "setitem") == 0;
-    if (is_assignment || strcmp(step->op, "copy_") == 0)
+    if (is_assignment || strcmp(step->op, "copy_") == 0 || is_update_by_tensor(step))
         return difference_in_write(step->arguments, is_assignment);
     if (strcmp(step->op, "reshape") == 0 && has_keyword(step->arguments, "copy"))
         return "PyTorch's reshape() refuses copy=; there, use view() not to copy, or clone() to "

@@ -150,7 +150,8 @@ static bool call_operation(swi_evaluator *e, const swi_value *receiver, const sw
                           "a file name needs quotes, and the shell may have removed them\n"
                           "put the expression in single quotes: '%s(\"file.npy\")'",
                           call->name);
-    bool leads = !receiver && (first == SWI_TAKES_TENSOR || first == SWI_TAKES_DATA);
+    bool leads = !receiver && (first == SWI_TAKES_TENSOR || first == SWI_TAKES_DATA ||
+                               first == SWI_TAKES_OPERAND || first == SWI_TAKES_TENSOR_OPERAND);
     swi_value values = {0};
     swi_arguments arguments;
     bool ok = evaluate_children(e, receiver, call, leads && step.is_main, &values) &&
@@ -264,6 +265,41 @@ static bool evaluate_chain(swi_evaluator *e, const swi_node *chain, const swi_no
     return ok;
 }
 
+/* ---- Operators ---- */
+
+/* Applies an operator or an update to `left`, and to its last child if it has two. */
+static bool operate(swi_evaluator *e, const swi_node *node, const swi_object *left, bool is_main,
+                    swi_object *out) {
+    swi_object operands[2] = {*left};
+    bool ok = node->child_count == 1 ||
+              evaluate_fully(e, node->last, is_main && !swi_is_tensor(left), &operands[1]);
+    swi_value values[] = {operands[0].value, operands[1].value};
+    bool has_tensor = swi_is_tensor(&operands[0]) || swi_is_tensor(&operands[1]);
+    const swi_operation *operation = has_tensor ? swi_tensor_operator(node, values) : NULL;
+    if (ok && operation) {
+        swi_result result;
+        swi_context context = context_at(e, node);
+        swi_arguments arguments = {values, node->child_count};
+        unsigned access = operation->access & SWI_FUNCTION ? SWI_FUNCTION : SWI_METHOD;
+        swi_run(&context, operation, access, &arguments, &result);
+        ok = adopt_result(e, node->span, &result, &arguments, out);
+        announce(e, &(swi_step_taken){operation->name, node->span, &arguments, out, is_main});
+    } else {
+        ok = ok && swi_operate(e, node, operands, out);
+    }
+    swi_object_release(&operands[1]);
+    return ok;
+}
+
+static bool evaluate_operator(swi_evaluator *e, const swi_node *node, bool is_main,
+                              swi_object *out) {
+    swi_object left = {0};
+    bool ok =
+        evaluate_fully(e, node->first, is_main, &left) && operate(e, node, &left, is_main, out);
+    swi_object_release(&left);
+    return ok;
+}
+
 /* ---- Statements ---- */
 
 static bool write_part(swi_evaluator *e, const swi_node *assignment, const swi_object *target,
@@ -296,6 +332,28 @@ static bool assign_to_part(swi_evaluator *e, const swi_node *assignment, swi_obj
     swi_object_release(&value);
     swi_object_release(&index);
     return ok;
+}
+
+/* As in Python, the part is read, updated and written back. It gives the whole tensor. */
+static bool update_part(swi_evaluator *e, const swi_node *update, swi_object *out) {
+    const swi_node *chain = update->first;
+    swi_object index = {0}, part = {0}, value = {0};
+    bool ok = evaluate_chain(e, chain, chain->last, true, out) &&
+              evaluate_fully(e, chain->last->first, false, &index) &&
+              (!swi_is_tensor(out) ||
+               (index_tensor(e, chain->last, out->value.tensor, &index.value, &part) &&
+                operate(e, update, &part, false, &value))) &&
+              write_part(e, update, out, &index.value, &value.value);
+    swi_object_release(&index);
+    swi_object_release(&part);
+    swi_object_release(&value);
+    return ok;
+}
+
+static bool update(swi_evaluator *e, const swi_node *node, swi_object *out) {
+    if (node->first->kind == SWI_NODE_CHAIN)
+        return update_part(e, node, out);
+    return evaluate_operator(e, node, true, out) && swi_bind(e, node->first, out);
 }
 
 static bool unpack(swi_evaluator *e, const swi_node *names, const swi_value *value) {
@@ -333,17 +391,6 @@ static bool run_statements(swi_evaluator *e, const swi_node *program, swi_object
 
 /* ---- Any node ---- */
 
-static bool evaluate_operator(swi_evaluator *e, const swi_node *node, bool is_main,
-                              swi_object *out) {
-    swi_object operands[2] = {0};
-    bool ok = evaluate_fully(e, node->first, is_main, &operands[0]) &&
-              (node->child_count == 1 || evaluate_fully(e, node->last, false, &operands[1])) &&
-              swi_operate(e, node, operands, out);
-    swi_object_release(&operands[0]);
-    swi_object_release(&operands[1]);
-    return ok;
-}
-
 static bool evaluate_sequence(swi_evaluator *e, const swi_node *node, swi_object *out) {
     if (!evaluate_children(e, NULL, node, false, &out->value))
         return false;
@@ -369,6 +416,8 @@ static bool evaluate_by_kind(swi_evaluator *e, const swi_node *node, bool is_mai
         return evaluate_chain(e, node, NULL, is_main, out);
     case SWI_NODE_ASSIGNMENT:
         return assign(e, node, out);
+    case SWI_NODE_UPDATE:
+        return update(e, node, out);
     case SWI_NODE_PROGRAM:
         return run_statements(e, node, out);
     default:

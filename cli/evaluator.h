@@ -65,8 +65,14 @@ extern const swi_builtin swi_builtins[];
 
 /* ---- arithmetic.c ---- */
 
-/* `operands` holds one object for each child of `node`. */
+/* `operands` holds one object for each child of `node`, and none is a tensor. */
 bool swi_operate(swi_evaluator *e, const swi_node *node, const swi_object *operands,
                  swi_object *out);
+
+/* ---- operators.c ---- */
+
+/* The operation that an operator or an update stands for when an operand is a tensor, or NULL. It
+ * may swap the two operands to suit. */
+const swi_operation *swi_tensor_operator(const swi_node *node, swi_value *operands);
 
 #endif

@@ -1,7 +1,7 @@
 /* Recursive descent over this part of Python's grammar:
  *
  *     program    = statement {(";" | newline) statement}
- *     statement  = items ["=" items] | "import" ... | "from" ...
+ *     statement  = items [[operator] "=" items] | "import" ... | "from" ...
  *     items      = item {"," item} [","]
  *     item       = ["*"] expression | name "=" expression | [expression] ":" ...
  *     expression = {sign} chain {operator expression}
@@ -267,7 +267,7 @@ enum {
 };
 
 /* How tightly the current token binds as a binary operator; 0 if it is none. */
-static int precedence_here(const parser *p) {
+static int precedence_of_token(const parser *p) {
     static const char *const levels[POWER + 1][7] = {
         [COMPARISON] = {"<", "<=", ">", ">=", "==", "!="},
         {"|"},
@@ -284,6 +284,15 @@ static int precedence_here(const parser *p) {
     return 0;
 }
 
+/* Whether the current token is an operator with "=" right after it. */
+static bool is_at_update(const parser *p) {
+    return precedence_of_token(p) > COMPARISON && p->tokenizer.source[p->token.span.end] == '=';
+}
+
+static int precedence_here(const parser *p) {
+    return is_at_update(p) ? 0 : precedence_of_token(p);
+}
+
 static swi_node *parse_operand(parser *p) {
     if (!is_at(p, "-") && !is_at(p, "+") && !is_at(p, "~"))
         return parse_chain(p);
@@ -296,8 +305,6 @@ static swi_node *parse_above(parser *p, int precedence) {
     swi_node *left = ++p->depth > SWI_MAX_NESTING ? too_deep(p) : parse_operand(p);
     for (int level; left && (level = precedence_here(p)) > precedence;) {
         left = adopt(p, node_from_token(p, SWI_NODE_OPERATOR), left);
-        if (left && is_at(p, "="))
-            swi_misuse(p->failure, left->name_span, "\"%s=\" is not supported", left->name);
         left = adopt(p, left, parse_above(p, level == POWER ? SIGN : level));
         if (level == COMPARISON && precedence_here(p) == COMPARISON)
             swi_misuse(p->failure, p->token.span, "comparisons cannot be chained");
@@ -329,6 +336,12 @@ static swi_node *parse_statement(parser *p) {
         if (!is_target(node))
             swi_misuse(p->failure, node->span, "only names and indexed tensors can be assigned to");
         node = wrap(p, SWI_NODE_ASSIGNMENT, node);
+        node = adopt(p, node, parse_items(p, parse_item));
+    } else if (node && is_at_update(p)) {
+        if (!is_target(node) || node->kind == SWI_NODE_TUPLE)
+            swi_misuse(p->failure, node->span, "only a name or an indexed tensor can be updated");
+        node = adopt(p, node_from_token(p, SWI_NODE_UPDATE), node);
+        take(p, "=");
         node = adopt(p, node, parse_items(p, parse_item));
     }
     if (node && (is_at(p, ")") || is_at(p, "]")))

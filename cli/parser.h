@@ -26,6 +26,7 @@ typedef enum swi_node_kind {
     SWI_NODE_PROPERTY,   /* none */
     SWI_NODE_SUBSCRIPT,  /* the index */
     SWI_NODE_ASSIGNMENT, /* the target and the value */
+    SWI_NODE_UPDATE,     /* the same, for "+=" and its like; the name is the operator alone */
     SWI_NODE_PROGRAM     /* one or more statements */
 } swi_node_kind;
 

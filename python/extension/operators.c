@@ -110,7 +110,7 @@ static PyObject *positive(PyObject *self) {
 }
 
 static PyObject *matrix_multiply(PyObject *left, PyObject *right) {
-    if (!py_is_tensor(left) || !py_is_tensor(right) || !matmul_method)
+    if (!py_is_tensor(left) || !py_is_tensor(right))
         Py_RETURN_NOTIMPLEMENTED;
     return PyObject_CallFunctionObjArgs(matmul_method, left, right, NULL);
 }
@@ -151,9 +151,8 @@ void py_add_operator_slots(PyType_Slot *slots) {
 
 bool py_init_operators(void) {
     PyObject *type = (PyObject *)py_tensor_type;
-    if (PyObject_HasAttrString(type, "matmul"))
-        matmul_method = PyObject_GetAttrString(type, "matmul");
-    positive_method = PyObject_GetAttrString(type, "positive");
+    matmul_method = PyObject_GetAttrString(type, "matmul");
+    positive_method = matmul_method ? PyObject_GetAttrString(type, "positive") : NULL;
     /* With this, NumPy leaves `array + tensor` to the tensor. */
     PY_AUTO PyObject *priority = positive_method ? PyLong_FromLong(1000) : NULL;
     return priority && PyObject_SetAttrString(type, "__array_priority__", priority) == 0;

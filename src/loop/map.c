@@ -11,6 +11,7 @@
 
 enum {
     BATCH_BYTES = 2048,
+    READ_AHEAD = 1024,         /* bytes */
     STREAMED_BATCH_BYTES = 512 /* so that reading one batch overlaps writing the one before */
 };
 
@@ -98,6 +99,12 @@ static int64_t batch_at(const mapper *m, const char *to) {
                       : m->batch;
 }
 
+/* Keeps memory busy with an input while the batch is being written. */
+static void read_ahead(const char *from, int64_t nbytes) {
+    for (int64_t offset = 0; offset < nbytes; offset += SWI_CACHE_LINE)
+        swi_prefetch(from, READ_AHEAD + offset);
+}
+
 static void map_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t count) {
     mapper *m = context;
     const swi_map *map = m->plan->map;
@@ -112,6 +119,8 @@ static void map_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t c
         length = swi_min(batch_at(m, to), count - done);
         for (int k = 1; k < map->count; k++) {
             const char *from = data[k] + done * m->steps[k];
+            if (m->streams && m->direct >> k & 1)
+                read_ahead(from, length * m->steps[k]);
             in[k - 1] = m->direct >> k & 1 ? from : read_batch(m, k, from, length);
         }
         map->kernel(m->direct & 1 ? to : m->buffers[0].bytes, in, length);

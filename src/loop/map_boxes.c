@@ -6,6 +6,7 @@
  * awkward if it is fastest along another axis, or if it alone keeps the runs short, as the second
  * operand of (1000, 3) + (3,) does. */
 #include <stdalign.h>
+#include <string.h>
 
 #include "base/pool.h"
 #include "loop/map_plan.h"
@@ -108,8 +109,15 @@ static void open_box(box *part, const boxes *b, const swi_cursor *at) {
     }
 }
 
-/* Moves an input of the box to `stage`, and returns the bytes that it takes there. */
-static int64_t gather(box *part, const boxes *b, int k, char *stage) {
+/* One thread's stage. It remembers what it holds, since a broadcast input's part often repeats. */
+typedef struct stage {
+    const char *sources[SWI_MAX_OPERANDS];
+    int64_t shape[SW_MAX_DIMS];
+    alignas(SWI_CACHE_LINE) char bytes[STAGE_BYTES + SWI_MAX_INPUTS * SWI_CACHE_LINE];
+} stage;
+
+/* Moves an input of the box to `to`, and returns the bytes that it takes there. */
+static int64_t gather(box *part, const boxes *b, int k, char *to, bool is_there) {
     int rank = b->plan->walk.rank;
     int64_t strides[SW_MAX_DIMS], count = 1, size = size_of(b, k);
     for (int dim = rank - 1; dim >= 0; dim--) {
@@ -118,12 +126,26 @@ static int64_t gather(box *part, const boxes *b, int k, char *stage) {
         if (dim == rank - 1 && !b->has_short_runs && count * size % PADDED_ROW == 0)
             count += SWI_CACHE_LINE / size;
     }
-    swi_copy(rank, part->shape, (swi_operand){stage, part->operands[k].dtype, strides},
-             part->operands[k]);
-    part->operands[k].data = stage;
+    if (!is_there)
+        swi_copy(rank, part->shape, (swi_operand){to, part->operands[k].dtype, strides},
+                 part->operands[k]);
+    part->operands[k].data = to;
     for (int dim = 0; dim < rank; dim++)
         part->strides[k][dim] = strides[dim];
     return swi_divide_up(count * size, SWI_CACHE_LINE) * SWI_CACHE_LINE;
+}
+
+static void stage_inputs(stage *held, box *part, const boxes *b) {
+    size_t nbytes = (size_t)b->plan->walk.rank * sizeof *part->shape;
+    bool has_same_shape = memcmp(held->shape, part->shape, nbytes) == 0;
+    memcpy(held->shape, part->shape, nbytes);
+    int64_t used = 0;
+    for (int k = 1; k < b->plan->map->count; k++) {
+        bool is_there = has_same_shape && held->sources[k] == part->operands[k].data;
+        held->sources[k] = part->operands[k].data;
+        if (b->staged >> k & 1)
+            used += gather(part, b, k, held->bytes + used, is_there);
+    }
 }
 
 /* The CPU's prefetcher does not foresee so many short runs. So with each run that is mapped, each
@@ -164,13 +186,8 @@ static void look_ahead(lookahead *ahead, const boxes *b, const box *next, int64_
     }
 }
 
-static void map_box(const boxes *b, box *part, const box *next) {
-    alignas(SWI_CACHE_LINE) char stage[STAGE_BYTES + SWI_MAX_INPUTS * SWI_CACHE_LINE];
+static void map_box(const boxes *b, const box *part, const box *next) {
     int count = b->plan->map->count;
-    int64_t used = 0;
-    for (int k = 1; k < count; k++)
-        if (b->staged >> k & 1)
-            used += gather(part, b, k, stage + used);
     swi_walk walk;
     swi_plan_walk(&walk, b->plan->walk.rank, part->shape, count, part->operands, 0);
     lookahead ahead;
@@ -184,12 +201,15 @@ static void map_boxes(void *context, int64_t begin, int64_t end) {
     const boxes *b = context;
     swi_cursor at;
     box parts[2];
+    stage held;
+    memset(&held, 0, offsetof(stage, bytes));
     swi_seek(&at, b->grid, b->plan->walk.rank, begin);
     open_box(&parts[begin % 2], b, &at);
     for (int64_t number = begin; number < end && !b->plan->refuted; number++) {
         box *next = &parts[(number + 1) % 2];
         swi_advance(&at);
         open_box(next, b, &at);
+        stage_inputs(&held, &parts[number % 2], b);
         map_box(b, &parts[number % 2], b->prefetches && number + 1 < end ? next : NULL);
     }
     if (b->plan->streams)

@@ -139,21 +139,24 @@ static bool has_result_shape(const swi_pointwise *job, const sw_tensor *out) {
     return swi_dims_equal(swi_step_shape(out->step), swi_shape(&job->layout));
 }
 
-/* A result may narrow within its kind, but not fall to a lower one. As in PyTorch, `out` must have
- * the very dtype for the operations that only pick or adjust values. */
-static sw_error *check_cast(const swi_pointwise *job, sw_dtype dtype, bool is_in_place) {
+/* As in PyTorch, `out` must have the result's very dtype where values are only picked or adjusted.
+ */
+static bool keeps_dtype(const swi_pointwise *job) {
     int op = job->op;
+    swi_result_rule rule = swi_ops[op].result;
+    if (job->count == 1)
+        return (rule == SWI_RESULT_SAME || rule == SWI_RESULT_REAL) && op != SW_SQUARE &&
+               job->dtype == job->promoted;
+    return op == SW_WHERE ||
+           ((op == SW_CLAMP || op == SW_CLAMP_MIN || op == SW_CLAMP_MAX) && !job->steps[1]);
+}
+
+/* Otherwise a result may narrow within its kind, but not fall to a lower one. */
+static sw_error *check_cast(const swi_pointwise *job, sw_dtype dtype, bool is_in_place) {
     sw_number_kind from = swi_dtypes[job->dtype].kind, to = swi_dtypes[dtype].kind;
-    bool keeps_dtype =
-        (job->count == 1 && swi_ops[op].result != SWI_RESULT_FLOAT && op != SW_SQUARE &&
-         op != SW_LOGICAL_NOT && job->dtype == job->map.rounded[1]) ||
-        op == SW_WHERE || op == SW_CLAMP || op == SW_CLAMP_MIN || op == SW_CLAMP_MAX;
-    if (is_in_place && swi_ops[op].result == SWI_RESULT_REAL && to == SW_NUMBER_COMPLEX)
-        keeps_dtype = true;
-    else if (is_in_place)
-        keeps_dtype = false;
-    if (keeps_dtype ? dtype == job->dtype
-                    : from <= to || (from == SW_NUMBER_UINT && to == SW_NUMBER_INT))
+    bool is_exact = is_in_place ? swi_ops[job->op].result == SWI_RESULT_REAL : keeps_dtype(job);
+    if (is_exact ? dtype == job->dtype
+                 : from <= to || (from == SW_NUMBER_UINT && to == SW_NUMBER_INT))
         return swi_check_computable(&job->attempt, dtype);
     return SWI_FAIL(&job->attempt, .facts = {job->dtype, dtype},
                     .reason = "the result is {0:dtype}, and the destination is {1:dtype}: make a "

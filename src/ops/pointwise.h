@@ -32,8 +32,8 @@ typedef struct swi_pointwise {
     const swi_step *steps[SWI_MAX_INPUTS]; /* NULL for a number */
     swi_call call;
     swi_attempt attempt;
-    swi_map map; /* its inputs have no data until they are opened */
-    sw_dtype dtype;
+    swi_map map;              /* its inputs have no data until they are opened */
+    sw_dtype promoted, dtype; /* the operands' common dtype, and the result's */
     sw_device device;
     sw_layout layout;                    /* of a new result */
     sw_layout stretched[SWI_MAX_INPUTS]; /* each operand in the result's shape */

@@ -95,7 +95,8 @@ static void stretch(swi_pointwise *job, int k) {
 }
 
 static bool is_converted(const swi_pointwise *job, int k) {
-    return job->steps[k] && job->steps[k]->dtype != job->map.rounded[k + 1];
+    return job->steps[k] && job->steps[k]->dtype != job->promoted &&
+           !(job->op == SW_WHERE && k == 0);
 }
 
 static bool has_result_shape(const swi_pointwise *job, int k) {

@@ -26,6 +26,12 @@ static sw_dtype overrule(sw_dtype strong, sw_dtype weak) {
  * none, and numbers. Bool, which yields to everything, stands for an empty rank. */
 static sw_error *promote(const swi_attempt *attempt, const sw_operand *operands, size_t count,
                          sw_dtype *common) {
+    size_t alike = 1;
+    *common = dtype_of(operands);
+    while (alike < count && dtype_of(&operands[alike]) == *common)
+        alike++;
+    if (alike == count)
+        return NULL;
     sw_dtype ranks[3] = {SW_BOOL, SW_BOOL, SW_BOOL};
     for (size_t k = 0; k < count; k++) {
         sw_dtype *rank = &ranks[operands[k].is_number ? 2 : operands[k].tensor->step->rank == 0];
@@ -73,18 +79,19 @@ static bool is_scaled(int op) {
     return op == SW_ADD_SCALED || op == SW_SUB_SCALED;
 }
 
-static sw_error *find_common(const swi_pointwise *job, sw_dtype *common) {
+static sw_error *find_common(swi_pointwise *job, sw_dtype *common) {
     int op = job->op, count = op == SW_MASKED_FILL ? 1 : job->count - is_scaled(op);
     int first = op == SW_WHERE;
     sw_error *error =
         promote(&job->attempt, job->operands + first, (size_t)(count - first), common);
     swi_result_rule rule = swi_ops[op].result;
-    if (rule == SWI_RESULT_LOGICAL)
-        *common = SW_BOOL;
-    else if ((rule == SWI_RESULT_FLOAT || op == SWI_ISCLOSE) && level_of(*common) < SW_NUMBER_FLOAT)
+    if ((rule == SWI_RESULT_FLOAT || op == SWI_ISCLOSE) && level_of(*common) < SW_NUMBER_FLOAT)
         *common = SW_FLOAT32;
     else if (op == SW_SQUARE && *common == SW_BOOL)
         *common = SW_INT64;
+    job->promoted = *common;
+    if (rule == SWI_RESULT_LOGICAL)
+        *common = SW_BOOL;
     return error;
 }
 

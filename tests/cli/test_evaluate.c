@@ -59,7 +59,18 @@ TEST(arithmetic) {
     check("1 + 2**200", "2 «2**200» this integer overflows: it is far past 64 bits");
     check("1 // 0", "2 «1 // 0» division by zero");
     check("'a' * 2", "2 «*» \"*\" is not supported for str and int");
-    check("ones(2) + 1", "2 «+» \"+\" is not supported for tensors, only for numbers");
+    check("n = 3; n *= 2; n -= 1; n", "5");
+}
+
+TEST(operators_on_tensors) {
+    check("x = arange(3); 1 - x * 2, -x, ~x, 1 < x, x // 2 | 4",
+          "(tensor([ 1, -1, -3]),\n tensor([ 0, -1, -2]),\n tensor([-1, -2, -3]),\n "
+          "tensor([False, False,  True]),\n tensor([4, 4, 5]))");
+    check("x = arange(3); y = x; x += 1; x[1:] **= 2; y", "tensor([1, 4, 9])");
+    check("n = 1; n += arange(2); n", "tensor([1, 2])");
+    check("ones(2, 3) + ones(2)", "1 «ones(2, 3) + ones(2)» cannot broadcast (2, 3) with (2,)");
+    check_start("ones(2) + 'a'", "2 «ones(2) + 'a'» add() takes a tensor or a number");
+    check_start("x = (1, 2); x[0] += 1", "2 «x[0] += 1» only the elements of a tensor");
     check_start("empty(2**64)",
                 "1 «empty(2**64)» empty() got an integer for \"size\" that overflows");
 }
@@ -205,10 +216,10 @@ TEST(running_out_of_memory) {
 }
 
 int main(void) {
-    RUN_TESTS(cmocka_unit_test(arithmetic), cmocka_unit_test(values_and_indices),
-              cmocka_unit_test(calls), cmocka_unit_test(pieces), cmocka_unit_test(variables),
-              cmocka_unit_test(wrong_names), cmocka_unit_test(limits),
-              cmocka_unit_test(steps_are_announced),
+    RUN_TESTS(cmocka_unit_test(arithmetic), cmocka_unit_test(operators_on_tensors),
+              cmocka_unit_test(values_and_indices), cmocka_unit_test(calls),
+              cmocka_unit_test(pieces), cmocka_unit_test(variables), cmocka_unit_test(wrong_names),
+              cmocka_unit_test(limits), cmocka_unit_test(steps_are_announced),
               cmocka_unit_test(tensors_are_released_after_their_last_use),
               cmocka_unit_test(running_out_of_memory));
 }

@@ -105,7 +105,7 @@ TEST(errors_mark_the_place) {
     check("'a\\0'", "«\\0» this escape is not a character that a string may hold");
     check("f(−1)", "«−» unexpected character \"−\"");
     check("x.T = 1", "«x.T» only names and indexed tensors can be assigned to");
-    check("x += 1", "«+» \"+=\" is not supported");
+    check("x.T += 1", "«x.T» only a name or an indexed tensor can be updated");
     check("1 < 2 < 3", "«<» comparisons cannot be chained");
 }
 

@@ -1,7 +1,8 @@
 """Random programs, run under PyTorch and under Stridewise.
 
 After every statement both sides must agree on the exception class or, for every live tensor,
-on dtype, shape, strides, offset, which tensors share a storage, and the values.
+on dtype, shape, strides, offset, which tensors share a storage, and the values. Computed floats
+may differ by rounding, and the strides of a computed result count only on dims longer than 1.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ import torch
 
 INTS = ["uint8", "int8", "int16", "int32", "int64"]
 REALS = ["bool", *INTS, "float16", "bfloat16", "float32", "float64"]
+TOLERANCE = {torch.float16: 4e-3, torch.bfloat16: 3e-2, torch.float32: 1e-4, torch.float64: 1e-9}
 
 Scope = dict[str, Any]
 
@@ -91,7 +93,12 @@ class Writer:
         return ", ".join(items)
 
     def source(
-        self, shape: list[int], dtype: str, strided: bool = False, noisy: bool = False
+        self,
+        shape: list[int],
+        dtype: str,
+        strided: bool = False,
+        noisy: bool = False,
+        scale: str = "",
     ) -> str:
         """A tensor of small numbers; with `strided`, in a random memory order, perhaps gapped.
 
@@ -117,7 +124,7 @@ class Writer:
             text = f"m.from_numpy(data{self.count}).clone()"
         else:
             text = f"m.tensor({values.tolist()}, dtype=m.int64)"
-        text = f"({text}.to(m.{dtype})).reshape({stored})" + "[..., 1]" * gapped
+        text = f"({text}.to(m.{dtype}){scale}).reshape({stored})" + "[..., 1]" * gapped
         return f"{text}.permute({np.argsort(order).tolist()})" if strided else text
 
     def view(self, name: str, plain: bool = False) -> str:
@@ -210,6 +217,42 @@ def large(w: Writer) -> Iterator[Step]:
     yield w.bind(f"{w.source(shape, target, strided=True)}.copy_({w.names()[0]})")
 
 
+def compute(w: Writer) -> Iterator[Step]:
+    """One computation on a strided operand, and sometimes on a second that does not suit it."""
+    rng, shape = w.rng, w.shape((1, 2, 3, 3, 4, 5, 9, 17))
+    rank, floats = len(shape), ["float32", "float32", "float64", "float16", "bfloat16"]
+    other = [rng.choice([s] * 20 + [1] * 8 + [s + 1]) for s in shape[rng.randint(0, rank) :]]
+    kind = rng.choice(["unary", "binary", "binary", "reduce", "join", "index", "matmul"])
+    dtype = rng.choice({"unary": floats, "matmul": floats[:3]}.get(kind, REALS[1:]))
+    yield w.bind(w.source(shape, dtype, True, scale=" / 16" * (dtype in floats)))
+    x, dim = w.names()[-1], w.dim(rank)
+    size = shape[dim] if -rank <= dim < rank else 1
+    if kind == "unary":
+        names = ["abs", "neg", "exp", "log", "sqrt", "rsqrt", "sin", "cos", "tanh", "sigmoid"]
+        calls = [f"{x}.{name}()" for name in [*names, "erf", "relu", "floor", "round"]]
+    elif kind == "binary":
+        y = w.source(other, rng.choice([dtype, *REALS[1:]]), True)
+        right = rng.choice([y, y, y, "3", "2.5"])
+        calls = [f"{x} {op} {right}" for op in ("+", "-", "*", "/", "<", "==")]
+        calls += [f"m.maximum({x}, {y})", f"m.where({w.source(other, 'bool', True)}, {x}, {y})"]
+    elif kind == "reduce":
+        name = rng.choice(["sum", "amax", "amin", "argmax", "argmin", "mean"])
+        calls = [f"{x}.{name}({dim}, keepdim={rng.random() < 0.5})"] * 6
+        calls += [f"{x}.{name}()", f"{x}.cumsum({dim})"]
+    elif kind == "join":
+        y = w.source(shape if rng.random() < 0.9 else other, dtype, True)
+        calls = [f"m.cat([{x}, {y}], {dim})", f"m.stack([{x}, {y}], {dim})", f"{x}.flip([{dim}])"]
+    elif kind == "index":
+        picks = f"m.tensor({[rng.randrange(max(size, 1)) for _ in range(3)]})"
+        lead = ":, " * (dim % rank if rank else 0)
+        calls = [f"{x}[{lead}{picks}]", f"{x}[{x} > 0]", f"{x}.masked_fill({x} > 0, 1)"]
+    else:
+        inner = (shape[-1] if shape else 1) + (rng.random() < 0.05)
+        sizes = rng.choice([[inner], [inner, 4], [*shape[:-2], inner, 3]])
+        calls = [f"{x} @ {w.source(sizes, dtype, True, scale=' / 16')}"]
+    yield w.bind(rng.choice(calls))
+
+
 def meta(w: Writer) -> Iterator[Step]:
     """A tensor without data must get the layout, or the error, that one with data gets."""
     for step in views(w):
@@ -226,10 +269,13 @@ def attempt(code: str, scope: Scope) -> str:
     return "no error"
 
 
-def facts(name: str, names: list[str], scope: Scope, data: bool) -> Scope:
+def facts(name: str, names: list[str], scope: Scope, data: bool, computed: bool) -> Scope:
     tensor = scope[name]
     known = {"dtype": str(tensor.dtype), "shape": tuple(tensor.shape), "strides": tensor.stride()}
     known |= {"offset": tensor.storage_offset(), "contiguous": tensor.is_contiguous()}
+    if computed:
+        pairs = zip(tensor.shape, tensor.stride(), strict=True)
+        known["strides"] = [stride for size, stride in pairs if size > 1 and tensor.numel()]
     if data and tensor.numel():
         address = tensor.untyped_storage().data_ptr()
         known["shares"] = [n for n in names if scope[n].untyped_storage().data_ptr() == address]
@@ -242,9 +288,15 @@ def values(tensor: Any) -> np.ndarray:
     return np.array(tensor.tolist())
 
 
+def same_values(ours: Any, theirs: Any, computed: bool) -> bool:
+    if computed and (slack := TOLERANCE.get(theirs.dtype)):
+        return np.allclose(values(ours), values(theirs), slack, slack, equal_nan=True)
+    return np.array_equal(values(ours), values(theirs))
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    ("family", "count"), [(views, 1500), (writes, 1500), (meta, 500), (large, 100)]
+    ("family", "count"), [(views, 1500), (writes, 1500), (meta, 500), (large, 100), (compute, 2000)]
 )
 def test_programs_agree(family, count):
     for number in range(count):
@@ -255,7 +307,8 @@ def test_programs_agree(family, count):
             program += step.code + "\n"
             ours |= {name: value for name, value in theirs.items() if name.startswith("data")}
             assert attempt(step.code, ours) == attempt(step.oracle or step.code, theirs), program
-            names, data = writer.names(), family is not meta
+            names, data, computed = writer.names(), family is not meta, family is compute
             for name in names:
-                assert facts(name, names, ours, data) == facts(name, names, theirs, data), program
-                assert not data or np.array_equal(values(ours[name]), values(theirs[name])), program
+                got, want = (facts(name, names, scope, data, computed) for scope in (ours, theirs))
+                assert got == want, program
+                assert not data or same_values(ours[name], theirs[name], computed), program

@@ -7,12 +7,12 @@
 
 #define DTYPE FLOAT32
 #define T float
-#define SLEEF_NAME(function, accuracy) "Sleef_" function "f8_u" accuracy "avx2"
+#define SLEEF_NAME(function, accuracy) "Sleef_finz_" function "f8_u" accuracy "avx2"
 #include "kernels/scalars/vector_math.h"
 
 #define DTYPE FLOAT64
 #define T double
-#define SLEEF_NAME(function, accuracy) "Sleef_" function "d4_u" accuracy "avx2"
+#define SLEEF_NAME(function, accuracy) "Sleef_finz_" function "d4_u" accuracy "avx2"
 #include "kernels/scalars/vector_math.h"
 
 void swi_avx2_install_maps(swi_kernels *kernels) {

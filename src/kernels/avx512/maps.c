@@ -8,12 +8,12 @@
 
 #define DTYPE FLOAT32
 #define T float
-#define SLEEF_NAME(function, accuracy) "Sleef_" function "f16_u" accuracy "avx512f"
+#define SLEEF_NAME(function, accuracy) "Sleef_finz_" function "f16_u" accuracy "avx512f"
 #include "kernels/scalars/vector_math.h"
 
 #define DTYPE FLOAT64
 #define T double
-#define SLEEF_NAME(function, accuracy) "Sleef_" function "d8_u" accuracy "avx512f"
+#define SLEEF_NAME(function, accuracy) "Sleef_finz_" function "d8_u" accuracy "avx512f"
 #include "kernels/scalars/vector_math.h"
 
 void swi_avx512_install_maps(swi_kernels *kernels) {

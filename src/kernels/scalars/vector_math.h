@@ -1,6 +1,9 @@
 /* The kernels that call SLEEF, for float or double. The includer also defines VECTOR_BYTES, and
  * SLEEF_NAME(function, accuracy) as the name of the symbol. Without SLEEF they pass the work on to
- * the portable kernels. */
+ * the portable kernels.
+ *
+ * The symbols are the "finz" ones. The plain sine and cosine choose their method by the largest
+ * element of a vector, so their results would depend on where the threads cut a run. */
 
 typedef T OF(vector) __attribute__((vector_size(VECTOR_BYTES)));
 
