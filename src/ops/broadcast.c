@@ -59,6 +59,7 @@ sw_error *sw_broadcast_tensors_at(const sw_site *site, sw_tensors tensors, sw_te
     if (!tensors.values || !views)
         return swi_explain_null(&attempt, views ? "list of tensors" : "list of views");
     sw_layout common;
+    swi_layout_begin(&common, 0);
     sw_error *error = common_shape(&attempt, tensors, &common);
     for (size_t k = 0; !error && k < tensors.count; k++) {
         call.lists[0] = swi_shape(&common);

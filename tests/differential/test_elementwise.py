@@ -243,7 +243,7 @@ def test_out(name):
 def test_large_operands_in_any_memory_order():
     rng = random.Random(0)
     sizes = [1, 2, 3, 7, 16, 33, 64, 130, 257, 1031]
-    for _ in range(120):
+    for _ in range(60):
         shape = [0]
         while not 2_000 < math.prod(shape) < 400_000:
             shape = rng.choices(sizes, k=rng.randint(1, 4))

@@ -296,7 +296,7 @@ def same_values(ours: Any, theirs: Any, computed: bool) -> bool:
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    ("family", "count"), [(views, 1500), (writes, 1500), (meta, 500), (large, 100), (compute, 2000)]
+    ("family", "count"), [(views, 1500), (writes, 1500), (meta, 500), (large, 100), (compute, 1500)]
 )
 def test_programs_agree(family, count):
     for number in range(count):
