@@ -1,5 +1,6 @@
 # The project's everyday commands, over CMake. `make help` lists them.
 PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 export CMAKE_GENERATOR ?= Ninja
 export PIP_DISABLE_PIP_VERSION_CHECK = 1
@@ -14,6 +15,8 @@ configure = cmake -S . -B $(1) --log-level=WARNING $(CMAKE_ARGS) $(2)
 run_ctest = cd $(1) && ctest -j $(JOBS) --output-on-failure --no-tests=error --timeout 300
 EVERYTHING = -DSTRIDEWISE_TESTS=ON -DSTRIDEWISE_EXAMPLES=ON -DSTRIDEWISE_BENCH=ON
 SANITIZED = -DSTRIDEWISE_WERROR=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1"
+configure_asan = CC=clang $(call configure,build/asan,$(EVERYTHING) $(SANITIZED)) \
+                 -DSTRIDEWISE_SANITIZE=address,undefined -DSTRIDEWISE_FUZZ=ON
 
 # The C tests that start threads of their own, as FOLDER/NAME.
 THREADED = $(shell grep -l pthread_create tests/*/test_*.c | sed 's,tests/\(.*/\)test_\(.*\)\.c,\1\2,')
@@ -22,7 +25,7 @@ PACKAGED := $(shell find $(wildcard CMakeLists.txt pyproject.toml cmake include 
 
 .NOTPARALLEL:
 .PHONY: all demo test check bench install clean help everything test-c test-python lint asan tsan \
-        differential
+        differential fuzz
 
 all: needs-build ## build the libraries and the program, build/stridewise
 	$(call configure,build)
@@ -35,13 +38,14 @@ demo: needs-build ## show an explained failure, its fix and the speed of the cop
 
 test: test-c test-python ## run the C tests and the Python tests
 
-check: test lint asan tsan differential ## test, then lint, asan, tsan and differential
+check: test lint asan fuzz tsan differential ## test, then lint, asan, fuzz, tsan and differential
 
-bench: needs-build .peers/installed ## time copies against a plain copy, PyTorch and NumPy
+bench: needs-build .peers/installed ## time copies and files against PyTorch, NumPy and safetensors
 	$(call configure,build,-DSTRIDEWISE_BENCH=ON)
 	cmake --build build -j $(JOBS) --target bench_copy
 	build/bench/bench_copy
 	.peers/bin/python bench/peers.py
+	.peers/bin/python bench/files.py
 
 install: all ## install the headers, the libraries and the program under PREFIX
 	cmake --install build --prefix "$(PREFIX)"
@@ -63,10 +67,14 @@ lint: needs-check everything .venv/installed ## run the linters and check the la
 	JOBS=$(JOBS) scripts/lint.sh
 
 asan: needs-check ## run the C tests under ASan and UBSan, built by clang without a warning
-	CC=clang $(call configure,build/asan,$(EVERYTHING) $(SANITIZED)) \
-	    -DSTRIDEWISE_SANITIZE=address,undefined
+	$(configure_asan)
 	cmake --build build/asan -j $(JOBS)
 	$(call run_ctest,build/asan)
+
+fuzz: needs-check ## fuzz each parser under ASan and UBSan, for FUZZ_SECONDS
+	$(configure_asan)
+	cmake --build build/asan -j $(JOBS) --target fuzzers
+	fuzz/run.sh build/asan $(FUZZ_SECONDS)
 
 tsan: needs-check ## run the C tests that start threads under TSan, built by gcc
 	CC=gcc $(call configure,build/tsan,-DSTRIDEWISE_TESTS=ON $(SANITIZED)) -DSTRIDEWISE_SANITIZE=thread

@@ -33,7 +33,8 @@ typedef struct swi_command {
     const char *description, *examples; /* whole lines */
 } swi_command;
 
-extern const swi_command swi_explain_command, swi_eval_command, swi_operations_command;
+extern const swi_command swi_explain_command, swi_eval_command, swi_inspect_command,
+    swi_convert_command, swi_operations_command;
 
 /* Reads the words after the command's name, which end with NULL. */
 bool swi_read_invocation(const swi_command *command, char *const *words, swi_invocation *invocation,

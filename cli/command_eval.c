@@ -64,7 +64,7 @@ const swi_command swi_eval_command = {
     "Compute the result, and print or save it.",
     run,
     {"EXPR"},
-    {[OUTPUT] = {"--output", "-o", "FILE", "save the result as a .npy file, and print nothing"},
+    {[OUTPUT] = {"--output", "-o", "FILE", "save the result as .npy, .npz, .safetensors or .pt"},
      [SEED] = {"--seed", NULL, "N", "give rand, randn and randint the same numbers on every run"}},
     "Computes the result and prints it as PyTorch would, or saves it. Files are mapped, so only\n"
     "the part that is used is read. A save that fails leaves any old file whole.\n",

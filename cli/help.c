@@ -5,7 +5,8 @@
 
 static const char expressions[] =
     "EXPR is PyTorch code: a chain of calls that starts from a creation function or from\n"
-    "load(\"file.npy\"). \"torch.\" may be left out. An EXPR of - is read from standard input.\n";
+    "load(\"file\"[, \"name\"]). \"torch.\" may be left out. An EXPR of - is read from standard "
+    "input.\n";
 
 static void write_synopsis(swi_text *text, const swi_command *command) {
     swi_text_printf(text, "stridewise %s", command->name);

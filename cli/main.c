@@ -3,7 +3,8 @@
 
 #include "command.h"
 
-static const swi_command *const commands[] = {&swi_explain_command, &swi_eval_command,
+static const swi_command *const commands[] = {&swi_explain_command,    &swi_eval_command,
+                                              &swi_inspect_command,    &swi_convert_command,
                                               &swi_operations_command, NULL};
 
 static const swi_command *find_command(const char *name, swi_failure *failure) {

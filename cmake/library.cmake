@@ -7,7 +7,7 @@ list(TRANSFORM patterns REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0/*.c")
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 
 set(bookkeeping ${sources})
-list(FILTER bookkeeping INCLUDE REGEX "/src/(layout|history|explain|tensor|ops)/[^/]*$")
+list(FILTER bookkeeping INCLUDE REGEX "/src/(layout|history|explain|tensor|ops|io)/[^/]*$")
 keep_loops_simple(${bookkeeping})
 
 add_library(stridewise_objects OBJECT ${sources})

@@ -17,6 +17,7 @@ from stridewise import _core
 ROOT = Path(__file__).parent.parent
 METHOD, FUNCTION, PROPERTY = 1, 2, 4
 ASSIGNABLE = {"data", "requires_grad"}
+REPLACED = {"load"}  # the extension has its own, whose stub is written by hand
 
 INTRODUCTION = """# Reference
 
@@ -74,7 +75,7 @@ def stub(signature: Signature, access: int, overloaded: bool) -> list[str]:
 
 
 def stubs(access: int) -> list[str]:
-    chosen = [signature for signature in catalog() if signature.access & access]
+    chosen = [each for each in catalog() if each.access & access and each.name not in REPLACED]
     counts = Counter(signature.name for signature in chosen)
     return [line for each in chosen for line in stub(each, access, counts[each.name] > 1)]
 

@@ -13,7 +13,7 @@ run() {
 }
 
 format_c() {
-    find include src cli python tests bench examples -name '*.[ch]' \
+    find include src cli python tests bench examples fuzz -name '*.[ch]' \
         -exec clang-format --dry-run -Werror {} +
 }
 

@@ -35,6 +35,8 @@ find_missing() {
     need "gcc libc6-dev" compiles "${CC:-cc}" c stdio.h
     need cmake has cmake
     need ninja-build has ninja
+    need zlib1g-dev compiles "${CC:-cc}" c zlib.h
+    need libjansson-dev compiles "${CC:-cc}" c jansson.h
     [ "$(uname -m)" != x86_64 ] || need libsleef-dev compiles "${CC:-cc}" c sleef.h
     if has apt-get; then
         need libopenblas0 compiles "${CC:-cc}" c stdio.h -l:libopenblas.so.0

@@ -1,24 +1,208 @@
-/* save(). load() is in the catalog, since expressions use it too. */
-#include "binding.h"
+/* load(), load_metadata() and save(), on paths and on binary file objects. This load() takes the
+ * place of the catalog's, which can give only a tensor. */
+#include "files.h"
+
+#include <errno.h>
+#include <string.h>
+
+PyObject *py_imported(const char *module, const char *name) {
+    PY_AUTO PyObject *imported = PyImport_ImportModule(module);
+    return imported ? PyObject_GetAttrString(imported, name) : NULL;
+}
+
+static bool is_path(PyObject *object) {
+    return PyUnicode_Check(object) || PyBytes_Check(object) ||
+           PyObject_HasAttrString(object, "__fspath__");
+}
+
+/* As bytes. */
+static PyObject *encode_path(PyObject *object) {
+    PyObject *path;
+    return PyUnicode_FSConverter(object, &path) ? path : NULL;
+}
+
+static PyObject *reject_file(const char *op, PyObject *object) {
+    return py_fail(SW_TYPE_ERROR, op, "%s() needs a path or a binary file object, not %R", op,
+                   (PyObject *)Py_TYPE(object));
+}
+
+/* ---- Loading ---- */
+
+/* `*held` must outlive the file. */
+static sw_file *open_file(PyObject *source, sw_load_mode mode, PyObject **held) {
+    bool has_path = is_path(source);
+    if (has_path)
+        *held = encode_path(source);
+    else if (PyObject_HasAttrString(source, "read") && !PyObject_HasAttrString(source, "encoding"))
+        *held = PyObject_CallMethod(source, "read", NULL);
+    if (!*held || !PyBytes_Check(*held)) {
+        if (!PyErr_Occurred())
+            reject_file("load", source);
+        return NULL;
+    }
+    sw_site site = py_site(NULL);
+    sw_file *file;
+    const char *bytes = PyBytes_AsString(*held);
+    sw_error *error =
+        has_path ? sw_file_open_at(&site, bytes, mode, &file)
+                 : sw_file_open_bytes_at(&site, bytes, (size_t)PyBytes_Size(*held), mode, &file);
+    if (error)
+        py_raise(error);
+    return file;
+}
+
+/* PyTorch also takes a function or a dict, to move storages off the devices that they came from.
+ * Here every storage comes to the CPU in any case. */
+static bool read_mode(PyObject *location, bool maps, sw_load_mode *mode) {
+    *mode = maps ? SW_LOAD_MAP : SW_LOAD_READ;
+    if (location == Py_None || PyCallable_Check(location) || PyDict_Check(location))
+        return true;
+    PY_AUTO PyObject *device =
+        PyObject_CallFunctionObjArgs((PyObject *)py_device_type, location, NULL);
+    const char *name = device ? py_device_name(device) : NULL;
+    if (!name || strcmp(name, "cpu") == 0 || strcmp(name, "cpu:0") == 0)
+        return name != NULL;
+    *mode = SW_LOAD_META;
+    return strcmp(name, "meta") == 0 ||
+           py_fail(SW_RUNTIME_ERROR, "load",
+                   "load() cannot use \"%s\": Stridewise has no GPU, only \"cpu\" and \"meta\"",
+                   name);
+}
+
+static bool warn_of_skipped(const sw_file *file) {
+    for (int64_t i = 0; sw_file_warning(file, i); i++)
+        if (PyErr_WarnEx(PyExc_UserWarning, sw_file_warning(file, i), 1) < 0)
+            return false;
+    return true;
+}
+
+static PyObject *load(PyObject *module, PyObject *args, PyObject *keywords) {
+    static char *names[] = {"f", "name", "map_location", "weights_only", "mmap", NULL};
+    PyObject *source, *second = Py_None, *location = Py_None;
+    int is_safe, maps = false;
+    (void)module;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|O$Opp:load", names, &source, &second,
+                                     &location, &is_safe, &maps))
+        return NULL;
+    const char *name = PyUnicode_Check(second) ? PyUnicode_AsUTF8AndSize(second, NULL) : NULL;
+    if (second != Py_None && location == Py_None && (!name || swi_names_a_device(name))) {
+        location = second;
+        name = NULL;
+    }
+    sw_load_mode mode;
+    PY_AUTO PyObject *held = NULL;
+    sw_file *file = !PyErr_Occurred() && read_mode(location, maps, &mode)
+                        ? open_file(source, mode, &held)
+                        : NULL;
+    sw_site site = py_site(NULL);
+    PyObject *result = NULL;
+    if (file && name)
+        result = py_wrap(sw_file_load_at(&site, file, name));
+    else if (file && warn_of_skipped(file))
+        result = py_from_node(file, sw_file_root(file));
+    sw_file_release(file);
+    return result;
+}
+
+static PyObject *load_metadata(PyObject *module, PyObject *source) {
+    PY_AUTO PyObject *held = NULL;
+    (void)module;
+    sw_file *file = open_file(source, SW_LOAD_META, &held);
+    if (!file)
+        return NULL;
+    PyObject *result =
+        sw_file_metadata(file) ? py_from_node(file, sw_file_metadata(file)) : PyDict_New();
+    sw_file_release(file);
+    return result;
+}
+
+/* ---- Saving. A callback that fails leaves Python's exception, which is then the one raised. ----
+ */
+
+static int check_signals(void *target, int64_t done, int64_t total) {
+    (void)target, (void)done, (void)total;
+    return PyErr_CheckSignals() < 0 ? EINTR : 0;
+}
+
+/* The object gets bytes of its own, since it may keep them. An unbuffered one may take just some.
+ */
+static int write_to_object(void *target, const void *bytes, int64_t count) {
+    while (count > 0) {
+        PY_AUTO PyObject *result =
+            PyObject_CallMethod(target, "write", "y#", bytes, (Py_ssize_t)count);
+        int64_t taken = result && PyLong_Check(result) ? PyLong_AsLongLong(result) : count;
+        if (!result || taken <= 0)
+            return EIO;
+        bytes = (const char *)bytes + taken;
+        count -= taken;
+    }
+    return 0;
+}
+
+/* A file object goes by its name's extension if that is NumPy's or safetensors', and else gets
+ * what torch.save would give it. */
+static PyObject *aim_at(PyObject *target, sw_save_options *options) {
+    if (is_path(target))
+        return encode_path(target);
+    if (!PyObject_HasAttrString(target, "write") || PyObject_HasAttrString(target, "encoding"))
+        return reject_file("save", target);
+    PY_AUTO PyObject *name = PyObject_GetAttrString(target, "name");
+    PyErr_Clear();
+    PyObject *path = name && is_path(name) ? encode_path(name) : PyBytes_FromString("<file>");
+    const char *dot = path ? strrchr(PyBytes_AsString(path), '.') : NULL;
+    if (!options->format && !(dot && (!strcasecmp(dot, ".npy") || !strcasecmp(dot, ".npz") ||
+                                      !strcasecmp(dot, ".safetensors"))))
+        options->format = "pt";
+    options->write = write_to_object;
+    options->context = target;
+    return path;
+}
+
+static bool add_metadata(sw_file *file, PyObject *metadata) {
+    if (metadata == Py_None)
+        return true;
+    PY_AUTO PyObject *pairs = PyMapping_Items(metadata);
+    bool succeeded = pairs != NULL;
+    for (Py_ssize_t i = 0; succeeded && i < PyList_Size(pairs); i++) {
+        const char *key, *value;
+        succeeded = PyArg_Parse(PyList_GetItem(pairs, i), "(ss)", &key, &value);
+        if (succeeded)
+            sw_file_add_metadata(file, key, value);
+    }
+    return succeeded || py_fail(SW_TYPE_ERROR, "save", "metadata must be a dict of strings");
+}
 
 static PyObject *save(PyObject *module, PyObject *args, PyObject *keywords) {
-    static char *names[] = {"obj", "f", NULL};
-    PyObject *object;
-    PY_AUTO PyObject *path = NULL;
+    static char *names[] = {"obj", "f", "format", "metadata", NULL};
+    PyObject *object, *target, *metadata = Py_None;
+    sw_save_options options = SW_SAVE_DEFAULTS;
     (void)module;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO&:save", names, &object,
-                                     PyUnicode_FSConverter, &path))
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO|$zO:save", names, &object, &target,
+                                     &options.format, &metadata))
         return NULL;
-    if (!py_is_tensor(object))
-        return py_fail(SW_TYPE_ERROR, "save", "save() writes one tensor, not %R",
-                       (PyObject *)Py_TYPE(object));
+    options.progress = check_signals;
+    PY_AUTO PyObject *path = aim_at(target, &options);
+    sw_file *file = sw_file_new();
     sw_site site = py_site(NULL);
-    sw_error *error = sw_save_at(&site, py_handle(object), PyBytes_AsString(path));
-    return error ? py_raise(error) : Py_NewRef(Py_None);
+    sw_error *error = path && py_add_root(file, object) && add_metadata(file, metadata)
+                          ? sw_file_save_at(&site, file, PyBytes_AsString(path), &options)
+                          : NULL;
+    sw_file_release(file);
+    if (!PyErr_Occurred())
+        return error ? py_raise(error) : Py_NewRef(Py_None);
+    sw_error_release(error);
+    return NULL;
 }
 
 PyMethodDef py_file_functions[] = {
+    {"load", PY_FUNCTION(load), METH_VARARGS | METH_KEYWORDS,
+     "load(f, name=None, *, map_location=None, weights_only=None, mmap=None)\n--\n\n"
+     "What a .npy, .npz, .safetensors or torch.save file holds, or its tensor of a dotted name. "
+     "Nothing in the file is run. mmap=True maps the values where it can."},
+    {"load_metadata", load_metadata, METH_O,
+     "load_metadata(f, /)\n--\n\nThe dict of strings in the header of a .safetensors file."},
     {"save", PY_FUNCTION(save), METH_VARARGS | METH_KEYWORDS,
-     "save(obj, f)\n--\n\nWrites a tensor of any layout to a .npy file. A failure leaves any old "
-     "file whole."},
+     "save(obj, f, *, format=None, metadata=None)\n--\n\n"
+     "Writes a tensor, a dict or a checkpoint as .npy, .npz, .safetensors or .pt, by the "
+     "extension or `format`. A failure leaves any old file whole."},
     {NULL}};

@@ -19,11 +19,14 @@ PyObject *py_text(char *text) {
 }
 
 static bool add_functions(PyObject *module) {
-    PyMethodDef *tables[] = {
-        py_buffer_functions,       py_dlpack_functions,
-        py_pickling_functions,     py_setting_functions,
-        py_report_functions,       py_file_functions,
-        py_broadcasting_functions, py_catalog_methods(SWI_FUNCTION, py_catalog_functions)};
+    PyMethodDef *tables[] = {py_buffer_functions,
+                             py_dlpack_functions,
+                             py_pickling_functions,
+                             py_setting_functions,
+                             py_report_functions,
+                             py_broadcasting_functions,
+                             py_catalog_methods(SWI_FUNCTION, py_catalog_functions),
+                             py_file_functions};
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
         if (!tables[i] || PyModule_AddFunctions(module, tables[i]) < 0)
             return false;

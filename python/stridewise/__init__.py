@@ -13,6 +13,7 @@ from stridewise._explain import explain as explain
 from stridewise._explain import why as why
 from stridewise._limits import finfo as finfo
 from stridewise._limits import iinfo as iinfo
+from stridewise._placeholder import Placeholder as Placeholder
 from stridewise._shorthands import *
 from stridewise.errors import OutOfMemoryError as OutOfMemoryError
 from stridewise.errors import StridewiseError as StridewiseError

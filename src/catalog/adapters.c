@@ -120,12 +120,28 @@ void swi_make_tensor(const swi_context *context, const swi_value *data, const sw
                                            &out->error);
 }
 
-sw_tensor *swi_load(const swi_context *context, const char *path, const swi_argument *device,
-                    const swi_argument *mmap) {
-    if (context->layouts_only || (device->given && device->integer == SW_META))
-        return sw_load_with_at(&context->site, path, SW_LOAD_META);
+bool swi_names_a_device(const char *name) {
+    return !strcmp(name, "cpu") || !strcmp(name, "cpu:0") || !strcmp(name, "meta") ||
+           !strcmp(name, "cuda") || !strncmp(name, "cuda:", 5) || !strcmp(name, "mps");
+}
+
+sw_tensor *swi_load(const swi_context *context, const char *path, const swi_argument *name,
+                    const swi_argument *device, const swi_argument *mmap, sw_error **error) {
+    const char *wanted = name->given ? name->value->string : NULL;
+    bool is_meta = device->given && device->integer == SW_META;
+    if (wanted && !device->given && swi_names_a_device(wanted)) {
+        is_meta = strcmp(wanted, "meta") == 0;
+        wanted = is_meta || strncmp(wanted, "cpu", 3) == 0 ? NULL : wanted;
+    }
     bool maps = mmap->given ? mmap->integer : context->maps_files;
-    return sw_load_with_at(&context->site, path, maps ? SW_LOAD_MAP : SW_LOAD_READ);
+    sw_load_mode mode = context->layouts_only || is_meta ? SW_LOAD_META
+                        : maps                           ? SW_LOAD_MAP
+                                                         : SW_LOAD_READ;
+    sw_file *file;
+    *error = sw_file_open_at(&context->site, path, mode, &file);
+    sw_tensor *tensor = *error ? NULL : sw_file_load_at(&context->site, file, wanted);
+    sw_file_release(file);
+    return tensor;
 }
 
 static void give_unless_error(sw_tensor *tensor, sw_error *error, swi_result *out) {

@@ -38,8 +38,8 @@ sw_dtype swi_range_dtype(const swi_argument *numbers, int count);
 /* `options` is the dtype and the device. */
 void swi_make_tensor(const swi_context *context, const swi_value *data, const swi_argument *options,
                      bool copy, swi_result *out);
-sw_tensor *swi_load(const swi_context *context, const char *path, const swi_argument *device,
-                    const swi_argument *mmap);
+sw_tensor *swi_load(const swi_context *context, const char *path, const swi_argument *name,
+                    const swi_argument *device, const swi_argument *mmap, sw_error **error);
 void swi_full_like(const sw_site *site, const sw_tensor *model, sw_scalar value, sw_dtype dtype,
                    sw_device device, sw_memory_format format, swi_result *out);
 

@@ -3,8 +3,8 @@
 #ifndef SWI_CATALOG_CATALOG_H
 #define SWI_CATALOG_CATALOG_H
 
+#include "base/arena.h"
 #include "base/text.h"
-#include "catalog/arena.h"
 #include "catalog/value.h"
 
 enum {
@@ -143,6 +143,10 @@ sw_tensor *swi_get_item(const swi_context *context, const sw_tensor *tensor, con
                         sw_error **error);
 sw_error *swi_set_item(const swi_context *context, sw_tensor *tensor, const swi_value *index,
                        const swi_value *value);
+
+/* PyTorch's load() takes a device where ours takes a tensor's name. Such a name is taken for a
+ * device, unless map_location is given too. */
+bool swi_names_a_device(const char *name);
 
 /* Appends a signature as Python writes it: "narrow(dim, start, length)". */
 void swi_write_signature(swi_text *text, const swi_operation *operation, unsigned access);

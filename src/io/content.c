@@ -1,9 +1,13 @@
 #include "io/content.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/checked.h"
+
+/* A pickled number, which comes after the protocol and perhaps a frame. */
+#define TORCH_MAGIC "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19"
 
 typedef struct signature {
     const char *start;
@@ -13,21 +17,21 @@ typedef struct signature {
 static const signature signatures[] = {
     {"PK\3\4", SWI_CONTENT_ZIP},
     {"PK\5\6", SWI_CONTENT_ZIP},
-    {"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19", SWI_CONTENT_LEGACY_TORCH},
     {"version https://git-lfs", SWI_CONTENT_LFS_POINTER},
     {"\x1f\x8b", SWI_CONTENT_GZIP},
     {"\x89HDF", SWI_CONTENT_HDF5},
+    {"GGUF", SWI_CONTENT_GGUF},
 };
+
+static bool opens_json(const unsigned char *head, size_t at, size_t count) {
+    while (at < count && isspace(head[at]))
+        at++;
+    return at < count && head[at] == '{';
+}
 
 /* There is no magic, only a length and then JSON. The length can look like any short signature. */
 static bool is_safetensors(const unsigned char *head, size_t count) {
-    uint64_t length = 0;
-    for (size_t i = 0; i < 8 && i < count; i++)
-        length |= (uint64_t)head[i] << 8 * i;
-    size_t at = 8;
-    while (at < count && (head[at] == ' ' || head[at] == '\n'))
-        at++;
-    return at < count && head[at] == '{' && length >= 2 && length <= 100000000;
+    return opens_json(head, 8, count) && head[6] == 0 && head[7] == 0;
 }
 
 static bool is_text(const unsigned char *head, size_t count) {
@@ -57,32 +61,38 @@ swi_content swi_recognise(const unsigned char *head, size_t count) {
             return signatures[i].content;
     }
     if (count >= 2 && head[0] == 0x80 && head[1] >= 2 && head[1] <= 5)
-        return SWI_CONTENT_PICKLE;
+        return memmem(head, count < 32 ? count : 32, TORCH_MAGIC, sizeof TORCH_MAGIC - 1)
+                   ? SWI_CONTENT_LEGACY_TORCH
+                   : SWI_CONTENT_PICKLE;
+    if (count >= 262 && memcmp(head + 257, "ustar", 5) == 0)
+        return SWI_CONTENT_TAR;
     if (!is_text(head, count))
         return SWI_CONTENT_UNKNOWN;
+    if (opens_json(head, 0, count))
+        return SWI_CONTENT_JSON;
     bool is_page = mentions(head, count, "<!doctype html") || mentions(head, count, "<html");
     return is_page ? SWI_CONTENT_HTML : SWI_CONTENT_TEXT;
 }
 
-#define NOT_READ ", a format that this version does not read\nsave each tensor with numpy.save"
-
 const char *swi_content_objection(swi_content content) {
     static const char *const objections[] = {
-        [SWI_CONTENT_ZIP] = "it is a zip archive (.npz, or torch.save's)" NOT_READ,
-        [SWI_CONTENT_SAFETENSORS] = "it is a safetensors file" NOT_READ,
-        [SWI_CONTENT_LEGACY_TORCH] = "it is a legacy torch.save file" NOT_READ,
-        [SWI_CONTENT_PICKLE] = "it is a Python pickle" NOT_READ,
-        [SWI_CONTENT_HDF5] = "it is an HDF5 file" NOT_READ,
+        [SWI_CONTENT_PICKLE] = "it is a Python pickle that torch.save did not write\n"
+                               "if you trust it, unpickle it and save its tensors with torch.save",
+        [SWI_CONTENT_HDF5] = "it is an HDF5 file\nread it with h5py, and save it with numpy.savez",
+        [SWI_CONTENT_GGUF] = "it is a GGUF file\nuse the model's safetensors files instead",
+        [SWI_CONTENT_TAR] = "it is a tar archive\n"
+                            "unpack it; if an early PyTorch wrote it, load and save it there",
         [SWI_CONTENT_EMPTY] = "the file is empty\ndownload or save it again",
         [SWI_CONTENT_LFS_POINTER] = "it is a Git LFS pointer, not the data that it stands for\n"
                                     "run `git lfs pull` in its repository",
         [SWI_CONTENT_HTML] = "it is an HTML page, perhaps a login or error page\n"
                              "download the file again, from its raw link",
-        [SWI_CONTENT_TEXT] = "it is text, such as CSV, and not a .npy file\n"
+        [SWI_CONTENT_TEXT] = "it is text, such as CSV, and not a tensor file\n"
                              "read it with numpy.loadtxt, and save it with numpy.save",
         [SWI_CONTENT_GZIP] = "it is compressed with gzip\nunpack it with gunzip",
-        [SWI_CONTENT_UNKNOWN] = "it does not begin as a .npy file does, or as any known format\n"
-                                "check that it is the right file, and that numpy.save wrote it",
+        [SWI_CONTENT_UNKNOWN] =
+            "it does not begin as any known format does\n"
+            "check that it is the right file, from NumPy, safetensors or PyTorch",
     };
     return objections[content];
 }

@@ -9,6 +9,7 @@ typedef enum swi_content {
     SWI_CONTENT_ZIP,
     SWI_CONTENT_SAFETENSORS,
     SWI_CONTENT_LEGACY_TORCH,
+    SWI_CONTENT_JSON, /* perhaps the index of a sharded model */
     SWI_CONTENT_EMPTY,
     SWI_CONTENT_LFS_POINTER,
     SWI_CONTENT_HTML,
@@ -16,6 +17,8 @@ typedef enum swi_content {
     SWI_CONTENT_PICKLE,
     SWI_CONTENT_GZIP,
     SWI_CONTENT_HDF5,
+    SWI_CONTENT_GGUF,
+    SWI_CONTENT_TAR,
     SWI_CONTENT_UNKNOWN
 } swi_content;
 

@@ -1,22 +1,138 @@
-/* A file that is being loaded or saved, and the errors that name it. */
+/* The inside of an sw_file, which every format's reader fills and every writer takes.
+ *
+ * The contents are nodes. A tensor's node has an entry, which is a layout over a payload: the bytes
+ * of one storage in the file. All of these live in the file's arena. */
 #ifndef SWI_IO_FILE_H
 #define SWI_IO_FILE_H
 
-#include "explain/failures.h"
+#include <stridewise/files.h>
 
-/* The attempt has no input, because a tensor's step may not outlive a blocking call. */
-typedef struct swi_file {
-    swi_attempt attempt;
-    const char *path;
-} swi_file;
+#include "base/arena.h"
+#include "io/cursor.h"
+#include "io/lookup.h"
 
-/* Begins an error that says `cannot load "path"`; the caller writes why. */
-void swi_file_draft(sw_error *draft, const swi_file *file, sw_category category, sw_kind kind);
+enum {
+    SWI_MOST_TENSORS = 1000000,
+    SWI_MOST_NESTING = 200,
+    SWI_MOST_CONTENTS = INT32_MAX /* bytes of the arena */
+};
 
-/* A system call failed with errno `number`. ENOMEM makes a memory error. */
-sw_error *swi_file_system_error(const swi_file *file, int number);
+enum {
+    SWI_CONJUGATE = 1,
+    SWI_NEGATE = 2
+};
 
-/* The content is damaged or unsupported. base/text.h gives the syntax of `reason`. */
-sw_error *swi_file_content_error(const swi_file *file, const char *reason, const int64_t *facts);
+typedef struct swi_payload {
+    sw_file *owner; /* whose input holds it */
+    swi_member member;
+    int64_t skip, nbytes; /* the part of the member */
+    sw_dtype dtype;
+    bool is_swapped; /* the byte order is not this machine's */
+    bool is_absent;  /* a meta tensor was saved */
+    unsigned flips;  /* what must be done to the signs */
+    /* The same bytes read as another dtype or with flips are a payload of their own. */
+    struct swi_payload *origin, *next_variant;
+    int64_t users;
+    sw_storage *shared; /* once it is loaded, if there are several users */
+    struct swi_payload *next_shared;
+} swi_payload;
+
+typedef struct swi_entry {
+    swi_payload *payload; /* NULL in new contents, which have a tensor instead */
+    sw_tensor *tensor;
+    struct swi_entry *next_held;
+    struct swi_placement *placement; /* during a save in PyTorch's format */
+    sw_dtype dtype;
+    int rank;
+    int64_t offset;
+    int64_t *dims; /* the shape, then the strides */
+} swi_entry;
+
+struct sw_node {
+    sw_node_kind kind;
+    bool is_passed; /* the listing is inside it, or need not enter it again */
+    union {
+        sw_scalar number;
+        swi_entry *entry;
+        struct {
+            const char *text;
+            size_t length;
+        };
+    };
+    sw_node **items;
+    uint32_t count, capacity;
+    int64_t memo; /* see pickle_writer.c */
+};
+
+typedef struct swi_named {
+    const char *name;
+    swi_entry *entry;
+} swi_named;
+
+struct sw_file {
+    const char *path, *format; /* NULL in new contents */
+    sw_load_mode mode;
+    sw_node *root, *metadata;
+    swi_named *tensors;
+    size_t count, capacity;
+    swi_lookup by_name; /* filled at its first use */
+    sw_node warnings;
+    bool has_plain_values, has_nul_name, is_over_budget, is_incomplete, is_misused;
+    int64_t budget, item_count, payload_bytes, memo_count;
+    swi_payload *first_shared;
+    swi_entry *first_held;
+    sw_file *next_shard; /* the chain starts at the index, which owns them */
+    swi_input input;
+    swi_arena arena;
+};
+
+static inline bool swi_has_text(sw_node_kind kind) {
+    return kind >= SW_NODE_STRING && kind <= SW_NODE_DEVICE;
+}
+
+static inline bool swi_is_container(sw_node_kind kind) {
+    return kind >= SW_NODE_LIST && kind <= SW_NODE_COUNTER;
+}
+
+static inline bool swi_is_dict(sw_node_kind kind) {
+    return kind >= SW_NODE_DICT && kind <= SW_NODE_COUNTER;
+}
+
+/* All that make something return NULL, or false, when memory or the file's budget runs out. Those
+ * that are given such a NULL do the same. */
+
+void *swi_file_take(sw_file *file, size_t count, size_t size);
+char *swi_file_copy(sw_file *file, const char *text, size_t length);
+
+sw_node *swi_node_new(sw_file *file, sw_node_kind kind);
+sw_node *swi_node_of_number(sw_file *file, sw_scalar number);
+sw_node *swi_node_of_entry(sw_file *file, swi_entry *entry);
+sw_node *swi_node_of_string(sw_file *file, const char *string);
+
+/* `text` must live as long as the file, and have a NUL byte after it. */
+sw_node *swi_node_over_text(sw_file *file, sw_node_kind kind, const char *text, size_t length);
+
+bool swi_node_append(sw_file *file, sw_node *container, sw_node *const *items, size_t count);
+bool swi_node_put(sw_file *file, sw_node *dict, sw_node *key, sw_node *value);
+
+/* Takes over `text`. */
+bool swi_file_warn(sw_file *file, swi_text *text);
+
+/* A payload of all the member's bytes. */
+swi_payload *swi_payload_new(sw_file *file, const swi_member *member, sw_dtype dtype);
+
+swi_entry *swi_entry_new(sw_file *file, swi_payload *payload, const sw_layout *layout);
+bool swi_entry_set_layout(sw_file *file, swi_entry *entry, const sw_layout *layout);
+void swi_entry_layout(const swi_entry *entry, sw_layout *layout);
+
+/* Questions that any node, or NULL, may be asked. */
+bool swi_node_is(const sw_node *node, const char *string);
+bool swi_node_integer(const sw_node *node, int64_t *integer);
+
+/* The value of a string key, or NULL. */
+sw_node *swi_node_get(const sw_node *dict, const char *key);
+
+/* Reads a list or tuple of at most SW_MAX_DIMS integers that are not negative. */
+bool swi_node_dims(const sw_node *node, int64_t *values, sw_dims *dims);
 
 #endif

@@ -2,6 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -9,9 +12,12 @@
 
 #include "base/blocking.h"
 #include "base/memory.h"
+#include "base/pool.h"
+#include "io/output.h"
 
 enum {
-    LONGEST_READ = 1 << 30 /* some systems refuse 2^31 bytes at once */
+    LONGEST_READ = 1 << 30, /* some systems refuse 2^31 bytes at once */
+    SHARE = 512 << 10       /* the least that is worth another thread */
 };
 
 /* A pipe must be at `offset` already. */
@@ -33,6 +39,36 @@ static int read_fully(swi_input *input, int64_t offset, unsigned char *bytes, in
         input->position = offset + done;
     }
     return 0;
+}
+
+typedef struct shared_read {
+    int descriptor;
+    int64_t offset, count;
+    unsigned char *bytes;
+    atomic_bool is_incomplete;
+} shared_read;
+
+static void read_shares(void *context, int64_t begin, int64_t end) {
+    shared_read *job = context;
+    for (int64_t at = begin * SHARE, stop = swi_min(end * SHARE, job->count); at < stop;) {
+        size_t wanted = (size_t)swi_min(stop - at, LONGEST_READ);
+        ssize_t got = pread(job->descriptor, job->bytes + at, wanted, job->offset + at);
+        if (got <= 0) {
+            job->is_incomplete = true;
+            return;
+        }
+        at += got;
+    }
+}
+
+/* Copying from the page cache into fresh pages takes more than one core can give. Any trouble is
+ * left for read_fully to meet again and report. */
+static bool read_in_parallel(const swi_input *input, int64_t offset, void *bytes, int64_t count) {
+    if (!input->is_seekable || count < 2 * SHARE)
+        return false;
+    shared_read job = {input->descriptor, offset, count, bytes, false};
+    swi_parallel_for(swi_divide_up(count, SHARE), 1, read_shares, &job);
+    return !job.is_incomplete;
 }
 
 /* Brings a pipe to `offset`, or to its end. */
@@ -60,58 +96,126 @@ static int read_head(swi_input *input) {
 }
 
 int swi_input_open(swi_input *input, const char *path) {
+    *input = (swi_input){0};
     void *token = swi_blocking_begin();
     do
         input->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     while (input->descriptor < 0 && errno == EINTR);
     int number = input->descriptor < 0 ? errno : read_head(input);
-    if (number && input->descriptor >= 0)
+    if (number)
         swi_input_close(input);
     swi_blocking_end(token);
     return number;
 }
 
+void swi_input_over(swi_input *input, const void *bytes, int64_t count) {
+    *input = (swi_input){-1, true, count, .memory = bytes};
+    input->head_size = (size_t)swi_min(count, SWI_HEAD_SIZE);
+    if (count)
+        memcpy(input->head, bytes, input->head_size);
+}
+
+struct swi_mapping {
+    swi_count count;
+    char *start;
+    size_t length;
+};
+
+static void release_mapping(void *context) {
+    struct swi_mapping *mapping = context;
+    if (!mapping || !swi_count_down(&mapping->count))
+        return;
+    munmap(mapping->start, mapping->length);
+    swi_free(mapping);
+}
+
 void swi_input_close(swi_input *input) {
-    close(input->descriptor);
+    if (input->descriptor >= 0)
+        close(input->descriptor);
+    release_mapping(input->mapping);
+    input->descriptor = -1;
+    input->mapping = NULL;
 }
 
 int swi_input_read(swi_input *input, int64_t offset, void *bytes, int64_t count) {
-    int64_t known = swi_max(0, swi_min(count, (int64_t)input->head_size - offset));
+    const unsigned char *at_hand = input->memory ? input->memory : input->head;
+    int64_t held = input->memory ? input->size : (int64_t)input->head_size;
+    int64_t known = swi_max(0, swi_min(count, held - offset));
     if (known)
-        memcpy(bytes, input->head + offset, (size_t)known);
-    if (known == count)
+        memcpy(bytes, at_hand + offset, (size_t)known);
+    if (known == count || input->memory)
         return 0;
+    unsigned char *rest = (unsigned char *)bytes + known;
     void *token = swi_blocking_begin();
     int number = input->is_seekable ? 0 : skip_to(input, offset + known);
-    if (!number && offset + known < input->size)
-        number = read_fully(input, offset + known, (unsigned char *)bytes + known, count - known);
+    if (!number && offset + known < input->size &&
+        !read_in_parallel(input, offset + known, rest, count - known))
+        number = read_fully(input, offset + known, rest, count - known);
     swi_blocking_end(token);
     return number;
 }
 
-typedef struct mapping {
-    char *start;
-    size_t length;
-} mapping;
-
-static void unmap(void *context) {
-    mapping *map = context;
-    munmap(map->start, map->length);
-    swi_free(map);
+int swi_scratch_open(swi_input *scratch) {
+    const char *folder = getenv("TMPDIR");
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/stridewise-XXXXXX", folder && *folder ? folder : "/tmp");
+    *scratch = (swi_input){mkostemp(path, O_CLOEXEC), true};
+    return scratch->descriptor < 0 || unlink(path) != 0 ? errno : 0;
 }
 
-bool swi_input_map(const swi_input *input, int64_t offset, int64_t count, swi_loan *loan) {
-    mapping *map = input->is_seekable && count > 0 ? swi_allocate(sizeof *map) : NULL;
-    if (!map)
-        return false;
-    int64_t lead = offset % sysconf(_SC_PAGESIZE);
-    map->length = (size_t)(lead + count);
-    map->start = mmap(NULL, map->length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
-                      input->descriptor, offset - lead);
-    if (map->start == MAP_FAILED) {
-        swi_free(map);
-        return false;
+int swi_scratch_append(swi_input *scratch, const void *bytes, int64_t count) {
+    void *token = swi_blocking_begin();
+    int number = swi_write_fully(scratch->descriptor, bytes, count);
+    swi_blocking_end(token);
+    scratch->size += count;
+    return number;
+}
+
+int swi_input_make_seekable(swi_input *input) {
+    if (input->is_seekable)
+        return 0;
+    swi_input copy;
+    unsigned char piece[32768];
+    int number = swi_scratch_open(&copy);
+    while (!number && copy.size < input->size) {
+        number = swi_input_read(input, copy.size, piece, sizeof piece);
+        if (!number)
+            number =
+                swi_scratch_append(&copy, piece, swi_min(sizeof piece, input->size - copy.size));
     }
-    *loan = (swi_loan){map->start + lead, count, false, unmap, map};
-    return true;
+    swi_input_close(input);
+    input->descriptor = copy.descriptor;
+    input->is_seekable = true;
+    return number;
+}
+
+/* One mapping serves the whole file, since a process may have only some 65,000. */
+static struct swi_mapping *map_whole(const swi_input *input) {
+    struct swi_mapping *mapping = swi_allocate(sizeof *mapping);
+    if (!mapping)
+        return NULL;
+    *mapping = (struct swi_mapping){1, NULL, (size_t)input->size};
+    mapping->start = mmap(NULL, mapping->length, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_NORESERVE, input->descriptor, 0);
+    if (mapping->start != MAP_FAILED)
+        return mapping;
+    swi_free(mapping);
+    return NULL;
+}
+
+sw_storage *swi_input_map(swi_input *input, int64_t offset, int64_t count) {
+    if (!input->is_seekable || input->memory || count == 0)
+        return NULL;
+    if (!input->mapping)
+        input->mapping = map_whole(input);
+    struct swi_mapping *mapping = input->mapping;
+    if (!mapping)
+        return NULL;
+    sw_storage *storage = swi_storage_borrow(mapping->start + offset, count, false);
+    if (storage) {
+        swi_count_up(&mapping->count);
+        storage->deleter = release_mapping;
+        storage->context = mapping;
+    }
+    return storage;
 }

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/stored.h"
+#include "base/checked.h"
+#include "base/dtype.h"
+#include "io/bytes.h"
 
 static const char kind_letters[] = {
     [SW_NUMBER_BOOL] = 'b',  [SW_NUMBER_INT] = 'i',     [SW_NUMBER_UINT] = 'u',

@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/dtype.h"
 #include "io/npy_descr.h"
 
 #define MAGIC "\x93NUMPY"
-#define AGAIN "\ndownload or save it again"
 
 enum {
     MAGIC_SIZE = sizeof MAGIC - 1,
@@ -31,6 +31,7 @@ typedef struct parser {
     size_t rank;
     int64_t shape[SW_MAX_DIMS];
     sw_refusal *why;
+    bool *is_foreign;
 } parser;
 
 /* ---- Tokens ---- */
@@ -55,7 +56,7 @@ static bool take(parser *p, const char *word) {
 }
 
 static bool malformed(const parser *p) {
-    return SWI_REFUSE(p->why, .reason = "its header is damaged at byte {0}" AGAIN,
+    return SWI_REFUSE(p->why, .reason = "its header is damaged at byte {0}" SWI_AGAIN,
                       .facts = {(int64_t)p->at});
 }
 
@@ -78,12 +79,13 @@ static bool parse_string(parser *p, char *string, size_t capacity) {
 }
 
 static bool too_large(const parser *p) {
-    return SWI_REFUSE(p->why, .reason = "its header is damaged: the shape overflows 64 bits" AGAIN);
+    return SWI_REFUSE(p->why,
+                      .reason = "its header is damaged: the shape overflows 64 bits" SWI_AGAIN);
 }
 
 static bool parse_size(parser *p, int64_t *size) {
     if (skip_spaces(p) == '-')
-        return SWI_REFUSE(p->why, .reason = "its header is damaged: a size is negative" AGAIN);
+        return SWI_REFUSE(p->why, .reason = "its header is damaged: a size is negative" SWI_AGAIN);
     size_t start = p->at;
     for (*size = 0; current(p) >= '0' && current(p) <= '9'; p->at++)
         if (!swi_multiply(*size, 10, size) || !swi_add(*size, current(p) - '0', size))
@@ -130,9 +132,10 @@ static bool parse_entry(parser *p) {
     }
     if (strcmp(key, "descr") != 0)
         return SWI_REFUSE(p->why, .reason = "its header is damaged: it has a key other than descr, "
-                                            "fortran_order and shape" AGAIN);
+                                            "fortran_order and shape" SWI_AGAIN);
     p->keys_seen |= HAS_DESCR;
-    if (skip_spaces(p) == '[')
+    *p->is_foreign = skip_spaces(p) == '[';
+    if (*p->is_foreign)
         return SWI_REFUSE(p->why, .reason = "it holds a structured array, of records with fields\n"
                                             "save each field as an array of its own");
     return parse_string(p, p->descr, sizeof p->descr);
@@ -152,14 +155,14 @@ static bool parse_dict(parser *p) {
         return malformed(p);
     return p->keys_seen == (HAS_DESCR | HAS_ORDER | HAS_SHAPE) ||
            SWI_REFUSE(p->why, .reason = "its header is damaged: it lacks descr, fortran_order or "
-                                        "shape" AGAIN);
+                                        "shape" SWI_AGAIN);
 }
 
 /* ---- The whole header ---- */
 
 static bool cut_short(const parser *p, size_t count) {
     return SWI_REFUSE(
-        p->why, .reason = "the file is truncated: it ends in its header, after {0 byte}" AGAIN,
+        p->why, .reason = "the file is truncated: it ends in its header, after {0 byte}" SWI_AGAIN,
         .facts = {(int64_t)count});
 }
 
@@ -172,7 +175,7 @@ static bool parse_preamble(parser *p, size_t count) {
     p->version = p->bytes[MAGIC_SIZE];
     if (p->version < 1 || p->version > 3 || p->bytes[MAGIC_SIZE + 1] != 0)
         return SWI_REFUSE(p->why,
-                          .reason = "its .npy version is {0}.{1}, not 1.0, 2.0 or 3.0" AGAIN,
+                          .reason = "its .npy version is {0}.{1}, not 1.0, 2.0 or 3.0" SWI_AGAIN,
                           .facts = {p->version, p->bytes[MAGIC_SIZE + 1]});
     p->at = MAGIC_SIZE + 2 + (p->version == 1 ? 2 : 4);
     if (count < p->at)
@@ -182,7 +185,8 @@ static bool parse_preamble(parser *p, size_t count) {
         length = length << 8 | p->bytes[i];
     if (count < p->at + (size_t)swi_min(length, SWI_NPY_MOST_TEXT))
         return cut_short(p, count);
-    if (length > SWI_NPY_MOST_TEXT)
+    *p->is_foreign = length > SWI_NPY_MOST_TEXT;
+    if (*p->is_foreign)
         return SWI_REFUSE(p->why,
                           .reason = "its header takes {0} bytes, and the limit is {1}\n"
                                     "only a structured array needs so many: save each field alone",
@@ -205,12 +209,14 @@ static bool lay_out(const parser *p, sw_layout *layout) {
 
 bool swi_npy_parse_header(const unsigned char *bytes, size_t count, swi_stored *stored,
                           swi_npy_problem *problem) {
-    parser p = {.bytes = bytes, .why = &problem->why};
+    parser p = {.bytes = bytes, .why = &problem->why, .is_foreign = &problem->is_foreign};
+    problem->is_foreign = false;
     problem->descr[0] = '\0';
     if (!parse_preamble(&p, count) || !parse_dict(&p))
         return false;
     const char *objection = swi_npy_parse_descr(p.descr, &stored->dtype, &stored->is_swapped);
     if (objection) {
+        problem->is_foreign = true;
         snprintf(problem->descr, sizeof problem->descr, "%s", p.descr);
         return SWI_REFUSE(p.why, .reason = objection);
     }

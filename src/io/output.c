@@ -101,9 +101,9 @@ int swi_output_open(swi_output *output, const char *path, int64_t least_size) {
     return has_room(output->descriptor, least_size) ? 0 : swi_output_finish(output, ENOSPC);
 }
 
-int swi_output_write(swi_output *output, const void *bytes, int64_t count) {
+int swi_write_fully(int descriptor, const void *bytes, int64_t count) {
     for (int64_t done = 0; done < count;) {
-        ssize_t written = write(output->descriptor, (const char *)bytes + done,
+        ssize_t written = write(descriptor, (const char *)bytes + done,
                                 (size_t)swi_min(count - done, LONGEST_WRITE));
         if (written < 0 && errno == EINTR)
             continue;
@@ -112,6 +112,10 @@ int swi_output_write(swi_output *output, const void *bytes, int64_t count) {
         done += written;
     }
     return 0;
+}
+
+int swi_output_write(swi_output *output, const void *bytes, int64_t count) {
+    return swi_write_fully(output->descriptor, bytes, count);
 }
 
 /* EINVAL means that the file system has no such thing. */

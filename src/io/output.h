@@ -1,8 +1,7 @@
 /* Writing a file so that it appears whole or not at all.
  *
  * The bytes go to a temporary file beside the target, which is then renamed over it. A pipe or a
- * device is written directly. Each function returns 0 or an errno, and touches no tensor, so that a
- * whole save can be one blocking call. */
+ * device is written directly. Each function returns 0 or an errno, and touches no tensor. */
 #ifndef SWI_IO_OUTPUT_H
 #define SWI_IO_OUTPUT_H
 
@@ -25,5 +24,8 @@ int swi_output_write(swi_output *output, const void *bytes, int64_t count);
 
 /* Puts the file in place if `number` is 0, and else discards it. Returns the first failure. */
 int swi_output_finish(swi_output *output, int number);
+
+/* Writes all the bytes, however many calls that takes. */
+int swi_write_fully(int descriptor, const void *bytes, int64_t count);
 
 #endif

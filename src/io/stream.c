@@ -22,7 +22,8 @@ static cutting plan_pieces(const sw_layout *layout, int64_t capacity) {
 }
 
 /* Copies the piece that begins with element number `first`, and returns its number of elements. */
-static int64_t gather(const swi_access *access, const cutting *plan, int64_t first, char *buffer) {
+static int64_t gather(const swi_access *access, const cutting *plan, int64_t first, char *buffer,
+                      sw_dtype dtype) {
     const sw_layout *layout = &access->layout;
     sw_layout piece, dense;
     int64_t entry = first / plan->entry_count, size = layout->shape[plan->cut];
@@ -36,16 +37,22 @@ static int64_t gather(const swi_access *access, const cutting *plan, int64_t fir
         from.data += entry % layout->shape[d] * layout->strides[d] * swi_dtypes[from.dtype].size;
         entry /= layout->shape[d];
     }
-    swi_copy(piece.rank, piece.shape, (swi_operand){buffer, from.dtype, dense.strides}, from);
+    swi_run_copy(swi_shape(&piece), (swi_operand){buffer, dtype, dense.strides}, from);
     return piece.shape[0] * plan->entry_count;
 }
 
-int swi_stream(const swi_access *access, int64_t most_bytes, swi_sink *sink, void *context) {
-    int64_t size = swi_dtypes[access->dtype].size, count = sw_layout_numel(&access->layout);
+int swi_stream(const swi_access *access, sw_dtype dtype, int64_t most_bytes, swi_sink *sink,
+               void *context) {
+    int64_t size = swi_dtypes[dtype].size, count = sw_layout_numel(&access->layout);
     if (count == 0)
         return 0;
-    if (sw_layout_is_contiguous(&access->layout, SW_CONTIGUOUS_FORMAT))
+    if (dtype == access->dtype && sw_layout_is_contiguous(&access->layout, SW_CONTIGUOUS_FORMAT))
         return sink(context, swi_access_operand(access).data, count * size);
+    if (count == 1) {
+        _Alignas(SWI_MAX_ELEMENT_SIZE) char element[SWI_MAX_ELEMENT_SIZE];
+        swi_convert(element, dtype, swi_access_operand(access).data, access->dtype, 1);
+        return sink(context, element, size);
+    }
     cutting plan = plan_pieces(&access->layout, most_bytes / size);
     size_t nbytes = (size_t)(plan.entries_per_piece * plan.entry_count * size);
     char *buffer = swi_block_allocate(nbytes, false);
@@ -53,7 +60,7 @@ int swi_stream(const swi_access *access, int64_t most_bytes, swi_sink *sink, voi
         return ENOMEM;
     int number = 0;
     for (int64_t done = 0; done < count && !number;) {
-        int64_t gathered = gather(access, &plan, done, buffer);
+        int64_t gathered = gather(access, &plan, done, buffer, dtype);
         number = sink(context, buffer, gathered * size);
         done += gathered;
     }

@@ -12,9 +12,10 @@ enum {
 /* Takes the next bytes, and returns 0 to go on or an errno to stop. */
 typedef int swi_sink(void *context, const void *bytes, int64_t count);
 
-/* Passes the elements to `sink`, through a buffer of at most `most_bytes` unless they are
- * contiguous. Their size in bytes must fit int64_t, and the buffer must hold one. Returns 0, what
- * stopped the sink, or ENOMEM. It touches no tensor handle. */
-int swi_stream(const swi_access *access, int64_t most_bytes, swi_sink *sink, void *context);
+/* Passes the elements to `sink` as `dtype`, through a buffer of at most `most_bytes` unless they
+ * are contiguous and of that dtype. Their size in bytes must fit int64_t, and the buffer must hold
+ * one. Returns 0, what stopped the sink, or ENOMEM. It touches no tensor handle. */
+int swi_stream(const swi_access *access, sw_dtype dtype, int64_t most_bytes, swi_sink *sink,
+               void *context);
 
 #endif

@@ -83,10 +83,11 @@ TEST(help_and_version) {
              "stridewise " SW_VERSION "\ninstruction set: portable\nthreads: 3\nlibraries: ");
     succeeds("stridewise operations", "Tensor.narrow(dim, start, length)\ntorch.narrow(input, ");
     succeeds("stridewise eval 'ones(1, 2, 3)' -o in.npy", "");
+    succeeds("cp " TEST_DATA "/files/checkpoint.pt .", "");
     succeeds("stridewise --help | sed -n '/^examples:/,/^$/p' | grep stridewise | "
              "sed 's/$/ > .example 2> .errors; printf $?/' | sh",
              "");
-    assert_string_equal(out, "10000"); /* the first example shows a failure */
+    assert_string_equal(out, "1000000"); /* the first example shows a failure */
 }
 
 TEST(bad_usage) {

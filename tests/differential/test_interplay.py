@@ -13,6 +13,7 @@ import torch
 ROOT = Path(__file__).parents[2]
 DTYPES = sorted({str(v)[6:] for v in vars(stridewise).values() if type(v) is stridewise.dtype})
 OUR_OWN = {
+    *["Placeholder", "load_metadata"],
     *["Explanation", "Outcome", "StridewiseError", "empty_cache", "errors", "explain"],
     *["instruction_set", "shares_memory", "why"],
 }

@@ -1,7 +1,6 @@
 /* Each test runs in an empty folder of its own. */
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -14,36 +13,7 @@
 #include <stridewise.h>
 
 #include "support/allocator.h"
-#include "support/testing.h"
-
-#define FILE_TEST(name) cmocka_unit_test_setup_teardown(name, enter_folder, leave_folder)
-
-static char folder[4096];
-
-static int enter_folder(void **state) {
-    (void)state;
-    const char *parent = getenv("TMPDIR");
-    snprintf(folder, sizeof folder, "%s/stridewise-XXXXXX", parent ? parent : "/tmp");
-    return !mkdtemp(folder) || chdir(folder);
-}
-
-/* Hidden files stay, so a temporary that was left behind fails the test. */
-static int leave_folder(void **state) {
-    (void)state;
-    glob_t found = {0};
-    glob("*", 0, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        remove(found.gl_pathv[i]);
-    globfree(&found);
-    return chdir("..") || rmdir(strrchr(folder, '/') + 1);
-}
-
-static void write_bytes(const char *path, const char *mode, const void *bytes, size_t count) {
-    FILE *file = fopen(path, mode);
-    assert_non_null(file);
-    assert_int_equal(fwrite(bytes, 1, count, file), count);
-    fclose(file);
-}
+#include "support/folder.h"
 
 /* A file whose data begins at byte `start`. */
 static void write_npy(const char *descr, const char *shape, int start, const char *data,
@@ -163,7 +133,10 @@ TEST(names_what_it_cannot_load) {
         {"\n<!DOCTYPE HTML><title>404</title>", "HTML"},
         {"x,y\r\n1,2\r\n", "CSV"},
         {"PK\3\4", "zip"},
-        {"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19", "legacy torch"},
+        {"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19", "truncated"},
+        {"\x80\x04N.", "torch.save did not write"},
+        {"{\"layers\": 12}", "no weight_map"},
+        {"GGUF\3", "GGUF"},
         {"\x93NUM", "truncated"},
         {"\1\2\3", "any known format"},
     };
@@ -191,7 +164,7 @@ TEST(refuses_bad_arguments) {
     assert_save_fails(no_path, "a.npy", SW_VALUE_ERROR, 0, "path is NULL");
     assert_save_fails(matrix, NULL, SW_VALUE_ERROR, 0, "path is NULL");
     assert_save_fails(meta, "a.npy", SW_RUNTIME_ERROR, 0, "meta");
-    assert_save_fails(matrix, "a.npz", SW_VALUE_ERROR, 0, "ends in .npy");
+    assert_save_fails(matrix, "a.csv", SW_VALUE_ERROR, 0, "ends in .npy");
     assert_save_fails(matrix, "nowhere/a.npy", SW_IO_ERROR, ENOENT, "nowhere/a.npy");
     assert_int_equal(mkdir("a.npy", 0700) | symlink("loop.npy", "loop.npy"), 0);
     assert_save_fails(matrix, "a.npy", SW_IO_ERROR, EISDIR, "folder");
@@ -267,7 +240,7 @@ static void *send_too_little(void *unused) {
                 write(pipe, header, sizeof header) > 0 && write(pipe, data, sizeof data) > 0;
     close(descriptor);
     close(pipe);
-    return sent ? unused : folder;
+    return sent ? unused : "failed";
 }
 
 static sw_tensor *load_from_pipe(sw_load_mode mode, void *(*send)(void *), void *context) {

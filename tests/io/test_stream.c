@@ -25,7 +25,7 @@ static int check_piece(void *context, const void *bytes, int64_t count) {
 static int stream(const sw_tensor *tensor, int64_t most_bytes, swi_sink *sink, void *context) {
     swi_access access;
     swi_access_open(&access, tensor);
-    int number = swi_stream(&access, most_bytes, sink, context);
+    int number = swi_stream(&access, access.dtype, most_bytes, sink, context);
     swi_access_close(&access);
     return number;
 }

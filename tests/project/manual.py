@@ -68,6 +68,7 @@ def check_output(place, wanted, got):
 def run_c(block):
     Path("example.c").write_text(block.code, encoding="utf-8")
     library = [f"-I{ROOT / 'include'}", BUILD / "libstridewise.a", "-pthread", "-lm"]
+    library += ["-lz", "-ljansson"]
     run(*CC, "-std=c11", *STRICT, "example.c", *library, "-o", "example")
     check_output(block, block.output, run("./example"))
 

@@ -1,6 +1,6 @@
 /* Memory that is all freed at once. A small call needs no heap at all. */
-#ifndef SWI_CATALOG_ARENA_H
-#define SWI_CATALOG_ARENA_H
+#ifndef SWI_BASE_ARENA_H
+#define SWI_BASE_ARENA_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,4 +1,4 @@
-#include "catalog/arena.h"
+#include "base/arena.h"
 
 #include "base/memory.h"
 

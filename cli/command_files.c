@@ -1,0 +1,145 @@
+/* stridewise inspect and stridewise convert */
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/dtype.h"
+#include "command.h"
+
+enum {
+    JSON
+};
+
+enum {
+    DTYPE,
+    ONLY
+};
+
+enum {
+    BAR_WIDTH = 30
+};
+
+static swi_status report(sw_error *error) {
+    return swi_report_failure(&(swi_failure){error}, NULL);
+}
+
+static swi_status inspect(const swi_invocation *invocation) {
+    sw_file *file;
+    sw_error *error = sw_file_open_at(NULL, invocation->operands[0], SW_LOAD_META, &file);
+    swi_text text = {0};
+    if (!error) {
+        swi_text_take(&text, invocation->options[JSON] ? sw_file_json(file) : sw_file_text(file));
+        sw_file_release(file);
+        return swi_print(&text);
+    }
+    if (invocation->options[JSON]) {
+        sw_report *findings = sw_report_new();
+        sw_report_add_error(findings, error);
+        swi_text_take(&text, sw_report_json(findings));
+        sw_report_release(findings);
+        swi_print(&text);
+    }
+    return report(error);
+}
+
+/* ---- convert ---- */
+
+static volatile sig_atomic_t caught_signal;
+
+static void note_signal(int number) {
+    caught_signal = number;
+}
+
+/* The first signal lets the save clean up; a second one is not caught. */
+static void catch_signals(void) {
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    struct sigaction action = {.sa_handler = note_signal, .sa_flags = (int)SA_RESETHAND}, old;
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+            sigaction(numbers[i], &action, NULL);
+}
+
+typedef struct progress_bar {
+    bool is_wanted;
+    int percent; /* as last drawn, or -1 */
+} progress_bar;
+
+static int show_progress(void *context, int64_t done, int64_t total) {
+    progress_bar *bar = context;
+    int percent = total ? (int)((double)done / (double)total * 100) : 100;
+    if (bar->is_wanted && percent != bar->percent) {
+        swi_text line = {0};
+        swi_text_add(&line, "\r[");
+        swi_text_repeat(&line, '#', percent * BAR_WIDTH / 100);
+        swi_text_repeat(&line, '.', BAR_WIDTH - percent * BAR_WIDTH / 100);
+        swi_text_printf(&line, "] %3d%% of ", percent);
+        swi_text_size(&line, (double)total);
+        fputs(swi_text_string(&line), stderr);
+        swi_text_free(&line);
+        bar->percent = percent;
+    }
+    return caught_signal ? EINTR : 0;
+}
+
+static bool read_dtype(const char *name, int64_t *chosen, swi_failure *failure) {
+    sw_dtype dtype;
+    name += strncmp(name, "torch.", 6) == 0 ? 6 : 0;
+    if (sw_dtype_from_name(name, &dtype)) {
+        *chosen = dtype;
+        return true;
+    }
+    swi_suggestion suggestion = {name};
+    for (int i = 0; i < SWI_DTYPE_COUNT; i++)
+        swi_suggest(&suggestion, swi_dtypes[i].name);
+    return swi_misspelt(failure, (swi_span){0}, "dtype", &suggestion,
+                        "give one of PyTorch's, such as float16 or bfloat16");
+}
+
+static swi_status convert(const swi_invocation *invocation) {
+    progress_bar bar = {isatty(STDERR_FILENO), -1};
+    sw_save_options options = SW_SAVE_DEFAULTS;
+    options.only = invocation->options[ONLY];
+    options.progress = show_progress;
+    options.context = &bar;
+    swi_failure failure = {0};
+    const char *dtype = invocation->options[DTYPE];
+    if (dtype && !read_dtype(dtype, &options.dtype, &failure))
+        return swi_report_failure(&failure, NULL);
+    sw_file *file;
+    sw_error *error = sw_file_open_at(NULL, invocation->operands[0], SW_LOAD_MAP, &file);
+    if (error)
+        return report(error);
+    for (int64_t i = 0; sw_file_warning(file, i); i++)
+        fprintf(stderr, "warning: %s\n", sw_file_warning(file, i));
+    catch_signals();
+    error = sw_file_save_at(NULL, file, invocation->operands[1], &options);
+    sw_file_release(file);
+    fputs(bar.percent >= 0 ? "\n" : "", stderr);
+    if (caught_signal)
+        raise(caught_signal);
+    return error ? report(error) : SWI_SUCCESS;
+}
+
+const swi_command swi_inspect_command = {
+    "inspect",
+    "List a file's tensors, and audit their storages.",
+    inspect,
+    {"FILE"},
+    {[JSON] = {"--json", NULL, NULL, "print it as JSON"}},
+    "Lists the tensors of a .npy, .npz, .safetensors or torch.save file, or of a sharded model's\n"
+    "index. It tells which share a storage, which are not contiguous, and how many bytes no "
+    "tensor\n"
+    "uses. It reads no values, and runs nothing.\n",
+    "  stridewise inspect checkpoint.pt\n"};
+
+const swi_command swi_convert_command = {
+    "convert",
+    "Rewrite a file in another format or dtype.",
+    convert,
+    {"IN", "OUT"},
+    {[DTYPE] = {"--dtype", NULL, "D", "convert to D; a floating D spares other kinds of tensor"},
+     [ONLY] = {"--only", NULL, "GLOB", "keep just the tensors whose dotted names match"}},
+    "Writes the tensors of IN to OUT, whose extension is .npy, .npz, .safetensors or .pt, a piece\n"
+    "at a time. Only .pt keeps nesting and plain values. A failure leaves any old OUT whole.\n",
+    "  stridewise convert checkpoint.pt model.safetensors --dtype bfloat16 --only 'model.*'\n"};

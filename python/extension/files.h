@@ -1,0 +1,16 @@
+/* What loading and saving share. binding.h gives the conventions. */
+#ifndef PY_FILES_H
+#define PY_FILES_H
+
+#include "binding.h"
+
+/* An attribute of a module, which is imported only now. */
+PyObject *py_imported(const char *module, const char *name);
+
+/* nodes_to_objects.c: a node of an opened file, with its tensors loaded. */
+PyObject *py_from_node(sw_file *file, const sw_node *node);
+
+/* objects_to_nodes.c: makes `object` the root of new contents. */
+bool py_add_root(sw_file *file, PyObject *object);
+
+#endif

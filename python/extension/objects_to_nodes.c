@@ -1,0 +1,144 @@
+/* Python's objects as contents to save. The library remembers its own failures until the save. */
+#include "files.h"
+
+#include <string.h>
+
+enum {
+    MOST_NESTING = 200
+};
+
+typedef struct builder {
+    sw_file *file;
+    PyObject *ordered_dict, *counter, *mapping;
+    int depth;
+} builder;
+
+static bool add(builder *b, sw_node *parent, PyObject *object);
+
+/* Takes over `bytes`. */
+static bool add_bytes(builder *b, sw_node *parent, sw_node_kind kind, PyObject *bytes) {
+    if (bytes)
+        sw_file_add_text(b->file, parent, kind, PyBytes_AsString(bytes),
+                         (size_t)PyBytes_Size(bytes));
+    Py_XDECREF(bytes);
+    return bytes != NULL;
+}
+
+static PyObject *twos_complement(PyObject *integer) {
+    PY_AUTO PyObject *bits = PyObject_CallMethod(integer, "bit_length", NULL);
+    PY_AUTO PyObject *method = bits ? PyObject_GetAttrString(integer, "to_bytes") : NULL;
+    PY_AUTO PyObject *arguments =
+        method ? Py_BuildValue("ns", PyLong_AsSsize_t(bits) / 8 + 1, "little") : NULL;
+    PY_AUTO PyObject *keywords = arguments ? Py_BuildValue("{sO}", "signed", Py_True) : NULL;
+    return keywords ? PyObject_Call(method, arguments, keywords) : NULL;
+}
+
+static bool add_number(builder *b, sw_node *parent, PyObject *object) {
+    int overflow = 0;
+    sw_scalar number =
+        PyBool_Check(object)   ? sw_scalar_bool(object == Py_True)
+        : PyLong_Check(object) ? sw_scalar_int(PyLong_AsLongLongAndOverflow(object, &overflow))
+        : PyFloat_Check(object)
+            ? sw_scalar_float(PyFloat_AsDouble(object))
+            : sw_scalar_complex(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
+    if (overflow)
+        return add_bytes(b, parent, SW_NODE_BIG_INTEGER, twos_complement(object));
+    sw_file_add_number(b->file, parent, number);
+    return true;
+}
+
+static bool add_name(builder *b, sw_node *parent, sw_node_kind kind, const char *name) {
+    sw_file_add_text(b->file, parent, kind, name, strlen(name));
+    return true;
+}
+
+static bool add_items(builder *b, sw_node *parent, sw_node_kind kind, PyObject *container) {
+    if (b->depth == MOST_NESTING)
+        return py_fail(SW_VALUE_ERROR, "save",
+                       "a container holds itself, or is nested deeper than the limit of %d levels",
+                       MOST_NESTING);
+    sw_node *node = sw_file_add(b->file, parent, kind);
+    if (!node)
+        return PyErr_NoMemory();
+    PY_AUTO PyObject *items = PySequence_List(container);
+    bool succeeded = items != NULL;
+    b->depth++;
+    for (Py_ssize_t i = 0; succeeded && i < PyList_Size(items); i++) {
+        PyObject *item = PyList_GetItem(items, i);
+        succeeded = add(b, node, item);
+        if (succeeded && kind >= SW_NODE_DICT) {
+            PY_AUTO PyObject *value = PyObject_GetItem(container, item);
+            succeeded = value && add(b, node, value);
+        }
+    }
+    b->depth--;
+    return succeeded;
+}
+
+static bool is_a(PyObject *object, PyObject *type) {
+    return PyObject_TypeCheck(object, (PyTypeObject *)type);
+}
+
+/* SW_NODE_NONE if it is no container. */
+static sw_node_kind container_kind(const builder *b, PyObject *object) {
+    if (PyList_Check(object))
+        return SW_NODE_LIST;
+    if (PyTuple_Check(object))
+        return PyObject_TypeCheck(object, py_size_type) ? SW_NODE_SIZE : SW_NODE_TUPLE;
+    if (PyAnySet_Check(object))
+        return SW_NODE_SET;
+    if (is_a(object, b->ordered_dict))
+        return SW_NODE_ORDERED_DICT;
+    if (is_a(object, b->counter))
+        return SW_NODE_COUNTER;
+    return PyObject_IsInstance(object, b->mapping) == 1 ? SW_NODE_DICT : SW_NODE_NONE;
+}
+
+/* Another library's array is a tensor, and one of NumPy's scalars is a number. */
+static bool add_foreign(builder *b, sw_node *parent, PyObject *object) {
+    PyErr_Clear();
+    bool is_array = PyObject_HasAttrString(object, "__dlpack__");
+    bool is_scalar = !is_array && PyNumber_Check(object) && PyObject_HasAttrString(object, "item");
+    PY_AUTO PyObject *own = is_array    ? py_import_dlpack(object)
+                            : is_scalar ? PyObject_CallMethod(object, "item", NULL)
+                                        : NULL;
+    if (own && (is_array || PyLong_Check(own) || PyFloat_Check(own) || PyComplex_Check(own)))
+        return add(b, parent, own);
+    return !PyErr_Occurred() &&
+           py_fail(SW_TYPE_ERROR, "save",
+                   "save() cannot write %R, as loading that would run code: give tensors, "
+                   "numbers, strings, and lists, tuples or dicts of those",
+                   (PyObject *)Py_TYPE(object));
+}
+
+static bool add(builder *b, sw_node *parent, PyObject *object) {
+    if (py_is_tensor(object)) {
+        sw_file_add_tensor(b->file, parent, py_handle(object));
+        return true;
+    }
+    if (PyUnicode_Check(object))
+        return add_bytes(b, parent, SW_NODE_STRING,
+                         PyUnicode_AsEncodedString(object, "utf-8", "surrogatepass"));
+    if (object == Py_None)
+        return sw_file_add(b->file, parent, SW_NODE_NONE) || PyErr_NoMemory();
+    if (PyLong_Check(object) || PyFloat_Check(object) || PyComplex_Check(object))
+        return add_number(b, parent, object);
+    if (PyBytes_Check(object) || PyByteArray_Check(object))
+        return add_bytes(b, parent, PyBytes_Check(object) ? SW_NODE_BYTES : SW_NODE_BYTEARRAY,
+                         PyBytes_FromObject(object));
+    if (Py_TYPE(object) == py_dtype_type)
+        return add_name(b, parent, SW_NODE_DTYPE,
+                        sw_dtype_name((sw_dtype)((py_constant *)object)->code));
+    if (Py_TYPE(object) == py_device_type)
+        return add_name(b, parent, SW_NODE_DEVICE, py_device_name(object));
+    sw_node_kind kind = container_kind(b, object);
+    return kind == SW_NODE_NONE ? add_foreign(b, parent, object)
+                                : add_items(b, parent, kind, object);
+}
+
+bool py_add_root(sw_file *file, PyObject *object) {
+    PY_AUTO PyObject *ordered_dict = py_imported("collections", "OrderedDict");
+    PY_AUTO PyObject *counter = ordered_dict ? py_imported("collections", "Counter") : NULL;
+    PY_AUTO PyObject *mapping = counter ? py_imported("collections.abc", "Mapping") : NULL;
+    return mapping && add(&(builder){file, ordered_dict, counter, mapping}, NULL, object);
+}

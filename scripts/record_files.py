@@ -1,0 +1,93 @@
+"""Writes tests/data/files/: small files as NumPy, safetensors and PyTorch write them.
+
+The tests that run without those libraries read them, and they seed the fuzzers.
+Usage: .peers/bin/python scripts/record_files.py
+"""
+
+import argparse
+import collections
+import io
+import json
+import pickle
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+import torch
+
+FOLDER = Path(__file__).parents[1] / "tests/data/files"
+
+
+def views() -> dict[str, torch.Tensor]:
+    base = torch.arange(12, dtype=torch.int16).view(3, 4)
+    return {"base": base, "turned": base.T, "corner": base[1:, 2:], "cut": torch.arange(10)[7:9]}
+
+
+def checkpoint() -> dict[str, object]:
+    signal = torch.tensor([1 + 2j, 3 - 4j])
+    return {
+        "model": collections.OrderedDict(weight=torch.nn.Parameter(torch.ones(2))),
+        "state": {
+            0: [torch.tensor([5], dtype=torch.uint16), (signal.conj(), signal.clone().conj().imag)]
+        },
+        "values": [None, True, -3, 70000, 2**70, 0.5, 1j, "é", b"\xff\0", bytearray(b"a"), {4}],
+        "torch": [torch.Size([2, 3]), torch.bfloat16, torch.device("cuda:1")],
+        "milestones": collections.Counter([30, 30]),
+        "args": argparse.Namespace(rate=0.25),
+    }
+
+
+def record_torch() -> None:
+    torch.save(views(), FOLDER / "views.pt")
+    torch.save(views(), FOLDER / "legacy.pt", _use_new_zipfile_serialization=False)
+    torch.save(checkpoint(), FOLDER / "checkpoint.pt")
+    torch.save(checkpoint(), FOLDER / "protocol_5.pt", pickle_protocol=5)
+    torch.save(torch.nn.ReLU(), FOLDER / "module.pt")
+    torch.save(torch.eye(2).to_sparse(), FOLDER / "sparse.pt")
+    with (
+        zipfile.ZipFile(FOLDER / "views.pt") as stored,
+        zipfile.ZipFile(FOLDER / "deflated.pt", "w", zipfile.ZIP_DEFLATED) as deflated,
+    ):
+        for name in stored.namelist():
+            deflated.writestr(name, stored.read(name))
+
+
+def record_pickles() -> None:
+    """Legacy files without their first three pickles, as fuzz/pickle.c takes them."""
+    others = [torch.nn.Linear(1, 1), torch.empty(2, device="meta"), frozenset([1])]
+    for name, value, protocol in (
+        ("views", views(), 2),
+        ("checkpoint", checkpoint(), 2),
+        ("protocol_5", [checkpoint(), *others], 5),
+    ):
+        file = io.BytesIO()
+        torch.save(value, file, pickle_protocol=protocol, _use_new_zipfile_serialization=False)
+        file.seek(0)
+        for _ in range(3):
+            pickle.load(file)
+        (FOLDER / f"{name}.pickles").write_bytes(file.read())
+
+
+def record_numpy() -> None:
+    grid = np.arange(6, dtype=">i4").reshape(2, 3)
+    np.save(FOLDER / "fortran.npy", grid.T)
+    np.savez(FOLDER / "stored.npz", grid=grid, turned=grid.T, labels=np.array(["a"]))
+    np.savez_compressed(FOLDER / "deflated.npz", grid=grid, ramp=np.arange(50000) % 7)
+
+
+def record_safetensors() -> None:
+    first = {"a": torch.arange(6).view(2, 3), "none": torch.empty(0, 2)}
+    safetensors.torch.save_file(first, FOLDER / "first.safetensors", {"format": "pt"})
+    safetensors.torch.save_file({"b": torch.tensor(1.5).half()}, FOLDER / "second.safetensors")
+    shards = {"a": "first.safetensors", "b": "second.safetensors", "none": "first.safetensors"}
+    index = {"metadata": {"total_size": 50}, "weight_map": shards}
+    (FOLDER / "model.safetensors.index.json").write_text(json.dumps(index) + "\n")
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    record_torch()
+    record_pickles()
+    record_numpy()
+    record_safetensors()

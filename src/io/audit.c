@@ -1,0 +1,184 @@
+/* The bytes that a tensor reads are runs of one length. Take its dims from the least stride up:
+ * while a stride does not jump past the end of the run so far, that dim only lengthens the run. The
+ * remaining dims place copies of the run, which are apart if each stride jumps past all before it.
+ *
+ * Tensors whose extents overlap form a cluster. A cluster needs no search if one run covers it, or
+ * it is one tensor whose runs are apart. Otherwise its runs are listed, sorted and merged; if they
+ * are too many, their sum bounds the bytes in use. */
+#include "io/audit.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+enum {
+    MOST_RUNS_AT_ONCE = 1 << 18,
+    MOST_RUNS_IN_ALL = 1 << 19
+};
+
+/* All in bytes. */
+typedef struct footprint {
+    const swi_entry *entry;
+    size_t index;
+    int64_t start, end, run, run_count;
+    bool is_apart;
+} footprint;
+
+typedef struct span {
+    int64_t start, end;
+} span;
+
+typedef struct auditor {
+    swi_audit *audit;
+    int64_t runs_left;
+    bool failed;
+} auditor;
+
+static const swi_payload *storage_of(const footprint *print) {
+    return print->entry->payload->origin;
+}
+
+/* `outer` gets the dims that place the runs, the least stride first. */
+static void measure(footprint *print, sw_layout *outer) {
+    const swi_entry *entry = print->entry;
+    const int64_t *shape = entry->dims, *strides = entry->dims + entry->rank;
+    int64_t size = sw_dtype_size(entry->dtype), extent = size, count;
+    int order[SW_MAX_DIMS], rank = 0;
+    swi_layout_begin(outer, 0);
+    swi_count_elements(sw_dims_of(shape, (size_t)entry->rank), &count);
+    *print = (footprint){entry, print->index, .run_count = 1, .is_apart = true};
+    if (count == 0)
+        return;
+    for (int d = 0; d < entry->rank; d++) {
+        int at = rank;
+        if (shape[d] == 1)
+            continue;
+        for (rank++; at > 0 && strides[order[at - 1]] > strides[d]; at--)
+            order[at] = order[at - 1];
+        order[at] = d;
+    }
+    print->run = size;
+    for (int i = 0; i < rank; i++) {
+        int64_t stride = strides[order[i]] * size, length = shape[order[i]];
+        if (outer->rank || stride > print->run) {
+            print->is_apart &= stride >= extent;
+            print->run_count *= length;
+            swi_layout_push(outer, length, stride);
+        }
+        extent += (length - 1) * stride;
+        print->run = outer->rank ? print->run : extent;
+    }
+    print->start = entry->offset * size;
+    print->end = print->start + extent;
+}
+
+static span *list_runs(footprint print, span *runs) {
+    sw_layout outer;
+    measure(&print, &outer);
+    for (int64_t i = 0; i < print.run_count; i++) {
+        int64_t start = print.start, rest = i;
+        for (int d = 0; d < outer.rank; rest /= outer.shape[d++])
+            start += rest % outer.shape[d] * outer.strides[d];
+        *runs++ = (span){start, start + print.run};
+    }
+    return runs;
+}
+
+static int compare(int64_t a, int64_t b) {
+    return (a > b) - (a < b);
+}
+
+static int by_start(const void *a, const void *b) {
+    return compare(((const span *)a)->start, ((const span *)b)->start);
+}
+
+static int64_t merge_runs(auditor *a, const footprint *cluster, size_t count, size_t run_count) {
+    span *runs = swi_allocate_zeroed(run_count, sizeof *runs), *next = runs;
+    a->failed |= !runs;
+    if (!runs)
+        return 0;
+    for (size_t i = 0; i < count; i++)
+        next = list_runs(cluster[i], next);
+    qsort(runs, run_count, sizeof *runs, by_start);
+    int64_t used = 0, reached = 0;
+    for (size_t i = 0; i < run_count; i++) {
+        used += swi_max(0, runs[i].end - swi_max(runs[i].start, reached));
+        reached = swi_max(reached, runs[i].end);
+    }
+    swi_free(runs);
+    return used;
+}
+
+static int64_t used_by_cluster(auditor *a, const footprint *cluster, size_t count, int64_t end) {
+    int64_t extent = end - cluster->start, run_count = 0, sum = 0;
+    for (const footprint *print = cluster; print < cluster + count; print++) {
+        if (print->run == extent)
+            return extent;
+        run_count += swi_min(print->run_count, MOST_RUNS_IN_ALL);
+        sum += swi_min(extent - sum, swi_multiply_saturating(print->run, print->run_count));
+    }
+    if (count == 1 && cluster->is_apart)
+        return sum;
+    if (run_count > swi_min(a->runs_left, MOST_RUNS_AT_ONCE)) {
+        a->audit->is_exact = false;
+        return sum;
+    }
+    a->runs_left -= run_count;
+    return merge_runs(a, cluster, count, (size_t)run_count);
+}
+
+/* `prints` are those of one storage, by their starts. */
+static int64_t used_by_all(auditor *a, const footprint *prints, size_t count) {
+    int64_t used = 0;
+    for (size_t first = 0, last; first < count; first = last) {
+        int64_t end = prints[first].end;
+        for (last = first + 1; last < count && prints[last].start < end; last++)
+            end = swi_max(end, prints[last].end);
+        used += used_by_cluster(a, prints + first, last - first, end);
+    }
+    return used;
+}
+
+static int by_storage_and_start(const void *left, const void *right) {
+    const footprint *a = left, *b = right;
+    int order = compare((intptr_t)storage_of(a), (intptr_t)storage_of(b));
+    return order ? order : compare(a->start, b->start);
+}
+
+static int by_index(const void *a, const void *b) {
+    return compare((int64_t)((const footprint *)a)->index, (int64_t)((const footprint *)b)->index);
+}
+
+static void audit_storage(auditor *a, footprint *prints, size_t count) {
+    const swi_payload *storage = storage_of(prints);
+    int64_t used = storage->is_absent ? 0 : used_by_all(a, prints, count);
+    qsort(prints, count, sizeof *prints, by_index);
+    for (size_t i = 0; i < count; i++)
+        a->audit->tensors[prints[i].index] =
+            (swi_audited){prints->index, i + 1 < count ? prints[i + 1].index : 0};
+    a->audit->tensors[prints->index].unused = storage->is_absent ? 0 : storage->nbytes - used;
+    a->audit->unused -= used;
+}
+
+bool swi_audit_file(const sw_file *file, swi_audit *audit) {
+    *audit = (swi_audit){swi_allocate_zeroed(file->count, sizeof *audit->tensors),
+                         file->payload_bytes, true};
+    footprint *prints = swi_allocate_zeroed(file->count, sizeof *prints);
+    auditor a = {audit, MOST_RUNS_IN_ALL, !prints || !audit->tensors};
+    for (size_t i = 0; !a.failed && i < file->count; i++) {
+        sw_layout outer;
+        prints[i] = (footprint){file->tensors[i].entry, i};
+        measure(&prints[i], &outer);
+    }
+    if (!a.failed)
+        qsort(prints, file->count, sizeof *prints, by_storage_and_start);
+    for (size_t first = 0, last; !a.failed && first < file->count; first = last) {
+        for (last = first + 1;
+             last < file->count && storage_of(&prints[last]) == storage_of(&prints[first]);
+             last++) {
+        }
+        audit_storage(&a, prints + first, last - first);
+    }
+    swi_free(prints);
+    return !a.failed;
+}

@@ -1,0 +1,22 @@
+/* Which of a file's tensors share a storage, and how many of its bytes they use. */
+#ifndef SWI_IO_AUDIT_H
+#define SWI_IO_AUDIT_H
+
+#include "io/file.h"
+
+typedef struct swi_audited {
+    size_t first;   /* the first tensor with the same storage */
+    size_t next;    /* the next one, or 0 */
+    int64_t unused; /* bytes of the storage that no tensor reads; set in its first tensor */
+} swi_audited;
+
+typedef struct swi_audit {
+    swi_audited *tensors; /* as in the file's listing; the caller frees it */
+    int64_t unused;
+    bool is_exact; /* and else the unused bytes are at least as many as stated */
+} swi_audit;
+
+/* False if memory runs out. */
+bool swi_audit_file(const sw_file *file, swi_audit *audit);
+
+#endif

@@ -1,0 +1,243 @@
+/* An opened file and its audit, as text or JSON. */
+#include <string.h>
+
+#include "base/escape.h"
+#include "base/memory.h"
+#include "io/audit.h"
+
+enum {
+    COLUMNS = 6,
+    WIDEST_COLUMN = 72,
+    MOST_NAMED = 8
+};
+
+typedef struct facts {
+    const char *name;
+    sw_dtype dtype;
+    sw_layout layout;
+    int64_t count, nbytes;
+    bool is_contiguous;
+} facts;
+
+typedef struct survey {
+    const sw_file *file;
+    swi_audit audit;
+    int64_t file_bytes, elements, nbytes;
+    swi_text text;
+} survey;
+
+static void find_facts(const sw_file *file, size_t index, facts *out) {
+    const swi_entry *entry = file->tensors[index].entry;
+    out->name = file->tensors[index].name;
+    out->dtype = entry->dtype;
+    swi_entry_layout(entry, &out->layout);
+    out->count = sw_layout_numel(&out->layout);
+    out->nbytes = swi_multiply_saturating(out->count, sw_dtype_size(entry->dtype));
+    out->is_contiguous = sw_layout_is_contiguous(&out->layout, SW_CONTIGUOUS_FORMAT);
+}
+
+static char *describe(const sw_file *file, void (*write)(survey *s)) {
+    survey s = {file};
+    if (!file || !file->path)
+        return swi_duplicate("");
+    for (const sw_file *part = file; part; part = part->next_shard)
+        s.file_bytes += part->input.size == INT64_MAX ? part->payload_bytes : part->input.size;
+    for (size_t i = 0; i < file->count; i++) {
+        facts tensor;
+        find_facts(file, i, &tensor);
+        s.elements += swi_min(tensor.count, INT64_MAX - s.elements);
+        s.nbytes += swi_min(tensor.nbytes, INT64_MAX - s.nbytes);
+    }
+    s.text.failed = !swi_audit_file(file, &s.audit);
+    if (!s.text.failed)
+        write(&s);
+    swi_free(s.audit.tensors);
+    return swi_text_finish(&s.text);
+}
+
+/* ---- Text ---- */
+
+static void write_name(swi_text *text, const char *name) {
+    swi_text_plain(text, *name ? name : "(unnamed)");
+}
+
+static void write_cell(swi_text *text, const facts *tensor, int column) {
+    static const char *const headings[] = {"name", "dtype", "shape", "strides", "offset", "size"};
+    if (!tensor)
+        swi_text_add(text, headings[column]);
+    else if (column == 0)
+        write_name(text, tensor->name);
+    else if (column == 1)
+        swi_text_add(text, sw_dtype_name(tensor->dtype));
+    else if (column <= 3)
+        swi_text_tuple(text, (column == 2 ? swi_shape : swi_strides)(&tensor->layout));
+    else if (column == 4)
+        swi_text_int(text, tensor->layout.offset);
+    else
+        swi_text_size(text, (double)tensor->nbytes);
+}
+
+/* Pads the cells to the widths, and widens those that are too narrow. */
+static void write_rows(swi_text *text, const sw_file *file, int64_t widths[COLUMNS]) {
+    for (size_t row = 0; row <= file->count && !text->failed; row++) {
+        facts tensor;
+        if (row)
+            find_facts(file, row - 1, &tensor);
+        for (int column = 0; column < COLUMNS; column++) {
+            size_t start = text->length;
+            write_cell(text, row ? &tensor : NULL, column);
+            int64_t width = text->failed ? 0 : swi_width(text->data + start);
+            widths[column] = swi_max(widths[column], swi_min(width, WIDEST_COLUMN));
+            if (column + 1 < COLUMNS)
+                swi_text_repeat(text, ' ', swi_max(0, widths[column] - width) + 2);
+        }
+        swi_text_add(text, "\n");
+    }
+}
+
+static void write_table(survey *s) {
+    int64_t widths[COLUMNS] = {0};
+    size_t start = s->text.length;
+    write_rows(&s->text, s->file, widths);
+    s->text.length = start;
+    write_rows(&s->text, s->file, widths);
+}
+
+/* Adds the name numbered `position` of a list, which names only its first few. */
+static void list_name(survey *s, size_t index, size_t position) {
+    if (position < MOST_NAMED) {
+        swi_text_add(&s->text, position ? ", " : "");
+        write_name(&s->text, s->file->tensors[index].name);
+    }
+}
+
+static void end_list(survey *s, size_t count, const char *if_empty) {
+    if (count > MOST_NAMED)
+        swi_text_printf(&s->text, " and %zu more", count - MOST_NAMED);
+    swi_text_printf(&s->text, "%s\n", count ? "" : if_empty);
+}
+
+static void write_sharers(survey *s, size_t first) {
+    size_t count = 0, i = first;
+    do
+        list_name(s, i, count++);
+    while ((i = s->audit.tensors[i].next));
+    end_list(s, count, "");
+}
+
+static void write_audit(survey *s) {
+    const swi_audited *audited = s->audit.tensors;
+    size_t groups = 0, strided = 0;
+    for (size_t i = 0; i < s->file->count; i++)
+        if (audited[i].first == i && audited[i].next) {
+            swi_text_add(&s->text, groups++ ? "                " : "share a storage ");
+            write_sharers(s, i);
+        }
+    swi_text_add(&s->text, groups ? "not contiguous  " : "share a storage none\nnot contiguous  ");
+    for (size_t i = 0; i < s->file->count; i++) {
+        facts tensor;
+        find_facts(s->file, i, &tensor);
+        if (!tensor.is_contiguous)
+            list_name(s, i, strided++);
+    }
+    end_list(s, strided, "none");
+    swi_text_printf(&s->text, "unused          %s", s->audit.is_exact ? "" : "at least ");
+    swi_text_fill(&s->text, "{0:bytes} of the {1:bytes} in storages\n",
+                  SWI_FACTS(s->audit.unused, s->file->payload_bytes));
+    for (size_t i = 0; i < s->file->count; i++)
+        if (audited[i].unused) {
+            swi_text_fill(&s->text, "                {0:bytes} around ", &audited[i].unused);
+            write_sharers(s, i);
+        }
+}
+
+static void write_metadata(survey *s) {
+    const sw_node *metadata = s->file->metadata;
+    for (size_t i = 0; metadata && i < metadata->count; i++) {
+        swi_text_add(&s->text, i % 2 ? " = " : "metadata        ");
+        swi_text_name(&s->text, metadata->items[i]->text);
+        swi_text_add(&s->text, i % 2 ? "\n" : "");
+    }
+}
+
+static void write_text(survey *s) {
+    swi_text_plain(&s->text, s->file->path);
+    swi_text_printf(&s->text, ": %s, ", s->file->format);
+    swi_text_fill(&s->text, "{0:bytes}\n\n", &s->file_bytes);
+    write_table(s);
+    swi_text_fill(&s->text, "\ntotal           {0 tensor}, {1 element}, {2:bytes}\n",
+                  SWI_FACTS((int64_t)s->file->count, s->elements, s->nbytes));
+    write_audit(s);
+    write_metadata(s);
+    for (int64_t i = 0; sw_file_warning(s->file, i); i++)
+        swi_text_printf(&s->text, "warning         %s\n", sw_file_warning(s->file, i));
+}
+
+char *sw_file_text(const sw_file *file) {
+    return describe(file, write_text);
+}
+
+/* ---- JSON ---- */
+
+static void write_json_tensor(survey *s, size_t index) {
+    facts tensor;
+    find_facts(s->file, index, &tensor);
+    swi_text_add(&s->text, index ? ",\n  {\"name\": " : "\n  {\"name\": ");
+    swi_text_json(&s->text, tensor.name);
+    swi_text_printf(&s->text, ", \"dtype\": \"%s\", \"shape\": [", sw_dtype_name(tensor.dtype));
+    swi_text_list(&s->text, swi_shape(&tensor.layout));
+    swi_text_add(&s->text, "], \"strides\": [");
+    swi_text_list(&s->text, swi_strides(&tensor.layout));
+    swi_text_fill(
+        &s->text, "], \"offset\": {0}, \"bytes\": {1}, \"storage\": {2}",
+        SWI_FACTS(tensor.layout.offset, tensor.nbytes, (int64_t)s->audit.tensors[index].first));
+    swi_text_printf(&s->text, ", \"contiguous\": %s}", tensor.is_contiguous ? "true" : "false");
+}
+
+static void write_json_sharers(survey *s) {
+    const swi_audited *audited = s->audit.tensors;
+    for (size_t first = 0, groups = 0; first < s->file->count; first++) {
+        if (audited[first].first != first || !audited[first].next)
+            continue;
+        swi_text_add(&s->text, groups++ ? ", [" : "[");
+        size_t i = first;
+        do {
+            swi_text_json(&s->text, s->file->tensors[i].name);
+            swi_text_add(&s->text, audited[i].next ? ", " : "]");
+        } while ((i = audited[i].next));
+    }
+}
+
+/* The strings of a list, or of a dict. */
+static void write_json_strings(swi_text *text, const sw_node *node) {
+    for (size_t i = 0; node && i < node->count; i++) {
+        swi_text_add(text, i % 2 && node->kind == SW_NODE_DICT ? ": " : i ? ", " : "");
+        swi_text_json(text, node->items[i]->text);
+    }
+}
+
+static void write_json(survey *s) {
+    const sw_file *file = s->file;
+    swi_text *text = &s->text;
+    swi_text_add(text, "{\"version\": 1, \"file\": ");
+    swi_text_json(text, file->path);
+    swi_text_printf(text, ", \"format\": \"%s\",\n \"tensors\": [", file->format);
+    for (size_t i = 0; i < file->count; i++)
+        write_json_tensor(s, i);
+    swi_text_add(text, "],\n \"shared\": [");
+    write_json_sharers(s);
+    swi_text_fill(
+        text,
+        "],\n \"elements\": {0}, \"tensor_bytes\": {1}, \"storage_bytes\": {2}, "
+        "\"file_bytes\": {3},\n \"unused_bytes\": {4}, \"unused_is_exact\": ",
+        SWI_FACTS(s->elements, s->nbytes, file->payload_bytes, s->file_bytes, s->audit.unused));
+    swi_text_printf(text, "%s,\n \"metadata\": {", s->audit.is_exact ? "true" : "false");
+    write_json_strings(text, file->metadata);
+    swi_text_add(text, "}, \"warnings\": [");
+    write_json_strings(text, &file->warnings);
+    swi_text_add(text, "]}\n");
+}
+
+char *sw_file_json(const sw_file *file) {
+    return describe(file, write_json);
+}

@@ -1,0 +1,112 @@
+#include "io/payload.h"
+
+#include "base/memory.h"
+#include "io/bytes.h"
+#include "io/stream.h"
+
+static void swap_bytes(void *data, int64_t nbytes, int width) {
+    for (int64_t i = 0; width == 2 && i < nbytes / 2; i++)
+        ((uint16_t *)data)[i] = __builtin_bswap16(((uint16_t *)data)[i]);
+    for (int64_t i = 0; width == 4 && i < nbytes / 4; i++)
+        ((uint32_t *)data)[i] = __builtin_bswap32(((uint32_t *)data)[i]);
+    for (int64_t i = 0; width == 8 && i < nbytes / 8; i++)
+        ((uint64_t *)data)[i] = __builtin_bswap64(((uint64_t *)data)[i]);
+}
+
+/* Negates every `step`th float of `width` bytes, starting from the one numbered `first`. */
+static void flip_signs(unsigned char *data, int64_t nbytes, int width, int first, int step) {
+    int sign_byte = swi_is_big_endian() ? 0 : width - 1;
+    for (int64_t i = first; i < nbytes / width; i += step)
+        data[i * width + sign_byte] ^= 0x80;
+}
+
+/* Reads the next elements, and makes them this machine's. */
+static bool read_values(swi_cursor *cursor, const swi_payload *payload, void *data,
+                        int64_t nbytes) {
+    if (!swi_cursor_read(cursor, data, nbytes))
+        return false;
+    int width = swi_dtype_alignment(payload->dtype);
+    swi_loop loop = swi_loop_begin(payload->is_swapped || payload->flips ? nbytes : 0);
+    if (payload->is_swapped)
+        swap_bytes(data, nbytes, width);
+    if (payload->flips & SWI_NEGATE)
+        flip_signs(data, nbytes, width, 0, 1);
+    if (payload->flips & SWI_CONJUGATE)
+        flip_signs(data, nbytes, width, 1, 2);
+    swi_loop_end(loop);
+    return true;
+}
+
+static sw_storage *allocate(swi_subject *subject, const swi_payload *payload, sw_device device) {
+    sw_storage *storage = swi_storage_new(payload->nbytes, device, false);
+    if (!storage) {
+        sw_layout layout = {1, .shape = {payload->nbytes / sw_dtype_size(payload->dtype)},
+                            .strides = {1}};
+        swi_abandon(subject, swi_explain_allocation(&subject->attempt, &layout, payload->dtype));
+    }
+    return storage;
+}
+
+static sw_storage *read_to_memory(swi_cursor *cursor, const swi_payload *payload) {
+    sw_storage *storage = allocate(cursor->subject, payload, SW_CPU);
+    if (!storage || read_values(cursor, payload, storage->data, payload->nbytes))
+        return storage;
+    sw_storage_release(storage);
+    return NULL;
+}
+
+static sw_storage *read_to_scratch(swi_cursor *cursor, const swi_payload *payload) {
+    swi_input scratch;
+    int number = swi_scratch_open(&scratch);
+    void *piece = number ? NULL : swi_allocate(SWI_STREAM_BUFFER);
+    while (piece && !number && scratch.size < payload->nbytes) {
+        int64_t count = swi_min(SWI_STREAM_BUFFER, payload->nbytes - scratch.size);
+        if (!read_values(cursor, payload, piece, count))
+            break;
+        number = swi_scratch_append(&scratch, piece, count);
+    }
+    bool is_whole = !number && scratch.size == payload->nbytes;
+    sw_storage *storage = is_whole ? swi_input_map(&scratch, 0, payload->nbytes) : NULL;
+    swi_free(piece);
+    swi_input_close(&scratch);
+    if (number) {
+        cursor->subject->path = "a scratch file in TMPDIR";
+        swi_system_failed(cursor->subject, number);
+    }
+    return storage;
+}
+
+static sw_storage *map(const swi_payload *payload) {
+    int64_t start = payload->member.start + payload->skip;
+    if (payload->member.is_deflated || payload->is_swapped || payload->flips ||
+        start % swi_dtype_alignment(payload->dtype))
+        return NULL;
+    return swi_input_map(&payload->owner->input, start, payload->nbytes);
+}
+
+/* Goes through the member and verifies it, reading the payload unless that is `mapped`. */
+static sw_storage *read_verified(swi_subject *subject, const swi_payload *payload,
+                                 sw_storage *mapped, int64_t most_held) {
+    swi_cursor cursor = swi_cursor_on(subject, &payload->owner->input, &payload->member);
+    sw_storage *storage = mapped;
+    if (!mapped && swi_cursor_skip(&cursor, payload->skip))
+        storage = payload->nbytes > most_held ? read_to_scratch(&cursor, payload)
+                                              : read_to_memory(&cursor, payload);
+    if (storage && !swi_cursor_verify(&cursor)) {
+        sw_storage_release(storage);
+        storage = NULL;
+    }
+    swi_cursor_close(&cursor);
+    return storage;
+}
+
+sw_storage *swi_payload_load(swi_subject *subject, const swi_payload *payload, sw_load_mode mode) {
+    if (mode == SW_LOAD_META || payload->is_absent)
+        return allocate(subject, payload, SW_META);
+    sw_storage *mapped = mode == SW_LOAD_MAP ? map(payload) : NULL;
+    return mapped ? mapped : read_verified(subject, payload, NULL, INT64_MAX);
+}
+
+sw_storage *swi_payload_load_frugally(swi_subject *subject, const swi_payload *payload) {
+    return read_verified(subject, payload, map(payload), SWI_MOST_HELD);
+}

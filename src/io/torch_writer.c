@@ -1,0 +1,117 @@
+/* Writing the zip archive that torch_reader.c describes.
+ *
+ * A dense tensor fills a range of slots, in some order of its dims, so that range is written as it
+ * lies and the strides are kept. Any tensor within such a range stays a view of it, which keeps
+ * ties. Every other tensor is written compactly, so no byte is saved that no tensor uses. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "io/bytes.h"
+#include "io/formats.h"
+#include "io/pickle_writer.h"
+
+/* PyTorch has no negative strides. A tensor with one, or with no elements, shares with none. */
+static void describe(swi_placement *place, const swi_saved *tensor) {
+    sw_layout layout;
+    swi_entry_layout(tensor->entry, &layout);
+    *place = (swi_placement){tensor, .host = place};
+    tensor->entry->placement = place;
+    for (int d = 0; d < layout.rank; d++)
+        if (layout.shape[d] == 0 || (layout.shape[d] > 1 && layout.strides[d] < 0))
+            return;
+    place->storage = tensor->pinned ? (const void *)tensor->pinned : tensor->entry->payload;
+    place->is_dense = sw_layout_is_dense(&layout);
+    swi_layout_reach(&layout, &place->low, &place->high);
+}
+
+/* A host comes before all that it could hold. */
+static int by_range(const void *left, const void *right) {
+    const swi_placement *a = *(swi_placement *const *)left, *b = *(swi_placement *const *)right;
+    const int64_t keys[][2] = {{(intptr_t)a->storage, (intptr_t)b->storage},
+                               {a->tensor->entry->dtype, b->tensor->entry->dtype},
+                               {a->low, b->low},
+                               {b->high, a->high},
+                               {b->is_dense, a->is_dense},
+                               {(intptr_t)a, (intptr_t)b}};
+    for (size_t i = 0; i < SWI_COUNT(keys); i++)
+        if (keys[i][0] != keys[i][1])
+            return keys[i][0] < keys[i][1] ? -1 : 1;
+    return 0;
+}
+
+static bool find_hosts(swi_saver *saver, swi_placement *places) {
+    swi_placement **sorted = swi_allocate_zeroed(saver->count, sizeof *sorted), *host = NULL;
+    if (!sorted)
+        return false;
+    for (size_t i = 0; i < saver->count; i++)
+        describe(sorted[i] = &places[i], &saver->tensors[i]);
+    qsort(sorted, saver->count, sizeof *sorted, by_range);
+    for (size_t i = 0; i < saver->count; i++) {
+        swi_placement *place = sorted[i];
+        if (host && host->storage == place->storage && place->high <= host->high &&
+            host->tensor->entry->dtype == place->tensor->entry->dtype)
+            place->host = host;
+        else if (place->is_dense)
+            host = place;
+    }
+    swi_free(sorted);
+    return true;
+}
+
+/* An entry with two names has two placements, of which it points to the last. */
+static bool is_written(const swi_placement *place) {
+    return place->host == place && (place->is_dense || place->tensor->entry->placement == place);
+}
+
+static void number_storages(swi_saver *saver, swi_placement *places) {
+    int64_t key = 0;
+    for (swi_placement *place = places; place < places + saver->count; place++)
+        if (is_written(place))
+            place->key = key++;
+        else
+            saver->total -= place->tensor->nbytes;
+}
+
+static bool write_record(swi_zip_writer *zip, const char *name, const char *bytes, size_t count) {
+    return swi_zip_begin_member(zip, "archive/", name, (int64_t)count) &&
+           swi_saver_put(zip->saver, bytes, (int64_t)count) && swi_zip_end_member(zip);
+}
+
+static bool write_storage(swi_zip_writer *zip, const swi_placement *host) {
+    char key[24];
+    snprintf(key, sizeof key, "%lld", (long long)host->key);
+    sw_layout layout;
+    swi_entry_layout(host->tensor->entry, &layout);
+    if (host->is_dense) {
+        swi_layout_begin(&layout, host->low);
+        swi_layout_push(&layout, host->high - host->low + 1, 1);
+    }
+    return swi_zip_begin_member(zip, "archive/data/", key, host->tensor->nbytes) &&
+           swi_saver_put_tensor(zip->saver, host->tensor, &layout) && swi_zip_end_member(zip);
+}
+
+static bool write_archive(swi_saver *saver, const swi_placement *places, const swi_text *pickle) {
+    const char *order = swi_is_big_endian() ? "big" : "little";
+    swi_zip_writer zip = {saver};
+    bool succeeded = swi_saver_begin(saver) &&
+                     write_record(&zip, "data.pkl", pickle->data, pickle->length) &&
+                     write_record(&zip, "byteorder", order, strlen(order));
+    for (size_t i = 0; succeeded && i < saver->count; i++)
+        succeeded = !is_written(&places[i]) || write_storage(&zip, &places[i]);
+    return swi_zip_finish(&zip, succeeded && write_record(&zip, "version", "3\n", 2));
+}
+
+bool swi_torch_write(swi_saver *saver) {
+    swi_placement *places = swi_allocate_zeroed(saver->count, sizeof *places);
+    swi_text pickle = {0};
+    bool succeeded = places && swi_need_zlib(&saver->subject) && find_hosts(saver, places);
+    if (succeeded)
+        number_storages(saver, places);
+    succeeded =
+        succeeded && swi_pickle_contents(saver, &pickle) && write_archive(saver, places, &pickle);
+    swi_text_free(&pickle);
+    swi_free(places);
+    return succeeded;
+}
