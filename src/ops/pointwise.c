@@ -154,8 +154,9 @@ static bool keeps_dtype(const swi_pointwise *job) {
 /* Otherwise a result may narrow within its kind, but not fall to a lower one. */
 static sw_error *check_cast(const swi_pointwise *job, sw_dtype dtype, bool is_in_place) {
     sw_number_kind from = swi_dtypes[job->dtype].kind, to = swi_dtypes[dtype].kind;
-    bool is_exact = (swi_ops[job->op].result == SWI_RESULT_REAL && to == SW_NUMBER_COMPLEX) ||
-                    (!is_in_place && keeps_dtype(job));
+    bool is_magnitude = swi_ops[job->op].result == SWI_RESULT_REAL && to == SW_NUMBER_COMPLEX;
+    bool is_exact =
+        is_magnitude ? is_in_place || dtype != job->promoted : !is_in_place && keeps_dtype(job);
     if (is_exact ? dtype == job->dtype
                  : from <= to || (from == SW_NUMBER_UINT && to == SW_NUMBER_INT))
         return swi_check_computable(&job->attempt, dtype);
