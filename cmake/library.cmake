@@ -2,7 +2,7 @@
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
-set(patterns base layout history explain kernels loop tensor ops io)
+set(patterns base layout history explain watch kernels loop tensor ops io)
 list(TRANSFORM patterns REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0/*.c")
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 

@@ -37,5 +37,6 @@
 #include <stridewise/storage.h>
 #include <stridewise/tensor.h>
 #include <stridewise/views.h>
+#include <stridewise/watch.h>
 
 #endif

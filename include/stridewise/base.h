@@ -62,13 +62,15 @@ typedef struct sw_source_type {
 } sw_source_type;
 
 /* The place of a call. Wherever one is taken, NULL means that the place is unknown.
- * Tensors remember their sites, so `file`, `spelling` and `source_type` must be static. */
+ * Tensors remember their sites, so their strings and `source_type` must be static. */
 typedef struct sw_site {
     const char *file;
     int64_t line;         /* with a source: any position that its type can resolve */
     const char *spelling; /* if not NULL, the call as the user knows it, such as "float()" */
     void *source;
     const sw_source_type *source_type; /* if not NULL, the source gives the file and the line */
+    const char *module; /* if not NULL, the layer that is running, such as "encoder.conv1" */
+    bool is_indirect;   /* a library made the call on this line's behalf, so it is not suspect */
 } sw_site;
 
 /* Called once, on any thread, when the library is done with something that it was given. */
@@ -96,11 +98,12 @@ inline const sw_site *address(const sw_site &site) {
 }
 } // namespace sw_detail
 #define SW_LIST_OF(List, Item, ...) (sw_detail::list_of<List, Item>(__VA_ARGS__).borrow())
-#define SW_HERE (sw_detail::address(sw_site{__FILE__, __LINE__, nullptr, nullptr, nullptr}))
+#define SW_HERE                                                                                    \
+    (sw_detail::address(sw_site{__FILE__, __LINE__, nullptr, nullptr, nullptr, nullptr, false}))
 #else
 #define SW_LIST_OF(List, Item, ...)                                                                \
     ((List){(Item[]){__VA_ARGS__}, sizeof((Item[]){__VA_ARGS__}) / sizeof(Item)})
-#define SW_HERE (&(const sw_site){__FILE__, __LINE__, NULL, NULL, NULL})
+#define SW_HERE (&(const sw_site){__FILE__, __LINE__, NULL, NULL, NULL, NULL, false})
 #endif
 #define SW_DIMS(...) SW_LIST_OF(sw_dims, int64_t, __VA_ARGS__)
 

@@ -25,11 +25,29 @@ typedef enum sw_kind {
     SW_NEGATIVE_STRIDE,
     SW_NOT_RESIZABLE,
     SW_OUT_OF_MEMORY,
-    SW_BAD_FILE
+    SW_BAD_FILE,
+    SW_UNEVEN_BATCH,
+    SW_HIDDEN_COPY,
+    SW_SCRAMBLED_AXES,
+    SW_SUSPECT_BROADCAST,
+    SW_LOST_WRITE,
+    SW_RESIZE_REINTERPRETS,
+    SW_PINNED_STORAGE,
+    SW_NEEDLESS_COPY,
+    SW_STORAGE_MOVED
 } sw_kind;
 
 /* The kind as reports write it, such as "view-needs-copy"; NULL if `kind` is not a kind. */
 SW_API const char *sw_kind_name(sw_kind kind);
+
+typedef enum sw_severity {
+    SW_SEVERITY_ERROR,
+    SW_SEVERITY_WARNING, /* the program ran, and is probably wrong */
+    SW_SEVERITY_NOTE
+} sw_severity;
+
+/* "error", "warning" or "note"; NULL if `severity` is none of them. */
+SW_API const char *sw_severity_name(sw_severity severity);
 
 /* One diagnosis: what happened, where, why, since when, and what would work instead. */
 typedef struct sw_finding sw_finding;
@@ -40,6 +58,8 @@ typedef struct sw_place {
     const char *code; /* "permute(0, 3, 1, 2)" */
     const char *file;
     int64_t line;
+    const char *module; /* the layer that was running, or "" */
+    const char *source; /* the text of the line, in a watch's report; else "" */
 } sw_place;
 
 /* A replacement for the failed call, which has been tried on the layout and works. */
@@ -68,8 +88,7 @@ SW_API SW_MUST_USE sw_error *sw_error_new_at(const sw_site *site, sw_category ca
 /* What these return lives as long as the finding. Strings are "" where there is nothing to say,
  * and for a NULL finding. */
 SW_API sw_kind sw_finding_kind(const sw_finding *finding);
-/* "error", "warning" or "note". */
-SW_API const char *sw_finding_severity(const sw_finding *finding);
+SW_API sw_severity sw_finding_severity(const sw_finding *finding);
 /* The first line: "cannot view (3, 2) as (6,) without copying". */
 SW_API const char *sw_finding_message(const sw_finding *finding);
 SW_API const char *sw_finding_because(const sw_finding *finding);
@@ -78,6 +97,8 @@ SW_API const sw_place *sw_finding_site(const sw_finding *finding);
 SW_API const sw_place *sw_finding_cause(const sw_finding *finding);
 /* What the cause did: "turned strides (3, 1) into (1, 3)". */
 SW_API const char *sw_finding_since(const sw_finding *finding);
+/* How many times it happened. */
+SW_API int64_t sw_finding_count(const sw_finding *finding);
 /* The fixes, best first; NULL past the last. */
 SW_API const sw_fix *sw_finding_fix(const sw_finding *finding, size_t index);
 

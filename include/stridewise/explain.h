@@ -28,7 +28,7 @@ SW_API char *sw_finding_json(const sw_finding *finding);
 typedef struct sw_report sw_report;
 
 /* Returns NULL when memory runs out. The functions below take that NULL, and a report that ran out
- * of memory later, and the last two then return NULL. */
+ * of memory later, and those that write it out then return NULL. */
 SW_API sw_report *sw_report_new(void);
 SW_API void sw_report_release(sw_report *report);
 
@@ -46,6 +46,57 @@ SW_API void sw_report_add_note(sw_report *report, const char *note);
 
 SW_API void sw_report_add_error(sw_report *report, const sw_error *error);
 
+/* ---- Merging reports, as from several processes ---- */
+
+/* A finding as its JSON gives it. Strings may be NULL for none. */
+typedef struct sw_finding_record {
+    size_t struct_size;
+    sw_kind kind;
+    sw_severity severity;
+    const char *message, *because, *since;
+    sw_place site, cause; /* a NULL `source` is read from the file */
+    const sw_fix *fixes;
+    size_t fix_count;
+    int64_t count;
+    const char *history;
+    const sw_layout *layout; /* of the tensor concerned, or NULL */
+} sw_finding_record;
+
+/* One line of the ledger. */
+typedef struct sw_copies {
+    sw_place site;
+    int64_t calls, nbytes;
+    const char *reason;
+    bool is_hidden;
+} sw_copies;
+
+/* The bytes that one process's tensors took: the most in each interval. */
+typedef struct sw_memory_use {
+    const char *process;
+    double seconds_per_sample;
+    sw_dims samples;
+} sw_memory_use;
+
+/* Findings of this kind that are added from now on are left out. So is any whose line, or whose
+ * cause's, holds "stridewise: ignore", alone or followed by kinds in brackets. */
+SW_API void sw_report_ignore(sw_report *report, sw_kind kind);
+
+/* These copy what they are given. What concerns one line of source is counted together, and a
+ * warning is left out if an error that was added earlier blames its line. */
+SW_API void sw_report_add_finding(sw_report *report, const sw_finding_record *record);
+SW_API void sw_report_add_copies(sw_report *report, const sw_copies *copies);
+SW_API void sw_report_add_memory(sw_report *report, const sw_memory_use *use);
+
+/* ---- Reading a report ---- */
+
+/* The findings, gravest first, and the ledger, most bytes first; NULL past the last. What these
+ * lend lives until the report changes. */
+SW_API const sw_finding *sw_report_finding(const sw_report *report, size_t index);
+SW_API const sw_copies *sw_report_copies(const sw_report *report, size_t index);
+SW_API int64_t sw_report_peak_bytes(const sw_report *report);
+
+/* One self-contained page. */
+SW_API char *sw_report_html(const sw_report *report);
 SW_API char *sw_report_text(const sw_report *report, sw_style style);
 SW_API char *sw_report_json(const sw_report *report);
 

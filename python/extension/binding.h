@@ -38,6 +38,18 @@ bool py_init_sites(void);
  * the place is then unknown. `spelling` may be NULL. */
 sw_site py_site(const char *spelling);
 
+/* Makes this thread's calls from the package's own code seem to come from `code`, which the caller
+ * keeps alive, until it is given NULL. */
+void py_record_at(PyObject *code, int64_t offset, const char *spelling, const char *module,
+                  bool is_indirect);
+
+/* ---- watch.c ---- */
+
+bool py_init_watch(PyObject *module);
+
+/* A converter for PyArg_ParseTuple, from a name to an sw_kind. */
+int py_to_kind(PyObject *name, void *kind);
+
 /* ---- threads.c ---- */
 
 void py_init_threads(void);
@@ -226,7 +238,7 @@ PyObject *py_tensor_deepcopy(PyObject *self, PyObject *memo);
 
 extern PyMethodDef py_buffer_functions[], py_dlpack_functions[], py_pickling_functions[],
     py_setting_functions[], py_report_functions[], py_file_functions[], py_catalog_functions[],
-    py_broadcasting_functions[];
+    py_event_functions[], py_broadcasting_functions[];
 
 /* What set_printoptions has set. */
 extern sw_print_options py_print_options;

@@ -19,14 +19,12 @@ PyObject *py_text(char *text) {
 }
 
 static bool add_functions(PyObject *module) {
-    PyMethodDef *tables[] = {py_buffer_functions,
-                             py_dlpack_functions,
-                             py_pickling_functions,
-                             py_setting_functions,
-                             py_report_functions,
-                             py_broadcasting_functions,
-                             py_catalog_methods(SWI_FUNCTION, py_catalog_functions),
-                             py_file_functions};
+    PyMethodDef *tables[] = {
+        py_buffer_functions,       py_dlpack_functions,
+        py_pickling_functions,     py_setting_functions,
+        py_report_functions,       py_event_functions,
+        py_broadcasting_functions, py_catalog_methods(SWI_FUNCTION, py_catalog_functions),
+        py_file_functions};
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
         if (!tables[i] || PyModule_AddFunctions(module, tables[i]) < 0)
             return false;
@@ -43,7 +41,7 @@ PyMODINIT_FUNC PyInit__core(void) {
     bool ready = module && py_init_errors() && py_init_sites() && py_init_constants(module) &&
                  py_init_device(module) && py_init_size(module) && py_init_storage(module) &&
                  py_init_generator(module) && py_init_tensor(module) && py_init_dispatch(module) &&
-                 add_functions(module) &&
+                 py_init_watch(module) && add_functions(module) &&
                  PyModule_AddStringConstant(module, "__version__", sw_version()) == 0;
     return ready ? Py_NewRef(module) : NULL;
 }

@@ -15,5 +15,8 @@ from stridewise._limits import finfo as finfo
 from stridewise._limits import iinfo as iinfo
 from stridewise._placeholder import Placeholder as Placeholder
 from stridewise._shorthands import *
+from stridewise._watch import Report as Report
+from stridewise._watch import no_copies as no_copies
+from stridewise._watch import watch as watch
 from stridewise.errors import OutOfMemoryError as OutOfMemoryError
 from stridewise.errors import StridewiseError as StridewiseError

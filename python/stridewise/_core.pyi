@@ -4,7 +4,7 @@
 import builtins
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from types import EllipsisType
+from types import CodeType, EllipsisType
 from typing import IO, Any, NamedTuple, Self, SupportsIndex, TypeAlias, TypeVar, final, overload
 
 # The module and Tensor have members with the names of these types.
@@ -26,6 +26,8 @@ _DeviceLike: TypeAlias = _device | str
 _Subscript: TypeAlias = SupportsIndex | slice | EllipsisType | Sequence[Any] | Tensor | None
 _Index: TypeAlias = _Subscript | tuple[_Subscript, ...]
 _Subclass = TypeVar("_Subclass", bound=Tensor)
+
+_Claim: TypeAlias = tuple[Tensor, _int | None, str]
 
 __version__: str
 
@@ -101,6 +103,12 @@ class TypedStorage(_Storage): ...
 class _ValuesAndIndices(NamedTuple):
     values: Tensor
     indices: Tensor
+
+@final
+class _Watch:
+    def __new__(cls, forbids_hidden_copies: _bool, /) -> Self: ...
+    def stop(self) -> None: ...
+    def json(self) -> str: ...
 
 class Tensor:
     def __new__(cls, *sizes_or_data: object) -> Self: ...
@@ -594,6 +602,39 @@ def _meta_twin(tensor: Tensor, /) -> Tensor: ...
 def _from_layout(
     shape: _Ints, strides: _Ints, offset: _int, nbytes: _int, dtype: _dtype, /
 ) -> Tensor: ...
+def _record_at(
+    code: CodeType | None,
+    offset: _int = 0,
+    module: str = "",
+    is_indirect: _bool = False,
+    spelling: str = "",
+    /,
+) -> None: ...
+def _event(
+    spelling: str,
+    kind: _int,
+    inputs: Sequence[Tensor],
+    dims: _Ints,
+    shape: _Ints,
+    strides: _Ints,
+    offset: _int,
+    dtype: _dtype,
+    nbytes: _int,
+    /,
+) -> Tensor: ...
+def _read(shadows: Sequence[Tensor], /) -> None: ...
+def _write(
+    spelling: str, target: Tensor, sources: Sequence[Tensor], kind: _int, was_refused: _bool, /
+) -> None: ...
+def _copied(spelling: str, nbytes: _int, reason: str, is_hidden: _bool, /) -> None: ...
+def _kept(spelling: str, shadows: Sequence[Tensor], /) -> None: ...
+def _check_sizes(
+    spelling: str, kind: str, message: str, blamed: _Claim, other: _Claim, /
+) -> None: ...
+def _kinds() -> list[str]: ...
+def _render(
+    findings: list[Any], copies: list[Any], memory: list[Any], ignored: Sequence[str], form: str, /
+) -> str: ...
 def _show(tensor: Tensor, /) -> tuple[str, str]: ...
 def _steps_between(before: Tensor, after: Tensor, /) -> tuple[str, str]: ...
 

@@ -72,7 +72,9 @@
 
 /* The site, and the site of a call that runs as another but is reported under its own name. */
 #define SITE (&context->site)
-#define AS(code) (&(const sw_site){SITE->file, SITE->line, code, SITE->source, SITE->source_type})
+#define AS(code)                                                                                   \
+    (&(const sw_site){SITE->file, SITE->line, code, SITE->source, SITE->source_type, SITE->module, \
+                      SITE->is_indirect})
 
 #define ENTRY(name, function, is_overload, access, result, statement, ...)                         \
     static void function(const swi_context *context, const swi_argument *a, swi_result *out) {     \

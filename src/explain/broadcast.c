@@ -79,7 +79,7 @@ static bool try_keepdim(sw_finding *finding, const swi_lineup *lineup, size_t wh
         return false;
     swi_text call = {0};
     frame code = {0};
-    swi_call_write(&call, NULL, &reduction->call);
+    swi_call_write(&call, &reduction->site, &reduction->call);
     const char *written = swi_text_string(&call), *end = strrchr(written, ')');
     swi_text_add_bytes(&code.before, written, end ? (size_t)(end - written) : 0);
     swi_text_add(&code.before, ", keepdim=True)");

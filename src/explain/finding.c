@@ -2,7 +2,9 @@
 
 #include "base/memory.h"
 #include "explain/render.h"
-#include "history/site.h"
+#include "explain/table.h"
+
+_Atomic(int) swi_open_watches;
 
 /* A text that is never written to or freed. */
 #define FIXED(string)                                                                              \
@@ -11,7 +13,8 @@
 #define FIXED_ERROR(category_, kind_, sentence)                                                    \
     {                                                                                              \
         .category = (category_), .text = FIXED("error: " sentence "\n"),                           \
-        .finding = {.kind = (kind_), .message = FIXED(sentence), .site.view = {"", "", "", 0}},    \
+        .finding = {                                                                               \
+            .kind = (kind_), .message = FIXED(sentence), .site.view = {"", "", "", 0, "", ""}},    \
     }
 
 sw_error swi_out_of_memory_error = FIXED_ERROR(SW_MEMORY_ERROR, SW_OUT_OF_MEMORY, "out of memory");
@@ -24,34 +27,35 @@ const char *sw_kind_name(sw_kind kind) {
         [SW_SIZE_MISMATCH] = "size-mismatch",     [SW_ALIASED_WRITE] = "aliased-write",
         [SW_NEGATIVE_STRIDE] = "negative-stride", [SW_NOT_RESIZABLE] = "not-resizable",
         [SW_OUT_OF_MEMORY] = "out-of-memory",     [SW_BAD_FILE] = "bad-file",
+        [SW_UNEVEN_BATCH] = "uneven-batch",       [SW_HIDDEN_COPY] = "hidden-copy",
+        [SW_SCRAMBLED_AXES] = "scrambled-axes",   [SW_SUSPECT_BROADCAST] = "suspect-broadcast",
+        [SW_LOST_WRITE] = "lost-write",           [SW_RESIZE_REINTERPRETS] = "resize-reinterprets",
+        [SW_PINNED_STORAGE] = "pinned-storage",   [SW_NEEDLESS_COPY] = "needless-copy",
+        [SW_STORAGE_MOVED] = "storage-moved",
     };
     return (size_t)kind < SWI_COUNT(names) ? names[kind] : NULL;
 }
 
-void swi_place_set(swi_place *place, const sw_site *site, const swi_call *call) {
-    swi_call_write_name(&place->op, site, call);
-    swi_call_write(&place->code, site, call);
-    int64_t line = swi_site_resolve(site, &place->file);
-    place->view = (sw_place){swi_text_string(&place->op), swi_text_string(&place->code),
-                             swi_text_string(&place->file), line};
+const char *sw_severity_name(sw_severity severity) {
+    static const char *const names[] = {"error", "warning", "note"};
+    return (size_t)severity < SWI_COUNT(names) ? names[severity] : NULL;
 }
 
-void swi_place_free(swi_place *place) {
-    swi_text_free(&place->op);
-    swi_text_free(&place->code);
-    swi_text_free(&place->file);
+void swi_finding_show(sw_finding *finding, const swi_step *step) {
+    if (!step || finding->history.length || !swi_is_watching())
+        return;
+    swi_table_of_history(&finding->history, step, SW_PLAIN);
+    swi_step_layout(step, &finding->layout);
 }
 
 enum {
-    MOST_TEXTS = 10 + 2 * SWI_MAX_FIXES
+    MOST_TEXTS = 5 + 2 * SWI_MAX_FIXES
 };
 
 static size_t list_texts(sw_error *error, swi_text **texts) {
     sw_finding *finding = &error->finding;
-    swi_text *fixed[] = {&error->text,        &finding->message,  &finding->because,
-                         &finding->since,     &finding->site.op,  &finding->site.code,
-                         &finding->site.file, &finding->cause.op, &finding->cause.code,
-                         &finding->cause.file};
+    swi_text *fixed[] = {&error->text, &finding->message, &finding->because, &finding->since,
+                         &finding->history};
     size_t count = 0;
     for (; count < SWI_COUNT(fixed); count++)
         texts[count] = fixed[count];
@@ -66,6 +70,8 @@ static void free_texts(sw_error *error) {
     swi_text *texts[MOST_TEXTS];
     for (size_t i = list_texts(error, texts); i-- > 0;)
         swi_text_free(texts[i]);
+    swi_place_free(&error->finding.site);
+    swi_place_free(&error->finding.cause);
 }
 
 static bool is_whole(sw_error *error) {
@@ -73,7 +79,7 @@ static bool is_whole(sw_error *error) {
     for (size_t i = list_texts(error, texts); i-- > 0;)
         if (texts[i]->failed)
             return false;
-    return true;
+    return !swi_place_failed(&error->finding.site) && !swi_place_failed(&error->finding.cause);
 }
 
 void swi_error_begin(sw_error *draft, const swi_attempt *attempt, sw_category category,
@@ -145,7 +151,7 @@ const sw_finding *sw_error_finding(const sw_error *error) {
 }
 
 static const sw_finding *or_blank(const sw_finding *finding) {
-    static const sw_finding blank = {.site.view = {"", "", "", 0}};
+    static const sw_finding blank = {.site.view = {"", "", "", 0, "", ""}};
     return finding ? finding : &blank;
 }
 
@@ -153,8 +159,12 @@ sw_kind sw_finding_kind(const sw_finding *finding) {
     return or_blank(finding)->kind;
 }
 
-const char *sw_finding_severity(const sw_finding *finding) {
-    return finding ? "error" : "";
+sw_severity sw_finding_severity(const sw_finding *finding) {
+    return or_blank(finding)->severity;
+}
+
+int64_t sw_finding_count(const sw_finding *finding) {
+    return finding ? 1 + finding->repeats : 0;
 }
 
 const char *sw_finding_message(const sw_finding *finding) {

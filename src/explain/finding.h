@@ -12,7 +12,7 @@ enum {
 
 /* In these two, `view` points into the texts once the finding is finished. */
 typedef struct swi_place {
-    swi_text op, code, file;
+    swi_text op, code, file, module, source;
     sw_place view;
 } swi_place;
 
@@ -24,10 +24,14 @@ typedef struct swi_fix {
 /* Only `because` may hold several lines. Users' text goes in through swi_text_quoted. */
 struct sw_finding {
     sw_kind kind;
+    sw_severity severity;
+    int64_t repeats; /* how many more times it happened */
     swi_text message, because, since;
     swi_place site, cause; /* there is a cause only if `since` is not empty */
     swi_fix fixes[SWI_MAX_FIXES];
     size_t fix_count;
+    swi_text history; /* of the tensor concerned, whose layout follows if this is not empty */
+    sw_layout layout;
 };
 
 struct sw_error {
@@ -55,7 +59,21 @@ void swi_error_begin(sw_error *draft, const swi_attempt *attempt, sw_category ca
 sw_error *swi_error_finish(sw_error *draft);
 
 void swi_place_set(swi_place *place, const sw_site *site, const swi_call *call);
+/* The same for a call whose arguments are no longer known: its code is just its name. */
+void swi_place_name(swi_place *place, const sw_site *site, const char *form);
+void swi_place_copy(swi_place *place, const sw_place *original);
+bool swi_place_failed(const swi_place *place);
 void swi_place_free(swi_place *place);
+
+/* How many watches are open. While there are any, findings show their tensor's history. */
+extern _Atomic(int) swi_open_watches;
+
+static inline bool swi_is_watching(void) {
+    return atomic_load_explicit(&swi_open_watches, memory_order_relaxed) != 0;
+}
+
+/* Makes `step` the tensor concerned, unless one is already or no watch is open. */
+void swi_finding_show(sw_finding *finding, const swi_step *step);
 
 /* Writes `cause` and `since`, if some step is to blame for the property. */
 void swi_finding_blame(sw_finding *finding, swi_blame property);

@@ -4,6 +4,7 @@
 
 #include "base/checked.h"
 #include "base/escape.h"
+#include "explain/finding.h"
 
 enum {
     LABEL_WIDTH = 9
@@ -38,9 +39,17 @@ static void write_place(swi_text *text, sw_style style, const char *label, const
     swi_render_position(text, place);
     swi_text_add(text, *place->file && *place->code ? "  " : "");
     swi_paint(text, style, SWI_BOLD, place->code, 0);
+    swi_text_add(text, *place->module ? " in " : "");
+    swi_text_plain(text, place->module);
     swi_text_add(text, *remark ? " " : "");
     swi_text_plain(text, remark);
     swi_text_add(text, "\n");
+    if (*place->source) {
+        begin_row(text, style, "");
+        swi_paint(text, style, SWI_FAINT, "| ", 0);
+        swi_paint(text, style, SWI_FAINT, place->source, 0);
+        swi_text_add(text, "\n");
+    }
 }
 
 static void write_because(swi_text *text, sw_style style, const char *lines) {
@@ -70,8 +79,16 @@ static void write_fixes(swi_text *text, sw_style style, const sw_finding *findin
     }
 }
 
-void swi_render_finding(swi_text *text, const sw_finding *finding, sw_style style) {
-    swi_paint(text, style, SWI_RED, sw_finding_severity(finding), 0);
+static void write_finding(swi_text *text, const sw_finding *finding, sw_style style,
+                          bool is_listed) {
+    static const char *const colours[] = {SWI_RED, SWI_YELLOW, SWI_CYAN};
+    sw_severity severity = sw_finding_severity(finding);
+    swi_paint(text, style, colours[severity], sw_severity_name(severity), 0);
+    if (is_listed) {
+        swi_text_printf(text, " [%s]", sw_kind_name(sw_finding_kind(finding)));
+        if (sw_finding_count(finding) > 1)
+            swi_text_fill(text, ", {0} times", SWI_FACTS(sw_finding_count(finding)));
+    }
     swi_text_add(text, ": ");
     swi_paint(text, style, SWI_BOLD, sw_finding_message(finding), 0);
     swi_text_add(text, "\n");
@@ -80,6 +97,14 @@ void swi_render_finding(swi_text *text, const sw_finding *finding, sw_style styl
     if (*sw_finding_since(finding))
         write_place(text, style, "since", sw_finding_cause(finding), sw_finding_since(finding));
     write_fixes(text, style, finding);
+}
+
+void swi_render_finding(swi_text *text, const sw_finding *finding, sw_style style) {
+    write_finding(text, finding, style, false);
+}
+
+void swi_render_listed_finding(swi_text *text, const sw_finding *finding, sw_style style) {
+    write_finding(text, finding, style, true);
 }
 
 char *sw_finding_text(const sw_finding *finding, sw_style style) {
@@ -99,12 +124,26 @@ void swi_render_place_json(swi_text *text, const sw_place *place) {
     write_member(text, ", ", "code", place->code);
     write_member(text, ", ", "file", place->file);
     swi_text_fill(text, ", \"line\": {0}", &place->line);
+    if (*place->module)
+        write_member(text, ", ", "module", place->module);
+    if (*place->source)
+        write_member(text, ", ", "source", place->source);
+    swi_text_add(text, "}");
+}
+
+static void write_evidence_json(swi_text *text, const sw_finding *finding) {
+    write_member(text, ", ", "history", swi_text_string(&finding->history));
+    swi_text_add(text, ", \"layout\": {\"shape\": [");
+    swi_text_list(text, swi_shape(&finding->layout));
+    swi_text_add(text, "], \"strides\": [");
+    swi_text_list(text, swi_strides(&finding->layout));
+    swi_text_fill(text, "], \"offset\": {0}", &finding->layout.offset);
     swi_text_add(text, "}");
 }
 
 void swi_render_finding_json(swi_text *text, const sw_finding *finding) {
     write_member(text, "{", "kind", sw_kind_name(sw_finding_kind(finding)));
-    write_member(text, ", ", "severity", sw_finding_severity(finding));
+    write_member(text, ", ", "severity", sw_severity_name(sw_finding_severity(finding)));
     write_member(text, ", ", "message", sw_finding_message(finding));
     write_member(text, ", ", "because", sw_finding_because(finding));
     write_member(text, ", ", "since", sw_finding_since(finding));
@@ -120,7 +159,10 @@ void swi_render_finding_json(swi_text *text, const sw_finding *finding) {
         swi_text_fill(text, ", \"bytes_copied\": {0}", &fix->bytes_copied);
         swi_text_printf(text, ", \"same_values\": %s}", fix->same_values ? "true" : "false");
     }
-    swi_text_add(text, "]}");
+    swi_text_fill(text, "], \"count\": {0}", SWI_FACTS(sw_finding_count(finding)));
+    if (finding->history.length)
+        write_evidence_json(text, finding);
+    swi_text_add(text, "}");
 }
 
 char *sw_finding_json(const sw_finding *finding) {

@@ -25,6 +25,8 @@ void swi_render_position(swi_text *text, const sw_place *place);
 void swi_render_place_json(swi_text *text, const sw_place *place);
 
 void swi_render_finding(swi_text *text, const sw_finding *finding, sw_style style);
+/* The same with its kind and its count, as a watch lists it. */
+void swi_render_listed_finding(swi_text *text, const sw_finding *finding, sw_style style);
 void swi_render_finding_json(swi_text *text, const sw_finding *finding);
 
 #endif

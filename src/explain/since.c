@@ -74,7 +74,8 @@ static void write_creation(swi_text *text, const swi_step *step, sw_fault fault)
 }
 
 void swi_finding_blame(sw_finding *finding, swi_blame property) {
-    swi_blame origin = swi_blame_origin(property);
+    swi_finding_show(finding, property.step);
+    swi_blame origin = swi_blame_culprit(property);
     const swi_step *step = origin.step;
     if (!step)
         return;

@@ -135,30 +135,6 @@ void swi_table_json(swi_text *text, const swi_row *rows, size_t count) {
     swi_text_add(text, "]");
 }
 
-static const char *reason_for_copy(const swi_step *step) {
-    if (step->call.rule == SWI_RULE_RESHAPE || step->call.rule == SWI_RULE_FLATTEN)
-        return "the dims to merge are not adjacent in memory";
-    if (step->call.rule == SWI_RULE_CONTIGUOUS)
-        return "the tensor is not contiguous";
-    return step->parent && step->parent->dtype != step->dtype ? "the dtype changes"
-                                                              : "a copy was asked for";
-}
-
-void swi_copies_json(swi_text *text, const swi_row *rows, size_t count) {
-    swi_text_add(text, "[");
-    const char *separator = "\n  ";
-    for (size_t i = 0; i < count; i++) {
-        if (rows[i].effect != SWI_COPIED)
-            continue;
-        swi_text_printf(text, "%s{\"site\": ", separator);
-        swi_render_place_json(text, &rows[i].place.view);
-        swi_text_fill(text, ", \"calls\": 1, \"bytes\": {0}", &rows[i].nbytes);
-        swi_text_printf(text, ", \"reason\": \"%s\"}", reason_for_copy(rows[i].step));
-        separator = ",\n  ";
-    }
-    swi_text_add(text, "]");
-}
-
 void swi_table_of_history(swi_text *text, const swi_step *step, sw_style style) {
     swi_row rows[SWI_MAX_DEPTH] = {0};
     size_t count = (size_t)step->depth;
@@ -168,7 +144,7 @@ void swi_table_of_history(swi_text *text, const swi_step *step, sw_style style) 
         row->step = (swi_step *)step;
         row->effect = step->effect;
         row->nbytes = swi_step_nbytes(step);
-        text->failed |= row->place.code.failed || row->place.file.failed;
+        text->failed |= swi_place_failed(&row->place);
     }
     swi_table_text(text, rows, count, style);
     for (size_t i = 0; i < count; i++)

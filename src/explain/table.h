@@ -15,9 +15,6 @@ typedef struct swi_row {
 void swi_table_text(swi_text *text, const swi_row *rows, size_t count, sw_style style);
 void swi_table_json(swi_text *text, const swi_row *rows, size_t count);
 
-/* The rows that copied, as a report's "copies". */
-void swi_copies_json(swi_text *text, const swi_row *rows, size_t count);
-
 /* The table of the whole history that ends in `step`. */
 void swi_table_of_history(swi_text *text, const swi_step *step, sw_style style);
 

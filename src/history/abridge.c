@@ -47,13 +47,22 @@ static void select_steps(const swi_step *head, selection *chosen) {
         keep_origin(chosen, (swi_blame){head, SW_FAULT_STRIDE, {d}});
 }
 
+static swi_step *with_marks_of(swi_step *copy, const swi_step *original) {
+    if (copy) {
+        copy->is_shadow = original->is_shadow;
+        copy->is_realigned = original->is_realigned;
+        copy->lender = original->lender ? swi_step_retain(original->lender) : NULL;
+    }
+    return copy;
+}
+
 /* A step after `parent` that stands for `last` and the `count - 1` steps before it. */
 static swi_step *restate(const swi_step *parent, const swi_step *last, int count) {
     sw_layout layout;
     swi_step_layout(last, &layout);
     swi_record record = {parent, &last->site, &last->call, &layout, last->dtype, last->effect};
     if (count == 1)
-        return swi_step_new(&record);
+        return with_marks_of(swi_step_new(&record), last);
     int64_t firsts[SW_MAX_DIMS], lasts[SW_MAX_DIMS];
     size_t rank = (size_t)last->rank;
     for (int d = 0; d < last->rank; d++)
@@ -70,6 +79,19 @@ static swi_step *restate(const swi_step *parent, const swi_step *last, int count
     record.site = NULL;
     record.call = &omitted;
     return swi_step_new(&record);
+}
+
+swi_step *swi_step_excerpt(const swi_step *step) {
+    swi_step *before = NULL;
+    if (step->parent) {
+        sw_layout layout;
+        swi_step_layout(step->parent, &layout);
+        before = swi_step_new(
+            &(swi_record){.call = &(swi_call){0}, .layout = &layout, .dtype = step->parent->dtype});
+    }
+    swi_step *excerpt = before || !step->parent ? restate(before, step, 1) : NULL;
+    swi_step_release(before);
+    return excerpt;
 }
 
 static swi_step *abridge(const swi_step *head) {

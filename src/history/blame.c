@@ -16,6 +16,16 @@ bool swi_has_gap(const swi_step *step, int outer) {
                          swi_step_stride(step, inner));
 }
 
+swi_blame swi_first_gap(const swi_step *step) {
+    for (int d = 0; d < step->rank; d++)
+        if (swi_has_gap(step, d))
+            return (swi_blame){step, SW_FAULT_GAP, {d, swi_next_long_dim(step, d)}};
+    int last = step->rank - 1;
+    bool is_stepped =
+        last >= 0 && swi_step_size(step, last) > 1 && swi_step_stride(step, last) != 1;
+    return (swi_blame){step, is_stepped ? SW_FAULT_STRIDE : SW_FAULT_ARGUMENTS, {last}};
+}
+
 /* Whether the step's strides owe nothing to its parent's. */
 static bool chose_strides(const swi_step *step) {
     const swi_call *call = &step->call;
@@ -86,4 +96,12 @@ swi_blame swi_blame_origin(swi_blame property) {
         property = earlier;
     }
     return property.step->call.rule == SWI_RULE_OMITTED ? (swi_blame){0} : property;
+}
+
+swi_blame swi_blame_culprit(swi_blame property) {
+    swi_blame origin = swi_blame_origin(property);
+    bool is_about_order = origin.fault == SW_FAULT_GAP || origin.fault == SW_FAULT_STRIDE;
+    if (origin.step && origin.step->lender && is_about_order)
+        origin.step = origin.step->lender;
+    return origin;
 }

@@ -15,11 +15,18 @@ typedef struct swi_blame {
  * The result's step is NULL if no step is to blame. */
 swi_blame swi_blame_origin(swi_blame property);
 
+/* The same, but it goes on to the step's lender, in which case `dims` mean nothing. */
+swi_blame swi_blame_culprit(swi_blame property);
+
 /* The first dim after `dim` whose size is not 1, or the rank. */
 int swi_next_long_dim(const swi_step *step, int dim);
 
 /* Whether `outer` and the next long dim cannot merge. */
 bool swi_has_gap(const swi_step *step, int outer);
+
+/* The first pair of neighbours that cannot merge; if there is none, the stride of the last dim, or
+ * no property at all when the layout is contiguous. */
+swi_blame swi_first_gap(const swi_step *step);
 
 bool swi_may_overlap_itself(const swi_step *step);
 

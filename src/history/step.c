@@ -50,6 +50,9 @@ swi_step *swi_step_new(const swi_record *record) {
     atomic_init(&step->count, 1);
     atomic_init(&step->abridged, NULL);
     step->parent = parent ? swi_step_retain(parent) : NULL;
+    step->is_shadow = parent && parent->is_shadow;
+    atomic_init(&step->is_realigned, false);
+    step->lender = NULL;
     step->depth = parent ? parent->depth + 1 : 1;
     step->site = swi_site_keep(record->site);
     step->call = *call;
@@ -74,6 +77,8 @@ void swi_step_release(swi_step *step) {
         swi_step *parent = step->parent;
         if (step->depth == SWI_MAX_DEPTH)
             swi_step_release(atomic_load(&step->abridged));
+        if (step->lender)
+            swi_step_release(step->lender);
         swi_site_drop(&step->site);
         free_step(step);
         step = parent;

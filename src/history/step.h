@@ -31,9 +31,14 @@ struct swi_step {
     swi_call call;
     swi_memory_effect effect;
     sw_dtype dtype;
+    bool is_shadow; /* of another library's tensor, as is every step after it */
+    _Atomic(bool)
+        is_realigned; /* for a reduction: the program has put a dim back into its result */
+    swi_step *lender; /* if not NULL, the step to blame for the order in memory, which came from
+                         another operand */
     int rank;
     int64_t offset, numel;
-    void *lodging[5]; /* room for the handle that was made with the step, to save an allocation */
+    void *lodging[6]; /* room for the handle that was made with the step, to save an allocation */
     int64_t words[];  /* the shape, the strides, then what the call's arguments point to */
 };
 
@@ -82,6 +87,9 @@ static inline void swi_step_layout(const swi_step *step, sw_layout *layout) {
 static inline int64_t swi_step_nbytes(const swi_step *step) {
     return swi_multiply_saturating(step->numel, sw_dtype_size(step->dtype));
 }
+
+/* A copy of `step` with nothing before it but a copy of its parent; NULL when memory runs out. */
+swi_step *swi_step_excerpt(const swi_step *step);
 
 /* For a step at the greatest depth: a shorter chain that ends in a copy of it, lent by it; NULL
  * when memory runs out. */

@@ -227,12 +227,14 @@ static sw_error *fill(swi_pointwise *job, sw_tensor *out) {
         if (error)
             return error;
     }
-    out->storage->writes++;
     if (has_values(job)) {
         swi_access to;
         swi_access_open(&to, out);
         run(job, swi_access_operand(&to));
+        to.storage->writes++;
         swi_access_close(&to);
+    } else {
+        out->storage->writes++;
     }
     return NULL;
 }

@@ -1,6 +1,7 @@
 /* Planning an elementwise operation: its words, its device and the layout of its result. */
 #include "layout/broadcast.h"
 #include "ops/pointwise.h"
+#include "watch/rules.h"
 
 #define FACTS(name, arity, result, tensors, number, ...)                                           \
     {                                                                                              \
@@ -151,5 +152,7 @@ sw_error *swi_pointwise_plan(swi_pointwise *job) {
         (error = choose_strides(job)))
         return error;
     choose_parent(job);
+    if (swi_is_watching() && job->device == SW_CPU)
+        swi_judge_operands(&job->attempt, job->steps, (size_t)job->count);
     return NULL;
 }

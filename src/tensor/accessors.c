@@ -73,6 +73,8 @@ const sw_storage *sw_tensor_storage(const sw_tensor *tensor) {
 void *sw_data_ptr(const sw_tensor *tensor) {
     if (sw_numel(tensor) == 0 || swi_is_meta(tensor))
         return NULL;
+    if (tensor->storage->notes)
+        swi_note_read(&tensor->storage->notes, tensor->storage->writes);
     return tensor->storage->data + tensor->step->offset * swi_dtypes[tensor->step->dtype].size;
 }
 

@@ -9,6 +9,8 @@
 static sw_tensor *copy_as(const swi_attempt *attempt, const sw_tensor *tensor,
                           swi_request request) {
     sw_tensor *result = swi_tensor_allocate(attempt, request);
+    if (!swi_failed(result) && swi_is_watched(result) && result->step->numel)
+        result = swi_tensor_announce_copy(attempt, result, tensor);
     if (swi_failed(result) || swi_is_meta(result) || result->step->numel == 0)
         return result;
     swi_access from;

@@ -297,6 +297,9 @@ sw_tensor *swi_index_by_tensors(const sw_site *site, const sw_tensor *tensor,
             result = swi_selection_read(&selection, &job.picked.result);
         swi_selection_close(&selection);
     }
+    if (!error && !swi_failed(result) && swi_is_watched(result))
+        swi_note_copy(&result->storage->notes, result->step, &job.input.storage->notes,
+                      job.input.storage->writes);
     end(&job);
     return error ? swi_tensor_failing(error) : result;
 }

@@ -1,39 +1,9 @@
-/* Reports: steps and errors, collected and written out. */
-#include <stridewise/explain.h>
+/* The rows of a report that come from tensors. */
+#include "explain/report.h"
 
 #include "base/memory.h"
-#include "explain/render.h"
-#include "explain/table.h"
+#include "explain/copies.h"
 #include "tensor/tensor.h"
-
-struct sw_report {
-    swi_row *rows;
-    size_t row_count, row_capacity;
-    sw_error **errors;
-    size_t error_count, error_capacity;
-    sw_storage *storage; /* that of the last row, held so that its address is not reused */
-    int64_t storage_nbytes;
-    bool failed;
-};
-
-sw_report *sw_report_new(void) {
-    return swi_allocate_zeroed(1, sizeof(sw_report));
-}
-
-void sw_report_release(sw_report *report) {
-    if (!report)
-        return;
-    for (size_t i = 0; i < report->row_count; i++) {
-        swi_place_free(&report->rows[i].place);
-        swi_step_release(report->rows[i].step);
-    }
-    for (size_t i = 0; i < report->error_count; i++)
-        sw_error_release(report->errors[i]);
-    sw_storage_release(report->storage);
-    swi_free(report->rows);
-    swi_free(report->errors);
-    swi_free(report);
-}
 
 /* Where the step did something that PyTorch refuses, a sentence that says so. */
 static const char *difference_from_pytorch(const swi_step *step) {
@@ -72,6 +42,13 @@ static swi_row *add_row(sw_report *report, const swi_step *step) {
     return &rows[report->row_count++];
 }
 
+static void list_copy(sw_report *report, const swi_row *row) {
+    if (row->effect == SWI_COPIED)
+        sw_report_add_copies(report, &(sw_copies){row->place.view, 1, row->nbytes,
+                                                  swi_copy_reason(row->step),
+                                                  swi_copy_is_hidden(row->step)});
+}
+
 /* Adds the steps after `start`, or all of them if that is not among them, up to `step`. */
 static void add_steps(sw_report *report, const swi_step *start, const swi_step *step) {
     if (step->parent && step->parent != start && step != start)
@@ -84,7 +61,8 @@ static void add_steps(sw_report *report, const swi_step *start, const swi_step *
                   is_start ? &(swi_call){.form = "(as it was)"} : &step->call);
     row->effect = is_start ? SWI_SHARED : step->effect;
     row->nbytes = swi_step_nbytes(step);
-    report->failed |= row->place.op.failed || row->place.code.failed || row->place.file.failed;
+    report->failed |= swi_place_failed(&row->place);
+    list_copy(report, row);
 }
 
 void sw_report_add_history(sw_report *report, const sw_tensor *start, const sw_tensor *tensor) {
@@ -105,11 +83,9 @@ void sw_report_add_step(sw_report *report, const char *op, const char *code,
         row->effect = is_last_row_new(report) ? tensor->step->effect : SWI_SHARED;
     else if (row->nbytes > report->storage_nbytes)
         row->effect = SWI_ALLOCATED;
-    swi_text_add(&row->place.op, op ? op : "");
-    swi_text_add(&row->place.code, code ? code : "");
-    row->place.view =
-        (sw_place){swi_text_string(&row->place.op), swi_text_string(&row->place.code), "", 0};
-    report->failed |= row->place.op.failed || row->place.code.failed;
+    swi_place_copy(&row->place, &(sw_place){op, code});
+    report->failed |= swi_place_failed(&row->place);
+    list_copy(report, row);
     sw_storage_release(report->storage);
     report->storage = sw_storage_retain(tensor->storage);
     report->storage_nbytes = row->nbytes;
@@ -118,45 +94,4 @@ void sw_report_add_step(sw_report *report, const char *op, const char *code,
 void sw_report_add_note(sw_report *report, const char *note) {
     if (report && report->row_count > 0 && !report->rows[report->row_count - 1].note)
         report->rows[report->row_count - 1].note = note;
-}
-
-void sw_report_add_error(sw_report *report, const sw_error *error) {
-    if (!report || !error)
-        return;
-    sw_error **errors =
-        swi_grow(report->errors, &report->error_capacity, report->error_count + 1, sizeof *errors);
-    report->failed |= !errors;
-    if (errors) {
-        report->errors = errors;
-        errors[report->error_count++] = sw_error_retain(error);
-    }
-}
-
-char *sw_report_text(const sw_report *report, sw_style style) {
-    if (!report || report->failed)
-        return NULL;
-    swi_text text = {0};
-    swi_table_text(&text, report->rows, report->row_count, style);
-    for (size_t i = 0; i < report->error_count; i++) {
-        swi_text_add(&text, text.length ? "\n" : "");
-        swi_render_finding(&text, &report->errors[i]->finding, style);
-    }
-    return swi_text_finish(&text);
-}
-
-char *sw_report_json(const sw_report *report) {
-    if (!report || report->failed)
-        return NULL;
-    swi_text text = {0};
-    swi_text_add(&text, "{\"version\": 1,\n \"findings\": [");
-    for (size_t i = 0; i < report->error_count; i++) {
-        swi_text_add(&text, i ? ",\n  " : "\n  ");
-        swi_render_finding_json(&text, &report->errors[i]->finding);
-    }
-    swi_text_add(&text, "],\n \"copies\": ");
-    swi_copies_json(&text, report->rows, report->row_count);
-    swi_text_add(&text, ",\n \"steps\": ");
-    swi_table_json(&text, report->rows, report->row_count);
-    swi_text_add(&text, "}\n");
-    return swi_text_finish(&text);
 }

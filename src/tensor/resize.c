@@ -30,6 +30,7 @@ static sw_error *relayout(const swi_attempt *attempt, sw_tensor *tensor, const s
         &(swi_record){parent, attempt->site, attempt->call, layout, dtype, SWI_SHARED});
     if (!step)
         return &swi_out_of_memory_error;
+    int64_t old_nbytes = storage->nbytes;
     swi_growth growth = swi_storage_grow(storage, nbytes);
     if (growth != SWI_GROWN) {
         swi_step_release(step);
@@ -40,6 +41,16 @@ static sw_error *relayout(const swi_attempt *attempt, sw_tensor *tensor, const s
     sw_storage *old_storage = tensor->storage;
     tensor->step = step;
     tensor->storage = sw_storage_retain(storage);
+    int64_t noted = tensor->noted;
+    tensor->noted = 0;
+    if (swi_is_watched(tensor)) {
+        swi_tensor_announce(tensor);
+        if (storage == old_storage)
+            swi_note_relayout(&storage->notes, step, old_nbytes, storage->nbytes,
+                              storage->count > 2);
+    }
+    if (noted)
+        swi_note_release(&old_storage->notes, noted);
     if (old_step != tensor->home)
         swi_step_release(old_step);
     sw_storage_release(old_storage);

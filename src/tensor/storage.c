@@ -106,6 +106,8 @@ sw_storage *sw_storage_pin(const sw_storage *storage) {
     sw_storage *pinned = (sw_storage *)storage;
     if (!pinned)
         return NULL;
+    if (pinned->notes)
+        swi_note_read(&pinned->notes, pinned->writes);
     swi_count_up(&pinned->keepers);
     if (pinned->pins++ < 0)
         while (pinned->pins < 0)

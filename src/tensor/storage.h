@@ -5,6 +5,7 @@
 #include <stridewise/storage.h>
 
 #include "base/count.h"
+#include "watch/notes.h"
 
 struct sw_storage {
     /* A binding's lock covers `count`, but any thread may end an export. So each pin is one of the
@@ -14,6 +15,7 @@ struct sw_storage {
     _Atomic(int64_t) writes;
     _Atomic(char *) data;
     _Atomic(int64_t) nbytes;
+    swi_notes_slot notes; /* what watches know of it */
     sw_device device;
     bool read_only;
     bool borrowed;  /* the bytes are someone else's, and `deleter` gives them back */

@@ -2,6 +2,9 @@
 #include "tensor/tensor.h"
 
 #include "base/memory.h"
+#include "explain/copies.h"
+#include "watch/rules.h"
+#include "watch/watch.h"
 
 static sw_tensor out_of_memory = {.error = &swi_out_of_memory_error};
 
@@ -32,6 +35,24 @@ sw_error *swi_check_type(const swi_attempt *attempt, sw_dtype dtype, sw_device d
     return NULL;
 }
 
+void swi_tensor_announce(sw_tensor *tensor) {
+    tensor->noted = swi_note_handle(&tensor->storage->notes, tensor->step, tensor->storage->nbytes);
+    swi_judge_view(tensor->step);
+}
+
+sw_tensor *swi_tensor_announce_copy(const swi_attempt *attempt, sw_tensor *copy,
+                                    const sw_tensor *source) {
+    const swi_step *step = copy->step;
+    sw_error *error = swi_watch_copied(attempt, swi_step_nbytes(step), swi_copy_reason(step),
+                                       swi_copy_is_hidden(step));
+    if (error) {
+        sw_release(copy);
+        return swi_tensor_failing(error);
+    }
+    swi_note_copy(&copy->storage->notes, step, &source->storage->notes, source->storage->writes);
+    return copy;
+}
+
 sw_tensor *swi_tensor_over(const swi_attempt *attempt, sw_storage *storage, const sw_layout *layout,
                            sw_dtype dtype, swi_memory_effect effect) {
     swi_record record = {attempt->input, attempt->site, attempt->call, layout, dtype, effect};
@@ -43,6 +64,8 @@ sw_tensor *swi_tensor_over(const swi_attempt *attempt, sw_storage *storage, cons
     _Static_assert(sizeof(sw_tensor) <= sizeof step->lodging, "a handle must fit in a step");
     sw_tensor *tensor = (sw_tensor *)step->lodging;
     *tensor = (sw_tensor){1, storage, step, NULL, step};
+    if (swi_is_watched(tensor))
+        swi_tensor_announce(tensor);
     return tensor;
 }
 
@@ -81,6 +104,8 @@ void sw_release(sw_tensor *tensor) {
     if (!tensor || tensor == &out_of_memory || !swi_count_down(&tensor->count))
         return;
     swi_step *step = tensor->step, *home = tensor->home;
+    if (tensor->noted)
+        swi_note_release(&tensor->storage->notes, tensor->noted);
     if (tensor->error)
         sw_error_release(tensor->error);
     sw_storage_release(tensor->storage);

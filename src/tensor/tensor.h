@@ -16,6 +16,7 @@ struct sw_tensor {
     sw_error *error;
     swi_step *home; /* the step whose lodging this is, if any, with a count of its own once `step`
                        is another */
+    int64_t noted;  /* 0, or what swi_note_handle returned */
 };
 
 static inline bool swi_failed(const sw_tensor *tensor) {
@@ -25,6 +26,18 @@ static inline bool swi_failed(const sw_tensor *tensor) {
 static inline bool swi_is_meta(const sw_tensor *tensor) {
     return tensor->storage->device == SW_META;
 }
+
+static inline bool swi_is_watched(const sw_tensor *tensor) {
+    return swi_is_watching() && (!swi_is_meta(tensor) || tensor->step->is_shadow);
+}
+
+/* Tells the watches of a handle that has just got its step. */
+void swi_tensor_announce(sw_tensor *tensor);
+
+/* Tells them that the attempt is copying `source` into the new tensor `copy`. Takes that over, and
+ * returns it, or a failed tensor if the copy is forbidden. */
+sw_tensor *swi_tensor_announce_copy(const swi_attempt *attempt, sw_tensor *copy,
+                                    const sw_tensor *source);
 
 /* The attempt of `call` on `tensor`, which may have failed. */
 static inline swi_attempt swi_attempt_on(const sw_site *site, const swi_call *call,

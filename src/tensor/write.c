@@ -4,13 +4,21 @@
 #include <stridewise/copy.h>
 #include <stridewise/views.h>
 
+#include "explain/copies.h"
 #include "tensor/indexing.h"
+#include "watch/rules.h"
+#include "watch/watch.h"
 
 sw_error *swi_check_writable(const swi_attempt *attempt, const sw_tensor *tensor) {
     if (swi_failed(tensor))
         return swi_error_of(attempt, tensor);
-    if (!tensor->storage->read_only)
+    if (!tensor->storage->read_only) {
+        if (swi_is_watched(tensor) && tensor->step->numel) {
+            swi_note_write(&tensor->storage->notes, attempt, tensor->storage->writes);
+            swi_judge_alias(attempt, tensor->step);
+        }
         return NULL;
+    }
     sw_refusal why = {.reason = "its memory was lent as read-only"};
     return swi_explain_with_clone(attempt, &why, NULL);
 }
@@ -39,12 +47,14 @@ static void open_destination(swi_access *access, const sw_tensor *tensor) {
 
 void swi_fill(sw_tensor *tensor, sw_scalar value) {
     static const int64_t still[SW_MAX_DIMS];
-    tensor->storage->writes++;
-    if (swi_is_meta(tensor) || tensor->step->numel == 0)
+    if (swi_is_meta(tensor) || tensor->step->numel == 0) {
+        tensor->storage->writes++;
         return;
+    }
     swi_access to;
     swi_element element;
     open_destination(&to, tensor);
+    to.storage->writes++;
     swi_scalar_store(value, &element, to.dtype);
     swi_run_copy(swi_shape(&to.layout), swi_access_operand(&to),
                  (swi_operand){element.bytes, to.dtype, still});
@@ -98,6 +108,9 @@ static sw_error *transfer(const swi_attempt *attempt, sw_tensor *tensor, const s
             open_broadcast(&from, snapshot, &to.layout);
         }
     }
+    if (is_needed && !error && swi_is_watching())
+        error = swi_watch_copied(attempt, sw_layout_numel(&to.layout) * sw_dtype_size(to.dtype),
+                                 SWI_ASKED_FOR, false);
     if (is_needed && !error)
         swi_run_copy(swi_shape(&to.layout), swi_access_operand(&to), swi_access_operand(&from));
     to.storage->writes += !error;

@@ -15,7 +15,7 @@ DTYPES = sorted({str(v)[6:] for v in vars(stridewise).values() if type(v) is str
 OUR_OWN = {
     *["Placeholder", "load_metadata"],
     *["Explanation", "Outcome", "StridewiseError", "empty_cache", "errors", "explain"],
-    *["instruction_set", "shares_memory", "why"],
+    *["Report", "no_copies", "watch", "instruction_set", "shares_memory", "why"],
 }
 
 

@@ -1,0 +1,103 @@
+/* Watching a program: a ledger of its copies by source line, its memory, and warnings about what
+ * is silently wrong. While no watch is open, all this costs each operation a branch. */
+#ifndef STRIDEWISE_WATCH_H
+#define STRIDEWISE_WATCH_H
+
+#include <stridewise/explain.h>
+
+typedef struct sw_watch sw_watch;
+
+typedef enum sw_watch_mode {
+    SW_WATCH_RECORD,
+    /* Also makes a hidden copy on the calling thread fail: one inside reshape, contiguous, to or
+     * matmul, as opposed to one asked for with clone or copy_. */
+    SW_WATCH_FORBID_HIDDEN_COPIES
+} sw_watch_mode;
+
+/* Watches every thread until it is stopped. Several watches may be open, and each sees everything.
+ * Meta tensors are not watched. Returns NULL when memory runs out, which the rest take. */
+SW_API sw_watch *sw_watch_start(sw_watch_mode mode);
+
+/* Judges what is left, such as a write that nothing has read, and stops. */
+SW_API void sw_watch_stop(sw_watch *watch);
+
+/* Adds what the watch has seen so far to a report. */
+SW_API void sw_watch_report(const sw_watch *watch, sw_report *report);
+
+/* Also stops it, if need be, without judging what is left. */
+SW_API void sw_watch_release(sw_watch *watch);
+
+/* ---- Watching another library's tensors ----
+ *
+ * A recorder keeps a *shadow* for each: a meta tensor with the same layout, which watches treat as
+ * real. It runs the other library's views on the shadows, and reports its other operations as
+ * events. An event's site must have a `spelling`, which names the operation. */
+
+typedef enum sw_event_kind {
+    SW_EVENT_CREATE,      /* a tensor that owes nothing to another */
+    SW_EVENT_VIEW,        /* any view of the first input's storage */
+    SW_EVENT_COPY,        /* the first input, converted or moved */
+    SW_EVENT_GATHER,      /* a copy of some of its elements, which looks like a view in the code */
+    SW_EVENT_ELEMENTWISE, /* computed from the inputs, broadcast together */
+    SW_EVENT_LOSS,        /* the same, where the two inputs should have one shape; any result */
+    SW_EVENT_REDUCE,      /* the first input, reduced over `dims` */
+    SW_EVENT_COMPUTE      /* anything else; `dims` are those of the result that it sizes afresh */
+} sw_event_kind;
+
+/* An operation that gave a tensor with this layout. It read all its inputs, unless it is a view. */
+typedef struct sw_event {
+    size_t struct_size;
+    sw_event_kind kind;
+    sw_tensors inputs; /* shadows */
+    sw_dims dims;
+    sw_dims shape, strides;
+    int64_t offset;
+    sw_dtype dtype;
+    int64_t storage_nbytes;
+} sw_event;
+
+/* Returns the shadow of the event's result. */
+SW_API sw_tensor *sw_watch_event_at(const sw_site *site, const sw_event *event);
+
+/* The values of these were read, or handed to code that is not watched. */
+SW_API void sw_watch_read(sw_tensors shadows);
+
+typedef enum sw_write_kind {
+    SW_WRITE_FILL,     /* one value to every element */
+    SW_WRITE_ELEMENTS, /* each element from the same place in the sources, broadcast */
+    SW_WRITE_SOME      /* some elements, from anywhere in the sources */
+} sw_write_kind;
+
+/* `target` was written to. Where its elements share a slot with one another or with a source, that
+ * is a warning, or the result if `was_refused` says that the other library raised an error. */
+SW_API SW_MUST_USE sw_error *sw_watch_write_at(const sw_site *site, const sw_tensor *target,
+                                               sw_tensors sources, sw_write_kind kind,
+                                               bool was_refused);
+
+/* An operation copied `nbytes` for a static `reason`. Fails if that is forbidden. */
+SW_API SW_MUST_USE sw_error *sw_watch_copy_at(const sw_site *site, int64_t nbytes,
+                                              const char *reason, bool is_hidden);
+
+/* These tensors are being saved with their whole storages or, if `site` is NULL, are all that the
+ * program still holds at its end. */
+SW_API void sw_watch_kept(const sw_site *site, sw_tensors shadows);
+
+/* One side of a disagreement: a dim of a tensor, or its rank if `dim` is SW_OMITTED. */
+typedef struct sw_size_claim {
+    const sw_tensor *tensor;
+    int64_t dim;
+    const char *name; /* "the input", "its weight" */
+} sw_size_claim;
+
+/* Explains that two sizes, or two ranks, should be equal, and where each came from. The first is
+ * blamed. `message` is the first line. Returns NULL if they are equal. */
+SW_API SW_MUST_USE sw_error *sw_check_sizes_at(const sw_site *site, sw_kind kind,
+                                               const char *message, sw_size_claim blamed,
+                                               sw_size_claim other);
+
+#define sw_watch_event(...) sw_watch_event_at(SW_HERE, __VA_ARGS__)
+#define sw_watch_write(...) sw_watch_write_at(SW_HERE, __VA_ARGS__)
+#define sw_watch_copy(...) sw_watch_copy_at(SW_HERE, __VA_ARGS__)
+#define sw_check_sizes(...) sw_check_sizes_at(SW_HERE, __VA_ARGS__)
+
+#endif

@@ -1,0 +1,159 @@
+/* The calls through which the recorder tells the watches about PyTorch's tensors. */
+#include "binding.h"
+
+/* A converter to a string that lives as long as the process, or NULL for "". The recorder has only
+ * so many: names of operations and of modules, and reasons. */
+static int to_static(PyObject *string, void *result) {
+    static PyObject *kept;
+    if (!PyUnicode_Check(string))
+        return py_fail(SW_TYPE_ERROR, "watch", "expected a string") != NULL;
+    if (!kept && !(kept = PyDict_New()))
+        return false;
+    PyObject *first = PyDict_GetItem(kept, string);
+    if (!first && PyDict_SetItem(kept, string, string) < 0)
+        return false;
+    const char *text = PyUnicode_AsUTF8AndSize(first ? first : string, NULL);
+    *(const char **)result = text && *text ? text : NULL;
+    return text != NULL;
+}
+
+static PyObject *record_at(PyObject *module, PyObject *args) {
+    PyObject *code;
+    long long offset = 0;
+    const char *name = NULL, *spelling = NULL;
+    int is_indirect = false;
+    (void)module;
+    if (!PyArg_ParseTuple(args, "O|LO&pO&", &code, &offset, to_static, &name, &is_indirect,
+                          to_static, &spelling))
+        return NULL;
+    py_record_at(code == Py_None ? NULL : code, offset, spelling, name, is_indirect);
+    Py_RETURN_NONE;
+}
+
+static bool to_tensors(py_call *call, PyObject *object, sw_tensors *tensors) {
+    swi_value list;
+    if (!py_to_value(call, object, &list))
+        return false;
+    size_t count = swi_is_sequence(&list) ? list.count : 0;
+    const sw_tensor **items = swi_arena_take(&call->arena, count, sizeof *items);
+    if (!items)
+        return PyErr_NoMemory();
+    for (size_t i = 0; i < count; i++)
+        items[i] = list.items[i].type == SWI_VALUE_TENSOR ? list.items[i].tensor : NULL;
+    *tensors = (sw_tensors){items, count};
+    return true;
+}
+
+static PyObject *none_unless(sw_error *error) {
+    return error ? py_raise(error) : Py_NewRef(Py_None);
+}
+
+static PyObject *event(py_call *call, PyObject *args) {
+    PyObject *inputs, *dims, *shape, *strides, *dtype;
+    int kind;
+    long long offset, nbytes;
+    sw_event facts = {sizeof facts};
+    if (!PyArg_ParseTuple(args, "O&iOOOOLO!L", to_static, &call->context.site.spelling, &kind,
+                          &inputs, &dims, &shape, &strides, &offset, py_dtype_type, &dtype,
+                          &nbytes) ||
+        !to_tensors(call, inputs, &facts.inputs) || !py_to_dims(call, dims, &facts.dims) ||
+        !py_to_dims(call, shape, &facts.shape) || !py_to_dims(call, strides, &facts.strides))
+        return NULL;
+    facts.kind = (sw_event_kind)kind;
+    facts.offset = offset;
+    facts.dtype = (sw_dtype)((py_constant *)dtype)->code;
+    facts.storage_nbytes = nbytes;
+    return py_wrap(sw_watch_event_at(&call->context.site, &facts));
+}
+
+static PyObject *read_values(py_call *call, PyObject *args) {
+    PyObject *list;
+    sw_tensors shadows = {0};
+    if (!PyArg_ParseTuple(args, "O", &list) || !to_tensors(call, list, &shadows))
+        return NULL;
+    sw_watch_read(shadows);
+    Py_RETURN_NONE;
+}
+
+static PyObject *write_values(py_call *call, PyObject *args) {
+    PyObject *target, *list;
+    int kind, was_refused;
+    sw_tensors sources = {0};
+    if (!PyArg_ParseTuple(args, "O&O!Oip", to_static, &call->context.site.spelling, py_tensor_type,
+                          &target, &list, &kind, &was_refused) ||
+        !to_tensors(call, list, &sources))
+        return NULL;
+    return none_unless(sw_watch_write_at(&call->context.site, py_handle(target), sources,
+                                         (sw_write_kind)kind, was_refused));
+}
+
+static PyObject *copied(py_call *call, PyObject *args) {
+    long long nbytes;
+    const char *reason;
+    int is_hidden;
+    if (!PyArg_ParseTuple(args, "O&LO&p", to_static, &call->context.site.spelling, &nbytes,
+                          to_static, &reason, &is_hidden))
+        return NULL;
+    return none_unless(sw_watch_copy_at(&call->context.site, nbytes, reason, is_hidden));
+}
+
+static PyObject *kept(py_call *call, PyObject *args) {
+    PyObject *list;
+    sw_tensors shadows = {0};
+    sw_site *site = &call->context.site;
+    if (!PyArg_ParseTuple(args, "O&O", to_static, &site->spelling, &list) ||
+        !to_tensors(call, list, &shadows))
+        return NULL;
+    sw_watch_kept(site->spelling ? site : NULL, shadows);
+    Py_RETURN_NONE;
+}
+
+static int to_claim(PyObject *tuple, void *result) {
+    sw_size_claim *claim = result;
+    PyObject *tensor, *dim;
+    if (!PyArg_ParseTuple(tuple, "O!Os", py_tensor_type, &tensor, &dim, &claim->name))
+        return false;
+    claim->tensor = py_handle(tensor);
+    claim->dim = dim == Py_None ? SW_OMITTED : PyLong_AsLongLong(dim);
+    return !PyErr_Occurred();
+}
+
+static PyObject *check_sizes(py_call *call, PyObject *args) {
+    sw_kind kind;
+    const char *message;
+    sw_size_claim blamed, other;
+    if (!PyArg_ParseTuple(args, "O&O&sO&O&", to_static, &call->context.site.spelling, py_to_kind,
+                          &kind, &message, to_claim, &blamed, to_claim, &other))
+        return NULL;
+    return none_unless(sw_check_sizes_at(&call->context.site, kind, message, blamed, other));
+}
+
+static PyObject *within_call(PyObject *(*function)(py_call *, PyObject *), PyObject *args) {
+    py_call call;
+    py_call_open(&call);
+    PyObject *result = function(&call, args);
+    py_call_close(&call);
+    return result;
+}
+
+#define ENTRY(function)                                                                            \
+    static PyObject *enter_##function(PyObject *module, PyObject *args) {                          \
+        (void)module;                                                                              \
+        return within_call(function, args);                                                        \
+    }
+ENTRY(event)
+ENTRY(read_values)
+ENTRY(write_values)
+ENTRY(copied)
+ENTRY(kept)
+ENTRY(check_sizes)
+
+PyMethodDef py_event_functions[] = {
+    {"_record_at", record_at, METH_VARARGS, "Sets or clears the site of the recorder's calls."},
+    {"_event", enter_event, METH_VARARGS, "sw_watch_event."},
+    {"_read", enter_read_values, METH_VARARGS, "sw_watch_read."},
+    {"_write", enter_write_values, METH_VARARGS, "sw_watch_write."},
+    {"_copied", enter_copied, METH_VARARGS, "sw_watch_copy."},
+    {"_kept", enter_kept, METH_VARARGS, "sw_watch_kept."},
+    {"_check_sizes", enter_check_sizes, METH_VARARGS, "sw_check_sizes."},
+    {NULL}};

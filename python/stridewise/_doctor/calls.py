@@ -1,0 +1,195 @@
+"""Telling the watches what one of PyTorch's calls did."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import torch
+
+from stridewise import _core
+from stridewise._core import Tensor as Shadow
+from stridewise._doctor import operations, shadows, sites
+from stridewise._doctor.faults import is_forbidden_copy
+from stridewise._doctor.operations import Operation, Role
+from stridewise._doctor.shadows import Event, Write
+from stridewise._doctor.sites import Site
+from stridewise.errors import StridewiseError
+
+ASKED_FOR = "a copy was asked for"
+_MOST_PIECES = 64
+
+
+class Call:
+    """Made before the call runs, while an in-place one's operand still has its old layout."""
+
+    __slots__ = "args", "inputs", "kwargs", "operation", "site", "tensors"
+
+    def __init__(
+        self, operation: Operation, site: Site, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> None:
+        self.operation, self.site, self.args, self.kwargs = operation, site, args, kwargs
+        operands = [value for key, value in kwargs.items() if key != "out"] if kwargs else ()
+        self.tensors = shadows.tensors_in((*args, *operands))
+        _core._record_at(*site)
+        self.inputs = shadows.of_each(self.tensors)
+
+    def argument(self, position: int, name: str, default: Any = None) -> Any:
+        return self.args[position] if position < len(self.args) else self.kwargs.get(name, default)
+
+    def sees_everything(self) -> bool:
+        return 0 < len(self.inputs) == len(self.tensors)
+
+    def replay(self) -> Any:
+        """Run the same call on the shadows, or return None if Stridewise has no such operation."""
+        name, first = self.operation.name, self.inputs[0]
+        rest = shadows.translate(self.args[1:])
+        kwargs = {key: shadows.translate(value) for key, value in self.kwargs.items()}
+        if name == "getitem":
+            return first[rest[0]]
+        if self.operation.role is Role.RELAYOUT:
+            first = first.detach()
+        if self.args and self.args[0] is self.tensors[0] and hasattr(Shadow, name):
+            member = getattr(first, name)
+            return member if isinstance(member, Shadow) else member(*rest, **kwargs)
+        function = getattr(_core, name, None)
+        return function(*shadows.translate(self.args), **kwargs) if callable(function) else None
+
+
+def is_basic(index: Any) -> bool:
+    """Whether indexing with it gives a view."""
+    for item in index if isinstance(index, tuple) else (index,):
+        is_scalar = getattr(item, "ndim", 1) == 0 and "bool" not in str(item.dtype)
+        if not (type(item) in (int, slice) or item is None or item is Ellipsis or is_scalar):
+            return False
+    return True
+
+
+def _nbytes(shadow: Shadow) -> int:
+    return shadow.numel() * shadow.element_size()
+
+
+def _mirror(call: Call, results: list[Any]) -> bool:
+    try:
+        mirrored = call.replay()
+    except StridewiseError as error:  # a size was given as a tensor, whose value is not read
+        if is_forbidden_copy(error):
+            raise
+        return False
+    pieces = mirrored if isinstance(mirrored, tuple) else (mirrored,)
+    return mirrored is not None and all(
+        shadows.assign(tensor, piece, call.inputs[0])
+        for tensor, piece in zip(results[:_MOST_PIECES], pieces, strict=False)
+    )
+
+
+def _reason_to_convert(source: Any, result: Any) -> str:
+    if source.device != result.device:
+        return "the device changes"
+    if source.dtype != result.dtype:
+        return "the dtype changes"
+    return "the memory format changes" if source.stride() != result.stride() else ASKED_FOR
+
+
+def _record_conversion(call: Call, result: Any) -> None:
+    spelling = call.operation.spelling
+    if shadows.is_known(result):
+        return
+    shadow = shadows.record(result, spelling, Event.COPY, call.inputs[:1])
+    reason = _reason_to_convert(call.tensors[0], result)
+    if shadow is not None:
+        _core._copied(spelling, _nbytes(shadow), reason, reason != ASKED_FOR)
+
+
+def _reduced_dims(call: Call) -> list[int]:
+    dims = call.argument(2 if "norm" in call.operation.name else 1, "dim", call.kwargs.get("axis"))
+    dims = dims if isinstance(dims, (list, tuple)) else [dims]
+    return [dim for dim in dims if type(dim) is int] or list(range(call.inputs[0].dim()))
+
+
+def _event_for(call: Call, result: Any) -> tuple[Event, list[Shadow], list[int]]:
+    role, name, inputs = call.operation.role, call.operation.name, call.inputs
+    if not inputs or name.startswith("new_"):
+        return Event.CREATE, [], []
+    if role is Role.ELEMENTWISE or (name in ("max", "min") and len(inputs) == 2):
+        return Event.ELEMENTWISE, inputs, []
+    if role is Role.REDUCTION:
+        return Event.REDUCE, inputs, _reduced_dims(call)
+    if role in (Role.LOSS, Role.INDEX):
+        return Event.LOSS if role is Role.LOSS else Event.GATHER, inputs, []
+    if name not in operations.SIZED_AFRESH and result.shape == inputs[0].shape:
+        return Event.ELEMENTWISE, inputs[:1], []
+    data = inputs[1:] if name in ("addmm", "baddbmm") else inputs
+    return Event.COMPUTE, data, list(operations.SIZED_AFRESH.get(name, ()))
+
+
+def _record_results(call: Call, results: list[Any]) -> None:
+    reads, spelling = not results, call.operation.spelling
+    if not call.inputs and call.site[3] and (layer := sites.constructor(sys._getframe())):
+        spelling = f"{layer}(...)"
+    for result in results[:_MOST_PIECES]:
+        if type(result) in shadows.PLAIN_TYPES and not result.is_nested:
+            reads |= not shadows.is_known(result)
+            shadows.record(result, spelling, *_event_for(call, result))
+        else:
+            reads = True
+    if reads or call.operation.role is Role.OTHER:
+        _core._read(call.inputs)
+
+
+def written_part(call: Call) -> tuple[Shadow, list[Shadow], Write]:
+    """The target of a write, its sources, and what kind of write it is."""
+    name, target, sources = call.operation.name, call.inputs[0], call.inputs[1:]
+    if name != "setitem":
+        is_fill = name in operations.FILLS
+        elementwise = operations.is_elementwise(name)
+        return (
+            target,
+            sources,
+            Write.FILL if is_fill else Write.ELEMENTS if elementwise else Write.SOME,
+        )
+    _, index, value = call.args
+    if is_basic(index):
+        try:
+            is_fill = not isinstance(value, torch.Tensor) or value.dim() == 0
+            return (
+                target[shadows.translate(index)],
+                sources,
+                Write.FILL if is_fill else Write.ELEMENTS,
+            )
+        except StridewiseError:
+            pass
+    return target, sources, Write.SOME
+
+
+def _record_write(call: Call) -> None:
+    name, spelling = call.operation.name, call.operation.spelling
+    if not call.sees_everything() or not call.args or call.args[0] is not call.tensors[0]:
+        _core._read(call.inputs)
+        return
+    target, sources, kind = written_part(call)
+    _core._write(spelling, target, sources, kind, False)
+    is_copy = name in ("copy_", "setitem") and kind is Write.ELEMENTS
+    if is_copy and not (sources and target.is_set_to(sources[-1])):
+        _core._copied(spelling, _nbytes(target), ASKED_FOR, False)
+
+
+def record(call: Call, result: Any) -> None:
+    _core._record_at(*call.site)
+    role = call.operation.role
+    if role is Role.WRITE or call.kwargs.get("inplace") is True:
+        _record_write(call)
+        return
+    results = shadows.tensors_in((result,))
+    if call.sees_everything() and results:
+        is_view = role in (Role.VIEW, Role.RELAYOUT) or (
+            role is Role.INDEX and is_basic(call.args[1])
+        )
+        if is_view and _mirror(call, results):
+            return
+        if role is Role.CONVERSION:
+            _record_conversion(call, results[0])
+            return
+    for target in shadows.of_each(shadows.tensors_in((call.kwargs.get("out"),))):
+        _core._write(call.operation.spelling, target, call.inputs, Write.SOME, False)
+    _record_results(call, results)

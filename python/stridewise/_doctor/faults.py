@@ -1,0 +1,67 @@
+"""Keeping the doctor's own faults away from the program."""
+
+from __future__ import annotations
+
+import sys
+import traceback
+from types import TracebackType
+
+from stridewise import _core
+from stridewise.errors import StridewiseError
+
+_MOST_REPORTED = 5
+
+
+class _Containment:
+    """`with contained:` reports an exception once and swallows it, but for a forbidden copy."""
+
+    def __init__(self) -> None:
+        self.reported: set[tuple[str, int | None]] = set()
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> bool:
+        _core._record_at(None)
+        if not isinstance(error, Exception) or is_forbidden_copy(error):
+            return False
+        # An exception from a signal handler is the program's, though it surfaced here.
+        frames = traceback.extract_tb(trace)
+        if any(_is_signal_handler(frame) for frame, _ in traceback.walk_tb(trace)):
+            return False
+        place = frames[-1].filename, frames[-1].lineno
+        if place not in self.reported and len(self.reported) < _MOST_REPORTED:
+            self.reported.add(place)
+            summary = f"{error!r} at {place[0]}:{place[1]}"
+            print(
+                f"stridewise: a fault of its own, so it may miss things: {summary}", file=sys.stderr
+            )
+        return True
+
+
+def _is_signal_handler(frame: object) -> bool:
+    import signal
+
+    handlers = (signal.getsignal(number) for number in signal.valid_signals())
+    return any(getattr(h, "__code__", None) is getattr(frame, "f_code", frame) for h in handlers)
+
+
+def hide_our_frames(error: BaseException) -> None:
+    """A bare `raise` after this passes the error on with the traceback of a plain run."""
+    entries, trace = [], error.__traceback__
+    while trace:
+        if not str(trace.tb_frame.f_globals.get("__name__")).startswith("stridewise._doctor"):
+            entries.append(trace)
+        trace = trace.tb_next
+    for entry in reversed(entries):
+        trace = TracebackType(trace, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+    error.__traceback__ = trace
+
+
+def is_forbidden_copy(error: BaseException) -> bool:
+    return isinstance(error, StridewiseError) and error.finding["kind"] == "hidden-copy"
+
+
+contained = _Containment()

@@ -1,0 +1,104 @@
+"""The copies that PyTorch makes inside its own operations, in the forward and the backward pass.
+
+A dispatch mode sees those that composite operations make with clone. Those inside a CPU kernel it
+cannot see, so they are worked out from the operands' layouts, by the rules that the kernels follow.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+
+from stridewise import _core
+from stridewise._doctor.shadows import PLAIN_TYPES
+
+_FOR_BLAS = "BLAS cannot take the operand's strides"
+_NEEDS_CONTIGUOUS = "the kernel needs a contiguous operand"
+_NEEDS_FORMAT = "the convolution needs its operands dense, and in one memory format"
+
+Copies = Iterator[tuple[Any, str]]
+
+
+def _blas_takes(tensor: Any) -> bool:
+    (rows, columns), (down, across) = tensor.shape[-2:], tensor.stride()[-2:]
+    return bool((across == 1 and down >= max(1, columns)) or (down == 1 and across >= max(1, rows)))
+
+
+def _in_product(*matrices: Any) -> Copies:
+    return ((m, _FOR_BLAS) for m in matrices if not (_blas_takes(m) or m.is_contiguous()))
+
+
+def _in_batched_product(a: Any, b: Any) -> Copies:
+    is_small = a.size(1) * a.size(2) * b.size(2) < 400  # then a plain loop does it
+    return iter(()) if is_small else _in_product(a, b)
+
+
+def _format_of(tensor: Any) -> Any:
+    formats = {4: "channels_last", 5: "channels_last_3d"}
+    if name := formats.get(tensor.dim()):
+        twin = _core.empty_strided(tensor.shape, tensor.stride(), device="meta")
+        if twin.to(memory_format=getattr(_core, name)) is twin:
+            return getattr(torch, name)
+    return torch.contiguous_format
+
+
+def _in_convolution(image: Any, weight: Any, *others: Any) -> Copies:
+    chosen = {_format_of(image), _format_of(weight)} - {torch.contiguous_format}
+    format = chosen.pop() if chosen else torch.contiguous_format
+    operands = image, weight, *others
+    return ((x, _NEEDS_FORMAT) for x in operands if not x.is_contiguous(memory_format=format))
+
+
+def _made_contiguous(*tensors: Any) -> Copies:
+    return ((tensor, _NEEDS_CONTIGUOUS) for tensor in tensors if not tensor.is_contiguous())
+
+
+_IN_KERNELS: dict[str, Callable[..., Copies]] = {
+    "mm": lambda a, b, *_: _in_product(a, b),
+    "addmm": lambda bias, a, b, *_: _in_product(a, b),
+    "bmm": lambda a, b, *_: _in_batched_product(a, b),
+    "baddbmm": lambda bias, a, b, *_: _in_batched_product(a, b),
+    "convolution": lambda image, weight, *_: _in_convolution(image, weight),
+    "convolution_backward": lambda grad, image, weight, *_: _in_convolution(image, weight, grad),
+    "native_layer_norm": lambda x, *_: _made_contiguous(x),
+    "native_layer_norm_backward": lambda grad, x, *_: _made_contiguous(grad, x),
+    "_softmax": lambda x, *_: _made_contiguous(x),
+    "_log_softmax": lambda x, *_: _made_contiguous(x),
+    "_softmax_backward_data": lambda grad, y, *_: _made_contiguous(grad, y),
+    "_log_softmax_backward_data": lambda grad, y, *_: _made_contiguous(grad, y),
+    "embedding_dense_backward": lambda grad, ids, *_: _made_contiguous(grad, ids),
+}
+
+
+def of_operator(name: str, args: tuple[Any, ...], result: Any) -> Copies:
+    """Each tensor that a dispatched operator copied, and why."""
+    if not args or type(args[0]) not in PLAIN_TYPES or args[0].is_nested:
+        return
+    if name == "clone" and args[0].layout is torch.strided:
+        packed = args[0].stride() != result.stride()
+        yield (
+            result,
+            "the operation cannot use the tensor as it lies" if packed else "it needs a copy",
+        )
+    elif name == "_to_copy" and args[0].dim() > 0:
+        yield (
+            result,
+            "the dtype changes" if args[0].is_cpu == result.is_cpu else "the device changes",
+        )
+    elif name in _IN_KERNELS and args[0].is_cpu:
+        tensors = [each for each in args[:3] if isinstance(each, torch.Tensor)]
+        if all(tensor.layout is torch.strided for tensor in tensors):
+            yield from _IN_KERNELS[name](*args)
+
+
+@functools.cache
+def is_composite(operator: Any) -> bool:
+    """Under inference_mode such an operator arrives whole, and hides its clones."""
+    if not isinstance(operator, torch._ops.OpOverload) or operator.namespace != "aten":
+        return False
+    has = functools.partial(torch._C._dispatch_has_kernel_for_dispatch_key, operator.name())
+    kernels = "CPU", "CUDA", "CompositeExplicitAutograd"
+    return bool(has("CompositeImplicitAutograd")) and not any(map(has, kernels))

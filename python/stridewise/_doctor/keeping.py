@@ -1,0 +1,74 @@
+"""Which tensors a program saves, and which it still holds at its end."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from collections import defaultdict
+from typing import Any
+
+import torch
+
+from stridewise import _core
+from stridewise._doctor import shadows
+
+
+def _reachable_tensors(root: object) -> list[Any]:
+    found, pending, seen = [], [root], set()
+    while pending:
+        value = pending.pop()
+        if id(value) in seen:
+            continue
+        seen.add(id(value))
+        if isinstance(value, torch.Tensor):
+            found.append(value)
+        elif isinstance(value, dict):
+            pending += dict.values(value)
+        elif isinstance(value, (list, tuple, set)):
+            pending += value
+        elif isinstance(value, torch.nn.Module) or hasattr(type(value), "__dataclass_fields__"):
+            pending.append(getattr(value, "__dict__", None))
+    return found
+
+
+def record_save(obj: object) -> None:
+    _core._kept("save(...)", shadows.of_each(_reachable_tensors(obj)))
+
+
+def _references(tensors: list[Any]) -> list[int]:
+    return [sys.getrefcount(tensor) for tensor in tensors]
+
+
+def _held_by_the_program(tensors: list[Any]) -> list[Any]:
+    """Of the tensors over one storage, leaves out a base that only its views keep alive.
+
+    Gives none if something besides these tensors, such as an autograd graph, uses the storage.
+    """
+    storage = tensors[0].untyped_storage()
+    if torch._C._storage_Use_Count(storage._cdata) > len(tensors) + 1:
+        return []
+    views: defaultdict[int, int] = defaultdict(int)
+    for index in range(len(tensors)):
+        views[id(tensors[index]._base)] += 1
+    # What an object has that only this list and PyTorch's C++ side refer to.
+    unheld = _references([torch.empty(0)])[0] + 1
+    return [
+        tensor
+        for count, tensor in zip(_references(tensors), tensors, strict=True)
+        if id(tensor) not in views or count > unheld or tensor._use_count() > 1 + views[id(tensor)]
+    ]
+
+
+def _by_large_storage() -> list[list[Any]]:
+    groups = defaultdict(list)
+    for candidate in gc.get_objects():
+        place = shadows.locate(candidate)
+        if place and place[0].nbytes() >= 2**20 and shadows.is_known(candidate):
+            groups[id(place[0])].append(candidate)
+    return list(groups.values())
+
+
+def record_end() -> None:
+    if shadows.has_small_views_of_large_storages():
+        for tensors in _by_large_storage():
+            _core._kept("", shadows.of_each(_held_by_the_program(tensors)))

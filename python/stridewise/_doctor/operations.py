@@ -1,0 +1,107 @@
+"""What PyTorch's operations do, by name."""
+
+from __future__ import annotations
+
+import enum
+import functools
+from typing import NamedTuple
+
+
+class Role(enum.Enum):
+    IGNORED = "reads no values and makes no tensor"
+    VIEW = "is run again on the shadow"
+    RELAYOUT = "is run again on the shadow, in place"
+    INDEX = "is a view, unless it indexes with tensors or lists"
+    CONVERSION = "copies, unless there is nothing to change"
+    ELEMENTWISE = "broadcasts its operands"
+    LOSS = "broadcasts its operands, though it should not have to"
+    REDUCTION = "takes dims away"
+    WRITE = "changes its first argument's values"
+    OTHER = "computes something"
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_ROLES = {
+    Role.IGNORED: _names(
+        """shape size dim ndim ndimension numel nelement stride storage_offset dtype device layout
+        is_contiguous is_floating_point is_complex is_cuda is_cpu is_meta is_mps is_xpu is_sparse
+        is_sparse_csr is_mkldnn is_nested is_quantized is_leaf is_inference is_conj is_neg len hash
+        requires_grad requires_grad_ grad grad_fn retain_grad retains_grad register_hook backward
+        element_size itemsize nbytes get_device names _version _base detach detach_ data set
+        _set_grad_enabled _has_compatible_shallow_copy_type _record_function_enter_new
+        _record_function_exit _is_view result_type"""
+    ),
+    Role.VIEW: _names(
+        """view view_as reshape reshape_as flatten ravel unflatten squeeze unsqueeze transpose
+        swapaxes swapdims t T mT permute movedim moveaxis narrow select diagonal split
+        split_with_sizes chunk unbind expand expand_as broadcast_to unfold as_strided view_as_real
+        view_as_complex contiguous clone"""
+    ),
+    Role.RELAYOUT: _names("transpose_ t_ squeeze_ unsqueeze_ resize_ resize_as_"),
+    Role.INDEX: _names("getitem"),
+    Role.CONVERSION: _names(
+        """to type type_as cpu cuda float double half bfloat16 int long short char byte bool cfloat
+        cdouble"""
+    ),
+    Role.ELEMENTWISE: _names(
+        """add sub subtract rsub mul multiply div divide true_divide floor_divide remainder fmod pow
+        eq ne lt le gt ge not_equal less less_equal greater greater_equal isclose allclose maximum
+        minimum fmax fmin logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor
+        where masked_fill lerp addcmul addcdiv atan2 hypot logaddexp xlogy clamp clip"""
+    ),
+    Role.LOSS: _names("mse_loss l1_loss smooth_l1_loss huber_loss kl_div poisson_nll_loss"),
+    Role.REDUCTION: _names(
+        """sum nansum mean nanmean prod std var std_mean var_mean norm linalg_norm
+        linalg_vector_norm amax amin aminmax max min argmax argmin median nanmedian mode logsumexp
+        any all count_nonzero"""
+    ),
+}
+
+_OPERATORS = {"truediv": "div", "floordiv": "floor_divide", "mod": "remainder"}
+_OPERATORS |= {"and": "bitwise_and", "or": "bitwise_or", "xor": "bitwise_xor"}
+_OPERATORS |= {name: name for name in ("add", "sub", "mul", "div", "pow", "matmul")}
+
+FILLS = _names("fill_ zero_ zeros_ ones_ constant_")
+# The dims of the result whose sizes come from a weight or from the other operand.
+SIZED_AFRESH = dict.fromkeys(_names("linear bilinear embedding matmul mm bmm addmm baddbmm"), (-1,))
+for _n in 1, 2, 3:
+    SIZED_AFRESH[f"conv{_n}d"] = SIZED_AFRESH[f"conv_transpose{_n}d"] = (-1 - _n,)
+# These can copy even contiguous operands, after views of their own.
+COPY_UNPROVOKED = _names(
+    """matmul einsum tensordot bilinear multi_head_attention_forward scaled_dot_product_attention
+    conv2d conv3d conv_transpose2d"""
+)
+
+
+class Operation(NamedTuple):
+    name: str
+    spelling: str
+    role: Role
+
+
+def _plain_name(name: str) -> str:
+    """__rsub__ is sub, and __iadd__ is add_."""
+    if not (name.startswith("__") and name.endswith("__")):
+        return name
+    name = name[2:-2]
+    if name[0] in "ri" and name[1:] in _OPERATORS:
+        return _OPERATORS[name[1:]] + "_" * (name[0] == "i")
+    if name in ("int", "float", "bool"):
+        return "item"
+    return _OPERATORS.get(name, name)
+
+
+@functools.lru_cache(maxsize=4096)
+def classify(raw_name: str) -> Operation:
+    name = _plain_name(raw_name.partition(".")[0])
+    role = next((role for role, names in _ROLES.items() if name in names), None)
+    writes = name == "setitem" or (name.endswith("_") and name not in ("set_", "share_memory_"))
+    spelling = {"getitem": "[...]", "setitem": "[...] = ..."}.get(name, f"{name}(...)")
+    return Operation(name, spelling, role or (Role.WRITE if writes else Role.OTHER))
+
+
+def is_elementwise(name: str) -> bool:
+    return name == "copy_" or name.removesuffix("_") in _ROLES[Role.ELEMENTWISE]

@@ -1,0 +1,52 @@
+"""One report for all the ranks that torchrun starts on a machine."""
+
+from __future__ import annotations
+
+import os
+import time
+from pathlib import Path
+
+from stridewise._doctor.session import Session
+from stridewise._doctor.spool import Spool
+
+# After a failure torchrun kills the other ranks, so the failed one waits only this long for them.
+_GRACE_SECONDS = 3
+
+
+def join(session: Session) -> bool:
+    """If this process is a rank, have it post to a folder beside torchrun's logs."""
+    error_file = Path(os.environ.get("TORCHELASTIC_ERROR_FILE", ""))
+    if "LOCAL_WORLD_SIZE" not in os.environ or error_file.name != "error.json":
+        return False
+    session.spool = Spool(error_file.parent.parent / "stridewise")
+    session.process = f"rank {os.environ.get('RANK', '?')}"
+    return True
+
+
+def is_reporter(session: Session, failed: bool) -> bool:
+    """The last rank to finish reports, or else the first to fail. It takes on all the reports."""
+    folder = session.spool.folder
+    (folder / f"{os.getpid()}.done").touch()
+
+    def all_are_done() -> bool:
+        return len(list(folder.glob("*.done"))) >= int(os.environ["LOCAL_WORLD_SIZE"])
+
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while failed and not all_are_done() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    if not failed and not all_are_done():
+        return False
+    try:
+        (folder / "reporting").touch(exist_ok=False)
+    except FileExistsError:
+        while failed and not (folder / "reported").exists() and time.monotonic() < deadline + 5:
+            time.sleep(0.05)
+        return False
+    reports = session.spool.collect(with_own=True)
+    session.adopt(sorted(reports, key=lambda report: report["memory"][0]["process"]))
+    return True
+
+
+def finish_reporting(session: Session) -> None:
+    """A failed rank may now exit, and so have torchrun kill this one."""
+    (session.spool.folder / "reported").touch()

@@ -1,0 +1,50 @@
+/* The places that findings and reports name. */
+#include "explain/finding.h"
+#include "history/site.h"
+
+static void update_view(swi_place *place, int64_t line) {
+    place->view = (sw_place){swi_text_string(&place->op),     swi_text_string(&place->code),
+                             swi_text_string(&place->file),   line,
+                             swi_text_string(&place->module), swi_text_string(&place->source)};
+}
+
+static void add_if_any(swi_text *text, const char *string) {
+    if (string && *string)
+        swi_text_add(text, string);
+}
+
+void swi_place_set(swi_place *place, const sw_site *site, const swi_call *call) {
+    swi_call_write_name(&place->op, site, call);
+    swi_call_write(&place->code, site, call);
+    add_if_any(&place->module, site ? site->module : NULL);
+    update_view(place, swi_site_resolve(site, &place->file));
+}
+
+void swi_place_name(swi_place *place, const sw_site *site, const char *form) {
+    swi_call_write_name(&place->op, site, &(swi_call){.form = form});
+    swi_text_add_text(&place->code, &place->op);
+    add_if_any(&place->module, site ? site->module : NULL);
+    update_view(place, swi_site_resolve(site, &place->file));
+}
+
+void swi_place_copy(swi_place *place, const sw_place *original) {
+    add_if_any(&place->op, original->op);
+    add_if_any(&place->code, original->code);
+    add_if_any(&place->file, original->file);
+    add_if_any(&place->module, original->module);
+    add_if_any(&place->source, original->source);
+    update_view(place, original->line);
+}
+
+bool swi_place_failed(const swi_place *place) {
+    return place->op.failed || place->code.failed || place->file.failed || place->module.failed ||
+           place->source.failed;
+}
+
+void swi_place_free(swi_place *place) {
+    swi_text_free(&place->op);
+    swi_text_free(&place->code);
+    swi_text_free(&place->file);
+    swi_text_free(&place->module);
+    swi_text_free(&place->source);
+}

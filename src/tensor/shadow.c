@@ -1,0 +1,177 @@
+/* Shadows of another library's tensors, and the events that make them. */
+#include <stridewise/watch.h>
+
+#include "tensor/tensor.h"
+#include "watch/rules.h"
+#include "watch/watch.h"
+
+static bool has_shape(const swi_step *step, const sw_layout *layout) {
+    return swi_dims_equal(swi_step_shape(step), swi_shape(layout));
+}
+
+static bool has_gaps(const swi_step *step) {
+    return swi_first_gap(step).fault == SW_FAULT_GAP;
+}
+
+/* The input that an elementwise result takes after: one of its shape, with its strides if any. */
+static const swi_step *closest_input(const sw_event *event, const sw_layout *layout) {
+    const swi_step *closest = NULL;
+    int64_t best = -1;
+    for (size_t i = 0; i < event->inputs.count; i++) {
+        const swi_step *input = event->inputs.values[i]->step;
+        int64_t score = input->rank;
+        if (has_shape(input, layout))
+            score += 100 + 100 * swi_dims_equal(swi_step_strides(input), swi_strides(layout));
+        if (input->rank <= layout->rank && score > best) {
+            best = score;
+            closest = input;
+        }
+    }
+    return closest;
+}
+
+/* Without knowing the operation: dims stay in place if the rank does, and otherwise those at either
+ * end that keep their sizes are taken to be kept. */
+static void guess_axes(swi_call *call, const swi_step *input, const sw_layout *layout,
+                       uint64_t fresh) {
+    call->rule = SWI_RULE_COMPUTE;
+    call->dropped = call->fresh = fresh;
+    if (input->rank == layout->rank)
+        return;
+    int shorter = input->rank < layout->rank ? input->rank : layout->rank, front = 0, back = 0;
+    while (front < shorter && !(fresh >> front & 1) &&
+           swi_step_size(input, front) == layout->shape[front])
+        front++;
+    while (front + back < shorter && !(fresh >> (layout->rank - 1 - back) & 1) &&
+           swi_step_size(input, input->rank - 1 - back) == layout->shape[layout->rank - 1 - back])
+        back++;
+    call->dropped = call->fresh = 0;
+    for (int d = front; d < input->rank - back; d++)
+        call->dropped |= (uint64_t)1 << d;
+    for (int d = front; d < layout->rank - back; d++)
+        call->fresh |= (uint64_t)1 << d;
+}
+
+static uint64_t mask_of(sw_dims dims, int rank) {
+    int wrapped[SW_MAX_DIMS];
+    uint64_t mask = 0;
+    return rank > 0 && swi_wrap_dims(dims, rank, wrapped, &mask, NULL) ? mask : 0;
+}
+
+static void describe_reduction(swi_call *call, const swi_step *input, const sw_layout *layout,
+                               sw_dims dims) {
+    uint64_t mask = mask_of(dims, input->rank);
+    bool keeps = layout->rank == input->rank;
+    if (mask && (keeps || layout->rank == input->rank - __builtin_popcountll(mask)))
+        *call = (swi_call){SWI_RULE_REDUCE, .dropped = mask, .fresh = keeps ? mask : 0};
+    else
+        guess_axes(call, input, layout, 0);
+}
+
+/* A copy that did not keep the order of its input's dims chose the order itself. */
+static void describe_copy(swi_call *call, const swi_step *input, const sw_layout *layout,
+                          sw_dtype dtype) {
+    sw_layout in, kept;
+    swi_step_layout(input, &in);
+    sw_layout_like(&in, SW_PRESERVE_FORMAT, &kept, NULL);
+    bool preserves = swi_dims_equal(swi_strides(&kept), swi_strides(layout));
+    *call =
+        (swi_call){SWI_RULE_TO, .numbers = {dtype, preserves ? SW_PRESERVE_FORMAT
+                                                             : sw_layout_memory_format(layout)}};
+}
+
+/* Fills in the call, and returns the step that the result follows from, or NULL. */
+static const swi_step *describe(swi_call *call, const sw_event *event, const sw_layout *layout) {
+    sw_event_kind kind = event->kind;
+    if (kind == SW_EVENT_CREATE || event->inputs.count == 0)
+        return NULL;
+    if (kind == SW_EVENT_ELEMENTWISE)
+        return closest_input(event, layout);
+    const swi_step *input = event->inputs.values[0]->step;
+    if (kind == SW_EVENT_VIEW)
+        call->rule = SWI_RULE_REPLACE;
+    else if (kind == SW_EVENT_COPY && has_shape(input, layout))
+        describe_copy(call, input, layout, event->dtype);
+    else if (kind == SW_EVENT_REDUCE)
+        describe_reduction(call, input, layout, event->dims);
+    else
+        guess_axes(call, input, layout, mask_of(event->dims, layout->rank));
+    call->form = kind == SW_EVENT_GATHER ? "[...]" : NULL;
+    return input;
+}
+
+/* A result that is out of order in memory got that from an input that is, if there is one: as a
+ * convolution does from a channels_last weight. */
+static void trace_order(swi_step *step, sw_tensors inputs) {
+    for (size_t i = 0; i < inputs.count && has_gaps(step); i++) {
+        const swi_step *input = inputs.values[i]->step;
+        if (input->rank != step->rank || !has_gaps(input))
+            continue;
+        const swi_step *origin = swi_blame_culprit(swi_first_gap(input)).step;
+        if (origin && (step->call.rule != SWI_RULE_NONE || input != step->parent))
+            step->lender = swi_step_excerpt(origin);
+        return;
+    }
+}
+
+static void judge_inputs(const swi_attempt *attempt, const sw_event *event) {
+    if (event->kind != SW_EVENT_VIEW)
+        sw_watch_read(event->inputs);
+    const swi_step *steps[4] = {0};
+    for (size_t i = 0; i < event->inputs.count && i < SWI_COUNT(steps); i++)
+        steps[i] = event->inputs.values[i]->step;
+    if (event->kind == SW_EVENT_LOSS && steps[1])
+        swi_judge_broadcast(attempt, steps[0], steps[1], true);
+    else if (event->kind == SW_EVENT_ELEMENTWISE)
+        swi_judge_operands(attempt, steps, SWI_COUNT(steps));
+}
+
+static sw_error *check_event(const swi_attempt *attempt, const sw_event *event) {
+    if (!event || event->struct_size < sizeof *event ||
+        (event->inputs.count && !event->inputs.values))
+        return swi_explain_null(attempt, "event");
+    for (size_t i = 0; i < event->inputs.count; i++)
+        if (swi_failed(event->inputs.values[i]))
+            return swi_error_of(attempt, event->inputs.values[i]);
+    if ((unsigned)event->kind > SW_EVENT_COMPUTE || event->storage_nbytes < 0 ||
+        (event->kind == SW_EVENT_VIEW && event->inputs.count == 0))
+        return SWI_FAIL(attempt, .reason = "its kind, its inputs or its storage's size is wrong");
+    return swi_check_type(attempt, event->dtype, SW_META);
+}
+
+sw_tensor *sw_watch_event_at(const sw_site *site, const sw_event *event) {
+    swi_call call = {.verb = "record the event"};
+    swi_attempt attempt = {site, &call, NULL};
+    sw_error *error = check_event(&attempt, event);
+    if (error)
+        return swi_tensor_failing(error);
+    sw_layout layout;
+    sw_refusal why;
+    if (!sw_layout_strided(event->shape, event->strides, event->offset,
+                           event->storage_nbytes / sw_dtype_size(event->dtype), &layout, &why))
+        return swi_tensor_failing(swi_explain_failure(&attempt, &why));
+    attempt.input = describe(&call, event, &layout);
+    const sw_tensor *first = attempt.input ? event->inputs.values[0] : NULL;
+    bool is_view = first && event->kind == SW_EVENT_VIEW;
+    bool is_copy = first && (event->kind == SW_EVENT_COPY || event->kind == SW_EVENT_GATHER);
+    sw_storage *storage = is_view ? sw_storage_retain(first->storage)
+                                  : swi_storage_new(event->storage_nbytes, SW_META, false);
+    if (is_view)
+        swi_storage_grow(storage, event->storage_nbytes);
+    sw_tensor *shadow = swi_tensor_over(&attempt, storage, &layout, event->dtype,
+                                        is_view   ? SWI_SHARED
+                                        : is_copy ? SWI_COPIED
+                                                  : SWI_ALLOCATED);
+    if (swi_failed(shadow))
+        return shadow;
+    shadow->step->is_shadow = true;
+    if (!shadow->noted && swi_is_watching())
+        swi_tensor_announce(shadow);
+    if (is_copy)
+        swi_note_copy(&storage->notes, shadow->step, &first->storage->notes,
+                      first->storage->writes);
+    else if (attempt.input && !is_view)
+        trace_order(shadow->step, event->inputs);
+    judge_inputs(&attempt, event);
+    return shadow;
+}

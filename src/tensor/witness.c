@@ -1,0 +1,143 @@
+/* What a recorder says about shadows that exist: reads, writes, copies, saves and disagreements. */
+#include <stdlib.h>
+
+#include <stridewise/watch.h>
+
+#include "base/memory.h"
+#include "explain/sizes.h"
+#include "layout/overlap.h"
+#include "tensor/tensor.h"
+#include "watch/rules.h"
+#include "watch/watch.h"
+
+static const swi_call unnamed = {0};
+
+void sw_watch_read(sw_tensors shadows) {
+    for (size_t i = 0; shadows.values && i < shadows.count; i++) {
+        sw_storage *storage = (sw_storage *)sw_tensor_storage(shadows.values[i]);
+        if (storage && storage->notes)
+            swi_note_read(&storage->notes, storage->writes);
+    }
+}
+
+/* Reading each element just before overwriting that same element is safe. */
+static bool is_overwritten_early(const sw_tensor *source, const sw_tensor *target) {
+    if (!sw_shares_storage(source, target))
+        return false;
+    sw_layout own, from, to;
+    swi_step_layout(source->step, &own);
+    swi_step_layout(target->step, &to);
+    bool is_same = sw_layout_expand(&own, swi_shape(&to), &from, NULL) && from.offset == to.offset;
+    for (int d = 0; is_same && d < to.rank; d++)
+        is_same = to.shape[d] == 1 || from.strides[d] == to.strides[d];
+    return !is_same && own.rank > 0 && sw_shares_memory(source, target) == SW_OVERLAP_YES;
+}
+
+static sw_error *judge_overlap(const swi_attempt *attempt, const sw_tensor *target,
+                               const swi_step *source, bool was_refused) {
+    sw_error draft;
+    if (was_refused)
+        swi_error_begin(&draft, attempt, SW_RUNTIME_ERROR, SW_ALIASED_WRITE);
+    else if (!swi_warning_begin(&draft, attempt, SW_ALIASED_WRITE))
+        return NULL;
+    swi_word_overlap(&draft.finding, target->step, source);
+    if (was_refused)
+        return swi_error_finish(&draft);
+    swi_warning_finish(&draft, attempt);
+    return NULL;
+}
+
+sw_error *sw_watch_write_at(const sw_site *site, const sw_tensor *target, sw_tensors sources,
+                            sw_write_kind kind, bool was_refused) {
+    swi_attempt attempt = swi_attempt_on(site, &unnamed, target);
+    if (swi_failed(target))
+        return swi_error_of(&attempt, target);
+    if (target->step->numel == 0)
+        return NULL;
+    const swi_step *overlapping = NULL;
+    for (size_t i = 0; sources.values && i < sources.count; i++) {
+        const sw_tensor *source = sources.values[i];
+        if (!sw_shares_storage(source, target))
+            sw_watch_read(SW_TENSORS(source));
+        else if (was_refused || (kind == SW_WRITE_ELEMENTS && is_overwritten_early(source, target)))
+            overlapping = source->step;
+        if (kind == SW_WRITE_ELEMENTS && !was_refused && !swi_failed(source) &&
+            source->step->rank <= target->step->rank)
+            swi_judge_broadcast(&attempt, target->step, source->step, false);
+    }
+    if (!was_refused) {
+        swi_note_write(&target->storage->notes, &attempt, target->storage->writes++);
+        swi_judge_alias(&attempt, target->step);
+    }
+    sw_layout layout;
+    swi_step_layout(target->step, &layout);
+    if ((kind != SW_WRITE_FILL || was_refused) &&
+        sw_layout_self_overlap(&layout, SW_OVERLAP_BUDGET) == SW_OVERLAP_YES)
+        return judge_overlap(&attempt, target, NULL, was_refused);
+    return overlapping ? judge_overlap(&attempt, target, overlapping, was_refused) : NULL;
+}
+
+sw_error *sw_watch_copy_at(const sw_site *site, int64_t nbytes, const char *reason,
+                           bool is_hidden) {
+    swi_attempt attempt = {site, &unnamed, NULL};
+    if (!reason)
+        return swi_explain_null(&attempt, "reason");
+    return nbytes > 0 ? swi_watch_copied(&attempt, nbytes, reason, is_hidden) : NULL;
+}
+
+/* A view of a storage, and its place in the list that it came from. */
+typedef struct {
+    const sw_tensor *tensor;
+    size_t place;
+} listed;
+
+static int by_storage(const void *a, const void *b) {
+    const listed *left = a, *right = b;
+    uintptr_t x = (uintptr_t)sw_tensor_storage(left->tensor);
+    uintptr_t y = (uintptr_t)sw_tensor_storage(right->tensor);
+    return x != y ? (x > y) - (x < y) : (left->place > right->place) - (left->place < right->place);
+}
+
+void sw_watch_kept(const sw_site *site, sw_tensors shadows) {
+    listed *sorted = shadows.values ? swi_allocate_zeroed(shadows.count, sizeof *sorted) : NULL;
+    if (!sorted)
+        return;
+    for (size_t i = 0; i < shadows.count; i++)
+        sorted[i] = (listed){shadows.values[i], i};
+    qsort(sorted, shadows.count, sizeof *sorted, by_storage);
+    for (size_t first = 0, end = 0;
+         first<shadows.count; first = end = end> first ? end : first + 1) {
+        const sw_tensor *view = sorted[first].tensor;
+        int64_t reach = 0;
+        for (; end < shadows.count && sw_shares_storage(sorted[end].tensor, view); end++)
+            if (!swi_add(reach, swi_reach_of(sorted[end].tensor->step), &reach))
+                reach = INT64_MAX;
+        if (end > first)
+            swi_judge_kept(site, view->step, reach, view->storage->nbytes);
+    }
+    swi_free(sorted);
+    if (site)
+        sw_watch_read(shadows);
+}
+
+static sw_error *read_claim(const swi_attempt *attempt, sw_size_claim claim, swi_size *size) {
+    if (swi_failed(claim.tensor))
+        return swi_error_of(attempt, claim.tensor);
+    *size = (swi_size){claim.tensor->step, -1, claim.name ? claim.name : "the tensor"};
+    sw_refusal why;
+    return claim.dim == SW_OMITTED ||
+                   swi_wrap_real_dim(claim.dim, size->step->rank, &size->dim, &why)
+               ? NULL
+               : swi_explain_failure(attempt, &why);
+}
+
+sw_error *sw_check_sizes_at(const sw_site *site, sw_kind kind, const char *message,
+                            sw_size_claim blamed, sw_size_claim other) {
+    swi_attempt attempt = {site, &(swi_call){.verb = "compare the sizes"}, NULL};
+    swi_size first = {0}, second = {0};
+    sw_error *error = read_claim(&attempt, blamed, &first);
+    if (error || (error = read_claim(&attempt, other, &second)))
+        return error;
+    return swi_explain_sizes(&attempt, sw_kind_name(kind) ? kind : SW_SIZE_MISMATCH,
+                             message ? message : "two sizes differ", first, second);
+}

@@ -1,0 +1,195 @@
+#include "watch/notes.h"
+
+#include "base/memory.h"
+#include "history/site.h"
+#include "watch/rules.h"
+#include "watch/watch.h"
+
+typedef struct swi_notes swi_notes;
+
+/* A copy that the code does not show as one, followed until it is clear that it was wanted. */
+typedef struct {
+    swi_step *step;      /* NULL if the storage is no such copy */
+    swi_notes *original; /* counted; NULL if no watch has seen its storage */
+    bool is_written;
+    sw_site site; /* of the first write */
+    const char *form;
+    int64_t writes; /* the storage's count before the latest write */
+} suspect_copy;
+
+struct swi_notes {
+    swi_notes *previous, *next; /* among those with handles */
+    int64_t count;              /* 1 while there are handles, and 1 for each suspect copy of it */
+    int64_t handles, reach;     /* the bytes that all handles together can reach */
+    int64_t serial, nbytes;
+    bool is_complete; /* the storage was born under a watch, so every handle is counted */
+    bool is_untouched_copy;
+    suspect_copy copy;
+    swi_step *resize;    /* one that changed the elements' meaning, until they are overwritten */
+    swi_step *narrowing; /* the latest view of under a tenth of a large storage */
+};
+
+static swi_notes *living;
+
+static void drop(swi_notes *notes) {
+    if (notes && --notes->count == 0)
+        swi_free(notes);
+}
+
+static void replace(swi_step **held, const swi_step *step) {
+    swi_step *old = *held;
+    *held = step ? swi_step_retain(step) : NULL;
+    swi_step_release(old);
+}
+
+static void acquit(swi_notes *notes) {
+    suspect_copy copy = notes->copy;
+    notes->copy = (suspect_copy){0};
+    drop(copy.original);
+    swi_site_drop(&copy.site);
+    swi_step_release(copy.step);
+}
+
+static swi_notes *begin_notes(const swi_step *step, int64_t nbytes) {
+    swi_notes *notes = swi_allocate(sizeof *notes);
+    if (!notes)
+        return NULL;
+    *notes = (swi_notes){
+        .next = living, 1, .serial = swi_watch_next_serial(), nbytes, step->effect != SWI_SHARED};
+    if (living)
+        living->previous = notes;
+    living = notes;
+    if (notes->is_complete)
+        swi_watch_count_memory(notes->serial, nbytes);
+    return notes;
+}
+
+static void end_notes(swi_notes *notes) {
+    *(notes->previous ? &notes->previous->next : &living) = notes->next;
+    if (notes->next)
+        notes->next->previous = notes->previous;
+    if (notes->is_complete)
+        swi_watch_count_memory(notes->serial, -notes->nbytes);
+    if (notes->copy.is_written && notes->is_complete)
+        swi_warn_lost_write(&notes->copy.site, notes->copy.form, notes->copy.step);
+    acquit(notes);
+    replace(&notes->resize, NULL);
+    replace(&notes->narrowing, NULL);
+    drop(notes);
+}
+
+int64_t swi_note_handle(swi_notes_slot *slot, const swi_step *step, int64_t nbytes) {
+    swi_watch_lock();
+    swi_notes *notes = *slot ? *slot : begin_notes(step, nbytes);
+    int64_t reach = swi_min(swi_reach_of(step), (int64_t)1 << 40);
+    if (notes) {
+        *slot = notes;
+        notes->handles++;
+        notes->reach += reach;
+        if (step->effect == SWI_SHARED && swi_is_narrowing(step, nbytes))
+            replace(&notes->narrowing, step);
+    }
+    swi_watch_unlock();
+    return notes ? reach + 1 : 0;
+}
+
+void swi_note_release(swi_notes_slot *slot, int64_t noted) {
+    swi_watch_lock();
+    swi_notes *notes = *slot;
+    notes->reach -= noted - 1;
+    if (--notes->handles == 0) {
+        *slot = NULL;
+        end_notes(notes);
+    }
+    swi_watch_unlock();
+}
+
+/* Code that converts a tensor, uses it and then updates it plainly means the converted one. */
+static bool is_meant_as_view(const swi_step *copy) {
+    return copy->call.rule != SWI_RULE_TO && copy->call.rule != SWI_RULE_CONTIGUOUS;
+}
+
+void swi_note_read(swi_notes_slot *slot, int64_t writes) {
+    swi_watch_lock();
+    swi_notes *notes = *slot;
+    if (notes && notes->copy.step &&
+        (notes->copy.is_written ? writes > notes->copy.writes
+                                : !is_meant_as_view(notes->copy.step)))
+        acquit(notes);
+    if (notes && notes->resize) {
+        swi_warn_resize(notes->resize);
+        replace(&notes->resize, NULL);
+    }
+    if (notes)
+        notes->is_untouched_copy = false;
+    swi_watch_unlock();
+}
+
+void swi_note_write(swi_notes_slot *slot, const swi_attempt *attempt, int64_t writes) {
+    swi_watch_lock();
+    swi_notes *notes = *slot;
+    suspect_copy *copy = notes && notes->copy.step ? &notes->copy : NULL;
+    if (notes) {
+        notes->is_untouched_copy = false;
+        replace(&notes->resize, NULL);
+    }
+    if (copy && !copy->is_written) {
+        /* No write is lost if nobody is left to look for it in the original. */
+        const swi_notes *original = copy->original;
+        if ((original && original->is_complete && original->handles == 0) ||
+            (attempt->site && attempt->site->is_indirect)) {
+            acquit(notes);
+        } else {
+            copy->is_written = true;
+            copy->site = swi_site_keep(attempt->site);
+            copy->form = swi_call_form(attempt->call);
+        }
+    }
+    if (copy)
+        copy->writes = writes;
+    swi_watch_unlock();
+}
+
+void swi_note_copy(swi_notes_slot *slot, const swi_step *step, swi_notes_slot *source,
+                   int64_t source_writes) {
+    swi_watch_lock();
+    swi_notes *notes = *slot, *original = *source;
+    if (original && original->is_untouched_copy)
+        swi_judge_second_copy(step);
+    swi_note_read(source, source_writes);
+    if (notes)
+        notes->is_untouched_copy = true;
+    if (notes && swi_may_pass_for_view(step)) {
+        notes->copy = (suspect_copy){swi_step_retain(step), original};
+        if (original)
+            original->count++;
+    }
+    swi_watch_unlock();
+}
+
+void swi_note_relayout(swi_notes_slot *slot, const swi_step *step, int64_t old_nbytes,
+                       int64_t nbytes, bool has_other_views) {
+    swi_watch_lock();
+    swi_notes *notes = *slot;
+    if (notes && notes->is_complete)
+        swi_watch_count_memory(notes->serial, nbytes - notes->nbytes);
+    if (notes)
+        notes->nbytes = nbytes;
+    if (notes && swi_resize_reinterprets(step))
+        replace(&notes->resize, step);
+    swi_watch_unlock();
+    if (old_nbytes > 0 && nbytes > old_nbytes)
+        swi_warn_storage_moved(step, old_nbytes, nbytes, has_other_views);
+}
+
+void swi_notes_conclude(int64_t first_serial) {
+    for (const swi_notes *notes = living; notes; notes = notes->next) {
+        if (!notes->is_complete || notes->serial < first_serial)
+            continue;
+        if (notes->copy.is_written && is_meant_as_view(notes->copy.step))
+            swi_warn_lost_write(&notes->copy.site, notes->copy.form, notes->copy.step);
+        /* Which shadows the program still holds is for their recorder to say. */
+        if (notes->narrowing && !notes->narrowing->is_shadow)
+            swi_judge_kept(NULL, notes->narrowing, notes->reach, notes->nbytes);
+    }
+}

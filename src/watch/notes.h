@@ -1,0 +1,32 @@
+/* What the watches remember about a storage, from the first handle on it that they see until the
+ * last of those is released. From that come the findings that take more than one call to make. */
+#ifndef SWI_WATCH_NOTES_H
+#define SWI_WATCH_NOTES_H
+
+#include "explain/finding.h"
+
+/* A storage's pointer to its notes, or NULL. */
+typedef _Atomic(struct swi_notes *) swi_notes_slot;
+
+/* A handle has `step` over a storage of `nbytes`. Unless the result is 0, give it to
+ * swi_note_release when the handle loses that step. */
+int64_t swi_note_handle(swi_notes_slot *slot, const swi_step *step, int64_t nbytes);
+void swi_note_release(swi_notes_slot *slot, int64_t noted);
+
+/* `writes` is the storage's count of writes. A write must open its destination before it counts,
+ * so that opening it is not taken for a read of what was written. */
+void swi_note_read(swi_notes_slot *slot, int64_t writes);
+void swi_note_write(swi_notes_slot *slot, const swi_attempt *attempt, int64_t writes);
+
+/* `step` made the storage by copying from another. */
+void swi_note_copy(swi_notes_slot *slot, const swi_step *step, swi_notes_slot *source,
+                   int64_t source_writes);
+
+/* `step` changed a handle's layout in place, and perhaps the size of its storage. */
+void swi_note_relayout(swi_notes_slot *slot, const swi_step *step, int64_t old_nbytes,
+                       int64_t nbytes, bool has_other_views);
+
+/* Judges the living storages numbered from `first_serial`. The caller holds the lock. */
+void swi_notes_conclude(int64_t first_serial);
+
+#endif

@@ -1,0 +1,230 @@
+#include "watch/watch.h"
+
+#include <pthread.h>
+
+#include "base/blocking.h"
+#include "base/memory.h"
+#include "explain/fix.h"
+#include "watch/gauge.h"
+#include "watch/notes.h"
+#include "watch/tally.h"
+
+struct sw_watch {
+    sw_watch *next; /* among the open ones */
+    bool is_open;
+    sw_watch_mode mode;
+    pthread_t thread;
+    int64_t first_serial;
+    swi_tallies tallies;
+    swi_gauge memory;
+};
+
+static sw_watch *open_watches;
+static int64_t next_serial = 1;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local int lock_depth;
+
+/* A binding's lock covers all this already, and waiting for a second under it could deadlock. */
+void swi_watch_lock(void) {
+    if (!swi_is_serialised && lock_depth++ == 0)
+        pthread_mutex_lock(&mutex);
+}
+
+void swi_watch_unlock(void) {
+    if (!swi_is_serialised && --lock_depth == 0)
+        pthread_mutex_unlock(&mutex);
+}
+
+static void hold_lock_across_fork(void) {
+    pthread_atfork(swi_watch_lock, swi_watch_unlock, swi_watch_unlock);
+}
+
+sw_watch *sw_watch_start(sw_watch_mode mode) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, hold_lock_across_fork);
+    sw_watch *watch = swi_allocate(sizeof *watch);
+    if (!watch)
+        return NULL;
+    swi_watch_lock();
+    *watch = (sw_watch){open_watches, true, mode, pthread_self(), next_serial};
+    swi_gauge_start(&watch->memory);
+    open_watches = watch;
+    swi_open_watches++;
+    swi_watch_unlock();
+    return watch;
+}
+
+static void close_watch(sw_watch *watch) {
+    for (sw_watch **link = &open_watches; *link; link = &(*link)->next)
+        if (*link == watch) {
+            *link = watch->next;
+            swi_open_watches--;
+            break;
+        }
+    watch->is_open = false;
+}
+
+/* What is left is judged for this watch alone, since the program goes on for the others. */
+void sw_watch_stop(sw_watch *watch) {
+    swi_watch_lock();
+    if (watch && watch->is_open) {
+        swi_gauge_change(&watch->memory, 0);
+        close_watch(watch);
+        sw_watch *others = open_watches;
+        watch->next = NULL;
+        open_watches = watch;
+        swi_open_watches++;
+        swi_notes_conclude(watch->first_serial);
+        swi_open_watches--;
+        open_watches = others;
+    }
+    swi_watch_unlock();
+}
+
+void sw_watch_release(sw_watch *watch) {
+    if (!watch)
+        return;
+    swi_watch_lock();
+    close_watch(watch);
+    swi_watch_unlock();
+    swi_tallies_free(&watch->tallies);
+    swi_free(watch);
+}
+
+int64_t swi_watch_next_serial(void) {
+    return next_serial++;
+}
+
+void swi_watch_count_memory(int64_t serial, int64_t change) {
+    for (sw_watch *watch = open_watches; watch; watch = watch->next)
+        if (serial >= watch->first_serial)
+            swi_gauge_change(&watch->memory, change);
+}
+
+static sw_error *explain_forbidden(const swi_attempt *attempt, int64_t nbytes, const char *reason) {
+    sw_error draft;
+    swi_error_begin(&draft, attempt, SW_RUNTIME_ERROR, SW_HIDDEN_COPY);
+    swi_text_fill(&draft.finding.message, "a hidden copy of {0:bytes} is forbidden here", &nbytes);
+    swi_text_add(&draft.finding.because, reason);
+    const swi_step *input = attempt->input;
+    bool is_about_layout = input && attempt->call->rule != SWI_RULE_TO;
+    if (is_about_layout)
+        swi_finding_blame(&draft.finding, swi_first_gap(input));
+    return swi_error_finish(&draft);
+}
+
+sw_error *swi_watch_copied(const swi_attempt *attempt, int64_t nbytes, const char *reason,
+                           bool is_hidden) {
+    bool is_forbidden = false;
+    swi_watch_lock();
+    for (sw_watch *watch = open_watches; watch && is_hidden; watch = watch->next)
+        is_forbidden |= watch->mode == SW_WATCH_FORBID_HIDDEN_COPIES &&
+                        pthread_equal(watch->thread, pthread_self());
+    for (sw_watch *watch = open_watches; watch && !is_forbidden; watch = watch->next) {
+        swi_tally *tally = swi_tally_for(&watch->tallies, attempt, reason);
+        if (!tally)
+            continue;
+        tally->is_copy = true;
+        tally->is_hidden = is_hidden;
+        tally->calls++;
+        if (!swi_add(tally->nbytes, nbytes, &tally->nbytes))
+            tally->nbytes = INT64_MAX;
+    }
+    swi_watch_unlock();
+    return is_forbidden ? explain_forbidden(attempt, nbytes, reason) : NULL;
+}
+
+static bool count_warning(sw_error *draft, const swi_attempt *attempt, sw_kind kind) {
+    bool is_news = false;
+    swi_watch_lock();
+    for (sw_watch *watch = open_watches; watch; watch = watch->next) {
+        swi_tally *tally = swi_tally_for(&watch->tallies, attempt, sw_kind_name(kind));
+        if (tally) {
+            tally->calls++;
+            is_news |= !tally->finding;
+        }
+    }
+    swi_watch_unlock();
+    bool is_note = kind == SW_NEEDLESS_COPY || kind == SW_STORAGE_MOVED;
+    if (is_news)
+        *draft = (sw_error){.count = 1,
+                            .finding = {kind, is_note ? SW_SEVERITY_NOTE : SW_SEVERITY_WARNING}};
+    return is_news;
+}
+
+bool swi_warning_begin(sw_error *draft, const swi_attempt *attempt, sw_kind kind) {
+    if (!count_warning(draft, attempt, kind))
+        return false;
+    swi_place_set(&draft->finding.site, attempt->site, attempt->call);
+    return true;
+}
+
+bool swi_warning_begin_deferred(sw_error *draft, const swi_attempt *attempt, sw_kind kind) {
+    if (!count_warning(draft, attempt, kind))
+        return false;
+    swi_place_name(&draft->finding.site, attempt->site, swi_call_form(attempt->call));
+    return true;
+}
+
+void swi_warning_finish(sw_error *draft, const swi_attempt *attempt) {
+    const char *subject = sw_kind_name(draft->finding.kind);
+    sw_error *warning = swi_error_finish(draft);
+    swi_watch_lock();
+    for (sw_watch *watch = open_watches; watch; watch = watch->next) {
+        swi_tally *tally = swi_tally_for(&watch->tallies, attempt, subject);
+        if (tally && !tally->finding && warning != &swi_out_of_memory_error)
+            tally->finding = sw_error_retain(warning);
+    }
+    swi_watch_unlock();
+    sw_error_release(warning);
+}
+
+static void report_finding(sw_report *report, const sw_finding *finding, int64_t count) {
+    sw_fix fixes[SWI_MAX_FIXES];
+    for (size_t i = 0; i < finding->fix_count; i++)
+        fixes[i] = finding->fixes[i].view;
+    sw_finding_record record = {sizeof record,
+                                finding->kind,
+                                finding->severity,
+                                sw_finding_message(finding),
+                                sw_finding_because(finding),
+                                sw_finding_since(finding),
+                                *sw_finding_site(finding),
+                                *sw_finding_cause(finding),
+                                fixes,
+                                finding->fix_count,
+                                count,
+                                swi_text_string(&finding->history),
+                                &finding->layout};
+    record.site.source = record.cause.source = NULL;
+    sw_report_add_finding(report, &record);
+}
+
+/* A line's calls may have had any arguments, so only the operation's name is given. */
+static void report_copies(sw_report *report, const swi_tally *tally) {
+    swi_place place = {0};
+    swi_place_name(&place, &tally->site, tally->form);
+    sw_copies copies = {place.view, tally->calls, tally->nbytes, tally->subject, tally->is_hidden};
+    copies.site.source = NULL;
+    sw_report_add_copies(report, &copies);
+    swi_place_free(&place);
+}
+
+void sw_watch_report(const sw_watch *watch, sw_report *report) {
+    if (!watch)
+        return;
+    swi_watch_lock();
+    for (size_t i = 0; i < watch->tallies.count; i++) {
+        swi_tally tally = watch->tallies.entries[i];
+        if (tally.is_copy)
+            report_copies(report, &tally);
+        else if (tally.finding)
+            report_finding(report, &tally.finding->finding, tally.calls);
+    }
+    swi_gauge memory = watch->memory;
+    if (watch->is_open)
+        swi_gauge_change(&memory, 0);
+    swi_watch_unlock();
+    sw_report_add_memory(report, &(sw_memory_use){"", memory.seconds_per_sample,
+                                                  sw_dims_of(memory.samples, memory.count)});
+}

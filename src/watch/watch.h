@@ -1,0 +1,29 @@
+/* The open watches, and how rules tell them things. */
+#ifndef SWI_WATCH_WATCH_H
+#define SWI_WATCH_WATCH_H
+
+#include <stridewise/watch.h>
+
+#include "explain/finding.h"
+
+/* One lock covers the watches and all notes on storages. It may be taken again by its holder. */
+void swi_watch_lock(void);
+void swi_watch_unlock(void);
+
+/* Enters a copy in the ledgers, or returns the error if it is forbidden. `reason` is static. */
+sw_error *swi_watch_copied(const swi_attempt *attempt, int64_t nbytes, const char *reason,
+                           bool is_hidden);
+
+/* Counts a finding at the attempt's site. If that is news to some watch, it returns true with
+ * `draft` begun, for the caller to word and give to swi_warning_finish. */
+bool swi_warning_begin(sw_error *draft, const swi_attempt *attempt, sw_kind kind);
+/* The same for an earlier call, of which only the site and the form were kept. */
+bool swi_warning_begin_deferred(sw_error *draft, const swi_attempt *attempt, sw_kind kind);
+void swi_warning_finish(sw_error *draft, const swi_attempt *attempt);
+
+/* The two below need the lock. Storages are numbered in order of birth, and a watch counts the
+ * memory of those born since it started. */
+int64_t swi_watch_next_serial(void);
+void swi_watch_count_memory(int64_t serial, int64_t change);
+
+#endif

@@ -1,0 +1,83 @@
+/* Writes that land in more places than were meant, or in none. */
+#include "explain/copies.h"
+#include "explain/fix.h"
+#include "watch/rules.h"
+#include "watch/watch.h"
+
+/* How many elements read each slot because of strides of 0. */
+static int64_t repetition(const swi_step *step) {
+    int64_t count = 1;
+    for (int d = 0; d < step->rank; d++)
+        if (swi_step_stride(step, d) == 0)
+            count = swi_multiply_saturating(count, swi_step_size(step, d));
+    return count;
+}
+
+static void propose_clone(sw_finding *finding, const swi_step *step, const char *before,
+                          const char *remark) {
+    swi_proposal clone = {{{.rule = SWI_RULE_CLONE}}, 1, .before = before, .remark = remark};
+    swi_try_fix(finding, step, &clone);
+}
+
+void swi_judge_alias(const swi_attempt *attempt, const swi_step *target) {
+    const swi_step *whole = target;
+    while (whole->parent && whole->effect == SWI_SHARED && whole->call.rule != SWI_RULE_REPLACE &&
+           whole->call.rule != SWI_RULE_AS_STRIDED && repetition(whole) <= repetition(target))
+        whole = whole->parent;
+    sw_error draft;
+    if (repetition(whole) <= repetition(target) ||
+        !swi_warning_begin(&draft, attempt, SW_ALIASED_WRITE))
+        return;
+    sw_finding *finding = &draft.finding;
+    swi_text_add(&finding->message, "writing to a part of an expanded tensor of shape ");
+    swi_text_tuple(&finding->message, swi_step_shape(whole));
+    swi_text_add(&finding->message, " changes other parts too");
+    swi_text_fill(&finding->because, "a dim with stride 0 makes {0} elements share each slot",
+                  SWI_FACTS(repetition(whole)));
+    swi_finding_blame(finding, (swi_blame){whole, SW_FAULT_OVERLAP, {0}});
+    propose_clone(finding, whole, "expanded", "each element gets a slot of its own");
+    swi_warning_finish(&draft, attempt);
+}
+
+void swi_word_overlap(sw_finding *finding, const swi_step *target, const swi_step *source) {
+    swi_text_add(&finding->message, "a write to shape ");
+    swi_text_tuple(&finding->message, swi_step_shape(target));
+    if (source) {
+        swi_text_add(&finding->message, " reads memory that it is overwriting");
+        swi_text_add(&finding->because,
+                     "the source overlaps the destination, so the result depends "
+                     "on the order in which the elements are visited");
+        swi_finding_show(finding, source);
+        propose_clone(finding, source, "source", "the source is read before anything is written");
+    } else {
+        swi_text_add(&finding->message, " puts differing values in one slot");
+        swi_text_add(&finding->because, "several of its elements share a slot, so one write undoes "
+                                        "another");
+        swi_finding_blame(finding, (swi_blame){target, SW_FAULT_OVERLAP, {0}});
+        propose_clone(finding, target, "destination", "each element gets a slot of its own");
+    }
+}
+
+static bool is_gather(const swi_step *step) {
+    return swi_call_form(&step->call)[0] == '[';
+}
+
+bool swi_may_pass_for_view(const swi_step *copy) {
+    return !copy->site.is_indirect &&
+           (is_gather(copy) || (swi_copy_is_hidden(copy) && !copy->call.form));
+}
+
+void swi_warn_lost_write(const sw_site *site, const char *form, const swi_step *copy) {
+    swi_attempt attempt = {site, &(swi_call){.form = form}, NULL};
+    sw_error draft;
+    if (!swi_warning_begin_deferred(&draft, &attempt, SW_LOST_WRITE))
+        return;
+    sw_finding *finding = &draft.finding;
+    swi_text_add(&finding->message, "a write went to a copy that nothing reads");
+    swi_text_add(&finding->because, "the original tensor was left as it was");
+    swi_place_set(&finding->cause, &copy->site, &copy->call);
+    swi_text_printf(&finding->since, "made a copy, not a view: %s",
+                    is_gather(copy) ? "it indexes with a tensor or a list" : swi_copy_reason(copy));
+    swi_finding_show(finding, copy);
+    swi_warning_finish(&draft, &attempt);
+}
