@@ -55,6 +55,10 @@ static bool next_block(block *part) {
     return true;
 }
 
+static bool is_plain(const block *part) {
+    return part->old_end - part->old_first == 1 || part->new_end - part->new_first == 1;
+}
+
 static bool marks_nest(const block *part) {
     for (int i = part->old_first; i < part->old_end; i++)
         for (int j = part->new_first; j < part->new_end; j++) {
@@ -141,11 +145,24 @@ static bool is_cut_from_one_axis(const swi_step *step, const block *part) {
     return true;
 }
 
+/* Two views in a row may together be plain splits and merges. */
+static bool is_plain_with_previous(const swi_step *step) {
+    if (!step->parent->parent || !swi_is_regrouping(step->parent))
+        return false;
+    axes old, next;
+    list_axes(step->parent->parent, &old);
+    list_axes(step, &next);
+    for (block part = {&old, &next}; next_block(&part);)
+        if (!is_plain(&part))
+            return false;
+    return true;
+}
+
 static bool is_scramble(const swi_step *step, const block *part, int from, int to) {
     evidence history = consult_history(step);
     if (history != SAYS_NOTHING)
         return history == FORGETS_A_TRANSPOSE;
-    if (is_cut_from_one_axis(step, part))
+    if (is_cut_from_one_axis(step, part) || is_plain_with_previous(step))
         return false;
     if (!marks_nest(part) || is_permutation(part))
         return true;
@@ -209,7 +226,7 @@ void swi_judge_regrouping(const swi_step *step) {
     list_axes(step->parent, &old);
     list_axes(step, &next);
     for (block part = {&old, &next}; next_block(&part);) {
-        if (part.old_end - part.old_first < 2 || part.new_end - part.new_first < 2)
+        if (is_plain(&part))
             continue;
         for (int i = part.old_first; i < part.old_end; i++)
             for (int j = part.new_first; j < part.new_end; j++)

@@ -1,0 +1,117 @@
+"""stridewise.watch() around PyTorch code."""
+
+import contextlib
+import gc
+import re
+import threading
+import weakref
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+import stridewise
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+TEXT = Path(__file__).with_name("doctor_cases.txt").read_text()
+CASES = re.findall(r"^== (\S+): ([^\n]*)\n(.*?)(?=^==|\Z)", TEXT, re.M | re.S)
+
+
+@pytest.fixture(autouse=True)
+def no_faults_of_its_own(capsys):
+    yield
+    assert "fault of its own" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("kind", "title", "source"), CASES, ids=[case[1] for case in CASES])
+def test_a_program_gets_its_finding(kind, title, source, tmp_path):
+    path = tmp_path / "program.py"
+    path.write_text(source)
+    scope = {"torch": torch, "nn": nn, "F": F, "np": np, "__name__": "program"}
+    expected_errors = () if kind == "nothing" else (RuntimeError, ValueError)
+    with contextlib.suppress(*expected_errors), stridewise.watch() as report:
+        exec(compile(source, path, "exec"), scope)
+    findings = [finding for finding in report.findings if finding["severity"] != "note"]
+    assert [finding["kind"] for finding in findings] == [kind] * (kind != "nothing"), report
+    assert all(finding["cause"]["source"].endswith("# cause") for finding in findings), report
+
+
+def ledger(report):
+    return sorted((c["site"]["op"], c["calls"], c["bytes"], c["hidden"]) for c in report.copies)
+
+
+@pytest.mark.parametrize("mode", [contextlib.nullcontext, torch.inference_mode])
+def test_the_ledger_counts_copies_by_line(mode):
+    x = torch.rand(8, 16, 32)
+    with stridewise.watch() as report, mode():
+        for _ in range(3):
+            x.mT.reshape(8, -1), x.reshape(-1), x.contiguous(), x.float()
+        x.clone(), x.half()
+        x.transpose(0, 1) @ torch.rand(32, 4, requires_grad=mode is not torch.inference_mode)[
+            :, ::2
+        ]
+    assert {("reshape", 3, 3 * x.nbytes, True), ("clone", 1, x.nbytes, False)} < set(ledger(report))
+    assert ("half", 1, x.nbytes // 2, True) in ledger(report)
+    assert {line[0] for line in ledger(report)} == {"reshape", "clone", "half", "matmul"}
+
+
+def test_a_finding_names_its_module():
+    model = nn.ModuleDict({"encoder": nn.Sequential(nn.Linear(4, 3), nn.Linear(5, 2))})
+    model.forward = lambda x: model["encoder"](x)
+    with pytest.raises(RuntimeError), stridewise.watch() as report:
+        model(torch.rand(2, 4))
+    assert report.findings[0]["message"] == "encoder.1 expects 5 features and gets 3"
+
+
+def test_no_copies_fails_at_a_hidden_copy_only():
+    x = torch.rand(4, 3).t()
+    with stridewise.no_copies():
+        x.clone(), x.t().reshape(-1)
+        for hidden in x.contiguous, x.flatten, x.double, lambda: x.softmax(0):
+            with pytest.raises(RuntimeError, match="hidden copy of"):
+                hidden()
+
+
+def train():
+    torch.manual_seed(0)
+    layer = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
+    model, x = nn.TransformerEncoder(layer, 2), torch.randn(3, 5, 8)
+    model(x).square().sum().backward()
+    with torch.no_grad():
+        fused = model.eval()(x, src_key_padding_mask=torch.arange(5) > torch.arange(3)[:, None])
+    return fused, model.layers[0].linear1.weight.grad, torch.rand(3)
+
+
+def test_values_and_random_numbers_are_those_of_a_plain_run():
+    with stridewise.watch():
+        watched = train()
+    torch.testing.assert_close(watched, train())
+
+
+def test_it_keeps_no_tensor_alive_and_leaves_nothing_behind():
+    def state():
+        stacks = torch._C._len_torch_function_stack(), torch._C._len_torch_dispatch_stack()
+        return stacks, torch.from_numpy, torch.save, threading.Thread._bootstrap_inner
+
+    before = state()
+    gc.disable()
+    try:
+        with stridewise.watch() as report:
+            x = nn.Linear(1000, 1000)(torch.rand(10, 1000)).t().reshape(-1)
+            references = weakref.ref(x), weakref.ref(x.untyped_storage())
+            del x
+            assert [reference() for reference in references] == [None, None]
+    finally:
+        gc.enable()
+    assert state() == before
+    assert 4_000_000 < report.peak_bytes < 4_200_000
+
+
+def test_a_fault_of_its_own_is_reported_and_the_program_goes_on(monkeypatch, capsys):
+    with stridewise.watch():
+        monkeypatch.setattr("stridewise._doctor.calls.record", lambda *_: 1 / 0)
+        assert [torch.ones(2).sum().item() for _ in range(2)] == [2, 2]
+    assert capsys.readouterr().err.count("fault of its own") == 1

@@ -1,0 +1,94 @@
+"""watch() and no_copies() on Stridewise's own tensors."""
+
+import threading
+
+import pytest
+
+import stridewise as torch
+
+
+def kinds_of(code):
+    with torch.watch() as report:
+        exec(code, scope := {"torch": torch})
+    del scope
+    return [finding["kind"] for finding in report.findings]
+
+
+@pytest.mark.parametrize(
+    ("code", "kind"),
+    [
+        ("torch.rand(6, 8, 3).view(3, 6, 8)", "scrambled-axes"),
+        ("torch.rand(8, 1) - torch.rand(8)", "suspect-broadcast"),
+        ("x = torch.rand(4, 4); x / x.sum(1)", "suspect-broadcast"),
+        ("x = torch.zeros(3, 4); x.T.reshape(-1)[0] = 1", "lost-write"),
+        ("x = torch.zeros(3, 4); flat = x.T.flatten(); flat += 1", "lost-write"),
+        ("x = torch.zeros(3); x[x == 0][0] = 1", "lost-write"),
+        ("torch.zeros(5).expand(3, 5)[0, 1] = 7", "aliased-write"),
+        ("torch.rand(5, 3)[:, :1].resize_(5).tolist()", "resize-reinterprets"),
+        ("row = torch.zeros(1024, 512)[0].detach()", "pinned-storage"),
+        ("torch.zeros(64, 64).T.contiguous().clone()", "needless-copy"),
+        ("torch.zeros(64, 64).T.contiguous().view(8, 8, 64)", "needless-copy"),
+        ("torch.zeros(3).resize_(100)", "storage-moved"),
+    ],
+)
+def test_a_fault_gets_its_finding(code, kind):
+    assert kinds_of(code) == [kind]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "a = torch.rand(8); a[:, None] * a",
+        "x = torch.rand(4, 4); x / x.sum(0) / x.sum(1, keepdim=True)",
+        "x = torch.zeros(3, 4); flat = x.T.reshape(-1); flat[0] = 1; flat.sum()",
+        "torch.zeros(3, 4).T.reshape(-1)[0] = 1",
+        "x = torch.rand(4, 4); x[:, 1:] = x[:, :-1]",
+        "torch.rand(5, 3)[:, :1].resize_(5).zero_().tolist()",
+        "data = torch.zeros(1024, 512); row = data[0].detach()",
+        "torch.empty(6, 8, 3, device='meta').view(3, 6, 8)",
+    ],
+)
+def test_sound_code_gets_none(code):
+    assert kinds_of(code) == []
+
+
+def test_the_ledger_and_the_peak():
+    x = torch.zeros(100, 100).T
+    with torch.watch() as report:
+        for _ in range(3):
+            x.reshape(-1)
+        x[0].clone()
+    x.contiguous()
+    lines = [(c["site"]["source"], c["calls"], c["bytes"], c["hidden"]) for c in report.copies]
+    assert lines == [("x.reshape(-1)", 3, 120_000, True), ("x[0].clone()", 1, 400, False)]
+    assert report.peak_bytes == 40_000
+
+
+def test_findings_are_counted_once_a_line_and_can_be_silenced():
+    x = torch.rand(6, 8, 3)
+    with torch.watch() as outer, torch.watch(ignore=["scrambled-axes"]) as inner:
+        for _ in range(2):
+            x.view(3, 6, 8), x.view(3, 8, 6)
+        x.view(3, 6, 8)  # stridewise: ignore
+        x.view(3, 6, 8)  # stridewise: ignore[lost-write, scrambled-axes]
+        x.view(3, 6, 8)  # stridewise: ignore[lost-write]
+    assert [finding["count"] for finding in outer.findings] == [4, 1]
+    assert inner.findings == []
+    with pytest.raises(ValueError, match="not a kind"):
+        torch.watch(ignore=["scrambled"])
+
+
+def test_no_copies_forbids_hidden_copies_on_its_thread():
+    x, results = torch.zeros(2, 3).T, []
+    with torch.no_copies():
+        x.clone()
+        thread = threading.Thread(target=lambda: results.append(x.reshape(6)))
+        thread.start()
+        thread.join()
+        with pytest.raises(RuntimeError) as caught:
+            x.reshape(6)
+    assert (caught.value.finding["kind"], caught.value.finding["cause"]["op"]) == (
+        "hidden-copy",
+        "T",
+    )
+    assert len(results) == 1 and x.reshape(6).shape == (6,)

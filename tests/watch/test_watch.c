@@ -1,0 +1,138 @@
+/* The watch from C: the ledger, events about shadows, threads, and allocations that fail. */
+#include <pthread.h>
+#include <string.h>
+
+#include "support/allocator.h"
+#include "support/tensors.h"
+
+/* Stops and releases the watch. */
+static sw_report *report_of(sw_watch *watch) {
+    sw_report *report = sw_report_new();
+    sw_watch_stop(watch);
+    sw_watch_report(watch, report);
+    sw_watch_release(watch);
+    return report;
+}
+
+static sw_tensor *transposed(void) {
+    SW_AUTO sw_tensor *x = sw_zeros(SW_DIMS(20, 30), SW_FLOAT32, SW_CPU);
+    return sw_t(x);
+}
+
+TEST(a_lost_write_names_both_lines) {
+    sw_watch *watch = sw_watch_start(SW_WATCH_RECORD);
+    SW_AUTO sw_tensor *x = transposed();
+    int line = __LINE__ + 1;
+    sw_tensor *flat = sw_reshape(x, SW_DIMS(-1));
+    assert_ok(sw_fill_(flat, sw_scalar_int(1)));
+    sw_release(flat);
+    sw_report *report = report_of(watch);
+    const sw_finding *finding = sw_report_finding(report, 0);
+    assert_int_equal(sw_finding_kind(finding), SW_LOST_WRITE);
+    assert_int_equal(sw_finding_severity(finding), SW_SEVERITY_WARNING);
+    assert_int_equal(sw_finding_cause(finding)->line, line);
+    assert_int_equal(sw_finding_site(finding)->line, line + 1);
+    assert_int_equal(sw_report_copies(report, 0)->nbytes, 2400);
+    assert_int_equal(sw_report_peak_bytes(report), 4800);
+    sw_report_release(report);
+}
+
+static void *copy_often(void *tensor) {
+    for (int i = 0; i < 200; i++) {
+        SW_AUTO sw_tensor *view = sw_detach(tensor);
+        sw_release(sw_contiguous(view, SW_CONTIGUOUS_FORMAT));
+    }
+    return NULL;
+}
+
+TEST(every_thread_is_counted) {
+    sw_watch *watch = sw_watch_start(SW_WATCH_RECORD);
+    SW_AUTO sw_tensor *x = transposed();
+    pthread_t threads[3];
+    for (size_t i = 0; i < SWI_COUNT(threads); i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, copy_often, x), 0);
+    for (size_t i = 0; i < SWI_COUNT(threads); i++)
+        pthread_join(threads[i], NULL);
+    sw_report *report = report_of(watch);
+    assert_int_equal(sw_report_copies(report, 0)->calls, 600);
+    assert_null(sw_report_copies(report, 1));
+    sw_report_release(report);
+}
+
+#define CALLED(name) (&(const sw_site){"model.py", __LINE__, name "(...)"})
+
+static sw_tensor *matrix_event(const sw_site *site, sw_event_kind kind, sw_tensors inputs,
+                               int64_t rows, int64_t columns) {
+    sw_event event = {
+        sizeof event,        kind, inputs,     SW_DIMS(-1),       SW_DIMS(rows, columns),
+        SW_DIMS(columns, 1), 0,    SW_FLOAT32, 4 * rows * columns};
+    return sw_watch_event_at(site, &event);
+}
+
+static void misuse_shadows(void) {
+    SW_AUTO sw_tensor *x = matrix_event(CALLED("rand"), SW_EVENT_CREATE, (sw_tensors){0}, 8, 3);
+    SW_AUTO sw_tensor *y = matrix_event(CALLED("linear"), SW_EVENT_COMPUTE, SW_TENSORS(x), 8, 1);
+    SW_AUTO sw_tensor *row = sw_select(x, 1, 0);
+    sw_release(matrix_event(CALLED("sub"), SW_EVENT_ELEMENTWISE, SW_TENSORS(y, row), 8, 8));
+    SW_AUTO sw_tensor *top = sw_narrow(x, 0, 0, 7);
+    SW_AUTO sw_tensor *bottom = sw_narrow(x, 0, 1, 7);
+    sw_error_release(
+        sw_watch_write_at(CALLED("copy_"), bottom, SW_TENSORS(top), SW_WRITE_ELEMENTS, false));
+    sw_release(sw_view(x, SW_DIMS(3, 8)));
+    sw_watch_kept(CALLED("save"), SW_TENSORS(x, NULL, top));
+    sw_error_release(
+        sw_check_sizes(SW_SIZE_MISMATCH, "", (sw_size_claim){x, 1}, (sw_size_claim){y, 1}));
+}
+
+TEST(shadows_feed_the_same_rules) {
+    sw_watch *watch = sw_watch_start(SW_WATCH_RECORD);
+    misuse_shadows();
+    sw_report *report = report_of(watch);
+    sw_kind expected[] = {SW_SUSPECT_BROADCAST, SW_ALIASED_WRITE, SW_SCRAMBLED_AXES};
+    for (size_t i = 0; i < SWI_COUNT(expected); i++)
+        assert_int_equal(sw_finding_kind(sw_report_finding(report, i)), expected[i]);
+    assert_null(sw_report_finding(report, SWI_COUNT(expected)));
+    assert_string_equal(sw_finding_cause(sw_report_finding(report, 0))->op, "linear");
+    sw_report_release(report);
+}
+
+static bool watch_and_write_out(void *unused) {
+    (void)unused;
+    sw_watch *watch = sw_watch_start(SW_WATCH_RECORD);
+    misuse_shadows();
+    SW_AUTO sw_tensor *x = transposed();
+    SW_AUTO sw_tensor *flat = sw_flatten(x, 0, 1);
+    sw_error_release(sw_fill_(flat, sw_scalar_int(1)));
+    sw_report *report = report_of(watch);
+    char *json = sw_report_json(report);
+    bool succeeded = json && strstr(json, "lost-write");
+    sw_free(json);
+    sw_free(sw_report_html(report));
+    sw_report_release(report);
+    return succeeded;
+}
+
+TEST(running_out_of_memory_leaks_nothing) {
+    fail_each_allocation(watch_and_write_out, NULL);
+}
+
+TEST(memory_does_not_grow_with_the_number_of_calls) {
+    start_counting_allocations();
+    sw_watch *watch = sw_watch_start(SW_WATCH_RECORD);
+    int64_t after_ten = 0;
+    for (int i = 0; i < 2000; i++) {
+        misuse_shadows();
+        after_ten = i == 10 ? live_allocations() : after_ten;
+    }
+    assert_int_equal(live_allocations(), after_ten);
+    sw_watch_release(watch);
+    stop_counting_allocations();
+}
+
+int main(void) {
+    RUN_TESTS(cmocka_unit_test(a_lost_write_names_both_lines),
+              cmocka_unit_test(every_thread_is_counted),
+              cmocka_unit_test(shadows_feed_the_same_rules),
+              cmocka_unit_test(running_out_of_memory_leaks_nothing),
+              cmocka_unit_test(memory_does_not_grow_with_the_number_of_calls));
+}
