@@ -29,7 +29,7 @@ TEST(the_same_as_json) {
     assert_contains(json, "\"cause\": {\"op\": \"permute\", \"code\": \"permute(0, 3, 1, 2)\", "
                           "\"file\": \"demo.c\", \"line\": 4}");
     assert_contains(json, "\"bytes_copied\": 1204224, \"same_values\": true}");
-    assert_contains(json, "\"bytes_copied\": 0, \"same_values\": false}]}");
+    assert_contains(json, "\"bytes_copied\": 0, \"same_values\": false}], \"count\": 1}");
     sw_free(json);
 }
 
