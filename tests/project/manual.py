@@ -3,6 +3,7 @@
 c        a whole program, example.c, whose output is the text block after it
 console  `$ command` lines, which share a shell, each followed by its output
 pycon    a doctest; a page's blocks share one namespace
+python   a PyTorch program, train.py, whose report follows it; tests/differential runs it
 sh       set-up commands, which are not run here but must be among those of .ci/run
 
 In any output, `...` stands for what varies. A block of another kind is an error.
@@ -45,7 +46,7 @@ def read_blocks(page, text):
     blocks = []
     for match in FENCED.finditer(text):
         kind, code = match[2].strip(), textwrap.dedent(match[3])
-        if kind == "text" and blocks and blocks[-1].kind == "c" and not blocks[-1].output:
+        if kind == "text" and blocks and blocks[-1].kind in ("c", "python") and not blocks[-1].output:
             blocks[-1].output = code
         else:
             blocks.append(Block(page, text.count("\n", 0, match.start()) + 1, kind, code))
@@ -122,6 +123,8 @@ def run_page(page, text):
                 run_console(block)
             case "pycon":
                 run_pycon(block, namespace)
+            case "python":
+                assert block.output, f"{block}: no test runs a program without its report"
             case "sh":
                 check_run_by_ci(block)
             case _:
