@@ -90,9 +90,9 @@ static void warn_outer(const swi_attempt *attempt, const swi_step *column, int64
         return;
     sw_finding *finding = &draft.finding;
     write_headline(finding, column, row);
-    swi_text_add(&finding->because, "each element of one meets every element of the other, where "
-                                    "they were probably meant to pair off");
-    swi_write_lined_up(&finding->because, NAMES("one", "other"),
+    swi_text_add(&finding->because, "each element of the column meets the whole row, where they "
+                                    "were probably meant to pair off");
+    swi_write_lined_up(&finding->because, NAMES("column", "row"),
                        (sw_dims[]){swi_step_shape(column), swi_step_shape(row)}, 2,
                        extra < 0 ? 1 : column->rank - (int)extra);
     swi_finding_blame(finding,
@@ -100,7 +100,7 @@ static void warn_outer(const swi_attempt *attempt, const swi_step *column, int64
     swi_call squeeze = {SWI_RULE_SQUEEZE_DIMS, .lists = {sw_dims_of(&extra, 1)}};
     swi_call match = {SWI_RULE_RESHAPE, .lists = {swi_step_shape(row)}};
     swi_try_fix(finding, column,
-                &(swi_proposal){{extra < 0 ? match : squeeze}, 1, .before = "one"});
+                &(swi_proposal){{extra < 0 ? match : squeeze}, 1, .before = "column"});
     swi_warning_finish(&draft, attempt);
 }
 
