@@ -52,7 +52,7 @@ def add_program(folder, name, script):
 @pytest.fixture
 def machine(tmp_path):
     """A folder to be the whole of PATH. It has a compiler, but neither CMake nor Ninja."""
-    for name in ["dirname", "env", "ln", "mktemp", "rm"]:
+    for name in ["dirname", "env", "ln", "mktemp", "rm", "uname"]:
         (tmp_path / name).symlink_to(shutil.which(name))
     add_program(tmp_path, "cc", "true")
     add_program(tmp_path, "id", "echo 0")
