@@ -6,12 +6,13 @@ inspect  the time and peak resident memory of `stridewise inspect`, on sparse fi
 convert  the time and peak anonymous memory of `stridewise convert`, on a tensor of 512 MiB
 scale    the time to load 100,000 tensors over that for 10,000
 
-The heap is sampled from /proc, so this needs Linux.
+The heap is sampled from /proc, so this needs Linux, and glibc.
 """
 
 from __future__ import annotations
 
 import argparse
+import ctypes
 import json
 import os
 import re
@@ -33,12 +34,13 @@ import torch
 PROGRAM = os.environ.get("STRIDEWISE_PROGRAM", Path(sys.executable).with_name("stridewise"))
 
 
-def least_seconds(*tasks: Callable[[], object], rounds: int = 3) -> list[float]:
+def least_seconds(*tasks: Callable[[], object], rounds: int = 5) -> list[float]:
     """The tasks take turns. Each gets fresh pages, as a program's first load does."""
     least = [float("inf")] * len(tasks)
     for _ in range(rounds):
         for i, task in enumerate(tasks):
             stridewise.empty_cache()
+            ctypes.CDLL(None).malloc_trim(0)
             start = time.perf_counter()
             result = task()
             least[i] = min(least[i], time.perf_counter() - start)
@@ -110,7 +112,7 @@ def inspect(folder: Path) -> None:
         torch.save({name: torch.empty(size // 4) for name in places}, folder / "big.pt")
     for path in folder / "big.safetensors", folder / "big.pt":
         command = [PROGRAM, "inspect", path]
-        (seconds,) = least_seconds(partial(subprocess.check_output, command), rounds=5)
+        (seconds,) = least_seconds(partial(subprocess.check_output, command))
         peak = peak_megabytes("VmHWM", "inspect", path, pause=0.01)
         print(f"inspect {path.name:16} {path.stat().st_size / 1e9:.1f} GB", end="")
         print(f"{seconds * 1e3:7.1f} ms {peak:6.1f} MB", flush=True)

@@ -153,9 +153,10 @@ static bool explain_name(swi_subject *subject, const sw_file *file, const char *
 static bool check_opened(swi_subject *subject, const sw_site *site, const sw_file *file) {
     swi_begin_loading(subject, site, file && file->path ? file->path : "");
     if (!file)
-        return swi_abandon(subject, swi_explain_null(&subject->attempt, "file"));
-    return file->path ||
-           swi_decline(subject, SW_VALUE_ERROR, NULL, NULL, "new contents can only be saved", NULL);
+        swi_abandon(subject, swi_explain_null(&subject->attempt, "file"));
+    else if (!file->path)
+        swi_decline(subject, SW_VALUE_ERROR, NULL, NULL, "new contents can only be saved", NULL);
+    return file && file->path;
 }
 
 sw_tensor *sw_file_load_at(const sw_site *site, sw_file *file, const char *name) {

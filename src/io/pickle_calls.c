@@ -82,10 +82,11 @@ static bool read_storage_class(swi_unpickler *u, const sw_node *class, sw_dtype 
 /* The payload's bytes, read as `dtype` and with these flips. */
 static swi_payload *variant_of(sw_file *file, swi_payload *payload, sw_dtype dtype,
                                unsigned flips) {
-    swi_payload *origin = payload->origin;
-    for (swi_payload *known = origin; known; known = known->next_variant)
+    swi_payload *origin = payload->origin, *known = origin;
+    do
         if (known->dtype == dtype && known->flips == flips)
             return known;
+    while ((known = known->next_variant));
     swi_payload *variant = swi_file_take(file, 1, sizeof *variant);
     if (variant) {
         *variant = *origin;

@@ -10,12 +10,14 @@ enum {
 
 /* An index must not be able to make us read any file of the machine. */
 static bool stays_in_folder(const char *name) {
+    if (!name[0] || name[0] == '/')
+        return false;
     for (const char *part = name; part; part = strchr(part, '/')) {
         part += *part == '/';
         if (strncmp(part, "..", 2) == 0 && (part[2] == '/' || !part[2]))
             return false;
     }
-    return name[0] && name[0] != '/';
+    return true;
 }
 
 static sw_file *open_shard(swi_subject *subject, sw_file *index, const char *name) {
