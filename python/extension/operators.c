@@ -24,6 +24,10 @@ typedef enum reading {
     READ
 } reading;
 
+static bool is_array(PyObject *object) {
+    return PyObject_CheckBuffer(object) && PyObject_HasAttrString(object, "dtype");
+}
+
 /* Tensors, numbers and other libraries' arrays are operands. Other objects get their own turn. */
 static inline reading read_operand(py_call *call, PyObject *object, sw_operand *operand) {
     if (py_is_tensor(object)) {
@@ -32,7 +36,7 @@ static inline reading read_operand(py_call *call, PyObject *object, sw_operand *
         return READ;
     }
     if (!PyLong_Check(object) && !PyFloat_Check(object) && !PyComplex_Check(object) &&
-        !(PyObject_CheckBuffer(object) && PyObject_HasAttrString(object, "dtype")))
+        !is_array(object))
         return FOREIGN;
     swi_value value;
     if (!py_to_value(call, object, &value))
@@ -110,7 +114,7 @@ static PyObject *positive(PyObject *self) {
 }
 
 static PyObject *matrix_multiply(PyObject *left, PyObject *right) {
-    if (!py_is_tensor(left) || !py_is_tensor(right))
+    if (!py_is_tensor(left) || !(py_is_tensor(right) || is_array(right)))
         Py_RETURN_NOTIMPLEMENTED;
     return PyObject_CallFunctionObjArgs(matmul_method, left, right, NULL);
 }

@@ -217,7 +217,7 @@ static sw_tensor *scatter_into_copy(const sw_site *site, const sw_tensor *tensor
                      "scatter into",
                      {dim}};
     swi_call copy = {SWI_RULE_CLONE, "scatter(...)", call.verb, {SW_CONTIGUOUS_FORMAT}};
-    sw_tensor *result = swi_tensor_apply(site, tensor, &copy);
+    sw_tensor *result = swi_tensor_apply_to_compute(site, tensor, &copy, sw_tensor_dtype(tensor));
     sw_error *error =
         scatter_into(swi_attempt_on(site, &call, result), result, index, source, value);
     if (!error)
@@ -270,7 +270,7 @@ sw_tensor *sw_nonzero_at(const sw_site *site, const sw_tensor *tensor) {
     swi_hold(&held, tensor);
     sw_tensor *mask = dtype == SW_BOOL || dtype == SW_UINT8 || dtype == SW_INT8
                           ? sw_retain(&held)
-                          : swi_tensor_apply_as(site, tensor, &test, SW_BOOL);
+                          : swi_tensor_apply_to_compute(site, tensor, &test, SW_BOOL);
     sw_tensor *result = mask;
     if (!swi_failed(mask)) {
         swi_access access;

@@ -132,7 +132,7 @@ static sw_tensor *triangle(const sw_site *site, const sw_tensor *tensor, const c
                                            .reason = "a matrix has 2 dims, and it has {0}"));
     if (!swi_is_computable(sw_tensor_dtype(tensor)))
         return swi_tensor_failing(SWI_FAIL(&attempt, .reason = "its dtype is only for storage"));
-    sw_tensor *result = swi_tensor_apply(site, tensor, &call);
+    sw_tensor *result = swi_tensor_apply_to_compute(site, tensor, &call, sw_tensor_dtype(tensor));
     char *data = sw_data_ptr(result);
     if (!data)
         return result;

@@ -117,7 +117,8 @@ static sw_tensor *interleave_by(const swi_attempt *attempt, const sw_tensor *ten
     static const char form[] = "repeat_interleave(...)";
     static const int64_t all = -1;
     swi_call widen = {SWI_RULE_TO, form, .numbers = {SW_INT64, SW_CONTIGUOUS_FORMAT}};
-    SW_AUTO sw_tensor *counts = swi_tensor_apply_as(attempt->site, repeats, &widen, SW_INT64);
+    SW_AUTO sw_tensor *counts =
+        swi_tensor_apply_to_compute(attempt->site, repeats, &widen, SW_INT64);
     if (swi_failed(counts))
         return sw_retain(counts);
     const int64_t *values = sw_data_ptr(counts);

@@ -6,10 +6,10 @@
 
 /* Copies `tensor` into a new tensor of the request's layout. That has either the same shape, or is
  * row-major with as many elements. */
-static sw_tensor *copy_as(const swi_attempt *attempt, const sw_tensor *tensor,
-                          swi_request request) {
+static sw_tensor *copy_as(const swi_attempt *attempt, const sw_tensor *tensor, swi_request request,
+                          bool announces) {
     sw_tensor *result = swi_tensor_allocate(attempt, request);
-    if (!swi_failed(result) && swi_is_watched(result) && result->step->numel)
+    if (announces && !swi_failed(result) && swi_is_watched(result) && result->step->numel)
         result = swi_tensor_announce_copy(attempt, result, tensor);
     if (swi_failed(result) || swi_is_meta(result) || result->step->numel == 0)
         return result;
@@ -29,7 +29,7 @@ static sw_tensor *copy_as(const swi_attempt *attempt, const sw_tensor *tensor,
 }
 
 static sw_tensor *apply_as(const sw_site *site, const sw_tensor *tensor, const swi_call *call,
-                           sw_dtype dtype, sw_device device) {
+                           sw_dtype dtype, sw_device device, bool announces) {
     swi_attempt attempt = swi_attempt_on(site, call, tensor);
     if (swi_failed(tensor))
         return swi_pass_on(&attempt, tensor);
@@ -40,7 +40,8 @@ static sw_tensor *apply_as(const sw_site *site, const sw_tensor *tensor, const s
     if (!swi_call_apply(call, &in, &out, &copies, &why))
         return swi_tensor_failing(swi_explain_refusal(&attempt, &why));
     if (copies)
-        return copy_as(&attempt, tensor, (swi_request){&out, dtype, device, .is_copy = true});
+        return copy_as(&attempt, tensor, (swi_request){&out, dtype, device, .is_copy = true},
+                       announces);
     bool has_nothing_to_do = call->rule == SWI_RULE_CONTIGUOUS ||
                              (call->rule == SWI_RULE_FLATTEN && out.rank == in.rank);
     if (has_nothing_to_do)
@@ -51,7 +52,12 @@ static sw_tensor *apply_as(const sw_site *site, const sw_tensor *tensor, const s
 sw_tensor *swi_tensor_apply_as(const sw_site *site, const sw_tensor *tensor, const swi_call *call,
                                sw_dtype dtype) {
     return apply_as(site, tensor, call, dtype,
-                    swi_failed(tensor) ? SW_CPU : tensor->storage->device);
+                    swi_failed(tensor) ? SW_CPU : tensor->storage->device, true);
+}
+
+sw_tensor *swi_tensor_apply_to_compute(const sw_site *site, const sw_tensor *tensor,
+                                       const swi_call *call, sw_dtype dtype) {
+    return apply_as(site, tensor, call, dtype, sw_tensor_device(tensor), false);
 }
 
 sw_tensor *swi_tensor_apply(const sw_site *site, const sw_tensor *tensor, const swi_call *call) {
@@ -84,5 +90,5 @@ sw_tensor *sw_to_copy_at(const sw_site *site, const sw_tensor *tensor, sw_dtype 
         call.form = device == SW_META ? "to(\"meta\", %d%m)" : "to(\"cpu\", %d%m)";
     swi_attempt attempt = swi_attempt_on(site, &call, tensor);
     sw_error *error = device == SW_CPU ? swi_check_readable(&attempt, tensor) : NULL;
-    return error ? swi_tensor_failing(error) : apply_as(site, tensor, &call, dtype, device);
+    return error ? swi_tensor_failing(error) : apply_as(site, tensor, &call, dtype, device, true);
 }

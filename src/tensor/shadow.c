@@ -136,6 +136,9 @@ static sw_error *check_event(const swi_attempt *attempt, const sw_event *event) 
     if ((unsigned)event->kind > SW_EVENT_COMPUTE || event->storage_nbytes < 0 ||
         (event->kind == SW_EVENT_VIEW && event->inputs.count == 0))
         return SWI_FAIL(attempt, .reason = "its kind, its inputs or its storage's size is wrong");
+    if (event->kind == SW_EVENT_VIEW && !swi_is_meta(event->inputs.values[0]))
+        return SWI_FAIL(attempt,
+                        .reason = "a view's input must be a shadow, which is a meta tensor");
     return swi_check_type(attempt, event->dtype, SW_META);
 }
 

@@ -89,4 +89,9 @@ sw_tensor *swi_tensor_apply(const sw_site *site, const sw_tensor *tensor, const 
 sw_tensor *swi_tensor_apply_as(const sw_site *site, const sw_tensor *tensor, const swi_call *call,
                                sw_dtype dtype);
 
+/* The same, for a copy that an operation makes its result in, or keeps its workings in. To a watch
+ * that is computing, and not a copy. */
+sw_tensor *swi_tensor_apply_to_compute(const sw_site *site, const sw_tensor *tensor,
+                                       const swi_call *call, sw_dtype dtype);
+
 #endif

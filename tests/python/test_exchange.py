@@ -150,3 +150,9 @@ del x
 def test_a_date_is_not_taken_for_its_bytes(scalar):
     with pytest.raises(TypeError, match=type(scalar).__name__):
         torch.tensor(scalar, dtype=torch.int64)
+
+
+def test_a_product_with_an_array_is_a_tensor():
+    matrix = np.arange(4, dtype=np.float32).reshape(2, 2)
+    product = torch.tensor(matrix) @ matrix
+    assert isinstance(product, torch.Tensor) and product.tolist() == (matrix @ matrix).tolist()

@@ -3,7 +3,6 @@
 import threading
 
 import pytest
-
 import stridewise as torch
 
 
@@ -92,3 +91,26 @@ def test_no_copies_forbids_hidden_copies_on_its_thread():
         "T",
     )
     assert len(results) == 1 and x.reshape(6).shape == (6,)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "x.tril()",
+        "x.T.triu(1)",
+        "x.scatter(0, index[None], 1.0)",
+        "x.nonzero()",
+        "x.repeat_interleave(index, 1)",
+    ],
+)
+def test_making_a_result_is_no_hidden_copy(code):
+    scope = {"x": torch.rand(2, 3), "index": torch.tensor([1, 0, 1])}
+    expected = eval(code, scope).tolist()
+    with torch.no_copies():
+        assert eval(code, scope).tolist() == expected
+
+
+def test_an_event_cannot_view_memory_that_a_real_tensor_lacks():
+    view, real = 1, torch.frombuffer(bytearray(8), dtype=torch.float32)
+    with pytest.raises(RuntimeError, match="must be a shadow"):
+        torch._core._event("view", view, [real], (), (1000,), (1,), 0, torch.float32, 4000)
