@@ -17,12 +17,14 @@ format_c() {
         -exec clang-format --dry-run -Werror {} +
 }
 
-# tidy BUILD FOLDER...: under -Werror this also reports clang's own warnings.
+# tidy BUILD FOLDER...: under -Werror this also reports clang's own warnings. With its default
+# budget of paths for each function, the static analyser alone would take half of CI's time.
 tidy() {
     build=$1
     shift
     find "$@" -name '*.c' -print0 | xargs -0 -n 4 -P "${JOBS:-1}" \
-        clang-tidy --quiet -p "$build" --extra-arg=-Werror --extra-arg=-fno-caret-diagnostics
+        clang-tidy --quiet -p "$build" --extra-arg=-Werror --extra-arg=-fno-caret-diagnostics \
+        --extra-arg=-Xclang --extra-arg=-analyzer-config --extra-arg=-Xclang --extra-arg=max-nodes=20000
 }
 
 run layering python scripts/check_layering.py

@@ -1,6 +1,7 @@
 /* Copying, converting and writing elements.
  *
- * Conversions round to the nearest value, ties to even. Floats become integers by truncation,
+ * Conversions round to the nearest value, ties to even; as in PyTorch, bfloat16 and float8 are
+ * reached through float32, and float8_e4m3fn saturates. Floats become integers by truncation,
  * integers wrap, and a complex number loses its imaginary part. */
 #ifndef STRIDEWISE_COPY_H
 #define STRIDEWISE_COPY_H

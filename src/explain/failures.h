@@ -4,11 +4,19 @@
 
 #include "explain/finding.h"
 
+/* Tells the compiler and the static analyser what this header promises. */
+static inline sw_error *swi_certain(sw_error *error) {
+    if (!error)
+        __builtin_unreachable();
+    return error;
+}
+
 /* Explains why a rule refused the attempt's call, with the step to blame and fixes. */
 sw_error *swi_explain_refusal(const swi_attempt *attempt, const sw_refusal *why);
 
 /* The same for any other reason, so with no fixes: SWI_FAIL(attempt, .reason = "...", ...). */
-#define SWI_FAIL(attempt, ...) swi_explain_failure(attempt, &(const sw_refusal){__VA_ARGS__})
+#define SWI_FAIL(attempt, ...)                                                                     \
+    swi_certain(swi_explain_failure(attempt, &(const sw_refusal){__VA_ARGS__}))
 sw_error *swi_explain_failure(const swi_attempt *attempt, const sw_refusal *why);
 
 /* Begins that error, for callers who have more to add. */

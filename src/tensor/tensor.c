@@ -18,10 +18,6 @@ sw_tensor *swi_tensor_failing(sw_error *error) {
     return tensor;
 }
 
-sw_error *swi_error_of(const swi_attempt *attempt, const sw_tensor *failed) {
-    return failed ? sw_error_retain(failed->error) : swi_explain_null(attempt, "tensor");
-}
-
 sw_tensor *swi_pass_on(const swi_attempt *attempt, const sw_tensor *failed) {
     return failed ? sw_retain(failed) : swi_tensor_failing(swi_error_of(attempt, failed));
 }

@@ -49,7 +49,11 @@ static inline swi_attempt swi_attempt_on(const sw_site *site, const swi_call *ca
 sw_tensor *swi_tensor_failing(sw_error *error);
 
 /* What an operation returns when it is given a failed or NULL tensor. */
-sw_error *swi_error_of(const swi_attempt *attempt, const sw_tensor *failed);
+static inline sw_error *swi_error_of(const swi_attempt *attempt, const sw_tensor *failed) {
+    return swi_certain(failed ? sw_error_retain(failed->error)
+                              : swi_explain_null(attempt, "tensor"));
+}
+
 sw_tensor *swi_pass_on(const swi_attempt *attempt, const sw_tensor *failed);
 
 /* Refuses a number that is not a dtype or a device; NULL if both are sound. */

@@ -130,7 +130,8 @@ static const swi_step *reduction_behind(const swi_step *step) {
     while (step->parent && step->call.rule != SWI_RULE_REDUCE &&
            swi_dims_equal(swi_step_shape(step), swi_step_shape(step->parent)))
         step = step->parent;
-    bool drops = step->parent && step->call.rule == SWI_RULE_REDUCE && !step->call.fresh;
+    bool drops = step->parent && step->call.rule == SWI_RULE_REDUCE && step->call.dropped &&
+                 !step->call.fresh;
     return drops ? step : NULL;
 }
 
