@@ -9,7 +9,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # Each of these may use those before it.
-LIBRARY = ["base", "layout", "history", "explain", "watch", "kernels", "loop", "tensor", "ops", "io"]
+LIBRARY = [
+    "base",
+    "layout",
+    "history",
+    "explain",
+    "watch",
+    "kernels",
+    "loop",
+    "tensor",
+    "ops",
+    "io",
+]
 
 # What a folder may use besides itself and the public headers.
 ALLOWED = {f"src/{name}": {f"src/{n}" for n in LIBRARY[:i]} for i, name in enumerate(LIBRARY)} | {

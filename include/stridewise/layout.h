@@ -121,6 +121,9 @@ SW_API bool sw_layout_is_contiguous(const sw_layout *layout, sw_memory_format fo
 /* Whether the elements fill a block of memory in some order of the dims, each slot once. */
 SW_API bool sw_layout_is_dense(const sw_layout *layout);
 
+/* Lists the `rank` dims from the fastest to the slowest in memory, as PyTorch orders them. */
+SW_API void sw_layout_order(const sw_layout *layout, int *order);
+
 /* The format that the strides resemble most, as PyTorch judges it. */
 SW_API sw_memory_format sw_layout_memory_format(const sw_layout *layout);
 

@@ -37,6 +37,8 @@ static PyObject *open_view(PyObject *object, const char *op, Py_buffer *view) {
 /* The size of `l` depends on the prefix, so only the kind is read from the letter. */
 static bool dtype_of(const Py_buffer *view, sw_dtype *dtype) {
     static const char *const letters[] = {"?", "bhilqn", "BHILQN", "efd"};
+    if (!view->format)
+        return false;
     const char *code = view->format + (view->format[0] && strchr("@=<>!", view->format[0]));
     if (strcmp(code, "Zf") == 0 || strcmp(code, "Zd") == 0)
         return swi_dtype_of(SW_NUMBER_COMPLEX, view->itemsize, dtype);

@@ -4,7 +4,6 @@
 
 #include "catalog/bind.h"
 #include "catalog/data.h"
-#include "layout/layout.h"
 
 sw_tensor *swi_reshape(const sw_site *site, const sw_tensor *tensor, sw_dims shape,
                        const swi_argument *copy) {
@@ -83,7 +82,7 @@ void swi_dim_order(const swi_context *context, const sw_tensor *tensor, swi_resu
     static const int64_t channels_last[] = {0, 2, 3, 1};
     bool is_row_major = sw_layout_is_contiguous(&layout, SW_CONTIGUOUS_FORMAT);
     bool is_channels_last = sw_layout_is_contiguous(&layout, SW_CHANNELS_LAST);
-    swi_layout_order(&layout, fastest_first);
+    sw_layout_order(&layout, fastest_first);
     for (int d = 0; d < rank; d++)
         order[d] = is_row_major == is_channels_last ? fastest_first[rank - 1 - d]
                    : is_row_major                   ? d

@@ -46,7 +46,7 @@ static void propose_for_gap(const failure *failed) {
     int order[SW_MAX_DIMS];
     int64_t dims[SW_MAX_DIMS];
     swi_step_layout(failed->input, &layout);
-    swi_layout_order(&layout, order);
+    sw_layout_order(&layout, order);
     for (int d = 0; d < layout.rank; d++)
         dims[d] = order[layout.rank - 1 - d];
     swi_call permute = {SWI_RULE_PERMUTE, .lists = {sw_dims_of(dims, (size_t)layout.rank)}};

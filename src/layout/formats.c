@@ -117,7 +117,7 @@ bool sw_layout_like(const sw_layout *in, sw_memory_format format, sw_layout *out
     if (sw_layout_is_dense(in))
         return true;
     int order[SW_MAX_DIMS];
-    swi_layout_order(in, order);
+    sw_layout_order(in, order);
     int64_t stride = 1;
     for (int n = 0; n < in->rank; n++) {
         out->strides[order[n]] = stride;

@@ -190,7 +190,7 @@ sw_overlap sw_layout_self_overlap(const sw_layout *layout, int64_t budget) {
         if (layout->shape[d] > 1 && layout->strides[d] == 0)
             return SW_OVERLAP_YES;
     int order[SW_MAX_DIMS];
-    swi_layout_order(layout, order);
+    sw_layout_order(layout, order);
     equation problem;
     problem.budget = budget;
     problem.overflowed = false;

@@ -56,7 +56,7 @@ static void copy_entries(const swi_join *join, const sw_tensor *held, int dim, s
 static sw_tensor *join_held(const sw_site *site, swi_call *call, const swi_join *join,
                             const sw_tensor *held, swi_request request) {
     sw_layout layout;
-    swi_seam seam;
+    swi_seam seam = {0};
     swi_attempt attempt = {site, call, NULL};
     if (!swi_layout_join(join, &layout, &seam, NULL))
         return swi_tensor_failing(swi_explain_join(&attempt, join));

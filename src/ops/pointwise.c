@@ -9,15 +9,18 @@
 typedef struct inputs {
     swi_access accesses[SWI_MAX_INPUTS];
     swi_element numbers[SWI_MAX_INPUTS];
+    int opened;
 } inputs;
 
 static void open_inputs(inputs *in, swi_pointwise *job) {
+    in->opened = 0;
     for (int k = 0; k < job->count; k++) {
         swi_operand *operand = &job->map.operands[k + 1];
         operand->strides = job->stretched[k].strides;
         if (job->steps[k]) {
-            swi_access_open(&in->accesses[k], job->operands[k].tensor);
-            operand->data = swi_access_operand(&in->accesses[k]).data;
+            swi_access *access = &in->accesses[in->opened++];
+            swi_access_open(access, job->operands[k].tensor);
+            operand->data = swi_access_operand(access).data;
         } else {
             swi_scalar_store(job->operands[k].number, &in->numbers[k], operand->dtype);
             operand->data = in->numbers[k].bytes;
@@ -25,10 +28,11 @@ static void open_inputs(inputs *in, swi_pointwise *job) {
     }
 }
 
-static void close_inputs(inputs *in, const swi_pointwise *job) {
-    for (int k = 0; k < job->count; k++)
-        if (job->steps[k])
-            swi_access_close(&in->accesses[k]);
+static void close_inputs(inputs *in, swi_pointwise *job) {
+    for (int k = 0; k < in->opened; k++)
+        swi_access_close(&in->accesses[k]);
+    for (int k = 0; k < SWI_MAX_INPUTS; k++)
+        job->map.operands[k + 1].data = NULL;
 }
 
 static bool has_values(const swi_pointwise *job) {

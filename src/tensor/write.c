@@ -9,9 +9,7 @@
 #include "watch/rules.h"
 #include "watch/watch.h"
 
-sw_error *swi_check_writable(const swi_attempt *attempt, const sw_tensor *tensor) {
-    if (swi_failed(tensor))
-        return swi_error_of(attempt, tensor);
+sw_error *swi_begin_write(const swi_attempt *attempt, const sw_tensor *tensor) {
     if (!tensor->storage->read_only) {
         if (swi_is_watched(tensor) && tensor->step->numel) {
             swi_note_write(&tensor->storage->notes, attempt, tensor->storage->writes);

@@ -9,11 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import stridewise
 import torch
 import torch.nn.functional as F
 from torch import nn
-
-import stridewise
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 TEXT = Path(__file__).with_name("doctor_cases.txt").read_text()

@@ -15,7 +15,8 @@ class Clips(torch.utils.data.Dataset):
         torch.ones(4, 2).t().contiguous()
         return torch.ones(3 if index == 3 else 5)  # cause
 if __name__ == "__main__":
-    list(torch.utils.data.DataLoader(Clips(), 2, num_workers=1, multiprocessing_context=sys.argv[1]))
+    options = dict(num_workers=1, multiprocessing_context=sys.argv[1])
+    list(torch.utils.data.DataLoader(Clips(), 2, **options))
 """
 
 THREAD_AND_COMPILER = """

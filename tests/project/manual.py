@@ -46,7 +46,8 @@ def read_blocks(page, text):
     blocks = []
     for match in FENCED.finditer(text):
         kind, code = match[2].strip(), textwrap.dedent(match[3])
-        if kind == "text" and blocks and blocks[-1].kind in ("c", "python") and not blocks[-1].output:
+        follows_program = blocks and blocks[-1].kind in ("c", "python") and not blocks[-1].output
+        if kind == "text" and follows_program:
             blocks[-1].output = code
         else:
             blocks.append(Block(page, text.count("\n", 0, match.start()) + 1, kind, code))
