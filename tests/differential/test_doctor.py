@@ -2,8 +2,11 @@
 
 import contextlib
 import gc
+import math
+import pickle
 import re
 import threading
+import warnings
 import weakref
 from pathlib import Path
 
@@ -15,6 +18,7 @@ import torch.nn.functional as F
 from torch import nn
 
 pytestmark = pytest.mark.filterwarnings("ignore")
+ERRORS = RuntimeError, ValueError, IndexError, AssertionError
 TEXT = Path(__file__).with_name("doctor_cases.txt").read_text()
 CASES = re.findall(r"^== (\S+): ([^\n]*)\n(.*?)(?=^==|\Z)", TEXT, re.M | re.S)
 
@@ -30,7 +34,7 @@ def test_a_program_gets_its_finding(kind, title, source, tmp_path):
     path = tmp_path / "program.py"
     path.write_text(source)
     scope = {"torch": torch, "nn": nn, "F": F, "np": np, "__name__": "program"}
-    expected_errors = () if kind == "nothing" else (RuntimeError, ValueError)
+    expected_errors = () if kind == "nothing" else ERRORS
     with contextlib.suppress(*expected_errors), stridewise.watch() as report:
         exec(compile(source, path, "exec"), scope)
     findings = [finding for finding in report.findings if finding["severity"] != "note"]
@@ -55,6 +59,34 @@ def test_the_ledger_counts_copies_by_line(mode):
     assert {("reshape", 3, 3 * x.nbytes, True), ("clone", 1, x.nbytes, False)} < set(ledger(report))
     assert ("half", 1, x.nbytes // 2, True) in ledger(report)
     assert {line[0] for line in ledger(report)} == {"reshape", "clone", "half", "matmul"}
+
+
+def attention_step():
+    ids = torch.arange(12).expand(4, 12)
+    x = nn.Embedding(12, 32)(ids)
+    heads = nn.Linear(32, 96, bias=False)(x).view(4, 12, 3, 2, 16).permute(2, 0, 3, 1, 4)
+    mixed = (heads[0] @ heads[1].mT).softmax(-1) @ heads[2]
+    merged = mixed.transpose(1, 2).reshape(4, 12, 32)
+    scores = F.layer_norm(merged.mT, (12,)).flatten(0, 1)[:, ::2] @ torch.rand(6, 3)
+    if scores.requires_grad:
+        scores.square().sum().backward()
+
+
+@pytest.mark.parametrize("mode", [contextlib.nullcontext, torch.inference_mode])
+def test_the_ledger_has_the_copies_that_the_profiler_sees(mode):
+    with torch.profiler.profile(record_shapes=True) as profile, mode():
+        attention_step()
+    sizes = [
+        math.prod(event.input_shapes[0]) * {"float": 4, "long int": 8}[event.input_dtypes[0]]
+        for event in profile.events()
+        if event.name == "aten::copy_" and event.input_shapes[0]
+        if event.cpu_parent.name == "aten::clone"
+    ]
+    with stridewise.watch() as report, mode():
+        attention_step()
+    assert len(sizes) >= 7
+    assert sum(line["calls"] for line in report.copies) == len(sizes), report
+    assert sum(line["bytes"] for line in report.copies) == sum(sizes), report
 
 
 def test_a_finding_names_its_module():
@@ -88,6 +120,30 @@ def test_values_and_random_numbers_are_those_of_a_plain_run():
     with stridewise.watch():
         watched = train()
     torch.testing.assert_close(watched, train())
+
+
+def places_of_warnings():
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("ignore")
+        warnings.filterwarnings("always", module=__name__)
+        F.softmax(torch.ones(2, 2))
+        assert (torch.ones(1, requires_grad=True) * 2).grad is None
+        torch.add(torch.ones(2), 1, out=torch.ones(3))
+    return [(warning.filename, warning.lineno) for warning in caught]
+
+
+def test_warnings_come_from_the_lines_of_a_plain_run():
+    with stridewise.watch():
+        watched = places_of_warnings()
+    assert len(watched) == 3
+    assert watched == places_of_warnings()
+
+
+def test_what_it_patches_can_be_pickled():
+    with stridewise.watch():
+        for function in torch.from_numpy, torch.save, torch.compile:
+            assert pickle.loads(pickle.dumps(function)) is function
+        pickle.dumps(torch.compile(nn.Linear(2, 2), disable=True))
 
 
 def test_it_keeps_no_tensor_alive_and_leaves_nothing_behind():

@@ -9,7 +9,7 @@ import torch
 
 from stridewise import _core
 from stridewise._core import Tensor as Shadow
-from stridewise._doctor import operations, shadows, sites
+from stridewise._doctor import keeping, operations, returning, shadows, sites
 from stridewise._doctor.faults import is_forbidden_copy
 from stridewise._doctor.operations import Operation, Role
 from stridewise._doctor.shadows import Event, Write
@@ -164,14 +164,20 @@ def written_part(call: Call) -> tuple[Shadow, list[Shadow], Write]:
 
 def _record_write(call: Call) -> None:
     name, spelling = call.operation.name, call.operation.spelling
-    if not call.sees_everything() or not call.args or call.args[0] is not call.tensors[0]:
+    if not call.sees_everything() or call.argument(0, "tensor") is not call.tensors[0]:
         _core._read(call.inputs)
         return
     target, sources, kind = written_part(call)
     _core._write(spelling, target, sources, kind, False)
+    returning.note_write(call.tensors[0], call.site)
     is_copy = name in ("copy_", "setitem") and kind is Write.ELEMENTS
     if is_copy and not (sources and target.is_set_to(sources[-1])):
         _core._copied(spelling, _nbytes(target), ASKED_FOR, False)
+
+
+def _note_if_copied(call: Call, result: Any) -> None:
+    if shadows.family_of(result) is not shadows.family_of(call.tensors[0]):
+        returning.note_copy(result, call.site)
 
 
 def record(call: Call, result: Any) -> None:
@@ -186,6 +192,8 @@ def record(call: Call, result: Any) -> None:
             role is Role.INDEX and is_basic(call.args[1])
         )
         if is_view and _mirror(call, results):
+            if call.operation.name in operations.MAY_COPY:
+                _note_if_copied(call, results[0])
             return
         if role is Role.CONVERSION:
             _record_conversion(call, results[0])
@@ -193,3 +201,7 @@ def record(call: Call, result: Any) -> None:
     for target in shadows.of_each(shadows.tensors_in((call.kwargs.get("out"),))):
         _core._write(call.operation.spelling, target, call.inputs, Write.SOME, False)
     _record_results(call, results)
+    if role is Role.INDEX and results:
+        _note_if_copied(call, results[0])
+    elif call.operation.name in operations.BORROWERS and results:
+        keeping.note_loan(call.argument(0, "data"), results[0])

@@ -7,6 +7,7 @@ import traceback
 from types import TracebackType
 
 from stridewise import _core
+from stridewise._doctor import relay
 from stridewise.errors import StridewiseError
 
 _MOST_REPORTED = 5
@@ -49,10 +50,11 @@ def _is_signal_handler(frame: object) -> bool:
 
 
 def hide_our_frames(error: BaseException) -> None:
-    """A bare `raise` after this passes the error on with the traceback of a plain run."""
+    """A bare `raise` after this passes the error on without the recorder in its traceback."""
     entries, trace = [], error.__traceback__
     while trace:
-        if not str(trace.tb_frame.f_globals.get("__name__")).startswith("stridewise._doctor"):
+        module, name = trace.tb_frame.f_globals.get("__name__"), trace.tb_frame.f_code.co_name
+        if name != relay.NAME and not str(module).startswith("stridewise._doctor"):
             entries.append(trace)
         trace = trace.tb_next
     for entry in reversed(entries):

@@ -7,6 +7,7 @@ cannot see, so they are worked out from the operands' layouts, by the rules that
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -56,6 +57,13 @@ def _made_contiguous(*tensors: Any) -> Copies:
     return ((tensor, _NEEDS_CONTIGUOUS) for tensor in tensors if not tensor.is_contiguous())
 
 
+def _flattened(tensor: Any) -> Copies:
+    if not tensor.is_contiguous():
+        dims = [dim for dim in zip(tensor.shape, tensor.stride(), strict=True) if dim[0] > 1]
+        if any(outer != size * inner for (_, outer), (size, inner) in itertools.pairwise(dims)):
+            yield tensor, _NEEDS_CONTIGUOUS
+
+
 _IN_KERNELS: dict[str, Callable[..., Copies]] = {
     "mm": lambda a, b, *_: _in_product(a, b),
     "addmm": lambda bias, a, b, *_: _in_product(a, b),
@@ -69,6 +77,7 @@ _IN_KERNELS: dict[str, Callable[..., Copies]] = {
     "_log_softmax": lambda x, *_: _made_contiguous(x),
     "_softmax_backward_data": lambda grad, y, *_: _made_contiguous(grad, y),
     "_log_softmax_backward_data": lambda grad, y, *_: _made_contiguous(grad, y),
+    "embedding": lambda weight, ids, *_: _flattened(ids),
     "embedding_dense_backward": lambda grad, ids, *_: _made_contiguous(grad, ids),
 }
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import sys
+import weakref
 from collections import defaultdict
 from typing import Any
 
@@ -35,6 +36,24 @@ def record_save(obj: object) -> None:
     _core._kept("save(...)", shadows.of_each(_reachable_tensors(obj)))
 
 
+def note_loan(array: Any, tensor: Any) -> None:
+    numpy, family = sys.modules.get("numpy"), shadows.family_of(tensor)
+    if numpy and family and isinstance(array, numpy.ndarray):
+        family.lender = weakref.ref(array)
+
+
+def _lender_is_held(tensor: Any) -> bool:
+    """Whether the program holds the array whose memory this is, or one that the array views."""
+    family = shadows.family_of(tensor)
+    array = family.lender() if family and family.lender else None
+    alone = object()
+    while array is not None:
+        if sys.getrefcount(array) > sys.getrefcount(alone) + 1:  # its borrower holds one
+            return True
+        array = getattr(array, "base", None)
+    return False
+
+
 def _references(tensors: list[Any]) -> list[int]:
     return [sys.getrefcount(tensor) for tensor in tensors]
 
@@ -46,6 +65,8 @@ def _held_by_the_program(tensors: list[Any]) -> list[Any]:
     """
     storage = tensors[0].untyped_storage()
     if torch._C._storage_Use_Count(storage._cdata) > len(tensors) + 1:
+        return []
+    if _lender_is_held(tensors[0]):
         return []
     views: defaultdict[int, int] = defaultdict(int)
     for index in range(len(tensors)):

@@ -119,6 +119,33 @@ def _attention(call: Call) -> Json | None:
     return finding or _pair(call, message, (key, -2, "the key"), (value, -2, "the value"))
 
 
+def _einsum(call: Call) -> Json | None:
+    """Letters are matched with dims from the left, and after an ellipsis from the right."""
+    if not call.args or not isinstance(call.args[0], str):
+        return None
+    terms = call.args[0].replace(" ", "").partition("->")[0].split(",")
+    first_uses: dict[str, tuple[Shadow, int, str]] = {}
+    for number, (term, x) in enumerate(zip(terms, call.inputs, strict=False)):
+        head, ellipsis, tail = term.partition("...")
+        spare = x.dim() - len(head + tail)
+        if spare < 0 or (spare and not ellipsis):
+            return None
+        for dim, letter in (*enumerate(head), *enumerate(tail, len(head) + spare)):
+            if x.size(dim) != 1:
+                use = x, dim, f"operand {number}"
+                message = f"einsum gets two sizes for the subscript {letter}"
+                if finding := _pair(call, message, use, first_uses.setdefault(letter, use)):
+                    return finding
+    return None
+
+
+def _index_rank(call: Call) -> Json | None:
+    name, spelling, _ = call.operation
+    message = f"{name} needs an index with as many dims as the tensor"
+    claims = (call.inputs[1], None, "the index"), (call.inputs[0], None, "the tensor")
+    return disagreement(spelling, message, *claims)
+
+
 def _cell(call: Call) -> Json | None:
     return _expect(call, "features", -1, _shadow(call, 2, "w_ih"), 1)
 
@@ -129,6 +156,8 @@ _CHECKS: dict[str, Callable[[Call], Json | None]] = {
         call, "features", -1, _shadow(call, 5, "in_proj_weight"), 1
     ),
     "scaled_dot_product_attention": _attention,
+    "einsum": _einsum,
+    **dict.fromkeys(["gather", "scatter", "scatter_", "scatter_add", "scatter_add_"], _index_rank),
     **dict.fromkeys(["layer_norm", "rms_norm"], _layer_norm),
     **dict.fromkeys(["batch_norm", "instance_norm", "group_norm", "prelu"], _per_channel),
     **dict.fromkeys(["cross_entropy", "nll_loss"], _class_loss),

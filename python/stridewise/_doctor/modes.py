@@ -18,7 +18,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from stridewise import _core
-from stridewise._doctor import calls, failures, inner_copies, operations, shadows, sites
+from stridewise._doctor import calls, failures, inner_copies, operations, relay, shadows, sites
 from stridewise._doctor.activation import sessions
 from stridewise._doctor.calls import Call
 from stridewise._doctor.faults import contained, hide_our_frames, is_forbidden_copy
@@ -69,7 +69,8 @@ class _FunctionMode(TorchFunctionMode):
             return function(*args, **kwargs)
         try:
             call = _begin(function, args, kwargs)
-            return run(call, function) if call else function(*args, **kwargs)
+            caller = relay.stand_in_for(sys._getframe().f_back or sys._getframe())
+            return run(call, function, caller) if call else caller(function, args, kwargs)
         except BaseException as error:
             hide_our_frames(error)
             raise
@@ -81,6 +82,9 @@ def _begin(function: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> C
         name = getattr(function, "__name__", "")
         if name == "__get__":
             name = getattr(getattr(function, "__self__", None), "__name__", "")
+        elif name == "__set__":  # a tensor given as another's data or grad has been put to use
+            with torch._C.DisableTorchFunction():
+                _core._read(shadows.known_among(args[1:]))
         operation = operations.classify(name)
         if operation.role is not Role.IGNORED and sessions and not torch._C._get_tracing_state():
             with torch._C.DisableTorchFunction():
@@ -88,14 +92,14 @@ def _begin(function: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> C
     return None
 
 
-def run(call: Call, function: Callable[..., Any]) -> Any:
+def run(call: Call, function: Callable[..., Any], caller: Callable[..., Any]) -> Any:
     outer = _state.origin, _state.in_call
     hides_copies = _may_hide_copies(call)
     _state.origin = (call.site, call.operation.spelling) if hides_copies else None
     _state.in_call = True
     try:
         with dispatch_mode_on() if hides_copies else contextlib.nullcontext():
-            result = function(*call.args, **call.kwargs)
+            result = caller(function, call.args, call.kwargs)
     except Exception as error:
         report_failure(call, error)
         raise
@@ -126,6 +130,7 @@ def _backward_origin() -> tuple[sites.Site, str] | None:
 
 def _record_backward(spelling: str, args: tuple[Any, ...], result: Any) -> None:
     inputs = shadows.of_each(shadows.tensors_in(args))
+    _core._read(inputs)  # even a view: a leaf takes its gradient with detach
     for tensor in shadows.tensors_in((result,)):
         if shadows.locate(tensor):
             like = [each for each in inputs if each.shape == tensor.shape][:1]

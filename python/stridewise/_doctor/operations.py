@@ -65,6 +65,8 @@ _OPERATORS |= {"and": "bitwise_and", "or": "bitwise_or", "xor": "bitwise_xor"}
 _OPERATORS |= {name: name for name in ("add", "sub", "mul", "div", "pow", "matmul")}
 
 FILLS = _names("fill_ zero_ zeros_ ones_ constant_")
+MAY_COPY = _names("reshape reshape_as flatten ravel contiguous")
+BORROWERS = _names("from_numpy as_tensor asarray")
 # The dims of the result whose sizes come from a weight or from the other operand.
 SIZED_AFRESH = dict.fromkeys(_names("linear bilinear embedding matmul mm bmm addmm baddbmm"), (-1,))
 for _n in 1, 2, 3:

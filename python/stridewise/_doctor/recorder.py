@@ -8,12 +8,23 @@ import multiprocessing.spawn
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import Any
 
 import torch
 
 from stridewise import _core
-from stridewise._doctor import calls, keeping, modes, operations, shadows, sites, workers
+from stridewise._doctor import (
+    calls,
+    keeping,
+    modes,
+    operations,
+    relay,
+    returning,
+    shadows,
+    sites,
+    workers,
+)
 from stridewise._doctor.activation import sessions
 from stridewise._doctor.faults import contained
 
@@ -27,7 +38,8 @@ def _from_numpy(original: Function, *args: Any, **kwargs: Any) -> Any:
     with contained:
         site = sites.find(sys._getframe())
         call = calls.Call(operations.classify("from_numpy"), site, args, kwargs)
-    return modes.run(call, original) if call else original(*args, **kwargs)
+    caller = relay.stand_in_for(sys._getframe(1).f_back or sys._getframe())
+    return modes.run(call, original, caller) if call else caller(original, args, kwargs)
 
 
 def _save(original: Function, *args: Any, **kwargs: Any) -> Any:
@@ -78,6 +90,8 @@ def _compile(original: Function, model: Any = None, **kwargs: Any) -> Any:
         return functools.partial(_compile, original, **kwargs)
     with _aside():
         compiled = original(model, **kwargs)
+    if compiled is model:  # compiling is disabled
+        return compiled
     if not isinstance(compiled, torch.nn.Module):
         return _unwatched(compiled)
     compiled.forward = _unwatched(compiled.forward)
@@ -110,6 +124,8 @@ class _Patch:
                 return original(*args, **kwargs)
             return replacement(original, *args, **kwargs)
 
+        if isinstance(owner, ModuleType):  # pickle must find it under its own name
+            patched.__module__, patched.__qualname__ = owner.__name__, name
         self.patched = patched
 
 
@@ -138,7 +154,20 @@ _PYTHON_PATCHES = [
 ]
 
 
+def _adopt(module: Any, name: str, tensor: Any) -> None:
+    """A tensor that becomes a module's parameter or buffer has been put to use."""
+    if not torch.compiler.is_compiling():
+        with contained, torch._C.DisableTorchFunction():
+            _core._read(shadows.known_among([tensor]))
+
+
+_hooks: list[Any] = []
+
+
 def start() -> None:
+    if not _hooks:
+        _hooks.append(torch.nn.modules.module.register_module_parameter_registration_hook(_adopt))
+        _hooks.append(torch.nn.modules.module.register_module_buffer_registration_hook(_adopt))
     _set_patches(_TORCH_PATCHES + _PYTHON_PATCHES, True)
     modes.set_function_mode(True)
 
@@ -146,9 +175,13 @@ def start() -> None:
 def conclude() -> None:
     with torch._C.DisableTorchFunction():
         keeping.record_end()
+        returning.record_end()
 
 
 def stop() -> None:
+    while _hooks:
+        _hooks.pop().remove()
     modes.set_function_mode(False)
     _set_patches(_TORCH_PATCHES + _PYTHON_PATCHES, False)
     shadows.forget_all()
+    returning.forget_all()

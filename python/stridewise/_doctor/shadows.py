@@ -9,6 +9,7 @@ from __future__ import annotations
 import enum
 import weakref
 from collections.abc import Iterable, Sequence
+from types import CodeType
 from typing import Any
 
 import torch
@@ -40,19 +41,21 @@ class Write(enum.IntEnum):
     FILL, ELEMENTS, SOME = range(3)
 
 
-class _Family:
+class Family:
     """The shadows over one storage: the first, and the latest few."""
 
-    __slots__ = "first", "reference", "views"
+    __slots__ = "__weakref__", "copied_in", "first", "lender", "reference", "views"
 
     def __init__(self, storage: Any, first: Shadow) -> None:
         key, families = id(storage), _families
         self.reference = weakref.ref(storage, lambda _: families.pop(key, None))
         self.first = first
         self.views: dict[Layout, Shadow] = {}
+        self.copied_in: CodeType | None = None
+        self.lender: weakref.ref[Any] | None = None  # the array whose memory this is
 
 
-_families: dict[int, _Family] = {}
+_families: dict[int, Family] = {}
 
 
 def forget_all() -> None:
@@ -85,7 +88,7 @@ def locate(tensor: Any) -> tuple[Any, Layout] | None:
 def _file(storage: Any, layout: Layout, shadow: Shadow) -> Shadow:
     family = _families.get(id(storage))
     if family is None:
-        family = _families[id(storage)] = _Family(storage, shadow)
+        family = _families[id(storage)] = Family(storage, shadow)
     elif len(family.views) >= _MOST_VIEWS:
         family.views.pop(list(family.views)[_MOST_VIEWS // 2], None)
     family.views[layout] = shadow
@@ -123,9 +126,17 @@ def of_each(tensors: Iterable[Any]) -> list[Shadow]:
     return [shadow for tensor in tensors if (shadow := of(tensor)) is not None]
 
 
-def is_known(tensor: Any) -> bool:
+def family_of(tensor: Any) -> Family | None:
     place = locate(tensor)
-    return place is not None and id(place[0]) in _families
+    return _families.get(id(place[0])) if place else None
+
+
+def is_known(tensor: Any) -> bool:
+    return family_of(tensor) is not None
+
+
+def known_among(values: Iterable[Any]) -> list[Shadow]:
+    return of_each(filter(is_known, values))
 
 
 def _shares(a: Shadow, b: Shadow) -> bool:
