@@ -46,6 +46,7 @@ bench: needs-build .peers/installed ## time copies and files against PyTorch, Nu
 	build/bench/bench_copy
 	.peers/bin/python bench/peers.py
 	.peers/bin/python bench/files.py
+	.peers/bin/python bench/doctor.py
 
 install: all ## install the headers, the libraries and the program under PREFIX
 	cmake --install build --prefix "$(PREFIX)"
