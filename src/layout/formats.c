@@ -95,6 +95,10 @@ void swi_layouts_order(const sw_layout *layouts, int count, int *order) {
     }
 }
 
+void sw_layout_order(const sw_layout *layout, int *order) {
+    swi_layouts_order(layout, 1, order);
+}
+
 /* A dense layout has a dim of stride 1, another whose stride is that one's size, and so on. */
 bool sw_layout_is_dense(const sw_layout *layout) {
     int64_t count = sw_layout_numel(layout);

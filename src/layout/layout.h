@@ -91,9 +91,8 @@ bool swi_layout_reach(const sw_layout *layout, int64_t *lowest, int64_t *highest
 /* How many slots a storage needs to hold a valid layout, at most INT64_MAX. */
 int64_t swi_layout_slots(const sw_layout *layout);
 
-static inline void sw_layout_order(const sw_layout *layout, int *order) {
-    swi_layouts_order(layout, 1, order);
-}
+/* sw_layout_order for several layouts of one shape: the first that tells two dims apart decides. */
+void swi_layouts_order(const sw_layout *layouts, int count, int *order);
 
 /* Checks on arguments, each of which refuses as a rule does. */
 
