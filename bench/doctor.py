@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import statistics
 import time
 from collections.abc import Callable
 
@@ -66,14 +65,14 @@ def seconds(work: Work, calls: int) -> float:
 
 
 def plain_and_watched(work: Work, calls: int, rounds: int) -> tuple[float, float]:
-    """Median seconds a call, taking turns. Each watch is new, so it meets every tensor afresh."""
+    """Least seconds a call, taking turns. Each watch is new, so it meets every tensor afresh."""
     work()
     plain, watched = [], []
     for _ in range(rounds):
         plain.append(seconds(work, calls))
         with stridewise.watch():
             watched.append(seconds(work, calls))
-    return statistics.median(plain), statistics.median(watched)
+    return min(plain), min(watched)
 
 
 def time_resnet() -> None:
