@@ -36,7 +36,7 @@ static bool order_result(const swi_pick *picks, int count, const sw_layout *comm
 
 bool swi_layout_pick(const sw_layout *in, const swi_pick *picks, int count, swi_picked *out,
                      sw_refusal *why) {
-    sw_layout common;
+    sw_layout common = {0};
     sw_refusal clash;
     int width = 0;
     swi_layout_begin(&common, 0);

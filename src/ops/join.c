@@ -76,7 +76,7 @@ static sw_tensor *join_tensors(const sw_site *site, swi_call *call, sw_tensors t
     sw_error *error = check_entries(&attempt, tensors, stacks, &request);
     if (error)
         return swi_tensor_failing(error);
-    sw_tensor few[FEW_ENTRIES], *held = few;
+    sw_tensor few[FEW_ENTRIES] = {0}, *held = few;
     const swi_step *few_steps[FEW_ENTRIES], **steps = few_steps;
     if (tensors.count > FEW_ENTRIES) {
         if (!(held = swi_allocate_zeroed(tensors.count, sizeof *held + sizeof *steps)))

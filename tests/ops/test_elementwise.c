@@ -21,7 +21,7 @@ static sw_error *update(sw_op op, sw_tensor *tensor, sw_operand other) {
 static sw_tensor *random_operand(uint64_t *seed, const int64_t *shape, bool may_broadcast) {
     static const sw_dtype dtypes[] = {SW_FLOAT32, SW_FLOAT32, SW_INT8,      SW_INT64,
                                       SW_FLOAT16, SW_FLOAT64, SW_COMPLEX128};
-    int64_t order[] = {0, 1, 2}, stored[3], step = random_between(seed, -2, 4);
+    int64_t order[] = {0, 1, 2}, stored[3] = {0}, step = random_between(seed, -2, 4);
     for (int d = 2; d > 0; d--) {
         int64_t other = random_between(seed, 0, d), kept = order[d];
         order[d] = order[other];
