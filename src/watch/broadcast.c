@@ -166,11 +166,20 @@ static void warn_misplaced(const swi_attempt *attempt, const swi_step *whole, co
     swi_warning_finish(&draft, attempt);
 }
 
+/* A power of the row sums scales a symmetric matrix from both sides, as in graph convolution. */
+static bool is_degree_scaling(const swi_step *part, const swi_step *reduction) {
+    for (; part != reduction; part = part->parent)
+        if (is_named(&part->site, &part->call, NAMES("pow", "rsqrt")))
+            return is_named(&reduction->site, &reduction->call, NAMES("sum"));
+    return false;
+}
+
 static void judge_reduction(const swi_attempt *attempt, const swi_step *whole,
                             const swi_step *part) {
     const swi_step *reduction = reduction_behind(part);
     const swi_step *ancestor = reduction ? common_ancestor(whole, reduction->parent) : NULL;
-    if (!ancestor || reduction->is_realigned || both_stretch(whole, part))
+    if (!ancestor || reduction->is_realigned || both_stretch(whole, part) ||
+        is_degree_scaling(part, reduction))
         return;
     for (int axis = 0; axis < part->rank; axis++) {
         int own = trace_to(part, axis, ancestor), paired = axis + whole->rank - part->rank;

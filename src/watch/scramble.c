@@ -158,11 +158,24 @@ static bool is_plain_with_previous(const swi_step *step) {
     return true;
 }
 
+/* Padding each row by one and rereading it at another length is how relative attention skews. */
+static bool is_skew(const swi_step *step, const block *part) {
+    int last = part->old->dims[part->old_end - 1];
+    swi_blame origin = swi_blame_origin((swi_blame){step->parent, SW_FAULT_SIZE, {last}});
+    if (!origin.step || origin.step->effect == SWI_SHARED)
+        return false;
+    swi_axis_origin axis = swi_step_axis(origin.step, origin.dims[0]);
+    if (axis.change != SWI_AXIS_STRETCHED)
+        return false;
+    int64_t before = swi_step_size(origin.step->parent, axis.first);
+    return before == 1 || before + 1 == swi_step_size(step->parent, last);
+}
+
 static bool is_scramble(const swi_step *step, const block *part, int from, int to) {
     evidence history = consult_history(step);
     if (history != SAYS_NOTHING)
         return history == FORGETS_A_TRANSPOSE;
-    if (is_cut_from_one_axis(step, part) || is_plain_with_previous(step))
+    if (is_cut_from_one_axis(step, part) || is_plain_with_previous(step) || is_skew(step, part))
         return false;
     if (!marks_nest(part) || is_permutation(part))
         return true;

@@ -21,7 +21,7 @@ OUR_OWN = {
 
 def test_each_name_is_pytorchs_or_unknown_to_it():
     def lacking(ours, theirs):
-        return {name for name in dir(ours) if name[0] != "_" and not hasattr(theirs, name)}
+        return {name for name in dir(ours) if name[0].isalpha() and not hasattr(theirs, name)}
 
     assert lacking(stridewise, torch) == OUR_OWN
     assert lacking(stridewise.Tensor, torch.Tensor) == set()
