@@ -84,14 +84,19 @@ static bool adopt_list(swi_evaluator *e, swi_span span, const swi_result *result
     return true;
 }
 
-static bool adopt_pair(swi_evaluator *e, swi_span span, const swi_result *result, swi_object *out) {
-    out->is_pair = swi_new_tuple(e, span, 2, &out->value);
-    for (int i = 0; i < 2; i++)
-        if (out->is_pair)
-            out->value.items[i] = (swi_value){SWI_VALUE_TENSOR, .tensor = result->pair[i]};
+static bool adopt_tensors(swi_evaluator *e, swi_span span, const swi_result *result,
+                          swi_object *out) {
+    bool is_pair = result->type == SWI_GIVES_PAIR;
+    size_t count = is_pair ? 2 : swi_tuple_count(result);
+    sw_tensor *const *tensors = is_pair ? result->pair : result->tuple;
+    bool ok = swi_new_tuple(e, span, (int64_t)count, &out->value);
+    for (size_t i = 0; i < count; i++)
+        if (ok)
+            out->value.items[i] = (swi_value){SWI_VALUE_TENSOR, .tensor = tensors[i]};
         else
-            sw_release(result->pair[i]);
-    return out->is_pair;
+            sw_release(tensors[i]);
+    out->is_pair = ok && is_pair;
+    return ok;
 }
 
 static swi_value value_of(const swi_result *result, const swi_arguments *arguments) {
@@ -119,8 +124,8 @@ static bool adopt_result(swi_evaluator *e, swi_span span, const swi_result *resu
         return swi_fail_with(e->failure, span, result->error, result->is_misuse);
     if (result->type == SWI_GIVES_SIZE || result->type == SWI_GIVES_INTEGERS)
         return adopt_list(e, span, result, out);
-    if (result->type == SWI_GIVES_PAIR)
-        return adopt_pair(e, span, result, out);
+    if (result->type == SWI_GIVES_PAIR || result->type == SWI_GIVES_TUPLE)
+        return adopt_tensors(e, span, result, out);
     if (result->type == SWI_GIVES_PIECES)
         out->pieces = result->pieces;
     else
@@ -135,12 +140,19 @@ static bool looks_like_path(const swi_node *node) {
     return node->kind == SWI_NODE_CHAIN && node->last->kind == SWI_NODE_PROPERTY;
 }
 
+/* A name with no prefix is taken from nn.functional if torch lacks it. */
+static unsigned access_of(const swi_node *call) {
+    if (call->kind != SWI_NODE_FUNCTION)
+        return call->kind == SWI_NODE_METHOD ? SWI_METHOD : SWI_PROPERTY;
+    bool is_functional =
+        call->has_prefix ? call->is_functional : !swi_find_operation(call->name, SWI_FUNCTION);
+    return is_functional ? SWI_FUNCTIONAL : SWI_FUNCTION;
+}
+
 /* Runs a function, or a method or property of `receiver`. `step` says how to announce it. */
 static bool call_operation(swi_evaluator *e, const swi_value *receiver, const swi_node *call,
                            swi_step_taken step, swi_object *out) {
-    unsigned access = call->kind == SWI_NODE_FUNCTION ? SWI_FUNCTION
-                      : call->kind == SWI_NODE_METHOD ? SWI_METHOD
-                                                      : SWI_PROPERTY;
+    unsigned access = access_of(call);
     const swi_operation *operation = swi_find_operation(call->name, access);
     if (!operation)
         return swi_reject_call(e, call);

@@ -67,10 +67,12 @@ static swi_status list_operations(const swi_invocation *invocation) {
     (void)invocation;
     swi_text text = {0};
     for (const swi_operation *operation = swi_operations; operation->name; operation++) {
-        for (unsigned access = SWI_METHOD; access <= SWI_PROPERTY; access *= 2) {
+        for (unsigned access = SWI_METHOD; access <= SWI_FUNCTIONAL; access *= 2) {
             if (!(operation->access & access))
                 continue;
-            swi_text_add(&text, access == SWI_FUNCTION ? "torch." : "Tensor.");
+            swi_text_add(&text, access == SWI_FUNCTION     ? "torch."
+                                : access == SWI_FUNCTIONAL ? "F."
+                                                           : "Tensor.");
             swi_write_signature(&text, operation, access);
             swi_text_add(&text, "\n");
         }

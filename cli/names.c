@@ -60,7 +60,7 @@ static swi_variable *find_variable(const swi_evaluator *e, const char *name) {
 
 static bool reject_name(swi_evaluator *e, const swi_node *node) {
     const char *name = node->name;
-    if (swi_find_operation(name, SWI_FUNCTION) && node->has_prefix)
+    if (swi_find_operation(name, SWI_FUNCTION | SWI_FUNCTIONAL) && node->has_prefix)
         return swi_misuse(e->failure, node->span, "%s is a function: call it, as in %s(...)", name,
                           name);
     if (strcmp(name, "np") == 0 || strcmp(name, "numpy") == 0)
@@ -158,13 +158,15 @@ bool swi_reject_call(swi_evaluator *e, const swi_node *call) {
                           name, name);
     if (swi_find_operation(name, SWI_FUNCTION))
         return swi_misuse(e->failure, span, "%s is a function: write torch.%s(...)", name, name);
+    if (swi_find_operation(name, SWI_FUNCTIONAL))
+        return swi_misuse(e->failure, span, "%s is in nn.functional: write F.%s(...)", name, name);
     if (strcmp(name, "from_numpy") == 0 || strcmp(name, "Tensor") == 0)
         return swi_misuse(e->failure, span,
                           "%s is not known here\n"
                           "start from empty(2, 3), tensor([1, 2]) or load(\"file.npy\")",
                           name);
     bool is_function = call->kind == SWI_NODE_FUNCTION;
-    unsigned access = is_function ? SWI_FUNCTION : SWI_METHOD | SWI_PROPERTY;
+    unsigned access = is_function ? SWI_FUNCTION | SWI_FUNCTIONAL : SWI_METHOD | SWI_PROPERTY;
     swi_suggestion suggestion = {name};
     for (const swi_operation *operation = swi_operations; operation->name; operation++)
         if (operation->access & access)

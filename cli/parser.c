@@ -6,7 +6,8 @@
  *     item       = ["*"] expression | name "=" expression | [expression] ":" ...
  *     expression = {sign} chain {operator expression}
  *     chain      = atom {"." name [arguments] | "[" items "]"}
- *     atom       = literal | ["torch" "."] name [arguments] | "(" [items] ")" | "[" [items] "]"
+ *     atom       = literal | [prefix] name [arguments] | "(" [items] ")" | "[" [items] "]"
+ *     prefix     = "torch." | "F." | ["torch."] "nn.functional."
  *
  * A function that returns a node returns NULL once there is a failure. */
 #include "parser.h"
@@ -22,6 +23,7 @@ typedef struct parser {
     swi_token token;
     size_t previous_end;
     int depth;
+    bool has_variable_f; /* so "F." is no prefix */
 } parser;
 
 typedef swi_node *item_parser(parser *p);
@@ -202,17 +204,37 @@ static swi_node *parse_name(parser *p, swi_node_kind kind) {
     return p->token.kind == SWI_TOKEN_NAME ? node_from_token(p, kind) : expected(p, "a name");
 }
 
+/* If `*node` is called `module` and a dot follows, replaces it by the name after that. */
+static bool enter_module(parser *p, swi_node **node, const char *module) {
+    if (!*node || strcmp((*node)->name, module) != 0 || !take(p, "."))
+        return false;
+    size_t start = (*node)->span.start;
+    if (!(*node = parse_name(p, SWI_NODE_NAME)))
+        return false;
+    (*node)->span.start = start;
+    (*node)->has_prefix = true;
+    return true;
+}
+
 static swi_node *parse_name_or_function(parser *p) {
     swi_node *node = parse_name(p, SWI_NODE_NAME);
-    bool is_prefix =
-        node && (strcmp(node->name, "torch") == 0 || strcmp(node->name, "stridewise") == 0);
-    if (is_prefix && take(p, ".")) {
-        size_t start = node->span.start;
-        if (!(node = parse_name(p, SWI_NODE_NAME)))
+    bool is_functional = !p->has_variable_f && enter_module(p, &node, "F");
+    if (!is_functional) {
+        if (!enter_module(p, &node, "torch"))
+            enter_module(p, &node, "stridewise");
+        if (enter_module(p, &node, "nn") &&
+            !(is_functional = enter_module(p, &node, "functional"))) {
+            if (node)
+                swi_misuse(p->failure, node->span,
+                           "the classes of nn are not known here\n"
+                           "call a layer as a function, such as F.linear(x, weight)");
             return NULL;
-        node->span.start = start;
-        node->has_prefix = true;
+        }
     }
+    if (!node)
+        return NULL;
+    node->is_functional = is_functional;
+    p->has_variable_f |= !node->has_prefix && strcmp(node->name, "F") == 0;
     return parse_arguments(p, node, SWI_NODE_FUNCTION);
 }
 

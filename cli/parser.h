@@ -35,9 +35,10 @@ typedef struct swi_node {
     swi_span span;
     const char *name; /* of what is named, called or read; an operator's symbol */
     swi_span name_span;
-    int line;        /* of the name, from 1 */
-    bool has_prefix; /* the name followed "torch." or "stridewise." */
-    swi_value value; /* of a literal */
+    int line;           /* of the name, from 1 */
+    bool is_functional; /* the name followed "F." or "nn.functional." */
+    bool has_prefix;    /* the name followed "torch." or "stridewise." */
+    swi_value value;    /* of a literal */
     struct swi_node *first, *last, *next;
     size_t child_count;
     int height;

@@ -29,6 +29,7 @@
 #include <stridewise/files.h>
 #include <stridewise/gather.h>
 #include <stridewise/join.h>
+#include <stridewise/layers.h>
 #include <stridewise/layout.h>
 #include <stridewise/matmul.h>
 #include <stridewise/reduce.h>

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Write the Python stubs and docs/reference.md from the installed package's list of operations.
 
-With --check, change nothing, and exit with 1 if either is out of date.
+With --check, change nothing, and exit with 1 if any is out of date.
 """
 
 from __future__ import annotations
@@ -15,14 +15,16 @@ from typing import NamedTuple
 from stridewise import _core
 
 ROOT = Path(__file__).parent.parent
-METHOD, FUNCTION, PROPERTY = 1, 2, 4
+METHOD, FUNCTION, PROPERTY, FUNCTIONAL = 1, 2, 4, 8
+PREFIXES = {METHOD: "x", PROPERTY: "x", FUNCTION: "torch", FUNCTIONAL: "F"}
 ASSIGNABLE = {"data", "requires_grad"}
 REPLACED = {"load"}  # the extension has its own, whose stub is written by hand
 
 INTRODUCTION = """# Reference
 
-Every operation that Python and the command line share. `x` is a tensor, and a name that starts with
-`torch.` is a function. Where a name is listed as both, the function takes the tensor first.
+Every operation that Python and the command line share. `x` is a tensor, a name that starts with
+`torch.` is a function, and `F` is `torch.nn.functional`. Where a name is listed as both a method
+and a function, the function takes the tensor first.
 `**options` stands for `dtype=None, device=None`, and for `layout`, `requires_grad` and
 `pin_memory`, which are accepted so that PyTorch code runs. `*size` takes integers or one tuple of
 them. For C, the headers in `include/stridewise/` are the reference.
@@ -68,7 +70,7 @@ def stub(signature: Signature, access: int, overloaded: bool) -> list[str]:
     name, result = signature.name, signature.result
     if signature.access == PROPERTY and name in ASSIGNABLE:
         return [f"{name}: {result}"]
-    skipped = access != FUNCTION
+    skipped = bool(access & METHOD)
     parameters = ["self"] * skipped + parameter_list(signature.parameters[skipped:], typed=True)
     decorators = ["@property"] * (signature.access == PROPERTY) + ["@overload"] * overloaded
     return [*decorators, f"def {name}({', '.join(parameters)}) -> {result}: ..."]
@@ -88,7 +90,7 @@ def constants() -> list[str]:
 
 def filled_stubs(text: str) -> str:
     parts = {"members": stubs(METHOD | PROPERTY), "functions": stubs(FUNCTION)}
-    parts["constants"] = constants()
+    parts |= {"constants": constants(), "functional": stubs(FUNCTIONAL)}
 
     def fill(match: re.Match[str]) -> str:
         indent, part = match.groups()
@@ -99,23 +101,20 @@ def filled_stubs(text: str) -> str:
 
 
 def reference_row(signature: Signature) -> str:
-    name, access = signature.name, signature.access
-    arguments = ", ".join(parameter_list(signature.parameters[access != FUNCTION :], typed=False))
+    name, (first, *others) = signature.name, (way for way in PREFIXES if way & signature.access)
+    parameters = signature.parameters[first in (METHOD, PROPERTY) :]
+    arguments = ", ".join(parameter_list(parameters, typed=False))
     arguments = re.sub(r"(\*, )?dtype=None, device=None, layout=.*", "**options", arguments)
-    code = f"`{'torch' if access == FUNCTION else 'x'}.{name}"
-    code += "`" if access == PROPERTY else f"({arguments})`"
-    return (
-        f"| {code}{f', `torch.{name}`' * (access == METHOD | FUNCTION)} | {signature.summary} |\n"
-    )
+    code = f"`{PREFIXES[first]}.{name}" + ("`" if first == PROPERTY else f"({arguments})`")
+    code += "".join(f", `{PREFIXES[way]}.{name}`" for way in others)
+    return f"| {code} | {signature.summary} |\n"
 
 
 def main() -> int:
-    stub_path, reference_path = ROOT / "python/stridewise/_core.pyi", ROOT / "docs/reference.md"
+    stub_paths = [ROOT / "python/stridewise" / name for name in ("_core.pyi", "nn/functional.pyi")]
     rows = map(reference_row, sorted(catalog(), key=lambda signature: signature.name.lower()))
-    wanted = {
-        stub_path: filled_stubs(stub_path.read_text()),
-        reference_path: INTRODUCTION + "".join(rows),
-    }
+    wanted = {path: filled_stubs(path.read_text()) for path in stub_paths}
+    wanted[ROOT / "docs/reference.md"] = INTRODUCTION + "".join(rows)
     stale = [path for path, text in wanted.items() if not path.exists() or path.read_text() != text]
     for path in stale:
         if "--check" in sys.argv:

@@ -60,6 +60,13 @@ SW_API sw_tensor *sw_randn_at(const sw_site *site, sw_dims shape, sw_dtype dtype
 SW_API sw_tensor *sw_randint_at(const sw_site *site, int64_t low, int64_t high, sw_dims shape,
                                 sw_dtype dtype, sw_device device, sw_generator *generator);
 
+/* Fill a float or complex tensor with numbers that are uniform in [low, high), or normal. They fail
+ * if it is read-only or overlaps itself. */
+SW_API SW_MUST_USE sw_error *sw_uniform__at(const sw_site *site, sw_tensor *tensor, double low,
+                                            double high, sw_generator *generator);
+SW_API SW_MUST_USE sw_error *sw_normal__at(const sw_site *site, sw_tensor *tensor, double mean,
+                                           double deviation, sw_generator *generator);
+
 /* ---- Over memory that exists ---- */
 
 /* Memory of your own, for sw_from_blob. Start from SW_BLOB(data). */
@@ -101,6 +108,8 @@ SW_API sw_tensor *sw_from_layout_at(const sw_site *site, sw_dims shape, sw_dims 
 #define sw_rand(...) sw_rand_at(SW_HERE, __VA_ARGS__)
 #define sw_randn(...) sw_randn_at(SW_HERE, __VA_ARGS__)
 #define sw_randint(...) sw_randint_at(SW_HERE, __VA_ARGS__)
+#define sw_uniform_(...) sw_uniform__at(SW_HERE, __VA_ARGS__)
+#define sw_normal_(...) sw_normal__at(SW_HERE, __VA_ARGS__)
 #define sw_from_blob(...) sw_from_blob_at(SW_HERE, __VA_ARGS__)
 #define sw_meta_twin(...) sw_meta_twin_at(SW_HERE, __VA_ARGS__)
 #define sw_from_layout(...) sw_from_layout_at(SW_HERE, __VA_ARGS__)

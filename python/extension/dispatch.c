@@ -51,6 +51,23 @@ static PyObject *pair_of(sw_tensor *const *pair) {
     return result;
 }
 
+static PyObject *tuple_of_tensors(const swi_result *result) {
+    size_t count = swi_tuple_count(result);
+    PyObject *tuple = PyTuple_New((Py_ssize_t)count);
+    for (size_t i = 0; i < count; i++) {
+        if (!tuple) {
+            sw_release(result->tuple[i]);
+            continue;
+        }
+        PyObject *item = py_wrap(result->tuple[i]);
+        if (item)
+            PyTuple_SetItem(tuple, (Py_ssize_t)i, item);
+        else
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
 /* `first` is the first argument, or NULL. */
 static inline PyObject *to_object(const swi_result *result, PyObject *first) {
     if (result->error)
@@ -60,6 +77,8 @@ static inline PyObject *to_object(const swi_result *result, PyObject *first) {
         return py_wrap_view(result->tensor, result->is_detached ? NULL : first);
     case SWI_GIVES_PAIR:
         return pair_of(result->pair);
+    case SWI_GIVES_TUPLE:
+        return tuple_of_tensors(result);
     case SWI_GIVES_SELF:
         return Py_NewRef(first);
     case SWI_GIVES_PIECES:
@@ -112,7 +131,7 @@ static PyObject *first_argument(const entry_point *entry, PyObject *const *args,
 
 static inline PyObject *run(py_call *call, const entry_point *entry, PyObject *self,
                             PyObject *const *args, size_t count, PyObject *names) {
-    size_t has_self = entry->access != SWI_FUNCTION, named = names ? (size_t)Py_SIZE(names) : 0;
+    size_t has_self = entry->access == SWI_METHOD, named = names ? (size_t)Py_SIZE(names) : 0;
     swi_value few[8], *values = few;
     if (1 + count + named > 8 &&
         !(values = swi_arena_take(&call->arena, 1 + count + named, sizeof *values)))
@@ -257,7 +276,16 @@ static PyObject *describe_catalog(PyObject *module, PyObject *unused) {
     return Py_XNewRef(list);
 }
 
+static PyObject *add_functional(PyObject *core, PyObject *module) {
+    static PyMethodDef *functions;
+    (void)core;
+    if (!functions)
+        functions = py_catalog_methods(SWI_FUNCTIONAL, &(PyMethodDef){NULL});
+    return functions && PyModule_AddFunctions(module, functions) == 0 ? Py_NewRef(Py_None) : NULL;
+}
+
 PyMethodDef py_catalog_functions[] = {
+    {"_add_functional", add_functional, METH_O, "Gives a module the functions of nn.functional."},
     {"_catalog", describe_catalog, METH_NOARGS,
      "Every signature as (name, access, result, summary, parameters), for generating the stubs."},
     {NULL}};

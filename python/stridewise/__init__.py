@@ -3,6 +3,8 @@
 import stridewise as torch
 """
 
+import sys as _sys
+
 from stridewise import cuda as cuda
 from stridewise import errors as errors
 from stridewise._core import *
@@ -20,3 +22,19 @@ from stridewise._watch import no_copies as no_copies
 from stridewise._watch import watch as watch
 from stridewise.errors import OutOfMemoryError as OutOfMemoryError
 from stridewise.errors import StridewiseError as StridewiseError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from stridewise import nn as nn
+else:
+
+    def __getattr__(name: str) -> object:
+        """Import the larger parts on first use, which keeps `import stridewise` quick."""
+        if name not in ("nn", "data", "summary"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        home = f"{__name__}.{'check' if name == 'summary' else name}"
+        __import__(home)
+        return _sys.modules[home].summary if name == "summary" else _sys.modules[home]
+
+
+del TYPE_CHECKING

@@ -40,6 +40,32 @@ static inline bool convert_list(swi_arena *arena, const swi_value *items, size_t
     return true;
 }
 
+static bool convert_real(const swi_value *value, double *real, swi_mismatch *mismatch) {
+    sw_scalar number = value->number;
+    if ((value->type != SWI_VALUE_HUGE_INTEGER && !swi_value_number(value, &number)) ||
+        number.kind == SW_NUMBER_COMPLEX)
+        return reject(mismatch, SWI_WRONG_TYPE, value);
+    *real = number.kind == SW_NUMBER_FLOAT  ? number.parts[0]
+            : number.kind == SW_NUMBER_UINT ? (double)number.natural
+                                            : (double)number.integer;
+    return true;
+}
+
+static bool convert_reals(swi_arena *arena, const swi_value *value, swi_reals *list,
+                          swi_mismatch *mismatch) {
+    mismatch->is_item = swi_is_sequence(value);
+    size_t count = mismatch->is_item ? value->count : 1;
+    const swi_value *items = mismatch->is_item ? value->items : value;
+    double *reals = swi_arena_take(arena, count, sizeof *reals);
+    if (!reals)
+        return reject(mismatch, SWI_NO_MEMORY, value);
+    for (size_t i = 0; i < count; i++)
+        if (!convert_real(&items[i], &reals[i], mismatch))
+            return false;
+    *list = (swi_reals){reals, count};
+    return true;
+}
+
 static bool convert_tensors(swi_arena *arena, const swi_value *list, sw_tensors *tensors,
                             swi_mismatch *mismatch) {
     if (!(mismatch->is_item = swi_is_sequence(list)))
@@ -138,6 +164,10 @@ convert(const swi_context *context, const swi_parameter *parameter, const swi_va
                reject(mismatch,
                       value->type == SWI_VALUE_HUGE_INTEGER ? SWI_TOO_LARGE : SWI_WRONG_TYPE,
                       value);
+    case SWI_TAKES_REAL:
+        return convert_real(value, &argument->real, mismatch);
+    case SWI_TAKES_REALS:
+        return convert_reals(context->arena, value, &argument->reals, mismatch);
     case SWI_TAKES_OPERAND:
     case SWI_TAKES_TENSOR_OPERAND:
         return convert_operand(type, value, &argument->operand, mismatch);
@@ -154,7 +184,7 @@ convert(const swi_context *context, const swi_parameter *parameter, const swi_va
 
 bool swi_is_named(const swi_parameter *parameter, const char *keyword) {
     static const char *const synonyms[][2] = {
-        {"dim", "axis"}, {"keepdim", "keepdims"}, {"input", "x"}, {"input", "a"}};
+        {"dim", "axis"}, {"keepdim", "keepdims"}, {"input", "x"}, {"input", "a"}, {"low", "from"}};
     for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++)
         if (strcmp(keyword, synonyms[i][1]) == 0 && strcmp(parameter->name, synonyms[i][0]) == 0)
             return true;
@@ -187,7 +217,7 @@ static bool bind(const swi_context *context, const swi_parameter *parameters,
     for (int p = 0; parameters[p].name; p++) {
         bound[p].given = false;
         bound[p].list = sw_dims_of(NULL, 0);
-        bound[p].integer = parameters[p].initial;
+        bound[p].integer = parameters[p].initial.integer;
         required |= (unsigned)!parameters[p].fallback << p;
     }
     for (size_t i = 0; i < given->positional_count; i++) {

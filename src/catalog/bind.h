@@ -32,6 +32,17 @@ const char *swi_parameter_expectation(const swi_parameter *parameter);
 sw_error *swi_explain_mismatch(const swi_context *context, const swi_operation *first,
                                unsigned access, const swi_mismatch *mismatch);
 
+/* Sets `*choice` to the place of the string `argument` among `choices`, which end with NULL, or
+ * to 0 if it is not given. If it is none of them, it sets `out->error` and returns false. */
+typedef struct swi_choices {
+    const char *op, *parameter;
+    sw_category category;
+    const char *choices[8];
+} swi_choices;
+
+bool swi_choose(const swi_context *context, const swi_choices *choices,
+                const swi_argument *argument, int *choice, swi_result *out);
+
 /* An error of the operation `op` whose message is made as by printf. */
 sw_error *swi_complain(const swi_context *context, sw_category category, const char *op,
                        const char *format, ...) SWI_PRINTF(4, 5);

@@ -8,7 +8,8 @@
 #include "catalog/value.h"
 
 enum {
-    SWI_MAX_PARAMETERS = 12
+    SWI_MAX_PARAMETERS = 12,
+    SWI_MAX_TUPLE = 3
 };
 
 typedef enum swi_parameter_type {
@@ -19,6 +20,8 @@ typedef enum swi_parameter_type {
     SWI_TAKES_SIZES,    /* a sequence, or all the remaining positional arguments */
     SWI_TAKES_DIMS,     /* a sequence, or one integer */
     SWI_TAKES_NUMBER,
+    SWI_TAKES_REAL,           /* a number that is not complex, as a double */
+    SWI_TAKES_REALS,          /* a sequence of them, or one */
     SWI_TAKES_OPERAND,        /* a tensor or a number */
     SWI_TAKES_TENSOR_OPERAND, /* a tensor, passed on as an operand */
     SWI_TAKES_BOOL,
@@ -37,18 +40,28 @@ typedef struct swi_parameter {
     const char *name;
     swi_parameter_type type;
     const char *fallback; /* the default as Python code, or NULL if the argument is required */
-    int64_t initial;      /* the default as an argument's `integer` */
+    union {               /* the default, as the argument's member of that name */
+        int64_t integer;
+        double real;
+    } initial;
     bool keyword_only;
 } swi_parameter;
+
+typedef struct swi_reals {
+    const double *values;
+    size_t count;
+} swi_reals;
 
 /* An argument, converted for its parameter. Bools, dtypes, devices and formats are integers. */
 typedef struct swi_argument {
     bool given; /* and not None */
     union {
         int64_t integer;
+        double real;
         sw_tensor *tensor;
         sw_tensors tensors;
         sw_dims list;
+        swi_reals reals;
         sw_scalar number;
         sw_operand operand;
         const swi_value *value; /* for the other types */
@@ -59,6 +72,7 @@ typedef struct swi_argument {
 typedef enum swi_result_type {
     SWI_GIVES_TENSOR,  /* tensor, owned */
     SWI_GIVES_PAIR,    /* pair, both owned: values and indices */
+    SWI_GIVES_TUPLE,   /* tuple, all owned: the tensors up to the first NULL */
     SWI_GIVES_SELF,    /* nothing: the result is the first argument */
     SWI_GIVES_PIECES,  /* pieces, owned */
     SWI_GIVES_INTEGER, /* integer */
@@ -79,6 +93,7 @@ typedef struct swi_result {
     union {
         sw_tensor *tensor;
         sw_tensor *pair[2];
+        sw_tensor *tuple[SWI_MAX_TUPLE];
         sw_pieces *pieces;
         int64_t integer;
         sw_scalar number;
@@ -98,10 +113,11 @@ typedef struct swi_context {
 enum {
     SWI_METHOD = 1,
     SWI_FUNCTION = 2,
-    SWI_PROPERTY = 4
+    SWI_PROPERTY = 4,
+    SWI_FUNCTIONAL = 8 /* a function of nn.functional */
 };
 
-/* One signature. Those of one name are neighbours, and are tried in order. */
+/* One signature. Those of one name and access are neighbours, and are tried in order. */
 typedef struct swi_operation {
     const char *name;
     bool is_overload; /* of the entry before */
@@ -111,6 +127,13 @@ typedef struct swi_operation {
     const char *summary;
     const swi_parameter *parameters; /* ended by one with no name */
 } swi_operation;
+
+static inline size_t swi_tuple_count(const swi_result *result) {
+    size_t count = 0;
+    while (count < SWI_MAX_TUPLE && result->tuple[count])
+        count++;
+    return count;
+}
 
 /* Ended by an entry with no name. */
 extern const swi_operation swi_operations[];

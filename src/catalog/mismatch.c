@@ -124,3 +124,19 @@ sw_error *swi_complain(const swi_context *context, sw_category category, const c
     va_end(arguments);
     return error_from(context, category, op, &message, &(swi_text){0});
 }
+
+bool swi_choose(const swi_context *context, const swi_choices *choices,
+                const swi_argument *argument, int *choice, swi_result *out) {
+    const char *const *names = choices->choices;
+    for (*choice = 0; names[*choice]; ++*choice)
+        if (!argument->given || strcmp(names[*choice], argument->value->string) == 0)
+            return true;
+    swi_text message = {0};
+    swi_text_printf(&message, "%s() takes ", choices->op);
+    for (int i = 0; names[i]; i++)
+        swi_text_printf(&message, "%s\"%s\"", !i ? "" : names[i + 1] ? ", " : " or ", names[i]);
+    swi_text_printf(&message, " for \"%s\", but got ", choices->parameter);
+    swi_text_quoted(&message, argument->value->string);
+    out->error = error_from(context, choices->category, choices->op, &message, &(swi_text){0});
+    return false;
+}

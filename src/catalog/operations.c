@@ -2,7 +2,8 @@
  *
  * An entry is
  *     OP(name, how it is reached, what it gives, a statement that sets `out`, summary, parameters)
- * and OR(name, number, ...) is a further signature of the same name. */
+ * and OR(name, number, ...) is a further signature of the same name. NN(name, ...) lists a function
+ * of nn.functional whose name another file has taken. */
 #include "base/checked.h"
 #include "catalog/adapters.h"
 #include "catalog/arrangement.h"
@@ -13,15 +14,17 @@
 
 #define OP(name, ...) ENTRY(#name, run_##name, false, __VA_ARGS__)
 #define OR(name, number, ...) ENTRY(#name, run_##name##_##number, true, __VA_ARGS__)
+#define NN(name, ...) ENTRY(#name, run_nn_##name, false, SWI_FUNCTIONAL, __VA_ARGS__)
 
 #define METHOD SWI_METHOD
 #define FUNCTION SWI_FUNCTION
 #define PROPERTY SWI_PROPERTY
+#define FUNCTIONAL SWI_FUNCTIONAL
 #define BOTH (SWI_METHOD | SWI_FUNCTION)
 
 /* Parameters. */
 #define PARAMETER(name, type, fallback, initial, keyword_only)                                     \
-    { #name, SWI_TAKES_##type, fallback, initial, keyword_only }
+    { #name, SWI_TAKES_##type, fallback, {initial }, keyword_only }
 #define REQUIRED(name, type) PARAMETER(name, type, NULL, 0, false)
 #define OPTIONAL(name, type) PARAMETER(name, type, "None", 0, false)
 #define KEYWORD(name, type) PARAMETER(name, type, "None", 0, true)
@@ -34,6 +37,11 @@
 #define INTEGERS(name) REQUIRED(name, INTEGERS)
 #define SIZES(name) REQUIRED(name, SIZES)
 #define DIMS(name) REQUIRED(name, DIMS)
+#define DIMS_OR(name, value) PARAMETER(name, DIMS, #value, value, false) /* read with EACH */
+#define REAL(name) REQUIRED(name, REAL)
+#define REAL_OR(name, value) PARAMETER(name, REAL, #value, .real = (value), false)
+#define STRING_OR(name, value) PARAMETER(name, STRING, #value, 0, false) /* read with swi_choose   \
+                                                                          */
 #define NUMBER(name) REQUIRED(name, NUMBER)
 #define OPERAND(name) REQUIRED(name, OPERAND)
 #define TENSOR_OPERAND(name) REQUIRED(name, TENSOR_OPERAND)
@@ -43,6 +51,7 @@
 #define STORAGE(name) REQUIRED(name, STORAGE)
 #define DATA(name) REQUIRED(name, DATA)
 #define FLAG(name) PARAMETER(name, BOOL, "False", 0, false)
+#define TRUE_UNLESS(name) PARAMETER(name, BOOL, "True", 1, false)
 #define PRESERVING PARAMETER(memory_format, FORMAT, "None", SW_PRESERVE_FORMAT, true)
 #define ROW_MAJOR PARAMETER(memory_format, FORMAT, "None", SW_CONTIGUOUS_FORMAT, true)
 #define FACTORY                                                                                    \
@@ -52,8 +61,11 @@
 
 /* Arguments, by their parameter's number. */
 #define T(n) a[n].tensor
+#define MAYBE(n) (a[n].given ? T(n) : NULL) /* an optional tensor */
 #define I(n) a[n].integer
 #define L(n) a[n].list
+#define EACH(n) (a[n].given ? L(n) : sw_dims_of(&I(n), 1))
+#define R(n) a[n].real
 #define N(n) a[n].number
 #define V(n) a[n].value
 #define D(n) ((sw_dtype)I(n))

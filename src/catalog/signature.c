@@ -31,6 +31,8 @@ static const struct {
     [SWI_TAKES_SIZES] = {"*_Int | _Ints", "integers or a tuple of integers"},
     [SWI_TAKES_DIMS] = {"_Int | _Ints", "an integer or a tuple of them"},
     [SWI_TAKES_NUMBER] = {"_Number | Tensor", "a number"},
+    [SWI_TAKES_REAL] = {"_float | Tensor", "a real number"},
+    [SWI_TAKES_REALS] = {"_float | Sequence[_float]", "a real number or a tuple of them"},
     [SWI_TAKES_OPERAND] = {"_Number | Tensor", "a tensor or a number"},
     [SWI_TAKES_TENSOR_OPERAND] = {"Tensor", "a tensor"},
     [SWI_TAKES_BOOL] = {"_bool", "True or False"},
@@ -57,6 +59,7 @@ const char *swi_result_annotation(const swi_operation *operation) {
     static const char *const annotations[] = {
         [SWI_GIVES_TENSOR] = "Tensor",
         [SWI_GIVES_PAIR] = "_ValuesAndIndices",
+        [SWI_GIVES_TUPLE] = "tuple[Tensor, ...]",
         [SWI_GIVES_SELF] = "Tensor",
         [SWI_GIVES_PIECES] = "tuple[Tensor, ...]",
         [SWI_GIVES_INTEGER] = "_int",

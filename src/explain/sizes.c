@@ -1,8 +1,12 @@
 #include "explain/sizes.h"
 
+#include <string.h>
+
 #include "base/escape.h"
+#include "explain/failures.h"
 #include "explain/fix.h"
 #include "explain/render.h"
+#include "history/axes.h"
 
 static int64_t value_of(swi_size size) {
     return size.dim < 0 ? size.step->rank : swi_step_size(size.step, size.dim);
@@ -62,5 +66,58 @@ sw_error *swi_explain_sizes(const swi_attempt *attempt, sw_kind kind, const char
     write_origin(&finding->because, other);
     swi_finding_blame(finding, property_of(blamed));
     propose_move(finding, blamed, value_of(other));
+    return swi_error_finish(&draft);
+}
+
+static const char *module_of(const sw_site *site) {
+    return site && site->module ? site->module : "";
+}
+
+/* " = 32 x 28 x 28" for a size that is several merged, and else ", from conv1". */
+static void write_provenance(swi_text *text, swi_size size, const char *own_module) {
+    swi_blame origin = swi_blame_origin(property_of(size));
+    if (!origin.step)
+        return;
+    swi_axis_origin axis =
+        size.dim < 0 ? (swi_axis_origin){0} : swi_step_axis(origin.step, origin.dims[0]);
+    const char *module = module_of(&origin.step->site);
+    if (axis.change == SWI_AXIS_MERGED) {
+        for (int d = axis.first; d <= axis.last; d++)
+            swi_text_fill(text, d == axis.first ? " = {0}" : " x {0}",
+                          SWI_FACTS(swi_step_size(origin.step->parent, d)));
+    } else if (*module && strcmp(module, own_module) != 0) {
+        swi_text_add(text, ", from ");
+        swi_text_plain(text, module);
+    }
+}
+
+sw_error *swi_explain_clash(const swi_attempt *attempt, const swi_clash *clash,
+                            const swi_step *const *steps, const char *const *names) {
+    const sw_refusal *why = &clash->why;
+    if (why->kind != SW_SIZE_MISMATCH)
+        return swi_explain_failure(attempt, why);
+    sw_error draft;
+    swi_error_begin(&draft, attempt, why->category, why->kind);
+    sw_finding *finding = &draft.finding;
+    const char *module = module_of(attempt->site);
+    swi_size given = {steps[clash->given.operand], clash->given.dim, names[clash->given.operand]};
+    if (*module)
+        swi_text_plain(&finding->message, module);
+    else
+        swi_call_write_name(&finding->message, attempt->site, attempt->call);
+    swi_text_add(&finding->message, " ");
+    swi_text_fill(&finding->message, why->reason, why->facts);
+    write_provenance(&finding->message, given, module);
+    write_size(&finding->because, given);
+    if (clash->model.operand >= 0) {
+        swi_size model = {steps[clash->model.operand], clash->model.dim,
+                          names[clash->model.operand]};
+        swi_text_add(&finding->because, ", but\n");
+        write_size(&finding->because, model);
+        write_origin(&finding->because, model);
+    }
+    swi_finding_blame(finding, property_of(given));
+    if (given.step == attempt->input)
+        propose_move(finding, given, why->facts[0]);
     return swi_error_finish(&draft);
 }

@@ -11,7 +11,7 @@
 
 #include "base/memory.h"
 #include "tensor/create.h"
-#include "tensor/scalar.h"
+#include "tensor/write.h"
 
 struct sw_generator {
     _Atomic(uint64_t) seed, drawn;
@@ -66,7 +66,8 @@ typedef struct {
     uint64_t origin;
     int parts;  /* 2 for complex numbers, else 1 */
     int digits; /* of a uniform number: as many as the dtype holds exactly, so it stays below 1 */
-    uint64_t low, span;
+    uint64_t low, span;           /* of integers */
+    double shift, scale, ceiling; /* of other numbers */
 } drawing;
 
 static uint64_t draw(const drawing *plan, int64_t number) {
@@ -76,9 +77,11 @@ static uint64_t draw(const drawing *plan, int64_t number) {
 static void produce_uniform(const void *context, int64_t first, int64_t count, void *values) {
     const drawing *plan = context;
     double unit = ldexp(1, -plan->digits), *reals = values;
-    for (int64_t i = 0; i < count * plan->parts; i++)
-        reals[i] =
-            (double)(int64_t)(draw(plan, first * plan->parts + i) >> (64 - plan->digits)) * unit;
+    for (int64_t i = 0; i < count * plan->parts; i++) {
+        uint64_t bits = draw(plan, first * plan->parts + i) >> (64 - plan->digits);
+        double real = plan->shift + (double)(int64_t)bits * unit * plan->scale;
+        reals[i] = real < plan->ceiling ? real : plan->ceiling;
+    }
 }
 
 /* Box and Muller's method: draws 2k and 2k + 1 give a radius and an angle, whose two coordinates
@@ -90,8 +93,8 @@ static void produce_normal(const void *context, int64_t first, int64_t count, vo
     for (int64_t pair = begin - begin % 2; pair < end; pair += 2) {
         double above_zero = (double)(int64_t)((draw(plan, pair) >> 11) + 1) * 0x1p-53;
         double angle = (double)(int64_t)(draw(plan, pair + 1) >> 11) * (2 * M_PI * 0x1p-53);
-        double radius = sqrt(-2 * log(above_zero) / plan->parts);
-        double x = radius * cos(angle), y = radius * sin(angle);
+        double radius = plan->scale * sqrt(-2 * log(above_zero) / plan->parts);
+        double x = plan->shift + radius * cos(angle), y = plan->shift + radius * sin(angle);
         if (pair >= begin)
             reals[pair - begin] = x;
         if (pair + 1 < end)
@@ -119,19 +122,34 @@ static uint64_t reserve(sw_generator *generator, const sw_tensor *tensor) {
     return scramble(generator->seed + golden_ratio) + golden_ratio * first;
 }
 
-static sw_tensor *random_reals(const swi_attempt *attempt, sw_dtype dtype, sw_device device,
-                               sw_generator *generator, swi_producer *produce) {
-    if (swi_is_dtype(dtype) &&
-        (sw_dtype_kind(dtype) < SW_NUMBER_FLOAT || !swi_is_computable(dtype)))
-        return swi_tensor_failing(SWI_FAIL(attempt, .facts = {dtype},
-                                           .reason = "it draws fractions, which need a float of 16 "
-                                                     "bits or more, not {0:dtype}"));
-    sw_tensor *tensor = swi_create(attempt, attempt->call->lists[0], dtype, device);
+static sw_error *check_fractions(const swi_attempt *attempt, sw_dtype dtype) {
+    if (!swi_is_dtype(dtype) ||
+        (sw_dtype_kind(dtype) >= SW_NUMBER_FLOAT && swi_is_computable(dtype)))
+        return NULL;
+    return SWI_FAIL(attempt, .facts = {dtype},
+                    .reason =
+                        "it draws fractions, which need a float of 16 bits or more, not {0:dtype}");
+}
+
+/* `tensor` is row-major. */
+static sw_tensor *draw_reals(sw_tensor *tensor, sw_generator *generator, swi_producer *produce,
+                             drawing plan) {
     if (swi_failed(tensor))
         return tensor;
-    bool is_complex = sw_dtype_kind(dtype) == SW_NUMBER_COMPLEX;
-    drawing plan = {reserve(generator, tensor), 1 + is_complex, swi_dtypes[dtype].digits, 0, 0};
+    bool is_complex = sw_dtype_kind(tensor->step->dtype) == SW_NUMBER_COMPLEX;
+    plan.origin = reserve(generator, tensor);
+    plan.parts = 1 + is_complex;
+    plan.digits = swi_dtypes[tensor->step->dtype].digits;
     return swi_generate(tensor, is_complex ? SW_COMPLEX128 : SW_FLOAT64, produce, &plan);
+}
+
+static sw_tensor *random_reals(const swi_attempt *attempt, sw_dtype dtype, sw_device device,
+                               sw_generator *generator, swi_producer *produce) {
+    sw_error *error = check_fractions(attempt, dtype);
+    if (error)
+        return swi_tensor_failing(error);
+    return draw_reals(swi_create(attempt, attempt->call->lists[0], dtype, device), generator,
+                      produce, (drawing){.scale = 1, .ceiling = 1});
 }
 
 sw_tensor *sw_rand_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_device device,
@@ -146,6 +164,69 @@ sw_tensor *sw_randn_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_de
     swi_call call = {.form = "randn(%l)", SWI_CREATE, .lists = {shape}};
     return random_reals(&(swi_attempt){site, &call, NULL}, dtype, device, generator,
                         produce_normal);
+}
+
+/* The numbers follow the elements' order, whatever their layout. */
+static sw_error *fill_held(const swi_attempt *attempt, sw_tensor *held, sw_generator *generator,
+                           swi_producer *produce, drawing plan) {
+    if (sw_is_contiguous(held, SW_CONTIGUOUS_FORMAT)) {
+        draw_reals(held, generator, produce, plan);
+        return NULL;
+    }
+    const swi_step *step = held->step;
+    SW_AUTO sw_tensor *drawn =
+        draw_reals(swi_create(&(swi_attempt){attempt->site, attempt->call, NULL},
+                              swi_step_shape(step), step->dtype, SW_CPU),
+                   generator, produce, plan);
+    if (!swi_failed(drawn))
+        swi_run_copy(swi_step_shape(step),
+                     (swi_operand){sw_data_ptr(held), step->dtype, swi_step_strides(step).values},
+                     (swi_operand){sw_data_ptr(drawn), step->dtype, sw_strides(drawn).values});
+    return sw_error_retain(drawn->error);
+}
+
+/* `objection` is why the distribution's parameters are unsound, or NULL. */
+static sw_error *fill_randomly(const swi_attempt *attempt, sw_tensor *tensor, const char *objection,
+                               sw_generator *generator, swi_producer *produce, drawing plan) {
+    if (swi_failed(tensor))
+        return swi_error_of(attempt, tensor);
+    if (objection)
+        return SWI_FAIL(attempt, .reason = objection);
+    sw_error *error = check_fractions(attempt, tensor->step->dtype);
+    if (error || (error = swi_check_unaliased(attempt)) ||
+        (error = swi_begin_write(attempt, tensor)))
+        return error;
+    sw_tensor held;
+    swi_hold(&held, tensor);
+    if (!swi_is_meta(&held) && held.step->numel)
+        error = fill_held(attempt, &held, generator, produce, plan);
+    held.storage->writes += !error;
+    swi_let_go(&held);
+    return error;
+}
+
+sw_error *sw_uniform__at(const sw_site *site, sw_tensor *tensor, double low, double high,
+                         sw_generator *generator) {
+    sw_scalar bounds[] = {sw_scalar_float(low), sw_scalar_float(high)};
+    swi_call call = {.form = "uniform_(%v, %v)", .verb = "fill", .extra = bounds, sizeof bounds};
+    swi_attempt attempt = swi_attempt_on(site, &call, tensor);
+    /* Nothing at least one step of the dtype below `high` can be rounded up to it. */
+    double step = fabs(ldexp(high, 1 - swi_dtypes[sw_tensor_dtype(tensor)].digits));
+    return fill_randomly(
+        &attempt, tensor,
+        low <= high && isfinite(high - low) ? NULL : "the bounds must be finite, and in order",
+        generator, produce_uniform,
+        (drawing){.shift = low, .scale = high - low, .ceiling = fmax(low, high - step)});
+}
+
+sw_error *sw_normal__at(const sw_site *site, sw_tensor *tensor, double mean, double deviation,
+                        sw_generator *generator) {
+    sw_scalar moments[] = {sw_scalar_float(mean), sw_scalar_float(deviation)};
+    swi_call call = {.form = "normal_(%v, %v)", .verb = "fill", .extra = moments, sizeof moments};
+    swi_attempt attempt = swi_attempt_on(site, &call, tensor);
+    return fill_randomly(&attempt, tensor,
+                         deviation >= 0 ? NULL : "a standard deviation must be 0 or more",
+                         generator, produce_normal, (drawing){.shift = mean, .scale = deviation});
 }
 
 static sw_error *check_bounds(const swi_attempt *attempt, int64_t low, int64_t high,
