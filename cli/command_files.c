@@ -110,7 +110,7 @@ static swi_status convert(const swi_invocation *invocation) {
     sw_error *error = sw_file_open_at(NULL, invocation->operands[0], SW_LOAD_MAP, &file);
     if (error)
         return report(error);
-    for (int64_t i = 0; sw_file_warning(file, i); i++)
+    for (size_t i = 0; sw_file_warning(file, i); i++)
         fprintf(stderr, "warning: %s\n", sw_file_warning(file, i));
     catch_signals();
     error = sw_file_save_at(NULL, file, invocation->operands[1], &options);

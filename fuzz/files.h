@@ -17,7 +17,7 @@ static inline int collect(void *context, const void *bytes, int64_t count) {
 }
 
 static inline void load_each(sw_file *file) {
-    for (int64_t i = 0; i < sw_file_count(file) && i < 100; i++) {
+    for (size_t i = 0; i < sw_file_count(file) && i < 100; i++) {
         SW_AUTO sw_tensor *tensor = sw_file_load(file, sw_file_name(file, i));
         sw_scalar last;
         if (sw_numel(tensor) && sw_tensor_device(tensor) == SW_CPU)

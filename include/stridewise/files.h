@@ -44,15 +44,15 @@ SW_API void sw_file_release(sw_file *file);
 
 /* The tensors of an opened file, in its order. A name is the keys and positions that lead to the
  * tensor, joined by dots, and "" if the file is just that tensor. NULL past the last. */
-SW_API int64_t sw_file_count(const sw_file *file);
-SW_API const char *sw_file_name(const sw_file *file, int64_t index);
+SW_API size_t sw_file_count(const sw_file *file);
+SW_API const char *sw_file_name(const sw_file *file, size_t index);
 
 /* Loads the first tensor of that name, or for NULL the only one. Tensors that share a storage in
  * the file share one in memory, which the file keeps until it is released. */
 SW_API sw_tensor *sw_file_load_at(const sw_site *site, sw_file *file, const char *name);
 
 /* What was skipped, such as an array of strings, and why. NULL past the last. */
-SW_API const char *sw_file_warning(const sw_file *file, int64_t index);
+SW_API const char *sw_file_warning(const sw_file *file, size_t index);
 
 /* The tensors of an opened file, their totals, and an audit of shared storages, strides and unused
  * bytes. They read no values. Free the result with sw_free; it is NULL if memory runs out. */
@@ -68,7 +68,7 @@ typedef struct sw_node sw_node;
 typedef enum sw_node_kind {
     SW_NODE_NONE,
     SW_NODE_NUMBER,
-    SW_NODE_TENSOR,
+    SW_NODE_TENSOR, /* has the text "numpy.ndarray" if a checkpoint holds it as one */
     /* These have text. */
     SW_NODE_STRING,
     SW_NODE_BYTES,
@@ -99,15 +99,18 @@ SW_API const sw_node *sw_file_metadata(const sw_file *file);
 SW_API sw_node_kind sw_node_kind_of(const sw_node *node);
 SW_API sw_scalar sw_node_number(const sw_node *node);
 SW_API const char *sw_node_text(const sw_node *node, size_t *length);
-SW_API int64_t sw_node_count(const sw_node *node);
-SW_API const sw_node *sw_node_item(const sw_node *node, int64_t index);
+SW_API size_t sw_node_count(const sw_node *node);
+SW_API const sw_node *sw_node_item(const sw_node *node, size_t index);
+
+/* The dict of an ordered dict's attributes, such as the _metadata of a state_dict, or NULL. */
+SW_API const sw_node *sw_node_attributes(const sw_node *node);
 
 /* sw_file_load, for a node of this file. */
 SW_API sw_tensor *sw_file_load_node_at(const sw_site *site, sw_file *file, const sw_node *node);
 
 /* ---- Saving ---- */
 
-/* Empty contents, or NULL when memory runs out. The five functions after it take that NULL. They
+/* Empty contents, or NULL when memory runs out. The six functions after it take that NULL. They
  * remember running out of memory or being misused, and sw_file_save reports it. */
 SW_API sw_file *sw_file_new(void);
 
@@ -118,6 +121,9 @@ SW_API void sw_file_add_number(sw_file *file, sw_node *parent, sw_scalar number)
 SW_API void sw_file_add_text(sw_file *file, sw_node *parent, sw_node_kind kind, const char *text,
                              size_t length);
 SW_API void sw_file_add_tensor(sw_file *file, sw_node *parent, const sw_tensor *tensor);
+
+/* Gives an ordered dict an empty dict of attributes, and returns that. Only "pt" keeps them. */
+SW_API sw_node *sw_file_add_attributes(sw_file *file, sw_node *parent);
 
 /* Only safetensors has a place for these. */
 SW_API void sw_file_add_metadata(sw_file *file, const char *key, const char *value);

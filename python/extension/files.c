@@ -28,13 +28,26 @@ static PyObject *reject_file(const char *op, PyObject *object) {
 
 /* ---- Loading ---- */
 
+/* What is left of a file object. Having just written one, it is easy to forget to rewind it. */
+static PyObject *read_rest(PyObject *source) {
+    PY_AUTO PyObject *rest = PyObject_CallMethod(source, "read", NULL);
+    if (!rest || !PyBytes_Check(rest) || PyBytes_Size(rest))
+        return Py_XNewRef(rest);
+    PY_AUTO PyObject *position = PyObject_CallMethod(source, "tell", NULL);
+    bool has_moved = position && PyObject_IsTrue(position) == 1;
+    PyErr_Clear();
+    return has_moved ? py_fail(SW_VALUE_ERROR, "load",
+                               "the file object is at its end: rewind it with seek(0)")
+                     : Py_NewRef(rest);
+}
+
 /* `*held` must outlive the file. */
 static sw_file *open_file(PyObject *source, sw_load_mode mode, PyObject **held) {
     bool has_path = is_path(source);
     if (has_path)
         *held = encode_path(source);
     else if (PyObject_HasAttrString(source, "read") && !PyObject_HasAttrString(source, "encoding"))
-        *held = PyObject_CallMethod(source, "read", NULL);
+        *held = read_rest(source);
     if (!*held || !PyBytes_Check(*held)) {
         if (!PyErr_Occurred())
             reject_file("load", source);
@@ -70,7 +83,7 @@ static bool read_mode(PyObject *location, bool maps, sw_load_mode *mode) {
 }
 
 static bool warn_of_skipped(const sw_file *file) {
-    for (int64_t i = 0; sw_file_warning(file, i); i++)
+    for (size_t i = 0; sw_file_warning(file, i); i++)
         if (PyErr_WarnEx(PyExc_UserWarning, sw_file_warning(file, i), 1) < 0)
             return false;
     return true;
@@ -85,9 +98,11 @@ static PyObject *load(PyObject *module, PyObject *args, PyObject *keywords) {
                                      &location, &is_safe, &maps))
         return NULL;
     const char *name = PyUnicode_Check(second) ? PyUnicode_AsUTF8AndSize(second, NULL) : NULL;
-    if (second != Py_None && location == Py_None && (!name || swi_names_a_device(name))) {
+    if (PyTuple_Size(args) > 1 && location == Py_None && (!name || swi_names_a_device(name))) {
         location = second;
         name = NULL;
+    } else if (second != Py_None && !PyUnicode_Check(second)) {
+        return py_fail(SW_TYPE_ERROR, "load", "a tensor's name is a string, not %R", second);
     }
     sw_load_mode mode;
     PY_AUTO PyObject *held = NULL;
@@ -139,23 +154,30 @@ static int write_to_object(void *target, const void *bytes, int64_t count) {
     return 0;
 }
 
-/* A file object goes by its name's extension if that is NumPy's or safetensors', and else gets
- * what torch.save would give it. */
+/* torch.save takes any name. Those that promise another format are left to the library, which
+ * writes that or refuses. */
+static bool promises_a_format(const char *path) {
+    static const char *const extensions[] = {".npy",  ".npz",  ".safetensors", ".safetensor",
+                                             ".csv",  ".json", ".gguf",        ".h5",
+                                             ".hdf5", ".onnx"};
+    const char *dot = strrchr(path, '.');
+    for (size_t i = 0; dot && i < sizeof extensions / sizeof *extensions; i++)
+        if (strcasecmp(dot, extensions[i]) == 0)
+            return true;
+    return false;
+}
+
+/* The path, or a file object's name, as bytes. */
 static PyObject *aim_at(PyObject *target, sw_save_options *options) {
     if (is_path(target))
         return encode_path(target);
     if (!PyObject_HasAttrString(target, "write") || PyObject_HasAttrString(target, "encoding"))
         return reject_file("save", target);
-    PY_AUTO PyObject *name = PyObject_GetAttrString(target, "name");
-    PyErr_Clear();
-    PyObject *path = name && is_path(name) ? encode_path(name) : PyBytes_FromString("<file>");
-    const char *dot = path ? strrchr(PyBytes_AsString(path), '.') : NULL;
-    if (!options->format && !(dot && (!strcasecmp(dot, ".npy") || !strcasecmp(dot, ".npz") ||
-                                      !strcasecmp(dot, ".safetensors"))))
-        options->format = "pt";
     options->write = write_to_object;
     options->context = target;
-    return path;
+    PY_AUTO PyObject *name = PyObject_GetAttrString(target, "name");
+    PyErr_Clear();
+    return name && is_path(name) ? encode_path(name) : PyBytes_FromString("<file>");
 }
 
 static bool add_metadata(sw_file *file, PyObject *metadata) {
@@ -173,15 +195,19 @@ static bool add_metadata(sw_file *file, PyObject *metadata) {
 }
 
 static PyObject *save(PyObject *module, PyObject *args, PyObject *keywords) {
-    static char *names[] = {"obj", "f", "format", "metadata", NULL};
-    PyObject *object, *target, *metadata = Py_None;
+    static char *names[] = {
+        "obj", "f", "format", "metadata", "pickle_protocol", "_use_new_zipfile_serialization",
+        NULL};
+    PyObject *object, *target, *metadata = Py_None, *ignored;
     sw_save_options options = SW_SAVE_DEFAULTS;
     (void)module;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO|$zO:save", names, &object, &target,
-                                     &options.format, &metadata))
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO|$zOOO:save", names, &object, &target,
+                                     &options.format, &metadata, &ignored, &ignored))
         return NULL;
     options.progress = check_signals;
     PY_AUTO PyObject *path = aim_at(target, &options);
+    if (path && !options.format && !promises_a_format(PyBytes_AsString(path)))
+        options.format = "pt";
     sw_file *file = sw_file_new();
     sw_site site = py_site(NULL);
     sw_error *error = path && py_add_root(file, object) && add_metadata(file, metadata)
@@ -202,7 +228,8 @@ PyMethodDef py_file_functions[] = {
     {"load_metadata", load_metadata, METH_O,
      "load_metadata(f, /)\n--\n\nThe dict of strings in the header of a .safetensors file."},
     {"save", PY_FUNCTION(save), METH_VARARGS | METH_KEYWORDS,
-     "save(obj, f, *, format=None, metadata=None)\n--\n\n"
+     "save(obj, f, *, format=None, metadata=None, pickle_protocol=2, "
+     "_use_new_zipfile_serialization=True)\n--\n\n"
      "Writes a tensor, a dict or a checkpoint as .npy, .npz, .safetensors or .pt, by the "
      "extension or `format`. A failure leaves any old file whole."},
     {NULL}};

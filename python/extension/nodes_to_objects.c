@@ -34,6 +34,20 @@ static PyObject *big_integer(const char *bytes, size_t length) {
     return function && arguments && keywords ? PyObject_Call(function, arguments, keywords) : NULL;
 }
 
+/* A NumPy array stays a tensor if it has no values, or if NumPy is not installed. */
+static PyObject *convert_tensor(converter *c, const sw_node *node) {
+    PY_AUTO PyObject *tensor = py_wrap(sw_file_load_node_at(&c->site, c->file, node));
+    if (!tensor || !sw_node_text(node, NULL) || sw_tensor_device(py_handle(tensor)) == SW_META)
+        return Py_XNewRef(tensor);
+    PY_AUTO PyObject *numpy = PyImport_ImportModule("numpy");
+    if (numpy)
+        return PyObject_CallMethod(tensor, "numpy", NULL);
+    if (!PyErr_ExceptionMatches(PyExc_ImportError))
+        return NULL;
+    PyErr_Clear();
+    return Py_NewRef(tensor);
+}
+
 static PyObject *convert_leaf(converter *c, const sw_node *node) {
     size_t length;
     const char *text = sw_node_text(node, &length);
@@ -42,7 +56,7 @@ static PyObject *convert_leaf(converter *c, const sw_node *node) {
     case SW_NODE_NUMBER:
         return py_number(sw_node_number(node));
     case SW_NODE_TENSOR:
-        return py_wrap(sw_file_load_node_at(&c->site, c->file, node));
+        return convert_tensor(c, node);
     case SW_NODE_STRING:
         return decode(text, length);
     case SW_NODE_BYTES:
@@ -82,30 +96,38 @@ static PyObject *make_empty(const sw_node *node) {
     }
 }
 
+/* Just this attribute, since one such as __array_interface__ would let a file point at memory. */
+static bool set_metadata(converter *c, const sw_node *attributes, PyObject *state_dict) {
+    PY_AUTO PyObject *all = convert(c, attributes);
+    PyObject *metadata = all ? PyDict_GetItemString(all, "_metadata") : NULL;
+    return metadata ? PyObject_SetAttrString(state_dict, "_metadata", metadata) == 0 : all != NULL;
+}
+
 static bool fill(converter *c, const sw_node *node, PyObject *container) {
     sw_node_kind kind = sw_node_kind_of(node);
     bool is_dict = kind >= SW_NODE_DICT && kind <= SW_NODE_COUNTER;
-    for (int64_t i = 0; i < sw_node_count(node); i += 1 + is_dict) {
+    for (size_t i = 0; i < sw_node_count(node); i += 1 + is_dict) {
         PY_AUTO PyObject *item = convert(c, sw_node_item(node, i));
         PY_AUTO PyObject *value = item && is_dict ? convert(c, sw_node_item(node, i + 1)) : NULL;
         if (!item || (is_dict && !value) || PyErr_CheckSignals() < 0)
             return false;
-        int status = is_dict                ? PyObject_SetItem(container, item, value)
-                     : kind == SW_NODE_LIST ? PyList_Append(container, item)
-                     : kind == SW_NODE_SET
-                         ? PySet_Add(container, item)
-                         : PyObject_SetAttrString(container, i ? "state" : "args", item);
+        int status =
+            is_dict                ? PyObject_SetItem(container, item, value)
+            : kind == SW_NODE_LIST ? PyList_Append(container, item)
+            : kind == SW_NODE_SET
+                ? PySet_Add(container, item)
+                : PyObject_SetAttrString(container, i ? "pickled_state" : "pickled_args", item);
         if (status < 0 && PyErr_ExceptionMatches(PyExc_TypeError))
             py_fail(SW_VALUE_ERROR, "load", "the file is damaged: a key cannot be hashed");
         if (status < 0)
             return false;
     }
-    return true;
+    return !sw_node_attributes(node) || set_metadata(c, sw_node_attributes(node), container);
 }
 
 static PyObject *convert_tuple(converter *c, const sw_node *node) {
     PY_AUTO PyObject *items = PyList_New(0);
-    for (int64_t i = 0; items && i < sw_node_count(node); i++) {
+    for (size_t i = 0; items && i < sw_node_count(node); i++) {
         PY_AUTO PyObject *item = convert(c, sw_node_item(node, i));
         if (!item || PyList_Append(items, item) < 0)
             return NULL;

@@ -10,6 +10,7 @@ enum {
 typedef struct builder {
     sw_file *file;
     PyObject *ordered_dict, *counter, *mapping;
+    PyObject *key; /* the innermost one that leads to the value being added, or NULL */
     int depth;
 } builder;
 
@@ -52,6 +53,24 @@ static bool add_name(builder *b, sw_node *parent, sw_node_kind kind, const char 
     return true;
 }
 
+static bool add_value(builder *b, sw_node *dict, PyObject *key, PyObject *value) {
+    PyObject *outer = b->key;
+    b->key = key;
+    bool succeeded = add(b, dict, value);
+    b->key = outer;
+    return succeeded;
+}
+
+/* load_state_dict() reads each module's version there. */
+static bool add_metadata(builder *b, sw_node *node, PyObject *state_dict) {
+    if (!PyObject_HasAttrString(state_dict, "_metadata"))
+        return true;
+    PY_AUTO PyObject *metadata = PyObject_GetAttrString(state_dict, "_metadata");
+    sw_node *attributes = sw_file_add_attributes(b->file, node);
+    return metadata && add_name(b, attributes, SW_NODE_STRING, "_metadata") &&
+           add(b, attributes, metadata);
+}
+
 static bool add_items(builder *b, sw_node *parent, sw_node_kind kind, PyObject *container) {
     if (b->depth == MOST_NESTING)
         return py_fail(SW_VALUE_ERROR, "save",
@@ -68,9 +87,10 @@ static bool add_items(builder *b, sw_node *parent, sw_node_kind kind, PyObject *
         succeeded = add(b, node, item);
         if (succeeded && kind >= SW_NODE_DICT) {
             PY_AUTO PyObject *value = PyObject_GetItem(container, item);
-            succeeded = value && add(b, node, value);
+            succeeded = value && add_value(b, node, item, value);
         }
     }
+    succeeded = succeeded && (kind != SW_NODE_ORDERED_DICT || add_metadata(b, node, container));
     b->depth--;
     return succeeded;
 }
@@ -94,21 +114,36 @@ static sw_node_kind container_kind(const builder *b, PyObject *object) {
     return PyObject_IsInstance(object, b->mapping) == 1 ? SW_NODE_DICT : SW_NODE_NONE;
 }
 
+/* PyTorch exports neither a parameter nor a lazy conjugate. */
+static PyObject *import_array(PyObject *array) {
+    if (!PyObject_HasAttrString(array, "resolve_conj") || !PyObject_HasAttrString(array, "detach"))
+        return py_import_dlpack(array);
+    PY_AUTO PyObject *detached = PyObject_CallMethod(array, "detach", NULL);
+    PY_AUTO PyObject *plain = detached ? PyObject_CallMethod(detached, "resolve_conj", NULL) : NULL;
+    return plain ? py_import_dlpack(plain) : NULL;
+}
+
+static bool reject(const builder *b, PyObject *object) {
+    PY_AUTO PyObject *place =
+        b->key ? PyUnicode_FromFormat(" under the key %R", b->key) : PyUnicode_FromString("");
+    return place && py_fail(SW_TYPE_ERROR, "save",
+                            "save() cannot write the %R%U, as loading that would run code: give "
+                            "tensors, numbers, strings, and lists, tuples or dicts of those, such "
+                            "as the object's vars() or str()",
+                            (PyObject *)Py_TYPE(object), place);
+}
+
 /* Another library's array is a tensor, and one of NumPy's scalars is a number. */
 static bool add_foreign(builder *b, sw_node *parent, PyObject *object) {
     PyErr_Clear();
     bool is_array = PyObject_HasAttrString(object, "__dlpack__");
     bool is_scalar = !is_array && PyNumber_Check(object) && PyObject_HasAttrString(object, "item");
-    PY_AUTO PyObject *own = is_array    ? py_import_dlpack(object)
+    PY_AUTO PyObject *own = is_array    ? import_array(object)
                             : is_scalar ? PyObject_CallMethod(object, "item", NULL)
                                         : NULL;
     if (own && (is_array || PyLong_Check(own) || PyFloat_Check(own) || PyComplex_Check(own)))
         return add(b, parent, own);
-    return !PyErr_Occurred() &&
-           py_fail(SW_TYPE_ERROR, "save",
-                   "save() cannot write %R, as loading that would run code: give tensors, "
-                   "numbers, strings, and lists, tuples or dicts of those",
-                   (PyObject *)Py_TYPE(object));
+    return !PyErr_Occurred() && reject(b, object);
 }
 
 static bool add(builder *b, sw_node *parent, PyObject *object) {

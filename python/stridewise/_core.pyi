@@ -586,6 +586,8 @@ def save(
     *,
     format: str | None = None,
     metadata: dict[str, str] | None = None,
+    pickle_protocol: _int = 2,
+    _use_new_zipfile_serialization: _bool = True,
 ) -> None: ...
 def set_printoptions(
     precision: _int | None = None,

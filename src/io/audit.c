@@ -179,6 +179,10 @@ bool swi_audit_file(const sw_file *file, swi_audit *audit) {
         }
         audit_storage(&a, prints + first, last - first);
     }
+    for (size_t i = 0, storages = 0; !a.failed && i < file->count; i++) {
+        swi_audited *tensor = &audit->tensors[i];
+        tensor->storage = tensor->first == i ? storages++ : audit->tensors[tensor->first].storage;
+    }
     swi_free(prints);
     return !a.failed;
 }

@@ -7,6 +7,7 @@
 typedef struct swi_audited {
     size_t first;   /* the first tensor with the same storage */
     size_t next;    /* the next one, or 0 */
+    size_t storage; /* storages are numbered in the order of their first tensors */
     int64_t unused; /* bytes of the storage that no tensor reads; set in its first tensor */
 } swi_audited;
 

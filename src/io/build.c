@@ -51,6 +51,14 @@ void sw_file_add_tensor(sw_file *file, sw_node *parent, const sw_tensor *tensor)
     place(file, parent, swi_node_of_entry(file, entry));
 }
 
+sw_node *sw_file_add_attributes(sw_file *file, sw_node *parent) {
+    if (!can_add(file, parent, parent && parent->kind == SW_NODE_ORDERED_DICT) || !parent)
+        return NULL;
+    parent->attributes = swi_node_new(file, SW_NODE_DICT);
+    file->is_incomplete = !parent->attributes;
+    return parent->attributes;
+}
+
 void sw_file_add_metadata(sw_file *file, const char *key, const char *value) {
     if (!file || (file->is_misused |= !key || !value))
         return;

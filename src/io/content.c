@@ -9,6 +9,10 @@
 /* A pickled number, which comes after the protocol and perhaps a frame. */
 #define TORCH_MAGIC "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19"
 
+enum {
+    SHORTEST_START = 2 + sizeof TORCH_MAGIC - 1 /* that tells every format from the others */
+};
+
 typedef struct signature {
     const char *start;
     swi_content content;
@@ -41,6 +45,18 @@ static bool is_text(const unsigned char *head, size_t count) {
     return true;
 }
 
+static bool is_pickle(const unsigned char *head, size_t count) {
+    return count >= 2 && head[0] == 0x80 && head[1] >= 2 && head[1] <= 5;
+}
+
+static bool is_stub(const unsigned char *head, size_t count) {
+    if (count >= SHORTEST_START)
+        return false;
+    if (is_pickle(head, count))
+        return memcmp(head + 2, TORCH_MAGIC, count - 2) == 0;
+    return !is_text(head, count) || (count == 2 && memcmp(head, "PK", 2) == 0);
+}
+
 static bool mentions(const unsigned char *head, size_t count, const char *word) {
     for (size_t i = 0, length = strlen(word); i + length <= count; i++)
         if (strncasecmp((const char *)head + i, word, length) == 0)
@@ -60,7 +76,11 @@ swi_content swi_recognise(const unsigned char *head, size_t count) {
         if (count >= length && memcmp(head, signatures[i].start, length) == 0)
             return signatures[i].content;
     }
-    if (count >= 2 && head[0] == 0x80 && head[1] >= 2 && head[1] <= 5)
+    if (is_stub(head, count))
+        return SWI_CONTENT_STUB;
+    if (!head[0] && memcmp(head, head + 1, count - 1) == 0)
+        return SWI_CONTENT_ZEROS;
+    if (is_pickle(head, count))
         return memmem(head, count < 32 ? count : 32, TORCH_MAGIC, sizeof TORCH_MAGIC - 1)
                    ? SWI_CONTENT_LEGACY_TORCH
                    : SWI_CONTENT_PICKLE;
@@ -70,7 +90,8 @@ swi_content swi_recognise(const unsigned char *head, size_t count) {
         return SWI_CONTENT_UNKNOWN;
     if (opens_json(head, 0, count))
         return SWI_CONTENT_JSON;
-    bool is_page = mentions(head, count, "<!doctype html") || mentions(head, count, "<html");
+    bool is_page = mentions(head, count, "<!doctype html") || mentions(head, count, "<html") ||
+                   mentions(head, count, "<?xml");
     return is_page ? SWI_CONTENT_HTML : SWI_CONTENT_TEXT;
 }
 
@@ -83,12 +104,17 @@ const char *swi_content_objection(swi_content content) {
         [SWI_CONTENT_TAR] = "it is a tar archive\n"
                             "unpack it; if an early PyTorch wrote it, load and save it there",
         [SWI_CONTENT_EMPTY] = "the file is empty\ndownload or save it again",
+        [SWI_CONTENT_STUB] = "it is too short for any known format, and so perhaps truncated\n"
+                             "download or save it again",
+        [SWI_CONTENT_ZEROS] = "it begins with nothing but zeros, as an incomplete download can\n"
+                              "download or save it again",
         [SWI_CONTENT_LFS_POINTER] = "it is a Git LFS pointer, not the data that it stands for\n"
                                     "run `git lfs pull` in its repository",
-        [SWI_CONTENT_HTML] = "it is an HTML page, perhaps a login or error page\n"
+        [SWI_CONTENT_HTML] = "it is an HTML or XML page, perhaps a login or error page\n"
                              "download the file again, from its raw link",
-        [SWI_CONTENT_TEXT] = "it is text, such as CSV, and not a tensor file\n"
-                             "read it with numpy.loadtxt, and save it with numpy.save",
+        [SWI_CONTENT_TEXT] = "it is text, and not a tensor file\n"
+                             "if it is a server's message, download the file again; if it is CSV, "
+                             "read it with numpy.loadtxt",
         [SWI_CONTENT_GZIP] = "it is compressed with gzip\nunpack it with gunzip",
         [SWI_CONTENT_UNKNOWN] =
             "it does not begin as any known format does\n"

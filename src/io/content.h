@@ -11,6 +11,8 @@ typedef enum swi_content {
     SWI_CONTENT_LEGACY_TORCH,
     SWI_CONTENT_JSON, /* perhaps the index of a sharded model */
     SWI_CONTENT_EMPTY,
+    SWI_CONTENT_STUB, /* too short to be anything */
+    SWI_CONTENT_ZEROS,
     SWI_CONTENT_LFS_POINTER,
     SWI_CONTENT_HTML,
     SWI_CONTENT_TEXT,

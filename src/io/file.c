@@ -178,15 +178,15 @@ bool swi_node_dims(const sw_node *node, int64_t *values, sw_dims *dims) {
     return true;
 }
 
-int64_t sw_file_count(const sw_file *file) {
-    return file && file->path ? (int64_t)file->count : 0;
+size_t sw_file_count(const sw_file *file) {
+    return file && file->path ? file->count : 0;
 }
 
-const char *sw_file_name(const sw_file *file, int64_t index) {
-    return index >= 0 && index < sw_file_count(file) ? file->tensors[index].name : NULL;
+const char *sw_file_name(const sw_file *file, size_t index) {
+    return index < sw_file_count(file) ? file->tensors[index].name : NULL;
 }
 
-const char *sw_file_warning(const sw_file *file, int64_t index) {
+const char *sw_file_warning(const sw_file *file, size_t index) {
     return file ? sw_node_text(sw_node_item(&file->warnings, index), NULL) : NULL;
 }
 
@@ -207,16 +207,23 @@ sw_scalar sw_node_number(const sw_node *node) {
 }
 
 const char *sw_node_text(const sw_node *node, size_t *length) {
+    static const sw_node ndarray = {SW_NODE_STRING, .text = "numpy.ndarray", .length = 13};
+    if (node && node->kind == SW_NODE_TENSOR && node->entry->is_ndarray)
+        node = &ndarray;
     bool has_text = node && (swi_has_text(node->kind) || node->kind == SW_NODE_PLACEHOLDER);
     if (length)
         *length = has_text ? node->length : 0;
     return has_text ? node->text : NULL;
 }
 
-int64_t sw_node_count(const sw_node *node) {
+size_t sw_node_count(const sw_node *node) {
     return node ? node->count : 0;
 }
 
-const sw_node *sw_node_item(const sw_node *node, int64_t index) {
-    return node && index >= 0 && index < node->count ? node->items[index] : NULL;
+const sw_node *sw_node_attributes(const sw_node *node) {
+    return node && node->kind == SW_NODE_ORDERED_DICT ? node->attributes : NULL;
+}
+
+const sw_node *sw_node_item(const sw_node *node, size_t index) {
+    return node && index < node->count ? node->items[index] : NULL;
 }

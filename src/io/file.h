@@ -27,9 +27,10 @@ typedef struct swi_payload {
     swi_member member;
     int64_t skip, nbytes; /* the part of the member */
     sw_dtype dtype;
-    bool is_swapped; /* the byte order is not this machine's */
-    bool is_absent;  /* a meta tensor was saved */
-    unsigned flips;  /* what must be done to the signs */
+    bool is_swapped;     /* the byte order is not this machine's */
+    bool is_absent;      /* a meta tensor was saved */
+    unsigned flips;      /* what must be done to the signs */
+    const char *pickled; /* the bytes, if they are a value of a pickle and not in the input */
     /* The same bytes read as another dtype or with flips are a payload of their own. */
     struct swi_payload *origin, *next_variant;
     int64_t users;
@@ -44,6 +45,7 @@ typedef struct swi_entry {
     struct swi_placement *placement; /* during a save in PyTorch's format */
     sw_dtype dtype;
     int rank;
+    bool is_ndarray;
     int64_t offset;
     int64_t *dims; /* the shape, then the strides */
 } swi_entry;
@@ -52,6 +54,7 @@ struct sw_node {
     sw_node_kind kind;
     bool is_passed; /* the listing is inside it, or need not enter it again */
     union {
+        sw_node *attributes; /* of an ordered dict */
         sw_scalar number;
         swi_entry *entry;
         struct {
@@ -77,7 +80,8 @@ struct sw_file {
     size_t count, capacity;
     swi_lookup by_name; /* filled at its first use */
     sw_node warnings;
-    bool has_plain_values, has_nul_name, is_over_budget, is_incomplete, is_misused;
+    const char *plain_value; /* in new contents, the name of the first that is no tensor */
+    bool has_nul_name, is_over_budget, is_incomplete, is_misused;
     int64_t budget, item_count, payload_bytes, memo_count;
     swi_payload *first_shared;
     swi_entry *first_held;

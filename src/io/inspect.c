@@ -169,7 +169,7 @@ static void write_text(survey *s) {
                   SWI_FACTS((int64_t)s->file->count, s->elements, s->nbytes));
     write_audit(s);
     write_metadata(s);
-    for (int64_t i = 0; sw_file_warning(s->file, i); i++)
+    for (size_t i = 0; sw_file_warning(s->file, i); i++)
         swi_text_printf(&s->text, "warning         %s\n", sw_file_warning(s->file, i));
 }
 
@@ -188,24 +188,24 @@ static void write_json_tensor(survey *s, size_t index) {
     swi_text_list(&s->text, swi_shape(&tensor.layout));
     swi_text_add(&s->text, "], \"strides\": [");
     swi_text_list(&s->text, swi_strides(&tensor.layout));
-    swi_text_fill(
-        &s->text, "], \"offset\": {0}, \"bytes\": {1}, \"storage\": {2}",
-        SWI_FACTS(tensor.layout.offset, tensor.nbytes, (int64_t)s->audit.tensors[index].first));
+    swi_text_fill(&s->text,
+                  "], \"offset\": {0}, \"elements\": {1}, \"bytes\": {2}, \"storage\": {3}",
+                  SWI_FACTS(tensor.layout.offset, tensor.count, tensor.nbytes,
+                            (int64_t)s->audit.tensors[index].storage));
     swi_text_printf(&s->text, ", \"contiguous\": %s}", tensor.is_contiguous ? "true" : "false");
 }
 
-static void write_json_sharers(survey *s) {
+static void write_json_storage(survey *s, size_t first) {
     const swi_audited *audited = s->audit.tensors;
-    for (size_t first = 0, groups = 0; first < s->file->count; first++) {
-        if (audited[first].first != first || !audited[first].next)
-            continue;
-        swi_text_add(&s->text, groups++ ? ", [" : "[");
-        size_t i = first;
-        do {
-            swi_text_json(&s->text, s->file->tensors[i].name);
-            swi_text_add(&s->text, audited[i].next ? ", " : "]");
-        } while ((i = audited[i].next));
-    }
+    const swi_payload *payload = s->file->tensors[first].entry->payload;
+    swi_text_add(&s->text, first ? ",\n  {" : "\n  {");
+    swi_text_fill(&s->text, "\"bytes\": {0}, \"unused_bytes\": {1}, \"tensors\": [",
+                  SWI_FACTS(payload->is_absent ? 0 : payload->nbytes, audited[first].unused));
+    size_t i = first;
+    do {
+        swi_text_json(&s->text, s->file->tensors[i].name);
+        swi_text_add(&s->text, audited[i].next ? ", " : "]}");
+    } while ((i = audited[i].next));
 }
 
 /* The strings of a list, or of a dict. */
@@ -224,12 +224,14 @@ static void write_json(survey *s) {
     swi_text_printf(text, ", \"format\": \"%s\",\n \"tensors\": [", file->format);
     for (size_t i = 0; i < file->count; i++)
         write_json_tensor(s, i);
-    swi_text_add(text, "],\n \"shared\": [");
-    write_json_sharers(s);
+    swi_text_add(text, "],\n \"storages\": [");
+    for (size_t i = 0; i < file->count; i++)
+        if (s->audit.tensors[i].first == i)
+            write_json_storage(s, i);
     swi_text_fill(
         text,
         "],\n \"elements\": {0}, \"tensor_bytes\": {1}, \"storage_bytes\": {2}, "
-        "\"file_bytes\": {3},\n \"unused_bytes\": {4}, \"unused_is_exact\": ",
+        "\"file_bytes\": {3},\n \"unused_bytes\": {4}, \"unused_exact\": ",
         SWI_FACTS(s->elements, s->nbytes, file->payload_bytes, s->file_bytes, s->audit.unused));
     swi_text_printf(text, "%s,\n \"metadata\": {", s->audit.is_exact ? "true" : "false");
     write_json_strings(text, file->metadata);

@@ -15,9 +15,16 @@ typedef struct walk {
     swi_text name; /* each part has a dot before it */
     int64_t steps_left;
     int depth;
+    int labels; /* how many keys and attributes the walk is inside */
 } walk;
 
 static bool visit(walk *w, sw_node *node);
+
+static const char *copy_name(walk *w) {
+    size_t dot = w->name.length > 0;
+    const char *name = swi_text_string(&w->name) + dot;
+    return w->name.failed ? NULL : swi_file_copy(w->file, name, w->name.length - dot);
+}
 
 static bool add_tensor(walk *w, swi_entry *entry) {
     sw_file *file = w->file;
@@ -28,20 +35,27 @@ static bool add_tensor(walk *w, swi_entry *entry) {
     if (!tensors)
         return false;
     file->tensors = tensors;
-    size_t dot = w->name.length > 0, length = w->name.length - dot;
-    const char *name = swi_file_copy(file, swi_text_string(&w->name) + dot, length);
-    if (!name || w->name.failed)
+    const char *name = copy_name(w);
+    if (!name)
         return false;
-    file->has_nul_name |= strlen(name) != length;
+    file->has_nul_name |= strlen(name) + 1 < w->name.length;
     tensors[file->count++] = (swi_named){name, entry};
     if (entry->payload)
         entry->payload->users++;
     return true;
 }
 
+static bool is_leaf(const sw_node *node) {
+    return node->count == 0 && !sw_node_attributes(node);
+}
+
+static bool is_first_plain_value(const walk *w, const sw_node *node) {
+    return !w->file->path && !w->labels && !w->file->plain_value && !swi_is_container(node->kind);
+}
+
 /* A key that is not a string, a number or None goes by its position, as a list's items do. */
 static bool visit_under(walk *w, sw_node *node, const sw_node *key, size_t position) {
-    if (node->kind != SW_NODE_TENSOR && node->count == 0)
+    if (node->kind != SW_NODE_TENSOR && is_leaf(node) && !is_first_plain_value(w, node))
         return visit(w, node);
     size_t length = w->name.length;
     swi_text_add(&w->name, ".");
@@ -59,13 +73,13 @@ static bool visit_under(walk *w, sw_node *node, const sw_node *key, size_t posit
     return succeeded;
 }
 
-static bool visit_pair(walk *w, sw_node *const *pair, size_t position) {
-    bool had_plain_values = w->file->has_plain_values;
-    const sw_node label = {SW_NODE_STRING, .text = "key", .length = 3};
-    if (!visit_under(w, pair[0], &label, 0))
-        return false;
-    w->file->has_plain_values = had_plain_values;
-    return visit_under(w, pair[1], pair[0], position);
+/* A key or a dict of attributes, whose plain values any format may leave out. */
+static bool visit_label(walk *w, sw_node *node, const char *part) {
+    const sw_node key = {SW_NODE_STRING, .text = part, .length = strlen(part)};
+    w->labels++;
+    bool succeeded = visit_under(w, node, &key, 0);
+    w->labels--;
+    return succeeded;
 }
 
 static bool visit_items(walk *w, sw_node *node) {
@@ -75,12 +89,13 @@ static bool visit_items(walk *w, sw_node *node) {
                            NULL);
     for (size_t i = 0; succeeded && i < node->count; i += 1 + is_dict)
         if (is_dict)
-            succeeded = visit_pair(w, node->items + i, i / 2);
+            succeeded = visit_label(w, node->items[i], "key") &&
+                        visit_under(w, node->items[i + 1], node->items[i], i / 2);
         else if (node->kind == SW_NODE_PLACEHOLDER)
             succeeded = visit(w, node->items[i]);
         else
             succeeded = visit_under(w, node->items[i], NULL, i);
-    return succeeded;
+    return succeeded && (!sw_node_attributes(node) || visit_label(w, node->attributes, "__dict__"));
 }
 
 static bool visit(walk *w, sw_node *node) {
@@ -91,8 +106,9 @@ static bool visit(walk *w, sw_node *node) {
                           NULL);
     if (node->kind == SW_NODE_TENSOR)
         return add_tensor(w, node->entry);
-    w->file->has_plain_values |= !swi_is_container(node->kind);
-    if (node->count == 0 || node->is_passed)
+    if (is_first_plain_value(w, node) && !(w->file->plain_value = copy_name(w)))
+        return false;
+    if (is_leaf(node) || node->is_passed)
         return true;
     if (w->depth == SWI_MOST_NESTING)
         return swi_reject(w->subject, "it is nested deeper than the limit of {0} levels",

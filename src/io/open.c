@@ -132,7 +132,7 @@ static void offer_names(swi_text *text, const sw_file *file, const char *wanted)
     }
     if (file->count > 3)
         swi_text_printf(text, " and %zu more, which `stridewise inspect` lists", file->count - 3);
-    for (int i = 0; i < 3 && sw_file_warning(file, i); i++)
+    for (size_t i = 0; i < 3 && sw_file_warning(file, i); i++)
         swi_text_printf(text, "\n%s", sw_file_warning(file, i));
 }
 

@@ -78,7 +78,7 @@ static sw_storage *read_to_scratch(swi_cursor *cursor, const swi_payload *payloa
 
 static sw_storage *map(const swi_payload *payload) {
     int64_t start = payload->member.start + payload->skip;
-    if (payload->member.is_deflated || payload->is_swapped || payload->flips ||
+    if (payload->pickled || payload->member.is_deflated || payload->is_swapped || payload->flips ||
         start % swi_dtype_alignment(payload->dtype))
         return NULL;
     return swi_input_map(&payload->owner->input, start, payload->nbytes);
@@ -87,7 +87,10 @@ static sw_storage *map(const swi_payload *payload) {
 /* Goes through the member and verifies it, reading the payload unless that is `mapped`. */
 static sw_storage *read_verified(swi_subject *subject, const swi_payload *payload,
                                  sw_storage *mapped, int64_t most_held) {
-    swi_cursor cursor = swi_cursor_on(subject, &payload->owner->input, &payload->member);
+    swi_input pickled, *input = payload->pickled ? &pickled : &payload->owner->input;
+    if (payload->pickled)
+        swi_input_over(input, payload->pickled, payload->nbytes);
+    swi_cursor cursor = swi_cursor_on(subject, input, &payload->member);
     sw_storage *storage = mapped;
     if (!mapped && swi_cursor_skip(&cursor, payload->skip))
         storage = payload->nbytes > most_held ? read_to_scratch(&cursor, payload)

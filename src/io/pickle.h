@@ -72,8 +72,9 @@ typedef struct swi_unpickler {
     swi_payload *(*find_storage)(struct swi_unpickler *u, const char *key, sw_dtype dtype,
                                  int64_t nbytes);
     void *context;
-    const char *module; /* the class of the last whole nn.Module that was met, or NULL */
-    size_t at, end;     /* of the buffer's unread bytes */
+    const char *module;  /* the class of the last whole nn.Module that was met, or NULL */
+    int64_t array_bytes; /* of the NumPy arrays so far */
+    size_t at, end;      /* of the buffer's unread bytes */
     unsigned char buffer[16384];
 } swi_unpickler;
 
@@ -97,7 +98,7 @@ sw_node *swi_pickle_global(swi_unpickler *u, const char *module, const char *nam
 /* The value that a call is known to give, or else a placeholder. */
 sw_node *swi_pickle_call(swi_unpickler *u, const sw_node *function, sw_node *arguments);
 
-/* Gives a placeholder its state. */
+/* Gives a placeholder its state, or an ordered dict its attributes. */
 bool swi_pickle_build(swi_unpickler *u, sw_node *object, sw_node *state);
 
 /* A storage, as a tensor of one dim. */
@@ -105,5 +106,11 @@ sw_node *swi_pickle_persistent(swi_unpickler *u, const sw_node *id);
 
 /* Such as "torch.FloatStorage"; NULL for a dtype that has only untyped storages. */
 const char *swi_storage_class(sw_dtype dtype);
+
+/* ---- pickle_numpy.c ---- */
+
+/* Turns the placeholder of a call into a number or a tensor, once it is a whole NumPy scalar or
+ * array of numbers. It leaves any other as it is, and fails only if memory runs out. */
+bool swi_pickle_numpy(swi_unpickler *u, sw_node *object);
 
 #endif

@@ -319,21 +319,32 @@ static const struct {
     {"_codecs.encode", make_bytes, SW_NODE_BYTES},
 };
 
-sw_node *swi_pickle_call(swi_unpickler *u, const sw_node *function, sw_node *arguments) {
-    /* A tensor with attributes, or of a subclass: (function, class, arguments, state). */
-    if (is_a(function, SW_NODE_PLACEHOLDER) && arguments->count > 2 &&
-        strncmp(function->text, "torch._tensor._rebuild_from_type", 32) == 0) {
-        function = arguments->items[0];
-        arguments = arguments->items[2];
-    }
+static bool is_named_from(const sw_node *function, const char *start) {
+    return is_a(function, SW_NODE_PLACEHOLDER) &&
+           strncmp(function->text, start, strlen(start)) == 0;
+}
+
+static sw_node *call(swi_unpickler *u, const sw_node *function, sw_node *arguments) {
     if (function->kind != SW_NODE_PLACEHOLDER || arguments->kind != SW_NODE_TUPLE)
         return damaged(u);
     for (size_t i = 0; i < SWI_COUNT(known_calls); i++)
         if (strcmp(function->text, known_calls[i].name) == 0)
             return known_calls[i].make(u, arguments, known_calls[i].detail);
+    if (is_named_from(function, "torch.return_types."))
+        return make_container(u, arguments, SW_NODE_TUPLE);
     sw_node *object =
         swi_node_over_text(u->file, SW_NODE_PLACEHOLDER, function->text, function->length);
-    return swi_node_append(u->file, object, &arguments, 1) ? object : NULL;
+    return swi_node_append(u->file, object, &arguments, 1) && swi_pickle_numpy(u, object) ? object
+                                                                                          : NULL;
+}
+
+/* A tensor with attributes, or of a subclass, is (function, class, arguments, state). A subclass
+ * that wraps other tensors, as DTensor does, has those in its state. */
+sw_node *swi_pickle_call(swi_unpickler *u, const sw_node *function, sw_node *arguments) {
+    if (!is_named_from(function, "torch._tensor._rebuild_from_type") || arguments->count != 4)
+        return call(u, function, arguments);
+    sw_node **parts = arguments->items, *object = call(u, parts[0], parts[2]);
+    return object && swi_pickle_build(u, object, parts[3]) ? object : NULL;
 }
 
 /* Module.__init__ sets these attributes before a subclass sets its own. */
@@ -343,12 +354,14 @@ static bool is_module_state(const sw_node *state) {
     return swi_node_get(&start, "_parameters") && swi_node_get(&start, "_modules");
 }
 
-/* Any other node has no place for a state, such as the _metadata of a state_dict. */
+/* Any other node has no place for a state. */
 bool swi_pickle_build(swi_unpickler *u, sw_node *object, sw_node *state) {
+    if (object->kind == SW_NODE_ORDERED_DICT && state->kind == SW_NODE_DICT)
+        object->attributes = state;
     if (object->kind != SW_NODE_PLACEHOLDER || object->count != 1)
         return true;
     if (!is_module_state(state))
-        return swi_node_append(u->file, object, &state, 1);
+        return swi_node_append(u->file, object, &state, 1) && swi_pickle_numpy(u, object);
     u->module = object->text;
     return true;
 }

@@ -238,7 +238,13 @@ static bool put_fillable(pickler *p, sw_node *node) {
         put(p, is_list ? SWI_OP_EMPTY_LIST : SWI_OP_EMPTY_DICT);
     }
     memoize(p, node);
-    return !node->count || put_items(p, node, is_list ? SWI_OP_APPENDS : SWI_OP_SETITEMS);
+    if (node->count && !put_items(p, node, is_list ? SWI_OP_APPENDS : SWI_OP_SETITEMS))
+        return false;
+    if (!sw_node_attributes(node))
+        return true;
+    bool succeeded = put_node(p, node->attributes);
+    put(p, SWI_OP_BUILD);
+    return succeeded;
 }
 
 static bool put_container(pickler *p, sw_node *node) {

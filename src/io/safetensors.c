@@ -24,13 +24,19 @@ bool swi_safetensors_has_dtype(sw_dtype dtype) {
 
 /* ---- Reading ---- */
 
-static bool read_dtype(swi_subject *subject, const sw_node *name, sw_dtype *dtype) {
+static bool read_dtype(swi_subject *subject, const char *tensor, const sw_node *name,
+                       sw_dtype *dtype) {
     for (*dtype = 0; *dtype < (int)SWI_DTYPE_COUNT; ++*dtype)
         if (dtype_names[*dtype] && swi_node_is(name, dtype_names[*dtype]))
             return true;
-    return swi_reject_part(subject, "a tensor has the dtype", name->text,
-                           ": Stridewise has no such dtype\nconvert it in PyTorch, with to()",
-                           NULL);
+    swi_text what = {0};
+    swi_text_add(&what, "tensor ");
+    swi_text_name(&what, tensor);
+    swi_text_add(&what, " has the dtype");
+    swi_reject_part(subject, swi_text_string(&what), name->text,
+                    ": Stridewise has no such dtype\nconvert it in PyTorch, with to()", NULL);
+    swi_text_free(&what);
+    return false;
 }
 
 static bool damaged(swi_subject *subject, const char *name, const char *reason,
@@ -52,7 +58,7 @@ static bool read_tensor(swi_subject *subject, sw_file *file, sw_node **pair, int
         return damaged(subject, name,
                        "needs a dtype, two data_offsets and a shape of at most {0} sizes" SWI_AGAIN,
                        SWI_FACTS(SW_MAX_DIMS));
-    if (!read_dtype(subject, dtype_name, &dtype))
+    if (!read_dtype(subject, name, dtype_name, &dtype))
         return false;
     if (!sw_layout_dense(shape, SW_CONTIGUOUS_FORMAT, &layout, NULL) ||
         !swi_multiply(sw_layout_numel(&layout), sw_dtype_size(dtype), &nbytes) ||

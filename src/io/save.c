@@ -133,10 +133,11 @@ static bool choose_tensors(swi_saver *saver) {
 /* For contents that are written as tensors by name. */
 static bool check_flat(swi_saver *saver) {
     const sw_file *file = saver->file;
-    if (!file->path && file->has_plain_values && !saver->options.only)
-        return decline(saver, SW_TYPE_ERROR,
-                       "this format holds only tensors, and there are other values\n"
-                       "leave them out, or save it as .pt");
+    if (file->plain_value && !saver->options.only)
+        return swi_decline(&saver->subject, SW_TYPE_ERROR, "this format holds only tensors, and",
+                           file->plain_value,
+                           "is not one\nleave it out, make it a tensor, or save it all as .pt",
+                           NULL);
     if (file->has_nul_name)
         return decline(saver, SW_VALUE_ERROR, "a key holds a NUL character\nsave it as .pt");
     swi_lookup names = {0};

@@ -1,4 +1,5 @@
 /* The index of a sharded model: JSON whose "weight_map" names the file that holds each tensor. */
+#include <errno.h>
 #include <string.h>
 
 #include "io/formats.h"
@@ -20,6 +21,17 @@ static bool stays_in_folder(const char *name) {
     return true;
 }
 
+static void explain_missing(swi_subject *subject, const char *name) {
+    sw_error draft;
+    swi_subject_draft(&draft, subject, SW_IO_ERROR, SW_BAD_FILE);
+    draft.number = ENOENT;
+    swi_text_add(&draft.finding.because, "its shard ");
+    swi_text_name(&draft.finding.because, name);
+    swi_text_add(&draft.finding.because, " is missing\ndownload that into the index's folder");
+    sw_error_release(subject->error);
+    subject->error = swi_error_finish(&draft);
+}
+
 static sw_file *open_shard(swi_subject *subject, sw_file *index, const char *name) {
     const char *slash = strrchr(index->path, '/');
     swi_text path = {0};
@@ -29,6 +41,8 @@ static sw_file *open_shard(swi_subject *subject, sw_file *index, const char *nam
     if (!path.failed)
         subject->error = swi_open_shard(subject->attempt.site, path.data, index->mode, &shard);
     swi_text_free(&path);
+    if (subject->error && sw_error_number(subject->error) == ENOENT)
+        explain_missing(subject, name);
     if (!shard)
         return NULL;
     shard->next_shard = index->next_shard;

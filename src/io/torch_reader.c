@@ -17,12 +17,19 @@ static void limit_memory(sw_file *file, int64_t pickle_size) {
     file->budget = swi_min(file->budget, (8 << 20) + 256 * swi_min(pickle_size, SWI_MOST_PICKLE));
 }
 
+static bool has_torch_tensor(const sw_file *file) {
+    for (size_t i = 0; i < file->count; i++)
+        if (!file->tensors[i].entry->is_ndarray)
+            return true;
+    return false;
+}
+
 static bool list_tensors(swi_unpickler *u) {
     if (!swi_list_tensors(u->subject, u->file))
         return false;
     if (!u->module)
         return true;
-    if (u->file->count == 0)
+    if (!has_torch_tensor(u->file))
         return swi_reject_part(u->subject, "it holds a whole pickled module, of class", u->module,
                                ": only running its code could rebuild that\n"
                                "save the weights alone: torch.save(model.state_dict(), path)",

@@ -124,9 +124,40 @@ def test_training_resumes_from_a_checkpoint_that_we_rewrote(tmp_path):
     stridewise.save(stridewise.load(tmp_path / "a.pt"), tmp_path / "b.pt")
     back = torch.load(tmp_path / "b.pt", weights_only=True)
     assert repr(back) == repr(saved)
+    assert back["model"]._metadata == saved["model"]._metadata
     assert back["model"]["0.weight"].stride() == model[0].weight.stride()
     for name, part in parts.items():
         part.load_state_dict(back[name])
+
+
+def test_pytorchs_own_objects_are_saved(tmp_path):
+    weights = torch.nn.BatchNorm1d(2).state_dict(keep_vars=True)
+    weights["conjugate"] = torch.tensor([1j]).conj()
+    stridewise.save(weights, tmp_path / "a.safetensors")
+    assert all_facts(safetensors.torch.load_file(tmp_path / "a.safetensors")) == all_facts(weights)
+
+
+def test_numpys_generator_resumes_and_results_are_tuples(tmp_path):
+    source, resumed = np.random.RandomState(1), np.random.RandomState(2)
+    saved = {"rng": source.get_state(), np.int64(3): torch.arange(4).max(0)}
+    torch.save(saved, tmp_path / "a.pt", _use_new_zipfile_serialization=False)
+    loaded = stridewise.load(tmp_path / "a.pt")
+    resumed.set_state(loaded["rng"])
+    assert resumed.rand() == source.rand()
+    assert [x.item() for x in loaded[3]] == [3, 3]
+
+
+class Wrapper(torch.Tensor):
+    @classmethod
+    def __torch_dispatch__(cls, *args):
+        raise NotImplementedError
+
+
+def test_a_wrapper_subclass_keeps_the_tensors_that_it_wraps(tmp_path):
+    wrapper = torch.Tensor._make_wrapper_subclass(Wrapper, (2,))
+    wrapper.inner = torch.ones(2)
+    torch.save({"w": wrapper}, tmp_path / "a.pt")
+    assert stridewise.load(tmp_path / "a.pt", "w.inner").tolist() == [1, 1]
 
 
 class Settings(dict):
@@ -152,7 +183,7 @@ def test_tensors_are_found_in_subclasses_and_beside_modules(tmp_path):
         (lambda: torch.eye(2).to_sparse_csr(), "sparse"),
         (lambda: torch.nested.nested_tensor([torch.ones(1), torch.ones(2)]), "nested"),
         (lambda: torch.ones(2, dtype=torch.complex32), "complex32"),
-        (lambda: {"model": torch.nn.Linear(1, 1)}, "state_dict"),
+        (lambda: {"model": torch.nn.Linear(1, 1), "best": np.ones(1)}, "state_dict"),
     ],
 )
 def test_what_is_no_dense_tensor_is_named(tmp_path, make, words):

@@ -57,7 +57,7 @@ TEST(views_keep_their_layouts_and_storages) {
 TEST(a_conversion_keeps_views_and_drops_unused_bytes) {
     sw_file *file = opened(RECORDED("legacy.pt"), SW_LOAD_META);
     assert_described(file, sw_file_text, "64 bytes around cut");
-    assert_described(file, sw_file_json, "\"shared\": [[\"base\", \"turned\", \"corner\"]]");
+    assert_described(file, sw_file_json, "\"tensors\": [\"base\", \"turned\", \"corner\"]");
     assert_ok(sw_file_save(file, "a.pt", NULL));
     sw_file_release(file);
     file = opened("a.pt", SW_LOAD_MAP);
@@ -128,7 +128,7 @@ TEST(the_audit_counts_the_bytes_of_any_views) {
         for (int i = 0; i < 200; i++)
             unused += !is_used[i];
         char expected[64];
-        snprintf(expected, sizeof expected, "\"unused_bytes\": %d, \"unused_is_exact\": t", unused);
+        snprintf(expected, sizeof expected, "\"unused_bytes\": %d, \"unused_exact\": t", unused);
         sw_file *file;
         assert_ok(sw_file_open_bytes(bytes.data, bytes.length, SW_LOAD_META, &file));
         assert_described(file, sw_file_json, expected);

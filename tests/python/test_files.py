@@ -1,5 +1,6 @@
 """Files, without PyTorch. scripts/record_files.py says what the recorded ones hold."""
 
+import argparse
 import collections
 import io
 import json
@@ -61,8 +62,8 @@ def test_a_checkpoint_has_its_containers_and_values(name):
     assert loaded["torch"] == [torch.Size([2, 3]), torch.bfloat16, torch.device("cuda:1")]
     assert list(loaded["milestones"].elements()) == [30, 30]
     assert [x.tolist() for x in loaded["state"][0][1]] == [[1 - 2j, 3 + 4j], [-2, 4]]
-    assert (loaded["args"].name, loaded["args"].rate) == ("argparse.Namespace", 0.25)
-    assert pickle.loads(pickle.dumps(loaded["args"])).state == {"rate": 0.25}
+    assert (loaded["args"].pickled_name, loaded["args"].rate) == ("argparse.Namespace", 0.25)
+    assert vars(pickle.loads(pickle.dumps(loaded["args"]))) == {"rate": 0.25}
 
 
 def test_nothing_is_run(tmp_path):
@@ -72,8 +73,51 @@ def test_nothing_is_run(tmp_path):
 
     loaded = load(checkpoint(pickle.dumps(Call(), 2)))
     assert type(loaded) is torch.Placeholder
-    assert loaded.args == (str(tmp_path / "made"),)
+    assert loaded.pickled_args == (str(tmp_path / "made"),)
     assert not (tmp_path / "made").exists()
+
+
+def test_a_placeholder_hides_no_attribute_and_obeys_none():
+    settings = {"name": "run", "args": [1], "state": "new", "__array_interface__": {}}
+    ordered = collections.OrderedDict()
+    vars(ordered).update(settings)
+    loaded, ordered = load(checkpoint(pickle.dumps([argparse.Namespace(**settings), ordered], 2)))
+    assert (loaded.name, loaded.args, loaded.state) == ("run", [1], "new")
+    assert vars(loaded) == settings
+    assert not hasattr(loaded, "__array_interface__")
+    assert not hasattr(ordered, "__array_interface__")
+
+
+@pytest.mark.parametrize("protocol", [2, 3, 4, 5])
+def test_numpy_values_in_a_checkpoint(protocol, tmp_path, monkeypatch):
+    cube = np.arange(24).reshape(2, 3, 4)
+    arrays = [cube.T, cube.transpose(1, 2, 0), cube[:, ::2], cube[:0], np.array(1.5), cube > 3]
+    arrays += [cube.astype(dtype) for dtype in ("u1", ">i2", "f2", ">c8", "u8")]
+    scalars = [np.float64(0.1), np.float16(2), np.int8(-1), np.uint64(2**63), np.True_]
+    scalars += [np.complex64(1 - 2j)]
+    others = [np.array(["a"]), np.array([None]), np.datetime64("2020"), np.zeros(1, "i4,i4")]
+    (tmp_path / "a").write_bytes(checkpoint(pickle.dumps([arrays, scalars, others], protocol)))
+    loaded = torch.load(tmp_path / "a", mmap=True)
+    for ours, theirs in zip(loaded[0], arrays, strict=True):
+        assert (type(ours), ours.dtype.name) == (np.ndarray, theirs.dtype.name)
+        assert (ours.shape, ours.tolist()) == (theirs.shape, theirs.tolist())
+        assert ours.flags.writeable
+    assert [(type(x), x) for x in loaded[1]] == [(type(x.item()), x.item()) for x in scalars]
+    assert {type(x) for x in loaded[2]} == {torch.Placeholder}
+    assert torch.load(tmp_path / "a", "meta")[0][0].shape == (4, 3, 2)
+    monkeypatch.setitem(sys.modules, "numpy", None)
+    assert torch.load(tmp_path / "a")[0][0].stride() == (1, 4, 12)
+
+
+def test_arrays_cannot_multiply_the_bytes_of_a_pickle():
+    reduced = np.ones(1000).__reduce__()
+
+    class Copy:
+        def __reduce__(self):
+            return reduced
+
+    loaded = load(checkpoint(pickle.dumps([Copy(), Copy()], 3)))
+    assert [type(x) for x in loaded] == [np.ndarray, torch.Placeholder]
 
 
 def test_sharing_and_cycles_survive():
@@ -96,6 +140,13 @@ def test_one_tensor_is_loaded_by_name():
         torch.load(RECORDED / "views.pt", "cuda:0")
 
 
+def test_a_name_given_by_keyword_is_never_a_device(tmp_path):
+    torch.save({"meta": torch.ones(1), "x": torch.ones(2)}, tmp_path / "a.npz")
+    assert torch.load(tmp_path / "a.npz", name="meta").tolist() == [1]
+    with pytest.raises(TypeError, match="is a string"):
+        torch.load(tmp_path / "a.npz", name=0)
+
+
 def test_a_member_that_is_no_tensor_is_skipped_with_a_warning():
     with pytest.warns(UserWarning, match=r'"labels\.npy".*strings'):
         assert list(torch.load(RECORDED / "stored.npz")) == ["grid", "turned"]
@@ -110,7 +161,7 @@ def test_shards_load_through_their_index(tmp_path):
     for shard, words in {
         "../b.safetensors": "own folder",
         str(tmp_path / "b.safetensors"): "own folder",
-        "absent.safetensors": "absent.safetensors",
+        "absent.safetensors": 'shard "absent.safetensors" is missing',
         "b.safetensors": 'lacks tensor "a"',
         "index.json": "it is JSON",
     }.items():
@@ -133,8 +184,9 @@ def test_what_is_saved_returns():
 @pytest.mark.parametrize(
     ("value", "name", "error", "words"),
     [
-        ({"step": 3}, "a.safetensors", TypeError, "only tensors"),
-        ({"a": object()}, "a.pt", TypeError, "cannot write"),
+        ({"a": {"step": 3}}, "a.safetensors", TypeError, 'only tensors, and "a.step"'),
+        ({"a": [{"b": 1}, object()]}, "a.pt", TypeError, "cannot write .* under the key 'a'"),
+        (torch.ones(1), "a.h5", ValueError, "extension"),
         ({"a": torch.ones(1).bfloat16()}, "a.npz", TypeError, r"no bfloat16[\s\S]*\.safetensors"),
         (torch.ones(1, dtype=torch.complex128), "a.safetensors", TypeError, r"as \.pt"),
         ([torch.ones(1), torch.ones(1)], "a.npy", ValueError, "one tensor"),
@@ -151,6 +203,12 @@ def test_what_a_format_cannot_hold_is_refused(tmp_path, value, name, error, word
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
+@pytest.mark.parametrize("name", ["model", "last.pt.tmp", "a.pkl"])
+def test_any_other_name_gets_pytorchs_format(tmp_path, name):
+    torch.save({"a": 1}, tmp_path / name, pickle_protocol=4, _use_new_zipfile_serialization=False)
+    assert torch.load(tmp_path / name) == {"a": 1}
+
+
 def test_file_objects(tmp_path):
     with open(tmp_path / "a.npy", "wb") as file:
         torch.save(torch.arange(3), file)
@@ -159,6 +217,9 @@ def test_file_objects(tmp_path):
         torch.save(torch.ones(1), file)
     with pytest.raises(TypeError, match="binary file"):
         torch.load(io.StringIO("text"))
+    torch.save(torch.ones(1), buffer := io.BytesIO())
+    with pytest.raises(ValueError, match=r"seek\(0\)"):
+        torch.load(buffer)
 
 
 def doubling_tuples():
@@ -190,7 +251,13 @@ BAD_FILES = {
     "does not fill": safetensors({"a": described(0, 2, [2**62, 4])}, b"12"),
     "promises 1000000000000 bytes": safetensors({"a": described(0, 10**12)}),
     "needs a dtype": safetensors({"a": described(0, 1, [1.0])}, b"1"),
-    "F4": safetensors({"a": described(0, 1, dtype="F4")}, b"1"),
+    "too short": safetensors({})[:5],
+    "too short for any": b"PK",
+    "perhaps truncated": (RECORDED / "legacy.pt").read_bytes()[:9],
+    "nothing but zeros": bytes(20000),
+    "XML page": b'<?xml version="1.0"?><Error>AccessDenied</Error>',
+    "server's message": b"Entry not found",
+    '"a" has the dtype "F4"': safetensors({"a": described(0, 1, dtype="F4")}, b"1"),
     "duplicate": safetensors(b'{"a": {}, "a": {}}'),
     "end expected": safetensors(b"{}\0"),
     "unexpected token": safetensors(b'{"__metadata__": null,}'),
@@ -246,6 +313,8 @@ def test_inspect_reads_a_pipe_and_reports_as_json():
     report = json.loads(run("inspect", "--json", "/dev/stdin", input=content).stdout)
     assert (report["unused_bytes"], report["file_bytes"]) == (64, len(content))
     assert [x["contiguous"] for x in report["tensors"]] == [True, False, False, True]
+    assert [x["storage"] for x in report["tensors"]] == [0, 0, 0, 1]
+    assert report["storages"][1] == {"bytes": 80, "unused_bytes": 64, "tensors": ["cut"]}
     failed = run("inspect", "--json", RECORDED / "sparse.pt")
     assert (failed.returncode, json.loads(failed.stdout)["findings"][0]["kind"]) == (1, "bad-file")
 
