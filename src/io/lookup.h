@@ -6,8 +6,9 @@
 
 /* Start from {0}. */
 typedef struct swi_lookup {
+    struct swi_lookup_pair *pairs;
     struct swi_lookup_slot *slots;
-    size_t capacity, count;
+    size_t count, capacity; /* of the pairs, and of the slots */
 } swi_lookup;
 
 /* NULL if the key is not there. */

@@ -2,15 +2,10 @@
  * each storage. In a zip archive those are FOLDER/data.pkl and FOLDER/data/KEY. */
 #include <string.h>
 
+#include "base/memory.h"
 #include "io/bytes.h"
 #include "io/formats.h"
 #include "io/pickle.h"
-
-typedef struct storages {
-    swi_lookup payloads; /* by key */
-    swi_lookup members;  /* by name within the folder */
-    bool is_swapped;
-} storages;
 
 /* A short pickle can ask for the same large value to be copied over and over. */
 static void limit_memory(sw_file *file, int64_t pickle_size) {
@@ -41,17 +36,6 @@ static bool list_tensors(swi_unpickler *u) {
     return swi_file_warn(u->file, &warning);
 }
 
-/* Its member must be set before it is loaded. */
-static swi_payload *add_payload(swi_unpickler *u, const char *key, sw_dtype dtype, int64_t nbytes) {
-    storages *known = u->context;
-    swi_member unplaced = swi_plain_member(key, -1, nbytes);
-    swi_payload *payload = swi_payload_new(u->file, &unplaced, dtype);
-    if (!payload)
-        return NULL;
-    payload->is_swapped = known->is_swapped;
-    return swi_lookup_add(&known->payloads, key, payload);
-}
-
 static bool reject_storage(swi_unpickler *u, const char *key, const char *reason,
                            const int64_t *facts) {
     return swi_reject_part(u->subject, "it is damaged or incomplete: storage", key, reason, facts);
@@ -70,48 +54,89 @@ const swi_member *swi_torch_pickle(const swi_zip *zip) {
     return found;
 }
 
+typedef struct archive {
+    const swi_zip *zip;
+    size_t folder;          /* the length of its name, with the slash */
+    size_t next;            /* the member after the last storage that was met */
+    swi_payload **payloads; /* of each member */
+    swi_lookup by_name;     /* filled at its first use */
+    const char *pickle;
+    bool is_swapped;
+} archive;
+
+/* "" for a member outside the folder. */
+static const char *record_name(const archive *a, size_t index) {
+    const char *name = a->zip->members[index].name;
+    return strncmp(name, a->pickle, a->folder) == 0 ? name + a->folder : "";
+}
+
+/* The first member whose name in the folder begins with these `length` bytes, or else the count. */
+static size_t scan_for(const archive *a, const char *name, size_t length) {
+    size_t i = 0;
+    while (i < a->zip->count && strncmp(record_name(a, i), name, length) != 0)
+        i++;
+    return i;
+}
+
+/* Storages mostly come in the order in which the pickle names them, which spares the table. */
+static bool find_record(archive *a, const char *name, size_t *index) {
+    const swi_zip *zip = a->zip;
+    *index = a->next;
+    if (a->next < zip->count && strcmp(record_name(a, a->next), name) == 0)
+        return true;
+    for (size_t i = 0, count = a->by_name.count ? 0 : zip->count; i < count; i++)
+        if (!swi_lookup_add(&a->by_name, record_name(a, i), &zip->members[i]))
+            return false;
+    const swi_member *member = swi_lookup_get(&a->by_name, name);
+    *index = member ? (size_t)(member - zip->members) : zip->count;
+    return true;
+}
+
 static swi_payload *find_in_zip(swi_unpickler *u, const char *key, sw_dtype dtype, int64_t nbytes) {
-    storages *known = u->context;
-    swi_payload *payload = swi_lookup_get(&known->payloads, key);
-    if (payload)
-        return payload;
+    archive *a = u->context;
     char name[300] = "data/";
     strncat(name, key, sizeof name - sizeof "data/");
-    const swi_member *member = swi_lookup_get(&known->members, name);
+    size_t index;
+    if (!find_record(a, name, &index))
+        return NULL;
+    const swi_member *member = index < a->zip->count ? &a->zip->members[index] : NULL;
+    if (member && a->payloads[index])
+        return a->payloads[index];
     if (!member || member->size < nbytes) {
         reject_storage(u, key, "should have {0 byte}, and has {1}" SWI_AGAIN,
                        SWI_FACTS(nbytes, member ? member->size : 0));
         return NULL;
     }
-    payload = add_payload(u, key, dtype, nbytes);
-    if (payload)
-        payload->member = *member;
+    swi_payload *payload = a->payloads[index] = swi_payload_new(u->file, member, dtype);
+    if (payload) {
+        payload->nbytes = nbytes;
+        payload->is_swapped = a->is_swapped;
+    }
+    a->next = index + 1;
     u->file->payload_bytes += nbytes;
     return payload;
 }
 
-static bool read_byte_order(swi_unpickler *u, storages *known) {
-    const swi_member *member = swi_lookup_get(&known->members, "byteorder");
+static bool read_byte_order(swi_unpickler *u, archive *a) {
+    size_t index = scan_for(a, "byteorder", sizeof "byteorder");
     char order[8] = "";
     bool succeeded = true;
-    if (member) {
+    if (index < a->zip->count) {
+        const swi_member *member = &a->zip->members[index];
         swi_cursor cursor = swi_cursor_on(u->subject, &u->file->input, member);
         succeeded = swi_cursor_read(&cursor, order, swi_min(member->size, sizeof order - 1)) &&
                     swi_cursor_verify(&cursor);
         swi_cursor_close(&cursor);
     }
-    known->is_swapped = (strcmp(order, "big") == 0) != swi_is_big_endian();
+    a->is_swapped = (strcmp(order, "big") == 0) != swi_is_big_endian();
     return succeeded;
 }
 
-static bool read_archive(swi_unpickler *u, const swi_zip *zip, storages *known) {
-    const char *pickle = u->cursor.member.name;
-    size_t folder = strlen(pickle) - strlen("data.pkl");
-    for (swi_member *member = zip->members; member < zip->members + zip->count; member++)
-        if (strncmp(member->name, pickle, folder) == 0 &&
-            !swi_lookup_add(&known->members, member->name + folder, member))
-            return false;
-    if (swi_lookup_get(&known->members, "constants.pkl"))
+static bool read_archive(swi_unpickler *u, archive *a) {
+    a->pickle = u->cursor.member.name;
+    a->folder = strlen(a->pickle) - strlen("data.pkl");
+    a->next = scan_for(a, "data/", strlen("data/"));
+    if (scan_for(a, "constants.pkl", sizeof "constants.pkl") < a->zip->count)
         return swi_reject(u->subject,
                           "it is a TorchScript program, from torch.jit.save\nsave its weights: "
                           "torch.save(torch.jit.load(path).state_dict(), new_path)",
@@ -124,40 +149,48 @@ static bool read_archive(swi_unpickler *u, const swi_zip *zip, storages *known) 
     swi_cursor_close(&ahead);
     u->cursor.member.crc = 0;
     limit_memory(u->file, u->cursor.member.size);
-    return is_sound && read_byte_order(u, known) && (u->file->root = swi_unpickle(u)) &&
+    return is_sound && read_byte_order(u, a) && (u->file->root = swi_unpickle(u)) &&
            list_tensors(u);
 }
 
 bool swi_torch_read(swi_subject *subject, sw_file *file, const swi_zip *zip) {
-    storages known = {0};
+    archive a = {zip, .payloads = swi_allocate_zeroed(zip->count, sizeof *a.payloads)};
     swi_unpickler u = {subject, file, swi_cursor_on(subject, &file->input, swi_torch_pickle(zip)),
-                       find_in_zip, &known};
+                       find_in_zip, &a};
     file->format = "pt";
-    bool succeeded = read_archive(&u, zip, &known);
+    bool succeeded = a.payloads && read_archive(&u, &a);
     swi_cursor_close(&u.cursor);
-    swi_lookup_free(&known.payloads);
-    swi_lookup_free(&known.members);
+    swi_lookup_free(&a.by_name);
+    swi_free(a.payloads);
     return succeeded;
 }
 
 /* ---- Legacy files: pickles of a magic number, a version, facts about the machine, the contents
  * and a list of keys; then for each key, a count of elements and their little-endian bytes ---- */
 
+/* The context is a lookup of payloads by key. Each gets its place once the pickles have ended. */
 static swi_payload *find_for_later(swi_unpickler *u, const char *key, sw_dtype dtype,
                                    int64_t nbytes) {
-    swi_payload *payload = swi_lookup_get(&((storages *)u->context)->payloads, key);
-    return payload ? payload : add_payload(u, key, dtype, nbytes);
+    swi_payload *payload = swi_lookup_get(u->context, key);
+    if (payload)
+        return payload;
+    swi_member unplaced = swi_plain_member(key, -1, nbytes);
+    payload = swi_payload_new(u->file, &unplaced, dtype);
+    if (!payload)
+        return NULL;
+    payload->is_swapped = swi_is_big_endian();
+    return swi_lookup_add(u->context, key, payload);
 }
 
-static bool place_storages(swi_unpickler *u, const sw_node *keys, const storages *known) {
+static bool place_storages(swi_unpickler *u, const sw_node *keys, const swi_lookup *payloads) {
     swi_input *input = &u->file->input;
     int64_t at = swi_unpickled_bytes(u);
-    if (keys->kind != SW_NODE_LIST || keys->count != known->payloads.count)
+    if (keys->kind != SW_NODE_LIST || keys->count != payloads->count)
         return swi_pickle_damaged(u);
     for (size_t i = 0; i < keys->count; i++) {
         const sw_node *key = keys->items[i];
         swi_payload *payload =
-            key->kind == SW_NODE_STRING ? swi_lookup_get(&known->payloads, key->text) : NULL;
+            key->kind == SW_NODE_STRING ? swi_lookup_get(payloads, key->text) : NULL;
         if (!payload || payload->member.start >= 0)
             return swi_pickle_damaged(u);
         unsigned char stated[8];
@@ -176,18 +209,18 @@ static bool place_storages(swi_unpickler *u, const sw_node *keys, const storages
 }
 
 bool swi_legacy_torch_read(swi_subject *subject, sw_file *file) {
-    storages known = {.is_swapped = swi_is_big_endian()};
+    swi_lookup payloads = {0};
     swi_member whole = swi_plain_member("", 0, file->input.size);
     swi_unpickler u = {subject, file, swi_cursor_on(subject, &file->input, &whole), find_for_later,
-                       &known};
+                       &payloads};
     file->format = "pt-legacy";
     limit_memory(file, file->input.size);
     sw_node *pickles[5] = {0};
     for (size_t i = 0; i < SWI_COUNT(pickles) && (pickles[i] = swi_unpickle(&u)); i++) {
     }
     file->root = pickles[3];
-    bool succeeded = pickles[4] && place_storages(&u, pickles[4], &known) && list_tensors(&u);
+    bool succeeded = pickles[4] && place_storages(&u, pickles[4], &payloads) && list_tensors(&u);
     swi_cursor_close(&u.cursor);
-    swi_lookup_free(&known.payloads);
+    swi_lookup_free(&payloads);
     return succeeded;
 }

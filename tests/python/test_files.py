@@ -294,6 +294,15 @@ def test_a_big_endian_checkpoint_is_swapped():
     assert load(zipped(members)).tolist() == [256, 2]
 
 
+@pytest.mark.parametrize("order", ["012", "210", "102"])
+def test_storages_may_lie_in_any_order(order):
+    tensors = [tensor_pickle(1, 1)[:-1].replace(b"U\x010", b"U\x01%d" % i) for i in (0, 1, 0, 2)]
+    members = {"b/data/0": "elsewhere", "a/data.pkl": b"(%bt." % b"".join(tensors)}
+    loaded = load(zipped(members | {f"a/data/{key}": bytes([int(key)]) for key in order}))
+    assert [x.item() for x in loaded] == [0, 1, 0, 2]
+    assert loaded[0].data_ptr() == loaded[2].data_ptr()
+
+
 def test_more_members_than_a_plain_zip_can_count():
     one = torch.ones(1)
     file = io.BytesIO()
