@@ -137,6 +137,25 @@ void swi_input_close(swi_input *input) {
     input->mapping = NULL;
 }
 
+static int move_window(swi_input *input, int64_t offset) {
+    int64_t count = swi_min(SWI_WINDOW_SIZE, input->size - offset);
+    void *token = swi_blocking_begin();
+    int number = read_fully(input, offset, input->window, count);
+    swi_blocking_end(token);
+    input->window_start = offset;
+    input->window_end = number ? offset : swi_min(offset + count, input->size);
+    return number;
+}
+
+static int read_through_window(swi_input *input, int64_t offset, void *bytes, int64_t count) {
+    bool is_inside = offset >= input->window_start && count <= input->window_end - offset;
+    int number = is_inside ? 0 : move_window(input, offset);
+    count = swi_min(count, input->window_end - offset);
+    if (count > 0)
+        memcpy(bytes, input->window + (offset - input->window_start), (size_t)count);
+    return number;
+}
+
 int swi_input_read(swi_input *input, int64_t offset, void *bytes, int64_t count) {
     const unsigned char *at_hand = input->memory ? input->memory : input->head;
     int64_t held = input->memory ? input->size : (int64_t)input->head_size;
@@ -146,6 +165,8 @@ int swi_input_read(swi_input *input, int64_t offset, void *bytes, int64_t count)
     if (known == count || input->memory)
         return 0;
     unsigned char *rest = (unsigned char *)bytes + known;
+    if (input->is_seekable && offset + known < input->size && count - known <= SWI_WINDOW_SIZE / 4)
+        return read_through_window(input, offset + known, rest, count - known);
     void *token = swi_blocking_begin();
     int number = input->is_seekable ? 0 : skip_to(input, offset + known);
     if (!number && offset + known < input->size &&

@@ -6,7 +6,8 @@
 #include "tensor/tensor.h"
 
 enum {
-    SWI_HEAD_SIZE = 10240
+    SWI_HEAD_SIZE = 10240,
+    SWI_WINDOW_SIZE = 8192
 };
 
 typedef struct swi_input {
@@ -18,6 +19,8 @@ typedef struct swi_input {
     struct swi_mapping *mapping;
     size_t head_size; /* less than SWI_HEAD_SIZE only if that is the whole input */
     unsigned char head[SWI_HEAD_SIZE];
+    int64_t window_start, window_end; /* of bytes read ahead, so that small reads share a call */
+    unsigned char window[SWI_WINDOW_SIZE];
 } swi_input;
 
 /* Opens `path` and reads its head. Closing is harmless after a failure, and twice. */

@@ -303,6 +303,15 @@ def test_storages_may_lie_in_any_order(order):
     assert loaded[0].data_ptr() == loaded[2].data_ptr()
 
 
+@pytest.mark.parametrize("name", ["a.pt", "a.npz", "a.safetensors"])
+def test_small_and_large_reads_take_turns(tmp_path, name):
+    sizes = np.random.default_rng(0).integers(0, 700, 300).tolist()
+    saved = {str(i): torch.arange(i, i + n, dtype=torch.int32) for i, n in enumerate(sizes)}
+    torch.save(saved, tmp_path / name)
+    assert all(torch.equal(x, saved.pop(key)) for key, x in torch.load(tmp_path / name).items())
+    assert not saved
+
+
 def test_more_members_than_a_plain_zip_can_count():
     one = torch.ones(1)
     file = io.BytesIO()
