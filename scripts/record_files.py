@@ -56,7 +56,12 @@ def record_torch() -> None:
 def record_pickles() -> None:
     """Legacy files without their first three pickles, as fuzz/pickle.c takes them."""
     others = [torch.nn.Linear(1, 1), torch.empty(2, device="meta"), frozenset([1])]
+    cube = np.arange(8, dtype=">i2").reshape(2, 2, 2)
+    arrays = [np.float32(1), cube.T, cube.astype("u1").transpose(1, 2, 0), torch.ones(1).max(0)]
+    arrays.append(torch.nn.PReLU().state_dict())
     for name, value, protocol in (
+        ("numpy", arrays, 2),
+        ("numpy_5", arrays, 5),
         ("views", views(), 2),
         ("checkpoint", checkpoint(), 2),
         ("protocol_5", [checkpoint(), *others], 5),
