@@ -218,6 +218,8 @@ PyGetSetDef *py_catalog_properties(const PyGetSetDef *extra);
 int py_tensor_get_buffer(PyObject *self, Py_buffer *view, int flags);
 void py_tensor_release_buffer(PyObject *self, Py_buffer *view);
 PyObject *py_tensor_numpy(PyObject *self, PyObject *args, PyObject *keywords);
+PyObject *py_tensor_tobytes(PyObject *self, PyObject *unused);
+PyObject *py_tensor_array_interface(PyObject *self, void *unused);
 PyObject *py_tensor_array(PyObject *self, PyObject *args, PyObject *keywords);
 
 /* A tensor over the memory of an object with the buffer protocol. */

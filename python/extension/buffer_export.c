@@ -135,3 +135,25 @@ PyObject *py_tensor_array(PyObject *self, PyObject *args, PyObject *keywords) {
         Py_BuildValue(copy == Py_None ? "{sO}" : "{sOsO}", "dtype", dtype, "copy", copy);
     return options ? to_array(self, options) : NULL;
 }
+
+PyObject *py_tensor_tobytes(PyObject *self, PyObject *unused) {
+    (void)unused;
+    sw_site site = py_site("tobytes()");
+    PY_AUTO PyObject *dense =
+        py_wrap(sw_contiguous_at(&site, py_handle(self), SW_CONTIGUOUS_FORMAT));
+    return dense ? PyBytes_FromObject(dense) : NULL;
+}
+
+/* Pillow reads only this protocol. `data` is a buffer and not an address, so that it holds a pin.
+ */
+PyObject *py_tensor_array_interface(PyObject *self, void *unused) {
+    (void)unused;
+    const char *reason = obstacle(py_handle(self));
+    if (reason)
+        return PyErr_Format(PyExc_AttributeError, "there is no __array_interface__: %s", reason);
+    PY_AUTO PyObject *array = to_array(self, NULL);
+    PY_AUTO PyObject *interface =
+        array ? PyObject_GetAttrString(array, "__array_interface__") : NULL;
+    return interface && PyDict_SetItemString(interface, "data", array) == 0 ? Py_NewRef(interface)
+                                                                            : NULL;
+}

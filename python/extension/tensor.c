@@ -226,6 +226,7 @@ static PyGetSetDef *list_properties(void) {
         {"layout", get_layout, NULL, "torch.strided."},
         {"grad", get_none, set_grad, "None: there is no autograd."},
         {"grad_fn", get_none, NULL, "None: there is no autograd."},
+        {"__array_interface__", py_tensor_array_interface},
         {NULL}};
     PyGetSetDef *properties = py_catalog_properties(own);
     for (PyGetSetDef *next = properties; next && next->name; next++)
@@ -237,6 +238,8 @@ static PyGetSetDef *list_properties(void) {
 
 static const PyMethodDef own_methods[] = {
     {"tolist", py_tensor_tolist, METH_NOARGS, "tolist()\n    The values as nested lists."},
+    {"tobytes", py_tensor_tobytes, METH_NOARGS,
+     "tobytes()\n    The elements in row-major order, as bytes."},
     {"numpy", PY_FUNCTION(py_tensor_numpy), METH_VARARGS | METH_KEYWORDS,
      "numpy(*, force=False)\n    A NumPy array over the same memory."},
     {"storage", py_tensor_storage, METH_NOARGS,

@@ -13,6 +13,7 @@ from stridewise._explain import Explanation as Explanation
 from stridewise._explain import Outcome as Outcome
 from stridewise._explain import explain as explain
 from stridewise._explain import why as why
+from stridewise._imports import AfterImport as _AfterImport
 from stridewise._limits import finfo as finfo
 from stridewise._limits import iinfo as iinfo
 from stridewise._placeholder import Placeholder as Placeholder
@@ -38,3 +39,5 @@ else:
 
 
 del TYPE_CHECKING
+
+_AfterImport("einops", lambda: __import__("stridewise._einops")).start()

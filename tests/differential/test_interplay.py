@@ -24,7 +24,7 @@ def test_each_name_is_pytorchs_or_unknown_to_it():
         return {name for name in dir(ours) if name[0].isalpha() and not hasattr(theirs, name)}
 
     assert lacking(stridewise, torch) == OUR_OWN
-    assert lacking(stridewise.Tensor, torch.Tensor) == set()
+    assert lacking(stridewise.Tensor, torch.Tensor) == {"tobytes"}
 
 
 @pytest.mark.parametrize("name", DTYPES)
