@@ -24,8 +24,8 @@ PACKAGED := $(shell find $(wildcard CMakeLists.txt pyproject.toml cmake include 
                          -name __pycache__ -prune -o -print)
 
 .NOTPARALLEL:
-.PHONY: all demo test check bench install clean help everything test-c test-python lint asan tsan \
-        differential fuzz
+.PHONY: all demo test check bench wheel install clean help everything test-c test-python lint asan tsan \
+        differential fuzz packages
 
 all: needs-build ## build the libraries and the program, build/stridewise
 	$(call configure,build)
@@ -48,6 +48,13 @@ bench: needs-build .peers/installed ## time copies and files against PyTorch, Nu
 	.peers/bin/python bench/files.py
 	.peers/bin/python bench/doctor.py
 
+wheel: .venv/ready ## build an sdist, and from it a self-contained wheel, in dist/
+	.venv/bin/pip install -q -r scripts/packagers.txt
+	rm -rf dist build/bare-wheel
+	.venv/bin/python -m build -q -C cmake.define.STRIDEWISE_BUNDLE=ON -C build-dir=build -o build/bare-wheel
+	PATH="$$PWD/.venv/bin:$$PATH" auditwheel repair -w dist build/bare-wheel/*.whl
+	mv build/bare-wheel/*.tar.gz dist
+
 install: all ## install the headers, the libraries and the program under PREFIX
 	cmake --install build --prefix "$(PREFIX)"
 
@@ -61,7 +68,7 @@ test-c: everything ## run the C tests
 	$(call run_ctest,build)
 
 test-python: everything .venv/installed ## test the Python package, the docs and the installation
-	.venv/bin/pytest -q tests --ignore=tests/differential
+	.venv/bin/pytest -q
 
 lint: needs-check everything .venv/installed ## run the linters and check the layering
 	.venv/bin/pip install -q -r scripts/linters.txt
@@ -84,6 +91,13 @@ tsan: needs-check ## run the C tests that start threads under TSan, built by gcc
 
 differential: .peers/installed ## compare the Python package with a live PyTorch
 	.peers/bin/python -m pytest -q tests/differential
+
+# One compiler cache serves the package's several builds.
+packages: export CMAKE_C_COMPILER_LAUNCHER = ccache
+packages: export CCACHE_DIR = $(CURDIR)/build/ccache
+packages: export CCACHE_BASEDIR = /
+packages: needs-check .peers/ready wheel ## install each kind of package afresh, and try it
+	.venv/bin/pytest -q tests/packages
 
 everything: needs-test
 	$(call configure,build,$(EVERYTHING))

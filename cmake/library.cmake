@@ -20,7 +20,7 @@ add_library(stridewise_static STATIC $<TARGET_OBJECTS:stridewise_objects>)
 add_library(stridewise::stridewise ALIAS stridewise_shared)
 add_library(stridewise::static ALIAS stridewise_static)
 set_target_properties(stridewise_shared PROPERTIES EXPORT_NAME stridewise
-                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+                      VERSION ${PROJECT_VERSION} SOVERSION 0)
 set_target_properties(stridewise_static PROPERTIES EXPORT_NAME static)
 
 # The pool's workers never end, so dlclose must leave their code in place.

@@ -7,6 +7,8 @@ target_link_libraries(stridewise_expression PUBLIC stridewise_catalog)
 
 add_executable(stridewise cli/main.c)
 target_link_libraries(stridewise PRIVATE stridewise_expression)
-if(NOT SKBUILD)
-  install(TARGETS stridewise)
+
+# A project that includes this one gets the program only if it asks for it.
+if(NOT top_level AND NOT STRIDEWISE_INSTALL)
+  set_target_properties(stridewise stridewise_expression PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()

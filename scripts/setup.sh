@@ -48,6 +48,7 @@ find_missing() {
     need "$(python_packages)" "$(dirname "$0")/find_python.sh"
     [ "$stage" != test ] || return 0
     need gcc has gcc
+    need ccache has ccache
     need chromium has chromium
     need clang has clang
     need clang-format has clang-format

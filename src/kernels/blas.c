@@ -39,6 +39,10 @@ static struct {
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
 
+#ifndef SWI_BLAS_LIBRARY
+#define SWI_BLAS_LIBRARY "libopenblas.so.0"
+#endif
+
 static bool find(void *library, const char *name, void *function) {
     void *address = dlsym(library, name);
     memcpy(function, &address, sizeof address);
@@ -77,7 +81,7 @@ static void *open_library(void) {
         if (value && set(passed_on[i], value, 1) != 0)
             return NULL;
     }
-    return dlmopen(space, "libopenblas.so.0", RTLD_LAZY);
+    return dlmopen(space, SWI_BLAS_LIBRARY, RTLD_LAZY);
 }
 
 static bool load(void) {

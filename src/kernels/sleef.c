@@ -7,15 +7,19 @@
 #include <pthread.h>
 #include <string.h>
 
+#ifndef SWI_SLEEF_LIBRARY
+#define SWI_SLEEF_LIBRARY "libsleef.so.3"
+#endif
+
 static void *library;
 
 /* A process holds one library of each name, and some builds of PyTorch bring a SLEEF of their own
  * under this one. In a namespace apart, ours neither stands in for theirs nor is replaced by it. */
 static void open_library(void) {
 #ifdef LM_ID_NEWLM
-    library = dlmopen(LM_ID_NEWLM, "libsleef.so.3", RTLD_LAZY);
+    library = dlmopen(LM_ID_NEWLM, SWI_SLEEF_LIBRARY, RTLD_LAZY);
 #else
-    library = dlopen("libsleef.so.3", RTLD_LAZY | RTLD_LOCAL);
+    library = dlopen(SWI_SLEEF_LIBRARY, RTLD_LAZY | RTLD_LOCAL);
 #endif
 }
 

@@ -100,5 +100,12 @@ def test_each_function_that_takes_a_site_has_its_macro(headers):
     assert {f"{name}_at" for name in macros} == with_sites
 
 
+def test_the_shared_library_has_a_soname_and_is_small(libraries, tmp_path):
+    library = libraries / "libstridewise.so"
+    assert "soname: [libstridewise.so.0]" in run("readelf", "--dynamic", library)
+    run("strip", "-o", tmp_path / "stripped", library)
+    assert (tmp_path / "stripped").stat().st_size < 4_000_000
+
+
 def test_dlclose_leaves_the_code_that_the_workers_run(libraries):
     assert "NODELETE" in run("readelf", "--dynamic", libraries / "libstridewise.so")

@@ -1,0 +1,109 @@
+"""Each way of getting Stridewise works in a new environment, outside the checkout.
+
+`make packages` runs this, after `make wheel`. The git URL gives the last commit.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from ..project.manual import ROOT, run
+from ..project.test_installation import CLIENT, CLIENT_OUTPUT
+
+PYTHONS = {"oldest": Path(sys.executable).resolve(), "3.13": ROOT / ".peers/bin/python"}
+WITHOUT_LIBRARIES = [f"-DSTRIDEWISE_{name}=OFF" for name in ["BLAS", "SLEEF", "ZLIB", "JANSSON"]]
+
+# The README's examples in Python and on the command line. Those in C need no package.
+RUN_README = """
+import sys
+sys.path.insert(0, sys.argv[1] + "/tests/project")
+import manual
+manual.BUILD = "no such folder"
+blocks = manual.read_blocks("README.md", (manual.ROOT / "README.md").read_text())
+for block in blocks:
+    if block.kind == "console":
+        manual.run_console(block)
+    elif block.kind == "pycon":
+        manual.run_pycon(block, globals())
+print(*sorted({"console", "pycon"} & {block.kind for block in blocks}))
+"""
+
+USE_LIBRARIES = """
+import stridewise as torch
+x = torch.ones(99, 99, dtype=torch.complex64)
+assert (x @ x)[0, 0] == 99 and torch.zeros(99).exp().sum() == 99
+for name in "x.safetensors", "x.pt":
+    try:
+        torch.save({"x": x.real}, name)
+        assert torch.load(name)["x"].sum() == 99 * 99
+    except torch.StridewiseError as error:
+        print(error)
+print(open("/proc/self/maps").read())
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def built(pattern):
+    (path,) = ROOT.glob(f"dist/{pattern}")
+    return path
+
+
+def install(python, source, *cmake_options):
+    """The interpreter of a new environment, which has just this package."""
+    run(python, "-m", "venv", "venv")
+    settings = ["-Cbuild-dir=build", *[f"-Ccmake.args={option}" for option in cmake_options]]
+    pip = ["venv/bin/python", "-m", "pip", "install", "--no-cache-dir", *settings]
+    run(*pip, source)
+    return Path("venv/bin/python").absolute()
+
+
+def check_readme(python):
+    assert run(python, "-B", "-c", RUN_README, ROOT) == "console pycon\n"
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_the_wheel_needs_no_library_of_the_system(python):
+    python = install(PYTHONS[python], built("*manylinux*.whl"))
+    check_readme(python)
+    mapped = run(python, "-c", USE_LIBRARIES).split()
+    for name in ["libopenblas", "libjansson", *["libsleef"] * (os.uname().machine == "x86_64")]:
+        assert {Path(path).parent.name for path in mapped if name in path} == {"stridewise.libs"}
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+@pytest.mark.parametrize("kind", ["sdist", "git"])
+def test_a_build_from_source(python, kind):
+    source = built("*.tar.gz") if kind == "sdist" else f"git+{ROOT.as_uri()}"
+    check_readme(install(PYTHONS[python], source))
+
+
+def test_a_build_without_the_optional_libraries_says_what_it_lacks():
+    python = install(PYTHONS["oldest"], built("*.tar.gz"), *WITHOUT_LIBRARIES)
+    check_readme(python)
+    output = run(python, "-c", USE_LIBRARIES)
+    assert ("Jansson" in output, "zlib" in output, "libopenblas" in output) == (True, True, False)
+    assert "no OpenBLAS" in run(python.with_name("stridewise"), "--version")
+
+
+def test_add_subdirectory():
+    run(
+        "cmake",
+        "-GNinja",
+        "-S",
+        CLIENT,
+        "-B",
+        ".",
+        f"-DCHECKOUT={ROOT}",
+        "-DCMAKE_BUILD_TYPE=Release",
+    )
+    run("cmake", "--build", ".")
+    assert run("./shared") == run("./static") == CLIENT_OUTPUT
+    assert "libstridewise.so" in run("ldd", "shared")
+    run("cmake", "--install", ".", "--prefix", "installed")
+    assert not Path("installed").exists()
