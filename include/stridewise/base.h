@@ -62,7 +62,8 @@ typedef struct sw_source_type {
 } sw_source_type;
 
 /* The place of a call. Wherever one is taken, NULL means that the place is unknown.
- * Tensors remember their sites, so their strings and `source_type` must be static. */
+ * Tensors remember their sites, so their strings and `source_type` must be static. This struct
+ * never grows. */
 typedef struct sw_site {
     const char *file;
     int64_t line;         /* with a source: any position that its type can resolve */

@@ -12,6 +12,7 @@ SW_API sw_tensor *sw_empty_at(const sw_site *site, sw_dims shape, sw_dtype dtype
 SW_API sw_tensor *sw_empty_strided_at(const sw_site *site, sw_dims shape, sw_dims strides,
                                       sw_dtype dtype, sw_device device);
 
+/* Row-major tensors filled with 0 and with 1. */
 SW_API sw_tensor *sw_zeros_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_device device);
 SW_API sw_tensor *sw_ones_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_device device);
 

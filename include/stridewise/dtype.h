@@ -43,6 +43,7 @@ SW_API bool sw_dtype_from_name(const char *name, sw_dtype *dtype);
 /* Bytes per element; 0 if `dtype` is not a dtype. */
 SW_API int64_t sw_dtype_size(sw_dtype dtype);
 
+/* The kind of number that an element is; SW_NUMBER_BOOL if `dtype` is not a dtype. */
 SW_API sw_number_kind sw_dtype_kind(sw_dtype dtype);
 
 /* The dtype that PyTorch computes in for operands of these two; false if there is none. */
@@ -59,6 +60,7 @@ typedef struct sw_scalar {
     };
 } sw_scalar;
 
+/* A number of each kind. An operation converts it to the dtype that it needs. */
 SW_API sw_scalar sw_scalar_bool(bool value);
 SW_API sw_scalar sw_scalar_int(int64_t value);
 SW_API sw_scalar sw_scalar_uint(uint64_t value);

@@ -19,6 +19,7 @@ SW_API char *sw_explain(const sw_tensor *tensor, sw_style style);
 SW_API char *sw_picture(const sw_tensor *tensor, sw_style style);
 SW_API char *sw_picture_svg(const sw_tensor *tensor);
 
+/* The finding as an error's message writes it. */
 SW_API char *sw_finding_text(const sw_finding *finding, sw_style style);
 
 /* The finding as one JSON object, as it stands in a report's "findings". */
@@ -44,6 +45,7 @@ SW_API void sw_report_add_history(sw_report *report, const sw_tensor *start,
 /* Puts a remark under the last row, unless that has one. `note` is a static string, or NULL. */
 SW_API void sw_report_add_note(sw_report *report, const char *note);
 
+/* Adds the error's finding. */
 SW_API void sw_report_add_error(sw_report *report, const sw_error *error);
 
 /* ---- Merging reports, as from several processes ---- */

@@ -113,6 +113,7 @@ SW_API bool sw_layout_strided(sw_dims shape, sw_dims strides, int64_t offset, in
 
 /* ---- Questions ---- */
 
+/* The number of elements: the product of the sizes. */
 SW_API int64_t sw_layout_numel(const sw_layout *layout);
 
 /* Whether the elements fill a block of memory in the order that `format` names. */
@@ -145,6 +146,7 @@ SW_API sw_overlap sw_layout_self_overlap(const sw_layout *layout, int64_t budget
 
 /* ---- Rules that regroup dimensions ---- */
 
+/* The rules of sw_view and sw_unflatten. */
 SW_API bool sw_layout_view(const sw_layout *in, sw_dims shape, sw_layout *out, sw_refusal *why);
 SW_API bool sw_layout_unflatten(const sw_layout *in, int64_t dim, sw_dims sizes, sw_layout *out,
                                 sw_refusal *why);
@@ -157,6 +159,7 @@ SW_API bool sw_layout_flatten(const sw_layout *in, int64_t start_dim, int64_t en
 
 /* ---- Rules that add, drop or reorder dimensions ---- */
 
+/* Each is the rule of the function of the same name in views.h. */
 SW_API bool sw_layout_squeeze(const sw_layout *in, sw_layout *out, sw_refusal *why);
 SW_API bool sw_layout_squeeze_dims(const sw_layout *in, sw_dims dims, sw_layout *out,
                                    sw_refusal *why);
@@ -172,6 +175,7 @@ SW_API bool sw_layout_movedim(const sw_layout *in, sw_dims source, sw_dims desti
 
 /* ---- Rules that take a part ---- */
 
+/* Each is the rule of the function of the same name in views.h. */
 SW_API bool sw_layout_narrow(const sw_layout *in, int64_t dim, int64_t start, int64_t length,
                              sw_layout *out, sw_refusal *why);
 SW_API bool sw_layout_select(const sw_layout *in, int64_t dim, int64_t index, sw_layout *out,
@@ -202,6 +206,7 @@ SW_API bool sw_layout_unfold(const sw_layout *in, int64_t dim, int64_t size, int
 
 /* ---- Rules that change the size of an element ---- */
 
+/* The strides and the offset of `out` count elements of the new size. */
 SW_API bool sw_layout_view_dtype(const sw_layout *in, int64_t element_size,
                                  int64_t new_element_size, sw_layout *out, sw_refusal *why);
 SW_API bool sw_layout_view_as_real(const sw_layout *in, sw_layout *out, sw_refusal *why);

@@ -13,6 +13,7 @@ typedef enum sw_device {
     SW_META
 } sw_device;
 
+/* A storage is freed when its last tensor, count and pin are gone. */
 SW_API sw_storage *sw_storage_retain(const sw_storage *storage);
 SW_API void sw_storage_release(sw_storage *storage);
 

@@ -29,6 +29,7 @@ static inline void sw_release_variable(sw_tensor **variable) {
 #define SW_AUTO __attribute__((cleanup(sw_release_variable)))
 #endif
 
+/* Whether the tensor holds an error in place of elements. */
 SW_API bool sw_failed(const sw_tensor *tensor);
 
 /* Why the tensor failed, or NULL if it did not. */
@@ -36,6 +37,7 @@ SW_API const sw_error *sw_tensor_error(const sw_tensor *tensor);
 
 /* ---- Layout ---- */
 
+/* The number of dims, the number of elements, and the slot of element [0, 0, ...]. */
 SW_API int sw_dim(const sw_tensor *tensor);
 SW_API int64_t sw_numel(const sw_tensor *tensor);
 SW_API int64_t sw_storage_offset(const sw_tensor *tensor);
@@ -50,6 +52,8 @@ SW_API SW_MUST_USE sw_error *sw_size_at(const sw_site *site, const sw_tensor *te
 SW_API SW_MUST_USE sw_error *sw_stride_at(const sw_site *site, const sw_tensor *tensor, int64_t dim,
                                           int64_t *stride);
 
+/* The shape, strides and offset together; the dtype; the device; and whether the elements fill a
+ * block of memory in the order that `format` names. */
 SW_API void sw_tensor_layout(const sw_tensor *tensor, sw_layout *layout);
 SW_API sw_dtype sw_tensor_dtype(const sw_tensor *tensor);
 SW_API sw_device sw_tensor_device(const sw_tensor *tensor);
@@ -57,11 +61,13 @@ SW_API bool sw_is_contiguous(const sw_tensor *tensor, sw_memory_format format);
 
 /* ---- Memory ---- */
 
+/* The whole storage that the tensor is a view of. */
 SW_API const sw_storage *sw_tensor_storage(const sw_tensor *tensor);
 
 /* The address of element [0, 0, ...]; NULL for a meta tensor or one with no elements. */
 SW_API void *sw_data_ptr(const sw_tensor *tensor);
 
+/* Whether both are views of one storage, even of parts that do not meet. */
 SW_API bool sw_shares_storage(const sw_tensor *a, const sw_tensor *b);
 
 /* Whether some element of `a` and some element of `b` have a byte in common. */

@@ -89,6 +89,7 @@ SW_API SW_MUST_USE sw_error *sw_chunk_at(const sw_site *site, const sw_tensor *t
 SW_API SW_MUST_USE sw_error *sw_unbind_at(const sw_site *site, const sw_tensor *tensor, int64_t dim,
                                           sw_pieces **pieces);
 
+/* How many pieces there are; 0 for NULL. */
 SW_API int64_t sw_pieces_count(const sw_pieces *pieces);
 
 /* The piece numbered `index`, which may count from the end. */
