@@ -87,14 +87,71 @@ static bool inherits(const swi_step *step, sw_fault fault, int *dims) {
     }
 }
 
+/* Whether the two axes lie one after the other in memory, or the one axis has stride 1, wherever
+ * they stand among the dims. */
+static bool is_sound_in_memory(swi_blame axes) {
+    const swi_step *step = axes.step;
+    int64_t stride = swi_step_stride(step, axes.dims[0]);
+    return axes.fault == SW_FAULT_STRIDE ? stride == 1
+                                         : swi_adjacent(stride, swi_step_size(step, axes.dims[1]),
+                                                        swi_step_stride(step, axes.dims[1]));
+}
+
+static bool is_in_place(swi_blame axes) {
+    return axes.fault == SW_FAULT_STRIDE
+               ? axes.dims[0] == axes.step->rank - 1
+               : axes.dims[1] == swi_next_long_dim(axes.step, axes.dims[0]);
+}
+
+/* Whether the step has no property of this sort, so that no earlier one can be to blame. */
+static bool is_clean(const swi_step *step, sw_fault fault) {
+    return fault == SW_FAULT_STRIDE ? swi_step_stride(step, step->rank - 1) == 1
+                                    : swi_first_gap(step).fault != SW_FAULT_GAP;
+}
+
+/* A step that only puts axes back in place is not to blame for how they lie in memory: in
+ * x[:, :2].T.T and x.T[:2].T the slice is. This follows the axes back through views, to the step
+ * that spoilt them or to an earlier time when they were in place and spoilt already. */
+static bool was_spoilt_earlier(swi_blame *property) {
+    bool is_pair = property->fault == SW_FAULT_GAP;
+    if (!is_pair && (property->fault != SW_FAULT_STRIDE || !is_in_place(*property)))
+        return false;
+    for (swi_blame axes = *property, before = axes;; axes = before) {
+        const swi_step *step = axes.step;
+        if (!step->parent || step->effect != SWI_SHARED || chose_strides(step))
+            return false;
+        before.step = step->parent;
+        before.dims[0] = swi_step_axis(step, axes.dims[0]).last;
+        before.dims[1] = is_pair ? swi_step_axis(step, axes.dims[1]).first : before.dims[0];
+        if (before.dims[0] < 0 || before.dims[1] < 0 ||
+            (is_pair && before.dims[0] == before.dims[1]))
+            return false;
+        bool is_culprit = is_sound_in_memory(before);
+        if (is_culprit || is_in_place(before)) {
+            if (step == property->step)
+                return false;
+            *property = is_culprit ? axes : before;
+            return true;
+        }
+        if (is_clean(before.step, property->fault))
+            return false;
+    }
+}
+
+static bool follow_back(swi_blame *property) {
+    swi_blame earlier = {
+        property->step->parent, property->fault, {property->dims[0], property->dims[1]}};
+    if (!earlier.step || !inherits(property->step, property->fault, earlier.dims))
+        return was_spoilt_earlier(property);
+    *property = earlier;
+    return true;
+}
+
 swi_blame swi_blame_origin(swi_blame property) {
     if (!property.step || property.fault == SW_FAULT_ARGUMENTS)
         return (swi_blame){0};
-    for (swi_blame earlier = property;
-         property.step->parent && inherits(property.step, property.fault, earlier.dims);) {
-        earlier.step = property.step->parent;
-        property = earlier;
-    }
+    while (follow_back(&property))
+        continue;
     return property.step->call.rule == SWI_RULE_OMITTED ? (swi_blame){0} : property;
 }
 

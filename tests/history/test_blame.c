@@ -52,6 +52,20 @@ TEST(a_gap_survives_forgotten_merges_and_splits) {
     sw_release(x);
 }
 
+TEST(a_reordering_that_was_undone_is_not_to_blame) {
+    sw_tensor *x = shaped(SW_DIMS(4, 6)), *turned = keep(sw_T_at(LINE(2), x));
+    sw_tensor *cut = keep(sw_T_at(LINE(2), keep(sw_narrow_at(LINE(1), x, 1, 0, 2))));
+    assert_int_equal(blamed_line(sw_view(keep(sw_T_at(LINE(3), cut)), SW_DIMS(-1))), 1);
+    assert_int_equal(blamed_line(sw_view(cut, SW_DIMS(-1))), 2);
+    sw_tensor *between = keep(sw_narrow_at(LINE(4), turned, 0, 0, 2));
+    assert_int_equal(blamed_line(sw_view(keep(sw_T_at(LINE(3), between)), SW_DIMS(-1))), 4);
+    sw_tensor *thrice = keep(sw_T_at(LINE(5), keep(sw_T_at(LINE(3), turned))));
+    assert_int_equal(blamed_line(sw_view(thrice, SW_DIMS(-1))), 5);
+    sw_tensor *stepped = keep(sw_index_at(LINE(6), x, SW_SUBSCRIPTS(SW_ALL, SW_SLICE(0, 4, 2))));
+    sw_tensor *back = keep(sw_T_at(LINE(3), keep(sw_T_at(LINE(2), stepped))));
+    assert_int_equal(blamed_line(sw_view_dtype(back, SW_INT8)), 6);
+}
+
 TEST(copies_pass_on_only_the_order_that_they_keep) {
     sw_tensor *turned = keep(sw_T_at(LINE(1), shaped(SW_DIMS(2, 3, 4, 5))));
     sw_tensor *kept = keep(sw_to(turned, SW_FLOAT16, SW_PRESERVE_FORMAT));
@@ -144,6 +158,7 @@ TEST(a_sort_passes_on_its_memory_order) {
 int main(void) {
     RUN_TESTS(KEEPING(each_property_is_followed_to_its_origin),
               KEEPING(a_gap_survives_forgotten_merges_and_splits),
+              KEEPING(a_reordering_that_was_undone_is_not_to_blame),
               KEEPING(copies_pass_on_only_the_order_that_they_keep),
               KEEPING(as_strided_answers_for_its_own_overlap),
               KEEPING(abridging_a_random_history_changes_no_blame),
