@@ -231,6 +231,7 @@ static sw_error *fill(swi_pointwise *job, sw_tensor *out) {
         if (error)
             return error;
     }
+    swi_announce_write(&job->attempt, out);
     if (has_values(job)) {
         swi_access to;
         swi_access_open(&to, out);

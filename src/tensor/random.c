@@ -166,23 +166,15 @@ sw_tensor *sw_randn_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_de
                         produce_normal);
 }
 
-/* The numbers follow the elements' order, whatever their layout. */
-static sw_error *fill_held(const swi_attempt *attempt, sw_tensor *held, sw_generator *generator,
-                           swi_producer *produce, drawing plan) {
-    if (sw_is_contiguous(held, SW_CONTIGUOUS_FORMAT)) {
-        draw_reals(held, generator, produce, plan);
-        return NULL;
-    }
+/* The numbers follow the elements' order, so for any other layout they pass through `staged`. */
+static void fill_held(sw_tensor *held, sw_tensor *staged, sw_generator *generator,
+                      swi_producer *produce, drawing plan) {
     const swi_step *step = held->step;
-    SW_AUTO sw_tensor *drawn =
-        draw_reals(swi_create(&(swi_attempt){attempt->site, attempt->call, NULL},
-                              swi_step_shape(step), step->dtype, SW_CPU),
-                   generator, produce, plan);
-    if (!swi_failed(drawn))
+    draw_reals(staged ? staged : held, generator, produce, plan);
+    if (staged)
         swi_run_copy(swi_step_shape(step),
                      (swi_operand){sw_data_ptr(held), step->dtype, swi_step_strides(step).values},
-                     (swi_operand){sw_data_ptr(drawn), step->dtype, sw_strides(drawn).values});
-    return sw_error_retain(drawn->error);
+                     (swi_operand){sw_data_ptr(staged), step->dtype, sw_strides(staged).values});
 }
 
 /* `objection` is why the distribution's parameters are unsound, or NULL. */
@@ -194,15 +186,23 @@ static sw_error *fill_randomly(const swi_attempt *attempt, sw_tensor *tensor, co
         return SWI_FAIL(attempt, .reason = objection);
     sw_error *error = check_fractions(attempt, tensor->step->dtype);
     if (error || (error = swi_check_unaliased(attempt)) ||
-        (error = swi_begin_write(attempt, tensor)))
+        (error = swi_check_writable(attempt, tensor)))
         return error;
+    bool has_values = !swi_is_meta(tensor) && tensor->step->numel;
+    SW_AUTO sw_tensor *staged = has_values && !sw_is_contiguous(tensor, SW_CONTIGUOUS_FORMAT)
+                                    ? swi_create(&(swi_attempt){attempt->site, attempt->call, NULL},
+                                                 sw_shape(tensor), tensor->step->dtype, SW_CPU)
+                                    : NULL;
+    if (staged && staged->error)
+        return sw_error_retain(staged->error);
+    swi_announce_write(attempt, tensor);
     sw_tensor held;
     swi_hold(&held, tensor);
-    if (!swi_is_meta(&held) && held.step->numel)
-        error = fill_held(attempt, &held, generator, produce, plan);
-    held.storage->writes += !error;
+    if (has_values)
+        fill_held(&held, staged, generator, produce, plan);
+    held.storage->writes++;
     swi_let_go(&held);
-    return error;
+    return NULL;
 }
 
 sw_error *sw_uniform__at(const sw_site *site, sw_tensor *tensor, double low, double high,

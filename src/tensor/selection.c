@@ -110,11 +110,17 @@ static void scatter(const swi_selection *selection, swi_operand from) {
     swi_access_close(&to);
 }
 
+static void announce(const swi_selection *selection) {
+    if (sw_layout_numel(selection->layout) > 0)
+        swi_announce_write(selection->attempt, selection->tensor);
+}
+
 void swi_selection_fill(const swi_selection *selection, sw_scalar value) {
     static const int64_t still[SW_MAX_DIMS];
     sw_dtype dtype = selection->tensor->step->dtype;
     swi_element element;
     swi_scalar_store(value, &element, dtype);
+    announce(selection);
     if (moves_elements(selection))
         scatter(selection, (swi_operand){element.bytes, dtype, still});
     selection->tensor->storage->writes++;
@@ -142,7 +148,10 @@ sw_error *swi_selection_write(const swi_selection *selection, const sw_tensor *s
                                        : swi_tensor_apply(selection->attempt->site, source, &call);
         if (swi_failed(apart))
             return sw_error_retain(apart->error);
+        announce(selection);
         write_from(selection, apart, fit);
+    } else {
+        announce(selection);
     }
     selection->tensor->storage->writes++;
     return NULL;

@@ -6,9 +6,9 @@
 #include "base/blocks.h"
 #include "base/memory.h"
 
-/* Up to this size, the bytes share one allocation with the struct. */
 enum {
-    LARGEST_INLINE = 768
+    LARGEST_INLINE = 768, /* up to this size, the bytes share one allocation with the struct */
+    DEEPEST_DELETER = 8
 };
 
 /* Added to the pins during a regrowth: so low that no number of waiting pinners lifts it to 0. */
@@ -81,12 +81,34 @@ swi_growth swi_storage_grow(sw_storage *storage, int64_t nbytes) {
     return grown ? SWI_GROWN : SWI_GROWTH_NO_MEMORY;
 }
 
+/* A deleter may release a storage that has a deleter, and so on down a chain of any length, as
+ * after x = from_dlpack(x) in a loop. Past a few levels the next one waits, and the level above
+ * runs it, so the stack stays shallow. */
+static void give_back(sw_storage *storage) {
+    static _Thread_local struct {
+        int depth;
+        sw_storage *waiting;
+    } deleting;
+    storage->next_waiting = deleting.waiting;
+    deleting.waiting = storage;
+    if (deleting.depth == DEEPEST_DELETER)
+        return;
+    deleting.depth++;
+    while ((storage = deleting.waiting)) {
+        deleting.waiting = storage->next_waiting;
+        storage->deleter(storage->context);
+        swi_free(storage);
+    }
+    deleting.depth--;
+}
+
 static void destroy(sw_storage *storage) {
     if (storage->own_block)
         swi_block_free(storage->data, (size_t)storage->nbytes);
     if (storage->deleter)
-        storage->deleter(storage->context);
-    swi_free(storage);
+        give_back(storage);
+    else
+        swi_free(storage);
 }
 
 /* The count rises from 0 if the caller holds only a pin. */
@@ -102,17 +124,21 @@ void sw_storage_release(sw_storage *storage) {
         destroy(storage);
 }
 
+sw_storage *swi_storage_pin_unread(sw_storage *storage) {
+    swi_count_up(&storage->keepers);
+    if (storage->pins++ < 0)
+        while (storage->pins < 0)
+            sched_yield();
+    return storage;
+}
+
 sw_storage *sw_storage_pin(const sw_storage *storage) {
     sw_storage *pinned = (sw_storage *)storage;
     if (!pinned)
         return NULL;
     if (pinned->notes)
         swi_note_read(&pinned->notes, pinned->writes);
-    swi_count_up(&pinned->keepers);
-    if (pinned->pins++ < 0)
-        while (pinned->pins < 0)
-            sched_yield();
-    return pinned;
+    return swi_storage_pin_unread(pinned);
 }
 
 void sw_storage_unpin(sw_storage *storage) {

@@ -22,11 +22,15 @@ struct sw_storage {
     bool own_block; /* the bytes are a block of their own, not the tail of this struct */
     sw_deleter *deleter;
     void *context;
+    sw_storage *next_waiting; /* among the dead ones whose deleters have yet to run */
 };
 
 /* These two return NULL when memory runs out. */
 sw_storage *swi_storage_new(int64_t nbytes, sw_device device, bool zeroed);
 sw_storage *swi_storage_borrow(void *data, int64_t nbytes, bool read_only);
+
+/* sw_storage_pin, but a watch does not take it for a read. */
+sw_storage *swi_storage_pin_unread(sw_storage *storage);
 
 typedef enum swi_growth {
     SWI_GROWN,

@@ -9,16 +9,20 @@
 #include "watch/rules.h"
 #include "watch/watch.h"
 
-sw_error *swi_begin_write(const swi_attempt *attempt, const sw_tensor *tensor) {
-    if (!tensor->storage->read_only) {
-        if (swi_is_watched(tensor) && tensor->step->numel) {
-            swi_note_write(&tensor->storage->notes, attempt, tensor->storage->writes);
-            swi_judge_alias(attempt, tensor->step);
-        }
+sw_error *swi_check_writable(const swi_attempt *attempt, const sw_tensor *tensor) {
+    if (swi_failed(tensor))
+        return swi_error_of(attempt, tensor);
+    if (!tensor->storage->read_only)
         return NULL;
-    }
     sw_refusal why = {.reason = "its memory was lent as read-only"};
     return swi_explain_with_clone(attempt, &why, NULL);
+}
+
+void swi_announce_write(const swi_attempt *attempt, const sw_tensor *tensor) {
+    if (swi_is_watched(tensor) && tensor->step->numel) {
+        swi_note_write(&tensor->storage->notes, attempt, tensor->storage->writes);
+        swi_judge_alias(attempt, tensor->step);
+    }
 }
 
 sw_error *swi_check_unaliased(const swi_attempt *attempt) {
@@ -37,7 +41,9 @@ sw_error *swi_check_unaliased_part(const swi_attempt *attempt, const sw_layout *
 
 /* Opens a tensor for writing, with each dim of stride 0 cut to the one entry that it repeats. */
 static void open_destination(swi_access *access, const sw_tensor *tensor) {
-    swi_access_open(access, tensor);
+    access->storage = swi_storage_pin_unread(tensor->storage);
+    access->dtype = tensor->step->dtype;
+    swi_step_layout(tensor->step, &access->layout);
     for (int d = 0; d < access->layout.rank; d++)
         if (access->layout.strides[d] == 0)
             access->layout.shape[d] = 1;
@@ -64,9 +70,11 @@ static sw_error *fill(const swi_attempt *attempt, sw_tensor *tensor, sw_scalar v
     sw_error *error = swi_check_writable(attempt, tensor);
     if (!error)
         error = swi_check_scalar(attempt, value, tensor->step->dtype, overflow);
-    if (!error)
-        swi_fill(tensor, value);
-    return error;
+    if (error)
+        return error;
+    swi_announce_write(attempt, tensor);
+    swi_fill(tensor, value);
+    return NULL;
 }
 
 sw_error *sw_fill__at(const sw_site *site, sw_tensor *tensor, sw_scalar value) {
@@ -109,6 +117,8 @@ static sw_error *transfer(const swi_attempt *attempt, sw_tensor *tensor, const s
     if (is_needed && !error && swi_is_watching())
         error = swi_watch_copied(attempt, sw_layout_numel(&to.layout) * sw_dtype_size(to.dtype),
                                  SWI_ASKED_FOR, false);
+    if (!error)
+        swi_announce_write(attempt, tensor);
     if (is_needed && !error)
         swi_run_copy(swi_shape(&to.layout), swi_access_operand(&to), swi_access_operand(&from));
     to.storage->writes += !error;
@@ -134,6 +144,7 @@ static sw_error *copy_into(const swi_attempt *attempt, sw_tensor *tensor, const 
     if (!is_fill && (error = swi_check_unaliased(attempt)))
         return error;
     if (swi_is_meta(tensor) || tensor->step->numel == 0) {
+        swi_announce_write(attempt, tensor);
         tensor->storage->writes++;
         return NULL;
     }

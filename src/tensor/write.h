@@ -5,13 +5,12 @@
 #include "tensor/access.h"
 #include "tensor/scalar.h"
 
-/* Refuses a read-only tensor, or else tells the watches of the write. */
-sw_error *swi_begin_write(const swi_attempt *attempt, const sw_tensor *tensor);
-
 /* Passes on a failed tensor and refuses a read-only one; NULL if it can be written to. */
-static inline sw_error *swi_check_writable(const swi_attempt *attempt, const sw_tensor *tensor) {
-    return swi_failed(tensor) ? swi_error_of(attempt, tensor) : swi_begin_write(attempt, tensor);
-}
+sw_error *swi_check_writable(const swi_attempt *attempt, const sw_tensor *tensor);
+
+/* Tells the watches of a write. Call it once nothing can fail, and before opening the tensor, which
+ * they would take for a read. */
+void swi_announce_write(const swi_attempt *attempt, const sw_tensor *tensor);
 
 /* Refuses the attempt's input if two of its elements share a slot; NULL if none do. */
 sw_error *swi_check_unaliased(const swi_attempt *attempt);

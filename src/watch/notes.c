@@ -182,6 +182,14 @@ void swi_note_relayout(swi_notes_slot *slot, const swi_step *step, int64_t old_n
         swi_warn_storage_moved(step, old_nbytes, nbytes, has_other_views);
 }
 
+void swi_notes_forget(void) {
+    for (swi_notes *notes = living; notes; notes = notes->next) {
+        acquit(notes);
+        replace(&notes->resize, NULL);
+        notes->is_untouched_copy = false;
+    }
+}
+
 void swi_notes_conclude(int64_t first_serial) {
     for (const swi_notes *notes = living; notes; notes = notes->next) {
         if (!notes->is_complete || notes->serial < first_serial)

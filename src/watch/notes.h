@@ -26,6 +26,10 @@ void swi_note_copy(swi_notes_slot *slot, const swi_step *step, swi_notes_slot *s
 void swi_note_relayout(swi_notes_slot *slot, const swi_step *step, int64_t old_nbytes,
                        int64_t nbytes, bool has_other_views);
 
+/* Drops what earlier watches left open, so that a new one does not report their code. The caller
+ * holds the lock. */
+void swi_notes_forget(void);
+
 /* Judges the living storages numbered from `first_serial`. The caller holds the lock. */
 void swi_notes_conclude(int64_t first_serial);
 

@@ -46,6 +46,8 @@ sw_watch *sw_watch_start(sw_watch_mode mode) {
     if (!watch)
         return NULL;
     swi_watch_lock();
+    if (!open_watches)
+        swi_notes_forget();
     *watch = (sw_watch){open_watches, true, mode, pthread_self(), next_serial};
     swi_gauge_start(&watch->memory);
     open_watches = watch;

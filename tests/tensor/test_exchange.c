@@ -63,6 +63,21 @@ TEST(every_dtype_goes_through_dlpack_and_back) {
     }
 }
 
+TEST(a_long_chain_of_imports_is_released_in_little_stack) {
+    int calls = 0;
+    sw_blob blob = {sizeof blob, &(int8_t){0}, false, count_call, &calls};
+    sw_tensor *x = sw_from_blob(&blob, SW_NO_DIMS, SW_NO_DIMS, SW_INT8);
+    for (int i = 0; i < 400000; i++) {
+        DLManagedTensorVersioned *managed;
+        assert_ok(sw_to_dlpack(x, &managed));
+        sw_release(x);
+        x = sw_from_dlpack(managed);
+    }
+    assert_int_equal(calls, 0);
+    sw_release(x);
+    assert_int_equal(calls, 1);
+}
+
 TEST(scalars_and_empty_tensors_go_through_dlpack) {
     DLManagedTensorVersioned *managed;
     assert_ok(sw_to_dlpack(counting(SW_NO_DIMS), &managed));
@@ -120,6 +135,7 @@ int main(void) {
     RUN_TESTS(KEEPING(a_buffer_is_handed_back_after_its_last_view),
               KEEPING(a_refused_buffer_stays_the_callers),
               KEEPING(every_dtype_goes_through_dlpack_and_back),
+              KEEPING(a_long_chain_of_imports_is_released_in_little_stack),
               KEEPING(scalars_and_empty_tensors_go_through_dlpack),
               KEEPING(the_read_only_flag_travels), KEEPING(malformed_structs_are_refused));
 }

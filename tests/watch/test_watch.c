@@ -37,6 +37,41 @@ TEST(a_lost_write_names_both_lines) {
     sw_report_release(report);
 }
 
+TEST(a_refused_write_is_not_lost) {
+    sw_watch *watch = sw_watch_start(SW_WATCH_RECORD);
+    SW_AUTO sw_tensor *x = transposed();
+    SW_AUTO sw_tensor *rows = sw_full(SW_DIMS(2), sw_scalar_int(7), SW_INT64, SW_CPU);
+    SW_AUTO sw_tensor *wide = sw_expand(rows, SW_DIMS(3, 2));
+    sw_tensor *gathered = sw_index(x, SW_SUBSCRIPTS(SW_BY(rows)));
+    sw_error *errors[] = {sw_assign_scalar(gathered, SW_SUBSCRIPTS(SW_BY(rows)), sw_scalar_int(1)),
+                          sw_scatter_scalar_(gathered, 0, wide, sw_scalar_int(1)),
+                          sw_copy_(gathered, x),
+                          sw_fill_(gathered, sw_scalar_complex(0, 1)),
+                          sw_apply_(SW_ADD, SW_OPERANDS(SW_TENSOR(gathered), SW_TENSOR(x))),
+                          sw_assign(wide, SW_SUBSCRIPTS(SW_AT(0)), x)};
+    for (size_t i = 0; i < SWI_COUNT(errors); i++) {
+        assert_non_null(errors[i]);
+        sw_error_release(errors[i]);
+    }
+    sw_release(gathered);
+    sw_report *report = report_of(watch);
+    assert_null(sw_report_finding(report, 0));
+    sw_report_release(report);
+}
+
+TEST(a_watch_does_not_report_what_an_earlier_one_saw) {
+    sw_watch *watch = sw_watch_start(SW_WATCH_RECORD);
+    SW_AUTO sw_tensor *x = transposed();
+    sw_tensor *flat = sw_reshape(x, SW_DIMS(-1));
+    assert_ok(sw_fill_(flat, sw_scalar_int(1)));
+    sw_report_release(report_of(watch));
+    watch = sw_watch_start(SW_WATCH_RECORD);
+    sw_release(flat);
+    sw_report *report = report_of(watch);
+    assert_null(sw_report_finding(report, 0));
+    sw_report_release(report);
+}
+
 static void *copy_often(void *tensor) {
     for (int i = 0; i < 200; i++) {
         SW_AUTO sw_tensor *view = sw_detach(tensor);
@@ -131,6 +166,8 @@ TEST(memory_does_not_grow_with_the_number_of_calls) {
 
 int main(void) {
     RUN_TESTS(cmocka_unit_test(a_lost_write_names_both_lines),
+              cmocka_unit_test(a_refused_write_is_not_lost),
+              cmocka_unit_test(a_watch_does_not_report_what_an_earlier_one_saw),
               cmocka_unit_test(every_thread_is_counted),
               cmocka_unit_test(shadows_feed_the_same_rules),
               cmocka_unit_test(running_out_of_memory_leaks_nothing),
