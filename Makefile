@@ -79,7 +79,7 @@ asan: needs-check ## run the C tests under ASan and UBSan, built by clang withou
 	cmake --build build/asan -j $(JOBS)
 	$(call run_ctest,build/asan)
 
-fuzz: needs-check ## fuzz each parser under ASan and UBSan, for FUZZ_SECONDS
+fuzz: needs-check ## fuzz the operations and each parser under ASan and UBSan, for FUZZ_SECONDS
 	$(configure_asan)
 	cmake --build build/asan -j $(JOBS) --target fuzzers
 	fuzz/run.sh build/asan $(FUZZ_SECONDS)

@@ -8,9 +8,10 @@ foreach(source ${programs})
   target_link_options(${target} PRIVATE -fsanitize=fuzzer)
   add_dependencies(fuzzers ${target})
 endforeach()
+target_link_libraries(fuzz_operations PRIVATE naive_model)
 
-# Only the code that reads input guides the search. Counting the kernels' branches would slow it.
-set(patterns src/io src/layout src/catalog cli)
+# Counting the branches of the kernels, or of the model, would only slow the search.
+set(patterns src/io src/layout src/history src/watch src/loop src/tensor src/ops src/catalog cli)
 list(TRANSFORM patterns REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/*.c")
 file(GLOB guides CONFIGURE_DEPENDS ${patterns})
 set_property(SOURCE ${guides} DIRECTORY ${PROJECT_SOURCE_DIR} APPEND

@@ -8,7 +8,7 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 build=$(cd "$1" && pwd)
 seconds=$2
 shift 2
-[ $# -gt 0 ] || set -- npy_header expression pickle safetensors zip
+[ $# -gt 0 ] || set -- operations npy_header expression pickle safetensors zip
 
 seed() {
     files=$root/tests/data/files
@@ -16,6 +16,7 @@ seed() {
     npy_header) cp "$files"/*.npy . ;;
     pickle) cp "$files"/*.pickles . ;;
     safetensors) cp "$files"/*.safetensors . ;;
+    operations) gzip -nc "$root"/tests/data/values.txt | split -b 512 -a 3 - seed_ ;; # as noise
     zip) cp "$files"/*.npz "$files"/views.pt "$files"/deflated.pt . ;;
     expression)
         {

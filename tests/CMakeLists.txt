@@ -22,4 +22,7 @@ foreach(source ${programs})
   add_test(NAME ${name} COMMAND ${target})
 endforeach()
 
+target_sources(test_tensor_sequences PRIVATE ${PROJECT_SOURCE_DIR}/fuzz/operations.c)
+target_link_libraries(test_tensor_sequences PRIVATE naive_model)
+
 add_subdirectory(header)
