@@ -154,7 +154,8 @@ static int by_width(const void *left, const void *right) {
 /* Hugging Face's loaders ask which framework's conventions the tensors follow. */
 static void write_metadata(swi_text *header, const sw_file *file) {
     const sw_node *metadata = file->metadata;
-    if (!metadata && file->format && strncmp(file->format, "pt", 2) == 0)
+    const char *source = (file->next_shard ? file->next_shard : file)->format;
+    if (!metadata && source && strncmp(source, "pt", 2) == 0)
         swi_text_add(header, "\"" METADATA "\":{\"format\":\"pt\"}");
     if (!metadata)
         return;

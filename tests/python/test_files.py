@@ -356,6 +356,13 @@ def test_convert_chooses_and_converts(tmp_path):
     assert run("convert", "a.pt", "b.npz", "--dtype", "flaot", cwd=tmp_path).returncode == 2
 
 
+def test_convert_joins_pytorchs_shards_and_says_whose_they_were(tmp_path):
+    torch.save({"a": torch.ones(1)}, tmp_path / "a.bin")
+    (tmp_path / "index.json").write_text(json.dumps({"weight_map": {"a": "a.bin"}}))
+    run("convert", tmp_path / "index.json", tmp_path / "all.safetensors")
+    assert torch.load_metadata(tmp_path / "all.safetensors") == {"format": "pt"}
+
+
 def test_convert_unpacks_a_large_member_through_a_scratch_file(tmp_path):
     array = np.arange(9_000_000, dtype=">i8").reshape(3000, 3000).T
     np.savez(tmp_path / "a.npz", a=array)
