@@ -35,6 +35,7 @@
 #include <stridewise/reduce.h>
 #include <stridewise/resize.h>
 #include <stridewise/runtime.h>
+#include <stridewise/spatial.h>
 #include <stridewise/storage.h>
 #include <stridewise/tensor.h>
 #include <stridewise/views.h>

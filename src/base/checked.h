@@ -44,4 +44,14 @@ static inline int64_t swi_divide_up(int64_t a, int64_t b) {
     return a / b + (a % b != 0);
 }
 
+/* The greatest common divisor of two numbers that are not negative. */
+static inline int64_t swi_common_divisor(int64_t a, int64_t b) {
+    while (b) {
+        int64_t remainder = a % b;
+        a = b;
+        b = remainder;
+    }
+    return a;
+}
+
 #endif

@@ -11,6 +11,7 @@
 #include "catalog/data.h"
 #include "catalog/elementwise.h"
 #include "catalog/reductions.h"
+#include "catalog/spatial.h"
 
 #define OP(name, ...) ENTRY(#name, run_##name, false, __VA_ARGS__)
 #define OR(name, number, ...) ENTRY(#name, run_##name##_##number, true, __VA_ARGS__)
@@ -40,8 +41,9 @@
 #define DIMS_OR(name, value) PARAMETER(name, DIMS, #value, value, false) /* read with EACH */
 #define REAL(name) REQUIRED(name, REAL)
 #define REAL_OR(name, value) PARAMETER(name, REAL, #value, .real = (value), false)
-#define STRING_OR(name, value) PARAMETER(name, STRING, #value, 0, false) /* read with swi_choose   \
-                                                                          */
+#define STRING_OR(name, value)                                                                     \
+    PARAMETER(name, STRING, #value, 0, false) /* read with swi_choose                              \
+                                               */
 #define NUMBER(name) REQUIRED(name, NUMBER)
 #define OPERAND(name) REQUIRED(name, OPERAND)
 #define TENSOR_OPERAND(name) REQUIRED(name, TENSOR_OPERAND)

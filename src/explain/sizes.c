@@ -91,14 +91,11 @@ static void write_provenance(swi_text *text, swi_size size, const char *own_modu
     }
 }
 
-sw_error *swi_explain_clash(const swi_attempt *attempt, const swi_clash *clash,
-                            const swi_step *const *steps, const char *const *names) {
+void swi_draft_clash(sw_error *draft, const swi_attempt *attempt, const swi_clash *clash,
+                     const swi_step *const *steps, const char *const *names) {
     const sw_refusal *why = &clash->why;
-    if (why->kind != SW_SIZE_MISMATCH)
-        return swi_explain_failure(attempt, why);
-    sw_error draft;
-    swi_error_begin(&draft, attempt, why->category, why->kind);
-    sw_finding *finding = &draft.finding;
+    swi_error_begin(draft, attempt, why->category, why->kind);
+    sw_finding *finding = &draft->finding;
     const char *module = module_of(attempt->site);
     swi_size given = {steps[clash->given.operand], clash->given.dim, names[clash->given.operand]};
     if (*module)
@@ -117,7 +114,17 @@ sw_error *swi_explain_clash(const swi_attempt *attempt, const swi_clash *clash,
         write_origin(&finding->because, model);
     }
     swi_finding_blame(finding, property_of(given));
+}
+
+sw_error *swi_explain_clash(const swi_attempt *attempt, const swi_clash *clash,
+                            const swi_step *const *steps, const char *const *names) {
+    const sw_refusal *why = &clash->why;
+    if (why->kind != SW_SIZE_MISMATCH)
+        return swi_explain_failure(attempt, why);
+    sw_error draft;
+    swi_draft_clash(&draft, attempt, clash, steps, names);
+    swi_size given = {steps[clash->given.operand], clash->given.dim};
     if (given.step == attempt->input)
-        propose_move(finding, given, why->facts[0]);
+        propose_move(&draft.finding, given, why->facts[0]);
     return swi_error_finish(&draft);
 }

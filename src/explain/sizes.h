@@ -21,4 +21,8 @@ sw_error *swi_explain_sizes(const swi_attempt *attempt, sw_kind kind, const char
 sw_error *swi_explain_clash(const swi_attempt *attempt, const swi_clash *clash,
                             const swi_step *const *steps, const char *const *names);
 
+/* Begins that error for a mismatch of sizes, for callers who have their own fixes to try. */
+void swi_draft_clash(sw_error *draft, const swi_attempt *attempt, const swi_clash *clash,
+                     const swi_step *const *steps, const char *const *names);
+
 #endif

@@ -49,7 +49,8 @@ typedef enum swi_rule {
 /* `form` is the call as Python code, in which a letter after % takes the next argument of its sort:
  *   numbers  %i an integer, %a a dim, %d a dtype, %m a memory format as a keyword, if it is one
  *   lists    %l bare, %t as a tuple, %o bare if it has one item and else as a tuple
- *   extra    %x all of it as subscripts, %s as a string, %v the next sw_scalar
+ *   extra    %x all of it as subscripts, %s as a string, %v the next sw_scalar,
+ *            %k all of it as swi_keyword values, each after a comma
  * `verb` completes "cannot ... a tensor of shape (2, 3)", or just "cannot ..." for a call with no
  * input. Both are static strings, and may be NULL if the rule's own will do. */
 typedef struct swi_call {
@@ -61,6 +62,13 @@ typedef struct swi_call {
     size_t extra_size;
     uint64_t dropped, fresh; /* a bit for each dim that the input loses, or that the result gains */
 } swi_call;
+
+/* name=value, or name=(value, value). With no values, the static `name` says it all. */
+typedef struct swi_keyword {
+    const char *name;
+    size_t count;
+    int64_t values[2];
+} swi_keyword;
 
 static inline swi_call swi_index_call(sw_subscripts subscripts) {
     size_t most = SIZE_MAX / sizeof(sw_subscript); /* so that an absurd count stays absurd */

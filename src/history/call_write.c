@@ -99,6 +99,15 @@ static void write_list(swi_text *text, char letter, sw_dims list) {
         swi_text_list(text, list);
 }
 
+static void write_keywords(swi_text *text, const swi_call *call) {
+    const swi_keyword *keywords = call->extra;
+    for (size_t i = 0; keywords && i < call->extra_size / sizeof *keywords; i++) {
+        swi_text_printf(text, ", %s%s", keywords[i].name, keywords[i].count ? "=" : "");
+        if (keywords[i].count)
+            write_list(text, 'o', sw_dims_of(keywords[i].values, keywords[i].count));
+    }
+}
+
 void swi_call_write(swi_text *text, const sw_site *site, const swi_call *call) {
     if (site && site->spelling) {
         swi_text_add(text, site->spelling);
@@ -121,6 +130,8 @@ void swi_call_write(swi_text *text, const sw_site *site, const swi_call *call) {
             write_format(text, call, *number++, form[-2] == '(');
         else if (letter == 'x')
             write_subscripts(text, swi_call_subscripts(call));
+        else if (letter == 'k')
+            write_keywords(text, call);
         else if (letter == 's')
             swi_text_quoted(text, call->extra ? call->extra : "");
         else if (letter == 'v' && scalar)

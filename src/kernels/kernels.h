@@ -7,6 +7,7 @@
 #include "base/dtype.h"
 #include "kernels/products.h"
 #include "kernels/reductions.h"
+#include "kernels/spatial.h"
 
 /* For a function whose callers pass constants that the compiler must fold. */
 #define SWI_SPECIALISED static inline __attribute__((always_inline))
@@ -45,6 +46,7 @@ typedef struct swi_kernels {
     const char *name;
 
     const swi_product_kernels *products;
+    const swi_spatial_kernels *spatial[2]; /* for float32 and float64 */
 
     /* Copies `count` items of `size` bytes. Either step may be negative or 0. */
     void (*copy_run)(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count,

@@ -42,15 +42,6 @@ static void add_term(equation *problem, int64_t coefficient, int64_t limit) {
     problem->terms[place] = (term){coefficient, limit, 0, 0};
 }
 
-static int64_t gcd(int64_t a, int64_t b) {
-    while (b) {
-        int64_t remainder = a % b;
-        a = b;
-        b = remainder;
-    }
-    return a;
-}
-
 /* Terms c x and k c y, where x reaches at least k - 1, together give every multiple of c up to
  * their joint reach, and so are one term. This makes any dense layout a single term. */
 static void simplify(equation *problem) {
@@ -67,7 +58,7 @@ static void simplify(equation *problem) {
             last->limit += ratio * next.limit;
             last->reach = next.reach;
         } else {
-            next.divisor = gcd(next.coefficient, last ? last->divisor : 0);
+            next.divisor = swi_common_divisor(next.coefficient, last ? last->divisor : 0);
             problem->terms[kept++] = next;
         }
     }

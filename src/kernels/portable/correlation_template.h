@@ -1,0 +1,71 @@
+/* Correlation, for one type of number. A tile of a few channels by a few vectors of places stays in
+ * registers for the whole depth. Weights are read one at a time, so they need no packing. */
+
+SWI_SPECIALISED void NAMED(sum_tile)(const swi_correlation *job, int64_t channel, int channels,
+                                     int64_t place, int vectors) {
+    const int64_t depth = job->depth, *offsets = job->offsets;
+    const NUMBER *weights = (const NUMBER *)job->weights + channel * depth;
+    const NUMBER *planes = (const NUMBER *)job->planes + place;
+    VECTOR sums[TILE_CHANNELS][TILE_VECTORS], in[TILE_VECTORS];
+    UNROLLED for (int c = 0; c < channels; c++) {
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            sums[c][v] = NAMED(splat)(((const NUMBER *)job->bias)[channel + c]);
+        }
+    }
+    for (int64_t k = 0; k < depth; k++) {
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            in[v] = NAMED(load)(planes + offsets[k] + v * LANES);
+        }
+        UNROLLED for (int c = 0; c < channels; c++) {
+            VECTOR weight = NAMED(splat)(weights[c * depth + k]);
+            UNROLLED for (int v = 0; v < vectors; v++) {
+                sums[c][v] = MULTIPLY_ADD(weight, in[v], sums[c][v]);
+            }
+        }
+    }
+    int64_t stride = job->out_stride, last = (vectors - 1) * LANES;
+    int64_t left = job->places - place - last;
+    NUMBER *out = (NUMBER *)job->out + channel * stride + place;
+    UNROLLED for (int c = 0; c < channels; c++) {
+        UNROLLED for (int v = 0; v < vectors - 1; v++) {
+            NAMED(store)(out + c * stride + v * LANES, sums[c][v]);
+        }
+        if (left >= LANES)
+            NAMED(store)(out + c * stride + last, sums[c][vectors - 1]);
+    }
+    if (left >= LANES)
+        return;
+    VECTOR ends[TILE_CHANNELS];
+    UNROLLED for (int c = 0; c < channels; c++) {
+        ends[c] = sums[c][vectors - 1];
+    }
+    for (int c = 0; c < channels; c++)
+        memcpy(out + c * stride + last, &ends[c], (size_t)left * sizeof *out);
+}
+
+SWI_SPECIALISED void NAMED(sum_tiles)(const swi_correlation *job, int64_t place, int vectors) {
+    int64_t channel = 0;
+    for (; channel + TILE_CHANNELS <= job->channels; channel += TILE_CHANNELS)
+        NAMED(sum_tile)(job, channel, TILE_CHANNELS, place, vectors);
+    for (; channel + 2 <= job->channels; channel += 2)
+        NAMED(sum_tile)(job, channel, 2, place, vectors);
+    if (channel < job->channels)
+        NAMED(sum_tile)(job, channel, 1, place, vectors);
+}
+
+static void NAMED(correlate)(const swi_correlation *shared) {
+    const swi_correlation job = *shared;
+    for (int64_t place = 0, vectors; place < job.places; place += vectors * LANES) {
+        int64_t left = swi_divide_up(job.places - place, LANES);
+        /* A tile of one vector has too few sums to keep the multipliers busy. */
+        vectors = left == TILE_VECTORS + 1 ? TILE_VECTORS - 1 : swi_min(left, TILE_VECTORS);
+        if (vectors == TILE_VECTORS)
+            NAMED(sum_tiles)(&job, place, TILE_VECTORS);
+        else if (vectors == 3)
+            NAMED(sum_tiles)(&job, place, 3);
+        else if (vectors == 2)
+            NAMED(sum_tiles)(&job, place, 2);
+        else
+            NAMED(sum_tiles)(&job, place, 1);
+    }
+}

@@ -1,0 +1,65 @@
+/* The kernels of layers over images. Each works in float32 or in float64, and unlike elsewhere
+ * among the kernels, strides and offsets count elements. */
+#ifndef SWI_KERNELS_SPATIAL_H
+#define SWI_KERNELS_SPATIAL_H
+
+#include "base/dtype.h"
+
+enum {
+    SWI_CORRELATION_SLACK = 64 /* bytes that may be read after the last place of `planes` */
+};
+
+/* For each of `channels` c and `places` p,
+ *
+ *     out[c * out_stride + p] = bias[c] + the sum over `depth` k of
+ *                               weights[c * depth + k] * planes[offsets[k] + p] */
+typedef struct swi_correlation {
+    void *out;
+    const void *weights, *bias, *planes;
+    const int64_t *offsets;
+    int64_t channels, places, depth, out_stride;
+} swi_correlation;
+
+typedef enum swi_blend {
+    SWI_BLEND_MAXIMUM,
+    SWI_BLEND_MEAN,
+    SWI_BLEND_WEIGHTED
+} swi_blend;
+
+/* The entries of an axis that make one entry of the result. */
+typedef struct swi_taps {
+    int64_t first, count;
+    union {
+        double divisor;        /* of a mean */
+        const double *weights; /* of a weighted sum */
+    };
+} swi_taps;
+
+/* Filters each of `lines` lines. A line of `from` has `from_entries` entries, numbered from
+ * `origin`, and one of `to` has an entry for each of `to_entries` taps, which are `dilation` apart.
+ * An entry is `width` numbers. Both sides are dense. */
+typedef struct swi_filtering {
+    void *to;
+    const void *from;
+    const swi_taps *taps;
+    swi_blend blend;
+    int64_t lines, to_entries, from_entries, origin, dilation, width;
+} swi_filtering;
+
+/* to = from * scale + shift, on `count` numbers. `to` may be `from`. Unless they vary, `scale` and
+ * `shift` are one number each. */
+typedef void swi_rescaling(void *to, const void *from, const void *scale, const void *shift,
+                           int64_t count, bool vary);
+
+typedef struct swi_spatial_kernels {
+    void (*correlate)(const swi_correlation *correlation);
+    void (*filter)(const swi_filtering *filtering);
+    swi_rescaling *rescale;
+} swi_spatial_kernels;
+
+struct swi_kernels;
+void swi_portable_install_spatial(struct swi_kernels *kernels);
+void swi_avx2_install_spatial(struct swi_kernels *kernels);
+void swi_avx512_install_spatial(struct swi_kernels *kernels);
+
+#endif

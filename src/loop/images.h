@@ -1,0 +1,58 @@
+/* What the loops of spatial layers share. */
+#ifndef SWI_LOOP_IMAGES_H
+#define SWI_LOOP_IMAGES_H
+
+#include "kernels/kernels.h"
+#include "loop/copy.h"
+
+enum {
+    SWI_BATCH,
+    SWI_CHANNEL,
+    SWI_ROW,
+    SWI_COLUMN
+};
+
+/* (N, C, H, W) in memory, with any strides and no size of 0. */
+typedef struct swi_images {
+    char *data;
+    sw_dtype dtype;
+    int64_t shape[4], strides[4];
+} swi_images;
+
+/* Keeps `count` entries of a dim: that at `start`, and each `step` further. */
+static inline void swi_images_slice(swi_images *images, int dim, int64_t start, int64_t count,
+                                    int64_t step) {
+    images->data += start * images->strides[dim] * swi_dtypes[images->dtype].size;
+    images->shape[dim] = count;
+    images->strides[dim] *= count > 1 ? step : 1;
+}
+
+/* `from` needs no shape. */
+static inline void swi_images_copy(const swi_images *to, const swi_images *from) {
+    swi_copy(4, to->shape, (swi_operand){to->data, to->dtype, to->strides},
+             (swi_operand){from->data, from->dtype, from->strides});
+}
+
+static inline sw_dtype swi_working_dtype(sw_dtype dtype) {
+    return dtype == SW_FLOAT64 ? SW_FLOAT64 : SW_FLOAT32;
+}
+
+static inline const swi_spatial_kernels *swi_spatial_kernels_for(sw_dtype dtype) {
+    return swi_active_kernels()->spatial[dtype == SW_FLOAT64];
+}
+
+/* Work in `count` units, which threads take one at a time. Each thread keeps its scratch from unit
+ * to unit, and finds the first `zeroed_bytes` of it zeroed. */
+typedef struct swi_units {
+    void (*run)(const void *context, int64_t unit, char *scratch);
+    const void *context;
+    int64_t count, threads, scratch_bytes, zeroed_bytes;
+} swi_units;
+
+/* How many threads so many multiplications are worth. */
+int64_t swi_threads_for(int64_t work);
+
+/* Returns false if memory for scratch runs out. */
+bool swi_run_units(const swi_units *units);
+
+#endif
