@@ -1,4 +1,9 @@
-/* The dense layers of neural networks, forward only. */
+/* The dense layers and the losses of neural networks, forward only.
+ *
+ * Operands may have any layout, and results have the strides that PyTorch gives them. Unless a
+ * contract says otherwise, all operands are of one device and one float dtype, and the half types
+ * are computed in float32. Sizes that do not fit are findings of kind SW_SIZE_MISMATCH. Dropout
+ * draws from the default generator. */
 #ifndef STRIDEWISE_LAYERS_H
 #define STRIDEWISE_LAYERS_H
 
@@ -9,6 +14,151 @@
 SW_API sw_tensor *sw_linear_at(const sw_site *site, const sw_tensor *input, const sw_tensor *weight,
                                const sw_tensor *bias);
 
+/* For each element of `input`, of int64 or int32, that row of `weight`, of any dtype. */
+SW_API sw_tensor *sw_embedding_at(const sw_site *site, const sw_tensor *input,
+                                  const sw_tensor *weight);
+
+/* ---- Normalising ---- */
+
+/* Gives the last dims, whose sizes must be `shape`, a mean of 0 and a variance of 1, with `epsilon`
+ * added to the old variance. `weight` and `bias`, of `shape` or NULL, then scale and shift them,
+ * and may be of float32 for an input of a half type. */
+SW_API sw_tensor *sw_layer_norm_at(const sw_site *site, const sw_tensor *input, sw_dims shape,
+                                   const sw_tensor *weight, const sw_tensor *bias, double epsilon);
+
+/* exp(input), scaled to sum to 1 along `dim`; and the logarithm of that. */
+SW_API sw_tensor *sw_softmax_at(const sw_site *site, const sw_tensor *input, int64_t dim);
+SW_API sw_tensor *sw_log_softmax_at(const sw_site *site, const sw_tensor *input, int64_t dim);
+
+/* ---- Element by element ----
+ *
+ * A name that ends in _ works in place, and fails if the input is read-only or overlaps itself.
+ * For relu, sigmoid and tanh see elementwise.h. */
+
+/* x times the chance that a standard normal number is below x, or the approximation by tanh. */
+SW_API sw_tensor *sw_gelu_at(const sw_site *site, const sw_tensor *input, bool uses_tanh);
+
+/* x * sigmoid(x). */
+SW_API sw_tensor *sw_silu_at(const sw_site *site, const sw_tensor *input);
+SW_API SW_MUST_USE sw_error *sw_silu__at(const sw_site *site, sw_tensor *input);
+
+/* x where it is positive, and else x * slope. */
+SW_API sw_tensor *sw_leaky_relu_at(const sw_site *site, const sw_tensor *input, double slope);
+SW_API SW_MUST_USE sw_error *sw_leaky_relu__at(const sw_site *site, sw_tensor *input, double slope);
+
+/* Zeroes each element with that chance, and divides the others by 1 - chance. If the chance is 0 it
+ * retains the input, of any dtype. */
+SW_API sw_tensor *sw_dropout_at(const sw_site *site, const sw_tensor *input, double chance);
+SW_API SW_MUST_USE sw_error *sw_dropout__at(const sw_site *site, sw_tensor *input, double chance);
+
+/* ---- Attention ---- */
+
+/* Start from SW_ATTENTION. */
+typedef struct sw_attention {
+    size_t struct_size;
+    const sw_tensor *mask; /* NULL, or it broadcasts to the scores: of bool, true where a query may
+                              see a key, or of the query's dtype or float32, added to them */
+    bool is_causal;        /* query i sees keys 0 to i; there may then be no mask */
+    bool is_grouped;       /* in dim -3, each head of keys or values serves several of queries */
+    bool has_scale;        /* if not, the scale is 1 / sqrt(features) */
+    double scale;
+    double dropout; /* the chance for each weight */
+} sw_attention;
+
+#define SW_ATTENTION                                                                               \
+    { sizeof(sw_attention), NULL, false, false, false, 0, 0 }
+
+/* softmax(query @ key.mT * scale) @ value, for (..., queries, features), (..., keys, features) and
+ * (..., keys, any), whose leading dims broadcast. A query that sees no key gives zeros. The scores
+ * are never all held at once. `options` may be NULL. */
+SW_API sw_tensor *sw_scaled_dot_product_attention_at(const sw_site *site, const sw_tensor *query,
+                                                     const sw_tensor *key, const sw_tensor *value,
+                                                     const sw_attention *options);
+
+/* ---- Recurrent layers ---- */
+
+/* Start from SW_RECURRENCE. */
+typedef struct sw_recurrence {
+    size_t struct_size;
+    int64_t layers;
+    bool has_biases;
+    bool is_bidirectional;
+    bool is_batch_first; /* swaps the first two dims of the input and the output */
+    double dropout;      /* the chance for each output of every layer but the last */
+} sw_recurrence;
+
+#define SW_RECURRENCE                                                                              \
+    { sizeof(sw_recurrence), 1, true, false, false, 0 }
+
+/* The output at every step, and the last states. Release all three. If the call fails, they are
+ * failed tensors. A GRU's `cell` is always NULL. */
+typedef struct sw_sequence {
+    sw_tensor *output, *hidden, *cell;
+} sw_sequence;
+
+/* The input is (steps, batch, features), and each state (layers x directions, batch, units), or
+ * NULL for zeros. `parameters` holds, for each layer and within it each direction, what PyTorch
+ * calls weight_ih and weight_hh, then bias_ih and bias_hh if there are biases, then weight_hr if an
+ * LSTM projects its hidden state. `options` may be NULL. */
+SW_API sw_sequence sw_lstm_at(const sw_site *site, const sw_tensor *input, const sw_tensor *hidden,
+                              const sw_tensor *cell, sw_tensors parameters,
+                              const sw_recurrence *options);
+SW_API sw_sequence sw_gru_at(const sw_site *site, const sw_tensor *input, const sw_tensor *hidden,
+                             sw_tensors parameters, const sw_recurrence *options);
+
+/* ---- Losses ---- */
+
+typedef enum sw_loss_reduction {
+    SW_LOSS_MEAN,
+    SW_LOSS_SUM,
+    SW_LOSS_NONE /* a loss for each element or position */
+} sw_loss_reduction;
+
+/* (input - target)^2. The two broadcast, and are promoted to a common dtype, which must be a float.
+ */
+SW_API sw_tensor *sw_mse_loss_at(const sw_site *site, const sw_tensor *input,
+                                 const sw_tensor *target, sw_loss_reduction reduction);
+
+/* Start from SW_CLASS_LOSS. */
+typedef struct sw_class_loss {
+    size_t struct_size;
+    const sw_tensor *weight; /* NULL, or a factor for each class; a mean divides by those used */
+    sw_loss_reduction reduction;
+    int64_t ignored_class;  /* a target that counts for nothing */
+    double label_smoothing; /* the share of each target that is spread over all classes */
+} sw_class_loss;
+
+#define SW_CLASS_LOSS                                                                              \
+    { sizeof(sw_class_loss), NULL, SW_LOSS_MEAN, -100, 0 }
+
+/* For scores of (batch, classes, ...) or (classes). The target has that shape without the classes,
+ * and holds them as int64 or uint8; or it has the same shape, and holds probabilities of any float
+ * dtype. `options` may be NULL. */
+SW_API sw_tensor *sw_cross_entropy_at(const sw_site *site, const sw_tensor *input,
+                                      const sw_tensor *target, const sw_class_loss *options);
+
+/* The same for an input that has been through sw_log_softmax, and a target of classes. */
+SW_API sw_tensor *sw_nll_loss_at(const sw_site *site, const sw_tensor *input,
+                                 const sw_tensor *target, const sw_class_loss *options);
+
 #define sw_linear(...) sw_linear_at(SW_HERE, __VA_ARGS__)
+#define sw_embedding(...) sw_embedding_at(SW_HERE, __VA_ARGS__)
+#define sw_layer_norm(...) sw_layer_norm_at(SW_HERE, __VA_ARGS__)
+#define sw_softmax(...) sw_softmax_at(SW_HERE, __VA_ARGS__)
+#define sw_log_softmax(...) sw_log_softmax_at(SW_HERE, __VA_ARGS__)
+#define sw_gelu(...) sw_gelu_at(SW_HERE, __VA_ARGS__)
+#define sw_silu(...) sw_silu_at(SW_HERE, __VA_ARGS__)
+#define sw_silu_(...) sw_silu__at(SW_HERE, __VA_ARGS__)
+#define sw_leaky_relu(...) sw_leaky_relu_at(SW_HERE, __VA_ARGS__)
+#define sw_leaky_relu_(...) sw_leaky_relu__at(SW_HERE, __VA_ARGS__)
+#define sw_dropout(...) sw_dropout_at(SW_HERE, __VA_ARGS__)
+#define sw_dropout_(...) sw_dropout__at(SW_HERE, __VA_ARGS__)
+#define sw_scaled_dot_product_attention(...)                                                       \
+    sw_scaled_dot_product_attention_at(SW_HERE, __VA_ARGS__)
+#define sw_lstm(...) sw_lstm_at(SW_HERE, __VA_ARGS__)
+#define sw_gru(...) sw_gru_at(SW_HERE, __VA_ARGS__)
+#define sw_mse_loss(...) sw_mse_loss_at(SW_HERE, __VA_ARGS__)
+#define sw_cross_entropy(...) sw_cross_entropy_at(SW_HERE, __VA_ARGS__)
+#define sw_nll_loss(...) sw_nll_loss_at(SW_HERE, __VA_ARGS__)
 
 #endif

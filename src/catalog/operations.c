@@ -10,6 +10,7 @@
 #include "catalog/bind.h"
 #include "catalog/data.h"
 #include "catalog/elementwise.h"
+#include "catalog/layers.h"
 #include "catalog/reductions.h"
 #include "catalog/spatial.h"
 

@@ -10,6 +10,7 @@
 #include "base/checked.h"
 #include "base/cpu.h"
 #include "kernels/avx2/avx2.h"
+#include "kernels/dense.h"
 #include "kernels/maps.h"
 #include "kernels/portable/portable.h"
 
@@ -21,19 +22,21 @@ static const struct {
 } instruction_sets[] = {
     {"portable",
      NULL,
-     {swi_portable_install_conversions, swi_portable_install_maps, swi_portable_install_copies,
-      swi_portable_install_reducers, swi_portable_install_products, swi_portable_install_spatial}},
+     {swi_portable_install_conversions, swi_portable_install_maps, swi_portable_install_dense,
+      swi_portable_install_copies, swi_portable_install_reducers, swi_portable_install_products,
+      swi_portable_install_spatial}},
 #ifdef SWI_WITH_AVX2
     {"avx2",
      swi_cpu_has_avx2,
-     {swi_avx2_install_conversions, swi_avx2_install_maps, swi_avx2_install_runs,
-      swi_avx2_install_tiles, swi_avx2_install_channels, swi_avx2_install_reducers,
-      swi_avx2_install_products, swi_avx2_install_spatial}},
+     {swi_avx2_install_conversions, swi_avx2_install_maps, swi_avx2_install_dense,
+      swi_avx2_install_runs, swi_avx2_install_tiles, swi_avx2_install_channels,
+      swi_avx2_install_reducers, swi_avx2_install_products, swi_avx2_install_spatial}},
 #endif
 #ifdef SWI_WITH_AVX512
     {"avx512",
      swi_cpu_has_avx512,
-     {swi_avx512_install_products, swi_avx512_install_spatial, swi_avx512_install_maps}},
+     {swi_avx512_install_products, swi_avx512_install_spatial, swi_avx512_install_maps,
+      swi_avx512_install_dense}},
 #endif
 };
 

@@ -67,6 +67,8 @@ typedef struct swi_kernels {
 
     const struct swi_map_kernels *maps;
 
+    const struct swi_dense_kernels *dense[2]; /* for float32 and float64 */
+
     /* [to][from], on adjacent and aligned elements; NULL for a pair with no direct loop. */
     swi_conversion *convert[SWI_DTYPE_COUNT][SWI_DTYPE_COUNT];
 } swi_kernels;

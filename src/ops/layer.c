@@ -1,6 +1,7 @@
 #include "ops/layer.h"
 
 #include "explain/sizes.h"
+#include "kernels/dense.h"
 
 static sw_error *explain_difference(const swi_layer *layer, int operand) {
     sw_dtype dtype = layer->steps[operand]->dtype;
@@ -15,6 +16,12 @@ static sw_error *explain_difference(const swi_layer *layer, int operand) {
         swi_text_printf(because, "%s is of %s and %s of %s: convert one with to()", layer->names[0],
                         sw_dtype_name(layer->dtype), layer->names[operand], sw_dtype_name(dtype));
     return swi_error_finish(&draft);
+}
+
+static bool suits(sw_dtype dtype, const swi_layer_operand *operand) {
+    sw_dtype own = operand->tensor->step->dtype;
+    return own == dtype || operand->freedoms & SWI_OWN_DTYPE ||
+           (operand->freedoms & SWI_WIDER && own == swi_computing_dtype(dtype));
 }
 
 sw_error *swi_layer_begin(swi_layer *layer, const sw_site *site, swi_call call,
@@ -35,8 +42,7 @@ sw_error *swi_layer_begin(swi_layer *layer, const sw_site *site, swi_call call,
     layer->device = sw_tensor_device(operands[0].tensor);
     for (int k = 1; k < layer->count; k++)
         if (layer->steps[k] &&
-            (layer->held[k].storage->device != layer->device ||
-             (layer->steps[k]->dtype != layer->dtype && !(operands[k].freedoms & SWI_OWN_DTYPE))))
+            (layer->held[k].storage->device != layer->device || !suits(layer->dtype, &operands[k])))
             return explain_difference(layer, k);
     return NULL;
 }
@@ -60,6 +66,20 @@ sw_error *swi_layer_check_float(const swi_layer *layer, sw_dtype dtype) {
                               "with float()");
 }
 
+sw_error *swi_layer_check_chance(const swi_layer *layer, double chance) {
+    if (chance >= 0 && chance <= 1)
+        return NULL;
+    return SWI_FAIL(&layer->attempt, .category = SW_VALUE_ERROR,
+                    .reason = "the chance of dropout must be from 0 to 1");
+}
+
+sw_error *swi_check_options(const swi_attempt *attempt, size_t struct_size, size_t size) {
+    if (struct_size >= size)
+        return NULL;
+    return SWI_FAIL(attempt, .category = SW_VALUE_ERROR,
+                    .reason = "the options' struct_size is too small: start them from their macro");
+}
+
 sw_tensor *swi_layer_allocate(const swi_layer *layer, const sw_layout *layout) {
     return swi_tensor_allocate(&layer->attempt, (swi_request){layout, layer->dtype, layer->device});
 }
@@ -76,4 +96,12 @@ swi_operand swi_stretched_elements(const sw_tensor *tensor, int rank, int64_t *s
     for (int d = 0, own = step->rank - rank; d < rank; d++, own++)
         strides[d] = own < 0 || swi_step_size(step, own) == 1 ? 0 : swi_step_stride(step, own);
     return (swi_operand){swi_elements(tensor).data, step->dtype, strides};
+}
+
+const char *swi_layer_rows(const swi_layer *layer, int operand, sw_dtype dtype,
+                           swi_scratch *scratch) {
+    if (!layer->steps[operand] || layer->steps[operand]->numel == 0)
+        return NULL;
+    return swi_scratch_rows(scratch, layer->shapes[operand], swi_elements(&layer->held[operand]),
+                            dtype);
 }

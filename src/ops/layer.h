@@ -3,6 +3,7 @@
 #define SWI_OPS_LAYER_H
 
 #include "layout/clash.h"
+#include "loop/scratch.h"
 #include "tensor/access.h"
 
 enum {
@@ -10,8 +11,9 @@ enum {
 };
 
 enum {
-    SWI_OPTIONAL = 1, /* it may be NULL */
-    SWI_OWN_DTYPE = 2 /* it need not have the input's */
+    SWI_OPTIONAL = 1,  /* it may be NULL */
+    SWI_OWN_DTYPE = 2, /* it need not have the input's */
+    SWI_WIDER = 4      /* it may be of float32 for an input of a half type */
 };
 
 typedef struct swi_layer_operand {
@@ -48,6 +50,12 @@ sw_error *swi_layer_refuse(const swi_layer *layer);
 /* Refuses a dtype other than float16, bfloat16, float32 and float64. */
 sw_error *swi_layer_check_float(const swi_layer *layer, sw_dtype dtype);
 
+/* Refuses a chance of dropout that is not from 0 to 1. */
+sw_error *swi_layer_check_chance(const swi_layer *layer, double chance);
+
+/* Refuses options whose struct_size is not that of a struct of `size` bytes or a later one. */
+sw_error *swi_check_options(const swi_attempt *attempt, size_t struct_size, size_t size);
+
 /* A result of the input's dtype and device, with unset values. */
 sw_tensor *swi_layer_allocate(const swi_layer *layer, const sw_layout *layout);
 
@@ -69,5 +77,9 @@ static inline swi_operand swi_elements(const sw_tensor *tensor) {
 
 /* The same for a tensor that broadcasts to `rank` dims, whose strides are put in `strides`. */
 swi_operand swi_stretched_elements(const sw_tensor *tensor, int rank, int64_t *strides);
+
+/* An operand's elements as row-major `dtype`, or NULL if it is absent. */
+const char *swi_layer_rows(const swi_layer *layer, int operand, sw_dtype dtype,
+                           swi_scratch *scratch);
 
 #endif

@@ -1,6 +1,7 @@
 /* The fully connected layer. */
 #include <stridewise/layers.h>
 
+#include "kernels/dense.h"
 #include "layout/dense.h"
 #include "loop/map.h"
 #include "loop/product.h"
@@ -33,7 +34,7 @@ static bool multiply(const swi_layer *layer, const sw_tensor *result) {
 
 static void add_bias(const swi_layer *layer, const sw_tensor *result) {
     sw_dtype dtype = layer->dtype;
-    sw_dtype wide = dtype == SW_FLOAT16 || dtype == SW_BFLOAT16 ? SW_FLOAT32 : dtype;
+    sw_dtype wide = swi_computing_dtype(dtype);
     int64_t strides[SW_MAX_DIMS];
     swi_operand bias = swi_stretched_elements(&layer->held[BIAS], result->step->rank, strides);
     swi_map map = {swi_active_kernels()->maps->of[wide][SW_ADD], .count = 3,

@@ -1,14 +1,12 @@
-/* Random tensors.
- *
- * Draw number n of a stream is a hash of its seed and n (the SplitMix64 construction). So a call
- * just reserves a range of numbers, and any thread can compute any part of it. */
+/* Random tensors. A call just reserves a range of draws, and any thread computes any part. */
+#include "tensor/random.h"
+
 #include <math.h>
 #include <pthread.h>
 #include <sys/random.h>
 #include <time.h>
 
-#include <stridewise/create.h>
-
+#include "base/draws.h"
 #include "base/memory.h"
 #include "tensor/create.h"
 #include "tensor/write.h"
@@ -54,14 +52,6 @@ uint64_t sw_initial_seed(sw_generator *generator) {
     return or_default(generator)->seed;
 }
 
-static uint64_t scramble(uint64_t bits) {
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-    return bits ^ bits >> 31;
-}
-
-static const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-
 typedef struct {
     uint64_t origin;
     int parts;  /* 2 for complex numbers, else 1 */
@@ -70,15 +60,11 @@ typedef struct {
     double shift, scale, ceiling; /* of other numbers */
 } drawing;
 
-static uint64_t draw(const drawing *plan, int64_t number) {
-    return scramble(plan->origin + golden_ratio * (uint64_t)number);
-}
-
 static void produce_uniform(const void *context, int64_t first, int64_t count, void *values) {
     const drawing *plan = context;
     double unit = ldexp(1, -plan->digits), *reals = values;
     for (int64_t i = 0; i < count * plan->parts; i++) {
-        uint64_t bits = draw(plan, first * plan->parts + i) >> (64 - plan->digits);
+        uint64_t bits = swi_draw(plan->origin, first * plan->parts + i) >> (64 - plan->digits);
         double real = plan->shift + (double)(int64_t)bits * unit * plan->scale;
         reals[i] = real < plan->ceiling ? real : plan->ceiling;
     }
@@ -91,8 +77,9 @@ static void produce_normal(const void *context, int64_t first, int64_t count, vo
     int64_t begin = first * plan->parts, end = begin + count * plan->parts;
     double *reals = values;
     for (int64_t pair = begin - begin % 2; pair < end; pair += 2) {
-        double above_zero = (double)(int64_t)((draw(plan, pair) >> 11) + 1) * 0x1p-53;
-        double angle = (double)(int64_t)(draw(plan, pair + 1) >> 11) * (2 * M_PI * 0x1p-53);
+        double above_zero = (double)(int64_t)((swi_draw(plan->origin, pair) >> 11) + 1) * 0x1p-53;
+        double angle =
+            (double)(int64_t)(swi_draw(plan->origin, pair + 1) >> 11) * (2 * M_PI * 0x1p-53);
         double radius = plan->scale * sqrt(-2 * log(above_zero) / plan->parts);
         double x = plan->shift + radius * cos(angle), y = plan->shift + radius * sin(angle);
         if (pair >= begin)
@@ -107,19 +94,22 @@ static void produce_integers(const void *context, int64_t first, int64_t count, 
     const drawing *plan = context;
     uint64_t unfair = -plan->span % plan->span, *integers = values;
     for (int64_t i = 0; i < count; i++) {
-        uint64_t bits = draw(plan, first + i);
+        uint64_t bits = swi_draw(plan->origin, first + i);
         while (bits < unfair)
-            bits = scramble(bits + golden_ratio);
+            bits = swi_scramble(bits + SWI_GOLDEN_RATIO);
         integers[i] = plan->low + bits % plan->span;
     }
 }
 
+uint64_t swi_reserve_draws(sw_generator *generator, uint64_t count) {
+    generator = or_default(generator);
+    uint64_t first = atomic_fetch_add(&generator->drawn, count);
+    return swi_scramble(generator->seed + SWI_GOLDEN_RATIO) + SWI_GOLDEN_RATIO * first;
+}
+
 /* Reserves two draws an element, which is the most that any producer uses. */
 static uint64_t reserve(sw_generator *generator, const sw_tensor *tensor) {
-    generator = or_default(generator);
-    uint64_t count = sw_data_ptr(tensor) ? 2 * (uint64_t)sw_numel(tensor) : 0;
-    uint64_t first = atomic_fetch_add(&generator->drawn, count);
-    return scramble(generator->seed + golden_ratio) + golden_ratio * first;
+    return swi_reserve_draws(generator, sw_data_ptr(tensor) ? 2 * (uint64_t)sw_numel(tensor) : 0);
 }
 
 static sw_error *check_fractions(const swi_attempt *attempt, sw_dtype dtype) {

@@ -85,19 +85,23 @@ static void open_picked(swi_access *access, const swi_selection *selection) {
     swi_layout_copy(&access->layout, selection->layout);
 }
 
+void swi_selection_read_into(const swi_selection *selection, const sw_tensor *result) {
+    const swi_step *step = result->step;
+    swi_access from;
+    open_picked(&from, selection);
+    swi_operand to = {result->storage->data, step->dtype, swi_step_strides(step).values};
+    swi_loop loop = swi_loop_begin(step->numel);
+    swi_gather(swi_step_shape(step), to, swi_access_operand(&from), table_operand(selection));
+    swi_loop_end(loop);
+    swi_access_close(&from);
+}
+
 sw_tensor *swi_selection_read(const swi_selection *selection, const sw_layout *result) {
     sw_dtype dtype = selection->tensor->step->dtype;
     swi_request request = {result, dtype, selection->tensor->storage->device, .is_copy = true};
     sw_tensor *tensor = swi_tensor_allocate(selection->attempt, request);
-    if (swi_failed(tensor) || !moves_elements(selection))
-        return tensor;
-    swi_access from;
-    open_picked(&from, selection);
-    swi_operand to = {tensor->storage->data, dtype, result->strides};
-    swi_loop loop = swi_loop_begin(tensor->step->numel);
-    swi_gather(swi_shape(result), to, swi_access_operand(&from), table_operand(selection));
-    swi_loop_end(loop);
-    swi_access_close(&from);
+    if (!swi_failed(tensor) && moves_elements(selection))
+        swi_selection_read_into(selection, tensor);
     return tensor;
 }
 

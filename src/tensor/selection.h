@@ -47,6 +47,9 @@ sw_error *swi_check_index_device(const swi_attempt *attempt, const sw_tensor *te
 /* The attempt's result: the chosen elements, in a new tensor of this layout. */
 sw_tensor *swi_selection_read(const swi_selection *selection, const sw_layout *result);
 
+/* The same into a new tensor that has values. */
+void swi_selection_read_into(const swi_selection *selection, const sw_tensor *result);
+
 /* Gives `source` the selection's shape, which it is known to suit. */
 typedef void swi_fitting(const sw_layout *source, sw_dims shape, sw_layout *out);
 

@@ -1,0 +1,208 @@
+/* The dense layers' kernels for one type T. dense.h includes it. */
+#include "kernels/portable/dense_math.h"
+
+/* Runs the statement for each vector of a run: the `n` elements from `i`, where `n` is a constant
+ * in all but the last. */
+#define EACH_VECTOR(count, ...)                                                                    \
+    do {                                                                                           \
+        int64_t i = 0;                                                                             \
+        for (const int64_t n = LANES; i + n <= (count); i += n) {                                  \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+        if (i < (count)) {                                                                         \
+            const int64_t n = (count)-i;                                                           \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+    } while (0)
+#define GET(pointer) OF(load)((const T *)(pointer) + i, n)
+#define PUT(pointer, x) OF(store)((T *)(pointer) + i, x, n)
+
+/* ---- Activations ---- */
+
+SWI_SPECIALISED V OF(activation)(swi_activation kind, V x, V slope) {
+    const double root = 1.5957691216057307118; /* sqrt(8 / pi): (1 + tanh u) / 2 is sigmoid 2u */
+    switch (kind) {
+    case SWI_GELU:
+        return x * OF(normal_distribution)(x);
+    case SWI_GELU_TANH:
+        return x * OF(sigmoid)(x * MULTIPLY_ADD(x * x, ALL(0.044715 * root), ALL(root)));
+    case SWI_SILU:
+        return x * OF(sigmoid)(x);
+    default:
+        return CHOOSE(x > ALL(0), x, x * slope);
+    }
+}
+
+#define ACTIVATION(name, kind)                                                                     \
+    static void OF(name)(void *out, const void *const *in, int64_t count) {                        \
+        const T *from = in[0];                                                                     \
+        V slope = ALL((kind) == SWI_LEAKY_RELU ? *(const double *)in[1] : 0);                      \
+        EACH_VECTOR(count, PUT(out, OF(activation)(kind, GET(from), slope)));                      \
+    }
+ACTIVATION(gelu, SWI_GELU)
+ACTIVATION(gelu_tanh, SWI_GELU_TANH)
+ACTIVATION(silu, SWI_SILU)
+ACTIVATION(leaky_relu, SWI_LEAKY_RELU)
+
+/* ---- Softmax ---- */
+
+/* It may pass over a NaN, which then spoils the sum of the exponentials. */
+SWI_SPECIALISED T OF(peak)(const T *in, int64_t count) {
+    V peak = ALL(-INFINITY);
+    for (; count >= 2 * LANES; count -= 2 * LANES, in += 2 * LANES)
+        peak = GREATER(GREATER(OF(load)(in, LANES), OF(load)(in + LANES, LANES)), peak);
+    EACH_VECTOR(count, peak = GREATER(OF(pad)(GET(in), n, -INFINITY), peak));
+    return OF(fold)(peak, false);
+}
+
+/* The sum of exp(in - peak), whose terms go to `out` if `keeps`. */
+SWI_SPECIALISED double OF(exponentials)(T *out, const T *in, int64_t count, T peak, bool keeps) {
+    double total = 0;
+    for (int64_t done = 0; done < count; done += LONGEST_SUM) {
+        V sum = {0};
+        EACH_VECTOR(swi_min(LONGEST_SUM, count - done), {
+            V term = OF(exp)(OF(pad)(GET(in + done) - peak, n, -INFINITY));
+            sum += term;
+            if (keeps)
+                PUT(out + done, term);
+        });
+        total += OF(fold)(sum, true);
+    }
+    return total;
+}
+
+static void OF(softmax_row)(void *out, const void *in, int64_t count, bool is_log) {
+    T peak = OF(peak)(in, count);
+    if (is_log) {
+        T log_total = (T)log(OF(exponentials)(NULL, in, count, peak, false));
+        EACH_VECTOR(count, PUT(out, GET(in) - peak - log_total));
+    } else {
+        T share = 1 / (T)OF(exponentials)(out, in, count, peak, true);
+        EACH_VECTOR(count, PUT(out, GET(out) * share));
+    }
+}
+
+static void OF(softmax_columns)(void *out, const void *in, int64_t rows, int64_t columns,
+                                int64_t pitch, bool is_log) {
+    V peaks[SWI_SOFTMAX_COLUMNS / LANES], sums[SWI_SOFTMAX_COLUMNS / LANES];
+    V losses[SWI_SOFTMAX_COLUMNS / LANES]; /* what rounding took from the sums: Kahan's method */
+    const T *from = in;
+    T *to = out;
+    for (int64_t k = 0; k * LANES < columns; k++) {
+        peaks[k] = ALL(-INFINITY);
+        sums[k] = losses[k] = ALL(0);
+    }
+    for (int64_t row = 0; row < rows * pitch; row += pitch)
+        EACH_VECTOR(columns, peaks[i / LANES] = GREATER(GET(from + row), peaks[i / LANES]));
+    for (int64_t row = 0; row < rows * pitch; row += pitch)
+        EACH_VECTOR(columns, {
+            V shifted = GET(from + row) - peaks[i / LANES], term = OF(exp)(shifted);
+            V owed = term + losses[i / LANES], sum = sums[i / LANES] + owed;
+            losses[i / LANES] = owed - (sum - sums[i / LANES]);
+            sums[i / LANES] = sum;
+            PUT(to + row, is_log ? shifted : term);
+        });
+    for (int64_t j = 0; is_log && j < columns; j++)
+        sums[j / LANES][j % LANES] = (T)log(sums[j / LANES][j % LANES]);
+    for (int64_t k = 0; !is_log && k * LANES < columns; k++)
+        sums[k] = 1 / sums[k];
+    for (int64_t row = 0; row < rows * pitch; row += pitch)
+        EACH_VECTOR(columns, PUT(to + row, is_log ? GET(to + row) - sums[i / LANES]
+                                                  : GET(to + row) * sums[i / LANES]));
+}
+
+static double OF(softmax_piece)(void *scores, int64_t count, swi_running_softmax *softmax) {
+    T own = OF(peak)(scores, count), peak = own > softmax->peak ? own : (T)softmax->peak;
+    double shrinkage = softmax->total > 0 && peak > softmax->peak ? exp(softmax->peak - peak) : 1;
+    softmax->peak = peak;
+    softmax->total = softmax->total * shrinkage +
+                     OF(exponentials)(scores, scores, count, peak == -INFINITY ? 0 : peak, true);
+    return shrinkage;
+}
+
+static void OF(scale_and_add)(void *out, double factor, const void *addend, int64_t count) {
+    if (addend)
+        EACH_VECTOR(count, PUT(out, MULTIPLY_ADD(GET(out), ALL(factor), GET(addend))));
+    else
+        EACH_VECTOR(count, PUT(out, GET(out) * ALL(factor)));
+}
+
+static void OF(mask_scores)(void *scores, const void *mask, int64_t count) {
+    EACH_VECTOR(count, PUT(scores, CHOOSE(GET(mask) == ALL(0), ALL(-INFINITY), GET(scores))));
+}
+
+/* ---- Normalising ---- */
+
+/* The mean of in - centre, or of its square. */
+SWI_SPECIALISED double OF(moment)(const T *in, int64_t count, T centre, bool squares) {
+    double total = 0;
+    for (int64_t done = 0; done < count; done += LONGEST_SUM) {
+        V sums[2] = {{0}};
+        int64_t left = swi_min(LONGEST_SUM, count - done);
+        const T *next = in + done;
+        for (; left >= 2 * LANES; left -= 2 * LANES, next += 2 * LANES)
+            for (int k = 0; k < 2; k++) {
+                V x = OF(load)(next + k * LANES, LANES) - centre;
+                sums[k] += squares ? x * x : x;
+            }
+        EACH_VECTOR(left, {
+            V x = OF(pad)(GET(next) - centre, n, 0);
+            sums[0] += squares ? x * x : x;
+        });
+        total += OF(fold)(sums[0] + sums[1], true);
+    }
+    return total / (double)count;
+}
+
+static void OF(normalize_row)(void *out, const void *in, const void *weight, const void *bias,
+                              int64_t count, double epsilon) {
+    T mean = (T)OF(moment)(in, count, 0, false);
+    T scale = 1 / (T)sqrt(OF(moment)(in, count, mean, true) + epsilon);
+    EACH_VECTOR(count, {
+        V x = (GET(in) - mean) * scale;
+        x = weight ? x * GET(weight) : x;
+        PUT(out, bias ? x + GET(bias) : x);
+    });
+}
+
+/* ---- Recurrent cells, whose gates are in PyTorch's order ---- */
+
+#define FROM_INPUT(gate) GET((const T *)step.from_input + (gate)*step.size)
+#define FROM_HIDDEN(gate) GET((const T *)step.from_hidden + (gate)*step.size)
+#define GATE(gate) (FROM_INPUT(gate) + FROM_HIDDEN(gate))
+
+static void OF(lstm_step)(const swi_cell_step *shared) {
+    const swi_cell_step step = *shared;
+    EACH_VECTOR(step.size, {
+        V kept = OF(sigmoid)(GATE(1)) * GET(step.cell);
+        V cell = MULTIPLY_ADD(OF(sigmoid)(GATE(0)), OF(tanh)(GATE(2)), kept);
+        PUT(step.cell, cell);
+        PUT(step.hidden, OF(sigmoid)(GATE(3)) * OF(tanh)(cell));
+    });
+}
+
+static void OF(gru_step)(const swi_cell_step *shared) {
+    const swi_cell_step step = *shared;
+    EACH_VECTOR(step.size, {
+        V fresh = OF(tanh)(MULTIPLY_ADD(OF(sigmoid)(GATE(0)), FROM_HIDDEN(2), FROM_INPUT(2)));
+        PUT(step.hidden, MULTIPLY_ADD(OF(sigmoid)(GATE(1)), GET(step.hidden) - fresh, fresh));
+    });
+}
+
+static const swi_dense_kernels OF(dense) = {
+    .activations = {OF(gelu), OF(gelu_tanh), OF(silu), OF(leaky_relu)},
+    .softmax_row = OF(softmax_row),
+    .softmax_columns = OF(softmax_columns),
+    .softmax_piece = OF(softmax_piece),
+    .normalize_row = OF(normalize_row),
+    .scale_and_add = OF(scale_and_add),
+    .mask_scores = OF(mask_scores),
+    .lstm_step = OF(lstm_step),
+    .gru_step = OF(gru_step),
+};
+
+#undef T
+#undef BITS
+#undef OF
+#undef MULTIPLY_ADD
+#undef GREATER
