@@ -26,16 +26,14 @@ static sw_tensor *allocate_like_input(swi_layer *layer) {
                : swi_tensor_failing(swi_layer_refuse(layer));
 }
 
-static sw_error *begin_overwriting(const swi_layer *layer) {
+static sw_error *check_overwritable(const swi_layer *layer) {
     sw_error *error = swi_check_unaliased(&layer->attempt);
-    return error ? error : swi_begin_write(&layer->attempt, &layer->held[0]);
+    return error ? error : swi_check_writable(&layer->attempt, &layer->held[0]);
 }
 
-static sw_error *end_overwriting(swi_layer *layer, sw_error *error) {
-    if (!error)
-        layer->held[0].storage->writes++;
-    swi_layer_end(layer, NULL, NULL);
-    return error;
+static void count_write(const swi_layer *layer) {
+    swi_announce_write(&layer->attempt, &layer->held[0]);
+    layer->held[0].storage->writes++;
 }
 
 /* ---- Activations ---- */
@@ -72,9 +70,12 @@ static sw_error *activate_in_place(const sw_site *site, const char *form, sw_ten
     swi_layer layer;
     sw_error *error = begin(&layer, site, form, "apply an activation to", input);
     if (!error && !(error = swi_layer_check_float(&layer, layer.dtype)) &&
-        !(error = begin_overwriting(&layer)))
+        !(error = check_overwritable(&layer))) {
+        count_write(&layer);
         activate_into(&layer, &layer.held[0], kind, slope);
-    return end_overwriting(&layer, error);
+    }
+    swi_layer_end(&layer, NULL, NULL);
+    return error;
 }
 
 sw_tensor *sw_gelu_at(const sw_site *site, const sw_tensor *input, bool uses_tanh) {
@@ -131,17 +132,20 @@ sw_tensor *sw_dropout_at(const sw_site *site, const sw_tensor *input, double cha
                          error);
 }
 
+static sw_error *drop_out_in_place(swi_layer *layer, double chance) {
+    SW_AUTO sw_tensor *result = drop_out(layer, chance);
+    if (!swi_failed(result))
+        count_write(layer);
+    if (swi_has_values(result))
+        swi_run_copy(layer->shapes[0], swi_elements(&layer->held[0]), swi_elements(result));
+    return sw_error_retain(result->error);
+}
+
 sw_error *sw_dropout__at(const sw_site *site, sw_tensor *input, double chance) {
     swi_layer layer;
     sw_error *error = begin_dropout(&layer, site, "dropout(..., inplace=True)", input, chance);
-    if (error || chance == 0) {
-        swi_layer_end(&layer, NULL, NULL);
-        return error;
-    }
-    if ((error = begin_overwriting(&layer)))
-        return end_overwriting(&layer, error);
-    SW_AUTO sw_tensor *result = drop_out(&layer, chance);
-    if (swi_has_values(result))
-        swi_run_copy(layer.shapes[0], swi_elements(&layer.held[0]), swi_elements(result));
-    return end_overwriting(&layer, sw_error_retain(result->error));
+    if (!error && chance > 0 && !(error = check_overwritable(&layer)))
+        error = drop_out_in_place(&layer, chance);
+    swi_layer_end(&layer, NULL, NULL);
+    return error;
 }
