@@ -21,7 +21,8 @@ SW_API sw_watch *sw_watch_start(sw_watch_mode mode);
 /* Judges what is left, such as a write that nothing has read, and stops. */
 SW_API void sw_watch_stop(sw_watch *watch);
 
-/* Adds what the watch has seen so far to a report. */
+/* Adds what the watch has seen so far to a report. If the watch missed something because memory
+ * ran out, the report counts as having run out too. */
 SW_API void sw_watch_report(const sw_watch *watch, sw_report *report);
 
 /* Also stops it, if need be, without judging what is left. */

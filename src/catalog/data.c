@@ -39,15 +39,18 @@ static bool find_shape(reading *state, const swi_value *value) {
     return true;
 }
 
-/* An error about the item at the current position, which is `depth` levels down. */
+/* An error about the item at the current position, which is `depth` levels down. A NULL `detail`
+ * means that memory ran out. */
 static sw_error *complain(const reading *state, size_t depth, sw_category category,
                           const char *problem, const char *detail) {
     swi_text where = {0};
     for (size_t d = 0; d < depth; d++)
         swi_text_fill(&where, "[{0}]", &state->position[d]);
     sw_error *error =
-        swi_complain(state->context, category, "tensor", "cannot make a tensor: data%s %s%s",
-                     swi_text_string(&where), problem, detail);
+        where.failed || !detail
+            ? swi_complain(state->context, SW_MEMORY_ERROR, "tensor", "out of memory")
+            : swi_complain(state->context, category, "tensor", "cannot make a tensor: data%s %s%s",
+                           swi_text_string(&where), problem, detail);
     swi_text_free(&where);
     return error;
 }
@@ -68,7 +71,7 @@ static sw_error *complain_ragged(const reading *state, size_t depth, const swi_v
         swi_text_tuple(&detail, sw_dims_of(state->shape + depth, state->rank - depth));
     bool lengths_differ = depth < state->rank && value->type != SWI_VALUE_NUMBER;
     sw_error *error = complain(state, depth, lengths_differ ? SW_VALUE_ERROR : SW_TYPE_ERROR,
-                               "is ragged: it ", swi_text_string(&detail));
+                               "is ragged: it ", detail.failed ? NULL : detail.data);
     swi_text_free(&detail);
     return error;
 }

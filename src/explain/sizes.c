@@ -38,6 +38,7 @@ static void write_origin(swi_text *text, swi_size size) {
         swi_text_add(text, " ");
         swi_text_add_text(text, &aside.since);
     }
+    text->failed |= aside.since.failed || swi_place_failed(&aside.cause);
     swi_text_free(&aside.since);
     swi_text_free(&aside.history);
     swi_place_free(&aside.cause);

@@ -179,8 +179,10 @@ int swi_input_read(swi_input *input, int64_t offset, void *bytes, int64_t count)
 int swi_scratch_open(swi_input *scratch) {
     const char *folder = getenv("TMPDIR");
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/stridewise-XXXXXX", folder && *folder ? folder : "/tmp");
-    *scratch = (swi_input){mkostemp(path, O_CLOEXEC), true};
+    do {
+        snprintf(path, sizeof path, "%s/stridewise-XXXXXX", folder && *folder ? folder : "/tmp");
+        *scratch = (swi_input){mkostemp(path, O_CLOEXEC), true};
+    } while (scratch->descriptor < 0 && errno == EINTR);
     return scratch->descriptor < 0 || unlink(path) != 0 ? errno : 0;
 }
 

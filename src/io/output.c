@@ -34,8 +34,8 @@ static int follow_links(const char *path, char target[PATH_MAX]) {
     int number = move_to_sibling(target, path);
     for (int followed = 0; !number; followed++) {
         ssize_t length = readlink(target, link, sizeof link - 1);
-        if (length < 0)
-            return 0;
+        if (length < 0) /* these two say that it is no link */
+            return errno == EINVAL || errno == ENOENT ? 0 : errno;
         link[length] = '\0';
         number = followed == MOST_LINKS ? ELOOP : move_to_sibling(target, link);
     }

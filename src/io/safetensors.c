@@ -33,8 +33,9 @@ static bool read_dtype(swi_subject *subject, const char *tensor, const sw_node *
     swi_text_add(&what, "tensor ");
     swi_text_name(&what, tensor);
     swi_text_add(&what, " has the dtype");
-    swi_reject_part(subject, swi_text_string(&what), name->text,
-                    ": Stridewise has no such dtype\nconvert it in PyTorch, with to()", NULL);
+    if (!what.failed)
+        swi_reject_part(subject, what.data, name->text,
+                        ": Stridewise has no such dtype\nconvert it in PyTorch, with to()", NULL);
     swi_text_free(&what);
     return false;
 }

@@ -99,14 +99,17 @@ static int by_storage(const void *a, const void *b) {
 }
 
 void sw_watch_kept(const sw_site *site, sw_tensors shadows) {
-    listed *sorted = shadows.values ? swi_allocate_zeroed(shadows.count, sizeof *sorted) : NULL;
-    if (!sorted)
+    if (!shadows.values)
         return;
+    listed *sorted = swi_allocate_zeroed(shadows.count, sizeof *sorted);
+    if (!sorted) {
+        swi_watch_miss();
+        return;
+    }
     for (size_t i = 0; i < shadows.count; i++)
         sorted[i] = (listed){shadows.values[i], i};
     qsort(sorted, shadows.count, sizeof *sorted, by_storage);
-    for (size_t first = 0, end = 0;
-         first<shadows.count; first = end = end> first ? end : first + 1) {
+    for (size_t first = 0, end = 0; first < shadows.count; first = end += end == first) {
         const sw_tensor *view = sorted[first].tensor;
         int64_t reach = 0;
         for (; end < shadows.count && sw_shares_storage(sorted[end].tensor, view); end++)

@@ -52,8 +52,10 @@ static void acquit(swi_notes *notes) {
 
 static swi_notes *begin_notes(const swi_step *step, int64_t nbytes) {
     swi_notes *notes = swi_allocate(sizeof *notes);
-    if (!notes)
+    if (!notes) {
+        swi_watch_miss();
         return NULL;
+    }
     *notes = (swi_notes){
         .next = living, 1, .serial = swi_watch_next_serial(), nbytes, step->effect != SWI_SHARED};
     if (living)

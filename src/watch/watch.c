@@ -5,6 +5,7 @@
 #include "base/blocking.h"
 #include "base/memory.h"
 #include "explain/fix.h"
+#include "explain/report.h"
 #include "watch/gauge.h"
 #include "watch/notes.h"
 #include "watch/tally.h"
@@ -17,6 +18,7 @@ struct sw_watch {
     int64_t first_serial;
     swi_tallies tallies;
     swi_gauge memory;
+    bool has_missed; /* something, for want of memory */
 };
 
 static sw_watch *open_watches;
@@ -93,6 +95,19 @@ void sw_watch_release(sw_watch *watch) {
     swi_free(watch);
 }
 
+void swi_watch_miss(void) {
+    swi_watch_lock();
+    for (sw_watch *watch = open_watches; watch; watch = watch->next)
+        watch->has_missed = true;
+    swi_watch_unlock();
+}
+
+static swi_tally *tally_of(sw_watch *watch, const swi_attempt *attempt, const char *subject) {
+    swi_tally *tally = swi_tally_for(&watch->tallies, attempt, subject);
+    watch->has_missed |= !tally && watch->tallies.count < SWI_MOST_TALLIES;
+    return tally;
+}
+
 int64_t swi_watch_next_serial(void) {
     return next_serial++;
 }
@@ -123,7 +138,7 @@ sw_error *swi_watch_copied(const swi_attempt *attempt, int64_t nbytes, const cha
         is_forbidden |= watch->mode == SW_WATCH_FORBID_HIDDEN_COPIES &&
                         pthread_equal(watch->thread, pthread_self());
     for (sw_watch *watch = open_watches; watch && !is_forbidden; watch = watch->next) {
-        swi_tally *tally = swi_tally_for(&watch->tallies, attempt, reason);
+        swi_tally *tally = tally_of(watch, attempt, reason);
         if (!tally)
             continue;
         tally->is_copy = true;
@@ -140,7 +155,7 @@ static bool count_warning(sw_error *draft, const swi_attempt *attempt, sw_kind k
     bool is_news = false;
     swi_watch_lock();
     for (sw_watch *watch = open_watches; watch; watch = watch->next) {
-        swi_tally *tally = swi_tally_for(&watch->tallies, attempt, sw_kind_name(kind));
+        swi_tally *tally = tally_of(watch, attempt, sw_kind_name(kind));
         if (tally) {
             tally->calls++;
             is_news |= !tally->finding;
@@ -173,8 +188,10 @@ void swi_warning_finish(sw_error *draft, const swi_attempt *attempt) {
     sw_error *warning = swi_error_finish(draft);
     swi_watch_lock();
     for (sw_watch *watch = open_watches; watch; watch = watch->next) {
-        swi_tally *tally = swi_tally_for(&watch->tallies, attempt, subject);
-        if (tally && !tally->finding && warning != &swi_out_of_memory_error)
+        swi_tally *tally = tally_of(watch, attempt, subject);
+        if (warning == &swi_out_of_memory_error)
+            watch->has_missed = true;
+        else if (tally && !tally->finding)
             tally->finding = sw_error_retain(warning);
     }
     swi_watch_unlock();
@@ -209,13 +226,15 @@ static void report_copies(sw_report *report, const swi_tally *tally) {
     sw_copies copies = {place.view, tally->calls, tally->nbytes, tally->subject, tally->is_hidden};
     copies.site.source = NULL;
     sw_report_add_copies(report, &copies);
+    report->failed |= swi_place_failed(&place);
     swi_place_free(&place);
 }
 
 void sw_watch_report(const sw_watch *watch, sw_report *report) {
-    if (!watch)
+    if (!watch || !report)
         return;
     swi_watch_lock();
+    report->failed |= watch->has_missed;
     for (size_t i = 0; i < watch->tallies.count; i++) {
         swi_tally tally = watch->tallies.entries[i];
         if (tally.is_copy)

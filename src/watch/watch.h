@@ -21,6 +21,9 @@ bool swi_warning_begin(sw_error *draft, const swi_attempt *attempt, sw_kind kind
 bool swi_warning_begin_deferred(sw_error *draft, const swi_attempt *attempt, sw_kind kind);
 void swi_warning_finish(sw_error *draft, const swi_attempt *attempt);
 
+/* Memory ran out, so what the open watches report would be incomplete. */
+void swi_watch_miss(void);
+
 /* The two below need the lock. Storages are numbered in order of birth, and a watch counts the
  * memory of those born since it started. */
 int64_t swi_watch_next_serial(void);
