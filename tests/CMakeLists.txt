@@ -9,12 +9,15 @@ target_compile_definitions(test_support PUBLIC TEST_DATA="${CMAKE_CURRENT_SOURCE
 target_link_libraries(test_support PUBLIC stridewise_static PkgConfig::cmocka Threads::Threads m)
 
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+if(APPLE) # its linker lacks --wrap
+  list(REMOVE_ITEM programs faults/test_files.c)
+endif()
 foreach(source ${programs})
   string(REGEX REPLACE "(.*)/test_(.*)\\.c" "\\1/\\2" name ${source})
   string(REPLACE "/" "_" target test_${name})
   add_executable(${target} ${source})
   target_link_libraries(${target} PRIVATE test_support)
-  if(name MATCHES "^(cli/|layout/recorded)")
+  if(name MATCHES "^(cli/|faults/operations|layout/recorded)")
     target_link_libraries(${target} PRIVATE stridewise_expression)
     target_compile_definitions(${target} PRIVATE PROGRAM_FOLDER="$<TARGET_FILE_DIR:stridewise>")
     add_dependencies(${target} stridewise)
@@ -24,5 +27,13 @@ endforeach()
 
 target_sources(test_tensor_sequences PRIVATE ${PROJECT_SOURCE_DIR}/fuzz/operations.c)
 target_link_libraries(test_tensor_sequences PRIVATE naive_model)
+
+if(TARGET test_faults_files)
+  target_sources(test_faults_files PRIVATE faults/system.c)
+  foreach(call open mkostemp close read pread write fsync rename mmap munmap stat fstat readlink
+               fstatvfs fchown)
+    target_link_options(test_faults_files PRIVATE LINKER:--wrap=${call},--wrap=${call}64)
+  endforeach()
+endif()
 
 add_subdirectory(header)

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <stridewise.h>
 
@@ -15,7 +16,7 @@ static void *allocate(void *context, size_t nbytes) {
     int64_t number = ++made;
     void *block = number >= first_failure && number <= last_failure ? NULL : malloc(nbytes);
     live += block != NULL;
-    return block;
+    return block ? memset(block, 0xa5, nbytes) : NULL;
 }
 
 static void release(void *context, void *block) {
@@ -38,16 +39,26 @@ int64_t live_allocations(void) {
     return live;
 }
 
+void start_failing_allocations(int64_t nth, bool lasts) {
+    made = 0;
+    first_failure = nth;
+    last_failure = lasts ? INT64_MAX : nth;
+}
+
+bool stop_failing_allocations(void) {
+    last_failure = 0;
+    return made >= first_failure;
+}
+
 void fail_each_allocation(bool (*scenario)(void *context), void *context) {
     for (int lasting = 0; lasting < 2; lasting++) {
         bool succeeded, disturbed = true;
         for (int64_t number = 1; disturbed; number++) {
             start_counting_allocations();
-            first_failure = number;
-            last_failure = lasting ? INT64_MAX : number;
+            start_failing_allocations(number, lasting);
             succeeded = scenario(context);
+            disturbed = stop_failing_allocations();
             stop_counting_allocations();
-            disturbed = made >= number;
         }
         assert_true(succeeded);
     }

@@ -1,4 +1,4 @@
-/* An allocator that counts the library's blocks, and can be made to fail. */
+/* An allocator that counts the library's blocks, fills them with one pattern, and can fail. */
 #ifndef TESTS_SUPPORT_ALLOCATOR_H
 #define TESTS_SUPPORT_ALLOCATOR_H
 
@@ -10,6 +10,11 @@ void start_counting_allocations(void);
 void stop_counting_allocations(void);
 
 int64_t live_allocations(void);
+
+/* While counting: fails the nth allocation from now, and with `lasts` all later ones. Stopping
+ * returns whether the nth was reached. */
+void start_failing_allocations(int64_t nth, bool lasts);
+bool stop_failing_allocations(void);
 
 /* Runs `scenario` with its 1st allocation failing, then its 2nd, and so on until a run is not
  * disturbed, and asserts that no run leaks. It then does the same with every later allocation

@@ -1,0 +1,13 @@
+/* Faults in system calls. The linker's --wrap sends the library's calls through system.c. */
+#ifndef TESTS_FAULTS_SYSTEM_H
+#define TESTS_FAULTS_SYSTEM_H
+
+#include "support/faults.h"
+
+/* NULL past the last. */
+const fault *system_fault(size_t index);
+
+/* How many descriptors and mappings are open. */
+int64_t open_resources(void);
+
+#endif
