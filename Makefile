@@ -25,7 +25,7 @@ PACKAGED := $(shell find $(wildcard CMakeLists.txt pyproject.toml cmake include 
 
 .NOTPARALLEL:
 .PHONY: all demo test check bench wheel install clean help everything test-c test-python lint asan tsan \
-        differential fuzz packages
+        coverage differential fuzz packages
 
 all: needs-build ## build the libraries and the program, build/stridewise
 	$(call configure,build)
@@ -88,6 +88,14 @@ tsan: needs-check ## run the C tests that start threads under TSan, built by gcc
 	CC=gcc $(call configure,build/tsan,-DSTRIDEWISE_TESTS=ON $(SANITIZED)) -DSTRIDEWISE_SANITIZE=thread
 	cmake --build build/tsan -j $(JOBS) --target $(addprefix test_,$(subst /,_,$(THREADED)))
 	$(call run_ctest,build/tsan) -R "^($$(echo $(THREADED) | tr ' ' '|'))$$"
+
+coverage: needs-test ## fail unless the C tests run 90% of the lines of src/
+	CC=gcc $(call configure,build/coverage,-DSTRIDEWISE_TESTS=ON -DCMAKE_BUILD_TYPE=Debug) \
+	    -DCMAKE_C_FLAGS_DEBUG="-Og --coverage -fprofile-update=atomic" -DSTRIDEWISE_WERROR=OFF
+	cmake --build build/coverage -j $(JOBS)
+	find build/coverage -name '*.gcda' -delete
+	$(call run_ctest,build/coverage)
+	scripts/measure_coverage.py build/coverage 90
 
 differential: .peers/installed ## compare the Python package with a live PyTorch
 	.peers/bin/python -m pytest -q tests/differential
