@@ -11,11 +11,14 @@ typedef enum sw_watch_mode {
     SW_WATCH_RECORD,
     /* Also makes a hidden copy on the calling thread fail: one inside reshape, contiguous, to or
      * matmul, as opposed to one asked for with clone or copy_. */
-    SW_WATCH_FORBID_HIDDEN_COPIES
+    SW_WATCH_FORBID_HIDDEN_COPIES,
+    /* While it is open, all watches treat meta tensors as real: for a run with no data. */
+    SW_WATCH_INCLUDE_META
 } sw_watch_mode;
 
 /* Watches every thread until it is stopped. Several watches may be open, and each sees everything.
- * Meta tensors are not watched. Returns NULL when memory runs out, which the rest take. */
+ * Meta tensors are watched only if a mode says so. Returns NULL when memory runs out, which the
+ * rest take. */
 SW_API sw_watch *sw_watch_start(sw_watch_mode mode);
 
 /* Judges what is left, such as a write that nothing has read, and stops. */
@@ -95,6 +98,19 @@ typedef struct sw_size_claim {
 SW_API SW_MUST_USE sw_error *sw_check_sizes_at(const sw_site *site, sw_kind kind,
                                                const char *message, sw_size_claim blamed,
                                                sw_size_claim other);
+
+/* The step that gave a dim its size. */
+typedef struct sw_size_origin {
+    size_t struct_size;
+    sw_dims before,
+        after;       /* its shapes, lent by the tensor; `before` is empty if it had no input */
+    int first, last; /* the dims of `before` that the size was made from, or -1 */
+    bool is_whole;   /* whether the size is the product of theirs */
+} sw_size_origin;
+
+/* Follows a size back through the steps that passed it on. Returns false if the tensor has failed
+ * or has no such dim, or if its history does not go back so far. */
+SW_API bool sw_trace_size(const sw_tensor *tensor, int64_t dim, sw_size_origin *origin);
 
 #define sw_watch_event(...) sw_watch_event_at(SW_HERE, __VA_ARGS__)
 #define sw_watch_write(...) sw_watch_write_at(SW_HERE, __VA_ARGS__)

@@ -38,10 +38,42 @@ bool py_init_sites(void);
  * the place is then unknown. `spelling` may be NULL. */
 sw_site py_site(const char *spelling);
 
-/* Makes this thread's calls from the package's own code seem to come from `code`, which the caller
- * keeps alive, until it is given NULL. */
+/* Makes this thread's calls from the package's own code seem to come from `code`, until it is
+ * given NULL. */
 void py_record_at(PyObject *code, int64_t offset, const char *spelling, const char *module,
                   bool is_indirect);
+
+/* ---- scope.c ---- */
+
+typedef struct py_scope {
+    const char *module; /* the name of the module that is running, or NULL */
+    bool layouts_only;  /* every new tensor is a meta tensor */
+} py_scope;
+
+extern _Thread_local py_scope py_thread_scope;
+extern int py_scope_settings; /* how many are in force, on all threads */
+
+static inline py_scope py_current_scope(void) {
+    return py_scope_settings ? py_thread_scope : (py_scope){0};
+}
+
+/* A call as METH_FASTCALL gives it. `self` is NULL for a function, and `names` may be. */
+typedef struct py_failed_call {
+    const char *name;
+    PyObject *self, *const *args;
+    Py_ssize_t count;
+    PyObject *names;
+} py_failed_call;
+
+/* For a call that has just set an exception. Inside a module, Python may replace the exception, or
+ * give a result in its place. */
+PyObject *py_recover(const py_failed_call *call);
+
+/* ---- events.c ---- */
+
+/* A converter to a string that lives as long as the process, or NULL for "". It is for the few
+ * that there are: names of operations and of modules, and reasons. */
+int py_to_static(PyObject *string, void *result);
 
 /* ---- watch.c ---- */
 
@@ -189,7 +221,7 @@ typedef struct py_call {
 
 static inline void py_call_open(py_call *call) {
     swi_arena_open(&call->arena);
-    call->context = (swi_context){py_site(NULL), &call->arena, false, false};
+    call->context = (swi_context){py_site(NULL), &call->arena, py_current_scope().layouts_only};
     call->held = NULL;
 }
 
@@ -240,7 +272,7 @@ PyObject *py_tensor_deepcopy(PyObject *self, PyObject *memo);
 
 extern PyMethodDef py_buffer_functions[], py_dlpack_functions[], py_pickling_functions[],
     py_setting_functions[], py_report_functions[], py_file_functions[], py_catalog_functions[],
-    py_event_functions[], py_broadcasting_functions[];
+    py_event_functions[], py_broadcasting_functions[], py_scope_functions[];
 
 /* What set_printoptions has set. */
 extern sw_print_options py_print_options;

@@ -23,7 +23,9 @@ static sw_tensor *from_sizes(py_call *call, PyObject *sizes, sw_dtype dtype, sw_
 
 static sw_tensor *construct(py_call *call, PyObject *args, const sw_tensor *model) {
     sw_dtype dtype = model ? sw_tensor_dtype(model) : SW_FLOAT32;
-    sw_device device = model ? sw_tensor_device(model) : SW_CPU;
+    sw_device device = call->context.layouts_only ? SW_META
+                       : model                    ? sw_tensor_device(model)
+                                                  : SW_CPU;
     if (Py_SIZE(args) == 0)
         return sw_empty_at(&call->context.site, SW_DIMS(0), dtype, device, SW_CONTIGUOUS_FORMAT);
     PyObject *first = PyTuple_GetItem(args, 0);

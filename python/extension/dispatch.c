@@ -157,7 +157,10 @@ static PyObject *dispatch(PyObject *self, PyObject *const *args, Py_ssize_t coun
     py_call_open(&call);
     PyObject *result = run(&call, entry, self, args, (size_t)count, names);
     py_call_close(&call);
-    return result;
+    if (result)
+        return result;
+    self = entry->access == SWI_METHOD ? self : NULL;
+    return py_recover(&(py_failed_call){entry->operation->name, self, args, count, names});
 }
 
 /* A built-in method carries no data, so each entry point needs a C function of its own. These

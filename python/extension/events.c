@@ -1,9 +1,7 @@
 /* The calls through which the recorder tells the watches about PyTorch's tensors. */
 #include "binding.h"
 
-/* A converter to a string that lives as long as the process, or NULL for "". The recorder has only
- * so many: names of operations and of modules, and reasons. */
-static int to_static(PyObject *string, void *result) {
+int py_to_static(PyObject *string, void *result) {
     static PyObject *kept;
     if (!PyUnicode_Check(string))
         return py_fail(SW_TYPE_ERROR, "watch", "expected a string") != NULL;
@@ -23,8 +21,8 @@ static PyObject *record_at(PyObject *module, PyObject *args) {
     const char *name = NULL, *spelling = NULL;
     int is_indirect = false;
     (void)module;
-    if (!PyArg_ParseTuple(args, "O|LO&pO&", &code, &offset, to_static, &name, &is_indirect,
-                          to_static, &spelling))
+    if (!PyArg_ParseTuple(args, "O|LO&pO&", &code, &offset, py_to_static, &name, &is_indirect,
+                          py_to_static, &spelling))
         return NULL;
     py_record_at(code == Py_None ? NULL : code, offset, spelling, name, is_indirect);
     Py_RETURN_NONE;
@@ -53,7 +51,7 @@ static PyObject *event(py_call *call, PyObject *args) {
     int kind;
     long long offset, nbytes;
     sw_event facts = {sizeof facts};
-    if (!PyArg_ParseTuple(args, "O&iOOOOLO!L", to_static, &call->context.site.spelling, &kind,
+    if (!PyArg_ParseTuple(args, "O&iOOOOLO!L", py_to_static, &call->context.site.spelling, &kind,
                           &inputs, &dims, &shape, &strides, &offset, py_dtype_type, &dtype,
                           &nbytes) ||
         !to_tensors(call, inputs, &facts.inputs) || !py_to_dims(call, dims, &facts.dims) ||
@@ -79,8 +77,8 @@ static PyObject *write_values(py_call *call, PyObject *args) {
     PyObject *target, *list;
     int kind, was_refused;
     sw_tensors sources = {0};
-    if (!PyArg_ParseTuple(args, "O&O!Oip", to_static, &call->context.site.spelling, py_tensor_type,
-                          &target, &list, &kind, &was_refused) ||
+    if (!PyArg_ParseTuple(args, "O&O!Oip", py_to_static, &call->context.site.spelling,
+                          py_tensor_type, &target, &list, &kind, &was_refused) ||
         !to_tensors(call, list, &sources))
         return NULL;
     return none_unless(sw_watch_write_at(&call->context.site, py_handle(target), sources,
@@ -91,8 +89,8 @@ static PyObject *copied(py_call *call, PyObject *args) {
     long long nbytes;
     const char *reason;
     int is_hidden;
-    if (!PyArg_ParseTuple(args, "O&LO&p", to_static, &call->context.site.spelling, &nbytes,
-                          to_static, &reason, &is_hidden))
+    if (!PyArg_ParseTuple(args, "O&LO&p", py_to_static, &call->context.site.spelling, &nbytes,
+                          py_to_static, &reason, &is_hidden))
         return NULL;
     return none_unless(sw_watch_copy_at(&call->context.site, nbytes, reason, is_hidden));
 }
@@ -101,7 +99,7 @@ static PyObject *kept(py_call *call, PyObject *args) {
     PyObject *list;
     sw_tensors shadows = {0};
     sw_site *site = &call->context.site;
-    if (!PyArg_ParseTuple(args, "O&O", to_static, &site->spelling, &list) ||
+    if (!PyArg_ParseTuple(args, "O&O", py_to_static, &site->spelling, &list) ||
         !to_tensors(call, list, &shadows))
         return NULL;
     sw_watch_kept(site->spelling ? site : NULL, shadows);
@@ -122,7 +120,7 @@ static PyObject *check_sizes(py_call *call, PyObject *args) {
     sw_kind kind;
     const char *message;
     sw_size_claim blamed, other;
-    if (!PyArg_ParseTuple(args, "O&O&sO&O&", to_static, &call->context.site.spelling, py_to_kind,
+    if (!PyArg_ParseTuple(args, "O&O&sO&O&", py_to_static, &call->context.site.spelling, py_to_kind,
                           &kind, &message, to_claim, &blamed, to_claim, &other))
         return NULL;
     return none_unless(sw_check_sizes_at(&call->context.site, kind, message, blamed, other));

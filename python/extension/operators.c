@@ -4,19 +4,19 @@
 
 #include <string.h>
 
-/* X(slot, operation) */
+/* X(slot, operation, the name of its special method) */
 #define BINARY_SLOTS(X)                                                                            \
-    X(add, SW_ADD)                                                                                 \
-    X(subtract, SW_SUB)                                                                            \
-    X(multiply, SW_MUL)                                                                            \
-    X(true_divide, SW_DIV)                                                                         \
-    X(floor_divide, SW_FLOOR_DIVIDE)                                                               \
-    X(remainder, SW_REMAINDER)                                                                     \
-    X(and, SW_BITWISE_AND)                                                                         \
-    X(or, SW_BITWISE_OR)                                                                           \
-    X(xor, SW_BITWISE_XOR)                                                                         \
-    X(lshift, SW_BITWISE_LEFT_SHIFT)                                                               \
-    X(rshift, SW_BITWISE_RIGHT_SHIFT)
+    X(add, SW_ADD, "add")                                                                          \
+    X(subtract, SW_SUB, "sub")                                                                     \
+    X(multiply, SW_MUL, "mul")                                                                     \
+    X(true_divide, SW_DIV, "truediv")                                                              \
+    X(floor_divide, SW_FLOOR_DIVIDE, "floordiv")                                                   \
+    X(remainder, SW_REMAINDER, "mod")                                                              \
+    X(and, SW_BITWISE_AND, "and")                                                                  \
+    X(or, SW_BITWISE_OR, "or")                                                                     \
+    X(xor, SW_BITWISE_XOR, "xor")                                                                  \
+    X(lshift, SW_BITWISE_LEFT_SHIFT, "lshift")                                                     \
+    X(rshift, SW_BITWISE_RIGHT_SHIFT, "rshift")
 
 typedef enum reading {
     FAILED,
@@ -66,12 +66,18 @@ static PyObject *operate(sw_op op, PyObject *left, PyObject *right, bool is_in_p
     return result;
 }
 
-#define DEFINE(slot, op)                                                                           \
+static PyObject *operate_as(const char *name, sw_op op, PyObject *left, PyObject *right,
+                            bool is_in_place) {
+    PyObject *result = operate(op, left, right, is_in_place);
+    return result ? result : py_recover(&(py_failed_call){name, left, &right, 1, NULL});
+}
+
+#define DEFINE(slot, op, name)                                                                     \
     static PyObject *operator_##slot(PyObject *left, PyObject *right) {                            \
-        return operate(op, left, right, false);                                                    \
+        return operate_as("__" name "__", op, left, right, false);                                 \
     }                                                                                              \
     static PyObject *in_place_##slot(PyObject *left, PyObject *right) {                            \
-        return operate(op, left, right, true);                                                     \
+        return operate_as("__i" name "__", op, left, right, true);                                 \
     }
 BINARY_SLOTS(DEFINE)
 
@@ -135,7 +141,8 @@ static int contains(PyObject *self, PyObject *item) {
     return error ? -1 : !is_absent;
 }
 
-#define SLOTS(slot, op) {Py_nb_##slot, operator_##slot}, {Py_nb_inplace_##slot, in_place_##slot},
+#define SLOTS(slot, op, name)                                                                      \
+    {Py_nb_##slot, operator_##slot}, {Py_nb_inplace_##slot, in_place_##slot},
 
 void py_add_operator_slots(PyType_Slot *slots) {
     static const PyType_Slot operators[] = {BINARY_SLOTS(SLOTS){Py_nb_power, power},

@@ -47,7 +47,21 @@ static PyObject *steps_between(PyObject *module, PyObject *args) {
     return result;
 }
 
+static PyObject *trace_size(PyObject *module, PyObject *args) {
+    PyObject *tensor;
+    long long dim;
+    sw_size_origin origin = {sizeof origin};
+    (void)module;
+    if (!PyArg_ParseTuple(args, "O!L", py_tensor_type, &tensor, &dim))
+        return NULL;
+    if (!sw_trace_size(py_handle(tensor), dim, &origin))
+        Py_RETURN_NONE;
+    return Py_BuildValue("NNiiN", py_tuple_of(origin.before), py_tuple_of(origin.after),
+                         origin.first, origin.last, PyBool_FromLong(origin.is_whole));
+}
+
 PyMethodDef py_report_functions[] = {
+    {"_trace_size", trace_size, METH_VARARGS, "sw_trace_size."},
     {"_meta_twin", meta_twin, METH_VARARGS, "A meta tensor with the same layout and history."},
     {"_from_layout", from_layout, METH_VARARGS,
      "A meta tensor from (shape, strides, offset, storage bytes, dtype)."},

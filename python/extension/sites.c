@@ -98,23 +98,34 @@ static sw_site with_spelling(sw_site site, const char *spelling) {
 
 void py_record_at(PyObject *code, int64_t offset, const char *spelling, const char *module,
                   bool is_indirect) {
+    PY_AUTO PyObject *previous = recorded.source;
+    Py_XINCREF(code);
     recorded =
         (sw_site){NULL, offset, spelling, code, code ? &code_type : NULL, module, is_indirect};
 }
 
 sw_site py_site(const char *spelling) {
+    bool is_on_behalf = false;
     for (PyFrameObject *frame = PyEval_GetFrame(); frame && read_descriptor;) {
         PY_AUTO PyObject *code = (PyObject *)PyFrame_GetCode(frame); /* the frame keeps it too */
         if (is_ours(code)) {
             if (recorded.source_type)
                 return with_spelling(recorded, spelling);
             frame = caller_of(frame);
+            is_on_behalf = true;
             continue;
         }
         PY_AUTO PyObject *offset = read_descriptor(lasti_descriptor, (PyObject *)frame, NULL);
         if (!offset)
             PyErr_Clear();
-        return (sw_site){NULL, offset ? PyLong_AsSsize_t(offset) : -1, spelling, code, &code_type};
+        const char *module = py_current_scope().module;
+        return (sw_site){NULL,
+                         offset ? PyLong_AsSsize_t(offset) : -1,
+                         spelling,
+                         code,
+                         &code_type,
+                         module,
+                         module && is_on_behalf};
     }
     return (sw_site){.spelling = spelling};
 }

@@ -9,12 +9,11 @@ typedef struct {
 } watch_object;
 
 static PyObject *watch_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    int forbids;
+    int mode;
     (void)keywords;
     PY_AUTO PyObject *self =
-        PyArg_ParseTuple(args, "p", &forbids) ? PyType_GenericAlloc(type, 0) : NULL;
-    if (self && !(((watch_object *)self)->handle =
-                      sw_watch_start(forbids ? SW_WATCH_FORBID_HIDDEN_COPIES : SW_WATCH_RECORD)))
+        PyArg_ParseTuple(args, "i", &mode) ? PyType_GenericAlloc(type, 0) : NULL;
+    if (self && !(((watch_object *)self)->handle = sw_watch_start((sw_watch_mode)mode)))
         return PyErr_NoMemory();
     return Py_XNewRef(self);
 }
@@ -141,6 +140,16 @@ static bool add_each(sw_report *report, PyObject *items,
     return added;
 }
 
+static char *write_out(const sw_report *report, const char *form) {
+    if (strcmp(form, "json") == 0)
+        return sw_report_json(report);
+    if (strcmp(form, "html") == 0)
+        return sw_report_html(report);
+    if (strcmp(form, "error") == 0)
+        return sw_finding_text(sw_report_finding(report, 0), SW_PLAIN);
+    return sw_report_text(report, strcmp(form, "color") == 0 ? SW_COLOR : SW_PLAIN);
+}
+
 static PyObject *render(PyObject *module, PyObject *args) {
     PyObject *findings, *copies, *memory, *ignored, *result = NULL;
     const char *form;
@@ -150,11 +159,7 @@ static PyObject *render(PyObject *module, PyObject *args) {
     sw_report *report = sw_report_new();
     if (add_each(report, ignored, add_ignored) && add_each(report, findings, add_finding) &&
         add_each(report, copies, add_copies) && add_each(report, memory, add_memory))
-        result =
-            py_text(strcmp(form, "json") == 0 ? sw_report_json(report)
-                    : strcmp(form, "html") == 0
-                        ? sw_report_html(report)
-                        : sw_report_text(report, strcmp(form, "color") == 0 ? SW_COLOR : SW_PLAIN));
+        result = py_text(write_out(report, form));
     sw_report_release(report);
     return result;
 }
@@ -176,7 +181,8 @@ bool py_init_watch(PyObject *module) {
         {"json", watch_json, METH_NOARGS, "A report of what it has seen."},
         {NULL}};
     static PyMethodDef functions[] = {
-        {"_render", render, METH_VARARGS, "A report as text, color, json or html."},
+        {"_render", render, METH_VARARGS,
+         "A report as text, color, json or html; or its first error."},
         {"_kinds", kinds, METH_NOARGS, "The kinds of finding."},
         {NULL}};
     PyType_Slot slots[] = {

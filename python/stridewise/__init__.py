@@ -27,6 +27,7 @@ from stridewise.errors import StridewiseError as StridewiseError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from stridewise import nn as nn
+    from stridewise.check import summary as summary
 else:
 
     def __getattr__(name: str) -> object:

@@ -21,6 +21,7 @@ __all__ = [
     "LongTensor",
     "ShortTensor",
     "get_default_dtype",
+    "inference_mode",
     "initial_seed",
     "is_storage",
     "is_tensor",
@@ -43,6 +44,9 @@ def is_storage(obj: object) -> bool:
 class no_grad:
     """A context and a decorator that do nothing, since there is no autograd to turn off."""
 
+    def __new__(cls, function: "Any" = None, /, **options: bool) -> "Any":
+        return function if callable(function) else super().__new__(cls)
+
     def __enter__(self) -> None:
         pass
 
@@ -51,6 +55,10 @@ class no_grad:
 
     def __call__(self, function: "Callable[..., Any]") -> "Callable[..., Any]":
         return function
+
+
+class inference_mode(no_grad):
+    """The same as no_grad."""
 
 
 def get_default_dtype() -> dtype:

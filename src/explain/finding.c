@@ -4,7 +4,7 @@
 #include "explain/render.h"
 #include "explain/table.h"
 
-_Atomic(int) swi_open_watches;
+_Atomic(int) swi_open_watches, swi_meta_watches;
 
 /* A text that is never written to or freed. */
 #define FIXED(string)                                                                              \

@@ -72,6 +72,13 @@ static inline bool swi_is_watching(void) {
     return atomic_load_explicit(&swi_open_watches, memory_order_relaxed) != 0;
 }
 
+/* How many of them take meta tensors for real ones. */
+extern _Atomic(int) swi_meta_watches;
+
+static inline bool swi_is_watching_meta(void) {
+    return atomic_load_explicit(&swi_meta_watches, memory_order_relaxed) != 0;
+}
+
 /* Makes `step` the tensor concerned, unless one is already or no watch is open. */
 void swi_finding_show(sw_finding *finding, const swi_step *step);
 

@@ -152,7 +152,7 @@ sw_error *swi_pointwise_plan(swi_pointwise *job) {
         (error = choose_strides(job)))
         return error;
     choose_parent(job);
-    if (swi_is_watching() && job->device == SW_CPU)
+    if (swi_is_watching() && (job->device == SW_CPU || swi_is_watching_meta()))
         swi_judge_operands(&job->attempt, job->steps, (size_t)job->count);
     return NULL;
 }

@@ -28,7 +28,8 @@ static inline bool swi_is_meta(const sw_tensor *tensor) {
 }
 
 static inline bool swi_is_watched(const sw_tensor *tensor) {
-    return swi_is_watching() && (!swi_is_meta(tensor) || tensor->step->is_shadow);
+    return swi_is_watching() &&
+           (!swi_is_meta(tensor) || tensor->step->is_shadow || swi_is_watching_meta());
 }
 
 /* Tells the watches of a handle that has just got its step. */

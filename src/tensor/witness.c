@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "explain/sizes.h"
+#include "history/axes.h"
 #include "layout/overlap.h"
 #include "tensor/tensor.h"
 #include "watch/rules.h"
@@ -143,4 +144,22 @@ sw_error *sw_check_sizes_at(const sw_site *site, sw_kind kind, const char *messa
         return error;
     return swi_explain_sizes(&attempt, sw_kind_name(kind) ? kind : SW_SIZE_MISMATCH,
                              message ? message : "two sizes differ", first, second);
+}
+
+bool sw_trace_size(const sw_tensor *tensor, int64_t dim, sw_size_origin *origin) {
+    swi_blame size = {.fault = SW_FAULT_SIZE};
+    if (swi_failed(tensor) || !origin || origin->struct_size < sizeof *origin ||
+        !swi_wrap_real_dim(dim, tensor->step->rank, &size.dims[0], &(sw_refusal){0}))
+        return false;
+    size.step = tensor->step;
+    size = swi_blame_origin(size);
+    if (!size.step)
+        return false;
+    swi_axis_origin axis = swi_step_axis(size.step, size.dims[0]);
+    origin->before = size.step->parent ? swi_step_shape(size.step->parent) : SW_NO_DIMS;
+    origin->after = swi_step_shape(size.step);
+    origin->first = axis.first;
+    origin->last = axis.last;
+    origin->is_whole = axis.change == SWI_AXIS_MERGED;
+    return true;
 }

@@ -54,6 +54,7 @@ sw_watch *sw_watch_start(sw_watch_mode mode) {
     swi_gauge_start(&watch->memory);
     open_watches = watch;
     swi_open_watches++;
+    swi_meta_watches += mode == SW_WATCH_INCLUDE_META;
     swi_watch_unlock();
     return watch;
 }
@@ -63,6 +64,7 @@ static void close_watch(sw_watch *watch) {
         if (*link == watch) {
             *link = watch->next;
             swi_open_watches--;
+            swi_meta_watches -= watch->mode == SW_WATCH_INCLUDE_META;
             break;
         }
     watch->is_open = false;

@@ -23,7 +23,7 @@ def test_each_name_is_pytorchs_or_unknown_to_it():
     def lacking(ours, theirs):
         return {name for name in dir(ours) if name[0].isalpha() and not hasattr(theirs, name)}
 
-    assert lacking(stridewise, torch) == OUR_OWN
+    assert lacking(stridewise, torch) - {"check", "data"} == OUR_OWN  # those come on first use
     assert lacking(stridewise.Tensor, torch.Tensor) == {"tobytes"}
 
 

@@ -164,12 +164,37 @@ TEST(memory_does_not_grow_with_the_number_of_calls) {
     stop_counting_allocations();
 }
 
+TEST(meta_tensors_count_only_when_asked) {
+    for (int asks = 1; asks >= 0; asks--) {
+        sw_watch *watch = sw_watch_start(asks ? SW_WATCH_INCLUDE_META : SW_WATCH_RECORD);
+        sw_release(sw_zeros(SW_DIMS(1 << 20, 1 << 20), SW_FLOAT32, SW_META));
+        sw_report *report = report_of(watch);
+        assert_int_equal(sw_report_peak_bytes(report), asks ? (int64_t)4 << 40 : 0);
+        sw_report_release(report);
+    }
+}
+
+TEST(a_size_is_traced_to_the_dims_that_merged) {
+    SW_AUTO sw_tensor *x = sw_zeros(SW_DIMS(2, 3, 4), SW_FLOAT32, SW_META);
+    SW_AUTO sw_tensor *rows = sw_view(x, SW_DIMS(2, 12));
+    SW_AUTO sw_tensor *columns = sw_t(rows);
+    sw_size_origin origin = {sizeof origin};
+    assert_true(sw_trace_size(columns, 0, &origin));
+    assert_true(origin.is_whole && origin.first == 1 && origin.last == 2);
+    assert_true(origin.before.count == 3 && origin.after.count == 2);
+    assert_true(sw_trace_size(columns, -1, &origin));
+    assert_true(origin.before.count == 0 && origin.first == -1);
+    assert_false(sw_trace_size(columns, 2, &origin) || sw_trace_size(NULL, 0, &origin));
+}
+
 int main(void) {
     RUN_TESTS(cmocka_unit_test(a_lost_write_names_both_lines),
               cmocka_unit_test(a_refused_write_is_not_lost),
               cmocka_unit_test(a_watch_does_not_report_what_an_earlier_one_saw),
               cmocka_unit_test(every_thread_is_counted),
               cmocka_unit_test(shadows_feed_the_same_rules),
+              cmocka_unit_test(meta_tensors_count_only_when_asked),
+              cmocka_unit_test(a_size_is_traced_to_the_dims_that_merged),
               cmocka_unit_test(running_out_of_memory_leaks_nothing),
               cmocka_unit_test(memory_does_not_grow_with_the_number_of_calls));
 }

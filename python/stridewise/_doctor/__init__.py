@@ -1,4 +1,4 @@
 """Watching a whole program. The rules and the reports are in C; this feeds them and collects them.
 
-Only recorder.py, and the modules that it imports, import PyTorch.
+Only recorder.py, and some of the modules that it imports, import PyTorch.
 """

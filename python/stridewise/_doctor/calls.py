@@ -32,10 +32,13 @@ class Call:
         operands = [value for key, value in kwargs.items() if key != "out"] if kwargs else ()
         self.tensors = shadows.tensors_in((*args, *operands))
         _core._record_at(*site)
-        self.inputs = shadows.of_each(self.tensors)
+        self.inputs: list[Shadow] = shadows.of_each(self.tensors)
 
     def argument(self, position: int, name: str, default: Any = None) -> Any:
         return self.args[position] if position < len(self.args) else self.kwargs.get(name, default)
+
+    def shadow(self, position: int, name: str) -> Shadow | None:
+        return shadows.of(self.argument(position, name))
 
     def sees_everything(self) -> bool:
         return 0 < len(self.inputs) == len(self.tensors)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable
 
 from stridewise import _core
+from stridewise._doctor import merging
 from stridewise._doctor.merging import Json
-from stridewise._doctor.sites import Site
+from stridewise._doctor.sites import Site, position
 from stridewise.errors import StridewiseError
 
 Claim = tuple[_core.Tensor, int | None, str]
@@ -43,12 +45,18 @@ def shapes_disagree(
 
 def in_words(site: Site, op: str, kind: str, message: str, because: str) -> Json:
     """A finding that has no tensor to follow back."""
-    code, offset, module, _ = site
-    line = next((n for start, end, n in code.co_lines() if start <= offset < end), 0) or 0
-    place = {"op": op, "code": f"{op}(...)" if op else "", "file": code.co_filename, "line": line}
-    place["module"] = module
+    file, line = position(site)
+    place = {"op": op, "code": f"{op}(...)" if op else "", "file": file, "line": line}
+    place["module"] = site[2]
     finding = {"kind": kind, "severity": "error", "message": message, "because": because}
     return finding | {"since": "", "site": place, "cause": place, "fixes": [], "count": 1}
+
+
+def as_error(finding: Json, kind: type[StridewiseError]) -> StridewiseError:
+    text = merging.render([{"findings": [finding], "copies": [], "memory": []}], [], "error")
+    error = kind(text.removeprefix("error: ").rstrip("\n") or finding["message"])
+    error._json = json.dumps(finding)
+    return error
 
 
 def negative_stride(site: Site, op: str, strides: object = None) -> Json:

@@ -1,15 +1,50 @@
-"""What PyTorch's layers and losses expect of their operands' sizes."""
+"""What layers and losses expect of their operands' sizes, in either library."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from stridewise import _core
 from stridewise._core import Tensor as Shadow
-from stridewise._doctor import shadows
-from stridewise._doctor.calls import Call
+from stridewise._doctor import operations
 from stridewise._doctor.findings import disagreement, shapes_disagree
 from stridewise._doctor.merging import Json
+
+if TYPE_CHECKING:
+    from stridewise._doctor import calls, native
+
+    Call = calls.Call | native.Call
+
+
+def _source(x: Shadow, dim: int, cause: Json, layer: str) -> str:
+    """What follows a size in a message: " = 32 x 28 x 28", ", from conv1" or nothing."""
+    before, _, first, last, is_whole = _core._trace_size(x, dim) or ((), (), -1, -1, False)
+    if is_whole:
+        return " = " + " x ".join(map(str, before[first : last + 1]))
+    if not before:
+        return ""
+    is_layer = cause["op"] in operations.LAYERS and cause.get("module", layer) != layer
+    return f", from {cause['module'] if is_layer else cause['op']}" if cause["op"] else ""
+
+
+def _is_sized_by_a_layer(x: Shadow, dim: int) -> bool:
+    before, _, first, *_ = _core._trace_size(x, dim) or ((), (), -1)
+    return bool(before) and first < 0
+
+
+def _dim_meant(x: Shadow, dim: int, expected: int) -> int | None:
+    """Another dim with the expected size, unless that is chance, as an image's height is."""
+    others = [d for d in range(1, x.dim()) if expected > 1 and x.size(d) == expected]
+    if _is_sized_by_a_layer(x, dim):
+        others = [d for d in others if _is_sized_by_a_layer(x, d)]
+    return others[0] if others else None
+
+
+def _holds_the_batch(x: Shadow, dim: int, expected: int) -> bool:
+    """Whether the size would be right, had a view not merged the batch into it."""
+    before, _, first, _, is_whole = _core._trace_size(x, dim) or ((), (), -1, -1, False)
+    return is_whole and first == 0 and x.size(dim) == before[0] * expected
 
 
 def expect(
@@ -22,7 +57,8 @@ def expect(
 ) -> Json | None:
     """A dim of the input must be `times` a dim of the layer's weight.
 
-    The line that built the layer is blamed, unless the input has the right size in another dim.
+    The line that built the layer is blamed, unless the input has the right size in another dim,
+    or would have had it with a batch of one.
     """
     (x, dim), (weight, weight_dim) = given, own
     expected = weight.size(weight_dim) * times
@@ -30,15 +66,24 @@ def expect(
         return None
     message = f"{layer} expects {expected} {noun} and gets {x.size(dim)}"
     claims = (weight, weight_dim, "its weight"), (x, dim, "the input")
-    if expected > 1 and expected in x.shape[1:]:
-        message += f", though dim {x.shape.index(expected, 1)} has that size"
+    if (meant := _dim_meant(x, dim, expected)) is not None:
+        message += f", though dim {meant} has that size"
         return disagreement(spelling, message, *claims[::-1])
-    finding = disagreement(spelling, message, *claims)
-    return finding and finding | {"fixes": []}
+    if not (finding := disagreement(spelling, message, *claims[::-1])):
+        return None
+    message += _source(x, dim, finding["cause"], layer)
+    if not _holds_the_batch(x, dim, expected):
+        finding = disagreement(spelling, message, *claims)
+    return finding and finding | {"message": message, "fixes": []}
 
 
-def _shadow(call: Call, position: int, name: str) -> Shadow | None:
-    return shadows.of(call.argument(position, name))
+def expect_state(spelling: str, layer: str, state: Shadow, shape: tuple[int, ...]) -> Json | None:
+    """The first state of a recurrent layer must have this shape."""
+    message = f"{layer} expects a state of shape {shape} and gets {tuple(state.shape)}"
+    wanted = _core.empty(shape, device="meta")
+    finding = shapes_disagree(spelling, message, (state, "the state"), (wanted, ""))
+    because = "a state is (layers x directions, batch, features), even with batch_first"
+    return finding and finding | {"because": because}
 
 
 def _expect(
@@ -147,13 +192,13 @@ def _index_rank(call: Call) -> Json | None:
 
 
 def _cell(call: Call) -> Json | None:
-    return _expect(call, "features", -1, _shadow(call, 2, "w_ih"), 1)
+    return _expect(call, "features", -1, call.shadow(2, "w_ih"), 1)
 
 
 _CHECKS: dict[str, Callable[[Call], Json | None]] = {
     "linear": lambda call: _expect(call, "features", -1, call.inputs[1], -1),
     "multi_head_attention_forward": lambda call: _expect(
-        call, "features", -1, _shadow(call, 5, "in_proj_weight"), 1
+        call, "features", -1, call.shadow(5, "in_proj_weight"), 1
     ),
     "scaled_dot_product_attention": _attention,
     "einsum": _einsum,

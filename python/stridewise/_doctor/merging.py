@@ -52,7 +52,10 @@ def _finding(finding: Json, folder: str) -> tuple[object, ...]:
 
 
 def render(reports: Iterable[Json], ignored: Sequence[str], form: str) -> str:
-    """`form` is "text", "color", "json" or "html". People are shown paths from where they are."""
+    """`form` is "text", "color", "json", "html", or "error" for the text of an exception.
+
+    People are shown paths from where they are.
+    """
     findings, copies, memory = [], [], []
     folder = "" if form == "json" else _FIRST_FOLDER
     for report in reports:

@@ -22,14 +22,10 @@ def _recurrent_input(site: Site, scope: dict[str, Any]) -> Json | None:
 
 def _recurrent_state(site: Site, scope: dict[str, Any]) -> Json | None:
     state, name = shadows.of(scope["hx"]), type(scope["self"]).__name__
-    expected = tuple(scope["expected_hidden_size"])
-    wanted = shadows.of(torch.empty(expected, device="meta"))
-    if state is None or wanted is None:
+    shape = tuple(scope["expected_hidden_size"])
+    if state is None:
         return None
-    message = f"{site[2] or name} expects a state of shape {expected} and gets {tuple(state.shape)}"
-    finding = findings.shapes_disagree(f"{name}(...)", message, (state, "the state"), (wanted, ""))
-    because = "a state is (layers x directions, batch, features), even with batch_first"
-    return finding and finding | {"because": because}
+    return layers.expect_state(f"{name}(...)", site[2] or name, state, shape)
 
 
 def _checkpoint(site: Site, scope: dict[str, Any]) -> Json | None:

@@ -69,8 +69,10 @@ MAY_COPY = _names("reshape reshape_as flatten ravel contiguous")
 BORROWERS = _names("from_numpy as_tensor asarray")
 # The dims of the result whose sizes come from a weight or from the other operand.
 SIZED_AFRESH = dict.fromkeys(_names("linear bilinear embedding matmul mm bmm addmm baddbmm"), (-1,))
+SIZED_AFRESH |= dict.fromkeys(_names("lstm gru rnn_tanh rnn_relu"), (-1,))
 for _n in 1, 2, 3:
     SIZED_AFRESH[f"conv{_n}d"] = SIZED_AFRESH[f"conv_transpose{_n}d"] = (-1 - _n,)
+LAYERS = frozenset(SIZED_AFRESH) - _names("matmul mm bmm addmm baddbmm")
 # These can copy even contiguous operands, after views of their own.
 COPY_UNPROVOKED = _names(
     """matmul einsum tensordot bilinear multi_head_attention_forward scaled_dot_product_attention

@@ -28,7 +28,7 @@ _EXAMPLES = """examples:
 A "# stridewise: ignore" comment silences the findings of its line."""
 
 
-def _output_file(name: str) -> Path:
+def output_file(name: str) -> Path:
     """Checked now, rather than after an hour's run; and the program may change directory."""
     path = Path(name).absolute()
     if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
@@ -47,8 +47,8 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("--json", type=_output_file, metavar="FILE", help="also write the report as JSON")
-    add("--html", type=_output_file, metavar="FILE", help="also write it as a page")
+    add("--json", type=output_file, metavar="FILE", help="also write the report as JSON")
+    add("--html", type=output_file, metavar="FILE", help="also write it as a page")
     add("--strict", action="store_true", help=f"exit with {_STRICT_STATUS} if there is a warning")
     add("--ignore", action="append", default=[], choices=_core._kinds(), metavar="KIND",
         help="leave out findings of this kind; may be repeated")  # fmt: skip

@@ -82,7 +82,7 @@ class Session:
         self._suspects.append((_text_of(error).partition("\n")[0], finding))
         self.post()
 
-    def confirm(self, error: BaseException) -> bool:
+    def explain(self, error: BaseException) -> Json | None:
         """Texts are matched, as workers and load_state_dict raise an error quoting the first."""
         suspects = [each for report in self.spool.collect() for each in report["suspects"]]
         suspects += self._suspects
@@ -93,10 +93,14 @@ class Session:
                 (f for key, f in reversed(suspects) if key and key in text), None
             )
             if finding := finding or tracebacks.explain(link):
-                self._errors.append(finding)
-                self.post()
-                return True
-        return False
+                return finding
+        return None
+
+    def confirm(self, error: BaseException) -> bool:
+        if finding := self.explain(error):
+            self._errors.append(finding)
+            self.post()
+        return finding is not None
 
     def _own_report(self) -> Json:
         assert self._watch

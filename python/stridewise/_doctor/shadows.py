@@ -6,9 +6,10 @@ tensor that autograd saved finds the shadow of its original, and only storages n
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from types import CodeType
 from typing import Any
 
@@ -19,7 +20,7 @@ from stridewise._core import Tensor as Shadow
 from stridewise.errors import StridewiseError
 
 _MOST_VIEWS = 128
-PLAIN_TYPES = torch.Tensor, torch.nn.Parameter
+PLAIN_TYPES = [torch.Tensor, torch.nn.Parameter]
 DTYPES = {
     getattr(torch, name): ours
     for name, ours in vars(_core).items()
@@ -56,6 +57,16 @@ class Family:
 
 
 _families: dict[int, Family] = {}
+
+
+@contextlib.contextmanager
+def including(subclass: type) -> Iterator[None]:
+    """Gives shadows to the tensors of a subclass too."""
+    PLAIN_TYPES.append(subclass)
+    try:
+        yield
+    finally:
+        PLAIN_TYPES.remove(subclass)
 
 
 def forget_all() -> None:

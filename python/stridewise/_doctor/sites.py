@@ -10,7 +10,10 @@ from typing import Any
 
 Site = tuple[CodeType, int, str, bool]
 """The code, the instruction's offset, the module's name, and whether a library came between."""
+Position = tuple[str, int]
+"""A file and a line."""
 
+_EMPTY = (lambda: None).__code__
 _USERS, _LIBRARY, _TRANSPARENT = range(3)
 _LIBRARIES = {"torch", "numpy", "einops"}
 # These only pass the user's call on.
@@ -46,15 +49,28 @@ def _remember(module: Any, name: str) -> None:
     _names[key] = weakref.ref(module, lambda _: _names.pop(key, None)), name
 
 
+def name_modules(root: Any) -> dict[int, str]:
+    """The path of each module of either library from `root`, by id. The root has its class's."""
+    own = type(root).__name__
+    return {
+        id(child): name if name and not name[0].isdigit() else f"{own}.{name}".rstrip(".")
+        for name, child in root.named_modules()
+    }
+
+
+def remember_names(root: Any) -> None:
+    names = name_modules(root)
+    for child in root.modules():
+        _remember(child, names[id(child)])
+
+
 def _module_name(frame: FrameType) -> str:
     """Its path from the outermost module that is running, or else its class."""
     module = frame.f_locals["self"]
     if id(module) not in _names:
         root = [each for each in outwards(frame) if _runs_module(each)][-1].f_locals["self"]
         _remember(module, type(module).__name__)
-        for name, child in root.named_modules():
-            is_clear = name and not name[0].isdigit()
-            _remember(child, name if is_clear else f"{type(root).__name__}.{name}".rstrip("."))
+        remember_names(root)
     return _names[id(module)][1]
 
 
@@ -67,6 +83,17 @@ def constructor(start: FrameType) -> str | None:
         if frame.f_code.co_name == "__init__":
             name = frame.f_code.co_qualname.partition(".")[0]
     return name
+
+
+def position(site: Site) -> Position:
+    code, offset, *_ = site
+    line = next((n for start, end, n in code.co_lines() if start <= offset < end), 0)
+    return code.co_filename, line or 0
+
+
+def at(place: Position, module: str = "") -> Site:
+    """A site for a line whose code is no longer at hand."""
+    return _EMPTY.replace(co_filename=place[0], co_firstlineno=place[1]), 0, module, False
 
 
 def find(start: FrameType) -> Site:

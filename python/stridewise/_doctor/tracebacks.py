@@ -55,7 +55,7 @@ def _of_numpy(site: sites.Site, text: str) -> Json | None:
     return findings.in_words(site, "", kind, f"NumPy: {text}", "") if kind else None
 
 
-def _site_of(error: BaseException) -> sites.Site | None:
+def site_of(error: BaseException) -> sites.Site | None:
     """A traceback's frames have run on since, so their offsets are read from the traceback."""
     entries, entry = [], error.__traceback__
     while entry:
@@ -70,7 +70,7 @@ def _site_of(error: BaseException) -> sites.Site | None:
 
 def explain(error: BaseException) -> Json | None:
     with contained:
-        if not (site := _site_of(error)):
+        if not (site := site_of(error)):
             return None
         _core._record_at(*site)
         text = str(error).partition("\n")[0]

@@ -1,3 +1,88 @@
-"""Layers of neural networks, under PyTorch's names."""
+"""Layers of neural networks, under PyTorch's names. They run forward only."""
 
-from stridewise.nn import functional as functional
+from stridewise.nn import functional, init
+from stridewise.nn.activation import GELU, Dropout, LogSoftmax, ReLU, Sigmoid, SiLU, Softmax, Tanh
+from stridewise.nn.containers import ModuleDict, ModuleList, ParameterList, Sequential
+from stridewise.nn.convolution import Conv1d, Conv2d, ConvTranspose1d, ConvTranspose2d
+from stridewise.nn.dense import Embedding, Linear
+from stridewise.nn.loss import CrossEntropyLoss, MSELoss
+from stridewise.nn.module import Module
+from stridewise.nn.normalization import BatchNorm1d, BatchNorm2d, LayerNorm
+from stridewise.nn.parameter import Parameter
+from stridewise.nn.pooling import (
+    AdaptiveAvgPool1d,
+    AdaptiveAvgPool2d,
+    AvgPool1d,
+    AvgPool2d,
+    MaxPool1d,
+    MaxPool2d,
+)
+from stridewise.nn.recurrent import GRU, LSTM
+from stridewise.nn.reshaping import (
+    ConstantPad1d,
+    ConstantPad2d,
+    Flatten,
+    Identity,
+    PixelShuffle,
+    PixelUnshuffle,
+    ReflectionPad1d,
+    ReflectionPad2d,
+    ReplicationPad1d,
+    ReplicationPad2d,
+    Unflatten,
+    Upsample,
+    ZeroPad1d,
+    ZeroPad2d,
+)
+
+__all__ = [
+    "GELU",
+    "GRU",
+    "LSTM",
+    "AdaptiveAvgPool1d",
+    "AdaptiveAvgPool2d",
+    "AvgPool1d",
+    "AvgPool2d",
+    "BatchNorm1d",
+    "BatchNorm2d",
+    "ConstantPad1d",
+    "ConstantPad2d",
+    "Conv1d",
+    "Conv2d",
+    "ConvTranspose1d",
+    "ConvTranspose2d",
+    "CrossEntropyLoss",
+    "Dropout",
+    "Embedding",
+    "Flatten",
+    "Identity",
+    "LayerNorm",
+    "Linear",
+    "LogSoftmax",
+    "MSELoss",
+    "MaxPool1d",
+    "MaxPool2d",
+    "Module",
+    "ModuleDict",
+    "ModuleList",
+    "Parameter",
+    "ParameterList",
+    "PixelShuffle",
+    "PixelUnshuffle",
+    "ReLU",
+    "ReflectionPad1d",
+    "ReflectionPad2d",
+    "ReplicationPad1d",
+    "ReplicationPad2d",
+    "Sequential",
+    "SiLU",
+    "Sigmoid",
+    "Softmax",
+    "Tanh",
+    "Unflatten",
+    "Upsample",
+    "ZeroPad1d",
+    "ZeroPad2d",
+    "functional",
+    "init",
+]

@@ -1,0 +1,200 @@
+"""What the model is to be called with, and the values at which named sizes are tried."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from stridewise import _core
+from stridewise._layouts import is_array, meta_twin
+
+Shapes = tuple[tuple[int, ...], ...]
+"""One for each input."""
+Place = tuple[int, int]
+"""An input's number, and one of its dims."""
+
+_DIM = re.compile(r"(\d+)|([^\W\d]\w*)(?:=(?:(\d+)\.\.(\d+)|(\d+(?:/\d+)*)))?")
+_SYNTAX = "write sizes and names with commas, as in B,3,224,224 or B=8,T=1..512:int64"
+_MOST_ELEMENTS = 2**56
+# 1 hides broken views, and an odd size hides behind no even one.
+_BATCH_SIZES, _IMAGE_SIZES, _OTHER_SIZES = (2, 1, 7), (224, 256, 225), (44, 37, 64)
+
+
+class Input:
+    """One tensor among the arguments. A dim is a size or a name."""
+
+    def __init__(self, dims: list[int | str], dtype: str | None = None) -> None:
+        self.dims, self.dtype, self.label = dims, dtype, "input"
+        self.order = list(range(len(dims)))
+        self.example_strides: tuple[int, ...] | None = None
+
+    def strides(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        if self.example_strides is not None and list(shape) == self.dims:
+            return self.example_strides
+        strides, step = [0] * len(shape), 1
+        for dim in reversed(self.order):
+            strides[dim], step = step, step * max(shape[dim], 1)
+        return tuple(strides)
+
+
+class Trial(NamedTuple):
+    values: dict[str, int]
+    shapes: Shapes
+
+
+def _spread(low: int, high: int) -> list[int]:
+    return [high, low, min(low + 1, high), min((low + high) // 2 | 1, high)]
+
+
+def _is_shape(value: Any) -> bool:
+    return isinstance(value, (tuple, list)) and all(
+        type(dim) is int or (isinstance(dim, str) and "," not in dim) for dim in value
+    )
+
+
+class Inputs:
+    """The arguments of a call, with an Input in place of each tensor."""
+
+    def __init__(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> None:
+        self.tensors: list[Input] = []
+        self._given: dict[str, list[int]] = {}
+        self._tree = [self._read(arg) for arg in args], self._read(dict(kwargs))
+        for keyword, value in self._tree[1].items():
+            if isinstance(value, Input):
+                value.label = keyword
+        if not self.tensors:
+            raise TypeError('give the shape of an input, such as "B,3,224,224" or (8, 3, 224, 224)')
+        self.names = list(
+            dict.fromkeys(d for each in self.tensors for d in each.dims if isinstance(d, str))
+        )
+        self.values = {name: list(dict.fromkeys(self._values_of(name))) for name in self.names}
+        for shape in self.trials()[-1].shapes:
+            count = 1
+            for size in shape:
+                count *= max(size, 1)
+            if count > _MOST_ELEMENTS or len(shape) > 64:
+                raise ValueError(f"an input of shape {shape} is too large for any machine")
+
+    def _read(self, value: Any) -> Any:
+        if isinstance(value, str):
+            self.tensors.append(self._parse(value))
+        elif is_array(value):
+            twin = meta_twin(value)
+            example = Input(list(twin.shape), str(twin.dtype).removeprefix("torch."))
+            example.order, example.example_strides = (
+                list(twin.dim_order()),
+                (*map(abs, twin.stride()),),
+            )
+            self.tensors.append(example)
+        elif value and _is_shape(value):
+            self.tensors.append(self._parse(",".join(map(str, value))))
+        else:
+            return _map_items(value, self._read)
+        return self.tensors[-1]
+
+    def _parse(self, text: str) -> Input:
+        sizes, *options = "".join(text.split()).split(":")
+        words = sizes.strip("()[]").removesuffix(",").split(",")
+        result = Input([self._parse_dim(word, text) for word in words])
+        for option in options:
+            kind = getattr(_core, option, None)
+            if isinstance(kind, _core.dtype):
+                result.dtype = str(kind).removeprefix("torch.")
+            elif option == "channels_last" and len(words) == 4:
+                result.order = [0, 2, 3, 1]
+            else:
+                wanted = "a dtype such as int64, or channels_last after 4 dims"
+                raise ValueError(f"cannot read {option!r} in {text!r}: expected {wanted}")
+        return result
+
+    def _parse_dim(self, word: str, text: str) -> int | str:
+        if not (match := _DIM.fullmatch(word)):
+            raise ValueError(f"cannot read {word!r} in the input {text!r}: {_SYNTAX}")
+        size, name, low, high, listed = match.groups()
+        if size:
+            return int(size)
+        if low and int(low) > int(high):
+            raise ValueError(f"the range in {word!r} is empty")
+        if low or listed:
+            values = _spread(int(low), int(high)) if low else [*map(int, listed.split("/"))]
+            if self._given.setdefault(name, values) != values:
+                raise ValueError(f"{name} is given two different sets of values")
+        return name
+
+    def places(self, name: str) -> list[Place]:
+        inputs = enumerate(self.tensors)
+        return [(i, d) for i, each in inputs for d, dim in enumerate(each.dims) if dim == name]
+
+    def batch_name(self) -> str | None:
+        """B or batch, or else the name that comes first in the first input."""
+        called = (name for name in self.names if name.lower() in ("b", "batch", "batch_size"))
+        leading = (dim for dim in self.tensors[0].dims[:1] if isinstance(dim, str))
+        return next(called, None) or next(leading, None)
+
+    def batch_places(self) -> list[Place]:
+        if name := self.batch_name():
+            return self.places(name)
+        first = self.tensors[0].dims[:1]
+        return [(i, 0) for i, each in enumerate(self.tensors) if first and each.dims[:1] == first]
+
+    def is_spatial(self, place: Place) -> bool:
+        return len(self.tensors[place[0]].dims) >= 4 and place[1] >= 2
+
+    def _values_of(self, name: str) -> list[int]:
+        if name in self._given:
+            return self._given[name]
+        if name == self.batch_name():
+            return list(_BATCH_SIZES)
+        if self.is_spatial(self.places(name)[0]):
+            return list(_IMAGE_SIZES)
+        earlier = [each for each in self.names[: self.names.index(name)] if each not in self._given]
+        apart = 8 * sum(each != self.batch_name() for each in earlier)
+        return [size + apart for size in _OTHER_SIZES]
+
+    def trials(self) -> list[Trial]:
+        """Each name's first value; then each other value in turn; then the largest of all."""
+        first = {name: values[0] for name, values in self.values.items()}
+        choices = [first]
+        choices += [first | {name: v} for name, values in self.values.items() for v in values[1:]]
+        largest = {name: max(values) for name, values in self.values.items()}
+        choices += [largest] * (largest not in choices)
+        return [Trial(values, self._shapes(values)) for values in choices]
+
+    def _shapes(self, values: dict[str, int]) -> Shapes:
+        return tuple(
+            tuple(values[dim] if isinstance(dim, str) else dim for dim in each.dims)
+            for each in self.tensors
+        )
+
+    def arguments(self, tensors: list[Any]) -> Any:
+        """(args, kwargs), with one of `tensors` for each Input."""
+
+        def fill(value: Any) -> Any:
+            is_input = isinstance(value, Input)
+            return tensors[self.tensors.index(value)] if is_input else _map_items(value, fill)
+
+        return fill(self._tree)
+
+
+def _map_items(value: Any, function: Callable[[Any], Any]) -> Any:
+    if isinstance(value, dict):
+        return {key: function(item) for key, item in value.items()}
+    if isinstance(value, (tuple, list)):
+        return getattr(type(value), "_make", type(value))([function(item) for item in value])
+    return value
+
+
+def resized(shapes: Shapes, places: list[Place], size: int) -> Shapes:
+    return tuple(
+        tuple(size if (i, d) in places else old for d, old in enumerate(shape))
+        for i, shape in enumerate(shapes)
+    )
+
+
+def parse_memory(limit: int | float | str) -> int:
+    """Bytes, or a text such as "8G" or "512 MiB". The units are powers of 1024."""
+    match = re.fullmatch(r"(\d+(?:\.\d*)?) *(?:([KMGT])I?)?B?", str(limit).strip().upper())
+    if not match:
+        raise ValueError(f"cannot read the amount of memory {limit!r}: write 8G, 512M or bytes")
+    return int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))

@@ -1,0 +1,119 @@
+"""What the checker needs of a library, and Stridewise's answer. _pytorch.py has PyTorch's."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from stridewise import _core
+from stridewise._doctor import sites
+from stridewise._doctor.merging import Json
+from stridewise.errors import StridewiseError
+from stridewise.nn import _running, functional
+from stridewise.nn.parameter import Parameter
+
+Rescue = Callable[[str, Callable[..., Any], tuple[Any, ...], dict[str, Any], Exception], Any]
+"""Takes a failed call's name, function, args, kwargs and error. Gives a result, or the error."""
+
+_INCLUDE_META = 2  # sw_watch_mode
+
+
+@contextlib.contextmanager
+def _layouts_only(on: bool) -> Iterator[None]:
+    before = _core._set_layouts_only(on)
+    try:
+        yield
+    finally:
+        _core._set_layouts_only(before)
+
+
+@contextlib.contextmanager
+def _state(**settings: Any) -> Iterator[None]:
+    before = {name: getattr(_running.state, name) for name in settings}
+    vars(_running.state).update(settings)
+    try:
+        yield
+    finally:
+        vars(_running.state).update(before)
+
+
+def _on_meta(value: Any) -> Any:
+    if isinstance(value, (tuple, list)) and any(isinstance(each, _core.Tensor) for each in value):
+        return [_on_meta(each) for each in value]
+    return _core._meta_twin(value) if isinstance(value, _core.Tensor) else value
+
+
+class Library:
+    name = "stridewise"
+    module: Any = _core
+    has_autograd = False
+    layers_know_their_lines = True
+
+    @contextlib.contextmanager
+    def building(self, only_layers: bool) -> Iterator[None]:
+        """New tensors have no values: all of them, or only the weights of the library's layers."""
+        with _layouts_only(not only_layers), _state(weights_on_meta=True):
+            yield
+
+    def check_supported(self, model: Any) -> None:
+        """Raises TypeError for a model that cannot be run without data."""
+
+    def built_at(self, module: Any) -> sites.Position | None:
+        place: sites.Position | None = vars(module).get("_built")
+        return place
+
+    @contextlib.contextmanager
+    def running(self, rescue: Rescue, train: bool) -> Iterator[Json]:
+        """Watches a run with no data. The dict that it gives ends up with the watch's report."""
+
+        def on_failure(name: str, is_method: bool, args: Any, kwargs: Any, error: Exception) -> Any:
+            owners = [_core.Tensor] if is_method else [functional, _core]
+            function = next(getattr(owner, name) for owner in owners if hasattr(owner, name))
+            if self.needs_values(error):  # perhaps a global tensor, with values, met a meta tensor
+                args, kwargs = _on_meta_all(args, kwargs)
+                try:
+                    return function(*args, **kwargs)
+                except StridewiseError as again:
+                    error = again
+            return rescue(name, function, args, kwargs, error)
+
+        report: Json = {}
+        watch = _core._Watch(_INCLUDE_META)
+        try:
+            with _layouts_only(True), _state(rescue=on_failure, module=None, names={}):
+                yield report
+        finally:
+            report |= json.loads(watch.json())
+            watch.stop()
+
+    def empty(self, shape: Any, strides: Any, dtype: str, site: sites.Site, spelling: str) -> Any:
+        """A tensor with no values, whose history starts at `site`."""
+        _core._record_at(*site, spelling)
+        try:
+            return _core.empty_strided(shape, strides, dtype=getattr(_core, dtype), device="meta")
+        finally:
+            _core._record_at(None)
+
+    def stand_in(self, tensor: Any, site: sites.Site, spelling: str) -> Any:
+        strides, dtype = [*map(abs, tensor.stride())], str(tensor.dtype).removeprefix("torch.")
+        twin = self.empty(tensor.shape, strides, dtype, site, spelling)
+        return Parameter(twin, tensor.requires_grad) if isinstance(tensor, Parameter) else twin
+
+    def shadow(self, tensor: Any) -> _core.Tensor | None:
+        return tensor if isinstance(tensor, _core.Tensor) else None
+
+    def explain(self, error: Exception) -> Json | None:
+        return error.finding if isinstance(error, StridewiseError) else None
+
+    def needs_values(self, error: Exception) -> bool:
+        if not isinstance(error, StridewiseError):
+            return False
+        finding = error.finding
+        words = f"{finding['message']} {finding['because']}".replace(",", " ").split()
+        return finding["kind"] == "bad-argument" and "meta" in words
+
+
+def _on_meta_all(args: Any, kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    return tuple(map(_on_meta, args)), {key: _on_meta(value) for key, value in kwargs.items()}

@@ -1,0 +1,208 @@
+"""Running a PyTorch model with no data, on fake tensors and under the doctor's recorder.
+
+PyTorch's meta tensors would do for shapes, but they get strides wrong after a channels_last
+convolution. Fake tensors follow the CPU's kernels.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch._subclasses import fake_tensor
+from torch.overrides import TorchFunctionMode
+
+from stridewise import _core
+from stridewise._doctor import relay, shadows, sites
+from stridewise._doctor.merging import Json
+from stridewise._doctor.session import Session
+from stridewise.check._library import Library, Rescue
+
+_NEEDS_VALUES = (
+    fake_tensor.DataDependentOutputException,
+    fake_tensor.DynamicOutputShapeException,
+    fake_tensor.UnsupportedOperatorException,
+)
+
+
+def _on_device(device: str, function: Any, args: Any, kwargs: Any) -> tuple[Any, Any, Any]:
+    """The same call, with any device that it names replaced: there may be no GPU here."""
+    name = getattr(function, "__name__", "")
+    if name in ("cuda", "cpu") and args:
+        return torch.Tensor.to, (args[0], device), {}
+    if name == "to" and len(args) > 1 and isinstance(args[1], (str, int, torch.device)):
+        args = args[0], device, *args[2:]
+    return function, args, kwargs | {"device": device} if kwargs.get("device") else kwargs
+
+
+class _Building(TorchFunctionMode):
+    def __init__(self, only_layers: bool) -> None:
+        super().__init__()
+        self.only_layers = only_layers
+
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if function is torch.empty:  # which is how layers make their weights
+            kwargs = kwargs | {"device": "meta"}
+        elif not self.only_layers or any(t.is_meta for t in shadows.tensors_in(args[:1])):
+            function, args, kwargs = _on_device("meta", function, args, kwargs)
+        return function(*args, **kwargs)
+
+
+def _made_fake(value: Any) -> Any:
+    """A tensor that the model holds somewhere unusual was built on meta, like its weights."""
+    if type(value) in (tuple, list):
+        return type(value)(map(_made_fake, value))
+    if type(value) in (torch.Tensor, torch.nn.Parameter) and value.is_meta:
+        return torch.empty_strided(value.shape, value.stride(), dtype=value.dtype)
+    return value
+
+
+def _check_dtypes(name: str, args: Any) -> None:
+    """Fake products promote dtypes, which real ones refuse to."""
+    if name.strip("_") in ("linear", "matmul", "mm", "bmm"):
+        dtypes = [x.dtype for x in shadows.tensors_in(args[:2])]
+        if len(set(dtypes)) == 2 and not torch._C._is_any_autocast_enabled():
+            raise RuntimeError(f"{name} needs one dtype, and gets {dtypes[0]} and {dtypes[1]}")
+
+
+class _Rescuing(TorchFunctionMode):
+    def __init__(self, rescue: Rescue) -> None:
+        super().__init__()
+        self.rescue = rescue
+
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        name = getattr(function, "__name__", "")
+        if name == "__get__":
+            return function(*args)
+        function, args, kwargs = _on_device("cpu", function, _made_fake(args), kwargs or {})
+        caller = relay.stand_in_for(sys._getframe().f_back or sys._getframe())
+        try:
+            _check_dtypes(name, args)
+            return caller(function, args, kwargs)
+        except Exception as error:
+            # A real view raises RuntimeError, which the model may be ready to catch.
+            is_view = name in ("view", "view_as") and type(error) is ValueError
+            real = RuntimeError(str(error)) if is_view else error
+        outcome = self.rescue(name, function, args, kwargs, real)
+        if outcome is real:
+            raise real
+        return outcome
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """Fake tensors log each failure with its traceback, and many runs would repeat each warning."""
+    logger = logging.getLogger(fake_tensor.__name__)
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logger.disabled = was_disabled
+
+
+class PyTorch(Library):
+    name = "pytorch"
+    module = torch
+    has_autograd = True
+    layers_know_their_lines = False
+
+    def __init__(self) -> None:
+        self._built: dict[int, tuple[Any, sites.Position]] = {}
+        self._session = Session()
+
+    @contextlib.contextmanager
+    def building(self, only_layers: bool) -> Iterator[None]:
+        def note(module: Any, name: str, tensor: Any) -> None:
+            place = sites.position(sites.find(sys._getframe()))
+            self._built.setdefault(id(module), (module, place))
+
+        hooks = torch.nn.modules.module
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(hooks.register_module_parameter_registration_hook(note))
+            stack.enter_context(hooks.register_module_buffer_registration_hook(note))
+            stack.enter_context(_quietly())
+            if not only_layers:
+                stack.enter_context(torch.device("meta"))
+            stack.enter_context(_Building(only_layers))
+            yield
+
+    def check_supported(self, model: Any) -> None:
+        for name, module in model.named_modules():
+            if isinstance(module, torch.jit.ScriptModule):
+                raise TypeError(f"{name or 'the model'} is TorchScript: check the original module")
+            if any(map(torch.nn.parameter.is_lazy, module.parameters(recurse=False))):
+                raise TypeError(
+                    f"{name or 'the model'} is lazy: call it once, to give it its sizes"
+                )
+        sites.remember_names(model)
+
+    def built_at(self, module: Any) -> sites.Position | None:
+        return self._built[id(module)][1] if id(module) in self._built else None
+
+    @contextlib.contextmanager
+    def running(self, rescue: Rescue, train: bool) -> Iterator[Json]:
+        report: Json = {}
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(_quietly())
+            if "torch._dynamo" in sys.modules:
+                stack.enter_context(torch.compiler.set_stance("force_eager"))
+            stack.enter_context(torch.set_grad_enabled(train))
+            stack.enter_context(fake_tensor.FakeTensorMode(allow_non_fake_inputs=True))
+            stack.enter_context(shadows.including(fake_tensor.FakeTensor))
+            self._session.start()
+            stack.callback(self._finish, report)
+            stack.enter_context(_Rescuing(rescue))
+            yield report
+
+    def _finish(self, report: Json) -> None:
+        self._session.stop(None)
+        report |= self._session.data()
+
+    def _unwatched(self, make: Callable[[], Any], site: sites.Site, spelling: str) -> Any:
+        with torch._C.DisableTorchFunction():
+            tensor = make()
+            _core._record_at(*site)
+            try:
+                shadows.record(tensor, spelling)
+            finally:
+                _core._record_at(None)
+        return tensor
+
+    def empty(self, shape: Any, strides: Any, dtype: str, site: sites.Site, spelling: str) -> Any:
+        options = {"dtype": getattr(torch, dtype), "device": "cpu"}
+        return self._unwatched(
+            lambda: torch.empty_strided(shape, strides, **options), site, spelling
+        )
+
+    def stand_in(self, tensor: Any, site: sites.Site, spelling: str) -> Any:
+        def make() -> Any:
+            shape = tensor.shape
+            strides = tensor.stride() if tensor.layout is torch.strided else None
+            fake = torch.empty(shape, dtype=tensor.dtype, device="cpu")
+            if strides and strides != fake.stride():
+                fake = torch.empty_strided(shape, strides, dtype=tensor.dtype, device="cpu")
+            is_parameter = isinstance(tensor, torch.nn.Parameter)
+            return torch.nn.Parameter(fake, tensor.requires_grad) if is_parameter else fake
+
+        return self._unwatched(make, site, spelling)
+
+    def shadow(self, tensor: Any) -> _core.Tensor | None:
+        with torch._C.DisableTorchFunction():
+            return shadows.of(tensor)
+
+    def explain(self, error: Exception) -> Json | None:
+        return self._session.explain(error)
+
+    def needs_values(self, error: Exception) -> bool:
+        return isinstance(error, _NEEDS_VALUES) or ".numpy() is not supported" in str(error)

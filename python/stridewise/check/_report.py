@@ -1,0 +1,199 @@
+"""Putting the runs of one model together as a report, in the doctor's format with more keys."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from itertools import combinations
+from typing import Any
+
+from stridewise._doctor import findings, merging, sites
+from stridewise._doctor.merging import Json
+from stridewise.check import _batches, _search
+from stridewise.check._inputs import Trial, resized
+from stridewise.check._run import Fault, Key, Run, Runner, key_of
+from stridewise.check._text import amount, assignment, listed
+
+# The other rules are about what a whole program keeps or reads.
+_WARNINGS = "scrambled-axes", "suspect-broadcast", "aliased-write"
+
+
+def _rendered(finding: Json) -> list[Json]:
+    """With its lines of source; or nothing, if a comment there says to ignore it."""
+    report = {"findings": [finding], "copies": [], "memory": []}
+    shown: list[Json] = json.loads(merging.render([report], [], "json"))["findings"]
+    return [finding | each for each in shown]
+
+
+def _has_error(run: Run) -> bool:
+    return any(fault.finding["severity"] == "error" for fault in run.faults.values())
+
+
+class _Reporter:
+    def __init__(self, runner: Runner, memory: int | None) -> None:
+        self.runner, self.memory = runner, memory
+        self.trials = runner.inputs.trials()
+        dtypes = None
+        while dtypes != runner.dtypes:  # a run may find that an input is of indices
+            dtypes = list(runner.dtypes)
+            self.runs = [runner.run(trial.shapes) for trial in self.trials]
+        self.pairs = list(zip(self.trials, self.runs, strict=True))
+        model = runner.model
+        self.gradients = runner.train * sum(p.nbytes for p in model.parameters() if p.requires_grad)
+
+    def _peak(self, run: Run) -> int:
+        return int(run.report["peak_bytes"] + self.gradients)
+
+    def _when(self, key: Key) -> str:
+        """The values with which a fault is seen, for each name whose value matters to it."""
+        seen = [trial for trial, run in self.pairs if key in run.faults]
+        unseen = [t for t, run in self.pairs if key not in run.faults and run.is_complete]
+        phrases = []
+        for name in self.runner.inputs.names:
+            others = self.trials[0].values | {name: 0}
+            bad, good = (
+                sorted(t.values[name] for t in trials if t.values | {name: 0} == others)
+                for trials in (seen, unseen)
+            )
+            if bad and good:
+                phrases.append(
+                    f"{name}={listed(bad, 'or')}, but not when {name}={listed(good, 'or')}"
+                )
+        if unseen and not phrases:
+            phrases.append(assignment(seen[0].values))
+        return "; ".join(phrases)
+
+    def _finding(self, key: Key, trial: Trial, fault: Fault) -> Json:
+        more = {"sizes": trial.values, "when": self._when(key), "repair": fault.as_if}
+        return fault.finding | more
+
+    def _faults(self, first: Run) -> tuple[list[Json], dict[Key, Json]]:
+        """The findings, and that of each key. One mistake that many blocks share is one finding."""
+        by_key: dict[Key, Json] = {}
+        by_mistake: dict[object, Json] = {}
+        for trial, run in sorted(self.pairs, key=lambda pair: pair[1] is not first):
+            for key, fault in run.faults.items():
+                if key not in by_key:
+                    finding = self._finding(key, trial, fault)
+                    words = finding["site"]["op"], *re.findall(r" \d+", finding["message"])
+                    mistake = key[:2], key_of({"site": finding["cause"]})[:2], words
+                    by_key[key] = by_mistake.setdefault(mistake, finding)
+                    by_key[key]["count"] += by_key[key] is not finding
+        return list(by_mistake.values()), by_key
+
+    def _warnings(self) -> list[Json]:
+        sound = [(trial, run) for trial, run in self.pairs if not run.faults]
+        found: dict[Key, Json] = {}
+        for trial, run in sound:
+            for finding in run.report["findings"]:
+                if finding["kind"] in _WARNINGS:
+                    found.setdefault(key_of(finding), finding | {"sizes": trial.values})
+        name = self.runner.inputs.batch_name() or ""
+        outputs = {t.values.get(name) == 1: (t, r.output) for t, r in sound if r.output is not None}
+        if len(outputs) == 2:
+            (trial, single), (_, usual) = outputs[True], outputs[False]
+            if squeezed := _batches.squeezed(single, usual, name):
+                found.setdefault(key_of(squeezed), squeezed | {"sizes": trial.values})
+        return list(found.values())
+
+    def _largest_batch(self, trial: Trial, limit: int) -> int:
+        places = self.runner.inputs.batch_places()
+
+        def fits(size: int) -> bool:
+            run = self.runner.run(resized(trial.shapes, places, size))
+            return run.is_complete and self._peak(run) <= limit
+
+        batch = next((trial.shapes[i][d] for i, d in places), 0)
+        return _search.last_true(fits, 1, batch) if batch > 1 and fits(1) else 0
+
+    def _over_the_limit(self, trial: Trial, run: Run, weights: int) -> list[Json]:
+        if self.memory is None or self._peak(run) <= self.memory:
+            return []
+        message = (
+            f"the model needs {amount(self._peak(run))}, and the limit is {amount(self.memory)}"
+        )
+        largest = max(run.layers, key=lambda row: row["bytes"])
+        because = f"the weights take {amount(weights)}, and the largest tensor, {largest['name']}'s"
+        because += f", {amount(largest['bytes'])}"
+        batch = self._largest_batch(trial, self.memory)
+        because += f"\nthe largest batch that fits is {batch}" if batch else "\nno batch fits"
+        named = {name: module for module, name in self.runner.names.items()}
+        site = sites.at(self.runner.places.get(named.get(largest["name"], 0), ("", 0)))
+        finding = findings.in_words(site, "", "out-of-memory", message, because)
+        return [finding | {"sizes": trial.values, "largest_batch": batch}]
+
+    def _name_sizes(self, shown: Trial, table: list[Json]) -> None:
+        """Labels each size that, in every run that got so far, follows from the named sizes."""
+        for place, row in enumerate(table):
+            for number, output in enumerate(row["outputs"]):
+                shapes = [(t, _shape_in(run, place, row, number)) for t, run in self.pairs]
+                alike = [(t, s) for t, s in shapes if s and len(s) == len(output["shape"])]
+                output["names"] = [
+                    _label(shown, [(trial, shape[dim]) for trial, shape in alike])
+                    for dim in range(len(output["shape"]))
+                ]
+
+    def report(self) -> Json:
+        runner, model = self.runner, self.runner.model
+        shown, run = min(self.pairs, key=lambda pair: (not _has_error(pair[1]), not pair[1].faults))
+        heaviest = max(self.pairs, key=lambda pair: self._peak(pair[1]))
+        weights = sum(each.nbytes for each in (*model.parameters(), *model.buffers()))
+        found, by_key = self._faults(run)
+        found += self._over_the_limit(*heaviest, weights) + self._warnings()
+        found.sort(key=lambda finding: finding["severity"] != "error")
+        pairs = [(finding, each) for finding in found for each in _rendered(finding)]
+        numbers = {id(finding): number for number, (finding, _) in enumerate(pairs)}
+        for row in run.layers:
+            row["finding"] = numbers.get(id(by_key.get(row.pop("fault", None))))
+        self._name_sizes(shown, run.layers)
+        return {
+            "version": 1,
+            "findings": [each for _, each in pairs],
+            "copies": run.report["copies"],
+            "steps": [],
+            "model": type(model).__name__,
+            "library": runner.library.name,
+            "train": runner.train,
+            "sizes": shown.values,
+            "layers": run.layers,
+            "trials": [self._outcome(*pair) for pair in self.pairs],
+            "working_sizes": _search.sizes_that_work(runner, [t.shapes for t in self.trials]),
+            "parameters": sum(each.numel() for each in model.parameters()),
+            "weight_bytes": weights,
+            "peak_bytes": self._peak(heaviest[1]),
+            "memory_limit": self.memory,
+            "needs_values": next((run.needs_values for run in self.runs if run.needs_values), None),
+        }
+
+    def _outcome(self, trial: Trial, run: Run) -> Json:
+        return {
+            "sizes": trial.values,
+            "shapes": [list(shape) for shape in trial.shapes],
+            "failed": _has_error(run),
+            "complete": run.is_complete,
+            "peak_bytes": self._peak(run),
+        }
+
+
+def _shape_in(run: Run, place: int, like: Json, number: int) -> Any:
+    """The shape in the matching row of another run, which may have extra rows for its faults."""
+    rows = [row for row in run.layers if (row["name"], row["type"]) == (like["name"], like["type"])]
+    row = rows[0] if len(rows) == 1 else run.layers[min(place, len(run.layers) - 1)]
+    is_match = row["name"] == like["name"] and number < len(row["outputs"])
+    return row["outputs"][number]["shape"] if is_match else None
+
+
+def _label(shown: Trial, sizes: list[tuple[Trial, int]]) -> str | None:
+    """Such as B, 4*B or B*T."""
+    for names in *combinations(shown.values, 1), *combinations(shown.values, 2):
+        points = {(math.prod(trial.values[name] for name in names), size) for trial, size in sizes}
+        value, size = max(points)
+        factor = size // value if value else 0
+        if len(points) > 1 and factor and all(s == factor * v for v, s in points):
+            return "*".join([str(factor)] * (factor > 1) + list(names))
+    return None
+
+
+def make(runner: Runner, memory: int | None) -> Json:
+    return _Reporter(runner, memory).report()

@@ -1,0 +1,130 @@
+"""A checker's report as text."""
+
+from __future__ import annotations
+
+import os
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
+
+from stridewise._doctor import merging
+from stridewise._doctor.merging import Json
+
+_HEADINGS = "layer", "type", "output", "order", "parameters", "bytes", ""
+_MOST_OUTPUTS = 3
+
+
+def amount(nbytes: int) -> str:
+    power = min(max(nbytes.bit_length() - 1, 0) // 10, 6)
+    return f"{nbytes / 1024**power:.1f} {'KMGTPE'[power - 1]}iB" if power else f"{nbytes} B"
+
+
+def listed(values: Iterable[object], conjunction: str = "and") -> str:
+    *others, last = map(str, values)
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def assignment(values: Mapping[str, int]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in values.items())
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _plain(text: str) -> str:
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def _shape(output: Json, usual_dtype: str) -> str:
+    dims = [name or str(size) for name, size in zip(output["names"], output["shape"], strict=True)]
+    dtype = f" {output['dtype']}" * (output["dtype"] != usual_dtype)
+    return f"({', '.join(dims)}{',' * (len(dims) == 1)}){dtype}"
+
+
+def _cells(row: Json, report: Json, dtype: str) -> list[str]:
+    outputs, number = row["outputs"], row["finding"]
+    more = len(outputs) - _MOST_OUTPUTS
+    shapes = " ".join(_shape(each, dtype) for each in outputs[:_MOST_OUTPUTS])
+    mark = "" if number is None else f"<- {report['findings'][number]['severity']}"
+    return [
+        _plain(row["name"]),
+        _plain(row["type"]),
+        shapes + f" and {more} more" * (more > 0),
+        outputs[0]["order"] if outputs else "",
+        f"{row['parameters']:,}" if row["parameters"] else "",
+        amount(row["bytes"]) if outputs else "",
+        mark,
+    ]
+
+
+def _table(report: Json) -> Iterator[str]:
+    """A dtype is shown where it changes, starting from float32."""
+    rows, dtype = [list(_HEADINGS)], "float32"
+    for row in report["layers"]:
+        rows.append(_cells(row, report, dtype))
+        first = row["outputs"][0]["dtype"] if row["outputs"] else ""
+        dtype = first if "float" in first else dtype
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for cells in rows:
+        aligned = (f"{c:{a}{w}}" for c, a, w in zip(cells, "<<<<>><", widths, strict=True))
+        yield "  ".join(aligned).rstrip()
+
+
+def _finding(finding: Json, form: str) -> str:
+    text = merging.render([{"findings": [finding], "copies": [], "memory": []}], [], form)
+    if finding["count"] > 1 and finding["severity"] == "error":
+        text += f"  also     in {_counted(finding['count'] - 1, 'other layer')}\n"
+    if finding.get("when"):
+        text += f"  when     {finding['when']}\n"
+    if finding.get("repair"):
+        text += f"  then     the check went on as if {_plain(finding['repair'])}\n"
+    return text
+
+
+def _tried(trials: list[Json]) -> str:
+    values = {name: sorted({t["sizes"][name] for t in trials}) for name in trials[0]["sizes"]}
+    text = "; ".join(f"{name}={listed(each)}" for name, each in values.items())
+    failed = sum(trial["failed"] for trial in trials)
+    if failed == len(trials):
+        return f"{text}: every run fails"
+    return f"{text}: {failed} of {len(trials)} runs fail{'s' * (failed == 1)}" if failed else text
+
+
+def _memory(report: Json) -> str:
+    heaviest = max(report["trials"], key=lambda trial: trial["peak_bytes"])
+    peak, limit = report["peak_bytes"], report["memory_limit"]
+    text = "at least " * (not heaviest["complete"]) + f"{amount(peak)} at the peak"
+    text += f" with {assignment(heaviest['sizes'])}" * bool(heaviest["sizes"])
+    text += ", in training" if report["train"] else ", in inference"
+    if limit is not None:
+        text += f": {'over' if peak > limit else 'within'} the limit of {amount(limit)}"
+    return text
+
+
+def _totals(report: Json) -> Iterator[tuple[str, str]]:
+    parameters = _counted(report["parameters"], "parameter")
+    yield "weights", f"{parameters}; {amount(report['weight_bytes'])} with buffers"
+    yield "memory", _memory(report)
+    if len(report["trials"]) > 1:
+        yield "tried", _tried(report["trials"])
+    for each in report["working_sizes"]:
+        yield "to work", f"as the model stands, {each['text']}"
+    if place := report["needs_values"]:
+        file = _plain(place["file"].removeprefix(os.path.join(os.getcwd(), "")))
+        yield "stopped", f"at {file}:{place['line']}, which needs values; the rest is not checked"
+
+
+def _verdict(report: Json) -> str:
+    severities = [finding["severity"] for finding in report["findings"]]
+    counts = [_counted(severities.count(each), each) for each in dict.fromkeys(severities)]
+    is_partial = not all(trial["complete"] for trial in report["trials"])
+    return (", ".join(counts) or "no faults") + " as far as it ran" * is_partial
+
+
+def render(report: Json, form: str = "text") -> str:
+    """`form` is "text" or "color"."""
+    title = _plain(report["model"]) + f" with {assignment(report['sizes'])}" * bool(report["sizes"])
+    parts = ["\n".join([title, textwrap.indent("\n".join(_table(report)), "  "), ""])]
+    parts += [_finding(finding, form) for finding in report["findings"]]
+    parts.append("".join(f"{label:9}{text}\n" for label, text in _totals(report)))
+    return "\n".join(parts) + f"stridewise: {_verdict(report)}\n"
