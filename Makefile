@@ -14,18 +14,26 @@ check: override CMAKE_ARGS += -DSTRIDEWISE_WERROR=ON
 configure = cmake -S . -B $(1) --log-level=WARNING $(CMAKE_ARGS) $(2)
 run_ctest = cd $(1) && ctest -j $(JOBS) --output-on-failure --no-tests=error --timeout 300
 EVERYTHING = -DSTRIDEWISE_TESTS=ON -DSTRIDEWISE_EXAMPLES=ON -DSTRIDEWISE_BENCH=ON
+ALONE = $(patsubst %,-DSTRIDEWISE_%=OFF,BLAS SLEEF ZLIB JANSSON)
 SANITIZED = -DSTRIDEWISE_WERROR=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1"
 configure_asan = CC=clang $(call configure,build/asan,$(EVERYTHING) $(SANITIZED)) \
                  -DSTRIDEWISE_SANITIZE=address,undefined -DSTRIDEWISE_FUZZ=ON
 
 # The C tests that start threads of their own, as FOLDER/NAME.
 THREADED = $(shell grep -l pthread_create tests/*/test_*.c | sed 's,tests/\(.*/\)test_\(.*\)\.c,\1\2,')
+# Those that run under qemu: all that reach the kernels, less those that fork amid threads, which
+# crashes qemu itself.
+EMULATED = $(filter-out %_threads,$(subst /test_,/,$(patsubst tests/%.c,%,$(wildcard \
+           tests/kernels/test_*.c tests/loop/test_*.c)))) ops/elementwise ops/reductions
+# $(call targets_of,TESTS) and $(call only,TESTS), for CMake and for ctest
+targets_of = $(addprefix test_,$(subst /,_,$(1)))
+only = -R "^($$(echo $(1) | tr ' ' '|'))$$"
 PACKAGED := $(shell find $(wildcard CMakeLists.txt pyproject.toml cmake include src cli python) \
                          -name __pycache__ -prune -o -print)
 
 .NOTPARALLEL:
 .PHONY: all demo test check bench wheel install clean help everything test-c test-python lint asan tsan \
-        coverage differential fuzz packages
+        coverage differential fuzz emulated packages
 
 all: needs-build ## build the libraries and the program, build/stridewise
 	$(call configure,build)
@@ -38,7 +46,7 @@ demo: needs-build ## show an explained failure, its fix and the speed of the cop
 
 test: test-c test-python ## run the C tests and the Python tests
 
-check: test lint asan fuzz tsan differential ## test, then lint, asan, fuzz, tsan and differential
+check: test lint asan fuzz tsan emulated differential ## run every check below
 
 bench: needs-build .peers/installed ## time copies and files against PyTorch, NumPy and safetensors
 	$(call configure,build,-DSTRIDEWISE_BENCH=ON)
@@ -86,8 +94,18 @@ fuzz: needs-check ## fuzz the operations and each parser under ASan and UBSan, f
 
 tsan: needs-check ## run the C tests that start threads under TSan, built by gcc
 	CC=gcc $(call configure,build/tsan,-DSTRIDEWISE_TESTS=ON $(SANITIZED)) -DSTRIDEWISE_SANITIZE=thread
-	cmake --build build/tsan -j $(JOBS) --target $(addprefix test_,$(subst /,_,$(THREADED)))
-	$(call run_ctest,build/tsan) -R "^($$(echo $(THREADED) | tr ' ' '|'))$$"
+	cmake --build build/tsan -j $(JOBS) --target $(call targets_of,$(THREADED))
+	$(call run_ctest,build/tsan) $(call only,$(THREADED))
+
+emulated: needs-check everything ## test the kernels under qemu, on Arm and on x86-64 without AVX2
+ifeq ($(shell uname -sm),Linux x86_64)
+	$(call configure,build/arm,-DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake $(ALONE) -DSTRIDEWISE_TESTS=ON)
+	cmake --build build/arm -j $(JOBS) --target $(call targets_of,$(EMULATED))
+	$(call run_ctest,build/arm) $(call only,$(EMULATED))
+	$(call run_ctest,build) -C emulated $(call only,$(addprefix old-x86/,$(EMULATED)))
+else
+	@echo "Nothing was emulated: that is done on x86-64 Linux only."
+endif
 
 coverage: needs-test ## fail unless the C tests run 90% of the lines of src/
 	CC=gcc $(call configure,build/coverage,-DSTRIDEWISE_TESTS=ON -DCMAKE_BUILD_TYPE=Debug) \

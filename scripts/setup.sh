@@ -53,6 +53,10 @@ find_missing() {
     need clang has clang
     need clang-format has clang-format
     need clang-tidy has clang-tidy
+    if [ "$(uname -sm)" = "Linux x86_64" ]; then
+        need qemu-user has qemu-aarch64
+        need "gcc-aarch64-linux-gnu libc6-dev-arm64-cross" compiles aarch64-linux-gnu-gcc c stdio.h
+    fi
     if has clang; then
         need libclang-rt-dev compiles clang c stdio.h -fsanitize=address,undefined
     fi

@@ -1,12 +1,19 @@
 # Each tests/FOLDER/test_NAME.c is one cmocka program, which ctest knows as FOLDER/NAME.
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+if(CMAKE_CROSSCOMPILING)
+  add_library(test_framework STATIC cross/cmocka.c)
+  target_include_directories(test_framework PUBLIC cross)
+else()
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+  add_library(test_framework INTERFACE)
+  target_link_libraries(test_framework INTERFACE PkgConfig::cmocka)
+endif()
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(test_support PUBLIC TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
-target_link_libraries(test_support PUBLIC stridewise_static PkgConfig::cmocka Threads::Threads m)
+target_link_libraries(test_support PUBLIC stridewise_static test_framework Threads::Threads m)
 
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 if(APPLE) # its linker lacks --wrap
@@ -23,6 +30,11 @@ foreach(source ${programs})
     add_dependencies(${target} stridewise)
   endif()
   add_test(NAME ${name} COMMAND ${target})
+  # `ctest -C emulated` also runs it on an x86-64 without AVX.
+  if(STRIDEWISE_X86_64)
+    add_test(NAME old-x86/${name} CONFIGURATIONS emulated
+             COMMAND qemu-x86_64 -cpu Nehalem -U OPENBLAS_CORETYPE $<TARGET_FILE:${target}>)
+  endif()
 endforeach()
 
 target_sources(test_tensor_sequences PRIVATE ${PROJECT_SOURCE_DIR}/fuzz/operations.c)
@@ -36,4 +48,6 @@ if(TARGET test_faults_files)
   endforeach()
 endif()
 
-add_subdirectory(header)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(header)
+endif()

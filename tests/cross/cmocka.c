@@ -1,0 +1,52 @@
+#include "cmocka.h"
+
+#include <setjmp.h>
+#include <stdlib.h>
+
+static jmp_buf after_test;
+
+void skip(void) {
+    longjmp(after_test, 1);
+}
+
+void _fail(const char *file, int line) {
+    print_error("\n%s:%d: failed\n", file, line);
+    exit(EXIT_FAILURE);
+}
+
+void _assert_true(uintmax_t holds, const char *text, const char *file, int line) {
+    if (holds)
+        return;
+    print_error("%s is false", text);
+    _fail(file, line);
+}
+
+void _assert_int_equal(uintmax_t a, uintmax_t b, const char *file, int line) {
+    _assert_in_range(a, b, b, file, line);
+}
+
+void _assert_in_range(uintmax_t value, uintmax_t least, uintmax_t most, const char *file,
+                      int line) {
+    if (least <= value && value <= most)
+        return;
+    print_error("%jd is not within [%jd, %jd]", (intmax_t)value, (intmax_t)least, (intmax_t)most);
+    _fail(file, line);
+}
+
+static void run_one(const struct CMUnitTest *entry) {
+    static void *state;
+    state = NULL;
+    print_error("%s\n", entry->name);
+    assert_true(!entry->setup || entry->setup(&state) == 0);
+    if (setjmp(after_test) == 0)
+        entry->test(&state);
+    else
+        print_error("skipped\n");
+    assert_true(!entry->teardown || entry->teardown(&state) == 0);
+}
+
+int run_all(const struct CMUnitTest *tests, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        run_one(&tests[i]);
+    return EXIT_SUCCESS;
+}
