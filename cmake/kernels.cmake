@@ -21,5 +21,11 @@ add_instruction_set(portable)
 check_c_source_compiles("int main(void) { return __x86_64__; }" STRIDEWISE_X86_64)
 if(STRIDEWISE_X86_64)
   add_instruction_set(avx2 -mavx2 -mfma -mf16c)
-  add_instruction_set(avx512 -mavx512f)
+  add_instruction_set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c
+                      -mprefer-vector-width=512)
+endif()
+
+check_c_source_compiles("int main(void) { return __aarch64__ + __AARCH64EL__; }" STRIDEWISE_ARM64)
+if(STRIDEWISE_ARM64)
+  add_instruction_set(neon)
 endif()

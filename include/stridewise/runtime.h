@@ -10,8 +10,8 @@ SW_API const char *sw_version(void);
 /* The optional libraries that this build uses or lacks, in words. */
 SW_API const char *sw_libraries(void);
 
-/* The kernels in use: "avx512", "avx2" or "portable". It is the best that the CPU runs, unless the
- * environment variable STRIDEWISE_ISA names another that it runs. */
+/* The kernels in use: "avx512", "avx2", "neon" or "portable". It is the best that the CPU runs,
+ * unless the environment variable STRIDEWISE_ISA names another that it runs. */
 SW_API const char *sw_instruction_set(void);
 
 /* How many threads an operation may use, the caller's included. The default is the environment

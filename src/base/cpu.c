@@ -22,7 +22,9 @@ bool swi_cpu_has_avx2(void) {
 }
 
 bool swi_cpu_has_avx512(void) {
-    return swi_cpu_has_avx2() && __builtin_cpu_supports("avx512f");
+    return swi_cpu_has_avx2() && __builtin_cpu_supports("avx512f") &&
+           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+           __builtin_cpu_supports("avx512vl");
 }
 #else
 bool swi_cpu_has_avx2(void) {

@@ -12,7 +12,7 @@ enum {
 /* Whether the CPU and the system run AVX2, FMA and F16C. */
 bool swi_cpu_has_avx2(void);
 
-/* Whether they run AVX-512F as well. */
+/* Whether they run AVX-512 as well: F, BW, DQ and VL. */
 bool swi_cpu_has_avx512(void);
 
 /* The bytes of the largest cache that this CPU reaches, or a guess if the system does not say. */

@@ -10,8 +10,10 @@
 #include "base/checked.h"
 #include "base/cpu.h"
 #include "kernels/avx2/avx2.h"
+#include "kernels/avx512/avx512.h"
 #include "kernels/dense.h"
 #include "kernels/maps.h"
+#include "kernels/neon/neon.h"
 #include "kernels/portable/portable.h"
 
 /* From the plainest to the best. Each table starts as a copy of the one before it. */
@@ -36,7 +38,13 @@ static const struct {
     {"avx512",
      swi_cpu_has_avx512,
      {swi_avx512_install_products, swi_avx512_install_spatial, swi_avx512_install_maps,
-      swi_avx512_install_dense}},
+      swi_avx512_install_dense, swi_avx512_install_halves, swi_avx512_install_reducers}},
+#endif
+#ifdef SWI_WITH_NEON
+    {"neon",
+     NULL,
+     {swi_neon_install_conversions, swi_neon_install_maps, swi_neon_install_products,
+      swi_neon_install_spatial}},
 #endif
 };
 

@@ -9,7 +9,10 @@
 enum {
     SWI_MAX_INPUTS = 3,
     SWI_ISCLOSE = SW_SUB_SCALED + 1, /* a binary operation whose settings are an swi_tolerance */
-    SWI_OP_COUNT
+    SWI_OP_COUNT,
+    SWI_CUBE = SWI_OP_COUNT, /* these two are kernels for some powers of reals, not operations */
+    SWI_INVERSE_SQUARE,
+    SWI_MAP_KERNEL_COUNT
 };
 
 typedef struct swi_tolerance {
@@ -22,15 +25,16 @@ typedef struct swi_tolerance {
  * other way. An element's result does not depend on its place in the run. */
 typedef void swi_map_kernel(void *out, const void *const *in, int64_t count);
 
-/* By dtype and operation; NULL where an operation is not defined. The half types have none, since
- * they are computed in float32. */
+/* By dtype and operation; NULL where an operation is not defined. The half types have only those
+ * that change a sign, and are otherwise computed in float32. */
 struct swi_map_kernels {
-    swi_map_kernel *of[SW_COMPLEX128 + 1][SWI_OP_COUNT];
+    swi_map_kernel *of[SW_COMPLEX128 + 1][SWI_MAP_KERNEL_COUNT];
 };
 
 /* Each gives the table its own kernels, on top of those that it has. */
 void swi_portable_install_maps(swi_kernels *kernels);
 void swi_avx2_install_maps(swi_kernels *kernels);
 void swi_avx512_install_maps(swi_kernels *kernels);
+void swi_neon_install_maps(swi_kernels *kernels);
 
 #endif

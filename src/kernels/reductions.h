@@ -12,7 +12,7 @@ typedef enum swi_fold {
     SWI_FOLD_PRODUCT, /* the same */
     SWI_FOLD_SQUARES, /* their sum: float32, float64 */
     SWI_FOLD_MOMENTS, /* the same */
-    SWI_FOLD_MAX,     /* uint8, int32, int64, float32, float64; and so the rest */
+    SWI_FOLD_MAX,     /* the integers but bool, float32, float64; and so the rest */
     SWI_FOLD_MIN,
     SWI_FOLD_ARGMAX,
     SWI_FOLD_ARGMIN,
@@ -21,7 +21,8 @@ typedef enum swi_fold {
 
 enum {
     SWI_MAX_PARTIALS_BYTES = 8192,
-    SWI_MAX_SEARCH_DEPTH = 255 /* of a block that ARGMAX or ARGMIN takes across */
+    SWI_MAX_SEARCH_DEPTH = 255,  /* of a block that ARGMAX or ARGMIN takes across */
+    SWI_MAX_SEARCH_LENGTH = 8192 /* of a line that they take along */
 };
 
 /* A partial result is an element of the kernel's dtype, or else one of these two. */

@@ -61,5 +61,6 @@ struct swi_kernels;
 void swi_portable_install_spatial(struct swi_kernels *kernels);
 void swi_avx2_install_spatial(struct swi_kernels *kernels);
 void swi_avx512_install_spatial(struct swi_kernels *kernels);
+void swi_neon_install_spatial(struct swi_kernels *kernels);
 
 #endif

@@ -10,7 +10,7 @@
 #include "loop/map_plan.h"
 
 enum {
-    BATCH_BYTES = 2048,
+    BATCH_BYTES = 4096,
     READ_AHEAD = 1024,         /* bytes */
     STREAMED_BATCH_BYTES = 512 /* so that reading one batch overlaps writing the one before */
 };
@@ -129,6 +129,14 @@ static void map_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t c
     }
 }
 
+/* The same when no operand needs a buffer, since runs may be short. */
+static void map_run_directly(void *context, char *const data[SWI_MAX_OPERANDS], int64_t count) {
+    const swi_map *map = context;
+    const void *in[SWI_MAX_OPERANDS] = {data[1], data[2], data[3]};
+    in[map->count - 1] = map->settings;
+    map->kernel(data[0], in, count);
+}
+
 static int64_t widest_element(const swi_map *map) {
     int64_t widest = 1;
     for (int k = 0; k < map->count; k++)
@@ -156,6 +164,10 @@ void swi_map_runs(swi_map_plan *plan, const swi_walk *walk, int64_t begin, int64
     /* A box at the edge may be one element wide, and its runs then lie along another axis. */
     m.streams = plan->streams && m.steps[0] == plan->walk.axes[0].strides[0];
     m.direct = direct_operands(&m, &walk->axes[0]);
+    if (m.direct + 1 == 1U << plan->map->count && !between) {
+        swi_visit_runs(walk, begin, end, map_run_directly, (void *)plan->map);
+        return;
+    }
     m.between = between;
     m.context = context;
     m.batch = m.direct + 1 == 1U << plan->map->count ? INT64_MAX
@@ -186,6 +198,10 @@ static bool should_stream(const swi_map_plan *plan) {
     return plan->kernels->stream && BATCH_BYTES / widest_element(plan->map) * size > SWI_CACHE_LINE;
 }
 
+static int64_t grain_of(const swi_map *map) {
+    return SWI_BYTES_PER_THREAD / widest_element(map) / (map->is_costly ? 4 : 1);
+}
+
 static bool run_plan(const swi_map *map, sw_dims shape, bool only_tests) {
     swi_map_plan plan;
     if (!swi_plan_walk(&plan.walk, (int)shape.count, shape.values, map->count, map->operands, 0))
@@ -199,8 +215,7 @@ static bool run_plan(const swi_map *map, sw_dims shape, bool only_tests) {
         if (plan.walk.count <= SWI_BYTES_PER_THREAD / SWI_MAX_ELEMENT_SIZE)
             map_range(&plan, 0, plan.walk.count);
         else
-            swi_parallel_for(plan.walk.count, SWI_BYTES_PER_THREAD / widest_element(map), map_range,
-                             &plan);
+            swi_parallel_for(plan.walk.count, grain_of(map), map_range, &plan);
     }
     return !plan.refuted;
 }

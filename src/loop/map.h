@@ -10,7 +10,8 @@
 typedef struct swi_map {
     swi_map_kernel *kernel;
     const void *settings;
-    int count; /* of operands, the output included */
+    bool is_costly; /* the kernel takes several times as long as a copy */
+    int count;      /* of operands, the output included */
     swi_operand operands[SWI_MAX_OPERANDS];
     sw_dtype rounded[SWI_MAX_OPERANDS], computed[SWI_MAX_OPERANDS];
 } swi_map;

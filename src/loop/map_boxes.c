@@ -16,6 +16,7 @@ enum {
     STAGE_BYTES = BOX_BYTES + BOX_BYTES / 4, /* with padding */
     PADDED_ROW = 256,                        /* rows a multiple of this long get a line of it */
     SHORT_RUN = 48,                          /* elements */
+    SHORT_BUFFERED_RUN = 192,
     FEW_ELEMENTS = 256
 };
 
@@ -33,6 +34,19 @@ static int64_t size_of(const boxes *b, int k) {
 
 static bool runs_on(const swi_walk *walk, int k) {
     return walk->axes[1].strides[k] == walk->axes[0].strides[k] * walk->axes[0].size;
+}
+
+/* A run costs more to start if an operand must pass through a buffer. */
+static int64_t shortest_run(const boxes *b) {
+    const swi_map *map = b->plan->map;
+    const swi_walk *walk = &b->plan->walk;
+    for (int k = 0; k < map->count; k++) {
+        bool is_one_number = swi_fastest_axis(walk, k) < 0;
+        if (!is_one_number && (walk->axes[0].strides[k] != size_of(b, k) ||
+                               map->operands[k].dtype != map->computed[k]))
+            return SHORT_BUFFERED_RUN;
+    }
+    return SHORT_RUN;
 }
 
 static unsigned awkward_inputs(const boxes *b) {
@@ -194,7 +208,7 @@ static void map_box(const boxes *b, const box *part, const box *next) {
     ahead.count = 0;
     if (next)
         look_ahead(&ahead, b, next, walk.count / walk.axes[0].size);
-    swi_map_runs(b->plan, &walk, 0, walk.count, prefetch_share, &ahead);
+    swi_map_runs(b->plan, &walk, 0, walk.count, next ? prefetch_share : NULL, &ahead);
 }
 
 static void map_boxes(void *context, int64_t begin, int64_t end) {
@@ -220,7 +234,7 @@ bool swi_map_by_boxes(swi_map_plan *plan) {
     const swi_walk *walk = &plan->walk;
     boxes b;
     b.plan = plan;
-    b.has_short_runs = walk->axes[0].size < SHORT_RUN && runs_on(walk, 0);
+    b.has_short_runs = walk->axes[0].size < shortest_run(&b) && runs_on(walk, 0);
     if (walk->count <= FEW_ELEMENTS || !(b.staged = awkward_inputs(&b)))
         return false;
     int64_t staged_size = 0, count = 1;

@@ -1,6 +1,7 @@
 /* Running the plan of a reduction. */
 #include <math.h>
 #include <stdalign.h>
+#include <string.h>
 
 #include "base/blocks.h"
 #include "base/checked.h"
@@ -33,6 +34,24 @@ static void seek(swi_cursor *cursor, const swi_cut_walk *part, int64_t position)
     swi_seek(cursor, part->walk.axes, part->walk.rank, position);
 }
 
+/* Copies `count` lines like `first`, which are `step` bytes apart, to lie end to end. */
+static void stage_lines(char *stage, const swi_recipe *recipe, swi_strided_run first, int64_t count,
+                        int64_t step) {
+    if (count > 1 && (recipe->via == first.dtype || recipe->via == recipe->working)) {
+        int64_t size = swi_dtypes[first.dtype].size;
+        swi_copy(
+            2, (int64_t[]){count, first.count},
+            (swi_operand){stage, recipe->working, (int64_t[]){first.count, 1}},
+            (swi_operand){first.data, first.dtype, (int64_t[]){step / size, first.step / size}});
+        return;
+    }
+    for (int64_t n = 0; n < count; n++) {
+        swi_strided_run line = {first.data + n * step, first.dtype, first.step, first.count};
+        swi_load_run(stage + n * line.count * swi_dtypes[recipe->working].size, recipe->working,
+                     recipe->via, line);
+    }
+}
+
 /* It is never inlined, so that the buffer is not on the stack at each level of the tree. */
 static __attribute__((noinline)) void fold_staged(const job *work, swi_fold_kernel *fold,
                                                   swi_block block, void *partials) {
@@ -42,13 +61,9 @@ static __attribute__((noinline)) void fold_staged(const job *work, swi_fold_kern
     const swi_cut_walk *line = plan->is_along ? &plan->leaves : &plan->groups;
     int64_t lines = plan->is_along ? block.width : block.depth;
     int64_t length = plan->is_along ? block.depth : block.width;
-    swi_strided_run run = {NULL, work->reduction->input.dtype, line->whole.strides[SWI_ELEMENTS],
-                           length};
-    for (int64_t n = 0; n < lines; n++) {
-        run.data = (char *)block.data + n * block.step;
-        swi_load_run(stage + n * length * swi_dtypes[recipe->working].size, recipe->working,
-                     recipe->via, run);
-    }
+    swi_strided_run first = {(char *)block.data, work->reduction->input.dtype,
+                             line->whole.strides[SWI_ELEMENTS], length};
+    stage_lines(stage, recipe, first, lines, block.step);
     if (recipe->raises)
         swi_raise_magnitudes(stage, recipe->working, lines * length, recipe->power);
     block.data = stage;
@@ -74,6 +89,16 @@ static void fold_leaf(const job *work, const stretch *group, swi_cursor *cursor,
         fold(partials, &block);
 }
 
+/* Whether no further bool can change a result: `any` has met a true for each, or `all` a false. */
+static bool are_settled(const swi_recipe *recipe, const char *partials, int64_t count) {
+    if (recipe->working != SW_BOOL ||
+        (recipe->fold != SWI_FOLD_MAX && recipe->fold != SWI_FOLD_MIN))
+        return false;
+    if (recipe->fold == SWI_FOLD_MAX)
+        return !memchr(partials, 0, (size_t)count);
+    return partials[0] == 0 && memcmp(partials, partials + 1, (size_t)count - 1) == 0;
+}
+
 /* Folds the next `count` leaves. */
 static void fold_tree(const job *work, const stretch *group, swi_cursor *cursor, int64_t count,
                       void *partials) {
@@ -83,6 +108,11 @@ static void fold_tree(const job *work, const stretch *group, swi_cursor *cursor,
     }
     alignas(SWI_CACHE_LINE) char others[SWI_MAX_PARTIALS_BYTES];
     fold_tree(work, group, cursor, count - count / 2, partials);
+    if (are_settled(work->recipe, partials, group->length)) {
+        for (int64_t skipped = 0; skipped < count / 2; skipped++)
+            swi_advance(cursor);
+        return;
+    }
     fold_tree(work, group, cursor, count / 2, others);
     work->plan.reducer->merge(partials, others, group->length);
 }
@@ -180,8 +210,8 @@ bool swi_reduce(const swi_reduction *reduction, const swi_recipe *recipe) {
     if (plan->segments == 1) {
         int64_t block = plan->groups.length * plan->leaves.length;
         int64_t group = swi_multiply_saturating(block, plan->leaves.walk.count);
-        swi_parallel_for(plan->groups.walk.count, swi_divide_up(SWI_REDUCE_GRAIN, group),
-                         reduce_groups, &work);
+        swi_parallel_for(plan->groups.walk.count, swi_divide_up(plan->grain, group), reduce_groups,
+                         &work);
         return true;
     }
     int64_t pieces = plan->segments * plan->groups.walk.count;

@@ -1,15 +1,21 @@
 #include "loop/reduce_plan.h"
 
 #include "base/checked.h"
+#include "base/cpu.h"
 #include "kernels/kernels.h"
 
 enum {
     WIDE = 8,  /* the fewest results worth vectorising across */
     LONG = 16, /* the shortest run worth vectorising along */
-    RUN_LENGTH = 2048,
-    LINE_COUNT = 64,
+    RUN_BYTES = 16384,
+    SUMMED_RUN = 2048, /* elements; a kernel adds in a chain, whose rounding errors pile up */
+    BLOCK_BYTES = 32768,
+    FEWEST_LINES = 64,
+    MOST_LINES = 256, /* which makes as long a chain */
     STAGED_LINE_COUNT = 16,
-    ENOUGH_PIECES = 64
+    ENOUGH_PIECES = 64,
+    BYTES_PER_THREAD = 256 << 10,
+    SLOW_ELEMENTS_PER_THREAD = 32768
 };
 
 static bool is_search(swi_fold fold) {
@@ -65,28 +71,43 @@ static void cut_axis(swi_cut_walk *part, int64_t length) {
     part->walk.count = part->walk.count / part->whole.size * axis->size;
 }
 
-static bool prefers_along(const swi_axis *kept, const swi_axis *reduced) {
+/* `is_plain` says that the kernel takes runs of any length well, and that these need no staging. */
+static bool prefers_along(const swi_axis *kept, const swi_axis *reduced, bool is_plain) {
     if (kept->size >= WIDE)
-        return reduced->size >= LONG && spacing(reduced) < spacing(kept);
+        return (is_plain || reduced->size >= LONG) && spacing(reduced) < spacing(kept);
     return reduced->size >= kept->size;
 }
 
 /* `room` is the most elements that a block may have. */
-static void cut_along(swi_reduce_plan *plan, int64_t most_width, int64_t room) {
+static void cut_along(swi_reduce_plan *plan, int64_t most_width, int64_t room, swi_fold fold) {
     const swi_axis *kept = &plan->groups.whole, *reduced = &plan->leaves.whole;
-    int64_t depth = swi_min(reduced->size, RUN_LENGTH);
+    int64_t size = swi_dtypes[plan->folded].size;
+    int64_t longest = is_search(fold)        ? SWI_MAX_SEARCH_LENGTH
+                      : fold >= SWI_FOLD_MAX ? RUN_BYTES / size
+                                             : SUMMED_RUN;
+    int64_t depth = swi_min(reduced->size, swi_min(longest, room));
     /* Interleaved runs are read together. Long ones that lie apart are each read to the end. */
     int64_t width = spacing(kept) < spacing(reduced) ? kept->size
                     : reduced->size > depth          ? 1
-                                                     : swi_min(room, 4 * RUN_LENGTH) / depth;
-    cut_axis(&plan->groups, swi_min(width, most_width));
+                                                     : swi_min(room, BLOCK_BYTES / size) / depth;
+    cut_axis(&plan->groups, swi_max(1, swi_min(width, most_width)));
     cut_axis(&plan->leaves, swi_min(depth, room / plan->groups.length));
 }
 
 static void cut_across(swi_reduce_plan *plan, int64_t most_width, int64_t room, swi_fold fold) {
-    int64_t depth = is_search(fold) ? SWI_MAX_SEARCH_DEPTH / 4 * 4 : LINE_COUNT;
     cut_axis(&plan->groups, swi_min(most_width, room / STAGED_LINE_COUNT));
+    int64_t lines = RUN_BYTES / (plan->groups.length * swi_dtypes[plan->folded].size) / 8 * 8;
+    int64_t depth = is_search(fold) ? SWI_MAX_SEARCH_DEPTH / 4 * 4
+                                    : swi_min(swi_max(lines, FEWEST_LINES), MOST_LINES);
     cut_axis(&plan->leaves, swi_min(depth, room / plan->groups.length));
+}
+
+/* Only long lines that are read where they lie go at the speed of the cache. */
+static int64_t grain_of(const swi_reduce_plan *plan, swi_fold fold) {
+    int64_t size = swi_dtypes[plan->folded].size;
+    int64_t line = plan->is_along ? plan->leaves.length : plan->groups.length;
+    bool is_slow = plan->is_staged || fold == SWI_FOLD_MOMENTS || line * size < 4 * SWI_CACHE_LINE;
+    return swi_min(BYTES_PER_THREAD / size, is_slow ? SLOW_ELEMENTS_PER_THREAD : INT64_MAX);
 }
 
 void swi_plan_reduction(swi_reduce_plan *plan, const swi_reduction *reduction,
@@ -104,18 +125,22 @@ void swi_plan_reduction(swi_reduce_plan *plan, const swi_reduction *reduction,
     plan->partial_size = is_search(recipe->fold)            ? (int)sizeof(swi_candidate)
                          : recipe->fold == SWI_FOLD_MOMENTS ? (int)sizeof(swi_moments)
                                                             : swi_dtypes[plan->folded].size;
-    plan->is_along = prefers_along(&groups->whole, &leaves->whole);
-    const swi_axis *line = plan->is_along ? &leaves->whole : &groups->whole;
     int64_t size = swi_dtypes[recipe->working].size, stage_room = SWI_STAGE_BYTES / size;
-    plan->is_staged = recipe->raises || reduction->input.dtype != recipe->via ||
-                      recipe->via != recipe->working || line->strides[SWI_ELEMENTS] != size;
+    bool converts =
+        recipe->raises || reduction->input.dtype != recipe->via || recipe->via != recipe->working;
+    bool is_plain =
+        plan->partial_size == size && !converts && leaves->whole.strides[SWI_ELEMENTS] == size;
+    plan->is_along = prefers_along(&groups->whole, &leaves->whole, is_plain);
+    const swi_axis *line = plan->is_along ? &leaves->whole : &groups->whole;
+    plan->is_staged = converts || line->strides[SWI_ELEMENTS] != size;
 
     int64_t most_width = SWI_MAX_PARTIALS_BYTES / plan->partial_size / 16 * 16;
     int64_t room = plan->is_staged ? stage_room : INT64_MAX;
     if (plan->is_along)
-        cut_along(plan, most_width, room);
+        cut_along(plan, most_width, room, recipe->fold);
     else
         cut_across(plan, most_width, room, recipe->fold);
-    int64_t pieces = swi_min(ENOUGH_PIECES, count / SWI_REDUCE_GRAIN);
+    plan->grain = grain_of(plan, recipe->fold);
+    int64_t pieces = swi_min(ENOUGH_PIECES, count / plan->grain);
     plan->segments = swi_max(1, swi_min(pieces / groups->walk.count, leaves->walk.count));
 }

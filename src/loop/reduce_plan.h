@@ -11,8 +11,7 @@
 #include "loop/walk.h"
 
 enum {
-    SWI_STAGE_BYTES = 32768,
-    SWI_REDUCE_GRAIN = 65536 /* the fewest elements worth giving to a thread */
+    SWI_STAGE_BYTES = 16384
 };
 
 /* The operands of the two walks. The second counts elements, and has no memory behind it: it is the
@@ -38,6 +37,7 @@ typedef struct swi_reduce_plan {
     int64_t partial_size; /* in bytes */
     bool is_along;        /* a block's lines run along the reduced axis */
     bool is_staged;       /* and must be gathered or converted into a buffer first */
+    int64_t grain;        /* the fewest elements worth giving to a thread */
     int64_t segments;
 } swi_reduce_plan;
 

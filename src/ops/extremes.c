@@ -6,8 +6,6 @@
 
 /* The narrowest dtype with kernels that holds every value. */
 static sw_dtype comparable(sw_dtype dtype) {
-    if (dtype == SW_INT8 || dtype == SW_INT16)
-        return SW_INT32;
     return dtype == SW_FLOAT16 || dtype == SW_BFLOAT16 ? SW_FLOAT32 : dtype;
 }
 

@@ -150,12 +150,21 @@ static int kernel_op(const swi_pointwise *job, sw_dtype common) {
     double exponent = number.kind == SW_NUMBER_COMPLEX ? 0 : swi_scalar_real(number);
     if (common == SW_BOOL)
         return SW_GE; /* x ** True is x, and x ** False is True */
+    sw_number_kind kind = swi_dtypes[common].kind;
+    if (exponent == 3 && kind != SW_NUMBER_COMPLEX)
+        return SWI_CUBE;
+    if (exponent == -2 && kind == SW_NUMBER_FLOAT)
+        return SWI_INVERSE_SQUARE;
     return exponent == 2          ? SW_SQUARE
            : common == SW_FLOAT16 ? SW_POW
            : exponent == 0.5      ? SW_SQRT
            : exponent == -0.5     ? SW_RSQRT
            : exponent == -1       ? SW_RECIPROCAL
                                   : SW_POW;
+}
+
+static bool is_costly(int op) {
+    return (op >= SW_SQRT && op <= SW_ERF) || (op >= SW_FLOOR_DIVIDE && op <= SW_POW);
 }
 
 /* A single factor or divisor is not rounded to a half type, so x * 1e5 need not overflow. */
@@ -188,8 +197,12 @@ sw_error *swi_pointwise_type(swi_pointwise *job) {
         error = swi_check_computable(&job->attempt, dtype_of(&job->operands[k]));
     if (error || (error = find_common(job, &common)) || (error = check_kinds(job, common)))
         return error;
-    sw_dtype computed = common == SW_FLOAT16 || common == SW_BFLOAT16 ? SW_FLOAT32 : common;
-    job->map.kernel = swi_active_kernels()->maps->of[computed][kernel_op(job, common)];
+    const struct swi_map_kernels *maps = swi_active_kernels()->maps;
+    int op = kernel_op(job, common);
+    bool is_half = common == SW_FLOAT16 || common == SW_BFLOAT16;
+    sw_dtype computed = is_half && !maps->of[common][op] ? SW_FLOAT32 : common;
+    job->map.kernel = maps->of[computed][op];
+    job->map.is_costly = is_costly(op);
     if (!job->map.kernel)
         return SWI_FAIL(&job->attempt, .facts = {common},
                         .reason = "the operation is not defined for {0:dtype}");

@@ -21,10 +21,15 @@ static void check_choice(const char *setting, const char *expected) {
 }
 
 TEST(the_environment_chooses_among_the_sets_that_the_cpu_runs) {
+#if defined(__aarch64__)
+    const char *second = "neon";
+#else
     const char *second = swi_cpu_has_avx2() ? "avx2" : "portable";
+#endif
     const char *best = swi_cpu_has_avx512() ? "avx512" : second;
     check_choice("portable", "portable");
     check_choice("avx2", second);
+    check_choice("neon", best);
     check_choice("avx512", best);
     check_choice("abacus", best);
     check_choice("", best);

@@ -91,6 +91,42 @@ TEST(errors_are_within_bounds_wherever_an_element_lies) {
         }
 }
 
+static float single(const swi_kernels *kernels, sw_op op, float x, float y) {
+    float result;
+    kernels->maps->of[SW_FLOAT32][op](&result, (const void *[]){&x, &y, NULL}, 1);
+    return result;
+}
+
+static void assert_same(float actual, float expected, float x, float y) {
+    if (isnan(expected) ? !isnan(actual)
+                        : actual != expected || !signbit(actual) != !signbit(expected))
+        fail_msg("%a, not %a, at %a and %a", actual, expected, x, y);
+}
+
+TEST(exact_results_are_exact_and_keep_their_sign) {
+    static const float sizes[] = {0, 0.5F, 1, 2, 4, 0x1p-149F, 0x1p40F, INFINITY, NAN};
+    static const float exponents[] = {0, 1, 2, 3, 0x1p23F + 1, 0x1p40F, INFINITY, NAN};
+    const swi_kernels *kernels;
+    for (int table = 0; (kernels = swi_kernels_at(table)); table++) {
+        for (size_t i = 0; i < 2 * SWI_COUNT(sizes); i++)
+            for (size_t k = 0; k < 2 * SWI_COUNT(exponents); k++) {
+                float x = sizes[i / 2] * (i % 2 ? -1.0F : 1),
+                      y = exponents[k / 2] * (k % 2 ? -1.0F : 1);
+                assert_same(single(kernels, SW_POW, x, y), (float)powl(x, y), x, y);
+            }
+        assert_same(single(kernels, SW_POW, -8, 0.5F), NAN, -8, 0.5F);
+        assert_same(single(kernels, SW_POW, -3, 15), -14348907, -3, 15);
+        static const sw_op odd[] = {SW_SIN, SW_TANH, SW_ERF};
+        for (size_t i = 0; i < SWI_COUNT(odd); i++)
+            assert_same(single(kernels, odd[i], -0.0F, 0), -0.0F, 0, 0);
+        assert_true(single(kernels, SW_EXP, 0, 0) == 1 && single(kernels, SW_COS, 0, 0) == 1);
+        assert_true(single(kernels, SW_LOG, 1, 0) == 0 && single(kernels, SW_ERF, 4, 0) == 1);
+        for (int i = -2000; i < 2000; i++)
+            assert_true(single(kernels, SW_SIN, (float)(M_PI / 2 + i * 0x1p-22), 0) <= 1);
+    }
+}
+
 int main(void) {
-    RUN_TESTS(cmocka_unit_test(errors_are_within_bounds_wherever_an_element_lies));
+    RUN_TESTS(cmocka_unit_test(exact_results_are_exact_and_keep_their_sign),
+              cmocka_unit_test(errors_are_within_bounds_wherever_an_element_lies));
 }

@@ -81,6 +81,23 @@ TEST(any_layouts_and_dtypes_give_the_same_values) {
     swi_activate_kernels(best);
 }
 
+/* Runs, boxes and broadcast rows, each with enough work for every thread. */
+TEST(results_do_not_depend_on_the_thread_count) {
+    sw_tensor *x = keep(sw_randn(SW_DIMS(1031, 1031), SW_FLOAT32, SW_CPU, NULL));
+    sw_tensor *others[] = {x, keep(sw_t(x)), keep(sw_select(x, 1, 0)), as(x, SW_FLOAT16)};
+    for (size_t i = 0; i < SWI_COUNT(others); i++) {
+        sw_set_num_threads(1);
+        sw_tensor *alone = keep(sw_binary(SW_REMAINDER, x, others[i]));
+        for (int threads = 3; threads <= 64; threads += 61) {
+            sw_set_num_threads(threads);
+            SW_AUTO sw_tensor *shared = sw_binary(SW_REMAINDER, x, others[i]);
+            assert_int_equal(
+                memcmp(sw_data_ptr(shared), sw_data_ptr(alone), sw_numel(x) * sizeof(float)), 0);
+        }
+    }
+    sw_set_num_threads(0);
+}
+
 TEST(overlapping_operands_are_read_first) {
     sw_tensor *x = counting(SW_DIMS(5));
     assert_ok(update(SW_ADD, sliced(x, 1, 5, 1), SW_TENSOR(sliced(x, 0, 4, 1))));
@@ -210,6 +227,7 @@ TEST(each_allocation_may_fail) {
 
 int main(void) {
     RUN_TESTS(KEEPING(any_layouts_and_dtypes_give_the_same_values),
+              KEEPING(results_do_not_depend_on_the_thread_count),
               KEEPING(overlapping_operands_are_read_first),
               KEEPING(a_refused_write_changes_nothing), KEEPING(integers_wrap_without_trapping),
               KEEPING(any_byte_but_zero_is_true), KEEPING(meta_tensors_get_the_same_layout),

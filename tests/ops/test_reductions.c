@@ -197,9 +197,9 @@ static double draw_value(uint64_t *seed, operation op, sw_dtype dtype, int64_t s
 }
 
 static sw_tensor *draw_tensor(uint64_t *seed, guarded buffer, operation op, int64_t most) {
-    static const sw_dtype dtypes[] = {SW_FLOAT32, SW_FLOAT32, SW_FLOAT64, SW_FLOAT16,
-                                      SW_UINT8,   SW_INT16,   SW_INT32,   SW_INT64};
-    sw_dtype dtype = dtypes[random_between(seed, 0, op == VAR || op == NORM ? 3 : 7)];
+    static const sw_dtype dtypes[] = {SW_FLOAT32, SW_FLOAT32, SW_FLOAT64, SW_FLOAT16, SW_UINT8,
+                                      SW_INT16,   SW_INT32,   SW_INT64,   SW_INT8};
+    sw_dtype dtype = dtypes[random_between(seed, 0, op == VAR || op == NORM ? 3 : 8)];
     sw_layout layout = draw_layout(seed, most);
     int64_t slots = swi_layout_slots(&layout);
     sw_tensor *values = keep(sw_zeros(SW_DIMS(slots), SW_FLOAT64, SW_CPU));

@@ -1,8 +1,12 @@
 #include "kernels/avx2/avx2.h"
+
+#define VECTOR_BYTES 32
 #include "kernels/portable/reducers.h"
 
-VECTOR_REDUCERS(DEFINE_REDUCER)
+COMPARING_REDUCERS(DEFINE_REDUCER)
+ADDING_REDUCERS(DEFINE_REDUCER)
 
 void swi_avx2_install_reducers(swi_kernels *kernels) {
-    VECTOR_REDUCERS(INSTALL_REDUCER)
+    COMPARING_REDUCERS(INSTALL_REDUCER)
+    ADDING_REDUCERS(INSTALL_REDUCER)
 }

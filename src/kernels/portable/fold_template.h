@@ -1,6 +1,7 @@
 /* The folds whose partial result is an element, for one type. Define before including:
  *   T         the element type
  *   NAMED(x)  the name x with a suffix for the type
+ *   COUNTER   an integer type as wide as T, if there is one, so that the two share a vector's lanes
  *   WRAPPING  the type to add and multiply in, if it is not T
  *   UNORDERED if T is complex */
 
@@ -10,7 +11,7 @@
 
 SWI_SPECIALISED T NAMED(join)(swi_fold fold, T a, T b) {
 #ifndef UNORDERED
-    if (fold == SWI_FOLD_MAX || fold == SWI_FOLD_MIN) {
+    if (IS_EXTREME(fold)) {
         T extreme = (fold == SWI_FOLD_MAX ? a > b : a < b) ? a : b;
         return IS_NAN(a) ? a : extreme;
     }
@@ -39,7 +40,7 @@ SWI_SPECIALISED T NAMED(eight)(swi_fold fold, const char *line, int64_t step, in
 
 /* A value that changes nothing when it is joined to a result that includes element i. */
 SWI_SPECIALISED T NAMED(neutral)(swi_fold fold, const char *line, int64_t i) {
-    if (fold == SWI_FOLD_MAX || fold == SWI_FOLD_MIN)
+    if (IS_EXTREME(fold))
         return ((const T *)line)[i];
     return fold == SWI_FOLD_PRODUCT;
 }
@@ -48,38 +49,79 @@ SWI_SPECIALISED void NAMED(fold_lines)(swi_fold fold, T *restrict totals, const 
                                        int64_t width, int64_t depth, int64_t step) {
     EACH_LANE (i, width)
         totals[i] = NAMED(neutral)(fold, data, i);
-    int64_t n = 0;
-    for (; n + 8 <= depth; n += 8)
+    for (int64_t n = 0; n < depth / 8; n++) {
+        if (__builtin_constant_p(step))
+            prefetch_lines(data + 8 * n * step, (int)(8 * step));
         EACH_LANE (i, width)
-            totals[i] = NAMED(join)(fold, totals[i], NAMED(eight)(fold, data + n * step, step, i));
-    for (; n < depth; n++)
+            totals[i] =
+                NAMED(join)(fold, totals[i], NAMED(eight)(fold, data + 8 * n * step, step, i));
+    }
+    NOT_UNROLLED
+    for (int64_t left = depth % 8; left > 0; left--)
         EACH_LANE (i, width)
-            totals[i] = NAMED(join)(fold, totals[i], NAMED(term)(fold, data + n * step, i));
+            totals[i] =
+                NAMED(join)(fold, totals[i], NAMED(term)(fold, data + (depth - left) * step, i));
 }
 
-/* A run is folded as lines of one vector each, and then the vector is folded in halves. */
-SWI_SPECIALISED T NAMED(fold_run)(swi_fold fold, const char *run, int64_t count) {
-    enum {
-        LANES = VECTOR_BYTES / sizeof(T)
-    };
-    T total = NAMED(neutral)(fold, run, 0);
-    if (count >= LANES) {
-        T lanes[LANES];
-        NAMED(fold_lines)(fold, lanes, run, LANES, count / LANES, VECTOR_BYTES);
-        UNROLLED
-        for (int half = LANES / 2; half > 0; half /= 2)
-            for (int i = 0; i < half; i++)
-                lanes[i] = NAMED(join)(fold, lanes[i], lanes[i + half]);
-        total = lanes[0];
+SWI_SPECIALISED void NAMED(join_pairs)(swi_fold fold, T *restrict to, const T *restrict from,
+                                       int64_t count) {
+    EACH_LANE (i, count)
+        to[i] = NAMED(join)(fold, from[2 * i], from[2 * i + 1]);
+}
+
+/* Folds a run of at least `lanes` elements as lines of that many. The last line goes back over the
+ * one before, to end where the run does, and leaves out what it meets again if that would matter.
+ */
+SWI_SPECIALISED void NAMED(fold_to_lanes)(swi_fold fold, T *restrict to, const char *run,
+                                          int64_t count, int lanes) {
+    T totals[WIDEST_VECTOR / sizeof(T)];
+    NAMED(fold_lines)(fold, totals, run, lanes, count / lanes, lanes * (int64_t)sizeof(T));
+    const char *last = run + (count - lanes) * (int64_t)sizeof(T);
+    COUNTER repeats = (COUNTER)(lanes - count % lanes), lane = 0;
+    EACH_LANE (i, lanes) {
+        T joined = NAMED(join)(fold, totals[i], NAMED(term)(fold, last, i));
+        to[i] = IS_EXTREME(fold) | (lane++ >= repeats) ? joined : totals[i];
     }
-    EACH_LANE (i, count % LANES)
-        total = NAMED(join)(fold, total, NAMED(term)(fold, run, count - count % LANES + i));
-    return total;
+}
+
+/* Folding one vector across its lanes is slow. So the vectors of a batch of runs are laid end to
+ * end, and neighbours are joined, a whole vector of pairs at a time, until each run has one left.
+ */
+SWI_SPECIALISED void NAMED(fold_runs)(swi_fold fold, T *restrict totals, swi_block block,
+                                      int lanes) {
+    T buffers[2][RUN_BATCH * WIDEST_VECTOR / sizeof(T)];
+    for (int64_t first = 0; first < block.width; first += RUN_BATCH) {
+        int64_t runs = swi_min(RUN_BATCH, block.width - first);
+        for (int64_t i = 0; i < runs; i++) {
+            const char *run = block.data + (first + i) * block.step;
+            NAMED(fold_to_lanes)(fold, buffers[0] + i * lanes, run, block.depth, lanes);
+        }
+        NOT_UNROLLED
+        for (int left = lanes / 2, turn = 0; left > 0; left /= 2, turn ^= 1) {
+            T *to = left == 1 ? totals + first : buffers[turn ^ 1];
+            NAMED(join_pairs)(fold, to, buffers[turn], runs * left);
+        }
+    }
+}
+
+SWI_SPECIALISED void NAMED(fold_short_runs)(swi_fold fold, T *restrict totals, swi_block block) {
+    for (int64_t i = 0; i < block.width; i++) {
+        const char *run = block.data + i * block.step;
+        T total = NAMED(neutral)(fold, run, 0);
+        for (int64_t n = 0; n < block.depth && n < FEWEST_LANES(T); n++)
+            total = NAMED(join)(fold, total, NAMED(term)(fold, run, n));
+        totals[i] = total;
+    }
 }
 
 SWI_SPECIALISED void NAMED(fold_along)(swi_fold fold, T *restrict totals, const swi_block *block) {
-    for (int64_t i = 0; i < block->width; i++)
-        totals[i] = NAMED(fold_run)(fold, block->data + i * block->step, block->depth);
+    int lanes = (IS_EXTREME(fold) ? VECTOR_BYTES : SUM_BYTES) / (int)sizeof(T);
+    if (block->depth >= lanes)
+        NAMED(fold_runs)(fold, totals, *block, lanes);
+    else if (block->depth >= FEWEST_LANES(T))
+        NAMED(fold_runs)(fold, totals, *block, FEWEST_LANES(T));
+    else
+        NAMED(fold_short_runs)(fold, totals, *block);
 }
 
 SWI_SPECIALISED void NAMED(fold_across)(swi_fold fold, T *restrict totals, const swi_block *block) {
@@ -97,6 +139,7 @@ SWI_SPECIALISED void NAMED(fold_merge)(swi_fold fold, T *restrict totals, const 
 #endif
 
 #undef T
+#undef COUNTER
 #undef NAMED
 #undef WRAPPING
 #undef UNORDERED

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "base/checked.h"
+#include "base/cpu.h"
 #include "kernels/kernels.h"
 
 /* These passes of gcc tangle chains of maximums, and put stalls and bulk into loops of one vector.
@@ -13,10 +15,23 @@
                      "no-tree-loop-distribute-patterns", "no-trapping-math", "fp-contract=off")
 #endif
 
+/* The width of the registers, which an instruction set may define before it includes this. */
+#ifndef VECTOR_BYTES
+#define VECTOR_BYTES 16
+#endif
+
 enum {
-    VECTOR_BYTES = 32, /* it sets the order of additions, so all instruction sets share it */
-    STRETCH = 128      /* a power of two that fits a byte */
+    WIDEST_VECTOR = 64,
+    SUM_BYTES = 32, /* it sets the order of additions of floats, so all instruction sets share it */
+    RUN_BATCH = 32,
+    LOOKAHEAD = 2048,
+    STRETCH = 128 /* a power of two that fits a byte */
 };
+
+/* A power of two that fits T's counter, and exceeds the number of any part of four vectors. */
+#define MOST_PARTS(T) (SWI_MAX_SEARCH_LENGTH / (4 * LANES_OF(T)))
+#define LANES_OF(T) (VECTOR_BYTES / (int64_t)sizeof(T))
+#define FEWEST_LANES(T) ((int)swi_max(2, 16 / sizeof(T)))
 
 /* A loop to vectorise. If gcc unrolled a short one first, it would vectorise the one around it. */
 #ifdef __clang__
@@ -26,8 +41,19 @@ enum {
 #endif
 
 #define UNROLLED _Pragma("GCC unroll 8")
+#define NOT_UNROLLED _Pragma("GCC unroll 1")
+
+#define IS_EXTREME(fold) ((fold) == SWI_FOLD_MAX || (fold) == SWI_FOLD_MIN)
+
+#define EXTREME_OF(search) ((search) == SWI_FOLD_ARGMAX ? SWI_FOLD_MAX : SWI_FOLD_MIN)
 
 /* For any real type. */
 #define IS_NAN(x) _Generic((x), float : ((x) != (x)), double : ((x) != (x)), default : 0)
+
+SWI_SPECIALISED void prefetch_lines(const char *start, int nbytes) {
+    UNROLLED
+    for (int offset = 0; offset < nbytes; offset += SWI_CACHE_LINE)
+        swi_prefetch(start, LOOKAHEAD + offset);
+}
 
 #endif

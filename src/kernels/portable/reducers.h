@@ -9,6 +9,16 @@
 #define NAMED(name) name##_UINT8
 #include "kernels/portable/fold_template.h"
 
+#define T int8_t
+#define COUNTER uint8_t
+#define NAMED(name) name##_INT8
+#include "kernels/portable/fold_template.h"
+
+#define T int16_t
+#define COUNTER int16_t
+#define NAMED(name) name##_INT16
+#include "kernels/portable/fold_template.h"
+
 #define T int32_t
 #define COUNTER int32_t
 #define NAMED(name) name##_INT32
@@ -31,11 +41,13 @@
 #include "kernels/portable/fold_template.h"
 
 #define T float _Complex
+#define COUNTER int64_t
 #define UNORDERED
 #define NAMED(name) name##_COMPLEX64
 #include "kernels/portable/fold_template.h"
 
 #define T double _Complex
+#define COUNTER int64_t
 #define UNORDERED
 #define NAMED(name) name##_COMPLEX128
 #include "kernels/portable/fold_template.h"
@@ -51,14 +63,18 @@
     TYPED(X, SUM, dtype, fold)                                                                     \
     TYPED(X, PRODUCT, dtype, fold)                                                                 \
     TYPED(X, SQUARES, dtype, fold)                                                                 \
-    X(MOMENTS, dtype, moments, , SW_##dtype)                                                       \
-    EXTREMES(X, dtype)
+    X(MOMENTS, dtype, moments, , SW_##dtype)
 
-/* Those that gain from wider vectors, and those that only the portable set compiles. */
-#define VECTOR_REDUCERS(X)                                                                         \
+/* Those that gain from any wider vectors, those that gain up to SUM_BYTES, and the rest. */
+#define COMPARING_REDUCERS(X)                                                                      \
     EXTREMES(X, UINT8)                                                                             \
+    EXTREMES(X, INT8)                                                                              \
+    EXTREMES(X, INT16)                                                                             \
     EXTREMES(X, INT32)                                                                             \
     EXTREMES(X, INT64)                                                                             \
+    EXTREMES(X, FLOAT32)                                                                           \
+    EXTREMES(X, FLOAT64)
+#define ADDING_REDUCERS(X)                                                                         \
     TYPED(X, SUM, INT64, fold)                                                                     \
     FLOATING(X, FLOAT32)                                                                           \
     FLOATING(X, FLOAT64)
@@ -69,9 +85,16 @@
     TYPED(X, PRODUCT, COMPLEX64, fold)                                                             \
     TYPED(X, PRODUCT, COMPLEX128, fold)
 
+/* A search along runs builds on the kernel of its extreme. */
+#define HELPER_fold(fold, dtype)
+#define HELPER_moments(fold, dtype)
+#define HELPER_search(fold, dtype) EXTREME_OF_##fold(dtype),
+#define EXTREME_OF_ARGMAX(dtype) MAX_##dtype##_along
+#define EXTREME_OF_ARGMIN(dtype) MIN_##dtype##_along
+
 #define DEFINE_REDUCER(fold, dtype, family, suffix, constant)                                      \
-    static void fold##_##dtype##_along(void *restrict partials, const swi_block *block) {          \
-        family##_along##suffix(constant, partials, block);                                         \
+    SWI_OUT_OF_LINE void fold##_##dtype##_along(void *restrict partials, const swi_block *block) { \
+        family##_along##suffix(constant, HELPER_##family(fold, dtype) partials, block);            \
     }                                                                                              \
     static void fold##_##dtype##_across(void *restrict partials, const swi_block *block) {         \
         family##_across##suffix(constant, partials, block);                                        \

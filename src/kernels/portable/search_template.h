@@ -1,5 +1,4 @@
-/* ARGMAX and ARGMIN for one type: a part of fold_template.h. Define also
- *   COUNTER   an integer type as wide as T, so that the two share a vector's lanes */
+/* ARGMAX and ARGMIN for one type: a part of fold_template.h. */
 
 /* NaN beats every number, and nothing beats NaN. */
 SWI_SPECIALISED bool NAMED(beats)(swi_fold fold, T x, T best) {
@@ -13,32 +12,86 @@ SWI_SPECIALISED void NAMED(nominate)(swi_candidate *candidate, T value, const sw
     candidate->index = block->first + n * block->index_step;
 }
 
-/* The first place of the run's extreme, which is NaN if any element is. A stretch is searched to
- * its end, which costs less than one mispredicted branch. */
-static inline int64_t NAMED(find)(const T *run, int64_t count, T extreme) {
+/* The first place of the extreme or of NaN; STRETCH or more if there is neither. A stretch is
+ * searched to its end, which costs less than one mispredicted branch. */
+SWI_SPECIALISED int64_t NAMED(find_in_stretch)(const T *run, int64_t length, T extreme) {
+    COUNTER first = STRETCH, place = 0;
+    EACH_LANE (i, length) {
+        COUNTER miss = ((run[i] == extreme) | IS_NAN(run[i])) ? 0 : STRETCH;
+        COUNTER found = place++ | miss;
+        first = found < first ? found : first;
+    }
+    return (int64_t)first;
+}
+
+SWI_OUT_OF_LINE int64_t NAMED(find)(const T *run, int64_t count, T extreme) {
     for (int64_t n = 0; n < count; n += STRETCH) {
-        COUNTER first = STRETCH, place = 0;
-        int64_t length = count - n < STRETCH ? count - n : STRETCH;
-        EACH_LANE (i, length) {
-            COUNTER miss = ((run[n + i] == extreme) | IS_NAN(run[n + i])) ? 0 : STRETCH;
-            COUNTER found = place++ | miss;
-            first = found < first ? found : first;
-        }
+        int64_t first = NAMED(find_in_stretch)(run + n, swi_min(count - n, STRETCH), extreme);
         if (first < STRETCH)
             return n + first;
     }
     return 0; /* another thread has changed the run */
 }
 
-/* Finding the extreme and then looking for it, in the cache, is quicker than carrying indices. */
-SWI_SPECIALISED void NAMED(search_along)(swi_fold fold, swi_candidate *restrict found,
-                                         const swi_block *block) {
-    for (int64_t i = 0; i < block->width; i++) {
-        const T *run = (const T *)(block->data + i * block->step);
-        T extreme = NAMED(fold_run)(fold == SWI_FOLD_ARGMAX ? SWI_FOLD_MAX : SWI_FOLD_MIN,
-                                    (const char *)run, block->depth);
-        int64_t n = NAMED(find)(run, block->depth, extreme);
-        NAMED(nominate)(&found[i], run[n], block, n);
+/* A run is cut into parts of four vectors, the last of which goes back over the one before. Each
+ * lane keeps its extreme, and the number of the first part that had it. */
+SWI_SPECIALISED void NAMED(track_parts)(swi_fold fold, T *restrict extremes,
+                                        COUNTER *restrict numbers, const T *run, int64_t count) {
+    T bests[LANES_OF(T)];
+    COUNTER parts[LANES_OF(T)], part = 0;
+    EACH_LANE (i, LANES_OF(T)) {
+        bests[i] = run[i];
+        parts[i] = 0;
+    }
+    for (int64_t n = 0; n < count; n += 4 * LANES_OF(T), part++) {
+        const char *lines = (const char *)(run + swi_min(n, count - 4 * LANES_OF(T)));
+        prefetch_lines(lines, 4 * VECTOR_BYTES);
+        EACH_LANE (i, LANES_OF(T)) {
+            T x = NAMED(four)(EXTREME_OF(fold), lines, VECTOR_BYTES, i);
+            parts[i] = NAMED(beats)(fold, x, bests[i]) ? part : parts[i];
+            bests[i] = NAMED(join)(EXTREME_OF(fold), bests[i], x);
+        }
+    }
+    EACH_LANE (i, LANES_OF(T)) {
+        extremes[i] = bests[i];
+        numbers[i] = parts[i];
+    }
+}
+
+/* Where the first part that has the run's extreme starts. */
+SWI_SPECIALISED int64_t NAMED(first_part)(const T *extremes, const COUNTER *numbers, T extreme,
+                                          int64_t count) {
+    COUNTER first = MOST_PARTS(T);
+    EACH_LANE (i, LANES_OF(T)) {
+        COUNTER miss = ((extremes[i] == extreme) | IS_NAN(extremes[i])) ? 0 : MOST_PARTS(T);
+        COUNTER number = numbers[i] | miss;
+        first = number < first ? number : first;
+    }
+    return swi_min((int64_t)first * 4 * LANES_OF(T), count - 4 * LANES_OF(T));
+}
+
+/* Finding the extreme and then looking for it, in the one part that has it, is quicker than
+ * carrying every index. */
+SWI_SPECIALISED void NAMED(search_along)(swi_fold fold, swi_fold_kernel *find_extremes,
+                                         swi_candidate *restrict found, const swi_block *block) {
+    T lanes[RUN_BATCH][LANES_OF(T)], extremes[RUN_BATCH];
+    COUNTER numbers[RUN_BATCH][LANES_OF(T)];
+    int64_t depth = block->depth, step = block->step, length = swi_min(depth, 4 * LANES_OF(T));
+    for (int64_t first = 0; first < block->width; first += RUN_BATCH) {
+        swi_block batch = {block->data + first * step, swi_min(RUN_BATCH, block->width - first),
+                           depth, step};
+        for (int64_t i = 0; depth > length && i < batch.width; i++)
+            NAMED(track_parts)
+        (fold, lanes[i], numbers[i], (const T *)(batch.data + i * step), depth);
+        swi_block tracked = {(const char *)lanes, batch.width, LANES_OF(T), VECTOR_BYTES};
+        find_extremes(extremes, depth > length ? &tracked : &batch);
+        for (int64_t i = 0; i < batch.width; i++) {
+            const T *run = (const T *)(batch.data + i * step);
+            int64_t n =
+                depth > length ? NAMED(first_part)(lanes[i], numbers[i], extremes[i], depth) : 0;
+            n += NAMED(find)(run + n, length, extremes[i]);
+            NAMED(nominate)(&found[first + i], run[n], block, n);
+        }
     }
 }
 
@@ -89,5 +142,3 @@ SWI_SPECIALISED void NAMED(search_merge)(swi_fold fold, swi_candidate *restrict 
         memmove(&found[i], wins ? &others[i] : &found[i], sizeof *found);
     }
 }
-
-#undef COUNTER

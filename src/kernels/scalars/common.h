@@ -20,6 +20,10 @@ SCALAR T OF(square)(T x) {
     return OF(mul)(x, x);
 }
 
+SCALAR T OF(cube)(T x) {
+    return OF(mul)(OF(square)(x), x);
+}
+
 SCALAR T OF(add_scaled)(T x, T y, T alpha) {
     return OF(add)(x, OF(mul)(y, alpha));
 }

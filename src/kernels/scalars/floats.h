@@ -62,23 +62,26 @@ SCALAR T OF(fmod)(T x, T y) {
     return fmod(x, y);
 }
 
+/* The two functions that take `rest` need it to be fmod(x, y). */
+SCALAR T OF(floored_rest)(T y, T rest) {
+    return (rest != 0) & ((rest < 0) != (y < 0)) ? rest + y : rest;
+}
+
 SCALAR T OF(remainder)(T x, T y) {
-    T rest = fmod(x, y);
-    return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
+    return OF(floored_rest)(y, fmod(x, y));
 }
 
 /* floor(x / y) is one too high when the quotient rounds up to an integer. The remainder is exact,
- * so (x - remainder) / y is the right integer but for a rounding error, which is rounded away. */
-SCALAR T OF(floor_divide)(T x, T y) {
-    if (y == 0)
-        return x / y;
-    T rest = fmod(x, y), quotient = (x - rest) / y;
-    if (rest != 0 && (rest < 0) != (y < 0))
-        quotient -= 1;
-    if (quotient == 0)
-        return copysign((T)0, x / y);
+ * so (x - remainder) / y is the right integer but for a rounding error, which is rounded away. A
+ * result of 0 has the sign of the exact quotient, as any other does. */
+SCALAR T OF(floored_quotient)(T x, T y, T rest) {
+    T quotient = (x - rest) / y - (T)((rest != 0) & ((rest < 0) != (y < 0)));
     T whole = floor(quotient);
-    return quotient - whole > (T)0.5 ? whole + 1 : whole;
+    return copysign(whole + (T)(quotient - whole > (T)0.5), x * copysign((T)1, y));
+}
+
+SCALAR T OF(floor_divide)(T x, T y) {
+    return y == 0 ? x / y : OF(floored_quotient)(x, y, fmod(x, y));
 }
 
 #include "kernels/scalars/common.h"

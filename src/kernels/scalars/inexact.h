@@ -12,6 +12,10 @@ SCALAR T OF(reciprocal)(T x) {
     return OF(div)(1, x);
 }
 
+SCALAR T OF(inverse_square)(T x) {
+    return OF(reciprocal)(OF(mul)(x, x));
+}
+
 SCALAR T OF(sqrt)(T x) {
     return sqrt(x);
 }

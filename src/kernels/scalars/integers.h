@@ -19,7 +19,7 @@ SCALAR T OF(neg)(T x) {
 }
 
 SCALAR bool OF(is_negative)(T x) {
-    return x < 1 && x != 0;
+    return (x < 1) & (x != 0);
 }
 
 SCALAR T OF(abs)(T x) {
@@ -60,19 +60,25 @@ SCALAR bool OF(isfinite)(T x) {
 /* The CPU traps on dividing the least integer by -1. It traps on 0 too, which has been refused,
  * unless another thread has written one since. */
 SCALAR bool OF(may_trap)(T y) {
-    return y == 0 || (OF(is_negative)(y) && y == (T)-1);
+    return (y == 0) | (OF(is_negative)(y) & (y == (T)-1));
 }
 
+/* No CPU divides vectors of integers, but a float with digits to spare gives the same quotient. */
 SCALAR T OF(trunc_divide)(T x, T y) {
-    return OF(may_trap)(y) ? OF(neg)(x) : (T)(x / y);
+    T divisor = (T)(y + (OF(may_trap)(y) ? 2 : 0)), quotient;
+    if (sizeof x <= 2)
+        quotient = (T)(int32_t)((float)x / (float)divisor);
+    else
+        quotient = sizeof x == 4 ? (T)((double)x / (double)divisor) : (T)(x / divisor);
+    return OF(may_trap)(y) ? OF(neg)(quotient) : quotient;
 }
 
 SCALAR T OF(fmod)(T x, T y) {
-    return OF(may_trap)(y) ? 0 : (T)(x % y);
+    return OF(sub)(x, OF(mul)(OF(trunc_divide)(x, y), y));
 }
 
 SCALAR bool OF(is_rounded_up)(T x, T y) {
-    return OF(fmod)(x, y) != 0 && OF(is_negative)(x) != OF(is_negative)(y);
+    return (OF(fmod)(x, y) != 0) & OF(is_negative)(x ^ y);
 }
 
 SCALAR T OF(floor_divide)(T x, T y) {

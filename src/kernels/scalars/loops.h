@@ -24,6 +24,8 @@ TERNARY(masked_fill, T, uint8_t)
 TERNARY(add_scaled, T, T)
 IF_NUMBERS(TERNARY(sub_scaled, T, T))
 IF_REALS(TERNARY(clamp, T, T))
+IF_REALS(LOOP(cube, T, T, T, T, a[i]))
+IF_FLOATS(LOOP(inverse_square, T, T, T, T, a[i]))
 IF_INEXACT(LOOP(isclose, uint8_t, T, T, swi_tolerance, a[i], b[i], *c))
 
 static void OF(install)(struct swi_map_kernels *table) {
@@ -35,6 +37,8 @@ static void OF(install)(struct swi_map_kernels *table) {
     SLOT(ADD_SCALED, add_scaled, ALL, )
     SLOT(SUB_SCALED, sub_scaled, NUMBERS, )
     SLOT(CLAMP, clamp, REALS, )
+    IF_REALS(row[SWI_CUBE] = OF(map_cube);)
+    IF_FLOATS(row[SWI_INVERSE_SQUARE] = OF(map_inverse_square);)
     IF_INEXACT(row[SWI_ISCLOSE] = OF(map_isclose);)
 }
 /* clang-format on */

@@ -17,11 +17,11 @@ SCALAR bool OF(ge)(T x, T y) {
 }
 
 SCALAR T OF(maximum)(T x, T y) {
-    return OF(isnan)(x) || x >= y ? x : y;
+    return OF(isnan)(x) | (x >= y) ? x : y;
 }
 
 SCALAR T OF(minimum)(T x, T y) {
-    return OF(isnan)(x) || x <= y ? x : y;
+    return OF(isnan)(x) | (x <= y) ? x : y;
 }
 
 SCALAR T OF(clamp_min)(T x, T least) {
@@ -32,8 +32,10 @@ SCALAR T OF(clamp_max)(T x, T most) {
     return OF(minimum)(x, most);
 }
 
+/* Written through maximum and minimum, it is not vectorised by gcc. */
 SCALAR T OF(clamp)(T x, T least, T most) {
-    return OF(minimum)(OF(maximum)(x, least), most);
+    T raised = x < least ? least : x, lowered = raised > most ? most : raised;
+    return OF(isnan)(least) | OF(isnan)(most) ? OF(add)(least, most) : lowered;
 }
 
 SCALAR T OF(relu)(T x) {

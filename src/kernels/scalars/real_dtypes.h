@@ -43,7 +43,20 @@
 #define T double
 #include "kernels/scalars/floats.h"
 
+/* Both half types keep their sign in the top bit. */
+static inline void map_abs_of_halves(void *out, const void *const *in, int64_t count) {
+    const uint16_t *a = in[0];
+    INDEPENDENT for (int64_t i = 0; i < count; i++)((uint16_t *)out)[i] = a[i] & 0x7fff;
+}
+
+static inline void map_neg_of_halves(void *out, const void *const *in, int64_t count) {
+    const uint16_t *a = in[0];
+    INDEPENDENT for (int64_t i = 0; i < count; i++)((uint16_t *)out)[i] = a[i] ^ 0x8000;
+}
+
 static inline void install_real_dtypes(struct swi_map_kernels *table) {
+    table->of[SW_FLOAT16][SW_ABS] = table->of[SW_BFLOAT16][SW_ABS] = map_abs_of_halves;
+    table->of[SW_FLOAT16][SW_NEG] = table->of[SW_BFLOAT16][SW_NEG] = map_neg_of_halves;
     install_BOOL(table);
     install_UINT8(table);
     install_INT8(table);

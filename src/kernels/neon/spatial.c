@@ -1,0 +1,12 @@
+#include <arm_neon.h>
+
+#define VECTOR_BYTES 16
+#define TILE_CHANNELS 6
+#define TILE_VECTORS 4
+#define MULTIPLY_ADD_FLOATS(a, b, c) vfmaq_f32(c, a, b)
+#define MULTIPLY_ADD_DOUBLES(a, b, c) vfmaq_f64(c, a, b)
+#include "kernels/portable/spatial.h"
+
+void swi_neon_install_spatial(swi_kernels *kernels) {
+    install_spatial(kernels);
+}
