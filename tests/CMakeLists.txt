@@ -42,9 +42,12 @@ target_link_libraries(test_tensor_sequences PRIVATE naive_model)
 
 if(TARGET test_faults_files)
   target_sources(test_faults_files PRIVATE faults/system.c)
-  foreach(call open mkostemp close read pread write fsync rename mmap munmap stat fstat readlink
-               fstatvfs fchown)
-    target_link_options(test_faults_files PRIVATE LINKER:--wrap=${call},--wrap=${call}64)
+  include(CheckSymbolExists)
+  check_symbol_exists(__GLIBC__ stdio.h STRIDEWISE_GLIBC)
+  set(large $<$<BOOL:${STRIDEWISE_GLIBC}>:64>) # as LARGE in faults/system.c
+  foreach(call open${large} mkostemp${large} close read pread${large} write fsync rename
+               mmap${large} munmap stat${large} fstat${large} readlink fstatvfs${large} fchown)
+    target_link_options(test_faults_files PRIVATE -Wl,--wrap=${call})
   endforeach()
 endif()
 

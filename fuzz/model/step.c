@@ -8,7 +8,7 @@ enum {
 };
 
 static const uint8_t *choices, *choices_end;
-static _Atomic(int64_t) live_blocks, blocks_asked;
+static _Atomic(int64_t) live_blocks, blocks_asked, shortages;
 
 static struct {
     const char *name;
@@ -24,8 +24,10 @@ static struct {
 static void *allocate(void *context, size_t nbytes) {
     (void)context;
     int64_t ordinal = ++blocks_asked;
-    if (ordinal >= step.first_failure && ordinal <= step.last_failure)
+    if (ordinal >= step.first_failure && ordinal <= step.last_failure) {
+        shortages++;
         return NULL;
+    }
     live_blocks++;
     return malloc(nbytes);
 }
@@ -70,6 +72,10 @@ void run_step(const char *name, void (*body)(void)) {
 
 bool memory_ran_out(void) {
     return step.first_failure && blocks_asked >= step.first_failure;
+}
+
+int64_t shortages_so_far(void) {
+    return shortages;
 }
 
 void skip_if(bool is_unpredictable) {

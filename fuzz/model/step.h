@@ -14,6 +14,9 @@ bool has_choices(void);
 void run_step(const char *name, void (*body)(void));
 bool memory_ran_out(void);
 
+/* How many allocations have failed in this process. */
+int64_t shortages_so_far(void);
+
 /* Abandons the step, if it is one that the model cannot predict. */
 void skip_if(bool is_unpredictable);
 

@@ -2,10 +2,11 @@
 #include "actions.h"
 
 static sw_watch *watch;
-static int64_t writes_at_start;
+static int64_t writes_at_start, shortages_at_start;
 
-static void check_text(char *text) {
-    check(text ? *text : memory_ran_out(), "there is text unless memory ran out");
+static void check_text(char *text, int64_t shortages_before) {
+    check(text ? *text : shortages_so_far() > shortages_before,
+          "there is text unless memory ran out");
     sw_free(text);
 }
 
@@ -24,7 +25,8 @@ void close_watch(void) {
     }
     check_text(one_in(2)   ? sw_report_json(report)
                : one_in(2) ? sw_report_html(report)
-                           : sw_report_text(report, SW_PLAIN));
+                           : sw_report_text(report, SW_PLAIN),
+               shortages_at_start);
     sw_report_release(report);
     sw_watch_release(watch);
     watch = NULL;
@@ -37,13 +39,16 @@ static void open_or_close_watch(void) {
     }
     watch = sw_watch_start(SW_WATCH_RECORD);
     writes_at_start = writes_so_far();
+    shortages_at_start = shortages_so_far();
 }
 
 static void show(void) {
     const sw_tensor *x = draw_variable()->tensor;
+    int64_t shortages_before = shortages_so_far();
     check_text(one_in(2)   ? sw_explain(x, SW_COLOR)
                : one_in(2) ? sw_picture_svg(x)
-                           : sw_repr(x, NULL));
+                           : sw_repr(x, NULL),
+               shortages_before);
 }
 
 const action watch_actions[] = {ACTION(open_or_close_watch), ACTION(show), {0}};
