@@ -272,7 +272,7 @@ PyObject *py_tensor_deepcopy(PyObject *self, PyObject *memo);
 
 extern PyMethodDef py_buffer_functions[], py_dlpack_functions[], py_pickling_functions[],
     py_setting_functions[], py_report_functions[], py_file_functions[], py_catalog_functions[],
-    py_event_functions[], py_broadcasting_functions[], py_scope_functions[];
+    py_event_functions[], py_broadcasting_functions[], py_scope_functions[], py_site_functions[];
 
 /* What set_printoptions has set. */
 extern sw_print_options py_print_options;

@@ -24,7 +24,8 @@ static bool add_functions(PyObject *module) {
         py_pickling_functions,     py_setting_functions,
         py_report_functions,       py_event_functions,
         py_broadcasting_functions, py_catalog_methods(SWI_FUNCTION, py_catalog_functions),
-        py_file_functions,         py_scope_functions};
+        py_file_functions,         py_scope_functions,
+        py_site_functions};
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
         if (!tables[i] || PyModule_AddFunctions(module, tables[i]) < 0)
             return false;

@@ -13,16 +13,29 @@ static struct {
     bool is_ours;
 } known[256];
 
-static PyObject *package_folder, *lasti_descriptor;
+static PyObject *own_folders, *lasti_descriptor;
 static descrgetfunc read_descriptor;
+
+static PyObject *adopt_package(PyObject *core, PyObject *package) {
+    (void)core;
+    PY_AUTO PyObject *file = PyObject_GetAttrString(package, "__file__");
+    PY_AUTO PyObject *folder =
+        file ? PyObject_CallMethod(file, "removesuffix", "s", "__init__.py") : NULL;
+    return folder && PyList_Append(own_folders, folder) == 0 ? Py_NewRef(Py_None) : NULL;
+}
+
+PyMethodDef py_site_functions[] = {
+    {"_adopt_package", adopt_package, METH_O,
+     "Blames the caller of this package, as of our own, and never its lines."},
+    {NULL}};
 
 bool py_init_sites(void) {
     PY_AUTO PyObject *package = PyImport_ImportModule("stridewise");
-    PY_AUTO PyObject *file = package ? PyObject_GetAttrString(package, "__file__") : NULL;
-    package_folder = file ? PyObject_CallMethod(file, "removesuffix", "s", "__init__.py") : NULL;
+    own_folders = package ? PyList_New(0) : NULL;
+    PY_AUTO PyObject *adopted = own_folders ? adopt_package(NULL, package) : NULL;
     PyObject *frame = (PyObject *)PyEval_GetFrame();
-    if (!package_folder || !frame)
-        return package_folder != NULL;
+    if (!adopted || !frame)
+        return adopted != NULL;
     lasti_descriptor = PyObject_GetAttrString((PyObject *)Py_TYPE(frame), "f_lasti");
     if (lasti_descriptor)
         read_descriptor = (descrgetfunc)PyType_GetSlot(Py_TYPE(lasti_descriptor), Py_tp_descr_get);
@@ -76,8 +89,10 @@ static bool is_ours(PyObject *code) {
     PY_AUTO PyObject *evicted = known[slot].code;
     PY_AUTO PyObject *name = PyObject_GetAttrString(code, "co_filename");
     known[slot].code = Py_NewRef(code);
-    known[slot].is_ours =
-        name && PyUnicode_Tailmatch(name, package_folder, 0, PY_SSIZE_T_MAX, -1) == 1;
+    known[slot].is_ours = false;
+    for (Py_ssize_t i = 0; name && i < PyList_Size(own_folders); i++)
+        known[slot].is_ours |=
+            PyUnicode_Tailmatch(name, PyList_GetItem(own_folders, i), 0, PY_SSIZE_T_MAX, -1) == 1;
     PyErr_Clear();
     return known[slot].is_ours;
 }

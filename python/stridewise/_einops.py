@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+import einops
 from einops._backends import AbstractBackend
 
 from stridewise import _core
 from stridewise._core import Tensor
+
+_core._adopt_package(einops)
 
 
 class StridewiseBackend(AbstractBackend):

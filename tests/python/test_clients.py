@@ -36,10 +36,11 @@ def test_einops(call):
     np.testing.assert_allclose(result.numpy(), wanted, rtol=1e-6, strict=True)
 
 
-def test_einops_views_where_it_can():
+def test_einops_views_where_it_can_and_the_users_line_gets_the_blame():
     x = torch.from_numpy(BATCH)
     moved = einops.rearrange(x, "b c h w -> b h w c")
     assert moved.data_ptr() == x.data_ptr()
+    assert torch.why(moved, "view", -1).finding["cause"]["file"] == __file__
 
 
 @pytest.mark.parametrize("imports", ["einops, stridewise", "stridewise, einops"])
