@@ -20,6 +20,18 @@ typedef struct swi_correlation {
     int64_t channels, places, depth, out_stride;
 } swi_correlation;
 
+/* For each of `places` p and `channels` c, which fill whole cache lines,
+ *
+ *     out[p * out_stride + c] = weights[taps * weight_stride + c] + the sum over `taps` k of
+ *                               weights[k * weight_stride + c] *
+ *                               pixels[offsets[k] + p * pixel_stride + c] */
+typedef struct swi_pixel_correlation {
+    void *out;
+    const void *weights, *pixels;
+    const int64_t *offsets;
+    int64_t channels, places, taps, out_stride, pixel_stride, weight_stride;
+} swi_pixel_correlation;
+
 typedef enum swi_blend {
     SWI_BLEND_MAXIMUM,
     SWI_BLEND_MEAN,
@@ -53,6 +65,7 @@ typedef void swi_rescaling(void *to, const void *from, const void *scale, const 
 
 typedef struct swi_spatial_kernels {
     void (*correlate)(const swi_correlation *correlation);
+    void (*correlate_pixels)(const swi_pixel_correlation *correlation);
     void (*filter)(const swi_filtering *filtering);
     swi_rescaling *rescale;
 } swi_spatial_kernels;

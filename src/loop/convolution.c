@@ -18,6 +18,7 @@
 
 #include "base/blocks.h"
 #include "base/cpu.h"
+#include "loop/depthwise.h"
 
 enum {
     STAGED_BYTES = 192 << 10, /* of a block, unless it has only the fewest places */
@@ -83,11 +84,6 @@ static void set_block(axis *along, int64_t places) {
     along->extent = places + halo_of(along);
 }
 
-/* The size of the fewest equal parts of `total` that are at most `most`. */
-static int64_t even_part(int64_t total, int64_t most) {
-    return swi_divide_up(total, swi_divide_up(total, swi_max(most, 1)));
-}
-
 static bool is_halo_wasteful(const plan *job) {
     const axis *columns = &job->columns;
     double taps = (double)columns->window.size;
@@ -110,12 +106,12 @@ static void choose_block(plan *job, int64_t threads) {
     if (given->groups == 1)
         places = swi_min(places, swi_divide_up(all, threads));
     places = swi_max(places, FEWEST_PLACES);
-    set_block(&job->columns, even_part(shape[SWI_COLUMN], places));
-    set_block(&job->rows, even_part(shape[SWI_ROW], places / job->columns.block));
+    set_block(&job->columns, swi_even_part(shape[SWI_COLUMN], places));
+    set_block(&job->rows, swi_even_part(shape[SWI_ROW], places / job->columns.block));
     places /= job->columns.block * job->rows.block;
     job->images = job->rows.block < shape[SWI_ROW] || place_bytes < SWI_CACHE_LINE
                       ? 1
-                      : even_part(shape[SWI_BATCH], places);
+                      : swi_even_part(shape[SWI_BATCH], places);
     int64_t group_bytes = place_bytes * job->images * job->rows.block * job->columns.block;
     job->groups = swi_min(swi_max(groups, SMALL_BYTES / group_bytes), given->groups);
 }
@@ -357,6 +353,8 @@ static bool run_with_weights(plan *job, const swi_units *units) {
 }
 
 bool swi_convolve(const swi_convolution *given) {
+if (swi_suits_depthwise(given))
+return swi_convolve_depthwise(given);
     const int64_t *shape = given->out.shape;
     plan job = {given,
                 swi_spatial_kernels_for(given->in.dtype),

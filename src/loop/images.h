@@ -2,6 +2,7 @@
 #ifndef SWI_LOOP_IMAGES_H
 #define SWI_LOOP_IMAGES_H
 
+#include "base/checked.h"
 #include "kernels/kernels.h"
 #include "loop/copy.h"
 
@@ -39,6 +40,11 @@ static inline sw_dtype swi_working_dtype(sw_dtype dtype) {
 
 static inline const swi_spatial_kernels *swi_spatial_kernels_for(sw_dtype dtype) {
     return swi_active_kernels()->spatial[dtype == SW_FLOAT64];
+}
+
+/* The size of the fewest equal parts of `total` that are at most `most`, or 1. */
+static inline int64_t swi_even_part(int64_t total, int64_t most) {
+    return swi_divide_up(total, swi_divide_up(total, swi_max(most, 1)));
 }
 
 /* Work in `count` units, which threads take one at a time. Each thread keeps its scratch from unit
