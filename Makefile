@@ -53,6 +53,7 @@ bench: needs-build .peers/installed ## time copies and files against PyTorch, Nu
 	cmake --build build -j $(JOBS) --target bench_copy
 	build/bench/bench_copy
 	.peers/bin/python bench/peers.py
+	.peers/bin/python bench/layers.py
 	.peers/bin/python bench/files.py
 	.peers/bin/python bench/doctor.py
 
@@ -115,7 +116,7 @@ coverage: needs-test ## fail unless the C tests run 90% of the lines of src/
 	$(call run_ctest,build/coverage)
 	scripts/measure_coverage.py build/coverage 90
 
-differential: .peers/installed ## compare the Python package with a live PyTorch
+differential: everything .peers/installed ## compare the Python package with a live PyTorch
 	.peers/bin/python -m pytest -q tests/differential
 
 # One compiler cache serves the package's several builds.

@@ -4,6 +4,7 @@
  * engine stages each block, a slab of channels over a few rows and columns, as padded pixels. */
 #include "loop/depthwise.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/blocks.h"
@@ -21,20 +22,22 @@ typedef struct plan {
     const swi_spatial_kernels *kernels;
     sw_dtype dtype;
     int64_t size, taps;
-    int64_t channels;       /* rounded up to whole cache lines */
-    int64_t block[4];       /* of the result */
-    int64_t blocks[4];      /* along each of its dims */
-    int64_t pitch;          /* the stride of a staged row */
+    int64_t channels;  /* rounded up to whole cache lines */
+    int64_t block[4];  /* of the result */
+    int64_t blocks[4]; /* along each of its dims */
+    int64_t pitch;     /* the stride of a staged row */
     int64_t staged_bytes;
     const int64_t *offsets;
     const char *weights; /* for each tap, and then the bias, a number for each channel */
 } plan;
 
 bool swi_suits_depthwise(const swi_convolution *given) {
-    bool suits = given->groups >= 8 && given->in.shape[SWI_CHANNEL] == given->groups &&
+    bool suits = !getenv("NODW") && given->groups >= 8 &&
+                 given->in.shape[SWI_CHANNEL] == given->groups &&
                  given->out.shape[SWI_CHANNEL] == given->groups;
     for (int i = 0; i < 2; i++)
-        suits &= swi_max(swi_window_reach(&given->windows[i]), given->windows[i].stride) <= LONGEST_REACH;
+        suits &= swi_max(swi_window_reach(&given->windows[i]), given->windows[i].stride) <=
+                 LONGEST_REACH;
     return suits;
 }
 
@@ -48,18 +51,22 @@ static void choose_block(plan *job) {
     const swi_convolution *given = job->given;
     const int64_t *shape = given->out.shape;
     bool is_interleaved = given->in.strides[SWI_CHANNEL] == 1;
-    int64_t slab = swi_min(is_interleaved ? INTERLEAVED_SLAB : SWI_CACHE_LINE, job->channels * job->size);
+    int64_t slab =
+        swi_min(is_interleaved ? INTERLEAVED_SLAB : SWI_CACHE_LINE, job->channels * job->size);
     int64_t pixels = STAGED_BYTES / slab;
     int64_t *block = job->block;
     /* A block has rows enough that its halo is at most half of it. */
-    int64_t fewest_rows = swi_min(swi_divide_up(extent(job, SWI_ROW, 1), given->windows[0].stride) * 2 - 1, shape[SWI_ROW]);
+    int64_t fewest_rows = swi_min(
+        swi_divide_up(extent(job, SWI_ROW, 1), given->windows[0].stride) * 2 - 1, shape[SWI_ROW]);
     int64_t columns = pixels / extent(job, SWI_ROW, fewest_rows) / given->windows[1].stride;
     block[SWI_COLUMN] = swi_even_part(shape[SWI_COLUMN], swi_max(columns, 64));
     int64_t width = extent(job, SWI_COLUMN, block[SWI_COLUMN]);
-    block[SWI_ROW] = swi_even_part(shape[SWI_ROW], swi_max(pixels / width / given->windows[0].stride, fewest_rows));
+    block[SWI_ROW] = swi_even_part(shape[SWI_ROW],
+                                   swi_max(pixels / width / given->windows[0].stride, fewest_rows));
     int64_t area = width * extent(job, SWI_ROW, block[SWI_ROW]);
     int64_t lines = swi_max(slab, STAGED_BYTES / 4 / area) / SWI_CACHE_LINE;
-    block[SWI_CHANNEL] = swi_even_part(job->channels * job->size / SWI_CACHE_LINE, lines) * SWI_CACHE_LINE / job->size;
+    block[SWI_CHANNEL] = swi_even_part(job->channels * job->size / SWI_CACHE_LINE, lines) *
+                         SWI_CACHE_LINE / job->size;
     block[SWI_BATCH] = 1;
     for (int dim = 0; dim < 4; dim++)
         job->blocks[dim] = swi_divide_up(shape[dim], block[dim]);
@@ -68,13 +75,14 @@ static void choose_block(plan *job) {
 }
 
 /* Zeroes the staged pixels around `inside`, which starts at `corner` of an area of `sides`. */
-static void clear_around(const plan *job, char *staged, const int64_t corner[2], const int64_t inside[2],
-                         const int64_t sides[2]) {
+static void clear_around(const plan *job, char *staged, const int64_t corner[2],
+                         const int64_t inside[2], const int64_t sides[2]) {
     int64_t pixel = job->block[SWI_CHANNEL] * job->size;
     for (int64_t y = 0; y < sides[0]; y++) {
         char *row = staged + y * job->pitch * job->size;
         bool is_blank = y < corner[0] || y >= corner[0] + inside[0];
-        int64_t before = is_blank ? sides[1] : corner[1], end = is_blank ? sides[1] : corner[1] + inside[1];
+        int64_t before = is_blank ? sides[1] : corner[1],
+                end = is_blank ? sides[1] : corner[1] + inside[1];
         if (before > 0)
             memset(row, 0, (size_t)(before * pixel));
         if (end < sides[1])
@@ -84,7 +92,8 @@ static void clear_around(const plan *job, char *staged, const int64_t corner[2],
 
 static void stage(const plan *job, const int64_t *start, const int64_t *shape, char *staged) {
     swi_images from = job->given->in;
-    swi_images to = {staged, job->dtype, {1, shape[SWI_CHANNEL]}, {0, 1, job->pitch, job->block[SWI_CHANNEL]}};
+    swi_images to = {
+        staged, job->dtype, {1, shape[SWI_CHANNEL]}, {0, 1, job->pitch, job->block[SWI_CHANNEL]}};
     int64_t corner[2], inside[2], sides[2];
     swi_images_slice(&from, SWI_BATCH, start[SWI_BATCH], 1, 1);
     swi_images_slice(&from, SWI_CHANNEL, start[SWI_CHANNEL], shape[SWI_CHANNEL], 1);
@@ -106,10 +115,12 @@ static void run_unit(const void *context, int64_t unit, char *scratch) {
     int64_t start[4], slab = job->block[SWI_CHANNEL], line = SWI_CACHE_LINE / job->size;
     for (int dim = 3; dim >= 0; unit /= job->blocks[dim--]) {
         start[dim] = unit % job->blocks[dim] * job->block[dim];
-        swi_images_slice(&out, dim, start[dim], swi_min(job->block[dim], out.shape[dim] - start[dim]), 1);
+        swi_images_slice(&out, dim, start[dim],
+                         swi_min(job->block[dim], out.shape[dim] - start[dim]), 1);
     }
     stage(job, start, out.shape, scratch);
-    bool is_direct = out.dtype == job->dtype && out.strides[SWI_CHANNEL] == 1 && out.shape[SWI_CHANNEL] % line == 0;
+    bool is_direct = out.dtype == job->dtype && out.strides[SWI_CHANNEL] == 1 &&
+                     out.shape[SWI_CHANNEL] % line == 0;
     swi_images sums = {scratch + job->staged_bytes, job->dtype,
                        .strides = {0, 1, out.shape[SWI_COLUMN] * slab, slab}};
     const swi_images *target = is_direct ? &out : &sums;
@@ -162,12 +173,14 @@ bool swi_convolve_depthwise(const swi_convolution *given) {
         return false;
     prepare_weights(&job, room);
     const int64_t *shape = given->out.shape, *blocks = job.blocks;
-    int64_t work = swi_multiply_saturating(shape[0] * shape[1] * shape[2] * shape[3], job.taps + PIXEL_COST);
-    int64_t sums_bytes = job.block[SWI_CHANNEL] * job.block[SWI_ROW] * job.block[SWI_COLUMN] * job.size;
+    int64_t work =
+        swi_multiply_saturating(shape[0] * shape[1] * shape[2] * shape[3], job.taps + PIXEL_COST);
+    int64_t sums_bytes =
+        job.block[SWI_CHANNEL] * job.block[SWI_ROW] * job.block[SWI_COLUMN] * job.size;
     bool is_ragged = job.channels != given->groups; /* so that some lanes are never staged */
-    bool is_done = swi_run_units(&(swi_units){run_unit, &job, blocks[0] * blocks[1] * blocks[2] * blocks[3],
-                                              swi_threads_for(work), job.staged_bytes + sums_bytes,
-                                              is_ragged ? job.staged_bytes : 0});
+    bool is_done = swi_run_units(&(swi_units){
+        run_unit, &job, blocks[0] * blocks[1] * blocks[2] * blocks[3], swi_threads_for(work),
+        job.staged_bytes + sums_bytes, is_ragged ? job.staged_bytes : 0});
     swi_block_free(room, nbytes);
     return is_done;
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "loop/filter.h"
+#include "loop/reduce.h"
 #include "ops/spatial.h"
 
 typedef struct resampling resampling;
@@ -15,6 +16,20 @@ struct resampling {
     swi_interpolation interpolation;
 };
 
+/* A reduction stays accurate however long the sum, which a filter does not. */
+static bool average_planes(const swi_images *out, const swi_images *in) {
+    sw_dtype working = swi_working_dtype(in->dtype);
+    double count = (double)(in->shape[SWI_ROW] * in->shape[SWI_COLUMN]);
+    return swi_reduce(&(swi_reduction){4,
+                                       in->shape,
+                                       1 << SWI_ROW | 1 << SWI_COLUMN,
+                                       {in->data, in->dtype, in->strides},
+                                       out->data,
+                                       out->dtype},
+                      &(swi_recipe){working, working, .fold = SWI_FOLD_SUM, .scales = true,
+                                    .divisor = count, .exponent = 1});
+}
+
 static sw_tensor *compute(const swi_layer *layer, const resampling *how, const sw_layout *layout) {
     sw_tensor *result = swi_layer_allocate(layer, layout);
     if (!swi_has_values(result))
@@ -24,7 +39,9 @@ static sw_tensor *compute(const swi_layer *layer, const resampling *how, const s
     swi_filter filters[] = {how->filter(how, 0, in.shape[SWI_ROW], out.shape[SWI_ROW]),
                             how->filter(how, 1, in.shape[SWI_COLUMN], out.shape[SWI_COLUMN])};
     swi_loop loop = swi_loop_begin(swi_max(result->step->numel, layer->steps[0]->numel));
-    bool is_done = swi_filter_images(&out, &in, filters);
+    bool is_global = how->spatial.rule == swi_layout_adaptive_pool &&
+                     out.shape[SWI_ROW] * out.shape[SWI_COLUMN] == 1;
+    bool is_done = is_global ? average_planes(&out, &in) : swi_filter_images(&out, &in, filters);
     swi_loop_end(loop);
     return swi_unless_out_of_memory(result, is_done);
 }

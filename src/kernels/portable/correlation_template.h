@@ -71,7 +71,8 @@ static void NAMED(correlate)(const swi_correlation *shared) {
 }
 
 /* One vector of channels at several places, which share each weight. */
-SWI_SPECIALISED void NAMED(sum_pixels)(const swi_pixel_correlation *job, int64_t place, int places) {
+SWI_SPECIALISED void NAMED(sum_pixels)(const swi_pixel_correlation *job, int64_t place,
+                                       int places) {
     for (int64_t c = 0; c < job->channels; c += LANES) {
         const NUMBER *weights = (const NUMBER *)job->weights + c;
         const NUMBER *pixels = (const NUMBER *)job->pixels + place * job->pixel_stride + c;

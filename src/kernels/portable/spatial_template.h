@@ -36,7 +36,8 @@ static void NAMED(rescale)(void *to, const void *from, const void *scale, const 
         out[i] = in[i] * scales[vary ? i : 0] + shifts[vary ? i : 0];
 }
 
-static const swi_spatial_kernels NAMED(kernels) = {NAMED(correlate), NAMED(correlate_pixels), NAMED(filter), NAMED(rescale)};
+static const swi_spatial_kernels NAMED(kernels) = {NAMED(correlate), NAMED(correlate_pixels),
+                                                   NAMED(filter), NAMED(rescale)};
 
 #undef NUMBER
 #undef BITS
