@@ -4,7 +4,6 @@
  * engine stages each block, a slab of channels over a few rows and columns, as padded pixels. */
 #include "loop/depthwise.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/blocks.h"
@@ -32,8 +31,7 @@ typedef struct plan {
 } plan;
 
 bool swi_suits_depthwise(const swi_convolution *given) {
-    bool suits = !getenv("NODW") && given->groups >= 8 &&
-                 given->in.shape[SWI_CHANNEL] == given->groups &&
+    bool suits = given->groups >= 8 && given->in.shape[SWI_CHANNEL] == given->groups &&
                  given->out.shape[SWI_CHANNEL] == given->groups;
     for (int i = 0; i < 2; i++)
         suits &= swi_max(swi_window_reach(&given->windows[i]), given->windows[i].stride) <=

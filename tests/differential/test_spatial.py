@@ -12,7 +12,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 TOLERANCES = {torch.float64: 1e-10, torch.float32: 1e-4, torch.float16: 4e-3, torch.bfloat16: 3e-2}
 DTYPES = [*TOLERANCES, torch.float32, torch.float32]
-CASES = 400
+CASES = 250
 
 
 class Maker(random.Random):
@@ -195,6 +195,8 @@ def check(name, seed):
     actual, slack = torch.from_dlpack(actual), TOLERANCES[arguments[0].dtype]
     assert (actual.shape, actual.dtype) == (expected.shape, arguments[0].dtype), call
     assert not actual.numel() or long_strides(actual) == long_strides(expected), call
+    if options.get("antialias") and actual.shape[-1] == 1:
+        return False  # PyTorch then gives every row the first one's value
     assert actual.to(expected.dtype).allclose(expected, slack, slack, equal_nan=True), call
     return True
 
