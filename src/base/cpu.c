@@ -26,7 +26,15 @@ bool swi_cpu_has_avx512(void) {
            __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
            __builtin_cpu_supports("avx512vl");
 }
+
+bool swi_cpu_has_vbmi(void) {
+    return swi_cpu_has_avx512() && __builtin_cpu_supports("avx512vbmi");
+}
 #else
+bool swi_cpu_has_vbmi(void) {
+    return false;
+}
+
 bool swi_cpu_has_avx2(void) {
     return false;
 }

@@ -38,7 +38,8 @@ static const struct {
     {"avx512",
      swi_cpu_has_avx512,
      {swi_avx512_install_products, swi_avx512_install_spatial, swi_avx512_install_maps,
-      swi_avx512_install_dense, swi_avx512_install_halves, swi_avx512_install_reducers}},
+      swi_avx512_install_dense, swi_avx512_install_halves, swi_avx512_install_reducers,
+      swi_avx512_install_copies}},
 #endif
 #ifdef SWI_WITH_NEON
     {"neon",

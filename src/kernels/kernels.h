@@ -8,6 +8,7 @@
 #include "kernels/products.h"
 #include "kernels/reductions.h"
 #include "kernels/spatial.h"
+#include "kernels/tiles.h"
 
 /* For a function whose callers pass constants that the compiler must fold. */
 #define SWI_SPECIALISED static inline __attribute__((always_inline))
@@ -16,19 +17,6 @@
 #define SWI_OUT_OF_LINE static __attribute__((noinline, unused))
 
 typedef void swi_conversion(void *restrict to, const void *restrict from, int64_t count);
-
-/* A rectangle of items of `size` bytes. The item in row r and column c goes
- *
- *     from   from + from_columns[c] + r * from_step
- *     to     to + to_rows[r] + c * size
- *
- * Because of the lists, either side of the rectangle can span several dims of a tensor. */
-typedef struct swi_tile {
-    char *to;
-    const char *from;
-    const int64_t *to_rows, *from_columns;
-    int64_t rows, columns, from_step, size;
-} swi_tile;
 
 /* `rows` rows of `count` pixels, each of `channels` items of `size` bytes. On one side the pixels
  * are packed, row after row. On the other each channel is a plane, whose rows are adjacent items.
@@ -52,7 +40,13 @@ typedef struct swi_kernels {
     void (*copy_run)(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count,
                      int64_t size);
 
+    /* Quick if swi_fills_squares(tile, SWI_LANE), or if there is one row. */
     void (*copy_tile)(const swi_tile *tile);
+
+    /* Applies the pattern to each layer of the tile, in place of its rows and columns. Its width is
+     * SWI_LANE or `widest_lane`. These are NULL and 0 if the instruction set cannot shuffle. */
+    void (*shuffle_tile)(const swi_tile *tile, const swi_pattern *pattern);
+    int64_t widest_lane;
 
     /* From planes to packed pixels, and back, with 2 to SWI_MAX_CHANNELS channels. */
     void (*interleave)(char *to, const char *from, const swi_pixels *pixels);

@@ -4,8 +4,9 @@
 #include "loop/writer.h"
 
 enum {
-    SHORTEST_PLANE = 32, /* in bytes; the kernels gain nothing on less */
-    SHORT_ROW = 512,     /* of packed pixels */
+    SHORTEST_PLANE = 64, /* in bytes, if short rows are packed together */
+    LONG_PLANE = 256,
+    SHORT_ROW = 512, /* of packed pixels */
     STAGED_PLANE = 1024,
     NARROWEST_TILE = 16
 };
@@ -102,6 +103,11 @@ bool swi_copy_by_channels(swi_copy_plan *plan) {
     int fastest = swi_fastest_axis(walk, SWI_FROM);
     bool packs = suits(plan, &walk->axes[0], &walk->axes[1], SWI_TO);
     if (!packs && !(fastest > 0 && suits(plan, &walk->axes[fastest], &walk->axes[0], SWI_FROM)))
+        return false;
+    const swi_axis *pixels = &walk->axes[packs];
+    if (pixels->size * size < LONG_PLANE &&
+        !(packs && walk->rank > 2 &&
+          pixels[1].strides[SWI_TO] == pixels->size * pixels->strides[SWI_TO]))
         return false;
     swi_axis channels = swi_take_axis(walk, packs ? 0 : fastest);
     channel_job job = {plan,

@@ -2,11 +2,12 @@
 #include "loop/copy.h"
 
 #include "kernels/portable/copies.h"
-#include "loop/plan.h"
+#include "loop/writer.h"
 
 enum {
     FEW_ITEMS = 64, /* are copied sooner than anything clever is planned */
     SHORT_RUN = 32, /* items, below which starting a run costs more than copying it */
+    SHORT_RUN_BYTES = 192
 };
 
 /* Only a fill may write an element twice, and once is enough. */
@@ -29,27 +30,22 @@ static void choose_item(swi_copy_plan *plan) {
         plan->to_size *= plan->item_elements;
         plan->from_size *= plan->item_elements;
     }
-    plan->to_step = inner->strides[SWI_TO];
 }
 
-/* Streaming saves reading each line before it is written. That pays once the input and the output
- * together crowd the cache, and only on runs of several lines. */
-static bool should_stream(const swi_copy_plan *plan) {
-    const swi_walk *walk = &plan->walk;
-    if (walk->count * plan->to_size <= swi_usable_cache() / 3)
-        return false;
-    int64_t run = plan->to_size;
-    for (int axis = 0; axis < walk->rank && walk->axes[axis].strides[SWI_TO] == run; axis++)
-        run *= walk->axes[axis].size;
-    return plan->kernels->stream && plan->to_step == plan->to_size && run >= SWI_SHORTEST_STREAM;
-}
-
-static bool suits_runs(const swi_walk *walk) {
-    const swi_axis *inner = &walk->axes[0];
-    if (walk->rank == 1)
+/* Runs must be longer if they come from memory, which is slow to start each. And a pattern whose
+ * lanes are whole lines streams a stepped run without a stage. */
+static bool suits_runs(const swi_copy_plan *plan) {
+    const swi_axis *inner = &plan->walk.axes[0];
+    int64_t step = inner->strides[SWI_FROM];
+    if (plan->walk.rank == 1)
         return true;
-    return inner->size >= SHORT_RUN &&
-           (inner->strides[SWI_FROM] == 0 || swi_fastest_axis(walk, SWI_FROM) == 0);
+    if (plan->streams && step != 0 && step != plan->from_size &&
+        plan->kernels->widest_lane == SWI_CACHE_LINE)
+        return false;
+    int64_t shortest =
+        swi_outgrows_cache(plan, SWI_NEAR_SHARE) ? SWI_MAX_ITEM_SIZE : SHORT_RUN_BYTES;
+    return inner->size >= SHORT_RUN && inner->size * plan->to_size >= shortest &&
+           (step == 0 || swi_fastest_axis(&plan->walk, SWI_FROM) == 0);
 }
 
 SWI_SPECIALISED void copy_short_run(char *to, const char *from, const swi_axis *along, int64_t size,
@@ -70,6 +66,21 @@ static void copy_few(const swi_walk *walk, int64_t size) {
     }
 }
 
+/* Returns false if it leaves a part of the copy in the plan. */
+static bool copy_items_of(swi_copy_plan *plan) {
+    if (plan->walk.count <= FEW_ITEMS && plan->to_dtype == plan->from_dtype) {
+        copy_few(&plan->walk, plan->to_size);
+        return true;
+    }
+    plan->to_step = plan->walk.axes[0].strides[SWI_TO];
+    plan->streams = swi_outgrows_cache(plan, SWI_RUNS_SHARE) && swi_can_stream(plan);
+    if (suits_runs(plan)) {
+        swi_copy_by_runs(plan);
+        return true;
+    }
+    return (plan->walk.rank > 1 && swi_copy_by_channels(plan)) || swi_copy_by_tiles(plan);
+}
+
 void swi_copy(int rank, const int64_t *shape, swi_operand to, swi_operand from) {
     swi_copy_plan plan;
     if (!swi_plan_walk(&plan.walk, rank, shape, 2, (swi_operand[]){to, from}, SWI_TO))
@@ -79,13 +90,6 @@ void swi_copy(int rank, const int64_t *shape, swi_operand to, swi_operand from) 
     plan.from_dtype = from.dtype;
     drop_repeated_writes(&plan.walk);
     choose_item(&plan);
-    if (plan.walk.count <= FEW_ITEMS && to.dtype == from.dtype) {
-        copy_few(&plan.walk, plan.to_size);
-        return;
-    }
-    plan.streams = should_stream(&plan);
-    if (suits_runs(&plan.walk))
-        swi_copy_by_runs(&plan);
-    else if (!swi_copy_by_channels(&plan))
-        swi_copy_by_tiles(&plan);
+    while (!copy_items_of(&plan))
+        continue;
 }

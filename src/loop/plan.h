@@ -19,6 +19,15 @@ enum {
     SWI_BYTES_PER_THREAD = 64 << 10 /* less than this is not worth handing to another thread */
 };
 
+/* Other cores share the largest cache, so a copy can count on only a part of it. A destination of
+ * one such share or more is treated so: */
+enum {
+    SWI_NEAR_SHARE = 64, /* it does not fit a core's own caches */
+    SWI_TILED_SHARE = 8, /* tiles are prefetched, and streamed if their kernel can do that */
+    SWI_RUNS_SHARE = 3,  /* runs are streamed */
+    SWI_STAGED_SHARE = 2 /* tiles are streamed even if that takes a stage */
+};
+
 /* The walk visits items. An item is one element, or a short run that is adjacent on both sides. */
 typedef struct swi_copy_plan {
     const swi_kernels *kernels;
@@ -35,10 +44,32 @@ static inline int64_t swi_usable_cache(void) {
     return swi_min(swi_cpu_cache_size(), 32 << 20);
 }
 
-/* The strategies. Each does the whole copy, and may change the plan. The last two need two axes or
- * more. The one for channels returns false, and changes nothing, if the layouts do not suit it. */
+/* Whether the destination takes a share of that cache or more. */
+static inline bool swi_outgrows_cache(const swi_copy_plan *plan, int64_t share) {
+    return plan->walk.count * plan->to_size >= swi_usable_cache() / share;
+}
+
+/* Follows `count` offsets with their repeats along an axis, and returns how many there are then. */
+static inline int64_t swi_repeat_offsets(int64_t *offsets, int64_t count, int64_t size,
+                                         int64_t stride) {
+    if (count == 1) {
+        for (int64_t at = 1, first = offsets[0]; at < size; at++)
+            offsets[at] = first + at * stride;
+        return size;
+    }
+    for (int64_t at = 1; at < size; at++) {
+        int64_t *restrict repeats = offsets + at * count;
+        for (int64_t i = 0; i < count; i++)
+            repeats[i] = offsets[i] + at * stride;
+    }
+    return count * size;
+}
+
+/* The strategies, which may change the plan. That for runs does the whole copy. So does that for
+ * channels, or else it changes nothing and returns false. That for tiles may leave a small part of
+ * the copy: it then returns false, with that part as the plan's walk. */
 void swi_copy_by_runs(swi_copy_plan *plan);
 bool swi_copy_by_channels(swi_copy_plan *plan);
-void swi_copy_by_tiles(swi_copy_plan *plan);
+bool swi_copy_by_tiles(swi_copy_plan *plan);
 
 #endif

@@ -1,215 +1,165 @@
 /* Copying tile by tile. */
+#include <string.h>
+
 #include "base/pool.h"
 #include "loop/tiling.h"
 #include "loop/writer.h"
 
 enum {
-    SHORTEST_PREFETCHED = 8,
-    CROWDING_PITCH = 512, /* rows a multiple of this apart compete for a few sets of the cache */
-    LONGEST_JOINED = 2048 /* bytes written between two prefetches */
+    LONG_RUN = 64, /* elements, that repay a conversion of their own */
+    PIECE = 1024   /* bytes streamed between two prefetches */
 };
 
-/* Tiles are numbered down the rows first, so that each column is read in one long run. */
-typedef struct tile_cursor {
-    int64_t row, column;
-    swi_cursor rest;
-} tile_cursor;
+typedef struct placed_tile {
+    char *to;
+    const char *from;
+    const swi_tile_form *form;
+    bool follows, is_followed; /* by a tile with which it shares a margin */
+} placed_tile;
 
-static void seek_tile(tile_cursor *at, const swi_tiling *tiling, int64_t number) {
-    int64_t down = swi_tiles_along(&tiling->rows), across = swi_tiles_along(&tiling->columns);
-    at->row = number % down * tiling->rows.side;
-    at->column = number / down % across * tiling->columns.side;
-    swi_seek(&at->rest, tiling->rest.axes, tiling->rest.rank, number / down / across);
+static placed_tile place_tile(const swi_tiling *tiling, const swi_cursor *at) {
+    const swi_walk *tiles = &tiling->tiles;
+    int form = 0;
+    for (int cut = 0; cut < 2 && tiling->cuts[cut] >= 0; cut++)
+        form |= (at->index[tiling->cuts[cut]] == tiles->axes[tiling->cuts[cut]].size - 1) << cut;
+    return (placed_tile){tiles->data[SWI_TO] + at->offsets[SWI_TO],
+                         tiles->data[SWI_FROM] + at->offsets[SWI_FROM], &tiling->forms[form],
+                         tiling->margin && at->index[tiling->cuts[0]] > 0,
+                         tiling->margin && !(form & 1)};
 }
 
-static void advance_tile(tile_cursor *at, const swi_tiling *tiling) {
-    if ((at->row += tiling->rows.side) < tiling->rows.count)
-        return;
-    at->row = 0;
-    if ((at->column += tiling->columns.side) < tiling->columns.count)
-        return;
-    at->column = 0;
-    swi_advance(&at->rest);
+/* Takes the first chunks off a list, to be spread over `nbytes` of work. */
+static swi_lookahead take_chunks(swi_lookahead *left, int64_t count, int64_t nbytes) {
+    swi_lookahead taken = *left;
+    taken.end = left->next += count;
+    taken.interval = count ? nbytes / count : 0;
+    return taken;
 }
 
-/* A tile with its lists, which are kept for as long as the next tile has the same ones. */
-typedef struct listed_tile {
-    swi_tile tile;
-    int64_t row, column;
-    int64_t to_rows[SWI_TILE_SIDE], from_columns[SWI_TILE_SIDE];
-} listed_tile;
+static int64_t chunks_in(const swi_lookahead *list) {
+    return list->end - list->next;
+}
 
-static void list_tile(listed_tile *listed, const swi_tiling *tiling, const tile_cursor *at) {
+static void run_kernel(const swi_tiling *tiling, swi_tile *tile, swi_lookahead *left,
+                       int64_t chunks) {
+    tile->ahead = take_chunks(left, chunks, tile->layers * tile->rows * tile->columns * tile->size);
+    if (tiling->pattern)
+        tiling->plan->kernels->shuffle_tile(tile, tiling->pattern);
+    else
+        tiling->plan->kernels->copy_tile(tile);
+}
+
+static int64_t to_next_line(const char *address) {
+    return (int64_t)(-(uintptr_t)address % SWI_CACHE_LINE);
+}
+
+/* The part of a line at either end of a run is not streamed, so that line has to be read. */
+static void prefetch_ends(const placed_tile *placed, int64_t nbytes) {
+    for (int64_t run = 0; run < placed->form->run_count; run++) {
+        const char *to = placed->to + placed->form->runs[run];
+        if (!placed->follows && to_next_line(to))
+            swi_prefetch(to, 0);
+        if (!placed->is_followed && to_next_line(to + nbytes))
+            swi_prefetch(to, nbytes);
+    }
+}
+
+/* Streaming part of a line is slow. So each run moves the boundary between two tiles on to its next
+ * line, and the margin supplies the bytes. */
+static void stream_runs(const swi_tiling *tiling, const placed_tile *placed, const char *stage,
+                        swi_lookahead *left) {
+    const swi_tile_form *form = placed->form;
+    int64_t pitch = form->run_items * tiling->plan->to_size, own = pitch - tiling->margin;
+    swi_lookahead ahead = take_chunks(left, chunks_in(left), pitch * form->run_count);
+    for (int64_t run = 0; run < form->run_count; run++, stage += pitch) {
+        char *to = placed->to + form->runs[run];
+        int64_t done = placed->follows ? to_next_line(to) : 0;
+        int64_t end = placed->is_followed ? own + to_next_line(to + own) : pitch;
+        for (int64_t stop; done < end; done = stop) {
+            stop = end - done < 2 * PIECE ? end : done + PIECE + to_next_line(to + done);
+            swi_look_ahead(&ahead, stop - done);
+            tiling->plan->kernels->stream(to + done, stage + done, stop - done);
+        }
+    }
+}
+
+static void write_runs(const swi_copy_plan *plan, const placed_tile *placed, const char *stage,
+                       bool is_converted, swi_lookahead *left) {
+    const swi_tile_form *form = placed->form;
+    int64_t pitch = form->run_items * (is_converted ? plan->to_size : plan->from_size);
+    swi_lookahead ahead = take_chunks(left, chunks_in(left), pitch * form->run_count);
+    for (int64_t run = 0; run < form->run_count; run++, stage += pitch) {
+        char *to = placed->to + form->runs[run];
+        swi_look_ahead(&ahead, pitch);
+        if (!is_converted)
+            swi_write(plan, to, stage, form->run_items);
+        else if (plan->to_step == plan->to_size)
+            memcpy(to, stage, (size_t)pitch);
+        else
+            plan->kernels->copy_run(to, plan->to_step, stage, plan->to_size, form->run_items,
+                                    plan->to_size);
+    }
+}
+
+/* Long runs are converted straight into the destination, and others all at once on the stage. */
+static void copy_through_stage(const swi_tiling *tiling, const placed_tile *placed, swi_tile *tile,
+                               swi_lookahead *left) {
+    alignas(SWI_CACHE_LINE) char stage[SWI_STAGE_CAPACITY];
     const swi_copy_plan *plan = tiling->plan;
-    const swi_group *rows = &tiling->rows, *columns = &tiling->columns;
-    int64_t from_step = rows->axes[0].strides[SWI_FROM];
-    const int64_t *rest = at->rest.offsets;
-    listed->tile =
-        (swi_tile){.to = tiling->rest.data[SWI_TO] + (rest[SWI_TO] + at->column * plan->to_step),
-                   .from = tiling->rest.data[SWI_FROM] + (rest[SWI_FROM] + at->row * from_step),
-                   .to_rows = listed->to_rows,
-                   .from_columns = listed->from_columns,
-                   .rows = swi_min(rows->side, rows->count - at->row),
-                   .columns = swi_min(columns->side + tiling->margin, columns->count - at->column),
-                   .from_step = from_step,
-                   .size = plan->from_size};
-    if (listed->row != at->row)
-        swi_list_offsets(listed->to_rows, rows->axes, rows->rank, SWI_TO, at->row,
-                         listed->tile.rows);
-    if (listed->column != at->column)
-        swi_list_offsets(listed->from_columns, columns->axes, columns->rank, SWI_FROM, at->column,
-                         listed->tile.columns);
-    listed->row = at->row;
-    listed->column = at->column;
-}
-
-/* Asks for the lines of some runs, a few at a time so that waiting for them overlaps other work.
- * The CPU's own prefetcher does not foresee so many short runs. */
-typedef struct prefetcher {
-    const char *base;
-    const int64_t *starts;
-    int64_t runs, length;
-    int64_t lines;       /* in all */
-    int64_t run, offset; /* the next line */
-} prefetcher;
-
-static prefetcher prefetcher_for(const char *base, const int64_t *starts, int64_t runs,
-                                 int64_t length) {
-    bool ragged = ((uintptr_t)base | starts[0] | starts[runs > 1]) % SWI_CACHE_LINE != 0;
-    if (ragged && length > SWI_CACHE_LINE)
-        length += SWI_CACHE_LINE - 1;
-    return (prefetcher){base, starts, runs, length, runs * swi_divide_up(length, SWI_CACHE_LINE),
-                        0,    0};
-}
-
-static void prefetch(prefetcher *ahead, int64_t lines) {
-    int64_t run = ahead->run, offset = ahead->offset;
-    for (; lines > 0 && run < ahead->runs; lines--) {
-        swi_prefetch(ahead->base, ahead->starts[run] + offset);
-        offset += SWI_CACHE_LINE;
-        if (offset >= ahead->length) {
-            offset = 0;
-            run++;
-        }
+    const swi_tile_form *form = placed->form;
+    char *ready = tile->to = stage;
+    if (plan->streams)
+        prefetch_ends(placed, form->run_items * plan->to_size);
+    run_kernel(tiling, tile, left, chunks_in(left) / 2);
+    bool is_converted = plan->to_dtype == plan->from_dtype;
+    if (!is_converted && (plan->streams || form->run_items * plan->item_elements < LONG_RUN)) {
+        int64_t items = form->run_items * form->run_count;
+        ready += items * plan->from_size;
+        ready += to_next_line(ready);
+        swi_convert(ready, plan->to_dtype, stage, plan->from_dtype, items * plan->item_elements);
+        is_converted = true;
     }
-    ahead->run = run;
-    ahead->offset = offset;
-}
-
-/* The next tile's lines, on both sides. */
-typedef struct lookahead {
-    prefetcher input, output;
-} lookahead;
-
-static void look_ahead(lookahead *ahead, const swi_copy_plan *plan, const swi_tile *next) {
-    int64_t height = next->rows * next->from_step;
-    if (height >= SHORTEST_PREFETCHED && next->from_step <= swi_max(next->size, SWI_CACHE_LINE))
-        ahead->input = prefetcher_for(next->from, next->from_columns, next->columns, height);
-    if (!plan->streams && plan->to_step <= swi_max(plan->to_size, SWI_CACHE_LINE))
-        ahead->output =
-            prefetcher_for(next->to, next->to_rows, next->rows, next->columns * plan->to_step);
-}
-
-/* Copies the tile in bands of columns. On the way it prefetches `lines` of the next tile's input
- * and all of its output. */
-static void gather(const swi_kernels *kernels, const swi_tile *tile, lookahead *ahead,
-                   int64_t lines) {
-    int64_t width = lines || ahead->output.lines ? swi_max(8, 32 / tile->size) : tile->columns;
-    int64_t bands = swi_max(tile->columns / width, 1);
-    int64_t input_share = swi_divide_up(lines, bands);
-    int64_t output_share = swi_divide_up(ahead->output.lines, bands);
-    swi_tile band = *tile;
-    for (int64_t i = 0; i < bands; i++) {
-        band.to = tile->to + i * width * tile->size;
-        band.from_columns = tile->from_columns + i * width;
-        band.columns = i + 1 < bands ? width : tile->columns - i * width;
-        prefetch(&ahead->input, input_share);
-        prefetch(&ahead->output, output_share);
-        kernels->copy_tile(&band);
-    }
-}
-
-/* Streaming part of a line is slow. So where rows start at differing places in their lines, each
- * row moves the boundary between two tiles on to its next line, and the margin supplies the items.
- * This returns the boundary near `column` of a tile, given the address of one of its rows. */
-static int64_t row_boundary(const swi_tiling *tiling, const listed_tile *listed, const char *row,
-                            int64_t column) {
-    if (tiling->margin && listed->column + column > 0) {
-        uintptr_t address = (uintptr_t)row + column * tiling->plan->to_size;
-        column += (int64_t)(-address % SWI_CACHE_LINE) * tiling->margin / SWI_CACHE_LINE;
-    }
-    return swi_min(column, listed->tile.columns);
-}
-
-/* Rows that follow each other both on the stage and in the destination are written together. */
-static void write_stage(const swi_tiling *tiling, const listed_tile *listed, const char *stage,
-                        int64_t pitch, prefetcher *ahead, int64_t lines) {
-    const swi_tile *tile = &listed->tile;
-    int64_t share = swi_divide_up(lines, tile->rows);
-    bool joinable = !tiling->margin && pitch == tile->columns * tile->size;
-    for (int64_t row = 0, count; row < tile->rows; row += count) {
-        const int64_t *offsets = tile->to_rows + row;
-        for (count = 1; joinable && row + count < tile->rows && count * pitch < LONGEST_JOINED;
-             count++) {
-            if (offsets[count] - offsets[0] != count * tile->columns * tiling->plan->to_step)
-                break;
-        }
-        char *to = tile->to + offsets[0];
-        int64_t first = row_boundary(tiling, listed, to, 0);
-        int64_t end = row_boundary(tiling, listed, to, tiling->columns.side);
-        prefetch(ahead, share * count);
-        swi_write(tiling->plan, to + first * tiling->plan->to_step,
-                  stage + row * pitch + first * tile->size, (end - first) * count);
-    }
-}
-
-static void copy_through_stage(const swi_tiling *tiling, const listed_tile *listed,
-                               lookahead *ahead) {
-    alignas(SWI_CACHE_LINE) char
-        stage[SWI_TILE_BYTES + SWI_TILE_BYTES / (CROWDING_PITCH / SWI_CACHE_LINE)];
-    int64_t rows[SWI_TILE_SIDE];
-    swi_tile tile = listed->tile;
-    int64_t pitch = tile.columns * tile.size;
-    pitch += pitch % CROWDING_PITCH == 0 ? SWI_CACHE_LINE : 0;
-    for (int64_t row = 0; row < tile.rows; row++)
-        rows[row] = row * pitch;
-    tile.to = stage;
-    tile.to_rows = rows;
-    int64_t lines = ahead->input.lines;
-    gather(tiling->plan->kernels, &tile, ahead, lines / 4);
-    write_stage(tiling, listed, stage, pitch, &ahead->input, lines - lines / 4);
+    if (plan->streams)
+        stream_runs(tiling, placed, ready, left);
+    else
+        write_runs(plan, placed, ready, is_converted, left);
 }
 
 static void copy_range(void *context, int64_t begin, int64_t end) {
     const swi_tiling *tiling = context;
-    listed_tile tiles[2];
-    tiles[0].row = tiles[0].column = tiles[1].row = tiles[1].column = -1;
-    tile_cursor at;
-    seek_tile(&at, tiling, begin);
-    list_tile(&tiles[begin % 2], tiling, &at);
-    for (int64_t number = begin; number < end; number++) {
-        listed_tile *current = &tiles[number % 2], *next = &tiles[(number + 1) % 2];
-        lookahead ahead = {0};
-        if (number + 1 < end) {
-            advance_tile(&at, tiling);
-            list_tile(next, tiling, &at);
-            if (tiling->prefetches)
-                look_ahead(&ahead, tiling->plan, &next->tile);
-        }
+    swi_cursor at;
+    swi_seek(&at, tiling->tiles.axes, tiling->tiles.rank, begin);
+    for (placed_tile next = place_tile(tiling, &at); begin++ < end;) {
+        const placed_tile placed = next;
+        swi_advance(&at);
+        next = place_tile(tiling, &at);
+        const char *bases[] = {[SWI_TO] = next.to, [SWI_FROM] = next.from};
+        swi_lookahead ahead = {bases, next.form->chunks,
+                               next.form->chunks + (begin < end ? next.form->chunk_count : 0)};
+        swi_tile tile = placed.form->tile;
+        tile.to = placed.to;
+        tile.from = placed.from;
         if (tiling->staged)
-            copy_through_stage(tiling, current, &ahead);
+            copy_through_stage(tiling, &placed, &tile, &ahead);
         else
-            gather(tiling->plan->kernels, &current->tile, &ahead, ahead.input.lines);
+            run_kernel(tiling, &tile, &ahead, chunks_in(&ahead));
     }
     swi_finish_writing(tiling->plan);
 }
 
-void swi_copy_by_tiles(swi_copy_plan *plan) {
+bool swi_copy_by_tiles(swi_copy_plan *plan) {
+    swi_deal deal;
     swi_tiling tiling;
-    swi_plan_tiles(&tiling, plan);
-    int64_t count =
-        swi_tiles_along(&tiling.rows) * swi_tiles_along(&tiling.columns) * tiling.rest.count;
-    int64_t tile_bytes =
-        tiling.rows.side * tiling.columns.side * swi_max(plan->to_size, plan->from_size);
-    swi_parallel_for(count, swi_divide_up(SWI_BYTES_PER_THREAD, tile_bytes), copy_range, &tiling);
+    swi_walk rest;
+    plan->streams = swi_outgrows_cache(plan, SWI_TILED_SHARE) && swi_can_stream(plan);
+    swi_deal_axes(&deal, plan, &rest);
+    swi_plan_tiles(&tiling, plan, &deal);
+    const swi_tile *tile = &tiling.forms[0].tile;
+    int64_t nbytes =
+        tile->layers * tile->rows * tile->columns * swi_max(plan->to_size, plan->from_size);
+    swi_parallel_for(tiling.tiles.count, swi_divide_up(SWI_BYTES_PER_THREAD, nbytes), copy_range,
+                     &tiling);
+    if (rest.count > 0)
+        memcpy(&plan->walk, &rest, offsetof(swi_walk, axes) + rest.rank * sizeof(swi_axis));
+    return rest.count == 0;
 }

@@ -2,151 +2,270 @@
 
 #include <string.h>
 
-#include "base/cpu.h"
 #include "loop/writer.h"
 
-/* In bytes, but for the last two. */
 enum {
-    NEAREST_CACHE = 32 << 10,
-    CACHE_WAY = 4096, /* lines this far apart compete for one set of that cache */
-    SMALLEST_TILE = 2048,
-    NARROWEST_TRANSPOSE = 16,
-    DIRECT_ROW = 128,
-    GATHERED_ROW = 256,
-    STAGED_ROW = 512,
-    FEWEST_GATHERED = 8,
-    MOST_STREAMS = 128
+    CACHE_SETS = 64, /* of the nearest cache, on every CPU that matters here */
+    CACHE_WAYS = 8,
+    NEAREST_CACHE = CACHE_SETS * CACHE_WAYS * SWI_CACHE_LINE,
+    MAX_BOX_RANK = 16 /* a tile holds fewer than 2^16 items */
 };
 
-/* Other cores share the cache, so a copy of more than this part of it may well wait for memory. */
-enum {
-    PREFETCHED_SHARE = 8
-};
+/* The axes along which a box has more than one index, in the destination's order. */
+typedef struct box_axes {
+    swi_axis axes[MAX_BOX_RANK];
+    int rank, column_rank, run_rank, row_rank;
+    int source_order[MAX_BOX_RANK]; /* those that the source stands still along come last */
+    int cuts[2];                    /* those that it takes a part of, or -1 */
+    int64_t last_sizes[2];
+} box_axes;
 
-static void add_axis(swi_group *group, swi_walk *walk, int axis, int operand) {
-    swi_axis *added = &group->axes[group->rank++];
-    *added = swi_take_axis(walk, axis);
-    swi_face_forwards(walk, added, operand);
-    group->count *= added->size;
+/* Whether the last tile along an axis differs from the others. */
+static bool is_cut(const swi_box *box, int axis, int64_t size) {
+    return swi_last_extent(size, box->extents[axis]) != box->extents[axis] ||
+           swi_margin_along(box, axis) > 0;
 }
 
-/* Adds the axis that carries on where the group ends in `operand`, if there is one. */
-static bool extend(swi_group *group, swi_walk *walk, int operand) {
-    int64_t end = group->axes[0].strides[operand] * group->count;
-    for (int axis = 0; axis < walk->rank && group->count < 1 << SWI_GROUP_RANK; axis++) {
-        if (swi_abs(walk->axes[axis].strides[operand]) == end) {
-            add_axis(group, walk, axis, operand);
-            return true;
+static void take_box_axes(box_axes *taken, const swi_walk *walk, const swi_box *box,
+                          const swi_deal *deal) {
+    int places[SW_MAX_DIMS], ordered = 0;
+    taken->rank = taken->column_rank = taken->run_rank = taken->row_rank = 0;
+    taken->cuts[0] = taken->cuts[1] = -1;
+    for (int axis = 0; axis < walk->rank; axis++) {
+        int64_t extent = box->extents[axis], size = walk->axes[axis].size;
+        if (extent == 1)
+            continue;
+        places[axis] = taken->rank;
+        taken->axes[taken->rank] = walk->axes[axis];
+        taken->axes[taken->rank++].size = extent + swi_margin_along(box, axis);
+        taken->column_rank += axis < box->column_rank;
+        taken->run_rank += axis < box->run_rank;
+        if (is_cut(box, axis, size)) {
+            int cut = taken->cuts[0] >= 0;
+            taken->cuts[cut] = places[axis];
+            taken->last_sizes[cut] = swi_last_extent(size, extent);
         }
+    }
+    for (int i = 0; i < deal->source_rank; i++) {
+        if (box->extents[deal->source_order[i]] > 1) {
+            taken->source_order[ordered++] = places[deal->source_order[i]];
+            taken->row_rank += i < box->row_rank;
+        }
+    }
+    for (int axis = 0; axis < taken->rank; axis++) {
+        if (taken->axes[axis].strides[SWI_FROM] == 0)
+            taken->source_order[ordered++] = axis;
+    }
+}
+
+/* Where the source stands still, the destination's order decides. */
+static int64_t order_key(const swi_axis *axis) {
+    return swi_abs(axis->strides[axis->strides[SWI_FROM] ? SWI_FROM : SWI_TO]);
+}
+
+static void plan_tile_walk(swi_tiling *tiling, const swi_box *box) {
+    const swi_walk *walk = &tiling->plan->walk;
+    swi_walk *tiles = &tiling->tiles;
+    memcpy(tiles->data, walk->data, sizeof walk->data);
+    tiles->rank = 0;
+    tiles->count = 1;
+    tiling->cuts[0] = tiling->cuts[1] = -1;
+    for (int axis = 0; axis < walk->rank; axis++) {
+        swi_axis along = walk->axes[axis];
+        int64_t extent = box->extents[axis], last = swi_last_extent(along.size, extent);
+        if (extent == along.size)
+            continue;
+        along.size = ((along.size - last) >> __builtin_ctzll(extent)) + 1;
+        along.strides[SWI_TO] *= extent;
+        along.strides[SWI_FROM] *= extent;
+        int place = tiles->rank++;
+        for (; place > 0 && order_key(&tiles->axes[place - 1]) > order_key(&along); place--)
+            tiles->axes[place] = tiles->axes[place - 1];
+        tiles->axes[place] = along;
+        tiles->count *= along.size;
+        for (int cut = 0; cut < 2; cut++)
+            tiling->cuts[cut] += tiling->cuts[cut] >= place;
+        if (is_cut(box, axis, walk->axes[axis].size))
+            tiling->cuts[tiling->cuts[0] >= 0] = place;
+    }
+}
+
+static int64_t count_items(const box_axes *box, int rank) {
+    int64_t count = 1;
+    for (int axis = 0; axis < rank; axis++)
+        count *= box->axes[axis].size;
+    return count;
+}
+
+static int64_t list_axes(int64_t *offsets, const box_axes *box, int begin, int end, int operand) {
+    int64_t count = 1;
+    offsets[0] = 0;
+    for (const swi_axis *axis = box->axes + begin; axis < box->axes + end; axis++)
+        count = swi_repeat_offsets(offsets, count, axis->size, axis->strides[operand]);
+    return count;
+}
+
+/* Each of these lists into `room`, and returns what is left of it. */
+static int64_t *list_runs(swi_tile_form *form, int64_t *room, const box_axes *box) {
+    form->run_items = count_items(box, box->run_rank);
+    form->runs = room;
+    form->run_count = list_axes(room, box, box->run_rank, box->rank, SWI_TO);
+    return room + form->run_count;
+}
+
+/* Adds an operand's chunks. A run goes on over gaps that hold no whole line, and its last chunk
+ * goes back over the one before. Runs much shorter than a chunk are left out, as is what does not
+ * fit. */
+static int64_t *list_chunks(swi_tile_form *form, int64_t *room, const box_axes *box,
+                            const swi_copy_plan *plan, int operand, int64_t most) {
+    int64_t first = 0, nbytes = operand == SWI_TO ? plan->to_size : plan->from_size;
+    int64_t count = 0;
+    int i = 0;
+    for (; i < box->rank; i++) {
+        const swi_axis *axis = &box->axes[operand == SWI_TO ? i : box->source_order[i]];
+        if (swi_abs(axis->strides[operand]) >= nbytes + SWI_CACHE_LINE)
+            break;
+        nbytes += (axis->size - 1) * swi_abs(axis->strides[operand]);
+        first += swi_min((axis->size - 1) * axis->strides[operand], 0);
+    }
+    if (!swi_is_aligned(&plan->walk, operand, nbytes) || nbytes % SWI_CACHE_LINE)
+        nbytes += SWI_CACHE_LINE - 1;
+    int64_t last = swi_max(nbytes - SWI_CHUNK + SWI_CACHE_LINE - 2, 0);
+    for (int64_t at = 0; at < nbytes && nbytes > SWI_CHUNK / 4 && count < most; at += SWI_CHUNK)
+        room[count++] = first + swi_min(at, last);
+    for (; i < box->rank && count > 0; i++) {
+        const swi_axis *axis = &box->axes[operand == SWI_TO ? i : box->source_order[i]];
+        if (axis->strides[operand] != 0)
+            count = swi_repeat_offsets(room, count, swi_min(axis->size, most / count),
+                                       axis->strides[operand]);
+    }
+    for (int64_t chunk = 0; chunk < count; chunk++)
+        room[chunk] = (room[chunk] & -2) | operand;
+    form->chunk_count += count;
+    return room + count;
+}
+
+/* Rows go forwards in the source, so an axis that goes backwards is listed from its end. That moves
+ * the tile's `first` item. */
+static int64_t *list_rows(swi_tile *tile, int64_t *room, const box_axes *box,
+                          const int64_t *to_strides, int64_t first[2]) {
+    tile->to_rows = room;
+    tile->rows = 1;
+    room[0] = 0;
+    for (int i = 0; i < box->row_rank; i++) {
+        const swi_axis *axis = &box->axes[box->source_order[i]];
+        int64_t stride = to_strides[box->source_order[i]];
+        if (axis->strides[SWI_FROM] < 0) {
+            first[SWI_TO] += (axis->size - 1) * stride;
+            first[SWI_FROM] += (axis->size - 1) * axis->strides[SWI_FROM];
+            stride = -stride;
+        }
+        tile->rows = swi_repeat_offsets(room, tile->rows, axis->size, stride);
+    }
+    return room + tile->rows;
+}
+
+static int64_t *list_layers(swi_tile *tile, int64_t *room, const box_axes *box,
+                            const int64_t *to_strides, const int64_t first[2]) {
+    int64_t layers = 1;
+    for (int i = box->row_rank; i < box->rank; i++)
+        layers *=
+            box->source_order[i] < box->column_rank ? 1 : box->axes[box->source_order[i]].size;
+    int64_t *to_layers = room, *from_layers = room + layers;
+    to_layers[0] = first[SWI_TO];
+    from_layers[0] = first[SWI_FROM];
+    tile->to_layers = to_layers;
+    tile->from_layers = from_layers;
+    tile->layers = 1;
+    for (int i = box->row_rank; i < box->rank; i++) {
+        int at = box->source_order[i];
+        if (at < box->column_rank)
+            continue;
+        const swi_axis *axis = &box->axes[at];
+        swi_repeat_offsets(to_layers, tile->layers, axis->size, to_strides[at]);
+        tile->layers =
+            swi_repeat_offsets(from_layers, tile->layers, axis->size, axis->strides[SWI_FROM]);
+    }
+    return from_layers + layers;
+}
+
+static void list_form(swi_tiling *tiling, swi_tile_form *form, int64_t *room, const int64_t *end,
+                      const box_axes *box) {
+    const swi_copy_plan *plan = tiling->plan;
+    int64_t to_strides[MAX_BOX_RANK], first[2] = {0, 0};
+    for (int axis = 0; axis < box->rank; axis++)
+        to_strides[axis] = tiling->staged ? count_items(box, axis) * plan->from_size
+                                          : box->axes[axis].strides[SWI_TO];
+    form->tile.from_columns = tiling->from_columns;
+    form->tile.columns = count_items(box, box->column_rank);
+    form->tile.size = plan->from_size;
+    form->tile.to_step = tiling->staged ? plan->from_size : plan->to_step;
+    room = list_rows(&form->tile, room, box, to_strides, first);
+    room = list_layers(&form->tile, room, box, to_strides, first);
+    form->tile.streams = plan->streams && !tiling->staged &&
+                         form->tile.columns * plan->to_size % SWI_CACHE_LINE == 0;
+    if (tiling->staged)
+        room = list_runs(form, room, box);
+    form->chunks = room;
+    form->chunk_count = 0;
+    if (tiling->prefetches)
+        room = list_chunks(form, room, box, plan, SWI_FROM, end - room);
+    if (tiling->prefetches && !plan->streams)
+        list_chunks(form, room, box, plan, SWI_TO, end - room);
+}
+
+static void list_forms(swi_tiling *tiling, box_axes *box) {
+    int cuts = (box->cuts[0] >= 0) + (box->cuts[1] >= 0);
+    int64_t *room = tiling->offsets, share = SWI_TILING_OFFSETS >> cuts, sizes[2];
+    for (int cut = 0; cut < cuts; cut++) {
+        sizes[cut] = box->axes[box->cuts[cut]].size;
+        box->axes[box->cuts[cut]].size = swi_max(sizes[cut], box->last_sizes[cut]);
+    }
+    if (!tiling->pattern)
+        list_axes(tiling->from_columns, box, 0, box->column_rank, SWI_FROM);
+    for (int form = 0; form < 1 << cuts; form++, room += share) {
+        for (int cut = 0; cut < cuts; cut++)
+            box->axes[box->cuts[cut]].size = form >> cut & 1 ? box->last_sizes[cut] : sizes[cut];
+        list_form(tiling, &tiling->forms[form], room, room + share, box);
+    }
+}
+
+/* The kernels come back to each line that they write, so a tile can go straight to the destination
+ * only if its runs spread over the sets of the nearest cache. */
+static bool crowds_cache(const box_axes *box) {
+    int64_t starts[SWI_MAX_RUNS], count = list_axes(starts, box, box->run_rank, box->rank, SWI_TO);
+    uint8_t lines[CACHE_SETS] = {0};
+    for (int64_t run = 0; run < count; run++) {
+        uint64_t line = (uint64_t)starts[run] / SWI_CACHE_LINE;
+        if ((run == 0 || line != (uint64_t)starts[run - 1] / SWI_CACHE_LINE) &&
+            ++lines[line % CACHE_SETS] > CACHE_WAYS)
+            return true;
     }
     return false;
 }
 
-/* The columns take the destination's axes until they are `width` items wide, even axes that the
- * rows would want. After that, the shorter group has the first choice. */
-static void deal_axes(swi_tiling *tiling, const swi_walk *whole, int64_t width) {
-    swi_walk *walk = &tiling->rest;
-    memcpy(walk, whole, offsetof(swi_walk, axes) + whole->rank * sizeof(swi_axis));
-    swi_group *rows = &tiling->rows, *columns = &tiling->columns;
-    rows->rank = columns->rank = 0;
-    rows->count = columns->count = 1;
-    add_axis(columns, walk, 0, SWI_TO);
-    while (columns->count < width && extend(columns, walk, SWI_TO))
-        continue;
-    if (walk->rank == 0)
-        rows->axes[rows->rank++] = (swi_axis){.size = 1};
-    else
-        add_axis(rows, walk, (int)swi_max(swi_fastest_axis(walk, SWI_FROM), 0), SWI_FROM);
-    while ((rows->count < columns->count && extend(rows, walk, SWI_FROM)) ||
-           extend(columns, walk, SWI_TO) || extend(rows, walk, SWI_FROM))
-        continue;
-}
-
-/* The bytes that a tile writes in one run, if it takes every column. */
-static int64_t written_run(const swi_tiling *tiling) {
-    int64_t row = tiling->columns.count * tiling->plan->to_size;
-    return tiling->rows.axes[0].strides[SWI_TO] == row ? row * tiling->rows.axes[0].size : row;
-}
-
-/* Whether a tile is large enough to repay its lists, and either can be transposed in registers or
- * has rows long enough to be gathered item by item. */
-static bool is_good_deal(const swi_tiling *tiling) {
-    int64_t size = tiling->plan->from_size;
-    int64_t width = tiling->columns.count * size, height = tiling->rows.count * size;
-    bool transposes = tiling->rows.axes[0].strides[SWI_FROM] == size &&
-                      swi_min(width, height) >= NARROWEST_TRANSPOSE;
-    return width * tiling->rows.count >= SMALLEST_TILE &&
-           (transposes ||
-            (tiling->columns.count >= FEWEST_GATHERED && written_run(tiling) >= GATHERED_ROW));
-}
-
-/* The whole group if it fits in `most` items. Otherwise an even share, in whole lines if it can. */
-static int64_t side_within(const swi_group *group, int64_t most, int64_t size) {
-    most = swi_min(swi_max(most, 1), SWI_TILE_SIDE);
-    if (group->count <= most)
-        return group->count;
-    int64_t unit = SWI_CACHE_LINE / swi_min(size & -size, SWI_CACHE_LINE);
-    if (unit > most)
-        return most;
-    int64_t shares = swi_divide_up(group->count, most - most % unit);
-    return swi_divide_up(swi_divide_up(group->count, shares), unit) * unit;
-}
-
-/* The greatest power of two, up to `limit`, that divides the distance between any two rows of the
- * destination. */
-static int64_t row_alignment(const swi_group *rows, int64_t limit) {
-    int64_t bits = limit;
-    for (int axis = 0; axis < rows->rank; axis++)
-        bits |= rows->axes[axis].strides[SWI_TO];
-    return bits & -bits;
-}
-
-/* Makes tiles of up to `nbytes`, about `width` items wide, or wider if there are few rows. */
-static void set_sides(swi_tiling *tiling, int64_t width, int64_t nbytes) {
-    int64_t size = tiling->plan->from_size, area = nbytes / size;
-    if (tiling->columns.count <= 2 * width)
-        width *= 2;
-    width = swi_max(width, NEAREST_CACHE / size / swi_min(tiling->rows.count, SWI_TILE_SIDE));
-    width = swi_min(width, SWI_TILE_SIDE - tiling->margin);
-    tiling->columns.side = side_within(&tiling->columns, width, tiling->plan->to_size);
-    if (tiling->columns.side == tiling->columns.count)
-        tiling->margin = 0;
-    tiling->rows.side =
-        side_within(&tiling->rows, area / (tiling->columns.side + tiling->margin), size);
-}
-
-/* The kernel comes back to each line of the destination, so a tile can go straight there only if
- * its rows spread over the sets of the nearest cache. */
-static bool size_direct_tiles(swi_tiling *tiling) {
-    int64_t size = tiling->plan->from_size;
-    set_sides(tiling, swi_max(DIRECT_ROW / size, 4), NEAREST_CACHE);
-    return size >= SWI_CACHE_LINE ||
-           tiling->rows.side * row_alignment(&tiling->rows, CACHE_WAY) <= NEAREST_CACHE;
-}
-
-/* Each column is a stream of reads, and memory serves only so many well. */
-static void size_streamed_tiles(swi_tiling *tiling) {
-    const swi_copy_plan *plan = tiling->plan;
-    int64_t width = swi_max(swi_min(MOST_STREAMS, STAGED_ROW / plan->from_size), 8);
-    bool ragged = row_alignment(&tiling->rows, SWI_CACHE_LINE) < SWI_CACHE_LINE ||
-                  (uintptr_t)tiling->rest.data[SWI_TO] % SWI_CACHE_LINE != 0;
-    if (ragged && SWI_CACHE_LINE % plan->to_size == 0)
-        tiling->margin = SWI_CACHE_LINE / plan->to_size;
-    set_sides(tiling, swi_max(width, 4 * tiling->margin), SWI_TILE_BYTES);
-}
-
-void swi_plan_tiles(swi_tiling *tiling, swi_copy_plan *plan) {
-    tiling->plan = plan;
-    tiling->margin = 0;
-    deal_axes(tiling, &plan->walk, 1);
-    for (int64_t width = swi_min(plan->walk.axes[0].size, SWI_TILE_SIDE) + 1;
-         width <= SWI_TILE_SIDE && !is_good_deal(tiling); width *= 2)
-        deal_axes(tiling, &plan->walk, width);
-    plan->streams = plan->streams && written_run(tiling) >= SWI_SHORTEST_STREAM;
-    tiling->prefetches = plan->walk.count * plan->to_size > swi_usable_cache() / PREFETCHED_SHARE;
-    tiling->staged = !swi_writes_directly(plan) || !size_direct_tiles(tiling);
+static bool needs_stage(const swi_copy_plan *plan, const swi_deal *deal, const swi_box *box,
+                        const box_axes *axes) {
     if (plan->streams)
-        size_streamed_tiles(tiling);
-    else if (tiling->staged)
-        set_sides(tiling, swi_max(STAGED_ROW / plan->from_size, 8), NEAREST_CACHE);
+        return !box->streams_directly;
+    if (plan->to_dtype != plan->from_dtype)
+        return true;
+    if (plan->to_step != plan->to_size)
+        return deal->row_rank > 0;
+    return plan->to_size < SWI_CACHE_LINE && plan->walk.count * plan->to_size > NEAREST_CACHE &&
+           crowds_cache(axes);
+}
+
+void swi_plan_tiles(swi_tiling *tiling, swi_copy_plan *plan, const swi_deal *deal) {
+    swi_box box;
+    box_axes axes;
+    swi_choose_box(&box, plan, deal);
+    take_box_axes(&axes, &plan->walk, &box, deal);
+    tiling->plan = plan;
+    tiling->pattern = deal->shuffles ? &deal->pattern : NULL;
+    tiling->margin = box.margin * plan->walk.axes[box.run_rank - 1].strides[SWI_TO];
+    tiling->prefetches = swi_outgrows_cache(plan, SWI_TILED_SHARE);
+    tiling->staged = needs_stage(plan, deal, &box, &axes);
+    plan_tile_walk(tiling, &box);
+    list_forms(tiling, &axes);
 }

@@ -1,43 +1,39 @@
-/* Cuts a copy into tiles, for operands that disagree about which axis is fast.
+/* Cuts a copy into tiles, and lists their offsets.
  *
- * Memory is quick only in runs of several cache lines. So the axes are dealt into columns, which
- * together make one run of the destination; rows, which make one run of the source; and the rest.
- * A tile is a range of rows by a range of columns, small enough to stay in the nearest caches. It
- * lists its offsets, and so does not see where one small axis ends and the next begins. */
+ * A tile does not see where one small axis ends and the next begins, since it has lists. All tiles
+ * have the same ones, but for the last along each of the two axes that the box cuts. So there are
+ * up to four forms of tile, each listed once. */
 #ifndef SWI_LOOP_TILING_H
 #define SWI_LOOP_TILING_H
 
-#include "base/checked.h"
-#include "loop/plan.h"
+#include "loop/box.h"
+
+/* Offsets count from a tile's first item. */
+typedef struct swi_tile_form {
+    swi_tile tile; /* without its pointers. If tiles are staged, it leads to the stage. */
+    const int64_t *runs, *chunks; /* the destination's runs, if staged; what to prefetch */
+    int64_t run_count, chunk_count;
+    int64_t run_items; /* the runs follow each other on the stage */
+} swi_tile_form;
 
 enum {
-    SWI_TILE_BYTES = 64 << 10, /* the most that a tile holds, its margin included */
-    SWI_TILE_SIDE = 512,       /* the most items along either side */
-    SWI_GROUP_RANK = 12        /* so many axes make any group long enough */
+    SWI_FORMS = 4,
+    SWI_TILING_OFFSETS = SWI_FORMS * (SWI_MAX_LISTED + SWI_MAX_RUNS + 256)
 };
-
-/* Axes that one operand crosses in equal steps, as if they were one axis. */
-typedef struct swi_group {
-    swi_axis axes[SWI_GROUP_RANK];
-    int rank;
-    int64_t count; /* of items */
-    int64_t side;  /* items in a tile */
-} swi_group;
 
 typedef struct swi_tiling {
     const swi_copy_plan *plan;
-    swi_group rows, columns;
-    swi_walk rest;
+    const swi_pattern *pattern;     /* or NULL */
+    swi_walk tiles;                 /* visits their first items, in the source's order */
+    int cuts[2];                    /* the axes of that walk whose last tiles differ, or -1 */
+    swi_tile_form forms[SWI_FORMS]; /* bit i of the index is set in the last tile along cuts[i] */
     bool prefetches;
     bool staged;    /* tiles are put together in a buffer, and then written */
-    int64_t margin; /* columns by which a tile reaches into the next, to end its rows on a line */
+    int64_t margin; /* bytes by which runs reach into the next tile along cuts[0] */
+    int64_t from_columns[SWI_MAX_COLUMNS], offsets[SWI_TILING_OFFSETS];
 } swi_tiling;
 
-/* Plans the tiles, and turns the plan's streaming off if their rows are too short for it. */
-void swi_plan_tiles(swi_tiling *tiling, swi_copy_plan *plan);
-
-static inline int64_t swi_tiles_along(const swi_group *group) {
-    return swi_divide_up(group->count, group->side);
-}
+/* Plans the tiles, and turns the plan's streaming off where it would not pay. */
+void swi_plan_tiles(swi_tiling *tiling, swi_copy_plan *plan, const swi_deal *deal);
 
 #endif

@@ -112,15 +112,3 @@ void swi_visit_runs(const swi_walk *walk, int64_t begin, int64_t end, swi_run_vi
         begin += count;
     }
 }
-
-void swi_list_offsets(int64_t *offsets, const swi_axis *axes, int rank, int operand, int64_t begin,
-                      int64_t count) {
-    swi_cursor outer;
-    int64_t start = seek_run(&outer, axes, rank, begin), stride = axes[0].strides[operand];
-    for (int64_t done = 0; done < count; start = 0, swi_advance(&outer)) {
-        int64_t stop = swi_min(count, done + axes[0].size - start);
-        for (int64_t offset = outer.offsets[operand] + start * stride; done < stop;
-             offset += stride)
-            offsets[done++] = offset;
-    }
-}

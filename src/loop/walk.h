@@ -83,8 +83,4 @@ typedef void swi_run_visitor(void *context, char *const data[SWI_MAX_OPERANDS], 
 void swi_visit_runs(const swi_walk *walk, int64_t begin, int64_t end, swi_run_visitor *visit,
                     void *context);
 
-/* Lists an operand's offsets at `count` positions of at least one axis, starting from `begin`. */
-void swi_list_offsets(int64_t *offsets, const swi_axis *axes, int rank, int operand, int64_t begin,
-                      int64_t count);
-
 #endif

@@ -8,6 +8,14 @@ static int64_t stage_capacity(int64_t size) {
     return count > SWI_CACHE_LINE ? count & -SWI_CACHE_LINE : count;
 }
 
+bool swi_can_stream(const swi_copy_plan *plan) {
+    const swi_walk *walk = &plan->walk;
+    int64_t run = plan->to_size;
+    for (int axis = 0; axis < walk->rank && walk->axes[axis].strides[SWI_TO] == run; axis++)
+        run *= walk->axes[axis].size;
+    return plan->kernels->stream && plan->to_step == plan->to_size && run >= SWI_SHORTEST_STREAM;
+}
+
 void swi_open_writer(swi_writer *writer, const swi_copy_plan *plan) {
     writer->plan = plan;
     writer->direct = swi_writes_directly(plan);

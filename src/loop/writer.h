@@ -26,6 +26,9 @@ static inline bool swi_writes_directly(const swi_copy_plan *plan) {
     return plan->to_dtype == plan->from_dtype && plan->to_step == plan->to_size && !plan->streams;
 }
 
+/* Streaming saves reading each line before it is written, but only on runs of several lines. */
+bool swi_can_stream(const swi_copy_plan *plan);
+
 void swi_open_writer(swi_writer *writer, const swi_copy_plan *plan);
 
 /* Writes any number of adjacent items of the source's dtype along the destination's fastest axis.

@@ -10,7 +10,7 @@ enum {
     FRINGE = 64
 };
 
-static const int64_t sizes[] = {1, 2, 3, 4, 5, 7, 8, 12, 16, 24, 32, 33, 100};
+static const int64_t sizes[] = {1, 2, 3, 4, 5, 7, 8, 12, 16, 24, 32, 33, 100, 128};
 static const int64_t lengths[] = {1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 97};
 
 static uint64_t seed = 1;
@@ -60,35 +60,134 @@ static void check_runs(int64_t size, int64_t count) {
         check_run(-size, step * size, count, size);
         check_run(size, step * size + 1, count, size);
     }
-    check_run(size, 0, count * 100, size);
+    check_run(size, 0, count * 80, size);
 }
 
-static void check_tile(int64_t rows, int64_t columns, int64_t step, int64_t size) {
-    int64_t to_rows[100], from_columns[100], height = (rows - 1) * step + size;
-    int64_t to_pitch = (columns + rows % 2) * size, from_pitch = height + columns % 2 * size;
-    for (int64_t row = 0; row < rows; row++)
-        to_rows[row] = (row + 3) % rows * to_pitch;
-    for (int64_t column = 0; column < columns; column++)
-        from_columns[column] = (columns - 1 - column) * from_pitch;
-    int64_t from_bytes = (columns - 1) * from_pitch + height;
-    if (from_bytes > CAPACITY)
+/* Chunks anywhere at all may be prefetched. */
+static swi_lookahead some_lookahead(void) {
+    static const int64_t chunks[] = {0, 1, -4096, INT64_MAX, 64, 129};
+    static const char *bases[2];
+    bases[1] = input.end;
+    return (swi_lookahead){bases, chunks, chunks + random_between(&seed, 0, SWI_COUNT(chunks)),
+                           random_between(&seed, 0, 1000)};
+}
+
+/* Lists `count` offsets `pitch` apart, starting somewhere among them. Returns the greatest. */
+static int64_t list_rotated(int64_t *offsets, int64_t count, int64_t pitch) {
+    int64_t start = random_between(&seed, 0, count);
+    for (int64_t i = 0; i < count; i++)
+        offsets[i] = (start + i) % count * pitch;
+    return (count - 1) * pitch;
+}
+
+/* Rows that stream fill their lines, so they start on one at either guard. */
+static void check_tile(swi_tile tile) {
+    int64_t to_layers[100], from_layers[100], to_rows[100], from_columns[200], size = tile.size;
+    int64_t gap = tile.streams ? 64 : size, to_bytes = (tile.columns - 1) * tile.to_step + size;
+    int64_t from_bytes = tile.rows * size;
+    to_bytes += list_rotated(to_rows, tile.rows, to_bytes + tile.rows % 2 * gap);
+    to_bytes += list_rotated(to_layers, tile.layers, to_bytes + gap);
+    from_bytes += list_rotated(from_columns, tile.columns, from_bytes + tile.columns % 2 * size);
+    from_bytes += list_rotated(from_layers, tile.layers, from_bytes);
+    if (swi_max(from_bytes, to_bytes) > CAPACITY / 8)
         return;
-    window place = open_window((rows - 1) * to_pitch + columns * size);
-    const char *from = guarded_place(input, from_bytes, &seed);
-    for (int64_t row = 0; row < rows; row++) {
-        for (int64_t column = 0; column < columns; column++)
-            memcpy(place.mirror + to_rows[row] + column * size,
-                   from + from_columns[column] + row * step, size);
+    window place = open_window(to_bytes);
+    tile = (swi_tile){place.to,        guarded_place(input, from_bytes, &seed),
+                      to_layers,       from_layers,
+                      to_rows,         from_columns,
+                      tile.layers,     tile.rows,
+                      tile.columns,    size,
+                      tile.to_step,    tile.streams,
+                      some_lookahead()};
+    for (int64_t layer = 0; layer < tile.layers; layer++) {
+        for (int64_t row = 0; row < tile.rows; row++) {
+            for (int64_t column = 0; column < tile.columns; column++)
+                memcpy(place.mirror + to_layers[layer] + to_rows[row] + column * tile.to_step,
+                       tile.from + from_layers[layer] + row * size + from_columns[column], size);
+        }
     }
-    kernels->copy_tile(
-        &(swi_tile){place.to, from, to_rows, from_columns, rows, columns, step, size});
+    kernels->copy_tile(&tile);
+    if (tile.streams)
+        kernels->end_streaming();
     check_window(place, size);
 }
 
-static void check_tiles(int64_t size, int64_t rows) {
+static void check_tiles(int64_t size, int64_t length) {
     for (size_t i = 0; i < SWI_COUNT(lengths); i++) {
-        check_tile(rows, lengths[i], size, size);
-        check_tile(rows, lengths[i], (int64_t)i % 4 * size, size);
+        swi_tile tile = {.layers = 1 + (int64_t)i % 3,
+                         .rows = length,
+                         .columns = lengths[i],
+                         .size = size,
+                         .to_step = size};
+        check_tile(tile);
+        tile.layers = length;
+        tile.rows = 1 + (int64_t)i % 4 / 3;
+        check_tile(tile);
+        tile.to_step = 3 * size;
+        check_tile(tile);
+    }
+    for (int64_t lines = 1; kernels->stream && lines <= 3; lines++)
+        check_tile((swi_tile){.layers = lines % 2 + 1,
+                              .rows = length,
+                              .size = size,
+                              .columns = lines * 64 / swi_min(size & -size, 64),
+                              .to_step = size,
+                              .streams = true});
+}
+
+/* Each byte of a lane is picked from one of its windows, which lie within `span` bytes. Where two
+ * lanes overlap they must agree, so the last repeats what the one before picked there. */
+static void make_pattern(swi_pattern *pattern, int64_t *sources, int64_t span, int64_t most) {
+    int64_t width = pattern->width;
+    swi_pick_window *windows = pattern->windows;
+    for (int64_t lane = 0; lane * width < pattern->nbytes; windows += pattern->counts[lane++]) {
+        int64_t first = swi_min(lane * width, pattern->nbytes - width);
+        int64_t repeated = lane * width - first, count = random_between(&seed, 1, most);
+        if (repeated)
+            count = pattern->counts[lane - 1];
+        pattern->counts[lane] = (uint8_t)count;
+        for (int64_t i = 0; i < count; i++) {
+            memset(windows[i].picks, SWI_NO_PICK, sizeof windows[i].picks);
+            windows[i].from =
+                i % 2 ? (span - width) * (i / 2 % 2) : random_between(&seed, 0, span - width);
+            if (repeated) {
+                windows[i].from = windows[i - count].from;
+                memcpy(windows[i].picks, windows[i - count].picks + width - repeated, repeated);
+            }
+        }
+        for (int64_t byte = repeated; byte < width; byte++) {
+            swi_pick_window *chosen = &windows[random_between(&seed, 0, count - 1)];
+            chosen->picks[byte] = (uint8_t)random_between(&seed, 0, width - 1);
+            sources[first + byte] = chosen->from + chosen->picks[byte];
+        }
+    }
+}
+
+static void check_pattern(int64_t width, int64_t nbytes, int64_t layers) {
+    swi_pattern pattern = {nbytes, width};
+    int64_t sources[5 * SWI_WIDEST_LANE], to_layers[100], from_layers[100];
+    int64_t span = random_between(&seed, width, 5 * width);
+    make_pattern(&pattern, sources, span, random_between(&seed, 1, SWI_LANE));
+    bool streams = kernels->stream && nbytes % 64 == 0 && layers % 2;
+    window place = open_window(list_rotated(to_layers, layers, nbytes + 64) + nbytes);
+    const char *from = guarded_place(input, list_rotated(from_layers, layers, 7) + span, &seed);
+    for (int64_t layer = 0; layer < layers; layer++) {
+        for (int64_t byte = 0; byte < nbytes; byte++)
+            place.mirror[to_layers[layer] + byte] = from[from_layers[layer] + sources[byte]];
+    }
+    kernels->shuffle_tile(&(swi_tile){place.to, from, to_layers, from_layers, .layers = layers,
+                                      .streams = streams, .ahead = some_lookahead()},
+                          &pattern);
+    if (streams)
+        kernels->end_streaming();
+    check_window(place, nbytes);
+}
+
+static void check_patterns(int64_t size, int64_t layers) {
+    const int64_t widths[] = {SWI_LANE, kernels->widest_lane};
+    for (size_t i = 0; kernels->shuffle_tile && i < SWI_COUNT(widths); i++) {
+        check_pattern(widths[i], widths[i] + size % (4 * widths[i]), layers);
+        check_pattern(widths[i], widths[i] * (1 + size % 5), layers);
     }
 }
 
@@ -147,6 +246,10 @@ TEST(tiles_of_any_shape) {
     check_everywhere(check_tiles);
 }
 
+TEST(patterns_of_any_windows) {
+    check_everywhere(check_patterns);
+}
+
 TEST(pixels_to_planes_and_back) {
     check_everywhere(check_channels);
 }
@@ -159,6 +262,7 @@ int main(void) {
     input = guarded_new(CAPACITY, &seed);
     output = guarded_new(CAPACITY, &seed);
     RUN_TESTS(cmocka_unit_test(runs_of_any_step), cmocka_unit_test(tiles_of_any_shape),
+              cmocka_unit_test(patterns_of_any_windows),
               cmocka_unit_test(pixels_to_planes_and_back),
               cmocka_unit_test(streaming_at_any_alignment));
 }

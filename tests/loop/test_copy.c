@@ -109,7 +109,7 @@ static void copy_slowly(const example *made, int dim, char *to, const char *from
                     from + i * made->from.strides[dim] * from_size);
 }
 
-/* Runs it on every instruction set, both as a copy that fits the cache and as one that does not. */
+/* Runs it on every instruction set, as a copy that fits the cache, nearly does, and does not. */
 static void check_example(const example *made) {
     int64_t before =
         one_in(2) ? 0 : random_between(&seed, 0, 7) * swi_dtype_alignment(made->to.dtype);
@@ -118,9 +118,10 @@ static void check_example(const example *made) {
     char *from = guarded_place(input, made->from.nbytes, &seed) + made->from.first;
     memset(expected, 0x5a, total);
     copy_slowly(made, 0, expected + before + made->to.first, from);
-    for (int variant = 0; swi_kernels_at(variant / 2); variant++) {
-        swi_activate_kernels(swi_kernels_at(variant / 2));
-        swi_pretend_cache_size(variant % 2);
+    for (int variant = 0; swi_kernels_at(variant / 3); variant++) {
+        const int64_t caches[] = {0, 5 * made->count * swi_dtypes[made->to.dtype].size, 1};
+        swi_activate_kernels(swi_kernels_at(variant / 3));
+        swi_pretend_cache_size(caches[variant % 3]);
         memset(start, 0x5a, total);
         swi_copy(made->rank, made->shape,
                  (swi_operand){start + before + made->to.first, made->to.dtype, made->to.strides},
@@ -150,6 +151,27 @@ TEST(large_layouts_on_any_number_of_threads) {
         check_examples(150, 200000);
     }
     sw_set_num_threads(0);
+}
+
+/* Many tiny dims make patterns, and powers of two make whole lines. */
+TEST(large_layouts_of_small_dims) {
+    static const int64_t odd[] = {2, 3, 3, 4, 5, 7}, even[] = {2, 2, 4, 4, 8, 16};
+    for (int i = 0; i < 400; i++) {
+        example made = choose_example(1);
+        made.rank = (int)random_between(&seed, 2, MAX_RANK);
+        made.count = 1;
+        for (int dim = 1; dim < made.rank; dim++) {
+            made.shape[dim] = (i % 2 ? odd : even)[random_between(&seed, 0, dim < 4 ? 5 : 3)];
+            made.count *= made.shape[dim];
+        }
+        made.shape[0] =
+            swi_divide_up(i % 4 ? random_between(&seed, 20000, 90000) : 1 << 16, made.count);
+        made.count *= made.shape[0];
+        choose_layout(&made.to, &made, false);
+        choose_layout(&made.from, &made, true);
+        if (swi_max(made.to.nbytes, made.from.nbytes) <= CAPACITY - 256)
+            check_example(&made);
+    }
 }
 
 TEST(no_elements_touch_no_memory) {
@@ -220,6 +242,7 @@ int main(void) {
     output = guarded_new(CAPACITY, &seed);
     RUN_TESTS(cmocka_unit_test(small_layouts),
               cmocka_unit_test(large_layouts_on_any_number_of_threads),
+              cmocka_unit_test(large_layouts_of_small_dims),
               cmocka_unit_test(no_elements_touch_no_memory),
               cmocka_unit_test(a_fill_may_overlap_itself_any_number_of_times),
               cmocka_unit_test(sixty_four_dims), cmocka_unit_test(offsets_past_32_bits),

@@ -21,10 +21,11 @@ TEST(a_count_may_pass_32_bits) {
     assert_true(
         swi_plan_walk(&walk, 3, shape, 1, &(swi_operand){(char *)right, SW_INT8, strides}, 0));
     assert_int_equal(walk.count, 30000000000);
-    int64_t offsets[2];
-    swi_list_offsets(offsets, walk.axes, walk.rank, 0, walk.count - 300001, 2);
-    assert_int_equal(offsets[0], 99998 * (int64_t)300007 + 299999);
-    assert_int_equal(offsets[1], 99999 * (int64_t)300007);
+    swi_cursor at;
+    swi_seek(&at, walk.axes, walk.rank, walk.count - 300001);
+    assert_int_equal(at.offsets[0], 99998 * (int64_t)300007 + 299999);
+    swi_advance(&at);
+    assert_int_equal(at.offsets[0], 99999 * (int64_t)300007);
 }
 
 static void add_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t count) {

@@ -1,4 +1,5 @@
 /* copy_, fill_ and assignment. */
+#include "support/allocator.h"
 #include "support/layouts.h"
 #include "support/tensors.h"
 
@@ -99,10 +100,30 @@ TEST(read_only_memory_is_never_written) {
     assert_ok(sw_fill_(keep(sw_clone(x, SW_PRESERVE_FORMAT)), sw_scalar_int(0)));
 }
 
+/* The engine's own buffers are on the stack, which tests/loop/test_copy.c bounds. */
+TEST(a_copy_without_overlap_takes_no_scratch_memory) {
+    sw_empty_cache();
+    start_counting_allocations();
+    sw_tensor *from = keep(sw_permute(counting(SW_DIMS(64, 3, 50, 100)), SW_DIMS(3, 0, 2, 1)));
+    sw_tensor *both =
+        keep(sw_empty(SW_DIMS(2, 100, 64, 50, 3), SW_FLOAT32, SW_CPU, SW_CONTIGUOUS_FORMAT));
+    sw_tensor *converted = keep(sw_select(both, 0, 0));
+    sw_tensor *neighbour = keep(sw_select(both, 0, 1));
+    sw_tensor *same = keep(sw_empty(sw_shape(from), SW_INT64, SW_CPU, SW_CONTIGUOUS_FORMAT));
+    start_failing_allocations(1, true);
+    assert_ok(sw_copy_(same, from));
+    assert_ok(sw_copy_(converted, from));
+    assert_ok(sw_copy_(neighbour, converted));
+    assert_false(stop_failing_allocations());
+    release_kept(NULL);
+    stop_counting_allocations();
+}
+
 int main(void) {
     RUN_TESTS(KEEPING(the_source_is_read_first_however_they_overlap),
               KEEPING(a_large_matrix_takes_its_own_transpose),
               KEEPING(assignment_broadcasts_and_drops_leading_ones),
               KEEPING(only_one_value_can_go_into_repeated_elements),
+              KEEPING(a_copy_without_overlap_takes_no_scratch_memory),
               KEEPING(read_only_memory_is_never_written));
 }

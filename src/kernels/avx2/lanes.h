@@ -30,4 +30,10 @@ static inline void store_lanes(char *low, char *high, __m256i vector) {
     _mm256_storeu2_m128i((__m128i *)high, (__m128i *)low, vector);
 }
 
+/* Writes a whole line past the cache. */
+static inline void stream_line(char *to, __m256i low, __m256i high) {
+    _mm256_stream_si256((__m256i *)to, low);
+    _mm256_stream_si256((__m256i *)(to + VECTOR), high);
+}
+
 #endif

@@ -63,11 +63,8 @@ static void stream(char *to, const char *from, int64_t nbytes) {
     int64_t done = swi_min((int64_t)(-(uintptr_t)to % SWI_CACHE_LINE), nbytes);
     if (done > 0)
         memcpy(to, from, (size_t)done);
-    for (; done + SWI_CACHE_LINE <= nbytes; done += SWI_CACHE_LINE) {
-        __m256i low = load_vector(from + done), high = load_vector(from + done + VECTOR);
-        _mm256_stream_si256((__m256i *)(to + done), low);
-        _mm256_stream_si256((__m256i *)(to + done + VECTOR), high);
-    }
+    for (; done + SWI_CACHE_LINE <= nbytes; done += SWI_CACHE_LINE)
+        stream_line(to + done, load_vector(from + done), load_vector(from + done + VECTOR));
     if (done < nbytes)
         memcpy(to + done, from + done, (size_t)(nbytes - done));
 }

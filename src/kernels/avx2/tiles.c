@@ -14,22 +14,8 @@ SWI_SPECIALISED void zip(__m256i a, __m256i b, __m256i *pair, int64_t size) {
                           : _mm256_unpackhi_epi64(a, b);
 }
 
-/* Transposes the square of n x n items in each lane of n vectors. Write an item's place as the bits
- * of its vector and then those of its position. Zipping vector i with vector i + n/2 rotates these
- * bits left by one, so log2(n) rounds exchange the two halves. */
-SWI_SPECIALISED void transpose_lanes(__m256i *vectors, int64_t size) {
-    const int64_t side = LANE / size, half = side / 2, rounds = __builtin_ctzll(side);
-#pragma GCC unroll 4
-    for (int round = 0; round < rounds; round++) {
-        __m256i zipped[LANE];
-#pragma GCC unroll 8
-        for (int64_t i = 0; i < half; i++)
-            zip(vectors[i], vectors[i + half], &zipped[2 * i], size);
-#pragma GCC unroll 16
-        for (int64_t i = 0; i < side; i++)
-            vectors[i] = zipped[i];
-    }
-}
+#define LANES_VECTOR __m256i
+#include "kernels/portable/lane_transpose.h"
 
 /* Reads a square from each of two places, one into each lane, and transposes both. */
 SWI_SPECIALISED void read_squares(__m256i *vectors, const char *from, const int64_t *low,
@@ -43,11 +29,12 @@ SWI_SPECIALISED void read_squares(__m256i *vectors, const char *from, const int6
 
 /* For a tile with a side of less than a vector. Here and below, the last step along each side goes
  * back over the one before, to end where the tile does. */
-SWI_SPECIALISED void transpose_narrow(const swi_tile *tile, int64_t size) {
+SWI_SPECIALISED void transpose_narrow(swi_tile *tile, int64_t size) {
     const int64_t side = LANE / size;
     for (int64_t column = 0; column < tile->columns; column += 2 * side) {
         int64_t left = swi_min(column, tile->columns - side);
         int64_t right = swi_min(column + side, tile->columns - side);
+        swi_look_ahead(&tile->ahead, tile->rows * swi_min(VECTOR, tile->columns * size));
         for (int64_t next = 0; next < tile->rows; next += side) {
             int64_t row = swi_min(next, tile->rows - side);
             __m256i vectors[LANE];
@@ -62,9 +49,9 @@ SWI_SPECIALISED void transpose_narrow(const swi_tile *tile, int64_t size) {
     }
 }
 
-/* Transposes a block of one vector by one vector: four squares. */
-SWI_SPECIALISED void transpose_block(char *to, const int64_t *to_rows, const char *from,
-                                     const int64_t *from_columns, int64_t size) {
+/* Transposes a block of one vector by one vector, four squares, into its rows. */
+SWI_SPECIALISED void read_block(__m256i *rows, const char *from, const int64_t *from_columns,
+                                int64_t size) {
     const int64_t side = LANE / size;
     __m256i halves[2][LANE];
 #pragma GCC unroll 2
@@ -76,56 +63,95 @@ SWI_SPECIALISED void transpose_block(char *to, const int64_t *to_rows, const cha
     }
 #pragma GCC unroll 16
     for (int64_t i = 0; i < side; i++) {
-        char *upper = to + to_rows[i], *lower = to + to_rows[side + i];
-        store_vector(upper, _mm256_permute2x128_si256(halves[0][i], halves[1][i], 0x20));
-        store_vector(lower, _mm256_permute2x128_si256(halves[0][i], halves[1][i], 0x31));
+        rows[i] = _mm256_permute2x128_si256(halves[0][i], halves[1][i], 0x20);
+        rows[side + i] = _mm256_permute2x128_si256(halves[0][i], halves[1][i], 0x31);
     }
 }
 
 /* Goes down a band of columns at a time. */
-SWI_SPECIALISED void transpose(swi_tile tile, int64_t size) {
+SWI_SPECIALISED void transpose_wide(swi_tile *tile, int64_t size) {
     const int64_t block = VECTOR / size;
-    if (tile.rows < block || tile.columns < block) {
-        transpose_narrow(&tile, size);
-        return;
-    }
-    for (int64_t band = 0; band < tile.columns; band += block) {
-        int64_t column = swi_min(band, tile.columns - block), offsets[VECTOR];
+    for (int64_t band = 0; band < tile->columns; band += block) {
+        int64_t column = swi_min(band, tile->columns - block), offsets[VECTOR];
 #pragma GCC unroll 32
         for (int64_t i = 0; i < block; i++)
-            offsets[i] = tile.from_columns[column + i];
-        for (int64_t next = 0; next < tile.rows; next += block) {
-            int64_t row = swi_min(next, tile.rows - block);
-            transpose_block(tile.to + column * size, tile.to_rows + row, tile.from + row * size,
-                            offsets, size);
+            offsets[i] = tile->from_columns[column + i];
+        for (int64_t next = 0; next < tile->rows; next += block) {
+            int64_t row = swi_min(next, tile->rows - block);
+            __m256i rows[VECTOR];
+            read_block(rows, tile->from + row * size, offsets, size);
+#pragma GCC unroll 32
+            for (int64_t i = 0; i < block; i++)
+                store_vector(tile->to + column * size + tile->to_rows[row + i], rows[i]);
+            swi_look_ahead(&tile->ahead, block * VECTOR);
         }
     }
 }
 
-static void copy_tile(const swi_tile *tile) {
-    int64_t size = tile->size;
-    bool fits = tile->from_step == size && swi_min(tile->rows, tile->columns) * size >= LANE;
-    switch (fits ? size : 0) {
-    case 1:
-        transpose(*tile, 1);
-        break;
-    case 2:
-        transpose(*tile, 2);
-        break;
-    case 4:
-        transpose(*tile, 4);
-        break;
-    case 8:
-        transpose(*tile, 8);
-        break;
-    case 16:
-        transpose(*tile, 16);
-        break;
-    default:
-        copy_tile_by_items(tile);
+/* Goes along a strip of rows at a time, and writes both halves of each line together. */
+SWI_SPECIALISED void transpose_streaming(swi_tile *tile, int64_t size) {
+    const int64_t block = VECTOR / size;
+    for (int64_t strip = 0; strip < tile->rows; strip += block) {
+        int64_t row = swi_min(strip, tile->rows - block);
+        for (int64_t column = 0; column < tile->columns; column += 2 * block) {
+            __m256i left[VECTOR], right[VECTOR];
+            read_block(left, tile->from + row * size, tile->from_columns + column, size);
+            read_block(right, tile->from + row * size, tile->from_columns + column + block, size);
+#pragma GCC unroll 32
+            for (int64_t i = 0; i < block; i++) {
+                stream_line(tile->to + column * size + tile->to_rows[row + i], left[i], right[i]);
+                if (i % 8 == 0)
+                    swi_look_ahead(&tile->ahead, swi_min(block, 8) * SWI_CACHE_LINE);
+            }
+        }
     }
 }
 
+SWI_SPECIALISED void transpose(const swi_tile *tile, int64_t size) {
+    swi_tile layer = *tile;
+    for (int64_t i = 0; i < layer.layers; i++) {
+        layer.to = tile->to + layer.to_layers[i];
+        layer.from = tile->from + layer.from_layers[i];
+        if (swi_min(layer.rows, layer.columns) * size < VECTOR)
+            transpose_narrow(&layer, size);
+        else if (layer.streams)
+            transpose_streaming(&layer, size);
+        else
+            transpose_wide(&layer, size);
+    }
+}
+
+/* For one row of items that are whole lines. */
+static void stream_items(swi_tile tile) {
+    for (int64_t layer = 0; layer < tile.layers; layer++) {
+        char *to = tile.to + tile.to_layers[layer] + tile.to_rows[0];
+        for (int64_t column = 0; column < tile.columns; column++) {
+            const char *from = tile.from + tile.from_layers[layer] + tile.from_columns[column];
+            for (const char *end = from + tile.size; from < end; from += SWI_CACHE_LINE) {
+                stream_line(to, load_vector(from), load_vector(from + VECTOR));
+                to += SWI_CACHE_LINE;
+            }
+            swi_look_ahead(&tile.ahead, tile.size);
+        }
+    }
+}
+
+void swi_avx2_copy_tile(const swi_tile *tile) {
+    int64_t size = tile->size;
+    if (swi_fills_squares(tile, LANE))
+        size == 1   ? transpose(tile, 1)
+        : size == 2 ? transpose(tile, 2)
+        : size == 4 ? transpose(tile, 4)
+        : size == 8 ? transpose(tile, 8)
+                    : transpose(tile, 16);
+    else if (tile->streams && tile->rows == 1 && size % SWI_CACHE_LINE == 0)
+        stream_items(*tile);
+    else
+        copy_tile_by_items(tile);
+}
+
 void swi_avx2_install_tiles(swi_kernels *kernels) {
-    kernels->copy_tile = copy_tile;
+    kernels->copy_tile = swi_avx2_copy_tile;
+    kernels->shuffle_tile = swi_avx2_shuffle_tile;
+    kernels->widest_lane = LANE;
 }

@@ -50,49 +50,106 @@ SWI_OUT_OF_LINE void copy_run_by_items(char *to, int64_t to_step, const char *fr
 }
 
 enum {
-    BAND = 8
+    BAND = 8,
+    NARROW_BAND = 4,
+    FEW_LAYERS = 8 /* do not repay keeping a band's offsets in registers */
 };
 
 /* All the items are read before any is written, lest each load wait on the store before it. */
-SWI_SPECIALISED void gather_band(char *to, const char *from, const int64_t *offsets, int64_t size,
+SWI_SPECIALISED void gather_band(char *to, int64_t to_step, const char *from,
+                                 const int64_t *offsets, int64_t count, int64_t size,
                                  int64_t width) {
     char heads[BAND][16], tails[BAND][16];
     int64_t last = size - width;
+    if (width > 16) {
+        for (int64_t i = 0; i < count; i++)
+            copy_item(to + i * to_step, from + offsets[i], size, width);
+        return;
+    }
 #pragma GCC unroll 8
-    for (int i = 0; i < BAND; i++) {
+    for (int64_t i = 0; i < count; i++) {
         memcpy(heads[i], from + offsets[i], (size_t)width);
         memcpy(tails[i], from + offsets[i] + last, (size_t)width);
     }
 #pragma GCC unroll 8
-    for (int i = 0; i < BAND; i++) {
-        memcpy(to + i * size, heads[i], (size_t)width);
-        memcpy(to + i * size + last, tails[i], (size_t)width);
+    for (int64_t i = 0; i < count; i++) {
+        memcpy(to + i * to_step, heads[i], (size_t)width);
+        memcpy(to + i * to_step + last, tails[i], (size_t)width);
     }
 }
 
-/* Takes a few columns at a time, so that each line of the input is used up while it is cached. */
-SWI_SPECIALISED void copy_bands(const swi_tile *shared, int64_t size, int64_t width) {
-    const swi_tile tile = *shared;
-    int64_t column = 0;
-    for (; width < 32 && column + BAND <= tile.columns; column += BAND) {
+/* Takes `count` columns at a time from `column` on, so that their offsets stay in registers and
+ * each line of the input is used up while it is cached. Returns the first column that is left. */
+SWI_SPECIALISED int64_t gather_bands(swi_tile *tile, int64_t to_step, int64_t column, int64_t count,
+                                     int64_t size, int64_t width) {
+    const int64_t *to_layers = tile->to_layers, *from_layers = tile->from_layers;
+    for (int64_t layers = tile->layers; column + count <= tile->columns; column += count) {
         int64_t offsets[BAND];
-        memcpy(offsets, tile.from_columns + column, sizeof offsets);
-        for (int64_t row = 0; row < tile.rows; row++) {
-            char *to = tile.to + tile.to_rows[row] + column * size;
-            const char *from = tile.from + row * tile.from_step;
-            gather_band(to, from, offsets, size, width);
+        memcpy(offsets, tile->from_columns + column, (size_t)count * sizeof *offsets);
+        char *to = tile->to + column * to_step;
+        const char *from = tile->from;
+        swi_look_ahead(&tile->ahead, layers * count * size);
+        for (int64_t layer = 0; layer < layers; layer++)
+            gather_band(to + to_layers[layer], to_step, from + from_layers[layer], offsets, count,
+                        size, width);
+    }
+    return column;
+}
+
+/* Takes a layer at a time. */
+SWI_SPECIALISED void gather_in_order(swi_tile tile, int64_t size, int64_t width) {
+    const int64_t most = width > 16 ? swi_max(1024 / size, 1) : 64;
+    for (int64_t layer = 0; layer < tile.layers; layer++) {
+        char *to = tile.to + tile.to_layers[layer];
+        const char *from = tile.from + tile.from_layers[layer];
+        for (int64_t column = 0, end; column < tile.columns; column = end) {
+            end = swi_min(column + most, tile.columns);
+            swi_look_ahead(&tile.ahead, (end - column) * size);
+            for (; column + NARROW_BAND <= end; column += NARROW_BAND)
+                gather_band(to + column * tile.to_step, tile.to_step, from,
+                            tile.from_columns + column, NARROW_BAND, size, width);
+            for (; column < end; column++)
+                copy_item(to + column * tile.to_step, from + tile.from_columns[column], size,
+                          width);
         }
     }
-    for (; column < tile.columns; column++) {
-        const char *from = tile.from + tile.from_columns[column];
-        for (int64_t row = 0; row < tile.rows; row++)
-            copy_item(tile.to + tile.to_rows[row] + column * size, from + row * tile.from_step,
-                      size, width);
+}
+
+SWI_SPECIALISED void gather_layers(const swi_tile *tile, int64_t size, int64_t width) {
+    if (size >= SWI_CACHE_LINE || (tile->layers < FEW_LAYERS && tile->columns >= BAND)) {
+        gather_in_order(*tile, size, width);
+        return;
+    }
+    swi_tile part = *tile;
+    for (int64_t done = 0; done < tile->layers; done += part.layers) {
+        int64_t column = 0;
+        swi_take_layers(&part, tile, done);
+        if (width == size && part.to_step == size)
+            column = gather_bands(&part, size, column, BAND, size, width);
+        column = gather_bands(&part, part.to_step, column, NARROW_BAND, size, width);
+        gather_bands(&part, part.to_step, column, 1, size, width);
     }
 }
 
-static inline void copy_tile_by_items(const swi_tile *tile) {
-    WITH_ITEM_SIZE(tile->size, copy_bands, tile);
+/* The rows of a layer are gathered as if they were layers. */
+SWI_OUT_OF_LINE void copy_tile_by_items(const swi_tile *tile) {
+    swi_tile part = *tile;
+    int64_t from_rows[SWI_MAX_ROWS], parts = tile->rows > 1 ? tile->layers : 1;
+    for (int64_t row = 0; row < tile->rows; row++)
+        from_rows[row] = row * tile->size;
+    for (int64_t i = 0; i < parts; i++) {
+        part.to = tile->to + (tile->rows > 1 ? tile->to_layers[i] : tile->to_rows[0]);
+        if (tile->rows > 1) {
+            part.from = tile->from + tile->from_layers[i];
+            part.to_layers = tile->to_rows;
+            part.from_layers = from_rows;
+            part.layers = tile->rows;
+            if (i > 0 && tile->ahead.next)
+                part.ahead.next =
+                    tile->ahead.next + (tile->ahead.end - tile->ahead.next) * i / parts;
+        }
+        WITH_ITEM_SIZE(tile->size, gather_layers, &part);
+    }
 }
 
 #endif
