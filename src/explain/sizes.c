@@ -124,8 +124,5 @@ sw_error *swi_explain_clash(const swi_attempt *attempt, const swi_clash *clash,
         return swi_explain_failure(attempt, why);
     sw_error draft;
     swi_draft_clash(&draft, attempt, clash, steps, names);
-    swi_size given = {steps[clash->given.operand], clash->given.dim};
-    if (given.step == attempt->input)
-        propose_move(&draft.finding, given, why->facts[0]);
     return swi_error_finish(&draft);
 }

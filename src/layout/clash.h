@@ -10,7 +10,8 @@ typedef struct swi_side {
 } swi_side;
 
 enum {
-    SWI_RANK = -1
+    SWI_RANK = -1,
+    SWI_LAYER_OPERANDS = 8
 };
 
 /* The model of a size that the layer's arguments ask for, and no operand. */
@@ -22,6 +23,11 @@ typedef struct swi_clash {
     sw_refusal why;
     swi_side given, model;
 } swi_clash;
+
+/* A layer's rule: the layout of its result, from its operands' shapes. The values of an absent
+ * operand's shape are NULL. */
+typedef bool swi_shape_rule(const sw_dims *shapes, const void *settings, sw_layout *out,
+                            swi_clash *clash);
 
 static inline int64_t swi_side_size(const sw_dims *shapes, swi_side side) {
     sw_dims shape = shapes[side.operand];

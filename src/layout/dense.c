@@ -47,7 +47,9 @@ static bool check_bias(const sw_dims *shapes, const sw_layout *out, swi_clash *c
     return true;
 }
 
-bool swi_layout_linear(const sw_dims *shapes, sw_layout *out, swi_clash *clash) {
+bool swi_layout_linear(const sw_dims *shapes, const void *settings, sw_layout *out,
+                       swi_clash *clash) {
+    (void)settings;
     int rank = rank_of(shapes[INPUT]), weight_rank = rank_of(shapes[WEIGHT]);
     if (!has_dims(shapes, INPUT, 1, clash))
         return false;
@@ -64,7 +66,9 @@ bool swi_layout_linear(const sw_dims *shapes, sw_layout *out, swi_clash *clash) 
     return row_major(shape, rank + weight_rank - 2, out, clash) && check_bias(shapes, out, clash);
 }
 
-bool swi_layout_embedding(const sw_dims *shapes, sw_layout *out, swi_clash *clash) {
+bool swi_layout_embedding(const sw_dims *shapes, const void *settings, sw_layout *out,
+                          swi_clash *clash) {
+    (void)settings;
     int rank = rank_of(shapes[INPUT]);
     if (!has_rank(shapes, WEIGHT, 2, "expects a weight of {0 dim} and gets {1}", clash) ||
         !swi_check_rank((size_t)rank + 1, &clash->why))
@@ -87,8 +91,9 @@ static bool check_affine(const sw_dims *shapes, int operand, sw_dims normalized,
     return fits;
 }
 
-bool swi_layout_layer_norm(const sw_dims *shapes, sw_dims normalized, sw_layout *out,
+bool swi_layout_layer_norm(const sw_dims *shapes, const void *settings, sw_layout *out,
                            swi_clash *clash) {
+    sw_dims normalized = *(const sw_dims *)settings;
     if (!swi_check_shape(normalized, &clash->why))
         return false;
     int count = rank_of(normalized);
@@ -157,8 +162,9 @@ static bool check_mask(const sw_dims *shapes, const swi_side *scores, int rank, 
     return true;
 }
 
-bool swi_layout_attention(const sw_dims *shapes, bool is_grouped, sw_layout *out,
+bool swi_layout_attention(const sw_dims *shapes, const void *settings, sw_layout *out,
                           swi_clash *clash) {
+    bool is_grouped = ((const sw_attention *)settings)->is_grouped;
     int rank = 0;
     for (int k = QUERY; k <= VALUE; k++) {
         if (!has_dims(shapes, k, 2 + is_grouped, clash))
@@ -227,33 +233,45 @@ static bool check_parameters(const sw_dims *shapes, const swi_recurrent_sizes *s
     return true;
 }
 
-bool swi_layout_recurrent(const sw_dims *shapes, const sw_recurrence *options, int64_t cell,
-                          swi_recurrent_sizes *sizes, swi_clash *clash) {
-    if (!check_ranks(shapes, clash))
-        return false;
-    if (cell > 0)
-        return check_parameters(shapes, sizes,
-                                cell < sizes->directions
-                                    ? sizes->features
-                                    : swi_multiply_saturating(sizes->directions, sizes->outputs),
-                                clash);
-    swi_side outputs = {SWI_HIDDEN_WEIGHT, 1}, steps = {SWI_SEQUENCE, options->is_batch_first};
-    swi_side units = shapes[SWI_PROJECTION].values ? (swi_side){SWI_PROJECTION, 1} : outputs;
-    sizes->steps = swi_side_size(shapes, steps);
-    sizes->batch = shapes[SWI_SEQUENCE].values[!options->is_batch_first];
+static swi_side units_side(const sw_dims *shapes) {
+    return (swi_side){shapes[SWI_PROJECTION].values ? SWI_PROJECTION : SWI_HIDDEN_WEIGHT, 1};
+}
+
+void swi_measure_recurrent(const sw_dims *shapes, swi_recurrent_sizes *sizes) {
+    sizes->steps = shapes[SWI_SEQUENCE].values[sizes->options->is_batch_first];
+    sizes->batch = shapes[SWI_SEQUENCE].values[!sizes->options->is_batch_first];
     sizes->features = shapes[SWI_INPUT_WEIGHT].values[1];
-    sizes->units = swi_side_size(shapes, units);
-    sizes->outputs = swi_side_size(shapes, outputs);
-    if (sizes->units == 0 || sizes->outputs == 0)
+    sizes->units = swi_side_size(shapes, units_side(shapes));
+    sizes->outputs = shapes[SWI_HIDDEN_WEIGHT].values[1];
+}
+
+static bool check_first_cell(const sw_dims *shapes, swi_recurrent_sizes sizes, swi_clash *clash) {
+    swi_measure_recurrent(shapes, &sizes);
+    if (sizes.units == 0 || sizes.outputs == 0)
         return SWI_REFUSE(&clash->why, .reason = "its weights are for a state of size 0");
-    if (sizes->steps == 0)
-        return swi_clash_on(clash, shapes, steps, SWI_NO_SIDE, 1,
-                            "expects at least {0 step} and gets {1}");
+    if (sizes.steps == 0)
+        return swi_clash_on(clash, shapes, (swi_side){SWI_SEQUENCE, sizes.options->is_batch_first},
+                            SWI_NO_SIDE, 1, "expects at least {0 step} and gets {1}");
     return swi_match(clash, shapes, (swi_side){SWI_SEQUENCE, 2}, (swi_side){SWI_INPUT_WEIGHT, 1},
                      "expects {0 feature} and gets {1}") &&
-           check_parameters(shapes, sizes, sizes->features, clash) &&
-           check_state(shapes, SWI_HIDDEN, options, sizes->directions, outputs, clash) &&
-           check_state(shapes, SWI_CELL, options, sizes->directions, units, clash);
+           check_parameters(shapes, &sizes, sizes.features, clash) &&
+           check_state(shapes, SWI_HIDDEN, sizes.options, sizes.directions,
+                       (swi_side){SWI_HIDDEN_WEIGHT, 1}, clash) &&
+           check_state(shapes, SWI_CELL, sizes.options, sizes.directions, units_side(shapes),
+                       clash);
+}
+
+bool swi_layout_recurrent(const sw_dims *shapes, const void *settings, sw_layout *out,
+                          swi_clash *clash) {
+    const swi_recurrent_sizes *sizes = settings;
+    (void)out;
+    if (!check_ranks(shapes, clash))
+        return false;
+    if (sizes->cell == 0)
+        return check_first_cell(shapes, *sizes, clash);
+    int64_t from_below = swi_multiply_saturating(sizes->directions, sizes->outputs);
+    return check_parameters(shapes, sizes,
+                            sizes->cell < sizes->directions ? sizes->features : from_below, clash);
 }
 
 /* ---- Losses ---- */
@@ -263,7 +281,9 @@ enum {
     CLASS_WEIGHT
 };
 
-bool swi_layout_paired_loss(const sw_dims *shapes, swi_clash *clash) {
+bool swi_layout_paired_loss(const sw_dims *shapes, const void *settings, sw_layout *out,
+                            swi_clash *clash) {
+    (void)settings, (void)out;
     for (int place = 1; place <= swi_min(rank_of(shapes[INPUT]), rank_of(shapes[TARGET]));
          place++) {
         swi_side input = from_end(shapes, INPUT, place), target = from_end(shapes, TARGET, place);
@@ -312,8 +332,9 @@ static bool check_probabilities(const sw_dims *shapes, swi_clash *clash) {
     return fits;
 }
 
-bool swi_layout_class_loss(const sw_dims *shapes, bool has_probabilities, sw_layout *out,
+bool swi_layout_class_loss(const sw_dims *shapes, const void *settings, sw_layout *out,
                            swi_clash *clash) {
+    bool has_probabilities = *(const bool *)settings;
     int rank = rank_of(shapes[INPUT]), classes = rank > 1;
     if (!has_dims(shapes, INPUT, 1, clash) ||
         !(has_probabilities ? check_probabilities : check_targets)(shapes, clash))

@@ -1,5 +1,4 @@
-/* The shape rules of the dense layers. Each takes its operands' shapes in the order given, and a
- * shape whose values are NULL for an operand that is absent. */
+/* The shape rules of the dense layers. Each comment lists the operands, and then any settings. */
 #ifndef SWI_LAYOUT_DENSE_H
 #define SWI_LAYOUT_DENSE_H
 
@@ -8,17 +7,16 @@
 #include "layout/clash.h"
 
 /* The input, the weight and the bias. */
-bool swi_layout_linear(const sw_dims *shapes, sw_layout *out, swi_clash *clash);
+swi_shape_rule swi_layout_linear;
 
 /* The indices and the table. */
-bool swi_layout_embedding(const sw_dims *shapes, sw_layout *out, swi_clash *clash);
+swi_shape_rule swi_layout_embedding;
 
-/* The input, the weight and the bias. */
-bool swi_layout_layer_norm(const sw_dims *shapes, sw_dims normalized, sw_layout *out,
-                           swi_clash *clash);
+/* The input, the weight and the bias; an sw_dims of the sizes to normalise over. */
+swi_shape_rule swi_layout_layer_norm;
 
-/* The query, the key, the value and the mask. The result is row-major. */
-bool swi_layout_attention(const sw_dims *shapes, bool is_grouped, sw_layout *out, swi_clash *clash);
+/* The query, the key, the value and the mask; an sw_attention. The result is row-major. */
+swi_shape_rule swi_layout_attention;
 
 /* The operands of one direction of one recurrent layer, in this order. */
 enum {
@@ -33,19 +31,23 @@ enum {
 };
 
 typedef struct swi_recurrent_sizes {
+    const sw_recurrence *options;
     int64_t gates_per_unit, directions;
-    int64_t steps, batch, features, units, outputs; /* which the first layer sets */
+    int64_t cell; /* the one to check, counting the directions of all layers */
+    int64_t steps, batch, features, units, outputs;
 } swi_recurrent_sizes;
 
-/* `cell` counts the directions of all layers, and they must be checked from 0 up. */
-bool swi_layout_recurrent(const sw_dims *shapes, const sw_recurrence *options, int64_t cell,
-                          swi_recurrent_sizes *sizes, swi_clash *clash);
+/* Sets the last five sizes from the shapes of cell 0, which the rule has accepted. */
+void swi_measure_recurrent(const sw_dims *shapes, swi_recurrent_sizes *sizes);
 
-/* The input and the target, which must broadcast. */
-bool swi_layout_paired_loss(const sw_dims *shapes, swi_clash *clash);
+/* Those operands; an swi_recurrent_sizes, measured unless the cell is 0. It leaves `out` unset. */
+swi_shape_rule swi_layout_recurrent;
 
-/* The scores, the target and the weight. The result has a loss for each position. */
-bool swi_layout_class_loss(const sw_dims *shapes, bool has_probabilities, sw_layout *out,
-                           swi_clash *clash);
+/* The input and the target, which must broadcast. It leaves `out` unset. */
+swi_shape_rule swi_layout_paired_loss;
+
+/* The scores, the target and the weight; a bool, true for a target of probabilities. The
+ * result has a loss for each position. */
+swi_shape_rule swi_layout_class_loss;
 
 #endif

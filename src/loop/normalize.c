@@ -11,7 +11,7 @@
 
 enum {
     ELEMENTS_PER_THREAD = 8192,
-    ELEMENTS_PER_STRIP = 1 << 16, /* which stay in the cache between passes */
+    ELEMENTS_PER_STRIP = 1 << 19, /* which stay in the cache between passes */
     NARROWEST_STRIP = 64
 };
 

@@ -105,9 +105,8 @@ sw_tensor *sw_scaled_dot_product_attention_at(const sw_site *site, const sw_tens
                               {value, "the value"},
                               {options->mask, "the mask", SWI_OPTIONAL | SWI_OWN_DTYPE},
                               {0}});
-    if (!error && !swi_layout_attention(layer.shapes, options->is_grouped, &layout, &layer.clash))
-        error = swi_layer_refuse(&layer);
-    if (error || (error = swi_layer_check_float(&layer, layer.dtype)) ||
+    if (error || (error = swi_layer_shape(&layer, swi_layout_attention, options, &layout)) ||
+        (error = swi_layer_check_float(&layer, layer.dtype)) ||
         (error = check_mask(&layer, options)) ||
         (error = swi_layer_check_chance(&layer, options->dropout)))
         return swi_layer_end(&layer, NULL, error);

@@ -52,8 +52,8 @@ sw_tensor *sw_embedding_at(const sw_site *site, const sw_tensor *input, const sw
     sw_error *error = swi_layer_begin(
         &layer, site, (swi_call){SWI_RULE_COMPUTE, "embedding(...)", "look up embeddings with"},
         (swi_layer_operand[]){{input, "the input"}, {weight, "its weight", SWI_OWN_DTYPE}, {0}});
-    if (!error && !swi_layout_embedding(layer.shapes, &layout, &layer.clash))
-        error = swi_layer_refuse(&layer);
+    if (!error)
+        error = swi_layer_shape(&layer, swi_layout_embedding, NULL, &layout);
     if (!error && layer.dtype != SW_INT64 && layer.dtype != SW_INT32)
         error = SWI_FAIL(
             &layer.attempt, .facts = {layer.dtype},

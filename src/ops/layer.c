@@ -1,5 +1,6 @@
 #include "ops/layer.h"
 
+#include "explain/rearrangements.h"
 #include "explain/sizes.h"
 #include "kernels/dense.h"
 
@@ -56,6 +57,20 @@ sw_tensor *swi_layer_end(swi_layer *layer, sw_tensor *result, sw_error *error) {
 sw_error *swi_layer_refuse(const swi_layer *layer) {
     return swi_certain(
         swi_explain_clash(&layer->attempt, &layer->clash, layer->steps, layer->names));
+}
+
+sw_error *swi_layer_shape(swi_layer *layer, swi_shape_rule *rule, const void *settings,
+                          sw_layout *out) {
+    if (rule(layer->shapes, settings, out, &layer->clash))
+        return NULL;
+    if (layer->clash.why.kind != SW_SIZE_MISMATCH)
+        return swi_layer_refuse(layer);
+    sw_error draft;
+    swi_draft_clash(&draft, &layer->attempt, &layer->clash, layer->steps, layer->names);
+    swi_refused_layer refused = {rule,         settings,      layer->count,
+                                 layer->steps, layer->shapes, layer->names};
+    swi_propose_rearrangements(&draft.finding, &refused, &layer->clash);
+    return swi_certain(swi_error_finish(&draft));
 }
 
 sw_error *swi_layer_check_float(const swi_layer *layer, sw_dtype dtype) {

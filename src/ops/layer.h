@@ -7,10 +7,6 @@
 #include "tensor/access.h"
 
 enum {
-    SWI_LAYER_OPERANDS = 8
-};
-
-enum {
     SWI_OPTIONAL = 1,  /* it may be NULL */
     SWI_OWN_DTYPE = 2, /* it need not have the input's */
     SWI_WIDER = 4      /* it may be of float32 for an input of a half type */
@@ -43,6 +39,10 @@ sw_error *swi_layer_begin(swi_layer *layer, const sw_site *site, swi_call call,
 
 /* Lets the operands go, and returns `result`, or a failed tensor that takes over `error`. */
 sw_tensor *swi_layer_end(swi_layer *layer, sw_tensor *result, sw_error *error);
+
+/* Runs the layer's rule. If that refuses, it explains why, with the fixes that the rule accepts. */
+sw_error *swi_layer_shape(swi_layer *layer, swi_shape_rule *rule, const void *settings,
+                          sw_layout *out);
 
 /* Explains `layer->clash`. */
 sw_error *swi_layer_refuse(const swi_layer *layer);

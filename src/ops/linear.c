@@ -68,8 +68,8 @@ sw_tensor *sw_linear_at(const sw_site *site, const sw_tensor *input, const sw_te
         &layer, site, (swi_call){SWI_RULE_COMPUTE, "linear(...)", "apply a linear layer to"},
         (swi_layer_operand[]){
             {input, "the input"}, {weight, "its weight"}, {bias, "its bias", SWI_OPTIONAL}, {0}});
-    if (!error && !swi_layout_linear(layer.shapes, &layout, &layer.clash))
-        error = swi_layer_refuse(&layer);
+    if (!error)
+        error = swi_layer_shape(&layer, swi_layout_linear, NULL, &layout);
     if (!error && (layer.dtype == SW_BOOL || !swi_is_computable(layer.dtype)))
         error = SWI_FAIL(&layer.attempt, .facts = {layer.dtype},
                          .reason = "there is no matrix product of {0:dtype}: convert with to()");

@@ -49,11 +49,9 @@ sw_tensor *sw_mse_loss_at(const sw_site *site, const sw_tensor *input, const sw_
     swi_layer layer;
     sw_error *error = swi_layer_begin(
         &layer, site, (swi_call){SWI_RULE_NONE, "mse_loss(...)", "find the loss of"},
-        (swi_layer_operand[]){
-            {input, "the prediction"}, {target, "the target", SWI_OWN_DTYPE}, {0}});
-    if (!error && !(error = check_reduction(&layer, reduction)) &&
-        !swi_layout_paired_loss(layer.shapes, &layer.clash))
-        error = swi_layer_refuse(&layer);
+        (swi_layer_operand[]){{input, "the input"}, {target, "the target", SWI_OWN_DTYPE}, {0}});
+    if (!error && !(error = check_reduction(&layer, reduction)))
+        error = swi_layer_shape(&layer, swi_layout_paired_loss, NULL, NULL);
     return swi_layer_end(&layer, error ? NULL : squared_error(&layer, reduction), error);
 }
 
@@ -76,9 +74,10 @@ static sw_error *check_class_loss(class_loss *job) {
     sw_dtype dtype = layer->steps[TARGET]->dtype;
     job->has_probabilities = !job->is_normalized && sw_dtype_kind(dtype) == SW_NUMBER_FLOAT &&
                              layer->steps[TARGET]->rank == layer->steps[INPUT]->rank;
-    if (!swi_layout_class_loss(layer->shapes, job->has_probabilities, &job->positions,
-                               &layer->clash))
-        return swi_layer_refuse(layer);
+    sw_error *error =
+        swi_layer_shape(layer, swi_layout_class_loss, &job->has_probabilities, &job->positions);
+    if (error)
+        return error;
     job->class_dim = layer->steps[INPUT]->rank > 1;
     job->classes = swi_step_size(layer->steps[INPUT], job->class_dim);
     const char *reason = NULL;
@@ -91,7 +90,7 @@ static sw_error *check_class_loss(class_loss *job) {
         reason = "label_smoothing must be from 0 to 1";
     if (reason)
         return SWI_FAIL(&layer->attempt, .reason = reason, .facts = {dtype});
-    sw_error *error = swi_layer_check_float(layer, layer->dtype);
+    error = swi_layer_check_float(layer, layer->dtype);
     if (error || (job->has_probabilities && (error = swi_layer_check_float(layer, dtype))))
         return error;
     return check_reduction(layer, job->options->reduction);

@@ -90,9 +90,8 @@ sw_tensor *sw_layer_norm_at(const sw_site *site, const sw_tensor *input, sw_dims
                               {weight, "its weight", SWI_OPTIONAL | SWI_WIDER},
                               {bias, "its bias", SWI_OPTIONAL | SWI_WIDER},
                               {0}});
-    if (!error && !swi_layout_layer_norm(layer.shapes, shape, &layout, &layer.clash))
-        error = swi_layer_refuse(&layer);
-    if (error || (error = swi_layer_check_float(&layer, layer.dtype)))
+    if (error || (error = swi_layer_shape(&layer, swi_layout_layer_norm, &shape, &layout)) ||
+        (error = swi_layer_check_float(&layer, layer.dtype)))
         return swi_layer_end(&layer, NULL, error);
     return swi_layer_end(&layer, normalize(&layer, &layout, (int)shape.count, epsilon), NULL);
 }

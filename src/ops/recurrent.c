@@ -31,6 +31,7 @@ static sw_error *count_cells(network *net, const swi_attempt *attempt, sw_tensor
     if (options->layers < 1)
         return SWI_FAIL(attempt, .facts = {options->layers},
                         .reason = "it needs at least 1 layer, not {0}");
+    net->sizes.options = options;
     net->sizes.gates_per_unit = net->is_lstm ? 4 : 3;
     net->sizes.directions = 1 + options->is_bidirectional;
     net->cell_count = swi_multiply_saturating(options->layers, net->sizes.directions);
@@ -55,17 +56,18 @@ static sw_error *begin_cell(network *net, const swi_attempt *attempt,
         layer, attempt->site, *attempt->call,
         (swi_layer_operand[]){
             {states[0], "the input"},
-            {states[1], "the hidden state", SWI_OPTIONAL},
-            {states[2], "the cell state", SWI_OPTIONAL},
+            {states[1], "the state h", SWI_OPTIONAL},
+            {states[2], "the state c", SWI_OPTIONAL},
             {own[0], "its weight_ih"},
             {own[1], "its weight_hh"},
             {has_biases ? own[2] : NULL, "its bias_ih", has_biases ? 0 : SWI_OPTIONAL},
             {has_biases ? own[3] : NULL, "its bias_hh", has_biases ? 0 : SWI_OPTIONAL},
             {projects ? own[each - 1] : NULL, "its weight_hr", projects ? 0 : SWI_OPTIONAL},
             {0}});
-    if (!error && !swi_layout_recurrent(layer->shapes, net->options, net->begun - 1, &net->sizes,
-                                        &layer->clash))
-        error = swi_layer_refuse(layer);
+    net->sizes.cell = net->begun - 1;
+    if (!error && !(error = swi_layer_shape(layer, swi_layout_recurrent, &net->sizes, NULL)) &&
+        net->sizes.cell == 0)
+        swi_measure_recurrent(layer->shapes, &net->sizes);
     return error;
 }
 

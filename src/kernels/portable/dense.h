@@ -5,7 +5,9 @@
  *     MULTIPLY_ADD_FLOATS, ..._DOUBLES         a * b + c
  *     GREATER_FLOATS, ..._DOUBLES              a > b ? a : b
  *     LOAD_PART(vector, from, nbytes)          sets the first bytes of a vector of zeros
- *     STORE_PART(to, vector, nbytes)           writes its first bytes */
+ *     STORE_PART(to, vector, nbytes)           writes its first bytes
+ *
+ * It may leave out the last three lines together. */
 #ifndef SWI_KERNELS_PORTABLE_DENSE_H
 #define SWI_KERNELS_PORTABLE_DENSE_H
 
@@ -14,6 +16,13 @@
 
 #include "base/checked.h"
 #include "kernels/dense.h"
+
+#ifndef GREATER_FLOATS
+#define GREATER_FLOATS(a, b) CHOOSE((a) > (b), a, b)
+#define GREATER_DOUBLES GREATER_FLOATS
+#define LOAD_PART(vector, from, nbytes) memcpy(&(vector), from, (size_t)(nbytes) % VECTOR_BYTES)
+#define STORE_PART(to, vector, nbytes) memcpy(to, &(vector), (size_t)(nbytes) % VECTOR_BYTES)
+#endif
 
 enum {
     LONGEST_SUM = 1024 /* that is added up in T; such sums are added as doubles */

@@ -30,28 +30,49 @@ SWI_SPECIALISED V OF(choose)(OF(bits) condition, V a, V b) {
     return (V)((condition & (OF(bits))a) | (~condition & (OF(bits))b));
 }
 
+SWI_SPECIALISED OF(bits) OF(lane_numbers)(void) {
+    static const BITS numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    OF(bits) first;
+    memcpy(&first, numbers, sizeof first);
+    return first;
+}
+
 /* Keeps the first `count` lanes, and fills the others. */
 SWI_SPECIALISED V OF(pad)(V x, int64_t count, T filling) {
-    static const T numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    return count == LANES ? x : CHOOSE(OF(load)(numbers, LANES) < ALL(count), x, ALL(filling));
+    return count == LANES ? x : CHOOSE(OF(lane_numbers)() < (BITS)count, x, ALL(filling));
 }
 
 SWI_SPECIALISED V OF(negative_magnitude)(V x) {
     return (V)((OF(bits))x | (OF(bits))ALL(-0.0));
 }
 
-/* The sum or the greatest of the lanes, by halving. */
+/* Swaps each lane with the one whose number differs in that bit. */
+SWI_SPECIALISED V OF(swap)(V x, int bit) {
+#ifdef __clang__
+    V swapped = x;
+#pragma GCC unroll 16
+    for (int i = 0; i < LANES; i++)
+        swapped[i] = x[i ^ bit];
+    return swapped;
+#else
+    return __builtin_shuffle(x, OF(lane_numbers)() ^ (BITS)bit);
+#endif
+}
+
+/* The sum or the greatest of the lanes. */
 SWI_SPECIALISED T OF(fold)(V x, bool adds) {
-    T lanes[LANES];
-    memcpy(lanes, &x, sizeof x);
 #pragma GCC unroll 4
-    for (int half = LANES / 2; half > 0; half /= 2)
-#pragma GCC unroll 8
-        for (int i = 0; i < half; i++) {
-            T a = lanes[i], b = lanes[i + half];
-            lanes[i] = adds ? a + b : a > b ? a : b;
-        }
-    return lanes[0];
+    for (int bit = LANES / 2; bit > 0; bit /= 2)
+        x = adds ? x + OF(swap)(x, bit) : (V)GREATER(x, OF(swap)(x, bit));
+    return x[0];
+}
+
+SWI_SPECIALISED T OF(log)(T x) {
+    return (T)(IS_SINGLE ? logf((float)x) : log(x));
+}
+
+SWI_SPECIALISED T OF(sqrt)(T x) {
+    return (T)(IS_SINGLE ? sqrtf((float)x) : sqrt(x));
 }
 
 /* For x <= 0, writes e^x as 2^n (1 + q), and returns q and 2^n.

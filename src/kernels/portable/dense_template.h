@@ -71,10 +71,22 @@ SWI_SPECIALISED double OF(exponentials)(T *out, const T *in, int64_t count, T pe
     return total;
 }
 
+/* Reading back part of a vector that was just written stalls, so this row stays in a register. */
+SWI_SPECIALISED void OF(softmax_vector)(T *out, const T *in, int64_t count, bool is_log) {
+    V x = OF(pad)(OF(load)(in, count), count, -INFINITY);
+    V shifted = x - OF(fold)(x, false), terms = OF(exp)(shifted);
+    T total = OF(fold)(terms, true);
+    OF(store)(out, is_log ? shifted - OF(log)(total) : terms / total, count);
+}
+
 static void OF(softmax_row)(void *out, const void *in, int64_t count, bool is_log) {
+    if (count <= LANES) {
+        OF(softmax_vector)(out, in, count, is_log);
+        return;
+    }
     T peak = OF(peak)(in, count);
     if (is_log) {
-        T log_total = (T)log(OF(exponentials)(NULL, in, count, peak, false));
+        T log_total = OF(log)((T)OF(exponentials)(NULL, in, count, peak, false));
         EACH_VECTOR(count, PUT(out, GET(in) - peak - log_total));
     } else {
         T share = 1 / (T)OF(exponentials)(out, in, count, peak, true);
@@ -103,7 +115,7 @@ static void OF(softmax_columns)(void *out, const void *in, int64_t rows, int64_t
             PUT(to + row, is_log ? shifted : term);
         });
     for (int64_t j = 0; is_log && j < columns; j++)
-        sums[j / LANES][j % LANES] = (T)log(sums[j / LANES][j % LANES]);
+        sums[j / LANES][j % LANES] = OF(log)(sums[j / LANES][j % LANES]);
     for (int64_t k = 0; !is_log && k * LANES < columns; k++)
         sums[k] = 1 / sums[k];
     for (int64_t row = 0; row < rows * pitch; row += pitch)
@@ -133,7 +145,7 @@ static void OF(mask_scores)(void *scores, const void *mask, int64_t count) {
 
 /* ---- Normalising ---- */
 
-/* The mean of in - centre, or of its square. */
+/* The sum of in - centre, or of its square. */
 SWI_SPECIALISED double OF(moment)(const T *in, int64_t count, T centre, bool squares) {
     double total = 0;
     for (int64_t done = 0; done < count; done += LONGEST_SUM) {
@@ -151,13 +163,14 @@ SWI_SPECIALISED double OF(moment)(const T *in, int64_t count, T centre, bool squ
         });
         total += OF(fold)(sums[0] + sums[1], true);
     }
-    return total / (double)count;
+    return total;
 }
 
 static void OF(normalize_row)(void *out, const void *in, const void *weight, const void *bias,
                               int64_t count, double epsilon) {
-    T mean = (T)OF(moment)(in, count, 0, false);
-    T scale = 1 / (T)sqrt(OF(moment)(in, count, mean, true) + epsilon);
+    T mean = (T)OF(moment)(in, count, 0, false) / (T)count;
+    T variance = (T)OF(moment)(in, count, mean, true) / (T)count + (T)epsilon;
+    T scale = 1 / OF(sqrt)(variance);
     EACH_VECTOR(count, {
         V x = (GET(in) - mean) * scale;
         x = weight ? x * GET(weight) : x;
