@@ -26,6 +26,7 @@ from stridewise.errors import StridewiseError as StridewiseError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from stridewise import data as data
     from stridewise import nn as nn
     from stridewise.check import summary as summary
 else:
