@@ -37,7 +37,7 @@ class Case:
     name: str  # enough to write the case down again
     kind: str
     nbytes: int  # of the plain copy: half of what the work reads and writes
-    prepare: Callable[[Any], Call]  # given stridewise, torch or numpy, returns the work
+    prepare: Callable[[Any], Call | None]  # given a library, returns the work, if it can do it
     check: Callable[[Call], bool]  # runs our work, and says whether the result is right
     number: int = 0
 
@@ -133,7 +133,8 @@ def measure(result: Result, libraries: Sequence[Any]) -> Result:
             library.set_num_threads(result.threads)
         to, source = (adopt(library, memory(name, case.nbytes)) for name in ("to", "from"))
         result.plain = min(result.plain, least_seconds(copier(library, to, source)))
-        work = case.prepare(library)
+        if (work := case.prepare(library)) is None:
+            continue
         if library is stridewise and OURS not in result.seconds and not case.check(work):
             sys.exit(f"case {case.number} gives a wrong result: {case.name}")
         before = result.seconds.get(library.__name__, math.inf)
@@ -230,6 +231,10 @@ def print_results(results: Sequence[Result], options: argparse.Namespace) -> Non
     print_cases("Farthest from a plain copy", results[: options.show])
     kinds = sorted({result.case.kind for result in results})
     print_groups("Kind", {kind: [r for r in results if r.case.kind == kind] for kind in kinds})
+    print_losses(results, options)
+
+
+def print_losses(results: Sequence[Result], options: argparse.Namespace) -> None:
     lost = sorted((r for r in results if r.faster < 1), key=lambda result: result.faster)
     print_cases("Slower than a peer", lost[: max(options.show, sum(r.loses for r in lost))])
     if not options.alone:
