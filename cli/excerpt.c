@@ -3,6 +3,9 @@
 #include <locale.h>
 #include <string.h>
 #include <wchar.h>
+#ifdef __APPLE__
+#include <xlocale.h>
+#endif
 
 #include "base/checked.h"
 #include "base/escape.h"

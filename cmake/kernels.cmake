@@ -21,6 +21,7 @@ add_instruction_set(portable)
 check_c_source_compiles("int main(void) { return __x86_64__; }" STRIDEWISE_X86_64)
 if(STRIDEWISE_X86_64)
   add_instruction_set(avx2 -mavx2 -mfma -mf16c)
+  set_property(SOURCE src/kernels/avx2/complex_maps.c APPEND PROPERTY COMPILE_OPTIONS -mno-fma)
   add_instruction_set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c
                       -mprefer-vector-width=512)
 endif()

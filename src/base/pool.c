@@ -110,6 +110,8 @@ static void call(seat *other) {
 static void run_pieces(int own) {
     for (int i = 0; i < job.threads; i++) {
         seat *share = &seats[(own + i) % job.threads];
+        if (atomic_load_explicit(&share->next_piece, memory_order_relaxed) >= share->end_piece)
+            continue; /* without taking its line from the other cores */
         for (int64_t piece; (piece = atomic_fetch_add(&share->next_piece, 1)) < share->end_piece;) {
             int64_t begin = piece * job.piece_size;
             job.task(job.context, begin, begin + swi_min(job.piece_size, job.count - begin));

@@ -29,6 +29,9 @@ typedef void swi_map_kernel(void *out, const void *const *in, int64_t count);
  * that change a sign, and are otherwise computed in float32. */
 struct swi_map_kernels {
     swi_map_kernel *of[SW_COMPLEX128 + 1][SWI_MAP_KERNEL_COUNT];
+
+    /* For a few binary operations: the same, with a second input of only one element. */
+    swi_map_kernel *by_number[SW_COMPLEX128 + 1][SWI_MAP_KERNEL_COUNT];
 };
 
 /* Each gives the table its own kernels, on top of those that it has. */
@@ -36,5 +39,7 @@ void swi_portable_install_maps(swi_kernels *kernels);
 void swi_avx2_install_maps(swi_kernels *kernels);
 void swi_avx512_install_maps(swi_kernels *kernels);
 void swi_neon_install_maps(swi_kernels *kernels);
+
+void swi_avx2_install_complex_maps(struct swi_map_kernels *table);
 
 #endif

@@ -2,7 +2,7 @@
  *
  * A kernel takes adjacent elements of its own dtypes. An operand that has those is used where it
  * lies. Any other passes through a small buffer, a batch at a time: one that is strided, repeats
- * one element, or has another dtype. */
+ * one element, or has another dtype. A few kernels can take a repeated element as it is. */
 #include <stdalign.h>
 #include <string.h>
 
@@ -22,9 +22,10 @@ typedef struct buffer {
 /* One thread's state. */
 typedef struct mapper {
     swi_map_plan *plan;
+    swi_map_kernel *kernel;
     const int64_t *steps;
     int64_t batch;
-    bool streams;
+    bool streams, is_by_number;
     unsigned direct; /* a bit for each operand that needs no buffer */
     void (*between)(void *context);
     void *context;
@@ -53,6 +54,8 @@ static const void *read_batch(mapper *m, int k, const char *from, int64_t count)
     int64_t step = m->steps[k], size = size_of(own);
     char *batch = m->buffers[k].bytes, *scratch = m->scratch[0].bytes;
     if (step == 0) {
+        if (k == 2 && m->is_by_number)
+            count = 1;
         if (m->repeated[k] == from && m->repeats[k] >= count)
             return batch;
         convert_through(m, scratch, computed, map->rounded[k], from, own, 1);
@@ -123,18 +126,15 @@ static void map_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t c
                 read_ahead(from, length * m->steps[k]);
             in[k - 1] = m->direct >> k & 1 ? from : read_batch(m, k, from, length);
         }
-        map->kernel(m->direct & 1 ? to : m->buffers[0].bytes, in, length);
+        m->kernel(m->direct & 1 ? to : m->buffers[0].bytes, in, length);
         if (!(m->direct & 1))
             write_batch(m, to, length);
     }
 }
 
-/* The same when no operand needs a buffer, since runs may be short. */
+/* The same when no operand needs a buffer and there are no settings, since runs may be short. */
 static void map_run_directly(void *context, char *const data[SWI_MAX_OPERANDS], int64_t count) {
-    const swi_map *map = context;
-    const void *in[SWI_MAX_OPERANDS] = {data[1], data[2], data[3]};
-    in[map->count - 1] = map->settings;
-    map->kernel(data[0], in, count);
+    ((const mapper *)context)->kernel(data[0], (const void *const *)data + 1, count);
 }
 
 static int64_t widest_element(const swi_map *map) {
@@ -150,7 +150,8 @@ static unsigned direct_operands(const mapper *m, const swi_axis *inner) {
     unsigned direct = 0;
     for (int k = m->streams || m->plan->only_tests; k < map->count; k++) {
         sw_dtype own = map->operands[k].dtype;
-        bool is_adjacent = inner->strides[k] == size_of(own) || inner->size == 1;
+        bool is_adjacent =
+            inner->strides[k] == size_of(own) || inner->size == 1 || (k == 2 && m->is_by_number);
         direct |= (unsigned)(is_adjacent && own == map->computed[k] && own == map->rounded[k]) << k;
     }
     return direct;
@@ -163,9 +164,11 @@ void swi_map_runs(swi_map_plan *plan, const swi_walk *walk, int64_t begin, int64
     m.steps = walk->axes[0].strides;
     /* A box at the edge may be one element wide, and its runs then lie along another axis. */
     m.streams = plan->streams && m.steps[0] == plan->walk.axes[0].strides[0];
+    m.is_by_number = swi_is_by_number(plan->map, &walk->axes[0]);
+    m.kernel = m.is_by_number ? plan->map->kernel_by_number : plan->map->kernel;
     m.direct = direct_operands(&m, &walk->axes[0]);
-    if (m.direct + 1 == 1U << plan->map->count && !between) {
-        swi_visit_runs(walk, begin, end, map_run_directly, (void *)plan->map);
+    if (m.direct + 1 == 1U << plan->map->count && !between && !plan->map->settings) {
+        swi_visit_runs(walk, begin, end, map_run_directly, &m);
         return;
     }
     m.between = between;

@@ -9,6 +9,7 @@
  * `rounded` and then to `computed`, which the kernel takes, and the output the other way. */
 typedef struct swi_map {
     swi_map_kernel *kernel;
+    swi_map_kernel *kernel_by_number; /* NULL, or for runs that meet one element of operand 2 */
     const void *settings;
     bool is_costly; /* the kernel takes several times as long as a copy */
     int count;      /* of operands, the output included */

@@ -41,7 +41,8 @@ static int64_t shortest_run(const boxes *b) {
     const swi_map *map = b->plan->map;
     const swi_walk *walk = &b->plan->walk;
     for (int k = 0; k < map->count; k++) {
-        bool is_one_number = swi_fastest_axis(walk, k) < 0;
+        bool is_one_number =
+            swi_fastest_axis(walk, k) < 0 || (k == 2 && swi_is_by_number(map, walk->axes));
         if (!is_one_number && (walk->axes[0].strides[k] != size_of(b, k) ||
                                map->operands[k].dtype != map->computed[k]))
             return SHORT_BUFFERED_RUN;

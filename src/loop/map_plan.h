@@ -16,6 +16,11 @@ typedef struct swi_map_plan {
     swi_walk walk;
 } swi_map_plan;
 
+/* Whether runs along `inner` go to the kernel that takes operand 2 as one number. */
+static inline bool swi_is_by_number(const swi_map *map, const swi_axis *inner) {
+    return map->kernel_by_number && inner->strides[2] == 0;
+}
+
 /* Computes the elements from `begin` up to `end` of `walk`, which is the plan's or a part of it, on
  * this thread. `between` may be NULL, or is called before each run. */
 void swi_map_runs(swi_map_plan *plan, const swi_walk *walk, int64_t begin, int64_t end,

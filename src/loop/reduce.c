@@ -7,6 +7,7 @@
 #include "base/checked.h"
 #include "base/cpu.h"
 #include "base/pool.h"
+#include "kernels/kernels.h"
 #include "loop/reduce_plan.h"
 #include "loop/staging.h"
 
@@ -58,17 +59,37 @@ static __attribute__((noinline)) void fold_staged(const job *work, swi_fold_kern
     alignas(SWI_CACHE_LINE) char stage[SWI_STAGE_BYTES];
     const swi_recipe *recipe = work->recipe;
     const swi_reduce_plan *plan = &work->plan;
-    const swi_cut_walk *line = plan->is_along ? &plan->leaves : &plan->groups;
     int64_t lines = plan->is_along ? block.width : block.depth;
     int64_t length = plan->is_along ? block.depth : block.width;
-    swi_strided_run first = {(char *)block.data, work->reduction->input.dtype,
-                             line->whole.strides[SWI_ELEMENTS], length};
+    swi_strided_run first = {(char *)block.data, work->reduction->input.dtype, plan->line_step,
+                             length};
     stage_lines(stage, recipe, first, lines, block.step);
     if (recipe->raises)
         swi_raise_magnitudes(stage, recipe->working, lines * length, recipe->power);
     block.data = stage;
     block.step = length * swi_dtypes[plan->folded].size;
     fold(partials, &block);
+}
+
+static void fold_block(const job *work, const swi_block *block, void *partials) {
+    const swi_reduce_plan *plan = &work->plan;
+    swi_fold_kernel *fold = plan->is_along ? plan->reducer->along : plan->reducer->across;
+    if (plan->is_staged)
+        fold_staged(work, fold, *block, partials);
+    else
+        fold(partials, block);
+}
+
+/* Folds each of `count` runs, and then their totals. */
+static __attribute__((noinline)) void fold_stack(const job *work, const char *data, int64_t count,
+                                                 void *partial) {
+    alignas(SWI_CACHE_LINE) char totals[SWI_MOST_STACKED * SWI_MAX_ELEMENT_SIZE];
+    const swi_reduce_plan *plan = &work->plan;
+    swi_fold fold = work->recipe->fold == SWI_FOLD_SQUARES ? SWI_FOLD_SUM : work->recipe->fold;
+    swi_block runs = {data, count, plan->stacked.size, plan->leaves.whole.strides[SWI_ELEMENTS]};
+    fold_block(work, &runs, totals);
+    swi_active_kernels()->reducers[fold][plan->folded].along(partial,
+                                                             &(swi_block){totals, 1, count});
 }
 
 static void fold_leaf(const job *work, const stretch *group, swi_cursor *cursor, void *partials) {
@@ -82,11 +103,10 @@ static void fold_leaf(const job *work, const stretch *group, swi_cursor *cursor,
                        .step = lines->whole.strides[SWI_ELEMENTS],
                        .first = leaf.place,
                        .index_step = plan->leaves.whole.strides[SWI_PLACES]};
-    swi_fold_kernel *fold = plan->is_along ? plan->reducer->along : plan->reducer->across;
-    if (plan->is_staged)
-        fold_staged(work, fold, block, partials);
+    if (plan->stacked.size)
+        fold_stack(work, block.data, leaf.length, partials);
     else
-        fold(partials, &block);
+        fold_block(work, &block, partials);
 }
 
 /* Whether no further bool can change a result: `any` has met a true for each, or `all` a false. */
@@ -201,6 +221,23 @@ static void merge_segments(const job *work) {
     }
 }
 
+/* Tries the first leaf of the only group, since that often spares waking any thread. */
+static bool settles_at_once(const job *work) {
+    const swi_reduce_plan *plan = &work->plan;
+    if (work->recipe->working != SW_BOOL || plan->groups.walk.count > 1)
+        return false;
+    alignas(SWI_CACHE_LINE) char partials[SWI_MAX_PARTIALS_BYTES];
+    swi_cursor groups, leaves;
+    seek(&groups, &plan->groups, 0);
+    seek(&leaves, &plan->leaves, 0);
+    stretch group = stretch_at(&plan->groups, &groups);
+    fold_leaf(work, &group, &leaves, partials);
+    if (!are_settled(work->recipe, partials, group.length))
+        return false;
+    write_results(work, &group, partials);
+    return true;
+}
+
 bool swi_reduce(const swi_reduction *reduction, const swi_recipe *recipe) {
     job work;
     work.reduction = reduction;
@@ -214,6 +251,8 @@ bool swi_reduce(const swi_reduction *reduction, const swi_recipe *recipe) {
                          &work);
         return true;
     }
+    if (settles_at_once(&work))
+        return true;
     int64_t pieces = plan->segments * plan->groups.walk.count;
     work.group_bytes =
         swi_divide_up(plan->groups.length * plan->partial_size, SWI_CACHE_LINE) * SWI_CACHE_LINE;

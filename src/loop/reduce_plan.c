@@ -5,8 +5,9 @@
 #include "kernels/kernels.h"
 
 enum {
-    WIDE = 8,  /* the fewest results worth vectorising across */
-    LONG = 16, /* the shortest run worth vectorising along */
+    WIDE = 8,    /* the fewest results worth vectorising across */
+    LONG = 16,   /* the shortest run worth vectorising along */
+    SHORT = 512, /* a run that takes no longer to fold than a leaf takes to start */
     RUN_BYTES = 16384,
     SUMMED_RUN = 2048, /* elements; a kernel adds in a chain, whose rounding errors pile up */
     BLOCK_BYTES = 32768,
@@ -23,14 +24,16 @@ static bool is_search(swi_fold fold) {
 }
 
 /* Plans a walk over the dims in `chosen`, in memory order. It is led by the input's strides without
- * their signs, so no axis is turned round, and the walk moves no pointer. */
-static void plan_part(swi_cut_walk *part, const swi_reduction *reduction, uint64_t chosen) {
+ * their signs, so no axis is turned round, and the walk moves no pointer. Without places,
+ * more axes merge. */
+static void plan_part(swi_cut_walk *part, const swi_reduction *reduction, uint64_t chosen,
+                      bool needs_places) {
     int64_t shape[SW_MAX_DIMS], places[SW_MAX_DIMS], lead[SW_MAX_DIMS], count = 1;
     swi_operand input = reduction->input;
     for (int d = reduction->rank - 1; d >= 0; d--) {
         shape[d] = chosen >> d & 1 ? reduction->shape[d] : 1;
         lead[d] = swi_abs(input.strides[d]);
-        places[d] = count;
+        places[d] = needs_places ? count : 0;
         count *= shape[d];
     }
     swi_operand operands[] = {input, {NULL, SW_UINT8, places}, {NULL, SW_UINT8, lead}};
@@ -102,6 +105,20 @@ static void cut_across(swi_reduce_plan *plan, int64_t most_width, int64_t room, 
     cut_axis(&plan->leaves, swi_min(depth, room / plan->groups.length));
 }
 
+/* With one result to a group, short runs would each be a leaf. So the runs become `stacked`, and
+ * the leaves are cut from the next axis instead. */
+static bool stack_runs(swi_reduce_plan *plan, int64_t room) {
+    swi_cut_walk *leaves = &plan->leaves;
+    if (plan->groups.whole.size > 1 || leaves->walk.rank == 1 || leaves->whole.size > SHORT)
+        return false;
+    plan->stacked = leaves->whole;
+    swi_take_axis(&leaves->walk, leaves->cut);
+    choose_axis(leaves, WIDE, false);
+    cut_axis(&plan->groups, 1);
+    cut_axis(leaves, swi_min(SWI_MOST_STACKED, room / plan->stacked.size));
+    return true;
+}
+
 /* Only long lines that are read where they lie go at the speed of the cache. */
 static int64_t grain_of(const swi_reduce_plan *plan, swi_fold fold) {
     int64_t size = swi_dtypes[plan->folded].size;
@@ -113,8 +130,8 @@ static int64_t grain_of(const swi_reduce_plan *plan, swi_fold fold) {
 void swi_plan_reduction(swi_reduce_plan *plan, const swi_reduction *reduction,
                         const swi_recipe *recipe) {
     swi_cut_walk *groups = &plan->groups, *leaves = &plan->leaves;
-    plan_part(groups, reduction, ~reduction->reduced);
-    plan_part(leaves, reduction, reduction->reduced);
+    plan_part(groups, reduction, ~reduction->reduced, true);
+    plan_part(leaves, reduction, reduction->reduced, is_search(recipe->fold));
     int64_t count = groups->walk.count * leaves->walk.count;
     choose_axis(groups, WIDE, true);
     choose_axis(leaves, LONG, !is_search(recipe->fold));
@@ -128,18 +145,20 @@ void swi_plan_reduction(swi_reduce_plan *plan, const swi_reduction *reduction,
     int64_t size = swi_dtypes[recipe->working].size, stage_room = SWI_STAGE_BYTES / size;
     bool converts =
         recipe->raises || reduction->input.dtype != recipe->via || recipe->via != recipe->working;
-    bool is_plain =
-        plan->partial_size == size && !converts && leaves->whole.strides[SWI_ELEMENTS] == size;
+    bool has_plain_partials = !is_search(recipe->fold) && recipe->fold != SWI_FOLD_MOMENTS;
+    bool is_plain = has_plain_partials && !converts && leaves->whole.strides[SWI_ELEMENTS] == size;
     plan->is_along = prefers_along(&groups->whole, &leaves->whole, is_plain);
     const swi_axis *line = plan->is_along ? &leaves->whole : &groups->whole;
     plan->is_staged = converts || line->strides[SWI_ELEMENTS] != size;
 
     int64_t most_width = SWI_MAX_PARTIALS_BYTES / plan->partial_size / 16 * 16;
     int64_t room = plan->is_staged ? stage_room : INT64_MAX;
-    if (plan->is_along)
-        cut_along(plan, most_width, room, recipe->fold);
-    else
+    plan->line_step = line->strides[SWI_ELEMENTS];
+    plan->stacked.size = 0;
+    if (!plan->is_along)
         cut_across(plan, most_width, room, recipe->fold);
+    else if (!has_plain_partials || !stack_runs(plan, room))
+        cut_along(plan, most_width, room, recipe->fold);
     plan->grain = grain_of(plan, recipe->fold);
     int64_t pieces = swi_min(ENOUGH_PIECES, count / plan->grain);
     plan->segments = swi_max(1, swi_min(pieces / groups->walk.count, leaves->walk.count));

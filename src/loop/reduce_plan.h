@@ -11,7 +11,8 @@
 #include "loop/walk.h"
 
 enum {
-    SWI_STAGE_BYTES = 16384
+    SWI_STAGE_BYTES = 16384,
+    SWI_MOST_STACKED = 256
 };
 
 /* The operands of the two walks. The second counts elements, and has no memory behind it: it is the
@@ -37,6 +38,8 @@ typedef struct swi_reduce_plan {
     int64_t partial_size; /* in bytes */
     bool is_along;        /* a block's lines run along the reduced axis */
     bool is_staged;       /* and must be gathered or converted into a buffer first */
+    int64_t line_step;    /* between the elements of a line */
+    swi_axis stacked;     /* if its size is not 0, each entry of a leaf is a whole run of it */
     int64_t grain;        /* the fewest elements worth giving to a thread */
     int64_t segments;
 } swi_reduce_plan;

@@ -37,9 +37,11 @@ static void add_bias(const swi_layer *layer, const sw_tensor *result) {
     sw_dtype wide = swi_computing_dtype(dtype);
     int64_t strides[SW_MAX_DIMS];
     swi_operand bias = swi_stretched_elements(&layer->held[BIAS], result->step->rank, strides);
-    swi_map map = {swi_active_kernels()->maps->of[wide][SW_ADD], .count = 3,
+    swi_map map = {.kernel = swi_active_kernels()->maps->of[wide][SW_ADD],
+                   .count = 3,
                    .operands = {swi_elements(result), swi_elements(result), bias},
-                   .rounded = {dtype, dtype, dtype}, .computed = {wide, wide, wide}};
+                   .rounded = {dtype, dtype, dtype},
+                   .computed = {wide, wide, wide}};
     swi_run_map(&map, swi_step_shape(result->step));
 }
 

@@ -202,6 +202,7 @@ sw_error *swi_pointwise_type(swi_pointwise *job) {
     bool is_half = common == SW_FLOAT16 || common == SW_BFLOAT16;
     sw_dtype computed = is_half && !maps->of[common][op] ? SW_FLOAT32 : common;
     job->map.kernel = maps->of[computed][op];
+    job->map.kernel_by_number = maps->by_number[computed][op];
     job->map.is_costly = is_costly(op);
     if (!job->map.kernel)
         return SWI_FAIL(&job->attempt, .facts = {common},

@@ -8,6 +8,7 @@ void swi_avx2_install_maps(swi_kernels *kernels) {
     static struct swi_map_kernels table;
     table = *kernels->maps;
     install_real_dtypes(&table);
+    swi_avx2_install_complex_maps(&table);
     install_quick_maps(&table);
     install_sleef(&table);
     kernels->maps = &table;

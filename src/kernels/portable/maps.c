@@ -1,14 +1,5 @@
+#include "kernels/scalars/complex_dtypes.h"
 #include "kernels/scalars/real_dtypes.h"
-
-#define DTYPE COMPLEX64
-#define T float _Complex
-#define PART float
-#include "kernels/scalars/complexes.h"
-
-#define DTYPE COMPLEX128
-#define T double _Complex
-#define PART double
-#include "kernels/scalars/complexes.h"
 
 void swi_portable_install_maps(swi_kernels *kernels) {
     static struct swi_map_kernels table;

@@ -36,6 +36,15 @@ SCALAR T OF(div)(T x, T y) {
     return OF(from_parts)((a * ratio + b) * scale, (b * ratio - a) * scale);
 }
 
+/* The squares of floats cannot overflow a double. As for hypot, an infinite part outweighs NaN. */
+SCALAR PART OF(abs)(T x) {
+    if (sizeof(PART) == sizeof(double))
+        return fabs(x);
+    double a = creal(x), b = cimag(x);
+    bool is_infinite = (fabs(creal(x)) == INFINITY) | (fabs(cimag(x)) == INFINITY);
+    return is_infinite ? INFINITY : (PART)sqrt(a * a + b * b);
+}
+
 SCALAR T OF(pow)(T x, T y) {
     return y == 0 ? 1 : pow(x, y);
 }

@@ -18,6 +18,10 @@ SCALAR T OF(div)(T x, T y) {
     return x / y;
 }
 
+SCALAR T OF(abs)(T x) {
+    return fabs(x);
+}
+
 SCALAR T OF(pow)(T x, T y) {
     return pow(x, y);
 }

@@ -4,10 +4,6 @@ SCALAR T OF(neg)(T x) {
     return -x;
 }
 
-SCALAR PART OF(abs)(T x) {
-    return fabs(x);
-}
-
 SCALAR T OF(reciprocal)(T x) {
     return OF(div)(1, x);
 }

@@ -77,16 +77,19 @@ SCALAR T OF(fmod)(T x, T y) {
     return OF(sub)(x, OF(mul)(OF(trunc_divide)(x, y), y));
 }
 
-SCALAR bool OF(is_rounded_up)(T x, T y) {
-    return (OF(fmod)(x, y) != 0) & OF(is_negative)(x ^ y);
-}
-
+/* Up to 16 bits, moving x by a half puts the quotient so far from any integer that a product with a
+ * rounded reciprocal floors as it should, and a loop with one divisor divides only once. */
 SCALAR T OF(floor_divide)(T x, T y) {
-    return OF(sub)(OF(trunc_divide)(x, y), OF(is_rounded_up)(x, y));
+    if (sizeof x <= 2) {
+        float divisor = (float)(y + (y == 0));
+        return (T)(int32_t)floor(((float)x + copysign(0.5F, divisor)) * (1 / divisor));
+    }
+    bool is_rounded_up = (OF(fmod)(x, y) != 0) & OF(is_negative)(x ^ y);
+    return OF(sub)(OF(trunc_divide)(x, y), is_rounded_up);
 }
 
 SCALAR T OF(remainder)(T x, T y) {
-    return OF(add)(OF(fmod)(x, y), OF(is_rounded_up)(x, y) ? y : 0);
+    return OF(sub)(x, OF(mul)(OF(floor_divide)(x, y), y));
 }
 
 /* By squaring. A negative power is a fraction, and so 0, unless the base is 1 or -1. */

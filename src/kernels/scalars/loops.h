@@ -16,9 +16,33 @@
 #define TERNARY(name, A, B) LOOP(name, T, A, B, T, NORMAL(a[i]), NORMAL(b[i]), NORMAL(c[i]))
 #define SLOT(NAME, name, dtypes, ...) IF_##dtypes(row[SW_##NAME] = OF(map_##name);)
 
+/* The operations that often meet one number for a whole run, and are quick enough to notice. */
+#define BY_NUMBER_OPS(X)                                                                           \
+    X(ADD, add, NUMBERS, SAME)                                                                     \
+    X(SUB, sub, NUMBERS, SAME)                                                                     \
+    X(MUL, mul, NUMBERS, SAME)                                                                     \
+    X(DIV, div, FLOATS, SAME)                                                                      \
+    X(FLOOR_DIVIDE, floor_divide, INTEGERS, SAME)                                                  \
+    X(MAXIMUM, maximum, FLOATS, SAME)                                                              \
+    X(MINIMUM, minimum, FLOATS, SAME)                                                              \
+    X(EQ, eq, REALS, TRUTH)                                                                        \
+    X(NE, ne, REALS, TRUTH)                                                                        \
+    X(LT, lt, REALS, TRUTH)                                                                        \
+    X(GT, gt, REALS, TRUTH)
+#define BY_NUMBER(NAME, name, dtypes, result)                                                      \
+    IF_##dtypes(                                                                                   \
+        static void OF(by_number_##name)(void *out, const void *const *in, int64_t count) {        \
+            const T *a = in[0], number = *(const T *)in[1];                                        \
+            INDEPENDENT for (int64_t i = 0; i < count; i++)((TYPE_##result *)out)[i] =             \
+                OF(name)(a[i], number);                                                            \
+        })
+#define BY_NUMBER_SLOT(NAME, name, dtypes, result)                                                 \
+    IF_##dtypes(table->by_number[JOIN(SW, DTYPE)][SW_##NAME] = OF(by_number_##name);)
+
 /* clang-format off */
 SW_UNARY_OPS(UNARY)
 SW_BINARY_OPS(BINARY)
+BY_NUMBER_OPS(BY_NUMBER)
 TERNARY(where, uint8_t, T)
 TERNARY(masked_fill, T, uint8_t)
 TERNARY(add_scaled, T, T)
@@ -32,6 +56,7 @@ static void OF(install)(struct swi_map_kernels *table) {
     swi_map_kernel **row = table->of[JOIN(SW, DTYPE)];
     SW_UNARY_OPS(SLOT)
     SW_BINARY_OPS(SLOT)
+    BY_NUMBER_OPS(BY_NUMBER_SLOT)
     SLOT(WHERE, where, ALL, )
     SLOT(MASKED_FILL, masked_fill, ALL, )
     SLOT(ADD_SCALED, add_scaled, ALL, )
@@ -48,5 +73,8 @@ static void OF(install)(struct swi_map_kernels *table) {
 #undef BINARY
 #undef TERNARY
 #undef SLOT
+#undef BY_NUMBER_OPS
+#undef BY_NUMBER
+#undef BY_NUMBER_SLOT
 #undef DTYPE
 #undef T

@@ -92,6 +92,7 @@ static inline void install_quick_maps(struct swi_map_kernels *table) {
     doubles[SW_REMAINDER] = map_quick_remainder_FLOAT64;
     doubles[SW_FLOOR_DIVIDE] = map_quick_floor_divide_FLOAT64;
     table->of[SW_INT64][SW_FLOOR_DIVIDE] = map_quick_floor_divide_INT64;
+    table->by_number[SW_INT64][SW_FLOOR_DIVIDE] = NULL;
     table->of[SW_INT64][SW_REMAINDER] = map_quick_remainder_INT64;
 }
 /* clang-format on */
