@@ -47,7 +47,10 @@ MAPS: Operations = {
         ("x.relu()", "np.maximum(x, 0)", REALS),
     ],
     "math functions": [
-        *[(f"x.{name}()", f"np.{name}(x)", FLOATS) for name in ("sqrt", "exp", "log", "tanh", "sin")],
+        *[
+            (f"x.{name}()", f"np.{name}(x)", FLOATS)
+            for name in ("sqrt", "exp", "log", "tanh", "sin")
+        ],
         *[(f"x.{name}()", None, FLOATS) for name in ("sigmoid", "erf")],
     ],
 }
@@ -63,7 +66,7 @@ REDUCTIONS: Operations = {
         ("x.amax({dims})", "x.max({dims})", REALS),
         ("x.amin({dims})", "x.min({dims})", REALS),
         ("x.argmax({dim})", "x.argmax({dim})", REALS),
-        ("x.min({dim}).indices", "x.argmin({dim})", REALS),
+        ("x.min({dim}).indices", "(x.min({dim}), x.argmin({dim}))[1]", REALS),
         ("x.any({dims})", "x.any({dims})", ["bool"]),
     ],
 }
@@ -150,7 +153,10 @@ def random_operand(rng: random.Random, name: str, dtype: str, shape: list[int]) 
 
 
 def random_case(rng: random.Random, kind: str, code: str, numpy: str | None, dtype: str) -> Case:
-    count, rank = int(2 ** rng.uniform(10, math.log2(MOST_ELEMENTS))), rng.choice((1, 2, 2, 3, 3, 4))
+    count, rank = (
+        int(2 ** rng.uniform(10, math.log2(MOST_ELEMENTS))),
+        rng.choice((1, 2, 2, 3, 3, 4)),
+    )
     shape = surveying.random_shape(rng, rank, count, rng.random() < 0.3)
     dim, some = rng.randrange(len(shape)), rng.sample(range(len(shape)), rng.randint(1, len(shape)))
     dims = {"dim": dim, "dims": rng.choice((dim, tuple(sorted(some))))}
@@ -159,14 +165,16 @@ def random_case(rng: random.Random, kind: str, code: str, numpy: str | None, dty
         for name in sorted(set(re.findall(r"\b[xyb]\b", code)))
     ]
     has_numpy = numpy is not None and dtype != "bfloat16"
-    work = Work(code.format(**dims), numpy.format(**dims) if numpy and has_numpy else None, operands)
+    work = Work(
+        code.format(**dims), numpy.format(**dims) if numpy and has_numpy else None, operands
+    )
     name = f"{work.code}; {dtype} {', '.join(map(str, operands))}"
     nbytes = math.prod(shape) * getattr(stridewise, dtype).itemsize
     return Case(name, kind, nbytes, work.prepare, work.check)
 
 
 def random_cases(seed: int) -> list[Case]:
-    """About as many reductions as elementwise operations, of a thousand to four million elements."""
+    """As many reductions as elementwise operations, of a thousand to four million elements."""
     rng = random.Random(seed)
     return [
         random_case(rng, kind, code, numpy, rng.choice(dtypes))
@@ -182,7 +190,9 @@ def print_kinds(results: list[Result]) -> None:
     for kind in [*MAPS, *REDUCTIONS, "all"]:
         row = [kind]
         for threads in sorted({result.threads for result in results}):
-            gains = [r.faster for r in results if r.threads == threads and kind in (r.case.kind, "all")]
+            gains = [
+                r.faster for r in results if r.threads == threads and kind in (r.case.kind, "all")
+            ]
             row += [f"{f(gains):.2f}" if gains else "" for f in (statistics.geometric_mean, min)]
         rows.append(row)
     counts = sorted({result.threads for result in results})

@@ -9,6 +9,5 @@ if(STRIDEWISE_BLAS)
 endif()
 if(STRIDEWISE_BLAS AND STRIDEWISE_HAS_DLMOPEN)
   set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/kernels/blas.c
-                      ${PROJECT_SOURCE_DIR}/src/base/version.c
                APPEND PROPERTY COMPILE_DEFINITIONS SWI_WITH_BLAS)
 endif()

@@ -16,7 +16,7 @@ function(use_format_library option name header user)
     return()
   endif()
   target_include_directories(stridewise_objects SYSTEM PRIVATE ${${option}_INCLUDE_DIR})
-  set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/io/${user} ${PROJECT_SOURCE_DIR}/src/base/version.c
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/io/${user} ${PROJECT_SOURCE_DIR}/src/io/version.c
                APPEND PROPERTY COMPILE_DEFINITIONS SWI_WITH_${option})
   foreach(library stridewise_shared stridewise_static)
     target_link_libraries(${library} PRIVATE $<BUILD_INTERFACE:${${option}_LIBRARY}>

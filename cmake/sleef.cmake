@@ -2,8 +2,7 @@
 option(STRIDEWISE_SLEEF "Use SLEEF for exp, tanh and the like, where it is installed" ON)
 
 if(STRIDEWISE_SLEEF AND STRIDEWISE_X86_64)
-  set_property(SOURCE src/kernels/sleef.c src/base/version.c APPEND
-               PROPERTY COMPILE_DEFINITIONS SWI_WITH_SLEEF)
+  set_property(SOURCE src/kernels/sleef.c APPEND PROPERTY COMPILE_DEFINITIONS SWI_WITH_SLEEF)
   target_link_libraries(stridewise_shared PRIVATE ${CMAKE_DL_LIBS})
   target_link_libraries(stridewise_static PRIVATE ${CMAKE_DL_LIBS})
 endif()

@@ -7,7 +7,8 @@
 /* The SW_VERSION of the library that is running. */
 SW_API const char *sw_version(void);
 
-/* The optional libraries that this build uses or lacks, in words. */
+/* The optional libraries that are in use or lacking, in words. It opens those that are looked for
+ * at run time. */
 SW_API const char *sw_libraries(void);
 
 /* The kernels in use: "avx512", "avx2", "neon" or "portable". It is the best that the CPU runs,

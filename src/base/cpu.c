@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#ifdef __APPLE__
+#include <sys/sysctl.h>
+#endif
 
 #include "base/checked.h"
 
@@ -54,14 +57,33 @@ static char *read_text(const char *path, char *text, size_t capacity) {
     return text;
 }
 
-static int64_t find_cache_size(void) {
+#ifdef __APPLE__
+static int64_t reported_cache_size(void) {
+    static const char *const names[] = {"hw.l3cachesize", "hw.perflevel0.l2cachesize",
+                                        "hw.l2cachesize"};
+    int64_t largest = 0;
+    for (size_t i = 0; i < SWI_COUNT(names); i++) {
+        int64_t nbytes = 0; /* some are of 32 bits, which fill its low half */
+        if (sysctlbyname(names[i], &nbytes, &(size_t){sizeof nbytes}, NULL, 0) == 0)
+            largest = swi_max(largest, nbytes);
+    }
+    return largest;
+}
+#else
+static int64_t reported_cache_size(void) {
     int64_t kibibytes = 0;
     for (int index = 0; index < 5; index++) {
         char path[80], text[32];
         snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu0/cache/index%d/size", index);
         kibibytes = swi_max(kibibytes, strtol(read_text(path, text, sizeof text), NULL, 10));
     }
-    return kibibytes ? kibibytes * 1024 : 8 << 20;
+    return kibibytes * 1024;
+}
+#endif
+
+static int64_t find_cache_size(void) {
+    int64_t nbytes = reported_cache_size();
+    return nbytes > 0 ? nbytes : 8 << 20;
 }
 
 static _Atomic(int64_t) cache_size; /* 0 until it is known */

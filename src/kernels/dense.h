@@ -69,8 +69,8 @@ static inline const swi_dense_kernels *swi_dense_kernels_for(sw_dtype dtype) {
 }
 
 void swi_portable_install_dense(swi_kernels *kernels);
-void swi_neon_install_dense(swi_kernels *kernels);
 void swi_avx2_install_dense(swi_kernels *kernels);
 void swi_avx512_install_dense(swi_kernels *kernels);
+void swi_neon_install_dense(swi_kernels *kernels);
 
 #endif

@@ -44,8 +44,9 @@ static const struct {
 #ifdef SWI_WITH_NEON
     {"neon",
      NULL,
-     {swi_neon_install_conversions, swi_neon_install_maps, swi_neon_install_dense,
-      swi_neon_install_products, swi_neon_install_spatial}},
+     {swi_neon_install_conversions, swi_neon_install_maps, swi_neon_install_products,
+      swi_neon_install_spatial, swi_neon_install_dense, swi_neon_install_runs,
+      swi_neon_install_tiles, swi_neon_install_channels}},
 #endif
 };
 

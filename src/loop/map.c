@@ -11,6 +11,7 @@
 
 enum {
     BATCH_BYTES = 4096,
+    FEW_ELEMENTS = 1024,
     READ_AHEAD = 1024,         /* bytes */
     STREAMED_BATCH_BYTES = 512 /* so that reading one batch overlaps writing the one before */
 };
@@ -22,6 +23,7 @@ typedef struct buffer {
 /* One thread's state. */
 typedef struct mapper {
     swi_map_plan *plan;
+    const swi_walk *walk;
     swi_map_kernel *kernel;
     const int64_t *steps;
     int64_t batch;
@@ -132,9 +134,32 @@ static void map_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t c
     }
 }
 
-/* The same when no operand needs a buffer and there are no settings, since runs may be short. */
-static void map_run_directly(void *context, char *const data[SWI_MAX_OPERANDS], int64_t count) {
-    ((const mapper *)context)->kernel(data[0], (const void *const *)data + 1, count);
+/* The same for whole runs, one after another along `rows`, when no operand needs a buffer. */
+static void map_rows(void *context, char *const data[SWI_MAX_OPERANDS], int64_t count) {
+    const mapper *m = context;
+    const swi_map *map = m->plan->map;
+    const swi_axis *inner = &m->walk->axes[0];
+    const int64_t *steps = inner[1].strides;
+    const void *in[SWI_MAX_OPERANDS] = {NULL};
+    in[map->count - 1] = map->settings;
+    for (int64_t row = 0; row < count; row++) {
+        for (int k = 1; k < map->count; k++)
+            in[k - 1] = data[k] + row * steps[k];
+        m->kernel(data[0] + row * steps[0], in, inner->size);
+    }
+}
+
+/* Short runs take longer to find one by one than to compute. */
+static void map_by_rows(mapper *m, int64_t begin, int64_t end) {
+    const swi_walk *walk = m->walk;
+    int64_t length = walk->axes[0].size, first = swi_divide_up(begin, length), last = end / length;
+    swi_walk rows;
+    rows.rank = walk->rank - 1;
+    memcpy(rows.data, walk->data, sizeof rows.data);
+    memcpy(rows.axes, walk->axes + 1, (size_t)rows.rank * sizeof *rows.axes);
+    swi_visit_runs(walk, begin, first * length, map_run, m);
+    swi_visit_runs(&rows, first, last, map_rows, m);
+    swi_visit_runs(walk, last * length, end, map_run, m);
 }
 
 static int64_t widest_element(const swi_map *map) {
@@ -161,24 +186,24 @@ void swi_map_runs(swi_map_plan *plan, const swi_walk *walk, int64_t begin, int64
                   void (*between)(void *context), void *context) {
     mapper m;
     m.plan = plan;
+    m.walk = walk;
     m.steps = walk->axes[0].strides;
     /* A box at the edge may be one element wide, and its runs then lie along another axis. */
     m.streams = plan->streams && m.steps[0] == plan->walk.axes[0].strides[0];
     m.is_by_number = swi_is_by_number(plan->map, &walk->axes[0]);
     m.kernel = m.is_by_number ? plan->map->kernel_by_number : plan->map->kernel;
     m.direct = direct_operands(&m, &walk->axes[0]);
-    if (m.direct + 1 == 1U << plan->map->count && !between && !plan->map->settings) {
-        swi_visit_runs(walk, begin, end, map_run_directly, &m);
-        return;
-    }
+    bool is_direct = m.direct + 1 == 1U << plan->map->count;
     m.between = between;
     m.context = context;
-    m.batch = m.direct + 1 == 1U << plan->map->count ? INT64_MAX
-                                                     : BATCH_BYTES / widest_element(plan->map);
+    m.batch = is_direct ? INT64_MAX : BATCH_BYTES / widest_element(plan->map);
     if (m.streams)
         m.batch = swi_min(m.batch, STREAMED_BATCH_BYTES / m.steps[0]);
     memset(m.repeated, 0, sizeof m.repeated);
-    swi_visit_runs(walk, begin, end, map_run, &m);
+    if (is_direct && !between && (end - begin) / 4 > walk->axes[0].size)
+        map_by_rows(&m, begin, end);
+    else
+        swi_visit_runs(walk, begin, end, map_run, &m);
 }
 
 static void map_range(void *context, int64_t begin, int64_t end) {
@@ -202,7 +227,7 @@ static bool should_stream(const swi_map_plan *plan) {
 }
 
 static int64_t grain_of(const swi_map *map) {
-    return SWI_BYTES_PER_THREAD / widest_element(map) / (map->is_costly ? 4 : 1);
+    return SWI_BYTES_PER_THREAD / widest_element(map) / swi_max(map->cost, 1);
 }
 
 static bool run_plan(const swi_map *map, sw_dims shape, bool only_tests) {
@@ -215,7 +240,7 @@ static bool run_plan(const swi_map *map, sw_dims shape, bool only_tests) {
     atomic_init(&plan.refuted, false);
     plan.streams = !only_tests && should_stream(&plan);
     if (plan.walk.rank == 1 || !swi_map_by_boxes(&plan)) {
-        if (plan.walk.count <= SWI_BYTES_PER_THREAD / SWI_MAX_ELEMENT_SIZE)
+        if (plan.walk.count <= FEW_ELEMENTS)
             map_range(&plan, 0, plan.walk.count);
         else
             swi_parallel_for(plan.walk.count, grain_of(map), map_range, &plan);

@@ -11,8 +11,8 @@ typedef struct swi_map {
     swi_map_kernel *kernel;
     swi_map_kernel *kernel_by_number; /* NULL, or for runs that meet one element of operand 2 */
     const void *settings;
-    bool is_costly; /* the kernel takes several times as long as a copy */
-    int count;      /* of operands, the output included */
+    int cost;  /* about how many copies take as long as the kernel; 0 counts as 1 */
+    int count; /* of operands, the output included */
     swi_operand operands[SWI_MAX_OPERANDS];
     sw_dtype rounded[SWI_MAX_OPERANDS], computed[SWI_MAX_OPERANDS];
 } swi_map;

@@ -16,6 +16,7 @@ enum {
     STAGE_BYTES = BOX_BYTES + BOX_BYTES / 4, /* with padding */
     PADDED_ROW = 256,                        /* rows a multiple of this long get a line of it */
     SHORT_RUN = 48,                          /* elements */
+    SHORT_RUN_BY_NUMBER = 16,
     SHORT_BUFFERED_RUN = 192,
     FEW_ELEMENTS = 256
 };
@@ -47,7 +48,7 @@ static int64_t shortest_run(const boxes *b) {
                                map->operands[k].dtype != map->computed[k]))
             return SHORT_BUFFERED_RUN;
     }
-    return SHORT_RUN;
+    return swi_is_by_number(map, walk->axes) ? SHORT_RUN_BY_NUMBER : SHORT_RUN;
 }
 
 static unsigned awkward_inputs(const boxes *b) {

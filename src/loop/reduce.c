@@ -238,7 +238,7 @@ static bool settles_at_once(const job *work) {
     return true;
 }
 
-bool swi_reduce(const swi_reduction *reduction, const swi_recipe *recipe) {
+bool swi_reduce_directly(const swi_reduction *reduction, const swi_recipe *recipe) {
     job work;
     work.reduction = reduction;
     work.recipe = recipe;

@@ -100,7 +100,7 @@ static void cut_along(swi_reduce_plan *plan, int64_t most_width, int64_t room, s
 static void cut_across(swi_reduce_plan *plan, int64_t most_width, int64_t room, swi_fold fold) {
     cut_axis(&plan->groups, swi_min(most_width, room / STAGED_LINE_COUNT));
     int64_t lines = RUN_BYTES / (plan->groups.length * swi_dtypes[plan->folded].size) / 8 * 8;
-    int64_t depth = is_search(fold) ? SWI_MAX_SEARCH_DEPTH / 4 * 4
+    int64_t depth = is_search(fold) ? SWI_MAX_SEARCH_DEPTH / 4 * 4 + 1
                                     : swi_min(swi_max(lines, FEWEST_LINES), MOST_LINES);
     cut_axis(&plan->leaves, swi_min(depth, room / plan->groups.length));
 }

@@ -47,4 +47,7 @@ typedef struct swi_reduce_plan {
 void swi_plan_reduction(swi_reduce_plan *plan, const swi_reduction *reduction,
                         const swi_recipe *recipe);
 
+/* Plans and runs a reduction, writing each result where it belongs. False if memory runs out. */
+bool swi_reduce_directly(const swi_reduction *reduction, const swi_recipe *recipe);
+
 #endif

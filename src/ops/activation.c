@@ -45,7 +45,7 @@ static void activate_into(const swi_layer *layer, const sw_tensor *out, swi_acti
     sw_dtype dtype = layer->dtype, wide = swi_computing_dtype(dtype);
     swi_map map = {.kernel = swi_dense_kernels_for(dtype)->activations[kind],
                    .settings = &slope,
-                   .is_costly = kind != SWI_LEAKY_RELU,
+                   .cost = kind == SWI_LEAKY_RELU ? 1 : 4,
                    .count = 2,
                    .operands = {swi_elements(out), swi_elements(&layer->held[0])},
                    .rounded = {dtype, dtype},

@@ -163,8 +163,9 @@ static int kernel_op(const swi_pointwise *job, sw_dtype common) {
                                   : SW_POW;
 }
 
-static bool is_costly(int op) {
-    return (op >= SW_SQRT && op <= SW_ERF) || (op >= SW_FLOOR_DIVIDE && op <= SW_POW);
+static int cost_of(int op) {
+    bool divides = op >= SW_FLOOR_DIVIDE && op <= SW_FMOD;
+    return op == SW_POW ? 16 : divides || (op >= SW_SQRT && op <= SW_ERF) ? 4 : 1;
 }
 
 /* A single factor or divisor is not rounded to a half type, so x * 1e5 need not overflow. */
@@ -203,7 +204,7 @@ sw_error *swi_pointwise_type(swi_pointwise *job) {
     sw_dtype computed = is_half && !maps->of[common][op] ? SW_FLOAT32 : common;
     job->map.kernel = maps->of[computed][op];
     job->map.kernel_by_number = maps->by_number[computed][op];
-    job->map.is_costly = is_costly(op);
+    job->map.cost = cost_of(op);
     if (!job->map.kernel)
         return SWI_FAIL(&job->attempt, .facts = {common},
                         .reason = "the operation is not defined for {0:dtype}");

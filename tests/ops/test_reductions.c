@@ -233,6 +233,28 @@ TEST(random_problems) {
     }
 }
 
+/* Many results out of the input's order, short runs with one result, and bools that settle early.
+ */
+TEST(layouts_that_have_paths_of_their_own) {
+    sw_tensor *x = keep(sw_randint(0, 90, SW_DIMS(37, 41, 3, 50), SW_FLOAT32, SW_CPU, NULL));
+    sw_tensor *moved = keep(sw_permute(x, SW_DIMS(3, 0, 2, 1))),
+              *cut = keep(sw_narrow(x, 3, 1, 45));
+    static const operation operations[] = {SUM, NORM, AMIN, ARGMAX, ANY, ALL};
+    for (size_t i = 0; i < SWI_COUNT(operations); i++) {
+        check_everywhere(&(problem){operations[i], moved, {2}, .dim_count = 1});
+        check_everywhere(&(problem){operations[i], cut, {0, 1, 2, 3}, .dim_count = 4});
+    }
+    sw_pair best = sw_max(moved, 2, false);
+    keep(best.indices);
+    check_against_naive(&(problem){AMAX, moved, {2}, .dim_count = 1}, keep(best.values));
+    for (int64_t place = 0; place < 1000000; place += 333333) {
+        sw_tensor *flags = keep(sw_zeros(SW_DIMS(1000000), SW_BOOL, SW_CPU));
+        ((bool *)sw_data_ptr(flags))[place] = true;
+        assert_values(keep(sw_any(flags, SW_NO_DIMS, false)), 1);
+        assert_values(keep(sw_all(keep(sw_unary(SW_LOGICAL_NOT, flags)), SW_NO_DIMS, false)), 0);
+    }
+}
+
 TEST(sums_are_pairwise_in_every_direction) {
     sw_tensor *tenths = keep(sw_full(SW_DIMS(16), sw_scalar_float(0.1), SW_FLOAT32, SW_CPU));
     sw_tensor *x = keep(sw_expand(tenths, SW_DIMS(1 << 22, 16)));
@@ -312,6 +334,7 @@ TEST(running_out_of_memory_leaks_nothing) {
 
 int main(void) {
     RUN_TESTS(cmocka_unit_test(running_out_of_memory_leaks_nothing), KEEPING(random_problems),
+              KEEPING(layouts_that_have_paths_of_their_own),
               KEEPING(sums_are_pairwise_in_every_direction), KEEPING(variance_ignores_a_large_mean),
               KEEPING(any_byte_but_zero_is_true), KEEPING(refusals_name_the_cause));
 }

@@ -4,24 +4,13 @@
 #include "base/cpu.h"
 #include "kernels/avx2/avx2.h"
 #include "kernels/avx2/shuffles.h"
+#include "kernels/portable/packing.h"
 #include "kernels/portable/portable.h"
 
 enum {
     LOOKAHEAD =
         512 /* bytes; the CPU does not prefetch rows that it sees only a line of at a time */
 };
-
-/* [log2 of the item size][channels]: where each byte of the pixels lies among the planes' lanes. */
-static uint8_t packing_picks[4][SWI_MAX_CHANNELS + 1][SWI_MAX_CHANNELS * LANE];
-
-static void list_packing_picks(uint8_t *picks, int channels, int size) {
-    for (int start = 0; start < LANE; start += size) {
-        for (int channel = 0; channel < channels; channel++) {
-            for (int byte = 0; byte < size; byte++)
-                *picks++ = (uint8_t)(channel * LANE + start + byte);
-        }
-    }
-}
 
 SWI_SPECIALISED __m256i pick(const __m256i *inputs, int64_t count, __m256i picks) {
     __m256i output = _mm256_setzero_si256();
@@ -32,7 +21,7 @@ SWI_SPECIALISED __m256i pick(const __m256i *inputs, int64_t count, __m256i picks
 
 /* In both directions the last step goes back over the one before, to end where the planes do. */
 SWI_SPECIALISED void pack(char *to, const char *from, swi_pixels pixels, int64_t channels) {
-    const uint8_t *listed = packing_picks[__builtin_ctzll(pixels.size)][channels];
+    const uint8_t *listed = packing_picks_for(pixels.size, channels);
     __m256i picks[SWI_MAX_CHANNELS], inputs[SWI_MAX_CHANNELS];
     for (int64_t i = 0; i < channels; i++)
         picks[i] = load_in_both_lanes(listed + i * LANE);
@@ -102,10 +91,7 @@ static void deinterleave(char *to, const char *from, const swi_pixels *pixels) {
 }
 
 void swi_avx2_install_channels(swi_kernels *kernels) {
-    for (size_t shift = 0; shift < SWI_COUNT(packing_picks); shift++) {
-        for (int channels = 2; channels <= SWI_MAX_CHANNELS; channels++)
-            list_packing_picks(packing_picks[shift][channels], channels, 1 << shift);
-    }
+    list_all_packing_picks();
     kernels->interleave = interleave;
     kernels->deinterleave = deinterleave;
 }

@@ -8,5 +8,8 @@
 /* Each overrides its own slots of the table. */
 void swi_neon_install_conversions(swi_kernels *kernels);
 void swi_neon_install_products(swi_kernels *kernels);
+void swi_neon_install_runs(swi_kernels *kernels);
+void swi_neon_install_tiles(swi_kernels *kernels);
+void swi_neon_install_channels(swi_kernels *kernels);
 
 #endif

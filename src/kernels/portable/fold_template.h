@@ -108,7 +108,7 @@ SWI_SPECIALISED void NAMED(fold_short_runs)(swi_fold fold, T *restrict totals, s
     for (int64_t i = 0; i < block.width; i++) {
         const char *run = block.data + i * block.step;
         T total = NAMED(neutral)(fold, run, 0);
-        for (int64_t n = 0; n < block.depth && n < FEWEST_LANES(T); n++)
+        for (int64_t n = 0; n < block.depth && n < SHORTEST_VECTOR_RUN(fold, T); n++)
             total = NAMED(join)(fold, total, NAMED(term)(fold, run, n));
         totals[i] = total;
     }
@@ -116,12 +116,12 @@ SWI_SPECIALISED void NAMED(fold_short_runs)(swi_fold fold, T *restrict totals, s
 
 SWI_SPECIALISED void NAMED(fold_along)(swi_fold fold, T *restrict totals, const swi_block *block) {
     int lanes = (IS_EXTREME(fold) ? VECTOR_BYTES : SUM_BYTES) / (int)sizeof(T);
-    if (block->depth >= lanes)
-        NAMED(fold_runs)(fold, totals, *block, lanes);
-    else if (block->depth >= FEWEST_LANES(T))
+    if (block->depth < SHORTEST_VECTOR_RUN(fold, T))
+        NAMED(fold_short_runs)(fold, totals, *block);
+    else if (block->depth < lanes && IS_EXTREME(fold))
         NAMED(fold_runs)(fold, totals, *block, FEWEST_LANES(T));
     else
-        NAMED(fold_short_runs)(fold, totals, *block);
+        NAMED(fold_runs)(fold, totals, *block, lanes);
 }
 
 SWI_SPECIALISED void NAMED(fold_across)(swi_fold fold, T *restrict totals, const swi_block *block) {

@@ -32,6 +32,7 @@ enum {
 #define MOST_PARTS(T) (SWI_MAX_SEARCH_LENGTH / (4 * LANES_OF(T)))
 #define LANES_OF(T) (VECTOR_BYTES / (int64_t)sizeof(T))
 #define FEWEST_LANES(T) ((int)swi_max(2, 16 / sizeof(T)))
+#define SHORTEST_VECTOR_RUN(fold, T) (IS_EXTREME(fold) ? FEWEST_LANES(T) : 12)
 
 /* A loop to vectorise. If gcc unrolled a short one first, it would vectorise the one around it. */
 #ifdef __clang__

@@ -121,7 +121,7 @@ SWI_SPECIALISED void NAMED(search_across)(swi_fold fold, swi_candidate *restrict
     COUNTER places[SWI_MAX_PARTIALS_BYTES / sizeof *found];
     memcpy(bests, block->data, (size_t)block->width * sizeof *bests);
     memset(places, 0, (size_t)block->width * sizeof *places);
-    int64_t n = 0;
+    int64_t n = 1;
     for (; n + 4 <= block->depth; n += 4)
         NAMED(challenge)(fold, bests, places, block, n, 4);
     for (; n < block->depth; n++)

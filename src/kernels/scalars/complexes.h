@@ -2,11 +2,7 @@
 #define KIND COMPLEX_KIND
 
 SCALAR T OF(from_parts)(PART real, PART imaginary) {
-    union {
-        PART parts[2];
-        T whole;
-    } number = {{real, imaginary}};
-    return number.whole;
+    return __builtin_complex(real, imaginary);
 }
 
 SCALAR T OF(add)(T x, T y) {

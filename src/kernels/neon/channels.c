@@ -1,0 +1,58 @@
+/* Packed pixels to planes and back. One vector from each of n planes holds the same bytes as n
+ * vectors of pixels, so both directions are a lookup of n vectors into n, with different picks. */
+#include "base/checked.h"
+#include "kernels/neon/neon.h"
+#include "kernels/neon/shuffles.h"
+#include "kernels/portable/packing.h"
+#include "kernels/portable/portable.h"
+
+/* The last step goes back over the one before, to end where the planes do. */
+SWI_SPECIALISED void rearrange(char *to, const char *from, swi_pixels pixels, int64_t channels,
+                               bool packs) {
+    uint8x16_t picks[SWI_MAX_CHANNELS], inputs[SWI_MAX_CHANNELS];
+    for (int64_t i = 0; i < channels; i++)
+        picks[i] = packs ? load_vector(packing_picks_for(pixels.size, channels) + i * SWI_LANE)
+                         : stepped_picks(i * pixels.size, channels * pixels.size, pixels.size);
+    int64_t length = pixels.count * pixels.size;
+    for (int64_t row = 0; row < pixels.rows; row++) {
+        for (int64_t next = 0; next < length; next += SWI_LANE) {
+            int64_t at = swi_min(next, length - SWI_LANE);
+            int64_t planar = row * pixels.row_stride + at, packed = (row * length + at) * channels;
+            for (int64_t i = 0; i < channels; i++)
+                inputs[i] = load_vector(
+                    from + (packs ? planar + i * pixels.plane_stride : packed + i * SWI_LANE));
+            for (int64_t i = 0; i < channels; i++)
+                store_vector(to +
+                                 (packs ? packed + i * SWI_LANE : planar + i * pixels.plane_stride),
+                             pick(inputs, channels, picks[i]));
+        }
+    }
+}
+
+SWI_SPECIALISED void rearrange_any(char *to, const char *from, const swi_pixels *pixels,
+                                   bool packs) {
+    if (!divides_vector(pixels->size) || pixels->count * pixels->size < SWI_LANE)
+        (packs ? swi_portable_interleave : swi_portable_deinterleave)(to, from, pixels);
+    else if (pixels->channels == 2)
+        rearrange(to, from, *pixels, 2, packs);
+    else if (pixels->channels == 3)
+        rearrange(to, from, *pixels, 3, packs);
+    else if (pixels->channels == 4)
+        rearrange(to, from, *pixels, 4, packs);
+    else
+        rearrange(to, from, *pixels, pixels->channels, packs);
+}
+
+static void interleave(char *to, const char *from, const swi_pixels *pixels) {
+    rearrange_any(to, from, pixels, true);
+}
+
+static void deinterleave(char *to, const char *from, const swi_pixels *pixels) {
+    rearrange_any(to, from, pixels, false);
+}
+
+void swi_neon_install_channels(swi_kernels *kernels) {
+    list_all_packing_picks();
+    kernels->interleave = interleave;
+    kernels->deinterleave = deinterleave;
+}

@@ -1,0 +1,119 @@
+/* Tiles, transposed in registers or put together by a pattern. */
+#include "kernels/neon/neon.h"
+#include "kernels/neon/shuffles.h"
+#include "kernels/portable/copies.h"
+
+#define ZIP(half, bits, a, b)                                                                      \
+    vreinterpretq_u8_u##bits(                                                                      \
+        vzip##half##q_u##bits(vreinterpretq_u##bits##_u8(a), vreinterpretq_u##bits##_u8(b)))
+
+SWI_SPECIALISED void zip(uint8x16_t a, uint8x16_t b, uint8x16_t *pair, int64_t size) {
+    pair[0] = size == 1   ? vzip1q_u8(a, b)
+              : size == 2 ? ZIP(1, 16, a, b)
+              : size == 4 ? ZIP(1, 32, a, b)
+                          : ZIP(1, 64, a, b);
+    pair[1] = size == 1   ? vzip2q_u8(a, b)
+              : size == 2 ? ZIP(2, 16, a, b)
+              : size == 4 ? ZIP(2, 32, a, b)
+                          : ZIP(2, 64, a, b);
+}
+
+#define LANES_VECTOR uint8x16_t
+#include "kernels/portable/lane_transpose.h"
+
+SWI_SPECIALISED void transpose_square(char *to, const int64_t *to_rows, const char *from,
+                                      const int64_t *from_columns, int64_t size) {
+    const int64_t side = SWI_LANE / size;
+    uint8x16_t vectors[SWI_LANE];
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < side; i++)
+        vectors[i] = load_vector(from + from_columns[i]);
+    transpose_lanes(vectors, size);
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < side; i++)
+        store_vector(to + to_rows[i], vectors[i]);
+}
+
+/* Goes down a band of columns at a time, which is as wide as a cache line, so that each line of the
+ * output is finished at once. The last step along each side goes back over the one before. */
+SWI_SPECIALISED void transpose_layer(swi_tile *tile, char *to, const char *from, int64_t size) {
+    const int64_t side = SWI_LANE / size, width = SWI_CACHE_LINE / size;
+    for (int64_t band = 0; band < tile->columns; band += width) {
+        int64_t end = swi_min(band + width, tile->columns);
+        for (int64_t down = 0; down < tile->rows; down += side) {
+            int64_t row = swi_min(down, tile->rows - side);
+            for (int64_t across = band; across < end; across += side) {
+                int64_t column = swi_min(across, tile->columns - side);
+                transpose_square(to + column * size, tile->to_rows + row, from + row * size,
+                                 tile->from_columns + column, size);
+            }
+            swi_look_ahead(&tile->ahead, (end - band) * SWI_LANE);
+        }
+    }
+}
+
+SWI_SPECIALISED void transpose(swi_tile tile, int64_t size) {
+    for (int64_t i = 0; i < tile.layers; i++)
+        transpose_layer(&tile, tile.to + tile.to_layers[i], tile.from + tile.from_layers[i], size);
+}
+
+static void copy_tile(const swi_tile *tile) {
+    switch (swi_fills_squares(tile, SWI_LANE) ? tile->size : 0) {
+    case 1:
+        transpose(*tile, 1);
+        break;
+    case 2:
+        transpose(*tile, 2);
+        break;
+    case 4:
+        transpose(*tile, 4);
+        break;
+    case 8:
+        transpose(*tile, 8);
+        break;
+    default:
+        copy_tile_by_items(tile);
+    }
+}
+
+/* Makes one vector of some layers. A lookup leaves alone the bytes whose pick is SWI_NO_PICK. */
+SWI_SPECIALISED void shuffle_vector(swi_tile part, char *to, const swi_pick_window *windows,
+                                    int64_t count) {
+    uint8x16_t picks[SWI_LANE];
+    const char *inputs[SWI_LANE];
+    for (int64_t i = 0; i < count; i++) {
+        picks[i] = load_vector(windows[i].picks);
+        inputs[i] = part.from + windows[i].from;
+    }
+    for (int64_t layer = 0; layer < part.layers; layer++) {
+        uint8x16_t output = vdupq_n_u8(0);
+        for (int64_t i = 0; i < count; i++)
+            output = vqtbx1q_u8(output, load_vector(inputs[i] + part.from_layers[layer]), picks[i]);
+        store_vector(to + part.to_layers[layer], output);
+    }
+}
+
+static void shuffle_tile(const swi_tile *tile, const swi_pattern *pattern) {
+    swi_tile part = *tile;
+    for (int64_t done = 0; done < tile->layers; done += part.layers) {
+        swi_take_layers(&part, tile, done);
+        const swi_pick_window *windows = pattern->windows;
+        for (int64_t lane = 0; lane * SWI_LANE < pattern->nbytes;
+             windows += pattern->counts[lane++]) {
+            char *to = tile->to + swi_min(lane * SWI_LANE, pattern->nbytes - SWI_LANE);
+            int64_t count = pattern->counts[lane];
+            swi_look_ahead(&part.ahead, part.layers * SWI_LANE);
+            count == 1   ? shuffle_vector(part, to, windows, 1)
+            : count == 2 ? shuffle_vector(part, to, windows, 2)
+            : count == 3 ? shuffle_vector(part, to, windows, 3)
+            : count == 4 ? shuffle_vector(part, to, windows, 4)
+                         : shuffle_vector(part, to, windows, count);
+        }
+    }
+}
+
+void swi_neon_install_tiles(swi_kernels *kernels) {
+    kernels->copy_tile = copy_tile;
+    kernels->shuffle_tile = shuffle_tile;
+    kernels->widest_lane = SWI_LANE;
+}

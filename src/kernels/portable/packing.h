@@ -1,0 +1,31 @@
+/* Where each byte of packed pixels lies among one lane from each plane, laid end to end. */
+#ifndef SWI_KERNELS_PORTABLE_PACKING_H
+#define SWI_KERNELS_PORTABLE_PACKING_H
+
+#include "base/checked.h"
+#include "kernels/kernels.h"
+
+/* [log2 of the item size][channels] */
+static uint8_t packing_picks[4][SWI_MAX_CHANNELS + 1][SWI_MAX_CHANNELS * SWI_LANE];
+
+static inline const uint8_t *packing_picks_for(int64_t size, int64_t channels) {
+    return packing_picks[__builtin_ctzll(size)][channels];
+}
+
+static inline void list_packing_picks(uint8_t *picks, int channels, int size) {
+    for (int start = 0; start < SWI_LANE; start += size) {
+        for (int channel = 0; channel < channels; channel++) {
+            for (int byte = 0; byte < size; byte++)
+                *picks++ = (uint8_t)(channel * SWI_LANE + start + byte);
+        }
+    }
+}
+
+static inline void list_all_packing_picks(void) {
+    for (size_t shift = 0; shift < SWI_COUNT(packing_picks); shift++) {
+        for (int channels = 2; channels <= SWI_MAX_CHANNELS; channels++)
+            list_packing_picks(packing_picks[shift][channels], channels, 1 << shift);
+    }
+}
+
+#endif
