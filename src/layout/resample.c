@@ -60,7 +60,7 @@ static bool scale_size(int64_t size, double factor, int dim, int64_t *scaled, sw
 bool swi_layout_interpolate(const swi_spatial *layer, const sw_layout *in, sw_layout *out,
                             swi_clash *clash) {
     if (in->rank != layer->dims + 2)
-        return SWI_REFUSE_SIDE(clash, 0, SWI_RANK, .facts = {in->rank},
+        return SWI_REFUSE_SIDE(clash, 0, SWI_RANK, .category = layer->category, .facts = {in->rank},
                                .reason = layer->dims == 1
                                              ? "expects (N, C, L) and gets {0 dim}"
                                              : "expects (N, C, H, W) and gets {0 dim}");

@@ -35,6 +35,7 @@ struct swi_spatial {
     double factors[2]; /* 0 if sizes are given */
     sw_dims pad;
     sw_pad_mode pad_mode;
+    sw_category category; /* of the refusal of a rank */
     bool ceil_mode, is_row_major;
 };
 
@@ -45,7 +46,7 @@ swi_spatial_rule swi_layout_pool;                /* windows, ceil_mode, is_row_m
 swi_spatial_rule swi_layout_adaptive_pool;       /* sizes */
 swi_spatial_rule swi_layout_batch_norm;          /* channels */
 swi_spatial_rule swi_layout_pad;                 /* pad, pad_mode */
-swi_spatial_rule swi_layout_interpolate;         /* sizes, factors */
+swi_spatial_rule swi_layout_interpolate;         /* sizes, factors, category, is_row_major */
 swi_spatial_rule swi_layout_pixel_shuffle;       /* factor */
 swi_spatial_rule swi_layout_pixel_unshuffle;     /* factor */
 

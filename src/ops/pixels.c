@@ -114,24 +114,26 @@ sw_tensor *sw_pad_at(const sw_site *site, const sw_tensor *input, sw_dims pad, s
 
 /* Both sides as (..., C, H, factor, W, factor), where C, H and W count what the factor multiplies.
  */
-static void split_deep(const sw_layout *deep, int64_t factor, sw_layout *split) {
-    int dim = deep->rank - 3;
-    int64_t stride = deep->shape[dim] > 1 ? deep->strides[dim] : 0, area = factor * factor;
+static void split_deep(const swi_step *deep, int64_t factor, sw_layout *split) {
+    int channel = deep->rank - 3;
+    int64_t channels = swi_step_size(deep, channel), area = factor * factor;
+    int64_t stride = channels > 1 ? swi_step_stride(deep, channel) : 0;
     swi_layout_begin(split, 0);
-    swi_layout_push_dims(split, deep, 0, dim);
-    swi_layout_push(split, deep->shape[dim] / area, stride * area);
-    for (int d = dim + 1; d < deep->rank; d++) {
-        swi_layout_push_dims(split, deep, d, d + 1);
-        swi_layout_push(split, factor, d == dim + 1 ? stride * factor : stride);
+    for (int d = 0; d < deep->rank; d++) {
+        swi_layout_push(split, d == channel ? channels / area : swi_step_size(deep, d),
+                        d == channel ? stride * area : swi_step_stride(deep, d));
+        if (d > channel)
+            swi_layout_push(split, factor, d == channel + 1 ? stride * factor : stride);
     }
 }
 
-static void split_wide(const sw_layout *wide, int64_t factor, sw_layout *split) {
+static void split_wide(const swi_step *wide, int64_t factor, sw_layout *split) {
     swi_layout_begin(split, 0);
-    swi_layout_push_dims(split, wide, 0, wide->rank - 2);
-    for (int d = wide->rank - 2; d < wide->rank; d++) {
-        swi_layout_push(split, wide->shape[d] / factor, wide->strides[d] * factor);
-        swi_layout_push(split, factor, wide->strides[d]);
+    for (int d = 0; d < wide->rank; d++) {
+        int64_t part = d >= wide->rank - 2 ? factor : 1, stride = swi_step_stride(wide, d);
+        swi_layout_push(split, swi_step_size(wide, d) / part, stride * part);
+        if (d >= wide->rank - 2)
+            swi_layout_push(split, part, stride);
     }
 }
 
@@ -141,10 +143,9 @@ static sw_tensor *shuffle_into_new(const swi_layer *layer, const swi_spatial *sp
     if (!swi_has_values(result))
         return result;
     bool widens = spatial->rule == swi_layout_pixel_shuffle;
-    sw_layout in, to, from;
-    swi_step_layout(layer->steps[0], &in);
-    (widens ? split_deep : split_wide)(&in, spatial->factor, &from);
-    (widens ? split_wide : split_deep)(out, spatial->factor, &to);
+    sw_layout to, from;
+    (widens ? split_deep : split_wide)(layer->steps[0], spatial->factor, &from);
+    (widens ? split_wide : split_deep)(result->step, spatial->factor, &to);
     swi_run_copy(swi_shape(&to), (swi_operand){swi_elements(result).data, layer->dtype, to.strides},
                  (swi_operand){swi_elements(&layer->held[0]).data, layer->dtype, from.strides});
     return result;

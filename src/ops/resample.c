@@ -173,11 +173,12 @@ static resampling plan_interpolation(const sw_tensor *input, size_t count, swi_i
     bool is_signal =
         only_picks ? count < 2 && sw_dim(input) < 4 : how.mode == SW_INTERPOLATE_LINEAR;
     how.dtype = sw_tensor_dtype(input);
-    return (resampling){
-        {swi_layout_interpolate, is_signal ? 1 : 2, .sizes = {1, 1}, .is_row_major = is_signal},
-        interpolating,
-        only_picks,
-        .interpolation = how};
+    return (resampling){{swi_layout_interpolate, is_signal ? 1 : 2, .sizes = {1, 1},
+                         .category = count > 1 ? SW_VALUE_ERROR : SW_RUNTIME_ERROR,
+                         .is_row_major = is_signal},
+                        interpolating,
+                        only_picks,
+                        .interpolation = how};
 }
 
 static sw_error *check_interpolation(const swi_layer *layer, const resampling *how) {

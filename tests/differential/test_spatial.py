@@ -201,6 +201,52 @@ def check(name, seed):
     return True
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "F.interpolate(x[0], (3, 3))",
+        "F.interpolate(x[0], 3, mode='bilinear')",
+        "F.interpolate(x)",
+        "F.interpolate(x, 3, 2)",
+        "F.interpolate(x, 3, mode='cubic')",
+        "F.interpolate(x, 3, align_corners=False)",
+        "F.interpolate(x, 3, antialias=True)",
+        "F.interpolate(x, 3, recompute_scale_factor=True)",
+        "F.interpolate(x, scale_factor=0.1)",
+        "F.conv2d(x, x.double())",
+        "F.conv2d(x, x, padding='full')",
+        "F.conv2d(x, x, stride=(1, 1, 1))",
+        "F.adaptive_avg_pool2d(x, (2,))",
+        "F.batch_norm(x, None, None)",
+        "F.batch_norm(x[:1, :, 0, 0], None, None, training=True)",
+        "F.batch_norm(x, x[0, :, 0, 0], x[0, :, 0, 0], eps=-1)",
+        "F.batch_norm(x.double(), x[0, :, 0, 0], x[0, :, 0, 0])",
+        "F.pad(x, (1,))",
+        "F.pad(x, (1, 1, 1, 1), 'reflect', 1)",
+        "F.pad(x.byte(), (1, 1), value=300)",
+    ],
+)
+def test_misuse(call):
+    def attempt(functional, library):
+        return outcome(eval, [call, {"F": functional, "x": library.zeros(2, 4, 6, 6)}], {}, None)
+
+    assert attempt(ours, stridewise) is attempt(theirs, torch)
+
+
+def test_batch_norm_trains_only_without_data():
+    x = stridewise.zeros(2, 4, 6, 6).contiguous(memory_format=stridewise.channels_last)
+    assert ours.batch_norm(x.to("meta"), None, None, training=True).stride() == x.stride()
+    with pytest.raises(RuntimeError, match="not supported on real data"):
+        ours.batch_norm(x, None, None, training=True)
+
+
+def test_bytes_are_pooled_and_enlarged_exactly():
+    x = torch.randint(256, (2, 3, 9, 8), generator=torch.Generator().manual_seed(0)).byte()
+    for name, size in ("max_pool2d", 2), ("interpolate", 13):
+        actual = getattr(ours, name)(stridewise.from_dlpack(x), size)
+        assert torch.from_dlpack(actual).equal(getattr(theirs, name)(x, size))
+
+
 @pytest.mark.parametrize("name", LAYERS)
 def test_layer(name):
     assert sum(check(name, seed) for seed in range(CASES)) > CASES / 2

@@ -1,18 +1,38 @@
 /* Correlation, for one type of number. A tile of a few channels by a few vectors of places stays in
- * registers for the whole depth. Weights are read one at a time, so they need no packing. */
+ * registers for a layer of the depth, which is thin enough for its planes and weights to stay in
+ * the cache from tile to tile. Weights are read one at a time, so they need no packing. */
 
-SWI_SPECIALISED void NAMED(sum_tile)(const swi_correlation *job, int64_t channel, int channels,
-                                     int64_t place, int vectors) {
-    const int64_t depth = job->depth, *offsets = job->offsets;
+/* The last vector of a row may be cut short. */
+SWI_OUT_OF_LINE VECTOR NAMED(load_part)(const NUMBER *from, int64_t count) {
+    VECTOR vector = {0};
+    memcpy(&vector, from, (size_t)count * sizeof *from);
+    return vector;
+}
+
+SWI_OUT_OF_LINE void NAMED(store_part)(NUMBER *to, const VECTOR *vector, int64_t count) {
+    memcpy(to, vector, (size_t)count * sizeof *to);
+}
+
+/* Adds the layer that starts at depth `top`, to the bias if that is 0. */
+SWI_SPECIALISED void NAMED(sum_tile)(const swi_correlation *job, int64_t top, int64_t channel,
+                                     int channels, int64_t place, int vectors) {
+    const int64_t depth = job->depth, stride = job->out_stride, *offsets = job->offsets;
+    const int64_t last = (vectors - 1) * LANES, left = job->places - place - last;
     const NUMBER *weights = (const NUMBER *)job->weights + channel * depth;
     const NUMBER *planes = (const NUMBER *)job->planes + place;
-    VECTOR sums[TILE_CHANNELS][TILE_VECTORS], in[TILE_VECTORS];
+    NUMBER *out = (NUMBER *)job->out + channel * stride + place;
+    VECTOR sums[TILE_CHANNELS][TILE_VECTORS], in[TILE_VECTORS], ends[TILE_CHANNELS] = {{0}};
+    for (int c = 0; c < channels && top > 0 && left < LANES; c++)
+        ends[c] = NAMED(load_part)(out + c * stride + last, left);
     UNROLLED for (int c = 0; c < channels; c++) {
         UNROLLED for (int v = 0; v < vectors; v++) {
-            sums[c][v] = NAMED(splat)(((const NUMBER *)job->bias)[channel + c]);
+            sums[c][v] = top == 0 ? NAMED(splat)(((const NUMBER *)job->bias)[channel + c])
+                         : v == vectors - 1 && left < LANES
+                             ? ends[c]
+                             : NAMED(load)(out + c * stride + v * LANES);
         }
     }
-    for (int64_t k = 0; k < depth; k++) {
+    for (int64_t k = top, bottom = swi_min(top + LAYER_DEPTH, depth); k < bottom; k++) {
         UNROLLED for (int v = 0; v < vectors; v++) {
             in[v] = NAMED(load)(planes + offsets[k] + v * LANES);
         }
@@ -23,51 +43,45 @@ SWI_SPECIALISED void NAMED(sum_tile)(const swi_correlation *job, int64_t channel
             }
         }
     }
-    int64_t stride = job->out_stride, last = (vectors - 1) * LANES;
-    int64_t left = job->places - place - last;
-    NUMBER *out = (NUMBER *)job->out + channel * stride + place;
     UNROLLED for (int c = 0; c < channels; c++) {
-        UNROLLED for (int v = 0; v < vectors - 1; v++) {
-            NAMED(store)(out + c * stride + v * LANES, sums[c][v]);
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            if (v == vectors - 1 && left < LANES)
+                ends[c] = sums[c][v];
+            else
+                NAMED(store)(out + c * stride + v * LANES, sums[c][v]);
         }
-        if (left >= LANES)
-            NAMED(store)(out + c * stride + last, sums[c][vectors - 1]);
     }
-    if (left >= LANES)
-        return;
-    VECTOR ends[TILE_CHANNELS];
-    UNROLLED for (int c = 0; c < channels; c++) {
-        ends[c] = sums[c][vectors - 1];
-    }
-    for (int c = 0; c < channels; c++)
-        memcpy(out + c * stride + last, &ends[c], (size_t)left * sizeof *out);
+    for (int c = 0; c < channels && left < LANES; c++)
+        NAMED(store_part)(out + c * stride + last, &ends[c], left);
 }
 
-SWI_SPECIALISED void NAMED(sum_tiles)(const swi_correlation *job, int64_t place, int vectors) {
+SWI_SPECIALISED void NAMED(sum_tiles)(const swi_correlation *job, int64_t top, int64_t place,
+                                      int vectors) {
     int64_t channel = 0;
     for (; channel + TILE_CHANNELS <= job->channels; channel += TILE_CHANNELS)
-        NAMED(sum_tile)(job, channel, TILE_CHANNELS, place, vectors);
+        NAMED(sum_tile)(job, top, channel, TILE_CHANNELS, place, vectors);
     for (; channel + 2 <= job->channels; channel += 2)
-        NAMED(sum_tile)(job, channel, 2, place, vectors);
+        NAMED(sum_tile)(job, top, channel, 2, place, vectors);
     if (channel < job->channels)
-        NAMED(sum_tile)(job, channel, 1, place, vectors);
+        NAMED(sum_tile)(job, top, channel, 1, place, vectors);
 }
 
 static void NAMED(correlate)(const swi_correlation *shared) {
     const swi_correlation job = *shared;
-    for (int64_t place = 0, vectors; place < job.places; place += vectors * LANES) {
-        int64_t left = swi_divide_up(job.places - place, LANES);
-        /* A tile of one vector has too few sums to keep the multipliers busy. */
-        vectors = left == TILE_VECTORS + 1 ? TILE_VECTORS - 1 : swi_min(left, TILE_VECTORS);
-        if (vectors == TILE_VECTORS)
-            NAMED(sum_tiles)(&job, place, TILE_VECTORS);
-        else if (vectors == 3)
-            NAMED(sum_tiles)(&job, place, 3);
-        else if (vectors == 2)
-            NAMED(sum_tiles)(&job, place, 2);
-        else
-            NAMED(sum_tiles)(&job, place, 1);
-    }
+    for (int64_t top = 0; top < job.depth; top += LAYER_DEPTH)
+        for (int64_t place = 0, vectors; place < job.places; place += vectors * LANES) {
+            int64_t left = swi_divide_up(job.places - place, LANES);
+            /* A tile of one vector has too few sums to keep the multipliers busy. */
+            vectors = left == TILE_VECTORS + 1 ? TILE_VECTORS - 1 : swi_min(left, TILE_VECTORS);
+            if (vectors == 1)
+                NAMED(sum_tiles)(&job, top, place, 1);
+            else if (vectors == 2)
+                NAMED(sum_tiles)(&job, top, place, 2);
+            else if (vectors < TILE_VECTORS)
+                NAMED(sum_tiles)(&job, top, place, TILE_VECTORS - 1);
+            else
+                NAMED(sum_tiles)(&job, top, place, TILE_VECTORS);
+        }
 }
 
 /* One vector of channels at several places, which share each weight. */

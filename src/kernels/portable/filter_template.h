@@ -9,7 +9,7 @@ SWI_SPECIALISED VECTOR NAMED(blend_vector)(swi_blend blend, VECTOR total, VECTOR
                                            NUMBER weight) {
     if (blend != SWI_BLEND_MAXIMUM)
         return total + next * weight;
-    NAMED(mask) wins = (next > total) | (next != next);
+    NAMED(mask) wins = (next > total) | (next != next); /* NOLINT(misc-redundant-expression) */
     return (VECTOR)((wins & (NAMED(mask))next) | (~wins & (NAMED(mask))total));
 }
 

@@ -1,7 +1,7 @@
 /* The spatial kernels for each type of number. An instruction set defines these and includes this:
  *
  *     VECTOR_BYTES                                the width of its registers
- *     TILE_CHANNELS, TILE_VECTORS                 the sums that they can hold: up to 6 x 4
+ *     TILE_CHANNELS, TILE_VECTORS                 the sums that they can hold, in 3 or 4 vectors
  *     MULTIPLY_ADD_FLOATS, MULTIPLY_ADD_DOUBLES   a * b + c, on vectors */
 #ifndef SWI_KERNELS_PORTABLE_SPATIAL_H
 #define SWI_KERNELS_PORTABLE_SPATIAL_H
@@ -13,6 +13,7 @@
 #include "kernels/kernels.h"
 
 #define LANES ((int64_t)(VECTOR_BYTES / sizeof(NUMBER)))
+#define LAYER_DEPTH 768
 #define VECTOR NAMED(vector)
 #define UNROLLED _Pragma("GCC unroll 8")
 
