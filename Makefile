@@ -56,6 +56,7 @@ bench: needs-build .peers/installed ## time copies and files against PyTorch, Nu
 	.peers/bin/python bench/layers.py
 	.peers/bin/python bench/files.py
 	.peers/bin/python bench/doctor.py
+	.peers/bin/python bench/checker.py
 
 wheel: .venv/ready ## build an sdist, and from it a self-contained wheel, in dist/
 	.venv/bin/pip install -q -r scripts/packagers.txt

@@ -1,6 +1,7 @@
 """The checker's tests that hold for both libraries. `models` is checker_models.py in either."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,21 @@ class Cases:
         assert lines_of(finding) == (line_that("calls lstm"), line_that("builds lstm"))
         finding = only_error(summary(models.Tagger(hidden=64), "2,5"))
         assert finding["message"] == "head expects 64 features and gets 128, from lstm"
+
+    def test_a_state_made_for_one_batch_size(self, models):
+        state, head = summary(models.Tagger(hidden=64, batch=1), "B=2/1,5").findings
+        assert state["message"] == "lstm expects a state of shape (2, 2, 64) and gets (2, 1, 64)"
+        assert (state["when"], state["fixes"]) == ("B=2, but not when B=1", [])
+        assert head["site"]["module"] == "head"
+
+    def test_the_search_steps_over_sizes_that_patches_do_not_divide(self, models):
+        assert sizes_that_work(summary(models.Patches, "2,1,96,96")) == ["H and W must be 48"]
+
+    def test_a_size_that_fails_sooner_is_not_said_to_work(self, models):
+        nn = models.nn
+        layers = nn.Conv2d(3, 8, 3), nn.Conv2d(4, 8, 3), nn.Flatten(), nn.Linear(100, 2)
+        result = summary(nn.Sequential(*layers), "2,3,8,8")
+        assert len(result.findings) == 2 and not result.working_sizes
 
     def test_a_view_that_works_only_at_batch_1(self, models):
         assert summary(models.Tokens, "1,8,5")
@@ -172,7 +188,7 @@ class Cases:
         assert result and result.parameters > 11 * 2**40
 
     def test_the_command(self, models, tmp_path, capsys, monkeypatch):
-        monkeypatch.setattr("sys.path", list(__import__("sys").path))
+        monkeypatch.setattr("sys.path", list(sys.path))
         monkeypatch.setattr("sys.argv", [])
         file, report = tmp_path / "net.py", tmp_path / "report.json"
         file.write_text(Path(models.__file__).read_text() + "huge = Transformer(2**20, 1)\n")

@@ -67,14 +67,15 @@ class UNet(nn.Module):
 
 
 class Tagger(nn.Module):
-    def __init__(self, width=32, hidden=128):
+    def __init__(self, width=32, hidden=128, batch=None):
         super().__init__()
+        self.batch = batch
         self.embed = nn.Embedding(1000, 32)
         self.lstm = nn.LSTM(width, 64, batch_first=True, bidirectional=True)  # builds lstm
         self.head = nn.Linear(hidden, 5)  # builds head
 
     def forward(self, words):
-        state = torch.zeros(2, words.size(0), 64)
+        state = torch.zeros(2, self.batch or words.size(0), 64)
         x, _ = self.lstm(self.embed(words), (state, state))  # calls lstm
         return self.head(x.reshape(-1, x.size(-1)))
 
@@ -124,6 +125,16 @@ class Transformer(nn.Module):
         for block in self.blocks:
             x = block(x, None if mask is None else mask[:, None, None])
         return self.head(x)
+
+
+class Patches(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.places = nn.Parameter(torch.zeros(9, 256))
+
+    def forward(self, x):
+        grid = x.unflatten(3, (-1, 16)).unflatten(2, (-1, 16)).transpose(3, 4)
+        return grid.reshape(x.size(0), -1, 256) + self.places
 
 
 class Squeezing(nn.Module):

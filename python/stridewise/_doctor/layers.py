@@ -77,13 +77,21 @@ def expect(
     return finding and finding | {"message": message, "fixes": []}
 
 
+def state_shapes(layer: Any, x: Shadow) -> list[tuple[int, ...]]:
+    """Those of a recurrent layer's h and c, for this input."""
+    batch = [x.size(int(not layer.batch_first))] if x.dim() == 3 else []
+    widths = layer.proj_size or layer.hidden_size, layer.hidden_size
+    return [(layer.num_layers * (1 + layer.bidirectional), *batch, width) for width in widths]
+
+
 def expect_state(spelling: str, layer: str, state: Shadow, shape: tuple[int, ...]) -> Json | None:
     """The first state of a recurrent layer must have this shape."""
     message = f"{layer} expects a state of shape {shape} and gets {tuple(state.shape)}"
     wanted = _core.empty(shape, device="meta")
     finding = shapes_disagree(spelling, message, (state, "the state"), (wanted, ""))
     because = "a state is (layers x directions, batch, features), even with batch_first"
-    return finding and finding | {"because": because}
+    fixes = [fix for fix in (finding or {}).get("fixes", []) if str(shape) in fix["effect"]]
+    return finding and finding | {"because": because, "fixes": fixes}
 
 
 def _expect(

@@ -24,11 +24,8 @@ def as_built(layer: Any, weight: Tensor) -> Tensor:
 
     The weight itself may have been loaded, copied or unpickled since.
     """
-    _core._record_at(*sites.at(layer._built), f"{type(layer).__name__}(...)")
-    try:
+    with sites.recording_at(*sites.at(layer._built), f"{type(layer).__name__}(...)"):
         return _core.empty(weight.shape, device="meta")
-    finally:
-        _core._record_at(None)
 
 
 def _tensors_in(values: Iterable[Any]) -> list[Tensor]:
@@ -63,11 +60,9 @@ def reword(
         own = {id(each) for each in (*layer.parameters(False), *layer.buffers(False))}
         args = tuple(as_built(layer, each) if id(each) in own else each for each in args)
     call = Call(name, site_in(original["site"].get("module", "")), args, kwargs)
-    _core._record_at(*call.site)
-    try:
+    with sites.recording_at(*call.site):
         finding = layers.explain(call)
-    finally:
-        _core._record_at(None)
+    # What else can be wrong, such as an input under the kernel's size, the engine says better.
     if not finding or " expects " not in finding["message"]:
         return error
     return findings.as_error(finding, type(error))

@@ -21,6 +21,14 @@ _TEMPLATE = (lambda function, args, kwargs: function(*args, **kwargs)).__code__
 _stand_ins: dict[tuple[int, int], tuple[CodeType, CodeType]] = {}
 
 
+def _moved(file: str, line: int) -> CodeType:
+    return _TEMPLATE.replace(co_filename=file, co_firstlineno=line, co_name=NAME)
+
+
+def stand_in_at(file: str, line: int, scope: dict[str, Any]) -> Callable[..., Any]:
+    return FunctionType(_moved(file, line), scope)
+
+
 def stand_in_for(frame: FrameType) -> Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]:
     """A function of (function, args, kwargs), given the frame that called the recorder."""
     if frame.f_code.co_name == HANDLER and frame.f_back:
@@ -30,8 +38,5 @@ def stand_in_for(frame: FrameType) -> Callable[[Any, tuple[Any, ...], dict[str, 
     if not (entry := _stand_ins.get(key)):
         if len(_stand_ins) >= _MOST_LINES:
             _stand_ins.clear()
-        moved = _TEMPLATE.replace(
-            co_filename=code.co_filename, co_firstlineno=frame.f_lineno or 1, co_name=NAME
-        )
-        entry = _stand_ins[key] = moved, code
+        entry = _stand_ins[key] = _moved(code.co_filename, frame.f_lineno or 1), code
     return FunctionType(entry[0], frame.f_globals)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import weakref
 from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any
+
+from stridewise import _core
 
 Site = tuple[CodeType, int, str, bool]
 """The code, the instruction's offset, the module's name, and whether a library came between."""
@@ -94,6 +97,16 @@ def position(site: Site) -> Position:
 def at(place: Position, module: str = "") -> Site:
     """A site for a line whose code is no longer at hand."""
     return _EMPTY.replace(co_filename=place[0], co_firstlineno=place[1]), 0, module, False
+
+
+@contextlib.contextmanager
+def recording_at(*site_and_spelling: Any) -> Iterator[None]:
+    """The package's calls to the engine seem to come from this site."""
+    _core._record_at(*site_and_spelling)
+    try:
+        yield
+    finally:
+        _core._record_at(None)
 
 
 def find(start: FrameType) -> Site:

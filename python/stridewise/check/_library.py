@@ -90,11 +90,8 @@ class Library:
 
     def empty(self, shape: Any, strides: Any, dtype: str, site: sites.Site, spelling: str) -> Any:
         """A tensor with no values, whose history starts at `site`."""
-        _core._record_at(*site, spelling)
-        try:
+        with sites.recording_at(*site, spelling):
             return _core.empty_strided(shape, strides, dtype=getattr(_core, dtype), device="meta")
-        finally:
-            _core._record_at(None)
 
     def stand_in(self, tensor: Any, site: sites.Site, spelling: str) -> Any:
         strides, dtype = [*map(abs, tensor.stride())], str(tensor.dtype).removeprefix("torch.")

@@ -172,11 +172,8 @@ class PyTorch(Library):
     def _unwatched(self, make: Callable[[], Any], site: sites.Site, spelling: str) -> Any:
         with torch._C.DisableTorchFunction():
             tensor = make()
-            _core._record_at(*site)
-            try:
+            with sites.recording_at(*site):
                 shadows.record(tensor, spelling)
-            finally:
-                _core._record_at(None)
         return tensor
 
     def empty(self, shape: Any, strides: Any, dtype: str, site: sites.Site, spelling: str) -> Any:

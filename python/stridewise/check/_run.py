@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from stridewise import _core
 from stridewise._core import Tensor as Shadow
-from stridewise._doctor import findings, layers, sites, tracebacks
+from stridewise._doctor import findings, layers, relay, sites, tracebacks
 from stridewise._doctor.merging import Json
 from stridewise.check import _batches, _repairs, _standins
 from stridewise.check._inputs import Inputs, Shapes
@@ -36,6 +36,8 @@ class Run:
         """The watch's."""
         self.output: Shadow | None = None
         self.is_complete = False
+        self.ended_by: Key | None = None
+        """The fault that had no repair."""
         self.needs_values: Json | None = None
         """The place at which the model asked for values, if that ended the run."""
 
@@ -58,6 +60,10 @@ def _memory_order(x: Shadow) -> str:
 def _layout(x: Shadow) -> Json:
     dtype, order = str(x.dtype).removeprefix("torch."), _memory_order(x)
     return {"shape": list(x.shape), "strides": list(x.stride()), "dtype": dtype, "order": order}
+
+
+# A layer that no line of the user's calls, as in a Sequential, must not blame the checker's caller.
+_call_from_nowhere = relay.stand_in_at(*_standins.NOWHERE, {"__name__": "model"})
 
 
 class _Retry(BaseException):
@@ -109,7 +115,7 @@ class _Pass:
             args, kwargs = runner.inputs.arguments(list(self._inputs()))
             try:
                 model.train(runner.train)
-                self._finish(model(*args, **kwargs))
+                self._finish(_call_from_nowhere(model, args, kwargs))
             except Exception as error:
                 self._fail(error)
         self.run.report, self.last_failure = report, None
@@ -118,7 +124,7 @@ class _Pass:
     def _inputs(self) -> Iterator[Any]:
         inputs, site = self.runner.inputs.tensors, sites.at(_standins.NOWHERE)
         for each, shape, dtype in zip(inputs, self.shapes, self.runner.dtypes, strict=True):
-            tensor = self.library.empty(shape, each.strides(shape), dtype, site, "the input")
+            tensor = self.library.empty(shape, each.strides(shape), dtype, site, "the caller")
             self._add_row(each.label, "", self._shadows(tensor))
             yield tensor
 
@@ -156,7 +162,8 @@ class _Pass:
         batch, name = next(iter(self.shapes[0]), 1), self._name(module)
         if not self.swallowed and (found := _batches.swallowed(given[0], batch, name)):
             self.swallowed = Fault(*found), given[0].size(0), len(self.run.layers)
-        if hasattr(module, "weight_ih_l0") and isinstance(args[0], self.library.module.Tensor):
+        is_plain = isinstance(args[0], self.library.module.Tensor) and given[0].dim() in (2, 3)
+        if is_plain and "weight_ih_l0" in module._parameters:
             return self._fit_recurrent(module, given[0], args)
         return None
 
@@ -192,24 +199,27 @@ class _Pass:
             raise _Retry
 
     def _fit_recurrent(self, module: Any, x: Shadow, args: tuple[Any, ...]) -> Any:
-        """These layers check their input in Python, so there is no operation to repair."""
+        """These layers check their arguments in Python, so there is no operation to repair."""
         name, width = self._name(module), module.input_size
-        if x.dim() not in (2, 3) or x.size(-1) == width:
-            return None
-        spelling = f"{type(module).__name__}(...)"
-        origin = sites.at(self.runner.places[id(module)]), spelling
-        weight = self._shadows(
-            self.library.empty(module.weight_ih_l0.shape, (0, 0), "bool", *origin)
-        )
-        code, offset, _, _ = sites.find(sys._getframe())
-        _core._record_at(code, offset, name)
-        try:
-            finding = layers.expect(spelling, name, "features", (x, -1), (weight[0], 1))
-        finally:
-            _core._record_at(None)
-        assert finding
-        self._note(Fault(finding, x.size(-1) - width, f"{name} took {x.size(-1)} features"))
-        return _repairs.resized(args[0], -1, width), *args[1:]
+        spelling, site = f"{type(module).__name__}(...)", (*sites.find(sys._getframe())[:2], name)
+        if x.size(-1) != width:
+            origin = sites.at(self.runner.places[id(module)]), spelling
+            weight = self.library.empty(module.weight_ih_l0.shape, (0, 0), "bool", *origin)
+            claims = (x, -1), (self._shadows(weight)[0], 1)
+            with sites.recording_at(*site):
+                finding = layers.expect(spelling, name, "features", *claims)
+            assert finding
+            self._note(Fault(finding, x.size(-1) - width, f"{name} took {x.size(-1)} features"))
+            args = _repairs.resized(args[0], -1, width), *args[1:]
+        for state, shape in zip(
+            self._shadows(args[1:2]), layers.state_shapes(module, x), strict=False
+        ):
+            with sites.recording_at(*site):
+                finding = layers.expect_state(spelling, name, state, shape)
+            if finding:
+                self._note(Fault(finding, None, f"{name} were given no state"))
+                return args[:1]
+        return args
 
     def _note(self, fault: Fault, result: Any = None) -> None:
         """A fault in a layer marks the layer's row. One between layers gets a row of its own."""
@@ -256,6 +266,8 @@ class _Pass:
         message = f"{site[2] or 'the model'} raises {type(error).__name__}" + f": {text}" * bool(
             text
         )
-        self._note(
-            Fault(self.library.explain(error) or findings.in_words(site, "", kind, message, ""))
-        )
+        is_call = isinstance(error, TypeError) and not sites.position(site)[0]
+        because = "each argument of forward needs an input of its own" * is_call
+        finding = self.library.explain(error) or findings.in_words(site, "", kind, message, because)
+        self.run.ended_by = key_of(finding)
+        self._note(Fault(finding))

@@ -63,14 +63,15 @@ def _edge(holds: Callable[[int], bool], start: int, limit: int) -> int:
 class Search:
     """Along one axis, from a run with faults.
 
-    The faults that respond to the axis are its `targets`. A size works if it has none of those, and
-    no new one. First one such size is found, and then the pattern around it.
+    The faults that respond to the axis are its `targets`. A size works if it has none of those and
+    no new one, and gets as far. First one such size is found, and then the pattern around it.
     """
 
     def __init__(self, runner: Runner, shapes: Shapes, axis: Axis) -> None:
         self.runner, self.shapes, self.axis = runner, shapes, axis
         self.size = max(shapes[i][d] for i, d in axis.places)
-        self.faults = runner.run(shapes).faults
+        self.start = runner.run(shapes)
+        self.faults = self.start.faults
         self.probe = (self.size // 64 + 1) * 64
         self.targets = [key for key in self.faults if self._responds(key)]
 
@@ -82,25 +83,37 @@ class Search:
         return gap is None or key not in run.faults or run.faults[key].gap != gap
 
     def works(self, size: int) -> bool:
-        others = self.faults.keys() - self.targets
-        return size >= 1 and self._at(size).faults.keys() <= others
+        if size < 1:
+            return False
+        run, others = self._at(size), self.faults.keys() - self.targets
+        return run.faults.keys() <= others and run.ended_by in (None, self.start.ended_by)
 
     def _gap(self, size: int) -> int | None:
         fault = self._at(size).faults.get(self.targets[0])
         return fault and fault.gap
 
     def _where_the_gap_closes(self) -> Iterator[int]:
-        """A flattened size grows with the input's, so the size that fits can be bisected for."""
+        """A flattened size grows with the input's, so the size that fits can be bisected for.
+
+        A model that cuts patches has faults of another kind between their multiples. If the search
+        ends at one, it is made again in larger steps.
+        """
         here, there = self._gap(self.size), self._gap(self.probe)
         if not here:
             return
 
-        def is_short_of_it(size: int) -> bool:
-            return (self._gap(size) or 0) * here > 0
-
         is_above = (here if there is None else here * (there - here)) < 0
-        end = _edge(is_short_of_it, self.size, 16 * self.size + 256 if is_above else 1)
-        yield end + (1 if is_above else -1)
+        limit = 16 * self.size + 256 if is_above else 1
+        for unit in (unit for unit in (1, 4, 14, 16, 32) if self.size % unit == 0):
+
+            def is_short_of_it(steps: int, unit: int = unit) -> bool:
+                return (self._gap(steps * unit) or 0) * here > 0
+
+            end = _edge(is_short_of_it, self.size // unit, max(limit // unit, 1))
+            size = (end + (1 if is_above else -1)) * unit
+            yield size
+            if size < 1 or self._gap(size):
+                return
 
     def _candidates(self) -> Iterator[int]:
         yield self.probe
