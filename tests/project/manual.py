@@ -3,6 +3,7 @@
 c        a whole program, example.c, whose output is the text block after it
 console  `$ command` lines, which share a shell, each followed by its output
 pycon    a doctest; a page's blocks share one namespace
+py       a file for later blocks to use, named by a comment on its first line
 python   a PyTorch program, train.py, whose report follows it; tests/differential runs it
 sh       set-up commands, which are not run here but must be among those of .ci/run
 
@@ -124,6 +125,10 @@ def run_page(page, text):
                 run_console(block)
             case "pycon":
                 run_pycon(block, namespace)
+            case "py":
+                name = block.code.partition("\n")[0].removeprefix("# ")
+                assert name in text.replace(block.code, ""), f"{block}: no test runs {name}"
+                Path(name).write_text(block.code, encoding="utf-8")
             case "python":
                 assert block.output, f"{block}: no test runs a program without its report"
             case "sh":

@@ -150,7 +150,8 @@ class _Reporter:
         return {
             "version": 1,
             "findings": [each for _, each in pairs],
-            "copies": run.report["copies"],
+            # A repair makes copies of its own.
+            "copies": [line for line in run.report["copies"] if key_of(line) not in run.faults],
             "steps": [],
             "model": type(model).__name__,
             "library": runner.library.name,
