@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     Call = calls.Call | native.Call
 
 
+def counted(count: int, plural: str) -> str:
+    return f"{count} {plural[:-1] if count == 1 else plural}"
+
+
 def _source(x: Shadow, dim: int, cause: Json, layer: str) -> str:
     """What follows a size in a message: " = 32 x 28 x 28", ", from conv1" or nothing."""
     before, _, first, last, is_whole = _core._trace_size(x, dim) or ((), (), -1, -1, False)
@@ -64,7 +68,7 @@ def expect(
     expected = weight.size(weight_dim) * times
     if not -x.dim() <= dim < x.dim() or x.size(dim) == expected:
         return None
-    message = f"{layer} expects {expected} {noun} and gets {x.size(dim)}"
+    message = f"{layer} expects {counted(expected, noun)} and gets {x.size(dim)}"
     claims = (weight, weight_dim, "its weight"), (x, dim, "the input")
     if (meant := _dim_meant(x, dim, expected)) is not None:
         message += f", though dim {meant} has that size"

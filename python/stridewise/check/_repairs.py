@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from stridewise._doctor import operations
+from stridewise._doctor.layers import counted
 from stridewise._doctor.merging import Json
 
 
@@ -89,8 +90,10 @@ def _layer(call: Failure) -> Iterator[Repair]:
         yield Repair(call.replacing((x, moved)), as_if, got - expected)
     if groups == 1:
         fitted = [(weight, resized(weight, own, got)) for weight in weights]
-        yield Repair(call.replacing(*fitted), f"{call.layer} took {got} {noun}", got - expected)
-    as_if = f"{call.layer} got {expected} {noun}"
+        yield Repair(
+            call.replacing(*fitted), f"{call.layer} took {counted(got, noun)}", got - expected
+        )
+    as_if = f"{call.layer} got {counted(expected, noun)}"
     yield Repair(call.replacing((x, resized(x, dim, expected))), as_if, got - expected)
 
 

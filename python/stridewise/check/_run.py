@@ -209,7 +209,8 @@ class _Pass:
             with sites.recording_at(*site):
                 finding = layers.expect(spelling, name, "features", *claims)
             assert finding
-            self._note(Fault(finding, x.size(-1) - width, f"{name} took {x.size(-1)} features"))
+            as_if = f"{name} took {layers.counted(x.size(-1), 'features')}"
+            self._note(Fault(finding, x.size(-1) - width, as_if))
             args = _repairs.resized(args[0], -1, width), *args[1:]
         for state, shape in zip(
             self._shadows(args[1:2]), layers.state_shapes(module, x), strict=False
