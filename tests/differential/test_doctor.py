@@ -94,7 +94,9 @@ def test_a_finding_names_its_module():
     model.forward = lambda x: model["encoder"](x)
     with pytest.raises(RuntimeError), stridewise.watch() as report:
         model(torch.rand(2, 4))
-    assert report.findings[0]["message"] == "encoder.1 expects 5 features and gets 3, from encoder.0"
+    assert (
+        report.findings[0]["message"] == "encoder.1 expects 5 features and gets 3, from encoder.0"
+    )
 
 
 def test_no_copies_fails_at_a_hidden_copy_only():

@@ -1,7 +1,9 @@
 """The checker on Stridewise's own modules, and the reading of its inputs."""
 
+import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import stridewise as torch
@@ -69,6 +71,24 @@ def test_other_misuse_is_refused():
         with pytest.raises(kind):
             misuse()
     assert not torch.zeros(1).is_meta and not nn.Linear(1, 1).weight.is_meta
+
+
+def test_a_layer_in_a_loop_has_one_row():
+    class Loop(nn.Sequential):
+        def forward(self, x):
+            return torch.stack([self[0](step) for step in x.unbind(1)], 1)
+
+    result = summary(Loop(nn.Linear(3, 4)), "B,500,3")
+    assert [row["calls"] for row in result.layers] == [1, 500, 1]
+    assert "Linear x 500  (B, 4)" in repr(result)
+
+
+def test_the_example_resnet_at_a_batch_that_would_not_fit():
+    model = runpy.run_path(str(Path(__file__).parents[2] / "examples/resnet18.py"))["ResNet18"]
+    result = summary(model, (4096, 3, 224, 224))
+    assert result and not result.findings and result.parameters == 11_689_512
+    weights = 4 * (11_689_512 + 2 * 4800) + 8 * 20
+    assert result.peak_bytes == weights + 4 * 4096 * (3 * 224**2 + 2 * 64 * 112**2)
 
 
 def test_the_command_needs_no_pytorch():

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import math
 import re
+from collections import Counter
 from itertools import combinations
-from typing import Any
 
 from stridewise._doctor import findings, merging, sites
 from stridewise._doctor.merging import Json
@@ -125,14 +125,14 @@ class _Reporter:
 
     def _name_sizes(self, shown: Trial, table: list[Json]) -> None:
         """Labels each size that, in every run that got so far, follows from the named sizes."""
-        for place, row in enumerate(table):
-            for number, output in enumerate(row["outputs"]):
-                shapes = [(t, _shape_in(run, place, row, number)) for t, run in self.pairs]
-                alike = [(t, s) for t, s in shapes if s and len(s) == len(output["shape"])]
-                output["names"] = [
-                    _label(shown, [(trial, shape[dim]) for trial, shape in alike])
-                    for dim in range(len(output["shape"]))
-                ]
+        others = [(trial, _outputs(run.layers)) for trial, run in self.pairs]
+        for key, output in _outputs(table).items():
+            shapes = [(trial, each[key]["shape"]) for trial, each in others if key in each]
+            alike = [(t, shape) for t, shape in shapes if len(shape) == len(output["shape"])]
+            output["names"] = [
+                _label(shown, [(trial, shape[dim]) for trial, shape in alike])
+                for dim in range(len(output["shape"]))
+            ]
 
     def report(self) -> Json:
         runner, model = self.runner, self.runner.model
@@ -177,12 +177,15 @@ class _Reporter:
         }
 
 
-def _shape_in(run: Run, place: int, like: Json, number: int) -> Any:
-    """The shape in the matching row of another run, which may have extra rows for its faults."""
-    rows = [row for row in run.layers if (row["name"], row["type"]) == (like["name"], like["type"])]
-    row = rows[0] if len(rows) == 1 else run.layers[min(place, len(run.layers) - 1)]
-    is_match = row["name"] == like["name"] and number < len(row["outputs"])
-    return row["outputs"][number]["shape"] if is_match else None
+def _outputs(table: list[Json]) -> dict[tuple[object, ...], Json]:
+    """By keys that match between runs, though one may have extra rows for its faults."""
+    seen: Counter[tuple[str, str]] = Counter()
+    outputs: dict[tuple[object, ...], Json] = {}
+    for row in table:
+        layer = row["name"], row["type"]
+        seen[layer] += 1
+        outputs |= {(layer, seen[layer], i): each for i, each in enumerate(row["outputs"])}
+    return outputs
 
 
 def _label(shown: Trial, sizes: list[tuple[Trial, int]]) -> str | None:

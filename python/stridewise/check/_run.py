@@ -98,12 +98,14 @@ class _Pass:
     def __init__(self, runner: Runner, shapes: Shapes) -> None:
         self.runner, self.library, self.shapes, self.run = runner, runner.library, shapes, Run()
         self.stack: list[tuple[Any, int]] = []
-        """Each module that is running, and how many rows there were when it began."""
+        """Each module that is running, and how many calls there had been when it began."""
+        self.calls = 0
+        self.rows: dict[tuple[str, str, str], Json] = {}
         self.counted: set[int] = set()
         self.last_failure: tuple[Exception, sites.Position] | None = None
         self.fault_in: dict[int, Key] = {}
-        self.swallowed: tuple[Fault, int, int] | None = None
-        """A suspect view, the rows that it made, and the place in the table of what took them."""
+        self.swallowed: tuple[Fault, int, str] | None = None
+        """A suspect view, the rows that it made, and the layer that took them."""
 
     def make(self) -> Run:
         runner, model = self.runner, self.runner.model
@@ -143,10 +145,16 @@ class _Pass:
     # The table
 
     def _add_row(self, name: str, kind: str, outputs: list[Shadow], parameters: int = 0) -> Json:
-        row = {"name": name, "type": kind, "outputs": [_layout(x) for x in outputs]}
-        sizes = {"parameters": parameters, "bytes": sum(x.nbytes for x in outputs)}
-        self.run.layers.append(row | sizes)
-        return self.run.layers[-1]
+        """A layer that gives the same layouts again, as in a loop, is counted in its first row."""
+        layouts = [_layout(x) for x in outputs]
+        row: Json = {"name": name, "type": kind, "outputs": layouts, "calls": 0}
+        row |= {"parameters": parameters, "bytes": sum(x.nbytes for x in outputs)}
+        first = self.rows.setdefault((name, kind, repr(layouts)), row) if kind else row
+        if first is row:
+            self.run.layers.append(row)
+        first["calls"] += 1
+        self.calls += 1
+        return first
 
     def _count_new(self, parameters: Any) -> int:
         new = [each for each in parameters if id(each) not in self.counted]
@@ -154,14 +162,14 @@ class _Pass:
         return sum(x.numel() for x in self._shadows(new))
 
     def _before(self, module: Any, args: tuple[Any, ...]) -> Any:
-        self.stack.append((module, len(self.run.layers)))
+        self.stack.append((module, self.calls))
         if not module._parameters or not (given := self._shadows(args[:1])):
             return None
         if hasattr(module, "num_embeddings") and given[0].is_floating_point():
             self._retry_with_indices(given[0])
         batch, name = next(iter(self.shapes[0]), 1), self._name(module)
         if not self.swallowed and (found := _batches.swallowed(given[0], batch, name)):
-            self.swallowed = Fault(*found), given[0].size(0), len(self.run.layers)
+            self.swallowed = Fault(*found), given[0].size(0), name
         is_plain = isinstance(args[0], self.library.module.Tensor) and given[0].dim() in (2, 3)
         if is_plain and "weight_ih_l0" in module._parameters:
             return self._fit_recurrent(module, given[0], args)
@@ -170,7 +178,7 @@ class _Pass:
     def _after(self, module: Any, args: tuple[Any, ...], output: Any) -> None:
         while (entry := self.stack.pop())[0] is not module:  # a child failed, and it was caught
             pass
-        is_leaf = entry[1] == len(self.run.layers)
+        is_leaf = entry[1] == self.calls
         parameters = self._count_new(module.parameters(recurse=is_leaf))
         if is_leaf or parameters or not self.stack:
             kind, outputs = type(module).__name__, self._shadows(output)
@@ -183,10 +191,11 @@ class _Pass:
         run = self.run
         run.is_complete, run.output = True, next(iter(self._shadows(output)), None)
         if self.swallowed and run.output is not None:
-            fault, rows, place = self.swallowed
+            fault, rows, name = self.swallowed
             if run.output.shape[:1] == (rows,):
                 run.faults.setdefault(key_of(fault.finding), fault)
-                run.layers[place].setdefault("fault", key_of(fault.finding))
+                row = next((row for row in run.layers if row["name"] == name), run.layers[-1])
+                row.setdefault("fault", key_of(fault.finding))
 
     # Failures
 

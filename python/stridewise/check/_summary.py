@@ -22,7 +22,7 @@ class Summary:
         self.findings: list[dict[str, Any]] = report["findings"]
         """Errors, then warnings, with the keys of an exception's `finding`."""
         self.layers: list[dict[str, Any]] = report["layers"]
-        """The rows of the table: name, type, outputs, parameters, bytes and finding."""
+        """The rows of the table: name, type, calls, outputs, parameters, bytes and finding."""
         self.trials: list[dict[str, Any]] = report["trials"]
         """Each run that was asked for: sizes, shapes, failed, complete and peak_bytes."""
         self.working_sizes: list[dict[str, Any]] = report["working_sizes"]

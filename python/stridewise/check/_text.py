@@ -48,7 +48,7 @@ def _cells(row: Json, report: Json, dtype: str) -> list[str]:
     mark = "" if number is None else f"<- {report['findings'][number]['severity']}"
     return [
         _plain(row["name"]),
-        _plain(row["type"]),
+        _plain(row["type"]) + f" x {row['calls']}" * (row["calls"] > 1),
         shapes + f" and {more} more" * (more > 0),
         outputs[0]["order"] if outputs else "",
         f"{row['parameters']:,}" if row["parameters"] else "",
