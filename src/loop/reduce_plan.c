@@ -8,11 +8,10 @@ enum {
     WIDE = 8,    /* the fewest results worth vectorising across */
     LONG = 16,   /* the shortest run worth vectorising along */
     SHORT = 512, /* a run that takes no longer to fold than a leaf takes to start */
-    RUN_BYTES = 16384,
-    SUMMED_RUN = 2048, /* elements; a kernel adds in a chain, whose rounding errors pile up */
-    BLOCK_BYTES = 32768,
+    RUN_BYTES = 65536,
+    CACHED_BYTES = 16384, /* which the nearest cache holds with room to spare */
     FEWEST_LINES = 64,
-    MOST_LINES = 256, /* which makes as long a chain */
+    MOST_LINES = 256, /* a kernel adds them in a chain, whose rounding errors pile up */
     STAGED_LINE_COUNT = 16,
     ENOUGH_PIECES = 64,
     BYTES_PER_THREAD = 256 << 10,
@@ -85,21 +84,22 @@ static bool prefers_along(const swi_axis *kept, const swi_axis *reduced, bool is
 static void cut_along(swi_reduce_plan *plan, int64_t most_width, int64_t room, swi_fold fold) {
     const swi_axis *kept = &plan->groups.whole, *reduced = &plan->leaves.whole;
     int64_t size = swi_dtypes[plan->folded].size;
-    int64_t longest = is_search(fold)        ? SWI_MAX_SEARCH_LENGTH
-                      : fold >= SWI_FOLD_MAX ? RUN_BYTES / size
-                                             : SUMMED_RUN;
+    int64_t longest = is_search(fold) ? SWI_MAX_SEARCH_LENGTH : RUN_BYTES / size;
     int64_t depth = swi_min(reduced->size, swi_min(longest, room));
     /* Interleaved runs are read together. Long ones that lie apart are each read to the end. */
     int64_t width = spacing(kept) < spacing(reduced) ? kept->size
                     : reduced->size > depth          ? 1
-                                                     : swi_min(room, BLOCK_BYTES / size) / depth;
+                                                     : swi_min(room, RUN_BYTES / size) / depth;
+    /* A power of two divides the usual sizes, and so makes groups that share out evenly. */
+    if (width > 1 && width < kept->size)
+        width = (int64_t)1 << (63 - __builtin_clzll(width));
     cut_axis(&plan->groups, swi_max(1, swi_min(width, most_width)));
     cut_axis(&plan->leaves, swi_min(depth, room / plan->groups.length));
 }
 
 static void cut_across(swi_reduce_plan *plan, int64_t most_width, int64_t room, swi_fold fold) {
     cut_axis(&plan->groups, swi_min(most_width, room / STAGED_LINE_COUNT));
-    int64_t lines = RUN_BYTES / (plan->groups.length * swi_dtypes[plan->folded].size) / 8 * 8;
+    int64_t lines = CACHED_BYTES / (plan->groups.length * swi_dtypes[plan->folded].size) / 8 * 8;
     int64_t depth = is_search(fold) ? SWI_MAX_SEARCH_DEPTH / 4 * 4 + 1
                                     : swi_min(swi_max(lines, FEWEST_LINES), MOST_LINES);
     cut_axis(&plan->leaves, swi_min(depth, room / plan->groups.length));
@@ -153,6 +153,9 @@ void swi_plan_reduction(swi_reduce_plan *plan, const swi_reduction *reduction,
 
     int64_t most_width = SWI_MAX_PARTIALS_BYTES / plan->partial_size / 16 * 16;
     int64_t room = plan->is_staged ? stage_room : INT64_MAX;
+    /* Moments read a run twice, and bools may be settled by its start. */
+    if (plan->is_along && (recipe->fold == SWI_FOLD_MOMENTS || recipe->working == SW_BOOL))
+        room = CACHED_BYTES / size;
     plan->line_step = line->strides[SWI_ELEMENTS];
     plan->stacked.size = 0;
     if (!plan->is_along)

@@ -3,7 +3,8 @@
  * The results are cut into groups, each a stretch of one kept axis. The elements of a group are cut
  * into leaves, each a stretch of one reduced axis. A kernel folds one leaf of one group, and the
  * leaves are merged as a balanced tree, which makes a sum pairwise in every direction. When there
- * are too few groups to share among threads, the leaves are first cut into segments. */
+ * are too few groups to share among threads, the leaves are first cut into segments. Where a
+ * group has one result and the runs are short, a leaf is a stack of whole runs. */
 #ifndef SWI_LOOP_REDUCE_PLAN_H
 #define SWI_LOOP_REDUCE_PLAN_H
 

@@ -74,8 +74,16 @@ SWI_SPECIALISED void NAMED(join_pairs)(swi_fold fold, T *restrict to, const T *r
  */
 SWI_SPECIALISED void NAMED(fold_to_lanes)(swi_fold fold, T *restrict to, const char *run,
                                           int64_t count, int lanes) {
-    T totals[WIDEST_VECTOR / sizeof(T)];
-    NAMED(fold_lines)(fold, totals, run, lanes, count / lanes, lanes * (int64_t)sizeof(T));
+    T totals[WIDEST_VECTOR / sizeof(T)], more[WIDEST_VECTOR / sizeof(T)];
+    int64_t lines = count / lanes, step = lanes * (int64_t)sizeof(T);
+    int64_t chained = IS_EXTREME(fold) ? lines : swi_min(lines, CHAINED_LINES);
+    NAMED(fold_lines)(fold, totals, run, lanes, chained, step);
+    for (int64_t n = chained; n < lines; n += chained) {
+        chained = swi_min(lines - n, CHAINED_LINES);
+        NAMED(fold_lines)(fold, more, run + n * step, lanes, chained, step);
+        EACH_LANE (i, lanes)
+            totals[i] = NAMED(join)(fold, totals[i], more[i]);
+    }
     const char *last = run + (count - lanes) * (int64_t)sizeof(T);
     COUNTER repeats = (COUNTER)(lanes - count % lanes), lane = 0;
     EACH_LANE (i, lanes) {
