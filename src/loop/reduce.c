@@ -35,6 +35,33 @@ static void seek(swi_cursor *cursor, const swi_cut_walk *part, int64_t position)
     swi_seek(cursor, part->walk.axes, part->walk.rank, position);
 }
 
+/* The reducer that goes on from this one's partial results, where those are elements. */
+static const swi_reducer *second_reducer(const job *work) {
+    swi_fold fold = work->recipe->fold == SWI_FOLD_SQUARES ? SWI_FOLD_SUM : work->recipe->fold;
+    return &swi_active_kernels()->reducers[fold][work->plan.folded];
+}
+
+static __attribute__((noinline)) void fold_bundles(const job *work, swi_block block,
+                                                   void *partials) {
+    alignas(SWI_CACHE_LINE) char totals[(SWI_BUNDLE + 1) * SWI_NARROW_BYTES];
+    int64_t bundles = block.depth / SWI_BUNDLE, left = block.depth % SWI_BUNDLE, step = block.step;
+    swi_fold_kernel *fold = work->plan.reducer->across;
+    fold(totals, &(swi_block){block.data, SWI_BUNDLE * block.width, bundles, SWI_BUNDLE * step});
+    if (left)
+        fold(totals + SWI_BUNDLE * step,
+             &(swi_block){block.data + (block.depth - left) * step, block.width, left, step});
+    second_reducer(work)->across(partials,
+                                 &(swi_block){totals, block.width, SWI_BUNDLE + (left > 0), step});
+}
+
+static void fold_lines(const job *work, const swi_block *block, void *partials) {
+    const swi_reduce_plan *plan = &work->plan;
+    if (plan->is_bundled && block->depth >= SWI_BUNDLE)
+        fold_bundles(work, *block, partials);
+    else
+        (plan->is_along ? plan->reducer->along : plan->reducer->across)(partials, block);
+}
+
 /* Copies `count` lines like `first`, which are `step` bytes apart, to lie end to end. */
 static void stage_lines(char *stage, const swi_recipe *recipe, swi_strided_run first, int64_t count,
                         int64_t step) {
@@ -54,8 +81,8 @@ static void stage_lines(char *stage, const swi_recipe *recipe, swi_strided_run f
 }
 
 /* It is never inlined, so that the buffer is not on the stack at each level of the tree. */
-static __attribute__((noinline)) void fold_staged(const job *work, swi_fold_kernel *fold,
-                                                  swi_block block, void *partials) {
+static __attribute__((noinline)) void fold_staged(const job *work, swi_block block,
+                                                  void *partials) {
     alignas(SWI_CACHE_LINE) char stage[SWI_STAGE_BYTES];
     const swi_recipe *recipe = work->recipe;
     const swi_reduce_plan *plan = &work->plan;
@@ -68,16 +95,14 @@ static __attribute__((noinline)) void fold_staged(const job *work, swi_fold_kern
         swi_raise_magnitudes(stage, recipe->working, lines * length, recipe->power);
     block.data = stage;
     block.step = length * swi_dtypes[plan->folded].size;
-    fold(partials, &block);
+    fold_lines(work, &block, partials);
 }
 
 static void fold_block(const job *work, const swi_block *block, void *partials) {
-    const swi_reduce_plan *plan = &work->plan;
-    swi_fold_kernel *fold = plan->is_along ? plan->reducer->along : plan->reducer->across;
-    if (plan->is_staged)
-        fold_staged(work, fold, *block, partials);
+    if (work->plan.is_staged)
+        fold_staged(work, *block, partials);
     else
-        fold(partials, block);
+        fold_lines(work, block, partials);
 }
 
 /* Folds each of `count` runs, and then their totals. */
@@ -85,11 +110,9 @@ static __attribute__((noinline)) void fold_stack(const job *work, const char *da
                                                  void *partial) {
     alignas(SWI_CACHE_LINE) char totals[SWI_MOST_STACKED * SWI_MAX_ELEMENT_SIZE];
     const swi_reduce_plan *plan = &work->plan;
-    swi_fold fold = work->recipe->fold == SWI_FOLD_SQUARES ? SWI_FOLD_SUM : work->recipe->fold;
     swi_block runs = {data, count, plan->stacked.size, plan->leaves.whole.strides[SWI_ELEMENTS]};
     fold_block(work, &runs, totals);
-    swi_active_kernels()->reducers[fold][plan->folded].along(partial,
-                                                             &(swi_block){totals, 1, count});
+    second_reducer(work)->along(partial, &(swi_block){totals, 1, count});
 }
 
 static void fold_leaf(const job *work, const stretch *group, swi_cursor *cursor, void *partials) {

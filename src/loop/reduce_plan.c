@@ -73,6 +73,15 @@ static void cut_axis(swi_cut_walk *part, int64_t length) {
     part->walk.count = part->walk.count / part->whole.size * axis->size;
 }
 
+/* Whether the fastest kept axis is short and the reduced one continues it, as with an image's
+ * channels. Lines across the results are then adjacent, and are folded a bundle at a time. */
+static bool has_narrow_lines(const swi_reduce_plan *plan) {
+    const swi_axis *kept = &plan->groups.walk.axes[0], *reduced = &plan->leaves.whole;
+    return kept->size > 1 && kept->size <= SWI_NARROW_BYTES / swi_dtypes[plan->folded].size &&
+           kept->strides[SWI_ELEMENTS] > 0 && reduced->size >= 2 * SWI_BUNDLE &&
+           reduced->strides[SWI_ELEMENTS] == kept->size * kept->strides[SWI_ELEMENTS];
+}
+
 /* `is_plain` says that the kernel takes runs of any length well, and that these need no staging. */
 static bool prefers_along(const swi_axis *kept, const swi_axis *reduced, bool is_plain) {
     if (kept->size >= WIDE)
@@ -102,6 +111,8 @@ static void cut_across(swi_reduce_plan *plan, int64_t most_width, int64_t room, 
     int64_t lines = CACHED_BYTES / (plan->groups.length * swi_dtypes[plan->folded].size) / 8 * 8;
     int64_t depth = is_search(fold) ? SWI_MAX_SEARCH_DEPTH / 4 * 4 + 1
                                     : swi_min(swi_max(lines, FEWEST_LINES), MOST_LINES);
+    if (plan->is_bundled)
+        depth = (int64_t)SWI_BUNDLE * MOST_LINES;
     cut_axis(&plan->leaves, swi_min(depth, room / plan->groups.length));
 }
 
@@ -123,7 +134,8 @@ static bool stack_runs(swi_reduce_plan *plan, int64_t room) {
 static int64_t grain_of(const swi_reduce_plan *plan, swi_fold fold) {
     int64_t size = swi_dtypes[plan->folded].size;
     int64_t line = plan->is_along ? plan->leaves.length : plan->groups.length;
-    bool is_slow = plan->is_staged || fold == SWI_FOLD_MOMENTS || line * size < 4 * SWI_CACHE_LINE;
+    bool is_slow = plan->is_staged || fold == SWI_FOLD_MOMENTS ||
+                   (line * size < 4 * SWI_CACHE_LINE && !plan->is_bundled);
     return swi_min(BYTES_PER_THREAD / size, is_slow ? SLOW_ELEMENTS_PER_THREAD : INT64_MAX);
 }
 
@@ -133,7 +145,6 @@ void swi_plan_reduction(swi_reduce_plan *plan, const swi_reduction *reduction,
     plan_part(groups, reduction, ~reduction->reduced, true);
     plan_part(leaves, reduction, reduction->reduced, is_search(recipe->fold));
     int64_t count = groups->walk.count * leaves->walk.count;
-    choose_axis(groups, WIDE, true);
     choose_axis(leaves, LONG, !is_search(recipe->fold));
 
     plan->folded = recipe->raises ? swi_real_dtype(recipe->working) : recipe->working;
@@ -147,7 +158,9 @@ void swi_plan_reduction(swi_reduce_plan *plan, const swi_reduction *reduction,
         recipe->raises || reduction->input.dtype != recipe->via || recipe->via != recipe->working;
     bool has_plain_partials = !is_search(recipe->fold) && recipe->fold != SWI_FOLD_MOMENTS;
     bool is_plain = has_plain_partials && !converts && leaves->whole.strides[SWI_ELEMENTS] == size;
-    plan->is_along = prefers_along(&groups->whole, &leaves->whole, is_plain);
+    plan->is_bundled = has_plain_partials && has_narrow_lines(plan);
+    choose_axis(groups, plan->is_bundled ? 2 : WIDE, true);
+    plan->is_along = !plan->is_bundled && prefers_along(&groups->whole, &leaves->whole, is_plain);
     const swi_axis *line = plan->is_along ? &leaves->whole : &groups->whole;
     plan->is_staged = converts || line->strides[SWI_ELEMENTS] != size;
 

@@ -13,6 +13,8 @@
 
 enum {
     SWI_STAGE_BYTES = 16384,
+    SWI_BUNDLE = 16,
+    SWI_NARROW_BYTES = 128,
     SWI_MOST_STACKED = 256
 };
 
@@ -38,7 +40,8 @@ typedef struct swi_reduce_plan {
     sw_dtype folded;      /* the dtype that the reducer takes */
     int64_t partial_size; /* in bytes */
     bool is_along;        /* a block's lines run along the reduced axis */
-    bool is_staged;       /* and must be gathered or converted into a buffer first */
+    bool is_bundled;      /* they run across, but are so short that SWI_BUNDLE are taken as one */
+    bool is_staged;       /* they must be gathered or converted into a buffer first */
     int64_t line_step;    /* between the elements of a line */
     swi_axis stacked;     /* if its size is not 0, each entry of a leaf is a whole run of it */
     int64_t grain;        /* the fewest elements worth giving to a thread */

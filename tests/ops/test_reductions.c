@@ -233,17 +233,21 @@ TEST(random_problems) {
     }
 }
 
-/* Many results out of the input's order, short runs with one result, and bools that settle early.
- */
+/* Many results out of the input's order, short runs with one result, few channels, and bools that
+ * settle early. */
 TEST(layouts_that_have_paths_of_their_own) {
     sw_tensor *x = keep(sw_randint(0, 90, SW_DIMS(37, 41, 3, 50), SW_FLOAT32, SW_CPU, NULL));
     sw_tensor *moved = keep(sw_permute(x, SW_DIMS(3, 0, 2, 1))),
               *cut = keep(sw_narrow(x, 3, 1, 45));
+    sw_tensor *pixels = keep(sw_view(x, SW_DIMS(2, -1, 3)));
+    sw_tensor *shorts = keep(sw_to(pixels, SW_INT16, SW_PRESERVE_FORMAT));
     static const operation operations[] = {SUM, NORM, AMIN, ARGMAX, ANY, ALL};
     for (size_t i = 0; i < SWI_COUNT(operations); i++) {
         check_everywhere(&(problem){operations[i], moved, {2}, .dim_count = 1});
         check_everywhere(&(problem){operations[i], cut, {0, 1, 2, 3}, .dim_count = 4});
+        check_everywhere(&(problem){operations[i], pixels, {1}, .dim_count = 1});
     }
+    check_everywhere(&(problem){SUM, shorts, {1}, .dim_count = 1});
     sw_pair best = sw_max(moved, 2, false);
     keep(best.indices);
     check_against_naive(&(problem){AMAX, moved, {2}, .dim_count = 1}, keep(best.values));
