@@ -106,6 +106,7 @@ typedef struct sw_size_origin {
         after;       /* its shapes, lent by the tensor; `before` is empty if it had no input */
     int first, last; /* the dims of `before` that the size was made from, or -1 */
     bool is_whole;   /* whether the size is the product of theirs */
+    bool is_shared;  /* whether the tensor still has the storage that the step left it */
 } sw_size_origin;
 
 /* Follows a size back through the steps that passed it on. Returns false if the tensor has failed

@@ -56,8 +56,9 @@ static PyObject *trace_size(PyObject *module, PyObject *args) {
         return NULL;
     if (!sw_trace_size(py_handle(tensor), dim, &origin))
         Py_RETURN_NONE;
-    return Py_BuildValue("NNiiN", py_tuple_of(origin.before), py_tuple_of(origin.after),
-                         origin.first, origin.last, PyBool_FromLong(origin.is_whole));
+    return Py_BuildValue("NNiiNN", py_tuple_of(origin.before), py_tuple_of(origin.after),
+                         origin.first, origin.last, PyBool_FromLong(origin.is_whole),
+                         PyBool_FromLong(origin.is_shared));
 }
 
 PyMethodDef py_report_functions[] = {

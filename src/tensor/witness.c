@@ -161,5 +161,8 @@ bool sw_trace_size(const sw_tensor *tensor, int64_t dim, sw_size_origin *origin)
     origin->first = axis.first;
     origin->last = axis.last;
     origin->is_whole = axis.change == SWI_AXIS_MERGED;
+    origin->is_shared = true;
+    for (const swi_step *step = tensor->step; step != size.step; step = step->parent)
+        origin->is_shared &= step->effect == SWI_SHARED;
     return true;
 }

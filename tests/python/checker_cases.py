@@ -108,6 +108,14 @@ class Cases:
         assert lines_of(only_error(result))[0] == line_that("adds places")
         assert sizes_that_work(result) == ["T must be at most 100"]
 
+    def test_more_positions_than_an_embedding_has(self, models):
+        result = summary(models.Positions, "2,T=30,4")
+        assert only_error(result)["message"] == "table has 20 embeddings and gets 30 positions"
+        assert lines_of(result.findings[0]) == (line_that("looks up"), line_that("counts"))
+        assert sizes_that_work(result) == ["T must be at most 20"]
+        for limit in lambda places: places % 20, lambda places: places.clamp_(max=19):
+            assert summary(models.Positions(limit), "2,30,4")
+
     def test_a_mistake_in_every_block_is_one_finding(self, models):
         assert only_error(summary(models.Transformer(inner=64), "2,9"))["count"] == 3
 

@@ -127,6 +127,16 @@ class Transformer(nn.Module):
         return self.head(x)
 
 
+class Positions(nn.Module):
+    def __init__(self, limit=lambda places: places):
+        super().__init__()
+        self.table, self.limit = nn.Embedding(20, 4), limit
+
+    def forward(self, x):
+        places = torch.arange(x.size(1), device=x.device)  # counts
+        return x + self.table(self.limit(places)[None])  # looks up
+
+
 class Patches(nn.Module):
     def __init__(self):
         super().__init__()

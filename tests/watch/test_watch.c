@@ -180,7 +180,7 @@ TEST(a_size_is_traced_to_the_dims_that_merged) {
     SW_AUTO sw_tensor *columns = sw_t(rows);
     sw_size_origin origin = {sizeof origin};
     assert_true(sw_trace_size(columns, 0, &origin));
-    assert_true(origin.is_whole && origin.first == 1 && origin.last == 2);
+    assert_true(origin.is_whole && origin.is_shared && origin.first == 1 && origin.last == 2);
     assert_true(origin.before.count == 3 && origin.after.count == 2);
     assert_true(sw_trace_size(columns, -1, &origin));
     assert_true(origin.before.count == 0 && origin.first == -1);

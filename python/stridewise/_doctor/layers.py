@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stridewise import _core
 from stridewise._core import Tensor as Shadow
@@ -17,13 +17,29 @@ if TYPE_CHECKING:
     Call = calls.Call | native.Call
 
 
+class Origin(NamedTuple):
+    """sw_size_origin. The defaults are for a size whose history is lost."""
+
+    before: tuple[int, ...] = ()
+    after: tuple[int, ...] = ()
+    first: int = -1
+    last: int = -1
+    is_whole: bool = False
+    is_shared: bool = False
+
+
+def origin_of(x: Shadow, dim: int) -> Origin:
+    found = _core._trace_size(x, dim)
+    return Origin(*found) if found else Origin()
+
+
 def counted(count: int, plural: str) -> str:
     return f"{count} {plural[:-1] if count == 1 else plural}"
 
 
 def _source(x: Shadow, dim: int, cause: Json, layer: str) -> str:
     """What follows a size in a message: " = 32 x 28 x 28", ", from conv1" or nothing."""
-    before, _, first, last, is_whole = _core._trace_size(x, dim) or ((), (), -1, -1, False)
+    before, _, first, last, is_whole, _ = origin_of(x, dim)
     if is_whole:
         return " = " + " x ".join(map(str, before[first : last + 1]))
     if not before:
@@ -33,8 +49,8 @@ def _source(x: Shadow, dim: int, cause: Json, layer: str) -> str:
 
 
 def _is_sized_by_a_layer(x: Shadow, dim: int) -> bool:
-    before, _, first, *_ = _core._trace_size(x, dim) or ((), (), -1)
-    return bool(before) and first < 0
+    origin = origin_of(x, dim)
+    return bool(origin.before) and origin.first < 0
 
 
 def _dim_meant(x: Shadow, dim: int, expected: int) -> int | None:
@@ -47,8 +63,8 @@ def _dim_meant(x: Shadow, dim: int, expected: int) -> int | None:
 
 def _holds_the_batch(x: Shadow, dim: int, expected: int) -> bool:
     """Whether the size would be right, had a view not merged the batch into it."""
-    before, _, first, _, is_whole = _core._trace_size(x, dim) or ((), (), -1, -1, False)
-    return is_whole and first == 0 and x.size(dim) == before[0] * expected
+    origin = origin_of(x, dim)
+    return origin.is_whole and origin.first == 0 and x.size(dim) == origin.before[0] * expected
 
 
 def expect(

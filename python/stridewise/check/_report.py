@@ -10,7 +10,7 @@ from itertools import combinations
 
 from stridewise._doctor import findings, merging, sites
 from stridewise._doctor.merging import Json
-from stridewise.check import _batches, _search
+from stridewise.check import _search, _silent
 from stridewise.check._inputs import Trial, resized
 from stridewise.check._run import Fault, Key, Run, Runner, key_of
 from stridewise.check._text import amount, assignment, listed
@@ -93,7 +93,7 @@ class _Reporter:
         outputs = {t.values.get(name) == 1: (t, r.output) for t, r in sound if r.output is not None}
         if len(outputs) == 2:
             (trial, single), (_, usual) = outputs[True], outputs[False]
-            if squeezed := _batches.squeezed(single, usual, name):
+            if squeezed := _silent.squeezed(single, usual, name):
                 found.setdefault(key_of(squeezed), squeezed | {"sizes": trial.values})
         return list(found.values())
 

@@ -11,7 +11,7 @@ from stridewise import _core
 from stridewise._core import Tensor as Shadow
 from stridewise._doctor import findings, layers, relay, sites, tracebacks
 from stridewise._doctor.merging import Json
-from stridewise.check import _batches, _repairs, _standins
+from stridewise.check import _repairs, _silent, _standins
 from stridewise.check._inputs import Inputs, Shapes
 from stridewise.check._library import Library
 
@@ -165,10 +165,10 @@ class _Pass:
         self.stack.append((module, self.calls))
         if not module._parameters or not (given := self._shadows(args[:1])):
             return None
-        if hasattr(module, "num_embeddings") and given[0].is_floating_point():
-            self._retry_with_indices(given[0])
+        if hasattr(module, "num_embeddings") and "weight" in module._parameters:
+            self._check_embedding(module, given[0])
         batch, name = next(iter(self.shapes[0]), 1), self._name(module)
-        if not self.swallowed and (found := _batches.swallowed(given[0], batch, name)):
+        if not self.swallowed and (found := _silent.swallowed(given[0], batch, name)):
             self.swallowed = Fault(*found), given[0].size(0), name
         is_plain = isinstance(args[0], self.library.module.Tensor) and given[0].dim() in (2, 3)
         if is_plain and "weight_ih_l0" in module._parameters:
@@ -199,6 +199,18 @@ class _Pass:
 
     # Failures
 
+    def _site_in(self, module: Any) -> sites.Site:
+        return *sites.find(sys._getframe())[:2], self._name(module), False
+
+    def _check_embedding(self, module: Any, x: Shadow) -> None:
+        if x.is_floating_point():
+            self._retry_with_indices(x)
+        table = self._shadows(module.weight)[0]
+        with sites.recording_at(*self._site_in(module)):
+            found = _silent.too_many_positions(x, table, self._name(module))
+        if found:
+            self._note(Fault(*found, f"{self._name(module)} had enough"))
+
     def _retry_with_indices(self, given: Shadow) -> None:
         """An input whose dtype was not stated has reached an embedding, so it is of integers."""
         dtypes, inputs = self.runner.dtypes, self.runner.inputs.tensors
@@ -210,7 +222,7 @@ class _Pass:
     def _fit_recurrent(self, module: Any, x: Shadow, args: tuple[Any, ...]) -> Any:
         """These layers check their arguments in Python, so there is no operation to repair."""
         name, width = self._name(module), module.input_size
-        spelling, site = f"{type(module).__name__}(...)", (*sites.find(sys._getframe())[:2], name)
+        spelling, site = f"{type(module).__name__}(...)", self._site_in(module)
         if x.size(-1) != width:
             origin = sites.at(self.runner.places[id(module)]), spelling
             weight = self.library.empty(module.weight_ih_l0.shape, (0, 0), "bool", *origin)
@@ -273,9 +285,8 @@ class _Pass:
             lines.add(line)
             raise _Retry
         kind = findings.kind_by_words(text) or "bad-argument"
-        message = f"{site[2] or 'the model'} raises {type(error).__name__}" + f": {text}" * bool(
-            text
-        )
+        raised = f"{site[2] or 'the model'} raises {type(error).__name__}: {text}"
+        message = text if text.startswith(f"{site[2]} ") else raised.removesuffix(": ")
         is_call = isinstance(error, TypeError) and not sites.position(site)[0]
         because = "each argument of forward needs an input of its own" * is_call
         finding = self.library.explain(error) or findings.in_words(site, "", kind, message, because)

@@ -1,4 +1,4 @@
-"""Faults with the batch that raise no error."""
+"""Faults that raise no error in a run without values."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import math
 from stridewise import _core
 from stridewise._core import Tensor as Shadow
 from stridewise._doctor import findings
+from stridewise._doctor.layers import origin_of
 from stridewise._doctor.merging import Json
 
 
@@ -29,7 +30,7 @@ def swallowed(x: Shadow, batch: int, layer: str) -> tuple[Json, int] | None:
     if x.dim() != 2 or x.size(0) == batch or x.numel() == 0:
         return None
     for dim in 0, 1:
-        before, after, *_ = _core._trace_size(x, dim) or ((), ())
+        before, after, *_ = origin_of(x, dim)
         if len(before) < 3 or len(after) != 2 or before[0] != batch or after[0] != x.size(0):
             continue
         width, features = after[1], math.prod(before[1:])
@@ -45,6 +46,22 @@ def swallowed(x: Shadow, batch: int, layer: str) -> tuple[Json, int] | None:
             effect = f"keeps the batch; {layer} must then take {features} features"
             fix = {"code": "flatten(1)", "effect": effect, "bytes_copied": 0, "same_values": True}
             return finding | {"fixes": [fix]}, features - width
+    return None
+
+
+def too_many_positions(x: Shadow, table: Shadow, layer: str) -> tuple[Json, int] | None:
+    """Whether an embedding gets an arange that is longer than its table; and by how much.
+
+    An arange's values all differ, so one of them is then out of range, whatever they are.
+    """
+    rows = table.size(0)
+    for dim, size in enumerate(x.shape):
+        if size > rows and x._version == 0 and origin_of(x, dim).is_shared:
+            message = f"{layer} has {rows} embeddings and gets {size} positions"
+            claims = (x, dim, "the input"), (table, 0, "its weight")
+            finding = findings.disagreement("embedding(...)", message, *claims)
+            if finding and finding["cause"]["op"] == "arange":
+                return finding | {"fixes": []}, size - rows
     return None
 
 
