@@ -23,8 +23,8 @@ def recurrent(name: str, batch: int, gates: int) -> Case:
 
 ATTEND = "scaled_dot_product_attention"
 CASES = [
-    layer("linear to 3072", "linear(x, w, b)", (512, 768), w=(3072, 768), b=(3072,)),
-    layer("linear to 3072", "linear(x, w, b)", (1, 768), w=(3072, 768), b=(3072,)),
+    layer("linear to 3072", "linear(x, w, b)", (4, 128, 768), w=(3072, 768), b=(3072,)),
+    layer("linear to 3072", "linear(x, w, b)", (4, 768), w=(3072, 768), b=(3072,)),
     layer("layer_norm", "layer_norm(x, (768,), w, w)", (8, 512, 768), w=(768,)),
     layer("softmax", "softmax(x, -1)", (96, 256, 256)),
     layer("softmax over dim 1", "softmax(x, 1)", (8, 21, 128, 128)),

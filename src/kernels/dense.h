@@ -31,6 +31,14 @@ typedef struct swi_cell_step {
     int64_t size;
 } swi_cell_step;
 
+/* out = left @ right.T, for row-major left of rows x depth and right of columns x depth. The rows
+ * of `out`, which overlaps neither, are `pitch` apart. */
+typedef struct swi_dots {
+    char *out;
+    const char *left, *right;
+    int64_t rows, columns, depth, pitch;
+} swi_dots;
+
 typedef struct swi_dense_kernels {
     swi_map_kernel *activations[SWI_ACTIVATION_COUNT];
 
@@ -53,6 +61,8 @@ typedef struct swi_dense_kernels {
 
     /* Sets the scores to -inf where `mask` is 0. */
     void (*mask_scores)(void *scores, const void *mask, int64_t count);
+
+    void (*dot_rows)(const swi_dots *dots);
 
     void (*lstm_step)(const swi_cell_step *step);
     void (*gru_step)(const swi_cell_step *step);

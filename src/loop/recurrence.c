@@ -7,6 +7,7 @@
 #include "base/checked.h"
 #include "base/pool.h"
 #include "kernels/dense.h"
+#include "loop/dots.h"
 #include "loop/product.h"
 #include "loop/scratch.h"
 
@@ -20,15 +21,19 @@ typedef struct plan {
     const swi_dense_kernels *kernels;
     int64_t gates, size;
     char *from_input, *from_hidden;
-    char *unprojected; /* the state before its projection, or else the state itself */
-    char *weight;      /* the hidden weight, transposed */
-    int64_t row;       /* of `from_input` where the current step begins */
+    char *unprojected;  /* the state before its projection, or else the state itself */
+    swi_operand weight; /* the hidden weight's transpose */
+    int64_t row;        /* of `from_input` where the current step begins */
 } plan;
 
 static bool multiply(const plan *job, char *out, const char *left, swi_operand right, int64_t rows,
                      int64_t columns, int64_t depth) {
     if (depth == 0) {
         memset(out, 0, (size_t)(rows * columns * job->size));
+        return true;
+    }
+    if (right.strides[0] == 1 && swi_suits_dots(right.dtype, rows, depth)) {
+        swi_run_dots(right.dtype, (swi_dots){out, left, right.data, rows, columns, depth, columns});
         return true;
     }
     return swi_multiply_matrices(2, (int64_t[]){rows, columns}, depth,
@@ -55,8 +60,7 @@ static void update_samples(void *context, int64_t begin, int64_t end) {
 
 static bool take_step(plan *job, int64_t time) {
     const swi_recurrence *task = job->task;
-    if (!multiply(job, job->from_hidden, task->hidden,
-                  SWI_MATRIX(job->weight, task->dtype, job->gates, 1), task->batch, job->gates,
+    if (!multiply(job, job->from_hidden, task->hidden, job->weight, task->batch, job->gates,
                   task->outputs))
         return false;
     swi_parallel_for(task->batch, swi_divide_up(GATES_PER_THREAD, job->gates), update_samples, job);
@@ -97,8 +101,14 @@ bool swi_recur(const swi_recurrence *task) {
     job.from_hidden = swi_scratch_take(&scratch, task->batch, job.gates, dtype);
     job.unprojected = task->projection ? swi_scratch_take(&scratch, task->batch, task->units, dtype)
                                        : task->hidden;
-    job.weight = swi_scratch_rows(&scratch, SW_DIMS(task->outputs, job.gates),
-                                  SWI_MATRIX(task->hidden_weight, dtype, 1, task->outputs), dtype);
+    swi_operand weight = SWI_MATRIX(task->hidden_weight, dtype, 1, task->outputs);
+    const int64_t by_rows[] = {job.gates, 1};
+    /* Every step's product packs the weight, which is quickest from rows of gates. */
+    if (task->steps > 1 && !swi_suits_dots(dtype, task->batch, task->outputs))
+        weight = (swi_operand){
+            swi_scratch_rows(&scratch, SW_DIMS(task->outputs, job.gates), weight, dtype), dtype,
+            by_rows};
+    job.weight = weight;
     for (int64_t done = 0; done < task->steps && !scratch.failed; done += ahead) {
         int64_t count = swi_min(ahead, task->steps - done);
         scratch.failed =

@@ -3,6 +3,7 @@
 
 #include "kernels/dense.h"
 #include "layout/dense.h"
+#include "loop/dots.h"
 #include "loop/map.h"
 #include "loop/product.h"
 #include "ops/layer.h"
@@ -32,6 +33,21 @@ static bool multiply(const swi_layer *layer, const sw_tensor *result) {
         (swi_operand){swi_elements(&layer->held[WEIGHT]).data, layer->dtype, strides[2]});
 }
 
+/* Returns whether it suits the operands. */
+static bool multiply_few_rows(const swi_layer *layer, const sw_tensor *result, int64_t depth) {
+    swi_operand input = swi_elements(&layer->held[INPUT]),
+                weight = swi_elements(&layer->held[WEIGHT]);
+    int64_t rows = layer->steps[INPUT]->numel / depth,
+            columns = layer->steps[WEIGHT]->numel / depth;
+    bool suits = swi_suits_dots(layer->dtype, rows, depth) &&
+                 swi_is_row_major(layer->shapes[INPUT], input.strides) &&
+                 swi_is_row_major(layer->shapes[WEIGHT], weight.strides);
+    if (suits)
+        swi_run_dots(layer->dtype, (swi_dots){result->storage->data, input.data, weight.data, rows,
+                                              columns, depth, columns});
+    return suits;
+}
+
 static void add_bias(const swi_layer *layer, const sw_tensor *result) {
     sw_dtype dtype = layer->dtype;
     sw_dtype wide = swi_computing_dtype(dtype);
@@ -55,7 +71,7 @@ static sw_tensor *compute(swi_layer *layer, const sw_layout *layout) {
     if (!swi_has_values(result))
         return result;
     swi_loop loop = swi_loop_begin(swi_multiply_saturating(result->step->numel, depth) / 8);
-    bool is_done = depth == 0 || multiply(layer, result);
+    bool is_done = depth == 0 || multiply_few_rows(layer, result, depth) || multiply(layer, result);
     if (is_done && layer->steps[BIAS])
         add_bias(layer, result);
     swi_loop_end(loop);

@@ -51,7 +51,7 @@ class Draw(random.Random):
 
 
 def linear(d):
-    shape, out = d.shape(1, 4), d.size()
+    shape, out = d.choice([d.shape(1, 4), [d.randint(1, 20), d.randint(60, 130)]]), d.size()
     weight = d.floats(out, d.slip(shape[-1]), scale=0.2)
     return "F.linear", [d.floats(*shape), weight, d.maybe(d.slip(out))], {}
 
@@ -119,6 +119,7 @@ def recurrent(d):
     name, layers, directions = d.choice(["lstm", "gru"]), d.randint(1, 3), d.randint(1, 2)
     steps, batch = d.choice([[d.choice(SIZES[:7]), d.choice(SIZES)]] * 6 + [[40, 30]])
     features, units, biases, batch_first = *d.choices(SIZES, k=2), d.chance(0.8), d.chance(0.5)
+    features, units = d.choice([(features, units)] * 4 + [(70, 66)])
     outputs = units - 1 if name == "lstm" and units > 1 and d.chance(0.2) else units
     gates, parameters = units * (4 if name == "lstm" else 3), []
     for cell in range(layers * directions):
@@ -127,7 +128,7 @@ def recurrent(d):
             (gates, outputs),
         ]
         shapes += [(gates,)] * (2 * biases) + [(outputs, units)] * (outputs != units)
-        parameters += [d.floats(*shape, scale=0.2) for shape in shapes]
+        parameters += [d.floats(*shape, scale=0.1) for shape in shapes]
     x = d.floats(*((batch, steps) if batch_first else (steps, batch)), features)
     states = [d.floats(layers * directions, batch, size) for size in (outputs, units)]
     options = [biases, layers, 0.5, False, directions == 2, batch_first]

@@ -93,10 +93,24 @@ static void check_normalising(const run *r) {
     }
 }
 
+/* The run is taken as up to 5 rows, each multiplied by each. */
+static void check_dots(const run *r) {
+    int64_t rows = r->count < 25 ? 1 : r->count % 5 + 1, depth = r->count / rows;
+    const char *matrix = r->in + r->count % rows * (r->is_single ? 4 : 8);
+    r->kernels->dot_rows(&(swi_dots){r->out, matrix, matrix, rows, rows, depth, rows});
+    for (int64_t i = 0; i < rows * rows; i++) {
+        long double sum = 0;
+        for (int64_t k = 0; k < depth; k++)
+            sum += at(r, matrix, i / rows * depth + k) * at(r, matrix, i % rows * depth + k);
+        assert_near(r, i, sum, 4 * depth, 8);
+    }
+}
+
 TEST(the_kernels_are_accurate_and_stay_in_their_buffers) {
     for_each_run(check_activations);
     for_each_run(check_softmax);
     for_each_run(check_normalising);
+    for_each_run(check_dots);
 }
 
 /* ---- Calls ---- */

@@ -25,6 +25,8 @@
 #endif
 
 enum {
+    DOT_ROWS = 3, /* these make a tile of sums that fits 16 registers */
+    DOT_COLUMNS = 4,
     LONGEST_SUM = 1024 /* that is added up in T; such sums are added as doubles */
 };
 

@@ -68,11 +68,11 @@ SWI_SPECIALISED T OF(fold)(V x, bool adds) {
 }
 
 SWI_SPECIALISED T OF(log)(T x) {
-    return (T)(IS_SINGLE ? logf((float)x) : log(x));
+    return (T)(IS_SINGLE ? logf((float)x) : log((double)x));
 }
 
 SWI_SPECIALISED T OF(sqrt)(T x) {
-    return (T)(IS_SINGLE ? sqrtf((float)x) : sqrt(x));
+    return (T)(IS_SINGLE ? sqrtf((float)x) : sqrt((double)x));
 }
 
 /* For x <= 0, writes e^x as 2^n (1 + q), and returns q and 2^n.
