@@ -87,6 +87,13 @@ TEST(values_and_indices) {
 }
 
 TEST(calls) {
+    check("F.relu(-ones(1)), nn.functional.relu(ones(1))", "(tensor([0.]),\n tensor([1.]))");
+    check("torch.nn.functional.linear(ones(3), ones(1, 3)) + linear(ones(1), ones(1))",
+          "tensor([4.])");
+    check("F = arange(2); F.flip([0])", "tensor([1, 0])");
+    check("w = zeros(3, 1); y, h = gru(ones(2, 1, 1), ones(1, 1, 1), [w, w], False, 1, 0, False, "
+          "False, False); h",
+          "tensor([[[0.2500]]])");
     check("print(torch.arange(6).view(2, 3).T[1:, 0])", "tensor([1, 2])");
     check("torch.transpose(torch.zeros(2, 3), dim0=0, dim1=1).stride()", "(1, 3)");
     check("zeros(2, 3).copy_(torch.arange(3))[1]", "tensor([0., 1., 2.])");
@@ -121,6 +128,8 @@ TEST(variables) {
 }
 
 TEST(wrong_names) {
+    check("torch.silu(1)", "2 «silu» silu is in nn.functional: write F.silu(...)");
+    check_start("nn.Linear(2, 3)", "2 «nn.Linear» the classes of nn are not known here");
     check("x.view(2)", "2 «x» \"x\" is not defined");
     check("torch.zeroes(2)",
           "2 «zeroes» there is no function called \"zeroes\"; did you mean \"zeros\"?");
