@@ -6,6 +6,7 @@
 #include "base/dtype.h"
 
 enum {
+    SWI_PLANE_TILE_ROWS = 7,   /* with as many rows of weights, they fit 16 registers */
     SWI_CORRELATION_SLACK = 64 /* bytes that may be read after the last place of `planes` */
 };
 
@@ -31,6 +32,20 @@ typedef struct swi_pixel_correlation {
     const int64_t *offsets;
     int64_t channels, places, taps, out_stride, pixel_stride, weight_stride;
 } swi_pixel_correlation;
+
+/* For each of `rows` r, at least SWI_PLANE_TILE_ROWS, and `columns` c,
+ *
+ *     out[r * columns + c] = *bias + the sum over taps[0] y and taps[1] x of
+ *                            weights[y * weight_strides[0] + x * weight_strides[1]] *
+ *                            plane[(r + y) * width + c + x * dilation - before]
+ *
+ * taps[0] is 3, 5 or 7. A number beyond either end of its row counts as 0, but is read, and so is
+ * up to a vector more. */
+typedef struct swi_plane_correlation {
+    void *out;
+    const void *weights, *bias, *plane;
+    int64_t rows, columns, width, taps[2], weight_strides[2], dilation, before;
+} swi_plane_correlation;
 
 typedef enum swi_blend {
     SWI_BLEND_MAXIMUM,
@@ -66,6 +81,7 @@ typedef void swi_rescaling(void *to, const void *from, const void *scale, const 
 typedef struct swi_spatial_kernels {
     void (*correlate)(const swi_correlation *correlation);
     void (*correlate_pixels)(const swi_pixel_correlation *correlation);
+    void (*correlate_plane)(const swi_plane_correlation *correlation);
     void (*filter)(const swi_filtering *filtering);
     swi_rescaling *rescale;
 } swi_spatial_kernels;

@@ -353,6 +353,8 @@ static bool run_with_weights(plan *job, const swi_units *units) {
 }
 
 bool swi_convolve(const swi_convolution *given) {
+    if (swi_suits_depthwise_planes(given))
+        return swi_convolve_depthwise_planes(given);
     if (swi_suits_depthwise(given))
         return swi_convolve_depthwise(given);
     const int64_t *shape = given->out.shape;

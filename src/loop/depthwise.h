@@ -1,12 +1,14 @@
-/* Convolutions with one filter for each of many channels. */
+/* Convolutions with one filter for each channel. */
 #ifndef SWI_LOOP_DEPTHWISE_H
 #define SWI_LOOP_DEPTHWISE_H
 
 #include "loop/convolution.h"
 
-bool swi_suits_depthwise(const swi_convolution *convolution);
+/* Two ways to run swi_convolve, each for the convolutions that suit it. */
+bool swi_suits_depthwise_planes(const swi_convolution *convolution);
+bool swi_convolve_depthwise_planes(const swi_convolution *convolution);
 
-/* swi_convolve, for one that suits. */
+bool swi_suits_depthwise(const swi_convolution *convolution);
 bool swi_convolve_depthwise(const swi_convolution *convolution);
 
 #endif

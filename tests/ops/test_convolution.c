@@ -130,6 +130,22 @@ TEST(any_geometry_agrees_with_the_definition) {
     }
 }
 
+TEST(depthwise_planes_of_every_width_agree_too) {
+    uint64_t seed = 3;
+    for (int trial = 0; trial < 300; trial++) {
+        int64_t height = 3 + trial % 3 * 2, width = random_between(&seed, 1, 7);
+        geometry g = {{1, 1},
+                      {random_between(&seed, 0, 8), random_between(&seed, 0, 8)},
+                      {1, random_between(&seed, 1, 2)},
+                      random_between(&seed, 1, 3),
+                      trial % 5 == 0};
+        int64_t spare = (width - 1) * g.dilation[1] - 2 * g.padding[1];
+        int64_t columns = swi_max(g.is_transposed ? -spare : spare, 0) + 1 + trial % 40;
+        int64_t rows = random_between(&seed, 15, trial % 20 ? 25 : 900);
+        check(&seed, &g, SW_DIMS(2, g.groups, rows, columns), SW_DIMS(g.groups, 1, height, width));
+    }
+}
+
 TEST(blocks_meet_without_seams) {
     uint64_t seed = 2;
     for (int64_t stride = 1; stride <= 2; stride++) {
@@ -219,7 +235,9 @@ TEST(scratch_does_not_grow_with_the_batch) {
 }
 
 int main(void) {
-    RUN_TESTS(KEEPING(any_geometry_agrees_with_the_definition), KEEPING(blocks_meet_without_seams),
+    RUN_TESTS(KEEPING(any_geometry_agrees_with_the_definition),
+              KEEPING(depthwise_planes_of_every_width_agree_too),
+              KEEPING(blocks_meet_without_seams),
               KEEPING(results_do_not_depend_on_the_thread_count),
               KEEPING(a_nan_reaches_only_the_windows_that_hold_it),
               KEEPING(scratch_does_not_grow_with_the_batch));

@@ -15,7 +15,7 @@
 #define LANES ((int64_t)(VECTOR_BYTES / sizeof(NUMBER)))
 #define LAYER_DEPTH 768
 #define VECTOR NAMED(vector)
-#define UNROLLED _Pragma("GCC unroll 8")
+#define UNROLLED _Pragma("GCC unroll 16")
 
 #define NUMBER float
 #define BITS int32_t

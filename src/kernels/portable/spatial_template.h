@@ -18,6 +18,7 @@ static inline VECTOR NAMED(splat)(NUMBER number) {
 
 #include "kernels/portable/correlation_template.h"
 #include "kernels/portable/filter_template.h"
+#include "kernels/portable/plane_template.h"
 
 static void NAMED(rescale)(void *to, const void *from, const void *scale, const void *shift,
                            int64_t count, bool vary) {
@@ -37,7 +38,8 @@ static void NAMED(rescale)(void *to, const void *from, const void *scale, const 
 }
 
 static const swi_spatial_kernels NAMED(kernels) = {NAMED(correlate), NAMED(correlate_pixels),
-                                                   NAMED(filter), NAMED(rescale)};
+                                                   NAMED(correlate_plane), NAMED(filter),
+                                                   NAMED(rescale)};
 
 #undef NUMBER
 #undef BITS
