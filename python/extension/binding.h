@@ -65,7 +65,7 @@ typedef struct py_failed_call {
     PyObject *names;
 } py_failed_call;
 
-/* For a call that has just set an exception. Inside a module, Python may replace the exception, or
+/* For a call that has just set an exception. Python may replace the exception, or
  * give a result in its place. */
 PyObject *py_recover(const py_failed_call *call);
 

@@ -51,8 +51,7 @@ static PyObject *call_handler(const py_failed_call *call, PyObject *error) {
 }
 
 PyObject *py_recover(const py_failed_call *call) {
-    if (!failure_handler || !py_thread_scope.module || is_handling ||
-        !PyErr_ExceptionMatches(PyExc_Exception))
+    if (!failure_handler || is_handling || !PyErr_ExceptionMatches(PyExc_Exception))
         return NULL;
     PY_AUTO PyObject *type = NULL;
     PY_AUTO PyObject *error = NULL;
@@ -74,6 +73,6 @@ PyMethodDef py_scope_functions[] = {
     {"_set_layouts_only", set_layouts_only, METH_O,
      "Whether this thread's new tensors are all meta. Returns the setting before."},
     {"_on_failure", on_failure, METH_O,
-     "Sets what is called, with (name, is_method, args, kwargs, error), when an operation fails "
-     "inside a module. It returns an exception to raise, or the operation's result."},
+     "Sets what is called, with (name, is_method, args, kwargs, error), when an operation fails. "
+     "It returns an exception to raise, or the operation's result."},
     {NULL}};

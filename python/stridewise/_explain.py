@@ -99,7 +99,10 @@ def _call(
     x: Tensor, operation: str | Callable[..., object], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> object:
     if not isinstance(operation, str):
-        return operation(x, *args, **kwargs)
+        from stridewise.nn import _running
+
+        with _running.changed(is_rehearsal=True):
+            return operation(x, *args, **kwargs)
     if not hasattr(Tensor, operation) and hasattr(_core, operation):
         return getattr(_core, operation)(x, *args, **kwargs)
     member = getattr(x, operation)

@@ -18,6 +18,7 @@ except ModuleNotFoundError as missing:
 from stridewise import _core
 from stridewise._core import Tensor
 from stridewise.errors import StridewiseError
+from stridewise.nn import _running
 
 __all__ = ["map_blocks"]
 
@@ -79,7 +80,8 @@ class _Rehearsal:
     def run(self, shape: _Shape) -> Tensor:
         chunk = _core.empty(shape, dtype=self.dtype, device="meta")
         try:
-            result = self.function(chunk)
+            with _running.changed(is_rehearsal=True):
+                result = self.function(chunk)
         except Exception as error:
             error.add_note(f"map_blocks tried a chunk of shape {shape}; no task has started")
             raise

@@ -8,6 +8,13 @@ import stridewise as torch
 from stridewise.dask import map_blocks
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (10, 6, 8, 3)).astype(np.float32)
+WEIGHTS = np.arange(15, dtype=np.float32).reshape(3, 5)
+
+
+def linear_layer():
+    layer = torch.nn.Linear(3, 5, bias=False)
+    layer.load_state_dict({"weight": WEIGHTS.T})
+    return layer
 
 
 def images(*chunks):
@@ -28,6 +35,8 @@ def images(*chunks):
         ((5,), lambda x: x.sum(0, keepdim=True), IMAGES.reshape(2, 5, 6, 8, 3).sum(1)),
         ((), lambda x: x.amax(), IMAGES.max()),
         (((4, 0, 6),), lambda x: x > 9, IMAGES > 9),
+        ((4,), lambda x: x @ torch.from_numpy(WEIGHTS) + torch.ones(5), IMAGES @ WEIGHTS + 1),
+        ((4, 4), linear_layer(), IMAGES @ WEIGHTS),
     ],
 )
 def test_the_result_is_numpys_and_its_chunks_are_as_declared(chunks, function, wanted):

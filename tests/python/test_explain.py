@@ -49,3 +49,11 @@ def test_a_numpy_view_is_placed_in_the_memory_of_its_base():
 def test_what_has_no_layout_is_refused(thing):
     with pytest.raises(TypeError):
         torch.explain(thing)
+
+
+def test_why_lets_a_function_use_tensors_that_have_values():
+    x, weights = torch.ones(4, 3), torch.ones(3, 5)
+    assert torch.why(x, lambda t: torch.cat([t @ weights, weights])).result.shape == (7, 5)
+    assert torch.why(x, lambda t: t.T @ weights).finding["kind"] == "size-mismatch"
+    with pytest.raises(RuntimeError, match="meta"):
+        x.to("meta") @ weights

@@ -11,7 +11,7 @@ from stridewise import _core
 from stridewise._doctor import sites
 from stridewise._doctor.merging import Json
 from stridewise.errors import StridewiseError
-from stridewise.nn import _running, functional
+from stridewise.nn import _running
 from stridewise.nn.parameter import Parameter
 
 Rescue = Callable[[str, Callable[..., Any], tuple[Any, ...], dict[str, Any], Exception], Any]
@@ -29,22 +29,6 @@ def _layouts_only(on: bool) -> Iterator[None]:
         _core._set_layouts_only(before)
 
 
-@contextlib.contextmanager
-def _state(**settings: Any) -> Iterator[None]:
-    before = {name: getattr(_running.state, name) for name in settings}
-    vars(_running.state).update(settings)
-    try:
-        yield
-    finally:
-        vars(_running.state).update(before)
-
-
-def _on_meta(value: Any) -> Any:
-    if isinstance(value, (tuple, list)) and any(isinstance(each, _core.Tensor) for each in value):
-        return [_on_meta(each) for each in value]
-    return _core._meta_twin(value) if isinstance(value, _core.Tensor) else value
-
-
 class Library:
     name = "stridewise"
     module: Any = _core
@@ -54,7 +38,7 @@ class Library:
     @contextlib.contextmanager
     def building(self, only_layers: bool) -> Iterator[None]:
         """New tensors have no values: all of them, or only the weights of the library's layers."""
-        with _layouts_only(not only_layers), _state(weights_on_meta=True):
+        with _layouts_only(not only_layers), _running.changed(weights_on_meta=True):
             yield
 
     def check_supported(self, model: Any) -> None:
@@ -67,22 +51,11 @@ class Library:
     @contextlib.contextmanager
     def running(self, rescue: Rescue, train: bool) -> Iterator[Json]:
         """Watches a run with no data. The dict that it gives ends up with the watch's report."""
-
-        def on_failure(name: str, is_method: bool, args: Any, kwargs: Any, error: Exception) -> Any:
-            owners = [_core.Tensor] if is_method else [functional, _core]
-            function = next(getattr(owner, name) for owner in owners if hasattr(owner, name))
-            if self.needs_values(error):  # perhaps a global tensor, with values, met a meta tensor
-                args, kwargs = _on_meta_all(args, kwargs)
-                try:
-                    return function(*args, **kwargs)
-                except StridewiseError as again:
-                    error = again
-            return rescue(name, function, args, kwargs, error)
-
         report: Json = {}
         watch = _core._Watch(_INCLUDE_META)
+        settings = _running.changed(rescue=rescue, is_rehearsal=True, module=None, names={})
         try:
-            with _layouts_only(True), _state(rescue=on_failure, module=None, names={}):
+            with _layouts_only(True), settings:
                 yield report
         finally:
             report |= json.loads(watch.json())
@@ -105,12 +78,4 @@ class Library:
         return error.finding if isinstance(error, StridewiseError) else None
 
     def needs_values(self, error: Exception) -> bool:
-        if not isinstance(error, StridewiseError):
-            return False
-        finding = error.finding
-        words = f"{finding['message']} {finding['because']}".replace(",", " ").split()
-        return finding["kind"] == "bad-argument" and "meta" in words
-
-
-def _on_meta_all(args: Any, kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    return tuple(map(_on_meta, args)), {key: _on_meta(value) for key, value in kwargs.items()}
+        return _running.needs_values(error)
