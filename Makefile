@@ -46,7 +46,7 @@ demo: needs-build ## show an explained failure, its fix and the speed of the cop
 
 test: test-c test-python ## run the C tests and the Python tests
 
-check: test lint asan fuzz tsan emulated differential ## run every check below
+check: test lint asan fuzz tsan emulated differential packages ## run every check but coverage
 
 bench: needs-build .peers/installed ## time copies and files against PyTorch, NumPy and safetensors
 	$(call configure,build,-DSTRIDEWISE_BENCH=ON)
@@ -120,10 +120,10 @@ coverage: needs-test ## fail unless the C tests run 90% of the lines of src/
 differential: everything .peers/installed ## compare the Python package with a live PyTorch
 	.peers/bin/python -m pytest -q tests/differential
 
-# One compiler cache serves the package's several builds.
+# One compiler cache serves the package's several builds, each in a temporary folder of its own.
 packages: export CMAKE_C_COMPILER_LAUNCHER = ccache
 packages: export CCACHE_DIR = $(CURDIR)/build/ccache
-packages: export CCACHE_BASEDIR = /
+packages: export CCACHE_BASEDIR = $(or $(TMPDIR),/tmp)
 packages: needs-check .peers/ready wheel ## install each kind of package afresh, and try it
 	.venv/bin/pytest -q tests/packages
 

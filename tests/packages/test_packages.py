@@ -1,6 +1,6 @@
 """Each way of getting Stridewise works in a new environment, outside the checkout.
 
-`make packages` runs this, after `make wheel`. The git URL gives the last commit.
+`make packages` runs this, after `make wheel`.
 """
 
 import os
@@ -54,6 +54,16 @@ def built(pattern):
     return path
 
 
+def repository():
+    """A repository of the sources as they are now, committed or not."""
+    Path("sources").mkdir()
+    run("tar", "-xf", built("*.tar.gz"), "--strip-components=1", "--exclude=PKG-INFO", "-Csources")
+    git = ["git", "-C", "sources", "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for command in ["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Sources"]:
+        run(*git, *command)
+    return Path("sources").absolute()
+
+
 def install(python, source, *cmake_options):
     """The interpreter of a new environment, which has just this package."""
     run(python, "-m", "venv", "venv")
@@ -79,7 +89,7 @@ def test_the_wheel_needs_no_library_of_the_system(python):
 @pytest.mark.parametrize("python", PYTHONS)
 @pytest.mark.parametrize("kind", ["sdist", "git"])
 def test_a_build_from_source(python, kind):
-    source = built("*.tar.gz") if kind == "sdist" else f"git+{ROOT.as_uri()}"
+    source = built("*.tar.gz") if kind == "sdist" else f"git+{repository().as_uri()}"
     check_readme(install(PYTHONS[python], source))
 
 
@@ -92,16 +102,8 @@ def test_a_build_without_the_optional_libraries_says_what_it_lacks():
 
 
 def test_add_subdirectory():
-    run(
-        "cmake",
-        "-GNinja",
-        "-S",
-        CLIENT,
-        "-B",
-        ".",
-        f"-DCHECKOUT={ROOT}",
-        "-DCMAKE_BUILD_TYPE=Release",
-    )
+    options = ["-DCMAKE_BUILD_TYPE=Release", *os.environ.get("CMAKE_ARGS", "").split()]
+    run("cmake", "-GNinja", "-S", CLIENT, "-B", ".", f"-DCHECKOUT={ROOT}", *options)
     run("cmake", "--build", ".")
     assert run("./shared") == run("./static") == CLIENT_OUTPUT
     assert "libstridewise.so" in run("ldd", "shared")
