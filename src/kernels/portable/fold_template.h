@@ -88,7 +88,7 @@ SWI_SPECIALISED void NAMED(fold_to_lanes)(swi_fold fold, T *restrict to, const c
     COUNTER repeats = (COUNTER)(lanes - count % lanes), lane = 0;
     EACH_LANE (i, lanes) {
         T joined = NAMED(join)(fold, totals[i], NAMED(term)(fold, last, i));
-        to[i] = IS_EXTREME(fold) | (lane++ >= repeats) ? joined : totals[i];
+        to[i] = (IS_EXTREME(fold) | (lane++ >= repeats)) ? joined : totals[i];
     }
 }
 

@@ -68,7 +68,7 @@ SCALAR T OF(fmod)(T x, T y) {
 
 /* The two functions that take `rest` need it to be fmod(x, y). */
 SCALAR T OF(floored_rest)(T y, T rest) {
-    return (rest != 0) & ((rest < 0) != (y < 0)) ? rest + y : rest;
+    return ((rest != 0) & ((rest < 0) != (y < 0))) ? rest + y : rest;
 }
 
 SCALAR T OF(remainder)(T x, T y) {

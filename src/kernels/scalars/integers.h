@@ -84,7 +84,7 @@ SCALAR T OF(floor_divide)(T x, T y) {
         float divisor = (float)(y + (y == 0));
         return (T)(int32_t)floor(((float)x + copysign(0.5F, divisor)) * (1 / divisor));
     }
-    bool is_rounded_up = (OF(fmod)(x, y) != 0) & OF(is_negative)(x ^ y);
+    bool is_rounded_up = (OF(fmod)(x, y) != 0) & (int)OF(is_negative)(x ^ y);
     return OF(sub)(OF(trunc_divide)(x, y), is_rounded_up);
 }
 

@@ -17,11 +17,11 @@ SCALAR bool OF(ge)(T x, T y) {
 }
 
 SCALAR T OF(maximum)(T x, T y) {
-    return OF(isnan)(x) | (x >= y) ? x : y;
+    return (OF(isnan)(x) | (x >= y)) ? x : y;
 }
 
 SCALAR T OF(minimum)(T x, T y) {
-    return OF(isnan)(x) | (x <= y) ? x : y;
+    return (OF(isnan)(x) | (x <= y)) ? x : y;
 }
 
 SCALAR T OF(clamp_min)(T x, T least) {
@@ -35,7 +35,7 @@ SCALAR T OF(clamp_max)(T x, T most) {
 /* Written through maximum and minimum, it is not vectorised by gcc. */
 SCALAR T OF(clamp)(T x, T least, T most) {
     T raised = x < least ? least : x, lowered = raised > most ? most : raised;
-    return OF(isnan)(least) | OF(isnan)(most) ? OF(add)(least, most) : lowered;
+    return (OF(isnan)(least) | (int)OF(isnan)(most)) ? OF(add)(least, most) : lowered;
 }
 
 SCALAR T OF(relu)(T x) {

@@ -96,7 +96,7 @@ SWI_SPECIALISED float quick_log(float x) {
     float n = fmaf((float)(int32_t)exponent, 0x1p-23F, is_subnormal ? -23.0F : 0);
     float result = fmaf(n, LN_2, fmaf(HORNER(f, terms) * f, f, f));
     uint32_t edge = swi_float_bits(x == 0 ? -INFINITY : x) | (x < 0 ? 0x7fc00000 : 0);
-    return (x > 0) & (x < INFINITY) ? result : swi_float_from_bits(edge);
+    return ((x > 0) & (x < INFINITY)) ? result : swi_float_from_bits(edge);
 }
 
 /* Pi is taken to 72 bits, which is enough for the sine and cosine of these. */
@@ -196,7 +196,7 @@ SWI_SPECIALISED float quick_pow(float x, float y) {
     uint32_t bits = swi_float_bits((float)precise_exp2(exponent));
     bool is_whole = truncf(y) == y, is_odd = is_whole & (truncf(y / 2) != y / 2);
     bits |= is_odd ? swi_float_bits(x) & SIGN_BIT : 0;
-    return swi_float_from_bits(bits | ((x < 0) & !is_whole ? 0x7fc00000 : 0));
+    return swi_float_from_bits(bits | (((x < 0) & !is_whole) ? 0x7fc00000 : 0));
 }
 
 #endif

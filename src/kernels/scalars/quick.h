@@ -44,7 +44,7 @@ enum {
         return copysign(rest + (rest < 0 ? fabs(y) : 0), x);                                       \
     }                                                                                              \
     SWI_SPECIALISED bool is_modest_##DTYPE(Type x, Type y) {                                       \
-        return (fabs(x) < fabs(y) * (most_quotient)) & (fabs(y) < (Type)INFINITY);                 \
+        return (fabs(x) < fabs(y) * (most_quotient)) & (int)(fabs(y) < (Type)INFINITY);            \
     }                                                                                              \
     GUARDED(map_quick_fmod_##DTYPE, Type, 2, is_modest_##DTYPE(x, y), quick_fmod_##DTYPE(x, y),    \
             fmod_##DTYPE(x, y))                                                                    \
