@@ -82,6 +82,13 @@ const fault *system_fault(size_t index) {
     return index < SWI_COUNT(faults) ? &faults[index].fault : NULL;
 }
 
+const fault *system_fault_named(const char *name) {
+    size_t index = 0;
+    while (system_fault(index) && strcmp(system_fault(index)->name, name) != 0)
+        index++;
+    return system_fault(index);
+}
+
 int64_t open_resources(void) {
     return resources;
 }

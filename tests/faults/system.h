@@ -6,6 +6,7 @@
 
 /* NULL past the last. */
 const fault *system_fault(size_t index);
+const fault *system_fault_named(const char *name);
 
 /* How many descriptors and mappings are open. */
 int64_t open_resources(void);

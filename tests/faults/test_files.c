@@ -104,7 +104,7 @@ static sw_error *save_nested(const job *self) {
     sw_node *root = sw_file_add(file, NULL, SW_NODE_ORDERED_DICT);
     sw_file_add_text(file, root, SW_NODE_STRING, "layers", 6);
     sw_node *list = sw_file_add(file, root, SW_NODE_LIST);
-    for (int i = 0; i < 12; i++)
+    for (int i = 0; i < 20; i++)
         sw_file_add_tensor(file, list, self->tensor);
     sw_node *attributes = sw_file_add_attributes(file, root);
     sw_file_add_text(file, attributes, SW_NODE_STRING, "version", 7);
@@ -197,6 +197,19 @@ TEST(loading_through_a_pipe) {
         inject_all((job){recorded[i], .is_piped = true});
 }
 
+/* These lack the three pickles that begin a legacy file. */
+TEST(pickles_of_other_objects) {
+    static const char start[] = "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19.N.N.";
+    static const char *const rests[] = {RECORDED "numpy.pickles", RECORDED "numpy_5.pickles",
+                                        RECORDED "checkpoint.pickles"};
+    for (size_t i = 0; i < SWI_COUNT(rests); i++) {
+        write_bytes("in.legacy", "wb", start, sizeof start - 1);
+        write_bytes("in.legacy", "ab", contents, read_whole(rests[i], contents, 65536));
+        inject_all((job){"in.legacy"});
+        inject_all((job){"in.legacy", outputs[3]});
+    }
+}
+
 TEST(saving) {
     for (size_t i = 0; i < SWI_COUNT(outputs); i++) {
         for (destination to = NEW_FILE; to <= LINK_TO_OLD_FILE; to++)
@@ -210,6 +223,9 @@ TEST(converting) {
     sw_save_options halves = SW_SAVE_DEFAULTS;
     halves.dtype = SW_FLOAT16;
     inject_all((job){recorded[0], outputs[0], .destination = OLD_FILE, .options = halves});
+    sw_save_options chosen = SW_SAVE_DEFAULTS;
+    chosen.only = "a";
+    inject_all((job){recorded[9], outputs[3], .options = chosen});
     for (size_t i = 0; i < 7; i++)
         for (size_t k = 1; k < SWI_COUNT(outputs); k++)
             inject_all((job){recorded[i], outputs[k], i % 2 ? SW_LOAD_MAP : SW_LOAD_READ,
@@ -233,7 +249,8 @@ TEST(refusing) {
         "\x38\0\0\0\0\0\0\0"
         "{\"a\":{\"dtype\":\"F4\",\"shape\":[2],\"data_offsets\":[0,1]}}   .";
     write_bytes("in.odd", "wb", header, sizeof header - 1);
-    const char *const inputs[] = {"in.odd", "in.missing", RECORDED "module.pt",
+    write_bytes("in.index.json", "wb", contents, read_whole(recorded[9], contents, 65536));
+    const char *const inputs[] = {"in.odd", "in.index.json", "in.missing", RECORDED "module.pt",
                                   TEST_DATA "/printing.txt"};
     for (size_t i = 0; i < SWI_COUNT(inputs); i++)
         inject_all((job){inputs[i], .is_refused = true});
@@ -243,6 +260,37 @@ TEST(refusing) {
     }
     inject_all((job){recorded[1], outputs[0], .is_refused = true, .destination = OLD_FILE});
     inject_all((job){NULL, "out.unknown", .is_refused = true, .rows = 3});
+}
+
+/* More than a conversion holds in memory, and big-endian, so that it goes through a scratch file.
+ */
+TEST(a_failing_scratch_file) {
+    static const char header[128] = "\x93NUMPY\1\0\x76\0"
+                                    "{'descr':'>i8','fortran_order':False,'shape':(8400000,)}";
+    char padded[sizeof header];
+    for (size_t i = 0; i < sizeof header; i++)
+        padded[i] = i < 10 || header[i] ? header[i] : ' ';
+    write_bytes("in.swapped", "wb", padded, sizeof padded);
+    assert_int_equal(truncate("in.swapped", sizeof padded + 8 * 8400000L), 0);
+    job self = {"in.swapped", outputs[0], .destination = OLD_FILE, .options = SW_SAVE_DEFAULTS};
+    prepare(&self);
+    uint64_t untouched = conclude(&self);
+    /* The input and the output come first. */
+    const struct {
+        const char *fault;
+        int64_t nth;
+    } turns[] = {{"open with EMFILE", 3}, {"write with ENOSPC", 3}};
+    for (size_t i = 0; i < SWI_COUNT(turns); i++) {
+        const fault *kind = system_fault_named(turns[i].fault);
+        start_counting_allocations();
+        prepare(&self);
+        kind->arm(kind, turns[i].nth, false);
+        sw_error *error = attempt(&self);
+        assert_true(kind->disarm());
+        assert_refused(error, SW_IO_ERROR, "scratch file");
+        assert_true(conclude(&self) == untouched);
+        stop_counting_allocations();
+    }
 }
 
 TEST(each_fault_was_met) {
@@ -262,6 +310,8 @@ int main(void) {
                                        cmocka_unit_test(converting),
                                        cmocka_unit_test(large_files),
                                        cmocka_unit_test(refusing),
+                                       cmocka_unit_test(pickles_of_other_objects),
+                                       cmocka_unit_test(a_failing_scratch_file),
                                        cmocka_unit_test(each_fault_was_met)};
     return cmocka_run_group_tests(tests, enter_as_temporary_folder, leave_folder);
 }

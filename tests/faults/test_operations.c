@@ -1,13 +1,13 @@
-/* Every allocation of every signature in the catalog fails in turn.
+/* Every allocation of every signature in the catalog fails in turn, and each of its parameters is
+ * given values at the edges.
  *
  * A signature's calls are found by trying likely arguments until some work, so a new operation
  * needs nothing here. If none works, the test fails: add a call to `written_calls`. */
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "evaluate.h"
-#include "support/faults.h"
+#include "faults/calls.h"
+#include "support/testing.h"
 
 /* Some paths need certain arguments: overlap, or sizes past what fits on the stack. The last of
  * the arguments are given by the keywords. */
@@ -51,6 +51,11 @@ static const struct written_call {
     {"tensor", "[x[0, 0], x[1, 1]],"},
     {"tensor", "[[1], [2, 3]],"},
     {"uniform_", "x.T,"},
+    {"clamp", "x, 1, 5"},
+    {"add", "x, x, 2", {"alpha"}},
+    {"cat", "[x] * 200,"},
+    {"tensor", "[x[0], x[:, 0]],"},
+    {"interpolate", "ones(1, 2, 9, 40), (4, 33), None, 'bilinear', True", {"antialias"}},
     {"lstm", "ones(3, 2, 4), [ones(4, 2, 2)] * 2, [ones(8, 4), ones(8, 2), ones(8), ones(8)] * 4, "
              "True, 2, 0, False, True, False"},
     {"lstm", "ones(3, 2, 5), [ones(1, 2, 2)] * 2, [ones(8, 4), ones(8, 2)], "
@@ -87,6 +92,14 @@ static const char *const bracketed[] = {"x, (1, None, ...)",
                                         "x, ([True, False, True], tensor([0, 1]))",
                                         "x, (tensor([0, 1]), x[0] > 1)",
                                         "x, [0, 3]",
+                                        "x, (tensor(1), [0])",
+                                        "x, tensor(1), 5",
+                                        "x, True, 5",
+                                        "x, (None,) * 60",
+                                        "x, tensor([True])",
+                                        "x, tensor([0.5])",
+                                        "x, ([0, 1], [0, 1, 2])",
+                                        "x, 'a'",
                                         "x, 1, 7",
                                         "x, 1, [1, 2, 3, 4]",
                                         "x.T, 1, x[0, :3][None]",
@@ -156,176 +169,83 @@ static const char *const *likely_values(swi_parameter_type type) {
     }
 }
 
-typedef struct call {
-    swi_operation signature[2]; /* alone, so that no other is tried; with no name for x[...] */
-    char source[512];
-    const char *keywords[SWI_MAX_PARAMETERS];
-    size_t keyword_count;
-    bool is_watched;
-    /* While it runs: */
-    sw_watch *watch;
-    swi_arena arena;
-    swi_object operands;
-    swi_value values[SWI_MAX_PARAMETERS];
-    swi_result result;
-    bool has_result;
-} call;
+/* Values at the edges, and past them. A call may take or refuse any of them. */
+static const char *const *hostile_values(swi_parameter_type type) {
+    static const char *const odd_tensors[] = {"empty(0)",
+                                              "empty(2, 0)",
+                                              "empty(0, 2, 2, 2)",
+                                              "empty(2, 2, 0, 2)",
+                                              "ones(2, 2, dtype=uint16)",
+                                              "full((2, 2), nan)[::-1]",
+                                              "tensor([-3, 2**62])",
+                                              "tensor(-1)",
+                                              "ones(1).expand(2, 2)",
+                                              "ones((1,) * 64)",
+                                              "empty(2, 2, device='meta')",
+                                              "empty(2**30, 2**30, device='meta')",
+                                              NULL};
+    static const char *const groups[] = {"[]",
+                                         "[empty(0), ones(2, 2)]",
+                                         "[ones(()), ones(())]",
+                                         "[ones(2), empty(2, device='meta')]",
+                                         "[ones((1,) * 64)] * 2",
+                                         NULL};
+    static const char *const integers[] = {"-3",    "0",         "65",     "2**31",
+                                           "2**62", "2**63 - 1", "-2**63", NULL};
+    static const char *const lists[] = {"()",
+                                        "(0, 0)",
+                                        "(-1, -1)",
+                                        "(-9, 70)",
+                                        "(2**63 - 1,)",
+                                        "(2**62, 2**62)",
+                                        "(-2**63, 2**63 - 1)",
+                                        "(1,) * 200",
+                                        NULL};
+    static const char *const numbers[] = {"0",      "-1",        "1e300", "-inf", "nan",
+                                          "-2**63", "2**64 - 1", "1j",    NULL};
+    static const char *const strings[] = {"''", NULL}, *const dtypes[] = {"bool", "uint64", NULL};
+    const char *const *likely = likely_values(type);
+    if (likely == tensors || type == SWI_TAKES_TENSORS)
+        return likely == tensors ? odd_tensors : groups;
+    if (type == SWI_TAKES_INTEGERS || type == SWI_TAKES_SIZES || type == SWI_TAKES_DIMS)
+        return lists;
+    if (type == SWI_TAKES_NUMBER || type == SWI_TAKES_REAL || type == SWI_TAKES_REALS)
+        return numbers;
+    return type == SWI_TAKES_INTEGER ? integers : type == SWI_TAKES_DTYPE ? dtypes : strings;
+}
 
-static void prepare(void *context) {
-    call *self = context;
-    swi_arena_open(&self->arena);
-    char program[600];
-    snprintf(program, sizeof program, "%s(%s)",
-             strchr(self->source, 'x') ? "x = arange(12.).view(3, 4); " : "", self->source);
-    swi_failure failure = {0};
-    self->watch = self->is_watched ? sw_watch_start(SW_WATCH_RECORD) : NULL;
-    swi_evaluate_text(&(swi_evaluation){{.arena = &self->arena}}, program, &self->operands,
-                      &failure);
-    assert_string_equal(sw_error_message(failure.error), "");
-    const swi_parameter *parameter = self->signature->parameters;
-    for (size_t i = 0; i < self->operands.value.count; i++) {
-        swi_value *value = memcpy(&self->values[i], &self->operands.value.items[i], sizeof *value);
-        if (parameter && parameter->type == SWI_TAKES_STORAGE && value->type == SWI_VALUE_TENSOR)
-            *value = (swi_value){SWI_VALUE_STORAGE, .storage = sw_tensor_storage(value->tensor)};
-        parameter = parameter && parameter->name ? parameter + 1 : NULL;
+static void try_hostile_values(const call *sound) {
+    for (const swi_parameter *next = sound->signature->parameters; next->name; next++) {
+        for (const char *const *value = hostile_values(next->type); *value; value++)
+            try_out(with_value(*sound, next, *value));
+        for (const char *const *value = hostile_values(SWI_TAKES_NUMBER);
+             next->type == SWI_TAKES_OPERAND && *value; value++)
+            try_out(with_value(*sound, next, *value));
     }
-    sw_manual_seed(NULL, 1);
-    self->has_result = false;
 }
 
-static void use_brackets(call *self, const swi_context *context) {
-    const swi_value *values = self->values;
-    swi_result *result = &self->result;
-    *result = (swi_result){SWI_GIVES_SELF};
-    if (self->operands.value.count == 3) {
-        result->error = swi_set_item(context, values[0].tensor, &values[1], &values[2]);
-        return;
-    }
-    SW_AUTO sw_tensor *part = swi_get_item(context, values[0].tensor, &values[1], &result->error);
-    if (!sw_failed(part))
-        *result = (swi_result){SWI_GIVES_TENSOR, .tensor = sw_retain(part)};
-    else if (part)
-        result->error = sw_error_retain(sw_tensor_error(part));
+static bool test_if_it_works(call self) {
+    bool works = try_out(self) == WORKS;
+    if (works)
+        fail_allocations(self);
+    return works;
 }
 
-static sw_error *attempt(void *context) {
-    call *self = context;
-    swi_arena fresh;
-    swi_arena_open(&fresh);
-    swi_context here = {*SW_HERE, &fresh};
-    swi_arguments arguments = {self->values, self->operands.value.count - self->keyword_count,
-                               self->keywords, self->keyword_count};
-    if (self->signature->name)
-        swi_run(&here, self->signature, self->signature->access, &arguments, &self->result);
-    else
-        use_brackets(self, &here);
-    swi_arena_close(&fresh);
-    self->has_result = !self->result.error;
-    return self->result.error;
-}
-
-static void digest_value(uint64_t *digest, const swi_value *value) {
-    if (value->type == SWI_VALUE_TENSOR)
-        digest_tensor(digest, value->tensor);
-    for (size_t i = 0; swi_is_sequence(value) && i < value->count; i++)
-        digest_value(digest, &value->items[i]);
-}
-
-static void digest_and_release(uint64_t *digest, sw_tensor *tensor) {
-    digest_tensor(digest, tensor);
-    sw_release(tensor);
-}
-
-static void digest_result(uint64_t *digest, const swi_result *result) {
-    if (result->type == SWI_GIVES_TENSOR)
-        digest_and_release(digest, result->tensor);
-    if (result->type == SWI_GIVES_BOOL)
-        *digest += (uint64_t)result->integer;
-    for (int i = 0; result->type == SWI_GIVES_PAIR && i < 2; i++)
-        digest_and_release(digest, result->pair[i]);
-    for (size_t i = 0; result->type == SWI_GIVES_TUPLE && i < swi_tuple_count(result); i++)
-        digest_and_release(digest, result->tuple[i]);
-    if (result->type != SWI_GIVES_PIECES)
-        return;
-    for (int64_t i = 0; i < sw_pieces_count(result->pieces); i++)
-        digest_and_release(digest, sw_pieces_get(result->pieces, i));
-    sw_pieces_release(result->pieces);
-}
-
-static uint64_t conclude(void *context) {
-    call *self = context;
-    uint64_t digest = 0;
-    digest_value(&digest, &self->operands.value);
-    if (self->has_result)
-        digest_result(&digest, &self->result);
-    swi_object_release(&self->operands);
-    swi_arena_close(&self->arena);
-    sw_watch_release(self->watch);
-    return digest;
-}
-
-typedef enum verdict {
-    MISUSED,
-    REFUSED,
-    WORKS
-} verdict;
-
-static void fail_allocations(call self, bool is_watched) {
-    char name[700];
-    snprintf(name, sizeof name, "%s(%s)%s%s%s", self.signature->name ? self.signature->name : "[]",
-             self.source, self.keyword_count ? ", the last as " : "",
-             self.keyword_count ? self.keywords[self.keyword_count - 1] : "",
-             is_watched ? ", watched," : "");
-    self.is_watched = is_watched;
-    inject(&no_memory, &(experiment){name, prepare, attempt, conclude, &self});
-}
-
-static call with_argument(call self, const swi_parameter *parameter, const char *value) {
-    size_t length = strlen(self.source);
-    snprintf(self.source + length, sizeof self.source - length, "%s, ", value);
-    if (parameter->fallback || parameter->keyword_only)
-        self.keywords[self.keyword_count++] = parameter->name;
-    return self;
-}
-
-/* A search meets thousands of refusals, but few that differ in more than their numbers. */
-static bool is_new_refusal(const sw_error *error) {
-    static uint64_t seen[4096];
-    static size_t count;
-    uint64_t digest = sw_finding_fix(sw_error_finding(error), 0) != NULL;
-    for (const char *at = sw_finding_because(sw_error_finding(error)); *at; at++)
-        if (isalpha((unsigned char)*at))
-            digest_bytes(&digest, at, 1);
-    for (size_t i = 0; i < count; i++)
-        if (seen[i] == digest)
-            return false;
-    assert_true(count < SWI_COUNT(seen));
-    seen[count++] = digest;
-    return true;
-}
-
-/* Tests the call if it works, or is refused in a new way. */
-static verdict try_out(call self, bool is_watched) {
-    prepare(&self);
-    sw_error *error = attempt(&self);
-    verdict found = !error ? WORKS : self.result.is_misuse ? MISUSED : REFUSED;
-    bool is_news = !error || is_new_refusal(error);
-    sw_error_release(error);
-    conclude(&self);
-    if (is_news)
-        fail_allocations(self, is_watched);
-    return found;
+static void test_in_depth(call self) {
+    try_hostile_values(&self);
+    self.is_watched = true;
+    fail_allocations(self);
 }
 
 /* Tries likely values for the required parameters from `next` on, until a call works. */
-static bool complete(call *self, const swi_parameter *next, bool is_watched) {
+static bool complete(call *self, const swi_parameter *next) {
     while (next->name && next->fallback)
         next++;
     if (!next->name)
-        return try_out(*self, is_watched) == WORKS;
+        return test_if_it_works(*self);
     for (const char *const *value = likely_values(next->type); *value; value++) {
         call longer = with_argument(*self, next, *value);
-        if (complete(&longer, next + 1, is_watched)) {
+        if (complete(&longer, next + 1)) {
             *self = longer;
             return true;
         }
@@ -338,20 +258,22 @@ static bool try_each_option(const call *plain) {
     for (const swi_parameter *option = plain->signature->parameters; option->name; option++) {
         const char *const *value = likely_values(option->type);
         while (option->fallback && *value &&
-               try_out(with_argument(*plain, option, *value), false) != WORKS)
+               !test_if_it_works(with_argument(*plain, option, *value)))
             value++;
         has_case |= option->fallback && *value;
     }
     return has_case;
 }
 
-/* A call for each kind of first argument, and each option once. */
+/* A call for each kind of first argument. The first that works also gets each option. */
 static bool test_found_calls(const call *bare) {
     const swi_parameter *first = bare->signature->parameters;
     bool has_case = false;
     for (const char *const *value = likely_values(first->type); *value; value++) {
         call self = with_argument(*bare, first, *value);
-        bool works = complete(&self, first + 1, !has_case);
+        bool works = complete(&self, first + 1);
+        if (works && !has_case)
+            test_in_depth(self);
         has_case = has_case || try_each_option(&self) || works;
     }
     return has_case;
@@ -369,9 +291,11 @@ static bool test_written_calls(const call *bare) {
         snprintf(self.source, sizeof self.source, "%s", written->arguments);
         for (size_t k = 0; k < SWI_COUNT(written->keywords) && written->keywords[k]; k++)
             self.keywords[self.keyword_count++] = written->keywords[k];
-        verdict judged = try_out(self, true);
+        verdict judged = try_out(self);
         if (judged != MISUSED)
-            fail_allocations(self, false);
+            fail_allocations(self);
+        if (judged == WORKS && !has_case)
+            test_in_depth(self);
         has_case |= judged == WORKS;
         was_run[i] |= judged != MISUSED;
     }
@@ -404,14 +328,15 @@ TEST(so_do_brackets) {
     for (size_t i = 0; i < SWI_COUNT(bracketed); i++) {
         call self = {0};
         snprintf(self.source, sizeof self.source, "%s", bracketed[i]);
-        fail_allocations(self, false);
-        fail_allocations(self, true);
+        fail_allocations(self);
+        self.is_watched = true;
+        fail_allocations(self);
     }
 }
 
 TEST(so_does_a_misuse) {
-    fail_allocations((call){{*swi_find_operation("narrow", SWI_METHOD)}, "x, 'a', 1, 2"}, false);
-    fail_allocations((call){{*swi_find_operation("sum", SWI_METHOD)}, "x, 1", {"dimm"}, 1}, false);
+    fail_allocations((call){{*swi_find_operation("narrow", SWI_METHOD)}, "x, 'a', 1, 2"});
+    fail_allocations((call){{*swi_find_operation("sum", SWI_METHOD)}, "x, 1", {"dimm"}, 1});
 }
 
 int main(void) {

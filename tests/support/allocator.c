@@ -8,13 +8,19 @@
 
 #include "support/testing.h"
 
+/* So that a test may ask for absurd sizes. */
+enum {
+    LARGEST_BLOCK = 64 << 20
+};
+
 static _Atomic(int64_t) live, made;
 static int64_t first_failure, last_failure;
 
 static void *allocate(void *context, size_t nbytes) {
     (void)context;
     int64_t number = ++made;
-    void *block = number >= first_failure && number <= last_failure ? NULL : malloc(nbytes);
+    bool fails = nbytes > LARGEST_BLOCK || (number >= first_failure && number <= last_failure);
+    void *block = fails ? NULL : malloc(nbytes);
     live += block != NULL;
     return block ? memset(block, 0xa5, nbytes) : NULL;
 }

@@ -1,0 +1,116 @@
+/* Each rule of the watch on a small program and on its sound twin, with each allocation failing. */
+#include <string.h>
+
+#include "evaluate.h"
+#include "support/faults.h"
+#include "support/folder.h"
+#include "support/tensors.h"
+
+/* `words` are in the report of the one finding, which is of `kind`; NULL for no finding. */
+static const struct program {
+    const char *source, *kind, *words;
+} programs[] = {
+    {"ones(2, 5, 3, 4).view(2, 3, 5, 4)", "scrambled-axes", "movedim(1, 2)"},
+    {"ones(2, 4, 6).view(2, 4, 2, 3).transpose(1, 2).reshape(2, 4, 6)", "scrambled-axes",
+     "reshape"},
+    {"ones(2, 4, 6).view(2, 4, 2, 3).transpose(1, 2).transpose(1, 2).reshape(2, 4, 6)"},
+    {"ones(2, 8, 4, 6).view(2, 4, 48)"},
+    {"arange(12).view(3, 4).view(4, 3)"},
+    {"x = ones(3, 3); x / x.sum(1)", "suspect-broadcast", "along the wrong dim"},
+    {"x = ones(3, 3); x / x.sum(1, keepdim=True)"},
+    {"x = ones(3, 3); x / x.sum(0)"},
+    {"x = ones(3, 3); x * x.sum(1).rsqrt()"},
+    {"ones(3, 2)[:, :1] - ones(3)", "suspect-broadcast", "column.squeeze(1)"},
+    {"ones(3)[:, None] - ones(3)"},
+    {"ones(40, 40).T.contiguous().double()", "needless-copy", "copied again"},
+    {"ones(40, 40).T.contiguous().view(40, 4, 10)", "needless-copy", "without contiguous()"},
+    {"ones(40, 40).T.contiguous().view(-1)"},
+    {"x = ones(2, 3); x.T.flatten().zero_(); x", "lost-write", "made a copy"},
+    {"x = ones(2, 3); x.T.flatten().zero_().sum(); x"},
+    {"x = ones(2, 3); x[[0]].add_(1); x", "lost-write", "indexes with a tensor"},
+    {"x = ones(3).expand(2, 3); x[0] = 5", "aliased-write", "2 elements share"},
+    {"ones(3, 4).resize_(2, 3).sum()", "resize-reinterprets", "neither crops"},
+    {"ones(3, 4).resize_(2, 3).zero_().sum()"},
+    {"ones(600, 600)[0]", "pinned-storage", "kept to the end"},
+    {"ones(600, 600)[0].clone()"},
+};
+
+typedef struct watched {
+    const char *source;
+    sw_report *report; /* after a run that succeeded */
+    uint64_t digest;
+} watched;
+
+static void prepare(void *context) {
+    watched *self = context;
+    *self = (watched){self->source};
+}
+
+static sw_error *attempt(void *context) {
+    watched *self = context;
+    swi_arena arena;
+    swi_object result;
+    swi_failure failure = {0};
+    swi_arena_open(&arena);
+    sw_watch *watch = sw_watch_start(SW_WATCH_RECORD);
+    swi_evaluate_text(&(swi_evaluation){{{"in.py"}, &arena}}, self->source, &result, &failure);
+    sw_watch_stop(watch);
+    self->report = watch ? sw_report_new() : NULL;
+    sw_watch_report(watch, self->report);
+    sw_watch_release(watch);
+    swi_object_release(&result);
+    swi_arena_close(&arena);
+    return failure.error ? failure.error
+                         : digest_text(&self->digest, sw_report_text(self->report, SW_PLAIN));
+}
+
+static uint64_t conclude(void *context) {
+    watched *self = context;
+    sw_report_release(self->report);
+    return self->digest;
+}
+
+/* The program is also written to the file that its sites name, with `remark` after it. */
+static sw_report *report_on(const char *source, const char *remark) {
+    write_bytes("in.py", "w", source, strlen(source));
+    write_bytes("in.py", "a", remark, strlen(remark));
+    watched run = {source};
+    assert_ok(attempt(&run));
+    return run.report;
+}
+
+TEST(each_rule_tells_a_mistake_from_its_twin) {
+    for (const struct program *next = programs; next < programs + SWI_COUNT(programs); next++) {
+        sw_report *report = report_on(next->source, "\n");
+        char *text = sw_report_text(report, SW_PLAIN);
+        const sw_finding *finding = sw_report_finding(report, 0);
+        if (!finding != !next->kind || sw_report_finding(report, 1))
+            fail_msg("%s gives\n%s", next->source, text);
+        if (finding) {
+            assert_string_equal(sw_kind_name(sw_finding_kind(finding)), next->kind);
+            assert_string_equal(sw_finding_site(finding)->source, next->source);
+            assert_contains(text, next->words);
+        }
+        sw_free(text);
+        sw_report_release(report);
+        if (next->kind)
+            inject(&no_memory, &(experiment){next->source, prepare, attempt, conclude,
+                                             &(watched){next->source}});
+    }
+}
+
+TEST(a_remark_silences_its_line) {
+    static const char *const remarks[] = {" # stridewise: ignore[lost-write]",
+                                          " # stridewise: ignore[lost-write, scrambled-axes]",
+                                          " # stridewise: ignore"};
+    for (size_t i = 0; i < SWI_COUNT(remarks); i++) {
+        sw_report *report = report_on(programs[0].source, remarks[i]);
+        assert_int_equal(sw_report_finding(report, 0) != NULL, i == 0);
+        sw_report_release(report);
+    }
+}
+
+int main(void) {
+    RUN_TESTS(FILE_TEST(each_rule_tells_a_mistake_from_its_twin),
+              FILE_TEST(a_remark_silences_its_line));
+}
