@@ -37,7 +37,7 @@ SCALAR PART OF(abs)(T x) {
     if (sizeof(PART) == sizeof(double))
         return fabs(x);
     double a = creal(x), b = cimag(x);
-    bool is_infinite = (fabs(creal(x)) == INFINITY) | (fabs(cimag(x)) == INFINITY);
+    bool is_infinite = (fabs(creal(x)) == INFINITY) | (int)(fabs(cimag(x)) == INFINITY);
     return is_infinite ? INFINITY : (PART)sqrt(a * a + b * b);
 }
 
