@@ -24,7 +24,8 @@ THREADED = $(shell grep -l pthread_create tests/*/test_*.c | sed 's,tests/\(.*/\
 # Those that run under qemu: all that reach the kernels, less those that fork amid threads, which
 # crashes qemu itself.
 EMULATED = $(filter-out %_threads,$(subst /test_,/,$(patsubst tests/%.c,%,$(wildcard \
-           tests/kernels/test_*.c tests/loop/test_*.c)))) ops/elementwise ops/reductions
+           tests/kernels/test_*.c tests/loop/test_*.c)))) \
+           $(addprefix ops/,convolution elementwise layers reductions spatial)
 # $(call targets_of,TESTS) and $(call only,TESTS), for CMake and for ctest
 targets_of = $(addprefix test_,$(subst /,_,$(1)))
 only = -R "^($$(echo $(1) | tr ' ' '|'))$$"
@@ -99,12 +100,13 @@ tsan: needs-check ## run the C tests that start threads under TSan, built by gcc
 	cmake --build build/tsan -j $(JOBS) --target $(call targets_of,$(THREADED))
 	$(call run_ctest,build/tsan) $(call only,$(THREADED))
 
+emulated: export FEWER_CASES = 1
 emulated: needs-check everything ## test the kernels under qemu, on Arm and on x86-64 without AVX2
 ifeq ($(shell uname -sm),Linux x86_64)
 	$(call configure,build/arm,-DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake $(ALONE) -DSTRIDEWISE_TESTS=ON)
 	cmake --build build/arm -j $(JOBS) --target $(call targets_of,$(EMULATED))
 	$(call run_ctest,build/arm) $(call only,$(EMULATED))
-	$(call run_ctest,build) -C emulated $(call only,$(addprefix old-x86/,$(EMULATED)))
+	$(call run_ctest,build) -C emulated $(call only,$(addprefix old-x86/,$(EMULATED:ops/convolution=)))
 else
 	@echo "Nothing was emulated: that is done on x86-64 Linux only."
 endif

@@ -20,7 +20,7 @@
 
 enum {
     MAX_THREADS = 256,
-    PIECES_PER_THREAD = 8,
+    PIECES_PER_THREAD = 32,
     SPIN_NANOSECONDS = 100 * 1000,
     STACK_BYTES = 4 << 20,
     DOOR_OPEN = 1 << 30
@@ -107,14 +107,26 @@ static void call(seat *other) {
     }
 }
 
+/* Takes a quarter of what a share has left, so that there are few calls and yet the last are short.
+ * A share that is used up is only read, which leaves its line with the other cores. */
+static bool run_some_pieces(seat *share) {
+    int64_t left =
+        share->end_piece - atomic_load_explicit(&share->next_piece, memory_order_relaxed);
+    if (left <= 0)
+        return false;
+    int64_t wanted = swi_max(left / 4, 1), first = atomic_fetch_add(&share->next_piece, wanted);
+    if (first >= share->end_piece)
+        return false;
+    int64_t begin = first * job.piece_size,
+            taken_pieces = swi_min(wanted, share->end_piece - first);
+    int64_t length = swi_multiply_saturating(taken_pieces, job.piece_size);
+    job.task(job.context, begin, begin + swi_min(length, job.count - begin));
+    return true;
+}
+
 static void run_pieces(int own) {
     for (int i = 0; i < job.threads; i++) {
-        seat *share = &seats[(own + i) % job.threads];
-        if (atomic_load_explicit(&share->next_piece, memory_order_relaxed) >= share->end_piece)
-            continue; /* without taking its line from the other cores */
-        for (int64_t piece; (piece = atomic_fetch_add(&share->next_piece, 1)) < share->end_piece;) {
-            int64_t begin = piece * job.piece_size;
-            job.task(job.context, begin, begin + swi_min(job.piece_size, job.count - begin));
+        while (run_some_pieces(&seats[(own + i) % job.threads])) {
         }
     }
 }

@@ -12,6 +12,7 @@
 enum {
     BATCH_BYTES = 4096,
     FEW_ELEMENTS = 1024,
+    UNIT = 64,                 /* elements */
     READ_AHEAD = 1024,         /* bytes */
     STREAMED_BATCH_BYTES = 512 /* so that reading one batch overlaps writing the one before */
 };
@@ -213,6 +214,12 @@ static void map_range(void *context, int64_t begin, int64_t end) {
         plan->kernels->end_streaming();
 }
 
+/* Threads get whole units, so that their vectors straddle no more cache lines than one thread's. */
+static void map_units(void *context, int64_t begin, int64_t end) {
+    const swi_map_plan *plan = context;
+    map_range(context, begin * UNIT, end > plan->walk.count / UNIT ? plan->walk.count : end * UNIT);
+}
+
 /* As for a copy, except that an output which is also an input is in the cache already. */
 static bool should_stream(const swi_map_plan *plan) {
     const swi_walk *walk = &plan->walk;
@@ -243,7 +250,8 @@ static bool run_plan(const swi_map *map, sw_dims shape, bool only_tests) {
         if (plan.walk.count <= FEW_ELEMENTS)
             map_range(&plan, 0, plan.walk.count);
         else
-            swi_parallel_for(plan.walk.count, grain_of(map), map_range, &plan);
+            swi_parallel_for(swi_divide_up(plan.walk.count, UNIT), grain_of(map) / UNIT, map_units,
+                             &plan);
     }
     return !plan.refuted;
 }

@@ -69,7 +69,7 @@ static void check(const swi_kernels *kernels, const struct function *function, b
     swi_map_kernel *kernel = kernels->maps->of[is_single ? SW_FLOAT32 : SW_FLOAT64][function->op];
     kernel(&out, (const void *[]){&in[0], &in[1], NULL}, COUNT);
     size_t size = is_single ? sizeof(float) : sizeof(double);
-    for (int i = 0; i < COUNT; i++) {
+    for (int i = COUNT - case_count(COUNT); i < COUNT; i++) {
         long double x = at(&in[0], i, is_single), y = at(&in[1], i, is_single);
         long double actual = at(&out, i, is_single);
         double error =

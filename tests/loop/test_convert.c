@@ -138,7 +138,7 @@ static void check_pair(sw_dtype to, sw_dtype from, int64_t count) {
             memcpy(first_results, results, count * to_size);
         assert_memory_equal(results, first_results, count * to_size);
     }
-    for (int64_t i = 0; i < count; i++) {
+    for (int64_t i = count - case_count((int)count); i < count; i++) {
         if (!is_right(results + i * to_size, to, source + i * from_size, from))
             fail_msg("%s %La to %s", sw_dtype_name(from), part_of(source + i * from_size, from, 0),
                      sw_dtype_name(to));

@@ -133,7 +133,7 @@ static void check_example(const example *made) {
 }
 
 static void check_examples(int count, int64_t most) {
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < case_count(count); i++) {
         example made = choose_example(most);
         check_example(&made);
     }
@@ -156,7 +156,7 @@ TEST(large_layouts_on_any_number_of_threads) {
 /* Many tiny dims make patterns, and powers of two make whole lines. */
 TEST(large_layouts_of_small_dims) {
     static const int64_t odd[] = {2, 3, 3, 4, 5, 7}, even[] = {2, 2, 4, 4, 8, 16};
-    for (int i = 0; i < 400; i++) {
+    for (int i = 0; i < case_count(400); i++) {
         example made = choose_example(1);
         made.rank = (int)random_between(&seed, 2, MAX_RANK);
         made.count = 1;

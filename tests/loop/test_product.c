@@ -73,14 +73,16 @@ TEST(every_kernel_multiplies_any_layout) {
         swi_activate_kernels(swi_kernels_at(table / 2));
         swi_pretend_no_blas(table % 2);
         for (sw_dtype dtype = SW_INT8; dtype <= SW_COMPLEX128; dtype++) {
-            for (int round = 0; round < 12; round++) {
+            for (int round = 0; round < case_count(12); round++) {
                 int64_t picked[3];
                 for (int i = 0; i < 3; i++)
                     picked[i] = sizes[random_between(&seed, 0, SWI_COUNT(sizes) - 1)];
                 check_product(&seed, 1 + round % 3, picked[0], picked[1], picked[2], dtype);
             }
-            for (size_t i = 0; i < SWI_COUNT(large); i++)
-                check_product(&seed, 1, large[i][0], large[i][1], large[i][2], dtype);
+            for (int i = 0; i < case_count(SWI_COUNT(large)); i++) {
+                const int64_t *sides = large[(i + dtype + table) % SWI_COUNT(large)];
+                check_product(&seed, 1, sides[0], sides[1], sides[2], dtype);
+            }
         }
     }
     swi_pretend_no_blas(false);

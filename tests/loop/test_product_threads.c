@@ -8,18 +8,26 @@
 #include "loop/product.h"
 #include "support/tensors.h"
 
-TEST(results_do_not_depend_on_the_thread_count) {
-    sw_tensor *x = keep(sw_randn(SW_DIMS(300, 300), SW_FLOAT32, SW_CPU, NULL));
+static void check_thread_counts(sw_dims shape) {
+    sw_tensor *x = keep(sw_randn(shape, SW_FLOAT32, SW_CPU, NULL));
     const swi_kernels *best = swi_active_kernels();
     for (int table = 0; swi_kernels_at(table); table++) {
         swi_activate_kernels(swi_kernels_at(table));
         sw_set_num_threads(1);
         sw_tensor *alone = keep(sw_matmul(x, x));
-        sw_set_num_threads(5);
-        assert_memory_equal(sw_data_ptr(keep(sw_matmul(x, x))), sw_data_ptr(alone), 300 * 300 * 4);
+        for (int threads = 3; threads <= 64; threads += 61) {
+            sw_set_num_threads(threads);
+            assert_memory_equal(sw_data_ptr(keep(sw_matmul(x, x))), sw_data_ptr(alone),
+                                sw_numel(x) * 4);
+        }
     }
     sw_set_num_threads(0);
     swi_activate_kernels(best);
+}
+
+TEST(results_do_not_depend_on_the_thread_count) {
+    check_thread_counts(SW_DIMS(300, 300));
+    check_thread_counts(SW_DIMS(70, 65, 65));
 }
 
 static atomic_bool is_finished;

@@ -108,7 +108,7 @@ static void check(uint64_t *seed, const geometry *g, sw_dims in_shape, sw_dims w
 
 TEST(any_geometry_agrees_with_the_definition) {
     uint64_t seed = 1;
-    for (int trial = 0; trial < 300; trial++) {
+    for (int trial = 0; trial < case_count(300); trial++) {
         bool is_depthwise = trial % 4 == 0;
         geometry g = {.groups = random_between(&seed, 1, is_depthwise ? 40 : 3),
                       .is_transposed = trial % 3 == 0};

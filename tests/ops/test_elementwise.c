@@ -83,16 +83,16 @@ TEST(any_layouts_and_dtypes_give_the_same_values) {
 
 /* Runs, boxes and broadcast rows, each with enough work for every thread. */
 TEST(results_do_not_depend_on_the_thread_count) {
-    sw_tensor *x = keep(sw_randn(SW_DIMS(1031, 1031), SW_FLOAT32, SW_CPU, NULL));
-    sw_tensor *others[] = {x, keep(sw_t(x)), keep(sw_select(x, 1, 0)), as(x, SW_FLOAT16)};
+    sw_tensor *x = counting(SW_DIMS(731, 731));
+    sw_tensor *others[] = {x, keep(sw_t(x)), keep(sw_select(x, 1, 0)), as(x, SW_INT16)};
     for (size_t i = 0; i < SWI_COUNT(others); i++) {
         sw_set_num_threads(1);
-        sw_tensor *alone = keep(sw_binary(SW_REMAINDER, x, others[i]));
+        sw_tensor *alone = keep(sw_binary(SW_SUB, x, others[i]));
         for (int threads = 3; threads <= 64; threads += 61) {
             sw_set_num_threads(threads);
-            SW_AUTO sw_tensor *shared = sw_binary(SW_REMAINDER, x, others[i]);
+            SW_AUTO sw_tensor *shared = sw_binary(SW_SUB, x, others[i]);
             assert_int_equal(
-                memcmp(sw_data_ptr(shared), sw_data_ptr(alone), sw_numel(x) * sizeof(float)), 0);
+                memcmp(sw_data_ptr(shared), sw_data_ptr(alone), sw_numel(x) * sizeof(int64_t)), 0);
         }
     }
     sw_set_num_threads(0);

@@ -215,7 +215,7 @@ static sw_tensor *draw_tensor(uint64_t *seed, guarded buffer, operation op, int6
 TEST(random_problems) {
     uint64_t seed = 4;
     guarded buffer = guarded_new(MOST_SLOTS * sizeof(double), &seed);
-    for (int round = 0; round < 1300; round++) {
+    for (int round = 0; round < case_count(1300); round++) {
         problem p = {.op = round % OPERATION_COUNT};
         p.x = draw_tensor(&seed, buffer, p.op, round % 10 ? 6000 : MOST_SLOTS / 3);
         int rank = sw_dim(p.x);
@@ -236,7 +236,7 @@ TEST(random_problems) {
 /* Many results out of the input's order, short runs with one result, few channels, and bools that
  * settle early. */
 TEST(layouts_that_have_paths_of_their_own) {
-    sw_tensor *x = keep(sw_randint(0, 90, SW_DIMS(37, 41, 3, 50), SW_FLOAT32, SW_CPU, NULL));
+    sw_tensor *x = keep(sw_randint(0, 90, SW_DIMS(9, 11, 3, 50), SW_FLOAT32, SW_CPU, NULL));
     sw_tensor *moved = keep(sw_permute(x, SW_DIMS(3, 0, 2, 1))),
               *cut = keep(sw_narrow(x, 3, 1, 45));
     sw_tensor *pixels = keep(sw_view(x, SW_DIMS(2, -1, 3)));

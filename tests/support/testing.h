@@ -19,6 +19,10 @@
     const struct CMUnitTest tests[] = {__VA_ARGS__};                                               \
     return cmocka_run_group_tests(tests, NULL, NULL)
 
+/* How many random cases to draw: `usual`, or a tenth of that if FEWER_CASES is set, as under qemu.
+ */
+int case_count(int usual);
+
 /* Advances `*seed` and returns 64 random bits. */
 uint64_t random_bits(uint64_t *seed);
 

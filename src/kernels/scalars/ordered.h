@@ -17,11 +17,13 @@ SCALAR bool OF(ge)(T x, T y) {
 }
 
 SCALAR T OF(maximum)(T x, T y) {
-    return (OF(isnan)(x) | (x >= y)) ? x : y;
+    T greater = y > x ? y : x;
+    return OF(isnan)(y) ? y : greater;
 }
 
 SCALAR T OF(minimum)(T x, T y) {
-    return (OF(isnan)(x) | (x <= y)) ? x : y;
+    T lesser = y < x ? y : x;
+    return OF(isnan)(y) ? y : lesser;
 }
 
 SCALAR T OF(clamp_min)(T x, T least) {
