@@ -17,12 +17,17 @@ format_c() {
         -exec clang-format --dry-run -Werror {} +
 }
 
+# What only a cross build compiles is left to that compiler's warnings.
+foreign='avx*'
+[ "$(uname -m)" != x86_64 ] || foreign=neon
+
 # tidy BUILD FOLDER...: under -Werror this also reports clang's own warnings. With its default
 # budget of paths for each function, the static analyser alone would take half of CI's time.
 tidy() {
     build=$1
     shift
-    find "$@" -name '*.c' -print0 | xargs -0 -n 4 -P "${JOBS:-1}" \
+    find "$@" -name '*.c' ! -path "src/kernels/$foreign/*" ! -path 'tests/cross/*' -print0 |
+        xargs -0 -n 4 -P "${JOBS:-1}" \
         clang-tidy --quiet -p "$build" --extra-arg=-Werror --extra-arg=-fno-caret-diagnostics \
         --extra-arg=-Xclang --extra-arg=-analyzer-config --extra-arg=-Xclang --extra-arg=max-nodes=20000
 }

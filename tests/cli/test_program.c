@@ -8,6 +8,7 @@
 
 #include "command.h"
 #include "support/allocator.h"
+#include "support/formats.h"
 #include "support/testing.h"
 
 static char folder[] = "/tmp/stridewise-program-XXXXXX";
@@ -87,6 +88,7 @@ TEST(help_and_version) {
     succeeds("stridewise operations", "Tensor.narrow(dim, start, length)\ntorch.narrow(input, ");
     succeeds("stridewise eval 'ones(1, 2, 3)' -o in.npy", "");
     succeeds("cp " TEST_DATA "/files/checkpoint.pt .", "");
+    skip_unless_every_format_is_built();
     succeeds("stridewise --help | sed -n '/^examples:/,/^$/p' | grep stridewise | "
              "sed 's/$/ > .example 2> .errors; printf $?/' | sh",
              "");

@@ -11,6 +11,7 @@
 #include "faults/system.h"
 #include "support/allocator.h"
 #include "support/folder.h"
+#include "support/formats.h"
 #include "support/tensors.h"
 
 #define RECORDED TEST_DATA "/files/"
@@ -187,18 +188,21 @@ static void inject_all(job self) {
 }
 
 TEST(loading) {
+    skip_unless_every_format_is_built();
     for (size_t i = 0; i < SWI_COUNT(recorded); i++)
         for (sw_load_mode mode = SW_LOAD_READ; mode <= SW_LOAD_META; mode++)
             inject_all((job){recorded[i], NULL, mode});
 }
 
 TEST(loading_through_a_pipe) {
+    skip_unless_every_format_is_built();
     for (size_t i = 0; i < 4; i++)
         inject_all((job){recorded[i], .is_piped = true});
 }
 
 /* These lack the three pickles that begin a legacy file. */
 TEST(pickles_of_other_objects) {
+    skip_unless_every_format_is_built();
     static const char start[] = "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19.N.N.";
     static const char *const rests[] = {RECORDED "numpy.pickles", RECORDED "numpy_5.pickles",
                                         RECORDED "checkpoint.pickles"};
@@ -211,6 +215,7 @@ TEST(pickles_of_other_objects) {
 }
 
 TEST(saving) {
+    skip_unless_every_format_is_built();
     for (size_t i = 0; i < SWI_COUNT(outputs); i++) {
         for (destination to = NEW_FILE; to <= LINK_TO_OLD_FILE; to++)
             inject_all((job){NULL, outputs[i], .destination = to, .rows = 3});
@@ -220,6 +225,7 @@ TEST(saving) {
 }
 
 TEST(converting) {
+    skip_unless_every_format_is_built();
     sw_save_options halves = SW_SAVE_DEFAULTS;
     halves.dtype = SW_FLOAT16;
     inject_all((job){recorded[0], outputs[0], .destination = OLD_FILE, .options = halves});
@@ -234,6 +240,7 @@ TEST(converting) {
 
 /* Past the head of the file, the buffers, and the size at which threads share a read. */
 TEST(large_files) {
+    skip_unless_every_format_is_built();
     static const char *const inputs[] = {"in.npy", "in.npz", "in.safetensors", "in.pt"};
     for (size_t i = 0; i < SWI_COUNT(inputs); i++) {
         sw_tensor *large = tensor_to_save(5500);
@@ -294,6 +301,7 @@ TEST(a_failing_scratch_file) {
 }
 
 TEST(each_fault_was_met) {
+    skip_unless_every_format_is_built();
     for (size_t i = 0; system_fault(i); i++)
         if (calls_failed[i] == 0)
             fail_msg("nothing was tried under %s", system_fault(i)->name);

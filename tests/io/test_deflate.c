@@ -1,4 +1,5 @@
 #include "io/deflate.h"
+#include "support/formats.h"
 #include "support/testing.h"
 
 static uint32_t bit_by_bit(uint32_t crc, const unsigned char *bytes, int64_t count) {
@@ -9,6 +10,7 @@ static uint32_t bit_by_bit(uint32_t crc, const unsigned char *bytes, int64_t cou
 }
 
 TEST(checksums_of_any_length_start_and_alignment) {
+    skip_unless_every_format_is_built();
     static unsigned char bytes[(2 << 20) + 100];
     uint64_t seed = 1;
     for (size_t i = 0; i < sizeof bytes; i++)

@@ -14,6 +14,7 @@
 
 #include "support/allocator.h"
 #include "support/folder.h"
+#include "support/formats.h"
 
 /* A file whose data begins at byte `start`. */
 static void write_npy(const char *descr, const char *shape, int start, const char *data,
@@ -127,6 +128,7 @@ TEST(reads_what_other_writers_make) {
 }
 
 TEST(names_what_it_cannot_load) {
+    skip_unless_every_format_is_built();
     const char *cases[][2] = {
         {"", "empty"},
         {"version https://git-lfs.github.com/spec/v1\n", "Git LFS"},

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "support/allocator.h"
 #include "support/folder.h"
+#include "support/formats.h"
 #include "support/tensors.h"
 
 #define RECORDED(name) TEST_DATA "/files/" name
@@ -49,12 +50,14 @@ static void assert_described(sw_file *file, char *(*describe)(const sw_file *), 
 }
 
 TEST(views_keep_their_layouts_and_storages) {
+    skip_unless_every_format_is_built();
     for (size_t i = 0; i < 3; i++)
         for (sw_load_mode mode = SW_LOAD_READ; mode <= SW_LOAD_MAP; mode++)
             assert_views(opened(recorded[i], mode));
 }
 
 TEST(a_conversion_keeps_views_and_drops_unused_bytes) {
+    skip_unless_every_format_is_built();
     sw_file *file = opened(RECORDED("legacy.pt"), SW_LOAD_META);
     assert_described(file, sw_file_text, "64 bytes around cut");
     assert_described(file, sw_file_json, "\"tensors\": [\"base\", \"turned\", \"corner\"]");
@@ -66,6 +69,7 @@ TEST(a_conversion_keeps_views_and_drops_unused_bytes) {
 }
 
 TEST(nested_contents_have_dotted_names) {
+    skip_unless_every_format_is_built();
     sw_file *file = opened(RECORDED("checkpoint.pt"), SW_LOAD_READ);
     SW_AUTO sw_tensor *wide = sw_file_load(file, "state.0.0");
     SW_AUTO sw_tensor *negated = sw_file_load(file, "state.0.1.1");
@@ -81,6 +85,7 @@ TEST(nested_contents_have_dotted_names) {
 }
 
 TEST(what_is_no_tensor_is_named) {
+    skip_unless_every_format_is_built();
     assert_fails(sw_load(RECORDED("module.pt")), SW_VALUE_ERROR, "state_dict()");
     assert_fails(sw_load(RECORDED("sparse.pt")), SW_VALUE_ERROR, "sparse");
     sw_file *file = opened(RECORDED("stored.npz"), SW_LOAD_READ);
@@ -90,6 +95,7 @@ TEST(what_is_no_tensor_is_named) {
 }
 
 TEST(each_format_takes_a_view) {
+    skip_unless_every_format_is_built();
     const char *paths[] = {"a.npy", "a.npz", "a.safetensors", "a.pt"};
     SW_AUTO sw_tensor *all =
         sw_arange(sw_scalar_int(0), sw_scalar_int(12), sw_scalar_int(1), SW_INT16, SW_CPU);
@@ -146,6 +152,7 @@ static size_t read_recorded(const char *path, char *bytes, size_t capacity) {
 }
 
 TEST(every_cut_file_is_refused) {
+    skip_unless_every_format_is_built();
     static char bytes[8192];
     for (size_t i = 0; i + 1 < SWI_COUNT(recorded); i++) {
         size_t count = read_recorded(recorded[i], bytes, sizeof bytes);
@@ -164,6 +171,7 @@ static int cancel(void *context, int64_t done, int64_t total) {
 }
 
 TEST(a_failed_conversion_leaves_the_old_file) {
+    skip_unless_every_format_is_built();
     static char bytes[8192];
     size_t count = read_recorded(RECORDED("views.pt"), bytes, sizeof bytes);
     write_bytes("old.pt", "wb", bytes, count);
@@ -228,6 +236,7 @@ static bool use_file(void *path) {
 }
 
 TEST(any_allocation_may_fail) {
+    skip_unless_every_format_is_built();
     for (size_t i = 0; i < SWI_COUNT(recorded); i++)
         fail_each_allocation(use_file, (void *)recorded[i]);
 }
