@@ -309,7 +309,8 @@ static bool always_refuses(const char *name) {
 TEST(every_signature_survives_each_failed_allocation) {
     int lacking = 0;
     for (const swi_operation *operation = swi_operations; operation->name; operation++) {
-        call bare = {{*operation}};
+        call bare = {0};
+        bare.signature[0] = *operation;
         bool has_found = test_found_calls(&bare);
         if (!test_written_calls(&bare) && !has_found && !always_refuses(operation->name)) {
             print_error("no call of %s(%s, ...) works: add one to written_calls\n", operation->name,
