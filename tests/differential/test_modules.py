@@ -41,6 +41,9 @@ LAYERS = {
     "LSTM(4, 6, 2, bias=False, proj_size=3)": STEPS[1:],
     "GRU(4, 6, 2, bidirectional=True)": STEPS,
     "GRU(4, 6, batch_first=True)": STEPS[1:],
+    "LeakyReLU()": IMAGE,
+    "LeakyReLU(0.2, True)": IMAGE,
+    "NLLLoss(ignore_index=2, reduction='sum')": SEQUENCE,
     "MSELoss(reduction='sum')": SEQUENCE,
     "CrossEntropyLoss(label_smoothing=0.1, ignore_index=2)": SEQUENCE,
     **dict.fromkeys(["ReLU()", "ReLU(True)", "SiLU()", "SiLU(True)", "Sigmoid()", "Tanh()"], IMAGE),
@@ -75,7 +78,7 @@ def inputs_for(expression):
     x = torch.randn(LAYERS[expression])
     if expression.startswith("Embedding"):
         return [torch.randint(50, x.shape)]
-    if expression.startswith("CrossEntropy"):
+    if expression.startswith(("CrossEntropy", "NLL")):
         return [x, torch.randint(4, (2, 9))]
     return [x, torch.randn_like(x)] if "Loss" in expression else [x]
 

@@ -161,3 +161,24 @@ def test_a_truncated_normal_has_the_mean_that_theory_gives(a, b):
     mass = mass if a * b > 0 else (math.erf(b / 2**0.5) - math.erf(a / 2**0.5)) / 2
     mean = (math.exp(-a * a / 2) - math.exp(-b * b / 2)) / math.sqrt(2 * math.pi) / mass
     assert a < x.min() and x.max() < b and abs(x.mean() - mean) < 4 * x.std() / 20000**0.5
+
+
+def test_only_pytorchs_submodules_are_public():
+    public = {name for name in vars(nn) if not name.startswith("_")}
+    assert public - set(nn.__all__) == {"parameter"}
+
+
+def test_common_slips_are_told_what_to_write(tmp_path):
+    with pytest.raises(TypeError, match=r"write ReLU\(\)"):
+        nn.Sequential(nn.Linear(2, 2), nn.ReLU)
+    for given, hint in (tmp_path / "weights.pt", "load"), (nn.ReLU(), "its state_dict"):
+        with pytest.raises(TypeError, match=hint):
+            nn.ReLU().load_state_dict(given)
+
+
+def test_an_index_out_of_range_blames_the_line_that_built_the_table():
+    table, at = nn.Embedding(2, 3), here()
+    with pytest.raises(IndexError) as caught:
+        table(torch.tensor([5]))
+    cause = caught.value.finding["cause"]
+    assert (cause["code"], cause["line"]) == ("Embedding(...)", at)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from stridewise.check._library import Library
-from stridewise.nn.module import Module
+from stridewise.nn._module import Module
 
 
 def is_module(value: object) -> bool:

@@ -1,15 +1,24 @@
 """Layers of neural networks, under PyTorch's names. They run forward only."""
 
 from stridewise.nn import functional, init
-from stridewise.nn.activation import GELU, Dropout, LogSoftmax, ReLU, Sigmoid, SiLU, Softmax, Tanh
-from stridewise.nn.containers import ModuleDict, ModuleList, ParameterList, Sequential
-from stridewise.nn.convolution import Conv1d, Conv2d, ConvTranspose1d, ConvTranspose2d
-from stridewise.nn.dense import Embedding, Linear
-from stridewise.nn.loss import CrossEntropyLoss, MSELoss
-from stridewise.nn.module import Module
-from stridewise.nn.normalization import BatchNorm1d, BatchNorm2d, LayerNorm
-from stridewise.nn.parameter import Parameter
-from stridewise.nn.pooling import (
+from stridewise.nn._activation import (
+    GELU,
+    Dropout,
+    LeakyReLU,
+    LogSoftmax,
+    ReLU,
+    Sigmoid,
+    SiLU,
+    Softmax,
+    Tanh,
+)
+from stridewise.nn._containers import ModuleDict, ModuleList, ParameterList, Sequential
+from stridewise.nn._convolution import Conv1d, Conv2d, ConvTranspose1d, ConvTranspose2d
+from stridewise.nn._dense import Embedding, Linear
+from stridewise.nn._loss import CrossEntropyLoss, MSELoss, NLLLoss
+from stridewise.nn._module import Module
+from stridewise.nn._normalization import BatchNorm1d, BatchNorm2d, LayerNorm
+from stridewise.nn._pooling import (
     AdaptiveAvgPool1d,
     AdaptiveAvgPool2d,
     AvgPool1d,
@@ -17,8 +26,8 @@ from stridewise.nn.pooling import (
     MaxPool1d,
     MaxPool2d,
 )
-from stridewise.nn.recurrent import GRU, LSTM
-from stridewise.nn.reshaping import (
+from stridewise.nn._recurrent import GRU, LSTM
+from stridewise.nn._reshaping import (
     ConstantPad1d,
     ConstantPad2d,
     Flatten,
@@ -34,6 +43,7 @@ from stridewise.nn.reshaping import (
     ZeroPad1d,
     ZeroPad2d,
 )
+from stridewise.nn.parameter import Parameter
 
 __all__ = [
     "GELU",
@@ -57,6 +67,7 @@ __all__ = [
     "Flatten",
     "Identity",
     "LayerNorm",
+    "LeakyReLU",
     "Linear",
     "LogSoftmax",
     "MSELoss",
@@ -65,6 +76,7 @@ __all__ = [
     "Module",
     "ModuleDict",
     "ModuleList",
+    "NLLLoss",
     "Parameter",
     "ParameterList",
     "PixelShuffle",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,7 +13,7 @@ from stridewise.nn import _running
 from stridewise.nn.parameter import Parameter
 
 if TYPE_CHECKING:
-    from stridewise.nn.module import Module
+    from stridewise.nn._module import Module
 
 EXTRA_STATE = "_extra_state"
 _OPTIONAL = "num_batches_tracked"  # older checkpoints lack it
@@ -96,8 +98,6 @@ def _advice(saved: Mapping[str, Any], missing: list[str], unexpected: list[str])
 
 
 def _refusal(root: Module, problems: list[str], kind: str) -> errors.StridewiseError:
-    import sys
-
     from stridewise._doctor import findings, sites
 
     message = f"the checkpoint does not fit {type(root).__name__}, and nothing was loaded"
@@ -124,7 +124,8 @@ def _store(slot: _Slot, value: Any, assign: bool) -> None:
 
 def load(root: Module, saved: Mapping[str, Any], strict: bool, assign: bool) -> IncompatibleKeys:
     if not isinstance(saved, Mapping):
-        hint = ": read the file with load() first" * hasattr(saved, "endswith")
+        hint = ": read the file with load() first" * isinstance(saved, (str, os.PathLike))
+        hint += ": call its state_dict()" * hasattr(saved, "state_dict")
         raise TypeError(f"a state_dict is a mapping, not {type(saved).__name__}{hint}")
     slots = _slots(root)
     values = {

@@ -10,7 +10,7 @@ from typing import Any
 from stridewise import _core
 from stridewise._doctor import sites
 from stridewise.nn import _running, init
-from stridewise.nn.module import Module
+from stridewise.nn._module import Module
 from stridewise.nn.parameter import Parameter
 
 
@@ -33,8 +33,15 @@ class Weighted(Module):
                 raise RuntimeError(f"{wanted} 0 or more, not {size}")
             setattr(self, name, operator.index(size))
 
+    def _new_tensor(self, shape: Any, device: Any, dtype: Any) -> _core.Tensor:
+        """Its history starts with the call of the constructor."""
+        device = "meta" if _running.state.weights_on_meta else device
+        with sites.recording_at(*sites.at(self._built), f"{type(self).__name__}(...)"):
+            return _core.empty(shape, device=device, dtype=dtype)
+
     def _add_weight(self, name: str, shape: Any, device: Any, dtype: Any, on: bool = True) -> None:
-        self.register_parameter(name, Parameter(new_tensor(shape, device, dtype)) if on else None)
+        weight = Parameter(self._new_tensor(shape, device, dtype)) if on else None
+        self.register_parameter(name, weight)
 
     def _changed(self, defaults: dict[str, Any]) -> str:
         """For a repr: each of these attributes that does not have its default."""
@@ -48,11 +55,6 @@ class Weighted(Module):
         for parameter in self.weight, self.bias:
             if parameter is not None:
                 init.uniform_(parameter, -bound, bound)
-
-
-def new_tensor(shape: Any, device: Any, dtype: Any) -> _core.Tensor:
-    device = "meta" if _running.state.weights_on_meta else device
-    return _core.empty(shape, device=device, dtype=dtype)
 
 
 def per_dim(value: Any, count: int) -> tuple[Any, ...]:

@@ -146,6 +146,8 @@ class Module:
             raise TypeError(f"a name must be a string, not {type(name).__name__}")
         if value is not None and not isinstance(value, kind):
             given = f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
+            if isinstance(value, type) and issubclass(value, kind):
+                given = f"the class itself: write {value.__name__}()"
             raise TypeError(f"{name!r} must be a Stridewise {kind.__name__} or None, not {given}")
         if not name or "." in name:
             raise KeyError(f"{name!r} cannot be a name: it is empty or has a dot")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from stridewise._core import Tensor
 from stridewise.nn import functional as F
-from stridewise.nn.module import Module
+from stridewise.nn._module import Module
 
 
 class _MayBeInPlace(Module):
@@ -21,6 +21,20 @@ class ReLU(_MayBeInPlace):
 
     def forward(self, input: Tensor) -> Tensor:
         return input.relu_() if self.inplace else input.relu()
+
+
+class LeakyReLU(_MayBeInPlace):
+    """x where it is positive, and else negative_slope * x."""
+
+    def __init__(self, negative_slope: float = 0.01, inplace: bool = False) -> None:
+        super().__init__(inplace)
+        self.negative_slope = negative_slope
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.leaky_relu(input, self.negative_slope, self.inplace)
+
+    def extra_repr(self) -> str:
+        return f"negative_slope={self.negative_slope}" + ", inplace=True" * self.inplace
 
 
 class SiLU(_MayBeInPlace):

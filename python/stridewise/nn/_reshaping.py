@@ -7,8 +7,8 @@ from typing import Any
 
 from stridewise._core import Tensor
 from stridewise.nn import functional as F
+from stridewise.nn._module import Module
 from stridewise.nn._weights import per_dim
-from stridewise.nn.module import Module
 
 
 class Identity(Module):

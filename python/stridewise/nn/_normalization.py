@@ -9,7 +9,7 @@ from stridewise import _core
 from stridewise._core import Tensor
 from stridewise.nn import _running, init
 from stridewise.nn import functional as F
-from stridewise.nn._weights import Weighted, new_tensor, per_dim
+from stridewise.nn._weights import Weighted, per_dim
 
 
 class _Normalization(Weighted):
@@ -46,7 +46,7 @@ class _BatchNorm(_Normalization):
             ("running_var", num_features, dtype),
             ("num_batches_tracked", (), _core.int64),
         ):
-            buffer = new_tensor(shape, device, kind) if track_running_stats else None
+            buffer = self._new_tensor(shape, device, kind) if track_running_stats else None
             self.register_buffer(name, buffer)
         self.reset_parameters()
 

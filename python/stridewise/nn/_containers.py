@@ -8,7 +8,7 @@ from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, Va
 from typing import Any, Self
 
 from stridewise._core import Tensor
-from stridewise.nn.module import Module
+from stridewise.nn._module import Module
 from stridewise.nn.parameter import Parameter
 
 
