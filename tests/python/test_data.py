@@ -1,5 +1,6 @@
 """stridewise.data: what each stage gives, and whom it blames."""
 
+import pickle
 import sys
 from collections import namedtuple
 
@@ -34,7 +35,7 @@ def test_nothing_runs_until_a_sample_is_asked_for():
 
 def test_each_pass_has_a_new_order_that_a_seed_fixes():
     def passes(seed):
-        pipeline = data.from_sequence(range(50)).shuffle(seed)
+        pipeline = data.from_sequence(range(50)).shuffle(seed=seed)
         return list(pipeline), list(pipeline)
 
     first, second = passes(1)
@@ -91,7 +92,9 @@ def test_resize_keeps_the_dtype_and_the_proportions():
 def test_an_uneven_batch_names_the_sample_and_the_stage_that_sized_it():
     samples = [(image(30, 40), 0), (image(60, 80), 1), (image(40, 30), 2), (image(3, 4), 3)]
     resized, at = data.from_sequence(samples).resize(15), line()
-    finding = failure(resized.map(lambda s: {"x": s[0].permute(1, 2, 0) / 2}).shuffle(0).batch(4))
+    finding = failure(
+        resized.map(lambda s: {"x": s[0].permute(1, 2, 0) / 2}).shuffle(seed=0).batch(4)
+    )
     assert (finding["kind"], finding["site"]["op"]) == ("uneven-batch", "batch")
     assert "['x'] of sample 2, of shape (20, 15, 3)" in finding["message"]
     assert (finding["cause"]["code"], finding["cause"]["line"]) == ("resize(15)", at)
@@ -123,7 +126,7 @@ def test_a_small_image_names_its_file(tmp_path):
         data.from_files(tmp_path / "*.png")
 
 
-@pytest.mark.parametrize("x", [image(9, 5), image(20, 20).permute(1, 2, 0)])
+@pytest.mark.parametrize("x", [image(9, 5), image(20, 20).permute(1, 2, 0), np.ones((20, 20, 3))])
 def test_the_fix_of_a_small_image_works(x):
     source = data.from_sequence([x])
     (fix,) = failure(source.center_crop((8, 7)))["fixes"]
@@ -138,7 +141,16 @@ def test_an_error_of_the_users_gets_the_samples_name():
 
 @pytest.mark.parametrize(
     "misuse",
-    ["batch(0)", "resize((1, 2, 3))", "resize(4, 'cubic')", "map(3)", "center_crop(2, fields=())"],
+    [
+        "batch(0)",
+        "resize((1, 2, 3))",
+        "resize(4, 'cubic')",
+        "map(3)",
+        "center_crop(2, fields=())",
+        "resize(4, 4)",
+        "shuffle(1000)",
+        "padded_batch(2, None)",
+    ],
 )
 def test_bad_arguments_are_refused_at_once(misuse):
     with pytest.raises((TypeError, ValueError)):
@@ -164,10 +176,54 @@ def test_a_check_tries_the_last_batch_and_leaves_the_order_alone():
             return x.view(4, -1) + y.view(4, 1)
 
     def source():
-        return data.from_sequence([(torch.full((3,), i), i) for i in range(9)]).shuffle(1)
+        return data.from_sequence([(torch.full((3,), i), i) for i in range(9)]).shuffle(seed=1)
 
     checked = source()
     assert checked.batch(4, drop_last=True).check(Pairs(), fields=(0, 1))
     with pytest.raises(RuntimeError, match=r"cannot view \(1, 3\)"):
         checked.batch(4).check(Pairs(), fields=(0, 1))
     assert [label for _, label in checked] == [label for _, label in source()]
+
+
+def test_a_folder_gives_only_the_files_that_can_be_read(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "README.txt").write_text("photos")
+    with pytest.raises(FileNotFoundError, match="no image or tensor files"):
+        data.from_files("~")
+    torch.save(image(2, 2), tmp_path / "a.npy")
+    assert [x.shape for x in data.from_files("~")] == [(3, 2, 2)]
+    assert len(data.from_files(tmp_path, read=str)) == 2
+
+
+def test_deep_pixels_are_not_clipped(tmp_path):
+    pillow = pytest.importorskip("PIL.Image")
+    pixels = np.array([[0, 255, 256, 40000, 65535]], dtype="uint16")
+    pillow.fromarray(pixels).save(tmp_path / "scan.png")
+    assert data.read_file(tmp_path / "scan.png").tolist() == [(pixels >> 8).tolist()] * 3
+    pillow.fromarray(pixels.astype("float32")).save(tmp_path / "depth.tif")
+    with pytest.raises(ValueError, match="32-bit"):
+        data.read_file(tmp_path / "depth.tif")
+
+
+def test_colours_are_not_resized_as_a_width():
+    finding = failure(data.from_sequence([np.ones((48, 64, 3))]).resize(8))
+    assert "has its channels last" in finding["message"]
+
+
+@pytest.mark.parametrize("value", [-100, 256, 0.5, float("nan")])
+def test_a_padding_that_the_dtype_cannot_hold_is_refused(value):
+    masks = data.from_sequence([torch.ones(n, dtype=torch.uint8) for n in (1, 2)])
+    assert "cannot pad" in failure(masks.padded_batch(2, value))["message"]
+
+
+@pytest.mark.parametrize("label", [7, np.int64(7), torch.tensor(7)])
+def test_a_label_may_come_first(label):
+    ((labels, images),) = data.from_sequence([[label, image(9, 9)]] * 2).center_crop(2).batch(2)
+    assert (labels.tolist(), images.shape) == ([7, 7], (2, 3, 2, 2))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_pickled_pipeline_goes_on_with_the_same_passes():
+    pipeline = data.from_sequence(range(20)).shuffle(seed=1)
+    list(pipeline)
+    assert list(pickle.loads(pickle.dumps(pipeline))) == list(pipeline)

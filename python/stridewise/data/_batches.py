@@ -11,7 +11,7 @@ from typing import Any
 from stridewise import _core
 from stridewise._core import Tensor
 from stridewise.data._faults import fault, provenance
-from stridewise.data._samples import Field, Sample, keys_of, rebuilt, shape_of
+from stridewise.data._samples import Field, Sample, keys_of, range_of, rebuilt, shape_of
 from stridewise.data._stages import Reader, Stage
 
 _SAMPLES_IN_A_TRIAL = 8
@@ -94,12 +94,23 @@ class Batch(Stage):
         cause = provenance(odd, field, dim) if field in odd.shapes else None
         raise fault(self, "uneven-batch", message, because, cause, fixes)
 
+    def _check_padding(self, dtype: _core.dtype) -> None:
+        """An integer dtype would round it or wrap it around, into what may be a real value."""
+        if dtype.is_floating_point or dtype.is_complex:
+            return
+        low, high = range_of(dtype)
+        if self.padding is not None and not (low <= self.padding <= high and self.padding % 1 == 0):
+            message = f"cannot pad samples of {dtype} with {self.padding}"
+            because = f"they hold whole numbers from {low} to {high}: convert them first"
+            raise fault(self, "bad-argument", message, because)
+
     def _stack(self, tensors: list[Tensor], count: int, is_trial: bool) -> Tensor:
         shape = [count, *map(max, zip(*(tensor.shape for tensor in tensors), strict=True))]
         dtypes = [tensor.dtype for tensor in tensors if tensor.numel()]  # [] has none of its own
         dtype = reduce(_core.promote_types, dtypes or [tensors[0].dtype])
         batch = _core.empty(shape, dtype=dtype, device="meta" if is_trial else tensors[0].device)
         if self.padding is not None:
+            self._check_padding(dtype)
             batch.fill_(self.padding)
         for place, tensor in enumerate(tensors):
             batch[(place, *map(slice, tensor.shape))] = tensor

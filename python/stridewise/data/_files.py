@@ -12,17 +12,33 @@ from stridewise import _core
 Path = str | os.PathLike[str]
 
 _IMAGES = (".bmp", ".gif", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp")
+_TENSORS = (".bin", ".ckpt", ".npy", ".npz", ".pt", ".pth", ".safetensors")
 
 
-def find(files: Path | Iterable[Path]) -> list[str]:
+def find(files: Path | Iterable[Path], only_readable: bool) -> list[str]:
+    """With `only_readable`, a folder gives only the kinds of file that `read_file` is for."""
     if not isinstance(files, (str, os.PathLike)):
         return [os.fspath(path) for path in files]
-    pattern = os.fspath(files)
+    pattern = os.path.expanduser(files)
+    is_folder = os.path.isdir(pattern)
     if os.path.exists(pattern):
-        pattern = glob.escape(pattern) + (os.sep + "**") * os.path.isdir(pattern)
-    if found := sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True))):
-        return found
-    raise FileNotFoundError(f"no file matches {os.fspath(files)!r}")
+        pattern = glob.escape(pattern) + (os.sep + "**") * is_folder
+    if not (found := sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True)))):
+        raise FileNotFoundError(f"no file matches {os.fspath(files)!r}")
+    if is_folder and only_readable:
+        found = [path for path in found if path.lower().endswith(_IMAGES + _TENSORS)]
+    if not found:
+        raise FileNotFoundError(f"{os.fspath(files)!r} has no image or tensor files: pass read=")
+    return found
+
+
+def _rgb_bytes(image: Any) -> bytes:
+    """Pillow would clip deeper pixels to 255, and so make most of them white."""
+    if image.mode.startswith("I;16"):
+        image = image.convert("I").point(lambda value: value / 256)
+    elif image.mode in ("I", "F"):
+        raise ValueError(f"{image.filename!r} has 32-bit pixels, which uint8 cannot hold")
+    return bytes(image.convert("RGB").tobytes())
 
 
 def read_file(path: Path) -> Any:
@@ -34,5 +50,5 @@ def read_file(path: Path) -> Any:
     except ImportError:
         raise ImportError("reading an image needs Pillow: pip install pillow") from None
     with pillow.open(path) as image:
-        pixels = _core.frombuffer(bytearray(image.convert("RGB").tobytes()), dtype=_core.uint8)
+        pixels = _core.frombuffer(bytearray(_rgb_bytes(image)), dtype=_core.uint8)
         return pixels.view(image.height, image.width, 3).permute(2, 0, 1)

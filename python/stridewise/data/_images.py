@@ -8,7 +8,7 @@ import random
 from stridewise import _core
 from stridewise._core import Tensor
 from stridewise.data._faults import fault, provenance
-from stridewise.data._samples import Field, Key, Sample, replaced
+from stridewise.data._samples import Field, Key, Sample, range_of, replaced
 from stridewise.data._stages import Chance, Reader, Stage
 
 Extent = tuple[int, int]
@@ -31,7 +31,19 @@ class _ImageStage(Stage):
                 dim = None if len(shape) < 2 else shape.index(0, -2)
                 because = "its last two dims must be its height and its width, each at least 1"
                 raise fault(self, "size-mismatch", message, because, provenance(sample, field, dim))
+            self._check_channels_first(sample, field)
         return fields
+
+    def _check_channels_first(self, sample: Sample, field: Field) -> None:
+        """Pillow and OpenCV give (H, W, C), whose colours would be taken for a width."""
+        shape = sample.shapes[field]
+        if len(shape) == 3 and shape[2] in (1, 3, 4) and min(shape[:2]) > 4:
+            message = f"{sample.name_of(field)}, of shape {shape}, has its channels last"
+            because = "its last two dims must be its height and its width"
+            method = "permute" if hasattr(sample.part(field), "permute") else "transpose"
+            fix = f"map(lambda x: x.{method}(2, 0, 1)).{self.code}", "puts the channels first"
+            cause = provenance(sample, field, 2)
+            raise fault(self, "size-mismatch", message, because, cause, [fix] * (not field))
 
 
 class Crop(_ImageStage):
@@ -56,8 +68,6 @@ class Crop(_ImageStage):
         message = f"cannot crop {height} x {width} from {sample.name_of(field)}, of shape {shape}"
         because = f"its {_SIDES[side]}, dim {dim}, is only {shape[dim]}"
         fix = f"resize({max(self.size)}).{self.code}", "first scales the shorter side to that"
-        if len(shape) == 3 and shape[2] in (1, 3, 4) and shape[0] >= height and shape[1] >= width:
-            fix = f"map(lambda x: x.permute(2, 0, 1)).{self.code}", "puts the channels first"
         raise fault(self, "size-mismatch", message, because, provenance(sample, field, dim), [fix])
 
     def _check_alike(self, sample: Sample, first: Field, field: Field) -> None:
@@ -116,7 +126,7 @@ class Resize(_ImageStage):
         planes = planes.to(_core.float64 if image.dtype.itemsize > 4 else _core.float32)
         planes = functional.interpolate(planes, size, mode=self.mode, antialias=True)
         if not image.dtype.is_floating_point:
-            planes = planes.round_().clamp_(*_range_of(image.dtype))
+            planes = planes.round_().clamp_(*range_of(image.dtype))
         return planes.to(image.dtype).reshape(*lead, *size)
 
     def _resize(self, sample: Sample) -> Sample:
@@ -129,9 +139,3 @@ class Resize(_ImageStage):
     def open(self, is_trial: bool) -> Reader:
         read = self.parent.open(is_trial)
         return lambda index: self._resize(read(index))
-
-
-def _range_of(dtype: _core.dtype) -> tuple[int, int]:
-    from stridewise._limits import iinfo
-
-    return (0, 1) if dtype is _core.bool else (iinfo(dtype).min, iinfo(dtype).max)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from numbers import Number
 from typing import TYPE_CHECKING, Any
 
 from stridewise.data import _files, _trial
@@ -20,6 +21,8 @@ Fields = Key | Sequence[Key] | None
 
 
 def _positive(size: int) -> int:
+    if not hasattr(size, "__index__"):
+        raise TypeError(f"a size must be an integer, not {size!r}")
     if (size := operator.index(size)) < 1:
         raise ValueError(f"a size must be at least 1, not {size}")
     return size
@@ -52,7 +55,7 @@ class Pipeline:
 
     Each method returns a new pipeline. A sample is any library's tensor, a list of numbers, or a
     tuple, list or dict of samples and other values. `fields` names the index or key of one of its
-    tensors, or of several; without it, a method takes the first tensor.
+    tensors, or of several; without it, a method takes the first tensor that has dims.
     """
 
     def __init__(self, stage: Stage) -> None:
@@ -77,7 +80,7 @@ class Pipeline:
         """Replace each sample by `function(sample)`."""
         return Pipeline(Map(self._stage, _function(function)))
 
-    def shuffle(self, seed: int | None = None) -> Pipeline:
+    def shuffle(self, *, seed: int | None = None) -> Pipeline:
         """Take the samples in a new order in each pass. Without a seed, `manual_seed` fixes it."""
         return Pipeline(Shuffle(self._stage, seed))
 
@@ -87,6 +90,8 @@ class Pipeline:
 
     def padded_batch(self, size: int, value: float = 0, *, drop_last: bool = False) -> Pipeline:
         """As `batch`, but pad the end of each dim with `value`, up to the batch's largest size."""
+        if not isinstance(value, Number):
+            raise TypeError(f"the padding must be a number, not {value!r}")
         return Pipeline(Batch(self._stage, _positive(size), drop_last, value))
 
     def _crop(self, name: str, size: Size, fields: Fields, chance: Chance | None) -> Pipeline:
@@ -109,6 +114,8 @@ class Pipeline:
 
         The dtype stays. "bilinear" and "bicubic" are antialiased, and "nearest" suits masks.
         """
+        if isinstance(mode, int):
+            raise TypeError(f"a height and a width go together: write resize(({size}, {mode}))")
         if mode not in Resize.MODES:
             raise ValueError(f"the mode must be one of {Resize.MODES}, not {mode!r}")
         return Pipeline(Resize(self._stage, _size(size), mode, _keys(fields)))
@@ -124,6 +131,8 @@ class Pipeline:
 
 def from_sequence(samples: Sequence[Any]) -> Pipeline:
     """A pipeline over anything that has a length and is indexed from 0, such as a Dataset."""
+    if isinstance(samples, str):
+        raise TypeError("the samples must be a sequence, not a text: for a path, use from_files()")
     if isinstance(samples, Mapping) or not all(
         hasattr(samples, n) for n in ("__len__", "__getitem__")
     ):
@@ -137,4 +146,5 @@ def from_files(
     files: _files.Path | Iterable[_files.Path], read: Callable[[str], Any] = _files.read_file
 ) -> Pipeline:
     """A pipeline of `read(path)` for some paths, or the sorted files of a folder or pattern."""
-    return Pipeline(Source("from_files(...)", _files.find(files), _function(read)))
+    paths = _files.find(files, only_readable=read is _files.read_file)
+    return Pipeline(Source("from_files(...)", paths, _function(read)))

@@ -7,6 +7,7 @@ from numbers import Number
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stridewise import _core
+from stridewise._limits import iinfo
 
 if TYPE_CHECKING:
     from stridewise.data._stages import Stage
@@ -20,9 +21,14 @@ Shape = tuple[int, ...]
 def shape_of(value: Any) -> Shape | None:
     """That of any library's tensor, or of a list of numbers. Other values have none."""
     if isinstance(value, list):
-        return (len(value),) if not value or isinstance(value[0], Number) else None
+        return (len(value),) if all(issubclass(t, Number) for t in {*map(type, value)}) else None
     is_tensor = hasattr(value, "shape") and not isinstance(value, (str, bytes))
     return tuple(value.shape) if is_tensor else None
+
+
+def range_of(dtype: _core.dtype) -> tuple[int, int]:
+    """The least and the greatest value of bool or of an integer dtype."""
+    return (0, 1) if dtype is _core.bool else (iinfo(dtype).min, iinfo(dtype).max)
 
 
 def keys_of(value: Any) -> list[Key] | None:
@@ -86,8 +92,9 @@ class Sample(NamedTuple):
         return _core.as_tensor(value.detach() if hasattr(value, "detach") else value)
 
     def fields(self, keys: tuple[Key, ...] | None) -> list[Field]:
-        """Those of these keys, or else that of the first tensor."""
-        fields: list[Field] = [(key,) for key in keys] if keys else list(self.shapes)[:1]
+        """Those of these keys, or else the first tensor. A scalar, such as a label, is last."""
+        first = sorted(self.shapes, key=lambda field: not self.shapes[field])[:1]
+        fields: list[Field] = [(key,) for key in keys] if keys else first
         if not fields:
             raise TypeError(f"{self.name} holds no tensor: it is a {type(self.value).__name__}")
         for field in fields:

@@ -6,7 +6,6 @@ import random
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
 from typing import Any
 
 from stridewise import _core
@@ -44,14 +43,15 @@ class Chance:
     """Random numbers for each pass: from a seed, or else from Stridewise's default generator."""
 
     def __init__(self, seed: int | None) -> None:
-        self.seed, self.passes = seed, count()
+        self.seed, self.passes = seed, 0
 
     def for_pass(self, is_trial: bool) -> random.Random:
         if is_trial:
             return random.Random(0)
         if self.seed is None:
             return random.Random(_core.randint(2**62, ()).item())
-        return random.Random(f"{self.seed}/{next(self.passes)}")
+        self.passes += 1
+        return random.Random(f"{self.seed}/{self.passes}")
 
 
 class Source(Stage):
