@@ -93,3 +93,13 @@ def test_what_cannot_be_checked_is_refused():
     with pytest.raises(TypeError, match="lazy"):
         summary(nn.LazyLinear(3), "2,3")
     assert type(torch.zeros(1)) is torch.Tensor and not torch._C._len_torch_function_stack()
+
+
+def test_building_a_model_does_not_overwrite_its_checkpoint(tmp_path):
+    def make():
+        torch.save((model := nn.Linear(3, 4)).state_dict(), path)
+        return model
+
+    (path := tmp_path / "weights.pt").write_text("trained")
+    assert summary(make, "2,3") and path.read_text() == "trained"
+    assert torch.save is torch.serialization.save

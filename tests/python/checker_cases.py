@@ -9,6 +9,26 @@ from stridewise import summary
 from stridewise.check._command import main
 
 SOURCE = Path(__file__).with_name("checker_models.py").read_text()
+SCRIPT = """
+class Net(torch.nn.Module):
+    def __init__(self, width=None):
+        super().__init__()
+        self.fc = make_layer(width or WIDTH)
+
+    def forward(self, x):
+        return self.fc(x)
+
+def make_layer(width):
+    return torch.nn.Linear(4, width)
+
+WIDTH = 5
+model = Net()
+model.fc = make_layer(9)
+for x in torch.randn(3, 8, 4):
+    model.train()
+    print(model(x).sum().item(), file=open("log.txt", "w"))
+torch.save(model.state_dict(), "weights.pt")
+"""
 
 
 def line_that(comment):
@@ -214,3 +234,30 @@ class Cases:
         assert "over the limit of 8.0 GiB" in capsys.readouterr().out
         for model, words in ("Nett", "it has Classifier, "), ("Block", "give its arguments"):
             assert status(model, "2,3") == 2 and words in capsys.readouterr().err
+
+    def test_a_script_is_not_run_past_its_model(self, models, tmp_path, capsys, monkeypatch):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "path", list(sys.path))
+        monkeypatch.setattr(sys, "argv", [])
+        Path("script.py").write_text(f"import {models.torch.__name__} as torch\n{SCRIPT}")
+        for target, width in ("Net", 5), ("Net(WIDTH + 1)", 6), ("model", 9):
+            assert main([f"script.py:{target}", "--input", "B,4"]) == 0
+            assert f"Net     (B, {width})" in capsys.readouterr().out
+        assert main(["script.py:net", "--input", "B,4"]) == 2
+        assert "it has Net and model" in capsys.readouterr().err
+        assert not Path("log.txt").exists()
+
+    def test_prints_are_not_repeated_and_unused_layers_are_named(self, models, capsys):
+        class Net(models.nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.fc, self.aux = models.nn.Linear(4, 2), models.nn.Linear(9, 2)
+                self.scales = models.nn.ParameterList([models.torch.ones(2)])
+
+            def forward(self, x):
+                print("forward")
+                return self.aux(x) if self.training else self.fc(x) * self.scales[0]
+
+        assert "unused   aux: never called" in repr(summary(Net, "B,4"))
+        assert capsys.readouterr().out == "forward\n"
+        assert "forward(x)" in only_error(summary(Net, input_size=(1, 4)))["because"]

@@ -15,13 +15,18 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from stridewise import _core
 from stridewise._doctor.runner import output_file
 from stridewise.check import _text
 from stridewise.check._building import Builder, is_module
+from stridewise.check._excerpt import excerpt, names_read
 from stridewise.check._inputs import Inputs, parse_memory
 from stridewise.check._summary import check
 
 _FAULTY, _UNCHECKED = 1, 2
+_COMMAND_LINE = "<command line>"
+_NO_VALUES = """the weights have no values here: move code that runs them under
+`if __name__ == "__main__":`, or pass the built model to stridewise.summary"""
 _EXAMPLES = """examples:
   python -m stridewise.check model.py:Net --input B,3,224,224
   python -m stridewise.check 'model.py:UNet(depth=5)' --input 8,3,H,W --memory 8G
@@ -58,8 +63,6 @@ def _parser() -> argparse.ArgumentParser:
 
 def _inputs(texts: list[str]) -> Inputs:
     """In `mask:B,T` the first word is a keyword; in `B:int64` it is a size."""
-    from stridewise import _core
-
     args, kwargs = [], {}
     for text in texts:
         first, _, rest = text.partition(":")
@@ -82,33 +85,36 @@ def _import_name(path: Path) -> str:
     return ".".join(names)
 
 
-def _loader(where: str) -> tuple[Callable[[], ModuleType], Path | None]:
+def _loader(where: str, wanted: set[str]) -> tuple[Callable[[], ModuleType], Path | None]:
     if not where.endswith(".py") and os.sep not in where:
         try:
             found = importlib.util.find_spec(where)
         except (ImportError, ValueError):
             found = None
         if not found:
-            raise _Refusal(f"there is no module {where!r}; a file's name ends in .py")
+            raise _Refusal(f"there is no module {where!r}: write model.py:Net, or package.file:Net")
         return lambda: importlib.import_module(where), Path(found.origin or "")
     path = Path(where).absolute()
     spec = importlib.util.spec_from_file_location(_import_name(path), path)
-    if not path.is_file() or not spec or not spec.loader:
+    if not path.exists():
+        raise _Refusal(f"there is no file {where!r}")
+    if not path.is_file() or not spec:
         raise _Refusal(f"cannot read {where!r} as a Python file")
+    code = excerpt(path.read_bytes(), str(path), wanted)
 
     def load() -> ModuleType:
-        assert spec and spec.loader
+        assert spec
         module = importlib.util.module_from_spec(spec)
         sys.modules.setdefault(spec.name, module)
-        spec.loader.exec_module(module)
+        exec(code, vars(module))
         return module
 
     return load, path
 
 
-def _load(where: str, builder: Builder) -> ModuleType:
+def _load(where: str, wanted: set[str], builder: Builder) -> ModuleType:
     """A file may make models as it is imported, so the import too must allocate no weights."""
-    load, path = _loader(where)
+    load, path = _loader(where, wanted)
     is_source = path is not None and path.suffix == ".py"
     source = path.read_text(errors="replace") if path and is_source else ""
     sys.argv = [where]
@@ -129,17 +135,16 @@ def _models_in(module: ModuleType) -> list[str]:
 def _evaluate(where: str, expression: str, builder: Builder) -> Any:
     """A model, or what makes one."""
     try:
-        tree = ast.parse(expression or "None", mode="eval")
+        code = compile(expression or "None", _COMMAND_LINE, "eval")
     except SyntaxError:
         raise _Refusal(f"cannot read {expression!r}: write Net, or Net(10, width=64)") from None
-    module = _load(where, builder)
+    module = _load(where, names_read(code), builder)
     models, name = _models_in(module), re.split(r"\W", expression)[0]
     if not expression and len(models) == 1:
         return vars(module)[models[0]]
     if name not in vars(module):
         known = f"; it has {_text.listed(models)}" if models else ""
         raise _Refusal(f"{where} has no {name!r}{known}" if name else f"write {where}:MODEL{known}")
-    code = compile(tree, "<command line>", "eval")
     return builder.build(lambda: eval(code, vars(module)))
 
 
@@ -157,9 +162,15 @@ def _model(target: str) -> Any:
 
 
 def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
-    ours = str(Path(__file__).parents[1]), "<frozen"
+    packages = [sys.modules[name] for name in ("stridewise", "torch") if name in sys.modules]
+    others = (
+        *(each.__path__[0] + os.sep for each in packages),
+        ast.__file__,
+        "<frozen",
+        _COMMAND_LINE,
+    )
     frames = traceback.extract_tb(error.__traceback__)
-    return [frame for frame in frames if not frame.filename.startswith(ours)]
+    return [frame for frame in frames if not frame.filename.startswith(others)]
 
 
 def _complain(text: str) -> int:
@@ -181,6 +192,8 @@ def main(argv: list[str]) -> int:
         return _complain(str(refusal))
     except (Exception, SystemExit) as error:
         lines = traceback.format_list(_users_frames(error)) + traceback.format_exception_only(error)
+        if "meta" in str(error).lower():
+            lines.append(_NO_VALUES)
         return _complain(f"the model could not be built:\n{''.join(lines).rstrip()}")
     if options.train and not library.has_autograd:
         return _complain("--train is only for PyTorch's models: Stridewise has no autograd")

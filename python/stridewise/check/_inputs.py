@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -70,10 +71,7 @@ class Inputs:
         )
         self.values = {name: list(dict.fromkeys(self._values_of(name))) for name in self.names}
         for shape in self.trials()[-1].shapes:
-            count = 1
-            for size in shape:
-                count *= max(size, 1)
-            if count > _MOST_ELEMENTS or len(shape) > 64:
+            if math.prod(max(size, 1) for size in shape) > _MOST_ELEMENTS or len(shape) > 64:
                 raise ValueError(f"an input of shape {shape} is too large for any machine")
 
     def _read(self, value: Any) -> Any:

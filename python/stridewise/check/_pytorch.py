@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import logging
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -111,6 +112,23 @@ def _quietly() -> Iterator[None]:
         logger.disabled = was_disabled
 
 
+@contextlib.contextmanager
+def _saving_nothing() -> Iterator[None]:
+    """A script's torch.save would write weights that have no values over its real checkpoint."""
+    save, builder = torch.save, threading.current_thread()
+    is_building = True
+
+    def save_unless_building(*args: Any, **kwargs: Any) -> None:
+        if not is_building or threading.current_thread() is not builder:
+            save(*args, **kwargs)
+
+    vars(torch)["save"] = save_unless_building
+    try:
+        yield
+    finally:
+        vars(torch)["save"], is_building = save, False
+
+
 class PyTorch(Library):
     name = "pytorch"
     module = torch
@@ -132,6 +150,7 @@ class PyTorch(Library):
             stack.enter_context(hooks.register_module_parameter_registration_hook(note))
             stack.enter_context(hooks.register_module_buffer_registration_hook(note))
             stack.enter_context(_quietly())
+            stack.enter_context(_saving_nothing())
             if not only_layers:
                 stack.enter_context(torch.device("meta"))
             stack.enter_context(_Building(only_layers))

@@ -160,12 +160,17 @@ class _Reporter:
             "layers": run.layers,
             "trials": [self._outcome(*pair) for pair in self.pairs],
             "working_sizes": _search.sizes_that_work(runner, [t.shapes for t in self.trials]),
+            "not_called": self._not_called(),
             "parameters": sum(each.numel() for each in model.parameters()),
             "weight_bytes": weights,
             "peak_bytes": self._peak(heaviest[1]),
             "memory_limit": self.memory,
             "needs_values": next((run.needs_values for run in self.runs if run.needs_values), None),
         }
+
+    def _not_called(self) -> list[str]:
+        lists = [run.not_called for run in self.runs if run.is_complete] or [[]]
+        return [name for name in lists[0] if all(name in each for each in lists[1:])]
 
     def _outcome(self, trial: Trial, run: Run) -> Json:
         return {

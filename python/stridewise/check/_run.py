@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -36,6 +37,8 @@ class Run:
         """The watch's."""
         self.output: Shadow | None = None
         self.is_complete = False
+        self.not_called: list[str] = []
+        """The layers with parameters that a complete run passed by."""
         self.ended_by: Key | None = None
         """The fault that had no repair."""
         self.needs_values: Json | None = None
@@ -62,6 +65,18 @@ def _layout(x: Shadow) -> Json:
     return {"shape": list(x.shape), "strides": list(x.stride()), "dtype": dtype, "order": order}
 
 
+def _misfit_of_arguments(model: Any, args: Any, kwargs: Any) -> str:
+    """Why forward cannot be called with these; or nothing, if it can."""
+    import inspect
+
+    signature = inspect.signature(model.forward)
+    with contextlib.suppress(TypeError):
+        signature.bind(*args, **kwargs)
+        return ""
+    names = ", ".join(signature.parameters)
+    return f"it is called as forward({names}), and each argument needs an input of its own"
+
+
 # A layer that no line of the user's calls, as in a Sequential, must not blame the checker's caller.
 _call_from_nowhere = relay.stand_in_at(*_standins.NOWHERE, {"__name__": "model"})
 
@@ -85,11 +100,17 @@ class Runner:
         usual = str(next(floats, "float32")).removeprefix("torch.")
         self.dtypes = [each.dtype or usual for each in inputs.tensors]
         self.repaired_lines: set[sites.Position] = set()
+        self._has_run = False
         self._runs: dict[Shapes, Run] = {}
+
+    def _printing_once(self) -> contextlib.AbstractContextManager[Any]:
+        """What the model prints in its first pass is shown. A search would repeat it many times."""
+        has_run, self._has_run = self._has_run, True
+        return contextlib.redirect_stdout(io.StringIO()) if has_run else contextlib.nullcontext()
 
     def run(self, shapes: Shapes) -> Run:
         while shapes not in self._runs:
-            with contextlib.suppress(_Retry):
+            with contextlib.suppress(_Retry), self._printing_once():
                 self._runs[shapes] = _Pass(self, shapes).make()
         return self._runs[shapes]
 
@@ -119,7 +140,7 @@ class _Pass:
                 model.train(runner.train)
                 self._finish(_call_from_nowhere(model, args, kwargs))
             except Exception as error:
-                self._fail(error)
+                self._fail(error, args, kwargs)
         self.run.report, self.last_failure = report, None
         return self.run
 
@@ -187,9 +208,17 @@ class _Pass:
             if id(module) in self.fault_in:
                 row["fault"] = self.fault_in.pop(id(module))
 
+    def _was_passed_by(self, module: Any) -> bool:
+        is_callable = not type(module).__name__.startswith("Parameter")
+        own = module.parameters(recurse=False)
+        return is_callable and any(id(each) not in self.counted for each in own)
+
     def _finish(self, output: Any) -> None:
         run = self.run
         run.is_complete, run.output = True, next(iter(self._shadows(output)), None)
+        run.not_called = [
+            self._name(each) for each in self.runner.model.modules() if self._was_passed_by(each)
+        ]
         if self.swallowed and run.output is not None:
             fault, rows, name = self.swallowed
             if run.output.shape[:1] == (rows,):
@@ -271,7 +300,7 @@ class _Pass:
         self._note(Fault(finding, repair.gap, repair.as_if), result)
         return result
 
-    def _fail(self, error: Exception) -> None:
+    def _fail(self, error: Exception, args: Any, kwargs: Any) -> None:
         site = tracebacks.site_of(error) or sites.at(_standins.NOWHERE)
         site = *site[:2], self._name(self.stack[-1][0]) if self.stack else "", False
         text = str(error).partition("\n")[0]
@@ -284,11 +313,12 @@ class _Pass:
         if is_new and len(lines) < _MOST_REPAIRED_LINES:
             lines.add(line)
             raise _Retry
-        kind = findings.kind_by_words(text) or "bad-argument"
+        is_call = isinstance(error, TypeError)
+        misfit = _misfit_of_arguments(self.runner.model, args, kwargs) if is_call else ""
+        kind = (not misfit and findings.kind_by_words(text)) or "bad-argument"
         raised = f"{site[2] or 'the model'} raises {type(error).__name__}: {text}"
         message = text if text.startswith(f"{site[2]} ") else raised.removesuffix(": ")
-        is_call = isinstance(error, TypeError) and not sites.position(site)[0]
-        because = "each argument of forward needs an input of its own" * is_call
-        finding = self.library.explain(error) or findings.in_words(site, "", kind, message, because)
+        explained = None if misfit else self.library.explain(error)
+        finding = explained or findings.in_words(site, "", kind, message, misfit)
         self.run.ended_by = key_of(finding)
         self._note(Fault(finding))

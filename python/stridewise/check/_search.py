@@ -9,6 +9,7 @@ from typing import NamedTuple
 from stridewise._doctor.merging import Json
 from stridewise.check._inputs import Place, Shapes, resized
 from stridewise.check._run import Key, Run, Runner
+from stridewise.check._text import listed
 
 # What strides, poolings and patches usually divide a size by.
 _PERIODS = 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 24, 28, 32, 64, 128
@@ -161,8 +162,7 @@ class Search:
             found = self._periodic(anchor, period, low == high)
         else:
             found = self._range(low, high if high < limit else None)
-        *others, last = self.axis.names
-        subject = f"{', '.join(others)} and {last}" if others else last
+        subject = listed(self.axis.names)
         return {"names": self.axis.names} | found | {"text": f"{subject} {found['text']}"}
 
 

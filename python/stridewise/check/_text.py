@@ -11,6 +11,7 @@ from stridewise._doctor.merging import Json
 
 _HEADINGS = "layer", "type", "output", "order", "parameters", "bytes", ""
 _MOST_OUTPUTS = 3
+_MOST_NAMES = 5
 
 
 def amount(nbytes: int) -> str:
@@ -107,6 +108,10 @@ def _totals(report: Json) -> Iterator[tuple[str, str]]:
     yield "memory", _memory(report)
     if len(report["trials"]) > 1:
         yield "tried", _tried(report["trials"])
+    if names := [_plain(name) for name in report["not_called"]]:
+        if len(names) > _MOST_NAMES:
+            names[_MOST_NAMES - 1 :] = [f"{len(names) - _MOST_NAMES + 1} other layers"]
+        yield "unused", f"{listed(names)}: never called, so not checked"
     for each in report["working_sizes"]:
         yield "to work", f"as the model stands, {each['text']}"
     if place := report["needs_values"]:

@@ -1,0 +1,95 @@
+"""The part of a file that defines a model, without the training that may follow it.
+
+Many scripts have no `if __name__ == "__main__"`. Run whole, one would train for hours or fail on
+weights that have no values. So a file is run as far as the model's definition. Of the rest, only
+what makes or changes a name that the model needs is run, such as a helper or a constant.
+"""
+
+from __future__ import annotations
+
+import ast
+import dis
+from collections.abc import Iterator
+from types import CodeType
+from typing import NamedTuple
+
+_DEFINITIONS = ast.ClassDef, ast.FunctionDef
+_WORK = ast.For, ast.While, ast.With
+# Methods by which a script goes on building a model, a list of layers or a configuration.
+_CHANGING = {"append", "extend", "insert", "pop", "update", "add_module", "set_submodule"}
+_CHANGING |= {"register_buffer", "register_parameter", "to", "half", "bfloat16", "double", "float"}
+
+
+class _Statement(NamedTuple):
+    node: ast.stmt
+    reads: set[str]
+    """The global names that it, or any function in it, uses."""
+    binds: set[str]
+    changes: set[str]
+
+
+def _names(code: CodeType, *operations: str) -> set[str]:
+    return {step.argval for step in dis.get_instructions(code) if step.opname in operations}
+
+
+def names_read(code: CodeType) -> set[str]:
+    inner = (names_read(each) for each in code.co_consts if isinstance(each, CodeType))
+    return _names(code, "LOAD_NAME", "LOAD_GLOBAL").union(*inner)
+
+
+def _changed_objects(statement: ast.stmt) -> Iterator[ast.expr]:
+    for node in () if isinstance(statement, _DEFINITIONS) else ast.walk(statement):
+        match node:
+            case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
+                yield node.value
+            case ast.Expr(ast.Call(ast.Attribute(owner, method))) if method in _CHANGING:
+                yield owner
+
+
+def _root(node: ast.expr) -> str:
+    while isinstance(node, (ast.Attribute, ast.Subscript)):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def _analysed(node: ast.stmt, file: str) -> _Statement:
+    code = compile(ast.Module([node], []), file, "exec", dont_inherit=True)
+    changes = {*map(_root, _changed_objects(node))}
+    return _Statement(node, names_read(code), _names(code, "STORE_NAME"), changes)
+
+
+def _is_main_block(node: ast.stmt) -> bool:
+    is_plain_if = isinstance(node, ast.If) and not node.orelse
+    return is_plain_if and ast.unparse(node).startswith("if __name__ == '__main__':")
+
+
+def _may_bind_unseen(node: ast.stmt) -> bool:
+    """A star import does, and a decorator may enter a class in a registry."""
+    is_star = isinstance(node, ast.ImportFrom) and node.names[0].name == "*"
+    return is_star or (isinstance(node, ast.ClassDef) and bool(node.decorator_list))
+
+
+def _length_of_opening(statements: list[_Statement], wanted: set[str]) -> int:
+    """Up to where the names are bound; or if none is, up to the loop after the last class."""
+    places = range(len(statements))
+    firsts = [next((i for i in places if name in statements[i].binds), -1) for name in wanted]
+    if (last := max(firsts, default=-1)) >= 0:
+        return last + 1
+    last = max((i for i in places if isinstance(statements[i].node, ast.ClassDef)), default=0)
+    return next((i for i in places[last:] if isinstance(statements[i].node, _WORK)), len(places))
+
+
+def excerpt(source: bytes, file: str, wanted: set[str]) -> CodeType:
+    """The code that gives the `wanted` names their values."""
+    nodes = ast.parse(source, file).body
+    statements = [_analysed(node, file) for node in nodes if not _is_main_block(node)]
+    kept = set(range(_length_of_opening(statements, wanted)))
+    needed, known = set(wanted), set[str]()
+    while needed != known:
+        known = set(needed)
+        for i, each in enumerate(statements):
+            if known & (each.binds | each.changes) or _may_bind_unseen(each.node):
+                kept.add(i)
+                needed |= each.reads
+    body = [statements[i].node for i in sorted(kept)]
+    return compile(ast.Module(body, []), file, "exec", dont_inherit=True)
