@@ -1,6 +1,6 @@
 /* Stridewise: strided tensors that behave as PyTorch's do, and say why when a view fails.
  *
- * Five rules hold for every function, and the topic headers do not repeat them.
+ * Six rules hold for every function, and the topic headers do not repeat them.
  *
  * Ownership  Arguments are borrowed. A result that is a pointer to non-const is yours to release;
  *            a pointer to const is lent. Every release function takes NULL.
@@ -13,6 +13,8 @@
  *            the contract allows it. Calls that return text return NULL when memory runs out.
  * Sites      sw_view(...) is a macro for sw_view_at(SW_HERE, ...), and likewise for each function
  *            whose name ends in _at. That is how an explanation knows your line.
+ * Structs    One that starts with `struct_size` may grow: set that to its sizeof, or start from its
+ *            macro. The others never grow.
  * Threads    Counts are atomic, and threads may share tensors that they only read.
  */
 #ifndef STRIDEWISE_H

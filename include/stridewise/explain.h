@@ -25,6 +25,37 @@ SW_API char *sw_finding_text(const sw_finding *finding, sw_style style);
 /* The finding as one JSON object, as it stands in a report's "findings". */
 SW_API char *sw_finding_json(const sw_finding *finding);
 
+/* ---- Where a size came from ---- */
+
+/* One side of a disagreement: a dim of a tensor, or its rank if `dim` is SW_OMITTED. */
+typedef struct sw_size_claim {
+    const sw_tensor *tensor;
+    int64_t dim;
+    const char *name; /* "the input", "its weight" */
+} sw_size_claim;
+
+/* Explains that two sizes, or two ranks, should be equal, and where each came from. The first is
+ * blamed. `message` is the first line. Returns NULL if they are equal. */
+SW_API SW_MUST_USE sw_error *sw_check_sizes_at(const sw_site *site, sw_kind kind,
+                                               const char *message, sw_size_claim blamed,
+                                               sw_size_claim other);
+
+/* The step that gave a dim its size. Set `struct_size` before asking for it. */
+typedef struct sw_size_origin {
+    size_t struct_size;
+    sw_dims before;  /* its input's shape, or no dims if it had none; lent by the tensor */
+    sw_dims after;   /* its result's shape, likewise lent */
+    int first, last; /* the dims of `before` that the size was made from, or -1 */
+    bool is_whole;   /* whether the size is the product of theirs */
+    bool is_shared;  /* whether the tensor still has the storage that the step left it */
+} sw_size_origin;
+
+/* Follows a size back through the steps that passed it on. Returns false if the tensor has failed
+ * or has no such dim, or if its history does not go back so far. */
+SW_API bool sw_trace_size(const sw_tensor *tensor, int64_t dim, sw_size_origin *origin);
+
+/* ---- Making a report ---- */
+
 /* Steps and findings, collected to be written out together. */
 typedef struct sw_report sw_report;
 
@@ -65,41 +96,46 @@ typedef struct sw_finding_record {
 } sw_finding_record;
 
 /* One line of the ledger. */
-typedef struct sw_copies {
+typedef struct sw_copy_record {
+    size_t struct_size;
     sw_place site;
     int64_t calls, nbytes;
     const char *reason;
     bool is_hidden;
-} sw_copies;
+} sw_copy_record;
 
 /* The bytes that one process's tensors took: the most in each interval. */
-typedef struct sw_memory_use {
+typedef struct sw_memory_record {
+    size_t struct_size;
     const char *process;
     double seconds_per_sample;
     sw_dims samples;
-} sw_memory_use;
+} sw_memory_record;
 
 /* Findings of this kind that are added from now on are left out. So is any whose line, or whose
  * cause's, holds "stridewise: ignore", alone or followed by kinds in brackets. */
 SW_API void sw_report_ignore(sw_report *report, sw_kind kind);
 
 /* These copy what they are given. What concerns one line of source is counted together, and a
- * warning is left out if an error that was added earlier blames its line. */
+ * warning is left out if an error that was added earlier blames its line. A record whose
+ * `struct_size` is not set is ignored. */
 SW_API void sw_report_add_finding(sw_report *report, const sw_finding_record *record);
-SW_API void sw_report_add_copies(sw_report *report, const sw_copies *copies);
-SW_API void sw_report_add_memory(sw_report *report, const sw_memory_use *use);
+SW_API void sw_report_add_copies(sw_report *report, const sw_copy_record *record);
+SW_API void sw_report_add_memory(sw_report *report, const sw_memory_record *record);
 
 /* ---- Reading a report ---- */
 
 /* The findings, gravest first, and the ledger, most bytes first; NULL past the last. What these
  * lend lives until the report changes. */
 SW_API const sw_finding *sw_report_finding(const sw_report *report, size_t index);
-SW_API const sw_copies *sw_report_copies(const sw_report *report, size_t index);
+SW_API const sw_copy_record *sw_report_copies(const sw_report *report, size_t index);
 SW_API int64_t sw_report_peak_bytes(const sw_report *report);
 
 /* One self-contained page. */
 SW_API char *sw_report_html(const sw_report *report);
 SW_API char *sw_report_text(const sw_report *report, sw_style style);
 SW_API char *sw_report_json(const sw_report *report);
+
+#define sw_check_sizes(...) sw_check_sizes_at(SW_HERE, __VA_ARGS__)
 
 #endif

@@ -82,40 +82,15 @@ SW_API SW_MUST_USE sw_error *sw_watch_write_at(const sw_site *site, const sw_ten
 SW_API SW_MUST_USE sw_error *sw_watch_copy_at(const sw_site *site, int64_t nbytes,
                                               const char *reason, bool is_hidden);
 
-/* These tensors are being saved with their whole storages or, if `site` is NULL, are all that the
- * program still holds at its end. */
-SW_API void sw_watch_kept(const sw_site *site, sw_tensors shadows);
+/* These tensors are being saved, with their whole storages. */
+SW_API void sw_watch_save_at(const sw_site *site, sw_tensors shadows);
 
-/* One side of a disagreement: a dim of a tensor, or its rank if `dim` is SW_OMITTED. */
-typedef struct sw_size_claim {
-    const sw_tensor *tensor;
-    int64_t dim;
-    const char *name; /* "the input", "its weight" */
-} sw_size_claim;
-
-/* Explains that two sizes, or two ranks, should be equal, and where each came from. The first is
- * blamed. `message` is the first line. Returns NULL if they are equal. */
-SW_API SW_MUST_USE sw_error *sw_check_sizes_at(const sw_site *site, sw_kind kind,
-                                               const char *message, sw_size_claim blamed,
-                                               sw_size_claim other);
-
-/* The step that gave a dim its size. */
-typedef struct sw_size_origin {
-    size_t struct_size;
-    sw_dims before,
-        after;       /* its shapes, lent by the tensor; `before` is empty if it had no input */
-    int first, last; /* the dims of `before` that the size was made from, or -1 */
-    bool is_whole;   /* whether the size is the product of theirs */
-    bool is_shared;  /* whether the tensor still has the storage that the step left it */
-} sw_size_origin;
-
-/* Follows a size back through the steps that passed it on. Returns false if the tensor has failed
- * or has no such dim, or if its history does not go back so far. */
-SW_API bool sw_trace_size(const sw_tensor *tensor, int64_t dim, sw_size_origin *origin);
+/* These tensors are all that the program still holds at its end. */
+SW_API void sw_watch_kept(sw_tensors shadows);
 
 #define sw_watch_event(...) sw_watch_event_at(SW_HERE, __VA_ARGS__)
 #define sw_watch_write(...) sw_watch_write_at(SW_HERE, __VA_ARGS__)
 #define sw_watch_copy(...) sw_watch_copy_at(SW_HERE, __VA_ARGS__)
-#define sw_check_sizes(...) sw_check_sizes_at(SW_HERE, __VA_ARGS__)
+#define sw_watch_save(...) sw_watch_save_at(SW_HERE, __VA_ARGS__)
 
 #endif

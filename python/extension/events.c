@@ -64,13 +64,21 @@ static PyObject *event(py_call *call, PyObject *args) {
     return py_wrap(sw_watch_event_at(&call->context.site, &facts));
 }
 
-static PyObject *read_values(py_call *call, PyObject *args) {
+static PyObject *tell_of_shadows(py_call *call, PyObject *args, void (*tell)(sw_tensors)) {
     PyObject *list;
     sw_tensors shadows = {0};
     if (!PyArg_ParseTuple(args, "O", &list) || !to_tensors(call, list, &shadows))
         return NULL;
-    sw_watch_read(shadows);
+    tell(shadows);
     Py_RETURN_NONE;
+}
+
+static PyObject *read_values(py_call *call, PyObject *args) {
+    return tell_of_shadows(call, args, sw_watch_read);
+}
+
+static PyObject *kept(py_call *call, PyObject *args) {
+    return tell_of_shadows(call, args, sw_watch_kept);
 }
 
 static PyObject *write_values(py_call *call, PyObject *args) {
@@ -95,14 +103,13 @@ static PyObject *copied(py_call *call, PyObject *args) {
     return none_unless(sw_watch_copy_at(&call->context.site, nbytes, reason, is_hidden));
 }
 
-static PyObject *kept(py_call *call, PyObject *args) {
+static PyObject *saved(py_call *call, PyObject *args) {
     PyObject *list;
     sw_tensors shadows = {0};
-    sw_site *site = &call->context.site;
-    if (!PyArg_ParseTuple(args, "O&O", py_to_static, &site->spelling, &list) ||
+    if (!PyArg_ParseTuple(args, "O&O", py_to_static, &call->context.site.spelling, &list) ||
         !to_tensors(call, list, &shadows))
         return NULL;
-    sw_watch_kept(site->spelling ? site : NULL, shadows);
+    sw_watch_save_at(&call->context.site, shadows);
     Py_RETURN_NONE;
 }
 
@@ -143,6 +150,7 @@ ENTRY(event)
 ENTRY(read_values)
 ENTRY(write_values)
 ENTRY(copied)
+ENTRY(saved)
 ENTRY(kept)
 ENTRY(check_sizes)
 
@@ -152,6 +160,7 @@ PyMethodDef py_event_functions[] = {
     {"_read", enter_read_values, METH_VARARGS, "sw_watch_read."},
     {"_write", enter_write_values, METH_VARARGS, "sw_watch_write."},
     {"_copied", enter_copied, METH_VARARGS, "sw_watch_copy."},
+    {"_saved", enter_saved, METH_VARARGS, "sw_watch_save."},
     {"_kept", enter_kept, METH_VARARGS, "sw_watch_kept."},
     {"_check_sizes", enter_check_sizes, METH_VARARGS, "sw_check_sizes."},
     {NULL}};

@@ -96,20 +96,22 @@ static bool add_finding(py_call *call, sw_report *report, PyObject *tuple) {
 }
 
 static bool add_copies(py_call *call, sw_report *report, PyObject *tuple) {
-    sw_copies copies;
+    sw_copy_record copies = {sizeof copies};
     long long calls, nbytes;
     int is_hidden;
     (void)call;
     if (!PyArg_ParseTuple(tuple, "O&LLsp", to_place, &copies.site, &calls, &nbytes, &copies.reason,
                           &is_hidden))
         return false;
-    sw_report_add_copies(report,
-                         &(sw_copies){copies.site, calls, nbytes, copies.reason, is_hidden});
+    copies.calls = calls;
+    copies.nbytes = nbytes;
+    copies.is_hidden = is_hidden;
+    sw_report_add_copies(report, &copies);
     return true;
 }
 
 static bool add_memory(py_call *call, sw_report *report, PyObject *tuple) {
-    sw_memory_use use;
+    sw_memory_record use = {sizeof use};
     PyObject *samples;
     if (!PyArg_ParseTuple(tuple, "sdO", &use.process, &use.seconds_per_sample, &samples) ||
         !py_to_dims(call, samples, &use.samples))

@@ -60,6 +60,16 @@ sw_error *swi_explain_null(const swi_attempt *attempt, const char *name) {
     return swi_error_finish(&draft);
 }
 
+sw_error *swi_check_struct_size(const swi_attempt *attempt, size_t struct_size, size_t size,
+                                const char *start) {
+    if (struct_size >= size)
+        return NULL;
+    sw_error draft;
+    swi_error_begin(&draft, attempt, SW_VALUE_ERROR, SW_BAD_ARGUMENT);
+    swi_text_printf(&draft.finding.message, "a struct_size is too small: start from %s", start);
+    return swi_error_finish(&draft);
+}
+
 sw_error *swi_explain_allocation(const swi_attempt *attempt, const sw_layout *layout,
                                  sw_dtype dtype) {
     int64_t slots = swi_layout_slots(layout), size = sw_dtype_size(dtype), nbytes;

@@ -1,4 +1,4 @@
-/* The errors that operations return. None of these returns NULL. */
+/* The errors that operations return. Only a check can return NULL. */
 #ifndef SWI_EXPLAIN_FAILURES_H
 #define SWI_EXPLAIN_FAILURES_H
 
@@ -24,6 +24,10 @@ void swi_draft_failure(sw_error *draft, const swi_attempt *attempt, const sw_ref
 
 /* An argument called `name` is NULL. */
 sw_error *swi_explain_null(const swi_attempt *attempt, const char *name);
+
+/* NULL if a caller's struct is of `size` bytes or more, as it is when it starts from `start`. */
+sw_error *swi_check_struct_size(const swi_attempt *attempt, size_t struct_size, size_t size,
+                                const char *start);
 
 /* The memory for `layout` cannot be had, or its size in bytes overflows. */
 sw_error *swi_explain_allocation(const swi_attempt *attempt, const sw_layout *layout,

@@ -137,18 +137,18 @@ void sw_report_add_finding(sw_report *report, const sw_finding_record *record) {
     sw_error_release(error);
 }
 
-static swi_ledger_line *find_line(sw_report *report, const sw_copies *copies) {
+static swi_ledger_line *find_line(sw_report *report, const sw_copy_record *record) {
     for (size_t i = 0; i < report->ledger_count; i++) {
-        const sw_copies *line = &report->ledger[i].view;
-        if (is_same_line(&line->site, &copies->site) &&
-            strcmp(line->site.code, or_empty(copies->site.code)) == 0 &&
-            strcmp(line->reason, or_empty(copies->reason)) == 0)
+        const sw_copy_record *line = &report->ledger[i].view;
+        if (is_same_line(&line->site, &record->site) &&
+            strcmp(line->site.code, or_empty(record->site.code)) == 0 &&
+            strcmp(line->reason, or_empty(record->reason)) == 0)
             return &report->ledger[i];
     }
     return NULL;
 }
 
-static swi_ledger_line *new_line(sw_report *report, const sw_copies *copies) {
+static swi_ledger_line *new_line(sw_report *report, const sw_copy_record *record) {
     swi_ledger_line *ledger = swi_grow(report->ledger, &report->ledger_capacity,
                                        report->ledger_count + 1, sizeof *ledger);
     report->failed |= !ledger;
@@ -157,10 +157,11 @@ static swi_ledger_line *new_line(sw_report *report, const sw_copies *copies) {
     report->ledger = ledger;
     swi_ledger_line *line = &ledger[report->ledger_count++];
     *line = (swi_ledger_line){0};
-    copy_with_source(&line->site, &copies->site);
-    swi_text_add(&line->reason, or_empty(copies->reason));
+    copy_with_source(&line->site, &record->site);
+    swi_text_add(&line->reason, or_empty(record->reason));
     line->view =
-        (sw_copies){line->site.view, 0, 0, swi_text_string(&line->reason), copies->is_hidden};
+        (sw_copy_record){sizeof line->view, line->site.view, 0, 0, swi_text_string(&line->reason),
+                         record->is_hidden};
     report->failed |= line->reason.failed || swi_place_failed(&line->site);
     return line;
 }
@@ -176,23 +177,23 @@ static void note_other_module(sw_report *report, swi_ledger_line *line, const ch
     report->failed |= line->site.module.failed;
 }
 
-void sw_report_add_copies(sw_report *report, const sw_copies *copies) {
-    if (!report || !copies)
+void sw_report_add_copies(sw_report *report, const sw_copy_record *record) {
+    if (!report || !record || record->struct_size < sizeof *record)
         return;
-    swi_ledger_line *line = find_line(report, copies);
-    if (!line && !(line = new_line(report, copies)))
+    swi_ledger_line *line = find_line(report, record);
+    if (!line && !(line = new_line(report, record)))
         return;
-    note_other_module(report, line, copies->site.module);
-    line->view.calls = add_saturating(line->view.calls, copies->calls);
-    line->view.nbytes = add_saturating(line->view.nbytes, copies->nbytes);
+    note_other_module(report, line, record->site.module);
+    line->view.calls = add_saturating(line->view.calls, record->calls);
+    line->view.nbytes = add_saturating(line->view.nbytes, record->nbytes);
     swi_ledger_line moved = *line;
     for (; line > report->ledger && line[-1].view.nbytes < moved.view.nbytes; line--)
         *line = line[-1];
     *line = moved;
 }
 
-void sw_report_add_memory(sw_report *report, const sw_memory_use *use) {
-    if (!report || !use)
+void sw_report_add_memory(sw_report *report, const sw_memory_record *record) {
+    if (!report || !record || record->struct_size < sizeof *record)
         return;
     swi_memory_curve *curves =
         swi_grow(report->curves, &report->curve_capacity, report->curve_count + 1, sizeof *curves);
@@ -200,14 +201,14 @@ void sw_report_add_memory(sw_report *report, const sw_memory_use *use) {
     if (!curves)
         return;
     report->curves = curves;
-    size_t count = use->samples.values ? use->samples.count : 0;
-    double seconds = use->seconds_per_sample;
-    swi_memory_curve curve = {swi_duplicate(or_empty(use->process)),
+    size_t count = record->samples.values ? record->samples.count : 0;
+    double seconds = record->seconds_per_sample;
+    swi_memory_curve curve = {swi_duplicate(or_empty(record->process)),
                               seconds > 0 && seconds < 1e9 ? seconds : 1,
                               swi_allocate_zeroed(count, sizeof(int64_t))};
     report->failed |= !curve.process || !curve.samples;
     for (; curve.samples && curve.count < count; curve.count++)
-        curve.samples[curve.count] = swi_max(use->samples.values[curve.count], 0);
+        curve.samples[curve.count] = swi_max(record->samples.values[curve.count], 0);
     curves[report->curve_count++] = curve;
 }
 
@@ -215,7 +216,7 @@ const sw_finding *sw_report_finding(const sw_report *report, size_t index) {
     return report && index < report->error_count ? &report->errors[index]->finding : NULL;
 }
 
-const sw_copies *sw_report_copies(const sw_report *report, size_t index) {
+const sw_copy_record *sw_report_copies(const sw_report *report, size_t index) {
     return report && index < report->ledger_count ? &report->ledger[index].view : NULL;
 }
 

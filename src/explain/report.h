@@ -8,7 +8,7 @@
 typedef struct swi_ledger_line {
     swi_place site;
     swi_text reason;
-    sw_copies view;
+    sw_copy_record view;
 } swi_ledger_line;
 
 typedef struct swi_memory_curve {

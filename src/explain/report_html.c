@@ -84,7 +84,7 @@ static void write_ledger(swi_text *page, const sw_report *report) {
                         i ? "" : " aria-sort=\"descending\"", headings[i]);
     swi_text_add(page, "</tr></thead><tbody>\n");
     for (size_t i = 0; i < report->ledger_count; i++) {
-        const sw_copies *line = &report->ledger[i].view;
+        const sw_copy_record *line = &report->ledger[i].view;
         swi_text_fill(
             page, "<tr><td data-value=\"{0}\">{0:bytes}</td><td data-value=\"{1}\">{1}</td><td>",
             SWI_FACTS(line->nbytes, line->calls));

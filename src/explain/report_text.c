@@ -13,7 +13,7 @@ void swi_report_summary(swi_text *text, const sw_report *report) {
     for (size_t i = 0; i < report->error_count; i++)
         counts[report->errors[i]->finding.severity]++;
     for (size_t i = 0; i < report->ledger_count; i++) {
-        const sw_copies *line = &report->ledger[i].view;
+        const sw_copy_record *line = &report->ledger[i].view;
         calls = swi_add(calls, line->calls, &calls) ? calls : INT64_MAX;
         nbytes += (double)line->nbytes;
         hidden += line->is_hidden ? (double)line->nbytes : 0;
@@ -30,7 +30,7 @@ void swi_report_summary(swi_text *text, const sw_report *report) {
     swi_text_fill(text, "; tensors peaked at {0:bytes}", SWI_FACTS(sw_report_peak_bytes(report)));
 }
 
-static void write_ledger_line(swi_text *text, const sw_copies *line, sw_style style) {
+static void write_ledger_line(swi_text *text, const sw_copy_record *line, sw_style style) {
     swi_text size = {0};
     swi_text_size(&size, (double)line->nbytes);
     swi_text_printf(text, "  %10s  %7lld  ", swi_text_string(&size), (long long)line->calls);
@@ -92,7 +92,7 @@ char *sw_report_text(const sw_report *report, sw_style style) {
 
 static void write_ledger_json(swi_text *text, const sw_report *report) {
     for (size_t i = 0; i < report->ledger_count; i++) {
-        const sw_copies *line = &report->ledger[i].view;
+        const sw_copy_record *line = &report->ledger[i].view;
         swi_text_add(text, i ? ",\n  {\"site\": " : "\n  {\"site\": ");
         swi_render_place_json(text, &line->site);
         swi_text_fill(text, ", \"calls\": {0}, \"bytes\": {1}, \"reason\": ",

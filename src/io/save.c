@@ -160,9 +160,13 @@ static bool check_arguments(swi_saver *saver, const sw_save_options *options) {
     const sw_file *file = saver->file;
     if (!saver->subject.path)
         return swi_abandon(&saver->subject, swi_explain_null(&saver->subject.attempt, "path"));
-    if (options && options->struct_size < sizeof *options)
-        return decline(saver, SW_VALUE_ERROR, "the options must start from SW_SAVE_DEFAULTS");
-    saver->options = options ? *options : (sw_save_options)SW_SAVE_DEFAULTS;
+    static const sw_save_options defaults = SW_SAVE_DEFAULTS;
+    options = options ? options : &defaults;
+    sw_error *error = swi_check_struct_size(&saver->subject.attempt, options->struct_size,
+                                            sizeof *options, "SW_SAVE_DEFAULTS");
+    if (error)
+        return swi_abandon(&saver->subject, error);
+    saver->options = *options;
     int64_t dtype = saver->options.dtype;
     if (dtype != SW_OMITTED && (dtype < 0 || dtype >= SWI_DTYPE_COUNT))
         return swi_decline(&saver->subject, SW_TYPE_ERROR, NULL, NULL, "{0} is not a dtype",

@@ -44,9 +44,9 @@ static swi_row *add_row(sw_report *report, const swi_step *step) {
 
 static void list_copy(sw_report *report, const swi_row *row) {
     if (row->effect == SWI_COPIED)
-        sw_report_add_copies(report, &(sw_copies){row->place.view, 1, row->nbytes,
-                                                  swi_copy_reason(row->step),
-                                                  swi_copy_is_hidden(row->step)});
+        sw_report_add_copies(report, &(sw_copy_record){sizeof(sw_copy_record), row->place.view, 1,
+                                                       row->nbytes, swi_copy_reason(row->step),
+                                                       swi_copy_is_hidden(row->step)});
 }
 
 /* Adds the steps after `start`, or all of them if that is not among them, up to `step`. */

@@ -127,9 +127,14 @@ static void judge_inputs(const swi_attempt *attempt, const sw_event *event) {
 }
 
 static sw_error *check_event(const swi_attempt *attempt, const sw_event *event) {
-    if (!event || event->struct_size < sizeof *event ||
-        (event->inputs.count && !event->inputs.values))
+    if (!event)
         return swi_explain_null(attempt, "event");
+    sw_error *error =
+        swi_check_struct_size(attempt, event->struct_size, sizeof *event, "{sizeof(sw_event)}");
+    if (error)
+        return error;
+    if (event->inputs.count && !event->inputs.values)
+        return swi_explain_null(attempt, "list of inputs");
     for (size_t i = 0; i < event->inputs.count; i++)
         if (swi_failed(event->inputs.values[i]))
             return swi_error_of(attempt, event->inputs.values[i]);

@@ -47,9 +47,6 @@ sw_tensor *sw_from_blob_at(const sw_site *site, const sw_blob *blob, sw_dims sha
     swi_attempt attempt = {site, &call, NULL};
     if (!blob)
         return swi_tensor_failing(swi_explain_null(&attempt, "blob"));
-    if (blob->struct_size < sizeof *blob)
-        return swi_tensor_failing(SWI_FAIL(&attempt, .category = SW_VALUE_ERROR,
-                                           .reason = "the blob's struct_size is not set: start "
-                                                     "from SW_BLOB(data)"));
-    return swi_wrap(&attempt, blob, shape, strides, dtype);
+    sw_error *error = swi_check_struct_size(&attempt, blob->struct_size, sizeof *blob, "SW_BLOB");
+    return error ? swi_tensor_failing(error) : swi_wrap(&attempt, blob, shape, strides, dtype);
 }

@@ -225,7 +225,8 @@ static void report_finding(sw_report *report, const sw_finding *finding, int64_t
 static void report_copies(sw_report *report, const swi_tally *tally) {
     swi_place place = {0};
     swi_place_name(&place, &tally->site, tally->form);
-    sw_copies copies = {place.view, tally->calls, tally->nbytes, tally->subject, tally->is_hidden};
+    sw_copy_record copies = {sizeof copies, place.view,     tally->calls,
+                             tally->nbytes, tally->subject, tally->is_hidden};
     copies.site.source = NULL;
     sw_report_add_copies(report, &copies);
     report->failed |= swi_place_failed(&place);
@@ -248,6 +249,7 @@ void sw_watch_report(const sw_watch *watch, sw_report *report) {
     if (watch->is_open)
         swi_gauge_change(&memory, 0);
     swi_watch_unlock();
-    sw_report_add_memory(report, &(sw_memory_use){"", memory.seconds_per_sample,
-                                                  sw_dims_of(memory.samples, memory.count)});
+    sw_report_add_memory(report, &(sw_memory_record){sizeof(sw_memory_record), "",
+                                                     memory.seconds_per_sample,
+                                                     sw_dims_of(memory.samples, memory.count)});
 }

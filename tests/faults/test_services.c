@@ -141,8 +141,10 @@ static sw_error *merge_reports(bench *self, uint64_t *digest) {
                                                            SW_SEVERITY_WARNING, "it was lost",
                                                            "of a copy", "then", place, place, &fix,
                                                            1, 1, "a history\n", &layout});
-        sw_report_add_copies(report, &(sw_copies){place, 3, 4096, "a reason", true});
-        sw_report_add_memory(report, &(sw_memory_use){"rank", 0.5, SW_DIMS(1, 5, 2)});
+        sw_report_add_copies(
+            report, &(sw_copy_record){sizeof(sw_copy_record), place, 3, 4096, "a reason", true});
+        sw_report_add_memory(
+            report, &(sw_memory_record){sizeof(sw_memory_record), "rank", 0.5, SW_DIMS(1, 5, 2)});
     }
     take_text(&all, sw_report_text(report, SW_COLOR));
     take_text(&all, sw_report_json(report));
@@ -274,7 +276,7 @@ static sw_error *watch_shadows(bench *self, uint64_t *digest) {
         take_error(&all, sw_error_retain(sw_tensor_error(held[i])));
     take_error(&all, sw_watch_write(next, SW_TENSORS(top), SW_WRITE_ELEMENTS, false));
     take_error(&all, sw_watch_copy(4096, "a reason", true));
-    sw_watch_kept(CALLED("save"), SW_TENSORS(top));
+    sw_watch_save_at(CALLED("save"), SW_TENSORS(top));
     sw_watch_read(SW_TENSORS(y));
     return finish_watching(&all, watch);
 }

@@ -114,7 +114,7 @@ static void misuse_shadows(void) {
     sw_error_release(
         sw_watch_write_at(CALLED("copy_"), bottom, SW_TENSORS(top), SW_WRITE_ELEMENTS, false));
     sw_release(sw_view(x, SW_DIMS(3, 8)));
-    sw_watch_kept(CALLED("save"), SW_TENSORS(x, NULL, top));
+    sw_watch_save_at(CALLED("save"), SW_TENSORS(x, NULL, top));
     sw_error_release(
         sw_check_sizes(SW_SIZE_MISMATCH, "", (sw_size_claim){x, 1}, (sw_size_claim){y, 1}));
 }
@@ -187,11 +187,41 @@ TEST(a_size_is_traced_to_the_dims_that_merged) {
     assert_false(sw_trace_size(columns, 2, &origin) || sw_trace_size(NULL, 0, &origin));
 }
 
+TEST(a_save_at_an_unknown_place_is_not_the_end_of_the_program) {
+    for (int saves = 0; saves < 2; saves++) {
+        sw_watch *watch = sw_watch_start(SW_WATCH_RECORD);
+        SW_AUTO sw_tensor *x =
+            matrix_event(CALLED("rand"), SW_EVENT_CREATE, (sw_tensors){0}, 1024, 1024);
+        SW_AUTO sw_tensor *row = sw_select(x, 0, 0);
+        if (saves)
+            sw_watch_save_at(NULL, SW_TENSORS(row));
+        else
+            sw_watch_kept(SW_TENSORS(row));
+        sw_report *report = report_of(watch);
+        assert_non_null(strstr(sw_finding_message(sw_report_finding(report, 0)),
+                               saves ? "is saved" : "is kept to the end"));
+        sw_report_release(report);
+    }
+}
+
+TEST(a_struct_without_its_size_is_not_read) {
+    SW_AUTO sw_tensor *shadow = sw_watch_event(&(sw_event){0});
+    assert_non_null(strstr(sw_error_message(sw_tensor_error(shadow)), "struct_size"));
+    sw_report *report = sw_report_new();
+    sw_report_add_copies(report, &(sw_copy_record){.calls = 1, .nbytes = 8});
+    sw_report_add_memory(report, &(sw_memory_record){.samples = SW_DIMS(8)});
+    assert_null(sw_report_copies(report, 0));
+    assert_int_equal(sw_report_peak_bytes(report), 0);
+    sw_report_release(report);
+}
+
 int main(void) {
     RUN_TESTS(cmocka_unit_test(a_lost_write_names_both_lines),
               cmocka_unit_test(a_refused_write_is_not_lost),
               cmocka_unit_test(a_watch_does_not_report_what_an_earlier_one_saw),
               cmocka_unit_test(every_thread_is_counted),
+              cmocka_unit_test(a_save_at_an_unknown_place_is_not_the_end_of_the_program),
+              cmocka_unit_test(a_struct_without_its_size_is_not_read),
               cmocka_unit_test(shadows_feed_the_same_rules),
               cmocka_unit_test(meta_tensors_count_only_when_asked),
               cmocka_unit_test(a_size_is_traced_to_the_dims_that_merged),

@@ -33,7 +33,7 @@ def _reachable_tensors(root: object) -> list[Any]:
 
 
 def record_save(obj: object) -> None:
-    _core._kept("save(...)", shadows.of_each(_reachable_tensors(obj)))
+    _core._saved("save(...)", shadows.of_each(_reachable_tensors(obj)))
 
 
 def note_loan(array: Any, tensor: Any) -> None:
@@ -92,4 +92,4 @@ def _by_large_storage() -> list[list[Any]]:
 def record_end() -> None:
     if shadows.has_small_views_of_large_storages():
         for tensors in _by_large_storage():
-            _core._kept("", shadows.of_each(_held_by_the_program(tensors)))
+            _core._kept(shadows.of_each(_held_by_the_program(tensors)))

@@ -1,0 +1,49 @@
+/* Where the sizes of tensors came from. */
+#include <stridewise/explain.h>
+
+#include "explain/sizes.h"
+#include "history/axes.h"
+#include "tensor/tensor.h"
+
+static sw_error *read_claim(const swi_attempt *attempt, sw_size_claim claim, swi_size *size) {
+    if (swi_failed(claim.tensor))
+        return swi_error_of(attempt, claim.tensor);
+    *size = (swi_size){claim.tensor->step, -1, claim.name ? claim.name : "the tensor"};
+    sw_refusal why;
+    return claim.dim == SW_OMITTED ||
+                   swi_wrap_real_dim(claim.dim, size->step->rank, &size->dim, &why)
+               ? NULL
+               : swi_explain_failure(attempt, &why);
+}
+
+sw_error *sw_check_sizes_at(const sw_site *site, sw_kind kind, const char *message,
+                            sw_size_claim blamed, sw_size_claim other) {
+    swi_attempt attempt = {site, &(swi_call){.verb = "compare the sizes"}, NULL};
+    swi_size first = {0}, second = {0};
+    sw_error *error = read_claim(&attempt, blamed, &first);
+    if (error || (error = read_claim(&attempt, other, &second)))
+        return error;
+    return swi_explain_sizes(&attempt, sw_kind_name(kind) ? kind : SW_SIZE_MISMATCH,
+                             message ? message : "two sizes differ", first, second);
+}
+
+bool sw_trace_size(const sw_tensor *tensor, int64_t dim, sw_size_origin *origin) {
+    swi_blame size = {.fault = SW_FAULT_SIZE};
+    if (swi_failed(tensor) || !origin || origin->struct_size < sizeof *origin ||
+        !swi_wrap_real_dim(dim, tensor->step->rank, &size.dims[0], &(sw_refusal){0}))
+        return false;
+    size.step = tensor->step;
+    size = swi_blame_origin(size);
+    if (!size.step)
+        return false;
+    swi_axis_origin axis = swi_step_axis(size.step, size.dims[0]);
+    origin->before = size.step->parent ? swi_step_shape(size.step->parent) : SW_NO_DIMS;
+    origin->after = swi_step_shape(size.step);
+    origin->first = axis.first;
+    origin->last = axis.last;
+    origin->is_whole = axis.change == SWI_AXIS_MERGED;
+    origin->is_shared = true;
+    for (const swi_step *step = tensor->step; step != size.step; step = step->parent)
+        origin->is_shared &= step->effect == SWI_SHARED;
+    return true;
+}
