@@ -20,11 +20,11 @@ SW_API sw_tensor *sw_embedding_at(const sw_site *site, const sw_tensor *input,
 
 /* ---- Normalising ---- */
 
-/* Gives the last dims, whose sizes must be `shape`, a mean of 0 and a variance of 1, with `epsilon`
+/* Gives the last dims, whose sizes must be `shape`, a mean of 0 and a variance of 1, with `eps`
  * added to the old variance. `weight` and `bias`, of `shape` or NULL, then scale and shift them,
  * and may be of float32 for an input of a half type. */
 SW_API sw_tensor *sw_layer_norm_at(const sw_site *site, const sw_tensor *input, sw_dims shape,
-                                   const sw_tensor *weight, const sw_tensor *bias, double epsilon);
+                                   const sw_tensor *weight, const sw_tensor *bias, double eps);
 
 /* exp(input), scaled to sum to 1 along `dim`; and the logarithm of that. */
 SW_API sw_tensor *sw_softmax_at(const sw_site *site, const sw_tensor *input, int64_t dim);
@@ -53,58 +53,60 @@ SW_API SW_MUST_USE sw_error *sw_dropout__at(const sw_site *site, sw_tensor *inpu
 
 /* ---- Attention ---- */
 
-/* Start from SW_ATTENTION. */
-typedef struct sw_attention {
+/* Start from SW_ATTENTION_DEFAULTS. */
+typedef struct sw_attention_options {
     size_t struct_size;
-    const sw_tensor *mask; /* NULL, or it broadcasts to the scores: of bool, true where a query may
-                              see a key, or of the query's dtype or float32, added to them */
-    bool is_causal;        /* query i sees keys 0 to i; there may then be no mask */
-    bool is_grouped;       /* in dim -3, each head of keys or values serves several of queries */
-    bool has_scale;        /* if not, the scale is 1 / sqrt(features) */
+    /* NULL, or it broadcasts to the scores: of bool, true where a query may see a key, or of the
+     * query's dtype or float32, added to them. */
+    const sw_tensor *attn_mask;
+    bool is_causal;  /* query i sees keys 0 to i; there may then be no mask */
+    bool enable_gqa; /* in dim -3, each head of keys or values serves several of queries */
+    bool has_scale;  /* if not, the scale is 1 / sqrt(features) */
     double scale;
-    double dropout; /* the chance for each weight */
-} sw_attention;
+    double dropout_p; /* the chance for each weight */
+} sw_attention_options;
 
-#define SW_ATTENTION                                                                               \
-    { sizeof(sw_attention), NULL, false, false, false, 0, 0 }
+#define SW_ATTENTION_DEFAULTS                                                                      \
+    { sizeof(sw_attention_options), NULL, false, false, false, 0, 0 }
 
 /* softmax(query @ key.mT * scale) @ value, for (..., queries, features), (..., keys, features) and
  * (..., keys, any), whose leading dims broadcast. A query that sees no key gives zeros. The scores
  * are never all held at once. `options` may be NULL. */
 SW_API sw_tensor *sw_scaled_dot_product_attention_at(const sw_site *site, const sw_tensor *query,
                                                      const sw_tensor *key, const sw_tensor *value,
-                                                     const sw_attention *options);
+                                                     const sw_attention_options *options);
 
 /* ---- Recurrent layers ---- */
 
-/* Start from SW_RECURRENCE. */
-typedef struct sw_recurrence {
+/* Start from SW_RECURRENT_DEFAULTS. */
+typedef struct sw_recurrent_options {
     size_t struct_size;
-    int64_t layers;
+    int64_t num_layers;
     bool has_biases;
-    bool is_bidirectional;
-    bool is_batch_first; /* swaps the first two dims of the input and the output */
-    double dropout;      /* the chance for each output of every layer but the last */
-} sw_recurrence;
+    bool bidirectional;
+    bool batch_first; /* swaps the first two dims of the input and the output */
+    double dropout;   /* the chance for each output of every layer but the last */
+} sw_recurrent_options;
 
-#define SW_RECURRENCE                                                                              \
-    { sizeof(sw_recurrence), 1, true, false, false, 0 }
+#define SW_RECURRENT_DEFAULTS                                                                      \
+    { sizeof(sw_recurrent_options), 1, true, false, false, 0 }
 
 /* The output at every step, and the last states. Release all three. If the call fails, they are
  * failed tensors. A GRU's `cell` is always NULL. */
-typedef struct sw_sequence {
+typedef struct sw_recurrent_result {
     sw_tensor *output, *hidden, *cell;
-} sw_sequence;
+} sw_recurrent_result;
 
 /* The input is (steps, batch, features), and each state (layers x directions, batch, units), or
  * NULL for zeros. `parameters` holds, for each layer and within it each direction, what PyTorch
  * calls weight_ih and weight_hh, then bias_ih and bias_hh if there are biases, then weight_hr if an
  * LSTM projects its hidden state. `options` may be NULL. */
-SW_API sw_sequence sw_lstm_at(const sw_site *site, const sw_tensor *input, const sw_tensor *hidden,
-                              const sw_tensor *cell, sw_tensors parameters,
-                              const sw_recurrence *options);
-SW_API sw_sequence sw_gru_at(const sw_site *site, const sw_tensor *input, const sw_tensor *hidden,
-                             sw_tensors parameters, const sw_recurrence *options);
+SW_API sw_recurrent_result sw_lstm_at(const sw_site *site, const sw_tensor *input,
+                                      const sw_tensor *hidden, const sw_tensor *cell,
+                                      sw_tensors parameters, const sw_recurrent_options *options);
+SW_API sw_recurrent_result sw_gru_at(const sw_site *site, const sw_tensor *input,
+                                     const sw_tensor *hidden, sw_tensors parameters,
+                                     const sw_recurrent_options *options);
 
 /* ---- Losses ---- */
 
@@ -114,32 +116,32 @@ typedef enum sw_loss_reduction {
     SW_LOSS_NONE /* a loss for each element or position */
 } sw_loss_reduction;
 
-/* (input - target)^2. The two broadcast, and are promoted to a common dtype, which must be a float.
- */
+/* (input - target)^2. The two broadcast, and their promoted dtype must be a float. */
 SW_API sw_tensor *sw_mse_loss_at(const sw_site *site, const sw_tensor *input,
                                  const sw_tensor *target, sw_loss_reduction reduction);
 
-/* Start from SW_CLASS_LOSS. */
-typedef struct sw_class_loss {
+/* Start from SW_CLASS_LOSS_DEFAULTS. */
+typedef struct sw_class_loss_options {
     size_t struct_size;
     const sw_tensor *weight; /* NULL, or a factor for each class; a mean divides by those used */
     sw_loss_reduction reduction;
-    int64_t ignored_class;  /* a target that counts for nothing */
+    int64_t ignore_index;   /* a target that counts for nothing */
     double label_smoothing; /* the share of each target that is spread over all classes */
-} sw_class_loss;
+} sw_class_loss_options;
 
-#define SW_CLASS_LOSS                                                                              \
-    { sizeof(sw_class_loss), NULL, SW_LOSS_MEAN, -100, 0 }
+#define SW_CLASS_LOSS_DEFAULTS                                                                     \
+    { sizeof(sw_class_loss_options), NULL, SW_LOSS_MEAN, -100, 0 }
 
 /* For scores of (batch, classes, ...) or (classes). The target has that shape without the classes,
  * and holds them as int64 or uint8; or it has the same shape, and holds probabilities of any float
  * dtype. `options` may be NULL. */
 SW_API sw_tensor *sw_cross_entropy_at(const sw_site *site, const sw_tensor *input,
-                                      const sw_tensor *target, const sw_class_loss *options);
+                                      const sw_tensor *target,
+                                      const sw_class_loss_options *options);
 
 /* The same for an input that has been through sw_log_softmax, and a target of classes. */
 SW_API sw_tensor *sw_nll_loss_at(const sw_site *site, const sw_tensor *input,
-                                 const sw_tensor *target, const sw_class_loss *options);
+                                 const sw_tensor *target, const sw_class_loss_options *options);
 
 #define sw_linear(...) sw_linear_at(SW_HERE, __VA_ARGS__)
 #define sw_embedding(...) sw_embedding_at(SW_HERE, __VA_ARGS__)

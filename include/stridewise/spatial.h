@@ -12,8 +12,8 @@
 
 #include <stridewise/tensor.h>
 
-/* The padding SW_DIMS(SW_SAME) makes a convolution of stride 1 keep its input's size. */
-#define SW_SAME (INT64_MIN + 1)
+/* The padding SW_DIMS(SW_SAME_PADDING) makes a convolution of stride 1 keep its input's size. */
+#define SW_SAME_PADDING (INT64_MIN + 1)
 
 /* `weight` is (out channels, in channels / groups, kernel size...). `bias` has an entry for each
  * out channel, and may be NULL. Scratch memory does not grow with the batch. */

@@ -43,6 +43,11 @@ typedef struct swi_choices {
 bool swi_choose(const swi_context *context, const swi_choices *choices,
                 const swi_argument *argument, int *choice, swi_result *out);
 
+static inline const sw_tensor *swi_tensor_or(const swi_argument *argument,
+                                             const sw_tensor *fallback) {
+    return argument->given ? argument->tensor : fallback;
+}
+
 /* An error of the operation `op` whose message is made as by printf. */
 sw_error *swi_complain(const swi_context *context, sw_category category, const char *op,
                        const char *format, ...) SWI_PRINTF(4, 5);

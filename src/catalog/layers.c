@@ -2,10 +2,6 @@
 
 #include "catalog/bind.h"
 
-static const sw_tensor *optional(const swi_argument *argument) {
-    return argument->given ? argument->tensor : NULL;
-}
-
 /* padding_idx and the later arguments matter only to gradients, but for max_norm. */
 void swi_call_embedding(const swi_context *context, const swi_argument *a, swi_result *out) {
     sw_dims table = sw_shape(a[1].tensor);
@@ -40,13 +36,13 @@ void swi_call_gelu(const swi_context *context, const swi_argument *a, swi_result
 }
 
 void swi_call_attention(const swi_context *context, const swi_argument *a, swi_result *out) {
-    sw_attention options = {sizeof options,
-                            optional(&a[3]),
-                            .dropout = a[4].real,
-                            .is_causal = a[5].integer,
-                            .has_scale = a[6].given,
-                            .scale = a[6].real,
-                            .is_grouped = a[7].integer};
+    sw_attention_options options = {sizeof options,
+                                    swi_tensor_or(&a[3], NULL),
+                                    .dropout_p = a[4].real,
+                                    .is_causal = a[5].integer,
+                                    .has_scale = a[6].given,
+                                    .scale = a[6].real,
+                                    .enable_gqa = a[7].integer};
     out->tensor = sw_scaled_dot_product_attention_at(&context->site, a[0].tensor, a[1].tensor,
                                                      a[2].tensor, &options);
 }
@@ -61,16 +57,16 @@ void swi_call_recurrent(const swi_context *context, bool is_lstm, const swi_argu
                          a[1].tensors.count);
         return;
     }
-    sw_recurrence options = {sizeof options,
-                             .has_biases = a[3].integer,
-                             .layers = a[4].integer,
-                             .dropout = swi_chance_if(a[6].integer, a[5].real),
-                             .is_bidirectional = a[7].integer,
-                             .is_batch_first = a[8].integer};
-    sw_sequence results = is_lstm
-                              ? sw_lstm_at(site, a[0].tensor, a[1].tensors.values[0],
-                                           a[1].tensors.values[1], a[2].tensors, &options)
-                              : sw_gru_at(site, a[0].tensor, a[1].tensor, a[2].tensors, &options);
+    sw_recurrent_options options = {sizeof options,
+                                    .has_biases = a[3].integer,
+                                    .num_layers = a[4].integer,
+                                    .dropout = swi_chance_if(a[6].integer, a[5].real),
+                                    .bidirectional = a[7].integer,
+                                    .batch_first = a[8].integer};
+    sw_recurrent_result results =
+        is_lstm ? sw_lstm_at(site, a[0].tensor, a[1].tensors.values[0], a[1].tensors.values[1],
+                             a[2].tensors, &options)
+                : sw_gru_at(site, a[0].tensor, a[1].tensor, a[2].tensors, &options);
     out->tuple[0] = results.output;
     out->tuple[1] = results.hidden;
     out->tuple[2] = results.cell;
@@ -97,8 +93,9 @@ void swi_call_mse_loss(const swi_context *context, const swi_argument *a, swi_re
 
 void swi_call_class_loss(const swi_context *context, bool is_normalized, const swi_argument *a,
                          swi_result *out) {
-    sw_class_loss options = {sizeof options, optional(&a[2]), .ignored_class = a[3].integer,
-                             .label_smoothing = is_normalized ? 0 : a[5].real};
+    sw_class_loss_options options = {sizeof options, swi_tensor_or(&a[2], NULL),
+                                     .ignore_index = a[3].integer,
+                                     .label_smoothing = is_normalized ? 0 : a[5].real};
     if (choose_reduction(context, is_normalized ? "nll_loss" : "cross_entropy", &a[4],
                          &options.reduction, out))
         out->tensor = (is_normalized ? sw_nll_loss_at : sw_cross_entropy_at)(

@@ -8,7 +8,7 @@ bool swi_name_padding(const swi_context *context, const char *op, const swi_argu
     if (!swi_choose(context, &(swi_choices){op, "padding", SW_RUNTIME_ERROR, {"valid", "same"}},
                     name, &is_same, out))
         return false;
-    *padding = is_same ? SW_SAME : 0;
+    *padding = is_same ? SW_SAME_PADDING : 0;
     return true;
 }
 
@@ -29,10 +29,6 @@ void swi_adaptive_avg_pool2d(const swi_context *context, const sw_tensor *input,
     out->tensor = sw_adaptive_avg_pool2d_at(&context->site, input, sw_dims_of(sizes, 2));
 }
 
-static const sw_tensor *tensor_or(const swi_argument *argument, const sw_tensor *fallback) {
-    return argument->given ? argument->tensor : fallback;
-}
-
 /* A meta tensor has no statistics to gather, so any vector of the right size stands in for them. */
 static void train_batch_norm(const swi_context *context, const swi_argument *a, swi_result *out) {
     const sw_tensor *input = a[0].tensor;
@@ -49,10 +45,10 @@ static void train_batch_norm(const swi_context *context, const swi_argument *a, 
         SW_AUTO sw_tensor *blank =
             sw_empty_at(&context->site, sw_dims_of(&channels, 1), sw_tensor_dtype(input), SW_META,
                         SW_CONTIGUOUS_FORMAT);
-        const sw_tensor *stand_in = tensor_or(&a[3], blank);
-        out->tensor = sw_batch_norm_at(&context->site, input, tensor_or(&a[1], stand_in),
-                                       tensor_or(&a[2], stand_in), tensor_or(&a[3], NULL),
-                                       tensor_or(&a[4], NULL), a[7].real);
+        const sw_tensor *stand_in = swi_tensor_or(&a[3], blank);
+        out->tensor = sw_batch_norm_at(&context->site, input, swi_tensor_or(&a[1], stand_in),
+                                       swi_tensor_or(&a[2], stand_in), swi_tensor_or(&a[3], NULL),
+                                       swi_tensor_or(&a[4], NULL), a[7].real);
     }
 }
 
@@ -63,8 +59,9 @@ void swi_batch_norm(const swi_context *context, const swi_argument *a, swi_resul
         out->error = swi_complain(context, SW_RUNTIME_ERROR, "batch_norm",
                                   "batch_norm() needs running_mean and running_var");
     else
-        out->tensor = sw_batch_norm_at(&context->site, a[0].tensor, a[1].tensor, a[2].tensor,
-                                       tensor_or(&a[3], NULL), tensor_or(&a[4], NULL), a[7].real);
+        out->tensor =
+            sw_batch_norm_at(&context->site, a[0].tensor, a[1].tensor, a[2].tensor,
+                             swi_tensor_or(&a[3], NULL), swi_tensor_or(&a[4], NULL), a[7].real);
 }
 
 void swi_pad(const swi_context *context, const swi_argument *a, swi_result *out) {

@@ -36,7 +36,7 @@ static bool add_output_padding(swi_window *window, int64_t amount, swi_clash *cl
 bool swi_set_convolution_windows(swi_spatial *layer, swi_window_lists lists, swi_clash *clash) {
     int64_t size[] = {1, 1}, extra[] = {0, 0};
     bool keeps_size = layer->rule == swi_layout_convolve && lists.padding.count == 1 &&
-                      lists.padding.values && lists.padding.values[0] == SW_SAME;
+                      lists.padding.values && lists.padding.values[0] == SW_SAME_PADDING;
     lists.padding.count -= keeps_size;
     if (!check_weight(layer, clash) ||
         !swi_read_pair(sw_dims_of(layer->weight->shape + 2, (size_t)layer->dims), layer->dims, size,

@@ -120,7 +120,7 @@ enum {
 
 /* Broadcasts the dim at `place` from the end over the query, the key and the value. It sets
  * `*leader` to a side that has the result's size. */
-static bool broadcast_batch(const sw_dims *shapes, int place, bool is_grouped, swi_side *leader,
+static bool broadcast_batch(const sw_dims *shapes, int place, bool enable_gqa, swi_side *leader,
                             swi_clash *clash) {
     *leader = SWI_NO_SIDE;
     for (int k = QUERY; k <= VALUE; k++) {
@@ -129,7 +129,7 @@ static bool broadcast_batch(const sw_dims *shapes, int place, bool is_grouped, s
             continue;
         int64_t size = swi_side_size(shapes, own);
         int64_t common = leader->operand < 0 ? size : swi_side_size(shapes, *leader);
-        if (is_grouped && place == 3 && k != QUERY) {
+        if (enable_gqa && place == 3 && k != QUERY) {
             if (size != common && (size == 0 || common % size != 0))
                 return swi_clash_on(clash, shapes, own, *leader, common,
                                     "expects a number of heads that divides {0} and gets {1}");
@@ -164,10 +164,10 @@ static bool check_mask(const sw_dims *shapes, const swi_side *scores, int rank, 
 
 bool swi_layout_attention(const sw_dims *shapes, const void *settings, sw_layout *out,
                           swi_clash *clash) {
-    bool is_grouped = ((const sw_attention *)settings)->is_grouped;
+    bool enable_gqa = ((const sw_attention_options *)settings)->enable_gqa;
     int rank = 0;
     for (int k = QUERY; k <= VALUE; k++) {
-        if (!has_dims(shapes, k, 2 + is_grouped, clash))
+        if (!has_dims(shapes, k, 2 + enable_gqa, clash))
             return false;
         rank = (int)swi_max(rank, rank_of(shapes[k]));
     }
@@ -181,7 +181,7 @@ bool swi_layout_attention(const sw_dims *shapes, const void *settings, sw_layout
     scores[rank - 2] = from_end(shapes, QUERY, 2);
     scores[rank - 1] = from_end(shapes, KEY, 2);
     for (int d = 0; d < rank - 1; d++) {
-        if (d < rank - 2 && !broadcast_batch(shapes, rank - d, is_grouped, &scores[d], clash))
+        if (d < rank - 2 && !broadcast_batch(shapes, rank - d, enable_gqa, &scores[d], clash))
             return false;
         shape[d] = swi_side_size(shapes, scores[d]);
     }
@@ -204,14 +204,14 @@ static bool check_ranks(const sw_dims *shapes, swi_clash *clash) {
     return true;
 }
 
-static bool check_state(const sw_dims *shapes, int state, const sw_recurrence *options,
+static bool check_state(const sw_dims *shapes, int state, const sw_recurrent_options *options,
                         int64_t directions, swi_side units, swi_clash *clash) {
     return !shapes[state].values ||
            (swi_expect(clash, shapes, (swi_side){state, 0}, SWI_NO_SIDE,
-                       options->layers * directions,
+                       options->num_layers * directions,
                        "expects {0 state}, one for each layer and direction, and gets {1}") &&
             swi_match(clash, shapes, (swi_side){state, 1},
-                      (swi_side){SWI_SEQUENCE, !options->is_batch_first},
+                      (swi_side){SWI_SEQUENCE, !options->batch_first},
                       "expects a state for a batch of {0} and gets {1}") &&
             swi_match(clash, shapes, (swi_side){state, 2}, units,
                       "expects a state of size {0} and gets {1}"));
@@ -238,8 +238,8 @@ static swi_side units_side(const sw_dims *shapes) {
 }
 
 void swi_measure_recurrent(const sw_dims *shapes, swi_recurrent_sizes *sizes) {
-    sizes->steps = shapes[SWI_SEQUENCE].values[sizes->options->is_batch_first];
-    sizes->batch = shapes[SWI_SEQUENCE].values[!sizes->options->is_batch_first];
+    sizes->steps = shapes[SWI_SEQUENCE].values[sizes->options->batch_first];
+    sizes->batch = shapes[SWI_SEQUENCE].values[!sizes->options->batch_first];
     sizes->features = shapes[SWI_INPUT_WEIGHT].values[1];
     sizes->units = swi_side_size(shapes, units_side(shapes));
     sizes->outputs = shapes[SWI_HIDDEN_WEIGHT].values[1];
@@ -250,7 +250,7 @@ static bool check_first_cell(const sw_dims *shapes, swi_recurrent_sizes sizes, s
     if (sizes.units == 0 || sizes.outputs == 0)
         return SWI_REFUSE(&clash->why, .reason = "its weights are for a state of size 0");
     if (sizes.steps == 0)
-        return swi_clash_on(clash, shapes, (swi_side){SWI_SEQUENCE, sizes.options->is_batch_first},
+        return swi_clash_on(clash, shapes, (swi_side){SWI_SEQUENCE, sizes.options->batch_first},
                             SWI_NO_SIDE, 1, "expects at least {0 step} and gets {1}");
     return swi_match(clash, shapes, (swi_side){SWI_SEQUENCE, 2}, (swi_side){SWI_INPUT_WEIGHT, 1},
                      "expects {0 feature} and gets {1}") &&

@@ -15,7 +15,7 @@ swi_shape_rule swi_layout_embedding;
 /* The input, the weight and the bias; an sw_dims of the sizes to normalise over. */
 swi_shape_rule swi_layout_layer_norm;
 
-/* The query, the key, the value and the mask; an sw_attention. The result is row-major. */
+/* The query, the key, the value and the mask; an sw_attention_options. The result is row-major. */
 swi_shape_rule swi_layout_attention;
 
 /* The operands of one direction of one recurrent layer, in this order. */
@@ -31,7 +31,7 @@ enum {
 };
 
 typedef struct swi_recurrent_sizes {
-    const sw_recurrence *options;
+    const sw_recurrent_options *options;
     int64_t gates_per_unit, directions;
     int64_t cell; /* the one to check, counting the directions of all layers */
     int64_t steps, batch, features, units, outputs;

@@ -11,8 +11,7 @@
 
 static sw_error *begin(swi_layer *layer, const sw_site *site, const char *form, const char *verb,
                        const sw_tensor *input) {
-    return swi_layer_begin(layer, site, (swi_call){SWI_RULE_NONE, form, verb},
-                           (swi_layer_operand[]){{input, "the input"}, {0}});
+    return swi_layer_begin_on(layer, site, (swi_call){SWI_RULE_NONE, form, verb}, input);
 }
 
 /* A result in the input's memory order. */

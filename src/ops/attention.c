@@ -15,9 +15,9 @@ static int64_t size_of(const swi_layer *layer, int operand, int place) {
 }
 
 /* Whether PyTorch would use its fused kernel, whose result has the query's memory order. */
-static bool follows_query(const swi_layer *layer, const sw_attention *options, int rank) {
+static bool follows_query(const swi_layer *layer, const sw_attention_options *options, int rank) {
     const swi_step *mask = layer->steps[SWI_MASK];
-    bool follows = (rank == 3 || rank == 4) && options->dropout == 0 &&
+    bool follows = (rank == 3 || rank == 4) && options->dropout_p == 0 &&
                    !(mask && mask->rank == 3 && rank == 4);
     for (int k = SWI_QUERY; follows && k <= SWI_VALUE; k++) {
         const swi_step *step = layer->steps[k];
@@ -29,7 +29,7 @@ static bool follows_query(const swi_layer *layer, const sw_attention *options, i
     return follows && size_of(layer, SWI_KEY, 3) == size_of(layer, SWI_VALUE, 3);
 }
 
-static sw_error *check_mask(const swi_layer *layer, const sw_attention *options) {
+static sw_error *check_mask(const swi_layer *layer, const sw_attention_options *options) {
     const swi_step *mask = layer->steps[SWI_MASK];
     if (mask && options->is_causal)
         return SWI_FAIL(&layer->attempt, .reason = "it takes a mask or is_causal, but not both");
@@ -40,7 +40,8 @@ static sw_error *check_mask(const swi_layer *layer, const sw_attention *options)
                         "the mask must be of bool, float32 or the query's dtype, not {0:dtype}");
 }
 
-static bool attend(const swi_layer *layer, const sw_attention *options, const sw_tensor *result) {
+static bool attend(const swi_layer *layer, const sw_attention_options *options,
+                   const sw_tensor *result) {
     int rank = result->step->rank;
     int64_t strides[SWI_ATTENTION_OPERANDS][SW_MAX_DIMS];
     swi_attention task = {rank - 2,
@@ -53,15 +54,15 @@ static bool attend(const swi_layer *layer, const sw_attention *options, const sw
     task.scale = options->has_scale ? options->scale : 1 / sqrt((double)task.features);
     for (int k = 0; k < SWI_ATTENTION_OPERANDS; k++) {
         const sw_tensor *tensor = k == SWI_ATTENDED ? result : &layer->held[k];
-        bool is_shared = options->is_grouped && (k == SWI_KEY || k == SWI_VALUE);
+        bool is_shared = options->enable_gqa && (k == SWI_KEY || k == SWI_VALUE);
         task.groups[k] = is_shared ? size_of(layer, SWI_QUERY, 3) / size_of(layer, k, 3) : 1;
         task.operands[k].dtype = layer->dtype;
         if (tensor->step && tensor->step->numel)
             task.operands[k] = swi_stretched_elements(tensor, rank, strides[k]);
     }
     int64_t rows = result->step->numel / task.value_features;
-    if (options->dropout > 0)
-        task.dropout = (swi_dropout){options->dropout,
+    if (options->dropout_p > 0)
+        task.dropout = (swi_dropout){options->dropout_p,
                                      swi_reserve_draws(NULL, (uint64_t)rows * (uint64_t)task.keys)};
     swi_loop loop = swi_loop_begin(swi_multiply_saturating(result->step->numel, task.keys) / 8);
     bool is_done = swi_attend(&task);
@@ -69,7 +70,8 @@ static bool attend(const swi_layer *layer, const sw_attention *options, const sw
     return is_done;
 }
 
-static sw_tensor *compute(swi_layer *layer, const sw_attention *options, sw_layout *layout) {
+static sw_tensor *compute(swi_layer *layer, const sw_attention_options *options,
+                          sw_layout *layout) {
     const swi_step *query = layer->steps[SWI_QUERY];
     if (follows_query(layer, options, layout->rank)) {
         sw_layout own;
@@ -88,12 +90,13 @@ static sw_tensor *compute(swi_layer *layer, const sw_attention *options, sw_layo
 
 sw_tensor *sw_scaled_dot_product_attention_at(const sw_site *site, const sw_tensor *query,
                                               const sw_tensor *key, const sw_tensor *value,
-                                              const sw_attention *options) {
-    static const sw_attention defaults = SW_ATTENTION;
+                                              const sw_attention_options *options) {
+    static const sw_attention_options defaults = SW_ATTENTION_DEFAULTS;
     swi_call call = {SWI_RULE_COMPUTE, "scaled_dot_product_attention(...)", "apply attention to"};
     swi_attempt attempt = swi_attempt_on(site, &call, query);
     options = options ? options : &defaults;
-    sw_error *error = swi_check_options(&attempt, options->struct_size, sizeof *options);
+    sw_error *error = swi_check_struct_size(&attempt, options->struct_size, sizeof *options,
+                                            "SW_ATTENTION_DEFAULTS");
     if (error)
         return swi_tensor_failing(error);
     swi_layer layer;
@@ -103,12 +106,12 @@ sw_tensor *sw_scaled_dot_product_attention_at(const sw_site *site, const sw_tens
         (swi_layer_operand[]){{query, "the query"},
                               {key, "the key"},
                               {value, "the value"},
-                              {options->mask, "the mask", SWI_OPTIONAL | SWI_OWN_DTYPE},
+                              {options->attn_mask, "the mask", SWI_OPTIONAL | SWI_OWN_DTYPE},
                               {0}});
     if (error || (error = swi_layer_shape(&layer, swi_layout_attention, options, &layout)) ||
         (error = swi_layer_check_float(&layer, layer.dtype)) ||
         (error = check_mask(&layer, options)) ||
-        (error = swi_layer_check_chance(&layer, options->dropout)))
+        (error = swi_layer_check_chance(&layer, options->dropout_p)))
         return swi_layer_end(&layer, NULL, error);
     return swi_layer_end(&layer, compute(&layer, options, &layout), NULL);
 }

@@ -140,7 +140,7 @@ sw_tensor *sw_batch_norm_at(const sw_site *site, const sw_tensor *input, const s
     sw_layout out;
     sw_error *error = swi_layer_begin(
         &layer, site, (swi_call){SWI_RULE_COMPUTE, "batch_norm(input, ...)", "normalise"},
-        (swi_layer_operand[]){{input, "its input"},
+        (swi_layer_operand[]){{input, "the input"},
                               {mean, "its mean", SWI_OWN_DTYPE},
                               {variance, "its variance", SWI_OWN_DTYPE},
                               {weight, "its weight", SWI_OWN_DTYPE | SWI_OPTIONAL},

@@ -61,10 +61,10 @@ static sw_error *plan(swi_layer *layer, swi_spatial *spatial, swi_window_lists l
 }
 
 static void list_keywords(swi_keywords *keywords, const swi_window_lists *lists, int64_t groups) {
-    bool is_same =
-        lists->padding.count == 1 && lists->padding.values && lists->padding.values[0] == SW_SAME;
+    bool is_same = lists->padding.count == 1 && lists->padding.values &&
+                   lists->padding.values[0] == SW_SAME_PADDING;
     swi_add_keyword(keywords, "stride", lists->stride, 1);
-    swi_add_keyword(keywords, "padding", lists->padding, is_same ? SW_SAME : 0);
+    swi_add_keyword(keywords, "padding", lists->padding, is_same ? SW_SAME_PADDING : 0);
     swi_add_flag(keywords, "padding=\"same\"", is_same);
     swi_add_keyword(keywords, "output_padding", lists->output_padding, 0);
     swi_add_keyword(keywords, "dilation", lists->dilation, 1);
@@ -78,7 +78,7 @@ static sw_tensor *convolve(const sw_site *site, const char *form, swi_spatial sp
     swi_layer layer;
     sw_error *error =
         swi_layer_begin(&layer, site, swi_spatial_call(form, "convolve", &keywords),
-                        (swi_layer_operand[]){{operands[INPUT], "its input"},
+                        (swi_layer_operand[]){{operands[INPUT], "the input"},
                                               {operands[WEIGHT], "its weight"},
                                               {operands[BIAS], "its bias", SWI_OPTIONAL},
                                               {0}});

@@ -88,13 +88,6 @@ sw_error *swi_layer_check_chance(const swi_layer *layer, double chance) {
                     .reason = "the chance of dropout must be from 0 to 1");
 }
 
-sw_error *swi_check_options(const swi_attempt *attempt, size_t struct_size, size_t size) {
-    if (struct_size >= size)
-        return NULL;
-    return SWI_FAIL(attempt, .category = SW_VALUE_ERROR,
-                    .reason = "the options' struct_size is too small: start them from their macro");
-}
-
 sw_tensor *swi_layer_allocate(const swi_layer *layer, const sw_layout *layout) {
     return swi_tensor_allocate(&layer->attempt, (swi_request){layout, layer->dtype, layer->device});
 }

@@ -37,6 +37,12 @@ typedef struct swi_layer {
 sw_error *swi_layer_begin(swi_layer *layer, const sw_site *site, swi_call call,
                           const swi_layer_operand *operands);
 
+/* The same for a layer with no operand but its input. */
+static inline sw_error *swi_layer_begin_on(swi_layer *layer, const sw_site *site, swi_call call,
+                                           const sw_tensor *input) {
+    return swi_layer_begin(layer, site, call, (swi_layer_operand[]){{input, "the input"}, {0}});
+}
+
 /* Lets the operands go, and returns `result`, or a failed tensor that takes over `error`. */
 sw_tensor *swi_layer_end(swi_layer *layer, sw_tensor *result, sw_error *error);
 
@@ -52,9 +58,6 @@ sw_error *swi_layer_check_float(const swi_layer *layer, sw_dtype dtype);
 
 /* Refuses a chance of dropout that is not from 0 to 1. */
 sw_error *swi_layer_check_chance(const swi_layer *layer, double chance);
-
-/* Refuses options whose struct_size is not that of a struct of `size` bytes or a later one. */
-sw_error *swi_check_options(const swi_attempt *attempt, size_t struct_size, size_t size);
 
 /* A result of the input's dtype and device, with unset values. */
 sw_tensor *swi_layer_allocate(const swi_layer *layer, const sw_layout *layout);

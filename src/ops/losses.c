@@ -59,7 +59,7 @@ sw_tensor *sw_mse_loss_at(const sw_site *site, const sw_tensor *input, const sw_
 
 typedef struct class_loss {
     swi_layer layer;
-    const sw_class_loss *options;
+    const sw_class_loss_options *options;
     bool is_normalized, has_probabilities;
     int class_dim;
     int64_t classes;
@@ -84,7 +84,7 @@ static sw_error *check_class_loss(class_loss *job) {
     if (!job->has_probabilities && dtype != SW_INT64 && dtype != SW_UINT8)
         reason =
             "a target of classes must be of int64 or uint8, not {0:dtype}: convert with long()";
-    else if (job->has_probabilities && job->options->ignored_class >= 0)
+    else if (job->has_probabilities && job->options->ignore_index >= 0)
         reason = "a target of probabilities has no class to ignore";
     else if (!(job->options->label_smoothing >= 0 && job->options->label_smoothing <= 1))
         reason = "label_smoothing must be from 0 to 1";
@@ -114,7 +114,7 @@ static void list_classes(class_loss *job, int64_t *list, int64_t count, const do
              swi_elements(&job->layer.held[TARGET]));
     job->divisor = 0;
     for (int64_t i = 0; i < count && !job->has_stray; i++) {
-        if (list[i] == job->options->ignored_class) {
+        if (list[i] == job->options->ignore_index) {
             list[i] = -1;
         } else if (list[i] >= 0 && list[i] < job->classes) {
             job->divisor += weights ? weights[list[i]] : 1;
@@ -194,13 +194,14 @@ static sw_tensor *compute_class_loss(class_loss *job) {
 }
 
 static sw_tensor *find_class_loss(const sw_site *site, bool is_normalized, const sw_tensor *input,
-                                  const sw_tensor *target, const sw_class_loss *options) {
-    static const sw_class_loss defaults = SW_CLASS_LOSS;
+                                  const sw_tensor *target, const sw_class_loss_options *options) {
+    static const sw_class_loss_options defaults = SW_CLASS_LOSS_DEFAULTS;
     swi_call call = {SWI_RULE_COMPUTE, is_normalized ? "nll_loss(...)" : "cross_entropy(...)",
                      "find the loss of"};
     swi_attempt attempt = swi_attempt_on(site, &call, input);
     class_loss job = {.options = options ? options : &defaults, .is_normalized = is_normalized};
-    sw_error *error = swi_check_options(&attempt, job.options->struct_size, sizeof *options);
+    sw_error *error = swi_check_struct_size(&attempt, job.options->struct_size, sizeof *options,
+                                            "SW_CLASS_LOSS_DEFAULTS");
     if (error)
         return swi_tensor_failing(error);
     error = swi_layer_begin(&job.layer, site, call,
@@ -214,11 +215,11 @@ static sw_tensor *find_class_loss(const sw_site *site, bool is_normalized, const
 }
 
 sw_tensor *sw_cross_entropy_at(const sw_site *site, const sw_tensor *input, const sw_tensor *target,
-                               const sw_class_loss *options) {
+                               const sw_class_loss_options *options) {
     return find_class_loss(site, false, input, target, options);
 }
 
 sw_tensor *sw_nll_loss_at(const sw_site *site, const sw_tensor *input, const sw_tensor *target,
-                          const sw_class_loss *options) {
+                          const sw_class_loss_options *options) {
     return find_class_loss(site, true, input, target, options);
 }

@@ -32,12 +32,9 @@ static sw_tensor *softmax(const sw_site *site, const sw_tensor *input, int64_t d
     swi_layer layer;
     sw_layout layout;
     int along = 0;
-    sw_error *error = swi_layer_begin(&layer, site,
-                                      (swi_call){SWI_RULE_COMPUTE,
-                                                 is_log ? "log_softmax(%a)" : "softmax(%a)",
-                                                 "take the softmax of",
-                                                 {dim}},
-                                      (swi_layer_operand[]){{input, "the input"}, {0}});
+    swi_call call = {SWI_RULE_COMPUTE, is_log ? "log_softmax(%a)" : "softmax(%a)",
+                     "take the softmax of", .numbers = {dim}};
+    sw_error *error = swi_layer_begin_on(&layer, site, call, input);
     if (!error &&
         !(swi_wrap_dim(dim, input->step->rank, &along, &layer.clash.why) &&
           sw_layout_dense(layer.shapes[INPUT], SW_CONTIGUOUS_FORMAT, &layout, &layer.clash.why)))
@@ -62,8 +59,7 @@ sw_tensor *sw_log_softmax_at(const sw_site *site, const sw_tensor *input, int64_
     return softmax(site, input, dim, true);
 }
 
-static sw_tensor *normalize(const swi_layer *layer, const sw_layout *layout, int dims,
-                            double epsilon) {
+static sw_tensor *normalize(const swi_layer *layer, const sw_layout *layout, int dims, double eps) {
     sw_tensor *result = swi_layer_allocate(layer, layout);
     if (!swi_has_values(result))
         return result;
@@ -74,14 +70,14 @@ static sw_tensor *normalize(const swi_layer *layer, const sw_layout *layout, int
     const char *bias = swi_layer_rows(layer, BIAS, dtype, &scratch);
     bool is_done = !scratch.failed &&
                    swi_normalize_lines(lines_of(layer, result, layout->rank - dims, layout->rank),
-                                       weight, bias, epsilon);
+                                       weight, bias, eps);
     swi_scratch_free(&scratch);
     swi_loop_end(loop);
     return swi_unless_out_of_memory(result, is_done);
 }
 
 sw_tensor *sw_layer_norm_at(const sw_site *site, const sw_tensor *input, sw_dims shape,
-                            const sw_tensor *weight, const sw_tensor *bias, double epsilon) {
+                            const sw_tensor *weight, const sw_tensor *bias, double eps) {
     swi_layer layer;
     sw_layout layout;
     sw_error *error = swi_layer_begin(
@@ -93,5 +89,5 @@ sw_tensor *sw_layer_norm_at(const sw_site *site, const sw_tensor *input, sw_dims
     if (error || (error = swi_layer_shape(&layer, swi_layout_layer_norm, &shape, &layout)) ||
         (error = swi_layer_check_float(&layer, layer.dtype)))
         return swi_layer_end(&layer, NULL, error);
-    return swi_layer_end(&layer, normalize(&layer, &layout, (int)shape.count, epsilon), NULL);
+    return swi_layer_end(&layer, normalize(&layer, &layout, (int)shape.count, eps), NULL);
 }

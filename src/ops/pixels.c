@@ -104,7 +104,7 @@ sw_tensor *sw_pad_at(const sw_site *site, const sw_tensor *input, sw_dims pad, s
                            .pad = pad, .pad_mode = mode};
     swi_layer layer;
     sw_layout out;
-    sw_error *error = swi_spatial_begin(&layer, site, call, input);
+    sw_error *error = swi_layer_begin_on(&layer, site, call, input);
     error = error ? error : swi_spatial_plan(&layer, &spatial, &out);
     error = error ? error : check_value(&layer, mode, value);
     return swi_layer_end(&layer, error ? NULL : pad_into_new(&layer, &spatial, value, &out), error);
@@ -156,7 +156,7 @@ static sw_tensor *shuffle(const sw_site *site, const char *form, const sw_tensor
     swi_call call = {SWI_RULE_COMPUTE, form, "shuffle the pixels of", .numbers = {spatial.factor}};
     swi_layer layer;
     sw_layout out;
-    sw_error *error = swi_spatial_begin(&layer, site, call, input);
+    sw_error *error = swi_layer_begin_on(&layer, site, call, input);
     error = error ? error : swi_spatial_plan(&layer, &spatial, &out);
     return swi_layer_end(&layer, error ? NULL : shuffle_into_new(&layer, &spatial, &out), error);
 }

@@ -12,7 +12,7 @@
 #include "tensor/random.h"
 
 typedef struct network {
-    const sw_recurrence *options;
+    const sw_recurrent_options *options;
     bool is_lstm;
     swi_recurrent_sizes sizes;
     int64_t cell_count, begun;
@@ -22,25 +22,26 @@ typedef struct network {
 /* ---- Checking ---- */
 
 static sw_error *count_cells(network *net, const swi_attempt *attempt, sw_tensors parameters) {
-    const sw_recurrence *options = net->options;
-    sw_error *error = swi_check_options(attempt, options->struct_size, sizeof *options);
+    const sw_recurrent_options *options = net->options;
+    sw_error *error = swi_check_struct_size(attempt, options->struct_size, sizeof *options,
+                                            "SW_RECURRENT_DEFAULTS");
     if (error)
         return error;
     if (parameters.count && !parameters.values)
         return swi_explain_null(attempt, "list of parameters");
-    if (options->layers < 1)
-        return SWI_FAIL(attempt, .facts = {options->layers},
+    if (options->num_layers < 1)
+        return SWI_FAIL(attempt, .facts = {options->num_layers},
                         .reason = "it needs at least 1 layer, not {0}");
     net->sizes.options = options;
     net->sizes.gates_per_unit = net->is_lstm ? 4 : 3;
-    net->sizes.directions = 1 + options->is_bidirectional;
-    net->cell_count = swi_multiply_saturating(options->layers, net->sizes.directions);
+    net->sizes.directions = 1 + options->bidirectional;
+    net->cell_count = swi_multiply_saturating(options->num_layers, net->sizes.directions);
     int64_t each = options->has_biases ? 4 : 2, count = (int64_t)parameters.count;
     if (count % net->cell_count == 0 &&
         (count / net->cell_count == each || count / net->cell_count == each + net->is_lstm))
         return NULL;
     return SWI_FAIL(
-        attempt, .facts = {each, options->layers, net->sizes.directions, count},
+        attempt, .facts = {each, options->num_layers, net->sizes.directions, count},
         .reason =
             "it takes {0} parameters for each of {1 layer} x {2 direction}, and gets {3} in all");
 }
@@ -136,15 +137,15 @@ static char *start_state(const sw_tensor *last, const sw_tensor *first, sw_dtype
 static const char *input_by_steps(const network *net, sw_dtype dtype, swi_scratch *scratch) {
     const swi_recurrent_sizes *sizes = &net->sizes;
     swi_operand input = swi_elements(&net->cells->held[SWI_SEQUENCE]);
-    bool swaps = net->options->is_batch_first;
+    bool swaps = net->options->batch_first;
     int64_t strides[] = {input.strides[swaps], input.strides[!swaps], input.strides[2]};
     return swi_scratch_rows(scratch, SW_DIMS(sizes->steps, sizes->batch, sizes->features),
                             (swi_operand){input.data, input.dtype, strides}, dtype);
 }
 
-static bool run_layers(const network *net, sw_sequence results) {
+static bool run_layers(const network *net, sw_recurrent_result results) {
     const swi_layer *first = net->cells;
-    int64_t layers = net->options->layers, count = results.output->step->numel;
+    int64_t layers = net->options->num_layers, count = results.output->step->numel;
     sw_dtype dtype = swi_computing_dtype(first->dtype);
     swi_scratch scratch = {0};
     workspace work = {dtype, input_by_steps(net, dtype, &scratch)};
@@ -187,12 +188,12 @@ static sw_tensor *allocate(const network *net, int64_t first, int64_t last, bool
     return swi_layer_allocate(layer, &layout);
 }
 
-static sw_error *compute(const network *net, sw_sequence *results) {
+static sw_error *compute(const network *net, sw_recurrent_result *results) {
     const swi_recurrent_sizes *sizes = &net->sizes;
-    const uint64_t leading = 1, features = 4, steps = leading << net->options->is_batch_first;
+    const uint64_t leading = 1, features = 4, steps = leading << net->options->batch_first;
     results->output =
         allocate(net, sizes->steps, swi_multiply_saturating(sizes->directions, sizes->outputs),
-                 net->options->is_batch_first, features, features);
+                 net->options->batch_first, features, features);
     results->hidden =
         allocate(net, net->cell_count, sizes->outputs, false, steps | features, leading | features);
     if (net->is_lstm)
@@ -211,22 +212,22 @@ static sw_error *compute(const network *net, sw_sequence *results) {
     return is_done ? NULL : &swi_out_of_memory_error;
 }
 
-static sw_sequence fail(sw_sequence results, bool is_lstm, sw_error *error) {
+static sw_recurrent_result fail(sw_recurrent_result results, bool is_lstm, sw_error *error) {
     sw_release(results.output);
     sw_release(results.hidden);
     sw_release(results.cell);
     sw_tensor *failed = swi_tensor_failing(error);
-    return (sw_sequence){failed, sw_retain(failed), is_lstm ? sw_retain(failed) : NULL};
+    return (sw_recurrent_result){failed, sw_retain(failed), is_lstm ? sw_retain(failed) : NULL};
 }
 
-static sw_sequence recur(const sw_site *site, bool is_lstm, const sw_tensor *const *states,
-                         sw_tensors parameters, const sw_recurrence *options) {
-    static const sw_recurrence defaults = SW_RECURRENCE;
+static sw_recurrent_result recur(const sw_site *site, bool is_lstm, const sw_tensor *const *states,
+                                 sw_tensors parameters, const sw_recurrent_options *options) {
+    static const sw_recurrent_options defaults = SW_RECURRENT_DEFAULTS;
     swi_call call = {SWI_RULE_COMPUTE, is_lstm ? "lstm(...)" : "gru(...)",
                      "run a recurrent layer on"};
     swi_attempt attempt = swi_attempt_on(site, &call, states[0]);
     network net = {options ? options : &defaults, is_lstm};
-    sw_sequence results = {0};
+    sw_recurrent_result results = {0};
     sw_error *error = count_cells(&net, &attempt, parameters);
     if (error || !(net.cells = swi_allocate_zeroed((size_t)net.cell_count, sizeof *net.cells)))
         return fail(results, is_lstm, error ? error : &swi_out_of_memory_error);
@@ -241,12 +242,13 @@ static sw_sequence recur(const sw_site *site, bool is_lstm, const sw_tensor *con
     return error ? fail(results, is_lstm, error) : results;
 }
 
-sw_sequence sw_lstm_at(const sw_site *site, const sw_tensor *input, const sw_tensor *hidden,
-                       const sw_tensor *cell, sw_tensors parameters, const sw_recurrence *options) {
+sw_recurrent_result sw_lstm_at(const sw_site *site, const sw_tensor *input, const sw_tensor *hidden,
+                               const sw_tensor *cell, sw_tensors parameters,
+                               const sw_recurrent_options *options) {
     return recur(site, true, (const sw_tensor *[]){input, hidden, cell}, parameters, options);
 }
 
-sw_sequence sw_gru_at(const sw_site *site, const sw_tensor *input, const sw_tensor *hidden,
-                      sw_tensors parameters, const sw_recurrence *options) {
+sw_recurrent_result sw_gru_at(const sw_site *site, const sw_tensor *input, const sw_tensor *hidden,
+                              sw_tensors parameters, const sw_recurrent_options *options) {
     return recur(site, false, (const sw_tensor *[]){input, hidden, NULL}, parameters, options);
 }

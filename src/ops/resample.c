@@ -77,7 +77,7 @@ static sw_tensor *pool(const sw_site *site, const char *form, const sw_tensor *i
     swi_add_flag(&keywords, "ceil_mode=True", how.spatial.ceil_mode);
     swi_layer layer;
     sw_error *error =
-        swi_spatial_begin(&layer, site, swi_spatial_call(form, "pool", &keywords), input);
+        swi_layer_begin_on(&layer, site, swi_spatial_call(form, "pool", &keywords), input);
     if (!error && !swi_set_pooling_windows(&how.spatial, lists, &layer.clash))
         error = swi_layer_refuse(&layer);
     if (!error && how.filter == mean && how.divisor == 0)
@@ -144,7 +144,7 @@ static sw_tensor *adaptive_pool(const sw_site *site, const char *form, int dims,
     resampling how = {{swi_layout_adaptive_pool, dims}, adaptive};
     swi_layer layer;
     sw_error *error =
-        swi_spatial_begin(&layer, site, swi_spatial_call(form, "pool", &keywords), input);
+        swi_layer_begin_on(&layer, site, swi_spatial_call(form, "pool", &keywords), input);
     return finish(&layer, &how, error ? error : read_sizes(&layer, &how.spatial, output_size));
 }
 
@@ -203,7 +203,7 @@ sw_tensor *sw_interpolate_at(const sw_site *site, const sw_tensor *input, sw_dim
     resampling how =
         plan_interpolation(input, size.count, (swi_interpolation){mode, align_corners, antialias});
     swi_layer layer;
-    sw_error *error = swi_spatial_begin(
+    sw_error *error = swi_layer_begin_on(
         &layer, site, swi_spatial_call("interpolate(input%k)", "resize", &keywords), input);
     error = error ? error : check_interpolation(&layer, &how);
     return finish(&layer, &how, error ? error : read_sizes(&layer, &how.spatial, size));
@@ -240,7 +240,7 @@ sw_tensor *sw_interpolate_by_at(const sw_site *site, const sw_tensor *input, con
     resampling how =
         plan_interpolation(input, count, (swi_interpolation){mode, align_corners, antialias});
     swi_layer layer;
-    sw_error *error = swi_spatial_begin(&layer, site, call, input);
+    sw_error *error = swi_layer_begin_on(&layer, site, call, input);
     error = error ? error : check_interpolation(&layer, &how);
     return finish(&layer, &how, error ? error : read_factors(&layer, &how.spatial, factors, count));
 }

@@ -16,11 +16,6 @@ void swi_add_flag(swi_keywords *keywords, const char *code, bool is_set) {
         keywords->items[keywords->count++] = (swi_keyword){code};
 }
 
-sw_error *swi_spatial_begin(swi_layer *layer, const sw_site *site, swi_call call,
-                            const sw_tensor *input) {
-    return swi_layer_begin(layer, site, call, (swi_layer_operand[]){{input, "its input"}, {0}});
-}
-
 sw_error *swi_spatial_plan(swi_layer *layer, const swi_spatial *spatial, sw_layout *out) {
     sw_layout in;
     swi_step_layout(layer->steps[0], &in);

@@ -25,10 +25,6 @@ static inline swi_call swi_spatial_call(const char *form, const char *verb,
                       .extra_size = keywords->count * sizeof(swi_keyword)};
 }
 
-/* swi_layer_begin for a layer with no operand but its input. */
-sw_error *swi_spatial_begin(swi_layer *layer, const sw_site *site, swi_call call,
-                            const sw_tensor *input);
-
 /* Runs the rule on the layer's input; NULL if it gives `out`. */
 sw_error *swi_spatial_plan(swi_layer *layer, const swi_spatial *spatial, sw_layout *out);
 

@@ -148,8 +148,8 @@ TEST(a_mismatch_names_the_layer_and_where_the_size_came_from) {
 TEST(a_fix_is_offered_only_if_the_layer_accepts_it) {
     sw_tensor *classes = keep(sw_zeros(SW_DIMS(8, 1), SW_INT64, SW_META));
     sw_tensor *heads = shaped(SW_DIMS(2, 4, 5, 8));
-    sw_attention options = SW_ATTENTION;
-    options.mask = shaped(SW_DIMS(2, 5));
+    sw_attention_options options = SW_ATTENTION_DEFAULTS;
+    options.attn_mask = shaped(SW_DIMS(2, 5));
     assert_fails(sw_linear(shaped(SW_DIMS(2, 3)), shaped(SW_DIMS(3, 4)), NULL), SW_RUNTIME_ERROR,
                  "weight.T");
     assert_fails(sw_cross_entropy(shaped(SW_DIMS(8, 10)), classes, NULL), SW_RUNTIME_ERROR,
@@ -163,7 +163,7 @@ TEST(a_fix_is_offered_only_if_the_layer_accepts_it) {
 
 TEST(bad_arguments_are_refused) {
     sw_tensor *x = noise(SW_DIMS(2, 3, 4)), *classes = counting(SW_DIMS(2, 4));
-    sw_class_loss loss = SW_CLASS_LOSS;
+    sw_class_loss_options loss = SW_CLASS_LOSS_DEFAULTS;
     assert_fails(sw_linear(x, NULL, NULL), SW_VALUE_ERROR, "NULL");
     assert_fails(sw_linear(x, shaped(SW_DIMS(4, 4)), NULL), SW_RUNTIME_ERROR,
                  "its weight is a meta");
@@ -183,10 +183,10 @@ TEST(a_recurrent_layer_starts_from_zeros_and_fails_as_a_whole) {
               *zeros = keep(sw_zeros(SW_DIMS(1, 2, 3), SW_FLOAT32, SW_CPU));
     const sw_tensor *weights[] = {noise(SW_DIMS(12, 4)), noise(SW_DIMS(12, 3)), noise(SW_DIMS(12)),
                                   noise(SW_DIMS(12))};
-    sw_sequence all[] = {sw_lstm(x, NULL, NULL, (sw_tensors){weights, 4}, NULL),
-                         sw_lstm(x, zeros, zeros, (sw_tensors){weights, 4}, NULL),
-                         sw_lstm(zeros, NULL, NULL, (sw_tensors){weights, 4}, NULL),
-                         sw_gru(x, NULL, (sw_tensors){weights, 3}, NULL)};
+    sw_recurrent_result all[] = {sw_lstm(x, NULL, NULL, (sw_tensors){weights, 4}, NULL),
+                                 sw_lstm(x, zeros, zeros, (sw_tensors){weights, 4}, NULL),
+                                 sw_lstm(zeros, NULL, NULL, (sw_tensors){weights, 4}, NULL),
+                                 sw_gru(x, NULL, (sw_tensors){weights, 3}, NULL)};
     assert_true(are_close(keep(all[0].output), keep(all[1].output), 0));
     assert_true(are_close(keep(all[0].cell), keep(all[1].cell), 0));
     assert_true(are_close(keep(all[0].hidden), keep(sw_narrow(all[1].output, 0, 4, 1)), 0));
@@ -200,7 +200,7 @@ TEST(a_recurrent_layer_starts_from_zeros_and_fails_as_a_whole) {
 TEST(attention_in_blocks_is_attention_at_once) {
     sw_tensor *query = noise(SW_DIMS(2, 130, 9)), *key = noise(SW_DIMS(2, 1030, 9));
     sw_tensor *value = keep(sw_flip(noise(SW_DIMS(1, 1030, 5)), SW_DIMS(1)));
-    sw_attention options = SW_ATTENTION;
+    sw_attention_options options = SW_ATTENTION_DEFAULTS;
     options.has_scale = true;
     options.scale = 1;
     sw_tensor *scores = keep(sw_matmul(query, keep(sw_transpose(key, 1, 2))));
@@ -216,8 +216,8 @@ TEST(dropout_keeps_the_mean) {
     assert_true(fabs(mean_of(dropped) - 1) < 0.02);
     assert_true(are_close(keep(sw_unary(SW_SQUARE, dropped)),
                           keep(sw_apply(SW_MUL, SW_OPERANDS(SW_TENSOR(dropped), SW_INT(4)))), 0));
-    sw_attention options = SW_ATTENTION;
-    options.dropout = 0.5;
+    sw_attention_options options = SW_ATTENTION_DEFAULTS;
+    options.dropout_p = 0.5;
     sw_tensor *attended = keep(sw_scaled_dot_product_attention(flat, flat, ones, &options));
     assert_true(fabs(mean_of(attended) - 1) < 0.02 && !are_close(attended, ones, 0.01));
     sw_manual_seed(NULL, 3);

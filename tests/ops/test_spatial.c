@@ -141,8 +141,8 @@ TEST(absurd_arguments_are_refused) {
     assert_fails(sw_conv2d(x, x, NULL, NONE, huge, NONE, 1), SW_RUNTIME_ERROR, "padding must be");
     assert_fails(sw_conv2d(x, x, NULL, NONE, NONE, huge, 1), SW_RUNTIME_ERROR, "dilation must be");
     assert_fails(sw_conv2d(x, x, NULL, NONE, NONE, NONE, 0), SW_RUNTIME_ERROR, "groups");
-    assert_fails(sw_conv2d(x, x, NULL, SW_DIMS(2), SW_DIMS(SW_SAME), NONE, 1), SW_RUNTIME_ERROR,
-                 "stride 1");
+    assert_fails(sw_conv2d(x, x, NULL, SW_DIMS(2), SW_DIMS(SW_SAME_PADDING), NONE, 1),
+                 SW_RUNTIME_ERROR, "stride 1");
     assert_fails(sw_conv_transpose2d(vast, x, NULL, SW_DIMS(9), NONE, NONE, 1, NONE),
                  SW_RUNTIME_ERROR, "overflows");
     assert_fails(sw_max_pool2d(x, NONE, NONE, NONE, NONE, false), SW_RUNTIME_ERROR, "kernel size");
