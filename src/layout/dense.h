@@ -50,4 +50,30 @@ swi_shape_rule swi_layout_paired_loss;
  * result has a loss for each position. */
 swi_shape_rule swi_layout_class_loss;
 
+/* ---- What the rules share ---- */
+
+static inline int swi_rank_of(sw_dims shape) {
+    return (int)shape.count;
+}
+
+static inline bool swi_row_major_result(const int64_t *shape, int rank, sw_layout *out,
+                                        swi_clash *clash) {
+    return sw_layout_dense(sw_dims_of(shape, (size_t)rank), SW_CONTIGUOUS_FORMAT, out, &clash->why);
+}
+
+static inline bool swi_has_dims(const sw_dims *shapes, int operand, int least, swi_clash *clash) {
+    return swi_rank_of(shapes[operand]) >= least ||
+           swi_clash_on(clash, shapes, (swi_side){operand, SWI_RANK}, SWI_NO_SIDE, least,
+                        "expects at least {0 dim} and gets {1}");
+}
+
+static inline bool swi_has_rank(const sw_dims *shapes, int operand, int rank, const char *reason,
+                                swi_clash *clash) {
+    return swi_expect(clash, shapes, (swi_side){operand, SWI_RANK}, SWI_NO_SIDE, rank, reason);
+}
+
+static inline swi_side swi_from_end(const sw_dims *shapes, int operand, int place) {
+    return (swi_side){operand, swi_rank_of(shapes[operand]) - place};
+}
+
 #endif

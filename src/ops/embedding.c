@@ -29,7 +29,7 @@ static sw_tensor *look_up(swi_layer *layer, const sw_layout *layout) {
     layer->call.fresh = (uint64_t)1 << last;
     layer->dtype = weight->dtype;
     sw_tensor *result = swi_layer_allocate(layer, layout);
-    if (!swi_has_values(result))
+    if (swi_failed(result) || swi_is_meta(result) || layer->steps[INPUT]->numel == 0)
         return result;
     sw_layout rows;
     swi_layout_begin(&rows, weight->offset);
@@ -38,7 +38,7 @@ static sw_tensor *look_up(swi_layer *layer, const sw_layout *layout) {
     swi_selection selection;
     sw_error *error = swi_selection_open(&selection, &layer->attempt, &layer->held[WEIGHT], &rows,
                                          layer->shapes[INPUT], 0);
-    if (!error && !(error = choose_rows(&selection, layer)))
+    if (!error && !(error = choose_rows(&selection, layer)) && swi_has_values(result))
         swi_selection_read_into(&selection, result);
     swi_selection_close(&selection);
     if (error)

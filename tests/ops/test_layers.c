@@ -171,6 +171,9 @@ TEST(bad_arguments_are_refused) {
     assert_fails(sw_gelu(classes, false), SW_RUNTIME_ERROR, "not int64");
     assert_fails(sw_dropout(x, NAN), SW_VALUE_ERROR, "from 0 to 1");
     assert_fails(sw_embedding(classes, noise(SW_DIMS(7, 2))), SW_INDEX_ERROR, "index 7");
+    assert_fails(sw_embedding(classes, noise(SW_DIMS(7, 0))), SW_INDEX_ERROR, "index 7");
+    assert_int_equal(sw_dim(keep(sw_embedding(classes, noise(SW_DIMS(99, 0))))),
+                     sw_dim(classes) + 1);
     assert_fails(sw_cross_entropy(x, classes, NULL), SW_INDEX_ERROR, "class 3");
     assert_fails(sw_mse_loss(x, x, (sw_loss_reduction)7), SW_VALUE_ERROR, "not a reduction");
     loss.struct_size = 0;
