@@ -261,3 +261,19 @@ class Cases:
         assert "unused   aux: never called" in repr(summary(Net, "B,4"))
         assert capsys.readouterr().out == "forward\n"
         assert "forward(x)" in only_error(summary(Net, input_size=(1, 4)))["because"]
+
+    def test_an_index_that_takes_a_sample_for_the_last_step(self, models):
+        class Net(models.nn.Module):
+            def __init__(self, last):
+                super().__init__()
+                self.rnn = models.nn.LSTM(4, 8, batch_first=True)
+                self.fc, self.last = models.nn.Linear(8, 2), last
+
+            def forward(self, x):
+                return self.fc(self.last(self.rnn(x)[0]))
+
+        result = summary(Net, "B=2/3,5,4", args=[lambda x: x[-1]])
+        (warning,) = result.findings
+        assert result and warning["message"] == "the output has shape (5, 2), whatever B is"
+        for sound in (lambda x: x[:, -1]), (lambda x: x[:, -1].mean(0)), (lambda x: x.mean(0)):
+            assert not summary(Net, "B=2/3,5,4", args=[sound]).findings

@@ -97,3 +97,9 @@ def test_the_command_needs_no_pytorch():
     done = subprocess.run([*command, "--input", "B,1,28,28"], capture_output=True, text=True)
     assert done.returncode == 1 and "H and W must be from 20 to 23" in done.stdout
     assert " torch\n" not in done.stderr
+
+
+def test_explaining_a_fault_adds_no_weights_to_the_peak():
+    weights = 4 * 1000 * 1000
+    result = summary(nn.Linear, (1, 10), args=[1000, 1000, False])
+    assert not result and result.peak_bytes < 1.1 * weights

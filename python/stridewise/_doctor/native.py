@@ -22,10 +22,11 @@ def site_in(module: str) -> sites.Site:
 def as_built(layer: Any, weight: Tensor) -> Tensor:
     """A twin of a layer's weight that comes from the line that built the layer.
 
-    The weight itself may have been loaded, copied or unpickled since.
+    The weight itself may have been loaded, copied or unpickled since. The twin has one element, so
+    that it does not count towards a check's peak memory.
     """
     with sites.recording_at(*sites.at(layer._built), f"{type(layer).__name__}(...)"):
-        return _core.empty(weight.shape, device="meta")
+        return _core.empty_strided(weight.shape, [0] * weight.dim(), device="meta")
 
 
 def _tensors_in(values: Iterable[Any]) -> list[Tensor]:

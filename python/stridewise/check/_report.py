@@ -95,7 +95,17 @@ class _Reporter:
             (trial, single), (_, usual) = outputs[True], outputs[False]
             if squeezed := _silent.squeezed(single, usual, name):
                 found.setdefault(key_of(squeezed), squeezed | {"sizes": trial.values})
-        return list(found.values())
+        return [*found.values(), *self._batch_dropped(name)]
+
+    def _batch_dropped(self, name: str) -> list[Json]:
+        first, run = self.pairs[0]
+        other = next(
+            (r for t, r in self.pairs if t.values.get(name) != first.values.get(name)), None
+        )
+        if not other or run.faults or run.output is None or other.output is None:
+            return []
+        finding = _silent.batch_dropped(run.output, other.output, name)
+        return [finding | {"sizes": first.values}] if finding else []
 
     def _largest_batch(self, trial: Trial, limit: int) -> int:
         places = self.runner.inputs.batch_places()

@@ -75,3 +75,15 @@ def squeezed(output: Shadow, usual: Shadow, name: str) -> Json | None:
     if finding and finding["site"]["op"] == "squeeze":
         finding["because"] += ": tell squeeze which dim to take"
     return finding and finding | {"severity": "warning"}
+
+
+def batch_dropped(output: Shadow, other: Shadow, name: str) -> Json | None:
+    """Whether an index took one sample, so that an `other` batch size gives the same output."""
+    if output.dim() == 0 or output.shape != other.shape:
+        return None
+    message = f"the output has shape {tuple(output.shape)}, whatever {name} is"
+    because = "this may take one sample, not one step: with batch_first the last step is [:, -1]"
+    finding = _blaming_its_origin(output, None, message, because)
+    if not finding or finding["site"]["op"] not in ("getitem", "select"):
+        return None
+    return finding | {"severity": "warning"}
