@@ -39,7 +39,7 @@ static const struct {
      swi_cpu_has_avx512,
      {swi_avx512_install_products, swi_avx512_install_spatial, swi_avx512_install_maps,
       swi_avx512_install_dense, swi_avx512_install_halves, swi_avx512_install_reducers,
-      swi_avx512_install_copies}},
+      swi_avx512_install_runs, swi_avx512_install_tiles}},
 #endif
 #ifdef SWI_WITH_NEON
     {"neon",

@@ -39,6 +39,7 @@ typedef struct swi_tile {
     int64_t layers, rows, columns, size, to_step;
     bool streams; /* every row is whole cache lines, which the kernel may write as `stream` does */
     swi_lookahead ahead;
+    bool repeats; /* there is one row, of a lane or more, and its columns all come from one item */
 } swi_tile;
 
 enum {
@@ -51,11 +52,15 @@ enum {
     SWI_LAYERS_AT_ONCE = 32 /* few enough to stay in the nearest cache while a kernel returns */
 };
 
+static inline bool swi_divides_lane(int64_t size) {
+    return size <= SWI_LANE && (size & (size - 1)) == 0;
+}
+
 /* Whether the tile can be transposed in squares of `side` bytes. */
 static inline bool swi_fills_squares(const swi_tile *tile, int64_t side) {
     int64_t size = tile->size;
-    return size <= SWI_LANE && (size & (size - 1)) == 0 && tile->to_step == size &&
-           tile->rows > 1 && tile->rows * size >= side && tile->columns * size >= side;
+    return swi_divides_lane(size) && tile->to_step == size && tile->rows > 1 &&
+           tile->rows * size >= side && tile->columns * size >= side;
 }
 
 /* Sets `part` on the next layers of a tile after `done`, and on the last few too if it gets near.

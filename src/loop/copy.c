@@ -5,9 +5,11 @@
 #include "loop/writer.h"
 
 enum {
-    FEW_ITEMS = 64, /* are copied sooner than anything clever is planned */
-    SHORT_RUN = 32, /* items, below which starting a run costs more than copying it */
-    SHORT_RUN_BYTES = 192
+    FEW_ITEMS = 64,    /* are copied sooner than anything clever is planned */
+    SHORT_RUN = 32,    /* items, below which starting a run costs more than copying it */
+    STEPPED_RUN = 512, /* bytes, below which a pattern does better, given enough items */
+    PATTERNED_ITEMS = 8192,
+    SMALL_COPY = 16 << 10 /* bytes, which the nearest cache holds twice */
 };
 
 /* Only a fill may write an element twice, and once is enough. */
@@ -42,10 +44,19 @@ static bool suits_runs(const swi_copy_plan *plan) {
     if (plan->streams && step != 0 && step != plan->from_size &&
         plan->kernels->widest_lane == SWI_CACHE_LINE)
         return false;
-    int64_t shortest =
-        swi_outgrows_cache(plan, SWI_NEAR_SHARE) ? SWI_MAX_ITEM_SIZE : SHORT_RUN_BYTES;
-    return inner->size >= SHORT_RUN && inner->size * plan->to_size >= shortest &&
+    if (inner->size < SHORT_RUN)
+        return false;
+    int64_t shortest = plan->walk.count < PATTERNED_ITEMS ? 0 : STEPPED_RUN;
+    if (swi_outgrows_cache(plan, SWI_NEAR_SHARE))
+        shortest = SWI_MAX_ITEM_SIZE;
+    return inner->size * plan->to_size >= shortest &&
            (step == 0 || swi_fastest_axis(&plan->walk, SWI_FROM) == 0);
+}
+
+/* Listing an offset costs as much as moving a large item within the nearest cache. */
+static bool is_too_small_for_tiles(const swi_copy_plan *plan) {
+    return plan->from_size >= 8 && plan->walk.axes[0].size >= 2 * SHORT_RUN &&
+           plan->walk.count * plan->from_size <= SMALL_COPY;
 }
 
 SWI_SPECIALISED void copy_short_run(char *to, const char *from, const swi_axis *along, int64_t size,
@@ -74,11 +85,13 @@ static bool copy_items_of(swi_copy_plan *plan) {
     }
     plan->to_step = plan->walk.axes[0].strides[SWI_TO];
     plan->streams = swi_outgrows_cache(plan, SWI_RUNS_SHARE) && swi_can_stream(plan);
-    if (suits_runs(plan)) {
-        swi_copy_by_runs(plan);
+    bool by_runs = suits_runs(plan);
+    if (!by_runs && swi_copy_by_channels(plan))
         return true;
-    }
-    return (plan->walk.rank > 1 && swi_copy_by_channels(plan)) || swi_copy_by_tiles(plan);
+    if (!by_runs && !is_too_small_for_tiles(plan))
+        return swi_copy_by_tiles(plan);
+    swi_copy_by_runs(plan);
+    return true;
 }
 
 void swi_copy(int rank, const int64_t *shape, swi_operand to, swi_operand from) {

@@ -38,7 +38,7 @@ static float overlap(int64_t nbytes, int64_t step) {
 /* For each item. */
 static float transposing_cost(const swi_copy_plan *plan, int64_t rows, int64_t columns) {
     int64_t size = plan->from_size, height = rows * size, width = columns * size;
-    if (size > SWI_LANE || (size & (size - 1)) || rows == 1 || swi_min(height, width) < SWI_LANE)
+    if (!swi_divides_lane(size) || swi_min(rows, columns) < swi_max(SWI_LANE / size, size / 4))
         return impossible;
     float lane = size == 1 ? 2.5F : size == 2 ? 2 : size == 4 ? 1.5F : size == 8 ? 1.2F : 0.8F;
     if (swi_min(height, width) >= SWI_WIDEST_LANE && plan->kernels->widest_lane == SWI_WIDEST_LANE)
@@ -148,9 +148,18 @@ static bool deal_pattern(swi_deal *deal, swi_copy_plan *plan, swi_walk *rest, fl
 
 void swi_deal_axes(swi_deal *deal, swi_copy_plan *plan, swi_walk *rest) {
     int64_t size = plan->from_size;
+    const swi_axis *inner = &plan->walk.axes[0];
     rest->count = 0;
     deal->shuffles = false;
     sort_by_source(deal, &plan->walk);
+    deal->repeats = inner->strides[SWI_FROM] == 0 && plan->to_step == plan->to_size &&
+                    swi_divides_lane(size) && inner->size * size >= SWI_LANE &&
+                    inner->size >= FEWEST_GATHERED;
+    if (deal->repeats) {
+        deal->column_rank = 1;
+        deal->row_rank = 0;
+        return;
+    }
     float transposing = deal_rows_and_columns(deal, plan), gathering = gathering_cost(size);
     if (plan->to_step == plan->to_size || plan->to_dtype != plan->from_dtype)
         deal->shuffles =

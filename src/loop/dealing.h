@@ -13,6 +13,7 @@ typedef struct swi_deal {
     int source_order[SW_MAX_DIMS]; /* the axes along which the source moves, the fastest first */
     int source_rank;
     int column_rank, row_rank;
+    bool repeats;  /* the columns are one axis, along which the source stands still */
     bool shuffles; /* by `pattern`, so a tile must take every column */
     swi_pattern pattern;
 } swi_deal;

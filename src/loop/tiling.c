@@ -58,9 +58,11 @@ static void take_box_axes(box_axes *taken, const swi_walk *walk, const swi_box *
     }
 }
 
-/* Where the source stands still, the destination's order decides. */
-static int64_t order_key(const swi_axis *axis) {
-    return swi_abs(axis->strides[axis->strides[SWI_FROM] ? SWI_FROM : SWI_TO]);
+/* From memory, tiles follow the source, whose reads are waited for. In the cache they follow the
+ * destination, so that each thread writes lines of its own. */
+static int64_t order_key(const swi_tiling *tiling, const swi_axis *axis) {
+    bool by_source = tiling->prefetches && axis->strides[SWI_FROM] != 0;
+    return swi_abs(axis->strides[by_source ? SWI_FROM : SWI_TO]);
 }
 
 static void plan_tile_walk(swi_tiling *tiling, const swi_box *box) {
@@ -79,7 +81,8 @@ static void plan_tile_walk(swi_tiling *tiling, const swi_box *box) {
         along.strides[SWI_TO] *= extent;
         along.strides[SWI_FROM] *= extent;
         int place = tiles->rank++;
-        for (; place > 0 && order_key(&tiles->axes[place - 1]) > order_key(&along); place--)
+        for (; place > 0 && order_key(tiling, &tiles->axes[place - 1]) > order_key(tiling, &along);
+             place--)
             tiles->axes[place] = tiles->axes[place - 1];
         tiles->axes[place] = along;
         tiles->count *= along.size;
@@ -198,6 +201,7 @@ static void list_form(swi_tiling *tiling, swi_tile_form *form, int64_t *room, co
                                           : box->axes[axis].strides[SWI_TO];
     form->tile.from_columns = tiling->from_columns;
     form->tile.columns = count_items(box, box->column_rank);
+    form->tile.repeats = tiling->repeats && form->tile.columns * plan->from_size >= SWI_LANE;
     form->tile.size = plan->from_size;
     form->tile.to_step = tiling->staged ? plan->from_size : plan->to_step;
     room = list_rows(&form->tile, room, box, to_strides, first);
@@ -262,6 +266,7 @@ void swi_plan_tiles(swi_tiling *tiling, swi_copy_plan *plan, const swi_deal *dea
     swi_choose_box(&box, plan, deal);
     take_box_axes(&axes, &plan->walk, &box, deal);
     tiling->plan = plan;
+    tiling->repeats = deal->repeats;
     tiling->pattern = deal->shuffles ? &deal->pattern : NULL;
     tiling->margin = box.margin * plan->walk.axes[box.run_rank - 1].strides[SWI_TO];
     tiling->prefetches = swi_outgrows_cache(plan, SWI_TILED_SHARE);

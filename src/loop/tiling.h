@@ -24,10 +24,10 @@ enum {
 typedef struct swi_tiling {
     const swi_copy_plan *plan;
     const swi_pattern *pattern;     /* or NULL */
-    swi_walk tiles;                 /* visits their first items, in the source's order */
+    swi_walk tiles;                 /* visits their first items */
     int cuts[2];                    /* the axes of that walk whose last tiles differ, or -1 */
     swi_tile_form forms[SWI_FORMS]; /* bit i of the index is set in the last tile along cuts[i] */
-    bool prefetches;
+    bool prefetches, repeats;
     bool staged;    /* tiles are put together in a buffer, and then written */
     int64_t margin; /* bytes by which runs reach into the next tile along cuts[0] */
     int64_t from_columns[SWI_MAX_COLUMNS], offsets[SWI_TILING_OFFSETS];

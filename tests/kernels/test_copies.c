@@ -57,10 +57,13 @@ static void check_runs(int64_t size, int64_t count) {
         for (int repeat = 0; repeat < 4; repeat++)
             check_run(size, step * size, count, size);
         check_run(2 * size, step * size, count, size);
+        check_run((step + 7) * size, size, count, size);
+        check_run(size + step + 6, size, count, size);
         check_run(-size, step * size, count, size);
         check_run(size, step * size + 1, count, size);
     }
     check_run(size, 0, count * 80, size);
+    check_run(size, size, count * 80, size);
 }
 
 /* Chunks anywhere at all may be prefetched. */
@@ -87,18 +90,19 @@ static void check_tile(swi_tile tile) {
     int64_t from_bytes = tile.rows * size;
     to_bytes += list_rotated(to_rows, tile.rows, to_bytes + tile.rows % 2 * gap);
     to_bytes += list_rotated(to_layers, tile.layers, to_bytes + gap);
-    from_bytes += list_rotated(from_columns, tile.columns, from_bytes + tile.columns % 2 * size);
+    int64_t pitch = tile.repeats ? 0 : from_bytes + tile.columns % 2 * size;
+    from_bytes += list_rotated(from_columns, tile.columns, pitch);
     from_bytes += list_rotated(from_layers, tile.layers, from_bytes);
     if (swi_max(from_bytes, to_bytes) > CAPACITY / 8)
         return;
     window place = open_window(to_bytes);
-    tile = (swi_tile){place.to,        guarded_place(input, from_bytes, &seed),
-                      to_layers,       from_layers,
-                      to_rows,         from_columns,
-                      tile.layers,     tile.rows,
-                      tile.columns,    size,
-                      tile.to_step,    tile.streams,
-                      some_lookahead()};
+    tile = (swi_tile){place.to,         guarded_place(input, from_bytes, &seed),
+                      to_layers,        from_layers,
+                      to_rows,          from_columns,
+                      tile.layers,      tile.rows,
+                      tile.columns,     size,
+                      tile.to_step,     tile.streams,
+                      some_lookahead(), tile.repeats};
     for (int64_t layer = 0; layer < tile.layers; layer++) {
         for (int64_t row = 0; row < tile.rows; row++) {
             for (int64_t column = 0; column < tile.columns; column++)
@@ -123,6 +127,9 @@ static void check_tiles(int64_t size, int64_t length) {
         tile.layers = length;
         tile.rows = 1 + (int64_t)i % 4 / 3;
         check_tile(tile);
+        tile.repeats = tile.rows == 1 && 16 % size == 0 && tile.columns * size >= 16;
+        check_tile(tile);
+        tile.repeats = false;
         tile.to_step = 3 * size;
         check_tile(tile);
     }

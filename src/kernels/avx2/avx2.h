@@ -13,6 +13,8 @@ void swi_avx2_install_tiles(swi_kernels *kernels);
 void swi_avx2_install_channels(swi_kernels *kernels);
 
 /* The slots of these names, for the cases that AVX-512 passes on. */
+void swi_avx2_copy_run(char *to, int64_t to_step, const char *from, int64_t from_step,
+                       int64_t count, int64_t size);
 void swi_avx2_copy_tile(const swi_tile *tile);
 void swi_avx2_shuffle_tile(const swi_tile *tile, const swi_pattern *pattern);
 

@@ -44,14 +44,16 @@ static int64_t gather_if_near(char *to, const char *from, int64_t step, int64_t 
                                   : 0;
 }
 
-static void copy_run(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count,
-                     int64_t size) {
+void swi_avx2_copy_run(char *to, int64_t to_step, const char *from, int64_t from_step,
+                       int64_t count, int64_t size) {
     int64_t done = 0;
     if (to_step == size && count * size > VECTOR && divides_lane(size))
         done = gather_if_near(to, from, from_step, count, size);
     if (done == count)
         return;
-    if (to_step == size && (from_step == size || from_step == 0))
+    if (to_step == size && from_step == 0 && suits_fill(count, size))
+        fill_run(to, from, count, size);
+    else if (to_step == size && (from_step == size || from_step == 0))
         swi_portable_copy_run(to, to_step, from, from_step, count, size);
     else
         copy_run_by_items(to + done * to_step, to_step, from + done * from_step, from_step,
@@ -74,7 +76,7 @@ static void end_streaming(void) {
 }
 
 void swi_avx2_install_runs(swi_kernels *kernels) {
-    kernels->copy_run = copy_run;
+    kernels->copy_run = swi_avx2_copy_run;
     kernels->stream = stream;
     kernels->end_streaming = end_streaming;
 }

@@ -139,11 +139,7 @@ static void stream_items(swi_tile tile) {
 void swi_avx2_copy_tile(const swi_tile *tile) {
     int64_t size = tile->size;
     if (swi_fills_squares(tile, LANE))
-        size == 1   ? transpose(tile, 1)
-        : size == 2 ? transpose(tile, 2)
-        : size == 4 ? transpose(tile, 4)
-        : size == 8 ? transpose(tile, 8)
-                    : transpose(tile, 16);
+        WITH_LANE_DIVISOR(size, transpose, tile);
     else if (tile->streams && tile->rows == 1 && size % SWI_CACHE_LINE == 0)
         stream_items(*tile);
     else

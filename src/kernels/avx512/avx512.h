@@ -5,7 +5,8 @@
 #include "kernels/kernels.h"
 
 /* Each overrides its own slots of the table, and may be called only if swi_cpu_has_avx512(). */
-void swi_avx512_install_copies(swi_kernels *kernels);
+void swi_avx512_install_runs(swi_kernels *kernels);
+void swi_avx512_install_tiles(swi_kernels *kernels);
 void swi_avx512_install_halves(swi_kernels *kernels);
 void swi_avx512_install_reducers(swi_kernels *kernels);
 

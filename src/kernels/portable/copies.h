@@ -37,16 +37,87 @@ SWI_SPECIALISED void copy_item(char *to, const char *from, int64_t size, int64_t
     }
 }
 
+/* Small items are read a few at a time, lest each load wait on the store before it. */
 SWI_SPECIALISED void copy_items(char *to, int64_t to_step, const char *from, int64_t from_step,
                                 int64_t count, int64_t size, int64_t width) {
+    int64_t done = 0;
+    for (; width == size && width <= 16 && done + 4 <= count; done += 4) {
+        char items[4][16];
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i++)
-        copy_item(to + i * to_step, from + i * from_step, size, width);
+        for (int64_t i = 0; i < 4; i++)
+            memcpy(items[i], from + (done + i) * from_step, (size_t)width);
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < 4; i++)
+            memcpy(to + (done + i) * to_step, items[i], (size_t)width);
+    }
+    for (; done < count; done++)
+        copy_item(to + done * to_step, from + done * from_step, size, width);
 }
 
 SWI_OUT_OF_LINE void copy_run_by_items(char *to, int64_t to_step, const char *from,
                                        int64_t from_step, int64_t count, int64_t size) {
     WITH_ITEM_SIZE(size, copy_items, to, to_step, from, from_step, count);
+}
+
+SWI_SPECIALISED uint64_t repeated_in_word(const char *item, int64_t size) {
+    union {
+        uint8_t one;
+        uint16_t two;
+        uint32_t four;
+        uint64_t eight;
+    } read;
+    memcpy(&read, item, (size_t)swi_min(size, 8));
+    return size == 1   ? read.one * (UINT64_MAX / UINT8_MAX)
+           : size == 2 ? read.two * (UINT64_MAX / UINT16_MAX)
+           : size == 4 ? read.four * (UINT64_MAX / UINT32_MAX)
+                       : read.eight;
+}
+
+/* Repeats an item whose size divides a lane over `nbytes`, a lane or more. */
+SWI_SPECIALISED void fill_bytes(char *to, const char *item, int64_t nbytes, int64_t size) {
+    typedef uint64_t lane __attribute__((vector_size(16), aligned(1), may_alias));
+    typedef uint64_t two_lanes __attribute__((vector_size(32), aligned(1), may_alias));
+    uint64_t low = repeated_in_word(item, size);
+    uint64_t high = size == 16 ? repeated_in_word(item + 8, size) : low;
+    if (nbytes < 32) {
+        *(lane *)to = (lane){low, high};
+        *(lane *)(to + nbytes - 16) = (lane){low, high};
+        return;
+    }
+    const two_lanes vector = {low, high, low, high};
+    int64_t at = 0;
+    for (; at + 64 < nbytes; at += 64) {
+        *(two_lanes *)(to + at) = vector;
+        *(two_lanes *)(to + at + 32) = vector;
+    }
+    *(two_lanes *)(to + swi_min(at, nbytes - 32)) = vector;
+    *(two_lanes *)(to + nbytes - 32) = vector;
+}
+
+/* Calls function(..., size) with a constant size that divides a lane. */
+#define WITH_LANE_DIVISOR(size, function, ...)                                                     \
+    ((size) == 4   ? function(__VA_ARGS__, 4)                                                      \
+     : (size) == 1 ? function(__VA_ARGS__, 1)                                                      \
+     : (size) == 2 ? function(__VA_ARGS__, 2)                                                      \
+     : (size) == 8 ? function(__VA_ARGS__, 8)                                                      \
+                   : function(__VA_ARGS__, 16))
+
+/* Longer runs are left to the C library, which has the widest stores that the CPU does. */
+static inline bool suits_fill(int64_t count, int64_t size) {
+    return swi_divides_lane(size) && count * size >= SWI_LANE && count * size <= 2048;
+}
+
+static inline void fill_run(char *to, const char *item, int64_t count, int64_t size) {
+    WITH_LANE_DIVISOR(size, fill_bytes, to, item, count * size);
+}
+
+SWI_SPECIALISED void fill_layers(swi_tile tile, int64_t size) {
+    for (int64_t layer = 0; layer < tile.layers; layer++) {
+        swi_look_ahead(&tile.ahead, tile.columns * size);
+        fill_bytes(tile.to + tile.to_layers[layer] + tile.to_rows[0],
+                   tile.from + tile.from_layers[layer] + tile.from_columns[0], tile.columns * size,
+                   size);
+    }
 }
 
 enum {
@@ -133,6 +204,10 @@ SWI_SPECIALISED void gather_layers(const swi_tile *tile, int64_t size, int64_t w
 
 /* The rows of a layer are gathered as if they were layers. */
 SWI_OUT_OF_LINE void copy_tile_by_items(const swi_tile *tile) {
+    if (tile->repeats) {
+        WITH_LANE_DIVISOR(tile->size, fill_layers, *tile);
+        return;
+    }
     swi_tile part = *tile;
     int64_t from_rows[SWI_MAX_ROWS], parts = tile->rows > 1 ? tile->layers : 1;
     for (int64_t row = 0; row < tile->rows; row++)

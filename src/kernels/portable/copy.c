@@ -3,6 +3,10 @@
 
 /* Doubles what has been written, up to a length that stays in the nearest cache. */
 static void repeat_item(char *to, const char *item, int64_t count, int64_t size) {
+    if (memcmp(item, item + 1, (size_t)size - 1) == 0) {
+        memset(to, *item, (size_t)(count * size));
+        return;
+    }
     int64_t first = swi_min(count, 32);
     copy_run_by_items(to, size, item, 0, first, size);
     for (int64_t done = first * size, length = done, total = count * size; done < total;) {
@@ -16,6 +20,8 @@ void swi_portable_copy_run(char *to, int64_t to_step, const char *from, int64_t 
                            int64_t count, int64_t size) {
     if (to_step == size && from_step == size)
         memcpy(to, from, (size_t)(count * size));
+    else if (to_step == size && from_step == 0 && suits_fill(count, size))
+        fill_run(to, from, count, size);
     else if (to_step == size && from_step == 0)
         repeat_item(to, from, count, size);
     else

@@ -166,7 +166,7 @@ static void shuffle_tile(const swi_tile *tile, const swi_pattern *pattern) {
     }
 }
 
-void swi_avx512_install_copies(swi_kernels *kernels) {
+void swi_avx512_install_tiles(swi_kernels *kernels) {
     kernels->copy_tile = copy_tile;
     if (swi_cpu_has_vbmi()) {
         kernels->shuffle_tile = shuffle_tile;
