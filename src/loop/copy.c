@@ -34,6 +34,13 @@ static void choose_item(swi_copy_plan *plan) {
     }
 }
 
+static int64_t footprint(const swi_copy_plan *plan) {
+    int64_t read = plan->from_size;
+    for (const swi_axis *axis = plan->walk.axes; axis < plan->walk.axes + plan->walk.rank; axis++)
+        read *= axis->strides[SWI_FROM] ? axis->size : 1;
+    return plan->walk.count * plan->to_size / 2 + read / 2;
+}
+
 /* Runs must be longer if they come from memory, which is slow to start each. And a pattern whose
  * lanes are whole lines streams a stepped run without a stage. */
 static bool suits_runs(const swi_copy_plan *plan) {
@@ -47,7 +54,7 @@ static bool suits_runs(const swi_copy_plan *plan) {
     if (inner->size < SHORT_RUN)
         return false;
     int64_t shortest = plan->walk.count < PATTERNED_ITEMS ? 0 : STEPPED_RUN;
-    if (swi_outgrows_cache(plan, SWI_NEAR_SHARE))
+    if (step == 0 || swi_outgrows_cache(plan, SWI_NEAR_SHARE))
         shortest = SWI_MAX_ITEM_SIZE;
     return inner->size * plan->to_size >= shortest &&
            (step == 0 || swi_fastest_axis(&plan->walk, SWI_FROM) == 0);
@@ -84,6 +91,7 @@ static bool copy_items_of(swi_copy_plan *plan) {
         return true;
     }
     plan->to_step = plan->walk.axes[0].strides[SWI_TO];
+    plan->footprint = footprint(plan);
     plan->streams = swi_outgrows_cache(plan, SWI_RUNS_SHARE) && swi_can_stream(plan);
     bool by_runs = suits_runs(plan);
     if (!by_runs && swi_copy_by_channels(plan))

@@ -156,6 +156,8 @@ void swi_deal_axes(swi_deal *deal, swi_copy_plan *plan, swi_walk *rest) {
                     swi_divides_lane(size) && inner->size * size >= SWI_LANE &&
                     inner->size >= FEWEST_GATHERED;
     if (deal->repeats) {
+        if (inner->size * size >= SWI_CACHE_LINE)
+            deal->source_rank = 0;
         deal->column_rank = 1;
         deal->row_rank = 0;
         return;

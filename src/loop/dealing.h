@@ -3,7 +3,8 @@
  * Columns are the destination's first axes, and rows the source's. If each make a lane or more of
  * adjacent bytes, a tile is transposed in registers. They cannot if both want the same short axis,
  * or if the source has gaps. Then there are no rows, and the columns of each layer are shuffled
- * together by a pattern, or else gathered an item at a time. */
+ * together by a pattern, or else gathered an item at a time. Columns that repeat one item are
+ * filled. */
 #ifndef SWI_LOOP_DEALING_H
 #define SWI_LOOP_DEALING_H
 
@@ -11,7 +12,7 @@
 
 typedef struct swi_deal {
     int source_order[SW_MAX_DIMS]; /* the axes along which the source moves, the fastest first */
-    int source_rank;
+    int source_rank;               /* 0 if so little is read that its order does not matter */
     int column_rank, row_rank;
     bool repeats;  /* the columns are one axis, along which the source stands still */
     bool shuffles; /* by `pattern`, so a tile must take every column */

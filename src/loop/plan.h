@@ -15,11 +15,12 @@ enum {
 
 enum {
     SWI_MAX_ITEM_SIZE = 2048,
+    SWI_LONG_ITEM = 512,
     SWI_SHORTEST_STREAM = 256,
     SWI_BYTES_PER_THREAD = 64 << 10 /* less than this is not worth handing to another thread */
 };
 
-/* Other cores share the largest cache, so a copy can count on only a part of it. A destination of
+/* Other cores share the largest cache, so a copy can count on only a part of it. A footprint of
  * one such share or more is treated so: */
 enum {
     SWI_NEAR_SHARE = 64, /* it does not fit a core's own caches */
@@ -35,6 +36,7 @@ typedef struct swi_copy_plan {
     int64_t item_elements;
     int64_t to_size, from_size; /* of an item */
     int64_t to_step;            /* between the destination's items, along its fastest axis */
+    int64_t footprint;          /* half the bytes that are written or read, each counted once */
     bool streams;               /* the writes bypass the cache */
     swi_walk walk;
 } swi_copy_plan;
@@ -44,9 +46,9 @@ static inline int64_t swi_usable_cache(void) {
     return swi_min(swi_cpu_cache_size(), 32 << 20);
 }
 
-/* Whether the destination takes a share of that cache or more. */
+/* Whether the footprint takes a share of that cache or more. */
 static inline bool swi_outgrows_cache(const swi_copy_plan *plan, int64_t share) {
-    return plan->walk.count * plan->to_size >= swi_usable_cache() / share;
+    return plan->footprint >= swi_usable_cache() / share;
 }
 
 /* Follows `count` offsets with their repeats along an axis, and returns how many there are then. */

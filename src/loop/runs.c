@@ -11,6 +11,12 @@ static void copy_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t 
         swi_write(plan, data[SWI_TO], data[SWI_FROM], count);
     } else if (plan->to_dtype == plan->from_dtype && !plan->streams) {
         plan->kernels->copy_run(data[SWI_TO], plan->to_step, data[SWI_FROM], step, count, size);
+    } else if (step == 0 && count > writer->capacity) {
+        swi_flush(writer);
+        plan->kernels->copy_run(writer->stage, size, data[SWI_FROM], 0, writer->capacity, size);
+        for (int64_t done = 0; done < count; done += writer->capacity)
+            swi_write(plan, data[SWI_TO] + done * plan->to_step, writer->stage,
+                      swi_min(writer->capacity, count - done));
     } else {
         for (int64_t done = 0; done < count; done += writer->capacity) {
             int64_t length = swi_min(writer->capacity, count - done);

@@ -151,7 +151,8 @@ bool swi_copy_by_tiles(swi_copy_plan *plan) {
     swi_deal deal;
     swi_tiling tiling;
     swi_walk rest;
-    plan->streams = swi_outgrows_cache(plan, SWI_TILED_SHARE) && swi_can_stream(plan);
+    if (plan->to_size < SWI_LONG_ITEM) /* long items stream when runs do */
+        plan->streams = swi_outgrows_cache(plan, SWI_TILED_SHARE) && swi_can_stream(plan);
     swi_deal_axes(&deal, plan, &rest);
     swi_plan_tiles(&tiling, plan, &deal);
     const swi_tile *tile = &tiling.forms[0].tile;

@@ -53,7 +53,7 @@ static void take_box_axes(box_axes *taken, const swi_walk *walk, const swi_box *
         }
     }
     for (int axis = 0; axis < taken->rank; axis++) {
-        if (taken->axes[axis].strides[SWI_FROM] == 0)
+        if (taken->axes[axis].strides[SWI_FROM] == 0 || deal->source_rank == 0)
             taken->source_order[ordered++] = axis;
     }
 }
@@ -248,6 +248,13 @@ static bool crowds_cache(const box_axes *box) {
     return false;
 }
 
+/* The CPU's own prefetcher keeps up with long items, and with the writes of a fill. */
+static bool needs_prefetching(const swi_copy_plan *plan, const swi_deal *deal) {
+    if (deal->source_rank == 0 || (plan->from_size >= SWI_LONG_ITEM && !plan->streams))
+        return false;
+    return swi_outgrows_cache(plan, SWI_TILED_SHARE);
+}
+
 static bool needs_stage(const swi_copy_plan *plan, const swi_deal *deal, const swi_box *box,
                         const box_axes *axes) {
     if (plan->streams)
@@ -269,7 +276,7 @@ void swi_plan_tiles(swi_tiling *tiling, swi_copy_plan *plan, const swi_deal *dea
     tiling->repeats = deal->repeats;
     tiling->pattern = deal->shuffles ? &deal->pattern : NULL;
     tiling->margin = box.margin * plan->walk.axes[box.run_rank - 1].strides[SWI_TO];
-    tiling->prefetches = swi_outgrows_cache(plan, SWI_TILED_SHARE);
+    tiling->prefetches = needs_prefetching(plan, deal);
     tiling->staged = needs_stage(plan, deal, &box, &axes);
     plan_tile_walk(tiling, &box);
     list_forms(tiling, &axes);

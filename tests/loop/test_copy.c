@@ -189,6 +189,21 @@ TEST(a_fill_may_overlap_itself_any_number_of_times) {
         assert_int_equal(filled[i], i < 69 ? 7 : 0);
 }
 
+TEST(long_fills_of_any_item) {
+    for (int i = 0; i < 40; i++) {
+        example made = choose_example(1);
+        made.rank = 2;
+        made.shape[0] = random_between(&seed, 1, 3);
+        made.shape[1] = random_between(&seed, 100, 30000);
+        made.count = made.shape[0] * made.shape[1];
+        made.to = (side){
+            made.to.dtype, {made.shape[1], 1}, 0, made.count * swi_dtypes[made.to.dtype].size};
+        made.from =
+            (side){made.from.dtype, {1, 0}, 0, made.shape[0] * swi_dtypes[made.from.dtype].size};
+        check_example(&made);
+    }
+}
+
 TEST(sixty_four_dims) {
     int64_t shape[SW_MAX_DIMS], to[SW_MAX_DIMS], from[SW_MAX_DIMS];
     for (int dim = 0; dim < SW_MAX_DIMS; dim++) {
@@ -245,6 +260,7 @@ int main(void) {
               cmocka_unit_test(large_layouts_of_small_dims),
               cmocka_unit_test(no_elements_touch_no_memory),
               cmocka_unit_test(a_fill_may_overlap_itself_any_number_of_times),
-              cmocka_unit_test(sixty_four_dims), cmocka_unit_test(offsets_past_32_bits),
+              cmocka_unit_test(long_fills_of_any_item), cmocka_unit_test(sixty_four_dims),
+              cmocka_unit_test(offsets_past_32_bits),
               cmocka_unit_test(the_deepest_path_fits_a_small_stack));
 }

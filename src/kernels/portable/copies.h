@@ -77,14 +77,14 @@ SWI_SPECIALISED uint64_t repeated_in_word(const char *item, int64_t size) {
 SWI_SPECIALISED void fill_bytes(char *to, const char *item, int64_t nbytes, int64_t size) {
     typedef uint64_t lane __attribute__((vector_size(16), aligned(1), may_alias));
     typedef uint64_t two_lanes __attribute__((vector_size(32), aligned(1), may_alias));
-    uint64_t low = repeated_in_word(item, size);
-    uint64_t high = size == 16 ? repeated_in_word(item + 8, size) : low;
+    uint64_t word = repeated_in_word(item, size);
+    const lane half = size == 16 ? *(const lane *)item : (lane){word, word};
     if (nbytes < 32) {
-        *(lane *)to = (lane){low, high};
-        *(lane *)(to + nbytes - 16) = (lane){low, high};
+        *(lane *)to = half;
+        *(lane *)(to + nbytes - 16) = half;
         return;
     }
-    const two_lanes vector = {low, high, low, high};
+    const two_lanes vector = {half[0], half[1], half[0], half[1]};
     int64_t at = 0;
     for (; at + 64 < nbytes; at += 64) {
         *(two_lanes *)(to + at) = vector;
