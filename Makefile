@@ -49,15 +49,10 @@ test: test-c test-python ## run the C tests and the Python tests
 
 check: test lint asan fuzz tsan emulated differential packages ## run every check but coverage
 
-bench: needs-build .peers/installed ## time copies and files against PyTorch, NumPy and safetensors
+bench: needs-build .peers/installed ## run the benchmarks, or ONLY one, and rewrite docs/performance.md
 	$(call configure,build,-DSTRIDEWISE_BENCH=ON)
 	cmake --build build -j $(JOBS) --target bench_copy
-	build/bench/bench_copy
-	.peers/bin/python bench/peers.py
-	.peers/bin/python bench/layers.py
-	.peers/bin/python bench/files.py
-	.peers/bin/python bench/doctor.py
-	.peers/bin/python bench/checker.py
+	.peers/bin/python bench/report.py $(if $(ONLY),"$(ONLY)")
 
 wheel: .venv/ready ## build an sdist, and from it a self-contained wheel, in dist/
 	.venv/bin/pip install -q -r scripts/packagers.txt

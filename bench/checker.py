@@ -10,6 +10,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tables import figure, print_table
+
 SOURCE = (Path(__file__).parents[1] / "examples/resnet18.py").read_text()
 OURS = SOURCE.partition('if __name__ == "__main__"')[0]
 THEIRS = OURS.replace("import stridewise as torch", "import torch").replace(
@@ -44,11 +46,11 @@ def measure(model: str, setup: str, work: str) -> tuple[float, float]:
 
 
 def main() -> None:
-    ours = 0.0
+    rows = []
     for name, (model, setup, work, repeats) in CASES.items():
         seconds, megabytes = min(measure(model, setup, work) for _ in range(repeats))
-        ours = ours or seconds
-        print(f"{name:38} {seconds * 1e3:7.1f} ms {seconds / ours:6.1f}x {megabytes:6.0f} MB")
+        rows.append([name, figure(seconds * 1e3), figure(megabytes)])
+    print_table(["ResNet-18 at batch 4096", "ms", "the process's peak, MB"], rows)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@
 
 enum {
     MAX_RANK = 6,
-    TURNS = 7,
+    TURNS = 5,
     WARM_UP_MICROSECONDS = 15000,
     CALLS = 5
 };
@@ -96,11 +96,6 @@ static void copy_strided(operands *on) {
     check(sw_copy_(on->out, on->view));
 }
 
-static void copy_to_new_tensor(operands *on) {
-    SW_AUTO sw_tensor *copy = sw_contiguous(on->view, SW_CONTIGUOUS_FORMAT);
-    check(sw_tensor_error(copy));
-}
-
 static void copy_contiguous(operands *on) {
     check(sw_copy_(on->out, on->plain));
 }
@@ -167,17 +162,16 @@ static double time_turn(void (*contender)(operands *), operands *on) {
 static double measure(const layout *spec) {
     operands on = make_operands(spec);
     verify(&on);
-    double strided[TURNS], fresh[TURNS], contiguous[TURNS], bytes[TURNS];
+    double strided[TURNS], contiguous[TURNS], bytes[TURNS];
     for (int turn = 0; turn < TURNS; turn++) {
         strided[turn] = time_turn(copy_strided, &on);
-        fresh[turn] = time_turn(copy_to_new_tensor, &on);
         contiguous[turn] = time_turn(copy_contiguous, &on);
         bytes[turn] = time_turn(copy_with_memcpy, &on);
     }
     double ours = median(strided, TURNS);
     double plain = fmin(median(contiguous, TURNS), median(bytes, TURNS));
-    printf("%-28s%6.1f%12.0f%9.0f%9.0f%9.0f%8.2f\n", spec->name,
-           (double)nbytes_of(on.out) / (1 << 20), median(fresh, TURNS), ours, median(bytes, TURNS),
+    printf("| %-26s | %5.1f | %7.0f | %7.0f | %7.0f | %7.2f |\n", spec->name,
+           (double)nbytes_of(on.out) / (1 << 20), ours, median(bytes, TURNS),
            median(contiguous, TURNS), ours / plain);
     fflush(stdout);
     sw_release(on.view);
@@ -187,10 +181,9 @@ static double measure(const layout *spec) {
 }
 
 int main(int argc, char **argv) {
-    printf("%s kernels, %d threads; times in microseconds\n", sw_instruction_set(),
-           sw_get_num_threads());
-    printf("%-28s%6s%12s%9s%9s%9s%8s\n", "layout", "MiB", "contiguous", "copy_", "memcpy", "plain",
-           "ratio");
+    printf("| %-6s kernels, µs         |   MiB | strided |  memcpy |   plain | x plain |\n"
+           "| -------------------------- | ----: | ------: | ------: | ------: | ------: |\n",
+           sw_instruction_set());
     double sum_of_logs = 0;
     int count = 0;
     for (size_t i = 0; i < SWI_COUNT(layouts); i++) {
@@ -201,7 +194,7 @@ int main(int argc, char **argv) {
     }
     if (count == 0)
         stop("no layout has that in its name");
-    printf("geometric mean: copy_ takes %.2fx the time of the quicker plain copy\n",
+    printf("| %-26s | %5s | %7s | %7s | %7s | %7.2f |\n", "geometric mean", "", "", "", "",
            exp(sum_of_logs / count));
     return 0;
 }

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import stridewise
 import torch
 import torch.nn.functional as F
+from tables import figure, print_table
 from torch import nn
 
 Work = Callable[[], object]
@@ -78,8 +79,8 @@ def plain_and_watched(work: Work, calls: int, rounds: int) -> tuple[float, float
 def time_resnet() -> None:
     step = training_step(ResNet18(), torch.rand(8, 3, 224, 224))
     plain, watched = plain_and_watched(step, calls=1, rounds=5)
-    print("ResNet-18 training step, batch 8, 224x224")
-    print(f"  plain {plain:.3f} s, watched {watched:.3f} s, ratio {watched / plain:.2f}")
+    row = ["ResNet-18, batch 8, 224x224", *map(figure, (plain, watched, watched / plain))]
+    print_table(["Training step", "plain, s", "watched, s", "ratio"], [row])
 
 
 def time_operations() -> None:
@@ -97,10 +98,11 @@ def time_operations() -> None:
         "Linear": lambda: layer(x),
         "Linear, sum and backward": lambda: layer(x).sum().backward(),
     }
-    print(f"{'Microseconds a call':28}{'plain':>8}{'added':>8}")
+    rows = []
     for name, work in operations.items():
         plain, watched = plain_and_watched(work, calls=200, rounds=5)
-        print(f"  {name:26}{plain * 1e6:8.1f}{(watched - plain) * 1e6:8.1f}")
+        rows.append([name, figure(plain * 1e6), figure((watched - plain) * 1e6)])
+    print_table(["Call", "plain, µs", "added, µs"], rows)
 
 
 def resident_mib() -> float:
@@ -111,12 +113,13 @@ def resident_mib() -> float:
 
 def measure_memory() -> None:
     step = training_step(nn.Linear(8, 4), torch.rand(8, 4).t())
-    print("Resident memory while a tiny model is trained under the watch")
+    rows = []
     with stridewise.watch():
         for count in range(1, 10_001):
             step()
             if count in (1_000, 10_000):
-                print(f"  after {count:6,} steps {resident_mib():8.2f} MiB")
+                rows.append([f"after {count:,} steps", f"{resident_mib():.2f}"])
+    print_table(["Training a tiny model under the watch", "resident MiB"], rows)
 
 
 if __name__ == "__main__":

@@ -30,6 +30,7 @@ import numpy as np
 import safetensors.torch
 import stridewise
 import torch
+from tables import figure, print_table
 
 PROGRAM = os.environ.get("STRIDEWISE_PROGRAM", Path(sys.executable).with_name("stridewise"))
 
@@ -52,14 +53,14 @@ def checksum(load: Callable[[], dict[str, Any]]) -> int:
     return sum(int(np.from_dlpack(x).view(np.uint32).max()) for x in load().values())
 
 
-def compare(name: str, path: Path, theirs: Callable[[Path], dict[str, Any]], maps: bool) -> None:
+def compare(name: str, path: Path, theirs: Callable[[Path], Any], maps: bool) -> list[str]:
     loads = partial(stridewise.load, path, mmap=maps), partial(theirs, path)
     assert checksum(loads[0]) == checksum(loads[1])
-    row = f"{name:24}"
+    row = [name]
     for tasks in loads, [partial(checksum, load) for load in loads]:
         ours, peer = least_seconds(*tasks)
-        row += f"{ours * 1e3:9.1f} ms {peer / ours:6.2f}x"
-    print(row, flush=True)
+        row += [figure(ours * 1e3), f"{peer / ours:.2f}"]
+    return row
 
 
 def read_npz(path: Path) -> dict[str, Any]:
@@ -76,13 +77,15 @@ def load(folder: Path) -> None:
     torch.save(model, folder / "legacy.pt", _use_new_zipfile_serialization=False)
     np.savez(folder / "a.npz", **arrays)
     np.savez_compressed(folder / "small.npz", **dict(list(arrays.items())[:3]))
-    print(f"{'load 162 MiB':24}{'loading':>20}{'and reading':>20}")
-    compare("safetensors, mapped", folder / "a.safetensors", safetensors.torch.load_file, True)
-    compare("torch.save", folder / "a.pt", torch.load, False)
-    compare("torch.save, mapped", folder / "a.pt", partial(torch.load, mmap=True), True)
-    compare("torch.save, legacy", folder / "legacy.pt", torch.load, False)
-    compare("npz", folder / "a.npz", read_npz, False)
-    compare("npz, deflated (9 MiB)", folder / "small.npz", read_npz, False)
+    rows = [
+        compare("safetensors, mapped", folder / "a.safetensors", safetensors.torch.load_file, True),
+        compare("torch.save", folder / "a.pt", torch.load, False),
+        compare("torch.save, mapped", folder / "a.pt", partial(torch.load, mmap=True), True),
+        compare("torch.save, legacy", folder / "legacy.pt", torch.load, False),
+        compare("npz", folder / "a.npz", read_npz, False),
+        compare("npz, deflated (9 MiB)", folder / "small.npz", read_npz, False),
+    ]
+    print_table(["162 MiB", "load, ms", "x faster", "and read every value, ms", "x faster"], rows)
 
 
 def peak_megabytes(field: str, *words: object, pause: float) -> float:
@@ -110,18 +113,21 @@ def inspect(folder: Path) -> None:
     os.truncate(folder / "big.safetensors", 8 + len(header) + count * size)
     with torch.serialization.skip_data():
         torch.save({name: torch.empty(size // 4) for name in places}, folder / "big.pt")
+    rows = []
     for path in folder / "big.safetensors", folder / "big.pt":
         command = [PROGRAM, "inspect", path]
         (seconds,) = least_seconds(partial(subprocess.check_output, command))
         peak = peak_megabytes("VmHWM", "inspect", path, pause=0.01)
-        print(f"inspect {path.name:16} {path.stat().st_size / 1e9:.1f} GB", end="")
-        print(f"{seconds * 1e3:7.1f} ms {peak:6.1f} MB", flush=True)
+        gigabytes = path.stat().st_size / 1e9
+        rows.append([f"`{path.suffix}`", *map(figure, (gigabytes, seconds * 1e3, peak))])
+    print_table(["`inspect`", "GB", "ms", "resident MB"], rows)
 
 
 def convert(folder: Path) -> None:
     arrays = {"wide": np.ones((8192, 16384), np.float32).T}
     arrays |= {f"part{i}": np.ones((15 - i) << 20, np.float32) for i in range(6)}
     np.savez(folder / "a.npz", **arrays)
+    rows = []
     for source, target, *options in (
         ("a.npz", "b.safetensors"),
         ("b.safetensors", "c.pt", "--dtype", "bfloat16"),
@@ -130,9 +136,10 @@ def convert(folder: Path) -> None:
         start = time.perf_counter()
         words = "convert", folder / source, folder / target, *options
         peak = peak_megabytes("RssAnon", *words, pause=0.002)
-        print(f"convert {' '.join([source, target, *options]):40}", end="")
-        print(f"{time.perf_counter() - start:6.2f} s {peak:6.1f} MB", flush=True)
+        seconds = time.perf_counter() - start
+        rows.append([f"`{' '.join([source, target, *options])}`", figure(seconds), figure(peak)])
         (folder / source).unlink()
+    print_table(["`convert`", "s", "heap, MB"], rows)
 
 
 def seconds_to_load(path: Path) -> float:
@@ -144,13 +151,15 @@ def seconds_to_load(path: Path) -> float:
 
 def scale(folder: Path) -> None:
     tensors = [(f"layer.{i}.weight", stridewise.ones(4)) for i in range(100_000)]
+    rows = []
     for suffix in "safetensors", "pt", "npz":
         paths = {count: folder / f"{count}.{suffix}" for count in (10_000, 100_000)}
         for count, path in paths.items():
             stridewise.save(dict(tensors[:count]), path)
         rounds = [[seconds_to_load(path) for path in paths.values()] for _ in range(3)]
         few, many = np.median(rounds, axis=0)
-        print(f"scale {suffix:12}{few * 1e3:7.1f} ms {many * 1e3:7.1f} ms {many / few:5.1f}x")
+        rows.append([f"`.{suffix}`", figure(few * 1e3), figure(many * 1e3), f"{many / few:.1f}"])
+    print_table(["Small tensors", "load 10,000, ms", "load 100,000, ms", "ratio"], rows)
 
 
 def main() -> None:

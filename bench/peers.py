@@ -22,6 +22,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 import numpy as np
+from tables import figure, print_table
 
 LIBRARIES = "stridewise", "torch", "numpy"
 ROUNDS, SECONDS_PER_TURN = 3, 0.08
@@ -145,7 +146,7 @@ def serve(library: str, pipe: Connection) -> None:
             pipe.send(sample)
         else:
             times: list[float] = []
-            while len(times) < 3 or sum(times) < SECONDS_PER_TURN:
+            while sum(times) < SECONDS_PER_TURN:
                 times.append(timer.timeit(calls))
             pipe.send(statistics.median(times) / calls)
 
@@ -179,21 +180,17 @@ def measure(case: Case, workers: list[Worker]) -> list[float]:
 
 
 def report(group: str, cases: list[Case], workers: list[Worker]) -> None:
-    faster, plain = {}, []
-    print(f"\n{group + ', microseconds':28}{'ours':>11}{'PyTorch':>11}{'NumPy':>11}", end="")
-    print(f"{'faster':>8}" + f"{'plain':>7}" * bool(cases[0].plain))
+    rows, ratios = [], []
     for case in cases:
         times = measure(case, workers)
-        faster[case.name] = min(times[1:]) / times[0]
-        row = "".join(f"{time * 1e6:11.2f}" for time in times)
-        row = f"{case.name:28}{row}{faster[case.name]:8.2f}"
+        ratios.append([min(times[1:]) / times[0]])
         if case.plain:
-            plain.append(times[0] / min(measure(case.plain, workers)[1:]))
-            row += f"{plain[-1]:7.2f}"
-        print(row, flush=True)
-    means = f"{statistics.geometric_mean(faster.values()):8.2f}"
-    means += f"{statistics.geometric_mean(plain):7.2f}" if plain else ""
-    print(f"{'geometric mean':61}{means}")
+            ratios[-1].append(times[0] / min(measure(case.plain, workers[1:])))
+        cells = [figure(time * 1e6) for time in times] + [f"{r:.2f}" for r in ratios[-1]]
+        rows.append([case.name, *cells])
+    means = [f"{statistics.geometric_mean(column):.2f}" for column in zip(*ratios, strict=True)]
+    header = [f"{group.capitalize()}, µs", "Stridewise", "PyTorch", "NumPy", "x faster", "x plain"]
+    print_table(header[: len(rows[0])], [*rows, ["geometric mean", "", "", "", *means]])
 
 
 def import_time(library: str) -> float:
@@ -209,7 +206,6 @@ def main() -> None:
     args = parser.parse_args()
     if unknown := set(args.groups) - set(GROUPS):
         parser.error(f"there is no group {unknown.pop()}")
-    print("import:", ", ".join(f"{name} {import_time(name) * 1e3:.1f} ms" for name in LIBRARIES))
     workers = [Worker(library) for library in LIBRARIES]
     try:
         for group in args.groups or GROUPS:
@@ -218,6 +214,9 @@ def main() -> None:
     finally:
         for worker in workers:
             worker.process.kill()
+    if "calls" in (args.groups or GROUPS) and not args.only:
+        times = [figure(import_time(name) * 1e3) for name in LIBRARIES]
+        print_table(["Starting, ms", "Stridewise", "PyTorch", "NumPy"], [["import", *times]])
 
 
 if __name__ == "__main__":

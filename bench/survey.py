@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import surveying
 from surveying import GIB, KIB, MIB, Call, Case, Result
+from tables import print_table
 
 DTYPES = "uint8", "float16", "float32", "float32", "float64", "complex128"
 CONVERSIONS = [
@@ -155,12 +156,16 @@ def print_targets(results: list[Result]) -> None:
         groups[name] = [r for r in dense if least * MIB <= r.case.nbytes < most * MIB]
     if dense:
         surveying.print_groups("Dense, 1 MiB or more", groups)
-        distances = [r.distance for r in dense]
-        print(
-            f"Dense copies of 1 MiB or more take {statistics.geometric_mean(distances):.2f} times "
-            f"a plain copy (geometric mean; the target is 1.5), and the 95th percentile "
-            f"{surveying.percentile(distances, 95):.2f} times (the target is 3)."
-        )
+        rows = []
+        for name, distances in {
+            "the quickest plain copy": [r.distance for r in dense],
+            "the quicker of the peers' plain copies": [r.distance_from_peers for r in dense],
+        }.items():
+            if all(distances):
+                figures = statistics.geometric_mean(distances), surveying.percentile(distances, 95)
+                rows.append([name, *(f"{figure:.2f}" for figure in figures)])
+        header = ["Dense, 1 MiB or more, over", "geometric mean", "95th percentile"]
+        print_table(header, [*rows, ["the aim", "1.50", "3.00"]])
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ import argparse
 import functools
 import importlib
 import math
+import os
 import random
 import statistics
 import sys
@@ -27,7 +28,7 @@ from tables import figure, print_table, size_text
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 OURS, PEERS = "stridewise", ("numpy", "torch")
 TOLERATED_LOSS = 1.25  # our time over the faster peer's
-TURN, LONGEST_TURN, BATCH = 0.004, 0.05, 0.0001  # seconds
+TURN, LONGEST_TURN, BATCH = 0.003, 0.05, 0.0001  # seconds
 RERUNS = 3
 Call = Callable[[], object]
 
@@ -46,12 +47,17 @@ class Case:
 class Result:
     case: Case
     threads: int
-    plain: float = math.inf
+    plains: dict[str, float] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)  # by library
 
     @property
     def distance(self) -> float:
-        return self.seconds[OURS] / self.plain
+        return self.seconds[OURS] / min(self.plains.values())
+
+    @property
+    def distance_from_peers(self) -> float:
+        """From the quicker of their plain copies."""
+        return self.seconds[OURS] / min(self.plains.get(peer, math.inf) for peer in PEERS)
 
     @property
     def faster(self) -> float:
@@ -132,7 +138,8 @@ def measure(result: Result, libraries: Sequence[Any]) -> Result:
         if library is not np:
             library.set_num_threads(result.threads)
         to, source = (adopt(library, memory(name, case.nbytes)) for name in ("to", "from"))
-        result.plain = min(result.plain, least_seconds(copier(library, to, source)))
+        plain = least_seconds(copier(library, to, source))
+        result.plains[library.__name__] = min(result.plains.get(library.__name__, plain), plain)
         if (work := case.prepare(library)) is None:
             continue
         if library is stridewise and OURS not in result.seconds and not case.check(work):
@@ -177,6 +184,7 @@ def run(cases: Sequence[Case], options: argparse.Namespace) -> list[Result]:
     ][:: options.every]
     if not chosen:
         sys.exit("no case fits these options")
+    os.environ.setdefault("KMP_BLOCKTIME", "3")  # ms that idle threads spin, in place of 200
     libraries = [stridewise, *map(importlib.import_module, () if options.alone else PEERS)]
     counts = options.threads or sorted({1, stridewise.get_num_threads()})
     results = [measure(Result(case, count), libraries) for count in counts for case in chosen]
