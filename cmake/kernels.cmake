@@ -10,6 +10,9 @@ function(add_instruction_set name)
                $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed> ${ARGN})
   if(STRIDEWISE_SANITIZE) # instrumented loops take minutes to optimise fully
     set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS -O1)
+    set(unrolled ${sources}) # and the unrolled copies take minutes to optimise at all
+    list(FILTER unrolled INCLUDE REGEX "/(copy|runs|tiles|patterns)\\.c$")
+    set_property(SOURCE ${unrolled} APPEND PROPERTY COMPILE_OPTIONS -O0)
   endif()
   string(TOUPPER ${name} upper)
   set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/kernels/kernels.c APPEND
