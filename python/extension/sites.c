@@ -82,24 +82,31 @@ static void release(void *code) {
 
 static const sw_source_type code_type = {sizeof code_type, retain, release, resolve};
 
+/* NULL if it fails. An exception that was set before stays, and no other is left. */
+static PyObject *read_attribute(PyObject *object, const char *name) {
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyObject *attribute = PyObject_GetAttrString(object, name);
+    PyErr_Restore(type, value, traceback);
+    return attribute;
+}
+
 static bool is_ours(PyObject *code) {
     size_t slot = (uintptr_t)code * 0x9e3779b97f4a7c15U >> 56;
     if (known[slot].code == code)
         return known[slot].is_ours;
     PY_AUTO PyObject *evicted = known[slot].code;
-    PY_AUTO PyObject *name = PyObject_GetAttrString(code, "co_filename");
+    PY_AUTO PyObject *name = read_attribute(code, "co_filename");
     known[slot].code = Py_NewRef(code);
     known[slot].is_ours = false;
     for (Py_ssize_t i = 0; name && i < PyList_Size(own_folders); i++)
         known[slot].is_ours |=
             PyUnicode_Tailmatch(name, PyList_GetItem(own_folders, i), 0, PY_SSIZE_T_MAX, -1) == 1;
-    PyErr_Clear();
     return known[slot].is_ours;
 }
 
 static PyFrameObject *caller_of(PyFrameObject *frame) {
-    PY_AUTO PyObject *back = PyObject_GetAttrString((PyObject *)frame, "f_back");
-    PyErr_Clear();
+    PY_AUTO PyObject *back = read_attribute((PyObject *)frame, "f_back");
     return back == Py_None ? NULL : (PyFrameObject *)back; /* it is running, and so lives on */
 }
 

@@ -386,3 +386,8 @@ def test_an_interrupted_conversion_shows_its_bar_and_leaves_the_old_file(tmp_pat
     assert child.returncode == -signal.SIGTERM
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.pt", "b.npy"]
     assert (tmp_path / "b.npy").read_text() == "old"
+
+
+def test_an_error_survives_being_raised_under_the_packages_own_code(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        torch.data.read_file(tmp_path / "missing.npy")
