@@ -127,6 +127,13 @@ static bool is_derived(swi_blame property) {
     return origin && origin->parent;
 }
 
+/* Maps whose sides are one apart were meant to match, and not to be laid side by side: an odd size
+ * was halved and then doubled. */
+static bool is_off_by_one(const swi_step *a, const swi_step *b, int64_t dim) {
+    int64_t gap = swi_step_shape(a).values[dim] - swi_step_shape(b).values[dim];
+    return dim >= 2 && (gap == 1 || gap == -1);
+}
+
 sw_error *swi_explain_join(const swi_attempt *attempt, const swi_join *join) {
     sw_layout out;
     sw_refusal why = {0};
@@ -150,7 +157,7 @@ sw_error *swi_explain_join(const swi_attempt *attempt, const swi_join *join) {
     swi_text_fill(&draft.finding.because, why.reason, why.facts);
     swi_finding_blame(&draft.finding, blamed);
     if (why.kind == SW_SIZE_MISMATCH) {
-        if (why.fault == SW_FAULT_SIZE)
+        if (why.fault == SW_FAULT_SIZE && !is_off_by_one(odd, steps[seam.model], why.dims[0]))
             propose_join(&draft, odd, *join, false, why.dims[0]);
         propose_for_entry(&draft, join, seam.odd);
         if (join->count == 2)

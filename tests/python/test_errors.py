@@ -154,3 +154,12 @@ def test_a_storage_does_not_shrink_under_its_views():
     with pytest.raises(RuntimeError, match="cannot shrink a storage from 16 to 0"):
         x.untyped_storage().resize_(0)
     assert x.tolist() == [1] * 4
+
+
+def test_maps_that_are_one_pixel_apart_are_not_laid_side_by_side():
+    def fixes(width):
+        with pytest.raises(RuntimeError) as caught:
+            torch.cat([torch.zeros(1, 4, 6, 7), torch.zeros(1, 4, 6, width)], 1)
+        return [fix["code"] for fix in caught.value.finding["fixes"]]
+
+    assert (fixes(8), fixes(20)) == ([], ["cat(tensors, 3)"])
