@@ -46,12 +46,33 @@ static sw_tensor *compute(const swi_layer *layer, const resampling *how, const s
     return swi_unless_out_of_memory(result, is_done);
 }
 
+/* Where a scale factor keeps or doubles a size after rounding, PyTorch's nearest mode takes it for
+ * exactly 1 or 2, but only in its kernel for small images and for those of many adjacent channels.
+ */
+static void round_factors(const swi_step *input, const sw_layout *out, resampling *how) {
+    if (how->interpolation.mode != SW_INTERPOLATE_NEAREST || how->spatial.factors[0] == 0)
+        return;
+    sw_layout in;
+    swi_step_layout(input, &in);
+    bool is_small = out->shape[SWI_ROW] <= 128 - out->shape[SWI_COLUMN];
+    if (!is_small &&
+        !(swi_step_size(input, SWI_CHANNEL) > 3 && sw_layout_is_contiguous(&in, SW_CHANNELS_LAST)))
+        return;
+    for (int i = 0; i < 2; i++) {
+        int64_t size = swi_step_size(input, SWI_ROW + i), growth = out->shape[SWI_ROW + i] - size;
+        if (growth == 0 || growth == size)
+            how->spatial.factors[i] = growth ? 2 : 1;
+    }
+}
+
 /* Ends a layer whose arguments gave `error`, which may be NULL. */
-static sw_tensor *finish(swi_layer *layer, const resampling *how, sw_error *error) {
+static sw_tensor *finish(swi_layer *layer, resampling *how, sw_error *error) {
     sw_layout out;
     error = error ? error : swi_spatial_plan(layer, &how->spatial, &out);
     if (!error && !(how->only_picks && layer->dtype == SW_UINT8))
         error = swi_layer_check_float(layer, layer->dtype);
+    if (!error)
+        round_factors(layer->steps[0], &out, how);
     return swi_layer_end(layer, error ? NULL : compute(layer, how, &out), error);
 }
 

@@ -1,5 +1,6 @@
 """Spatial layers beside PyTorch, on seeded random arguments and layouts."""
 
+import math
 import random
 
 import pytest
@@ -250,3 +251,15 @@ def test_bytes_are_pooled_and_enlarged_exactly():
 @pytest.mark.parametrize("name", LAYERS)
 def test_layer(name):
     assert sum(check(name, seed) for seed in range(CASES)) > CASES / 2
+
+
+@pytest.mark.parametrize("mode", ["nearest", "nearest-exact"])
+@pytest.mark.parametrize("factor", [2.1])
+def test_a_factor_that_rounds_to_a_whole_one(mode, factor):
+    for shape in [(3, 9), (3, 9, 9), (5, 9, 9), (3, 200, 9), (5, 200, 9), (5, 9, 200)]:
+        for channels_are_last in False, True:
+            x = torch.arange(math.prod(shape), dtype=torch.float32).view(1, *shape)
+            x = x.movedim(1, -1).contiguous().movedim(-1, 1) if channels_are_last else x
+            wanted = theirs.interpolate(x, scale_factor=factor, mode=mode)
+            got = ours.interpolate(stridewise.from_dlpack(x), scale_factor=factor, mode=mode)
+            assert torch.equal(torch.from_dlpack(got), wanted), (shape, channels_are_last)
