@@ -142,7 +142,8 @@ swi_filter swi_interpolating_filter(int64_t in_size, int64_t out_size, double fa
                          .is_cubic = how->mode == SW_INTERPOLATE_BICUBIC,
                          .is_double = how->dtype == SW_FLOAT64};
     filter.scale = rounded(&filter, choose_scale(&filter, factor));
-    if (in_size == out_size && (filter.scale == 1 || !filter.is_cubic || how->antialias)) {
+    bool is_linear = how->mode == SW_INTERPOLATE_LINEAR || how->mode == SW_INTERPOLATE_BILINEAR;
+    if (in_size == out_size && (filter.scale == 1 || is_linear || how->antialias)) {
         filter.find = same_taps;
     } else if (how->mode <= SW_INTERPOLATE_NEAREST_EXACT) {
         filter.find = nearest_taps;

@@ -254,7 +254,7 @@ def test_layer(name):
 
 
 @pytest.mark.parametrize("mode", ["nearest", "nearest-exact"])
-@pytest.mark.parametrize("factor", [2.1])
+@pytest.mark.parametrize("factor", [1.1, 2.1])
 def test_a_factor_that_rounds_to_a_whole_one(mode, factor):
     for shape in [(3, 9), (3, 9, 9), (5, 9, 9), (3, 200, 9), (5, 200, 9), (5, 9, 200)]:
         for channels_are_last in False, True:
