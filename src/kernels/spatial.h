@@ -21,16 +21,26 @@ typedef struct swi_correlation {
     int64_t channels, places, depth, out_stride;
 } swi_correlation;
 
-/* For each of `places` p and `channels` c, which fill whole cache lines,
+/* For each of `places` p and `channels` c, which fill from one vector to `panel_vectors`,
  *
- *     out[p * out_stride + c] = weights[taps * weight_stride + c] + the sum over `taps` k of
- *                               weights[k * weight_stride + c] *
- *                               pixels[offsets[k] + p * pixel_stride + c] */
+ *     out[targets[p] + c] = bias[c] + the sum over `depth` k of
+ *                           weights[k * weight_stride + c] * pixels[sources[p] + offsets[k]] */
+typedef struct swi_panel_correlation {
+    void *out;
+    const void *weights, *bias, *pixels;
+    const int64_t *targets, *sources, *offsets;
+    int64_t channels, places, depth, weight_stride;
+} swi_panel_correlation;
+
+/* For each of `places` p and `channels` c, which fill at least a cache line,
+ *
+ *     out[p * out_stride + c] = bias[c] + the sum over taps[0] y and taps[1] x of
+ *                               weights[y * weight_strides[0] + x * weight_strides[1] + c] *
+ *                               pixels[y * steps[0] + x * steps[1] + p * pixel_stride + c] */
 typedef struct swi_pixel_correlation {
     void *out;
-    const void *weights, *pixels;
-    const int64_t *offsets;
-    int64_t channels, places, taps, out_stride, pixel_stride, weight_stride;
+    const void *weights, *bias, *pixels;
+    int64_t channels, places, out_stride, pixel_stride, taps[2], steps[2], weight_strides[2];
 } swi_pixel_correlation;
 
 /* For each of `rows` r, at least SWI_PLANE_TILE_ROWS, and `columns` c,
@@ -80,10 +90,12 @@ typedef void swi_rescaling(void *to, const void *from, const void *scale, const 
 
 typedef struct swi_spatial_kernels {
     void (*correlate)(const swi_correlation *correlation);
+    void (*correlate_panel)(const swi_panel_correlation *correlation);
     void (*correlate_pixels)(const swi_pixel_correlation *correlation);
     void (*correlate_plane)(const swi_plane_correlation *correlation);
     void (*filter)(const swi_filtering *filtering);
     swi_rescaling *rescale;
+    int64_t lanes, panel_vectors;
 } swi_spatial_kernels;
 
 struct swi_kernels;

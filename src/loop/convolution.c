@@ -18,6 +18,7 @@
 
 #include "base/blocks.h"
 #include "base/cpu.h"
+#include "loop/convolution_pixels.h"
 #include "loop/depthwise.h"
 
 enum {
@@ -276,6 +277,16 @@ static void run_unit(const void *context, int64_t unit, char *scratch) {
 
 /* ---- The weights ---- */
 
+void swi_copy_bias(const swi_convolution *given, char *to) {
+    sw_dtype dtype = swi_working_dtype(given->in.dtype);
+    int64_t channels = given->out.shape[SWI_CHANNEL], unit = 1;
+    if (given->bias)
+        swi_copy(1, &channels, (swi_operand){to, dtype, &unit},
+                 (swi_operand){(char *)given->bias, given->in.dtype, &given->bias_stride});
+    else
+        memset(to, 0, (size_t)(channels * swi_dtypes[dtype].size));
+}
+
 static void weight_shape(const plan *job, int64_t shape[5]) {
     shape[0] = job->given->groups;
     shape[1] = job->out_channels;
@@ -326,7 +337,7 @@ static void list_offsets(const plan *job, const int64_t strides[5], int64_t *off
  */
 static bool run_with_weights(plan *job, const swi_units *units) {
     const swi_convolution *given = job->given;
-    int64_t shape[5], strides[5], channels = given->out.shape[SWI_CHANNEL], unit = 1;
+    int64_t shape[5], strides[5], channels = given->out.shape[SWI_CHANNEL];
     bool is_in_place = choose_weight_strides(job, strides);
     int64_t numbers = channels + (is_in_place ? 0 : channels * job->depth);
     size_t nbytes = (size_t)(job->depth * (int64_t)sizeof(int64_t) + numbers * job->size);
@@ -335,11 +346,7 @@ static bool run_with_weights(plan *job, const swi_units *units) {
         return false;
     char *bias = (char *)(offsets + job->depth), *weights = bias + channels * job->size;
     list_offsets(job, strides, offsets);
-    if (given->bias)
-        swi_copy(1, &channels, (swi_operand){bias, job->dtype, &unit},
-                 (swi_operand){(char *)given->bias, given->in.dtype, &given->bias_stride});
-    else
-        memset(bias, 0, (size_t)(channels * job->size));
+    swi_copy_bias(given, bias);
     weight_shape(job, shape);
     if (!is_in_place)
         swi_copy(5, shape, (swi_operand){weights, job->dtype, strides},
@@ -357,6 +364,8 @@ bool swi_convolve(const swi_convolution *given) {
         return swi_convolve_depthwise_planes(given);
     if (swi_suits_depthwise(given))
         return swi_convolve_depthwise(given);
+    if (swi_suits_pixels(given))
+        return swi_convolve_pixels(given);
     const int64_t *shape = given->out.shape;
     plan job = {given,
                 swi_spatial_kernels_for(given->in.dtype),

@@ -16,6 +16,16 @@ typedef struct swi_convolution {
     int64_t bias_stride;
 } swi_convolution;
 
+/* The entries of the padded input under so many places of the window along `dim`. */
+static inline int64_t swi_extent_under(const swi_convolution *convolution, int dim,
+                                       int64_t places) {
+    const swi_window *window = &convolution->windows[dim - SWI_ROW];
+    return (places - 1) * window->stride + swi_window_reach(window);
+}
+
+/* Writes the bias, or zeros, as adjacent numbers of the working dtype. */
+void swi_copy_bias(const swi_convolution *convolution, char *to);
+
 /* Each returns false if memory for scratch runs out. No result depends on the thread count. */
 bool swi_convolve(const swi_convolution *convolution);
 

@@ -28,11 +28,26 @@ static inline void swi_images_slice(swi_images *images, int dim, int64_t start, 
     images->strides[dim] *= count > 1 ? step : 1;
 }
 
+/* Keeps one block, by its row-major `index` among `blocks` of the shape `block`, and says where it
+ * starts. */
+static inline void swi_images_take_block(swi_images *images, int64_t index, const int64_t block[4],
+                                         const int64_t blocks[4], int64_t start[4]) {
+    for (int dim = 3; dim >= 0; index /= blocks[dim--]) {
+        start[dim] = index % blocks[dim] * block[dim];
+        swi_images_slice(images, dim, start[dim],
+                         swi_min(block[dim], images->shape[dim] - start[dim]), 1);
+    }
+}
+
 /* `from` needs no shape. */
 static inline void swi_images_copy(const swi_images *to, const swi_images *from) {
     swi_copy(4, to->shape, (swi_operand){to->data, to->dtype, to->strides},
              (swi_operand){from->data, from->dtype, from->strides});
 }
+
+/* Fills `to` with the rows and columns of `from` that start at `first`, and with zeros where those
+ * do not exist. A row of `to` is adjacent pixels, each of which may have channels to spare. */
+void swi_stage_pixels(swi_images to, swi_images from, const int64_t first[2]);
 
 static inline sw_dtype swi_working_dtype(sw_dtype dtype) {
     return dtype == SW_FLOAT64 ? SW_FLOAT64 : SW_FLOAT32;

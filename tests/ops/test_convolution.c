@@ -146,6 +146,33 @@ TEST(depthwise_planes_of_every_width_agree_too) {
     }
 }
 
+TEST(many_interleaved_channels_agree_too) {
+    uint64_t seed = 4;
+    for (int trial = 0; trial < 200; trial++) {
+        bool is_depthwise = trial % 2;
+        int64_t outer = random_between(&seed, 16, 90), inner = random_between(&seed, 2, 4);
+        geometry g = {.groups = is_depthwise ? outer : 1, .is_transposed = trial % 5 == 0};
+        int64_t in[4] = {random_between(&seed, 1, 3), is_depthwise ? outer : inner};
+        int64_t weight[4] = {outer, is_depthwise ? 1 : inner};
+        if (g.is_transposed && !is_depthwise)
+            weight[0] = inner, weight[1] = outer;
+        for (int i = 0; i < 2; i++) {
+            weight[2 + i] = random_between(&seed, 1, 3);
+            g.stride[i] = random_between(&seed, 1, 2);
+            g.dilation[i] = random_between(&seed, 1, 2);
+            g.padding[i] = trial % 3 ? random_between(&seed, 0, 2) : 0;
+            in[2 + i] = random_between(&seed, 5, 8 + 16 * i);
+        }
+        check(&seed, &g, sw_dims_of(in, 4), sw_dims_of(weight, 4));
+    }
+    geometry padded = {{1, 1}, {1, 1}, {1, 1}, 1};
+    for (int trial = 0; trial < 4; trial++) {
+        check(&seed, &padded, SW_DIMS(1, 90, 13, 12), SW_DIMS(17, 90, 3, 3));
+        check(&seed, &padded, SW_DIMS(1, 2, 2, 901), SW_DIMS(17, 2, 3, 3));
+        check(&seed, &padded, SW_DIMS(25, 2, 3, 4), SW_DIMS(17, 2, 3, 3));
+    }
+}
+
 TEST(blocks_meet_without_seams) {
     uint64_t seed = 2;
     for (int64_t stride = 1; stride <= 2; stride++) {
@@ -237,7 +264,7 @@ TEST(scratch_does_not_grow_with_the_batch) {
 int main(void) {
     RUN_TESTS(KEEPING(any_geometry_agrees_with_the_definition),
               KEEPING(depthwise_planes_of_every_width_agree_too),
-              KEEPING(blocks_meet_without_seams),
+              KEEPING(many_interleaved_channels_agree_too), KEEPING(blocks_meet_without_seams),
               KEEPING(results_do_not_depend_on_the_thread_count),
               KEEPING(a_nan_reaches_only_the_windows_that_hold_it),
               KEEPING(scratch_does_not_grow_with_the_batch));

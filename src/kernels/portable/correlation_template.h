@@ -83,38 +83,3 @@ static void NAMED(correlate)(const swi_correlation *shared) {
                 NAMED(sum_tiles)(&job, top, place, TILE_VECTORS);
         }
 }
-
-/* One vector of channels at several places, which share each weight. */
-SWI_SPECIALISED void NAMED(sum_pixels)(const swi_pixel_correlation *job, int64_t place,
-                                       int places) {
-    for (int64_t c = 0; c < job->channels; c += LANES) {
-        const NUMBER *weights = (const NUMBER *)job->weights + c;
-        const NUMBER *pixels = (const NUMBER *)job->pixels + place * job->pixel_stride + c;
-        VECTOR sums[8];
-        UNROLLED for (int p = 0; p < places; p++) {
-            sums[p] = NAMED(load)(weights + job->taps * job->weight_stride);
-        }
-        for (int64_t k = 0; k < job->taps; k++) {
-            VECTOR weight = NAMED(load)(weights + k * job->weight_stride);
-            const NUMBER *tap = pixels + job->offsets[k];
-            UNROLLED for (int p = 0; p < places; p++) {
-                sums[p] = MULTIPLY_ADD(weight, NAMED(load)(tap + p * job->pixel_stride), sums[p]);
-            }
-        }
-        UNROLLED for (int p = 0; p < places; p++) {
-            NAMED(store)((NUMBER *)job->out + (place + p) * job->out_stride + c, sums[p]);
-        }
-    }
-}
-
-/* The last tile overlaps the one before it, if need be. */
-static void NAMED(correlate_pixels)(const swi_pixel_correlation *shared) {
-    const swi_pixel_correlation job = *shared;
-    int64_t place = 0;
-    for (; job.places >= 8 && place + 4 < job.places; place += 8)
-        NAMED(sum_pixels)(&job, swi_min(place, job.places - 8), 8);
-    for (; job.places >= 4 && place < job.places; place += 4)
-        NAMED(sum_pixels)(&job, swi_min(place, job.places - 4), 4);
-    for (; place < job.places; place++)
-        NAMED(sum_pixels)(&job, place, 1);
-}

@@ -18,6 +18,7 @@ static inline VECTOR NAMED(splat)(NUMBER number) {
 
 #include "kernels/portable/correlation_template.h"
 #include "kernels/portable/filter_template.h"
+#include "kernels/portable/pixel_template.h"
 #include "kernels/portable/plane_template.h"
 
 static void NAMED(rescale)(void *to, const void *from, const void *scale, const void *shift,
@@ -37,9 +38,14 @@ static void NAMED(rescale)(void *to, const void *from, const void *scale, const 
         out[i] = in[i] * scales[vary ? i : 0] + shifts[vary ? i : 0];
 }
 
-static const swi_spatial_kernels NAMED(kernels) = {NAMED(correlate), NAMED(correlate_pixels),
-                                                   NAMED(correlate_plane), NAMED(filter),
-                                                   NAMED(rescale)};
+static const swi_spatial_kernels NAMED(kernels) = {NAMED(correlate),
+                                                   NAMED(correlate_panel),
+                                                   NAMED(correlate_pixels),
+                                                   NAMED(correlate_plane),
+                                                   NAMED(filter),
+                                                   NAMED(rescale),
+                                                   LANES,
+                                                   TILE_VECTORS};
 
 #undef NUMBER
 #undef BITS

@@ -1,0 +1,100 @@
+/* Correlation of pixels, for one type of number. Vectors run across the channels, and the last one
+ * overlaps the one before it, if need be. */
+
+/* Adds the layer that starts at depth `top`, to the bias if that is 0. The tile is that of
+ * correlation_template.h, with places and channels exchanged. */
+SWI_SPECIALISED void NAMED(sum_panel_tile)(const swi_panel_correlation *job, int64_t top,
+                                           int64_t place, int places, int vectors) {
+    const int64_t last = job->channels - LANES, *offsets = job->offsets;
+    const NUMBER *weights = (const NUMBER *)job->weights + top * job->weight_stride;
+    const NUMBER *pixels[TILE_CHANNELS];
+    VECTOR sums[TILE_CHANNELS][TILE_VECTORS], row[TILE_VECTORS];
+    UNROLLED for (int p = 0; p < places; p++) {
+        const NUMBER *start = top == 0 ? job->bias : (NUMBER *)job->out + job->targets[place + p];
+        pixels[p] = (const NUMBER *)job->pixels + job->sources[place + p];
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            sums[p][v] = NAMED(load)(start + (v == vectors - 1 ? last : v * LANES));
+        }
+    }
+    for (int64_t k = top, bottom = swi_min(top + LAYER_DEPTH, job->depth); k < bottom; k++) {
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            row[v] = NAMED(load)(weights + (v == vectors - 1 ? last : v * LANES));
+        }
+        weights += job->weight_stride;
+        UNROLLED for (int p = 0; p < places; p++) {
+            VECTOR in = NAMED(splat)(pixels[p][offsets[k]]);
+            UNROLLED for (int v = 0; v < vectors; v++) {
+                sums[p][v] = MULTIPLY_ADD(row[v], in, sums[p][v]);
+            }
+        }
+    }
+    UNROLLED for (int p = 0; p < places; p++) {
+        NUMBER *out = (NUMBER *)job->out + job->targets[place + p];
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            NAMED(store)(out + (v == vectors - 1 ? last : v * LANES), sums[p][v]);
+        }
+    }
+}
+
+SWI_SPECIALISED void NAMED(sum_panel)(const swi_panel_correlation *job, int vectors) {
+    for (int64_t top = 0; top < job->depth; top += LAYER_DEPTH) {
+        int64_t place = 0;
+        for (; place + TILE_CHANNELS <= job->places; place += TILE_CHANNELS)
+            NAMED(sum_panel_tile)(job, top, place, TILE_CHANNELS, vectors);
+        for (; place + 2 <= job->places; place += 2)
+            NAMED(sum_panel_tile)(job, top, place, 2, vectors);
+        if (place < job->places)
+            NAMED(sum_panel_tile)(job, top, place, 1, vectors);
+    }
+}
+
+static void NAMED(correlate_panel)(const swi_panel_correlation *shared) {
+    const swi_panel_correlation job = *shared;
+    if (job.channels <= LANES)
+        NAMED(sum_panel)(&job, 1);
+    else if (job.channels <= 2 * LANES)
+        NAMED(sum_panel)(&job, 2);
+    else if (job.channels > (TILE_VECTORS - 1) * LANES)
+        NAMED(sum_panel)(&job, TILE_VECTORS);
+    else
+        NAMED(sum_panel)(&job, TILE_VECTORS - 1);
+}
+
+/* Each vector of channels at several places, which share each weight. */
+SWI_SPECIALISED void NAMED(sum_pixels)(const swi_pixel_correlation *job, int64_t place,
+                                       int places) {
+    for (int64_t next = 0; next < job->channels; next += LANES) {
+        int64_t c = swi_min(next, job->channels - LANES);
+        const NUMBER *weights = (const NUMBER *)job->weights + c;
+        const NUMBER *pixels = (const NUMBER *)job->pixels + place * job->pixel_stride + c;
+        VECTOR sums[8];
+        UNROLLED for (int p = 0; p < places; p++) {
+            sums[p] = NAMED(load)((const NUMBER *)job->bias + c);
+        }
+        for (int64_t y = 0; y < job->taps[0]; y++)
+            for (int64_t x = 0; x < job->taps[1]; x++) {
+                VECTOR weight =
+                    NAMED(load)(weights + y * job->weight_strides[0] + x * job->weight_strides[1]);
+                const NUMBER *tap = pixels + y * job->steps[0] + x * job->steps[1];
+                UNROLLED for (int p = 0; p < places; p++) {
+                    sums[p] =
+                        MULTIPLY_ADD(weight, NAMED(load)(tap + p * job->pixel_stride), sums[p]);
+                }
+            }
+        UNROLLED for (int p = 0; p < places; p++) {
+            NAMED(store)((NUMBER *)job->out + (place + p) * job->out_stride + c, sums[p]);
+        }
+    }
+}
+
+/* The last tile overlaps the one before it, if need be. */
+static void NAMED(correlate_pixels)(const swi_pixel_correlation *shared) {
+    const swi_pixel_correlation job = *shared;
+    int64_t place = 0;
+    for (; job.places >= 8 && place + 4 < job.places; place += 8)
+        NAMED(sum_pixels)(&job, swi_min(place, job.places - 8), 8);
+    for (; job.places >= 4 && place + 1 < job.places; place += 4)
+        NAMED(sum_pixels)(&job, swi_min(place, job.places - 4), 4);
+    for (; place < job.places; place++)
+        NAMED(sum_pixels)(&job, place, 1);
+}
