@@ -54,6 +54,7 @@ static inline bool swi_outgrows_cache(const swi_copy_plan *plan, int64_t share) 
 /* Follows `count` offsets with their repeats along an axis, and returns how many there are then. */
 static inline int64_t swi_repeat_offsets(int64_t *offsets, int64_t count, int64_t size,
                                          int64_t stride) {
+    // NOLINTBEGIN(clang-analyzer-core.*): it loses count of the offsets that are set
     if (count == 1) {
         for (int64_t at = 1, first = offsets[0]; at < size; at++)
             offsets[at] = first + at * stride;
@@ -64,6 +65,7 @@ static inline int64_t swi_repeat_offsets(int64_t *offsets, int64_t count, int64_
         for (int64_t i = 0; i < count; i++)
             repeats[i] = offsets[i] + at * stride;
     }
+    // NOLINTEND(clang-analyzer-core.*)
     return count * size;
 }
 

@@ -172,7 +172,7 @@ static void make_pattern(swi_pattern *pattern, int64_t *sources, int64_t span, i
 
 static void check_pattern(int64_t width, int64_t nbytes, int64_t layers) {
     swi_pattern pattern = {nbytes, width};
-    int64_t sources[5 * SWI_WIDEST_LANE], to_layers[100], from_layers[100];
+    int64_t sources[5 * SWI_WIDEST_LANE] = {0}, to_layers[100], from_layers[100];
     int64_t span = random_between(&seed, width, 5 * width);
     make_pattern(&pattern, sources, span, random_between(&seed, 1, SWI_LANE));
     bool streams = kernels->stream && nbytes % 64 == 0 && layers % 2;
