@@ -129,7 +129,7 @@ static float try_pattern(swi_pattern *pattern, swi_pattern_axes *axes, const swi
 
 /* Deals for a pattern if one costs less than `rival`. */
 static bool deal_pattern(swi_deal *deal, swi_copy_plan *plan, swi_walk *rest, float rival) {
-    swi_pattern_axes axes = {0}, narrow_axes = {0};
+    swi_pattern_axes axes = {.last_size = 1}, narrow_axes = axes;
     swi_pattern narrow;
     float cost = try_pattern(&deal->pattern, &axes, plan, SWI_WIDEST_LANE, rival);
     float best = cost < rival ? cost : rival;
