@@ -1,0 +1,174 @@
+"""Lists what programs may depend on: C declarations, Python names, flags, and JSON keys."""
+
+import importlib
+import inspect
+import json
+import pkgutil
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+import stridewise
+from stridewise import _core
+
+from .manual import BUILD, CC, ROOT, run
+
+PROGRAM = BUILD / "stridewise"
+COMMANDS = ["explain", "eval", "inspect", "convert", "operations"]
+
+# It gets a warning with a fix, a hidden copy, and an error with a picture.
+FAULTY_PROGRAM = """
+import stridewise as torch
+x = torch.rand(48, 64, 3)
+wrong = x.reshape(3, 48, 64)
+x.T.reshape(-1)
+x.T.view(-1)
+"""
+
+FAULTY_MODEL = """
+from stridewise import nn
+class Net(nn.Sequential):
+    def __init__(self):
+        super().__init__(nn.Conv2d(3, 8, 3), nn.Flatten(), nn.Linear(288, 2))
+"""
+
+
+def header_text():
+    """The headers as a C compiler sees them, but for their macros."""
+    paths = sorted(ROOT.glob("include/stridewise/*.h"))
+    text = re.sub(r"/\*.*?\*/", "", "".join(path.read_text() for path in paths), flags=re.DOTALL)
+    return re.sub(r"[ \t]*\\\n[ \t]*", " ", text)
+
+
+def without_names(parameters):
+    return re.sub(r"(?<=[\w*]) ?(?<=[ *])\w+(?=\)\(|[,)]|\[)", "", parameters)
+
+
+def c_functions(text):
+    for declaration in re.findall(r"^SW_API ([^;]*);", text, re.MULTILINE):
+        start, parameters = " ".join(declaration.replace("SW_MUST_USE", "").split()).split("(", 1)
+        yield f"{start}({without_names(parameters)}"
+
+
+def c_members(text):
+    """Each member of a struct, with its position: a struct may grow only at its end."""
+    for name, body in re.findall(r"^typedef struct (sw_\w+) \{(.*?)^\}", text, re.M | re.S):
+        for position, member in enumerate(body.split(";")[:-1]):
+            yield f"struct {name} {position}: {' '.join(member.split())}"
+
+
+def c_constants(folder):
+    source = "#include <stridewise.h>\n"
+    expanded = run(*CC, "-E", "-P", f"-I{ROOT / 'include'}", "-xc", "-", input=source)
+    lines = [
+        f'printf("{name} = %d\\n", {name});' for name in set(re.findall(r"\bSW_\w+", expanded))
+    ]
+    source += f"#include <stdio.h>\nint main(void) {{ {''.join(lines)} }}"
+    run(*CC, f"-I{ROOT / 'include'}", "-xc", "-", "-o", folder / "constants", input=source)
+    return run(folder / "constants").splitlines()
+
+
+def c_names(folder):
+    text = header_text()
+    yield from c_functions(text)
+    yield from c_members(text)
+    yield from c_constants(folder)
+    yield from (f"macro {name}" for name in re.findall(r"^#define (SW_\w+)", text, re.MULTILINE))
+
+
+def public_modules():
+    found = [each.name for each in pkgutil.walk_packages(stridewise.__path__, "stridewise.")]
+    return ["stridewise", *[name for name in found if "._" not in name]]
+
+
+def is_ours(member):
+    home = member.__name__ if inspect.ismodule(member) else getattr(member, "__module__", None)
+    return (home or type(member).__module__).startswith("stridewise")
+
+
+def is_listed(module, name):
+    return name in getattr(module, "__all__", [name])
+
+
+def keywords_of(function):
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return []
+    named = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
+    return [each.name for each in parameters if each.kind in named and each.name != "self"]
+
+
+def names_in(owner, prefix):
+    for name, member in vars(owner).items():
+        if name.startswith("_") or inspect.ismodule(member):
+            continue
+        if inspect.ismodule(owner) and not (is_ours(member) and is_listed(owner, name)):
+            continue
+        yield f"{prefix}.{name}"
+        yield from (f"{prefix}.{name}({keyword}=)" for keyword in keywords_of(member))
+        if inspect.isclass(member) and inspect.ismodule(owner):
+            yield from names_in(member, f"{prefix}.{name}")
+
+
+def python_names(_):
+    for name in public_modules():
+        yield name
+        yield from names_in(importlib.import_module(name), name)
+    for name, _access, _result, _summary, parameters in _core._catalog():
+        yield from (f"operation {name}({parameter[0]}=)" for parameter in parameters)
+
+
+def flags(_):
+    helps = {f"stridewise {name}": [PROGRAM, name] for name in COMMANDS}
+    helps |= {
+        f"python -m {m}": [sys.executable, "-m", m] for m in ["stridewise", "stridewise.check"]
+    }
+    for title, command in helps.items():
+        yield title
+        for option in re.findall(r"^  (-.*?)(?:  |$)", run(*command, "--help"), re.MULTILINE):
+            yield from (f"{title} {flag}" for flag in re.findall(r"--?[a-z-]+", option))
+    plugin = (ROOT / "python/stridewise/_doctor/pytest_plugin.py").read_text()
+    yield from (f"pytest {flag}" for flag in re.findall(r'"(--[\w-]+)"', plugin))
+
+
+def keys_of(value, path):
+    if isinstance(value, list):
+        for item in value:
+            yield from keys_of(item, f"{path}[]")
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield f"{path}.{key}"
+            yield from keys_of(item, f"{path}.{key}")
+
+
+def write_reports(folder):
+    """One JSON report of each kind, as KIND.json."""
+    (folder / "faulty.py").write_text(FAULTY_PROGRAM)
+    (folder / "model.py").write_text(FAULTY_MODEL)
+    weights = stridewise.ones(2, 3)
+    stridewise.save({"weights": weights, "tied": weights.T}, folder / "tied.pt")
+    script = """
+        "$0" explain --json 'empty(2, 3).T.view(6)' >explain.json
+        "$0" explain --json 'empty(2, 3).T.reshape(6).shape' >explain-value.json
+        "$0" inspect --json tied.pt >inspect.json
+        "$1" -m stridewise --json doctor.json faulty.py
+        "$1" -m stridewise.check model.py:Net --input B,3,H,9 --memory 1G --json check.json
+        true
+    """
+    run("sh", "-c", script, PROGRAM, sys.executable, cwd=folder)
+    return sorted(folder.glob("*.json"))
+
+
+def json_keys(folder):
+    for path in write_reports(folder):
+        yield from keys_of(json.loads(path.read_text()), path.stem)
+
+
+LISTS = {lister.__name__: lister for lister in [c_names, python_names, flags, json_keys]}
+
+
+def current(name):
+    with tempfile.TemporaryDirectory() as folder:
+        return set(LISTS[name](Path(folder)))

@@ -1,0 +1,56 @@
+"""Nothing that a release had has gone missing, and all that one stored still opens."""
+
+import json
+import pickle
+
+import pytest
+import stridewise as torch
+
+from . import interface, stored
+from .manual import ROOT
+
+RELEASED = ROOT / "tests/data/released"
+
+
+def stored_files(pattern):
+    return pytest.mark.parametrize(
+        "path", sorted(RELEASED.glob(f"*/{pattern}")), ids=lambda path: path.name
+    )
+
+
+@pytest.mark.parametrize("name", interface.LISTS)
+def test_the_interface_is_as_recorded(name):
+    recorded = set((RELEASED / f"{name}.txt").read_text().splitlines())
+    current = interface.current(name)
+    assert sorted(recorded - current) == [], "these were released, and must stay"
+    assert sorted(current - recorded) == [], "record these: python -m tests.project.record"
+
+
+def test_this_version_has_stored_files():
+    assert list(RELEASED.glob(f"{torch.__version__}/*.pickle"))
+
+
+@stored_files("tensor.npy")
+def test_a_stored_tensor(path):
+    assert torch.load(path).tolist() == [[0, 3], [1, 4], [2, 5]]
+
+
+@stored_files("tensors.*")
+def test_stored_tensors(path):
+    stored.check_tensors(torch.load(path))
+
+
+@stored_files("*.pickle")
+def test_stored_pickles(path):
+    stored.check_objects(pickle.loads(path.read_bytes()))
+
+
+def test_what_reads_a_stored_report_can_read_a_new_one(tmp_path):
+    new = {path.name: json.loads(path.read_text()) for path in interface.write_reports(tmp_path)}
+    old = sorted(RELEASED.glob("*/*.json"))
+    assert old
+    for path in old:
+        report = json.loads(path.read_text())
+        assert report["version"] == new[path.name]["version"]
+        for key, value in report.items():
+            assert type(value) is type(new[path.name][key]), f"{path.name}: {key}"
