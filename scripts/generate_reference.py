@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""Write the Python stubs and docs/reference.md from the installed package's list of operations.
+"""Write the Python stubs, the reference pages and the man page.
 
+Run it after `make test`, with .venv's Python: it reads the installed package and build/stridewise.
 With --check, change nothing, and exit with 1 if any is out of date.
 """
 
@@ -12,6 +13,9 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+import reference_c
+import reference_man
+import reference_python
 from stridewise import _core
 
 ROOT = Path(__file__).parent.parent
@@ -27,7 +31,7 @@ Every operation that Python and the command line share. `x` is a tensor, a name 
 and a function, the function takes the tensor first.
 `**options` stands for `dtype=None, device=None`, and for `layout`, `requires_grad` and
 `pin_memory`, which are accepted so that PyTorch code runs. `*size` takes integers or one tuple of
-them. For C, the headers in `include/stridewise/` are the reference.
+them. [Python](python-reference.md) has more names, and [C](c-reference.md) its own.
 
 | Operation | What it does |
 |---|---|
@@ -115,6 +119,9 @@ def main() -> int:
     rows = map(reference_row, sorted(catalog(), key=lambda signature: signature.name.lower()))
     wanted = {path: filled_stubs(path.read_text()) for path in stub_paths}
     wanted[ROOT / "docs/reference.md"] = INTRODUCTION + "".join(rows)
+    wanted[ROOT / "docs/python-reference.md"] = reference_python.page({op.name for op in catalog()})
+    wanted[ROOT / "docs/c-reference.md"] = reference_c.page()
+    wanted[ROOT / "docs/stridewise.1"] = reference_man.page(ROOT / "build/stridewise")
     stale = [path for path, text in wanted.items() if not path.exists() or path.read_text() != text]
     for path in stale:
         if "--check" in sys.argv:

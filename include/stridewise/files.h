@@ -40,6 +40,7 @@ SW_API SW_MUST_USE sw_error *sw_file_open_at(const sw_site *site, const char *pa
 SW_API SW_MUST_USE sw_error *sw_file_open_bytes_at(const sw_site *site, const void *bytes,
                                                    size_t count, sw_load_mode mode, sw_file **file);
 
+/* Closes the file. */
 SW_API void sw_file_release(sw_file *file);
 
 /* The tensors of an opened file, in its order. A name is the keys and positions that lead to the
@@ -89,6 +90,7 @@ typedef enum sw_node_kind {
     SW_NODE_PLACEHOLDER
 } sw_node_kind;
 
+/* The value that the file holds as a whole. */
 SW_API const sw_node *sw_file_root(const sw_file *file);
 
 /* The dict of strings that a safetensors file may have, or NULL. */
