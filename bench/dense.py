@@ -36,6 +36,7 @@ CASES = [
     recurrent("lstm", 32, 1024),
     recurrent("lstm", 1, 1024),
     recurrent("gru", 32, 768),
+    layer("mse_loss", "mse_loss(x, y)", (512, 3072), y=(512, 3072)),
     layer("cross_entropy", "cross_entropy(x, m.arange(256))", (256, 50257)),
 ]
 

@@ -62,6 +62,9 @@ typedef struct swi_dense_kernels {
     /* Sets the scores to -inf where `mask` is 0. */
     void (*mask_scores)(void *scores, const void *mask, int64_t count);
 
+    /* The sum of (a - b)^2. */
+    double (*squared_distance)(const void *a, const void *b, int64_t count);
+
     void (*dot_rows)(const swi_dots *dots);
 
     void (*lstm_step)(const swi_cell_step *step);

@@ -7,6 +7,7 @@
 #include <stridewise/reduce.h>
 
 #include "layout/dense.h"
+#include "loop/distance.h"
 #include "loop/entropy.h"
 #include "ops/layer.h"
 #include "watch/rules.h"
@@ -26,7 +27,40 @@ static sw_error *check_reduction(const swi_layer *layer, sw_loss_reduction reduc
 
 /* ---- Mean squared error ---- */
 
-static sw_tensor *squared_error(const swi_layer *layer, sw_loss_reduction reduction) {
+/* Whether the operands are row-major floats of one dtype and shape, which one pass can sum. */
+static bool are_matching_runs(const swi_layer *layer) {
+    const swi_step *input = layer->steps[INPUT], *target = layer->steps[TARGET];
+    bool match = (input->dtype == SW_FLOAT32 || input->dtype == SW_FLOAT64) &&
+                 input->dtype == target->dtype && input->rank == target->rank && input->rank > 0 &&
+                 input->numel > 0;
+    for (int d = 0; match && d < input->rank; d++)
+        match = swi_step_size(input, d) == swi_step_size(target, d);
+    return match && swi_is_row_major(layer->shapes[INPUT], swi_step_strides(input).values) &&
+           swi_is_row_major(layer->shapes[TARGET], swi_step_strides(target).values);
+}
+
+static sw_tensor *squared_error_of_runs(swi_layer *layer, sw_loss_reduction reduction) {
+    sw_layout number;
+    swi_layout_begin(&number, 0);
+    layer->call.rule = SWI_RULE_COMPUTE;
+    layer->call.dropped = UINT64_MAX >> (SW_MAX_DIMS - layer->steps[INPUT]->rank);
+    sw_tensor *result = swi_layer_allocate(layer, &number);
+    if (!swi_has_values(result))
+        return result;
+    int64_t count = layer->steps[INPUT]->numel;
+    swi_loop loop = swi_loop_begin(count);
+    double total =
+        swi_squared_distance(swi_elements(&layer->held[INPUT]).data,
+                             swi_elements(&layer->held[TARGET]).data, layer->dtype, count);
+    swi_loop_end(loop);
+    total /= reduction == SW_LOSS_MEAN ? (double)count : 1;
+    swi_convert(result->storage->data, layer->dtype, &total, SW_FLOAT64, 1);
+    return result;
+}
+
+static sw_tensor *squared_error(swi_layer *layer, sw_loss_reduction reduction) {
+    if (reduction != SW_LOSS_NONE && are_matching_runs(layer))
+        return squared_error_of_runs(layer, reduction);
     const swi_attempt *attempt = &layer->attempt;
     sw_site site = attempt->site ? *attempt->site : (sw_site){0};
     site.spelling = site.spelling ? site.spelling : layer->call.form;

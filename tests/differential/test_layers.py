@@ -268,3 +268,13 @@ def test_gelu_keeps_its_digits_in_the_tail(approximate):
 def test_every_function_is_where_pytorch_has_it():
     names = {name for name in dir(stridewise.nn.functional) if not name.startswith("_")}
     assert {"linear", "softmax"} <= names <= set(dir(torch.nn.functional))
+
+
+@pytest.mark.parametrize("count", [1, 1025, 100_003, 8_400_001])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_a_long_squared_error_counts_each_element_once(count, dtype):
+    x, y = torch.rand(2, count, dtype=dtype, generator=torch.Generator().manual_seed(count))
+    ours = [stridewise.from_numpy(operand.numpy()) for operand in (x, y)]
+    actual = stridewise.nn.functional.mse_loss(*ours, reduction="sum").item()
+    expected = torch.nn.functional.mse_loss(x.double(), y.double(), reduction="sum").item()
+    assert actual == pytest.approx(expected, rel=1e-6 if dtype == torch.float32 else 1e-12)

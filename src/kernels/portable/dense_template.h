@@ -243,6 +243,20 @@ static void OF(gru_step)(const swi_cell_step *shared) {
     });
 }
 
+/* ---- Losses ---- */
+
+static double OF(squared_distance)(const void *a, const void *b, int64_t count) {
+    double total = 0;
+    for (int64_t done = 0; done < count; done += LONGEST_SUM) {
+        const T *left = (const T *)a + done, *right = (const T *)b + done;
+        V sum = {0};
+        EACH_VECTOR(swi_min(count - done, LONGEST_SUM), V gap = GET(left) - GET(right);
+                    sum += gap * gap);
+        total += OF(fold)(sum, true);
+    }
+    return total;
+}
+
 static const swi_dense_kernels OF(dense) = {
     .activations = {OF(gelu), OF(gelu_tanh), OF(silu), OF(leaky_relu)},
     .softmax_row = OF(softmax_row),
@@ -251,6 +265,7 @@ static const swi_dense_kernels OF(dense) = {
     .normalize_row = OF(normalize_row),
     .scale_and_add = OF(scale_and_add),
     .mask_scores = OF(mask_scores),
+    .squared_distance = OF(squared_distance),
     .dot_rows = OF(dot_rows),
     .lstm_step = OF(lstm_step),
     .gru_step = OF(gru_step),
