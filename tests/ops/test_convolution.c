@@ -165,6 +165,11 @@ TEST(many_interleaved_channels_agree_too) {
         }
         check(&seed, &g, sw_dims_of(in, 4), sw_dims_of(weight, 4));
     }
+    for (int64_t trial = 0; trial < 36; trial++) {
+        int64_t side = 3 + trial % 3 * 2;
+        geometry same = {{1, 1}, {side / 2, side / 2}, {1, 1}, 19};
+        check(&seed, &same, SW_DIMS(1, 19, 7, 3 + trial), SW_DIMS(19, 1, side, side));
+    }
     geometry padded = {{1, 1}, {1, 1}, {1, 1}, 1};
     for (int trial = 0; trial < 4; trial++) {
         check(&seed, &padded, SW_DIMS(1, 90, 13, 12), SW_DIMS(17, 90, 3, 3));

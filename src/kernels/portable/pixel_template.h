@@ -60,41 +60,74 @@ static void NAMED(correlate_panel)(const swi_panel_correlation *shared) {
         NAMED(sum_panel)(&job, TILE_VECTORS - 1);
 }
 
-/* Each vector of channels at several places, which share each weight. */
-SWI_SPECIALISED void NAMED(sum_pixels)(const swi_pixel_correlation *job, int64_t place,
-                                       int places) {
+/* Adds a row of the window to the sums of several places, which share each weight. */
+SWI_SPECIALISED void NAMED(add_taps)(const swi_pixel_correlation *job, VECTOR *sums, int places,
+                                     const NUMBER *weights, const NUMBER *pixels) {
+    for (int64_t x = 0; x < job->taps[1]; x++, pixels += job->steps[1]) {
+        VECTOR weight = NAMED(load)(weights + x * job->weight_strides[1]);
+        UNROLLED for (int p = 0; p < places; p++) {
+            sums[p] = MULTIPLY_ADD(weight, NAMED(load)(pixels + p * job->pixel_stride), sums[p]);
+        }
+    }
+}
+
+/* The same for `width` taps as far apart as the places, which then share each pixel too. */
+SWI_SPECIALISED void NAMED(slide_taps)(const swi_pixel_correlation *job, VECTOR *sums, int places,
+                                       const NUMBER *weights, const NUMBER *pixels, int width) {
+    VECTOR row[7];
+    UNROLLED for (int x = 0; x < width; x++) {
+        row[x] = NAMED(load)(weights + x * job->weight_strides[1]);
+    }
+    UNROLLED for (int p = 0; p < places + width - 1; p++, pixels += job->pixel_stride) {
+        VECTOR in = NAMED(load)(pixels);
+        UNROLLED for (int x = 0; x < width; x++) {
+            if (p >= x && p - x < places)
+                sums[p - x] = MULTIPLY_ADD(row[x], in, sums[p - x]);
+        }
+    }
+}
+
+/* `width` is that of a window that slides, or 0. */
+SWI_SPECIALISED void NAMED(sum_pixels)(const swi_pixel_correlation *job, int64_t place, int places,
+                                       int width) {
     for (int64_t next = 0; next < job->channels; next += LANES) {
         int64_t c = swi_min(next, job->channels - LANES);
-        const NUMBER *weights = (const NUMBER *)job->weights + c;
-        const NUMBER *pixels = (const NUMBER *)job->pixels + place * job->pixel_stride + c;
-        VECTOR sums[8];
+        VECTOR sums[PIXEL_TILE];
         UNROLLED for (int p = 0; p < places; p++) {
             sums[p] = NAMED(load)((const NUMBER *)job->bias + c);
         }
-        for (int64_t y = 0; y < job->taps[0]; y++)
-            for (int64_t x = 0; x < job->taps[1]; x++) {
-                VECTOR weight =
-                    NAMED(load)(weights + y * job->weight_strides[0] + x * job->weight_strides[1]);
-                const NUMBER *tap = pixels + y * job->steps[0] + x * job->steps[1];
-                UNROLLED for (int p = 0; p < places; p++) {
-                    sums[p] =
-                        MULTIPLY_ADD(weight, NAMED(load)(tap + p * job->pixel_stride), sums[p]);
-                }
-            }
+        for (int64_t y = 0; y < job->taps[0]; y++) {
+            const NUMBER *weights = (const NUMBER *)job->weights + y * job->weight_strides[0] + c;
+            const NUMBER *pixels =
+                (const NUMBER *)job->pixels + y * job->steps[0] + place * job->pixel_stride + c;
+            if (width > 0)
+                NAMED(slide_taps)(job, sums, places, weights, pixels, width);
+            else
+                NAMED(add_taps)(job, sums, places, weights, pixels);
+        }
         UNROLLED for (int p = 0; p < places; p++) {
             NAMED(store)((NUMBER *)job->out + (place + p) * job->out_stride + c, sums[p]);
         }
     }
 }
 
-/* The last tile overlaps the one before it, if need be. */
+/* Returns how many places it made. The last tile overlaps the one before it, if need be. */
+SWI_SPECIALISED int64_t NAMED(sum_pixel_tiles)(const swi_pixel_correlation *job, int width) {
+    int64_t place = 0;
+    for (; job->places >= PIXEL_TILE && place + 4 < job->places; place += PIXEL_TILE)
+        NAMED(sum_pixels)(job, swi_min(place, job->places - PIXEL_TILE), PIXEL_TILE, width);
+    return place;
+}
+
 static void NAMED(correlate_pixels)(const swi_pixel_correlation *shared) {
     const swi_pixel_correlation job = *shared;
-    int64_t place = 0;
-    for (; job.places >= 8 && place + 4 < job.places; place += 8)
-        NAMED(sum_pixels)(&job, swi_min(place, job.places - 8), 8);
+    int64_t width = job.steps[1] == job.pixel_stride ? job.taps[1] : 0;
+    int64_t place = width == 3   ? NAMED(sum_pixel_tiles)(&job, 3)
+                    : width == 5 ? NAMED(sum_pixel_tiles)(&job, 5)
+                    : width == 7 ? NAMED(sum_pixel_tiles)(&job, 7)
+                                 : NAMED(sum_pixel_tiles)(&job, 0);
     for (; job.places >= 4 && place + 1 < job.places; place += 4)
-        NAMED(sum_pixels)(&job, swi_min(place, job.places - 4), 4);
+        NAMED(sum_pixels)(&job, swi_min(place, job.places - 4), 4, 0);
     for (; place < job.places; place++)
-        NAMED(sum_pixels)(&job, place, 1);
+        NAMED(sum_pixels)(&job, place, 1, 0);
 }

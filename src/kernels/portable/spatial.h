@@ -14,6 +14,7 @@
 
 #define LANES ((int64_t)(VECTOR_BYTES / sizeof(NUMBER)))
 #define LAYER_DEPTH 768
+#define PIXEL_TILE 7 /* sums; with as many weights, they fit 16 registers */
 #define VECTOR NAMED(vector)
 #define UNROLLED _Pragma("GCC unroll 16")
 
