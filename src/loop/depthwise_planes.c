@@ -28,7 +28,16 @@ static bool has_dense_planes(const swi_images *images) {
            width <= WIDEST_PLANE;
 }
 
+/* Rows that leave half of a vector idle cost more than the transposes. */
+static bool is_too_narrow(const swi_convolution *given) {
+    int64_t lanes = swi_spatial_kernels_for(given->in.dtype)->lanes;
+    return 2 * given->out.shape[SWI_COLUMN] <= lanes && given->groups >= lanes &&
+           swi_suits_depthwise(given);
+}
+
 bool swi_suits_depthwise_planes(const swi_convolution *given) {
+    if (is_too_narrow(given))
+        return false;
     const swi_window *rows = &given->windows[0], *columns = &given->windows[1];
     return given->in.shape[SWI_CHANNEL] == given->groups &&
            given->out.shape[SWI_CHANNEL] == given->groups &&
