@@ -6,8 +6,6 @@
 
 enum {
     BAND_BYTES = 16 << 10,
-    BATCH_BYTES =
-        4 << 10, /* staged at once, as a load soon after the stores that it spans stalls */
     WIDEST_PLANE = 4096,
     MARGIN_BYTES = 1024, /* on each side of a band: room for a vector and the widest window */
     WIDEST_WINDOW = 64,
@@ -17,9 +15,8 @@ enum {
 typedef struct plan {
     const swi_convolution *given;
     int64_t size;
-    int64_t bands;             /* of a plane; they differ by one row at most */
-    int64_t planes;            /* of a unit */
-    int64_t batch, band_bytes; /* the bands that are staged at once, and the room for each */
+    int64_t bands;  /* of a plane; they differ by one row at most */
+    int64_t planes; /* of a unit */
 } plan;
 
 static bool has_dense_planes(const swi_images *images) {
@@ -69,7 +66,6 @@ static void run_unit(const void *context, int64_t unit, char *scratch) {
     static const double zero = 0;
     const plan *job = context;
     const swi_convolution *given = job->given;
-    const swi_spatial_kernels *kernels = swi_spatial_kernels_for(given->in.dtype);
     const int64_t *shape = given->out.shape;
     int64_t size = job->size, band = unit % job->bands,
             stacks = swi_divide_up(given->groups, job->planes);
@@ -77,6 +73,7 @@ static void run_unit(const void *context, int64_t unit, char *scratch) {
     int64_t height = shape[SWI_ROW] / job->bands, taller = shape[SWI_ROW] % job->bands;
     int64_t top = band * height + swi_min(band, taller);
     swi_plane_correlation part = {
+        .plane = scratch + MARGIN_BYTES,
         .rows = height + (band < taller),
         .columns = shape[SWI_COLUMN],
         .width = given->in.shape[SWI_COLUMN],
@@ -84,18 +81,13 @@ static void run_unit(const void *context, int64_t unit, char *scratch) {
         .weight_strides = {given->weight_strides[3], given->weight_strides[4]},
         .dilation = given->windows[1].dilation,
         .before = given->windows[1].before};
-    char *staged = scratch + MARGIN_BYTES;
-    for (int64_t c = first, end = swi_min(first + job->planes, given->groups), slot = 0; c < end;
-         c++) {
-        for (int64_t k = 0; slot == 0 && k < swi_min(job->batch, end - c); k++)
-            stage_rows(job, staged + k * job->band_bytes, plane_of(&given->in, image, c + k, size),
-                       top - given->windows[0].before, part.rows + part.taps[0] - 1);
-        part.plane = staged + slot * job->band_bytes;
-        slot = slot + 1 < job->batch ? slot + 1 : 0;
+    for (int64_t c = first; c < swi_min(first + job->planes, given->groups); c++) {
+        stage_rows(job, scratch + MARGIN_BYTES, plane_of(&given->in, image, c, size),
+                   top - given->windows[0].before, part.rows + part.taps[0] - 1);
         part.out = plane_of(&given->out, image, c, size) + top * part.columns * size;
         part.weights = given->weight + c * given->weight_strides[0] * size;
         part.bias = given->bias ? given->bias + c * given->bias_stride * size : (const char *)&zero;
-        kernels->correlate_plane(&part);
+        swi_spatial_kernels_for(given->in.dtype)->correlate_plane(&part);
     }
 }
 
@@ -104,13 +96,12 @@ bool swi_convolve_depthwise_planes(const swi_convolution *given) {
     plan job = {given, swi_dtypes[given->in.dtype].size};
     int64_t row = given->in.shape[SWI_COLUMN] * job.size, taps = given->windows[0].size;
     job.bands = swi_max(shape[SWI_ROW] / swi_max(BAND_BYTES / row, SWI_PLANE_TILE_ROWS), 1);
-    job.band_bytes = (shape[SWI_ROW] / job.bands + taps) * row;
-    job.planes = swi_divide_up(4 * BAND_BYTES, job.band_bytes);
-    job.batch = swi_divide_up(BATCH_BYTES, job.band_bytes);
+    int64_t band_bytes = (shape[SWI_ROW] / job.bands + taps) * row;
+    job.planes = swi_divide_up(4 * BAND_BYTES, band_bytes);
     int64_t count = shape[SWI_BATCH] * swi_divide_up(given->groups, job.planes) * job.bands;
     int64_t work = swi_multiply_saturating(shape[0] * shape[1] * shape[2] * shape[3],
                                            taps * given->windows[1].size + PIXEL_COST);
-    int64_t nbytes = job.batch * job.band_bytes + 2 * MARGIN_BYTES;
+    int64_t nbytes = band_bytes + 2 * MARGIN_BYTES;
     return swi_run_units(
         &(swi_units){run_unit, &job, count, swi_threads_for(work), nbytes, nbytes});
 }
