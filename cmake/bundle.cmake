@@ -13,8 +13,10 @@ function(bundle_opened_library name soname user macro)
                PROPERTY COMPILE_DEFINITIONS ${macro}="libstridewise-${name}.so")
 endfunction()
 
-bundle_opened_library(openblas libopenblas.so.0 blas.c SWI_BLAS_LIBRARY)
-if(STRIDEWISE_X86_64)
+if(STRIDEWISE_BLAS)
+  bundle_opened_library(openblas libopenblas.so.0 blas.c SWI_BLAS_LIBRARY)
+endif()
+if(STRIDEWISE_SLEEF AND STRIDEWISE_X86_64)
   bundle_opened_library(sleef libsleef.so.3 sleef.c SWI_SLEEF_LIBRARY)
 endif()
 
@@ -25,5 +27,8 @@ install(PROGRAMS python/launcher.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME st
 # The notices that must travel with the copies, from where Debian keeps them.
 foreach(package libopenblas0 libsleef3 libjansson4 libgfortran5)
   file(REAL_PATH /usr/share/doc/${package}/copyright notice)
+  if(NOT EXISTS ${notice})
+    message(WARNING "The wheel will lack the licence of ${package}: add it before you publish")
+  endif()
   install(FILES ${notice} DESTINATION ${SKBUILD_METADATA_DIR}/licenses RENAME ${package}.txt OPTIONAL)
 endforeach()

@@ -7,10 +7,12 @@ import signal
 import sys
 
 package = importlib.util.find_spec("stridewise")
-if package is None or package.origin is None:
-    sys.exit("stridewise: the Python package of that name is not on this interpreter's path")
+folder = os.path.dirname(package.origin) if package and package.origin else "stridewise"
+program = os.path.join(folder, "bin", "stridewise")
+if not os.path.exists(program):
+    sys.exit(f"stridewise: {program} is missing: install the wheel again, or check PYTHONPATH")
 
 # Python ignores these, and the program would inherit that.
 signal.signal(signal.SIGPIPE, signal.SIG_DFL)
 signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-os.execv(os.path.join(os.path.dirname(package.origin), "bin", "stridewise"), sys.argv)
+os.execv(program, sys.argv)

@@ -10,9 +10,9 @@ ROOT = Path(__file__).parent.parent
 
 INTRODUCTION = """# C reference
 
-Every function of `<stridewise.h>`, from the contracts in its headers, which also hold the types and
-macros. [The C API](c-api.md) has the conventions. A function marked * is a macro that passes the
-caller's line: `sw_view(...)` calls `sw_view_at(SW_HERE, ...)`.
+Every function that the library exports, from the contracts in its headers, which also hold the
+types and macros. [The C API](c-api.md) has the conventions. A function marked * is a macro that
+passes the caller's line: `sw_view(...)` calls `sw_view_at(SW_HERE, ...)`.
 """
 
 COMMENT = r"/\*(?:[^*]|\*(?!/))*\*/"

@@ -17,14 +17,19 @@ of `nn.functional`, are shared with the command line.
 """
 
 
+def is_documented(builtin: Any) -> bool:
+    """Whether it has a signature of its own, and not just one that newer Pythons make up."""
+    text = getattr(builtin, "__text_signature__", None) or "($self"
+    return not text.startswith("($self")
+
+
 def call_of(name: str, member: Any) -> str:
     """How it is called. The extension's docstrings start with that."""
     first_line = (member.__doc__ or "").partition("\n")[0]
     if first_line.startswith(f"{name}("):
         return first_line
-    if not inspect.isfunction(
-        member.__init__ if inspect.isclass(member) else inspect.unwrap(member)
-    ):
+    function = member.__init__ if inspect.isclass(member) else inspect.unwrap(member)
+    if not inspect.isfunction(function) and not is_documented(function):
         return name + "(...)" * inspect.isroutine(member)
     parameters = inspect.signature(member).parameters.values()
     bare = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]

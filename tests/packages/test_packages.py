@@ -33,7 +33,7 @@ print(*sorted({"console", "pycon"} & {block.kind for block in blocks}))
 USE_LIBRARIES = """
 import stridewise as torch
 x = torch.ones(99, 99, dtype=torch.complex64)
-assert (x @ x)[0, 0] == 99 and torch.zeros(99).exp().sum() == 99
+assert (x @ x)[0, 0] == 99 and torch.zeros(99).double().exp().sum() == 99
 for name in "x.safetensors", "x.pt":
     try:
         torch.save({"x": x.real}, name)
@@ -81,6 +81,8 @@ def check_readme(python):
 def test_the_wheel_needs_no_library_of_the_system(python):
     python = install(PYTHONS[python], built("*manylinux*.whl"))
     check_readme(python)
+    version = run(python.with_name("stridewise"), "--version", env={"LD_DEBUG": "files"})
+    assert "stridewise.libs/libopenblas" in version
     mapped = run(python, "-c", USE_LIBRARIES).split()
     for name in ["libopenblas", "libjansson", *["libsleef"] * (os.uname().machine == "x86_64")]:
         assert {Path(path).parent.name for path in mapped if name in path} == {"stridewise.libs"}

@@ -8,6 +8,7 @@ import re
 import sys
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import stridewise
 from stridewise import _core
@@ -15,6 +16,7 @@ from stridewise import _core
 from .manual import BUILD, CC, ROOT, run
 
 PROGRAM = BUILD / "stridewise"
+MADE_BY_THE_PACKAGE = {"Explanation", "Outcome", "Report", "Summary"}
 COMMANDS = ["explain", "eval", "inspect", "convert", "operations"]
 
 # It gets a warning with a fix, a hidden copy, and an error with a picture.
@@ -31,6 +33,9 @@ from stridewise import nn
 class Net(nn.Sequential):
     def __init__(self):
         super().__init__(nn.Conv2d(3, 8, 3), nn.Flatten(), nn.Linear(288, 2))
+class Skip(nn.Module):
+    def forward(self, x):
+        return x + nn.functional.interpolate(x[..., ::2, ::2], scale_factor=2)
 """
 
 
@@ -74,6 +79,9 @@ def c_names(folder):
     yield from c_functions(text)
     yield from c_members(text)
     yield from c_constants(folder)
+    yield from re.findall(r"^#define (SW_MAX_DIMS .*|SW_OMITTED .*)", text, re.MULTILINE)
+    inline = re.findall(r"^(?:static inline|typedef) [^{;]*\)", text, re.MULTILINE)
+    yield from (without_names(" ".join(declaration.split())) for declaration in inline)
     yield from (f"macro {name}" for name in re.findall(r"^#define (SW_\w+)", text, re.MULTILINE))
 
 
@@ -107,7 +115,8 @@ def names_in(owner, prefix):
         if inspect.ismodule(owner) and not (is_ours(member) and is_listed(owner, name)):
             continue
         yield f"{prefix}.{name}"
-        yield from (f"{prefix}.{name}({keyword}=)" for keyword in keywords_of(member))
+        if name not in MADE_BY_THE_PACKAGE:
+            yield from (f"{prefix}.{name}({keyword}=)" for keyword in keywords_of(member))
         if inspect.isclass(member) and inspect.ismodule(owner):
             yield from names_in(member, f"{prefix}.{name}")
 
@@ -116,11 +125,19 @@ def python_names(_):
     for name in public_modules():
         yield name
         yield from names_in(importlib.import_module(name), name)
+    yield from names_in(SimpleNamespace(summary=stridewise.summary), "stridewise")
+    outcome = stridewise.why(stridewise.ones(1), "view", 1)
+    for result in outcome, stridewise.summary(stridewise.nn.ReLU(), (1,)):
+        kind = type(result).__name__
+        yield from (f"{kind}().{name}" for name in vars(result) if not name.startswith("_"))
     for name, _access, _result, _summary, parameters in _core._catalog():
         yield from (f"operation {name}({parameter[0]}=)" for parameter in parameters)
 
 
 def flags(_):
+    """Also the environment variables."""
+    yield from re.findall(r"stridewise --\w+", run(PROGRAM, "--help"))
+    yield from re.findall(r"\bSTRIDEWISE_(?!\w+_H\b)\w+", run("strings", PROGRAM))
     helps = {f"stridewise {name}": [PROGRAM, name] for name in COMMANDS}
     helps |= {
         f"python -m {m}": [sys.executable, "-m", m] for m in ["stridewise", "stridewise.check"]
@@ -155,13 +172,21 @@ def write_reports(folder):
         "$0" inspect --json tied.pt >inspect.json
         "$1" -m stridewise --json doctor.json faulty.py
         "$1" -m stridewise.check model.py:Net --input B,3,H,9 --memory 1G --json check.json
+        "$1" -m stridewise.check model.py:Net --input B=999,3,8,8 --memory 1M --json check-peak.json
+        "$1" -m stridewise.check model.py:Skip --input 1,3,9,9 --json check-period.json
         true
     """
     run("sh", "-c", script, PROGRAM, sys.executable, cwd=folder)
     return sorted(folder.glob("*.json"))
 
 
+def kinds_of_finding():
+    table = (ROOT / "src/explain/finding.c").read_text()
+    return re.findall(r'\[SW_\w+\] = "([a-z-]+)"', table)
+
+
 def json_keys(folder):
+    yield from (f"kind {name}" for name in kinds_of_finding())
     for path in write_reports(folder):
         yield from keys_of(json.loads(path.read_text()), path.stem)
 

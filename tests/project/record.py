@@ -3,6 +3,7 @@
 Run it after `make test`, as `.venv/bin/python -m tests.project.record`. It removes nothing.
 """
 
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -22,11 +23,13 @@ def record_names():
 
 
 def record_files(folder):
-    folder.mkdir(parents=True)
-    stored.write(folder)
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as files, tempfile.TemporaryDirectory() as scratch:
+        stored.write(Path(files))
         for report in interface.write_reports(Path(scratch)):
-            (folder / report.name).write_text(report.read_text().replace(f"{scratch}/", ""))
+            Path(files, report.name).write_text(report.read_text().replace(f"{scratch}/", ""))
+        folder.mkdir(parents=True)
+        for path in Path(files).iterdir():
+            shutil.copyfile(path, folder / path.name)
 
 
 if __name__ == "__main__":

@@ -164,7 +164,7 @@ def test_a_truncated_normal_has_the_mean_that_theory_gives(a, b):
 
 
 def test_only_pytorchs_submodules_are_public():
-    public = {name for name in vars(nn) if not name.startswith("_")}
+    public = {name for name in vars(nn) if name[0].isalpha()}
     assert public - set(nn.__all__) == {"parameter"}
 
 
