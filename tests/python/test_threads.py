@@ -58,3 +58,26 @@ def test_the_pool_works_after_fork():
     child.start()
     child.join(60)
     assert child.exitcode == 0
+
+
+def sum_and_add_through_the_copy_engine(results):
+    x = torch.ones(301, 670, 35, dtype=torch.float16).permute(2, 0, 1)
+    deep = x[::2, :, ::2].expand(8, -1, -1, -1).sum((0, 2), dtype=torch.float32)
+    results.extend([np.unique(deep.numpy()).tolist(), (x.contiguous() + x).max().item()])
+
+
+def compute_on_a_small_stack():
+    results = []
+    threading.stack_size(512 << 10)
+    thread = threading.Thread(target=sum_and_add_through_the_copy_engine, args=(results,))
+    thread.start()
+    thread.join()
+    assert results == [[8 * 301], 2]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_the_deepest_loops_fit_the_stack_that_the_manual_asks_for():
+    child = multiprocessing.get_context("fork").Process(target=compute_on_a_small_stack)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
