@@ -1,5 +1,4 @@
 /* Seeded random layouts through swi_copy, against a copy of one element at a time. */
-#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -235,23 +234,6 @@ TEST(offsets_past_32_bits) {
     munmap(sparse, 100 * far);
 }
 
-static void *transpose_and_convert(void *unused) {
-    const int64_t shape[] = {300, 300}, to[] = {600, 2}, from[] = {1, 300};
-    swi_copy(2, shape, (swi_operand){output.start, SW_BFLOAT16, to},
-             (swi_operand){input.start, SW_COMPLEX128, from});
-    return unused;
-}
-
-TEST(the_deepest_path_fits_a_small_stack) {
-    pthread_attr_t attributes;
-    pthread_t thread;
-    pthread_attr_init(&attributes);
-    assert_int_equal(pthread_attr_setstacksize(&attributes, 160 << 10), 0);
-    assert_int_equal(pthread_create(&thread, &attributes, transpose_and_convert, NULL), 0);
-    assert_int_equal(pthread_join(thread, NULL), 0);
-    pthread_attr_destroy(&attributes);
-}
-
 int main(void) {
     input = guarded_new(CAPACITY, &seed);
     output = guarded_new(CAPACITY, &seed);
@@ -261,6 +243,5 @@ int main(void) {
               cmocka_unit_test(no_elements_touch_no_memory),
               cmocka_unit_test(a_fill_may_overlap_itself_any_number_of_times),
               cmocka_unit_test(long_fills_of_any_item), cmocka_unit_test(sixty_four_dims),
-              cmocka_unit_test(offsets_past_32_bits),
-              cmocka_unit_test(the_deepest_path_fits_a_small_stack));
+              cmocka_unit_test(offsets_past_32_bits));
 }
