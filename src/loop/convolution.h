@@ -24,7 +24,7 @@ static inline int64_t swi_extent_under(const swi_convolution *convolution, int d
 }
 
 /* Writes the bias, or zeros, as adjacent numbers of the working dtype. */
-void swi_copy_bias(const swi_convolution *convolution, char *to);
+void swi_copy_bias(const swi_convolution *given, char *to);
 
 /* Each returns false if memory for scratch runs out. No result depends on the thread count. */
 bool swi_convolve(const swi_convolution *convolution);

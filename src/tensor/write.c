@@ -9,11 +9,7 @@
 #include "watch/rules.h"
 #include "watch/watch.h"
 
-sw_error *swi_check_writable(const swi_attempt *attempt, const sw_tensor *tensor) {
-    if (swi_failed(tensor))
-        return swi_error_of(attempt, tensor);
-    if (!tensor->storage->read_only)
-        return NULL;
+sw_error *swi_explain_read_only(const swi_attempt *attempt) {
     sw_refusal why = {.reason = "its memory was lent as read-only"};
     return swi_explain_with_clone(attempt, &why, NULL);
 }

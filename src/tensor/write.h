@@ -5,8 +5,14 @@
 #include "tensor/access.h"
 #include "tensor/scalar.h"
 
+sw_error *swi_explain_read_only(const swi_attempt *attempt);
+
 /* Passes on a failed tensor and refuses a read-only one; NULL if it can be written to. */
-sw_error *swi_check_writable(const swi_attempt *attempt, const sw_tensor *tensor);
+static inline sw_error *swi_check_writable(const swi_attempt *attempt, const sw_tensor *tensor) {
+    if (swi_failed(tensor))
+        return swi_error_of(attempt, tensor);
+    return tensor->storage->read_only ? swi_explain_read_only(attempt) : NULL;
+}
 
 /* Tells the watches of a write. Call it once nothing can fail, and before opening the tensor, which
  * they would take for a read. */

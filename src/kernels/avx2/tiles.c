@@ -58,6 +58,7 @@ SWI_SPECIALISED void read_block(__m256i *rows, const char *from, const int64_t *
     for (int half = 0; half < 2; half++) {
 #pragma GCC unroll 16
         for (int64_t i = 0; i < side; i++)
+            // NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it loses count of the offsets set
             halves[half][i] = load_vector(from + from_columns[half * side + i]);
         transpose_lanes(halves[half], size);
     }

@@ -47,10 +47,12 @@ SWI_SPECIALISED void NAMED(sum_plane_tile)(const swi_plane_correlation *job, int
 SWI_SPECIALISED void NAMED(sum_plane)(const swi_plane_correlation *job, int height) {
     int64_t last_row = job->rows - SWI_PLANE_TILE_ROWS,
             last_column = swi_max(job->columns - LANES, 0);
-    for (int64_t row = 0; row < job->rows; row += SWI_PLANE_TILE_ROWS)
-        for (int64_t column = 0; column < job->columns; column += LANES)
-            NAMED(sum_plane_tile)
-            (job, swi_min(row, last_row), swi_min(column, last_column), height);
+    for (int64_t row = 0; row < job->rows; row += SWI_PLANE_TILE_ROWS) {
+        for (int64_t column = 0; column < job->columns; column += LANES) {
+            int64_t top = swi_min(row, last_row), left = swi_min(column, last_column);
+            NAMED(sum_plane_tile)(job, top, left, height);
+        }
+    }
 }
 
 static void NAMED(correlate_plane)(const swi_plane_correlation *shared) {

@@ -34,7 +34,7 @@ SCALAR T OF(div)(T x, T y) {
 
 /* The squares of floats cannot overflow a double. As for hypot, an infinite part outweighs NaN. */
 SCALAR PART OF(abs)(T x) {
-    if (sizeof(PART) == sizeof(double))
+    if (sizeof(PART) == sizeof(double)) /* NOLINT(misc-redundant-expression): a template */
         return fabs(x);
     double a = creal(x), b = cimag(x);
     bool is_infinite = (fabs(creal(x)) == INFINITY) | (int)(fabs(cimag(x)) == INFINITY);
