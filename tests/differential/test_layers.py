@@ -266,7 +266,7 @@ def test_gelu_keeps_its_digits_in_the_tail(approximate):
 
 
 def test_every_function_is_where_pytorch_has_it():
-    names = {name for name in dir(stridewise.nn.functional) if not name.startswith("_")}
+    names = {name for name in dir(stridewise.nn.functional) if name[0].isalpha()}
     assert {"linear", "softmax"} <= names <= set(dir(torch.nn.functional))
 
 
