@@ -5,7 +5,8 @@ static sw_dtype total_dtype(sw_dtype dtype) {
     return is_inexact(dtype) ? dtype : SW_INT64;
 }
 
-/* Any order of summing n floats errs by less than n roundings of their summed magnitudes. */
+/* Any order of summing n floats errs by less than n roundings of their summed magnitudes. If
+ * those overflow, so may a partial sum, whatever the total is. */
 typedef struct total {
     wide whole;
     number sum;
@@ -22,9 +23,13 @@ static void add_product(total *to, number a, number b, sw_dtype dtype) {
 }
 
 static number value_of(total of, sw_dtype dtype) {
+    if (!is_inexact(dtype))
+        return wrapped(of.whole, dtype);
     sw_dtype working = sw_dtype_size(dtype) == 2 ? SW_FLOAT32 : dtype;
     of.sum.slack = 2 * of.terms * spacing(of.magnitude, working);
-    return is_inexact(dtype) ? converted(of.sum, dtype, dtype) : wrapped(of.whole, dtype);
+    if (!isfinite(converted((number){of.magnitude + of.sum.slack}, working, working).real))
+        of.sum.slack = INFINITY;
+    return converted(of.sum, dtype, dtype);
 }
 
 /* A variable as `count` rows, each of the `length` elements that give one result. */
