@@ -25,7 +25,7 @@ enum {
     SUM_BYTES = 32, /* it sets the order of additions of floats, so all instruction sets share it */
     CHAINED_LINES = 128, /* that are added one after another, whose rounding errors pile up */
     RUN_BATCH = 32,
-    LOOKAHEAD = 1024,
+    LOOKAHEAD = 4096,
     STRETCH = 128 /* a power of two that fits a byte */
 };
 
