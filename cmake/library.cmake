@@ -2,12 +2,13 @@
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
-set(patterns base layout history explain watch kernels loop tensor ops io)
-list(TRANSFORM patterns REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0/*.c")
-file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+# kernels.cmake adds the subfolders of src/kernels, each with its own flags.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.c)
+list(FILTER sources EXCLUDE REGEX "/src/(catalog|kernels/[^/]*)/[^/]*$")
 
+# In src/ops, the files whose names begin with "loop" are those that go over elements.
 set(bookkeeping ${sources})
-list(FILTER bookkeeping INCLUDE REGEX "/src/(layout|history|explain|tensor|ops|io)/[^/]*$")
+list(FILTER bookkeeping EXCLUDE REGEX "/src/((base|kernels|loop)(/[^/]*)?/|ops/[^/]*/loop)[^/]*$")
 keep_loops_simple(${bookkeeping})
 
 add_library(stridewise_objects OBJECT ${sources})

@@ -14,11 +14,13 @@ LIBRARY = [
     "layout",
     "history",
     "explain",
+    "report",
     "watch",
     "kernels",
     "loop",
     "tensor",
     "ops",
+    "inspect",
     "io",
 ]
 

@@ -2,7 +2,7 @@
 #ifndef SWI_LOOP_SCRATCH_H
 #define SWI_LOOP_SCRATCH_H
 
-#include "loop/copy.h"
+#include "loop/copy/copy.h"
 
 enum {
     SWI_SCRATCH_BLOCKS = 16

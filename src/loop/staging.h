@@ -2,7 +2,7 @@
 #ifndef SWI_LOOP_STAGING_H
 #define SWI_LOOP_STAGING_H
 
-#include "loop/copy.h"
+#include "loop/copy/copy.h"
 
 /* Elements that are `step` bytes apart. */
 typedef struct swi_strided_run {

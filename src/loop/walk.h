@@ -2,7 +2,7 @@
 #ifndef SWI_LOOP_WALK_H
 #define SWI_LOOP_WALK_H
 
-#include "loop/copy.h"
+#include "loop/copy/copy.h"
 
 enum {
     SWI_MAX_OPERANDS = 4

@@ -6,7 +6,7 @@
 #define SWI_TENSOR_ACCESS_H
 
 #include "base/blocking.h"
-#include "loop/copy.h"
+#include "loop/copy/copy.h"
 #include "tensor/tensor.h"
 
 typedef struct swi_access {

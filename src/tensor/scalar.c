@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "loop/copy.h"
+#include "loop/copy/copy.h"
 
 /* The dtype that a scalar of each kind is laid out as. */
 static const sw_dtype widest[] = {

@@ -5,7 +5,7 @@
 #include "base/blocking.h"
 #include "base/memory.h"
 #include "explain/fix.h"
-#include "explain/report.h"
+#include "report/report.h"
 #include "watch/gauge.h"
 #include "watch/notes.h"
 #include "watch/tally.h"

@@ -3,7 +3,7 @@
 
 #include <stridewise.h>
 
-#include "explain/picture.h"
+#include "report/picture.h"
 #include "support/allocator.h"
 #include "support/testing.h"
 

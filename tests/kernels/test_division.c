@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "kernels/maps.h"
-#include "loop/copy.h"
+#include "loop/copy/copy.h"
 #include "support/testing.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kernels/kernels.h"
-#include "loop/copy.h"
+#include "loop/copy/copy.h"
 #include "support/guarded.h"
 #include "support/testing.h"
 

@@ -6,7 +6,7 @@
 
 #include "base/cpu.h"
 #include "kernels/kernels.h"
-#include "loop/copy.h"
+#include "loop/copy/copy.h"
 #include "support/guarded.h"
 #include "support/testing.h"
 

@@ -1,7 +1,7 @@
 /* Matrix products on raw operands, through every kernel, against three plain loops. */
 #include "kernels/blas.h"
 #include "kernels/kernels.h"
-#include "loop/product.h"
+#include "loop/product/product.h"
 #include "support/tensors.h"
 
 /* Small whole numbers, which every order of summing adds exactly, in a random memory order that may

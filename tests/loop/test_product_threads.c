@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "kernels/kernels.h"
-#include "loop/product.h"
+#include "loop/product/product.h"
 #include "support/tensors.h"
 
 static void check_thread_counts(sw_dims shape) {

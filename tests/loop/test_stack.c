@@ -1,6 +1,6 @@
 #include <pthread.h>
 
-#include "loop/copy.h"
+#include "loop/copy/copy.h"
 #include "support/testing.h"
 
 enum {

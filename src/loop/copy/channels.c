@@ -1,0 +1,125 @@
+/* Copying between packed pixels and planes: a transpose with one side too short for a tile. */
+#include "base/checked.h"
+#include "base/pool.h"
+#include "loop/copy/writer.h"
+
+enum {
+    SHORTEST_PLANE = 64, /* in bytes, if short rows are packed together */
+    LONG_PLANE = 256,
+    SHORT_ROW = 512, /* of packed pixels */
+    STAGED_PLANE = 1024,
+    NARROWEST_TILE = 16
+};
+
+/* The walk visits pixels, or whole rows of them if rows are short. */
+typedef struct channel_job {
+    const swi_copy_plan *plan;
+    swi_run_visitor *visit;
+    swi_pixels unit; /* what the walk visits */
+} channel_job;
+
+typedef struct channel_task {
+    swi_pixels unit;
+    swi_writer writer;
+} channel_task;
+
+/* `count` units: so many rows, or one row of so many pixels. */
+static swi_pixels several(swi_pixels unit, int64_t count) {
+    *(unit.count == 1 ? &unit.count : &unit.rows) = count;
+    return unit;
+}
+
+static void pack_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t count) {
+    channel_task *task = context;
+    const swi_copy_plan *plan = task->writer.plan;
+    const int64_t *strides = plan->walk.axes[0].strides;
+    int64_t items = task->unit.count * task->unit.channels;
+    for (int64_t done = 0, batch = task->writer.capacity / items; done < count; done += batch) {
+        int64_t length = swi_min(batch, count - done);
+        swi_pixels pixels = several(task->unit, length);
+        char *to =
+            swi_reserve(&task->writer, data[SWI_TO] + done * strides[SWI_TO], length * items);
+        plan->kernels->interleave(to, data[SWI_FROM] + done * strides[SWI_FROM], &pixels);
+    }
+}
+
+static void unpack_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t count) {
+    channel_task *task = context;
+    const swi_copy_plan *plan = task->writer.plan;
+    const int64_t *strides = plan->walk.axes[0].strides;
+    if (task->writer.direct) {
+        swi_pixels pixels = several(task->unit, count);
+        plan->kernels->deinterleave(data[SWI_TO], data[SWI_FROM], &pixels);
+        return;
+    }
+    alignas(SWI_CACHE_LINE) char planes[SWI_MAX_CHANNELS][STAGED_PLANE];
+    int64_t batch = STAGED_PLANE / plan->from_size;
+    for (int64_t done = 0; done < count; done += batch) {
+        swi_pixels pixels = several(task->unit, swi_min(batch, count - done));
+        pixels.plane_stride = STAGED_PLANE;
+        plan->kernels->deinterleave(planes[0], data[SWI_FROM] + done * strides[SWI_FROM], &pixels);
+        char *to = data[SWI_TO] + done * strides[SWI_TO];
+        for (int64_t channel = 0; channel < pixels.channels; channel++)
+            swi_write(plan, to + channel * task->unit.plane_stride, planes[channel], pixels.count);
+    }
+}
+
+static void copy_range(void *context, int64_t begin, int64_t end) {
+    const channel_job *job = context;
+    channel_task task;
+    task.unit = job->unit;
+    swi_open_writer(&task.writer, job->plan);
+    swi_visit_runs(&job->plan->walk, begin, end, job->visit, &task);
+    swi_close_writer(&task.writer);
+}
+
+/* Whether these two axes are packed pixels in one operand and planes in the other. */
+static bool suits(const swi_copy_plan *plan, const swi_axis *channels, const swi_axis *pixels,
+                  int packed) {
+    int64_t size = plan->from_size;
+    const swi_axis *adjacent_in_source = packed == SWI_FROM ? channels : pixels;
+    return (channels->size <= 4 || channels->size * size < NARROWEST_TILE) &&
+           pixels->size * size >= SHORTEST_PLANE && adjacent_in_source->strides[SWI_FROM] == size &&
+           pixels->strides[packed] == channels->size * channels->strides[packed];
+}
+
+/* Hands short rows to the kernel many at a time, if they follow each other where they are packed.
+ */
+static void take_short_rows(channel_job *job, swi_copy_plan *plan, int packed) {
+    swi_walk *walk = &plan->walk;
+    const swi_axis *pixels = &walk->axes[0], *rows = &walk->axes[1];
+    if (walk->rank < 2 || pixels->size * job->unit.channels * plan->from_size > SHORT_ROW ||
+        rows->strides[packed] != pixels->size * pixels->strides[packed])
+        return;
+    job->unit.row_stride = rows->strides[packed == SWI_TO ? SWI_FROM : SWI_TO];
+    job->unit.count = swi_take_axis(walk, 0).size;
+}
+
+bool swi_copy_by_channels(swi_copy_plan *plan) {
+    swi_walk *walk = &plan->walk;
+    int64_t size = plan->from_size;
+    if (size != 1 && size != 2 && size != 4 && size != 8)
+        return false;
+    int fastest = swi_fastest_axis(walk, SWI_FROM);
+    bool packs = suits(plan, &walk->axes[0], &walk->axes[1], SWI_TO);
+    if (!packs && !(fastest > 0 && suits(plan, &walk->axes[fastest], &walk->axes[0], SWI_FROM)))
+        return false;
+    const swi_axis *pixels = &walk->axes[packs];
+    if (pixels->size * size < LONG_PLANE &&
+        !(packs && walk->rank > 2 &&
+          pixels[1].strides[SWI_TO] == pixels->size * pixels->strides[SWI_TO]))
+        return false;
+    swi_axis channels = swi_take_axis(walk, packs ? 0 : fastest);
+    channel_job job = {plan,
+                       packs ? pack_run : unpack_run,
+                       {.rows = 1,
+                        .count = 1,
+                        .channels = channels.size,
+                        .size = size,
+                        .plane_stride = channels.strides[packs ? SWI_FROM : SWI_TO]}};
+    if (packs || swi_writes_directly(plan))
+        take_short_rows(&job, plan, packs ? SWI_TO : SWI_FROM);
+    int64_t unit_bytes = job.unit.count * channels.size * swi_max(plan->to_size, size);
+    swi_parallel_for(walk->count, SWI_BYTES_PER_THREAD / unit_bytes, copy_range, &job);
+    return true;
+}

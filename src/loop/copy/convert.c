@@ -1,0 +1,46 @@
+#include <stdalign.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/cpu.h"
+#include "kernels/kernels.h"
+#include "loop/copy/copy.h"
+
+enum {
+    BATCH = 256
+};
+
+static bool is_integral(sw_dtype dtype) {
+    return swi_dtypes[dtype].kind != SW_NUMBER_FLOAT && swi_dtypes[dtype].kind != SW_NUMBER_COMPLEX;
+}
+
+/* The dtype to pass through when a pair has no direct loop. It loses nothing, except that bfloat16
+ * and float8 are reached through float32, as they are in PyTorch. */
+static sw_dtype stopover(sw_dtype to, sw_dtype from) {
+    if (swi_real_dtype(from) != from)
+        return swi_real_dtype(from);
+    if (swi_real_dtype(to) != to)
+        return swi_real_dtype(to);
+    return is_integral(to) && is_integral(from) ? SW_INT64 : SW_FLOAT32;
+}
+
+void swi_convert(void *to, sw_dtype to_dtype, const void *from, sw_dtype from_dtype,
+                 int64_t count) {
+    if (count <= 0)
+        return;
+    int64_t to_size = swi_dtypes[to_dtype].size, from_size = swi_dtypes[from_dtype].size;
+    swi_conversion *direct = swi_active_kernels()->convert[to_dtype][from_dtype];
+    if (to_dtype == from_dtype) {
+        memcpy(to, from, (size_t)(count * to_size));
+    } else if (direct) {
+        direct(to, from, count);
+    } else {
+        alignas(SWI_CACHE_LINE) char batch[BATCH * sizeof(double)];
+        sw_dtype middle = stopover(to_dtype, from_dtype);
+        for (int64_t done = 0; done < count; done += BATCH) {
+            int64_t length = swi_min(BATCH, count - done);
+            swi_convert(batch, middle, (const char *)from + done * from_size, from_dtype, length);
+            swi_convert((char *)to + done * to_size, to_dtype, batch, middle, length);
+        }
+    }
+}

@@ -1,0 +1,22 @@
+/* The copy engine. */
+#ifndef SWI_LOOP_COPY_COPY_H
+#define SWI_LOOP_COPY_COPY_H
+
+#include <stridewise/dtype.h>
+
+/* Elements in memory. `data` is element [0, 0, ...], aligned for the dtype. Strides count elements
+ * and may be negative or zero; that of a dimension of size 1 may be anything. */
+typedef struct swi_operand {
+    char *data;
+    sw_dtype dtype;
+    const int64_t *strides;
+} swi_operand;
+
+/* Copies and converts every element. It allocates nothing and cannot fail. The operands must not
+ * overlap each other, and `to` may overlap itself only if `from` is one repeated element. */
+void swi_copy(int rank, const int64_t *shape, swi_operand to, swi_operand from);
+
+/* Converts `count` adjacent elements on the calling thread. */
+void swi_convert(void *to, sw_dtype to_dtype, const void *from, sw_dtype from_dtype, int64_t count);
+
+#endif

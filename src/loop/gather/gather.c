@@ -1,0 +1,209 @@
+#include "loop/gather/gather.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "base/pool.h"
+#include "loop/copy/plan.h"
+
+enum {
+    GRAIN = 8192 /* elements */
+};
+
+/* An operand with no data, whose strides lead a walk in row-major order. */
+static swi_operand row_major(sw_dims shape, int64_t *strides) {
+    int64_t stride = 1;
+    for (size_t d = shape.count; d-- > 0; stride *= shape.values[d])
+        strides[d] = stride;
+    return (swi_operand){NULL, SW_UINT8, strides};
+}
+
+/* ---- Gathering and scattering ---- */
+
+enum {
+    PLAIN,
+    PICKED,
+    TABLE,
+    ORDER
+};
+
+typedef struct move {
+    swi_walk walk;
+    void (*kernel)(const swi_picks *picks);
+    int64_t size;  /* of an item */
+    int64_t block; /* items that one thread must move in order */
+} move;
+
+static void move_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t count) {
+    const move *job = context;
+    const int64_t *steps = job->walk.axes[0].strides;
+    job->kernel(&(swi_picks){data[PLAIN], data[PICKED], data[TABLE], steps[PLAIN], steps[PICKED],
+                             steps[TABLE], count, job->size});
+}
+
+static void move_blocks(void *context, int64_t begin, int64_t end) {
+    const move *job = context;
+    swi_visit_runs(&job->walk, begin * job->block, end * job->block, move_run, context);
+}
+
+/* A run that is adjacent on both sides, with one offset, moves as one item. */
+static void choose_item(move *job, sw_dtype dtype) {
+    const swi_axis *inner = job->walk.axes;
+    job->size = swi_dtypes[dtype].size;
+    if (job->walk.rank > 1 && inner->strides[TABLE] == 0 && inner->strides[PLAIN] == job->size &&
+        inner->strides[PICKED] == job->size)
+        job->size *= swi_take_axis(&job->walk, 0).size;
+}
+
+static void run_move(move *job) {
+    int64_t items = swi_min(GRAIN, swi_divide_up(SWI_BYTES_PER_THREAD, job->size));
+    swi_parallel_for(job->walk.count / job->block, swi_divide_up(items, job->block), move_blocks,
+                     job);
+}
+
+void swi_gather(sw_dims shape, swi_operand to, swi_operand picked, swi_operand table) {
+    move job;
+    swi_plan_walk(&job.walk, (int)shape.count, shape.values, 3, (swi_operand[]){to, picked, table},
+                  PLAIN);
+    job.kernel = swi_gather_items;
+    job.block = 1;
+    choose_item(&job, to.dtype);
+    run_move(&job);
+}
+
+/* Writes can collide only along axes where the picked side stands still. Threads therefore share
+ * out only the axes beyond the last of those. */
+void swi_scatter(sw_dims shape, swi_operand picked, swi_operand table, swi_operand from) {
+    move job;
+    int64_t strides[SW_MAX_DIMS];
+    swi_plan_walk(&job.walk, (int)shape.count, shape.values, 4,
+                  (swi_operand[]){from, picked, table, row_major(shape, strides)}, ORDER);
+    job.kernel = swi_scatter_items;
+    choose_item(&job, picked.dtype);
+    job.block = 1;
+    for (int64_t axis = 0, items = 1; axis < job.walk.rank; axis++) {
+        items *= job.walk.axes[axis].size;
+        job.block = job.walk.axes[axis].strides[PICKED] == 0 ? items : job.block;
+    }
+    run_move(&job);
+}
+
+/* ---- Tables of indices ---- */
+
+typedef struct tabulation {
+    const swi_walk *walk; /* over the table, and the indices */
+    sw_dtype dtype;
+    swi_entries entries;
+    bool adds;
+    atomic_bool has_stray;
+    _Atomic(int64_t) stray;
+} tabulation;
+
+static void tabulate_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t count) {
+    tabulation *job = context;
+    int64_t stray;
+    if (!job->has_stray &&
+        !swi_index_offsets((int64_t *)data[0], job->adds, data[1], job->dtype,
+                           job->walk->axes[0].strides[1], count, job->entries, &stray)) {
+        job->stray = stray;
+        job->has_stray = true;
+    }
+}
+
+static void tabulate_range(void *context, int64_t begin, int64_t end) {
+    swi_visit_runs(((tabulation *)context)->walk, begin, end, tabulate_run, context);
+}
+
+bool swi_tabulate(sw_dims shape, int64_t *table, bool adds, swi_operand indices,
+                  swi_entries entries, int64_t *stray) {
+    swi_walk walk;
+    int64_t strides[SW_MAX_DIMS];
+    swi_operand offsets = {(char *)table, SW_INT64, row_major(shape, strides).strides};
+    if (!swi_plan_walk(&walk, (int)shape.count, shape.values, 2, (swi_operand[]){offsets, indices},
+                       0))
+        return true;
+    tabulation job = {&walk, indices.dtype, entries, adds};
+    swi_parallel_for(walk.count, 2 * GRAIN, tabulate_range, &job);
+    if (!job.has_stray)
+        return true;
+    /* Which thread found its stray first is a matter of chance, so look again in order. */
+    job.has_stray = job.adds = false;
+    tabulate_range(&job, 0, walk.count);
+    *stray = job.stray;
+    return false;
+}
+
+/* ---- Masks ---- */
+
+enum {
+    MASK,
+    WEIGHT,
+    MASK_ORDER
+};
+
+typedef struct scan {
+    swi_walk walk;
+    int64_t part_size;
+    int64_t *counts;       /* where counting puts each part's */
+    const int64_t *before; /* where listing finds each part's place in `list` */
+    int64_t *list;
+} scan;
+
+static void scan_part(const scan *job, int64_t part) {
+    const swi_walk *walk = &job->walk;
+    const swi_axis *inner = walk->axes;
+    int64_t position = part * job->part_size, start = position % inner->size, found = 0;
+    int64_t left = swi_min(job->part_size, walk->count - position);
+    int64_t room = job->list ? job->before[part + 1] - job->before[part] : INT64_MAX;
+    int64_t *list = job->list ? job->list + job->before[part] : NULL;
+    swi_cursor outer;
+    swi_seek(&outer, walk->axes + 1, walk->rank - 1, position / inner->size);
+    for (; left > 0 && found < room; start = 0, swi_advance(&outer)) {
+        int64_t step = inner->strides[MASK], count = swi_min(inner->size - start, left);
+        int64_t weight = inner->strides[WEIGHT];
+        const char *mask = walk->data[MASK] + (outer.offsets[MASK] + start * step);
+        found += list ? swi_list_set(list + found, room - found, mask, step, count,
+                                     outer.offsets[WEIGHT] + start * weight, weight)
+                      : swi_count_set(mask, step, count);
+        left -= count;
+    }
+    if (list)
+        memset(list + found, 0, (size_t)(room - found) * sizeof *list);
+    else
+        job->counts[part] = found;
+}
+
+static void scan_parts(void *context, int64_t begin, int64_t end) {
+    for (int64_t part = begin; part < end; part++)
+        scan_part(context, part);
+}
+
+/* Returns the number of parts, which the shape alone decides. */
+static int64_t run_scan(scan *job, sw_dims shape, swi_operand mask, const int64_t *weights) {
+    int64_t strides[SW_MAX_DIMS];
+    swi_operand operands[] = {mask, {NULL, SW_UINT8, weights}, row_major(shape, strides)};
+    swi_plan_walk(&job->walk, (int)shape.count, shape.values, 3, operands, MASK_ORDER);
+    job->part_size = swi_max(swi_divide_up(job->walk.count, SWI_MASK_PARTS), 4 * GRAIN);
+    int64_t parts = swi_divide_up(job->walk.count, job->part_size);
+    swi_parallel_for(parts, 1, scan_parts, job);
+    return parts;
+}
+
+int64_t swi_count_true(sw_dims shape, swi_operand mask, swi_tally *tally) {
+    scan job;
+    job.counts = tally->before + 1;
+    job.list = NULL;
+    int64_t parts = run_scan(&job, shape, mask, mask.strides);
+    tally->before[0] = 0;
+    for (int64_t part = 0; part < parts; part++)
+        tally->before[part + 1] += tally->before[part];
+    return tally->before[parts];
+}
+
+void swi_list_true(sw_dims shape, swi_operand mask, const swi_tally *tally, const int64_t *weights,
+                   int64_t *list) {
+    scan job;
+    job.before = tally->before;
+    job.list = list;
+    run_scan(&job, shape, mask, weights);
+}

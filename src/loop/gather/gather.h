@@ -1,0 +1,38 @@
+/* Reading and writing through a table of offsets, and making such tables. Offsets count bytes. */
+#ifndef SWI_LOOP_GATHER_GATHER_H
+#define SWI_LOOP_GATHER_GATHER_H
+
+#include "kernels/picks.h"
+#include "loop/walk.h"
+
+/* Each element of `picked` lies as far from where its strides put it as `table`, of int64, says.
+ * Both sides are of one dtype and do not overlap, and the shape has no size 0. */
+void swi_gather(sw_dims shape, swi_operand to, swi_operand picked, swi_operand table);
+
+/* Of several writes to one element, the last in row-major order stays. Such writes may differ only
+ * in dims where `picked` has stride 0, unless all write one value. */
+void swi_scatter(sw_dims shape, swi_operand picked, swi_operand table, swi_operand from);
+
+/* Stores or adds the offsets of `indices` in the row-major `table`. If some are out of range, it
+ * returns false with the first in `*stray`. */
+bool swi_tabulate(sw_dims shape, int64_t *table, bool adds, swi_operand indices,
+                  swi_entries entries, int64_t *stray);
+
+enum {
+    SWI_MASK_PARTS = 32
+};
+
+/* The true elements of a mask of one-byte elements: how many come before each of its parts. */
+typedef struct swi_tally {
+    int64_t before[SWI_MASK_PARTS + 1];
+} swi_tally;
+
+/* Returns how many elements are true. The shape has no size 0. */
+int64_t swi_count_true(sw_dims shape, swi_operand mask, swi_tally *tally);
+
+/* For each true element in row-major order, lists the sum of its indices times `weights`. If the
+ * mask has changed since it was counted, the list still has that length, and holds such sums. */
+void swi_list_true(sw_dims shape, swi_operand mask, const swi_tally *tally, const int64_t *weights,
+                   int64_t *list);
+
+#endif

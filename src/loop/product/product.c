@@ -1,0 +1,249 @@
+/* The result is cut into tiles by its sizes alone, and each tile is one thread's whole work, so no
+ * sum depends on the thread count. A kernel reads an operand where it lies if it can. Otherwise,
+ * for its strides or its dtype, the copy engine stages it in scratch memory, a block at a time. */
+#include "loop/product/product.h"
+
+#include <stdatomic.h>
+
+#include "base/blocks.h"
+#include "base/checked.h"
+#include "base/pool.h"
+#include "kernels/blas.h"
+#include "kernels/kernels.h"
+#include "loop/walk.h"
+
+enum {
+    OUT,
+    LEFT,
+    RIGHT
+};
+
+/* Work counts multiplications. */
+enum {
+    LONGEST_SIDE = 512,     /* of a tile, and of a staged block */
+    EFFICIENT_SIDE = 256,   /* a shorter one makes packing costly */
+    SHORTEST_SIDE = 16,     /* sides are multiples of this */
+    DEEPEST_CALL = 1 << 20, /* which keeps sizes within BLAS's int */
+    WORK_PER_THREAD = 1 << 18,
+    LEAST_WORK_FOR_BLAS = 1 << 11
+};
+
+typedef struct plan {
+    sw_dtype dtype; /* of the operands */
+    swi_gemm whole; /* one product of the batch, in the dtype that is summed in */
+    swi_walk batch;
+    void (*multiply)(const swi_gemm *gemm);
+    int64_t tile_rows, tile_columns, block_depth;
+    int64_t tiles_down, tiles_across;
+    int64_t scratch_bytes[3]; /* for each operand; 0 if it is not staged */
+    atomic_bool lacks_memory;
+} plan;
+
+static sw_dtype summing_dtype(sw_dtype dtype) {
+    if (dtype == SW_FLOAT16 || dtype == SW_BFLOAT16)
+        return SW_FLOAT32;
+    return dtype < SW_INT32 ? SW_INT32 : dtype;
+}
+
+static swi_matrix matrix_of(swi_operand operand, int rank, int64_t rows, int64_t columns) {
+    return (swi_matrix){NULL, rows > 1 ? operand.strides[rank - 2] : 1,
+                        columns > 1 ? operand.strides[rank - 1] : 1};
+}
+
+/* (left @ right).T is right.T @ left.T. */
+static void transpose(plan *job) {
+    swi_gemm was = job->whole;
+    job->whole.rows = was.columns;
+    job->whole.columns = was.rows;
+    job->whole.out = swi_transposed(was.out);
+    job->whole.left = swi_transposed(was.right);
+    job->whole.right = swi_transposed(was.left);
+    char *data = job->batch.data[LEFT];
+    job->batch.data[LEFT] = job->batch.data[RIGHT];
+    job->batch.data[RIGHT] = data;
+    for (swi_axis *axis = job->batch.axes; axis < job->batch.axes + job->batch.rank; axis++)
+        *axis =
+            (swi_axis){axis->size, {axis->strides[OUT], axis->strides[RIGHT], axis->strides[LEFT]}};
+}
+
+/* Where a batch shares its right, and its rows follow on, it is one product with more rows. */
+static void fold_into_rows(plan *job) {
+    const swi_axis *axis = job->batch.axes;
+    swi_gemm *whole = &job->whole;
+    if (job->batch.count == 1 || axis->strides[RIGHT] != 0)
+        return;
+    int64_t out = axis->strides[OUT] / swi_dtypes[job->dtype].size;
+    int64_t left = axis->strides[LEFT] / swi_dtypes[job->dtype].size;
+    if (whole->rows == 1) {
+        whole->out.row_stride = out;
+        whole->left.row_stride = left;
+    } else if (out != whole->rows * whole->out.row_stride ||
+               left != whole->rows * whole->left.row_stride) {
+        return;
+    }
+    whole->rows *= swi_take_axis(&job->batch, 0).size;
+}
+
+static void simplify(plan *job) {
+    fold_into_rows(job);
+    if (job->whole.columns == 1 && job->batch.count > 1 && job->batch.axes[0].strides[LEFT] == 0) {
+        transpose(job);
+        fold_into_rows(job);
+    }
+    /* The kernels write along rows. */
+    const swi_gemm *whole = &job->whole;
+    if (whole->out.row_stride == 1 && whole->out.column_stride != 1)
+        transpose(job);
+}
+
+static int64_t tile_work(const plan *job) {
+    return swi_multiply_saturating(job->tile_rows * job->tile_columns, job->whole.depth);
+}
+
+static int64_t side_for(int64_t size, int64_t tiles) {
+    return swi_min(size, swi_divide_up(swi_divide_up(size, tiles), SHORTEST_SIDE) * SHORTEST_SIDE);
+}
+
+/* Small tiles share out better, and large ones pack each operand less often. So the longer side is
+ * halved until there are two tiles, or up to 16 while the sides stay efficient. */
+static void cut_into_tiles(plan *job) {
+    const swi_gemm *whole = &job->whole;
+    int64_t down = swi_divide_up(whole->rows, LONGEST_SIDE);
+    int64_t across = swi_divide_up(whole->columns, LONGEST_SIDE);
+    for (;;) {
+        job->tile_rows = side_for(whole->rows, down);
+        job->tile_columns = side_for(whole->columns, across);
+        int64_t count = job->batch.count * down * across;
+        int64_t longer = swi_max(job->tile_rows, job->tile_columns);
+        bool wants_more = count < 2 || (count < 8 && (count % 2 || longer > EFFICIENT_SIDE));
+        if (!wants_more || longer < 2 * SHORTEST_SIDE || tile_work(job) < 2 * WORK_PER_THREAD)
+            break;
+        *(job->tile_rows >= job->tile_columns ? &down : &across) *= 2;
+    }
+    job->tiles_down = swi_divide_up(whole->rows, job->tile_rows);
+    job->tiles_across = swi_divide_up(whole->columns, job->tile_columns);
+}
+
+/* OpenBLAS takes a CPU that is newer than itself for an old one, and then leaves half of each
+ * vector or more unused. That matters except in a product with a vector, which waits on memory. */
+static bool begin_blas(const plan *job, const swi_product_kernels *own) {
+    bool has_vector = job->whole.rows == 1 || job->whole.columns == 1;
+    return swi_dtypes[job->whole.dtype].kind >= SW_NUMBER_FLOAT &&
+           tile_work(job) >= LEAST_WORK_FOR_BLAS &&
+           swi_blas_begin(has_vector ? 0 : own->vector_bytes);
+}
+
+static void choose_staging(plan *job, bool uses_blas) {
+    const swi_gemm *whole = &job->whole;
+    int64_t rows = job->tile_rows, columns = job->tile_columns;
+    int64_t depth = swi_min(whole->depth, DEEPEST_CALL);
+    bool stays[3] = {whole->out.column_stride == 1, whole->left.column_stride == 1,
+                     whole->right.column_stride == 1 || tile_work(job) < LEAST_WORK_FOR_BLAS};
+    if (uses_blas) {
+        stays[OUT] &= swi_blas_takes(whole->out, rows, columns);
+        stays[LEFT] = swi_blas_takes(whole->left, rows, depth);
+        stays[RIGHT] = swi_blas_takes(whole->right, depth, columns);
+    }
+    if (whole->dtype != job->dtype)
+        stays[OUT] = stays[LEFT] = stays[RIGHT] = false;
+    job->block_depth = depth = stays[LEFT] && stays[RIGHT] ? depth : swi_min(depth, LONGEST_SIDE);
+    int64_t elements[] = {rows * columns, rows * depth, depth * columns};
+    for (int k = OUT; k <= RIGHT; k++)
+        job->scratch_bytes[k] = stays[k] ? 0 : elements[k] * swi_dtypes[whole->dtype].size;
+}
+
+static swi_matrix part_of(const plan *job, swi_matrix matrix, char *data, int64_t row,
+                          int64_t column) {
+    int64_t slot = row * matrix.row_stride + column * matrix.column_stride;
+    matrix.data = data + slot * swi_dtypes[job->dtype].size;
+    return matrix;
+}
+
+static void copy_matrix(int64_t rows, int64_t columns, swi_matrix to, sw_dtype to_dtype,
+                        swi_matrix from, sw_dtype from_dtype) {
+    swi_copy(
+        2, (int64_t[]){rows, columns},
+        (swi_operand){to.data, to_dtype, (int64_t[]){to.row_stride, to.column_stride}},
+        (swi_operand){from.data, from_dtype, (int64_t[]){from.row_stride, from.column_stride}});
+}
+
+/* Copies a block to `scratch` in row-major order, unless that is NULL. */
+static swi_matrix stage(const plan *job, swi_matrix block, int64_t rows, int64_t columns,
+                        char *scratch) {
+    swi_matrix staged = {scratch, columns, 1};
+    if (scratch)
+        copy_matrix(rows, columns, staged, job->whole.dtype, block, job->dtype);
+    return scratch ? staged : block;
+}
+
+static void multiply_tile(const plan *job, int64_t number, char *const scratch[3]) {
+    const swi_gemm *whole = &job->whole;
+    int64_t tiles = job->tiles_down * job->tiles_across, tile = number % tiles;
+    int64_t row = tile / job->tiles_across * job->tile_rows;
+    int64_t column = tile % job->tiles_across * job->tile_columns;
+    swi_cursor cursor;
+    swi_seek(&cursor, job->batch.axes, job->batch.rank, number / tiles);
+    char *data[3];
+    for (int k = OUT; k <= RIGHT; k++)
+        data[k] = job->batch.data[k] + cursor.offsets[k];
+    swi_gemm gemm = {whole->dtype, swi_min(job->tile_rows, whole->rows - row),
+                     swi_min(job->tile_columns, whole->columns - column)};
+    swi_matrix out = part_of(job, whole->out, data[OUT], row, column);
+    gemm.out = scratch[OUT] ? (swi_matrix){scratch[OUT], gemm.columns, 1} : out;
+    for (int64_t done = 0; done < whole->depth; done += gemm.depth, gemm.adds = true) {
+        gemm.depth = swi_min(job->block_depth, whole->depth - done);
+        gemm.left = stage(job, part_of(job, whole->left, data[LEFT], row, done), gemm.rows,
+                          gemm.depth, scratch[LEFT]);
+        gemm.right = stage(job, part_of(job, whole->right, data[RIGHT], done, column), gemm.depth,
+                           gemm.columns, scratch[RIGHT]);
+        job->multiply(&gemm);
+    }
+    if (scratch[OUT])
+        copy_matrix(gemm.rows, gemm.columns, out, job->dtype, gemm.out, whole->dtype);
+}
+
+static void multiply_tiles(void *context, int64_t begin, int64_t end) {
+    plan *job = context;
+    const int64_t *bytes = job->scratch_bytes;
+    size_t total = (size_t)(bytes[OUT] + bytes[LEFT] + bytes[RIGHT]);
+    char *block = total ? swi_block_allocate(total, false) : NULL, *scratch[3] = {NULL};
+    if (total && !block) {
+        job->lacks_memory = true;
+        return;
+    }
+    for (int64_t k = OUT, used = 0; k <= RIGHT && block; used += bytes[k++])
+        scratch[k] = bytes[k] ? block + used : NULL;
+    for (int64_t number = begin; number < end; number++)
+        multiply_tile(job, number, scratch);
+    if (block)
+        swi_block_free(block, total);
+}
+
+bool swi_multiply_matrices(int rank, const int64_t *shape, int64_t depth, swi_operand out,
+                           swi_operand left, swi_operand right) {
+    plan job;
+    int64_t rows = shape[rank - 2], columns = shape[rank - 1];
+    job.dtype = out.dtype;
+    job.whole = (swi_gemm){summing_dtype(out.dtype),
+                           rows,
+                           columns,
+                           depth,
+                           matrix_of(out, rank, rows, columns),
+                           matrix_of(left, rank, rows, depth),
+                           matrix_of(right, rank, depth, columns)};
+    atomic_init(&job.lacks_memory, false);
+    swi_plan_walk(&job.batch, rank - 2, shape, 3, (swi_operand[]){out, left, right}, OUT);
+    simplify(&job);
+    cut_into_tiles(&job);
+    int64_t work = tile_work(&job);
+    const swi_product_kernels *own = swi_active_kernels()->products;
+    bool uses_blas = begin_blas(&job, own);
+    job.multiply = uses_blas ? swi_blas_multiply : own->multiply[job.whole.dtype];
+    choose_staging(&job, uses_blas);
+    swi_parallel_for(job.batch.count * job.tiles_down * job.tiles_across,
+                     swi_divide_up(WORK_PER_THREAD, swi_max(work, LEAST_WORK_FOR_BLAS)),
+                     multiply_tiles, &job);
+    if (uses_blas)
+        swi_blas_end();
+    return !job.lacks_memory;
+}

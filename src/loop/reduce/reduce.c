@@ -1,0 +1,290 @@
+/* Running the plan of a reduction. */
+#include <math.h>
+#include <stdalign.h>
+#include <string.h>
+
+#include "base/blocks.h"
+#include "base/checked.h"
+#include "base/cpu.h"
+#include "base/pool.h"
+#include "kernels/kernels.h"
+#include "loop/reduce/plan.h"
+#include "loop/staging.h"
+
+typedef struct {
+    const swi_reduction *reduction;
+    const swi_recipe *recipe;
+    swi_reduce_plan plan;
+    char *segment_partials; /* [segment][group], if there are several segments */
+    int64_t group_bytes;
+} job;
+
+/* A group or a leaf. */
+typedef struct {
+    int64_t offset, place, length;
+} stretch;
+
+static inline stretch stretch_at(const swi_cut_walk *part, const swi_cursor *cursor) {
+    return (stretch){
+        part->start[SWI_ELEMENTS] + cursor->offsets[SWI_ELEMENTS],
+        part->start[SWI_PLACES] + cursor->offsets[SWI_PLACES],
+        swi_min(part->length, part->whole.size - cursor->index[part->cut] * part->length)};
+}
+
+static void seek(swi_cursor *cursor, const swi_cut_walk *part, int64_t position) {
+    swi_seek(cursor, part->walk.axes, part->walk.rank, position);
+}
+
+/* The reducer that goes on from this one's partial results, where those are elements. */
+static const swi_reducer *second_reducer(const job *work) {
+    swi_fold fold = work->recipe->fold == SWI_FOLD_SQUARES ? SWI_FOLD_SUM : work->recipe->fold;
+    return &swi_active_kernels()->reducers[fold][work->plan.folded];
+}
+
+static __attribute__((noinline)) void fold_bundles(const job *work, swi_block block,
+                                                   void *partials) {
+    alignas(SWI_CACHE_LINE) char totals[(SWI_BUNDLE + 1) * SWI_NARROW_BYTES];
+    int64_t bundles = block.depth / SWI_BUNDLE, left = block.depth % SWI_BUNDLE, step = block.step;
+    swi_fold_kernel *fold = work->plan.reducer->across;
+    fold(totals, &(swi_block){block.data, SWI_BUNDLE * block.width, bundles, SWI_BUNDLE * step});
+    if (left)
+        fold(totals + SWI_BUNDLE * step,
+             &(swi_block){block.data + (block.depth - left) * step, block.width, left, step});
+    second_reducer(work)->across(partials,
+                                 &(swi_block){totals, block.width, SWI_BUNDLE + (left > 0), step});
+}
+
+static void fold_lines(const job *work, const swi_block *block, void *partials) {
+    const swi_reduce_plan *plan = &work->plan;
+    if (plan->is_bundled && block->depth >= SWI_BUNDLE)
+        fold_bundles(work, *block, partials);
+    else
+        (plan->is_along ? plan->reducer->along : plan->reducer->across)(partials, block);
+}
+
+/* Copies `count` lines like `first`, which are `step` bytes apart, to lie end to end. */
+static void stage_lines(char *stage, const swi_recipe *recipe, swi_strided_run first, int64_t count,
+                        int64_t step) {
+    if (count > 1 && (recipe->via == first.dtype || recipe->via == recipe->working)) {
+        int64_t size = swi_dtypes[first.dtype].size;
+        swi_copy(
+            2, (int64_t[]){count, first.count},
+            (swi_operand){stage, recipe->working, (int64_t[]){first.count, 1}},
+            (swi_operand){first.data, first.dtype, (int64_t[]){step / size, first.step / size}});
+        return;
+    }
+    for (int64_t n = 0; n < count; n++) {
+        swi_strided_run line = {first.data + n * step, first.dtype, first.step, first.count};
+        swi_load_run(stage + n * line.count * swi_dtypes[recipe->working].size, recipe->working,
+                     recipe->via, line);
+    }
+}
+
+/* It is never inlined, so that the buffer is not on the stack at each level of the tree. */
+static __attribute__((noinline)) void fold_staged(const job *work, swi_block block,
+                                                  void *partials) {
+    alignas(SWI_CACHE_LINE) char stage[SWI_STAGE_BYTES];
+    const swi_recipe *recipe = work->recipe;
+    const swi_reduce_plan *plan = &work->plan;
+    int64_t lines = plan->is_along ? block.width : block.depth;
+    int64_t length = plan->is_along ? block.depth : block.width;
+    swi_strided_run first = {(char *)block.data, work->reduction->input.dtype, plan->line_step,
+                             length};
+    stage_lines(stage, recipe, first, lines, block.step);
+    if (recipe->raises)
+        swi_raise_magnitudes(stage, recipe->working, lines * length, recipe->power);
+    block.data = stage;
+    block.step = length * swi_dtypes[plan->folded].size;
+    fold_lines(work, &block, partials);
+}
+
+static void fold_block(const job *work, const swi_block *block, void *partials) {
+    if (work->plan.is_staged)
+        fold_staged(work, *block, partials);
+    else
+        fold_lines(work, block, partials);
+}
+
+/* Folds each of `count` runs, and then their totals. */
+static __attribute__((noinline)) void fold_stack(const job *work, const char *data, int64_t count,
+                                                 void *partial) {
+    alignas(SWI_CACHE_LINE) char totals[SWI_MOST_STACKED * SWI_MAX_ELEMENT_SIZE];
+    const swi_reduce_plan *plan = &work->plan;
+    swi_block runs = {data, count, plan->stacked.size, plan->leaves.whole.strides[SWI_ELEMENTS]};
+    fold_block(work, &runs, totals);
+    second_reducer(work)->along(partial, &(swi_block){totals, 1, count});
+}
+
+static void fold_leaf(const job *work, const stretch *group, swi_cursor *cursor, void *partials) {
+    const swi_reduce_plan *plan = &work->plan;
+    stretch leaf = stretch_at(&plan->leaves, cursor);
+    swi_advance(cursor);
+    const swi_cut_walk *lines = plan->is_along ? &plan->groups : &plan->leaves;
+    swi_block block = {.data = work->reduction->input.data + (group->offset + leaf.offset),
+                       .width = group->length,
+                       .depth = leaf.length,
+                       .step = lines->whole.strides[SWI_ELEMENTS],
+                       .first = leaf.place,
+                       .index_step = plan->leaves.whole.strides[SWI_PLACES]};
+    if (plan->stacked.size)
+        fold_stack(work, block.data, leaf.length, partials);
+    else
+        fold_block(work, &block, partials);
+}
+
+/* Whether no further bool can change a result: `any` has met a true for each, or `all` a false. */
+static bool are_settled(const swi_recipe *recipe, const char *partials, int64_t count) {
+    if (recipe->working != SW_BOOL ||
+        (recipe->fold != SWI_FOLD_MAX && recipe->fold != SWI_FOLD_MIN))
+        return false;
+    if (recipe->fold == SWI_FOLD_MAX)
+        return !memchr(partials, 0, (size_t)count);
+    return partials[0] == 0 && memcmp(partials, partials + 1, (size_t)count - 1) == 0;
+}
+
+/* Folds the next `count` leaves. */
+static void fold_tree(const job *work, const stretch *group, swi_cursor *cursor, int64_t count,
+                      void *partials) {
+    if (count == 1) {
+        fold_leaf(work, group, cursor, partials);
+        return;
+    }
+    alignas(SWI_CACHE_LINE) char others[SWI_MAX_PARTIALS_BYTES];
+    fold_tree(work, group, cursor, count - count / 2, partials);
+    if (are_settled(work->recipe, partials, group->length)) {
+        for (int64_t skipped = 0; skipped < count / 2; skipped++)
+            swi_advance(cursor);
+        return;
+    }
+    fold_tree(work, group, cursor, count / 2, others);
+    work->plan.reducer->merge(partials, others, group->length);
+}
+
+static void scale(double *totals, int64_t count, const swi_recipe *recipe) {
+    double divisor = recipe->divisor, exponent = recipe->exponent;
+    for (int64_t i = 0; divisor != 1 && i < count; i++)
+        totals[i] /= divisor;
+    for (int64_t i = 0; exponent != 1 && i < count; i++)
+        totals[i] = exponent == 0.5 ? sqrt(totals[i]) : pow(totals[i], exponent);
+}
+
+static void write_values(const job *work, swi_strided_run to, swi_strided_run totals) {
+    alignas(SWI_CACHE_LINE) double buffer[2 * SWI_MAX_PARTIALS_BYTES / sizeof(double)];
+    if (work->recipe->scales) {
+        bool is_complex = swi_dtypes[totals.dtype].kind == SW_NUMBER_COMPLEX;
+        sw_dtype wide = is_complex ? SW_COMPLEX128 : SW_FLOAT64;
+        swi_load_run(buffer, wide, wide, totals);
+        scale(buffer, totals.count << is_complex, work->recipe);
+        swi_store_run(to, buffer, wide);
+    } else if (totals.step != swi_dtypes[totals.dtype].size) {
+        swi_load_run(buffer, totals.dtype, totals.dtype, totals);
+        swi_store_run(to, buffer, totals.dtype);
+    } else {
+        swi_store_run(to, totals.data, totals.dtype);
+    }
+}
+
+static void write_results(const job *work, const stretch *group, char *partials) {
+    const swi_reduction *reduction = work->reduction;
+    int64_t step = work->plan.groups.whole.strides[SWI_PLACES];
+    for (int64_t i = 0; reduction->indices && i < group->length; i++)
+        reduction->indices[group->place + i * step] = ((const swi_candidate *)partials)[i].index;
+    if (!reduction->values)
+        return;
+    int64_t size = swi_dtypes[reduction->dtype].size;
+    sw_dtype dtype = work->recipe->fold == SWI_FOLD_MOMENTS ? SW_FLOAT64 : work->plan.folded;
+    write_values(work,
+                 (swi_strided_run){reduction->values + group->place * size, reduction->dtype,
+                                   step * size, group->length},
+                 (swi_strided_run){partials, dtype, work->plan.partial_size, group->length});
+}
+
+static void reduce_groups(void *context, int64_t begin, int64_t end) {
+    const job *work = context;
+    alignas(SWI_CACHE_LINE) char partials[SWI_MAX_PARTIALS_BYTES];
+    swi_cursor groups, leaves;
+    seek(&groups, &work->plan.groups, begin);
+    seek(&leaves, &work->plan.leaves, 0);
+    for (; begin < end; begin++, swi_advance(&groups)) {
+        stretch group = stretch_at(&work->plan.groups, &groups);
+        fold_tree(work, &group, &leaves, work->plan.leaves.walk.count, partials);
+        write_results(work, &group, partials);
+    }
+}
+
+static void reduce_segments(void *context, int64_t begin, int64_t end) {
+    const job *work = context;
+    const swi_reduce_plan *plan = &work->plan;
+    int64_t each = plan->leaves.walk.count / plan->segments;
+    int64_t longer = plan->leaves.walk.count % plan->segments;
+    for (int64_t piece = begin; piece < end; piece++) {
+        int64_t segment = piece / plan->groups.walk.count;
+        swi_cursor groups, leaves;
+        seek(&groups, &plan->groups, piece % plan->groups.walk.count);
+        seek(&leaves, &plan->leaves, segment * each + swi_min(segment, longer));
+        stretch group = stretch_at(&plan->groups, &groups);
+        fold_tree(work, &group, &leaves, each + (segment < longer),
+                  work->segment_partials + piece * work->group_bytes);
+    }
+}
+
+static void merge_segments(const job *work) {
+    const swi_reduce_plan *plan = &work->plan;
+    int64_t step = plan->groups.walk.count * work->group_bytes;
+    swi_cursor groups;
+    seek(&groups, &plan->groups, 0);
+    for (int64_t n = 0; n < plan->groups.walk.count; n++, swi_advance(&groups)) {
+        stretch group = stretch_at(&plan->groups, &groups);
+        char *partials = work->segment_partials + n * work->group_bytes;
+        for (int64_t gap = 1; gap < plan->segments; gap *= 2)
+            for (int64_t s = 0; s + gap < plan->segments; s += 2 * gap)
+                plan->reducer->merge(partials + s * step, partials + (s + gap) * step,
+                                     group.length);
+        write_results(work, &group, partials);
+    }
+}
+
+/* Tries the first leaf of the only group, since that often spares waking any thread. */
+static bool settles_at_once(const job *work) {
+    const swi_reduce_plan *plan = &work->plan;
+    if (work->recipe->working != SW_BOOL || plan->groups.walk.count > 1)
+        return false;
+    alignas(SWI_CACHE_LINE) char partials[SWI_MAX_PARTIALS_BYTES];
+    swi_cursor groups, leaves;
+    seek(&groups, &plan->groups, 0);
+    seek(&leaves, &plan->leaves, 0);
+    stretch group = stretch_at(&plan->groups, &groups);
+    fold_leaf(work, &group, &leaves, partials);
+    if (!are_settled(work->recipe, partials, group.length))
+        return false;
+    write_results(work, &group, partials);
+    return true;
+}
+
+bool swi_reduce_directly(const swi_reduction *reduction, const swi_recipe *recipe) {
+    job work;
+    work.reduction = reduction;
+    work.recipe = recipe;
+    const swi_reduce_plan *plan = &work.plan;
+    swi_plan_reduction(&work.plan, reduction, recipe);
+    if (plan->segments == 1) {
+        int64_t block = plan->groups.length * plan->leaves.length;
+        int64_t group = swi_multiply_saturating(block, plan->leaves.walk.count);
+        swi_parallel_for(plan->groups.walk.count, swi_divide_up(plan->grain, group), reduce_groups,
+                         &work);
+        return true;
+    }
+    if (settles_at_once(&work))
+        return true;
+    int64_t pieces = plan->segments * plan->groups.walk.count;
+    work.group_bytes =
+        swi_divide_up(plan->groups.length * plan->partial_size, SWI_CACHE_LINE) * SWI_CACHE_LINE;
+    size_t nbytes = (size_t)(pieces * work.group_bytes);
+    work.segment_partials = swi_block_allocate(nbytes, false);
+    if (!work.segment_partials)
+        return false;
+    swi_parallel_for(pieces, 1, reduce_segments, &work);
+    merge_segments(&work);
+    swi_block_free(work.segment_partials, nbytes);
+    return true;
+}

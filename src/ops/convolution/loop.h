@@ -1,0 +1,35 @@
+/* Convolutions, on raw operands. */
+#ifndef SWI_OPS_CONVOLUTION_LOOP_H
+#define SWI_OPS_CONVOLUTION_LOOP_H
+
+#include "layout/spatial.h"
+#include "ops/spatial/loop.h"
+
+/* The operands are of one floating-point dtype, and `out` overlaps nothing. The shape of `out`
+ * decides how far the windows go, and whatever they find outside `in` is 0. */
+typedef struct swi_convolution {
+    swi_images out, in;
+    swi_window windows[2];
+    int64_t groups;
+    const char *weight, *bias; /* the second may be NULL */
+    int64_t weight_strides[5]; /* by group, out channel, in channel, row and column */
+    int64_t bias_stride;
+} swi_convolution;
+
+/* The entries of the padded input under so many places of the window along `dim`. */
+static inline int64_t swi_extent_under(const swi_convolution *convolution, int dim,
+                                       int64_t places) {
+    const swi_window *window = &convolution->windows[dim - SWI_ROW];
+    return (places - 1) * window->stride + swi_window_reach(window);
+}
+
+/* Writes the bias, or zeros, as adjacent numbers of the working dtype. */
+void swi_copy_bias(const swi_convolution *given, char *to);
+
+/* Each returns false if memory for scratch runs out. No result depends on the thread count. */
+bool swi_convolve(const swi_convolution *convolution);
+
+/* Here the windows slide over `out`, and each entry of `in` adds to one place of them. */
+bool swi_convolve_transposed(const swi_convolution *convolution);
+
+#endif

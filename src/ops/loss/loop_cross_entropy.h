@@ -1,0 +1,23 @@
+/* The cross entropy at each position of a tensor of scores, on raw operands. */
+#ifndef SWI_OPS_LOSS_LOOP_CROSS_ENTROPY_H
+#define SWI_OPS_LOSS_LOOP_CROSS_ENTROPY_H
+
+#include "loop/copy/copy.h"
+
+/* The operands' strides are over `shape`, the positions, of which there is at least one. */
+typedef struct swi_entropy {
+    sw_dims shape;
+    int64_t classes;
+    swi_operand losses; /* float64 */
+    swi_operand scores;
+    swi_operand target; /* int64 classes, negative where ignored, or else float probabilities */
+    int64_t score_stride, target_stride; /* from one class to the next */
+    const double *weights;               /* for each class, or NULL */
+    double smoothing;
+    bool is_normalized; /* the scores are the logarithms of probabilities already */
+} swi_entropy;
+
+/* Returns false if memory runs out. */
+bool swi_find_entropies(const swi_entropy *entropy);
+
+#endif

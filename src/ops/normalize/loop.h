@@ -1,0 +1,21 @@
+/* Softmax and layer normalisation, on raw floats. Each returns false if memory runs out. */
+#ifndef SWI_OPS_NORMALIZE_LOOP_H
+#define SWI_OPS_NORMALIZE_LOOP_H
+
+#include <stridewise/dtype.h>
+
+/* Two row-major arrays of outer x length x inner, which may be the same one. No size is 0. A line
+ * runs along the middle dim. */
+typedef struct swi_lines {
+    char *out;
+    const char *in;
+    sw_dtype dtype;
+    int64_t outer, length, inner;
+} swi_lines;
+
+bool swi_softmax_lines(swi_lines lines, bool is_log);
+
+/* `inner` must be 1. The weight and the bias are rows of the computing dtype, or NULL. */
+bool swi_normalize_lines(swi_lines lines, const char *weight, const char *bias, double epsilon);
+
+#endif

@@ -1,0 +1,158 @@
+/* Planning an elementwise operation: its words, its device and the layout of its result. */
+#include "layout/broadcast.h"
+#include "ops/pointwise/pointwise.h"
+#include "watch/rules.h"
+
+#define FACTS(name, arity, result, tensors, number, ...)                                           \
+    {                                                                                              \
+        arity, SWI_RESULT_##result, "compute " name "() of",                                       \
+            {{name "(" tensors ")", name "(" number ")"},                                          \
+             {name "_(" tensors ")", name "_(" number ")"}},                                       \
+        {                                                                                          \
+            __VA_ARGS__                                                                            \
+        }                                                                                          \
+    }
+#define UNARY(NAME, name, dtypes, result, summary)                                                 \
+    [SW_##NAME] = FACTS(#name, 1, result, "", "", "input"),
+#define BINARY(NAME, name, dtypes, result, summary)                                                \
+    [SW_##NAME] = FACTS(#name, 2, result, "other", "%v", "input", "other"),
+
+/* clang-format off */
+const swi_op_facts swi_ops[SWI_OP_COUNT] = {
+    SW_UNARY_OPS(UNARY)
+    SW_BINARY_OPS(BINARY)
+    [SW_WHERE] = FACTS("where", 3, SAME, "condition, input, other", "condition, input, %v",
+                       "condition", "input", "other"),
+    [SW_MASKED_FILL] = FACTS("masked_fill", 3, SAME, "mask, value", "mask, %v",
+                             "input", "mask", "value"),
+    [SW_CLAMP] = FACTS("clamp", 3, SAME, "min, max", "min, %v", "input", "min", "max"),
+    [SW_ADD_SCALED] = FACTS("add", 3, SAME, "other, alpha=alpha", "other, alpha=%v",
+                            "input", "other", "alpha=alpha"),
+    [SW_SUB_SCALED] = FACTS("sub", 3, SAME, "other, alpha=alpha", "other, alpha=%v",
+                            "input", "other", "alpha=alpha"),
+    [SWI_ISCLOSE] = FACTS("isclose", 2, TRUTH, "other", "%v", "input", "other")};
+/* clang-format on */
+
+/* PyTorch has no name for this one. */
+static const char *const truncating_forms[2][2] = {
+    {"div(other, rounding_mode=\"trunc\")", "div(%v, rounding_mode=\"trunc\")"},
+    {"div_(other, rounding_mode=\"trunc\")", "div_(%v, rounding_mode=\"trunc\")"}};
+
+void swi_pointwise_begin(swi_pointwise *job, const sw_site *site, int op,
+                         const sw_operand *operands, bool is_in_place) {
+    const swi_op_facts *facts = &swi_ops[op];
+    const sw_operand *last = &operands[facts->arity - 1];
+    bool shows_number = last->is_number && swi_is_scalar(last->number);
+    job->op = op;
+    job->count = facts->arity;
+    job->operands = operands;
+    job->call = (swi_call){.form = facts->forms[is_in_place][shows_number],
+                           .verb = facts->verb,
+                           .extra = &last->number,
+                           .extra_size = shows_number ? sizeof last->number : 0};
+    if (op == SW_TRUNC_DIVIDE) {
+        job->call.form = truncating_forms[is_in_place][shows_number];
+        job->call.verb = swi_ops[SW_DIV].verb;
+    }
+    job->attempt = (swi_attempt){site, &job->call, NULL};
+    for (int k = job->count - 1; k >= 0; k--) {
+        job->steps[k] =
+            operands[k].is_number || !operands[k].tensor ? NULL : operands[k].tensor->step;
+        if (job->steps[k] && !(op == SW_WHERE && k == 0 && job->attempt.input))
+            job->attempt.input = job->steps[k];
+    }
+    job->map.count = job->count + 1;
+    job->map.settings = NULL;
+}
+
+static sw_error *choose_device(swi_pointwise *job) {
+    bool has_meta = false, has_data = false;
+    for (int k = 0; k < job->count; k++) {
+        bool is_meta = job->steps[k] && swi_is_meta(job->operands[k].tensor);
+        has_meta |= is_meta;
+        has_data |= job->steps[k] && !is_meta && job->steps[k]->rank > 0;
+    }
+    job->device = has_meta ? SW_META : SW_CPU;
+    if (has_meta && has_data)
+        return SWI_FAIL(&job->attempt, .reason = "one operand is on the meta device and another is "
+                                                 "not: move it with to(\"meta\")");
+    return NULL;
+}
+
+/* PyTorch converts an operand of another dtype before it looks at the strides, and that gives an
+ * expanded dim a place in memory. */
+static void stretch_as_converted(const swi_pointwise *job, int k, sw_layout *stretched) {
+    sw_layout own, converted;
+    swi_step_layout(job->steps[k], &own);
+    sw_layout_like(&own, SW_PRESERVE_FORMAT, &converted, NULL);
+    swi_layout_stretch(swi_shape(&converted), swi_strides(&converted), &job->layout, stretched);
+}
+
+static void stretch(swi_pointwise *job, int k) {
+    const swi_step *step = job->steps[k];
+    swi_layout_stretch(step ? swi_step_shape(step) : SW_NO_DIMS,
+                       step ? swi_step_strides(step) : SW_NO_DIMS, &job->layout,
+                       &job->stretched[k]);
+}
+
+static bool is_converted(const swi_pointwise *job, int k) {
+    return job->steps[k] && job->steps[k]->dtype != job->promoted &&
+           !(job->op == SW_WHERE && k == 0);
+}
+
+static bool has_result_shape(const swi_pointwise *job, int k) {
+    return swi_dims_equal(job->steps[k] ? swi_step_shape(job->steps[k]) : SW_NO_DIMS,
+                          swi_shape(&job->layout));
+}
+
+static sw_error *choose_strides(swi_pointwise *job) {
+    bool same_shape = true;
+    for (int k = 0; k < job->count; k++) {
+        same_shape &= has_result_shape(job, k);
+        if (is_converted(job, k))
+            stretch_as_converted(job, k, &job->stretched[k]);
+        else
+            stretch(job, k);
+    }
+    sw_refusal why;
+    bool fits =
+        job->op == SW_MASKED_FILL
+            ? sw_layout_dense(swi_shape(job->stretched), SW_CONTIGUOUS_FORMAT, &job->layout, &why)
+            : swi_layout_elementwise(job->stretched, job->count, same_shape, &job->layout, &why);
+    for (int k = 0; fits && k < job->count; k++)
+        if (is_converted(job, k))
+            stretch(job, k);
+    return fits ? NULL : swi_explain_failure(&job->attempt, &why);
+}
+
+/* The result's history goes on from the operand that had most say in its layout: the first one that
+ * moves along the most dims. */
+static void choose_parent(swi_pointwise *job) {
+    int best = -1;
+    for (int k = 0; k < job->count; k++) {
+        int say = job->steps[k] ? job->steps[k]->rank : -1;
+        for (int d = 0; d < job->layout.rank; d++)
+            say +=
+                job->stretched[k].strides[d] != 0 && job->layout.shape[d] > 1 ? SW_MAX_DIMS + 1 : 0;
+        if (say > best) {
+            best = say;
+            job->attempt.input = job->steps[k];
+        }
+    }
+}
+
+sw_error *swi_pointwise_plan(swi_pointwise *job) {
+    sw_error *error = NULL;
+    for (int k = 0; !error && k < job->count; k++)
+        error = job->steps[k] ? NULL : swi_check_operand(&job->attempt, &job->operands[k]);
+    swi_lineup lineup = {job->steps, (size_t)job->count, swi_ops[job->op].names,
+                         job->op != SW_WHERE};
+    if (error || (error = swi_broadcast(&job->attempt, &lineup, &job->layout)) ||
+        (error = swi_pointwise_type(job)) || (error = choose_device(job)) ||
+        (error = choose_strides(job)))
+        return error;
+    choose_parent(job);
+    if (swi_is_watching() && (job->device == SW_CPU || swi_is_watching_meta()))
+        swi_judge_operands(&job->attempt, job->steps, (size_t)job->count);
+    return NULL;
+}

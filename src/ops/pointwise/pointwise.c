@@ -1,0 +1,284 @@
+/* Running an elementwise operation: into a new tensor, into `out`, or in place. */
+#include "ops/pointwise/pointwise.h"
+
+#include <string.h>
+
+#include <stridewise/resize.h>
+
+/* What keeps a job's inputs readable. */
+typedef struct inputs {
+    swi_access accesses[SWI_MAX_INPUTS];
+    swi_element numbers[SWI_MAX_INPUTS];
+    int opened;
+} inputs;
+
+static void open_inputs(inputs *in, swi_pointwise *job) {
+    in->opened = 0;
+    for (int k = 0; k < job->count; k++) {
+        swi_operand *operand = &job->map.operands[k + 1];
+        operand->strides = job->stretched[k].strides;
+        if (job->steps[k]) {
+            swi_access *access = &in->accesses[in->opened++];
+            swi_access_open(access, job->operands[k].tensor);
+            operand->data = swi_access_operand(access).data;
+        } else {
+            swi_scalar_store(job->operands[k].number, &in->numbers[k], operand->dtype);
+            operand->data = in->numbers[k].bytes;
+        }
+    }
+}
+
+static void close_inputs(inputs *in, swi_pointwise *job) {
+    for (int k = 0; k < in->opened; k++)
+        swi_access_close(&in->accesses[k]);
+    for (int k = 0; k < SWI_MAX_INPUTS; k++)
+        job->map.operands[k + 1].data = NULL;
+}
+
+static bool has_values(const swi_pointwise *job) {
+    return job->device == SW_CPU && sw_layout_numel(&job->layout) > 0;
+}
+
+static void run(swi_pointwise *job, swi_operand output) {
+    inputs in;
+    open_inputs(&in, job);
+    job->map.operands[0] = output;
+    swi_loop loop = swi_loop_begin(sw_layout_numel(&job->layout));
+    swi_run_map(&job->map, swi_shape(&job->layout));
+    swi_loop_end(loop);
+    close_inputs(&in, job);
+}
+
+sw_error *swi_pointwise_test(swi_pointwise *job, bool *answer) {
+    for (int k = 0; job->device == SW_META; k++)
+        if (job->steps[k] && swi_is_meta(job->operands[k].tensor))
+            return swi_check_readable(&job->attempt, job->operands[k].tensor);
+    *answer = true;
+    if (!has_values(job))
+        return NULL;
+    inputs in;
+    open_inputs(&in, job);
+    swi_loop loop = swi_loop_begin(sw_layout_numel(&job->layout));
+    *answer = swi_map_holds(&job->map, swi_shape(&job->layout));
+    swi_loop_end(loop);
+    close_inputs(&in, job);
+    return NULL;
+}
+
+/* Looks for a zero among integer divisors before anything is written. It is not a long loop to a
+ * binding, since the job's steps must outlive it. */
+static sw_error *check_divisor(swi_pointwise *job) {
+    static const swi_element zero;
+    static const int64_t still[SW_MAX_DIMS];
+    int op = job->op;
+    sw_dtype dtype = job->dtype;
+    if ((op != SW_FLOOR_DIVIDE && op != SW_TRUNC_DIVIDE && op != SW_REMAINDER && op != SW_FMOD) ||
+        swi_dtypes[dtype].kind >= SW_NUMBER_FLOAT || !has_values(job))
+        return NULL;
+    inputs in;
+    open_inputs(&in, job);
+    sw_layout distinct;
+    swi_layout_copy(&distinct, &job->stretched[1]);
+    for (int d = 0; d < distinct.rank; d++)
+        distinct.shape[d] = distinct.strides[d] ? distinct.shape[d] : 1;
+    swi_map differs = {.kernel = swi_active_kernels()->maps->of[dtype][SW_NE],
+                       .count = 3,
+                       .operands = {{0}, job->map.operands[2], {(char *)zero.bytes, dtype, still}},
+                       .rounded = {SW_BOOL, dtype, dtype},
+                       .computed = {SW_BOOL, dtype, dtype}};
+    bool is_sound = swi_map_holds(&differs, swi_shape(&distinct));
+    close_inputs(&in, job);
+    return is_sound ? NULL
+                    : SWI_FAIL(&job->attempt, .facts = {dtype},
+                               .reason = "division by zero: a divisor is 0 as {0:dtype}, which has "
+                                         "no infinity");
+}
+
+sw_tensor *swi_pointwise_make(swi_pointwise *job) {
+    sw_error *error = check_divisor(job);
+    if (error)
+        return swi_tensor_failing(error);
+    sw_tensor *result =
+        swi_tensor_allocate(&job->attempt, (swi_request){&job->layout, job->dtype, job->device});
+    if (!swi_failed(result) && has_values(job))
+        run(job, (swi_operand){result->storage->data, job->dtype, job->layout.strides});
+    return result;
+}
+
+static sw_error *check_call(const sw_site *site, sw_op op, sw_operands operands) {
+    int arity = (unsigned)op < SWI_ISCLOSE ? swi_ops[op].arity : 0;
+    if (arity && operands.count == (size_t)arity && operands.values)
+        return NULL;
+    swi_call call = {.form = "apply(...)", .verb = "apply the operation"};
+    swi_attempt attempt = {site, &call, NULL};
+    if (arity && !operands.values)
+        return swi_explain_null(&attempt, "list of operands");
+    return SWI_FAIL(&attempt, .category = SW_TYPE_ERROR,
+                    .facts = {(int)op, arity, (int64_t)operands.count},
+                    .reason = arity ? "it takes {1 operand}, not {2}" : "{0} is not an operation");
+}
+
+sw_tensor *sw_apply_at(const sw_site *site, sw_op op, sw_operands operands) {
+    sw_error *error = check_call(site, op, operands);
+    if (error)
+        return swi_tensor_failing(error);
+    swi_pointwise job;
+    swi_pointwise_begin(&job, site, op, operands.values, false);
+    error = swi_pointwise_plan(&job);
+    return error ? swi_tensor_failing(error) : swi_pointwise_make(&job);
+}
+
+sw_tensor *sw_unary_at(const sw_site *site, sw_op op, const sw_tensor *tensor) {
+    return sw_apply_at(site, op, SW_OPERANDS(SW_TENSOR(tensor)));
+}
+
+sw_tensor *sw_binary_at(const sw_site *site, sw_op op, const sw_tensor *tensor,
+                        const sw_tensor *other) {
+    return sw_apply_at(site, op, SW_OPERANDS(SW_TENSOR(tensor), SW_TENSOR(other)));
+}
+
+/* ---- Writing to a tensor that exists ---- */
+
+static bool has_result_shape(const swi_pointwise *job, const sw_tensor *out) {
+    return swi_dims_equal(swi_step_shape(out->step), swi_shape(&job->layout));
+}
+
+/* As in PyTorch, `out` must have the result's very dtype where values are only picked or adjusted.
+ */
+static bool keeps_dtype(const swi_pointwise *job) {
+    int op = job->op;
+    swi_result_rule rule = swi_ops[op].result;
+    if (job->count == 1)
+        return (rule == SWI_RESULT_SAME || rule == SWI_RESULT_REAL) && op != SW_SQUARE &&
+               job->dtype == job->promoted;
+    return op == SW_WHERE ||
+           ((op == SW_CLAMP || op == SW_CLAMP_MIN || op == SW_CLAMP_MAX) && !job->steps[1]);
+}
+
+/* Otherwise a result may narrow within its kind, but not fall to a lower one. */
+static sw_error *check_cast(const swi_pointwise *job, sw_dtype dtype, bool is_in_place) {
+    sw_number_kind from = swi_dtypes[job->dtype].kind, to = swi_dtypes[dtype].kind;
+    bool is_magnitude = swi_ops[job->op].result == SWI_RESULT_REAL && to == SW_NUMBER_COMPLEX;
+    bool is_exact =
+        is_magnitude ? is_in_place || dtype != job->promoted : !is_in_place && keeps_dtype(job);
+    if (is_exact ? dtype == job->dtype
+                 : from <= to || (from == SW_NUMBER_UINT && to == SW_NUMBER_INT))
+        return swi_check_computable(&job->attempt, dtype);
+    return SWI_FAIL(&job->attempt, .facts = {job->dtype, dtype},
+                    .reason = "the result is {0:dtype}, and the destination is {1:dtype}: make a "
+                              "new tensor, or convert the destination first");
+}
+
+static sw_error *check_device(swi_pointwise *job, const sw_tensor *out) {
+    bool suits = swi_is_meta(out) || job->device == SW_CPU;
+    for (int k = 0; swi_is_meta(out) && k < job->count; k++)
+        suits &= !job->steps[k] || job->steps[k]->rank == 0 || swi_is_meta(job->operands[k].tensor);
+    job->device = out->storage->device;
+    return suits ? NULL
+                 : SWI_FAIL(&job->attempt, .reason = "of the destination and an operand, only one "
+                                                     "is on the meta device");
+}
+
+/* A destination of another shape is resized, unless it is an operand. */
+static sw_error *check_shape(const swi_pointwise *job, const sw_tensor *out, bool is_in_place) {
+    if (has_result_shape(job, out))
+        return swi_check_unaliased(&job->attempt);
+    swi_lineup lineup = {job->steps, (size_t)job->count, swi_ops[job->op].names, true};
+    for (int k = 0; k < job->count; k++) {
+        sw_layout own, expanded;
+        if (!job->steps[k])
+            continue;
+        swi_step_layout(job->steps[k], &own);
+        if (is_in_place && !sw_layout_expand(&own, swi_step_shape(out->step), &expanded, NULL))
+            return swi_explain_outgrowth(&job->attempt, &lineup, (size_t)k);
+        if (!is_in_place && job->operands[k].tensor == out)
+            return SWI_FAIL(&job->attempt, .kind = SW_BROADCAST_MISMATCH,
+                            .reason = "the result has another shape, and `out` cannot be resized "
+                                      "since it is an operand too");
+    }
+    return NULL;
+}
+
+/* Whether writing the result could change operand k before it has been read. */
+static bool is_endangered(const swi_pointwise *job, int k, const sw_tensor *out) {
+    const sw_tensor *source = job->operands[k].tensor;
+    if (!job->steps[k] || source == out)
+        return false;
+    swi_access to, from; /* never opened: only their layouts are looked at */
+    to.storage = out->storage;
+    to.dtype = out->step->dtype;
+    from.storage = source->storage;
+    from.dtype = source->step->dtype;
+    swi_step_layout(source->step, &from.layout);
+    if (has_result_shape(job, out))
+        swi_step_layout(out->step, &to.layout);
+    else
+        swi_layout_copy(&to.layout, &job->layout);
+    to.layout.offset = out->step->offset;
+    bool is_same = to.storage == from.storage && to.dtype == from.dtype &&
+                   to.layout.offset == from.layout.offset;
+    for (int d = 0; d < to.layout.rank; d++)
+        is_same &= to.layout.shape[d] == 1 || to.layout.strides[d] == job->stretched[k].strides[d];
+    return !is_same && swi_access_overlap(&to, &from) != SW_OVERLAP_NO;
+}
+
+static sw_error *fill(swi_pointwise *job, sw_tensor *out) {
+    if (!has_result_shape(job, out)) {
+        sw_site site = job->attempt.site ? *job->attempt.site : (sw_site){0};
+        site.spelling = site.spelling ? site.spelling : swi_ops[job->op].forms[0][0];
+        sw_error *error = sw_set_storage__at(&site, out, out->storage, out->step->offset,
+                                             swi_shape(&job->layout), swi_strides(&job->layout));
+        if (error)
+            return error;
+    }
+    swi_announce_write(&job->attempt, out);
+    if (has_values(job)) {
+        swi_access to;
+        swi_access_open(&to, out);
+        run(job, swi_access_operand(&to));
+        to.storage->writes++;
+        swi_access_close(&to);
+    } else {
+        out->storage->writes++;
+    }
+    return NULL;
+}
+
+static sw_error *apply_into(const sw_site *site, sw_op op, const sw_operand *operands,
+                            sw_tensor *out, bool is_in_place) {
+    swi_pointwise job;
+    swi_pointwise_begin(&job, site, op, operands, is_in_place);
+    sw_error *error = swi_pointwise_plan(&job);
+    job.attempt.input = out ? out->step : NULL;
+    if (error || (error = swi_check_writable(&job.attempt, out)) ||
+        (error = check_shape(&job, out, is_in_place)) ||
+        (error = check_cast(&job, out->step->dtype, is_in_place)) ||
+        (error = check_device(&job, out)))
+        return error;
+    for (int k = 0; has_values(&job) && k < job.count; k++) {
+        if (!is_endangered(&job, k, out))
+            continue;
+        /* Copying may let other threads change any handle, so the call starts over. */
+        swi_call copy = {SWI_RULE_CLONE, .form = swi_ops[op].forms[is_in_place][0]};
+        SW_AUTO sw_tensor *snapshot = swi_tensor_apply(site, operands[k].tensor, &copy);
+        sw_operand replaced[SWI_MAX_INPUTS];
+        memcpy(replaced, operands, (size_t)job.count * sizeof *operands);
+        replaced[k].tensor = snapshot;
+        return apply_into(site, op, replaced, out, is_in_place);
+    }
+    error = check_divisor(&job);
+    return error ? error : fill(&job, out);
+}
+
+sw_error *sw_apply_out_at(const sw_site *site, sw_op op, sw_operands operands, sw_tensor *out) {
+    sw_error *error = check_call(site, op, operands);
+    return error ? error : apply_into(site, op, operands.values, out, false);
+}
+
+sw_error *sw_apply__at(const sw_site *site, sw_op op, sw_operands operands) {
+    sw_error *error = check_call(site, op, operands);
+    if (error)
+        return error;
+    const sw_operand *first = operands.values;
+    return apply_into(site, op, first, first->is_number ? NULL : (sw_tensor *)first->tensor, true);
+}

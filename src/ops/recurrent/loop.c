@@ -1,0 +1,118 @@
+/* The input's share of the gates does not depend on the state, so it is found for many steps in
+ * one product. Only the hidden state's share takes a product for each step. */
+#include "ops/recurrent/loop.h"
+
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/pool.h"
+#include "kernels/dense.h"
+#include "loop/product/dots.h"
+#include "loop/product/product.h"
+#include "loop/scratch.h"
+
+enum {
+    ROWS_AHEAD = 512,
+    GATES_PER_THREAD = 8192
+};
+
+typedef struct plan {
+    const swi_recurrence *task;
+    const swi_dense_kernels *kernels;
+    int64_t gates, size;
+    char *from_input, *from_hidden;
+    char *unprojected;  /* the state before its projection, or else the state itself */
+    swi_operand weight; /* the hidden weight's transpose */
+    int64_t row;        /* of `from_input` where the current step begins */
+} plan;
+
+static bool multiply(const plan *job, char *out, const char *left, swi_operand right, int64_t rows,
+                     int64_t columns, int64_t depth) {
+    if (depth == 0) {
+        memset(out, 0, (size_t)(rows * columns * job->size));
+        return true;
+    }
+    if (right.strides[0] == 1 && swi_suits_dots(right.dtype, rows, depth)) {
+        swi_run_dots(right.dtype, (swi_dots){out, left, right.data, rows, columns, depth, columns});
+        return true;
+    }
+    return swi_multiply_matrices(2, (int64_t[]){rows, columns}, depth,
+                                 SWI_MATRIX(out, right.dtype, columns, 1),
+                                 SWI_MATRIX(left, right.dtype, depth, 1), right);
+}
+
+static void update_samples(void *context, int64_t begin, int64_t end) {
+    const plan *job = context;
+    const swi_recurrence *task = job->task;
+    for (int64_t sample = begin; sample < end; sample++) {
+        char *from_input = job->from_input + (job->row + sample) * job->gates * job->size;
+        char *from_hidden = job->from_hidden + sample * job->gates * job->size;
+        if (task->input_bias) {
+            job->kernels->scale_and_add(from_input, 1, task->input_bias, job->gates);
+            job->kernels->scale_and_add(from_hidden, 1, task->hidden_bias, job->gates);
+        }
+        int64_t offset = sample * task->units * job->size;
+        swi_cell_step step = {from_input, from_hidden, job->unprojected + offset,
+                              task->cell ? task->cell + offset : NULL, task->units};
+        (task->cell ? job->kernels->lstm_step : job->kernels->gru_step)(&step);
+    }
+}
+
+static bool take_step(plan *job, int64_t time) {
+    const swi_recurrence *task = job->task;
+    if (!multiply(job, job->from_hidden, task->hidden, job->weight, task->batch, job->gates,
+                  task->outputs))
+        return false;
+    swi_parallel_for(task->batch, swi_divide_up(GATES_PER_THREAD, job->gates), update_samples, job);
+    if (task->projection && !multiply(job, task->hidden, job->unprojected,
+                                      SWI_MATRIX(task->projection, task->dtype, 1, task->units),
+                                      task->batch, task->outputs, task->units))
+        return false;
+    for (int64_t sample = 0; sample < task->batch; sample++)
+        memcpy(task->output + (time * task->batch + sample) * task->pitch * job->size,
+               task->hidden + sample * task->outputs * job->size,
+               (size_t)(task->outputs * job->size));
+    return true;
+}
+
+/* Takes the `count` steps whose earliest is `first`. */
+static bool take_steps(plan *job, int64_t first, int64_t count) {
+    const swi_recurrence *task = job->task;
+    const char *input =
+        task->features ? task->input + first * task->batch * task->features * job->size : NULL;
+    bool is_done = multiply(job, job->from_input, input,
+                            SWI_MATRIX(task->input_weight, task->dtype, 1, task->features),
+                            count * task->batch, job->gates, task->features);
+    for (int64_t taken = 0; is_done && taken < count; taken++) {
+        int64_t step = task->is_reversed ? count - 1 - taken : taken;
+        job->row = step * task->batch;
+        is_done = take_step(job, first + step);
+    }
+    return is_done;
+}
+
+bool swi_recur(const swi_recurrence *task) {
+    sw_dtype dtype = task->dtype;
+    plan job = {task, swi_dense_kernels_for(dtype), (task->cell ? 4 : 3) * task->units,
+                swi_dtypes[dtype].size};
+    int64_t ahead = swi_min(task->steps, swi_divide_up(ROWS_AHEAD, task->batch));
+    swi_scratch scratch = {0};
+    job.from_input = swi_scratch_take(&scratch, ahead * task->batch, job.gates, dtype);
+    job.from_hidden = swi_scratch_take(&scratch, task->batch, job.gates, dtype);
+    job.unprojected = task->projection ? swi_scratch_take(&scratch, task->batch, task->units, dtype)
+                                       : task->hidden;
+    swi_operand weight = SWI_MATRIX(task->hidden_weight, dtype, 1, task->outputs);
+    const int64_t by_rows[] = {job.gates, 1};
+    /* Every step's product packs the weight, which is quickest from rows of gates. */
+    if (task->steps > 1 && !swi_suits_dots(dtype, task->batch, task->outputs))
+        weight = (swi_operand){
+            swi_scratch_rows(&scratch, SW_DIMS(task->outputs, job.gates), weight, dtype), dtype,
+            by_rows};
+    job.weight = weight;
+    for (int64_t done = 0; done < task->steps && !scratch.failed; done += ahead) {
+        int64_t count = swi_min(ahead, task->steps - done);
+        scratch.failed =
+            !take_steps(&job, task->is_reversed ? task->steps - done - count : done, count);
+    }
+    return swi_scratch_free(&scratch);
+}

@@ -1,0 +1,188 @@
+/* A block is a band of rows of some channels of one image. It takes one pass for the rows and one
+ * for the columns, through scratch that stays in the cache. The copy engine stages a block whose
+ * strides or dtype the kernel cannot take.
+ *
+ * The pass along the columns is in vectors only if channels are interleaved, so planes are staged
+ * that way when there are enough of them. */
+#include "ops/resample/loop.h"
+
+#include "base/memory.h"
+
+enum {
+    BLOCK_BYTES = 96 << 10,
+    SLAB = 16, /* planes to interleave */
+    WIDEST_SLAB = 1024,
+    TAP_COST = 8 /* in a convolution's multiplications */
+};
+
+typedef struct plan {
+    const swi_images *out, *in;
+    const swi_filter *filters;
+    const swi_spatial_kernels *kernels;
+    const swi_taps *taps[2];
+    sw_dtype dtype; /* that is computed in */
+    bool is_interleaved, stages_in, stages_out;
+    int64_t channels, rows; /* of a block of the result */
+    int64_t stacks, bands;  /* the blocks across an image's channels, and down its rows */
+    int64_t in_bytes, middle_bytes;
+} plan;
+
+/* The taps of every entry, followed by their weights; NULL when memory runs out. */
+static swi_taps *list_taps(const swi_filter *filter) {
+    int64_t each = swi_multiply_saturating(filter->most_weights, sizeof(double));
+    swi_taps *taps = swi_allocate_zeroed((size_t)filter->out_size, sizeof *taps + (size_t)each);
+    if (!taps)
+        return NULL;
+    double *weights = (double *)(taps + filter->out_size);
+    for (int64_t i = 0; i < filter->out_size; i++)
+        taps[i] = filter->find(filter, i, weights + i * filter->most_weights);
+    return taps;
+}
+
+static int64_t dilation_of(const swi_filter *filter) {
+    return swi_max(filter->window.dilation, 1);
+}
+
+/* How many rows of the input, from `*origin`, lie under the band that starts at `row`. */
+static int64_t rows_under(const plan *job, int64_t row, int64_t *origin) {
+    int64_t height = job->in->shape[SWI_ROW], end = 0;
+    *origin = 0;
+    if (job->rows == job->out->shape[SWI_ROW])
+        return height;
+    *origin = height - 1;
+    for (int64_t r = row; r < swi_min(row + job->rows, job->out->shape[SWI_ROW]); r++) {
+        const swi_taps *taps = &job->taps[0][r];
+        *origin = swi_min(*origin, taps->first);
+        end = swi_max(end, taps->first + (taps->count - 1) * dilation_of(&job->filters[0]) + 1);
+    }
+    return swi_max(end - *origin, 1);
+}
+
+/* The numbers in one entry of a line. */
+static int64_t width_of(const plan *job, const swi_images *block) {
+    return job->is_interleaved ? block->shape[SWI_CHANNEL] : 1;
+}
+
+/* Images like `model` at `data`, in the order and the dtype that the kernel takes. */
+static swi_images dense_like(const plan *job, const swi_images *model, char *data) {
+    const int64_t *shape = model->shape;
+    int64_t plane = job->is_interleaved ? 1 : shape[SWI_ROW] * shape[SWI_COLUMN];
+    return (swi_images){data,
+                        job->dtype,
+                        {shape[0], shape[1], shape[2], shape[3]},
+                        {0, plane, shape[SWI_COLUMN] * width_of(job, model), width_of(job, model)}};
+}
+
+static bool needs_staging(const plan *job, const swi_images *images) {
+    swi_images dense = dense_like(job, images, NULL);
+    bool differs = images->dtype != job->dtype;
+    for (int dim = SWI_CHANNEL; dim <= SWI_COLUMN; dim++)
+        differs |= images->shape[dim] > 1 && images->strides[dim] != dense.strides[dim];
+    return differs;
+}
+
+/* The pass along the columns is the slower, so it runs when there are fewer rows. */
+static void filter_block(const plan *job, const swi_images *out, const swi_images *in, int64_t row,
+                         int64_t origin, char *middle) {
+    int64_t width = width_of(job, out), planes = out->shape[SWI_CHANNEL] / width;
+    int64_t in_rows = in->shape[SWI_ROW], out_rows = out->shape[SWI_ROW];
+    bool shrinks = out_rows <= in_rows;
+    swi_filtering down = {shrinks ? middle : out->data,
+                          shrinks ? in->data : middle,
+                          job->taps[0] + row,
+                          job->filters[0].blend,
+                          planes,
+                          out_rows,
+                          in_rows,
+                          origin,
+                          dilation_of(&job->filters[0]),
+                          (shrinks ? in : out)->shape[SWI_COLUMN] * width};
+    swi_filtering across = {shrinks ? out->data : middle,
+                            shrinks ? middle : in->data,
+                            job->taps[1],
+                            job->filters[1].blend,
+                            planes * swi_min(in_rows, out_rows),
+                            out->shape[SWI_COLUMN],
+                            in->shape[SWI_COLUMN],
+                            0,
+                            dilation_of(&job->filters[1]),
+                            width};
+    job->kernels->filter(shrinks ? &down : &across);
+    job->kernels->filter(shrinks ? &across : &down);
+}
+
+static void run_unit(const void *context, int64_t unit, char *scratch) {
+    const plan *job = context;
+    swi_images out = *job->out, in = *job->in;
+    int64_t row = unit % job->bands * job->rows, origin, in_rows = rows_under(job, row, &origin);
+    int64_t channel = unit / job->bands % job->stacks * job->channels;
+    int64_t channels = swi_min(job->channels, out.shape[SWI_CHANNEL] - channel);
+    for (int side = 0; side < 2; side++) {
+        swi_images_slice(side ? &in : &out, SWI_BATCH, unit / job->bands / job->stacks, 1, 1);
+        swi_images_slice(side ? &in : &out, SWI_CHANNEL, channel, channels, 1);
+    }
+    swi_images_slice(&out, SWI_ROW, row, swi_min(job->rows, out.shape[SWI_ROW] - row), 1);
+    swi_images_slice(&in, SWI_ROW, origin, in_rows, 1);
+    char *middle = scratch + job->in_bytes;
+    swi_images from = job->stages_in ? dense_like(job, &in, scratch) : in;
+    swi_images to = job->stages_out ? dense_like(job, &out, middle + job->middle_bytes) : out;
+    if (job->stages_in)
+        swi_images_copy(&from, &in);
+    filter_block(job, &to, &from, row, origin, middle);
+    if (job->stages_out)
+        swi_images_copy(&out, &to);
+}
+
+/* The bytes of so many rows of a block, in whole cache lines. A few of these can be added. */
+static int64_t bytes_of(const plan *job, int64_t rows, int64_t columns) {
+    int64_t numbers = swi_multiply_saturating(job->channels * rows, columns);
+    return swi_divide_up(swi_min(numbers, INT64_MAX / 64) * swi_dtypes[job->dtype].size, 64) * 64;
+}
+
+static void choose_block(plan *job) {
+    const int64_t *out = job->out->shape, *in = job->in->shape;
+    int64_t columns = swi_max(in[SWI_COLUMN], out[SWI_COLUMN]), channels = out[SWI_CHANNEL];
+    bool is_one_pixel = out[SWI_ROW] * out[SWI_COLUMN] == 1;
+    bool has_pixels = (is_one_pixel ? job->in : job->out)->strides[SWI_CHANNEL] == 1;
+    job->is_interleaved = has_pixels || (channels >= SLAB && columns <= WIDEST_SLAB);
+    job->channels = has_pixels ? channels : job->is_interleaved ? SLAB : 1;
+    int64_t nbytes = bytes_of(job, swi_max(in[SWI_ROW], out[SWI_ROW]), columns);
+    job->rows = swi_divide_up(out[SWI_ROW], swi_divide_up(nbytes, BLOCK_BYTES));
+    job->channels = swi_min(job->channels * swi_max(BLOCK_BYTES / 4 / nbytes, 1), channels);
+    job->bands = swi_divide_up(out[SWI_ROW], job->rows);
+    job->stacks = swi_divide_up(channels, job->channels);
+    bool is_cut = job->is_interleaved && job->stacks > 1;
+    job->stages_in = is_cut || needs_staging(job, job->in);
+    job->stages_out = is_cut || needs_staging(job, job->out);
+}
+
+static bool run_blocks(plan *job) {
+    const int64_t *out = job->out->shape, *in = job->in->shape;
+    int64_t columns = swi_max(in[SWI_COLUMN], out[SWI_COLUMN]), in_rows = 0;
+    for (int64_t row = 0; row < out[SWI_ROW]; row += job->rows)
+        in_rows = swi_max(in_rows, rows_under(job, row, &(int64_t){0}));
+    job->in_bytes = job->stages_in ? bytes_of(job, in_rows, in[SWI_COLUMN]) : 0;
+    job->middle_bytes = bytes_of(job, swi_min(in_rows, job->rows), columns);
+    int64_t out_bytes = job->stages_out ? bytes_of(job, job->rows, out[SWI_COLUMN]) : 0;
+    int64_t count = out[SWI_BATCH] * job->stacks * job->bands;
+    int64_t work =
+        swi_multiply_saturating(count, bytes_of(job, swi_max(in_rows, job->rows), columns));
+    return swi_run_units(&(swi_units){run_unit, job, count,
+                                      swi_threads_for(swi_multiply_saturating(work, TAP_COST)),
+                                      job->in_bytes + job->middle_bytes + out_bytes});
+}
+
+bool swi_filter_images(const swi_images *out, const swi_images *in, const swi_filter filters[2]) {
+    swi_taps *rows = list_taps(&filters[0]), *columns = list_taps(&filters[1]);
+    plan job = {out,
+                in,
+                filters,
+                swi_spatial_kernels_for(in->dtype),
+                {rows, columns},
+                swi_working_dtype(in->dtype)};
+    choose_block(&job);
+    bool is_done = rows && columns && run_blocks(&job);
+    swi_free(rows);
+    swi_free(columns);
+    return is_done;
+}

@@ -1,0 +1,79 @@
+/* What the loops of spatial layers share. */
+#ifndef SWI_OPS_SPATIAL_LOOP_H
+#define SWI_OPS_SPATIAL_LOOP_H
+
+#include "base/checked.h"
+#include "kernels/kernels.h"
+#include "loop/copy/copy.h"
+
+enum {
+    SWI_BATCH,
+    SWI_CHANNEL,
+    SWI_ROW,
+    SWI_COLUMN
+};
+
+/* (N, C, H, W) in memory, with any strides and no size of 0. */
+typedef struct swi_images {
+    char *data;
+    sw_dtype dtype;
+    int64_t shape[4], strides[4];
+} swi_images;
+
+/* Keeps `count` entries of a dim: that at `start`, and each `step` further. */
+static inline void swi_images_slice(swi_images *images, int dim, int64_t start, int64_t count,
+                                    int64_t step) {
+    images->data += start * images->strides[dim] * swi_dtypes[images->dtype].size;
+    images->shape[dim] = count;
+    images->strides[dim] *= count > 1 ? step : 1;
+}
+
+/* Keeps one block, by its row-major `index` among `blocks` of the shape `block`, and says where it
+ * starts. */
+static inline void swi_images_take_block(swi_images *images, int64_t index, const int64_t block[4],
+                                         const int64_t blocks[4], int64_t start[4]) {
+    for (int dim = 3; dim >= 0; index /= blocks[dim--]) {
+        start[dim] = index % blocks[dim] * block[dim];
+        swi_images_slice(images, dim, start[dim],
+                         swi_min(block[dim], images->shape[dim] - start[dim]), 1);
+    }
+}
+
+/* `from` needs no shape. */
+static inline void swi_images_copy(const swi_images *to, const swi_images *from) {
+    swi_copy(4, to->shape, (swi_operand){to->data, to->dtype, to->strides},
+             (swi_operand){from->data, from->dtype, from->strides});
+}
+
+/* Fills `to` with the rows and columns of `from` that start at `first`, and with zeros where those
+ * do not exist. A row of `to` is adjacent pixels, each of which may have channels to spare. */
+void swi_stage_pixels(swi_images to, swi_images from, const int64_t first[2]);
+
+static inline sw_dtype swi_working_dtype(sw_dtype dtype) {
+    return dtype == SW_FLOAT64 ? SW_FLOAT64 : SW_FLOAT32;
+}
+
+static inline const swi_spatial_kernels *swi_spatial_kernels_for(sw_dtype dtype) {
+    return swi_active_kernels()->spatial[dtype == SW_FLOAT64];
+}
+
+/* The size of the fewest equal parts of `total` that are at most `most`, or 1. */
+static inline int64_t swi_even_part(int64_t total, int64_t most) {
+    return swi_divide_up(total, swi_divide_up(total, swi_max(most, 1)));
+}
+
+/* Work in `count` units, which threads take one at a time. Each thread keeps its scratch from unit
+ * to unit, and finds the first `zeroed_bytes` of it zeroed. */
+typedef struct swi_units {
+    void (*run)(const void *context, int64_t unit, char *scratch);
+    const void *context;
+    int64_t count, threads, scratch_bytes, zeroed_bytes;
+} swi_units;
+
+/* How many threads so many multiplications are worth. */
+int64_t swi_threads_for(int64_t work);
+
+/* Returns false if memory for scratch runs out. */
+bool swi_run_units(const swi_units *units);
+
+#endif

@@ -1,0 +1,229 @@
+/* Collecting findings, copies and memory use. */
+#include "report/report.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+sw_report *sw_report_new(void) {
+    return swi_allocate_zeroed(1, sizeof(sw_report));
+}
+
+void sw_report_release(sw_report *report) {
+    if (!report)
+        return;
+    for (size_t i = 0; i < report->row_count; i++) {
+        swi_place_free(&report->rows[i].place);
+        swi_step_release(report->rows[i].step);
+    }
+    for (size_t i = 0; i < report->error_count; i++)
+        sw_error_release(report->errors[i]);
+    for (size_t i = 0; i < report->ledger_count; i++) {
+        swi_place_free(&report->ledger[i].site);
+        swi_text_free(&report->ledger[i].reason);
+    }
+    for (size_t i = 0; i < report->curve_count; i++) {
+        swi_free(report->curves[i].process);
+        swi_free(report->curves[i].samples);
+    }
+    sw_storage_release(report->storage);
+    swi_free(report->rows);
+    swi_free(report->errors);
+    swi_free(report->ledger);
+    swi_free(report->curves);
+    swi_free(report);
+}
+
+void sw_report_ignore(sw_report *report, sw_kind kind) {
+    if (report && sw_kind_name(kind))
+        report->ignored |= (uint64_t)1 << kind;
+}
+
+void sw_report_add_error(sw_report *report, const sw_error *error) {
+    if (!report || !error || report->ignored >> error->finding.kind & 1)
+        return;
+    sw_error **errors =
+        swi_grow(report->errors, &report->error_capacity, report->error_count + 1, sizeof *errors);
+    report->failed |= !errors;
+    if (!errors)
+        return;
+    report->errors = errors;
+    size_t place = report->error_count++;
+    for (; place > 0 && errors[place - 1]->finding.severity > error->finding.severity; place--)
+        errors[place] = errors[place - 1];
+    errors[place] = sw_error_retain(error);
+}
+
+static const char *or_empty(const char *string) {
+    return string ? string : "";
+}
+
+static bool is_same_line(const sw_place *ours, const sw_place *given) {
+    return ours->line == given->line && strcmp(ours->file, or_empty(given->file)) == 0;
+}
+
+static int64_t add_saturating(int64_t a, int64_t b) {
+    int64_t sum;
+    return swi_add(a, swi_max(b, 0), &sum) ? sum : INT64_MAX - 1;
+}
+
+/* A finding that an error also holds is shared, and so is not counted up. */
+static sw_finding *find_twin(sw_report *report, const sw_finding_record *record) {
+    for (size_t i = 0; i < report->error_count; i++) {
+        sw_finding *finding = &report->errors[i]->finding;
+        if (report->errors[i]->count == 1 && finding->kind == record->kind &&
+            finding->severity == record->severity && *finding->site.view.file &&
+            is_same_line(&finding->site.view, &record->site))
+            return finding;
+    }
+    return NULL;
+}
+
+/* A warning about the line that an error blames is that same fault again. */
+static bool is_explained_already(const sw_report *report, const sw_finding_record *record) {
+    for (size_t i = 0; record->severity != SW_SEVERITY_ERROR && i < report->error_count; i++) {
+        const sw_finding *finding = &report->errors[i]->finding;
+        if (finding->severity == SW_SEVERITY_ERROR && record->site.line > 0 &&
+            is_same_line(sw_finding_cause(finding), &record->site))
+            return true;
+    }
+    return false;
+}
+
+static void copy_with_source(swi_place *place, const sw_place *original) {
+    if (!original->source)
+        swi_read_source_line(&place->source, original->file, original->line);
+    swi_place_copy(place, original);
+}
+
+static void copy_record(sw_finding *finding, const sw_finding_record *record) {
+    swi_text_add(&finding->message, or_empty(record->message));
+    swi_text_add(&finding->because, or_empty(record->because));
+    swi_text_add(&finding->since, or_empty(record->since));
+    copy_with_source(&finding->site, &record->site);
+    copy_with_source(&finding->cause, &record->cause);
+    for (size_t i = 0; record->fixes && i < record->fix_count && i < SWI_MAX_FIXES; i++) {
+        swi_fix *fix = &finding->fixes[finding->fix_count++];
+        fix->view = record->fixes[i];
+        swi_text_add(&fix->code, or_empty(fix->view.code));
+        swi_text_add(&fix->effect, or_empty(fix->view.effect));
+    }
+    if (record->layout) {
+        swi_text_add(&finding->history, or_empty(record->history));
+        swi_layout_copy(&finding->layout, record->layout);
+    }
+}
+
+void sw_report_add_finding(sw_report *report, const sw_finding_record *record) {
+    if (!report || !record || record->struct_size < sizeof *record || !sw_kind_name(record->kind) ||
+        !sw_severity_name(record->severity))
+        return;
+    if (is_explained_already(report, record))
+        return;
+    sw_finding *twin = find_twin(report, record);
+    if (twin) {
+        twin->repeats = add_saturating(twin->repeats, record->count);
+        return;
+    }
+    sw_error draft = {.count = 1,
+                      .finding = {record->kind, record->severity, swi_max(record->count, 1) - 1}};
+    copy_record(&draft.finding, record);
+    bool silenced = swi_line_silences(draft.finding.site.view.source, record->kind) ||
+                    swi_line_silences(draft.finding.cause.view.source, record->kind);
+    sw_error *error = swi_error_finish(&draft);
+    report->failed |= error == &swi_out_of_memory_error;
+    if (!silenced)
+        sw_report_add_error(report, error);
+    sw_error_release(error);
+}
+
+static swi_ledger_line *find_line(sw_report *report, const sw_copy_record *record) {
+    for (size_t i = 0; i < report->ledger_count; i++) {
+        const sw_copy_record *line = &report->ledger[i].view;
+        if (is_same_line(&line->site, &record->site) &&
+            strcmp(line->site.code, or_empty(record->site.code)) == 0 &&
+            strcmp(line->reason, or_empty(record->reason)) == 0)
+            return &report->ledger[i];
+    }
+    return NULL;
+}
+
+static swi_ledger_line *new_line(sw_report *report, const sw_copy_record *record) {
+    swi_ledger_line *ledger = swi_grow(report->ledger, &report->ledger_capacity,
+                                       report->ledger_count + 1, sizeof *ledger);
+    report->failed |= !ledger;
+    if (!ledger)
+        return NULL;
+    report->ledger = ledger;
+    swi_ledger_line *line = &ledger[report->ledger_count++];
+    *line = (swi_ledger_line){0};
+    copy_with_source(&line->site, &record->site);
+    swi_text_add(&line->reason, or_empty(record->reason));
+    line->view =
+        (sw_copy_record){sizeof line->view, line->site.view, 0, 0, swi_text_string(&line->reason),
+                         record->is_hidden};
+    report->failed |= line->reason.failed || swi_place_failed(&line->site);
+    return line;
+}
+
+/* When several layers copy on one line, it is marked as the first one's and others'. */
+static void note_other_module(sw_report *report, swi_ledger_line *line, const char *module) {
+    static const char others[] = " and others";
+    const char *known = line->view.site.module;
+    if (!*known || strcmp(known, or_empty(module)) == 0 || strstr(known, others))
+        return;
+    swi_text_add(&line->site.module, others);
+    line->view.site.module = swi_text_string(&line->site.module);
+    report->failed |= line->site.module.failed;
+}
+
+void sw_report_add_copies(sw_report *report, const sw_copy_record *record) {
+    if (!report || !record || record->struct_size < sizeof *record)
+        return;
+    swi_ledger_line *line = find_line(report, record);
+    if (!line && !(line = new_line(report, record)))
+        return;
+    note_other_module(report, line, record->site.module);
+    line->view.calls = add_saturating(line->view.calls, record->calls);
+    line->view.nbytes = add_saturating(line->view.nbytes, record->nbytes);
+    swi_ledger_line moved = *line;
+    for (; line > report->ledger && line[-1].view.nbytes < moved.view.nbytes; line--)
+        *line = line[-1];
+    *line = moved;
+}
+
+void sw_report_add_memory(sw_report *report, const sw_memory_record *record) {
+    if (!report || !record || record->struct_size < sizeof *record)
+        return;
+    swi_memory_curve *curves =
+        swi_grow(report->curves, &report->curve_capacity, report->curve_count + 1, sizeof *curves);
+    report->failed |= !curves;
+    if (!curves)
+        return;
+    report->curves = curves;
+    size_t count = record->samples.values ? record->samples.count : 0;
+    double seconds = record->seconds_per_sample;
+    swi_memory_curve curve = {swi_duplicate(or_empty(record->process)),
+                              seconds > 0 && seconds < 1e9 ? seconds : 1,
+                              swi_allocate_zeroed(count, sizeof(int64_t))};
+    report->failed |= !curve.process || !curve.samples;
+    for (; curve.samples && curve.count < count; curve.count++)
+        curve.samples[curve.count] = swi_max(record->samples.values[curve.count], 0);
+    curves[report->curve_count++] = curve;
+}
+
+const sw_finding *sw_report_finding(const sw_report *report, size_t index) {
+    return report && index < report->error_count ? &report->errors[index]->finding : NULL;
+}
+
+const sw_copy_record *sw_report_copies(const sw_report *report, size_t index) {
+    return report && index < report->ledger_count ? &report->ledger[index].view : NULL;
+}
+
+int64_t sw_report_peak_bytes(const sw_report *report) {
+    int64_t peak = 0;
+    for (size_t i = 0; report && i < report->curve_count; i++)
+        for (size_t k = 0; k < report->curves[i].count; k++)
+            peak = swi_max(peak, report->curves[i].samples[k]);
+    return peak;
+}

@@ -1,0 +1,50 @@
+/* The inside of a report. */
+#ifndef SWI_REPORT_REPORT_H
+#define SWI_REPORT_REPORT_H
+
+#include "explain/table.h"
+
+/* `view` points into the others. */
+typedef struct swi_ledger_line {
+    swi_place site;
+    swi_text reason;
+    sw_copy_record view;
+} swi_ledger_line;
+
+typedef struct swi_memory_curve {
+    char *process;
+    double seconds_per_sample;
+    int64_t *samples;
+    size_t count;
+} swi_memory_curve;
+
+struct sw_report {
+    swi_row *rows;
+    size_t row_count, row_capacity;
+    sw_error **errors; /* which hold the findings, of any severity */
+    size_t error_count, error_capacity;
+    swi_ledger_line *ledger;
+    size_t ledger_count, ledger_capacity;
+    swi_memory_curve *curves;
+    size_t curve_count, curve_capacity;
+    uint64_t ignored;    /* a bit for each kind */
+    sw_storage *storage; /* that of the last row, held so that its address is not reused */
+    int64_t storage_nbytes;
+    bool failed;
+};
+
+/* Whether it tells of a whole program, rather than of a chain of steps. */
+static inline bool swi_report_is_of_watch(const sw_report *report) {
+    return report->curve_count > 0;
+}
+
+/* "1 error, 2 warnings; 3 copies of 1.2 MiB, ...", with no newline. */
+void swi_report_summary(swi_text *text, const sw_report *report);
+
+/* Appends line `number` of a file, without the space around it, if it can be read. */
+void swi_read_source_line(swi_text *text, const char *file, int64_t number);
+
+/* Whether a line of source asks for findings of `kind` to be ignored. */
+bool swi_line_silences(const char *line, sw_kind kind);
+
+#endif
