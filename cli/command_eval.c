@@ -60,13 +60,20 @@ static swi_status run(const swi_invocation *invocation) {
 }
 
 const swi_command swi_eval_command = {
-    "eval",
-    "Compute the result, and print or save it.",
-    run,
-    {"EXPR"},
-    {[OUTPUT] = {"--output", "-o", "FILE", "save the result as .npy, .npz, .safetensors or .pt"},
-     [SEED] = {"--seed", NULL, "N", "give rand, randn and randint the same numbers on every run"}},
-    "Computes the result and prints it as PyTorch would, or saves it. Files are mapped, so only\n"
-    "the part that is used is read. A save that fails leaves any old file whole.\n",
-    "  stridewise eval 'arange(6).view(2, 3).T'\n"
-    "  stridewise eval 'load(\"in.npy\").permute(2, 0, 1).contiguous()' -o out.npy\n"};
+    .name = "eval",
+    .summary = "Compute the result, and print or save it.",
+    .run = run,
+    .operands = {"EXPR"},
+    .options = {[OUTPUT] = {.name = "--output",
+                            .letter = "-o",
+                            .value = "FILE",
+                            .summary = "save the result as .npy, .npz, .safetensors or .pt"},
+                [SEED] = {.name = "--seed",
+                          .letter = NULL,
+                          .value = "N",
+                          .summary = "give rand, randn and randint the same numbers on every run"}},
+    .description = "Computes the result and prints it as PyTorch would, or saves it. Files are "
+                   "mapped, so only\n"
+                   "the part that is used is read. A save that fails leaves any old file whole.\n",
+    .examples = "  stridewise eval 'arange(6).view(2, 3).T'\n"
+                "  stridewise eval 'load(\"in.npy\").permute(2, 0, 1).contiguous()' -o out.npy\n"};

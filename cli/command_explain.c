@@ -167,14 +167,22 @@ static swi_status run(const swi_invocation *invocation) {
 }
 
 const swi_command swi_explain_command = {
-    "explain",
-    "Show each step's layout and copies, or why a step fails.",
-    run,
-    {"EXPR"},
-    {[JSON] = {"--json", NULL, NULL, "print the steps and any failure as JSON"},
-     [SVG] = {"--svg", NULL, "FILE", "also save the picture of the result"}},
-    "Shows each step's shape, strides and offset, and whether it shared memory or copied. Then it\n"
-    "draws the result over its storage, or explains the step that failed. It touches no data, so\n"
-    "any size is instant.\n",
-    "  stridewise explain 'empty(2, 3, 4).mT.view(2, 12)'\n"
-    "  stridewise explain 'x = torch.zeros(4, 6); x[1:, ::2]' --svg slice.svg\n"};
+    .name = "explain",
+    .summary = "Show each step's layout and copies, or why a step fails.",
+    .run = run,
+    .operands = {"EXPR"},
+    .options = {[JSON] = {.name = "--json",
+                          .letter = NULL,
+                          .value = NULL,
+                          .summary = "print the steps and any failure as JSON"},
+                [SVG] = {.name = "--svg",
+                         .letter = NULL,
+                         .value = "FILE",
+                         .summary = "also save the picture of the result"}},
+    .description = "Shows each step's shape, strides and offset, and whether it shared memory or "
+                   "copied. Then it\n"
+                   "draws the result over its storage, or explains the step that failed. It "
+                   "touches no data, so\n"
+                   "any size is instant.\n",
+    .examples = "  stridewise explain 'empty(2, 3, 4).mT.view(2, 12)'\n"
+                "  stridewise explain 'x = torch.zeros(4, 6); x[1:, ::2]' --svg slice.svg\n"};

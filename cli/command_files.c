@@ -21,7 +21,7 @@ enum {
 };
 
 static swi_status report(sw_error *error) {
-    return swi_report_failure(&(swi_failure){error}, NULL);
+    return swi_report_failure(&(swi_failure){.error = error}, NULL);
 }
 
 static swi_status inspect(const swi_invocation *invocation) {
@@ -89,7 +89,7 @@ static bool read_dtype(const char *name, int64_t *chosen, swi_failure *failure) 
         *chosen = dtype;
         return true;
     }
-    swi_suggestion suggestion = {name};
+    swi_suggestion suggestion = {.misspelt = name};
     for (int i = 0; i < SWI_DTYPE_COUNT; i++)
         swi_suggest(&suggestion, swi_dtypes[i].name);
     return swi_misspelt(failure, (swi_span){0}, "dtype", &suggestion,
@@ -122,24 +122,36 @@ static swi_status convert(const swi_invocation *invocation) {
 }
 
 const swi_command swi_inspect_command = {
-    "inspect",
-    "List a file's tensors, and audit their storages.",
-    inspect,
-    {"FILE"},
-    {[JSON] = {"--json", NULL, NULL, "print it as JSON"}},
-    "Lists the tensors of a .npy, .npz, .safetensors or torch.save file, or of a sharded model's\n"
-    "index. It tells which share a storage, which are not contiguous, and how many bytes no "
-    "tensor\n"
-    "uses. It reads no values, and runs nothing.\n",
-    "  stridewise inspect checkpoint.pt\n"};
+    .name = "inspect",
+    .summary = "List a file's tensors, and audit their storages.",
+    .run = inspect,
+    .operands = {"FILE"},
+    .options =
+        {[JSON] = {.name = "--json", .letter = NULL, .value = NULL, .summary = "print it as JSON"}},
+    .description =
+        "Lists the tensors of a .npy, .npz, .safetensors or torch.save file, or of a sharded "
+        "model's\n"
+        "index. It tells which share a storage, which are not contiguous, and how many bytes no "
+        "tensor\n"
+        "uses. It reads no values, and runs nothing.\n",
+    .examples = "  stridewise inspect checkpoint.pt\n"};
 
 const swi_command swi_convert_command = {
-    "convert",
-    "Rewrite a file in another format or dtype.",
-    convert,
-    {"IN", "OUT"},
-    {[DTYPE] = {"--dtype", NULL, "D", "convert to D; a floating D spares other kinds of tensor"},
-     [ONLY] = {"--only", NULL, "GLOB", "keep just the tensors whose dotted names match"}},
-    "Writes the tensors of IN to OUT, whose extension is .npy, .npz, .safetensors or .pt, a piece\n"
-    "at a time. Only .pt keeps nesting and plain values. A failure leaves any old OUT whole.\n",
-    "  stridewise convert checkpoint.pt model.safetensors --dtype bfloat16 --only 'model.*'\n"};
+    .name = "convert",
+    .summary = "Rewrite a file in another format or dtype.",
+    .run = convert,
+    .operands = {"IN", "OUT"},
+    .options = {[DTYPE] = {.name = "--dtype",
+                           .letter = NULL,
+                           .value = "D",
+                           .summary = "convert to D; a floating D spares other kinds of tensor"},
+                [ONLY] = {.name = "--only",
+                          .letter = NULL,
+                          .value = "GLOB",
+                          .summary = "keep just the tensors whose dotted names match"}},
+    .description =
+        "Writes the tensors of IN to OUT, whose extension is .npy, .npz, .safetensors or .pt, a "
+        "piece\n"
+        "at a time. Only .pt keeps nesting and plain values. A failure leaves any old OUT whole.\n",
+    .examples =
+        "  stridewise convert checkpoint.pt model.safetensors --dtype bfloat16 --only 'model.*'\n"};

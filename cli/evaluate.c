@@ -68,7 +68,10 @@ static bool name_arguments(swi_evaluator *e, const swi_node *call, const swi_val
     for (const swi_node *child = call->first; child; child = child->next)
         if (child->kind == SWI_NODE_KEYWORD)
             keywords[count++] = child->name;
-    *arguments = (swi_arguments){values->items, values->count - count, keywords, count};
+    *arguments = (swi_arguments){.values = values->items,
+                                 .positional_count = values->count - count,
+                                 .keywords = keywords,
+                                 .keyword_count = count};
     return true;
 }
 
@@ -173,7 +176,11 @@ static bool call_operation(swi_evaluator *e, const swi_value *receiver, const sw
         swi_context context = context_at(e, call);
         swi_run(&context, operation, access, &arguments, &result);
         ok = adopt_result(e, call->span, &result, &arguments, out);
-        announce(e, &(swi_step_taken){operation->name, step.span, &arguments, out, step.is_main});
+        announce(e, &(swi_step_taken){.op = operation->name,
+                                      .span = step.span,
+                                      .arguments = &arguments,
+                                      .result = out,
+                                      .is_main = step.is_main});
     }
     swi_value_release(&values);
     return ok;
@@ -220,7 +227,8 @@ static bool subscript(swi_evaluator *e, const swi_object *receiver, const swi_no
         evaluate_fully(e, link->first, false, &index) &&
         (swi_is_tensor(receiver) ? index_tensor(e, link, receiver->value.tensor, &index.value, out)
                                  : swi_index_sequence(e, link->span, receiver, &index.value, out));
-    step.arguments = &(swi_arguments){(swi_value[]){receiver->value, index.value}, 2};
+    step.arguments = &(swi_arguments){.values = (swi_value[]){receiver->value, index.value},
+                                      .positional_count = 2};
     step.result = out;
     announce(e, &step);
     swi_object_release(&index);
@@ -237,7 +245,7 @@ static bool pick_from_pair(swi_evaluator *e, const swi_object *pair, const swi_n
                           link->name);
     out->value = pair->value.items[is_indices];
     swi_value_retain(&out->value);
-    step.arguments = &(swi_arguments){&pair->value, 1};
+    step.arguments = &(swi_arguments){.values = &pair->value, .positional_count = 1};
     step.result = out;
     announce(e, &step);
     return true;
@@ -249,7 +257,8 @@ static bool follow(swi_evaluator *e, const swi_node *previous, const swi_node *l
     swi_object receiver = *object;
     *object = (swi_object){0};
     bool is_choice = receiver.pieces || (receiver.is_pair && previous->name);
-    swi_step_taken step = {is_choice ? previous->name : "getitem", link->span, .is_main = is_main};
+    swi_step_taken step = {
+        .op = is_choice ? previous->name : "getitem", .span = link->span, .is_main = is_main};
     if (is_choice || previous->kind == SWI_NODE_NAME)
         step.span.start = previous->span.start;
     bool ok;
@@ -291,11 +300,15 @@ static bool operate(swi_evaluator *e, const swi_node *node, const swi_object *le
     if (ok && operation) {
         swi_result result;
         swi_context context = context_at(e, node);
-        swi_arguments arguments = {values, node->child_count};
+        swi_arguments arguments = {.values = values, .positional_count = node->child_count};
         unsigned access = operation->access & SWI_FUNCTION ? SWI_FUNCTION : SWI_METHOD;
         swi_run(&context, operation, access, &arguments, &result);
         ok = adopt_result(e, node->span, &result, &arguments, out);
-        announce(e, &(swi_step_taken){operation->name, node->span, &arguments, out, is_main});
+        announce(e, &(swi_step_taken){.op = operation->name,
+                                      .span = node->span,
+                                      .arguments = &arguments,
+                                      .result = out,
+                                      .is_main = is_main});
     } else {
         ok = ok && swi_operate(e, node, operands, out);
     }
@@ -327,8 +340,12 @@ static bool write_part(swi_evaluator *e, const swi_node *assignment, const swi_o
     swi_object part = {0};
     if (!index_tensor(e, link, target->value.tensor, index, &part))
         return false;
-    swi_arguments arguments = {(swi_value[]){part.value, *value}, 2};
-    announce(e, &(swi_step_taken){"setitem", span, &arguments, &part, true});
+    swi_arguments arguments = {.values = (swi_value[]){part.value, *value}, .positional_count = 2};
+    announce(e, &(swi_step_taken){.op = "setitem",
+                                  .span = span,
+                                  .arguments = &arguments,
+                                  .result = &part,
+                                  .is_main = true});
     swi_object_release(&part);
     return true;
 }
@@ -377,7 +394,7 @@ static bool unpack(swi_evaluator *e, const swi_node *names, const swi_value *val
                           names->child_count, value->count);
     const swi_value *item = value->items;
     for (const swi_node *name = names->first; name; name = name->next)
-        if (!swi_bind(e, name, &(swi_object){*item++}))
+        if (!swi_bind(e, name, &(swi_object){.value = *item++}))
             return false;
     return true;
 }
@@ -446,7 +463,10 @@ static bool evaluate(swi_evaluator *e, const swi_node *node, bool is_main, swi_o
 
 bool swi_evaluate(const swi_evaluation *evaluation, const swi_node *program, swi_object *result,
                   swi_failure *failure) {
-    swi_evaluator e = {evaluation, failure, program, .items_left = SWI_MAX_ITEMS};
+    swi_evaluator e = {.evaluation = evaluation,
+                       .failure = failure,
+                       .program = program,
+                       .items_left = SWI_MAX_ITEMS};
     *result = (swi_object){0};
     bool ok = evaluate(&e, program, true, result);
     swi_release_unused(&e, SIZE_MAX);

@@ -82,10 +82,10 @@ void swi_write_on_one_line(swi_text *text, const char *source, swi_span span) {
     swi_arena arena;
     swi_arena_open(&arena);
     swi_failure failure = {0};
-    swi_tokenizer tokenizer = {source,
-                               &arena,
-                               &failure,
-                               span.start,
+    swi_tokenizer tokenizer = {.source = source,
+                               .arena = &arena,
+                               .failure = &failure,
+                               .position = span.start,
                                .open_brackets = 1,
                                .has_prompts = strstr(source, ">>>") != NULL};
     swi_token token = {.text = ""};

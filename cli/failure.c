@@ -9,7 +9,9 @@ bool swi_fail_with(swi_failure *failure, swi_span span, sw_error *error, bool is
         sw_error_release(error);
     else
         *failure =
-            (swi_failure){error, is_misuse && sw_error_category(error) != SW_MEMORY_ERROR, span};
+            (swi_failure){.error = error,
+                          .is_misuse = is_misuse && sw_error_category(error) != SW_MEMORY_ERROR,
+                          .span = span};
     return false;
 }
 

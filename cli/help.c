@@ -82,6 +82,8 @@ static swi_status list_operations(const swi_invocation *invocation) {
 }
 
 const swi_command swi_operations_command = {
-    "operations", "List what EXPR can call.", list_operations,
+    .name = "operations",
+    .summary = "List what EXPR can call.",
+    .run = list_operations,
     .description = "Lists every function, method and property, with its signature and summary.\n",
     .examples = "  stridewise operations | grep -A1 unfold\n"};

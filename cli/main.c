@@ -8,7 +8,7 @@ static const swi_command *const commands[] = {&swi_explain_command,    &swi_eval
                                               &swi_operations_command, NULL};
 
 static const swi_command *find_command(const char *name, swi_failure *failure) {
-    swi_suggestion suggestion = {name};
+    swi_suggestion suggestion = {.misspelt = name};
     for (const swi_command *const *command = commands; *command; command++) {
         if (strcmp((*command)->name, name) == 0)
             return *command;

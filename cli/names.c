@@ -11,11 +11,11 @@ static const struct constant {
     const char *name;
     swi_value value;
 } constants[] = {
-    {"None", {SWI_VALUE_NONE}},
+    {"None", {.type = SWI_VALUE_NONE}},
     {"True", {SWI_VALUE_NUMBER, .number = {SW_NUMBER_BOOL, .integer = 1}}},
     {"False", {SWI_VALUE_NUMBER, .number = {SW_NUMBER_BOOL, .integer = 0}}},
-    {"Ellipsis", {SWI_VALUE_ELLIPSIS}},
-    {"newaxis", {SWI_VALUE_NONE}},
+    {"Ellipsis", {.type = SWI_VALUE_ELLIPSIS}},
+    {"newaxis", {.type = SWI_VALUE_NONE}},
     {"inf", {SWI_VALUE_NUMBER, .number = {SW_NUMBER_FLOAT, .parts = {INFINITY}}}},
     {"nan", {SWI_VALUE_NUMBER, .number = {SW_NUMBER_FLOAT, .parts = {NAN}}}},
     {"pi", {SWI_VALUE_NUMBER, .number = {SW_NUMBER_FLOAT, .parts = {M_PI}}}},
@@ -67,7 +67,7 @@ static bool reject_name(swi_evaluator *e, const swi_node *node) {
         return swi_misuse(e->failure, node->span,
                           "NumPy's functions are not known here\n"
                           "write PyTorch's, such as zeros(2, 3) or load(\"file.npy\")");
-    swi_suggestion suggestion = {name};
+    swi_suggestion suggestion = {.misspelt = name};
     for (size_t i = 0; i < e->variable_count && !node->has_prefix; i++)
         swi_suggest(&suggestion, e->variables[i].name);
     for (size_t i = 0; i < SWI_COUNT(constants); i++)
@@ -127,7 +127,7 @@ static swi_variable *add_variable(swi_evaluator *e, const swi_node *name) {
     }
     e->variables = variables;
     variables[e->variable_count] =
-        (swi_variable){name->name, .last_mention = last_mention(e->program, name->name)};
+        (swi_variable){.name = name->name, .last_mention = last_mention(e->program, name->name)};
     return &variables[e->variable_count++];
 }
 
@@ -167,7 +167,7 @@ bool swi_reject_call(swi_evaluator *e, const swi_node *call) {
                           name);
     bool is_function = call->kind == SWI_NODE_FUNCTION;
     unsigned access = is_function ? SWI_FUNCTION | SWI_FUNCTIONAL : SWI_METHOD | SWI_PROPERTY;
-    swi_suggestion suggestion = {name};
+    swi_suggestion suggestion = {.misspelt = name};
     for (const swi_operation *operation = swi_operations; operation->name; operation++)
         if (operation->access & access)
             swi_suggest(&suggestion, operation->name);

@@ -28,7 +28,7 @@ static bool reject_option(const swi_command *command, const char *word, swi_fail
     char name[100], advice[100];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
     snprintf(advice, sizeof advice, "\"stridewise %s --help\" lists its options", command->name);
-    swi_suggestion suggestion = {name};
+    swi_suggestion suggestion = {.misspelt = name};
     swi_suggest(&suggestion, "--help");
     for (const swi_option *option = command->options; option->name; option++)
         swi_suggest(&suggestion, option->name);

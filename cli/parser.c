@@ -36,7 +36,7 @@ static swi_node *parse_above(parser *p, int precedence);
 static void advance(parser *p) {
     p->previous_end = p->token.span.end;
     if (p->failure->error || !swi_next_token(&p->tokenizer, &p->token))
-        p->token = (swi_token){SWI_TOKEN_END, .text = ""};
+        p->token = (swi_token){.kind = SWI_TOKEN_END, .text = ""};
 }
 
 static bool is_at(const parser *p, const char *text) {
@@ -72,7 +72,7 @@ static swi_node *too_deep(parser *p) {
 static swi_node *new_node(parser *p, swi_node_kind kind, size_t start) {
     swi_node *node = swi_arena_take(p->tokenizer.arena, 1, sizeof *node);
     if (node)
-        *node = (swi_node){kind, {start, start}, ""};
+        *node = (swi_node){.kind = kind, .span = {start, start}, .name = ""};
     else
         swi_fail_for_memory(p->failure);
     return node;
@@ -377,7 +377,8 @@ const swi_node *swi_parse(const char *source, swi_arena *arena, swi_failure *fai
                    SWI_MAX_SOURCE_BYTES);
         return NULL;
     }
-    parser p = {{source, arena, failure}, failure};
+    parser p = {.tokenizer = {.source = source, .arena = arena, .failure = failure},
+                .failure = failure};
     swi_node *program = new_node(&p, SWI_NODE_PROGRAM, 0);
     for (advance(&p); program && p.token.kind != SWI_TOKEN_END; advance(&p)) {
         bool is_import = is_at(&p, "import") || is_at(&p, "from");

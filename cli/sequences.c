@@ -16,7 +16,7 @@ bool swi_new_tuple(swi_evaluator *e, swi_span span, int64_t count, swi_value *tu
     if (!items)
         return swi_fail_for_memory(e->failure);
     for (int64_t i = 0; i < count; i++)
-        items[i] = (swi_value){SWI_VALUE_NONE};
+        items[i] = (swi_value){.type = SWI_VALUE_NONE};
     *tuple = (swi_value){SWI_VALUE_TUPLE, .items = items, .count = (size_t)count};
     return true;
 }

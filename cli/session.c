@@ -22,7 +22,7 @@ static swi_status read_input(swi_text *input) {
 }
 
 swi_status swi_session_open(swi_session *session, const char *operand) {
-    *session = (swi_session){operand};
+    *session = (swi_session){.source = operand};
     if (strcmp(operand, "-") == 0) {
         swi_status status = read_input(&session->input);
         if (status != SWI_SUCCESS) {

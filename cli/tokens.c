@@ -111,8 +111,10 @@ bool swi_next_token(swi_tokenizer *tokenizer, swi_token *token) {
     const char *text = tokenizer->source + tokenizer->position;
     for (size_t i = previous_end; i < tokenizer->position; i++)
         tokenizer->newlines_passed += tokenizer->source[i] == '\n';
-    *token = (swi_token){
-        SWI_TOKEN_END, {previous_end, previous_end}, 1 + tokenizer->newlines_passed, ""};
+    *token = (swi_token){.kind = SWI_TOKEN_END,
+                         .span = {previous_end, previous_end},
+                         .line = 1 + tokenizer->newlines_passed,
+                         .text = ""};
     if (!*text)
         return true;
     if (newline && tokenizer->open_brackets <= 0 && !continues_chain(text)) {

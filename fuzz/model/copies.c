@@ -8,7 +8,7 @@ int64_t draw_small(void) {
 array filled(shape of, int64_t value, sw_dtype dtype) {
     array result = new_array(of, dtype);
     for (int64_t i = 0, count = count_of(of); i < count; i++)
-        result.values[i] = converted((number){(long double)value}, SW_INT64, dtype);
+        result.values[i] = converted((number){.real = (long double)value}, SW_INT64, dtype);
     return result;
 }
 

@@ -40,7 +40,7 @@ static number on_floats(sw_op op, number a, number b, sw_dtype dtype) {
                 right = fabsl(b.real) + fabsl(b.imaginary);
     long double sign = op == SW_SUB ? -1 : 1;
     if (op == SW_NEG)
-        return (number){-a.real, -a.imaginary};
+        return (number){.real = -a.real, .imaginary = -a.imaginary};
     if (op == SW_DIV)
         return (number){a.real / b.real, 0, spacing(left / right, dtype)};
     if (op == SW_MUL)
@@ -53,11 +53,11 @@ static number on_floats(sw_op op, number a, number b, sw_dtype dtype) {
 
 static number computed(sw_op op, number a, number b, sw_dtype dtype) {
     if (op == SW_EQ)
-        return (number){a.real == b.real && a.imaginary == b.imaginary};
+        return (number){.real = a.real == b.real && a.imaginary == b.imaginary};
     if (op == SW_LT)
-        return (number){a.real < b.real};
+        return (number){.real = a.real < b.real};
     if (op == SW_LOGICAL_XOR)
-        return (number){a.real != b.real};
+        return (number){.real = a.real != b.real};
     if (op == SW_MAXIMUM)
         return isnan(a.real) || a.real > b.real ? a : b;
     return is_inexact(dtype) ? converted(on_floats(op, a, b, dtype), dtype, dtype)
@@ -96,7 +96,7 @@ static array operand_values(const variable *operand, shape to, sw_dtype dtype) {
 }
 
 static problem pose(void) {
-    problem posed = {operations[draw(0, sizeof operations / sizeof *operations - 1)]};
+    problem posed = {.op = operations[draw(0, sizeof operations / sizeof *operations - 1)]};
     const variable *x = posed.x = draw_variable();
     const variable *y = posed.op == SW_NEG || one_in(4) ? NULL
                         : one_in(4)                     ? draw_variable()

@@ -48,10 +48,10 @@ static long double decode_float(const uint8_t *bytes, size_t size, sw_dtype dtyp
 number decode(const uint8_t *bytes, sw_dtype dtype) {
     size_t size = (size_t)sw_dtype_size(dtype);
     if (is_complex(dtype))
-        return (number){decode_float(bytes, size / 2, dtype),
-                        decode_float(bytes + size / 2, size / 2, dtype)};
+        return (number){.real = decode_float(bytes, size / 2, dtype),
+                        .imaginary = decode_float(bytes + size / 2, size / 2, dtype)};
     if (is_inexact(dtype))
-        return (number){decode_float(bytes, size, dtype)};
+        return (number){.real = decode_float(bytes, size, dtype)};
     uint64_t bits = 0;
     memcpy(&bits, bytes, size);
     return wrapped(bits, dtype);
@@ -59,11 +59,11 @@ number decode(const uint8_t *bytes, sw_dtype dtype) {
 
 number wrapped(wide value, sw_dtype dtype) {
     if (dtype == SW_BOOL)
-        return (number){value != 0};
+        return (number){.real = value != 0};
     wide range = (wide)1 << 8 * sw_dtype_size(dtype);
     value &= range - 1;
     bool is_negative = sw_dtype_kind(dtype) == SW_NUMBER_INT && value >= range / 2;
-    return (number){(long double)(is_negative ? value - range : value)};
+    return (number){.real = (long double)(is_negative ? value - range : value)};
 }
 
 static long double rounded(long double value, sw_dtype dtype) {
@@ -78,9 +78,10 @@ static long double rounded(long double value, sw_dtype dtype) {
 
 static number converted_exactly(number value, sw_dtype from, sw_dtype to) {
     if (to == SW_BOOL)
-        return (number){value.real != 0 || value.imaginary != 0};
+        return (number){.real = value.real != 0 || value.imaginary != 0};
     if (is_inexact(to))
-        return (number){rounded(value.real, to), is_complex(to) ? rounded(value.imaginary, to) : 0};
+        return (number){.real = rounded(value.real, to),
+                        .imaginary = is_complex(to) ? rounded(value.imaginary, to) : 0};
     if (!(fabsl(value.real) < 0x1p64L))
         return UNSPECIFIED;
     number result = wrapped((wide)value.real, to);

@@ -42,7 +42,7 @@ typedef struct rows {
 
 static rows rows_along(const variable *x, shape dims) {
     skip_if(!is_computable(x->dtype));
-    rows made = {x, dims, x->slots.shape, .length = 1};
+    rows made = {.x = x, .dims = dims, .result = x->slots.shape, .length = 1};
     table slots = x->slots;
     for (int i = dims.rank - 1; i >= 0; i--) {
         int dim = (int)dims.sizes[i];
@@ -86,7 +86,8 @@ static void sum(void) {
     for (int64_t row = 0; row < of.count; row++) {
         total so_far = {0};
         for (int64_t i = 0; i < of.length; i++)
-            add_product(&so_far, of.values[row * of.length + i], (number){1}, expected.dtype);
+            add_product(&so_far, of.values[row * of.length + i], (number){.real = 1},
+                        expected.dtype);
         expected.values[row] = value_of(so_far, expected.dtype);
     }
     bool keepdim = one_in(2);
@@ -103,7 +104,7 @@ static void sum_cumulatively(void) {
     for (int64_t i = 0; i < of.count * of.length; i++) {
         if (i % of.length == 0)
             so_far = (total){0};
-        add_product(&so_far, of.values[i], (number){1}, lanes.dtype);
+        add_product(&so_far, of.values[i], (number){.real = 1}, lanes.dtype);
         lanes.values[i] = value_of(so_far, lanes.dtype);
     }
     expect_copy(sw_cumsum(of.x->tensor, of.dims.sizes[0]), in_place_of_rows(of, lanes));

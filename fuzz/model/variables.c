@@ -39,7 +39,7 @@ int64_t draw_size(void) {
 }
 
 shape draw_shape(void) {
-    shape drawn = {(int)draw(0, 4)};
+    shape drawn = {.rank = (int)draw(0, 4)};
     for (int d = 0; d < drawn.rank; d++)
         drawn.sizes[d] = draw_size();
     return drawn;
@@ -152,7 +152,8 @@ static void release_variable(variable *old) {
 }
 
 static variable *add_variable(sw_tensor *tensor, memory *over, table slots) {
-    variable added = {sw_retain(tensor), NULL, sw_tensor_dtype(tensor)};
+    variable added = {
+        .tensor = sw_retain(tensor), .memory = NULL, .dtype = sw_tensor_dtype(tensor)};
     expect_layout(&added, over, slots);
     bool is_full = variable_count == MOST_VARIABLES;
     variable *place = &variables[is_full ? draw(0, MOST_VARIABLES - 1) : variable_count++];

@@ -115,7 +115,7 @@ static sw_error *read_subscripts(const swi_context *context, const swi_value *in
     bool is_tuple = acts_as_tuple(index);
     size_t count = is_tuple ? index->count : 1;
     sw_subscript *items = swi_arena_take(context->arena, count, sizeof *items);
-    *state = (reading){{items, 0}, items};
+    *state = (reading){.subscripts = {items, 0}, .items = items};
     if (!items)
         return swi_complain(context, SW_MEMORY_ERROR, "getitem", "out of memory");
     sw_error *error = NULL;

@@ -29,15 +29,18 @@ void swi_call_softmax(const swi_context *context, bool is_log, const swi_argumen
 }
 
 void swi_call_gelu(const swi_context *context, const swi_argument *a, swi_result *out) {
-    static const swi_choices forms = {"gelu", "approximate", SW_RUNTIME_ERROR, {"none", "tanh"}};
+    static const swi_choices forms = {.op = "gelu",
+                                      .parameter = "approximate",
+                                      .category = SW_RUNTIME_ERROR,
+                                      .choices = {"none", "tanh"}};
     int uses_tanh;
     if (swi_choose(context, &forms, &a[1], &uses_tanh, out))
         out->tensor = sw_gelu_at(&context->site, a[0].tensor, uses_tanh);
 }
 
 void swi_call_attention(const swi_context *context, const swi_argument *a, swi_result *out) {
-    sw_attention_options options = {sizeof options,
-                                    swi_tensor_or(&a[3], NULL),
+    sw_attention_options options = {.struct_size = sizeof options,
+                                    .attn_mask = swi_tensor_or(&a[3], NULL),
                                     .dropout_p = a[4].real,
                                     .is_causal = a[5].integer,
                                     .has_scale = a[6].given,
@@ -57,7 +60,7 @@ void swi_call_recurrent(const swi_context *context, bool is_lstm, const swi_argu
                          a[1].tensors.count);
         return;
     }
-    sw_recurrent_options options = {sizeof options,
+    sw_recurrent_options options = {.struct_size = sizeof options,
                                     .has_biases = a[3].integer,
                                     .num_layers = a[4].integer,
                                     .dropout = swi_chance_if(a[6].integer, a[5].real),
@@ -78,7 +81,10 @@ void swi_call_recurrent(const swi_context *context, bool is_lstm, const swi_argu
 static bool choose_reduction(const swi_context *context, const char *op,
                              const swi_argument *argument, sw_loss_reduction *reduction,
                              swi_result *out) {
-    swi_choices reductions = {op, "reduction", SW_VALUE_ERROR, {"mean", "sum", "none"}};
+    swi_choices reductions = {.op = op,
+                              .parameter = "reduction",
+                              .category = SW_VALUE_ERROR,
+                              .choices = {"mean", "sum", "none"}};
     int choice;
     bool is_known = swi_choose(context, &reductions, argument, &choice, out);
     *reduction = (sw_loss_reduction)choice;
@@ -93,7 +99,8 @@ void swi_call_mse_loss(const swi_context *context, const swi_argument *a, swi_re
 
 void swi_call_class_loss(const swi_context *context, bool is_normalized, const swi_argument *a,
                          swi_result *out) {
-    sw_class_loss_options options = {sizeof options, swi_tensor_or(&a[2], NULL),
+    sw_class_loss_options options = {.struct_size = sizeof options,
+                                     .weight = swi_tensor_or(&a[2], NULL),
                                      .ignore_index = a[3].integer,
                                      .label_smoothing = is_normalized ? 0 : a[5].real};
     if (choose_reduction(context, is_normalized ? "nll_loss" : "cross_entropy", &a[4],

@@ -5,7 +5,7 @@
 #include "catalog/bind.h"
 
 static void write_unknown_keyword(swi_text *text, const swi_mismatch *mismatch) {
-    swi_suggestion suggestion = {mismatch->keyword};
+    swi_suggestion suggestion = {.misspelt = mismatch->keyword};
     for (const swi_parameter *known = mismatch->operation->parameters; known->name; known++)
         swi_suggest(&suggestion, known->name);
     swi_text_add(text, "has no argument called ");

@@ -5,7 +5,11 @@
 bool swi_name_padding(const swi_context *context, const char *op, const swi_argument *name,
                       int64_t *padding, swi_result *out) {
     int is_same;
-    if (!swi_choose(context, &(swi_choices){op, "padding", SW_RUNTIME_ERROR, {"valid", "same"}},
+    if (!swi_choose(context,
+                    &(swi_choices){.op = op,
+                                   .parameter = "padding",
+                                   .category = SW_RUNTIME_ERROR,
+                                   .choices = {"valid", "same"}},
                     name, &is_same, out))
         return false;
     *padding = is_same ? SW_SAME_PADDING : 0;
@@ -65,8 +69,10 @@ void swi_batch_norm(const swi_context *context, const swi_argument *a, swi_resul
 }
 
 void swi_pad(const swi_context *context, const swi_argument *a, swi_result *out) {
-    static const swi_choices modes = {
-        "pad", "mode", SW_RUNTIME_ERROR, {"constant", "reflect", "replicate", "circular"}};
+    static const swi_choices modes = {.op = "pad",
+                                      .parameter = "mode",
+                                      .category = SW_RUNTIME_ERROR,
+                                      .choices = {"constant", "reflect", "replicate", "circular"}};
     int mode;
     if (swi_choose(context, &modes, &a[2], &mode, out))
         out->tensor = sw_pad_at(&context->site, a[0].tensor, a[1].list, (sw_pad_mode)mode,
@@ -114,10 +120,10 @@ static sw_tensor *resize_by_size(const sw_site *site, const swi_argument *a, int
 
 void swi_interpolate(const swi_context *context, const swi_argument *a, swi_result *out) {
     static const swi_choices modes = {
-        "interpolate",
-        "mode",
-        SW_RUNTIME_ERROR,
-        {"nearest", "nearest-exact", "linear", "bilinear", "bicubic", "area"}};
+        .op = "interpolate",
+        .parameter = "mode",
+        .category = SW_RUNTIME_ERROR,
+        .choices = {"nearest", "nearest-exact", "linear", "bilinear", "bicubic", "area"}};
     int mode;
     if (!swi_choose(context, &modes, &a[3], &mode, out))
         return;

@@ -65,7 +65,7 @@ static bool shape_without(const swi_lineup *lineup, size_t which, sw_layout *com
 
 /* Offers keepdim=True and blames the reduction, if one left the operand with too few dims. */
 static bool try_keepdim(sw_finding *finding, const swi_lineup *lineup, size_t which) {
-    swi_blame rank = {lineup->steps[which], SW_FAULT_RANK, {0}};
+    swi_blame rank = {.step = lineup->steps[which], .fault = SW_FAULT_RANK, .dims = {0}};
     const swi_step *reduction = swi_blame_origin(rank).step;
     if (!reduction || reduction->call.rule != SWI_RULE_REDUCE || !reduction->parent ||
         !swi_dims_equal(swi_step_shape(reduction), swi_step_shape(rank.step)))
@@ -106,11 +106,11 @@ static void try_realigning(sw_finding *finding, const swi_attempt *attempt,
     frame code = frame_around(attempt, lineup, which);
     swi_proposal proposal = proposal_in(&code);
     if (!may_grow) {
-        swi_call fits = {SWI_RULE_EXPAND, .lists = {swi_shape(&common)}};
+        swi_call fits = {.rule = SWI_RULE_EXPAND, .lists = {swi_shape(&common)}};
         proposal.test = &fits;
         swi_propose_realignments(finding, step, proposal);
     } else if (step->rank == 1 && common.rank == 1) {
-        proposal.calls[proposal.count++] = (swi_call){SWI_RULE_UNSQUEEZE, .numbers = {1}};
+        proposal.calls[proposal.count++] = (swi_call){.rule = SWI_RULE_UNSQUEEZE, .numbers = {1}};
         proposal.remark = "pairs every element of one with every element of the other";
         swi_try_fix(finding, step, &proposal);
     }
@@ -149,7 +149,7 @@ static bool clash(const swi_step *a, const swi_step *b) {
 }
 
 static swi_blame size_in(const swi_step *step, int column) {
-    return (swi_blame){step, SW_FAULT_SIZE, {step->rank - column}};
+    return (swi_blame){.step = step, .fault = SW_FAULT_SIZE, .dims = {step->rank - column}};
 }
 
 /* Whether some step changed the size after the tensor was made. */

@@ -35,8 +35,9 @@ void swi_draft_failure(sw_error *draft, const swi_attempt *attempt, const sw_ref
     swi_error_begin(draft, attempt, why->category, why->kind);
     write_headline(&draft->finding.message, attempt, why->kind);
     swi_text_fill(&draft->finding.because, why->reason, why->facts);
-    swi_finding_blame(&draft->finding,
-                      (swi_blame){attempt->input, why->fault, {why->dims[0], why->dims[1]}});
+    swi_finding_blame(&draft->finding, (swi_blame){.step = attempt->input,
+                                                   .fault = why->fault,
+                                                   .dims = {why->dims[0], why->dims[1]}});
 }
 
 sw_error *swi_explain_failure(const swi_attempt *attempt, const sw_refusal *why) {
@@ -87,7 +88,8 @@ sw_error *swi_explain_allocation(const swi_attempt *attempt, const sw_layout *la
                   SWI_FACTS(slots, size, nbytes));
     if (attempt->input) {
         sw_fault fault = swi_may_overlap_itself(attempt->input) ? SW_FAULT_OVERLAP : SW_FAULT_COUNT;
-        swi_finding_blame(finding, (swi_blame){attempt->input, fault, {0}});
+        swi_finding_blame(finding,
+                          (swi_blame){.step = attempt->input, .fault = fault, .dims = {0}});
     }
     return swi_error_finish(&draft);
 }
@@ -114,8 +116,9 @@ sw_error *swi_explain_misfit(const swi_attempt *attempt, const swi_step *source,
                   why.facts);
     swi_write_lined_up(&finding->because, (const char *[]){"destination", "source"}, shapes, 2,
                        sizes_clash ? source->rank - why.dims[0] : source->rank);
-    swi_finding_blame(finding, (swi_blame){source, why.fault, {why.dims[0]}});
-    swi_call fits = {SWI_RULE_EXPAND, .lists = {shapes[0]}};
+    swi_finding_blame(finding,
+                      (swi_blame){.step = source, .fault = why.fault, .dims = {why.dims[0]}});
+    swi_call fits = {.rule = SWI_RULE_EXPAND, .lists = {shapes[0]}};
     swi_propose_realignments(finding, source,
                              (swi_proposal){.test = &fits, .before = before, .after = after});
     return swi_error_finish(&draft);
@@ -128,8 +131,12 @@ sw_error *swi_explain_with_clone(const swi_attempt *attempt, const sw_refusal *w
     swi_text rest = {0};
     const char *code = draft.finding.site.view.code;
     swi_text_printf(&rest, "%s%s", code[0] == '[' ? "" : ".", code);
-    swi_proposal clone = {{{.rule = SWI_RULE_CLONE}},      .count = 1,       .test = attempt->call,
-                          .after = swi_text_string(&rest), .remark = remark, .same_values = true};
+    swi_proposal clone = {.calls = {{.rule = SWI_RULE_CLONE}},
+                          .count = 1,
+                          .test = attempt->call,
+                          .after = swi_text_string(&rest),
+                          .remark = remark,
+                          .same_values = true};
     /* The input of an assignment is the part written to, but the clone is of the whole. */
     bool is_part = attempt->call->rule == SWI_RULE_INDEX;
     swi_try_fix(&draft.finding, is_part ? attempt->input->parent : attempt->input, &clone);

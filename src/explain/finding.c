@@ -109,8 +109,8 @@ sw_error *sw_error_new_at(const sw_site *site, sw_category category, const char 
     sw_site unspelt = site ? *site : (sw_site){0};
     unspelt.spelling = NULL;
     sw_error draft;
-    swi_error_begin(&draft, &(swi_attempt){&unspelt, &(swi_call){0}, NULL}, category,
-                    category == SW_MEMORY_ERROR ? SW_OUT_OF_MEMORY : SW_BAD_ARGUMENT);
+    swi_error_begin(&draft, &(swi_attempt){.site = &unspelt, .call = &(swi_call){0}, .input = NULL},
+                    category, category == SW_MEMORY_ERROR ? SW_OUT_OF_MEMORY : SW_BAD_ARGUMENT);
     swi_place *place = &draft.finding.site;
     swi_text_add(&place->op, op ? op : "");
     swi_text_add(&place->code, op ? op : "");
@@ -151,7 +151,8 @@ const sw_finding *sw_error_finding(const sw_error *error) {
 }
 
 static const sw_finding *or_blank(const sw_finding *finding) {
-    static const sw_finding blank = {.site.view = {"", "", "", 0, "", ""}};
+    static const sw_finding blank = {
+        .site.view = {.op = "", .code = "", .file = "", .line = 0, .module = "", .source = ""}};
     return finding ? finding : &blank;
 }
 

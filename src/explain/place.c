@@ -3,9 +3,12 @@
 #include "history/site.h"
 
 static void update_view(swi_place *place, int64_t line) {
-    place->view = (sw_place){swi_text_string(&place->op),     swi_text_string(&place->code),
-                             swi_text_string(&place->file),   line,
-                             swi_text_string(&place->module), swi_text_string(&place->source)};
+    place->view = (sw_place){.op = swi_text_string(&place->op),
+                             .code = swi_text_string(&place->code),
+                             .file = swi_text_string(&place->file),
+                             .line = line,
+                             .module = swi_text_string(&place->module),
+                             .source = swi_text_string(&place->source)};
 }
 
 static void add_if_any(swi_text *text, const char *string) {

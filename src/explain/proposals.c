@@ -13,13 +13,13 @@ typedef struct {
 } failure;
 
 static bool try_instead(const failure *failed, swi_call call, const char *remark) {
-    swi_proposal proposal = {{call}, 1, .remark = remark};
+    swi_proposal proposal = {.calls = {call}, .count = 1, .remark = remark};
     return swi_try_fix(failed->finding, failed->input, &proposal);
 }
 
 static bool try_first(const failure *failed, swi_call first, const char *remark, bool same_values) {
     swi_proposal proposal = {
-        {first, failed->call}, 2, .remark = remark, .same_values = same_values};
+        .calls = {first, failed->call}, .count = 2, .remark = remark, .same_values = same_values};
     return swi_try_fix(failed->finding, failed->input, &proposal);
 }
 
@@ -39,8 +39,9 @@ static size_t copy_list(const failure *failed, int64_t *values) {
 }
 
 static void propose_for_gap(const failure *failed) {
-    swi_proposal reshape = {
-        {{SWI_RULE_RESHAPE, .lists = {failed->call.lists[0]}}}, .count = 1, .same_values = true};
+    swi_proposal reshape = {.calls = {{.rule = SWI_RULE_RESHAPE, .lists = {failed->call.lists[0]}}},
+                            .count = 1,
+                            .same_values = true};
     swi_try_fix(failed->finding, failed->input, &reshape);
     sw_layout layout;
     int order[SW_MAX_DIMS];
@@ -49,7 +50,7 @@ static void propose_for_gap(const failure *failed) {
     sw_layout_order(&layout, order);
     for (int d = 0; d < layout.rank; d++)
         dims[d] = order[layout.rank - 1 - d];
-    swi_call permute = {SWI_RULE_PERMUTE, .lists = {sw_dims_of(dims, (size_t)layout.rank)}};
+    swi_call permute = {.rule = SWI_RULE_PERMUTE, .lists = {sw_dims_of(dims, (size_t)layout.rank)}};
     try_first(failed, permute, "the elements come in another order", false);
 }
 
@@ -57,7 +58,7 @@ static bool try_shape(const failure *failed, const int64_t *sizes, size_t count)
     swi_call call = with_list(failed, sizes, count);
     if (try_instead(failed, call, NULL))
         return true;
-    swi_call reshape = {SWI_RULE_RESHAPE, .lists = {call.lists[0]}};
+    swi_call reshape = {.rule = SWI_RULE_RESHAPE, .lists = {call.lists[0]}};
     return call.rule == SWI_RULE_VIEW && try_instead(failed, reshape, NULL);
 }
 
@@ -154,7 +155,7 @@ static void propose_order(const failure *failed) {
     int64_t given[SW_MAX_DIMS], dims[SW_MAX_DIMS];
     int count = (int)copy_list(failed, given), rank = failed->input->rank;
     if (count == rank + 1)
-        try_first(failed, (swi_call){SWI_RULE_UNSQUEEZE, .numbers = {0}}, NULL, false);
+        try_first(failed, (swi_call){.rule = SWI_RULE_UNSQUEEZE, .numbers = {0}}, NULL, false);
     if (count < rank && count > 0) {
         int leading = rank - count;
         for (int d = 0; d < rank; d++) {
@@ -177,15 +178,15 @@ static void propose_order(const failure *failed) {
 }
 
 static void propose_for_bytes(const failure *failed) {
-    swi_call contiguous = {SWI_RULE_CONTIGUOUS, .numbers = {SW_CONTIGUOUS_FORMAT}};
-    swi_call clone = {SWI_RULE_CLONE, .numbers = {SW_PRESERVE_FORMAT}};
-    swi_call dense_clone = {SWI_RULE_CLONE, .numbers = {SW_CONTIGUOUS_FORMAT}};
-    swi_call flat = {SWI_RULE_RESHAPE, .lists = {SW_DIMS(-1)}};
+    swi_call contiguous = {.rule = SWI_RULE_CONTIGUOUS, .numbers = {SW_CONTIGUOUS_FORMAT}};
+    swi_call clone = {.rule = SWI_RULE_CLONE, .numbers = {SW_PRESERVE_FORMAT}};
+    swi_call dense_clone = {.rule = SWI_RULE_CLONE, .numbers = {SW_CONTIGUOUS_FORMAT}};
+    swi_call flat = {.rule = SWI_RULE_RESHAPE, .lists = {SW_DIMS(-1)}};
     if (!try_first(failed, contiguous, NULL, true) && !try_first(failed, clone, NULL, true) &&
         !try_first(failed, dense_clone, NULL, true) && failed->call.rule == SWI_RULE_VIEW_DTYPE)
         try_first(failed, flat, NULL, false);
     if (failed->call.rule == SWI_RULE_VIEW_DTYPE)
-        try_instead(failed, (swi_call){SWI_RULE_TO, .numbers = {failed->call.numbers[0]}},
+        try_instead(failed, (swi_call){.rule = SWI_RULE_TO, .numbers = {failed->call.numbers[0]}},
                     "converts the values instead of rereading their bytes");
 }
 
@@ -193,21 +194,22 @@ void swi_propose_realignments(sw_finding *finding, const swi_step *input, swi_pr
     frame.calls[1] = frame.calls[0];
     frame.count++;
     for (int d = input->rank; d > 0; d--) {
-        frame.calls[0] = (swi_call){SWI_RULE_UNSQUEEZE, .numbers = {d}};
+        frame.calls[0] = (swi_call){.rule = SWI_RULE_UNSQUEEZE, .numbers = {d}};
         swi_try_fix(finding, input, &frame);
     }
     frame.calls[0] = (swi_call){.rule = input->rank == 2 ? SWI_RULE_T : SWI_RULE_MT};
     swi_try_fix(finding, input, &frame);
     for (int64_t d = 0; d < input->rank; d++) {
-        frame.calls[0] = (swi_call){SWI_RULE_SQUEEZE_DIMS, .lists = {sw_dims_of(&d, 1)}};
+        frame.calls[0] = (swi_call){.rule = SWI_RULE_SQUEEZE_DIMS, .lists = {sw_dims_of(&d, 1)}};
         swi_try_fix(finding, input, &frame);
     }
 }
 
 static void propose_for_rank(const failure *failed) {
     swi_rule rule = failed->call.rule;
-    swi_call unsqueeze = {SWI_RULE_UNSQUEEZE, .numbers = {rule == SWI_RULE_MT}};
-    swi_call swap = {SWI_RULE_TRANSPOSE, failed->call.form ? "transpose_(%a, %a)" : NULL,
+    swi_call unsqueeze = {.rule = SWI_RULE_UNSQUEEZE, .numbers = {rule == SWI_RULE_MT}};
+    swi_call swap = {.rule = SWI_RULE_TRANSPOSE,
+                     .form = failed->call.form ? "transpose_(%a, %a)" : NULL,
                      .numbers = {-2, -1}};
     if (rule == SWI_RULE_T_MATRIX)
         try_instead(failed, swap, NULL);
@@ -220,7 +222,8 @@ static void propose_for_rank(const failure *failed) {
 }
 
 void swi_propose_fixes(sw_finding *finding, const swi_attempt *attempt, const sw_refusal *why) {
-    failure failed = {finding, attempt->input, *attempt->call, why};
+    failure failed = {
+        .finding = finding, .input = attempt->input, .call = *attempt->call, .why = why};
     swi_rule rule = failed.call.rule;
     const int64_t *n = failed.call.numbers;
     if (why->fault == SW_FAULT_GAP)
@@ -231,7 +234,8 @@ void swi_propose_fixes(sw_finding *finding, const swi_attempt *attempt, const sw
     else if (rule == SWI_RULE_PERMUTE)
         propose_order(&failed);
     else if (rule == SWI_RULE_EXPAND)
-        swi_propose_realignments(finding, failed.input, (swi_proposal){{failed.call}, .count = 1});
+        swi_propose_realignments(finding, failed.input,
+                                 (swi_proposal){.calls = {failed.call}, .count = 1});
     else if (rule == SWI_RULE_VIEW_DTYPE || rule == SWI_RULE_VIEW_AS_COMPLEX)
         propose_for_bytes(&failed);
     else if (why->fault == SW_FAULT_SIZE)
@@ -239,5 +243,5 @@ void swi_propose_fixes(sw_finding *finding, const swi_attempt *attempt, const sw
     else if (why->fault == SW_FAULT_RANK)
         propose_for_rank(&failed);
     else if (rule == SWI_RULE_FLATTEN)
-        try_instead(&failed, (swi_call){rule, .numbers = {n[1], n[0]}}, NULL);
+        try_instead(&failed, (swi_call){.rule = rule, .numbers = {n[1], n[0]}}, NULL);
 }

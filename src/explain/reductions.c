@@ -10,8 +10,10 @@ sw_error *swi_explain_unreducible(const swi_attempt *attempt, const char *reason
     swi_draft_failure(&draft, attempt, &(sw_refusal){.reason = reason, .facts = {dtype}});
     /* Every reduction takes float32. The other rules cannot be tried without running them. */
     if (attempt->call->rule == SWI_RULE_REDUCE && swi_dtypes[dtype].kind != SW_NUMBER_COMPLEX) {
-        swi_call convert = {SWI_RULE_TO, "float()", .numbers = {SW_FLOAT32, SW_PRESERVE_FORMAT}};
-        swi_proposal proposal = {{convert, *attempt->call}, 2, .remark = "computes in float32"};
+        swi_call convert = {
+            .rule = SWI_RULE_TO, .form = "float()", .numbers = {SW_FLOAT32, SW_PRESERVE_FORMAT}};
+        swi_proposal proposal = {
+            .calls = {convert, *attempt->call}, .count = 2, .remark = "computes in float32"};
         swi_try_fix(&draft.finding, attempt->input, &proposal);
     }
     return swi_error_finish(&draft);

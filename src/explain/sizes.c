@@ -13,7 +13,9 @@ static int64_t value_of(swi_size size) {
 }
 
 static swi_blame property_of(swi_size size) {
-    return (swi_blame){size.step, size.dim < 0 ? SW_FAULT_RANK : SW_FAULT_SIZE, {size.dim}};
+    return (swi_blame){.step = size.step,
+                       .fault = size.dim < 0 ? SW_FAULT_RANK : SW_FAULT_SIZE,
+                       .dims = {size.dim}};
 }
 
 static void write_size(swi_text *text, swi_size size) {
@@ -47,9 +49,10 @@ static void write_origin(swi_text *text, swi_size size) {
 /* Another dim of the blamed tensor may have the size that is wanted. */
 static void propose_move(sw_finding *finding, swi_size blamed, int64_t wanted) {
     for (int64_t d = blamed.step->rank - 1, place = blamed.dim; d >= 0 && place >= 0; d--) {
-        swi_call move = {SWI_RULE_MOVEDIM, .lists = {sw_dims_of(&d, 1), sw_dims_of(&place, 1)}};
+        swi_call move = {.rule = SWI_RULE_MOVEDIM,
+                         .lists = {sw_dims_of(&d, 1), sw_dims_of(&place, 1)}};
         if (wanted > 1 && swi_step_size(blamed.step, (int)d) == wanted)
-            swi_try_fix(finding, blamed.step, &(swi_proposal){{move}, .count = 1});
+            swi_try_fix(finding, blamed.step, &(swi_proposal){.calls = {move}, .count = 1});
     }
 }
 
@@ -98,7 +101,9 @@ void swi_draft_clash(sw_error *draft, const swi_attempt *attempt, const swi_clas
     swi_error_begin(draft, attempt, why->category, why->kind);
     sw_finding *finding = &draft->finding;
     const char *module = module_of(attempt->site);
-    swi_size given = {steps[clash->given.operand], clash->given.dim, names[clash->given.operand]};
+    swi_size given = {.step = steps[clash->given.operand],
+                      .dim = clash->given.dim,
+                      .name = names[clash->given.operand]};
     if (*module)
         swi_text_plain(&finding->message, module);
     else
@@ -108,8 +113,9 @@ void swi_draft_clash(sw_error *draft, const swi_attempt *attempt, const swi_clas
     write_provenance(&finding->message, given, module);
     write_size(&finding->because, given);
     if (clash->model.operand >= 0) {
-        swi_size model = {steps[clash->model.operand], clash->model.dim,
-                          names[clash->model.operand]};
+        swi_size model = {.step = steps[clash->model.operand],
+                          .dim = clash->model.dim,
+                          .name = names[clash->model.operand]};
         swi_text_add(&finding->because, ", but\n");
         write_size(&finding->because, model);
         write_origin(&finding->because, model);

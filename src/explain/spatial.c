@@ -31,8 +31,9 @@ static bool try_input(const trial *trying, swi_call change, const char *remark) 
     bool copies;
     swi_step_layout(trying->input, &in);
     return swi_call_apply(&change, &in, &changed, &copies, NULL) &&
-           offer(trying, trying->layer, &changed, trying->input,
-                 (swi_proposal){{change}, 1, .before = "input", .remark = remark});
+           offer(
+               trying, trying->layer, &changed, trying->input,
+               (swi_proposal){.calls = {change}, .count = 1, .before = "input", .remark = remark});
 }
 
 /* Tries the layer with other arguments, which `code` spells with `facts`. */
@@ -49,7 +50,7 @@ static void try_layer(const trial *trying, const swi_spatial *layer, const char 
 }
 
 static bool try_new_channel(const trial *trying, int64_t dim) {
-    return try_input(trying, (swi_call){SWI_RULE_UNSQUEEZE, .numbers = {dim}},
+    return try_input(trying, (swi_call){.rule = SWI_RULE_UNSQUEEZE, .numbers = {dim}},
                      "adds a dim for one channel");
 }
 
@@ -57,17 +58,19 @@ static void try_other_ranks(const trial *trying) {
     int rank = trying->input->rank;
     if (rank > trying->layer->dims + 2) {
         for (int64_t d = 0; d < rank; d++)
-            if (try_input(trying, (swi_call){SWI_RULE_SQUEEZE_DIMS, .lists = {sw_dims_of(&d, 1)}},
+            if (try_input(trying,
+                          (swi_call){.rule = SWI_RULE_SQUEEZE_DIMS, .lists = {sw_dims_of(&d, 1)}},
                           "drops a dim of size 1"))
                 return;
-        try_input(trying,
-                  (swi_call){SWI_RULE_FLATTEN, .numbers = {0, rank - trying->layer->dims - 2}},
-                  "takes the first dims as one batch");
+        try_input(
+            trying,
+            (swi_call){.rule = SWI_RULE_FLATTEN, .numbers = {0, rank - trying->layer->dims - 2}},
+            "takes the first dims as one batch");
         return;
     }
     bool lacks_channels = rank == trying->layer->dims;
     const char *remark = lacks_channels ? "adds a dim for one channel" : "makes a batch of one";
-    if (!try_input(trying, (swi_call){SWI_RULE_UNSQUEEZE, .numbers = {0}}, remark))
+    if (!try_input(trying, (swi_call){.rule = SWI_RULE_UNSQUEEZE, .numbers = {0}}, remark))
         try_input(trying, swi_index_call(SW_SUBSCRIPTS(SW_NEW_AXIS, SW_NEW_AXIS)),
                   "makes a batch of one, with one channel");
 }
@@ -78,9 +81,9 @@ static bool try_channels_from_last(const trial *trying, int channel_dim) {
     int64_t order[SW_MAX_DIMS];
     for (int d = 0; d < rank; d++)
         order[d] = d < channel_dim ? d : d == channel_dim ? rank - 1 : d - 1;
-    return try_input(trying,
-                     (swi_call){SWI_RULE_PERMUTE, .lists = {sw_dims_of(order, (size_t)rank)}},
-                     "takes the last dim as the channels");
+    return try_input(
+        trying, (swi_call){.rule = SWI_RULE_PERMUTE, .lists = {sw_dims_of(order, (size_t)rank)}},
+        "takes the last dim as the channels");
 }
 
 /* Grey images and those with an alpha channel, where colour is expected. */
@@ -89,12 +92,12 @@ static void try_colours(const trial *trying, int dim, int64_t expected) {
     for (int d = 0; d < trying->input->rank; d++)
         shape[d] = d == dim ? expected : -1;
     if (expected == 3 && given == 1)
-        try_input(
-            trying,
-            (swi_call){SWI_RULE_EXPAND, .lists = {sw_dims_of(shape, (size_t)trying->input->rank)}},
-            "repeats the one channel");
+        try_input(trying,
+                  (swi_call){.rule = SWI_RULE_EXPAND,
+                             .lists = {sw_dims_of(shape, (size_t)trying->input->rank)}},
+                  "repeats the one channel");
     if (expected == 3 && given == 4)
-        try_input(trying, (swi_call){SWI_RULE_NARROW, .numbers = {dim, 0, 3}},
+        try_input(trying, (swi_call){.rule = SWI_RULE_NARROW, .numbers = {dim, 0, 3}},
                   "leaves out the fourth channel");
 }
 
@@ -110,8 +113,8 @@ static void try_other_weights(const trial *trying, const swi_step *weight, int64
     layer.groups = trying->layer->groups;
     layer.weight = &swapped;
     offer(trying, &layer, &in, weight,
-          (swi_proposal){{{SWI_RULE_TRANSPOSE, .numbers = {0, 1}}},
-                         1,
+          (swi_proposal){.calls = {{.rule = SWI_RULE_TRANSPOSE, .numbers = {0, 1}}},
+                         .count = 1,
                          .before = "weight",
                          .remark = "swaps its in and out channels"});
 }
@@ -162,6 +165,7 @@ sw_error *swi_explain_spatial(const swi_attempt *attempt, const swi_spatial *lay
     sw_error draft;
     swi_draft_clash(&draft, attempt, clash, steps, names);
     if (clash->given.operand == 0)
-        propose(&(trial){&draft, layer, steps[0]}, attempt, clash, steps);
+        propose(&(trial){.draft = &draft, .layer = layer, .input = steps[0]}, attempt, clash,
+                steps);
     return swi_error_finish(&draft);
 }

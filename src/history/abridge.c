@@ -34,17 +34,19 @@ static void select_steps(const swi_step *head, selection *chosen) {
         chosen->kept[i] = i == 0 || i >= SWI_MAX_DEPTH - LATEST_KEPT;
     }
     if (swi_may_overlap_itself(head))
-        keep_origin(chosen, (swi_blame){head, SW_FAULT_OVERLAP, {0}});
+        keep_origin(chosen, (swi_blame){.step = head, .fault = SW_FAULT_OVERLAP, .dims = {0}});
     for (int d = 0; d < head->rank; d++)
         if (swi_has_gap(head, d))
-            keep_origin(chosen, (swi_blame){head, SW_FAULT_GAP, {d, swi_next_long_dim(head, d)}});
-    keep_origin(chosen, (swi_blame){head, SW_FAULT_COUNT, {0}});
-    keep_origin(chosen, (swi_blame){head, SW_FAULT_RANK, {0}});
-    keep_origin(chosen, (swi_blame){head, SW_FAULT_OFFSET, {0}});
+            keep_origin(chosen, (swi_blame){.step = head,
+                                            .fault = SW_FAULT_GAP,
+                                            .dims = {d, swi_next_long_dim(head, d)}});
+    keep_origin(chosen, (swi_blame){.step = head, .fault = SW_FAULT_COUNT, .dims = {0}});
+    keep_origin(chosen, (swi_blame){.step = head, .fault = SW_FAULT_RANK, .dims = {0}});
+    keep_origin(chosen, (swi_blame){.step = head, .fault = SW_FAULT_OFFSET, .dims = {0}});
     for (int d = 0; d < head->rank; d++)
-        keep_origin(chosen, (swi_blame){head, SW_FAULT_SIZE, {d}});
+        keep_origin(chosen, (swi_blame){.step = head, .fault = SW_FAULT_SIZE, .dims = {d}});
     for (int d = head->rank - 1; d >= 0; d--)
-        keep_origin(chosen, (swi_blame){head, SW_FAULT_STRIDE, {d}});
+        keep_origin(chosen, (swi_blame){.step = head, .fault = SW_FAULT_STRIDE, .dims = {d}});
 }
 
 static swi_step *with_marks_of(swi_step *copy, const swi_step *original) {
@@ -60,14 +62,19 @@ static swi_step *with_marks_of(swi_step *copy, const swi_step *original) {
 static swi_step *restate(const swi_step *parent, const swi_step *last, int count) {
     sw_layout layout;
     swi_step_layout(last, &layout);
-    swi_record record = {parent, &last->site, &last->call, &layout, last->dtype, last->effect};
+    swi_record record = {.parent = parent,
+                         .site = &last->site,
+                         .call = &last->call,
+                         .layout = &layout,
+                         .dtype = last->dtype,
+                         .effect = last->effect};
     if (count == 1)
         return with_marks_of(swi_step_new(&record), last);
     int64_t firsts[SW_MAX_DIMS], lasts[SW_MAX_DIMS];
     size_t rank = (size_t)last->rank;
     for (int d = 0; d < last->rank; d++)
         firsts[d] = lasts[d] = d;
-    swi_call omitted = {SWI_RULE_OMITTED, .lists = {{firsts, rank}, {lasts, rank}}};
+    swi_call omitted = {.rule = SWI_RULE_OMITTED, .lists = {{firsts, rank}, {lasts, rank}}};
     for (const swi_step *step = last; count--; step = step->parent) {
         omitted.numbers[0] += step->call.rule == SWI_RULE_OMITTED ? step->call.numbers[0] : 1;
         record.effect = step->effect > record.effect ? step->effect : record.effect;

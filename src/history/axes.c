@@ -3,7 +3,8 @@
 #include "layout/part.h"
 #include "layout/reorder.h"
 
-static const swi_axis_origin added = {SWI_AXIS_ADDED, -1, -1}, created = {SWI_AXIS_CREATED, -1, -1};
+static const swi_axis_origin added = {.change = SWI_AXIS_ADDED, .first = -1, .last = -1},
+                             created = {.change = SWI_AXIS_CREATED, .first = -1, .last = -1};
 
 /* `axis` is the parent's axis `from`, whatever became of its size. */
 static swi_axis_origin same_axis(const swi_step *step, int axis, int from) {
@@ -11,7 +12,8 @@ static swi_axis_origin same_axis(const swi_step *step, int axis, int from) {
         return added;
     int64_t growth = swi_step_size(step, axis) - swi_step_size(step->parent, from);
     swi_axis_change change = growth < 0 ? SWI_AXIS_CUT : SWI_AXIS_STRETCHED;
-    return (swi_axis_origin){growth ? change : SWI_AXIS_KEPT, from, from};
+    return (swi_axis_origin){
+        .change = growth ? change : SWI_AXIS_KEPT, .first = from, .last = from};
 }
 
 static int wrap(int64_t dim, int rank) {
@@ -105,8 +107,9 @@ static swi_axis_origin regrouped_axis(const swi_step *step, int axis) {
 
 static swi_axis_origin omitted_axis(const swi_step *step, int axis) {
     int first = (int)step->call.lists[0].values[axis], last = (int)step->call.lists[1].values[axis];
-    return first == last ? same_axis(step, axis, first)
-                         : (swi_axis_origin){SWI_AXIS_MIXED, first, last};
+    return first == last
+               ? same_axis(step, axis, first)
+               : (swi_axis_origin){.change = SWI_AXIS_MIXED, .first = first, .last = last};
 }
 
 /* For the rules under which an axis is one old axis, or none. */
@@ -154,8 +157,9 @@ static int source_axis(const swi_step *step, int axis) {
 static swi_axis_origin computed_axis(const swi_step *step, int axis) {
     const swi_call *call = &step->call;
     if (call->fresh >> axis & 1)
-        return call->rule == SWI_RULE_REDUCE ? (swi_axis_origin){SWI_AXIS_REDUCED, axis, axis}
-                                             : created;
+        return call->rule == SWI_RULE_REDUCE
+                   ? (swi_axis_origin){.change = SWI_AXIS_REDUCED, .first = axis, .last = axis}
+                   : created;
     uint64_t fresh_before = call->fresh & (((uint64_t)1 << axis) - 1);
     return same_axis(step, axis,
                      survivor(call->dropped, axis - __builtin_popcountll(fresh_before)));

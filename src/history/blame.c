@@ -19,11 +19,13 @@ bool swi_has_gap(const swi_step *step, int outer) {
 swi_blame swi_first_gap(const swi_step *step) {
     for (int d = 0; d < step->rank; d++)
         if (swi_has_gap(step, d))
-            return (swi_blame){step, SW_FAULT_GAP, {d, swi_next_long_dim(step, d)}};
+            return (swi_blame){
+                .step = step, .fault = SW_FAULT_GAP, .dims = {d, swi_next_long_dim(step, d)}};
     int last = step->rank - 1;
     bool is_stepped =
         last >= 0 && swi_step_size(step, last) > 1 && swi_step_stride(step, last) != 1;
-    return (swi_blame){step, is_stepped ? SW_FAULT_STRIDE : SW_FAULT_ARGUMENTS, {last}};
+    return (swi_blame){
+        .step = step, .fault = is_stepped ? SW_FAULT_STRIDE : SW_FAULT_ARGUMENTS, .dims = {last}};
 }
 
 /* Whether the step's strides owe nothing to its parent's. */
@@ -139,8 +141,9 @@ static bool was_spoilt_earlier(swi_blame *property) {
 }
 
 static bool follow_back(swi_blame *property) {
-    swi_blame earlier = {
-        property->step->parent, property->fault, {property->dims[0], property->dims[1]}};
+    swi_blame earlier = {.step = property->step->parent,
+                         .fault = property->fault,
+                         .dims = {property->dims[0], property->dims[1]}};
     if (!earlier.step || !inherits(property->step, property->fault, earlier.dims))
         return was_spoilt_earlier(property);
     *property = earlier;

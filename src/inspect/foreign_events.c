@@ -78,7 +78,7 @@ sw_error *sw_watch_write_at(const sw_site *site, const sw_tensor *target, sw_ten
 
 sw_error *sw_watch_copy_at(const sw_site *site, int64_t nbytes, const char *reason,
                            bool is_hidden) {
-    swi_attempt attempt = {site, &unnamed, NULL};
+    swi_attempt attempt = {.site = site, .call = &unnamed, .input = NULL};
     if (!reason)
         return swi_explain_null(&attempt, "reason");
     return nbytes > 0 ? swi_watch_copied(&attempt, nbytes, reason, is_hidden) : NULL;

@@ -44,9 +44,12 @@ static swi_row *add_row(sw_report *report, const swi_step *step) {
 
 static void list_copy(sw_report *report, const swi_row *row) {
     if (row->effect == SWI_COPIED)
-        sw_report_add_copies(report, &(sw_copy_record){sizeof(sw_copy_record), row->place.view, 1,
-                                                       row->nbytes, swi_copy_reason(row->step),
-                                                       swi_copy_is_hidden(row->step)});
+        sw_report_add_copies(report, &(sw_copy_record){.struct_size = sizeof(sw_copy_record),
+                                                       .site = row->place.view,
+                                                       .calls = 1,
+                                                       .nbytes = row->nbytes,
+                                                       .reason = swi_copy_reason(row->step),
+                                                       .is_hidden = swi_copy_is_hidden(row->step)});
 }
 
 /* Adds the steps after `start`, or all of them if that is not among them, up to `step`. */
@@ -83,7 +86,7 @@ void sw_report_add_step(sw_report *report, const char *op, const char *code,
         row->effect = is_last_row_new(report) ? tensor->step->effect : SWI_SHARED;
     else if (row->nbytes > report->storage_nbytes)
         row->effect = SWI_ALLOCATED;
-    swi_place_copy(&row->place, &(sw_place){op, code});
+    swi_place_copy(&row->place, &(sw_place){.op = op, .code = code});
     report->failed |= swi_place_failed(&row->place);
     list_copy(report, row);
     sw_storage_release(report->storage);

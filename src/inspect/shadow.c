@@ -63,7 +63,7 @@ static void describe_reduction(swi_call *call, const swi_step *input, const sw_l
     uint64_t mask = mask_of(dims, input->rank);
     bool keeps = layout->rank == input->rank;
     if (mask && (keeps || layout->rank == input->rank - __builtin_popcountll(mask)))
-        *call = (swi_call){SWI_RULE_REDUCE, .dropped = mask, .fresh = keeps ? mask : 0};
+        *call = (swi_call){.rule = SWI_RULE_REDUCE, .dropped = mask, .fresh = keeps ? mask : 0};
     else
         guess_axes(call, input, layout, 0);
 }
@@ -75,9 +75,9 @@ static void describe_copy(swi_call *call, const swi_step *input, const sw_layout
     swi_step_layout(input, &in);
     sw_layout_like(&in, SW_PRESERVE_FORMAT, &kept, NULL);
     bool preserves = swi_dims_equal(swi_strides(&kept), swi_strides(layout));
-    *call =
-        (swi_call){SWI_RULE_TO, .numbers = {dtype, preserves ? SW_PRESERVE_FORMAT
-                                                             : sw_layout_memory_format(layout)}};
+    *call = (swi_call){
+        .rule = SWI_RULE_TO,
+        .numbers = {dtype, preserves ? SW_PRESERVE_FORMAT : sw_layout_memory_format(layout)}};
 }
 
 /* Fills in the call, and returns the step that the result follows from, or NULL. */
@@ -149,7 +149,7 @@ static sw_error *check_event(const swi_attempt *attempt, const sw_event *event) 
 
 sw_tensor *sw_watch_event_at(const sw_site *site, const sw_event *event) {
     swi_call call = {.verb = "record the event"};
-    swi_attempt attempt = {site, &call, NULL};
+    swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
     sw_error *error = check_event(&attempt, event);
     if (error)
         return swi_tensor_failing(error);

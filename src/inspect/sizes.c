@@ -8,7 +8,8 @@
 static sw_error *read_claim(const swi_attempt *attempt, sw_size_claim claim, swi_size *size) {
     if (swi_failed(claim.tensor))
         return swi_error_of(attempt, claim.tensor);
-    *size = (swi_size){claim.tensor->step, -1, claim.name ? claim.name : "the tensor"};
+    *size = (swi_size){
+        .step = claim.tensor->step, .dim = -1, .name = claim.name ? claim.name : "the tensor"};
     sw_refusal why;
     return claim.dim == SW_OMITTED ||
                    swi_wrap_real_dim(claim.dim, size->step->rank, &size->dim, &why)
@@ -18,7 +19,8 @@ static sw_error *read_claim(const swi_attempt *attempt, sw_size_claim claim, swi
 
 sw_error *sw_check_sizes_at(const sw_site *site, sw_kind kind, const char *message,
                             sw_size_claim blamed, sw_size_claim other) {
-    swi_attempt attempt = {site, &(swi_call){.verb = "compare the sizes"}, NULL};
+    swi_attempt attempt = {
+        .site = site, .call = &(swi_call){.verb = "compare the sizes"}, .input = NULL};
     swi_size first = {0}, second = {0};
     sw_error *error = read_claim(&attempt, blamed, &first);
     if (error || (error = read_claim(&attempt, other, &second)))

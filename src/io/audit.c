@@ -46,7 +46,7 @@ static void measure(footprint *print, sw_layout *outer) {
     int order[SW_MAX_DIMS], rank = 0;
     swi_layout_begin(outer, 0);
     swi_count_elements(sw_dims_of(shape, (size_t)entry->rank), &count);
-    *print = (footprint){entry, print->index, .run_count = 1, .is_apart = true};
+    *print = (footprint){.entry = entry, .index = print->index, .run_count = 1, .is_apart = true};
     if (count == 0)
         return;
     for (int d = 0; d < entry->rank; d++) {
@@ -155,19 +155,21 @@ static void audit_storage(auditor *a, footprint *prints, size_t count) {
     qsort(prints, count, sizeof *prints, by_index);
     for (size_t i = 0; i < count; i++)
         a->audit->tensors[prints[i].index] =
-            (swi_audited){prints->index, i + 1 < count ? prints[i + 1].index : 0};
+            (swi_audited){.first = prints->index, .next = i + 1 < count ? prints[i + 1].index : 0};
     a->audit->tensors[prints->index].unused = storage->is_absent ? 0 : storage->nbytes - used;
     a->audit->unused -= used;
 }
 
 bool swi_audit_file(const sw_file *file, swi_audit *audit) {
-    *audit = (swi_audit){swi_allocate_zeroed(file->count, sizeof *audit->tensors),
-                         file->payload_bytes, true};
+    *audit = (swi_audit){.tensors = swi_allocate_zeroed(file->count, sizeof *audit->tensors),
+                         .unused = file->payload_bytes,
+                         .is_exact = true};
     footprint *prints = swi_allocate_zeroed(file->count, sizeof *prints);
-    auditor a = {audit, MOST_RUNS_IN_ALL, !prints || !audit->tensors};
+    auditor a = {
+        .audit = audit, .runs_left = MOST_RUNS_IN_ALL, .failed = !prints || !audit->tensors};
     for (size_t i = 0; !a.failed && i < file->count; i++) {
         sw_layout outer;
-        prints[i] = (footprint){file->tensors[i].entry, i};
+        prints[i] = (footprint){.entry = file->tensors[i].entry, .index = i};
         measure(&prints[i], &outer);
     }
     if (!a.failed)

@@ -14,7 +14,12 @@ typedef struct swi_member {
 } swi_member;
 
 static inline swi_member swi_plain_member(const char *name, int64_t start, int64_t size) {
-    return (swi_member){name, start, size, size, 0, false};
+    return (swi_member){.name = name,
+                        .start = start,
+                        .packed_size = size,
+                        .size = size,
+                        .crc = 0,
+                        .is_deflated = false};
 }
 
 typedef struct swi_cursor {
@@ -30,7 +35,7 @@ typedef struct swi_cursor {
 
 static inline swi_cursor swi_cursor_on(swi_subject *subject, swi_input *input,
                                        const swi_member *member) {
-    return (swi_cursor){subject, input, *member};
+    return (swi_cursor){.subject = subject, .input = input, .member = *member};
 }
 
 static inline int64_t swi_cursor_left(const swi_cursor *cursor) {

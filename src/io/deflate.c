@@ -46,7 +46,9 @@ static void sum_parts(void *context, int64_t begin, int64_t end) {
 uint32_t swi_crc32(uint32_t crc, const void *bytes, int64_t count) {
     if (count <= SMALLEST_PART)
         return count ? sum(crc, bytes, count) : crc;
-    parted_sum job = {bytes, count, swi_max(SMALLEST_PART, swi_divide_up(count, MOST_PARTS))};
+    parted_sum job = {.bytes = bytes,
+                      .count = count,
+                      .part_size = swi_max(SMALLEST_PART, swi_divide_up(count, MOST_PARTS))};
     int64_t parts = swi_divide_up(count, job.part_size);
     swi_loop loop = swi_loop_begin(count);
     swi_parallel_for(parts, 1, sum_parts, &job);

@@ -53,7 +53,7 @@ char *swi_file_copy(sw_file *file, const char *text, size_t length) {
 sw_node *swi_node_new(sw_file *file, sw_node_kind kind) {
     sw_node *node = swi_file_take(file, 1, sizeof *node);
     if (node)
-        *node = (sw_node){kind};
+        *node = (sw_node){.kind = kind};
     return node;
 }
 
@@ -120,7 +120,12 @@ bool swi_file_warn(sw_file *file, swi_text *text) {
 swi_payload *swi_payload_new(sw_file *file, const swi_member *member, sw_dtype dtype) {
     swi_payload *payload = swi_file_take(file, 1, sizeof *payload);
     if (payload)
-        *payload = (swi_payload){file, *member, 0, member->size, dtype, .origin = payload};
+        *payload = (swi_payload){.owner = file,
+                                 .member = *member,
+                                 .skip = 0,
+                                 .nbytes = member->size,
+                                 .dtype = dtype,
+                                 .origin = payload};
     return payload;
 }
 
@@ -138,7 +143,7 @@ bool swi_entry_set_layout(sw_file *file, swi_entry *entry, const sw_layout *layo
 swi_entry *swi_entry_new(sw_file *file, swi_payload *payload, const sw_layout *layout) {
     swi_entry *entry = payload ? swi_file_take(file, 1, sizeof *entry) : NULL;
     if (entry)
-        *entry = (swi_entry){payload, .dtype = payload->dtype};
+        *entry = (swi_entry){.payload = payload, .dtype = payload->dtype};
     return entry && swi_entry_set_layout(file, entry, layout) ? entry : NULL;
 }
 

@@ -66,7 +66,11 @@ static void read_shares(void *context, int64_t begin, int64_t end) {
 static bool read_in_parallel(const swi_input *input, int64_t offset, void *bytes, int64_t count) {
     if (!input->is_seekable || count < 2 * SHARE)
         return false;
-    shared_read job = {input->descriptor, offset, count, bytes, false};
+    shared_read job = {.descriptor = input->descriptor,
+                       .offset = offset,
+                       .count = count,
+                       .bytes = bytes,
+                       .is_incomplete = false};
     swi_parallel_for(swi_divide_up(count, SHARE), 1, read_shares, &job);
     return !job.is_incomplete;
 }
@@ -109,7 +113,7 @@ int swi_input_open(swi_input *input, const char *path) {
 }
 
 void swi_input_over(swi_input *input, const void *bytes, int64_t count) {
-    *input = (swi_input){-1, true, count, .memory = bytes};
+    *input = (swi_input){.descriptor = -1, .is_seekable = true, .size = count, .memory = bytes};
     input->head_size = (size_t)swi_min(count, SWI_HEAD_SIZE);
     if (count)
         memcpy(input->head, bytes, input->head_size);
@@ -181,7 +185,7 @@ int swi_scratch_open(swi_input *scratch) {
     char path[PATH_MAX];
     do {
         snprintf(path, sizeof path, "%s/stridewise-XXXXXX", folder && *folder ? folder : "/tmp");
-        *scratch = (swi_input){mkostemp(path, O_CLOEXEC), true};
+        *scratch = (swi_input){.descriptor = mkostemp(path, O_CLOEXEC), .is_seekable = true};
     } while (scratch->descriptor < 0 && errno == EINTR);
     return scratch->descriptor < 0 || unlink(path) != 0 ? errno : 0;
 }
@@ -217,7 +221,7 @@ static struct swi_mapping *map_whole(const swi_input *input) {
     struct swi_mapping *mapping = swi_allocate(sizeof *mapping);
     if (!mapping)
         return NULL;
-    *mapping = (struct swi_mapping){1, NULL, (size_t)input->size};
+    *mapping = (struct swi_mapping){.count = 1, .start = NULL, .length = (size_t)input->size};
     mapping->start = mmap(NULL, mapping->length, PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_NORESERVE, input->descriptor, 0);
     if (mapping->start != MAP_FAILED)

@@ -37,7 +37,7 @@ static void find_facts(const sw_file *file, size_t index, facts *out) {
 }
 
 static char *describe(const sw_file *file, void (*write)(survey *s)) {
-    survey s = {file};
+    survey s = {.file = file};
     if (!file || !file->path)
         return swi_duplicate("");
     for (const sw_file *part = file; part; part = part->next_shard)

@@ -125,7 +125,7 @@ sw_node *swi_json_read(swi_subject *subject, sw_file *file, int64_t start, int64
     }
     char *text = swi_allocate((size_t)count);
     bool is_read = text && swi_read_at(subject, &file->input, start, text, count);
-    scanner s = {subject, file, text, 0, count};
+    scanner s = {.subject = subject, .file = file, .text = text, .at = 0, .count = count};
     sw_node *object = is_read ? swi_node_new(file, SW_NODE_DICT) : NULL;
     bool succeeded = object && read_object(&s, object);
     swi_lookup_free(&s.keys);

@@ -123,7 +123,8 @@ static bool visit(walk *w, sw_node *node) {
 }
 
 bool swi_list_tensors(swi_subject *subject, sw_file *file) {
-    walk w = {subject, file,
+    walk w = {.subject = subject,
+              .file = file,
               .steps_left = file->path ? (1 << 20) + 16 * file->item_count : INT64_MAX};
     file->count = 0;
     bool succeeded = visit(&w, file->root);

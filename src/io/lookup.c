@@ -52,8 +52,10 @@ static bool reserve(swi_lookup *lookup, size_t count) {
     size_t capacity = 16;
     while (most_pairs(capacity) < count)
         capacity *= 2;
-    swi_lookup larger = {swi_allocate(most_pairs(capacity) * sizeof(pair)),
-                         swi_allocate_zeroed(capacity, sizeof(slot)), lookup->count, capacity};
+    swi_lookup larger = {.pairs = swi_allocate(most_pairs(capacity) * sizeof(pair)),
+                         .slots = swi_allocate_zeroed(capacity, sizeof(slot)),
+                         .count = lookup->count,
+                         .capacity = capacity};
     if (!larger.pairs || !larger.slots) {
         swi_lookup_free(&larger);
         return false;

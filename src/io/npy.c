@@ -126,7 +126,7 @@ static bool read_array(npz_reader *r, swi_cursor *cursor) {
     const swi_member *member = &cursor->member;
     unsigned char head[SWI_NPY_MOST_HEADER];
     swi_stored stored;
-    swi_npy_problem problem = {{.reason = "it is not a .npy array"}, .is_foreign = true};
+    swi_npy_problem problem = {.why = {.reason = "it is not a .npy array"}, .is_foreign = true};
     if (!read_header(cursor, head))
         return false;
     if (is_npy(head, cursor->position)) {
@@ -143,7 +143,7 @@ static bool read_array(npz_reader *r, swi_cursor *cursor) {
 }
 
 bool swi_npz_read(swi_subject *subject, sw_file *file, const swi_zip *zip) {
-    npz_reader r = {subject, file};
+    npz_reader r = {.subject = subject, .file = file};
     file->format = "npz";
     file->root = swi_node_new(file, SW_NODE_DICT);
     bool succeeded = file->root != NULL;
@@ -192,7 +192,7 @@ bool swi_npy_write(swi_saver *saver) {
 }
 
 bool swi_npz_write(swi_saver *saver) {
-    swi_zip_writer zip = {saver};
+    swi_zip_writer zip = {.saver = saver};
     bool succeeded = swi_need_zlib(&saver->subject) && swi_saver_begin(saver);
     for (size_t i = 0; succeeded && i < saver->count; i++)
         succeeded = write_array(saver, &saver->tensors[i], &zip);

@@ -40,8 +40,8 @@ static bool read_values(swi_cursor *cursor, const swi_payload *payload, void *da
 static sw_storage *allocate(swi_subject *subject, const swi_payload *payload, sw_device device) {
     sw_storage *storage = swi_storage_new(payload->nbytes, device, false);
     if (!storage) {
-        sw_layout layout = {1, .shape = {payload->nbytes / sw_dtype_size(payload->dtype)},
-                            .strides = {1}};
+        sw_layout layout = {
+            .rank = 1, .shape = {payload->nbytes / sw_dtype_size(payload->dtype)}, .strides = {1}};
         swi_abandon(subject, swi_explain_allocation(&subject->attempt, &layout, payload->dtype));
     }
     return storage;

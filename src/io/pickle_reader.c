@@ -233,7 +233,7 @@ static bool extend(machine *m, sw_node_kind kind, size_t count) {
         return false;
     sw_node *container = *top;
     if (container->kind == SW_NODE_PLACEHOLDER && container->count)
-        *container = (sw_node){kind};
+        *container = (sw_node){.kind = kind};
     bool suits = kind == SW_NODE_DICT ? swi_is_dict(container->kind) && count % 2 == 0
                                       : container->kind == kind;
     return suits ? swi_node_append(m->file, container, items, count) : swi_pickle_damaged(m->u);
@@ -397,7 +397,7 @@ static bool step(machine *m, int opcode) {
 }
 
 sw_node *swi_unpickle(swi_unpickler *u) {
-    machine m = {u, u->file};
+    machine m = {.u = u, .file = u->file};
     uint64_t opcode;
     bool succeeded;
     while ((succeeded = read_number(u, 1, &opcode)) && opcode != SWI_OP_STOP &&

@@ -309,7 +309,7 @@ static bool put_chosen(pickler *p) {
 }
 
 bool swi_pickle_contents(swi_saver *saver, swi_text *pickle) {
-    pickler p = {saver, pickle, saver->file->memo_count};
+    pickler p = {.saver = saver, .text = pickle, .base = saver->file->memo_count};
     sw_node *root = saver->file->root;
     put_with(&p, SWI_OP_PROTO, 2, 1);
     bool succeeded =

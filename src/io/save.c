@@ -84,7 +84,7 @@ static bool explain_dtype(swi_saver *saver, const format *chosen, const swi_save
     swi_text_add(because, swi_safetensors_has_dtype(saved->dtype)
                               ? "\nsave it as .safetensors or .pt, or convert it to float32"
                               : "\nsave it as .pt or .npz");
-    swi_proposal widen = {{{SWI_RULE_TO, .numbers = {SW_FLOAT32}}},
+    swi_proposal widen = {.calls = {{.rule = SWI_RULE_TO, .numbers = {SW_FLOAT32}}},
                           .count = 1,
                           .remark = "float32 holds every value exactly",
                           .same_values = true};
@@ -122,8 +122,8 @@ static bool choose_tensors(swi_saver *saver) {
         return false;
     for (size_t i = 0; i < file->count; i++)
         if (!only || fnmatch(only, file->tensors[i].name, 0) == 0)
-            saver->tensors[saver->count++] =
-                (swi_saved){file->tensors[i].name, file->tensors[i].entry, .position = i};
+            saver->tensors[saver->count++] = (swi_saved){
+                .name = file->tensors[i].name, .entry = file->tensors[i].entry, .position = i};
     return !only || saver->count ||
            swi_decline(&saver->subject, SW_VALUE_ERROR, "the pattern", only,
                        "matches no tensor's whole name\n`stridewise inspect` lists the names",

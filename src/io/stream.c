@@ -14,7 +14,7 @@ typedef struct cutting {
 } cutting;
 
 static cutting plan_pieces(const sw_layout *layout, int64_t capacity) {
-    cutting plan = {layout->rank - 1, 1, 0};
+    cutting plan = {.cut = layout->rank - 1, .entry_count = 1, .entries_per_piece = 0};
     while (plan.cut > 0 && layout->shape[plan.cut] <= capacity / plan.entry_count)
         plan.entry_count *= layout->shape[plan.cut--];
     plan.entries_per_piece = swi_min(capacity / plan.entry_count, layout->shape[plan.cut]);

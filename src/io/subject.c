@@ -8,10 +8,12 @@
 
 static void begin(swi_subject *subject, const sw_site *site, const char *form, const char *verb,
                   const char *path) {
-    *subject = (swi_subject){
-        {.form = form, .verb = verb, .extra = path, .extra_size = path ? strlen(path) + 1 : 0},
-        {site, &subject->call, NULL},
-        path};
+    *subject = (swi_subject){.call = {.form = form,
+                                      .verb = verb,
+                                      .extra = path,
+                                      .extra_size = path ? strlen(path) + 1 : 0},
+                             .attempt = {.site = site, .call = &subject->call, .input = NULL},
+                             .path = path};
 }
 
 void swi_begin_loading(swi_subject *subject, const sw_site *site, const char *path) {

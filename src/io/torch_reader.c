@@ -154,9 +154,12 @@ static bool read_archive(swi_unpickler *u, archive *a) {
 }
 
 bool swi_torch_read(swi_subject *subject, sw_file *file, const swi_zip *zip) {
-    archive a = {zip, .payloads = swi_allocate_zeroed(zip->count, sizeof *a.payloads)};
-    swi_unpickler u = {subject, file, swi_cursor_on(subject, &file->input, swi_torch_pickle(zip)),
-                       find_in_zip, &a};
+    archive a = {.zip = zip, .payloads = swi_allocate_zeroed(zip->count, sizeof *a.payloads)};
+    swi_unpickler u = {.subject = subject,
+                       .file = file,
+                       .cursor = swi_cursor_on(subject, &file->input, swi_torch_pickle(zip)),
+                       .find_storage = find_in_zip,
+                       .context = &a};
     file->format = "pt";
     bool succeeded = a.payloads && read_archive(&u, &a);
     swi_cursor_close(&u.cursor);
@@ -211,8 +214,11 @@ static bool place_storages(swi_unpickler *u, const sw_node *keys, const swi_look
 bool swi_legacy_torch_read(swi_subject *subject, sw_file *file) {
     swi_lookup payloads = {0};
     swi_member whole = swi_plain_member("", 0, file->input.size);
-    swi_unpickler u = {subject, file, swi_cursor_on(subject, &file->input, &whole), find_for_later,
-                       &payloads};
+    swi_unpickler u = {.subject = subject,
+                       .file = file,
+                       .cursor = swi_cursor_on(subject, &file->input, &whole),
+                       .find_storage = find_for_later,
+                       .context = &payloads};
     file->format = "pt-legacy";
     limit_memory(file, file->input.size);
     sw_node *pickles[5] = {0};

@@ -16,7 +16,7 @@
 static void describe(swi_placement *place, const swi_saved *tensor) {
     sw_layout layout;
     swi_entry_layout(tensor->entry, &layout);
-    *place = (swi_placement){tensor, .host = place};
+    *place = (swi_placement){.tensor = tensor, .host = place};
     tensor->entry->placement = place;
     for (int d = 0; d < layout.rank; d++)
         if (layout.shape[d] == 0 || (layout.shape[d] > 1 && layout.strides[d] < 0))
@@ -94,7 +94,7 @@ static bool write_storage(swi_zip_writer *zip, const swi_placement *host) {
 
 static bool write_archive(swi_saver *saver, const swi_placement *places, const swi_text *pickle) {
     const char *order = swi_is_big_endian() ? "big" : "little";
-    swi_zip_writer zip = {saver};
+    swi_zip_writer zip = {.saver = saver};
     bool succeeded = swi_saver_begin(saver) &&
                      write_record(&zip, "data.pkl", pickle->data, pickle->length) &&
                      write_record(&zip, "byteorder", order, strlen(order));

@@ -25,7 +25,7 @@ const char *sw_version(void) {
 static char libraries[256];
 
 static void describe_libraries(void) {
-    static swi_sleef_symbol any = {"Sleef_exp_u10"};
+    static swi_sleef_symbol any = {.name = "Sleef_exp_u10"};
     bool has_blas = swi_blas_begin(0);
     if (has_blas)
         swi_blas_end();

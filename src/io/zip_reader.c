@@ -35,7 +35,9 @@ static bool read_end64(swi_subject *subject, swi_input *input, uint64_t start, d
         return damaged(subject);
     if (!swi_read_at(subject, input, (int64_t)start, end, sizeof end))
         return false;
-    *found = (directory){swi_little(end + 32, 8), swi_little(end + 40, 8), swi_little(end + 48, 8)};
+    *found = (directory){.count = swi_little(end + 32, 8),
+                         .size = swi_little(end + 40, 8),
+                         .start = swi_little(end + 48, 8)};
     return swi_little(end, 4) == SWI_ZIP_END64 || damaged(subject);
 }
 
@@ -49,8 +51,9 @@ static bool read_end(swi_subject *subject, swi_input *input, const unsigned char
             continue;
         if (at >= LOCATOR_SIZE && swi_little(end - LOCATOR_SIZE, 4) == SWI_ZIP_LOCATOR)
             return read_end64(subject, input, swi_little(end - LOCATOR_SIZE + 8, 8), found);
-        *found =
-            (directory){swi_little(end + 10, 2), swi_little(end + 12, 4), swi_little(end + 16, 4)};
+        *found = (directory){.count = swi_little(end + 10, 2),
+                             .size = swi_little(end + 12, 4),
+                             .start = swi_little(end + 16, 4)};
         return true;
     }
     return swi_reject(subject,
@@ -129,12 +132,13 @@ static bool read_member(swi_subject *subject, sw_file *file, const unsigned char
         fields[2] + sizeof local + swi_little(local + 26, 2) + swi_little(local + 28, 2);
     if (swi_little(local, 4) != SWI_ZIP_LOCAL || start > limit || fields[1] > limit - start)
         return damaged(subject);
-    *member = (swi_member){swi_file_copy(file, (const char *)entry + CENTRAL_SIZE, name_length),
-                           (int64_t)start,
-                           (int64_t)fields[1],
-                           (int64_t)fields[0],
-                           (uint32_t)swi_little(entry + 16, 4),
-                           swi_little(entry + 10, 2) == DEFLATED};
+    *member =
+        (swi_member){.name = swi_file_copy(file, (const char *)entry + CENTRAL_SIZE, name_length),
+                     .start = (int64_t)start,
+                     .packed_size = (int64_t)fields[1],
+                     .size = (int64_t)fields[0],
+                     .crc = (uint32_t)swi_little(entry + 16, 4),
+                     .is_deflated = swi_little(entry + 10, 2) == DEFLATED};
     return member->name && check_packing(subject, member, entry);
 }
 

@@ -22,24 +22,27 @@ static const struct {
     bool (*is_supported)(void);
     void (*installers[12])(swi_kernels *kernels);
 } instruction_sets[] = {
-    {"portable",
-     NULL,
-     {swi_portable_install_conversions, swi_portable_install_maps, swi_portable_install_dense,
-      swi_portable_install_copies, swi_portable_install_reducers, swi_portable_install_products,
-      swi_portable_install_spatial}},
+    {.name = "portable",
+     .is_supported = NULL,
+     .installers = {swi_portable_install_conversions, swi_portable_install_maps,
+                    swi_portable_install_dense, swi_portable_install_copies,
+                    swi_portable_install_reducers, swi_portable_install_products,
+                    swi_portable_install_spatial}},
 #ifdef SWI_WITH_AVX2
-    {"avx2",
-     swi_cpu_has_avx2,
-     {swi_avx2_install_conversions, swi_avx2_install_maps, swi_avx2_install_dense,
-      swi_avx2_install_runs, swi_avx2_install_tiles, swi_avx2_install_channels,
-      swi_avx2_install_reducers, swi_avx2_install_products, swi_avx2_install_spatial}},
+    {.name = "avx2",
+     .is_supported = swi_cpu_has_avx2,
+     .installers = {swi_avx2_install_conversions, swi_avx2_install_maps, swi_avx2_install_dense,
+                    swi_avx2_install_runs, swi_avx2_install_tiles, swi_avx2_install_channels,
+                    swi_avx2_install_reducers, swi_avx2_install_products,
+                    swi_avx2_install_spatial}},
 #endif
 #ifdef SWI_WITH_AVX512
-    {"avx512",
-     swi_cpu_has_avx512,
-     {swi_avx512_install_products, swi_avx512_install_spatial, swi_avx512_install_maps,
-      swi_avx512_install_dense, swi_avx512_install_halves, swi_avx512_install_reducers,
-      swi_avx512_install_runs, swi_avx512_install_tiles}},
+    {.name = "avx512",
+     .is_supported = swi_cpu_has_avx512,
+     .installers = {swi_avx512_install_products, swi_avx512_install_spatial,
+                    swi_avx512_install_maps, swi_avx512_install_dense, swi_avx512_install_halves,
+                    swi_avx512_install_reducers, swi_avx512_install_runs,
+                    swi_avx512_install_tiles}},
 #endif
 #ifdef SWI_WITH_NEON
     {"neon",

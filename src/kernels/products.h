@@ -11,7 +11,9 @@ typedef struct swi_matrix {
 } swi_matrix;
 
 static inline swi_matrix swi_transposed(swi_matrix matrix) {
-    return (swi_matrix){matrix.data, matrix.column_stride, matrix.row_stride};
+    return (swi_matrix){.data = matrix.data,
+                        .row_stride = matrix.column_stride,
+                        .column_stride = matrix.row_stride};
 }
 
 /* out = left @ right, or with `adds` out += left @ right, for left of rows x depth and right of

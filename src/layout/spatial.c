@@ -31,7 +31,11 @@ bool swi_read_windows(swi_spatial *layer, swi_window_lists lists, const int64_t 
             !check_range(padding[i], 0, "padding must be from {1} to {2}, not {0}", clash) ||
             !check_range(dilation[i], 1, "a dilation must be from {1} to {2}, not {0}", clash))
             return false;
-        layer->windows[i] = (swi_window){size[i], stride[i], dilation[i], padding[i], padding[i]};
+        layer->windows[i] = (swi_window){.size = size[i],
+                                         .stride = stride[i],
+                                         .dilation = dilation[i],
+                                         .before = padding[i],
+                                         .after = padding[i]};
     }
     return true;
 }

@@ -36,7 +36,10 @@ void swi_load_run(void *to, sw_dtype dtype, sw_dtype via, swi_strided_run from) 
     for (int64_t done = 0; done < from.count; done += BATCH) {
         int64_t count = swi_min(BATCH, from.count - done);
         load(batch, via,
-             (swi_strided_run){from.data + done * from.step, from.dtype, from.step, count});
+             (swi_strided_run){.data = from.data + done * from.step,
+                               .dtype = from.dtype,
+                               .step = from.step,
+                               .count = count});
         swi_convert((char *)to + done * swi_dtypes[dtype].size, dtype, batch, via, count);
     }
 }

@@ -67,8 +67,12 @@ sw_error *swi_layer_shape(swi_layer *layer, swi_shape_rule *rule, const void *se
         return swi_layer_refuse(layer);
     sw_error draft;
     swi_draft_clash(&draft, &layer->attempt, &layer->clash, layer->steps, layer->names);
-    swi_refused_layer refused = {rule,         settings,      layer->count,
-                                 layer->steps, layer->shapes, layer->names};
+    swi_refused_layer refused = {.rule = rule,
+                                 .settings = settings,
+                                 .count = layer->count,
+                                 .steps = layer->steps,
+                                 .shapes = layer->shapes,
+                                 .names = layer->names};
     swi_propose_rearrangements(&draft.finding, &refused, &layer->clash);
     return swi_certain(swi_error_finish(&draft));
 }
@@ -89,7 +93,9 @@ sw_error *swi_layer_check_chance(const swi_layer *layer, double chance) {
 }
 
 sw_tensor *swi_layer_allocate(const swi_layer *layer, const sw_layout *layout) {
-    return swi_tensor_allocate(&layer->attempt, (swi_request){layout, layer->dtype, layer->device});
+    return swi_tensor_allocate(
+        &layer->attempt,
+        (swi_request){.layout = layout, .dtype = layer->dtype, .device = layer->device});
 }
 
 sw_tensor *swi_unless_out_of_memory(sw_tensor *result, bool is_done) {

@@ -40,7 +40,8 @@ sw_error *swi_layer_begin(swi_layer *layer, const sw_site *site, swi_call call,
 /* The same for a layer with no operand but its input. */
 static inline sw_error *swi_layer_begin_on(swi_layer *layer, const sw_site *site, swi_call call,
                                            const sw_tensor *input) {
-    return swi_layer_begin(layer, site, call, (swi_layer_operand[]){{input, "the input"}, {0}});
+    return swi_layer_begin(layer, site, call,
+                           (swi_layer_operand[]){{.tensor = input, .name = "the input"}, {0}});
 }
 
 /* Lets the operands go, and returns `result`, or a failed tensor that takes over `error`. */

@@ -38,7 +38,9 @@ static bool try_change(const trial *trying, swi_call change) {
         !trying->retry(trying->context, &changed, &result))
         return false;
     offer(trying->draft, trying->operand,
-          (swi_proposal){{change}, 1, .before = trying->before, .after = trying->after}, &result);
+          (swi_proposal){
+              .calls = {change}, .count = 1, .before = trying->before, .after = trying->after},
+          &result);
     return true;
 }
 
@@ -49,15 +51,16 @@ static bool try_transposes(const trial *trying) {
         return true;
     for (int b = rank - 1; b > 0; b--)
         for (int a = b - 1; a >= 0; a--)
-            if (try_change(trying, (swi_call){SWI_RULE_TRANSPOSE, .numbers = {a, b}}))
+            if (try_change(trying, (swi_call){.rule = SWI_RULE_TRANSPOSE, .numbers = {a, b}}))
                 return true;
     return false;
 }
 
 static void try_other_ranks(const trial *trying) {
     for (int64_t d = 0; d <= trying->operand->rank; d++)
-        if (try_change(trying, (swi_call){SWI_RULE_UNSQUEEZE, .numbers = {d}}) ||
-            try_change(trying, (swi_call){SWI_RULE_SQUEEZE_DIMS, .lists = {sw_dims_of(&d, 1)}}))
+        if (try_change(trying, (swi_call){.rule = SWI_RULE_UNSQUEEZE, .numbers = {d}}) ||
+            try_change(trying,
+                       (swi_call){.rule = SWI_RULE_SQUEEZE_DIMS, .lists = {sw_dims_of(&d, 1)}}))
             return;
 }
 
@@ -68,7 +71,8 @@ static void read_step(const void *entries, size_t index, sw_layout *layout) {
 }
 
 swi_join swi_join_of(const swi_step *const *steps, size_t count, int64_t dim, bool stacks) {
-    return (swi_join){stacks, dim, count, read_step, steps};
+    return (swi_join){
+        .stacks = stacks, .dim = dim, .count = count, .read = read_step, .entries = steps};
 }
 
 typedef struct altered_join {
@@ -97,12 +101,12 @@ static bool retry_join(const void *context, const sw_layout *changed, sw_layout 
 static void propose_for_entry(sw_error *draft, const swi_join *join, size_t entry) {
     swi_text name = {0};
     swi_text_printf(&name, "tensors[%zu]", entry);
-    trial trying = {draft,
-                    ((const swi_step *const *)join->entries)[entry],
-                    swi_text_string(&name),
-                    NULL,
-                    retry_join,
-                    &(altered_join){join, entry}};
+    trial trying = {.draft = draft,
+                    .operand = ((const swi_step *const *)join->entries)[entry],
+                    .before = swi_text_string(&name),
+                    .after = NULL,
+                    .retry = retry_join,
+                    .context = &(altered_join){.join = join, .entry = entry}};
     if (!try_transposes(&trying))
         try_other_ranks(&trying);
     draft->text.failed |= name.failed;
@@ -140,13 +144,13 @@ sw_error *swi_explain_join(const swi_attempt *attempt, const swi_join *join) {
     swi_seam seam = {0};
     swi_layout_join(join, &out, &seam, &why);
     const swi_step *const *steps = join->entries, *odd = steps[seam.odd];
-    swi_blame blamed = {odd, why.fault, {why.dims[0]}};
+    swi_blame blamed = {.step = odd, .fault = why.fault, .dims = {why.dims[0]}};
     sw_error draft;
     swi_error_begin(&draft, attempt, why.category, why.kind);
     swi_text *message = &draft.finding.message;
     swi_text_add(message, join->stacks ? "cannot stack shape " : "cannot join shape ");
     if (why.kind == SW_SIZE_MISMATCH) {
-        swi_blame rival = {steps[seam.model], why.fault, {why.dims[0]}};
+        swi_blame rival = {.step = steps[seam.model], .fault = why.fault, .dims = {why.dims[0]}};
         if (join->count == 2 && !is_derived(blamed) && is_derived(rival))
             blamed = rival;
         swi_text_tuple(message, swi_step_shape(rival.step));
@@ -204,11 +208,18 @@ static void propose_for_product(sw_error *draft, const swi_attempt *attempt,
                                 swi_product_ranks ranks, const swi_step *const operands[2]) {
     swi_text frames[2] = {{0}};
     write_frames(frames, attempt);
-    trial left = {draft,         operands[0],
-                  NULL,          swi_text_string(&frames[0]),
-                  retry_product, &(altered_product){ranks, operands, 0}};
-    trial right = {draft, operands[1],   swi_text_string(&frames[1]),
-                   ")",   retry_product, &(altered_product){ranks, operands, 1}};
+    trial left = {.draft = draft,
+                  .operand = operands[0],
+                  .before = NULL,
+                  .after = swi_text_string(&frames[0]),
+                  .retry = retry_product,
+                  .context = &(altered_product){.ranks = ranks, .operands = operands, .side = 0}};
+    trial right = {.draft = draft,
+                   .operand = operands[1],
+                   .before = swi_text_string(&frames[1]),
+                   .after = ")",
+                   .retry = retry_product,
+                   .context = &(altered_product){.ranks = ranks, .operands = operands, .side = 1}};
     bool transposes_right = try_transposes(&right);
     if (!try_transposes(&left) && !transposes_right) {
         try_other_ranks(&right);
@@ -239,8 +250,8 @@ sw_error *swi_explain_product(const swi_attempt *attempt, swi_product_ranks rank
     swi_text_add(&finding->message, " by shape ");
     swi_text_tuple(&finding->message, shapes[1]);
     swi_text_fill(&finding->because, why.reason, why.facts);
-    swi_blame left = {operands[0], why.fault, {why.dims[0]}};
-    swi_blame right = {operands[1], why.fault, {why.dims[1]}};
+    swi_blame left = {.step = operands[0], .fault = why.fault, .dims = {why.dims[0]}};
+    swi_blame right = {.step = operands[1], .fault = why.fault, .dims = {why.dims[1]}};
     bool blames_left = why.fault == SW_FAULT_SIZE ? is_derived(left) : why.dims[0] == 0;
     swi_finding_blame(finding, blames_left ? left : right);
     if (ranks.left)
@@ -263,11 +274,12 @@ sw_error *swi_explain_product_dtypes(const swi_attempt *attempt,
     write_frames(frames, attempt);
     for (int side = 0; side < 2 && has_common && common <= SW_COMPLEX128; side++) {
         const char *frame = swi_text_string(&frames[side]);
-        swi_proposal convert = {{{SWI_RULE_TO, .numbers = {common, SW_PRESERVE_FORMAT}}},
-                                .count = 1,
-                                .before = side ? frame : NULL,
-                                .after = side ? ")" : frame,
-                                .remark = "both are then of one dtype"};
+        swi_proposal convert = {
+            .calls = {{.rule = SWI_RULE_TO, .numbers = {common, SW_PRESERVE_FORMAT}}},
+            .count = 1,
+            .before = side ? frame : NULL,
+            .after = side ? ")" : frame,
+            .remark = "both are then of one dtype"};
         if (operands[1 - side]->dtype == common)
             swi_try_fix(&draft.finding, operands[side], &convert);
     }

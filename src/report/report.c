@@ -126,7 +126,9 @@ void sw_report_add_finding(sw_report *report, const sw_finding_record *record) {
         return;
     }
     sw_error draft = {.count = 1,
-                      .finding = {record->kind, record->severity, swi_max(record->count, 1) - 1}};
+                      .finding = {.kind = record->kind,
+                                  .severity = record->severity,
+                                  .repeats = swi_max(record->count, 1) - 1}};
     copy_record(&draft.finding, record);
     bool silenced = swi_line_silences(draft.finding.site.view.source, record->kind) ||
                     swi_line_silences(draft.finding.cause.view.source, record->kind);
@@ -159,9 +161,12 @@ static swi_ledger_line *new_line(sw_report *report, const sw_copy_record *record
     *line = (swi_ledger_line){0};
     copy_with_source(&line->site, &record->site);
     swi_text_add(&line->reason, or_empty(record->reason));
-    line->view =
-        (sw_copy_record){sizeof line->view, line->site.view, 0, 0, swi_text_string(&line->reason),
-                         record->is_hidden};
+    line->view = (sw_copy_record){.struct_size = sizeof line->view,
+                                  .site = line->site.view,
+                                  .calls = 0,
+                                  .nbytes = 0,
+                                  .reason = swi_text_string(&line->reason),
+                                  .is_hidden = record->is_hidden};
     report->failed |= line->reason.failed || swi_place_failed(&line->site);
     return line;
 }
@@ -203,9 +208,9 @@ void sw_report_add_memory(sw_report *report, const sw_memory_record *record) {
     report->curves = curves;
     size_t count = record->samples.values ? record->samples.count : 0;
     double seconds = record->seconds_per_sample;
-    swi_memory_curve curve = {swi_duplicate(or_empty(record->process)),
-                              seconds > 0 && seconds < 1e9 ? seconds : 1,
-                              swi_allocate_zeroed(count, sizeof(int64_t))};
+    swi_memory_curve curve = {.process = swi_duplicate(or_empty(record->process)),
+                              .seconds_per_sample = seconds > 0 && seconds < 1e9 ? seconds : 1,
+                              .samples = swi_allocate_zeroed(count, sizeof(int64_t))};
     report->failed |= !curve.process || !curve.samples;
     for (; curve.samples && curve.count < count; curve.count++)
         curve.samples[curve.count] = swi_max(record->samples.values[curve.count], 0);

@@ -40,8 +40,10 @@ static sw_tensor *apply_as(const sw_site *site, const sw_tensor *tensor, const s
     if (!swi_call_apply(call, &in, &out, &copies, &why))
         return swi_tensor_failing(swi_explain_refusal(&attempt, &why));
     if (copies)
-        return copy_as(&attempt, tensor, (swi_request){&out, dtype, device, .is_copy = true},
-                       announces);
+        return copy_as(
+            &attempt, tensor,
+            (swi_request){.layout = &out, .dtype = dtype, .device = device, .is_copy = true},
+            announces);
     bool has_nothing_to_do = call->rule == SWI_RULE_CONTIGUOUS ||
                              (call->rule == SWI_RULE_FLATTEN && out.rank == in.rank);
     if (has_nothing_to_do)
@@ -66,11 +68,12 @@ sw_tensor *swi_tensor_apply(const sw_site *site, const sw_tensor *tensor, const 
 }
 
 sw_tensor *sw_clone_at(const sw_site *site, const sw_tensor *tensor, sw_memory_format format) {
-    return swi_tensor_apply(site, tensor, &(swi_call){SWI_RULE_CLONE, .numbers = {format}});
+    return swi_tensor_apply(site, tensor, &(swi_call){.rule = SWI_RULE_CLONE, .numbers = {format}});
 }
 
 sw_tensor *sw_contiguous_at(const sw_site *site, const sw_tensor *tensor, sw_memory_format format) {
-    return swi_tensor_apply(site, tensor, &(swi_call){SWI_RULE_CONTIGUOUS, .numbers = {format}});
+    return swi_tensor_apply(site, tensor,
+                            &(swi_call){.rule = SWI_RULE_CONTIGUOUS, .numbers = {format}});
 }
 
 sw_tensor *sw_to_at(const sw_site *site, const sw_tensor *tensor, sw_dtype dtype,
@@ -85,7 +88,7 @@ sw_tensor *sw_to_at(const sw_site *site, const sw_tensor *tensor, sw_dtype dtype
 
 sw_tensor *sw_to_copy_at(const sw_site *site, const sw_tensor *tensor, sw_dtype dtype,
                          sw_device device, sw_memory_format format) {
-    swi_call call = {SWI_RULE_TO, .numbers = {dtype, format}};
+    swi_call call = {.rule = SWI_RULE_TO, .numbers = {dtype, format}};
     if (device != sw_tensor_device(tensor))
         call.form = device == SW_META ? "to(\"meta\", %d%m)" : "to(\"cpu\", %d%m)";
     swi_attempt attempt = swi_attempt_on(site, &call, tensor);

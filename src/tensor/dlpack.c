@@ -19,7 +19,7 @@ static DLDataType type_of(sw_dtype dtype) {
                    : dtype == SW_FLOAT8_E4M3FN ? kDLFloat8_e4m3fn
                    : dtype == SW_FLOAT8_E5M2   ? kDLFloat8_e5m2
                                                : codes[sw_dtype_kind(dtype)];
-    return (DLDataType){code, (uint8_t)(8 * sw_dtype_size(dtype)), 1};
+    return (DLDataType){.code = code, .bits = (uint8_t)(8 * sw_dtype_size(dtype)), .lanes = 1};
 }
 
 typedef struct {
@@ -60,16 +60,23 @@ static sw_error *export_tensor(const sw_site *site, const sw_tensor *tensor, boo
         return &swi_out_of_memory_error;
     self->pinned = sw_storage_pin(tensor->storage);
     memcpy(self->words, tensor->step->words, 2 * (size_t)rank * sizeof(int64_t));
-    DLTensor view = {sw_data_ptr(tensor), {kDLCPU, 0},        rank, type_of(tensor->step->dtype),
-                     self->words,         self->words + rank, 0};
+    DLTensor view = {.data = sw_data_ptr(tensor),
+                     .device = {kDLCPU, 0},
+                     .ndim = rank,
+                     .dtype = type_of(tensor->step->dtype),
+                     .shape = self->words,
+                     .strides = self->words + rank,
+                     .byte_offset = 0};
     if (is_legacy)
-        self->legacy = (DLManagedTensor){view, self, delete_legacy};
+        self->legacy =
+            (DLManagedTensor){.dl_tensor = view, .manager_ctx = self, .deleter = delete_legacy};
     else
-        self->versioned = (DLManagedTensorVersioned){{DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
-                                                     self,
-                                                     delete_versioned,
-                                                     read_only ? DLPACK_FLAG_BITMASK_READ_ONLY : 0,
-                                                     view};
+        self->versioned =
+            (DLManagedTensorVersioned){.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
+                                       .manager_ctx = self,
+                                       .deleter = delete_versioned,
+                                       .flags = read_only ? DLPACK_FLAG_BITMASK_READ_ONLY : 0,
+                                       .dl_tensor = view};
     return NULL;
 }
 
@@ -139,7 +146,7 @@ static void return_legacy(void *context) {
 }
 
 sw_tensor *sw_from_dlpack_at(const sw_site *site, DLManagedTensorVersioned *managed) {
-    swi_attempt attempt = {site, &import_call, NULL};
+    swi_attempt attempt = {.site = site, .call = &import_call, .input = NULL};
     if (!managed)
         return swi_tensor_failing(swi_explain_null(&attempt, "managed tensor"));
     if (managed->version.major != DLPACK_MAJOR_VERSION)
@@ -147,13 +154,21 @@ sw_tensor *sw_from_dlpack_at(const sw_site *site, DLManagedTensorVersioned *mana
                                            .reason = "it is of DLPack {0}, and only 1 is known"));
     bool read_only = managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY;
     return import_tensor(&attempt, &managed->dl_tensor,
-                         (sw_blob){sizeof(sw_blob), NULL, read_only, return_versioned, managed});
+                         (sw_blob){.struct_size = sizeof(sw_blob),
+                                   .data = NULL,
+                                   .read_only = read_only,
+                                   .deleter = return_versioned,
+                                   .context = managed});
 }
 
 sw_tensor *sw_from_dlpack_legacy_at(const sw_site *site, DLManagedTensor *managed) {
-    swi_attempt attempt = {site, &import_call, NULL};
+    swi_attempt attempt = {.site = site, .call = &import_call, .input = NULL};
     if (!managed)
         return swi_tensor_failing(swi_explain_null(&attempt, "managed tensor"));
     return import_tensor(&attempt, &managed->dl_tensor,
-                         (sw_blob){sizeof(sw_blob), NULL, false, return_legacy, managed});
+                         (sw_blob){.struct_size = sizeof(sw_blob),
+                                   .data = NULL,
+                                   .read_only = false,
+                                   .deleter = return_legacy,
+                                   .context = managed});
 }

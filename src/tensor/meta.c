@@ -5,7 +5,7 @@
 #include "tensor/tensor.h"
 
 sw_tensor *sw_meta_twin_at(const sw_site *site, const sw_tensor *tensor) {
-    swi_attempt attempt = {site, &(swi_call){.form = "meta_twin()"}, NULL};
+    swi_attempt attempt = {.site = site, .call = &(swi_call){.form = "meta_twin()"}, .input = NULL};
     if (swi_failed(tensor))
         return swi_pass_on(&attempt, tensor);
     sw_storage *storage = swi_storage_new(tensor->storage->nbytes, SW_META, false);
@@ -17,14 +17,15 @@ sw_tensor *sw_meta_twin_at(const sw_site *site, const sw_tensor *tensor) {
     storage->read_only = tensor->storage->read_only;
     storage->borrowed = tensor->storage->borrowed;
     storage->pins = tensor->storage->pins > 0;
-    *twin = (sw_tensor){1, storage, swi_step_retain(tensor->step), NULL};
+    *twin = (sw_tensor){
+        .count = 1, .storage = storage, .step = swi_step_retain(tensor->step), .error = NULL};
     return twin;
 }
 
 sw_tensor *sw_from_layout_at(const sw_site *site, sw_dims shape, sw_dims strides, int64_t offset,
                              int64_t storage_nbytes, sw_dtype dtype) {
     swi_call call = {.form = "from_layout(...)", .verb = "describe the tensor"};
-    swi_attempt attempt = {site, &call, NULL};
+    swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
     sw_error *error = swi_check_type(&attempt, dtype, SW_META);
     if (error)
         return swi_tensor_failing(error);

@@ -51,7 +51,12 @@ sw_tensor *swi_tensor_announce_copy(const swi_attempt *attempt, sw_tensor *copy,
 
 sw_tensor *swi_tensor_over(const swi_attempt *attempt, sw_storage *storage, const sw_layout *layout,
                            sw_dtype dtype, swi_memory_effect effect) {
-    swi_record record = {attempt->input, attempt->site, attempt->call, layout, dtype, effect};
+    swi_record record = {.parent = attempt->input,
+                         .site = attempt->site,
+                         .call = attempt->call,
+                         .layout = layout,
+                         .dtype = dtype,
+                         .effect = effect};
     swi_step *step = storage ? swi_step_new(&record) : NULL;
     if (!step) {
         sw_storage_release(storage);
@@ -59,7 +64,8 @@ sw_tensor *swi_tensor_over(const swi_attempt *attempt, sw_storage *storage, cons
     }
     _Static_assert(sizeof(sw_tensor) <= sizeof step->lodging, "a handle must fit in a step");
     sw_tensor *tensor = (sw_tensor *)step->lodging;
-    *tensor = (sw_tensor){1, storage, step, NULL, step};
+    *tensor =
+        (sw_tensor){.count = 1, .storage = storage, .step = step, .error = NULL, .home = step};
     if (swi_is_watched(tensor))
         swi_tensor_announce(tensor);
     return tensor;

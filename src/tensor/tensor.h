@@ -43,7 +43,7 @@ sw_tensor *swi_tensor_announce_copy(const swi_attempt *attempt, sw_tensor *copy,
 /* The attempt of `call` on `tensor`, which may have failed. */
 static inline swi_attempt swi_attempt_on(const sw_site *site, const swi_call *call,
                                          const sw_tensor *tensor) {
-    return (swi_attempt){site, call, tensor ? tensor->step : NULL};
+    return (swi_attempt){.site = site, .call = call, .input = tensor ? tensor->step : NULL};
 }
 
 /* A failed tensor that takes over `error`. */

@@ -36,15 +36,18 @@ sw_tensor *swi_wrap(const swi_attempt *attempt, const sw_blob *blob, sw_dims sha
                                      : "its address is not a multiple of {0}, which "
                                        "{1:dtype} needs; copy it to aligned memory first",
                      .facts = {swi_dtype_alignment(dtype), dtype}));
-    swi_loan loan = {(void *)(first - below), nbytes, blob->read_only, blob->deleter,
-                     blob->context};
+    swi_loan loan = {.data = (void *)(first - below),
+                     .nbytes = nbytes,
+                     .read_only = blob->read_only,
+                     .deleter = blob->deleter,
+                     .context = blob->context};
     return swi_tensor_borrow(attempt, &loan, &layout, dtype);
 }
 
 sw_tensor *sw_from_blob_at(const sw_site *site, const sw_blob *blob, sw_dims shape, sw_dims strides,
                            sw_dtype dtype) {
     swi_call call = {.form = "from_blob(...)", .verb = "wrap the buffer"};
-    swi_attempt attempt = {site, &call, NULL};
+    swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
     if (!blob)
         return swi_tensor_failing(swi_explain_null(&attempt, "blob"));
     sw_error *error = swi_check_struct_size(&attempt, blob->struct_size, sizeof *blob, "SW_BLOB");

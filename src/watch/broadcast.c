@@ -54,7 +54,7 @@ static int extra_dim(const swi_step *column, const swi_step *row) {
 }
 
 static swi_blame origin_of(const swi_step *step, sw_fault fault, int dim) {
-    return swi_blame_origin((swi_blame){step, fault, {dim}});
+    return swi_blame_origin((swi_blame){.step = step, .fault = fault, .dims = {dim}});
 }
 
 static bool is_a_norm(const swi_step *step) {
@@ -95,12 +95,14 @@ static void warn_outer(const swi_attempt *attempt, const swi_step *column, int64
     swi_write_lined_up(&finding->because, NAMES("column", "row"),
                        (sw_dims[]){swi_step_shape(column), swi_step_shape(row)}, 2,
                        extra < 0 ? 1 : column->rank - (int)extra);
-    swi_finding_blame(finding,
-                      (swi_blame){column, extra < 0 ? SW_FAULT_RANK : SW_FAULT_SIZE, {(int)extra}});
-    swi_call squeeze = {SWI_RULE_SQUEEZE_DIMS, .lists = {sw_dims_of(&extra, 1)}};
-    swi_call match = {SWI_RULE_RESHAPE, .lists = {swi_step_shape(row)}};
-    swi_try_fix(finding, column,
-                &(swi_proposal){{extra < 0 ? match : squeeze}, 1, .before = "column"});
+    swi_finding_blame(finding, (swi_blame){.step = column,
+                                           .fault = extra < 0 ? SW_FAULT_RANK : SW_FAULT_SIZE,
+                                           .dims = {(int)extra}});
+    swi_call squeeze = {.rule = SWI_RULE_SQUEEZE_DIMS, .lists = {sw_dims_of(&extra, 1)}};
+    swi_call match = {.rule = SWI_RULE_RESHAPE, .lists = {swi_step_shape(row)}};
+    swi_try_fix(
+        finding, column,
+        &(swi_proposal){.calls = {extra < 0 ? match : squeeze}, .count = 1, .before = "column"});
     swi_warning_finish(&draft, attempt);
 }
 
@@ -153,14 +155,15 @@ static void warn_misplaced(const swi_attempt *attempt, const swi_step *whole, co
                   "the reduced tensor has a value for each entry of dim {0}, but lines up with dim "
                   "{1}, which happens to have the same size",
                   SWI_FACTS(meant, axis + whole->rank - part->rank));
-    swi_finding_blame(finding, (swi_blame){part, SW_FAULT_RANK, {0}});
-    swi_call fits = {SWI_RULE_EXPAND, .lists = {swi_step_shape(whole)}};
+    swi_finding_blame(finding, (swi_blame){.step = part, .fault = SW_FAULT_RANK, .dims = {0}});
+    swi_call fits = {.rule = SWI_RULE_EXPAND, .lists = {swi_step_shape(whole)}};
     int64_t restored = 63 - __builtin_clzll(reduction_behind(part)->call.dropped);
-    swi_proposal fix = {{{SWI_RULE_UNSQUEEZE, .numbers = {swi_min(restored, part->rank)}}},
-                        .count = 1,
-                        .test = &fits,
-                        .before = "reduced",
-                        .remark = "as would keepdim=True in the reduction"};
+    swi_proposal fix = {
+        .calls = {{.rule = SWI_RULE_UNSQUEEZE, .numbers = {swi_min(restored, part->rank)}}},
+        .count = 1,
+        .test = &fits,
+        .before = "reduced",
+        .remark = "as would keepdim=True in the reduction"};
     if (part->rank + 1 == whole->rank)
         swi_try_fix(finding, part, &fix);
     swi_warning_finish(&draft, attempt);

@@ -11,7 +11,7 @@ static double now(void) {
 }
 
 void swi_gauge_start(swi_gauge *gauge) {
-    *gauge = (swi_gauge){now(), 1e-4, .count = 1};
+    *gauge = (swi_gauge){.start = now(), .seconds_per_sample = 1e-4, .count = 1};
 }
 
 static void halve(swi_gauge *gauge) {

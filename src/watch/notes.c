@@ -56,8 +56,11 @@ static swi_notes *begin_notes(const swi_step *step, int64_t nbytes) {
         swi_watch_miss();
         return NULL;
     }
-    *notes = (swi_notes){
-        .next = living, 1, .serial = swi_watch_next_serial(), nbytes, step->effect != SWI_SHARED};
+    *notes = (swi_notes){.next = living,
+                         .count = 1,
+                         .serial = swi_watch_next_serial(),
+                         .nbytes = nbytes,
+                         .is_complete = step->effect != SWI_SHARED};
     if (living)
         living->previous = notes;
     living = notes;
@@ -162,7 +165,7 @@ void swi_note_copy(swi_notes_slot *slot, const swi_step *step, swi_notes_slot *s
     if (notes)
         notes->is_untouched_copy = true;
     if (notes && swi_may_pass_for_view(step)) {
-        notes->copy = (suspect_copy){swi_step_retain(step), original};
+        notes->copy = (suspect_copy){.step = swi_step_retain(step), .original = original};
         if (original)
             original->count++;
     }

@@ -28,7 +28,7 @@ bool swi_resize_reinterprets(const swi_step *step) {
 
 static void propose_instead(sw_finding *finding, const swi_step *step) {
     const swi_step *old = step->parent;
-    swi_proposal fix = {{{SWI_RULE_RESHAPE, .lists = {swi_step_shape(step)}}},
+    swi_proposal fix = {.calls = {{.rule = SWI_RULE_RESHAPE, .lists = {swi_step_shape(step)}}},
                         .count = 1,
                         .remark = "keeps the tensor's own elements"};
     if (swi_try_fix(finding, old, &fix) || step->rank != old->rank)
@@ -36,7 +36,7 @@ static void propose_instead(sw_finding *finding, const swi_step *step) {
     sw_subscript corner[SW_MAX_DIMS];
     for (int d = 0; d < step->rank; d++)
         corner[d] = SW_SLICE(SW_OMITTED, swi_step_size(step, d), 1);
-    swi_call has_the_shape = {SWI_RULE_RESHAPE, .lists = {swi_step_shape(step)}};
+    swi_call has_the_shape = {.rule = SWI_RULE_RESHAPE, .lists = {swi_step_shape(step)}};
     fix.calls[0] = swi_index_call((sw_subscripts){corner, (size_t)step->rank});
     fix.test = &has_the_shape;
     fix.remark = "crops, and each element keeps its index";

@@ -6,7 +6,7 @@
 #include "explain/finding.h"
 
 static inline swi_attempt swi_attempt_of(const swi_step *step) {
-    return (swi_attempt){&step->site, &step->call, step->parent};
+    return (swi_attempt){.site = &step->site, .call = &step->call, .input = step->parent};
 }
 
 static inline bool swi_is_regrouping(const swi_step *step) {

@@ -135,8 +135,8 @@ static evidence consult_history(const swi_step *step) {
 static bool is_cut_from_one_axis(const swi_step *step, const block *part) {
     swi_blame first = {0};
     for (int i = part->old_first; i < part->old_end; i++) {
-        swi_blame origin =
-            swi_blame_origin((swi_blame){step->parent, SW_FAULT_SIZE, {part->old->dims[i]}});
+        swi_blame origin = swi_blame_origin((swi_blame){
+            .step = step->parent, .fault = SW_FAULT_SIZE, .dims = {part->old->dims[i]}});
         if (!origin.step || !origin.step->parent || origin.step->parent->rank != 1 ||
             (first.step && origin.step != first.step))
             return false;
@@ -152,7 +152,7 @@ static bool is_plain_with_previous(const swi_step *step) {
     axes old, next;
     list_axes(step->parent->parent, &old);
     list_axes(step, &next);
-    for (block part = {&old, &next}; next_block(&part);)
+    for (block part = {.old = &old, .next = &next}; next_block(&part);)
         if (!is_plain(&part))
             return false;
     return true;
@@ -161,7 +161,8 @@ static bool is_plain_with_previous(const swi_step *step) {
 /* Padding each row by one and rereading it at another length is how relative attention skews. */
 static bool is_skew(const swi_step *step, const block *part) {
     int last = part->old->dims[part->old_end - 1];
-    swi_blame origin = swi_blame_origin((swi_blame){step->parent, SW_FAULT_SIZE, {last}});
+    swi_blame origin =
+        swi_blame_origin((swi_blame){.step = step->parent, .fault = SW_FAULT_SIZE, .dims = {last}});
     if (!origin.step || origin.step->effect == SWI_SHARED)
         return false;
     swi_axis_origin axis = swi_step_axis(origin.step, origin.dims[0]);
@@ -193,9 +194,9 @@ static void propose_transpose(sw_finding *finding, const swi_step *step, int fro
     int64_t passed = 1;
     for (int64_t place = 0, d = 0; place < step->parent->rank; place++, d++) {
         if (passed == before) {
-            fix.calls[0] = (swi_call){SWI_RULE_MOVEDIM,
+            fix.calls[0] = (swi_call){.rule = SWI_RULE_MOVEDIM,
                                       .lists = {sw_dims_of(&source, 1), sw_dims_of(&place, 1)}};
-            fix.calls[1] = (swi_call){SWI_RULE_RESHAPE, .lists = {swi_step_shape(step)}};
+            fix.calls[1] = (swi_call){.rule = SWI_RULE_RESHAPE, .lists = {swi_step_shape(step)}};
             swi_try_fix(finding, step->parent, &fix);
             return;
         }
@@ -208,9 +209,10 @@ static void propose_transpose(sw_finding *finding, const swi_step *step, int fro
         rest += d != place && rest == to;
         shape[d] = d == place ? size : swi_step_size(step, rest++);
     }
-    fix.calls[0] = (swi_call){SWI_RULE_RESHAPE, .lists = {sw_dims_of(shape, (size_t)step->rank)}};
-    fix.calls[1] =
-        (swi_call){SWI_RULE_MOVEDIM, .lists = {sw_dims_of(&place, 1), sw_dims_of(&target, 1)}};
+    fix.calls[0] =
+        (swi_call){.rule = SWI_RULE_RESHAPE, .lists = {sw_dims_of(shape, (size_t)step->rank)}};
+    fix.calls[1] = (swi_call){.rule = SWI_RULE_MOVEDIM,
+                              .lists = {sw_dims_of(&place, 1), sw_dims_of(&target, 1)}};
     swi_try_fix(finding, step->parent, &fix);
 }
 
@@ -238,7 +240,7 @@ void swi_judge_regrouping(const swi_step *step) {
     axes old, next;
     list_axes(step->parent, &old);
     list_axes(step, &next);
-    for (block part = {&old, &next}; next_block(&part);) {
+    for (block part = {.old = &old, .next = &next}; next_block(&part);) {
         if (is_plain(&part))
             continue;
         for (int i = part.old_first; i < part.old_end; i++)

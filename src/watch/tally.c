@@ -45,8 +45,9 @@ static bool make_room(swi_tallies *tallies) {
 }
 
 swi_tally *swi_tally_for(swi_tallies *tallies, const swi_attempt *attempt, const char *subject) {
-    swi_tally key = {attempt->site ? *attempt->site : (sw_site){0}, swi_call_form(attempt->call),
-                     subject};
+    swi_tally key = {.site = attempt->site ? *attempt->site : (sw_site){0},
+                     .form = swi_call_form(attempt->call),
+                     .subject = subject};
     uint32_t found = tallies->slots ? *slot_of(tallies, &key) : 0;
     if (found)
         return &tallies->entries[found - 1];

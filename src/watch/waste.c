@@ -84,7 +84,8 @@ void swi_judge_kept(const sw_site *site, const swi_step *view, int64_t reach, in
     const swi_step *cut = view;
     while (cut->parent && cut->effect == SWI_SHARED && !swi_is_narrowing(cut, nbytes))
         cut = cut->parent;
-    swi_attempt attempt = site ? (swi_attempt){site, &(swi_call){0}, NULL} : swi_attempt_of(cut);
+    swi_attempt attempt = site ? (swi_attempt){.site = site, .call = &(swi_call){0}, .input = NULL}
+                               : swi_attempt_of(cut);
     sw_error draft;
     if (!swi_warning_begin(&draft, &attempt, SW_PINNED_STORAGE))
         return;
@@ -97,10 +98,10 @@ void swi_judge_kept(const sw_site *site, const swi_step *view, int64_t reach, in
                                          : "a view keeps its whole storage alive");
     swi_finding_show(finding, view);
     if (site)
-        swi_finding_blame(finding, (swi_blame){cut, SW_FAULT_COUNT, {0}});
+        swi_finding_blame(finding, (swi_blame){.step = cut, .fault = SW_FAULT_COUNT, .dims = {0}});
     swi_try_fix(finding, cut,
-                &(swi_proposal){{{.rule = SWI_RULE_CLONE}},
-                                1,
+                &(swi_proposal){.calls = {{.rule = SWI_RULE_CLONE}},
+                                .count = 1,
                                 .before = "view",
                                 .same_values = true,
                                 .remark = "the rest of the storage can go"});

@@ -50,7 +50,11 @@ sw_watch *sw_watch_start(sw_watch_mode mode) {
     swi_watch_lock();
     if (!open_watches)
         swi_notes_forget();
-    *watch = (sw_watch){open_watches, true, mode, pthread_self(), next_serial};
+    *watch = (sw_watch){.next = open_watches,
+                        .is_open = true,
+                        .mode = mode,
+                        .thread = pthread_self(),
+                        .first_serial = next_serial};
     swi_gauge_start(&watch->memory);
     open_watches = watch;
     swi_open_watches++;
@@ -166,8 +170,10 @@ static bool count_warning(sw_error *draft, const swi_attempt *attempt, sw_kind k
     swi_watch_unlock();
     bool is_note = kind == SW_NEEDLESS_COPY || kind == SW_STORAGE_MOVED;
     if (is_news)
-        *draft = (sw_error){.count = 1,
-                            .finding = {kind, is_note ? SW_SEVERITY_NOTE : SW_SEVERITY_WARNING}};
+        *draft =
+            (sw_error){.count = 1,
+                       .finding = {.kind = kind,
+                                   .severity = is_note ? SW_SEVERITY_NOTE : SW_SEVERITY_WARNING}};
     return is_news;
 }
 
@@ -204,19 +210,19 @@ static void report_finding(sw_report *report, const sw_finding *finding, int64_t
     sw_fix fixes[SWI_MAX_FIXES];
     for (size_t i = 0; i < finding->fix_count; i++)
         fixes[i] = finding->fixes[i].view;
-    sw_finding_record record = {sizeof record,
-                                finding->kind,
-                                finding->severity,
-                                sw_finding_message(finding),
-                                sw_finding_because(finding),
-                                sw_finding_since(finding),
-                                *sw_finding_site(finding),
-                                *sw_finding_cause(finding),
-                                fixes,
-                                finding->fix_count,
-                                count,
-                                swi_text_string(&finding->history),
-                                &finding->layout};
+    sw_finding_record record = {.struct_size = sizeof record,
+                                .kind = finding->kind,
+                                .severity = finding->severity,
+                                .message = sw_finding_message(finding),
+                                .because = sw_finding_because(finding),
+                                .since = sw_finding_since(finding),
+                                .site = *sw_finding_site(finding),
+                                .cause = *sw_finding_cause(finding),
+                                .fixes = fixes,
+                                .fix_count = finding->fix_count,
+                                .count = count,
+                                .history = swi_text_string(&finding->history),
+                                .layout = &finding->layout};
     record.site.source = record.cause.source = NULL;
     sw_report_add_finding(report, &record);
 }
@@ -225,8 +231,12 @@ static void report_finding(sw_report *report, const sw_finding *finding, int64_t
 static void report_copies(sw_report *report, const swi_tally *tally) {
     swi_place place = {0};
     swi_place_name(&place, &tally->site, tally->form);
-    sw_copy_record copies = {sizeof copies, place.view,     tally->calls,
-                             tally->nbytes, tally->subject, tally->is_hidden};
+    sw_copy_record copies = {.struct_size = sizeof copies,
+                             .site = place.view,
+                             .calls = tally->calls,
+                             .nbytes = tally->nbytes,
+                             .reason = tally->subject,
+                             .is_hidden = tally->is_hidden};
     copies.site.source = NULL;
     sw_report_add_copies(report, &copies);
     report->failed |= swi_place_failed(&place);
@@ -249,7 +259,9 @@ void sw_watch_report(const sw_watch *watch, sw_report *report) {
     if (watch->is_open)
         swi_gauge_change(&memory, 0);
     swi_watch_unlock();
-    sw_report_add_memory(report, &(sw_memory_record){sizeof(sw_memory_record), "",
-                                                     memory.seconds_per_sample,
-                                                     sw_dims_of(memory.samples, memory.count)});
+    sw_report_add_memory(report,
+                         &(sw_memory_record){.struct_size = sizeof(sw_memory_record),
+                                             .process = "",
+                                             .seconds_per_sample = memory.seconds_per_sample,
+                                             .samples = sw_dims_of(memory.samples, memory.count)});
 }

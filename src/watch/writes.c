@@ -15,7 +15,8 @@ static int64_t repetition(const swi_step *step) {
 
 static void propose_clone(sw_finding *finding, const swi_step *step, const char *before,
                           const char *remark) {
-    swi_proposal clone = {{{.rule = SWI_RULE_CLONE}}, 1, .before = before, .remark = remark};
+    swi_proposal clone = {
+        .calls = {{.rule = SWI_RULE_CLONE}}, .count = 1, .before = before, .remark = remark};
     swi_try_fix(finding, step, &clone);
 }
 
@@ -34,7 +35,7 @@ void swi_judge_alias(const swi_attempt *attempt, const swi_step *target) {
     swi_text_add(&finding->message, " changes other parts too");
     swi_text_fill(&finding->because, "a dim with stride 0 makes {0} elements share each slot",
                   SWI_FACTS(repetition(whole)));
-    swi_finding_blame(finding, (swi_blame){whole, SW_FAULT_OVERLAP, {0}});
+    swi_finding_blame(finding, (swi_blame){.step = whole, .fault = SW_FAULT_OVERLAP, .dims = {0}});
     propose_clone(finding, whole, "expanded", "each element gets a slot of its own");
     swi_warning_finish(&draft, attempt);
 }
@@ -53,7 +54,8 @@ void swi_word_overlap(sw_finding *finding, const swi_step *target, const swi_ste
         swi_text_add(&finding->message, " puts differing values in one slot");
         swi_text_add(&finding->because, "several of its elements share a slot, so one write undoes "
                                         "another");
-        swi_finding_blame(finding, (swi_blame){target, SW_FAULT_OVERLAP, {0}});
+        swi_finding_blame(finding,
+                          (swi_blame){.step = target, .fault = SW_FAULT_OVERLAP, .dims = {0}});
         propose_clone(finding, target, "destination", "each element gets a slot of its own");
     }
 }
@@ -68,7 +70,7 @@ bool swi_may_pass_for_view(const swi_step *copy) {
 }
 
 void swi_warn_lost_write(const sw_site *site, const char *form, const swi_step *copy) {
-    swi_attempt attempt = {site, &(swi_call){.form = form}, NULL};
+    swi_attempt attempt = {.site = site, .call = &(swi_call){.form = form}, .input = NULL};
     sw_error draft;
     if (!swi_warning_begin_deferred(&draft, &attempt, SW_LOST_WRITE))
         return;

@@ -179,7 +179,7 @@ static void record_step(void *listener, const swi_step_taken *step) {
 }
 
 TEST(steps_are_announced) {
-    record r = {"x = torch.t(ones(2, 3))[1:].chunk(2)[0]; x.view_as(ones(2)).stride()"};
+    record r = {.source = "x = torch.t(ones(2, 3))[1:].chunk(2)[0]; x.view_as(ones(2)).stride()"};
     sw_free(outcome_of(r.source, record_step, &r));
     assert_string_equal(r.steps.data,
                         "ones ones(2, 3)|t torch.t(ones(2, 3))|getitem [1:]|chunk chunk(2)|"

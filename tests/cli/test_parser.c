@@ -13,7 +13,7 @@ static void write_tree(swi_text *text, const swi_node *node) {
         [SWI_NODE_CHAIN] = "chain", [SWI_NODE_METHOD] = ".",     [SWI_NODE_PROPERTY] = ".",
         [SWI_NODE_KEYWORD] = "=",   [SWI_NODE_ASSIGNMENT] = "=", [SWI_NODE_PROGRAM] = "do"};
     if (node->kind == SWI_NODE_LITERAL) {
-        swi_write_object(text, &(swi_object){node->value});
+        swi_write_object(text, &(swi_object){.value = node->value});
         return;
     }
     bool is_leaf = node->kind == SWI_NODE_NAME || node->kind == SWI_NODE_PROPERTY;

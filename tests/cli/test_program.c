@@ -280,11 +280,14 @@ static bool runs_in_this_process(void *context) {
 
 TEST(running_out_of_memory) {
     scenario scenarios[] = {
-        {&swi_explain_command, {{"ones(2, 3).T[::-1]"}, {NULL, "m.svg"}}, 0, "reads"},
-        {&swi_explain_command, {{"ones(4).chunk(2)"}, {""}}, 0, "2 pieces"},
-        {&swi_explain_command, {{"ones(2, 3).T\n.view(6)"}}, 1, "reshape(6)"},
-        {&swi_eval_command, {{"arange(4).chunk(2)"}}, 0, "[2, 3]"},
-        {&swi_eval_command, {{"ones(2).veiw(2)"}}, 2, "^^^^"}};
+        {&swi_explain_command,
+         {.operands = {"ones(2, 3).T[::-1]"}, .options = {NULL, "m.svg"}},
+         0,
+         "reads"},
+        {&swi_explain_command, {.operands = {"ones(4).chunk(2)"}, .options = {""}}, 0, "2 pieces"},
+        {&swi_explain_command, {.operands = {"ones(2, 3).T\n.view(6)"}}, 1, "reshape(6)"},
+        {&swi_eval_command, {.operands = {"arange(4).chunk(2)"}}, 0, "[2, 3]"},
+        {&swi_eval_command, {.operands = {"ones(2).veiw(2)"}}, 2, "^^^^"}};
     for (size_t i = 0; i < SWI_COUNT(scenarios); i++)
         fail_each_allocation(runs_in_this_process, &scenarios[i]);
 }

@@ -130,7 +130,8 @@ TEST(writes_and_memory) {
 }
 
 TEST(a_hostile_file_name_stays_text) {
-    sw_site site = {"a\033[2J\n\"\\\xff\xe2\x80\x8f.c", 7, NULL, NULL};
+    sw_site site = {
+        .file = "a\033[2J\n\"\\\xff\xe2\x80\x8f.c", .line = 7, .spelling = NULL, .source = NULL};
     sw_error *error = error_of(sw_select_at(&site, made(SW_DIMS(2)), 0, 2));
     char *json = sw_finding_json(sw_error_finding(error));
     char *coloured = sw_finding_text(sw_error_finding(error), SW_COLOR);

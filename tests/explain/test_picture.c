@@ -194,7 +194,7 @@ TEST(explain_gives_the_layout_the_history_and_the_picture) {
 
 TEST(a_failed_tensor_shows_its_error_as_text) {
     SW_AUTO sw_tensor *failed =
-        sw_zeros_at(&(sw_site){"<b>&.c", 1}, SW_DIMS(-1), SW_FLOAT32, SW_CPU);
+        sw_zeros_at(&(sw_site){.file = "<b>&.c", .line = 1}, SW_DIMS(-1), SW_FLOAT32, SW_CPU);
     assert_is(sw_explain(failed, SW_PLAIN), sw_error_message(sw_tensor_error(failed)));
     assert_is(sw_picture(NULL, SW_PLAIN), "error: the tensor is NULL\n");
     char *svg = sw_picture_svg(failed);

@@ -93,11 +93,12 @@ TEST(axes_of_computed_results) {
 }
 
 TEST(a_computation_may_put_new_axes_in_place_of_old) {
-    swi_call call = {SWI_RULE_COMPUTE, .dropped = 0x2, .fresh = 0x6};
+    swi_call call = {.rule = SWI_RULE_COMPUTE, .dropped = 0x2, .fresh = 0x6};
     swi_attempt attempt = swi_attempt_on(NULL, &call, shaped(SW_DIMS(2, 3, 4)));
     sw_layout layout;
     sw_layout_dense(SW_DIMS(2, 7, 8, 4), SW_CONTIGUOUS_FORMAT, &layout, NULL);
-    sw_tensor *y = keep(swi_tensor_allocate(&attempt, (swi_request){&layout, SW_FLOAT32, SW_META}));
+    sw_tensor *y = keep(swi_tensor_allocate(
+        &attempt, (swi_request){.layout = &layout, .dtype = SW_FLOAT32, .device = SW_META}));
     assert_axis(sw_retain(y), 0, SWI_AXIS_KEPT, 0, 0);
     assert_axis(sw_retain(y), 2, SWI_AXIS_CREATED, -1, -1);
     assert_axis(sw_retain(y), 3, SWI_AXIS_KEPT, 2, 2);

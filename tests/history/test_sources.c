@@ -32,8 +32,10 @@ static const sw_source_type counted = {sizeof counted, retain, release, resolve}
 
 TEST(a_source_is_resolved_late_and_lives_as_long_as_its_steps) {
     tally calls = {0};
-    sw_tensor *turned =
-        sw_t_at(&(sw_site){NULL, 120, NULL, &calls, &counted}, shaped(SW_DIMS(2, 3)));
+    sw_tensor *turned = sw_t_at(
+        &(sw_site){
+            .file = NULL, .line = 120, .spelling = NULL, .source = &calls, .source_type = &counted},
+        shaped(SW_DIMS(2, 3)));
     for (int i = 0; i < 200; i++) {
         sw_tensor *next = sw_detach(turned);
         sw_release(turned);
@@ -66,7 +68,7 @@ TEST(a_name_that_fills_the_buffer_is_cut) {
 }
 
 TEST(unknown_places_and_spellings) {
-    sw_site spelt = {"a.c", 1, "swapaxes(...)"};
+    sw_site spelt = {.file = "a.c", .line = 1, .spelling = "swapaxes(...)"};
     sw_tensor *x = keep(sw_transpose_at(&spelt, shaped(SW_DIMS(2, 3)), 0, 1));
     const sw_finding *finding =
         sw_error_finding(sw_tensor_error(keep(sw_view_at(NULL, x, SW_DIMS(6)))));

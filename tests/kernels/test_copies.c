@@ -71,8 +71,10 @@ static swi_lookahead some_lookahead(void) {
     static const int64_t chunks[] = {0, 1, -4096, INT64_MAX, 64, 129};
     static const char *bases[2];
     bases[1] = input.end;
-    return (swi_lookahead){bases, chunks, chunks + random_between(&seed, 0, SWI_COUNT(chunks)),
-                           random_between(&seed, 0, 1000)};
+    return (swi_lookahead){.bases = bases,
+                           .next = chunks,
+                           .end = chunks + random_between(&seed, 0, SWI_COUNT(chunks)),
+                           .interval = random_between(&seed, 0, 1000)};
 }
 
 /* Lists `count` offsets `pitch` apart, starting somewhere among them. Returns the greatest. */
@@ -171,7 +173,7 @@ static void make_pattern(swi_pattern *pattern, int64_t *sources, int64_t span, i
 }
 
 static void check_pattern(int64_t width, int64_t nbytes, int64_t layers) {
-    swi_pattern pattern = {nbytes, width};
+    swi_pattern pattern = {.nbytes = nbytes, .width = width};
     int64_t sources[5 * SWI_WIDEST_LANE] = {0}, to_layers[100], from_layers[100];
     int64_t span = random_between(&seed, width, 5 * width);
     make_pattern(&pattern, sources, span, random_between(&seed, 1, SWI_LANE));
@@ -182,8 +184,13 @@ static void check_pattern(int64_t width, int64_t nbytes, int64_t layers) {
         for (int64_t byte = 0; byte < nbytes; byte++)
             place.mirror[to_layers[layer] + byte] = from[from_layers[layer] + sources[byte]];
     }
-    kernels->shuffle_tile(&(swi_tile){place.to, from, to_layers, from_layers, .layers = layers,
-                                      .streams = streams, .ahead = some_lookahead()},
+    kernels->shuffle_tile(&(swi_tile){.to = place.to,
+                                      .from = from,
+                                      .to_layers = to_layers,
+                                      .from_layers = from_layers,
+                                      .layers = layers,
+                                      .streams = streams,
+                                      .ahead = some_lookahead()},
                           &pattern);
     if (streams)
         kernels->end_streaming();

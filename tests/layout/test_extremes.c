@@ -34,7 +34,8 @@ static void ask_every_question(const sw_layout *layout, const sw_layout *other) 
 
 static void run_chain(uint64_t *seed, sw_layout in) {
     swi_call origin = {.form = "origin()"};
-    swi_step *step = swi_step_new(&(swi_record){NULL, NULL, &origin, &in, SW_FLOAT32});
+    swi_step *step = swi_step_new(&(swi_record){
+        .parent = NULL, .site = NULL, .call = &origin, .layout = &in, .dtype = SW_FLOAT32});
     for (int round = 0; round < 24; round++) {
         random_call drawn;
         sw_layout out;

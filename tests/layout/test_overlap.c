@@ -60,7 +60,8 @@ TEST(pairs_with_mixed_element_sizes) {
 
 TEST(huge_ordinary_layouts_take_few_steps) {
     sw_layout even = {2, 0, {1000000, 500000}, {1000000, 2}}, odd = even;
-    sw_layout left = {2, 0, {1000000, 500000}, {1000000, 1}}, right = left, empty = {1, 0, {0}};
+    sw_layout left = {2, 0, {1000000, 500000}, {1000000, 1}}, right = left,
+              empty = {.rank = 1, .offset = 0, .shape = {0}};
     odd.offset = 1;
     right.offset = 500000;
     assert_int_equal(sw_layout_overlap(&even, 4, &odd, 4, 10), SW_OVERLAP_NO);

@@ -40,7 +40,7 @@ TEST(every_slice_of_a_short_dim) {
 TEST(malformed_subscripts_are_refused) {
     sw_layout in = {1, 0, {3}, {1}}, out;
     sw_refusal why;
-    sw_subscript unknown = {(sw_subscript_kind)9}, with_tensor = SW_AT(0);
+    sw_subscript unknown = {.kind = (sw_subscript_kind)9}, with_tensor = SW_AT(0);
     with_tensor.tensor = (const sw_tensor *)&in;
     assert_false(sw_layout_index(&in, SW_SUBSCRIPTS(SW_SLICE(0, 1, 0)), &out, &why));
     assert_int_equal(why.category, SW_VALUE_ERROR);

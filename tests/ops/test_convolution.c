@@ -167,10 +167,11 @@ TEST(many_interleaved_channels_agree_too) {
     }
     for (int64_t trial = 0; trial < 36; trial++) {
         int64_t side = 3 + trial % 3 * 2;
-        geometry same = {{1, 1}, {side / 2, side / 2}, {1, 1}, 19};
+        geometry same = {
+            .stride = {1, 1}, .padding = {side / 2, side / 2}, .dilation = {1, 1}, .groups = 19};
         check(&seed, &same, SW_DIMS(1, 19, 7, 3 + trial), SW_DIMS(19, 1, side, side));
     }
-    geometry padded = {{1, 1}, {1, 1}, {1, 1}, 1};
+    geometry padded = {.stride = {1, 1}, .padding = {1, 1}, .dilation = {1, 1}, .groups = 1};
     for (int trial = 0; trial < 4; trial++) {
         check(&seed, &padded, SW_DIMS(1, 90, 13, 12), SW_DIMS(17, 90, 3, 3));
         check(&seed, &padded, SW_DIMS(1, 2, 2, 901), SW_DIMS(17, 2, 3, 3));
@@ -181,7 +182,8 @@ TEST(many_interleaved_channels_agree_too) {
 TEST(blocks_meet_without_seams) {
     uint64_t seed = 2;
     for (int64_t stride = 1; stride <= 2; stride++) {
-        geometry g = {{stride, stride}, {1, 1}, {1, 1}, 1};
+        geometry g = {
+            .stride = {stride, stride}, .padding = {1, 1}, .dilation = {1, 1}, .groups = 1};
         check(&seed, &g, SW_DIMS(2, 2, 150, 131), SW_DIMS(3, 2, 3, 3));
         check(&seed, &g, SW_DIMS(1, 2, 3, 9001), SW_DIMS(2, 2, 3, 3));
         check(&seed, &g, SW_DIMS(11, 100, 6, 5), SW_DIMS(53, 100, 3, 3));
@@ -190,14 +192,14 @@ TEST(blocks_meet_without_seams) {
         check(&seed, &g, SW_DIMS(1, 35, 2, 2003), SW_DIMS(35, 1, 3, 3));
         check(&seed, &g, SW_DIMS(2, 70, 31, 30), SW_DIMS(70, 2, 3, 3));
     }
-    geometry dilated = {{1, 1}, {0, 700}, {1, 700}, 1};
+    geometry dilated = {.stride = {1, 1}, .padding = {0, 700}, .dilation = {1, 700}, .groups = 1};
     check(&seed, &dilated, SW_DIMS(1, 40, 1, 1500), SW_DIMS(2, 40, 1, 3));
 }
 
 TEST(results_do_not_depend_on_the_thread_count) {
     sw_tensor *x = keep(sw_randn(SW_DIMS(3, 32, 20, 20), SW_FLOAT32, SW_CPU, NULL));
     sw_tensor *weight = keep(sw_randn(SW_DIMS(40, 32, 3, 3), SW_FLOAT32, SW_CPU, NULL));
-    geometry g = {{1, 1}, {1, 1}, {1, 1}, 1};
+    geometry g = {.stride = {1, 1}, .padding = {1, 1}, .dilation = {1, 1}, .groups = 1};
     sw_set_num_threads(1);
     sw_tensor *alone = convolve(&g, x, weight, NULL);
     for (int threads = 2; threads <= 5; threads++) {
@@ -213,7 +215,9 @@ TEST(a_nan_reaches_only_the_windows_that_hold_it) {
         sw_tensor *x = keep(sw_zeros(SW_DIMS(2, 16, 9, 9), SW_FLOAT64, SW_CPU));
         sw_tensor *weight = keep(sw_ones(SW_DIMS(16, 16 / groups, 3, 3), SW_FLOAT64, SW_CPU));
         *element(x, 0, 0, 4, 8) = NAN;
-        sw_tensor *y = convolve(&(geometry){{1, 1}, {1, 1}, {1, 1}, groups}, x, weight, NULL);
+        sw_tensor *y = convolve(
+            &(geometry){.stride = {1, 1}, .padding = {1, 1}, .dilation = {1, 1}, .groups = groups},
+            x, weight, NULL);
         assert_values(keep(sw_sum(keep(sw_unary(SW_ISNAN, y)), SW_NO_DIMS, false)),
                       6 * 16 / groups);
     }

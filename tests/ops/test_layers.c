@@ -38,7 +38,9 @@ static void for_each_run(void (*check)(const run *r)) {
     for (int k = 0; swi_kernels_at(k / 2); k++) {
         swi_activate_kernels(swi_kernels_at(k / 2));
         for (int64_t count = 1; count <= LONGEST; count += count < 70 ? 1 : 1015) {
-            run r = {k % 2 == 0, swi_active_kernels()->dense[k % 2], count};
+            run r = {.is_single = k % 2 == 0,
+                     .kernels = swi_active_kernels()->dense[k % 2],
+                     .count = count};
             r.in = guarded_place(buffers[0], count * (r.is_single ? 4 : 8), &seed);
             r.out = guarded_place(buffers[1], count * (r.is_single ? 4 : 8), &seed);
             for (int64_t i = 0; i < count; i++) {

@@ -243,14 +243,16 @@ TEST(layouts_that_have_paths_of_their_own) {
     sw_tensor *shorts = keep(sw_to(pixels, SW_INT16, SW_PRESERVE_FORMAT));
     static const operation operations[] = {SUM, NORM, AMIN, ARGMAX, ANY, ALL};
     for (size_t i = 0; i < SWI_COUNT(operations); i++) {
-        check_everywhere(&(problem){operations[i], moved, {2}, .dim_count = 1});
-        check_everywhere(&(problem){operations[i], cut, {0, 1, 2, 3}, .dim_count = 4});
-        check_everywhere(&(problem){operations[i], pixels, {1}, .dim_count = 1});
+        check_everywhere(&(problem){.op = operations[i], .x = moved, .dims = {2}, .dim_count = 1});
+        check_everywhere(
+            &(problem){.op = operations[i], .x = cut, .dims = {0, 1, 2, 3}, .dim_count = 4});
+        check_everywhere(&(problem){.op = operations[i], .x = pixels, .dims = {1}, .dim_count = 1});
     }
-    check_everywhere(&(problem){SUM, shorts, {1}, .dim_count = 1});
+    check_everywhere(&(problem){.op = SUM, .x = shorts, .dims = {1}, .dim_count = 1});
     sw_pair best = sw_max(moved, 2, false);
     keep(best.indices);
-    check_against_naive(&(problem){AMAX, moved, {2}, .dim_count = 1}, keep(best.values));
+    check_against_naive(&(problem){.op = AMAX, .x = moved, .dims = {2}, .dim_count = 1},
+                        keep(best.values));
     for (int64_t place = 0; place < 1000000; place += 333333) {
         sw_tensor *flags = keep(sw_zeros(SW_DIMS(1000000), SW_BOOL, SW_CPU));
         ((bool *)sw_data_ptr(flags))[place] = true;

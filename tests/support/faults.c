@@ -16,7 +16,10 @@ static bool is_exhaustion(const fault *self, const sw_error *error) {
     return sw_error_category(error) == SW_MEMORY_ERROR;
 }
 
-const fault no_memory = {"an allocation", arm_allocator, stop_failing_allocations, is_exhaustion};
+const fault no_memory = {.name = "an allocation",
+                         .arm = arm_allocator,
+                         .disarm = stop_failing_allocations,
+                         .is_reported_by = is_exhaustion};
 
 typedef struct outcome {
     bool is_disturbed, is_reported;

@@ -92,7 +92,7 @@ static DLManagedTensorVersioned sound_struct(void) {
     static int32_t values[] = {7, 8, 9};
     static int64_t shape[] = {2};
     return (DLManagedTensorVersioned){
-        {1, 0}, .dl_tensor = {values, {kDLCPU, 0}, 1, {kDLInt, 32, 1}, shape, NULL, 4}};
+        .version = {1, 0}, .dl_tensor = {values, {kDLCPU, 0}, 1, {kDLInt, 32, 1}, shape, NULL, 4}};
 }
 
 TEST(the_read_only_flag_travels) {

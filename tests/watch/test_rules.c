@@ -13,26 +13,26 @@ static const struct program {
     {"ones(2, 5, 3, 4).view(2, 3, 5, 4)", "scrambled-axes", "movedim(1, 2)"},
     {"ones(2, 4, 6).view(2, 4, 2, 3).transpose(1, 2).reshape(2, 4, 6)", "scrambled-axes",
      "reshape"},
-    {"ones(2, 4, 6).view(2, 4, 2, 3).transpose(1, 2).transpose(1, 2).reshape(2, 4, 6)"},
-    {"ones(2, 8, 4, 6).view(2, 4, 48)"},
-    {"arange(12).view(3, 4).view(4, 3)"},
+    {.source = "ones(2, 4, 6).view(2, 4, 2, 3).transpose(1, 2).transpose(1, 2).reshape(2, 4, 6)"},
+    {.source = "ones(2, 8, 4, 6).view(2, 4, 48)"},
+    {.source = "arange(12).view(3, 4).view(4, 3)"},
     {"x = ones(3, 3); x / x.sum(1)", "suspect-broadcast", "along the wrong dim"},
-    {"x = ones(3, 3); x / x.sum(1, keepdim=True)"},
-    {"x = ones(3, 3); x / x.sum(0)"},
-    {"x = ones(3, 3); x * x.sum(1).rsqrt()"},
+    {.source = "x = ones(3, 3); x / x.sum(1, keepdim=True)"},
+    {.source = "x = ones(3, 3); x / x.sum(0)"},
+    {.source = "x = ones(3, 3); x * x.sum(1).rsqrt()"},
     {"ones(3, 2)[:, :1] - ones(3)", "suspect-broadcast", "column.squeeze(1)"},
-    {"ones(3)[:, None] - ones(3)"},
+    {.source = "ones(3)[:, None] - ones(3)"},
     {"ones(40, 40).T.contiguous().double()", "needless-copy", "copied again"},
     {"ones(40, 40).T.contiguous().view(40, 4, 10)", "needless-copy", "without contiguous()"},
-    {"ones(40, 40).T.contiguous().view(-1)"},
+    {.source = "ones(40, 40).T.contiguous().view(-1)"},
     {"x = ones(2, 3); x.T.flatten().zero_(); x", "lost-write", "made a copy"},
-    {"x = ones(2, 3); x.T.flatten().zero_().sum(); x"},
+    {.source = "x = ones(2, 3); x.T.flatten().zero_().sum(); x"},
     {"x = ones(2, 3); x[[0]].add_(1); x", "lost-write", "indexes with a tensor"},
     {"x = ones(3).expand(2, 3); x[0] = 5", "aliased-write", "2 elements share"},
     {"ones(3, 4).resize_(2, 3).sum()", "resize-reinterprets", "neither crops"},
-    {"ones(3, 4).resize_(2, 3).zero_().sum()"},
+    {.source = "ones(3, 4).resize_(2, 3).zero_().sum()"},
     {"ones(600, 600)[0]", "pinned-storage", "kept to the end"},
-    {"ones(600, 600)[0].clone()"},
+    {.source = "ones(600, 600)[0].clone()"},
 };
 
 typedef struct watched {
@@ -43,7 +43,7 @@ typedef struct watched {
 
 static void prepare(void *context) {
     watched *self = context;
-    *self = (watched){self->source};
+    *self = (watched){.source = self->source};
 }
 
 static sw_error *attempt(void *context) {
@@ -53,7 +53,8 @@ static sw_error *attempt(void *context) {
     swi_failure failure = {0};
     swi_arena_open(&arena);
     sw_watch *watch = sw_watch_start(SW_WATCH_RECORD);
-    swi_evaluate_text(&(swi_evaluation){{{"in.py"}, &arena}}, self->source, &result, &failure);
+    swi_evaluate_text(&(swi_evaluation){.context = {.site = {.file = "in.py"}, .arena = &arena}},
+                      self->source, &result, &failure);
     sw_watch_stop(watch);
     self->report = watch ? sw_report_new() : NULL;
     sw_watch_report(watch, self->report);
@@ -74,7 +75,7 @@ static uint64_t conclude(void *context) {
 static sw_report *report_on(const char *source, const char *remark) {
     write_bytes("in.py", "w", source, strlen(source));
     write_bytes("in.py", "a", remark, strlen(remark));
-    watched run = {source};
+    watched run = {.source = source};
     assert_ok(attempt(&run));
     return run.report;
 }
@@ -95,7 +96,7 @@ TEST(each_rule_tells_a_mistake_from_its_twin) {
         sw_report_release(report);
         if (next->kind)
             inject(&no_memory, &(experiment){next->source, prepare, attempt, conclude,
-                                             &(watched){next->source}});
+                                             &(watched){.source = next->source}});
     }
 }
 

@@ -178,7 +178,7 @@ TEST(a_size_is_traced_to_the_dims_that_merged) {
     SW_AUTO sw_tensor *x = sw_zeros(SW_DIMS(2, 3, 4), SW_FLOAT32, SW_META);
     SW_AUTO sw_tensor *rows = sw_view(x, SW_DIMS(2, 12));
     SW_AUTO sw_tensor *columns = sw_t(rows);
-    sw_size_origin origin = {sizeof origin};
+    sw_size_origin origin = {.struct_size = sizeof origin};
     assert_true(sw_trace_size(columns, 0, &origin));
     assert_true(origin.is_whole && origin.is_shared && origin.first == 1 && origin.last == 2);
     assert_true(origin.before.count == 3 && origin.after.count == 2);

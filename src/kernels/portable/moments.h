@@ -48,7 +48,8 @@ SWI_SPECIALISED double sum_run_distances(sw_dtype dtype, int power, const char *
     for (int i = 0; i < LANES; i++)
         centres[i] = centre;
     int64_t step = LANES * (dtype == SW_FLOAT32 ? sizeof(float) : sizeof(double));
-    sum_distances(dtype, power, sums, centres, (swi_block){run, LANES, count / LANES, step});
+    sum_distances(dtype, power, sums, centres,
+                  (swi_block){.data = run, .width = LANES, .depth = count / LANES, .step = step});
     double total =
         ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]));
     for (int64_t i = count - count % LANES; i < count; i++)
@@ -63,8 +64,9 @@ SWI_SPECIALISED void moments_along(sw_dtype dtype, swi_moments *restrict moments
         const char *run = block->data + i * block->step;
         double mean = element_at(dtype, run, 0);
         mean += sum_run_distances(dtype, 1, run, block->depth, mean) / count;
-        moments[i] =
-            (swi_moments){sum_run_distances(dtype, 2, run, block->depth, mean), mean, count};
+        moments[i] = (swi_moments){.squares = sum_run_distances(dtype, 2, run, block->depth, mean),
+                                   .mean = mean,
+                                   .count = count};
     }
 }
 
@@ -80,7 +82,7 @@ SWI_SPECIALISED void moments_across(sw_dtype dtype, swi_moments *restrict moment
         means[i] += sums[i] / count;
     sum_distances(dtype, 2, sums, means, whole);
     EACH_LANE (i, whole.width)
-        moments[i] = (swi_moments){sums[i], means[i], count};
+        moments[i] = (swi_moments){.squares = sums[i], .mean = means[i], .count = count};
 }
 
 /* Moving the centre of n elements by d from their mean adds n d^2 to their squares. The joint mean
@@ -92,8 +94,9 @@ SWI_SPECIALISED void moments_merge(sw_dtype dtype, swi_moments *restrict moments
     for (int64_t i = 0; i < width; i++) {
         swi_moments a = moments[i], b = others[i];
         double gap = b.mean - a.mean, count = a.count + b.count, shift = gap * (b.count / count);
-        moments[i] =
-            (swi_moments){a.squares + b.squares + gap * shift * a.count, a.mean + shift, count};
+        moments[i] = (swi_moments){.squares = a.squares + b.squares + gap * shift * a.count,
+                                   .mean = a.mean + shift,
+                                   .count = count};
     }
 }
 

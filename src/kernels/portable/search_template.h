@@ -78,12 +78,17 @@ SWI_SPECIALISED void NAMED(search_along)(swi_fold fold, swi_fold_kernel *find_ex
     COUNTER numbers[RUN_BATCH][LANES_OF(T)];
     int64_t depth = block->depth, step = block->step, length = swi_min(depth, 4 * LANES_OF(T));
     for (int64_t first = 0; first < block->width; first += RUN_BATCH) {
-        swi_block batch = {block->data + first * step, swi_min(RUN_BATCH, block->width - first),
-                           depth, step};
+        swi_block batch = {.data = block->data + first * step,
+                           .width = swi_min(RUN_BATCH, block->width - first),
+                           .depth = depth,
+                           .step = step};
         for (int64_t i = 0; depth > length && i < batch.width; i++)
             NAMED(track_parts)
         (fold, lanes[i], numbers[i], (const T *)(batch.data + i * step), depth);
-        swi_block tracked = {(const char *)lanes, batch.width, LANES_OF(T), VECTOR_BYTES};
+        swi_block tracked = {.data = (const char *)lanes,
+                             .width = batch.width,
+                             .depth = LANES_OF(T),
+                             .step = VECTOR_BYTES};
         find_extremes(extremes, depth > length ? &tracked : &batch);
         for (int64_t i = 0; i < batch.width; i++) {
             const T *run = (const T *)(batch.data + i * step);

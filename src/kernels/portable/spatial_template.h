@@ -38,14 +38,14 @@ static void NAMED(rescale)(void *to, const void *from, const void *scale, const 
         out[i] = in[i] * scales[vary ? i : 0] + shifts[vary ? i : 0];
 }
 
-static const swi_spatial_kernels NAMED(kernels) = {NAMED(correlate),
-                                                   NAMED(correlate_panel),
-                                                   NAMED(correlate_pixels),
-                                                   NAMED(correlate_plane),
-                                                   NAMED(filter),
-                                                   NAMED(rescale),
-                                                   LANES,
-                                                   TILE_VECTORS};
+static const swi_spatial_kernels NAMED(kernels) = {.correlate = NAMED(correlate),
+                                                   .correlate_panel = NAMED(correlate_panel),
+                                                   .correlate_pixels = NAMED(correlate_pixels),
+                                                   .correlate_plane = NAMED(correlate_plane),
+                                                   .filter = NAMED(filter),
+                                                   .rescale = NAMED(rescale),
+                                                   .lanes = LANES,
+                                                   .panel_vectors = TILE_VECTORS};
 
 #undef NUMBER
 #undef BITS

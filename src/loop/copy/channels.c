@@ -110,13 +110,13 @@ bool swi_copy_by_channels(swi_copy_plan *plan) {
           pixels[1].strides[SWI_TO] == pixels->size * pixels->strides[SWI_TO]))
         return false;
     swi_axis channels = swi_take_axis(walk, packs ? 0 : fastest);
-    channel_job job = {plan,
-                       packs ? pack_run : unpack_run,
-                       {.rows = 1,
-                        .count = 1,
-                        .channels = channels.size,
-                        .size = size,
-                        .plane_stride = channels.strides[packs ? SWI_FROM : SWI_TO]}};
+    channel_job job = {.plan = plan,
+                       .visit = packs ? pack_run : unpack_run,
+                       .unit = {.rows = 1,
+                                .count = 1,
+                                .channels = channels.size,
+                                .size = size,
+                                .plane_stride = channels.strides[packs ? SWI_FROM : SWI_TO]}};
     if (packs || swi_writes_directly(plan))
         take_short_rows(&job, plan, packs ? SWI_TO : SWI_FROM);
     int64_t unit_bytes = job.unit.count * channels.size * swi_max(plan->to_size, size);

@@ -39,7 +39,8 @@ bool swi_choose_pattern_axes(swi_pattern_axes *axes, const swi_copy_plan *plan, 
         int64_t part = part_to_take(axis, axes->count * size, span, width);
         if (part == 0 || axis->strides[SWI_TO] != axes->count * plan->to_step)
             break;
-        *axes = (swi_pattern_axes){axes->rank + 1, part, axes->count * part, width};
+        *axes = (swi_pattern_axes){
+            .rank = axes->rank + 1, .last_size = part, .count = axes->count * part, .width = width};
         span += (part - 1) * swi_abs(axis->strides[SWI_FROM]);
         if (fills_lanes(axes->count * size, span, width))
             return true;

@@ -142,7 +142,7 @@ static bool writes_lines(const growth *of) {
 }
 
 void swi_choose_box(swi_box *box, swi_copy_plan *plan, const swi_deal *deal) {
-    growth of = {box, plan, deal};
+    growth of = {.box = box, .plan = plan, .deal = deal};
     box->margin = 0;
     box->streams_directly = false;
     if (!plan->streams && take_everything(&of))

@@ -22,10 +22,11 @@ static placed_tile place_tile(const swi_tiling *tiling, const swi_cursor *at) {
     int form = 0;
     for (int cut = 0; cut < 2 && tiling->cuts[cut] >= 0; cut++)
         form |= (at->index[tiling->cuts[cut]] == tiles->axes[tiling->cuts[cut]].size - 1) << cut;
-    return (placed_tile){tiles->data[SWI_TO] + at->offsets[SWI_TO],
-                         tiles->data[SWI_FROM] + at->offsets[SWI_FROM], &tiling->forms[form],
-                         tiling->margin && at->index[tiling->cuts[0]] > 0,
-                         tiling->margin && !(form & 1)};
+    return (placed_tile){.to = tiles->data[SWI_TO] + at->offsets[SWI_TO],
+                         .from = tiles->data[SWI_FROM] + at->offsets[SWI_FROM],
+                         .form = &tiling->forms[form],
+                         .follows = tiling->margin && at->index[tiling->cuts[0]] > 0,
+                         .is_followed = tiling->margin && !(form & 1)};
 }
 
 /* Takes the first chunks off a list, to be spread over `nbytes` of work. */
@@ -134,8 +135,10 @@ static void copy_range(void *context, int64_t begin, int64_t end) {
         swi_advance(&at);
         next = place_tile(tiling, &at);
         const char *bases[] = {[SWI_TO] = next.to, [SWI_FROM] = next.from};
-        swi_lookahead ahead = {bases, next.form->chunks,
-                               next.form->chunks + (begin < end ? next.form->chunk_count : 0)};
+        swi_lookahead ahead = {.bases = bases,
+                               .next = next.form->chunks,
+                               .end =
+                                   next.form->chunks + (begin < end ? next.form->chunk_count : 0)};
         swi_tile tile = placed.form->tile;
         tile.to = placed.to;
         tile.from = placed.from;

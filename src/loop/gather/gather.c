@@ -37,8 +37,14 @@ typedef struct move {
 static void move_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t count) {
     const move *job = context;
     const int64_t *steps = job->walk.axes[0].strides;
-    job->kernel(&(swi_picks){data[PLAIN], data[PICKED], data[TABLE], steps[PLAIN], steps[PICKED],
-                             steps[TABLE], count, job->size});
+    job->kernel(&(swi_picks){.plain = data[PLAIN],
+                             .picked = data[PICKED],
+                             .offsets = data[TABLE],
+                             .plain_step = steps[PLAIN],
+                             .picked_step = steps[PICKED],
+                             .offset_step = steps[TABLE],
+                             .count = count,
+                             .size = job->size});
 }
 
 static void move_blocks(void *context, int64_t begin, int64_t end) {
@@ -122,7 +128,7 @@ bool swi_tabulate(sw_dims shape, int64_t *table, bool adds, swi_operand indices,
     if (!swi_plan_walk(&walk, (int)shape.count, shape.values, 2, (swi_operand[]){offsets, indices},
                        0))
         return true;
-    tabulation job = {&walk, indices.dtype, entries, adds};
+    tabulation job = {.walk = &walk, .dtype = indices.dtype, .entries = entries, .adds = adds};
     swi_parallel_for(walk.count, 2 * GRAIN, tabulate_range, &job);
     if (!job.has_stray)
         return true;

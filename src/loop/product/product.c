@@ -46,8 +46,9 @@ static sw_dtype summing_dtype(sw_dtype dtype) {
 }
 
 static swi_matrix matrix_of(swi_operand operand, int rank, int64_t rows, int64_t columns) {
-    return (swi_matrix){NULL, rows > 1 ? operand.strides[rank - 2] : 1,
-                        columns > 1 ? operand.strides[rank - 1] : 1};
+    return (swi_matrix){.data = NULL,
+                        .row_stride = rows > 1 ? operand.strides[rank - 2] : 1,
+                        .column_stride = columns > 1 ? operand.strides[rank - 1] : 1};
 }
 
 /* (left @ right).T is right.T @ left.T. */
@@ -170,7 +171,7 @@ static void copy_matrix(int64_t rows, int64_t columns, swi_matrix to, sw_dtype t
 /* Copies a block to `scratch` in row-major order, unless that is NULL. */
 static swi_matrix stage(const plan *job, swi_matrix block, int64_t rows, int64_t columns,
                         char *scratch) {
-    swi_matrix staged = {scratch, columns, 1};
+    swi_matrix staged = {.data = scratch, .row_stride = columns, .column_stride = 1};
     if (scratch)
         copy_matrix(rows, columns, staged, job->whole.dtype, block, job->dtype);
     return scratch ? staged : block;
@@ -186,10 +187,14 @@ static void multiply_tile(const plan *job, int64_t number, char *const scratch[3
     char *data[3];
     for (int k = OUT; k <= RIGHT; k++)
         data[k] = job->batch.data[k] + cursor.offsets[k];
-    swi_gemm gemm = {whole->dtype, swi_min(job->tile_rows, whole->rows - row),
-                     swi_min(job->tile_columns, whole->columns - column)};
+    swi_gemm gemm = {.dtype = whole->dtype,
+                     .rows = swi_min(job->tile_rows, whole->rows - row),
+                     .columns = swi_min(job->tile_columns, whole->columns - column)};
     swi_matrix out = part_of(job, whole->out, data[OUT], row, column);
-    gemm.out = scratch[OUT] ? (swi_matrix){scratch[OUT], gemm.columns, 1} : out;
+    gemm.out =
+        scratch[OUT]
+            ? (swi_matrix){.data = scratch[OUT], .row_stride = gemm.columns, .column_stride = 1}
+            : out;
     for (int64_t done = 0; done < whole->depth; done += gemm.depth, gemm.adds = true) {
         gemm.depth = swi_min(job->block_depth, whole->depth - done);
         gemm.left = stage(job, part_of(job, whole->left, data[LEFT], row, done), gemm.rows,
@@ -224,13 +229,13 @@ bool swi_multiply_matrices(int rank, const int64_t *shape, int64_t depth, swi_op
     plan job;
     int64_t rows = shape[rank - 2], columns = shape[rank - 1];
     job.dtype = out.dtype;
-    job.whole = (swi_gemm){summing_dtype(out.dtype),
-                           rows,
-                           columns,
-                           depth,
-                           matrix_of(out, rank, rows, columns),
-                           matrix_of(left, rank, rows, depth),
-                           matrix_of(right, rank, depth, columns)};
+    job.whole = (swi_gemm){.dtype = summing_dtype(out.dtype),
+                           .rows = rows,
+                           .columns = columns,
+                           .depth = depth,
+                           .out = matrix_of(out, rank, rows, columns),
+                           .left = matrix_of(left, rank, rows, depth),
+                           .right = matrix_of(right, rank, depth, columns)};
     atomic_init(&job.lacks_memory, false);
     swi_plan_walk(&job.batch, rank - 2, shape, 3, (swi_operand[]){out, left, right}, OUT);
     simplify(&job);

@@ -25,10 +25,10 @@ typedef struct {
 } stretch;
 
 static inline stretch stretch_at(const swi_cut_walk *part, const swi_cursor *cursor) {
-    return (stretch){
-        part->start[SWI_ELEMENTS] + cursor->offsets[SWI_ELEMENTS],
-        part->start[SWI_PLACES] + cursor->offsets[SWI_PLACES],
-        swi_min(part->length, part->whole.size - cursor->index[part->cut] * part->length)};
+    return (stretch){.offset = part->start[SWI_ELEMENTS] + cursor->offsets[SWI_ELEMENTS],
+                     .place = part->start[SWI_PLACES] + cursor->offsets[SWI_PLACES],
+                     .length = swi_min(part->length,
+                                       part->whole.size - cursor->index[part->cut] * part->length)};
 }
 
 static void seek(swi_cursor *cursor, const swi_cut_walk *part, int64_t position) {
@@ -46,12 +46,20 @@ static __attribute__((noinline)) void fold_bundles(const job *work, swi_block bl
     alignas(SWI_CACHE_LINE) char totals[(SWI_BUNDLE + 1) * SWI_NARROW_BYTES];
     int64_t bundles = block.depth / SWI_BUNDLE, left = block.depth % SWI_BUNDLE, step = block.step;
     swi_fold_kernel *fold = work->plan.reducer->across;
-    fold(totals, &(swi_block){block.data, SWI_BUNDLE * block.width, bundles, SWI_BUNDLE * step});
+    fold(totals, &(swi_block){.data = block.data,
+                              .width = SWI_BUNDLE * block.width,
+                              .depth = bundles,
+                              .step = SWI_BUNDLE * step});
     if (left)
         fold(totals + SWI_BUNDLE * step,
-             &(swi_block){block.data + (block.depth - left) * step, block.width, left, step});
-    second_reducer(work)->across(partials,
-                                 &(swi_block){totals, block.width, SWI_BUNDLE + (left > 0), step});
+             &(swi_block){.data = block.data + (block.depth - left) * step,
+                          .width = block.width,
+                          .depth = left,
+                          .step = step});
+    second_reducer(work)->across(partials, &(swi_block){.data = totals,
+                                                        .width = block.width,
+                                                        .depth = SWI_BUNDLE + (left > 0),
+                                                        .step = step});
 }
 
 static void fold_lines(const job *work, const swi_block *block, void *partials) {
@@ -74,7 +82,10 @@ static void stage_lines(char *stage, const swi_recipe *recipe, swi_strided_run f
         return;
     }
     for (int64_t n = 0; n < count; n++) {
-        swi_strided_run line = {first.data + n * step, first.dtype, first.step, first.count};
+        swi_strided_run line = {.data = first.data + n * step,
+                                .dtype = first.dtype,
+                                .step = first.step,
+                                .count = first.count};
         swi_load_run(stage + n * line.count * swi_dtypes[recipe->working].size, recipe->working,
                      recipe->via, line);
     }
@@ -88,8 +99,10 @@ static __attribute__((noinline)) void fold_staged(const job *work, swi_block blo
     const swi_reduce_plan *plan = &work->plan;
     int64_t lines = plan->is_along ? block.width : block.depth;
     int64_t length = plan->is_along ? block.depth : block.width;
-    swi_strided_run first = {(char *)block.data, work->reduction->input.dtype, plan->line_step,
-                             length};
+    swi_strided_run first = {.data = (char *)block.data,
+                             .dtype = work->reduction->input.dtype,
+                             .step = plan->line_step,
+                             .count = length};
     stage_lines(stage, recipe, first, lines, block.step);
     if (recipe->raises)
         swi_raise_magnitudes(stage, recipe->working, lines * length, recipe->power);
@@ -110,9 +123,12 @@ static __attribute__((noinline)) void fold_stack(const job *work, const char *da
                                                  void *partial) {
     alignas(SWI_CACHE_LINE) char totals[SWI_MOST_STACKED * SWI_MAX_ELEMENT_SIZE];
     const swi_reduce_plan *plan = &work->plan;
-    swi_block runs = {data, count, plan->stacked.size, plan->leaves.whole.strides[SWI_ELEMENTS]};
+    swi_block runs = {.data = data,
+                      .width = count,
+                      .depth = plan->stacked.size,
+                      .step = plan->leaves.whole.strides[SWI_ELEMENTS]};
     fold_block(work, &runs, totals);
-    second_reducer(work)->along(partial, &(swi_block){totals, 1, count});
+    second_reducer(work)->along(partial, &(swi_block){.data = totals, .width = 1, .depth = count});
 }
 
 static void fold_leaf(const job *work, const stretch *group, swi_cursor *cursor, void *partials) {
@@ -194,9 +210,14 @@ static void write_results(const job *work, const stretch *group, char *partials)
     int64_t size = swi_dtypes[reduction->dtype].size;
     sw_dtype dtype = work->recipe->fold == SWI_FOLD_MOMENTS ? SW_FLOAT64 : work->plan.folded;
     write_values(work,
-                 (swi_strided_run){reduction->values + group->place * size, reduction->dtype,
-                                   step * size, group->length},
-                 (swi_strided_run){partials, dtype, work->plan.partial_size, group->length});
+                 (swi_strided_run){.data = reduction->values + group->place * size,
+                                   .dtype = reduction->dtype,
+                                   .step = step * size,
+                                   .count = group->length},
+                 (swi_strided_run){.data = partials,
+                                   .dtype = dtype,
+                                   .step = work->plan.partial_size,
+                                   .count = group->length});
 }
 
 static void reduce_groups(void *context, int64_t begin, int64_t end) {

@@ -22,7 +22,8 @@ static sw_error *check_entries(const swi_attempt *attempt, sw_tensors tensors, b
             return swi_error_of(attempt, entry);
         sw_dtype dtype = entry->step->dtype, so_far = request->dtype;
         if (i == 0)
-            *request = (swi_request){NULL, dtype, entry->storage->device, .is_copy = true};
+            *request = (swi_request){
+                .layout = NULL, .dtype = dtype, .device = entry->storage->device, .is_copy = true};
         else if (dtype != so_far && !sw_promote_types(so_far, dtype, &request->dtype))
             return SWI_FAIL(attempt, .facts = {(int64_t)i, dtype, so_far},
                             .reason = "entry {0} is of {1:dtype}, which has no common dtype with "
@@ -57,7 +58,7 @@ static sw_tensor *join_held(const sw_site *site, swi_call *call, const swi_join 
                             const sw_tensor *held, swi_request request) {
     sw_layout layout;
     swi_seam seam = {0};
-    swi_attempt attempt = {site, call, NULL};
+    swi_attempt attempt = {.site = site, .call = call, .input = NULL};
     if (!swi_layout_join(join, &layout, &seam, NULL))
         return swi_tensor_failing(swi_explain_join(&attempt, join));
     attempt.input = held[seam.model < join->count ? seam.model : 0].step;
@@ -71,7 +72,7 @@ static sw_tensor *join_held(const sw_site *site, swi_call *call, const swi_join 
 
 static sw_tensor *join_tensors(const sw_site *site, swi_call *call, sw_tensors tensors,
                                bool stacks) {
-    swi_attempt attempt = {site, call, NULL};
+    swi_attempt attempt = {.site = site, .call = call, .input = NULL};
     swi_request request = {0};
     sw_error *error = check_entries(&attempt, tensors, stacks, &request);
     if (error)
@@ -97,11 +98,17 @@ static sw_tensor *join_tensors(const sw_site *site, swi_call *call, sw_tensors t
 }
 
 sw_tensor *sw_cat_at(const sw_site *site, sw_tensors tensors, int64_t dim) {
-    swi_call call = {SWI_RULE_COMPUTE, "cat(tensors, %a)", "join the tensors", {dim}};
+    swi_call call = {.rule = SWI_RULE_COMPUTE,
+                     .form = "cat(tensors, %a)",
+                     .verb = "join the tensors",
+                     .numbers = {dim}};
     return join_tensors(site, &call, tensors, false);
 }
 
 sw_tensor *sw_stack_at(const sw_site *site, sw_tensors tensors, int64_t dim) {
-    swi_call call = {SWI_RULE_COMPUTE, "stack(tensors, %a)", "stack the tensors", {dim}};
+    swi_call call = {.rule = SWI_RULE_COMPUTE,
+                     .form = "stack(tensors, %a)",
+                     .verb = "stack the tensors",
+                     .numbers = {dim}};
     return join_tensors(site, &call, tensors, true);
 }

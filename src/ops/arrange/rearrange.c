@@ -9,12 +9,14 @@
 
 static sw_tensor *allocate_like(const swi_attempt *attempt, const sw_tensor *tensor,
                                 const sw_layout *layout) {
-    return swi_tensor_allocate(attempt, (swi_request){layout, tensor->step->dtype,
-                                                      tensor->storage->device, .is_copy = true});
+    return swi_tensor_allocate(attempt, (swi_request){.layout = layout,
+                                                      .dtype = tensor->step->dtype,
+                                                      .device = tensor->storage->device,
+                                                      .is_copy = true});
 }
 
 sw_tensor *sw_flip_at(const sw_site *site, const sw_tensor *tensor, sw_dims dims) {
-    swi_call call = {SWI_RULE_NONE, "flip(%o)", "flip", .lists = {dims}};
+    swi_call call = {.rule = SWI_RULE_NONE, .form = "flip(%o)", .verb = "flip", .lists = {dims}};
     swi_attempt attempt = swi_attempt_on(site, &call, tensor);
     if (swi_failed(tensor))
         return swi_pass_on(&attempt, tensor);
@@ -74,7 +76,9 @@ static void roll_into(sw_tensor *result, const int64_t *strides, const sw_tensor
 }
 
 sw_tensor *sw_roll_at(const sw_site *site, const sw_tensor *tensor, sw_dims shifts, sw_dims dims) {
-    swi_call call = {SWI_RULE_COMPUTE, dims.count ? "roll(%o, %o)" : "roll(%o)", "roll",
+    swi_call call = {.rule = SWI_RULE_COMPUTE,
+                     .form = dims.count ? "roll(%o, %o)" : "roll(%o)",
+                     .verb = "roll",
                      .lists = {shifts, dims}};
     swi_attempt attempt = swi_attempt_on(site, &call, tensor);
     if (swi_failed(tensor))
@@ -93,7 +97,8 @@ sw_tensor *sw_roll_at(const sw_site *site, const sw_tensor *tensor, sw_dims shif
         return result;
     }
     static const int64_t all = -1, unit = 1;
-    swi_call flatten = {SWI_RULE_RESHAPE, "roll(...)", .lists = {sw_dims_of(&all, 1)}};
+    swi_call flatten = {
+        .rule = SWI_RULE_RESHAPE, .form = "roll(...)", .lists = {sw_dims_of(&all, 1)}};
     SW_AUTO sw_tensor *flat = swi_tensor_apply(site, tensor, &flatten);
     if (swi_failed(flat)) {
         sw_release(result);
@@ -123,8 +128,11 @@ static void clear_rows(void *context, int64_t begin, int64_t end) {
 
 static sw_tensor *triangle(const sw_site *site, const sw_tensor *tensor, const char *form,
                            int64_t diagonal, bool keeps_lower) {
-    swi_call call = {SWI_RULE_CLONE, form, "take a triangle of",
-                     .lists = {sw_dims_of(&diagonal, 1)}, .numbers = {SW_CONTIGUOUS_FORMAT}};
+    swi_call call = {.rule = SWI_RULE_CLONE,
+                     .form = form,
+                     .verb = "take a triangle of",
+                     .lists = {sw_dims_of(&diagonal, 1)},
+                     .numbers = {SW_CONTIGUOUS_FORMAT}};
     swi_attempt attempt = swi_attempt_on(site, &call, tensor);
     int rank = sw_dim(tensor);
     if (!swi_failed(tensor) && rank < 2)
@@ -138,12 +146,12 @@ static sw_tensor *triangle(const sw_site *site, const sw_tensor *tensor, const c
         return result;
     const swi_step *step = result->step;
     int64_t rows = swi_step_size(step, rank - 2), columns = swi_step_size(step, rank - 1);
-    triangles job = {data,
-                     rows,
-                     columns,
-                     swi_dtypes[step->dtype].size,
-                     swi_min(swi_max(diagonal, -rows), columns),
-                     keeps_lower};
+    triangles job = {.data = data,
+                     .rows = rows,
+                     .columns = columns,
+                     .size = swi_dtypes[step->dtype].size,
+                     .diagonal = swi_min(swi_max(diagonal, -rows), columns),
+                     .keeps_lower = keeps_lower};
     int64_t lines = step->numel / columns;
     swi_loop loop = swi_loop_begin(step->numel);
     swi_parallel_for(lines, swi_divide_up(65536, columns), clear_rows, &job);

@@ -9,8 +9,11 @@
 static sw_tensor *copy_repeated(const swi_attempt *attempt, const sw_tensor *tensor,
                                 const swi_repetition *plan) {
     sw_dtype dtype = tensor->step->dtype;
-    sw_tensor *result = swi_tensor_allocate(
-        attempt, (swi_request){&plan->result, dtype, tensor->storage->device, .is_copy = true});
+    sw_tensor *result =
+        swi_tensor_allocate(attempt, (swi_request){.layout = &plan->result,
+                                                   .dtype = dtype,
+                                                   .device = tensor->storage->device,
+                                                   .is_copy = true});
     if (!sw_data_ptr(result))
         return result;
     swi_access from;
@@ -40,13 +43,19 @@ static sw_tensor *repeat(const sw_site *site, const sw_tensor *tensor, swi_call 
 }
 
 sw_tensor *sw_repeat_at(const sw_site *site, const sw_tensor *tensor, sw_dims repeats) {
-    return repeat(site, tensor,
-                  (swi_call){SWI_RULE_COMPUTE, "repeat(%l)", "repeat", .lists = {repeats}}, false);
+    return repeat(
+        site, tensor,
+        (swi_call){
+            .rule = SWI_RULE_COMPUTE, .form = "repeat(%l)", .verb = "repeat", .lists = {repeats}},
+        false);
 }
 
 sw_tensor *sw_tile_at(const sw_site *site, const sw_tensor *tensor, sw_dims repeats) {
-    return repeat(site, tensor,
-                  (swi_call){SWI_RULE_COMPUTE, "tile(%t)", "tile", .lists = {repeats}}, true);
+    return repeat(
+        site, tensor,
+        (swi_call){
+            .rule = SWI_RULE_COMPUTE, .form = "tile(%t)", .verb = "tile", .lists = {repeats}},
+        true);
 }
 
 static sw_tensor *interleave(const swi_attempt *attempt, const sw_tensor *tensor, int64_t repeats,
@@ -63,10 +72,10 @@ static sw_tensor *interleave(const swi_attempt *attempt, const sw_tensor *tensor
 sw_tensor *sw_repeat_interleave_at(const sw_site *site, const sw_tensor *tensor, int64_t repeats,
                                    int64_t dim) {
     bool flattens = dim == SW_OMITTED;
-    swi_call call = {SWI_RULE_COMPUTE,
-                     flattens ? "repeat_interleave(%i)" : "repeat_interleave(%i, %a)",
-                     "repeat the entries of",
-                     {repeats, dim},
+    swi_call call = {.rule = SWI_RULE_COMPUTE,
+                     .form = flattens ? "repeat_interleave(%i)" : "repeat_interleave(%i, %a)",
+                     .verb = "repeat the entries of",
+                     .numbers = {repeats, dim},
                      .fresh = flattens};
     swi_attempt attempt = swi_attempt_on(site, &call, tensor);
     return swi_failed(tensor) ? swi_pass_on(&attempt, tensor)
@@ -103,8 +112,9 @@ static sw_tensor *list_entries(const swi_attempt *attempt, const int64_t *counts
         if (counts[i] < 0 || !swi_add(total, counts[i], &total))
             return swi_tensor_failing(SWI_FAIL(attempt, .facts = {i, counts[i]},
                                                .reason = "entry {0} cannot be repeated {1} times"));
-    sw_tensor *index = swi_create(&(swi_attempt){attempt->site, attempt->call, NULL},
-                                  SW_DIMS(total), SW_INT64, SW_CPU);
+    sw_tensor *index =
+        swi_create(&(swi_attempt){.site = attempt->site, .call = attempt->call, .input = NULL},
+                   SW_DIMS(total), SW_INT64, SW_CPU);
     int64_t *next = sw_data_ptr(index);
     for (int64_t i = 0; i < size && next; i++)
         for (int64_t k = 0; k < counts[i]; k++)
@@ -116,7 +126,8 @@ static sw_tensor *interleave_by(const swi_attempt *attempt, const sw_tensor *ten
                                 const sw_tensor *repeats, int64_t dim) {
     static const char form[] = "repeat_interleave(...)";
     static const int64_t all = -1;
-    swi_call widen = {SWI_RULE_TO, form, .numbers = {SW_INT64, SW_CONTIGUOUS_FORMAT}};
+    swi_call widen = {
+        .rule = SWI_RULE_TO, .form = form, .numbers = {SW_INT64, SW_CONTIGUOUS_FORMAT}};
     SW_AUTO sw_tensor *counts =
         swi_tensor_apply_to_compute(attempt->site, repeats, &widen, SW_INT64);
     if (swi_failed(counts))
@@ -124,7 +135,7 @@ static sw_tensor *interleave_by(const swi_attempt *attempt, const sw_tensor *ten
     const int64_t *values = sw_data_ptr(counts);
     if (counts->step->numel == 1)
         return interleave(attempt, tensor, values[0], dim);
-    swi_call flatten = {SWI_RULE_RESHAPE, form, .lists = {sw_dims_of(&all, 1)}};
+    swi_call flatten = {.rule = SWI_RULE_RESHAPE, .form = form, .lists = {sw_dims_of(&all, 1)}};
     SW_AUTO sw_tensor *index = list_entries(attempt, values, counts->step->numel);
     SW_AUTO sw_tensor *entries =
         dim == SW_OMITTED ? swi_tensor_apply(attempt->site, tensor, &flatten) : sw_retain(tensor);
@@ -134,10 +145,11 @@ static sw_tensor *interleave_by(const swi_attempt *attempt, const sw_tensor *ten
 sw_tensor *sw_repeat_interleave_tensor_at(const sw_site *site, const sw_tensor *tensor,
                                           const sw_tensor *repeats, int64_t dim) {
     bool flattens = dim == SW_OMITTED;
-    swi_call call = {SWI_RULE_COMPUTE,
-                     flattens ? "repeat_interleave(repeats)" : "repeat_interleave(repeats, %a)",
-                     "repeat the entries of",
-                     {dim},
+    swi_call call = {.rule = SWI_RULE_COMPUTE,
+                     .form =
+                         flattens ? "repeat_interleave(repeats)" : "repeat_interleave(repeats, %a)",
+                     .verb = "repeat the entries of",
+                     .numbers = {dim},
                      .fresh = flattens};
     swi_attempt attempt = swi_attempt_on(site, &call, tensor);
     if (swi_failed(tensor) || swi_failed(repeats))

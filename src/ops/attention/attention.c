@@ -44,8 +44,8 @@ static bool attend(const swi_layer *layer, const sw_attention_options *options,
                    const sw_tensor *result) {
     int rank = result->step->rank;
     int64_t strides[SWI_ATTENTION_OPERANDS][SW_MAX_DIMS];
-    swi_attention task = {rank - 2,
-                          swi_step_shape(result->step).values,
+    swi_attention task = {.batch_rank = rank - 2,
+                          .batch = swi_step_shape(result->step).values,
                           .queries = size_of(layer, SWI_QUERY, 2),
                           .keys = size_of(layer, SWI_KEY, 2),
                           .features = size_of(layer, SWI_QUERY, 1),
@@ -92,7 +92,9 @@ sw_tensor *sw_scaled_dot_product_attention_at(const sw_site *site, const sw_tens
                                               const sw_tensor *key, const sw_tensor *value,
                                               const sw_attention_options *options) {
     static const sw_attention_options defaults = SW_ATTENTION_DEFAULTS;
-    swi_call call = {SWI_RULE_COMPUTE, "scaled_dot_product_attention(...)", "apply attention to"};
+    swi_call call = {.rule = SWI_RULE_COMPUTE,
+                     .form = "scaled_dot_product_attention(...)",
+                     .verb = "apply attention to"};
     swi_attempt attempt = swi_attempt_on(site, &call, query);
     options = options ? options : &defaults;
     sw_error *error = swi_check_struct_size(&attempt, options->struct_size, sizeof *options,
@@ -103,9 +105,9 @@ sw_tensor *sw_scaled_dot_product_attention_at(const sw_site *site, const sw_tens
     sw_layout layout;
     error = swi_layer_begin(
         &layer, site, call,
-        (swi_layer_operand[]){{query, "the query"},
-                              {key, "the key"},
-                              {value, "the value"},
+        (swi_layer_operand[]){{.tensor = query, .name = "the query"},
+                              {.tensor = key, .name = "the key"},
+                              {.tensor = value, .name = "the value"},
                               {options->attn_mask, "the mask", SWI_OPTIONAL | SWI_OWN_DTYPE},
                               {0}});
     if (error || (error = swi_layer_shape(&layer, swi_layout_attention, options, &layout)) ||

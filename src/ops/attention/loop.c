@@ -181,7 +181,7 @@ static void take_scratch(block *b, swi_scratch *scratch) {
 static void attend_blocks(void *context, int64_t begin, int64_t end) {
     plan *job = context;
     swi_scratch scratch = {0};
-    block b = {job};
+    block b = {.job = job};
     take_scratch(&b, &scratch);
     for (int64_t number = begin; number < end && !scratch.failed; number++) {
         b.entry = number / job->blocks;
@@ -195,7 +195,10 @@ static void attend_blocks(void *context, int64_t begin, int64_t end) {
 
 bool swi_attend(const swi_attention *attention) {
     sw_dtype dtype = swi_computing_dtype(attention->operands[SWI_QUERY].dtype);
-    plan job = {attention, swi_dense_kernels_for(dtype), dtype, swi_dtypes[dtype].size};
+    plan job = {.task = attention,
+                .kernels = swi_dense_kernels_for(dtype),
+                .dtype = dtype,
+                .size = swi_dtypes[dtype].size};
     job.block_queries = swi_min(attention->queries, MOST_QUERIES);
     job.block_keys = swi_min(attention->keys, MOST_KEYS);
     job.blocks = swi_divide_up(attention->queries, job.block_queries);

@@ -20,11 +20,11 @@ static swi_convolution describe(const swi_layer *layer, const swi_spatial *spati
         spatial->groups > 1 ? strides[0] * (weight.shape[0] / spatial->groups) : 0;
     bool swaps = is_transposed(spatial);
     swi_convolution convolution = {
-        swi_images_of(result, spatial->dims),
-        swi_images_of(&layer->held[INPUT], spatial->dims),
-        {spatial->windows[0], spatial->windows[1]},
-        spatial->groups,
-        weight.data,
+        .out = swi_images_of(result, spatial->dims),
+        .in = swi_images_of(&layer->held[INPUT], spatial->dims),
+        .windows = {spatial->windows[0], spatial->windows[1]},
+        .groups = spatial->groups,
+        .weight = weight.data,
         .weight_strides = {group_stride, strides[swaps], strides[!swaps], strides[2], strides[3]}};
     if (layer->steps[BIAS]) {
         convolution.bias = swi_elements(&layer->held[BIAS]).data;
@@ -78,8 +78,8 @@ static sw_tensor *convolve(const sw_site *site, const char *form, swi_spatial sp
     swi_layer layer;
     sw_error *error =
         swi_layer_begin(&layer, site, swi_spatial_call(form, "convolve", &keywords),
-                        (swi_layer_operand[]){{operands[INPUT], "the input"},
-                                              {operands[WEIGHT], "its weight"},
+                        (swi_layer_operand[]){{.tensor = operands[INPUT], .name = "the input"},
+                                              {.tensor = operands[WEIGHT], .name = "its weight"},
                                               {operands[BIAS], "its bias", SWI_OPTIONAL},
                                               {0}});
     if (error)
@@ -95,36 +95,44 @@ sw_tensor *sw_conv1d_at(const sw_site *site, const sw_tensor *input, const sw_te
                         const sw_tensor *bias, sw_dims stride, sw_dims padding, sw_dims dilation,
                         int64_t groups) {
     return convolve(site, "conv1d(input, weight%k)",
-                    (swi_spatial){swi_layout_convolve, 1, .groups = groups},
+                    (swi_spatial){.rule = swi_layout_convolve, .dims = 1, .groups = groups},
                     (const sw_tensor *[]){input, weight, bias},
-                    (swi_window_lists){.stride = stride, padding, dilation});
+                    (swi_window_lists){.stride = stride, .padding = padding, .dilation = dilation});
 }
 
 sw_tensor *sw_conv2d_at(const sw_site *site, const sw_tensor *input, const sw_tensor *weight,
                         const sw_tensor *bias, sw_dims stride, sw_dims padding, sw_dims dilation,
                         int64_t groups) {
     return convolve(site, "conv2d(input, weight%k)",
-                    (swi_spatial){swi_layout_convolve, 2, .groups = groups},
+                    (swi_spatial){.rule = swi_layout_convolve, .dims = 2, .groups = groups},
                     (const sw_tensor *[]){input, weight, bias},
-                    (swi_window_lists){.stride = stride, padding, dilation});
+                    (swi_window_lists){.stride = stride, .padding = padding, .dilation = dilation});
 }
 
 sw_tensor *sw_conv_transpose1d_at(const sw_site *site, const sw_tensor *input,
                                   const sw_tensor *weight, const sw_tensor *bias, sw_dims stride,
                                   sw_dims padding, sw_dims output_padding, int64_t groups,
                                   sw_dims dilation) {
-    return convolve(site, "conv_transpose1d(input, weight%k)",
-                    (swi_spatial){swi_layout_convolve_transposed, 1, .groups = groups},
-                    (const sw_tensor *[]){input, weight, bias},
-                    (swi_window_lists){.stride = stride, padding, dilation, output_padding});
+    return convolve(
+        site, "conv_transpose1d(input, weight%k)",
+        (swi_spatial){.rule = swi_layout_convolve_transposed, .dims = 1, .groups = groups},
+        (const sw_tensor *[]){input, weight, bias},
+        (swi_window_lists){.stride = stride,
+                           .padding = padding,
+                           .dilation = dilation,
+                           .output_padding = output_padding});
 }
 
 sw_tensor *sw_conv_transpose2d_at(const sw_site *site, const sw_tensor *input,
                                   const sw_tensor *weight, const sw_tensor *bias, sw_dims stride,
                                   sw_dims padding, sw_dims output_padding, int64_t groups,
                                   sw_dims dilation) {
-    return convolve(site, "conv_transpose2d(input, weight%k)",
-                    (swi_spatial){swi_layout_convolve_transposed, 2, .groups = groups},
-                    (const sw_tensor *[]){input, weight, bias},
-                    (swi_window_lists){.stride = stride, padding, dilation, output_padding});
+    return convolve(
+        site, "conv_transpose2d(input, weight%k)",
+        (swi_spatial){.rule = swi_layout_convolve_transposed, .dims = 2, .groups = groups},
+        (const sw_tensor *[]){input, weight, bias},
+        (swi_window_lists){.stride = stride,
+                           .padding = padding,
+                           .dilation = dilation,
+                           .output_padding = output_padding});
 }

@@ -72,7 +72,7 @@ static void set_period(axis *along, int64_t period) {
 
 static axis shared_axis(swi_window window) {
     int64_t divisor = swi_common_divisor(window.stride, window.dilation);
-    axis along = {window, .hop = window.dilation / divisor};
+    axis along = {.window = window, .hop = window.dilation / divisor};
     set_period(&along, window.stride / divisor);
     return along;
 }
@@ -185,10 +185,11 @@ static void stage(const plan *job, const int64_t *start, const int64_t *shape, c
     swi_images_slice(&in, SWI_BATCH, start[SWI_BATCH], shape[SWI_BATCH], 1);
     swi_images_slice(&in, SWI_CHANNEL, start[SWI_CHANNEL] * job->in_channels, channels, 1);
     for (int64_t phase = 0; phase < phases; phase++) {
-        swi_images from = in, to = {staged + phase * job->plane * job->size,
-                                    job->dtype,
-                                    {shape[SWI_BATCH], channels},
-                                    {job->columns.extent, phases * job->plane, job->pitch, 1}};
+        swi_images from = in,
+                   to = {.data = staged + phase * job->plane * job->size,
+                         .dtype = job->dtype,
+                         .shape = {shape[SWI_BATCH], channels},
+                         .strides = {job->columns.extent, phases * job->plane, job->pitch, 1}};
         if (take_phase(&job->rows, SWI_ROW, phase / job->columns.phases, start, shape, &to,
                        &from) &&
             take_phase(&job->columns, SWI_COLUMN, phase % job->columns.phases, start, shape, &to,
@@ -227,7 +228,8 @@ static void sum_chunk(const plan *job, const swi_images *out, int64_t first, int
     int64_t size = job->size, count = out->shape[SWI_CHANNEL];
     int64_t group_bytes =
         job->in_channels * job->rows.phases * job->columns.phases * job->plane * size;
-    swi_images sums = {staged + job->staged_bytes, job->dtype,
+    swi_images sums = {.data = staged + job->staged_bytes,
+                       .dtype = job->dtype,
                        .strides = {job->columns.extent, job->sums_plane, job->pitch, 1}};
     const swi_images *target = job->writes_directly ? out : &sums;
     swi_correlation part = {.offsets = job->offsets,
@@ -367,9 +369,9 @@ bool swi_convolve(const swi_convolution *given) {
     if (swi_suits_pixels(given))
         return swi_convolve_pixels(given);
     const int64_t *shape = given->out.shape;
-    plan job = {given,
-                swi_spatial_kernels_for(given->in.dtype),
-                swi_working_dtype(given->in.dtype),
+    plan job = {.given = given,
+                .kernels = swi_spatial_kernels_for(given->in.dtype),
+                .dtype = swi_working_dtype(given->in.dtype),
                 .in_channels = given->in.shape[SWI_CHANNEL] / given->groups,
                 .out_channels = shape[SWI_CHANNEL] / given->groups,
                 .rows = shared_axis(given->windows[0]),
@@ -385,11 +387,11 @@ bool swi_convolve(const swi_convolution *given) {
     choose_block(&job, threads);
     lay_out_scratch(&job);
     int64_t sums_bytes = job.writes_directly ? 0 : CHUNK_CHANNELS * job.sums_plane * job.size;
-    swi_units units = {run_unit,
-                       &job,
-                       count_units(&job, threads),
-                       threads,
-                       (int64_t)sizeof(header) + job.staged_bytes + sums_bytes,
-                       sizeof(header)};
+    swi_units units = {.run = run_unit,
+                       .context = &job,
+                       .count = count_units(&job, threads),
+                       .threads = threads,
+                       .scratch_bytes = (int64_t)sizeof(header) + job.staged_bytes + sums_bytes,
+                       .zeroed_bytes = sizeof(header)};
     return run_with_weights(&job, &units);
 }

@@ -157,10 +157,10 @@ static void run_band(const void *context, int64_t unit, char *scratch) {
 static swi_images stage(const plan *job, const int64_t *start, const swi_images *out,
                         char *staged) {
     swi_images from = job->given->in;
-    swi_images to = {staged,
-                     job->dtype,
-                     {1, out->shape[SWI_CHANNEL]},
-                     {0, 1, job->pitch, job->block[SWI_CHANNEL]}};
+    swi_images to = {.data = staged,
+                     .dtype = job->dtype,
+                     .shape = {1, out->shape[SWI_CHANNEL]},
+                     .strides = {0, 1, job->pitch, job->block[SWI_CHANNEL]}};
     int64_t first[2];
     swi_images_slice(&from, SWI_BATCH, start[SWI_BATCH], 1, 1);
     swi_images_slice(&from, SWI_CHANNEL, start[SWI_CHANNEL], out->shape[SWI_CHANNEL], 1);
@@ -180,11 +180,11 @@ static void run_block(const void *context, int64_t unit, char *scratch) {
     swi_images in = stage(job, start, &out, scratch);
     bool is_direct =
         out.dtype == job->dtype && out.strides[SWI_CHANNEL] == 1 && out.shape[SWI_CHANNEL] >= line;
-    swi_images sums = {scratch + job->staged_bytes,
-                       job->dtype,
-                       {1, swi_divide_up(out.shape[SWI_CHANNEL], line) * line, out.shape[SWI_ROW],
-                        out.shape[SWI_COLUMN]},
-                       {0, 1, out.shape[SWI_COLUMN] * slab, slab}};
+    swi_images sums = {.data = scratch + job->staged_bytes,
+                       .dtype = job->dtype,
+                       .shape = {1, swi_divide_up(out.shape[SWI_CHANNEL], line) * line,
+                                 out.shape[SWI_ROW], out.shape[SWI_COLUMN]},
+                       .strides = {0, 1, out.shape[SWI_COLUMN] * slab, slab}};
     const swi_images *target = is_direct ? &out : &sums;
     swi_pixel_correlation row = row_over(job, &in, target);
     row.weights = (const char *)row.weights + start[SWI_CHANNEL] * job->size;
@@ -212,7 +212,9 @@ static void prepare_weights(plan *job, char *room) {
 }
 
 bool swi_convolve_depthwise(const swi_convolution *given) {
-    plan job = {given, swi_spatial_kernels_for(given->in.dtype), swi_working_dtype(given->in.dtype),
+    plan job = {.given = given,
+                .kernels = swi_spatial_kernels_for(given->in.dtype),
+                .dtype = swi_working_dtype(given->in.dtype),
                 .taps = given->windows[0].size * given->windows[1].size};
     job.size = swi_dtypes[job.dtype].size;
     int64_t line = SWI_CACHE_LINE / job.size;
@@ -233,9 +235,13 @@ bool swi_convolve_depthwise(const swi_convolution *given) {
                                          : job.block[SWI_CHANNEL] * job.block[SWI_ROW] *
                                                job.block[SWI_COLUMN] * job.size;
     bool is_ragged = job.channels != given->groups; /* so that some lanes are never staged */
-    bool is_done = swi_run_units(&(swi_units){
-        job.is_in_place ? run_band : run_block, &job, blocks[0] * blocks[1] * blocks[2] * blocks[3],
-        swi_threads_for(work), job.staged_bytes + sums_bytes, is_ragged ? job.staged_bytes : 0});
+    bool is_done =
+        swi_run_units(&(swi_units){.run = job.is_in_place ? run_band : run_block,
+                                   .context = &job,
+                                   .count = blocks[0] * blocks[1] * blocks[2] * blocks[3],
+                                   .threads = swi_threads_for(work),
+                                   .scratch_bytes = job.staged_bytes + sums_bytes,
+                                   .zeroed_bytes = is_ragged ? job.staged_bytes : 0});
     swi_block_free(room, nbytes);
     return is_done;
 }

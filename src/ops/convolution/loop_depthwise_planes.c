@@ -93,7 +93,7 @@ static void run_unit(const void *context, int64_t unit, char *scratch) {
 
 bool swi_convolve_depthwise_planes(const swi_convolution *given) {
     const int64_t *shape = given->out.shape;
-    plan job = {given, swi_dtypes[given->in.dtype].size};
+    plan job = {.given = given, .size = swi_dtypes[given->in.dtype].size};
     int64_t row = given->in.shape[SWI_COLUMN] * job.size, taps = given->windows[0].size;
     job.bands = swi_max(shape[SWI_ROW] / swi_max(BAND_BYTES / row, SWI_PLANE_TILE_ROWS), 1);
     int64_t band_bytes = (shape[SWI_ROW] / job.bands + taps) * row;
@@ -102,6 +102,10 @@ bool swi_convolve_depthwise_planes(const swi_convolution *given) {
     int64_t work = swi_multiply_saturating(shape[0] * shape[1] * shape[2] * shape[3],
                                            taps * given->windows[1].size + PIXEL_COST);
     int64_t nbytes = band_bytes + 2 * MARGIN_BYTES;
-    return swi_run_units(
-        &(swi_units){run_unit, &job, count, swi_threads_for(work), nbytes, nbytes});
+    return swi_run_units(&(swi_units){.run = run_unit,
+                                      .context = &job,
+                                      .count = count,
+                                      .threads = swi_threads_for(work),
+                                      .scratch_bytes = nbytes,
+                                      .zeroed_bytes = nbytes});
 }

@@ -102,8 +102,10 @@ typedef struct panel {
 static panel panel_at(const plan *job, int64_t index) {
     int64_t first = index * job->vectors / job->panels * job->kernels->lanes;
     int64_t end = (index + 1) * job->vectors / job->panels * job->kernels->lanes;
-    return (panel){first, swi_min(end, job->given->out.shape[SWI_CHANNEL]) - first, end - first,
-                   job->weights + first * job->depth * job->size};
+    return (panel){.first = first,
+                   .channels = swi_min(end, job->given->out.shape[SWI_CHANNEL]) - first,
+                   .stride = end - first,
+                   .weights = job->weights + first * job->depth * job->size};
 }
 
 static void pack_panel(const void *context, int64_t index, char *scratch) {
@@ -112,12 +114,14 @@ static void pack_panel(const void *context, int64_t index, char *scratch) {
     const swi_convolution *given = job->given;
     panel part = panel_at(job, index);
     int64_t inner = given->in.shape[SWI_CHANNEL], columns = given->windows[1].size;
-    swi_images to = {part.weights,
-                     given->in.dtype,
-                     {part.channels, inner, given->windows[0].size, columns},
-                     {1, part.stride, columns * inner * part.stride, inner * part.stride}};
-    swi_images from = {(char *)given->weight + part.first * given->weight_strides[1] * job->size,
-                       to.dtype};
+    swi_images to = {
+        .data = part.weights,
+        .dtype = given->in.dtype,
+        .shape = {part.channels, inner, given->windows[0].size, columns},
+        .strides = {1, part.stride, columns * inner * part.stride, inner * part.stride}};
+    swi_images from = {.data = (char *)given->weight +
+                               part.first * given->weight_strides[1] * job->size,
+                       .dtype = to.dtype};
     memcpy(from.strides, given->weight_strides + 1, sizeof from.strides);
     swi_images_copy(&to, &from);
 }
@@ -152,7 +156,9 @@ static const char *find_input(const plan *job, const int64_t *start, const swi_i
                               char *staged) {
     swi_images from = job->given->in;
     swi_images_slice(&from, SWI_BATCH, start[SWI_BATCH], out->shape[SWI_BATCH], 1);
-    swi_images to = {staged, from.dtype, {from.shape[SWI_BATCH], from.shape[SWI_CHANNEL]}};
+    swi_images to = {.data = staged,
+                     .dtype = from.dtype,
+                     .shape = {from.shape[SWI_BATCH], from.shape[SWI_CHANNEL]}};
     int64_t first[2];
     for (int i = 0, dim = SWI_ROW; i < 2; i++, dim++) {
         first[i] = start[dim] * job->given->windows[i].stride - job->given->windows[i].before;
@@ -191,8 +197,11 @@ static void run_block(const void *context, int64_t unit, char *scratch) {
 
 bool swi_convolve_pixels(const swi_convolution *given) {
     const int64_t *shape = given->out.shape;
-    plan job = {given, swi_spatial_kernels_for(given->in.dtype), swi_dtypes[given->in.dtype].size,
-                given->in.shape[SWI_CHANNEL] * given->windows[0].size * given->windows[1].size};
+    plan job = {.given = given,
+                .kernels = swi_spatial_kernels_for(given->in.dtype),
+                .size = swi_dtypes[given->in.dtype].size,
+                .depth =
+                    given->in.shape[SWI_CHANNEL] * given->windows[0].size * given->windows[1].size};
     job.vectors = swi_divide_up(shape[SWI_CHANNEL], job.kernels->lanes);
     job.panels = swi_divide_up(job.vectors, job.kernels->panel_vectors);
     int64_t threads = swi_threads_for(
@@ -209,9 +218,13 @@ bool swi_convolve_pixels(const swi_convolution *given) {
     swi_copy_bias(given, job.bias);
     list_offsets(&job);
     bool is_done =
-        swi_run_units(&(swi_units){pack_panel, &job, job.panels, threads}) &&
-        swi_run_units(&(swi_units){run_block, &job, job.blocks[0] * job.blocks[2] * job.blocks[3],
-                                   threads, (int64_t)sizeof(header) + job.staged_bytes});
+        swi_run_units(&(swi_units){
+            .run = pack_panel, .context = &job, .count = job.panels, .threads = threads}) &&
+        swi_run_units(&(swi_units){.run = run_block,
+                                   .context = &job,
+                                   .count = job.blocks[0] * job.blocks[2] * job.blocks[3],
+                                   .threads = threads,
+                                   .scratch_bytes = (int64_t)sizeof(header) + job.staged_bytes});
     swi_block_free(job.weights, nbytes);
     return is_done;
 }

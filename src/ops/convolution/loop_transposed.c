@@ -22,8 +22,10 @@ static bool take_remainder(swi_convolution *part, int axis, int64_t r) {
         return false;
     int64_t count = swi_divide_up(whole.size - first, period), last = first + (count - 1) * period;
     swi_window *window = &part->windows[axis];
-    *window = (swi_window){count, 1, whole.dilation / divisor,
-                           (last * whole.dilation - r - whole.before) / whole.stride};
+    *window = (swi_window){.size = count,
+                           .stride = 1,
+                           .dilation = whole.dilation / divisor,
+                           .before = (last * whole.dilation - r - whole.before) / whole.stride};
     window->after = places + swi_window_reach(window) - 1 - window->before - part->in.shape[dim];
     int64_t *stride = &part->weight_strides[3 + axis];
     part->weight += last * *stride * swi_dtypes[part->in.dtype].size;
@@ -33,7 +35,8 @@ static bool take_remainder(swi_convolution *part, int axis, int64_t r) {
 
 static void fill_with_bias(const swi_convolution *part) {
     static const double zero = 0;
-    swi_images bias = {(char *)(part->bias ? part->bias : (const char *)&zero), part->out.dtype,
+    swi_images bias = {.data = (char *)(part->bias ? part->bias : (const char *)&zero),
+                       .dtype = part->out.dtype,
                        .strides = {[SWI_CHANNEL] = part->bias ? part->bias_stride : 0}};
     swi_images_copy(&part->out, &bias);
 }

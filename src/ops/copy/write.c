@@ -102,7 +102,7 @@ static sw_error *transfer(const swi_attempt *attempt, sw_tensor *tensor, const s
     sw_error *error = NULL;
     bool is_needed = !is_same_memory(&to, &from);
     if (is_needed && swi_access_overlap(&to, &from) != SW_OVERLAP_NO) {
-        swi_call call = {SWI_RULE_CLONE, .form = "copy_(source)"};
+        swi_call call = {.rule = SWI_RULE_CLONE, .form = "copy_(source)"};
         SW_AUTO sw_tensor *snapshot = swi_tensor_apply(attempt->site, source, &call);
         error = sw_error_retain(snapshot->error);
         if (!error) {

@@ -81,7 +81,7 @@ sw_tensor *sw_arange_at(const sw_site *site, sw_scalar start, sw_scalar end, sw_
                      .verb = SWI_CREATE,
                      .extra = is_plain ? &end : range,
                      .extra_size = is_plain ? sizeof end : sizeof range};
-    swi_attempt attempt = {site, &call, NULL};
+    swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
     int64_t count = 0;
     sw_refusal why;
     if (!count_steps(range, dtype, &count, &why))

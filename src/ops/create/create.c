@@ -24,25 +24,31 @@ sw_tensor *swi_create(const swi_attempt *attempt, sw_dims shape, sw_dtype dtype,
 
 sw_tensor *sw_empty_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_device device,
                        sw_memory_format format) {
-    swi_call call = {.form = "empty(%l%m)", SWI_CREATE, {format}, {shape}};
-    return create(&(swi_attempt){site, &call, NULL}, shape, format,
+    swi_call call = {
+        .form = "empty(%l%m)", .verb = SWI_CREATE, .numbers = {format}, .lists = {shape}};
+    return create(&(swi_attempt){.site = site, .call = &call, .input = NULL}, shape, format,
                   (swi_request){.dtype = dtype, .device = device});
 }
 
 sw_tensor *sw_empty_strided_at(const sw_site *site, sw_dims shape, sw_dims strides, sw_dtype dtype,
                                sw_device device) {
-    swi_call call = {.form = "empty_strided(%t, %t)", SWI_CREATE, .lists = {shape, strides}};
-    swi_attempt attempt = {site, &call, NULL};
+    swi_call call = {
+        .form = "empty_strided(%t, %t)", .verb = SWI_CREATE, .lists = {shape, strides}};
+    swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
     sw_layout layout;
     sw_refusal why;
     if (!sw_layout_strided(shape, strides, 0, INT64_MAX, &layout, &why))
         return swi_tensor_failing(swi_explain_failure(&attempt, &why));
-    return swi_tensor_allocate(&attempt, (swi_request){&layout, dtype, .device = device});
+    return swi_tensor_allocate(&attempt,
+                               (swi_request){.layout = &layout, .dtype = dtype, .device = device});
 }
 
 sw_tensor *sw_empty_like_at(const sw_site *site, const sw_tensor *model, sw_dtype dtype,
                             sw_device device, sw_memory_format format) {
-    swi_call call = {SWI_RULE_CLONE, "empty_like(%m)", "make a tensor like", .numbers = {format}};
+    swi_call call = {.rule = SWI_RULE_CLONE,
+                     .form = "empty_like(%m)",
+                     .verb = "make a tensor like",
+                     .numbers = {format}};
     swi_attempt attempt = swi_attempt_on(site, &call, model);
     if (swi_failed(model))
         return swi_pass_on(&attempt, model);
@@ -51,12 +57,14 @@ sw_tensor *sw_empty_like_at(const sw_site *site, const sw_tensor *model, sw_dtyp
     swi_step_layout(model->step, &in);
     if (!sw_layout_like(&in, format, &out, &why))
         return swi_tensor_failing(swi_explain_failure(&attempt, &why));
-    return swi_tensor_allocate(&attempt, (swi_request){&out, dtype, .device = device});
+    return swi_tensor_allocate(&attempt,
+                               (swi_request){.layout = &out, .dtype = dtype, .device = device});
 }
 
 sw_tensor *sw_zeros_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_device device) {
-    swi_call call = {.form = "zeros(%l)", SWI_CREATE, .lists = {shape}};
-    return create(&(swi_attempt){site, &call, NULL}, shape, SW_CONTIGUOUS_FORMAT,
+    swi_call call = {.form = "zeros(%l)", .verb = SWI_CREATE, .lists = {shape}};
+    return create(&(swi_attempt){.site = site, .call = &call, .input = NULL}, shape,
+                  SW_CONTIGUOUS_FORMAT,
                   (swi_request){.dtype = dtype, .device = device, .zeroed = true});
 }
 
@@ -70,9 +78,12 @@ static sw_tensor *unless(sw_error *error, sw_tensor *tensor) {
 
 static sw_tensor *filled(const sw_site *site, const char *form, sw_dims shape, sw_scalar value,
                          sw_dtype dtype, sw_device device) {
-    swi_call call = {
-        .form = form, SWI_CREATE, .lists = {shape}, .extra = &value, .extra_size = sizeof value};
-    swi_attempt attempt = {site, &call, NULL};
+    swi_call call = {.form = form,
+                     .verb = SWI_CREATE,
+                     .lists = {shape},
+                     .extra = &value,
+                     .extra_size = sizeof value};
+    swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
     sw_tensor *tensor = swi_create(&attempt, shape, dtype, device);
     if (swi_failed(tensor))
         return tensor;
@@ -93,10 +104,10 @@ sw_tensor *sw_full_at(const sw_site *site, sw_dims shape, sw_scalar value, sw_dt
 
 sw_tensor *sw_eye_at(const sw_site *site, int64_t rows, int64_t columns, sw_dtype dtype,
                      sw_device device) {
-    swi_call call = {.form = "eye(%i, %i)", SWI_CREATE, .numbers = {rows, columns}};
-    sw_tensor *tensor =
-        create(&(swi_attempt){site, &call, NULL}, SW_DIMS(rows, columns), SW_CONTIGUOUS_FORMAT,
-               (swi_request){.dtype = dtype, .device = device, .zeroed = true});
+    swi_call call = {.form = "eye(%i, %i)", .verb = SWI_CREATE, .numbers = {rows, columns}};
+    sw_tensor *tensor = create(&(swi_attempt){.site = site, .call = &call, .input = NULL},
+                               SW_DIMS(rows, columns), SW_CONTIGUOUS_FORMAT,
+                               (swi_request){.dtype = dtype, .device = device, .zeroed = true});
     char *data = sw_data_ptr(tensor);
     for (int64_t i = 0; data && i < swi_min(rows, columns); i++)
         swi_scalar_store(sw_scalar_int(1), data + (i * columns + i) * sw_dtype_size(dtype), dtype);
@@ -114,7 +125,7 @@ static sw_error *check_listed(const swi_attempt *attempt, sw_scalar value, sw_dt
 sw_tensor *sw_from_scalars_at(const sw_site *site, const sw_scalar *values, sw_dims shape,
                               sw_dtype dtype, sw_device device) {
     swi_call call = {.form = "tensor(...)", .verb = SWI_CREATE};
-    swi_attempt attempt = {site, &call, NULL};
+    swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
     sw_tensor *tensor = swi_create(&attempt, shape, dtype, device);
     if (sw_numel(tensor) && !values)
         return unless(swi_explain_null(&attempt, "list of values"), tensor);
@@ -153,7 +164,11 @@ static void generate_range(void *context, int64_t begin, int64_t end) {
 
 sw_tensor *swi_generate(sw_tensor *tensor, sw_dtype dtype, swi_producer *produce,
                         const void *context) {
-    generation job = {sw_data_ptr(tensor), sw_tensor_dtype(tensor), dtype, produce, context};
+    generation job = {.data = sw_data_ptr(tensor),
+                      .dtype = sw_tensor_dtype(tensor),
+                      .produced_dtype = dtype,
+                      .produce = produce,
+                      .context = context};
     if (job.data) {
         swi_loop loop = swi_loop_begin(tensor->step->numel);
         swi_parallel_for(tensor->step->numel, 32 * BATCH, generate_range, &job);

@@ -56,12 +56,12 @@ sw_tensor *sw_linspace_at(const sw_site *site, sw_scalar start, sw_scalar end, i
                      .numbers = {steps},
                      .extra = ends,
                      .extra_size = sizeof ends};
-    swi_attempt attempt = {site, &call, NULL};
+    swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
     sw_error *error = swi_check_type(&attempt, dtype, device);
     if (error || (error = check(&attempt, ends, steps, dtype)))
         return swi_tensor_failing(error);
     bool is_complex = sw_dtype_kind(dtype) == SW_NUMBER_COMPLEX;
-    spacing line = {steps, is_complex ? 2 : 1};
+    spacing line = {.steps = steps, .parts = is_complex ? 2 : 1};
     round_end(start, dtype, line.start);
     round_end(end, dtype, line.end);
     for (int k = 0; k < 2 && steps > 1; k++)

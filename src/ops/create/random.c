@@ -144,16 +144,16 @@ static sw_tensor *random_reals(const swi_attempt *attempt, sw_dtype dtype, sw_de
 
 sw_tensor *sw_rand_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_device device,
                       sw_generator *generator) {
-    swi_call call = {.form = "rand(%l)", SWI_CREATE, .lists = {shape}};
-    return random_reals(&(swi_attempt){site, &call, NULL}, dtype, device, generator,
-                        produce_uniform);
+    swi_call call = {.form = "rand(%l)", .verb = SWI_CREATE, .lists = {shape}};
+    return random_reals(&(swi_attempt){.site = site, .call = &call, .input = NULL}, dtype, device,
+                        generator, produce_uniform);
 }
 
 sw_tensor *sw_randn_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_device device,
                        sw_generator *generator) {
-    swi_call call = {.form = "randn(%l)", SWI_CREATE, .lists = {shape}};
-    return random_reals(&(swi_attempt){site, &call, NULL}, dtype, device, generator,
-                        produce_normal);
+    swi_call call = {.form = "randn(%l)", .verb = SWI_CREATE, .lists = {shape}};
+    return random_reals(&(swi_attempt){.site = site, .call = &call, .input = NULL}, dtype, device,
+                        generator, produce_normal);
 }
 
 /* The numbers follow the elements' order, so for any other layout they pass through `staged`. */
@@ -179,10 +179,12 @@ static sw_error *fill_randomly(const swi_attempt *attempt, sw_tensor *tensor, co
         (error = swi_check_writable(attempt, tensor)))
         return error;
     bool has_values = !swi_is_meta(tensor) && tensor->step->numel;
-    SW_AUTO sw_tensor *staged = has_values && !sw_is_contiguous(tensor, SW_CONTIGUOUS_FORMAT)
-                                    ? swi_create(&(swi_attempt){attempt->site, attempt->call, NULL},
-                                                 sw_shape(tensor), tensor->step->dtype, SW_CPU)
-                                    : NULL;
+    SW_AUTO sw_tensor *staged =
+        has_values && !sw_is_contiguous(tensor, SW_CONTIGUOUS_FORMAT)
+            ? swi_create(
+                  &(swi_attempt){.site = attempt->site, .call = attempt->call, .input = NULL},
+                  sw_shape(tensor), tensor->step->dtype, SW_CPU)
+            : NULL;
     if (staged && staged->error)
         return sw_error_retain(staged->error);
     swi_announce_write(attempt, tensor);
@@ -198,7 +200,8 @@ static sw_error *fill_randomly(const swi_attempt *attempt, sw_tensor *tensor, co
 sw_error *sw_uniform__at(const sw_site *site, sw_tensor *tensor, double low, double high,
                          sw_generator *generator) {
     sw_scalar bounds[] = {sw_scalar_float(low), sw_scalar_float(high)};
-    swi_call call = {.form = "uniform_(%v, %v)", .verb = "fill", .extra = bounds, sizeof bounds};
+    swi_call call = {
+        .form = "uniform_(%v, %v)", .verb = "fill", .extra = bounds, .extra_size = sizeof bounds};
     swi_attempt attempt = swi_attempt_on(site, &call, tensor);
     /* Nothing at least one step of the dtype below `high` can be rounded up to it. */
     double step = fabs(ldexp(high, 1 - swi_dtypes[sw_tensor_dtype(tensor)].digits));
@@ -212,7 +215,8 @@ sw_error *sw_uniform__at(const sw_site *site, sw_tensor *tensor, double low, dou
 sw_error *sw_normal__at(const sw_site *site, sw_tensor *tensor, double mean, double deviation,
                         sw_generator *generator) {
     sw_scalar moments[] = {sw_scalar_float(mean), sw_scalar_float(deviation)};
-    swi_call call = {.form = "normal_(%v, %v)", .verb = "fill", .extra = moments, sizeof moments};
+    swi_call call = {
+        .form = "normal_(%v, %v)", .verb = "fill", .extra = moments, .extra_size = sizeof moments};
     swi_attempt attempt = swi_attempt_on(site, &call, tensor);
     return fill_randomly(&attempt, tensor,
                          deviation >= 0 ? NULL : "a standard deviation must be 0 or more",
@@ -238,13 +242,17 @@ static sw_error *check_bounds(const swi_attempt *attempt, int64_t low, int64_t h
 
 sw_tensor *sw_randint_at(const sw_site *site, int64_t low, int64_t high, sw_dims shape,
                          sw_dtype dtype, sw_device device, sw_generator *generator) {
-    swi_call call = {.form = "randint(%i, %i, %t)", SWI_CREATE, {low, high}, {shape}};
-    swi_attempt attempt = {site, &call, NULL};
+    swi_call call = {.form = "randint(%i, %i, %t)",
+                     .verb = SWI_CREATE,
+                     .numbers = {low, high},
+                     .lists = {shape}};
+    swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
     sw_error *error = swi_check_type(&attempt, dtype, device);
     if (error || (error = check_bounds(&attempt, low, high, dtype)))
         return swi_tensor_failing(error);
     sw_tensor *tensor = swi_create(&attempt, shape, dtype, device);
-    drawing plan = {reserve(generator, tensor), .low = (uint64_t)low,
+    drawing plan = {.origin = reserve(generator, tensor),
+                    .low = (uint64_t)low,
                     .span = (uint64_t)high - (uint64_t)low};
     return swi_generate(tensor, SW_INT64, produce_integers, &plan);
 }

@@ -35,5 +35,6 @@ static void drop_range(void *context, int64_t begin, int64_t end) {
 }
 
 void swi_drop_out(swi_dropout dropout, uint64_t first, char *data, sw_dtype dtype, int64_t count) {
-    swi_parallel_for(count, 32 * BATCH, drop_range, &(plan){dropout, first, data, dtype});
+    swi_parallel_for(count, 32 * BATCH, drop_range,
+                     &(plan){.dropout = dropout, .first = first, .data = data, .dtype = dtype});
 }

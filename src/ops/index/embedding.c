@@ -12,12 +12,14 @@ enum {
 
 /* Checks every index. That is an attempt on the weight, whose size is what an index outgrows. */
 static sw_error *choose_rows(swi_selection *selection, const swi_layer *layer) {
-    swi_attempt on_weight = {layer->attempt.site, &layer->call, layer->steps[WEIGHT]};
+    swi_attempt on_weight = {
+        .site = layer->attempt.site, .call = &layer->call, .input = layer->steps[WEIGHT]};
     swi_access indices;
     swi_access_open(&indices, &layer->held[INPUT]);
     selection->attempt = &on_weight;
-    sw_error *error =
-        swi_selection_choose(selection, &indices, (swi_choice){0, false, SW_INDEX_ERROR});
+    sw_error *error = swi_selection_choose(
+        selection, &indices,
+        (swi_choice){.dim = 0, .counts_from_end = false, .category = SW_INDEX_ERROR});
     selection->attempt = &layer->attempt;
     swi_access_close(&indices);
     return error;
@@ -50,8 +52,12 @@ sw_tensor *sw_embedding_at(const sw_site *site, const sw_tensor *input, const sw
     swi_layer layer;
     sw_layout layout;
     sw_error *error = swi_layer_begin(
-        &layer, site, (swi_call){SWI_RULE_COMPUTE, "embedding(...)", "look up embeddings with"},
-        (swi_layer_operand[]){{input, "the input"}, {weight, "its weight", SWI_OWN_DTYPE}, {0}});
+        &layer, site,
+        (swi_call){
+            .rule = SWI_RULE_COMPUTE, .form = "embedding(...)", .verb = "look up embeddings with"},
+        (swi_layer_operand[]){{.tensor = input, .name = "the input"},
+                              {.tensor = weight, .name = "its weight", .freedoms = SWI_OWN_DTYPE},
+                              {0}});
     if (!error)
         error = swi_layer_shape(&layer, swi_layout_embedding, NULL, &layout);
     if (!error && layer.dtype != SW_INT64 && layer.dtype != SW_INT32)

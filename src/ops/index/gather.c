@@ -53,7 +53,9 @@ static sw_error *select_by_index(const lookup *job, swi_selection *selection, in
     sw_error *error =
         swi_selection_open(selection, &job->attempt, &job->input, &job->layout, shape, first);
     if (!error)
-        error = swi_selection_choose(selection, &indices, (swi_choice){job->dim, false, category});
+        error = swi_selection_choose(
+            selection, &indices,
+            (swi_choice){.dim = job->dim, .counts_from_end = false, .category = category});
     swi_access_close(&indices);
     return error;
 }
@@ -101,7 +103,10 @@ sw_tensor *swi_select_entries(swi_attempt attempt, const sw_tensor *tensor, int6
 
 sw_tensor *sw_index_select_at(const sw_site *site, const sw_tensor *tensor, int64_t dim,
                               const sw_tensor *index) {
-    swi_call call = {SWI_RULE_COMPUTE, "index_select(%a, index)", "select from", {dim}};
+    swi_call call = {.rule = SWI_RULE_COMPUTE,
+                     .form = "index_select(%a, index)",
+                     .verb = "select from",
+                     .numbers = {dim}};
     return swi_select_entries(swi_attempt_on(site, &call, tensor), tensor, dim, index);
 }
 
@@ -123,10 +128,10 @@ static sw_error *shape_under_index(lookup *job) {
 sw_tensor *sw_gather_at(const sw_site *site, const sw_tensor *tensor, int64_t dim,
                         const sw_tensor *index) {
     bool keeps_dims = sw_dim(tensor) == sw_dim(index);
-    swi_call call = {SWI_RULE_COMPUTE,
-                     "gather(%a, index)",
-                     "gather from",
-                     {dim},
+    swi_call call = {.rule = SWI_RULE_COMPUTE,
+                     .form = "gather(%a, index)",
+                     .verb = "gather from",
+                     .numbers = {dim},
                      .fresh = keeps_dims ? 0 : UINT64_MAX};
     lookup job;
     sw_error *error = begin(&job, swi_attempt_on(site, &call, tensor), tensor, dim, index, false);
@@ -198,25 +203,35 @@ static sw_error *scatter_into(swi_attempt attempt, sw_tensor *tensor, const sw_t
 
 sw_error *sw_scatter__at(const sw_site *site, sw_tensor *tensor, int64_t dim,
                          const sw_tensor *index, const sw_tensor *source) {
-    swi_call call = {SWI_RULE_NONE, "scatter_(%a, index, source)", "scatter into", {dim}};
+    swi_call call = {.rule = SWI_RULE_NONE,
+                     .form = "scatter_(%a, index, source)",
+                     .verb = "scatter into",
+                     .numbers = {dim}};
     return scatter_into(swi_attempt_on(site, &call, tensor), tensor, index, source, NULL);
 }
 
 sw_error *sw_scatter_scalar__at(const sw_site *site, sw_tensor *tensor, int64_t dim,
                                 const sw_tensor *index, sw_scalar value) {
-    swi_call call = {SWI_RULE_NONE, "scatter_(%a, index, %v)", "scatter into",
-                     {dim},         .extra = &value,           .extra_size = sizeof value};
+    swi_call call = {.rule = SWI_RULE_NONE,
+                     .form = "scatter_(%a, index, %v)",
+                     .verb = "scatter into",
+                     .numbers = {dim},
+                     .extra = &value,
+                     .extra_size = sizeof value};
     return scatter_into(swi_attempt_on(site, &call, tensor), tensor, index, NULL, &value);
 }
 
 static sw_tensor *scatter_into_copy(const sw_site *site, const sw_tensor *tensor, int64_t dim,
                                     const sw_tensor *index, const sw_tensor *source,
                                     const sw_scalar *value) {
-    swi_call call = {SWI_RULE_COMPUTE,
-                     value ? "scatter(%a, index, value)" : "scatter(%a, index, source)",
-                     "scatter into",
-                     {dim}};
-    swi_call copy = {SWI_RULE_CLONE, "scatter(...)", call.verb, {SW_CONTIGUOUS_FORMAT}};
+    swi_call call = {.rule = SWI_RULE_COMPUTE,
+                     .form = value ? "scatter(%a, index, value)" : "scatter(%a, index, source)",
+                     .verb = "scatter into",
+                     .numbers = {dim}};
+    swi_call copy = {.rule = SWI_RULE_CLONE,
+                     .form = "scatter(...)",
+                     .verb = call.verb,
+                     .numbers = {SW_CONTIGUOUS_FORMAT}};
     sw_tensor *result = swi_tensor_apply_to_compute(site, tensor, &copy, sw_tensor_dtype(tensor));
     sw_error *error =
         scatter_into(swi_attempt_on(site, &call, result), result, index, source, value);
@@ -244,7 +259,8 @@ static sw_tensor *list_nonzero(const swi_attempt *attempt, const swi_access *mas
     swi_layout_begin(&layout, 0);
     swi_layout_push(&layout, count, 1);
     swi_layout_push(&layout, mask->layout.rank, count);
-    sw_tensor *result = swi_tensor_allocate(attempt, (swi_request){&layout, SW_INT64, SW_CPU});
+    sw_tensor *result = swi_tensor_allocate(
+        attempt, (swi_request){.layout = &layout, .dtype = SW_INT64, .device = SW_CPU});
     for (int d = 0; d < mask->layout.rank && count > 0 && !swi_failed(result); d++) {
         weights[d] = 1;
         swi_mask_list(mask, &tally, weights, (int64_t *)result->storage->data + d * count);
@@ -254,7 +270,8 @@ static sw_tensor *list_nonzero(const swi_attempt *attempt, const swi_access *mas
 }
 
 sw_tensor *sw_nonzero_at(const sw_site *site, const sw_tensor *tensor) {
-    swi_call call = {SWI_RULE_REPLACE, "nonzero()", "list the nonzero elements of"};
+    swi_call call = {
+        .rule = SWI_RULE_REPLACE, .form = "nonzero()", .verb = "list the nonzero elements of"};
     swi_attempt attempt = swi_attempt_on(site, &call, tensor);
     if (swi_failed(tensor))
         return swi_pass_on(&attempt, tensor);
@@ -264,7 +281,10 @@ sw_tensor *sw_nonzero_at(const sw_site *site, const sw_tensor *tensor) {
                                                                "none"));
     if (!swi_is_computable(tensor->step->dtype))
         return swi_tensor_failing(SWI_FAIL(&attempt, .reason = "its dtype is only for storage"));
-    swi_call test = {SWI_RULE_TO, call.form, call.verb, {SW_BOOL, SW_CONTIGUOUS_FORMAT}};
+    swi_call test = {.rule = SWI_RULE_TO,
+                     .form = call.form,
+                     .verb = call.verb,
+                     .numbers = {SW_BOOL, SW_CONTIGUOUS_FORMAT}};
     sw_dtype dtype = tensor->step->dtype;
     sw_tensor held;
     swi_hold(&held, tensor);

@@ -62,7 +62,10 @@ static void begin(indexing *job, const sw_site *site, const sw_tensor *tensor,
         item.tensor = NULL;
         job->written[i] = item;
     }
-    job->call = (swi_call){SWI_RULE_COMPUTE, form, verb, .extra = job->written,
+    job->call = (swi_call){.rule = SWI_RULE_COMPUTE,
+                           .form = form,
+                           .verb = verb,
+                           .extra = job->written,
                            .extra_size = subscripts.count * sizeof(sw_subscript)};
     job->attempt = swi_attempt_on(site, &job->call, tensor);
     job->count = 0;
@@ -248,8 +251,9 @@ static sw_error *choose_by_indices(swi_selection *selection, const chooser *indi
     swi_access_open(&access, &indices->held);
     swi_layout_copy(&own, &access.layout);
     broadcast(&own, selection->table_shape, &access.layout);
-    sw_error *error =
-        swi_selection_choose(selection, &access, (swi_choice){indices->dim, true, SW_INDEX_ERROR});
+    sw_error *error = swi_selection_choose(
+        selection, &access,
+        (swi_choice){.dim = indices->dim, .counts_from_end = true, .category = SW_INDEX_ERROR});
     swi_access_close(&access);
     return error;
 }
@@ -306,8 +310,10 @@ sw_tensor *swi_index_by_tensors(const sw_site *site, const sw_tensor *tensor,
 
 /* The error names the shape that was selected, for which a meta tensor stands in. */
 static sw_error *refuse_misfit(const indexing *job, const sw_tensor *source) {
-    SW_AUTO sw_tensor *part = swi_tensor_allocate(
-        &job->attempt, (swi_request){&job->picked.result, job->input.step->dtype, SW_META});
+    SW_AUTO sw_tensor *part =
+        swi_tensor_allocate(&job->attempt, (swi_request){.layout = &job->picked.result,
+                                                         .dtype = job->input.step->dtype,
+                                                         .device = SW_META});
     swi_attempt attempt = swi_attempt_on(job->attempt.site, &job->call, part);
     return swi_failed(part) ? swi_error_of(&attempt, part)
                             : swi_explain_misfit(&attempt, source->step, "source", "");

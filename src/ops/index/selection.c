@@ -48,8 +48,9 @@ sw_error *swi_selection_choose(swi_selection *selection, const swi_access *indic
         return NULL;
     const swi_step *step = selection->tensor->step;
     int64_t size = step->rank ? swi_step_size(step, choice.dim) : 1, stray;
-    swi_entries entries = {choice.counts_from_end ? -size : 0, size,
-                           swi_byte_stride(selection->tensor, choice.dim)};
+    swi_entries entries = {.lowest = choice.counts_from_end ? -size : 0,
+                           .size = size,
+                           .stride = swi_byte_stride(selection->tensor, choice.dim)};
     swi_loop loop = swi_loop_begin(selection->length);
     bool fits = swi_tabulate(selection->table_shape, selection->table, selection->is_begun,
                              swi_access_operand(indices), entries, &stray);
@@ -98,7 +99,10 @@ void swi_selection_read_into(const swi_selection *selection, const sw_tensor *re
 
 sw_tensor *swi_selection_read(const swi_selection *selection, const sw_layout *result) {
     sw_dtype dtype = selection->tensor->step->dtype;
-    swi_request request = {result, dtype, selection->tensor->storage->device, .is_copy = true};
+    swi_request request = {.layout = result,
+                           .dtype = dtype,
+                           .device = selection->tensor->storage->device,
+                           .is_copy = true};
     sw_tensor *tensor = swi_tensor_allocate(selection->attempt, request);
     if (!swi_failed(tensor) && moves_elements(selection))
         swi_selection_read_into(selection, tensor);
@@ -146,7 +150,7 @@ sw_error *swi_selection_write(const swi_selection *selection, const sw_tensor *s
         sw_error *error = swi_check_readable(selection->attempt, source);
         if (error)
             return error;
-        swi_call call = {SWI_RULE_CLONE, form};
+        swi_call call = {.rule = SWI_RULE_CLONE, .form = form};
         SW_AUTO sw_tensor *apart = sw_shares_memory(selection->tensor, source) == SW_OVERLAP_NO
                                        ? sw_retain(source)
                                        : swi_tensor_apply(selection->attempt->site, source, &call);

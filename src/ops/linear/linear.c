@@ -43,8 +43,13 @@ static bool multiply_few_rows(const swi_layer *layer, const sw_tensor *result, i
                  swi_is_row_major(layer->shapes[INPUT], input.strides) &&
                  swi_is_row_major(layer->shapes[WEIGHT], weight.strides);
     if (suits)
-        swi_run_dots(layer->dtype, (swi_dots){result->storage->data, input.data, weight.data, rows,
-                                              columns, depth, columns});
+        swi_run_dots(layer->dtype, (swi_dots){.out = result->storage->data,
+                                              .left = input.data,
+                                              .right = weight.data,
+                                              .rows = rows,
+                                              .columns = columns,
+                                              .depth = depth,
+                                              .pitch = columns});
     return suits;
 }
 
@@ -66,8 +71,10 @@ static sw_tensor *compute(swi_layer *layer, const sw_layout *layout) {
     int64_t depth = swi_step_size(layer->steps[INPUT], last);
     layer->call.dropped = (uint64_t)1 << last;
     layer->call.fresh = layout->rank > last ? layer->call.dropped : 0;
-    sw_tensor *result = swi_tensor_allocate(
-        &layer->attempt, (swi_request){layout, layer->dtype, layer->device, depth == 0});
+    sw_tensor *result = swi_tensor_allocate(&layer->attempt, (swi_request){.layout = layout,
+                                                                           .dtype = layer->dtype,
+                                                                           .device = layer->device,
+                                                                           .zeroed = depth == 0});
     if (!swi_has_values(result))
         return result;
     swi_loop loop = swi_loop_begin(swi_multiply_saturating(result->step->numel, depth) / 8);
@@ -83,9 +90,13 @@ sw_tensor *sw_linear_at(const sw_site *site, const sw_tensor *input, const sw_te
     swi_layer layer;
     sw_layout layout;
     sw_error *error = swi_layer_begin(
-        &layer, site, (swi_call){SWI_RULE_COMPUTE, "linear(...)", "apply a linear layer to"},
-        (swi_layer_operand[]){
-            {input, "the input"}, {weight, "its weight"}, {bias, "its bias", SWI_OPTIONAL}, {0}});
+        &layer, site,
+        (swi_call){
+            .rule = SWI_RULE_COMPUTE, .form = "linear(...)", .verb = "apply a linear layer to"},
+        (swi_layer_operand[]){{.tensor = input, .name = "the input"},
+                              {.tensor = weight, .name = "its weight"},
+                              {bias, "its bias", SWI_OPTIONAL},
+                              {0}});
     if (!error)
         error = swi_layer_shape(&layer, swi_layout_linear, NULL, &layout);
     if (!error && (layer.dtype == SW_BOOL || !swi_is_computable(layer.dtype)))

@@ -71,7 +71,7 @@ static void record_dims(swi_call *call, int left_rank, int right_rank, int rank)
 
 static sw_tensor *product(const sw_site *site, const char *form, swi_product_ranks ranks,
                           const sw_tensor *left, const sw_tensor *right) {
-    swi_call call = {SWI_RULE_COMPUTE, form, "multiply"};
+    swi_call call = {.rule = SWI_RULE_COMPUTE, .form = form, .verb = "multiply"};
     swi_attempt attempt = swi_attempt_on(site, &call, left);
     if (swi_failed(left) || swi_failed(right))
         return swi_pass_on(&attempt, swi_failed(left) ? left : right);
@@ -85,8 +85,10 @@ static sw_tensor *product(const sw_site *site, const char *form, swi_product_ran
     if (error)
         return swi_tensor_failing(error);
     record_dims(&call, left->step->rank, right->step->rank, layout.rank);
-    sw_tensor *result = swi_tensor_allocate(
-        &attempt, (swi_request){&layout, left->step->dtype, left->storage->device, !has_work});
+    sw_tensor *result = swi_tensor_allocate(&attempt, (swi_request){.layout = &layout,
+                                                                    .dtype = left->step->dtype,
+                                                                    .device = left->storage->device,
+                                                                    .zeroed = !has_work});
     if (swi_failed(result) || swi_is_meta(result) || !has_work ||
         multiply(result, &layout, left, right))
         return result;
@@ -115,7 +117,8 @@ sw_tensor *sw_dot_at(const sw_site *site, const sw_tensor *left, const sw_tensor
 }
 
 sw_tensor *sw_outer_at(const sw_site *site, const sw_tensor *left, const sw_tensor *right) {
-    swi_call call = {SWI_RULE_COMPUTE, "outer(other)", "take the outer product of"};
+    swi_call call = {
+        .rule = SWI_RULE_COMPUTE, .form = "outer(other)", .verb = "take the outer product of"};
     swi_attempt attempt = swi_attempt_on(site, &call, left);
     if (swi_failed(left) || swi_failed(right))
         return swi_pass_on(&attempt, swi_failed(left) ? left : right);

@@ -110,7 +110,8 @@ static void visit_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t
 static void visit_range(void *context, int64_t begin, int64_t end) {
     plan *job = context;
     swi_scratch scratch = {0};
-    worker self = {job, swi_scratch_take(&scratch, job->most, job->task->classes, job->dtype)};
+    worker self = {.job = job,
+                   .logs = swi_scratch_take(&scratch, job->most, job->task->classes, job->dtype)};
     if (job->task->target.dtype != SW_INT64)
         self.chances =
             (double *)swi_scratch_take(&scratch, job->most, job->task->classes, SW_FLOAT64);
@@ -121,7 +122,7 @@ static void visit_range(void *context, int64_t begin, int64_t end) {
 }
 
 bool swi_find_entropies(const swi_entropy *entropy) {
-    plan job = {entropy, .dtype = swi_computing_dtype(entropy->scores.dtype)};
+    plan job = {.task = entropy, .dtype = swi_computing_dtype(entropy->scores.dtype)};
     swi_plan_walk(&job.walk, (int)entropy->shape.count, entropy->shape.values, 3,
                   (swi_operand[]){entropy->losses, entropy->scores, entropy->target}, SCORES);
     job.uses_columns = entropy->classes <= MOST_ROWS_OF_COLUMNS &&

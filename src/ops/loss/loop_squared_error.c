@@ -27,8 +27,11 @@ static void sum_parts(void *context, int64_t begin, int64_t end) {
 }
 
 double swi_squared_distance(const char *a, const char *b, sw_dtype dtype, int64_t count) {
-    plan job = {a, b, dtype, count,
-                swi_divide_up(count, MOST_PARTS * SHORTEST_PART) * SHORTEST_PART};
+    plan job = {.a = a,
+                .b = b,
+                .dtype = dtype,
+                .count = count,
+                .part = swi_divide_up(count, MOST_PARTS * SHORTEST_PART) * SHORTEST_PART};
     int64_t parts = count ? swi_divide_up(count, job.part) : 0;
     swi_parallel_for(parts, 1, sum_parts, &job);
     double total = 0;

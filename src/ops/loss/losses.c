@@ -82,8 +82,11 @@ sw_tensor *sw_mse_loss_at(const sw_site *site, const sw_tensor *input, const sw_
                           sw_loss_reduction reduction) {
     swi_layer layer;
     sw_error *error = swi_layer_begin(
-        &layer, site, (swi_call){SWI_RULE_NONE, "mse_loss(...)", "find the loss of"},
-        (swi_layer_operand[]){{input, "the input"}, {target, "the target", SWI_OWN_DTYPE}, {0}});
+        &layer, site,
+        (swi_call){.rule = SWI_RULE_NONE, .form = "mse_loss(...)", .verb = "find the loss of"},
+        (swi_layer_operand[]){{.tensor = input, .name = "the input"},
+                              {.tensor = target, .name = "the target", .freedoms = SWI_OWN_DTYPE},
+                              {0}});
     if (!error && !(error = check_reduction(&layer, reduction)))
         error = swi_layer_shape(&layer, swi_layout_paired_loss, NULL, NULL);
     return swi_layer_end(&layer, error ? NULL : squared_error(&layer, reduction), error);
@@ -165,9 +168,9 @@ static double *find_losses(class_loss *job, int64_t count, swi_scratch *scratch)
     char *losses = swi_scratch_take(scratch, count, 1, SW_FLOAT64);
     char *list = swi_scratch_take(scratch, count, !job->has_probabilities, SW_INT64);
     swi_entropy task = {
-        swi_shape(&job->positions),
-        job->classes,
-        {losses, SW_FLOAT64, job->positions.strides},
+        .shape = swi_shape(&job->positions),
+        .classes = job->classes,
+        .losses = {losses, SW_FLOAT64, job->positions.strides},
         .target = {list, SW_INT64, job->positions.strides},
         .weights = (const double *)swi_layer_rows(&job->layer, WEIGHT, SW_FLOAT64, scratch),
         .smoothing = job->options->label_smoothing,
@@ -230,8 +233,9 @@ static sw_tensor *compute_class_loss(class_loss *job) {
 static sw_tensor *find_class_loss(const sw_site *site, bool is_normalized, const sw_tensor *input,
                                   const sw_tensor *target, const sw_class_loss_options *options) {
     static const sw_class_loss_options defaults = SW_CLASS_LOSS_DEFAULTS;
-    swi_call call = {SWI_RULE_COMPUTE, is_normalized ? "nll_loss(...)" : "cross_entropy(...)",
-                     "find the loss of"};
+    swi_call call = {.rule = SWI_RULE_COMPUTE,
+                     .form = is_normalized ? "nll_loss(...)" : "cross_entropy(...)",
+                     .verb = "find the loss of"};
     swi_attempt attempt = swi_attempt_on(site, &call, input);
     class_loss job = {.options = options ? options : &defaults, .is_normalized = is_normalized};
     sw_error *error = swi_check_struct_size(&attempt, job.options->struct_size, sizeof *options,
@@ -239,7 +243,7 @@ static sw_tensor *find_class_loss(const sw_site *site, bool is_normalized, const
     if (error)
         return swi_tensor_failing(error);
     error = swi_layer_begin(&job.layer, site, call,
-                            (swi_layer_operand[]){{input, "the input"},
+                            (swi_layer_operand[]){{.tensor = input, .name = "the input"},
                                                   {target, "the target", SWI_OWN_DTYPE},
                                                   {job.options->weight, "its weight", SWI_OPTIONAL},
                                                   {0}});

@@ -46,11 +46,16 @@ static void rescale_run(void *context, char *const data[SWI_MAX_OPERANDS], int64
     alignas(64) double batch[BATCH];
     for (int64_t done = 0; done < count; done += BATCH) {
         int64_t part = swi_min(BATCH, count - done), along = done * steps[SCALE];
-        swi_load_run(
-            batch, job->working_dtype, job->working_dtype,
-            (swi_strided_run){data[FROM] + done * steps[FROM], job->dtype, steps[FROM], part});
+        swi_load_run(batch, job->working_dtype, job->working_dtype,
+                     (swi_strided_run){.data = data[FROM] + done * steps[FROM],
+                                       .dtype = job->dtype,
+                                       .step = steps[FROM],
+                                       .count = part});
         job->kernel(batch, batch, data[SCALE] + along, data[SHIFT] + along, part, vary);
-        swi_store_run((swi_strided_run){data[TO] + done * steps[TO], job->dtype, steps[TO], part},
+        swi_store_run((swi_strided_run){.data = data[TO] + done * steps[TO],
+                                        .dtype = job->dtype,
+                                        .step = steps[TO],
+                                        .count = part},
                       batch, job->working_dtype);
     }
 }
@@ -94,7 +99,9 @@ static sw_tensor *compute(const swi_layer *layer, double eps, const sw_layout *o
     if (!room)
         return swi_unless_out_of_memory(result, false);
     sw_dtype dtype = swi_working_dtype(layer->dtype);
-    rescaling job = {.dtype = layer->dtype, dtype, swi_spatial_kernels_for(dtype)->rescale};
+    rescaling job = {.dtype = layer->dtype,
+                     .working_dtype = dtype,
+                     .kernel = swi_spatial_kernels_for(dtype)->rescale};
     fold_statistics(layer, eps, dtype, (double *)room, channels);
     swi_operand operands[] = {swi_elements(result),
                               swi_elements(&layer->held[INPUT]),
@@ -124,7 +131,8 @@ static sw_error *plan(swi_layer *layer, double eps, sw_layout *out) {
     if (!(eps >= 0))
         return SWI_FAIL(&layer->attempt, .category = SW_VALUE_ERROR,
                         .reason = "eps must be at least 0");
-    swi_spatial spatial = {swi_layout_batch_norm, 2, .channels = layer->steps[MEAN]->numel};
+    swi_spatial spatial = {
+        .rule = swi_layout_batch_norm, .dims = 2, .channels = layer->steps[MEAN]->numel};
     sw_error *error = NULL;
     for (int k = MEAN; k <= BIAS && !error; k++)
         error = swi_check_per_channel(layer, k, (swi_side){MEAN, 0}, spatial.channels);
@@ -139,8 +147,9 @@ sw_tensor *sw_batch_norm_at(const sw_site *site, const sw_tensor *input, const s
     swi_layer layer;
     sw_layout out;
     sw_error *error = swi_layer_begin(
-        &layer, site, (swi_call){SWI_RULE_COMPUTE, "batch_norm(input, ...)", "normalise"},
-        (swi_layer_operand[]){{input, "the input"},
+        &layer, site,
+        (swi_call){.rule = SWI_RULE_COMPUTE, .form = "batch_norm(input, ...)", .verb = "normalise"},
+        (swi_layer_operand[]){{.tensor = input, .name = "the input"},
                               {mean, "its mean", SWI_OWN_DTYPE},
                               {variance, "its variance", SWI_OWN_DTYPE},
                               {weight, "its weight", SWI_OWN_DTYPE | SWI_OPTIONAL},

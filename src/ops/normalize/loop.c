@@ -88,9 +88,9 @@ static bool run(plan *job) {
 }
 
 bool swi_softmax_lines(swi_lines lines, bool is_log) {
-    return run(&(plan){lines, .is_softmax = true, .is_log = is_log});
+    return run(&(plan){.lines = lines, .is_softmax = true, .is_log = is_log});
 }
 
 bool swi_normalize_lines(swi_lines lines, const char *weight, const char *bias, double epsilon) {
-    return run(&(plan){lines, .weight = weight, .bias = bias, .epsilon = epsilon});
+    return run(&(plan){.lines = lines, .weight = weight, .bias = bias, .epsilon = epsilon});
 }

@@ -18,7 +18,8 @@ enum {
 static swi_lines lines_of(const swi_layer *layer, const sw_tensor *result, int first, int end) {
     sw_dims shape = layer->shapes[INPUT];
     swi_operand in = swi_elements(&layer->held[INPUT]), out = swi_elements(result);
-    swi_lines lines = {out.data, in.data, layer->dtype, 1, 1, 1};
+    swi_lines lines = {
+        .out = out.data, .in = in.data, .dtype = layer->dtype, .outer = 1, .length = 1, .inner = 1};
     for (int d = 0; d < (int)shape.count; d++)
         *(d < first ? &lines.outer : d < end ? &lines.length : &lines.inner) *= shape.values[d];
     if (!swi_is_row_major(shape, in.strides)) {
@@ -32,8 +33,10 @@ static sw_tensor *softmax(const sw_site *site, const sw_tensor *input, int64_t d
     swi_layer layer;
     sw_layout layout;
     int along = 0;
-    swi_call call = {SWI_RULE_COMPUTE, is_log ? "log_softmax(%a)" : "softmax(%a)",
-                     "take the softmax of", .numbers = {dim}};
+    swi_call call = {.rule = SWI_RULE_COMPUTE,
+                     .form = is_log ? "log_softmax(%a)" : "softmax(%a)",
+                     .verb = "take the softmax of",
+                     .numbers = {dim}};
     sw_error *error = swi_layer_begin_on(&layer, site, call, input);
     if (!error &&
         !(swi_wrap_dim(dim, input->step->rank, &along, &layer.clash.why) &&
@@ -80,12 +83,16 @@ sw_tensor *sw_layer_norm_at(const sw_site *site, const sw_tensor *input, sw_dims
                             const sw_tensor *weight, const sw_tensor *bias, double eps) {
     swi_layer layer;
     sw_layout layout;
-    sw_error *error = swi_layer_begin(
-        &layer, site, (swi_call){SWI_RULE_COMPUTE, "layer_norm(%t)", "normalise", .lists = {shape}},
-        (swi_layer_operand[]){{input, "the input"},
-                              {weight, "its weight", SWI_OPTIONAL | SWI_WIDER},
-                              {bias, "its bias", SWI_OPTIONAL | SWI_WIDER},
-                              {0}});
+    sw_error *error =
+        swi_layer_begin(&layer, site,
+                        (swi_call){.rule = SWI_RULE_COMPUTE,
+                                   .form = "layer_norm(%t)",
+                                   .verb = "normalise",
+                                   .lists = {shape}},
+                        (swi_layer_operand[]){{.tensor = input, .name = "the input"},
+                                              {weight, "its weight", SWI_OPTIONAL | SWI_WIDER},
+                                              {bias, "its bias", SWI_OPTIONAL | SWI_WIDER},
+                                              {0}});
     if (error || (error = swi_layer_shape(&layer, swi_layout_layer_norm, &shape, &layout)) ||
         (error = swi_layer_check_float(&layer, layer.dtype)))
         return swi_layer_end(&layer, NULL, error);

@@ -68,7 +68,9 @@ static sw_tensor *pad_into_new(const swi_layer *layer, const swi_spatial *spatia
         return result;
     swi_element element;
     swi_scalar_store(value, element.bytes, layer->dtype);
-    padding job = {spatial, out->rank, layer->shapes[0],
+    padding job = {.spatial = spatial,
+                   .rank = out->rank,
+                   .in_shape = layer->shapes[0],
                    .value = {element.bytes, layer->dtype, still}};
     swi_operand from = swi_elements(&layer->held[0]), to = swi_elements(result);
     for (int d = 0; d < out->rank; d++) {
@@ -98,10 +100,14 @@ sw_tensor *sw_pad_at(const sw_site *site, const sw_tensor *input, sw_dims pad, s
     static const char *const forms[] = {"pad(input, %t)", "pad(input, %t, \"reflect\")",
                                         "pad(input, %t, \"replicate\")",
                                         "pad(input, %t, \"circular\")"};
-    swi_call call = {SWI_RULE_COMPUTE, forms[(unsigned)mode < SWI_COUNT(forms) ? mode : 0], "pad",
+    swi_call call = {.rule = SWI_RULE_COMPUTE,
+                     .form = forms[(unsigned)mode < SWI_COUNT(forms) ? mode : 0],
+                     .verb = "pad",
                      .lists = {pad}};
-    swi_spatial spatial = {swi_layout_pad, (int)swi_min((int64_t)(pad.count / 2), SW_MAX_DIMS),
-                           .pad = pad, .pad_mode = mode};
+    swi_spatial spatial = {.rule = swi_layout_pad,
+                           .dims = (int)swi_min((int64_t)(pad.count / 2), SW_MAX_DIMS),
+                           .pad = pad,
+                           .pad_mode = mode};
     swi_layer layer;
     sw_layout out;
     sw_error *error = swi_layer_begin_on(&layer, site, call, input);
@@ -153,7 +159,10 @@ static sw_tensor *shuffle_into_new(const swi_layer *layer, const swi_spatial *sp
 
 static sw_tensor *shuffle(const sw_site *site, const char *form, const sw_tensor *input,
                           swi_spatial spatial) {
-    swi_call call = {SWI_RULE_COMPUTE, form, "shuffle the pixels of", .numbers = {spatial.factor}};
+    swi_call call = {.rule = SWI_RULE_COMPUTE,
+                     .form = form,
+                     .verb = "shuffle the pixels of",
+                     .numbers = {spatial.factor}};
     swi_layer layer;
     sw_layout out;
     sw_error *error = swi_layer_begin_on(&layer, site, call, input);
@@ -163,10 +172,10 @@ static sw_tensor *shuffle(const sw_site *site, const char *form, const sw_tensor
 
 sw_tensor *sw_pixel_shuffle_at(const sw_site *site, const sw_tensor *input, int64_t factor) {
     return shuffle(site, "pixel_shuffle(input, %i)", input,
-                   (swi_spatial){swi_layout_pixel_shuffle, 2, .factor = factor});
+                   (swi_spatial){.rule = swi_layout_pixel_shuffle, .dims = 2, .factor = factor});
 }
 
 sw_tensor *sw_pixel_unshuffle_at(const sw_site *site, const sw_tensor *input, int64_t factor) {
     return shuffle(site, "pixel_unshuffle(input, %i)", input,
-                   (swi_spatial){swi_layout_pixel_unshuffle, 2, .factor = factor});
+                   (swi_spatial){.rule = swi_layout_pixel_unshuffle, .dims = 2, .factor = factor});
 }

@@ -11,7 +11,8 @@
 
 static sw_error *begin(swi_layer *layer, const sw_site *site, const char *form, const char *verb,
                        const sw_tensor *input) {
-    return swi_layer_begin_on(layer, site, (swi_call){SWI_RULE_NONE, form, verb}, input);
+    return swi_layer_begin_on(layer, site,
+                              (swi_call){.rule = SWI_RULE_NONE, .form = form, .verb = verb}, input);
 }
 
 /* A result in the input's memory order. */

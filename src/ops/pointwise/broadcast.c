@@ -17,7 +17,7 @@ sw_error *swi_broadcast(const swi_attempt *attempt, const swi_lineup *lineup, sw
 sw_error *sw_broadcast_shapes_at(const sw_site *site, const sw_dims *shapes, size_t count,
                                  sw_layout *out) {
     swi_call call = {.form = "broadcast_shapes(...)", .verb = "broadcast the shapes"};
-    swi_attempt attempt = {site, &call, NULL};
+    swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
     if (!out || (count && !shapes))
         return swi_explain_null(&attempt, out ? "list of shapes" : "layout");
     sw_layout common, dense;
@@ -46,14 +46,15 @@ static sw_error *common_shape(const swi_attempt *attempt, sw_tensors tensors, sw
         return &swi_out_of_memory_error;
     for (size_t k = 0; k < tensors.count; k++)
         steps[k] = tensors.values[k]->step;
-    sw_error *error = swi_broadcast(attempt, &(swi_lineup){steps, tensors.count}, common);
+    sw_error *error =
+        swi_broadcast(attempt, &(swi_lineup){.steps = steps, .count = tensors.count}, common);
     swi_free(steps);
     return error;
 }
 
 sw_error *sw_broadcast_tensors_at(const sw_site *site, sw_tensors tensors, sw_tensor **views) {
-    swi_call call = {SWI_RULE_EXPAND, .form = "broadcast_tensors(...)"};
-    swi_attempt attempt = {site, &call, NULL};
+    swi_call call = {.rule = SWI_RULE_EXPAND, .form = "broadcast_tensors(...)"};
+    swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
     if (tensors.count == 0)
         return NULL;
     if (!tensors.values || !views)

@@ -34,7 +34,7 @@ static sw_error *plan_closeness(swi_pointwise *job, const swi_tolerance *toleran
 sw_tensor *sw_isclose_at(const sw_site *site, const sw_tensor *tensor, const sw_tensor *other,
                          double rtol, double atol, bool equal_nan) {
     sw_operand operands[] = {SW_TENSOR(tensor), SW_TENSOR(other)};
-    swi_tolerance tolerance = {rtol, atol, equal_nan};
+    swi_tolerance tolerance = {.rtol = rtol, .atol = atol, .equal_nan = equal_nan};
     swi_pointwise job;
     swi_pointwise_begin(&job, site, SWI_ISCLOSE, operands, false);
     sw_error *error = plan_closeness(&job, &tolerance);
@@ -44,7 +44,7 @@ sw_tensor *sw_isclose_at(const sw_site *site, const sw_tensor *tensor, const sw_
 sw_error *sw_allclose_at(const sw_site *site, const sw_tensor *tensor, const sw_tensor *other,
                          double rtol, double atol, bool equal_nan, bool *answer) {
     sw_operand operands[] = {SW_TENSOR(tensor), SW_TENSOR(other)};
-    swi_tolerance tolerance = {rtol, atol, equal_nan};
+    swi_tolerance tolerance = {.rtol = rtol, .atol = atol, .equal_nan = equal_nan};
     swi_pointwise job;
     swi_pointwise_begin(&job, site, SWI_ISCLOSE, operands, false);
     job.call.form = "allclose(other)";

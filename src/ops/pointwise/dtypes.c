@@ -61,7 +61,7 @@ sw_error *swi_check_computable(const swi_attempt *attempt, sw_dtype dtype) {
 
 sw_error *sw_result_type_at(const sw_site *site, sw_operands operands, sw_dtype *dtype) {
     swi_call call = {.form = "result_type(...)", .verb = "find a common dtype"};
-    swi_attempt attempt = {site, &call, NULL};
+    swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
     if (!dtype || !operands.values || operands.count == 0)
         return swi_explain_null(&attempt, dtype ? "list of operands" : "dtype");
     sw_error *error = NULL;

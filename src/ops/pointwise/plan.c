@@ -54,7 +54,7 @@ void swi_pointwise_begin(swi_pointwise *job, const sw_site *site, int op,
         job->call.form = truncating_forms[is_in_place][shows_number];
         job->call.verb = swi_ops[SW_DIV].verb;
     }
-    job->attempt = (swi_attempt){site, &job->call, NULL};
+    job->attempt = (swi_attempt){.site = site, .call = &job->call, .input = NULL};
     for (int k = job->count - 1; k >= 0; k--) {
         job->steps[k] =
             operands[k].is_number || !operands[k].tensor ? NULL : operands[k].tensor->step;
@@ -145,8 +145,10 @@ sw_error *swi_pointwise_plan(swi_pointwise *job) {
     sw_error *error = NULL;
     for (int k = 0; !error && k < job->count; k++)
         error = job->steps[k] ? NULL : swi_check_operand(&job->attempt, &job->operands[k]);
-    swi_lineup lineup = {job->steps, (size_t)job->count, swi_ops[job->op].names,
-                         job->op != SW_WHERE};
+    swi_lineup lineup = {.steps = job->steps,
+                         .count = (size_t)job->count,
+                         .names = swi_ops[job->op].names,
+                         .is_method = job->op != SW_WHERE};
     if (error || (error = swi_broadcast(&job->attempt, &lineup, &job->layout)) ||
         (error = swi_pointwise_type(job)) || (error = choose_device(job)) ||
         (error = choose_strides(job)))

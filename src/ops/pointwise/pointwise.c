@@ -98,8 +98,9 @@ sw_tensor *swi_pointwise_make(swi_pointwise *job) {
     sw_error *error = check_divisor(job);
     if (error)
         return swi_tensor_failing(error);
-    sw_tensor *result =
-        swi_tensor_allocate(&job->attempt, (swi_request){&job->layout, job->dtype, job->device});
+    sw_tensor *result = swi_tensor_allocate(
+        &job->attempt,
+        (swi_request){.layout = &job->layout, .dtype = job->dtype, .device = job->device});
     if (!swi_failed(result) && has_values(job))
         run(job, (swi_operand){result->storage->data, job->dtype, job->layout.strides});
     return result;
@@ -110,7 +111,7 @@ static sw_error *check_call(const sw_site *site, sw_op op, sw_operands operands)
     if (arity && operands.count == (size_t)arity && operands.values)
         return NULL;
     swi_call call = {.form = "apply(...)", .verb = "apply the operation"};
-    swi_attempt attempt = {site, &call, NULL};
+    swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
     if (arity && !operands.values)
         return swi_explain_null(&attempt, "list of operands");
     return SWI_FAIL(&attempt, .category = SW_TYPE_ERROR,
@@ -183,7 +184,10 @@ static sw_error *check_device(swi_pointwise *job, const sw_tensor *out) {
 static sw_error *check_shape(const swi_pointwise *job, const sw_tensor *out, bool is_in_place) {
     if (has_result_shape(job, out))
         return swi_check_unaliased(&job->attempt);
-    swi_lineup lineup = {job->steps, (size_t)job->count, swi_ops[job->op].names, true};
+    swi_lineup lineup = {.steps = job->steps,
+                         .count = (size_t)job->count,
+                         .names = swi_ops[job->op].names,
+                         .is_method = true};
     for (int k = 0; k < job->count; k++) {
         sw_layout own, expanded;
         if (!job->steps[k])
@@ -259,7 +263,7 @@ static sw_error *apply_into(const sw_site *site, sw_op op, const sw_operand *ope
         if (!is_endangered(&job, k, out))
             continue;
         /* Copying may let other threads change any handle, so the call starts over. */
-        swi_call copy = {SWI_RULE_CLONE, .form = swi_ops[op].forms[is_in_place][0]};
+        swi_call copy = {.rule = SWI_RULE_CLONE, .form = swi_ops[op].forms[is_in_place][0]};
         SW_AUTO sw_tensor *snapshot = swi_tensor_apply(site, operands[k].tensor, &copy);
         sw_operand replaced[SWI_MAX_INPUTS];
         memcpy(replaced, operands, (size_t)job.count * sizeof *operands);

@@ -33,7 +33,13 @@ static bool multiply(const plan *job, char *out, const char *left, swi_operand r
         return true;
     }
     if (right.strides[0] == 1 && swi_suits_dots(right.dtype, rows, depth)) {
-        swi_run_dots(right.dtype, (swi_dots){out, left, right.data, rows, columns, depth, columns});
+        swi_run_dots(right.dtype, (swi_dots){.out = out,
+                                             .left = left,
+                                             .right = right.data,
+                                             .rows = rows,
+                                             .columns = columns,
+                                             .depth = depth,
+                                             .pitch = columns});
         return true;
     }
     return swi_multiply_matrices(2, (int64_t[]){rows, columns}, depth,
@@ -52,8 +58,11 @@ static void update_samples(void *context, int64_t begin, int64_t end) {
             job->kernels->scale_and_add(from_hidden, 1, task->hidden_bias, job->gates);
         }
         int64_t offset = sample * task->units * job->size;
-        swi_cell_step step = {from_input, from_hidden, job->unprojected + offset,
-                              task->cell ? task->cell + offset : NULL, task->units};
+        swi_cell_step step = {.from_input = from_input,
+                              .from_hidden = from_hidden,
+                              .hidden = job->unprojected + offset,
+                              .cell = task->cell ? task->cell + offset : NULL,
+                              .size = task->units};
         (task->cell ? job->kernels->lstm_step : job->kernels->gru_step)(&step);
     }
 }
@@ -93,8 +102,10 @@ static bool take_steps(plan *job, int64_t first, int64_t count) {
 
 bool swi_recur(const swi_recurrence *task) {
     sw_dtype dtype = task->dtype;
-    plan job = {task, swi_dense_kernels_for(dtype), (task->cell ? 4 : 3) * task->units,
-                swi_dtypes[dtype].size};
+    plan job = {.task = task,
+                .kernels = swi_dense_kernels_for(dtype),
+                .gates = (task->cell ? 4 : 3) * task->units,
+                .size = swi_dtypes[dtype].size};
     int64_t ahead = swi_min(task->steps, swi_divide_up(ROWS_AHEAD, task->batch));
     swi_scratch scratch = {0};
     job.from_input = swi_scratch_take(&scratch, ahead * task->batch, job.gates, dtype);

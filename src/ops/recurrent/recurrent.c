@@ -56,11 +56,11 @@ static sw_error *begin_cell(network *net, const swi_attempt *attempt,
     sw_error *error = swi_layer_begin(
         layer, attempt->site, *attempt->call,
         (swi_layer_operand[]){
-            {states[0], "the input"},
+            {.tensor = states[0], .name = "the input"},
             {states[1], "the state h", SWI_OPTIONAL},
             {states[2], "the state c", SWI_OPTIONAL},
-            {own[0], "its weight_ih"},
-            {own[1], "its weight_hh"},
+            {.tensor = own[0], .name = "its weight_ih"},
+            {.tensor = own[1], .name = "its weight_hh"},
             {has_biases ? own[2] : NULL, "its bias_ih", has_biases ? 0 : SWI_OPTIONAL},
             {has_biases ? own[3] : NULL, "its bias_hh", has_biases ? 0 : SWI_OPTIONAL},
             {projects ? own[each - 1] : NULL, "its weight_hr", projects ? 0 : SWI_OPTIONAL},
@@ -89,12 +89,12 @@ static bool run_cell(const network *net, const workspace *work, int64_t number) 
     int64_t size = swi_dtypes[work->dtype].size, pitch = sizes->directions * sizes->outputs;
     swi_scratch scratch = {0};
     swi_recurrence task = {
-        work->dtype,
-        sizes->steps,
-        sizes->batch,
-        layer ? pitch : sizes->features,
-        sizes->units,
-        sizes->outputs,
+        .dtype = work->dtype,
+        .steps = sizes->steps,
+        .batch = sizes->batch,
+        .features = layer ? pitch : sizes->features,
+        .units = sizes->units,
+        .outputs = sizes->outputs,
         .is_reversed = direction == 1,
         .input = layer ? work->outputs[(layer - 1) % 2] : work->input,
         .hidden = work->hidden + number * sizes->batch * sizes->outputs * size,
@@ -148,7 +148,7 @@ static bool run_layers(const network *net, sw_recurrent_result results) {
     int64_t layers = net->options->num_layers, count = results.output->step->numel;
     sw_dtype dtype = swi_computing_dtype(first->dtype);
     swi_scratch scratch = {0};
-    workspace work = {dtype, input_by_steps(net, dtype, &scratch)};
+    workspace work = {.dtype = dtype, .input = input_by_steps(net, dtype, &scratch)};
     work.outputs[(layers - 1) % 2] = room_for(results.output, dtype, &scratch);
     work.outputs[layers % 2] = swi_scratch_take(&scratch, layers > 1, count, dtype);
     work.hidden = start_state(results.hidden, &first->held[SWI_HIDDEN], dtype, &scratch);
@@ -217,16 +217,18 @@ static sw_recurrent_result fail(sw_recurrent_result results, bool is_lstm, sw_er
     sw_release(results.hidden);
     sw_release(results.cell);
     sw_tensor *failed = swi_tensor_failing(error);
-    return (sw_recurrent_result){failed, sw_retain(failed), is_lstm ? sw_retain(failed) : NULL};
+    return (sw_recurrent_result){
+        .output = failed, .hidden = sw_retain(failed), .cell = is_lstm ? sw_retain(failed) : NULL};
 }
 
 static sw_recurrent_result recur(const sw_site *site, bool is_lstm, const sw_tensor *const *states,
                                  sw_tensors parameters, const sw_recurrent_options *options) {
     static const sw_recurrent_options defaults = SW_RECURRENT_DEFAULTS;
-    swi_call call = {SWI_RULE_COMPUTE, is_lstm ? "lstm(...)" : "gru(...)",
-                     "run a recurrent layer on"};
+    swi_call call = {.rule = SWI_RULE_COMPUTE,
+                     .form = is_lstm ? "lstm(...)" : "gru(...)",
+                     .verb = "run a recurrent layer on"};
     swi_attempt attempt = swi_attempt_on(site, &call, states[0]);
-    network net = {options ? options : &defaults, is_lstm};
+    network net = {.options = options ? options : &defaults, .is_lstm = is_lstm};
     sw_recurrent_result results = {0};
     sw_error *error = count_cells(&net, &attempt, parameters);
     if (error || !(net.cells = swi_allocate_zeroed((size_t)net.cell_count, sizeof *net.cells)))

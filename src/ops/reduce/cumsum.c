@@ -4,7 +4,12 @@
 /* A tensor that is not row-major, or not of the result's dtype, is first converted into the result,
  * and summed there. */
 static void compute(sw_tensor *result, const sw_layout *layout, const sw_tensor *tensor, int dim) {
-    swi_scan scan = {result->storage->data, result->storage->data, result->step->dtype, 1, 1, 1};
+    swi_scan scan = {.to = result->storage->data,
+                     .from = result->storage->data,
+                     .dtype = result->step->dtype,
+                     .outer = 1,
+                     .depth = 1,
+                     .inner = 1};
     for (int d = 0; d < layout->rank; d++)
         *(d < dim ? &scan.outer : d == dim ? &scan.depth : &scan.inner) *= layout->shape[d];
     swi_access from;
@@ -22,7 +27,10 @@ static void compute(sw_tensor *result, const sw_layout *layout, const sw_tensor 
 
 static sw_tensor *cumsum(const sw_site *site, const sw_tensor *tensor, int64_t dim, sw_dtype dtype,
                          const char *form) {
-    swi_call call = {SWI_RULE_COMPUTE, form, "take running sums of", .numbers = {dim, (int)dtype}};
+    swi_call call = {.rule = SWI_RULE_COMPUTE,
+                     .form = form,
+                     .verb = "take running sums of",
+                     .numbers = {dim, (int)dtype}};
     sw_error *error = swi_check_reducible_as(site, &call, tensor, SWI_ANY_NUMBERS, dtype);
     if (error)
         return swi_tensor_failing(error);
@@ -35,8 +43,8 @@ static sw_tensor *cumsum(const sw_site *site, const sw_tensor *tensor, int64_t d
         return swi_tensor_failing(swi_explain_failure(&attempt, &why));
     if (dtype == SW_BOOL)
         return swi_tensor_failing(SWI_FAIL(&attempt, .reason = "the sums cannot be bool"));
-    sw_tensor *result =
-        swi_tensor_allocate(&attempt, (swi_request){&out, dtype, tensor->storage->device});
+    sw_tensor *result = swi_tensor_allocate(
+        &attempt, (swi_request){.layout = &out, .dtype = dtype, .device = tensor->storage->device});
     if (!swi_failed(result) && !swi_is_meta(result) && result->step->numel > 0)
         compute(result, &out, tensor, along);
     return result;

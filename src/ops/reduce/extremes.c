@@ -14,8 +14,8 @@ static swi_reduction_request request_for(const sw_tensor *tensor, swi_fold fold)
     bool searches = fold == SWI_FOLD_ARGMAX || fold == SWI_FOLD_ARGMIN;
     /* Bytes that are both true must tie. */
     sw_dtype working = searches && dtype == SW_BOOL ? SW_UINT8 : comparable(dtype);
-    return (swi_reduction_request){{dtype, working, .fold = fold},
-                                   dtype,
+    return (swi_reduction_request){.recipe = {.via = dtype, .working = working, .fold = fold},
+                                   .dtype = dtype,
                                    .has_indices = searches,
                                    .needs_entries = true,
                                    .if_empty = SW_INDEX_ERROR};
@@ -95,8 +95,8 @@ static sw_tensor *test(const sw_site *site, const sw_tensor *tensor, sw_dims dim
     if (error)
         return swi_tensor_failing(error);
     sw_dtype dtype = tensor->step->dtype == SW_UINT8 ? SW_UINT8 : SW_BOOL;
-    swi_reduction_request request = {{dtype, dtype, .fold = fold},
-                                     dtype,
+    swi_reduction_request request = {.recipe = {.via = dtype, .working = dtype, .fold = fold},
+                                     .dtype = dtype,
                                      .are_truths = true,
                                      .of_nothing = fold == SWI_FOLD_MIN};
     return swi_run_reduction(site, &call, tensor, &request).values;

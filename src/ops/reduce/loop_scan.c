@@ -22,9 +22,12 @@ static void scan_strips(void *context, int64_t begin, int64_t end) {
         int64_t outer = begin / work->strips, column = begin % work->strips * work->width;
         int64_t offset =
             (outer * scan->depth * scan->inner + column) * swi_dtypes[scan->dtype].size;
-        swi_scan_block block = {scan->to + offset, scan->from + offset,
-                                at_once,           swi_min(work->width, scan->inner - column),
-                                scan->depth,       scan->inner};
+        swi_scan_block block = {.to = scan->to + offset,
+                                .from = scan->from + offset,
+                                .count = at_once,
+                                .width = swi_min(work->width, scan->inner - column),
+                                .depth = scan->depth,
+                                .step = scan->inner};
         swi_scan_lines(&block, scan->dtype);
     }
 }
@@ -34,7 +37,7 @@ void swi_run_scan(swi_scan scan) {
     scan.dtype = swi_real_dtype(scan.dtype);
     bool has_few_strips = scan.outer * scan.inner < 4 * SWI_MAX_SCAN_WIDTH;
     int64_t width = swi_min(scan.inner, has_few_strips ? LEAST_WIDTH : SWI_MAX_SCAN_WIDTH);
-    job work = {scan, width, swi_divide_up(scan.inner, width)};
+    job work = {.scan = scan, .width = width, .strips = swi_divide_up(scan.inner, width)};
     swi_parallel_for(scan.outer * work.strips, swi_divide_up(GRAIN, width * scan.depth),
                      scan_strips, &work);
 }

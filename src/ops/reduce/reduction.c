@@ -65,7 +65,8 @@ sw_error *swi_abandon_pair(sw_pair pair) {
 static sw_pair failing(const swi_reduction_request *request, sw_error *error) {
     if (request->omits_values)
         return (sw_pair){NULL, swi_tensor_failing(error)};
-    return request->has_indices ? swi_pair_failing(error) : (sw_pair){swi_tensor_failing(error)};
+    return request->has_indices ? swi_pair_failing(error)
+                                : (sw_pair){.values = swi_tensor_failing(error)};
 }
 
 /* The squared distances of complex numbers are those of their real parts plus those of their
@@ -79,18 +80,22 @@ static bool reduce_complex_moments(swi_reduction whole, swi_recipe recipe, int64
     for (int d = 0; d < whole.rank; d++)
         strides[d] = whole.shape[d] > 1 ? 2 * whole.input.strides[d] : 0;
     sw_dtype real = swi_real_dtype(whole.input.dtype);
-    swi_recipe moments = {real, real, .fold = SWI_FOLD_MOMENTS};
-    swi_reduction part = {whole.rank, whole.shape, whole.reduced, {whole.input.data, real, strides},
-                          squares,    SW_FLOAT64};
+    swi_recipe moments = {.via = real, .working = real, .fold = SWI_FOLD_MOMENTS};
+    swi_reduction part = {.rank = whole.rank,
+                          .shape = whole.shape,
+                          .reduced = whole.reduced,
+                          .input = {whole.input.data, real, strides},
+                          .values = squares,
+                          .dtype = SW_FLOAT64};
     bool succeeded = swi_reduce(&part, &moments);
     part.input.data += swi_dtypes[real].size;
     part.values += nbytes / 2;
-    swi_reduction both = {2,
-                          (const int64_t[]){2, results},
-                          1,
-                          {squares, SW_FLOAT64, (const int64_t[]){results, 1}},
-                          whole.values,
-                          whole.dtype};
+    swi_reduction both = {.rank = 2,
+                          .shape = (const int64_t[]){2, results},
+                          .reduced = 1,
+                          .input = {squares, SW_FLOAT64, (const int64_t[]){results, 1}},
+                          .values = whole.values,
+                          .dtype = whole.dtype};
     recipe.via = recipe.working = SW_FLOAT64;
     recipe.fold = SWI_FOLD_SUM;
     succeeded = succeeded && swi_reduce(&part, &moments) && swi_reduce(&both, &recipe);
@@ -117,13 +122,14 @@ static bool compute(const sw_tensor *tensor, uint64_t reduced, const swi_reducti
             (double)each < request->correction ? 0 : (double)each - request->correction;
     swi_access from;
     swi_access_open(&from, tensor);
-    swi_reduction reduction = {from.layout.rank,
-                               from.layout.shape,
-                               reduced,
-                               swi_access_operand(&from),
-                               pair.values ? pair.values->storage->data : NULL,
-                               request->are_truths ? SW_BOOL : request->dtype,
-                               pair.indices ? (int64_t *)pair.indices->storage->data : NULL};
+    swi_reduction reduction = {.rank = from.layout.rank,
+                               .shape = from.layout.shape,
+                               .reduced = reduced,
+                               .input = swi_access_operand(&from),
+                               .values = pair.values ? pair.values->storage->data : NULL,
+                               .dtype = request->are_truths ? SW_BOOL : request->dtype,
+                               .indices =
+                                   pair.indices ? (int64_t *)pair.indices->storage->data : NULL};
     swi_loop loop = swi_loop_begin(count);
     bool succeeded = recipe.fold == SWI_FOLD_MOMENTS && swi_real_dtype(from.dtype) != from.dtype
                          ? reduce_complex_moments(reduction, recipe, results)
@@ -145,9 +151,10 @@ sw_pair swi_run_reduction(const sw_site *site, swi_call *call, const sw_tensor *
         return failing(request, swi_explain_refusal(&attempt, &why));
     call->fresh = keepdim ? call->dropped : 0;
     sw_pair pair;
-    sw_error *error =
-        swi_allocate_pair(&attempt, (swi_request){&out, request->dtype, tensor->storage->device},
-                          !request->omits_values, request->has_indices, &pair);
+    sw_error *error = swi_allocate_pair(
+        &attempt,
+        (swi_request){.layout = &out, .dtype = request->dtype, .device = tensor->storage->device},
+        !request->omits_values, request->has_indices, &pair);
     if (error)
         return failing(request, error);
     int64_t results = sw_layout_numel(&out);

@@ -22,8 +22,11 @@ typedef struct swi_reduction_wording {
 
 static inline swi_call swi_reduction_call(const swi_reduction_wording *wording, sw_dims dims,
                                           bool keepdim) {
-    return (swi_call){SWI_RULE_REDUCE, wording->forms[2 * (dims.count > 0) + keepdim],
-                      wording->verb, .numbers = {0, keepdim}, .lists = {dims}};
+    return (swi_call){.rule = SWI_RULE_REDUCE,
+                      .form = wording->forms[2 * (dims.count > 0) + keepdim],
+                      .verb = wording->verb,
+                      .numbers = {0, keepdim},
+                      .lists = {dims}};
 }
 
 typedef struct swi_reduction_request {

@@ -28,7 +28,9 @@ static sw_tensor *total(const sw_site *site, const sw_tensor *tensor, sw_dims di
         return swi_tensor_failing(error);
     sw_dtype dtype = as ? *as : swi_sum_dtype(tensor->step->dtype);
     swi_reduction_request request = {
-        {dtype, swi_accumulator(dtype), .fold = fold}, dtype, .of_nothing = fold != SWI_FOLD_SUM};
+        .recipe = {.via = dtype, .working = swi_accumulator(dtype), .fold = fold},
+        .dtype = dtype,
+        .of_nothing = fold != SWI_FOLD_SUM};
     return swi_run_reduction(site, &call, tensor, &request).values;
 }
 
@@ -58,11 +60,14 @@ static sw_tensor *mean(const sw_site *site, const sw_tensor *tensor, sw_dims dim
     if (error)
         return swi_tensor_failing(error);
     sw_dtype dtype = as ? *as : tensor->step->dtype, working = swi_accumulator(dtype);
-    swi_reduction_request request = {
-        {working, working, .fold = SWI_FOLD_SUM, .scales = true, .exponent = 1},
-        dtype,
-        .divides = true,
-        .of_nothing = NAN};
+    swi_reduction_request request = {.recipe = {.via = working,
+                                                .working = working,
+                                                .fold = SWI_FOLD_SUM,
+                                                .scales = true,
+                                                .exponent = 1},
+                                     .dtype = dtype,
+                                     .divides = true,
+                                     .of_nothing = NAN};
     return swi_run_reduction(site, &call, tensor, &request).values;
 }
 
@@ -97,9 +102,12 @@ static sw_tensor *spread(const sw_site *site, const sw_tensor *tensor, sw_dims d
     if (error)
         return swi_tensor_failing(error);
     sw_dtype working = swi_accumulator(tensor->step->dtype);
-    swi_reduction_request request = {{working, working, .fold = SWI_FOLD_MOMENTS, .scales = true,
-                                      .exponent = takes_root ? 0.5 : 1},
-                                     swi_real_dtype(tensor->step->dtype),
+    swi_reduction_request request = {.recipe = {.via = working,
+                                                .working = working,
+                                                .fold = SWI_FOLD_MOMENTS,
+                                                .scales = true,
+                                                .exponent = takes_root ? 0.5 : 1},
+                                     .dtype = swi_real_dtype(tensor->step->dtype),
                                      .divides = true,
                                      .correction = correction,
                                      .of_nothing = NAN};
@@ -118,12 +126,31 @@ sw_tensor *sw_std_at(const sw_site *site, const sw_tensor *tensor, sw_dims dims,
 
 static swi_recipe norm_recipe(sw_dtype working, double p) {
     if (isinf(p))
-        return (swi_recipe){working, working, true, 1, p > 0 ? SWI_FOLD_MAX : SWI_FOLD_MIN};
+        return (swi_recipe){.via = working,
+                            .working = working,
+                            .raises = true,
+                            .power = 1,
+                            .fold = p > 0 ? SWI_FOLD_MAX : SWI_FOLD_MIN};
     if (p == 0 || p == 1)
-        return (swi_recipe){working, working, true, p, SWI_FOLD_SUM};
+        return (swi_recipe){
+            .via = working, .working = working, .raises = true, .power = p, .fold = SWI_FOLD_SUM};
     if (p == 2 && swi_real_dtype(working) == working)
-        return (swi_recipe){working, working, false, p, SWI_FOLD_SQUARES, true, 1, 1 / p};
-    return (swi_recipe){working, working, true, p, SWI_FOLD_SUM, true, 1, 1 / p};
+        return (swi_recipe){.via = working,
+                            .working = working,
+                            .raises = false,
+                            .power = p,
+                            .fold = SWI_FOLD_SQUARES,
+                            .scales = true,
+                            .divisor = 1,
+                            .exponent = 1 / p};
+    return (swi_recipe){.via = working,
+                        .working = working,
+                        .raises = true,
+                        .power = p,
+                        .fold = SWI_FOLD_SUM,
+                        .scales = true,
+                        .divisor = 1,
+                        .exponent = 1 / p};
 }
 
 static bool widens(sw_dtype from, sw_dtype to) {
@@ -154,7 +181,8 @@ static sw_tensor *norm(const sw_site *site, const sw_tensor *tensor, sw_dims dim
             &attempt, .facts = {dtype, own},
             .reason = "the dtype must be of the same kind as {1:dtype} and hold all its values, "
                       "and {0:dtype} is not"));
-    swi_reduction_request request = {norm_recipe(swi_accumulator(dtype), p), swi_real_dtype(dtype),
+    swi_reduction_request request = {.recipe = norm_recipe(swi_accumulator(dtype), p),
+                                     .dtype = swi_real_dtype(dtype),
                                      .needs_entries = p < 0 || isinf(p)};
     return swi_run_reduction(site, &call, tensor, &request).values;
 }

@@ -67,10 +67,11 @@ static int64_t width_of(const plan *job, const swi_images *block) {
 static swi_images dense_like(const plan *job, const swi_images *model, char *data) {
     const int64_t *shape = model->shape;
     int64_t plane = job->is_interleaved ? 1 : shape[SWI_ROW] * shape[SWI_COLUMN];
-    return (swi_images){data,
-                        job->dtype,
-                        {shape[0], shape[1], shape[2], shape[3]},
-                        {0, plane, shape[SWI_COLUMN] * width_of(job, model), width_of(job, model)}};
+    return (swi_images){
+        .data = data,
+        .dtype = job->dtype,
+        .shape = {shape[0], shape[1], shape[2], shape[3]},
+        .strides = {0, plane, shape[SWI_COLUMN] * width_of(job, model), width_of(job, model)}};
 }
 
 static bool needs_staging(const plan *job, const swi_images *images) {
@@ -87,26 +88,26 @@ static void filter_block(const plan *job, const swi_images *out, const swi_image
     int64_t width = width_of(job, out), planes = out->shape[SWI_CHANNEL] / width;
     int64_t in_rows = in->shape[SWI_ROW], out_rows = out->shape[SWI_ROW];
     bool shrinks = out_rows <= in_rows;
-    swi_filtering down = {shrinks ? middle : out->data,
-                          shrinks ? in->data : middle,
-                          job->taps[0] + row,
-                          job->filters[0].blend,
-                          planes,
-                          out_rows,
-                          in_rows,
-                          origin,
-                          dilation_of(&job->filters[0]),
-                          (shrinks ? in : out)->shape[SWI_COLUMN] * width};
-    swi_filtering across = {shrinks ? out->data : middle,
-                            shrinks ? middle : in->data,
-                            job->taps[1],
-                            job->filters[1].blend,
-                            planes * swi_min(in_rows, out_rows),
-                            out->shape[SWI_COLUMN],
-                            in->shape[SWI_COLUMN],
-                            0,
-                            dilation_of(&job->filters[1]),
-                            width};
+    swi_filtering down = {.to = shrinks ? middle : out->data,
+                          .from = shrinks ? in->data : middle,
+                          .taps = job->taps[0] + row,
+                          .blend = job->filters[0].blend,
+                          .lines = planes,
+                          .to_entries = out_rows,
+                          .from_entries = in_rows,
+                          .origin = origin,
+                          .dilation = dilation_of(&job->filters[0]),
+                          .width = (shrinks ? in : out)->shape[SWI_COLUMN] * width};
+    swi_filtering across = {.to = shrinks ? out->data : middle,
+                            .from = shrinks ? middle : in->data,
+                            .taps = job->taps[1],
+                            .blend = job->filters[1].blend,
+                            .lines = planes * swi_min(in_rows, out_rows),
+                            .to_entries = out->shape[SWI_COLUMN],
+                            .from_entries = in->shape[SWI_COLUMN],
+                            .origin = 0,
+                            .dilation = dilation_of(&job->filters[1]),
+                            .width = width};
     job->kernels->filter(shrinks ? &down : &across);
     job->kernels->filter(shrinks ? &across : &down);
 }
@@ -167,19 +168,22 @@ static bool run_blocks(plan *job) {
     int64_t count = out[SWI_BATCH] * job->stacks * job->bands;
     int64_t work =
         swi_multiply_saturating(count, bytes_of(job, swi_max(in_rows, job->rows), columns));
-    return swi_run_units(&(swi_units){run_unit, job, count,
-                                      swi_threads_for(swi_multiply_saturating(work, TAP_COST)),
-                                      job->in_bytes + job->middle_bytes + out_bytes});
+    return swi_run_units(
+        &(swi_units){.run = run_unit,
+                     .context = job,
+                     .count = count,
+                     .threads = swi_threads_for(swi_multiply_saturating(work, TAP_COST)),
+                     .scratch_bytes = job->in_bytes + job->middle_bytes + out_bytes});
 }
 
 bool swi_filter_images(const swi_images *out, const swi_images *in, const swi_filter filters[2]) {
     swi_taps *rows = list_taps(&filters[0]), *columns = list_taps(&filters[1]);
-    plan job = {out,
-                in,
-                filters,
-                swi_spatial_kernels_for(in->dtype),
-                {rows, columns},
-                swi_working_dtype(in->dtype)};
+    plan job = {.out = out,
+                .in = in,
+                .filters = filters,
+                .kernels = swi_spatial_kernels_for(in->dtype),
+                .taps = {rows, columns},
+                .dtype = swi_working_dtype(in->dtype)};
     choose_block(&job);
     bool is_done = rows && columns && run_blocks(&job);
     swi_free(rows);

@@ -20,15 +20,19 @@ static swi_taps window_taps(const swi_filter *filter, int64_t index, double *wei
 }
 
 swi_filter swi_maximum_filter(int64_t in_size, int64_t out_size, swi_window window) {
-    return (swi_filter){window_taps, SWI_BLEND_MAXIMUM, in_size, out_size, .window = window};
+    return (swi_filter){.find = window_taps,
+                        .blend = SWI_BLEND_MAXIMUM,
+                        .in_size = in_size,
+                        .out_size = out_size,
+                        .window = window};
 }
 
 swi_filter swi_mean_filter(int64_t in_size, int64_t out_size, swi_window window,
                            bool counts_padding, int64_t divisor) {
-    return (swi_filter){window_taps,
-                        SWI_BLEND_MEAN,
-                        in_size,
-                        out_size,
+    return (swi_filter){.find = window_taps,
+                        .blend = SWI_BLEND_MEAN,
+                        .in_size = in_size,
+                        .out_size = out_size,
                         .window = window,
                         .divisor = divisor,
                         .counts_padding = counts_padding};
@@ -44,7 +48,8 @@ static swi_taps adaptive_taps(const swi_filter *filter, int64_t index, double *w
 }
 
 swi_filter swi_adaptive_filter(int64_t in_size, int64_t out_size) {
-    return (swi_filter){adaptive_taps, SWI_BLEND_MEAN, in_size, out_size};
+    return (swi_filter){
+        .find = adaptive_taps, .blend = SWI_BLEND_MEAN, .in_size = in_size, .out_size = out_size};
 }
 
 /* ---- Interpolation ---- */
@@ -133,10 +138,10 @@ static double choose_scale(const swi_filter *filter, double factor) {
 
 swi_filter swi_interpolating_filter(int64_t in_size, int64_t out_size, double factor,
                                     const swi_interpolation *how) {
-    swi_filter filter = {smooth_taps,
-                         SWI_BLEND_WEIGHTED,
-                         in_size,
-                         out_size,
+    swi_filter filter = {.find = smooth_taps,
+                         .blend = SWI_BLEND_WEIGHTED,
+                         .in_size = in_size,
+                         .out_size = out_size,
                          .most_weights = 4,
                          .align_corners = how->align_corners,
                          .is_cubic = how->mode == SW_INTERPOLATE_BICUBIC,

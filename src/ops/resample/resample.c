@@ -20,14 +20,18 @@ struct resampling {
 static bool average_planes(const swi_images *out, const swi_images *in) {
     sw_dtype working = swi_working_dtype(in->dtype);
     double count = (double)(in->shape[SWI_ROW] * in->shape[SWI_COLUMN]);
-    return swi_reduce(&(swi_reduction){4,
-                                       in->shape,
-                                       1 << SWI_ROW | 1 << SWI_COLUMN,
-                                       {in->data, in->dtype, in->strides},
-                                       out->data,
-                                       out->dtype},
-                      &(swi_recipe){working, working, .fold = SWI_FOLD_SUM, .scales = true,
-                                    .divisor = count, .exponent = 1});
+    return swi_reduce(&(swi_reduction){.rank = 4,
+                                       .shape = in->shape,
+                                       .reduced = 1 << SWI_ROW | 1 << SWI_COLUMN,
+                                       .input = {in->data, in->dtype, in->strides},
+                                       .values = out->data,
+                                       .dtype = out->dtype},
+                      &(swi_recipe){.via = working,
+                                    .working = working,
+                                    .fold = SWI_FOLD_SUM,
+                                    .scales = true,
+                                    .divisor = count,
+                                    .exponent = 1});
 }
 
 static sw_tensor *compute(const swi_layer *layer, const resampling *how, const sw_layout *layout) {
@@ -108,40 +112,49 @@ static sw_tensor *pool(const sw_site *site, const char *form, const sw_tensor *i
 
 sw_tensor *sw_max_pool1d_at(const sw_site *site, const sw_tensor *input, sw_dims kernel_size,
                             sw_dims stride, sw_dims padding, sw_dims dilation, bool ceil_mode) {
-    resampling how = {{swi_layout_pool, 1, .ceil_mode = ceil_mode, .is_row_major = true},
-                      maximum,
+    resampling how = {.spatial = {.rule = swi_layout_pool,
+                                  .dims = 1,
+                                  .ceil_mode = ceil_mode,
+                                  .is_row_major = true},
+                      .filter = maximum,
                       .only_picks = true};
-    return pool(site, "max_pool1d(input%k)", input, how,
-                (swi_window_lists){kernel_size, stride, padding, dilation});
+    return pool(
+        site, "max_pool1d(input%k)", input, how,
+        (swi_window_lists){
+            .size = kernel_size, .stride = stride, .padding = padding, .dilation = dilation});
 }
 
 sw_tensor *sw_max_pool2d_at(const sw_site *site, const sw_tensor *input, sw_dims kernel_size,
                             sw_dims stride, sw_dims padding, sw_dims dilation, bool ceil_mode) {
-    resampling how = {{swi_layout_pool, 2, .ceil_mode = ceil_mode}, maximum, .only_picks = true};
-    return pool(site, "max_pool2d(input%k)", input, how,
-                (swi_window_lists){kernel_size, stride, padding, dilation});
+    resampling how = {.spatial = {.rule = swi_layout_pool, .dims = 2, .ceil_mode = ceil_mode},
+                      .filter = maximum,
+                      .only_picks = true};
+    return pool(
+        site, "max_pool2d(input%k)", input, how,
+        (swi_window_lists){
+            .size = kernel_size, .stride = stride, .padding = padding, .dilation = dilation});
 }
 
 sw_tensor *sw_avg_pool1d_at(const sw_site *site, const sw_tensor *input, sw_dims kernel_size,
                             sw_dims stride, sw_dims padding, bool ceil_mode,
                             bool count_include_pad) {
-    resampling how = {{swi_layout_pool, 1, .ceil_mode = ceil_mode},
-                      mean,
+    resampling how = {.spatial = {.rule = swi_layout_pool, .dims = 1, .ceil_mode = ceil_mode},
+                      .filter = mean,
                       .counts_padding = count_include_pad,
                       .divisor = SW_OMITTED};
     return pool(site, "avg_pool1d(input%k)", input, how,
-                (swi_window_lists){kernel_size, stride, padding});
+                (swi_window_lists){.size = kernel_size, .stride = stride, .padding = padding});
 }
 
 sw_tensor *sw_avg_pool2d_at(const sw_site *site, const sw_tensor *input, sw_dims kernel_size,
                             sw_dims stride, sw_dims padding, bool ceil_mode, bool count_include_pad,
                             int64_t divisor_override) {
-    resampling how = {{swi_layout_pool, 2, .ceil_mode = ceil_mode},
-                      mean,
+    resampling how = {.spatial = {.rule = swi_layout_pool, .dims = 2, .ceil_mode = ceil_mode},
+                      .filter = mean,
                       .counts_padding = count_include_pad,
                       .divisor = divisor_override};
     return pool(site, "avg_pool2d(input%k)", input, how,
-                (swi_window_lists){kernel_size, stride, padding});
+                (swi_window_lists){.size = kernel_size, .stride = stride, .padding = padding});
 }
 
 static swi_filter adaptive(const resampling *how, int axis, int64_t in_size, int64_t out_size) {
@@ -162,7 +175,8 @@ static sw_tensor *adaptive_pool(const sw_site *site, const char *form, int dims,
                                 const sw_tensor *input, sw_dims output_size) {
     swi_keywords keywords = {0};
     swi_add_keyword(&keywords, "output_size", output_size, SW_OMITTED);
-    resampling how = {{swi_layout_adaptive_pool, dims}, adaptive};
+    resampling how = {.spatial = {.rule = swi_layout_adaptive_pool, .dims = dims},
+                      .filter = adaptive};
     swi_layer layer;
     sw_error *error =
         swi_layer_begin_on(&layer, site, swi_spatial_call(form, "pool", &keywords), input);
@@ -194,11 +208,13 @@ static resampling plan_interpolation(const sw_tensor *input, size_t count, swi_i
     bool is_signal =
         only_picks ? count < 2 && sw_dim(input) < 4 : how.mode == SW_INTERPOLATE_LINEAR;
     how.dtype = sw_tensor_dtype(input);
-    return (resampling){{swi_layout_interpolate, is_signal ? 1 : 2, .sizes = {1, 1},
-                         .category = count > 1 ? SW_VALUE_ERROR : SW_RUNTIME_ERROR,
-                         .is_row_major = is_signal},
-                        interpolating,
-                        only_picks,
+    return (resampling){.spatial = {.rule = swi_layout_interpolate,
+                                    .dims = is_signal ? 1 : 2,
+                                    .sizes = {1, 1},
+                                    .category = count > 1 ? SW_VALUE_ERROR : SW_RUNTIME_ERROR,
+                                    .is_row_major = is_signal},
+                        .filter = interpolating,
+                        .only_picks = only_picks,
                         .interpolation = how};
 }
 
@@ -221,8 +237,9 @@ sw_tensor *sw_interpolate_at(const sw_site *site, const sw_tensor *input, sw_dim
     swi_keywords keywords = {0};
     swi_add_keyword(&keywords, "size", size, SW_OMITTED);
     swi_add_flag(&keywords, "...", mode != SW_INTERPOLATE_NEAREST);
-    resampling how =
-        plan_interpolation(input, size.count, (swi_interpolation){mode, align_corners, antialias});
+    resampling how = plan_interpolation(
+        input, size.count,
+        (swi_interpolation){.mode = mode, .align_corners = align_corners, .antialias = antialias});
     swi_layer layer;
     sw_error *error = swi_layer_begin_on(
         &layer, site, swi_spatial_call("interpolate(input%k)", "resize", &keywords), input);
@@ -256,10 +273,14 @@ sw_tensor *sw_interpolate_by_at(const sw_site *site, const sw_tensor *input, con
     size_t shown = factors && count <= 2 ? count : 0;
     for (size_t i = 0; i < shown; i++)
         written[i] = sw_scalar_float(factors[i]);
-    swi_call call = {SWI_RULE_COMPUTE, forms[shown], "resize", .extra = written,
+    swi_call call = {.rule = SWI_RULE_COMPUTE,
+                     .form = forms[shown],
+                     .verb = "resize",
+                     .extra = written,
                      .extra_size = shown * sizeof *written};
-    resampling how =
-        plan_interpolation(input, count, (swi_interpolation){mode, align_corners, antialias});
+    resampling how = plan_interpolation(
+        input, count,
+        (swi_interpolation){.mode = mode, .align_corners = align_corners, .antialias = antialias});
     swi_layer layer;
     sw_error *error = swi_layer_begin_on(&layer, site, call, input);
     error = error ? error : check_interpolation(&layer, &how);

@@ -99,12 +99,20 @@ static inline void admit(shortlist *list, swi_keyed item) {
 /* Leaves the line's wanted items first in `items`, and returns how many they are. */
 static int64_t sort_line(const job *work, char *line, swi_keyed *items) {
     const swi_sorting *sorting = work->sorting;
-    shortlist list = {items, 0, sorting->wanted, work->capacity, UINT64_MAX};
+    shortlist list = {.items = items,
+                      .count = 0,
+                      .wanted = sorting->wanted,
+                      .capacity = work->capacity,
+                      .worst_allowed = UINT64_MAX};
     int64_t step = work->along.strides[INPUT];
     uint64_t keys[BATCH + 1];
     for (int64_t first = 0; first < work->along.size; first += BATCH) {
         int64_t length = swi_min(BATCH, work->along.size - first);
-        load_keys(keys, (swi_strided_run){line + first * step, sorting->input.dtype, step, length},
+        load_keys(keys,
+                  (swi_strided_run){.data = line + first * step,
+                                    .dtype = sorting->input.dtype,
+                                    .step = step,
+                                    .count = length},
                   sorting->descending);
         keys[length] = 0; /* always allowed, so it stops the search */
         for (int64_t i = 0;; i++) {

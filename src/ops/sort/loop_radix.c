@@ -47,8 +47,11 @@ static void sort_buckets(void *context, int64_t begin, int64_t end) {
         if (count <= SWI_FEW_KEYS)
             continue;
         insert_each(whole.home + sorted, whole.other + sorted, start - sorted);
-        sort_pile((pile){whole.other + start, whole.from + start, whole.home + start, count,
-                         whole.wanted - start});
+        sort_pile((pile){.from = whole.other + start,
+                         .other = whole.from + start,
+                         .home = whole.home + start,
+                         .count = count,
+                         .wanted = whole.wanted - start});
         sorted = start + count;
     }
     insert_each(whole.home + sorted, whole.other + sorted, start - sorted);
@@ -84,5 +87,6 @@ static void sort_pile(pile items) {
 }
 
 void swi_sort_keys(swi_keyed *items, swi_keyed *spare, int64_t count, int64_t wanted) {
-    sort_pile((pile){items, spare, items, count, wanted});
+    sort_pile(
+        (pile){.from = items, .other = spare, .home = items, .count = count, .wanted = wanted});
 }

@@ -13,14 +13,14 @@ static bool compute(const sw_tensor *tensor, const ordering *order, sw_pair pair
     swi_access from;
     swi_access_open(&from, tensor);
     swi_sorting sorting = {
-        out->rank,
-        order->dim,
-        from.layout.shape,
-        out->rank ? out->shape[order->dim] : 1,
-        order->descending,
-        swi_access_operand(&from),
-        {pair.values ? pair.values->storage->data : NULL, from.dtype, out->strides},
-        {pair.indices->storage->data, SW_INT64, out->strides}};
+        .rank = out->rank,
+        .dim = order->dim,
+        .shape = from.layout.shape,
+        .wanted = out->rank ? out->shape[order->dim] : 1,
+        .descending = order->descending,
+        .input = swi_access_operand(&from),
+        .values = {pair.values ? pair.values->storage->data : NULL, from.dtype, out->strides},
+        .indices = {pair.indices->storage->data, SW_INT64, out->strides}};
     swi_loop loop = swi_loop_begin(tensor->step->numel);
     bool succeeded = swi_sort(&sorting);
     swi_loop_end(loop);
@@ -29,7 +29,8 @@ static bool compute(const sw_tensor *tensor, const ordering *order, sw_pair pair
 }
 
 static sw_pair run(const swi_attempt *attempt, const sw_tensor *tensor, const ordering *order) {
-    swi_request request = {&order->out, tensor->step->dtype, tensor->storage->device};
+    swi_request request = {
+        .layout = &order->out, .dtype = tensor->step->dtype, .device = tensor->storage->device};
     sw_pair pair;
     sw_error *error = swi_allocate_pair(attempt, request, order->has_values, true, &pair);
     if (error)
@@ -43,7 +44,10 @@ static sw_pair sort(const sw_site *site, const sw_tensor *tensor, int64_t dim, b
                     bool has_values) {
     static const char *const forms[2][2] = {{"argsort(%a)", "argsort(%a, descending=True)"},
                                             {"sort(%a)", "sort(%a, descending=True)"}};
-    swi_call call = {SWI_RULE_NONE, forms[has_values][descending], "sort", .numbers = {dim}};
+    swi_call call = {.rule = SWI_RULE_NONE,
+                     .form = forms[has_values][descending],
+                     .verb = "sort",
+                     .numbers = {dim}};
     sw_error *error = swi_check_reducible(site, &call, tensor, SWI_ORDERED);
     if (error)
         return swi_pair_failing(error);
@@ -73,8 +77,10 @@ sw_tensor *sw_argsort_at(const sw_site *site, const sw_tensor *tensor, int64_t d
 
 sw_pair sw_topk_at(const sw_site *site, const sw_tensor *tensor, int64_t k, int64_t dim,
                    bool largest) {
-    swi_call call = {SWI_RULE_COMPUTE, largest ? "topk(%i, %a)" : "topk(%i, %a, largest=False)",
-                     "take the top k of", .numbers = {k, dim}};
+    swi_call call = {.rule = SWI_RULE_COMPUTE,
+                     .form = largest ? "topk(%i, %a)" : "topk(%i, %a, largest=False)",
+                     .verb = "take the top k of",
+                     .numbers = {k, dim}};
     sw_error *error = swi_check_reducible(site, &call, tensor, SWI_ORDERED_NUMBERS);
     if (error)
         return swi_pair_failing(error);

@@ -73,7 +73,7 @@ static void serve(void *context, int64_t begin, int64_t end) {
 }
 
 bool swi_run_units(const swi_units *units) {
-    queue waiting = {units};
+    queue waiting = {.units = units};
     swi_parallel_for(swi_min(units->threads, units->count), 1, serve, &waiting);
     return !atomic_load(&waiting.lacks_memory);
 }

@@ -8,12 +8,12 @@ void swi_add_keyword(swi_keywords *keywords, const char *name, sw_dims list, int
     int64_t first = list.values[0], last = list.values[list.count - 1];
     if (first != usual || last != usual)
         keywords->items[keywords->count++] =
-            (swi_keyword){name, 1 + (first != last), {first, last}};
+            (swi_keyword){.name = name, .count = 1 + (first != last), .values = {first, last}};
 }
 
 void swi_add_flag(swi_keywords *keywords, const char *code, bool is_set) {
     if (is_set)
-        keywords->items[keywords->count++] = (swi_keyword){code};
+        keywords->items[keywords->count++] = (swi_keyword){.name = code};
 }
 
 sw_error *swi_spatial_plan(swi_layer *layer, const swi_spatial *spatial, sw_layout *out) {
@@ -39,7 +39,7 @@ swi_images swi_images_of(const sw_tensor *tensor, int dims) {
     sw_layout own, layout;
     swi_step_layout(tensor->step, &own);
     swi_layout_as_images(&own, dims, &layout);
-    swi_images images = {swi_elements(tensor).data, tensor->step->dtype};
+    swi_images images = {.data = swi_elements(tensor).data, .dtype = tensor->step->dtype};
     for (int d = 0; d < 4; d++) {
         images.shape[d] = layout.shape[d];
         images.strides[d] = layout.shape[d] > 1 ? layout.strides[d] : d == SWI_COLUMN;

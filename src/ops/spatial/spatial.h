@@ -21,7 +21,10 @@ void swi_add_flag(swi_keywords *keywords, const char *code, bool is_set);
 /* A call whose `form` has a %k for the keywords, which must outlive it. */
 static inline swi_call swi_spatial_call(const char *form, const char *verb,
                                         const swi_keywords *keywords) {
-    return (swi_call){SWI_RULE_COMPUTE, form, verb, .extra = keywords->items,
+    return (swi_call){.rule = SWI_RULE_COMPUTE,
+                      .form = form,
+                      .verb = verb,
+                      .extra = keywords->items,
                       .extra_size = keywords->count * sizeof(swi_keyword)};
 }
 

@@ -43,10 +43,12 @@ static sw_error *cut(const sw_site *site, const sw_tensor *tensor, swi_call call
     sw_pieces *pieces = swi_allocate(sizeof *pieces + sizes.count * sizeof(int64_t));
     if (!pieces)
         return &swi_out_of_memory_error;
-    pieces->whole =
-        (sw_tensor){1, sw_storage_retain(tensor->storage), swi_step_retain(tensor->step), NULL};
+    pieces->whole = (sw_tensor){.count = 1,
+                                .storage = sw_storage_retain(tensor->storage),
+                                .step = swi_step_retain(tensor->step),
+                                .error = NULL};
     pieces->site = swi_site_keep(site);
-    pieces->call = (swi_call){call.rule, .numbers = {call.numbers[0], call.numbers[1]}};
+    pieces->call = (swi_call){.rule = call.rule, .numbers = {call.numbers[0], call.numbers[1]}};
     pieces->count = count;
     for (size_t i = 0; i < sizes.count; i++)
         pieces->ends[i] = (i ? pieces->ends[i - 1] : 0) + sizes.values[i];
@@ -56,25 +58,26 @@ static sw_error *cut(const sw_site *site, const sw_tensor *tensor, swi_call call
 
 sw_error *sw_split_at(const sw_site *site, const sw_tensor *tensor, int64_t size, int64_t dim,
                       sw_pieces **pieces) {
-    swi_call call = {SWI_RULE_SPLIT, "split(%i, %a)", .numbers = {size, dim}};
+    swi_call call = {.rule = SWI_RULE_SPLIT, .form = "split(%i, %a)", .numbers = {size, dim}};
     return cut(site, tensor, call, pieces);
 }
 
 sw_error *sw_split_with_sizes_at(const sw_site *site, const sw_tensor *tensor, sw_dims sizes,
                                  int64_t dim, sw_pieces **pieces) {
-    swi_call call = {SWI_RULE_SPLIT_WITH_SIZES, .numbers = {dim}, .lists = {sizes}};
+    swi_call call = {.rule = SWI_RULE_SPLIT_WITH_SIZES, .numbers = {dim}, .lists = {sizes}};
     return cut(site, tensor, call, pieces);
 }
 
 sw_error *sw_chunk_at(const sw_site *site, const sw_tensor *tensor, int64_t chunks, int64_t dim,
                       sw_pieces **pieces) {
-    swi_call call = {SWI_RULE_CHUNK, "chunk(%i, %a)", .numbers = {chunks, dim}};
+    swi_call call = {.rule = SWI_RULE_CHUNK, .form = "chunk(%i, %a)", .numbers = {chunks, dim}};
     return cut(site, tensor, call, pieces);
 }
 
 sw_error *sw_unbind_at(const sw_site *site, const sw_tensor *tensor, int64_t dim,
                        sw_pieces **pieces) {
-    return cut(site, tensor, (swi_call){SWI_RULE_UNBIND, "unbind(%a)", .numbers = {dim}}, pieces);
+    return cut(site, tensor,
+               (swi_call){.rule = SWI_RULE_UNBIND, .form = "unbind(%a)", .numbers = {dim}}, pieces);
 }
 
 int64_t sw_pieces_count(const sw_pieces *pieces) {
@@ -83,7 +86,10 @@ int64_t sw_pieces_count(const sw_pieces *pieces) {
 
 /* A piece of split_with_sizes runs as a narrow, so that it need not carry the whole list. */
 static sw_tensor *sized_piece(const sw_pieces *pieces, int64_t index) {
-    swi_call call = {SWI_RULE_NARROW, "split(..., %a)[...]", "split", {pieces->call.numbers[0]}};
+    swi_call call = {.rule = SWI_RULE_NARROW,
+                     .form = "split(..., %a)[...]",
+                     .verb = "split",
+                     .numbers = {pieces->call.numbers[0]}};
     if (index < -pieces->count || index >= pieces->count) {
         swi_attempt attempt = swi_attempt_on(&pieces->site, &call, &pieces->whole);
         return swi_tensor_failing(SWI_FAIL(&attempt, .category = SW_INDEX_ERROR,
@@ -98,8 +104,8 @@ static sw_tensor *sized_piece(const sw_pieces *pieces, int64_t index) {
 
 sw_tensor *sw_pieces_get(const sw_pieces *pieces, int64_t index) {
     if (!pieces)
-        return swi_tensor_failing(
-            swi_explain_null(&(swi_attempt){NULL, &(swi_call){0}, NULL}, "list of pieces"));
+        return swi_tensor_failing(swi_explain_null(
+            &(swi_attempt){.site = NULL, .call = &(swi_call){0}, .input = NULL}, "list of pieces"));
     swi_call call = pieces->call;
     if (call.rule == SWI_RULE_SPLIT_WITH_SIZES)
         return sized_piece(pieces, index);

@@ -26,8 +26,12 @@ static sw_error *relayout(const swi_attempt *attempt, sw_tensor *tensor, const s
     int64_t nbytes;
     if (!swi_multiply(swi_layout_slots(layout), sw_dtype_size(dtype), &nbytes))
         return swi_explain_allocation(attempt, layout, dtype);
-    swi_step *step = swi_step_new(
-        &(swi_record){parent, attempt->site, attempt->call, layout, dtype, SWI_SHARED});
+    swi_step *step = swi_step_new(&(swi_record){.parent = parent,
+                                                .site = attempt->site,
+                                                .call = attempt->call,
+                                                .layout = layout,
+                                                .dtype = dtype,
+                                                .effect = SWI_SHARED});
     if (!step)
         return &swi_out_of_memory_error;
     int64_t old_nbytes = storage->nbytes;
@@ -69,7 +73,11 @@ static bool dense_at(sw_dims shape, sw_memory_format format, int64_t offset, sw_
 
 sw_error *sw_resize__at(const sw_site *site, sw_tensor *tensor, sw_dims shape,
                         sw_memory_format format) {
-    swi_call call = {SWI_RULE_REPLACE, "resize_(%l%m)", "resize", {format}, .lists = {shape}};
+    swi_call call = {.rule = SWI_RULE_REPLACE,
+                     .form = "resize_(%l%m)",
+                     .verb = "resize",
+                     .numbers = {format},
+                     .lists = {shape}};
     swi_attempt attempt = swi_attempt_on(site, &call, tensor);
     if (swi_failed(tensor))
         return swi_error_of(&attempt, tensor);
@@ -107,10 +115,10 @@ sw_error *sw_set__at(const sw_site *site, sw_tensor *tensor, const sw_tensor *so
 
 sw_error *sw_set_storage__at(const sw_site *site, sw_tensor *tensor, const sw_storage *storage,
                              int64_t offset, sw_dims shape, sw_dims strides) {
-    swi_call call = {SWI_RULE_REPLACE,
-                     "set_(storage, %i, %t, %t)",
-                     "replace the storage of",
-                     {offset},
+    swi_call call = {.rule = SWI_RULE_REPLACE,
+                     .form = "set_(storage, %i, %t, %t)",
+                     .verb = "replace the storage of",
+                     .numbers = {offset},
                      .lists = {shape, strides}};
     swi_attempt attempt = swi_attempt_on(site, &call, tensor);
     if (swi_failed(tensor))
@@ -142,24 +150,25 @@ static sw_error *apply_in_place(const sw_site *site, sw_tensor *tensor, swi_call
 }
 
 sw_error *sw_transpose__at(const sw_site *site, sw_tensor *tensor, int64_t dim0, int64_t dim1) {
-    swi_call call = {SWI_RULE_TRANSPOSE, "transpose_(%a, %a)", .numbers = {dim0, dim1}};
+    swi_call call = {
+        .rule = SWI_RULE_TRANSPOSE, .form = "transpose_(%a, %a)", .numbers = {dim0, dim1}};
     return apply_in_place(site, tensor, call);
 }
 
 sw_error *sw_t__at(const sw_site *site, sw_tensor *tensor) {
-    return apply_in_place(site, tensor, (swi_call){SWI_RULE_T_MATRIX, .form = "t_()"});
+    return apply_in_place(site, tensor, (swi_call){.rule = SWI_RULE_T_MATRIX, .form = "t_()"});
 }
 
 sw_error *sw_squeeze__at(const sw_site *site, sw_tensor *tensor) {
-    return apply_in_place(site, tensor, (swi_call){SWI_RULE_SQUEEZE, .form = "squeeze_()"});
+    return apply_in_place(site, tensor, (swi_call){.rule = SWI_RULE_SQUEEZE, .form = "squeeze_()"});
 }
 
 sw_error *sw_squeeze_dims__at(const sw_site *site, sw_tensor *tensor, sw_dims dims) {
-    swi_call call = {SWI_RULE_SQUEEZE_DIMS, "squeeze_(%o)", .lists = {dims}};
+    swi_call call = {.rule = SWI_RULE_SQUEEZE_DIMS, .form = "squeeze_(%o)", .lists = {dims}};
     return apply_in_place(site, tensor, call);
 }
 
 sw_error *sw_unsqueeze__at(const sw_site *site, sw_tensor *tensor, int64_t dim) {
-    swi_call call = {SWI_RULE_UNSQUEEZE, "unsqueeze_(%a)", .numbers = {dim}};
+    swi_call call = {.rule = SWI_RULE_UNSQUEEZE, .form = "unsqueeze_(%a)", .numbers = {dim}};
     return apply_in_place(site, tensor, call);
 }

@@ -9,24 +9,24 @@ sw_tensor *sw_detach_at(const sw_site *site, const sw_tensor *tensor) {
 }
 
 sw_tensor *sw_view_at(const sw_site *site, const sw_tensor *tensor, sw_dims shape) {
-    swi_call call = {SWI_RULE_VIEW, .lists = {shape}};
+    swi_call call = {.rule = SWI_RULE_VIEW, .lists = {shape}};
     return swi_tensor_apply(site, tensor, &call);
 }
 
 sw_tensor *sw_reshape_at(const sw_site *site, const sw_tensor *tensor, sw_dims shape) {
-    swi_call call = {SWI_RULE_RESHAPE, .lists = {shape}};
+    swi_call call = {.rule = SWI_RULE_RESHAPE, .lists = {shape}};
     return swi_tensor_apply(site, tensor, &call);
 }
 
 sw_tensor *sw_flatten_at(const sw_site *site, const sw_tensor *tensor, int64_t start_dim,
                          int64_t end_dim) {
-    swi_call call = {SWI_RULE_FLATTEN, .numbers = {start_dim, end_dim}};
+    swi_call call = {.rule = SWI_RULE_FLATTEN, .numbers = {start_dim, end_dim}};
     return swi_tensor_apply(site, tensor, &call);
 }
 
 sw_tensor *sw_unflatten_at(const sw_site *site, const sw_tensor *tensor, int64_t dim,
                            sw_dims sizes) {
-    swi_call call = {SWI_RULE_UNFLATTEN, .numbers = {dim}, .lists = {sizes}};
+    swi_call call = {.rule = SWI_RULE_UNFLATTEN, .numbers = {dim}, .lists = {sizes}};
     return swi_tensor_apply(site, tensor, &call);
 }
 
@@ -36,18 +36,18 @@ sw_tensor *sw_squeeze_at(const sw_site *site, const sw_tensor *tensor) {
 }
 
 sw_tensor *sw_squeeze_dims_at(const sw_site *site, const sw_tensor *tensor, sw_dims dims) {
-    swi_call call = {SWI_RULE_SQUEEZE_DIMS, .lists = {dims}};
+    swi_call call = {.rule = SWI_RULE_SQUEEZE_DIMS, .lists = {dims}};
     return swi_tensor_apply(site, tensor, &call);
 }
 
 sw_tensor *sw_unsqueeze_at(const sw_site *site, const sw_tensor *tensor, int64_t dim) {
-    swi_call call = {SWI_RULE_UNSQUEEZE, .numbers = {dim}};
+    swi_call call = {.rule = SWI_RULE_UNSQUEEZE, .numbers = {dim}};
     return swi_tensor_apply(site, tensor, &call);
 }
 
 sw_tensor *sw_transpose_at(const sw_site *site, const sw_tensor *tensor, int64_t dim0,
                            int64_t dim1) {
-    swi_call call = {SWI_RULE_TRANSPOSE, .numbers = {dim0, dim1}};
+    swi_call call = {.rule = SWI_RULE_TRANSPOSE, .numbers = {dim0, dim1}};
     return swi_tensor_apply(site, tensor, &call);
 }
 
@@ -67,24 +67,24 @@ sw_tensor *sw_mT_at(const sw_site *site, const sw_tensor *tensor) {
 }
 
 sw_tensor *sw_permute_at(const sw_site *site, const sw_tensor *tensor, sw_dims dims) {
-    swi_call call = {SWI_RULE_PERMUTE, .lists = {dims}};
+    swi_call call = {.rule = SWI_RULE_PERMUTE, .lists = {dims}};
     return swi_tensor_apply(site, tensor, &call);
 }
 
 sw_tensor *sw_movedim_at(const sw_site *site, const sw_tensor *tensor, sw_dims source,
                          sw_dims destination) {
-    swi_call call = {SWI_RULE_MOVEDIM, .lists = {source, destination}};
+    swi_call call = {.rule = SWI_RULE_MOVEDIM, .lists = {source, destination}};
     return swi_tensor_apply(site, tensor, &call);
 }
 
 sw_tensor *sw_narrow_at(const sw_site *site, const sw_tensor *tensor, int64_t dim, int64_t start,
                         int64_t length) {
-    swi_call call = {SWI_RULE_NARROW, .numbers = {dim, start, length}};
+    swi_call call = {.rule = SWI_RULE_NARROW, .numbers = {dim, start, length}};
     return swi_tensor_apply(site, tensor, &call);
 }
 
 sw_tensor *sw_select_at(const sw_site *site, const sw_tensor *tensor, int64_t dim, int64_t index) {
-    swi_call call = {SWI_RULE_SELECT, .numbers = {dim, index}};
+    swi_call call = {.rule = SWI_RULE_SELECT, .numbers = {dim, index}};
     return swi_tensor_apply(site, tensor, &call);
 }
 
@@ -97,30 +97,32 @@ sw_tensor *sw_index_at(const sw_site *site, const sw_tensor *tensor, sw_subscrip
 
 sw_tensor *sw_diagonal_at(const sw_site *site, const sw_tensor *tensor, int64_t offset,
                           int64_t dim1, int64_t dim2) {
-    swi_call call = {SWI_RULE_DIAGONAL, .numbers = {offset, dim1, dim2}};
+    swi_call call = {.rule = SWI_RULE_DIAGONAL, .numbers = {offset, dim1, dim2}};
     return swi_tensor_apply(site, tensor, &call);
 }
 
 sw_tensor *sw_expand_at(const sw_site *site, const sw_tensor *tensor, sw_dims shape) {
-    swi_call call = {SWI_RULE_EXPAND, .lists = {shape}};
+    swi_call call = {.rule = SWI_RULE_EXPAND, .lists = {shape}};
     return swi_tensor_apply(site, tensor, &call);
 }
 
 sw_tensor *sw_broadcast_to_at(const sw_site *site, const sw_tensor *tensor, sw_dims shape) {
-    swi_call call = {SWI_RULE_EXPAND, "broadcast_to(%t)", "broadcast", .lists = {shape}};
+    swi_call call = {
+        .rule = SWI_RULE_EXPAND, .form = "broadcast_to(%t)", .verb = "broadcast", .lists = {shape}};
     return swi_tensor_apply(site, tensor, &call);
 }
 
 sw_tensor *sw_unfold_at(const sw_site *site, const sw_tensor *tensor, int64_t dim, int64_t size,
                         int64_t step) {
-    swi_call call = {SWI_RULE_UNFOLD, .numbers = {dim, size, step}};
+    swi_call call = {.rule = SWI_RULE_UNFOLD, .numbers = {dim, size, step}};
     return swi_tensor_apply(site, tensor, &call);
 }
 
 sw_tensor *sw_as_strided_at(const sw_site *site, const sw_tensor *tensor, sw_dims shape,
                             sw_dims strides, int64_t offset) {
     int64_t nbytes = sw_storage_nbytes(sw_tensor_storage(tensor));
-    swi_call call = {SWI_RULE_AS_STRIDED, .lists = {shape, strides},
+    swi_call call = {.rule = SWI_RULE_AS_STRIDED,
+                     .lists = {shape, strides},
                      .numbers = {offset == SW_OMITTED ? sw_storage_offset(tensor) : offset,
                                  nbytes / sw_dtype_size(sw_tensor_dtype(tensor))}};
     return swi_tensor_apply(site, tensor, &call);
@@ -147,7 +149,7 @@ static sw_tensor *retype(const sw_site *site, const sw_tensor *tensor, const swi
 }
 
 sw_tensor *sw_view_dtype_at(const sw_site *site, const sw_tensor *tensor, sw_dtype dtype) {
-    swi_call call = {SWI_RULE_VIEW_DTYPE, .numbers = {dtype, sw_tensor_dtype(tensor)}};
+    swi_call call = {.rule = SWI_RULE_VIEW_DTYPE, .numbers = {dtype, sw_tensor_dtype(tensor)}};
     return retype(site, tensor, &call, dtype, NULL);
 }
 
