@@ -34,6 +34,12 @@ static inline sw_dtype swi_real_dtype(sw_dtype dtype) {
     return dtype == SW_COMPLEX64 ? SW_FLOAT32 : dtype == SW_COMPLEX128 ? SW_FLOAT64 : dtype;
 }
 
+/* Returns the dtype in which arithmetic on `dtype` is done: float32 for float16 and bfloat16, and
+ * otherwise `dtype` itself. */
+static inline sw_dtype swi_compute_dtype(sw_dtype dtype) {
+    return dtype == SW_FLOAT16 || dtype == SW_BFLOAT16 ? SW_FLOAT32 : dtype;
+}
+
 /* What an element's address must be a multiple of. */
 static inline int swi_dtype_alignment(sw_dtype dtype) {
     return swi_dtypes[swi_real_dtype(dtype)].size;

@@ -4,6 +4,7 @@
 #ifndef SWI_KERNELS_DENSE_H
 #define SWI_KERNELS_DENSE_H
 
+#include "base/dtype.h"
 #include "kernels/maps.h"
 
 typedef enum swi_activation {
@@ -70,11 +71,6 @@ typedef struct swi_dense_kernels {
     void (*lstm_step)(const swi_cell_step *step);
     void (*gru_step)(const swi_cell_step *step);
 } swi_dense_kernels;
-
-/* The dtype that a layer computes in, for operands of `dtype`. */
-static inline sw_dtype swi_computing_dtype(sw_dtype dtype) {
-    return dtype == SW_FLOAT16 || dtype == SW_BFLOAT16 ? SW_FLOAT32 : dtype;
-}
 
 /* The kernels in use for a float dtype, which work in its computing dtype. */
 static inline const swi_dense_kernels *swi_dense_kernels_for(sw_dtype dtype) {

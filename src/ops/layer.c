@@ -22,7 +22,7 @@ static sw_error *explain_difference(const swi_layer *layer, int operand) {
 static bool suits(sw_dtype dtype, const swi_layer_operand *operand) {
     sw_dtype own = operand->tensor->step->dtype;
     return own == dtype || operand->freedoms & SWI_OWN_DTYPE ||
-           (operand->freedoms & SWI_WIDER && own == swi_computing_dtype(dtype));
+           (operand->freedoms & SWI_WIDER && own == swi_compute_dtype(dtype));
 }
 
 sw_error *swi_layer_begin(swi_layer *layer, const sw_site *site, swi_call call,

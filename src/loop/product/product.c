@@ -40,9 +40,7 @@ typedef struct plan {
 } plan;
 
 static sw_dtype summing_dtype(sw_dtype dtype) {
-    if (dtype == SW_FLOAT16 || dtype == SW_BFLOAT16)
-        return SW_FLOAT32;
-    return dtype < SW_INT32 ? SW_INT32 : dtype;
+    return dtype < SW_INT32 ? SW_INT32 : swi_compute_dtype(dtype);
 }
 
 static swi_matrix matrix_of(swi_operand operand, int rank, int64_t rows, int64_t columns) {

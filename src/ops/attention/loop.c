@@ -194,7 +194,7 @@ static void attend_blocks(void *context, int64_t begin, int64_t end) {
 }
 
 bool swi_attend(const swi_attention *attention) {
-    sw_dtype dtype = swi_computing_dtype(attention->operands[SWI_QUERY].dtype);
+    sw_dtype dtype = swi_compute_dtype(attention->operands[SWI_QUERY].dtype);
     plan job = {.task = attention,
                 .kernels = swi_dense_kernels_for(dtype),
                 .dtype = dtype,

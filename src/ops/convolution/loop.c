@@ -280,7 +280,7 @@ static void run_unit(const void *context, int64_t unit, char *scratch) {
 /* ---- The weights ---- */
 
 void swi_copy_bias(const swi_convolution *given, char *to) {
-    sw_dtype dtype = swi_working_dtype(given->in.dtype);
+    sw_dtype dtype = swi_compute_dtype(given->in.dtype);
     int64_t channels = given->out.shape[SWI_CHANNEL], unit = 1;
     if (given->bias)
         swi_copy(1, &channels, (swi_operand){to, dtype, &unit},
@@ -371,7 +371,7 @@ bool swi_convolve(const swi_convolution *given) {
     const int64_t *shape = given->out.shape;
     plan job = {.given = given,
                 .kernels = swi_spatial_kernels_for(given->in.dtype),
-                .dtype = swi_working_dtype(given->in.dtype),
+                .dtype = swi_compute_dtype(given->in.dtype),
                 .in_channels = given->in.shape[SWI_CHANNEL] / given->groups,
                 .out_channels = shape[SWI_CHANNEL] / given->groups,
                 .rows = shared_axis(given->windows[0]),

@@ -214,7 +214,7 @@ static void prepare_weights(plan *job, char *room) {
 bool swi_convolve_depthwise(const swi_convolution *given) {
     plan job = {.given = given,
                 .kernels = swi_spatial_kernels_for(given->in.dtype),
-                .dtype = swi_working_dtype(given->in.dtype),
+                .dtype = swi_compute_dtype(given->in.dtype),
                 .taps = given->windows[0].size * given->windows[1].size};
     job.size = swi_dtypes[job.dtype].size;
     int64_t line = SWI_CACHE_LINE / job.size;

@@ -38,7 +38,7 @@ bool swi_suits_depthwise_planes(const swi_convolution *given) {
     const swi_window *rows = &given->windows[0], *columns = &given->windows[1];
     return given->in.shape[SWI_CHANNEL] == given->groups &&
            given->out.shape[SWI_CHANNEL] == given->groups &&
-           given->in.dtype == swi_working_dtype(given->in.dtype) && has_dense_planes(&given->in) &&
+           given->in.dtype == swi_compute_dtype(given->in.dtype) && has_dense_planes(&given->in) &&
            has_dense_planes(&given->out) && given->out.shape[SWI_ROW] >= SWI_PLANE_TILE_ROWS &&
            (rows->size == 3 || rows->size == 5 || rows->size == 7) && rows->stride == 1 &&
            rows->dilation == 1 && columns->stride == 1 &&

@@ -42,7 +42,7 @@ bool swi_suits_pixels(const swi_convolution *given) {
     const swi_images *in = &given->in, *out = &given->out;
     double inner = (double)in->shape[SWI_CHANNEL], outer = (double)out->shape[SWI_CHANNEL];
     double weights = inner * outer, entries = (inner + outer) * (double)out->shape[SWI_BATCH];
-    bool suits = given->groups == 1 && in->dtype == swi_working_dtype(in->dtype) &&
+    bool suits = given->groups == 1 && in->dtype == swi_compute_dtype(in->dtype) &&
                  out->strides[SWI_CHANNEL] == 1 &&
                  out->shape[SWI_CHANNEL] >= SWI_CACHE_LINE / swi_dtypes[in->dtype].size;
     for (int i = 0; i < 2; i++) {

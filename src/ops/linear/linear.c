@@ -55,7 +55,7 @@ static bool multiply_few_rows(const swi_layer *layer, const sw_tensor *result, i
 
 static void add_bias(const swi_layer *layer, const sw_tensor *result) {
     sw_dtype dtype = layer->dtype;
-    sw_dtype wide = swi_computing_dtype(dtype);
+    sw_dtype wide = swi_compute_dtype(dtype);
     int64_t strides[SW_MAX_DIMS];
     swi_operand bias = swi_stretched_elements(&layer->held[BIAS], result->step->rank, strides);
     swi_map map = {.kernel = swi_active_kernels()->maps->of[wide][SW_ADD],

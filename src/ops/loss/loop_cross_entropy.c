@@ -122,7 +122,7 @@ static void visit_range(void *context, int64_t begin, int64_t end) {
 }
 
 bool swi_find_entropies(const swi_entropy *entropy) {
-    plan job = {.task = entropy, .dtype = swi_computing_dtype(entropy->scores.dtype)};
+    plan job = {.task = entropy, .dtype = swi_compute_dtype(entropy->scores.dtype)};
     swi_plan_walk(&job.walk, (int)entropy->shape.count, entropy->shape.values, 3,
                   (swi_operand[]){entropy->losses, entropy->scores, entropy->target}, SCORES);
     job.uses_columns = entropy->classes <= MOST_ROWS_OF_COLUMNS &&

@@ -98,7 +98,7 @@ static sw_tensor *compute(const swi_layer *layer, double eps, const sw_layout *o
     char *room = swi_allocate_zeroed((size_t)channels, 4 * sizeof(double));
     if (!room)
         return swi_unless_out_of_memory(result, false);
-    sw_dtype dtype = swi_working_dtype(layer->dtype);
+    sw_dtype dtype = swi_compute_dtype(layer->dtype);
     rescaling job = {.dtype = layer->dtype,
                      .working_dtype = dtype,
                      .kernel = swi_spatial_kernels_for(dtype)->rescale};
@@ -117,7 +117,7 @@ static sw_tensor *compute(const swi_layer *layer, double eps, const sw_layout *o
 
 static sw_error *check_dtypes(const swi_layer *layer) {
     sw_dtype dtype = layer->steps[MEAN]->dtype;
-    if (dtype != swi_working_dtype(layer->dtype))
+    if (dtype != swi_compute_dtype(layer->dtype))
         dtype = layer->dtype;
     for (int k = MEAN; k <= BIAS; k++)
         if (layer->steps[k] && layer->steps[k]->dtype != dtype)

@@ -53,7 +53,7 @@ static void compute_strips(void *context, int64_t begin, int64_t end) {
     plan *job = context;
     const swi_lines lines = job->lines;
     swi_scratch scratch = {0};
-    bool is_staged = swi_computing_dtype(lines.dtype) != lines.dtype;
+    bool is_staged = swi_compute_dtype(lines.dtype) != lines.dtype;
     char *staged = swi_scratch_take(&scratch, is_staged * lines.length, job->width, SW_FLOAT32);
     int64_t slab = begin / job->strips_across, column = begin % job->strips_across * job->width;
     for (int64_t strip = begin; strip < end && !scratch.failed; strip++) {

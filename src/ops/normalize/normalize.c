@@ -68,7 +68,7 @@ static sw_tensor *normalize(const swi_layer *layer, const sw_layout *layout, int
         return result;
     swi_loop loop = swi_loop_begin(result->step->numel);
     swi_scratch scratch = {0};
-    sw_dtype dtype = swi_computing_dtype(layer->dtype);
+    sw_dtype dtype = swi_compute_dtype(layer->dtype);
     const char *weight = swi_layer_rows(layer, WEIGHT, dtype, &scratch);
     const char *bias = swi_layer_rows(layer, BIAS, dtype, &scratch);
     bool is_done = !scratch.failed &&

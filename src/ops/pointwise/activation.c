@@ -42,7 +42,7 @@ static void activate_into(const swi_layer *layer, const sw_tensor *out, swi_acti
                           double slope) {
     if (!swi_has_values(out))
         return;
-    sw_dtype dtype = layer->dtype, wide = swi_computing_dtype(dtype);
+    sw_dtype dtype = layer->dtype, wide = swi_compute_dtype(dtype);
     swi_map map = {.kernel = swi_dense_kernels_for(dtype)->activations[kind],
                    .settings = &slope,
                    .cost = kind == SWI_LEAKY_RELU ? 1 : 4,

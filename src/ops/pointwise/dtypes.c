@@ -200,8 +200,7 @@ sw_error *swi_pointwise_type(swi_pointwise *job) {
         return error;
     const struct swi_map_kernels *maps = swi_active_kernels()->maps;
     int op = kernel_op(job, common);
-    bool is_half = common == SW_FLOAT16 || common == SW_BFLOAT16;
-    sw_dtype computed = is_half && !maps->of[common][op] ? SW_FLOAT32 : common;
+    sw_dtype computed = maps->of[common][op] ? common : swi_compute_dtype(common);
     job->map.kernel = maps->of[computed][op];
     job->map.kernel_by_number = maps->by_number[computed][op];
     job->map.cost = cost_of(op);

@@ -146,7 +146,7 @@ static const char *input_by_steps(const network *net, sw_dtype dtype, swi_scratc
 static bool run_layers(const network *net, sw_recurrent_result results) {
     const swi_layer *first = net->cells;
     int64_t layers = net->options->num_layers, count = results.output->step->numel;
-    sw_dtype dtype = swi_computing_dtype(first->dtype);
+    sw_dtype dtype = swi_compute_dtype(first->dtype);
     swi_scratch scratch = {0};
     workspace work = {.dtype = dtype, .input = input_by_steps(net, dtype, &scratch)};
     work.outputs[(layers - 1) % 2] = room_for(results.output, dtype, &scratch);

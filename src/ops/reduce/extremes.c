@@ -4,16 +4,11 @@
 #define GREATEST "find the greatest in"
 #define LEAST "find the least in"
 
-/* The narrowest dtype with kernels that holds every value. */
-static sw_dtype comparable(sw_dtype dtype) {
-    return dtype == SW_FLOAT16 || dtype == SW_BFLOAT16 ? SW_FLOAT32 : dtype;
-}
-
 static swi_reduction_request request_for(const sw_tensor *tensor, swi_fold fold) {
     sw_dtype dtype = tensor->step->dtype;
     bool searches = fold == SWI_FOLD_ARGMAX || fold == SWI_FOLD_ARGMIN;
     /* Bytes that are both true must tie. */
-    sw_dtype working = searches && dtype == SW_BOOL ? SW_UINT8 : comparable(dtype);
+    sw_dtype working = searches && dtype == SW_BOOL ? SW_UINT8 : swi_compute_dtype(dtype);
     return (swi_reduction_request){.recipe = {.via = dtype, .working = working, .fold = fold},
                                    .dtype = dtype,
                                    .has_indices = searches,

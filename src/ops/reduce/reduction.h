@@ -69,7 +69,7 @@ static inline sw_dtype swi_sum_dtype(sw_dtype dtype) {
 
 /* The dtype in which elements are added or multiplied. */
 static inline sw_dtype swi_accumulator(sw_dtype dtype) {
-    return dtype == SW_FLOAT16 || dtype == SW_BFLOAT16 ? SW_FLOAT32 : swi_sum_dtype(dtype);
+    return swi_compute_dtype(swi_sum_dtype(dtype));
 }
 
 /* Two failed tensors that take over `error`. */

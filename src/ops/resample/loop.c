@@ -183,7 +183,7 @@ bool swi_filter_images(const swi_images *out, const swi_images *in, const swi_fi
                 .filters = filters,
                 .kernels = swi_spatial_kernels_for(in->dtype),
                 .taps = {rows, columns},
-                .dtype = swi_working_dtype(in->dtype)};
+                .dtype = in->dtype == SW_UINT8 ? SW_FLOAT32 : swi_compute_dtype(in->dtype)};
     choose_block(&job);
     bool is_done = rows && columns && run_blocks(&job);
     swi_free(rows);

@@ -18,7 +18,7 @@ struct resampling {
 
 /* A reduction stays accurate however long the sum, which a filter does not. */
 static bool average_planes(const swi_images *out, const swi_images *in) {
-    sw_dtype working = swi_working_dtype(in->dtype);
+    sw_dtype working = swi_compute_dtype(in->dtype);
     double count = (double)(in->shape[SWI_ROW] * in->shape[SWI_COLUMN]);
     return swi_reduce(&(swi_reduction){.rank = 4,
                                        .shape = in->shape,

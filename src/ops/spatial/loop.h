@@ -49,10 +49,6 @@ static inline void swi_images_copy(const swi_images *to, const swi_images *from)
  * do not exist. A row of `to` is adjacent pixels, each of which may have channels to spare. */
 void swi_stage_pixels(swi_images to, swi_images from, const int64_t first[2]);
 
-static inline sw_dtype swi_working_dtype(sw_dtype dtype) {
-    return dtype == SW_FLOAT64 ? SW_FLOAT64 : SW_FLOAT32;
-}
-
 static inline const swi_spatial_kernels *swi_spatial_kernels_for(sw_dtype dtype) {
     return swi_active_kernels()->spatial[dtype == SW_FLOAT64];
 }
