@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/escape.h"
+#include "base/json_writer.h"
 #include "command.h"
 #include "differences.h"
 #include "excerpt.h"
@@ -84,11 +85,11 @@ static void write_json(swi_text *text, const explanation *x) {
     write_value(&value, &session->result);
     *strrchr(json, '}') = '\0';
     swi_text_take(text, json);
-    swi_text_add(text, ",\n \"value\": ");
-    swi_text_json(text, swi_text_string(&value));
-    swi_text_add(text, "}\n");
-    text->failed |= value.failed;
-    swi_text_free(&value);
+    swi_json reopened = {.text = text, .needs_newline = true, .needs_comma = true, .depth = 1};
+    swi_json_string(&reopened, "value", swi_text_string(&value));
+    swi_json_close(&reopened, '}');
+    swi_text_add(text, "\n");
+    swi_text_free_scratch(&value, text);
 }
 
 static void write_text(swi_text *text, const explanation *x) {

@@ -37,14 +37,18 @@ static bool is_unsafe(int32_t point) {
 /* Writes the replacement for a character that needs one. `byte` is its first byte. */
 typedef void replacer(swi_text *text, int32_t point, unsigned char byte);
 
+/* Replaces the unsafe characters and those in `special`, and copies the runs between them. */
 static void escape(swi_text *text, const char *string, const char *special, replacer *replace) {
+    const char *run = string;
     for (size_t length; *string; string += length) {
         int32_t point = decode((const unsigned char *)string, &length);
-        if (is_unsafe(point) || (point < 0x80 && strchr(special, point)))
+        if (is_unsafe(point) || (point < 0x80 && strchr(special, point))) {
+            swi_text_add_bytes(text, run, (size_t)(string - run));
             replace(text, point, (unsigned char)*string);
-        else
-            swi_text_add_bytes(text, string, length);
+            run = string + length;
+        }
     }
+    swi_text_add(text, run);
 }
 
 static void replace_as_python(swi_text *text, int32_t point, unsigned char byte) {

@@ -22,6 +22,11 @@ void swi_text_free(swi_text *text) {
     *text = (swi_text){0};
 }
 
+void swi_text_free_scratch(swi_text *scratch, swi_text *owner) {
+    owner->failed |= scratch->failed;
+    swi_text_free(scratch);
+}
+
 /* Lengthens the text by `count` bytes and returns where they go, or NULL. */
 static char *extend(swi_text *text, size_t count) {
     char *data =
@@ -57,6 +62,16 @@ void swi_text_add(swi_text *text, const char *string) {
 void swi_text_add_text(swi_text *text, const swi_text *other) {
     text->failed |= other->failed;
     swi_text_add(text, swi_text_string(other));
+}
+
+bool swi_text_next_line(swi_text *line, const char **rest) {
+    if (**rest == '\0')
+        return false;
+    size_t length = strcspn(*rest, "\n");
+    line->length = 0;
+    swi_text_add_bytes(line, *rest, length);
+    *rest += (*rest)[length] == '\n' ? length + 1 : length;
+    return true;
 }
 
 void swi_text_repeat(swi_text *text, char character, int64_t count) {
@@ -101,7 +116,8 @@ void swi_text_printf(swi_text *text, const char *format, ...) {
 }
 
 void swi_text_int(swi_text *text, int64_t value) {
-    swi_text_printf(text, "%" PRId64, value);
+    char digits[sizeof "-9223372036854775808"];
+    swi_text_add_bytes(text, digits, (size_t)snprintf(digits, sizeof digits, "%" PRId64, value));
 }
 
 void swi_text_size(swi_text *text, double nbytes) {

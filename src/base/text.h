@@ -22,6 +22,13 @@ const char *swi_text_string(const swi_text *text);
 char *swi_text_finish(swi_text *text);
 void swi_text_free(swi_text *text);
 
+/* Frees a text that was made on the way to writing `owner`, and passes its failure on to that. */
+void swi_text_free_scratch(swi_text *scratch, swi_text *owner);
+
+/* Replaces `line` with the first line of `*rest`, without its newline, and moves `*rest` past it.
+ * Returns false when no line is left. */
+bool swi_text_next_line(swi_text *line, const char **rest);
+
 void swi_text_add(swi_text *text, const char *string);
 void swi_text_add_bytes(swi_text *text, const char *bytes, size_t count);
 /* Also takes on the failure of `other`. */

@@ -53,17 +53,13 @@ static void write_place(swi_text *text, sw_style style, const char *label, const
 }
 
 static void write_because(swi_text *text, sw_style style, const char *lines) {
-    for (const char *label = "because"; *lines; label = "") {
-        swi_text line = {0};
-        size_t length = strcspn(lines, "\n");
-        swi_text_add_bytes(&line, lines, length);
+    swi_text line = {0};
+    for (const char *label = "because"; swi_text_next_line(&line, &lines); label = "") {
         begin_row(text, style, label);
         swi_text_plain(text, swi_text_string(&line));
         swi_text_add(text, "\n");
-        text->failed |= line.failed;
-        swi_text_free(&line);
-        lines += length + (lines[length] == '\n');
     }
+    swi_text_free_scratch(&line, text);
 }
 
 static void write_fixes(swi_text *text, sw_style style, const sw_finding *finding) {
@@ -81,7 +77,9 @@ static void write_fixes(swi_text *text, sw_style style, const sw_finding *findin
 
 static void write_finding(swi_text *text, const sw_finding *finding, sw_style style,
                           bool is_listed) {
-    static const char *const colours[] = {SWI_RED, SWI_YELLOW, SWI_CYAN};
+    static const char *const colours[] = {[SW_SEVERITY_ERROR] = SWI_RED,
+                                          [SW_SEVERITY_WARNING] = SWI_YELLOW,
+                                          [SW_SEVERITY_NOTE] = SWI_CYAN};
     sw_severity severity = sw_finding_severity(finding);
     swi_paint(text, style, colours[severity], sw_severity_name(severity), 0);
     if (is_listed) {
@@ -114,61 +112,59 @@ char *sw_finding_text(const sw_finding *finding, sw_style style) {
     return swi_text_finish(&text);
 }
 
-static void write_member(swi_text *text, const char *before, const char *key, const char *value) {
-    swi_text_printf(text, "%s\"%s\": ", before, key);
-    swi_text_json(text, value);
-}
-
-void swi_render_place_json(swi_text *text, const sw_place *place) {
-    write_member(text, "{", "op", place->op);
-    write_member(text, ", ", "code", place->code);
-    write_member(text, ", ", "file", place->file);
-    swi_text_fill(text, ", \"line\": {0}", &place->line);
+void swi_render_place_json(swi_json *json, const char *key, const sw_place *place) {
+    swi_json_open(json, key, '{');
+    swi_json_string(json, "op", place->op);
+    swi_json_string(json, "code", place->code);
+    swi_json_string(json, "file", place->file);
+    swi_json_int(json, "line", place->line);
     if (*place->module)
-        write_member(text, ", ", "module", place->module);
+        swi_json_string(json, "module", place->module);
     if (*place->source)
-        write_member(text, ", ", "source", place->source);
-    swi_text_add(text, "}");
+        swi_json_string(json, "source", place->source);
+    swi_json_close(json, '}');
 }
 
-static void write_evidence_json(swi_text *text, const sw_finding *finding) {
-    write_member(text, ", ", "history", swi_text_string(&finding->history));
-    swi_text_add(text, ", \"layout\": {\"shape\": [");
-    swi_text_list(text, swi_shape(&finding->layout));
-    swi_text_add(text, "], \"strides\": [");
-    swi_text_list(text, swi_strides(&finding->layout));
-    swi_text_fill(text, "], \"offset\": {0}", &finding->layout.offset);
-    swi_text_add(text, "}");
+void swi_render_layout_json(swi_json *json, const sw_layout *layout) {
+    swi_json_ints(json, "shape", swi_shape(layout));
+    swi_json_ints(json, "strides", swi_strides(layout));
+    swi_json_int(json, "offset", layout->offset);
 }
 
-void swi_render_finding_json(swi_text *text, const sw_finding *finding) {
-    write_member(text, "{", "kind", sw_kind_name(sw_finding_kind(finding)));
-    write_member(text, ", ", "severity", sw_severity_name(sw_finding_severity(finding)));
-    write_member(text, ", ", "message", sw_finding_message(finding));
-    write_member(text, ", ", "because", sw_finding_because(finding));
-    write_member(text, ", ", "since", sw_finding_since(finding));
-    swi_text_add(text, ", \"site\": ");
-    swi_render_place_json(text, sw_finding_site(finding));
-    swi_text_add(text, ", \"cause\": ");
-    swi_render_place_json(text, sw_finding_cause(finding));
-    swi_text_add(text, ", \"fixes\": [");
+void swi_render_finding_json(swi_json *json, const sw_finding *finding) {
+    swi_json_open(json, NULL, '{');
+    swi_json_string(json, "kind", sw_kind_name(sw_finding_kind(finding)));
+    swi_json_string(json, "severity", sw_severity_name(sw_finding_severity(finding)));
+    swi_json_string(json, "message", sw_finding_message(finding));
+    swi_json_string(json, "because", sw_finding_because(finding));
+    swi_json_string(json, "since", sw_finding_since(finding));
+    swi_render_place_json(json, "site", sw_finding_site(finding));
+    swi_render_place_json(json, "cause", sw_finding_cause(finding));
+    swi_json_open(json, "fixes", '[');
     const sw_fix *fix;
     for (size_t i = 0; (fix = sw_finding_fix(finding, i)); i++) {
-        write_member(text, i ? ", {" : "{", "code", fix->code);
-        write_member(text, ", ", "effect", fix->effect);
-        swi_text_fill(text, ", \"bytes_copied\": {0}", &fix->bytes_copied);
-        swi_text_printf(text, ", \"same_values\": %s}", fix->same_values ? "true" : "false");
+        swi_json_open(json, NULL, '{');
+        swi_json_string(json, "code", fix->code);
+        swi_json_string(json, "effect", fix->effect);
+        swi_json_int(json, "bytes_copied", fix->bytes_copied);
+        swi_json_bool(json, "same_values", fix->same_values);
+        swi_json_close(json, '}');
     }
-    swi_text_fill(text, "], \"count\": {0}", SWI_FACTS(sw_finding_count(finding)));
-    if (finding->history.length)
-        write_evidence_json(text, finding);
-    swi_text_add(text, "}");
+    swi_json_close(json, ']');
+    swi_json_int(json, "count", sw_finding_count(finding));
+    if (finding->history.length) {
+        swi_json_string(json, "history", swi_text_string(&finding->history));
+        swi_json_open(json, "layout", '{');
+        swi_render_layout_json(json, &finding->layout);
+        swi_json_close(json, '}');
+    }
+    swi_json_close(json, '}');
 }
 
 char *sw_finding_json(const sw_finding *finding) {
     swi_text text = {0};
     if (finding)
-        swi_render_finding_json(&text, finding);
+        swi_render_finding_json(&(swi_json){.text = &text}, finding);
     else
         swi_text_add(&text, "null");
     return swi_text_finish(&text);

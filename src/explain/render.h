@@ -4,7 +4,7 @@
 
 #include <stridewise/explain.h>
 
-#include "base/text.h"
+#include "base/json_writer.h"
 
 /* The parameters of ANSI's "select graphic rendition". */
 #define SWI_BOLD "1"
@@ -19,14 +19,18 @@
 void swi_paint(swi_text *text, sw_style style, const char *colour, const char *string,
                int64_t width);
 
-/* "demo.c:5", or nothing for an unknown place. */
+/* Writes "demo.c:5", or nothing for an unknown place. */
 void swi_render_position(swi_text *text, const sw_place *place);
 
-void swi_render_place_json(swi_text *text, const sw_place *place);
-
+/* Writes a finding for a terminal. The second adds its kind and count, as a watch lists it. */
 void swi_render_finding(swi_text *text, const sw_finding *finding, sw_style style);
-/* The same with its kind and its count, as a watch lists it. */
 void swi_render_listed_finding(swi_text *text, const sw_finding *finding, sw_style style);
-void swi_render_finding_json(swi_text *text, const sw_finding *finding);
+
+/* Each of these writes one object. */
+void swi_render_place_json(swi_json *json, const char *key, const sw_place *place);
+void swi_render_finding_json(swi_json *json, const sw_finding *finding);
+
+/* Adds the members "shape", "strides" and "offset" to the object that is open. */
+void swi_render_layout_json(swi_json *json, const sw_layout *layout);
 
 #endif

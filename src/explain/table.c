@@ -67,8 +67,7 @@ static int64_t column_width(swi_text *text, const swi_row *rows, size_t count, i
     for (size_t i = 0; i < count; i++) {
         swi_text cell = cell_of(rows, i, column);
         width = swi_max(width, swi_width(swi_text_string(&cell)));
-        text->failed |= cell.failed;
-        swi_text_free(&cell);
+        swi_text_free_scratch(&cell, text);
     }
     return width ? swi_max(width, swi_width(headings[column])) + 2 : 0;
 }
@@ -81,8 +80,7 @@ static void write_row(swi_text *text, const swi_row *rows, size_t index, const i
         const char *colour = is_copy ? SWI_YELLOW : column == STEP ? SWI_BOLD : NULL;
         swi_paint(text, style, colour, swi_text_string(&cell),
                   column == MEMORY ? 0 : widths[column]);
-        text->failed |= cell.failed;
-        swi_text_free(&cell);
+        swi_text_free_scratch(&cell, text);
     }
     swi_text_add(text, "\n");
     if (rows[index].note) {
@@ -106,33 +104,19 @@ void swi_table_text(swi_text *text, const swi_row *rows, size_t count, sw_style 
         write_row(text, rows, i, widths, style);
 }
 
-static void write_row_json(swi_text *text, const swi_row *row) {
+void swi_row_json(swi_json *json, const swi_row *row) {
     sw_layout layout;
     swi_step_layout(row->step, &layout);
-    swi_text_add(text, "{\"op\": ");
-    swi_text_json(text, row->place.view.op);
-    swi_text_add(text, ", \"code\": ");
-    swi_text_json(text, row->place.view.code);
-    swi_text_printf(text, ", \"dtype\": \"%s\", \"shape\": [", sw_dtype_name(row->step->dtype));
-    swi_text_list(text, swi_shape(&layout));
-    swi_text_add(text, "], \"strides\": [");
-    swi_text_list(text, swi_strides(&layout));
-    swi_text_fill(text, "], \"offset\": {0}, \"bytes_copied\": {1}",
-                  SWI_FACTS(layout.offset, row->effect == SWI_COPIED ? row->nbytes : 0));
-    swi_text_printf(text,
-                    ", \"memory\": \"%s\", \"contiguous\": %s, \"note\": ", effects[row->effect],
-                    sw_layout_is_contiguous(&layout, SW_CONTIGUOUS_FORMAT) ? "true" : "false");
-    swi_text_json(text, row->note ? row->note : "");
-    swi_text_add(text, "}");
-}
-
-void swi_table_json(swi_text *text, const swi_row *rows, size_t count) {
-    swi_text_add(text, "[");
-    for (size_t i = 0; i < count; i++) {
-        swi_text_add(text, i ? ",\n  " : "\n  ");
-        write_row_json(text, &rows[i]);
-    }
-    swi_text_add(text, "]");
+    swi_json_open(json, NULL, '{');
+    swi_json_string(json, "op", row->place.view.op);
+    swi_json_string(json, "code", row->place.view.code);
+    swi_json_string(json, "dtype", sw_dtype_name(row->step->dtype));
+    swi_render_layout_json(json, &layout);
+    swi_json_int(json, "bytes_copied", row->effect == SWI_COPIED ? row->nbytes : 0);
+    swi_json_string(json, "memory", effects[row->effect]);
+    swi_json_bool(json, "contiguous", sw_layout_is_contiguous(&layout, SW_CONTIGUOUS_FORMAT));
+    swi_json_string(json, "note", row->note ? row->note : "");
+    swi_json_close(json, '}');
 }
 
 void swi_table_of_history(swi_text *text, const swi_step *step, sw_style style) {

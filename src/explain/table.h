@@ -2,6 +2,7 @@
 #ifndef SWI_EXPLAIN_TABLE_H
 #define SWI_EXPLAIN_TABLE_H
 
+#include "base/json_writer.h"
 #include "explain/finding.h"
 
 typedef struct swi_row {
@@ -13,9 +14,9 @@ typedef struct swi_row {
 } swi_row;
 
 void swi_table_text(swi_text *text, const swi_row *rows, size_t count, sw_style style);
-void swi_table_json(swi_text *text, const swi_row *rows, size_t count);
+void swi_row_json(swi_json *json, const swi_row *row);
 
-/* The table of the whole history that ends in `step`. */
+/* Writes the table of the whole history that ends in `step`. */
 void swi_table_of_history(swi_text *text, const swi_step *step, sw_style style);
 
 #endif

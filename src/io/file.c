@@ -183,6 +183,13 @@ bool swi_node_dims(const sw_node *node, int64_t *values, sw_dims *dims) {
     return true;
 }
 
+void swi_metadata_json(swi_json *json, const char *key, const sw_node *metadata) {
+    swi_json_open(json, key, '{');
+    for (size_t i = 0; i < sw_node_count(metadata); i += 2)
+        swi_json_string(json, metadata->items[i]->text, metadata->items[i + 1]->text);
+    swi_json_close(json, '}');
+}
+
 size_t sw_file_count(const sw_file *file) {
     return file && file->path ? file->count : 0;
 }

@@ -8,6 +8,7 @@
 #include <stridewise/files.h>
 
 #include "base/arena.h"
+#include "base/json_writer.h"
 #include "io/cursor.h"
 #include "io/lookup.h"
 
@@ -138,5 +139,8 @@ sw_node *swi_node_get(const sw_node *dict, const char *key);
 
 /* Reads a list or tuple of at most SW_MAX_DIMS integers that are not negative. */
 bool swi_node_dims(const sw_node *node, int64_t *values, sw_dims *dims);
+
+/* Writes a dict of strings as an object, which is empty if the dict is NULL. */
+void swi_metadata_json(swi_json *json, const char *key, const sw_node *metadata);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/escape.h"
 #include "base/memory.h"
+#include "explain/render.h"
 #include "io/audit.h"
 
 enum {
@@ -179,65 +180,67 @@ char *sw_file_text(const sw_file *file) {
 
 /* ---- JSON ---- */
 
-static void write_json_tensor(survey *s, size_t index) {
+static void write_json_tensor(swi_json *json, const survey *s, size_t index) {
     facts tensor;
     find_facts(s->file, index, &tensor);
-    swi_text_add(&s->text, index ? ",\n  {\"name\": " : "\n  {\"name\": ");
-    swi_text_json(&s->text, tensor.name);
-    swi_text_printf(&s->text, ", \"dtype\": \"%s\", \"shape\": [", sw_dtype_name(tensor.dtype));
-    swi_text_list(&s->text, swi_shape(&tensor.layout));
-    swi_text_add(&s->text, "], \"strides\": [");
-    swi_text_list(&s->text, swi_strides(&tensor.layout));
-    swi_text_fill(&s->text,
-                  "], \"offset\": {0}, \"elements\": {1}, \"bytes\": {2}, \"storage\": {3}",
-                  SWI_FACTS(tensor.layout.offset, tensor.count, tensor.nbytes,
-                            (int64_t)s->audit.tensors[index].storage));
-    swi_text_printf(&s->text, ", \"contiguous\": %s}", tensor.is_contiguous ? "true" : "false");
+    swi_json_open(json, NULL, '{');
+    swi_json_string(json, "name", tensor.name);
+    swi_json_string(json, "dtype", sw_dtype_name(tensor.dtype));
+    swi_render_layout_json(json, &tensor.layout);
+    swi_json_int(json, "elements", tensor.count);
+    swi_json_int(json, "bytes", tensor.nbytes);
+    swi_json_int(json, "storage", (int64_t)s->audit.tensors[index].storage);
+    swi_json_bool(json, "contiguous", tensor.is_contiguous);
+    swi_json_close(json, '}');
 }
 
-static void write_json_storage(survey *s, size_t first) {
+static void write_json_storage(swi_json *json, const survey *s, size_t first) {
     const swi_audited *audited = s->audit.tensors;
     const swi_payload *payload = s->file->tensors[first].entry->payload;
-    swi_text_add(&s->text, first ? ",\n  {" : "\n  {");
-    swi_text_fill(&s->text, "\"bytes\": {0}, \"unused_bytes\": {1}, \"tensors\": [",
-                  SWI_FACTS(payload->is_absent ? 0 : payload->nbytes, audited[first].unused));
+    swi_json_open(json, NULL, '{');
+    swi_json_int(json, "bytes", payload->is_absent ? 0 : payload->nbytes);
+    swi_json_int(json, "unused_bytes", audited[first].unused);
+    swi_json_open(json, "tensors", '[');
     size_t i = first;
-    do {
-        swi_text_json(&s->text, s->file->tensors[i].name);
-        swi_text_add(&s->text, audited[i].next ? ", " : "]}");
-    } while ((i = audited[i].next));
-}
-
-/* The strings of a list, or of a dict. */
-static void write_json_strings(swi_text *text, const sw_node *node) {
-    for (size_t i = 0; node && i < node->count; i++) {
-        swi_text_add(text, i % 2 && node->kind == SW_NODE_DICT ? ": " : i ? ", " : "");
-        swi_text_json(text, node->items[i]->text);
-    }
+    do
+        swi_json_string(json, NULL, s->file->tensors[i].name);
+    while ((i = audited[i].next));
+    swi_json_close(json, ']');
+    swi_json_close(json, '}');
 }
 
 static void write_json(survey *s) {
     const sw_file *file = s->file;
-    swi_text *text = &s->text;
-    swi_text_add(text, "{\"version\": 1, \"file\": ");
-    swi_text_json(text, file->path);
-    swi_text_printf(text, ", \"format\": \"%s\",\n \"tensors\": [", file->format);
+    swi_json json = {.text = &s->text};
+    swi_json_open(&json, NULL, '{');
+    swi_json_int(&json, "version", 1);
+    swi_json_string(&json, "file", file->path);
+    swi_json_string(&json, "format", file->format);
+    swi_json_open_lines(&json, "tensors");
     for (size_t i = 0; i < file->count; i++)
-        write_json_tensor(s, i);
-    swi_text_add(text, "],\n \"storages\": [");
+        write_json_tensor(&json, s, i);
+    swi_json_close(&json, ']');
+    swi_json_open_lines(&json, "storages");
     for (size_t i = 0; i < file->count; i++)
         if (s->audit.tensors[i].first == i)
-            write_json_storage(s, i);
-    swi_text_fill(
-        text,
-        "],\n \"elements\": {0}, \"tensor_bytes\": {1}, \"storage_bytes\": {2}, "
-        "\"file_bytes\": {3},\n \"unused_bytes\": {4}, \"unused_exact\": ",
-        SWI_FACTS(s->elements, s->nbytes, file->payload_bytes, s->file_bytes, s->audit.unused));
-    swi_text_printf(text, "%s,\n \"metadata\": {", s->audit.is_exact ? "true" : "false");
-    write_json_strings(text, file->metadata);
-    swi_text_add(text, "}, \"warnings\": [");
-    write_json_strings(text, &file->warnings);
-    swi_text_add(text, "]}\n");
+            write_json_storage(&json, s, i);
+    swi_json_close(&json, ']');
+    json.needs_newline = true;
+    swi_json_int(&json, "elements", s->elements);
+    swi_json_int(&json, "tensor_bytes", s->nbytes);
+    swi_json_int(&json, "storage_bytes", file->payload_bytes);
+    swi_json_int(&json, "file_bytes", s->file_bytes);
+    json.needs_newline = true;
+    swi_json_int(&json, "unused_bytes", s->audit.unused);
+    swi_json_bool(&json, "unused_exact", s->audit.is_exact);
+    json.needs_newline = true;
+    swi_metadata_json(&json, "metadata", file->metadata);
+    swi_json_open(&json, "warnings", '[');
+    for (size_t i = 0; i < file->warnings.count; i++)
+        swi_json_string(&json, NULL, sw_file_warning(file, i));
+    swi_json_close(&json, ']');
+    swi_json_close(&json, '}');
+    swi_text_add(&s->text, "\n");
 }
 
 char *sw_file_json(const sw_file *file) {

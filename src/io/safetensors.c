@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/escape.h"
 #include "io/bytes.h"
 #include "io/formats.h"
 #include "io/json.h"
@@ -153,45 +152,38 @@ static int by_width(const void *left, const void *right) {
 }
 
 /* Hugging Face's loaders ask which framework's conventions the tensors follow. */
-static void write_metadata(swi_text *header, const sw_file *file) {
-    const sw_node *metadata = file->metadata;
+static void write_metadata(swi_json *json, const sw_file *file) {
     const char *source = (file->next_shard ? file->next_shard : file)->format;
-    if (!metadata && source && strncmp(source, "pt", 2) == 0)
-        swi_text_add(header, "\"" METADATA "\":{\"format\":\"pt\"}");
-    if (!metadata)
-        return;
-    swi_text_add(header, "\"" METADATA "\":{");
-    for (size_t i = 0; i < metadata->count; i++) {
-        swi_text_add(header, i % 2 ? ":" : i ? "," : "");
-        swi_text_json(header, metadata->items[i]->text);
+    if (file->metadata) {
+        swi_metadata_json(json, METADATA, file->metadata);
+    } else if (source && strncmp(source, "pt", 2) == 0) {
+        swi_json_open(json, METADATA, '{');
+        swi_json_string(json, "format", "pt");
+        swi_json_close(json, '}');
     }
-    swi_text_add(header, "}");
 }
 
-static void write_description(swi_text *header, const swi_saved *tensor, int64_t start) {
-    swi_text_add(header, header->length > 1 ? "," : "");
-    swi_text_json(header, tensor->name);
-    swi_text_printf(header, ":{\"dtype\":\"%s\",\"shape\":[", dtype_names[tensor->dtype]);
-    for (int d = 0; d < tensor->entry->rank; d++) {
-        swi_text_add(header, d ? "," : "");
-        swi_text_int(header, tensor->entry->dims[d]);
-    }
-    swi_text_printf(header, "],\"data_offsets\":[%lld,%lld]}", (long long)start,
-                    (long long)start + tensor->nbytes);
+static void write_description(swi_json *json, const swi_saved *tensor, int64_t start) {
+    swi_json_open(json, tensor->name, '{');
+    swi_json_string(json, "dtype", dtype_names[tensor->dtype]);
+    swi_json_ints(json, "shape", sw_dims_of(tensor->entry->dims, (size_t)tensor->entry->rank));
+    swi_json_ints(json, "data_offsets", SW_DIMS(start, start + tensor->nbytes));
+    swi_json_close(json, '}');
 }
 
 static bool write_header(swi_saver *saver, swi_text *header) {
-    swi_text_add(header, "{");
-    write_metadata(header, saver->file);
+    swi_json json = {.text = header, .is_compact = true};
+    swi_json_open(&json, NULL, '{');
+    write_metadata(&json, saver->file);
     int64_t start = 0;
     for (const swi_saved *next = saver->tensors; next < saver->tensors + saver->count; next++) {
         if (strcmp(next->name, METADATA) == 0)
             return swi_decline(&saver->subject, SW_VALUE_ERROR, "the name", METADATA,
                                "is reserved in safetensors\nrename that tensor", NULL);
-        write_description(header, next, start);
+        write_description(&json, next, start);
         start += next->nbytes;
     }
-    swi_text_add(header, "}");
+    swi_json_close(&json, '}');
     swi_text_repeat(header, ' ', (int64_t)(-header->length % 8));
     return header->length <= SWI_MOST_JSON ||
            swi_decline(&saver->subject, SW_VALUE_ERROR, NULL, NULL,

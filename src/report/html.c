@@ -41,14 +41,14 @@ static const char tail[] =
 /* Takes over `lines`. */
 static void write_preformatted(swi_text *page, swi_text *lines) {
     swi_text_add(page, "<pre>");
-    for (char *line = lines->data, *end; line && (end = strchr(line, '\n')); line = end + 1) {
-        *end = '\0';
-        swi_text_markup(page, line);
+    swi_text line = {0};
+    for (const char *rest = swi_text_string(lines); swi_text_next_line(&line, &rest);) {
+        swi_text_markup(page, swi_text_string(&line));
         swi_text_add(page, "\n");
     }
     swi_text_add(page, "</pre>\n");
-    page->failed |= lines->failed;
-    swi_text_free(lines);
+    swi_text_free_scratch(&line, page);
+    swi_text_free_scratch(lines, page);
 }
 
 static void write_finding(swi_text *page, const sw_finding *finding) {

@@ -47,14 +47,10 @@ static int draw_words(canvas *c, int x, int y, const char *attributes, const cha
 
 static void draw_lines(canvas *c, const swi_text *lines, const char *attributes) {
     c->body.failed |= lines->failed;
-    for (const char *at = swi_text_string(lines), *end; (end = strchr(at, '\n')); at = end + 1) {
-        swi_text line = {0};
-        swi_text_add_bytes(&line, at, (size_t)(end - at));
+    swi_text line = {0};
+    for (const char *rest = swi_text_string(lines); swi_text_next_line(&line, &rest); c->y += LINE)
         draw_words(c, MARGIN, c->y + 14, attributes, swi_text_string(&line));
-        c->y += LINE;
-        c->body.failed |= line.failed;
-        swi_text_free(&line);
-    }
+    swi_text_free_scratch(&line, &c->body);
 }
 
 /* From yellow through green to blue, all light enough for dark ink. */

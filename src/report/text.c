@@ -34,8 +34,7 @@ static void write_ledger_line(swi_text *text, const sw_copy_record *line, sw_sty
     swi_text size = {0};
     swi_text_size(&size, (double)line->nbytes);
     swi_text_printf(text, "  %10s  %7lld  ", swi_text_string(&size), (long long)line->calls);
-    text->failed |= size.failed;
-    swi_text_free(&size);
+    swi_text_free_scratch(&size, text);
     swi_paint(text, style, line->is_hidden ? SWI_YELLOW : NULL,
               line->is_hidden ? "hidden" : "asked", 8);
     swi_render_position(text, &line->site);
@@ -90,49 +89,52 @@ char *sw_report_text(const sw_report *report, sw_style style) {
     return swi_text_finish(&text);
 }
 
-static void write_ledger_json(swi_text *text, const sw_report *report) {
-    for (size_t i = 0; i < report->ledger_count; i++) {
-        const sw_copy_record *line = &report->ledger[i].view;
-        swi_text_add(text, i ? ",\n  {\"site\": " : "\n  {\"site\": ");
-        swi_render_place_json(text, &line->site);
-        swi_text_fill(text, ", \"calls\": {0}, \"bytes\": {1}, \"reason\": ",
-                      SWI_FACTS(line->calls, line->nbytes));
-        swi_text_json(text, line->reason);
-        swi_text_printf(text, ", \"hidden\": %s}", line->is_hidden ? "true" : "false");
-    }
+static void write_copies_json(swi_json *json, const sw_copy_record *line) {
+    swi_json_open(json, NULL, '{');
+    swi_render_place_json(json, "site", &line->site);
+    swi_json_int(json, "calls", line->calls);
+    swi_json_int(json, "bytes", line->nbytes);
+    swi_json_string(json, "reason", line->reason);
+    swi_json_bool(json, "hidden", line->is_hidden);
+    swi_json_close(json, '}');
 }
 
-static void write_memory_json(swi_text *text, const sw_report *report) {
-    swi_text_fill(text, ",\n \"peak_bytes\": {0},\n \"memory\": [",
-                  SWI_FACTS(sw_report_peak_bytes(report)));
-    for (size_t i = 0; i < report->curve_count; i++) {
-        const swi_memory_curve *curve = &report->curves[i];
-        swi_text_add(text, i ? ",\n  {\"process\": " : "\n  {\"process\": ");
-        swi_text_json(text, curve->process);
-        swi_text_printf(text, ", \"seconds_per_sample\": %g, \"samples\": [",
-                        curve->seconds_per_sample);
-        for (size_t k = 0; k < curve->count; k++)
-            swi_text_fill(text, k ? ", {0}" : "{0}", &curve->samples[k]);
-        swi_text_add(text, "]}");
-    }
-    swi_text_add(text, "]");
+static void write_curve_json(swi_json *json, const swi_memory_curve *curve) {
+    swi_json_open(json, NULL, '{');
+    swi_json_string(json, "process", curve->process);
+    swi_json_real(json, "seconds_per_sample", curve->seconds_per_sample);
+    swi_json_ints(json, "samples", sw_dims_of(curve->samples, curve->count));
+    swi_json_close(json, '}');
 }
 
 char *sw_report_json(const sw_report *report) {
     if (!report || report->failed)
         return NULL;
     swi_text text = {0};
-    swi_text_add(&text, "{\"version\": 1,\n \"findings\": [");
-    for (size_t i = 0; i < report->error_count; i++) {
-        swi_text_add(&text, i ? ",\n  " : "\n  ");
-        swi_render_finding_json(&text, &report->errors[i]->finding);
+    swi_json json = {.text = &text};
+    swi_json_open(&json, NULL, '{');
+    swi_json_int(&json, "version", 1);
+    swi_json_open_lines(&json, "findings");
+    for (size_t i = 0; i < report->error_count; i++)
+        swi_render_finding_json(&json, &report->errors[i]->finding);
+    swi_json_close(&json, ']');
+    swi_json_open_lines(&json, "copies");
+    for (size_t i = 0; i < report->ledger_count; i++)
+        write_copies_json(&json, &report->ledger[i].view);
+    swi_json_close(&json, ']');
+    swi_json_open_lines(&json, "steps");
+    for (size_t i = 0; i < report->row_count; i++)
+        swi_row_json(&json, &report->rows[i]);
+    swi_json_close(&json, ']');
+    if (swi_report_is_of_watch(report)) {
+        json.needs_newline = true;
+        swi_json_int(&json, "peak_bytes", sw_report_peak_bytes(report));
+        swi_json_open_lines(&json, "memory");
+        for (size_t i = 0; i < report->curve_count; i++)
+            write_curve_json(&json, &report->curves[i]);
+        swi_json_close(&json, ']');
     }
-    swi_text_add(&text, "],\n \"copies\": [");
-    write_ledger_json(&text, report);
-    swi_text_add(&text, "],\n \"steps\": ");
-    swi_table_json(&text, report->rows, report->row_count);
-    if (swi_report_is_of_watch(report))
-        write_memory_json(&text, report);
-    swi_text_add(&text, "}\n");
+    swi_json_close(&json, '}');
+    swi_text_add(&text, "\n");
     return swi_text_finish(&text);
 }

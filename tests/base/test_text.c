@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/escape.h"
+#include "base/json_writer.h"
 #include "base/memory.h"
 #include "support/testing.h"
 
@@ -61,9 +62,42 @@ TEST(sizes_that_overflow_are_failures) {
     assert_null(swi_text_finish(&text));
 }
 
+TEST(a_scratch_text_passes_its_failure_on) {
+    swi_text scratch = {.failed = true};
+    swi_text_free_scratch(&scratch, &text);
+    assert_null(swi_text_finish(&text));
+}
+
+TEST(lines_are_split_at_newlines) {
+    swi_text line = {0};
+    for (const char *rest = "long\n\nend"; swi_text_next_line(&line, &rest);)
+        swi_text_printf(&text, "<%s>", swi_text_string(&line));
+    assert_writes(swi_text_free_scratch(&line, &text), "<long><><end>");
+}
+
+TEST(json_gets_its_commas_and_lines) {
+    swi_json json = {.text = &text};
+    swi_json_open(&json, NULL, '{');
+    swi_json_string(&json, "\"", "x");
+    swi_json_open_lines(&json, "rows");
+    swi_json_ints(&json, NULL, SW_DIMS(1, -2));
+    swi_json_real(&json, NULL, 0.5);
+    swi_json_close(&json, ']');
+    swi_json_ints(&json, "flat", SW_DIMS(3));
+    swi_json_bool(&json, "b", false);
+    assert_writes(
+        swi_json_close(&json, '}'),
+        "{\"\\\"\": \"x\",\n \"rows\": [\n  [1, -2],\n  0.5], \"flat\": [3], \"b\": false}");
+    assert_writes(swi_json_ints(&(swi_json){.text = &text, .is_compact = true}, "k", SW_DIMS(1, 2)),
+                  "\"k\":[1,2]");
+}
+
 int main(void) {
     RUN_TESTS(
         cmocka_unit_test(sentences_and_lists), cmocka_unit_test(numbers_as_python_writes_them),
         cmocka_unit_test(only_sound_utf8_passes), cmocka_unit_test(each_syntax_has_its_escapes),
-        cmocka_unit_test(sizes_that_overflow_are_failures));
+        cmocka_unit_test(sizes_that_overflow_are_failures),
+        cmocka_unit_test(a_scratch_text_passes_its_failure_on),
+        cmocka_unit_test(lines_are_split_at_newlines),
+        cmocka_unit_test(json_gets_its_commas_and_lines));
 }
