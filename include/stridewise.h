@@ -14,7 +14,8 @@
  * Sites      sw_view(...) is a macro for sw_view_at(SW_HERE, ...), and likewise for each function
  *            whose name ends in _at. That is how an explanation knows your line.
  * Structs    One that starts with `struct_size` may grow: set that to its sizeof, or start from its
- *            macro. The others never grow.
+ *            macro. A later library gives the fields that your struct lacks their defaults, and
+ *            writes nothing past its end. The other structs never grow.
  * Threads    Counts are atomic, and threads may share tensors that they only read.
  */
 #ifndef STRIDEWISE_H

@@ -3,14 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <stridewise/runtime.h>
+#include "base/struct_size.h"
 
 static sw_allocator custom;
 
 void sw_set_allocator(const sw_allocator *allocator) {
-    bool complete = allocator && allocator->struct_size >= sizeof *allocator &&
-                    allocator->allocate && allocator->release;
-    custom = complete ? *allocator : (sw_allocator){0};
+    sw_allocator given = {.struct_size = sizeof given};
+    bool is_complete = SWI_COPY_STRUCT(&given, allocator) && given.allocate && given.release;
+    custom = is_complete ? given : (sw_allocator){0};
 }
 
 bool swi_has_custom_allocator(void) {

@@ -63,8 +63,10 @@ sw_error *swi_explain_null(const swi_attempt *attempt, const char *name) {
 
 sw_error *swi_check_struct_size(const swi_attempt *attempt, size_t struct_size, size_t size,
                                 const char *start) {
-    if (struct_size >= size)
-        return NULL;
+    return struct_size >= size ? NULL : swi_explain_struct_size(attempt, start);
+}
+
+sw_error *swi_explain_struct_size(const swi_attempt *attempt, const char *start) {
     sw_error draft;
     swi_error_begin(&draft, attempt, SW_VALUE_ERROR, SW_BAD_ARGUMENT);
     swi_text_printf(&draft.finding.message, "a struct_size is too small: start from %s", start);

@@ -29,6 +29,9 @@ sw_error *swi_explain_null(const swi_attempt *attempt, const char *name);
 sw_error *swi_check_struct_size(const swi_attempt *attempt, size_t struct_size, size_t size,
                                 const char *start);
 
+/* SWI_COPY_STRUCT has refused a caller's struct, which should have started from `start`. */
+sw_error *swi_explain_struct_size(const swi_attempt *attempt, const char *start);
+
 /* The memory for `layout` cannot be had, or its size in bytes overflows. */
 sw_error *swi_explain_allocation(const swi_attempt *attempt, const sw_layout *layout,
                                  sw_dtype dtype);

@@ -1,6 +1,7 @@
 /* Printing a tensor as PyTorch does: which elements are shown, and where the lines break. */
 #include <string.h>
 
+#include "base/struct_size.h"
 #include "inspect/print_number.h"
 #include "tensor/access.h"
 #include "tensor/scalar.h"
@@ -24,8 +25,7 @@ typedef struct printer {
 
 static sw_print_options settle(const sw_print_options *given) {
     sw_print_options options = SW_PRINT_DEFAULTS;
-    if (given && given->struct_size >= sizeof options)
-        options = *given;
+    SWI_COPY_STRUCT(&options, given);
     options.precision = swi_min(swi_max(options.precision, 0), MOST_PRECISION);
     options.edgeitems = swi_min(swi_max(options.edgeitems, 0), INT64_MAX / 2);
     options.linewidth = swi_max(options.linewidth, 0);

@@ -1,6 +1,7 @@
 /* Shadows of another library's tensors, and the events that make them. */
 #include <stridewise/watch.h>
 
+#include "base/struct_size.h"
 #include "tensor/tensor.h"
 #include "watch/rules.h"
 #include "watch/watch.h"
@@ -126,13 +127,11 @@ static void judge_inputs(const swi_attempt *attempt, const sw_event *event) {
         swi_judge_operands(attempt, steps, SWI_COUNT(steps));
 }
 
-static sw_error *check_event(const swi_attempt *attempt, const sw_event *event) {
-    if (!event)
+static sw_error *read_event(const swi_attempt *attempt, const sw_event *given, sw_event *event) {
+    if (!given)
         return swi_explain_null(attempt, "event");
-    sw_error *error =
-        swi_check_struct_size(attempt, event->struct_size, sizeof *event, "{sizeof(sw_event)}");
-    if (error)
-        return error;
+    if (!SWI_COPY_STRUCT(event, given))
+        return swi_explain_struct_size(attempt, "{sizeof(sw_event)}");
     if (event->inputs.count && !event->inputs.values)
         return swi_explain_null(attempt, "list of inputs");
     for (size_t i = 0; i < event->inputs.count; i++)
@@ -150,9 +149,11 @@ static sw_error *check_event(const swi_attempt *attempt, const sw_event *event) 
 sw_tensor *sw_watch_event_at(const sw_site *site, const sw_event *event) {
     swi_call call = {.verb = "record the event"};
     swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
-    sw_error *error = check_event(&attempt, event);
+    sw_event whole = {.struct_size = sizeof whole};
+    sw_error *error = read_event(&attempt, event, &whole);
     if (error)
         return swi_tensor_failing(error);
+    event = &whole;
     sw_layout layout;
     sw_refusal why;
     if (!sw_layout_strided(event->shape, event->strides, event->offset,

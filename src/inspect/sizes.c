@@ -1,6 +1,7 @@
 /* Where the sizes of tensors came from. */
 #include <stridewise/explain.h>
 
+#include "base/struct_size.h"
 #include "explain/sizes.h"
 #include "history/axes.h"
 #include "tensor/tensor.h"
@@ -31,7 +32,7 @@ sw_error *sw_check_sizes_at(const sw_site *site, sw_kind kind, const char *messa
 
 bool sw_trace_size(const sw_tensor *tensor, int64_t dim, sw_size_origin *origin) {
     swi_blame size = {.fault = SW_FAULT_SIZE};
-    if (swi_failed(tensor) || !origin || origin->struct_size < sizeof *origin ||
+    if (swi_failed(tensor) || !origin ||
         !swi_wrap_real_dim(dim, tensor->step->rank, &size.dims[0], &(sw_refusal){0}))
         return false;
     size.step = tensor->step;
@@ -39,13 +40,15 @@ bool sw_trace_size(const sw_tensor *tensor, int64_t dim, sw_size_origin *origin)
     if (!size.step)
         return false;
     swi_axis_origin axis = swi_step_axis(size.step, size.dims[0]);
-    origin->before = size.step->parent ? swi_step_shape(size.step->parent) : SW_NO_DIMS;
-    origin->after = swi_step_shape(size.step);
-    origin->first = axis.first;
-    origin->last = axis.last;
-    origin->is_whole = axis.change == SWI_AXIS_MERGED;
-    origin->is_shared = true;
+    sw_size_origin found = {.struct_size = sizeof found,
+                            .before =
+                                size.step->parent ? swi_step_shape(size.step->parent) : SW_NO_DIMS,
+                            .after = swi_step_shape(size.step),
+                            .first = axis.first,
+                            .last = axis.last,
+                            .is_whole = axis.change == SWI_AXIS_MERGED,
+                            .is_shared = true};
     for (const swi_step *step = tensor->step; step != size.step; step = step->parent)
-        origin->is_shared &= step->effect == SWI_SHARED;
-    return true;
+        found.is_shared &= step->effect == SWI_SHARED;
+    return SWI_COPY_STRUCT(origin, &found);
 }

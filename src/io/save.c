@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/memory.h"
+#include "base/struct_size.h"
 #include "explain/fix.h"
 #include "io/formats.h"
 #include "io/npy_descr.h"
@@ -160,13 +161,10 @@ static bool check_arguments(swi_saver *saver, const sw_save_options *options) {
     const sw_file *file = saver->file;
     if (!saver->subject.path)
         return swi_abandon(&saver->subject, swi_explain_null(&saver->subject.attempt, "path"));
-    static const sw_save_options defaults = SW_SAVE_DEFAULTS;
-    options = options ? options : &defaults;
-    sw_error *error = swi_check_struct_size(&saver->subject.attempt, options->struct_size,
-                                            sizeof *options, "SW_SAVE_DEFAULTS");
-    if (error)
-        return swi_abandon(&saver->subject, error);
-    saver->options = *options;
+    saver->options = (sw_save_options)SW_SAVE_DEFAULTS;
+    if (!SWI_COPY_STRUCT(&saver->options, options))
+        return swi_abandon(&saver->subject,
+                           swi_explain_struct_size(&saver->subject.attempt, "SW_SAVE_DEFAULTS"));
     int64_t dtype = saver->options.dtype;
     if (dtype != SW_OMITTED && (dtype < 0 || dtype >= SWI_DTYPE_COUNT))
         return swi_decline(&saver->subject, SW_TYPE_ERROR, NULL, NULL, "{0} is not a dtype",

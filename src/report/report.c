@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/struct_size.h"
 
 sw_report *sw_report_new(void) {
     return swi_allocate_zeroed(1, sizeof(sw_report));
@@ -115,10 +116,12 @@ static void copy_record(sw_finding *finding, const sw_finding_record *record) {
 }
 
 void sw_report_add_finding(sw_report *report, const sw_finding_record *record) {
-    if (!report || !record || record->struct_size < sizeof *record || !sw_kind_name(record->kind) ||
-        !sw_severity_name(record->severity))
+    sw_finding_record whole = {.struct_size = sizeof whole};
+    if (!report || !record || !SWI_COPY_STRUCT(&whole, record))
         return;
-    if (is_explained_already(report, record))
+    record = &whole;
+    if (!sw_kind_name(record->kind) || !sw_severity_name(record->severity) ||
+        is_explained_already(report, record))
         return;
     sw_finding *twin = find_twin(report, record);
     if (twin) {
@@ -183,8 +186,10 @@ static void note_other_module(sw_report *report, swi_ledger_line *line, const ch
 }
 
 void sw_report_add_copies(sw_report *report, const sw_copy_record *record) {
-    if (!report || !record || record->struct_size < sizeof *record)
+    sw_copy_record whole = {.struct_size = sizeof whole};
+    if (!report || !record || !SWI_COPY_STRUCT(&whole, record))
         return;
+    record = &whole;
     swi_ledger_line *line = find_line(report, record);
     if (!line && !(line = new_line(report, record)))
         return;
@@ -198,8 +203,10 @@ void sw_report_add_copies(sw_report *report, const sw_copy_record *record) {
 }
 
 void sw_report_add_memory(sw_report *report, const sw_memory_record *record) {
-    if (!report || !record || record->struct_size < sizeof *record)
+    sw_memory_record whole = {.struct_size = sizeof whole};
+    if (!report || !record || !SWI_COPY_STRUCT(&whole, record))
         return;
+    record = &whole;
     swi_memory_curve *curves =
         swi_grow(report->curves, &report->curve_capacity, report->curve_count + 1, sizeof *curves);
     report->failed |= !curves;

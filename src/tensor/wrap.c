@@ -1,4 +1,5 @@
 #include "tensor/wrap.h"
+#include "base/struct_size.h"
 
 /* The layout whose lowest element is in slot 0. It is found by laying the dims out in the middle
  * of a vast storage, where negative strides have room. */
@@ -50,6 +51,8 @@ sw_tensor *sw_from_blob_at(const sw_site *site, const sw_blob *blob, sw_dims sha
     swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
     if (!blob)
         return swi_tensor_failing(swi_explain_null(&attempt, "blob"));
-    sw_error *error = swi_check_struct_size(&attempt, blob->struct_size, sizeof *blob, "SW_BLOB");
-    return error ? swi_tensor_failing(error) : swi_wrap(&attempt, blob, shape, strides, dtype);
+    sw_blob whole = SW_BLOB(NULL);
+    if (!SWI_COPY_STRUCT(&whole, blob))
+        return swi_tensor_failing(swi_explain_struct_size(&attempt, "SW_BLOB"));
+    return swi_wrap(&attempt, &whole, shape, strides, dtype);
 }
