@@ -7,7 +7,7 @@
 #include "command.h"
 #include "differences.h"
 #include "excerpt.h"
-#include "io/output.h"
+#include "io/output_file.h"
 #include "repr.h"
 #include "session.h"
 
@@ -115,7 +115,7 @@ static swi_status save_picture(const sw_tensor *tensor, const char *path) {
     swi_output output;
     int number = svg ? swi_output_open(&output, path, length) : ENOMEM;
     if (number == 0)
-        number = swi_output_finish(&output, swi_output_write(&output, svg, length));
+        number = swi_output_finish(&output, swi_write_fully(output.descriptor, svg, length));
     sw_free(svg);
     return number ? swi_report_errno("write", path, number) : SWI_SUCCESS;
 }

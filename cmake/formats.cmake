@@ -25,5 +25,5 @@ function(use_format_library option name header user)
   set(format_libraries "${format_libraries} -l${name}" PARENT_SCOPE)
 endfunction()
 
-use_format_library(ZLIB z zlib.h deflate.c)
-use_format_library(JANSSON jansson jansson.h json.c)
+use_format_library(ZLIB z zlib.h zip/deflate.c)
+use_format_library(JANSSON jansson jansson.h safetensors/json_reader.c)

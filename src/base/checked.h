@@ -26,6 +26,17 @@ static inline int64_t swi_multiply_saturating(int64_t a, int64_t b) {
     return swi_multiply(a, b, &product) ? product : INT64_MAX;
 }
 
+/* a + b, or INT64_MAX if that is less. The sum must not be below INT64_MIN. */
+static inline int64_t swi_add_saturating(int64_t a, int64_t b) {
+    int64_t sum;
+    return swi_add(a, b, &sum) ? sum : INT64_MAX;
+}
+
+/* Returns -1, 0 or 1, as qsort wants. */
+static inline int swi_compare(int64_t a, int64_t b) {
+    return a < b ? -1 : a > b ? 1 : 0;
+}
+
 static inline int64_t swi_min(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
@@ -41,7 +52,7 @@ static inline int64_t swi_abs(int64_t a) {
 
 /* a / b rounded up, for a >= 0 and b > 0. */
 static inline int64_t swi_divide_up(int64_t a, int64_t b) {
-    return a / b + (a % b != 0);
+    return a / b + (a % b ? 1 : 0);
 }
 
 /* The greatest common divisor of two numbers that are not negative. */

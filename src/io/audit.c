@@ -16,13 +16,13 @@ enum {
     MOST_RUNS_IN_ALL = 1 << 19
 };
 
-/* All in bytes. */
-typedef struct footprint {
+/* The bytes of its storage that one tensor reads. */
+typedef struct coverage {
     const swi_entry *entry;
     size_t index;
     int64_t start, end, run, run_count;
     bool is_apart;
-} footprint;
+} coverage;
 
 typedef struct span {
     int64_t start, end;
@@ -34,19 +34,20 @@ typedef struct auditor {
     bool failed;
 } auditor;
 
-static const swi_payload *storage_of(const footprint *print) {
-    return print->entry->payload->origin;
+static const swi_payload *storage_of(const coverage *cover) {
+    return cover->entry->payload->origin;
 }
 
-/* `outer` gets the dims that place the runs, the least stride first. */
-static void measure(footprint *print, sw_layout *outer) {
-    const swi_entry *entry = print->entry;
+/* Fills in `cover` from its entry. `outer` gets the dims that place the runs, the least stride
+ * first. */
+static void measure(coverage *cover, sw_layout *outer) {
+    const swi_entry *entry = cover->entry;
     const int64_t *shape = entry->dims, *strides = entry->dims + entry->rank;
     int64_t size = sw_dtype_size(entry->dtype), extent = size, count;
     int order[SW_MAX_DIMS], rank = 0;
     swi_layout_begin(outer, 0);
-    swi_count_elements(sw_dims_of(shape, (size_t)entry->rank), &count);
-    *print = (footprint){.entry = entry, .index = print->index, .run_count = 1, .is_apart = true};
+    swi_count_elements(swi_entry_shape(entry), &count);
+    *cover = (coverage){.entry = entry, .index = cover->index, .run_count = 1, .is_apart = true};
     if (count == 0)
         return;
     for (int d = 0; d < entry->rank; d++) {
@@ -57,42 +58,38 @@ static void measure(footprint *print, sw_layout *outer) {
             order[at] = order[at - 1];
         order[at] = d;
     }
-    print->run = size;
+    cover->run = size;
     for (int i = 0; i < rank; i++) {
         int64_t stride = strides[order[i]] * size, length = shape[order[i]];
-        if (outer->rank || stride > print->run) {
-            print->is_apart &= stride >= extent;
-            print->run_count *= length;
+        if (outer->rank || stride > cover->run) {
+            cover->is_apart &= stride >= extent;
+            cover->run_count *= length;
             swi_layout_push(outer, length, stride);
         }
         extent += (length - 1) * stride;
-        print->run = outer->rank ? print->run : extent;
+        cover->run = outer->rank ? cover->run : extent;
     }
-    print->start = entry->offset * size;
-    print->end = print->start + extent;
+    cover->start = entry->offset * size;
+    cover->end = cover->start + extent;
 }
 
-static span *list_runs(footprint print, span *runs) {
+static span *list_runs(coverage cover, span *runs) {
     sw_layout outer;
-    measure(&print, &outer);
-    for (int64_t i = 0; i < print.run_count; i++) {
-        int64_t start = print.start, rest = i;
+    measure(&cover, &outer);
+    for (int64_t i = 0; i < cover.run_count; i++) {
+        int64_t start = cover.start, rest = i;
         for (int d = 0; d < outer.rank; rest /= outer.shape[d++])
             start += rest % outer.shape[d] * outer.strides[d];
-        *runs++ = (span){start, start + print.run};
+        *runs++ = (span){start, start + cover.run};
     }
     return runs;
 }
 
-static int compare(int64_t a, int64_t b) {
-    return (a > b) - (a < b);
-}
-
 static int by_start(const void *a, const void *b) {
-    return compare(((const span *)a)->start, ((const span *)b)->start);
+    return swi_compare(((const span *)a)->start, ((const span *)b)->start);
 }
 
-static int64_t merge_runs(auditor *a, const footprint *cluster, size_t count, size_t run_count) {
+static int64_t merge_runs(auditor *a, const coverage *cluster, size_t count, size_t run_count) {
     span *runs = swi_allocate_zeroed(run_count, sizeof *runs), *next = runs;
     a->failed |= !runs;
     if (!runs)
@@ -109,13 +106,13 @@ static int64_t merge_runs(auditor *a, const footprint *cluster, size_t count, si
     return used;
 }
 
-static int64_t used_by_cluster(auditor *a, const footprint *cluster, size_t count, int64_t end) {
+static int64_t used_by_cluster(auditor *a, const coverage *cluster, size_t count, int64_t end) {
     int64_t extent = end - cluster->start, run_count = 0, sum = 0;
-    for (const footprint *print = cluster; print < cluster + count; print++) {
-        if (print->run == extent)
+    for (const coverage *cover = cluster; cover < cluster + count; cover++) {
+        if (cover->run == extent)
             return extent;
-        run_count += swi_min(print->run_count, MOST_RUNS_IN_ALL);
-        sum += swi_min(extent - sum, swi_multiply_saturating(print->run, print->run_count));
+        run_count += swi_min(cover->run_count, MOST_RUNS_IN_ALL);
+        sum += swi_min(extent - sum, swi_multiply_saturating(cover->run, cover->run_count));
     }
     if (count == 1 && cluster->is_apart)
         return sum;
@@ -127,36 +124,37 @@ static int64_t used_by_cluster(auditor *a, const footprint *cluster, size_t coun
     return merge_runs(a, cluster, count, (size_t)run_count);
 }
 
-/* `prints` are those of one storage, by their starts. */
-static int64_t used_by_all(auditor *a, const footprint *prints, size_t count) {
+/* `covers` are those of one storage, sorted by their starts. */
+static int64_t used_by_all(auditor *a, const coverage *covers, size_t count) {
     int64_t used = 0;
     for (size_t first = 0, last; first < count; first = last) {
-        int64_t end = prints[first].end;
-        for (last = first + 1; last < count && prints[last].start < end; last++)
-            end = swi_max(end, prints[last].end);
-        used += used_by_cluster(a, prints + first, last - first, end);
+        int64_t end = covers[first].end;
+        for (last = first + 1; last < count && covers[last].start < end; last++)
+            end = swi_max(end, covers[last].end);
+        used += used_by_cluster(a, covers + first, last - first, end);
     }
     return used;
 }
 
 static int by_storage_and_start(const void *left, const void *right) {
-    const footprint *a = left, *b = right;
-    int order = compare((intptr_t)storage_of(a), (intptr_t)storage_of(b));
-    return order ? order : compare(a->start, b->start);
+    const coverage *a = left, *b = right;
+    int order = swi_compare((intptr_t)storage_of(a), (intptr_t)storage_of(b));
+    return order ? order : swi_compare(a->start, b->start);
 }
 
 static int by_index(const void *a, const void *b) {
-    return compare((int64_t)((const footprint *)a)->index, (int64_t)((const footprint *)b)->index);
+    return swi_compare((int64_t)((const coverage *)a)->index,
+                       (int64_t)((const coverage *)b)->index);
 }
 
-static void audit_storage(auditor *a, footprint *prints, size_t count) {
-    const swi_payload *storage = storage_of(prints);
-    int64_t used = storage->is_absent ? 0 : used_by_all(a, prints, count);
-    qsort(prints, count, sizeof *prints, by_index);
+static void audit_storage(auditor *a, coverage *covers, size_t count) {
+    const swi_payload *storage = storage_of(covers);
+    int64_t used = storage->is_absent ? 0 : used_by_all(a, covers, count);
+    qsort(covers, count, sizeof *covers, by_index);
     for (size_t i = 0; i < count; i++)
-        a->audit->tensors[prints[i].index] =
-            (swi_audited){.first = prints->index, .next = i + 1 < count ? prints[i + 1].index : 0};
-    a->audit->tensors[prints->index].unused = storage->is_absent ? 0 : storage->nbytes - used;
+        a->audit->tensors[covers[i].index] = (swi_tensor_audit){
+            .first = covers->index, .next = i + 1 < count ? covers[i + 1].index : 0};
+    a->audit->tensors[covers->index].unused = storage->is_absent ? 0 : storage->nbytes - used;
     a->audit->unused -= used;
 }
 
@@ -164,27 +162,25 @@ bool swi_audit_file(const sw_file *file, swi_audit *audit) {
     *audit = (swi_audit){.tensors = swi_allocate_zeroed(file->count, sizeof *audit->tensors),
                          .unused = file->payload_bytes,
                          .is_exact = true};
-    footprint *prints = swi_allocate_zeroed(file->count, sizeof *prints);
+    coverage *covers = swi_allocate_zeroed(file->count, sizeof *covers);
     auditor a = {
-        .audit = audit, .runs_left = MOST_RUNS_IN_ALL, .failed = !prints || !audit->tensors};
+        .audit = audit, .runs_left = MOST_RUNS_IN_ALL, .failed = !covers || !audit->tensors};
     for (size_t i = 0; !a.failed && i < file->count; i++) {
         sw_layout outer;
-        prints[i] = (footprint){.entry = file->tensors[i].entry, .index = i};
-        measure(&prints[i], &outer);
+        covers[i] = (coverage){.entry = file->tensors[i].entry, .index = i};
+        measure(&covers[i], &outer);
     }
     if (!a.failed)
-        qsort(prints, file->count, sizeof *prints, by_storage_and_start);
-    for (size_t first = 0, last; !a.failed && first < file->count; first = last) {
-        for (last = first + 1;
-             last < file->count && storage_of(&prints[last]) == storage_of(&prints[first]);
-             last++) {
-        }
-        audit_storage(&a, prints + first, last - first);
+        qsort(covers, file->count, sizeof *covers, by_storage_and_start);
+    for (size_t first = 0, end = 0; !a.failed && first < file->count; first = end) {
+        while (end < file->count && storage_of(&covers[end]) == storage_of(&covers[first]))
+            end++;
+        audit_storage(&a, covers + first, end - first);
     }
     for (size_t i = 0, storages = 0; !a.failed && i < file->count; i++) {
-        swi_audited *tensor = &audit->tensors[i];
+        swi_tensor_audit *tensor = &audit->tensors[i];
         tensor->storage = tensor->first == i ? storages++ : audit->tensors[tensor->first].storage;
     }
-    swi_free(prints);
+    swi_free(covers);
     return !a.failed;
 }

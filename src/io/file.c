@@ -22,7 +22,7 @@ void sw_file_release(sw_file *file) {
         for (swi_entry *entry = file->first_held; entry; entry = entry->next_held)
             sw_release(entry->tensor);
         swi_free(file->tensors);
-        swi_lookup_free(&file->by_name);
+        swi_string_map_free(&file->by_name);
         swi_input_close(&file->input);
         swi_arena_close(&file->arena);
         swi_free(file);
@@ -31,7 +31,7 @@ void sw_file_release(sw_file *file) {
 
 /* ---- Making contents ---- */
 
-void *swi_file_take(sw_file *file, size_t count, size_t size) {
+void *swi_file_allocate(sw_file *file, size_t count, size_t size) {
     size_t nbytes;
     if (__builtin_mul_overflow(count, size, &nbytes) || nbytes > (size_t)file->budget) {
         file->is_over_budget = true;
@@ -41,17 +41,18 @@ void *swi_file_take(sw_file *file, size_t count, size_t size) {
     return swi_arena_take(&file->arena, count, size);
 }
 
-char *swi_file_copy(sw_file *file, const char *text, size_t length) {
-    char *copy = length < SIZE_MAX ? swi_file_take(file, length + 1, 1) : NULL;
-    if (copy && length)
+char *swi_file_copy_text(sw_file *file, const char *text, size_t length) {
+    char *copy = length < SIZE_MAX ? swi_file_allocate(file, length + 1, 1) : NULL;
+    if (!copy)
+        return NULL;
+    if (length)
         memcpy(copy, text, length);
-    if (copy)
-        copy[length] = '\0';
+    copy[length] = '\0';
     return copy;
 }
 
 sw_node *swi_node_new(sw_file *file, sw_node_kind kind) {
-    sw_node *node = swi_file_take(file, 1, sizeof *node);
+    sw_node *node = swi_file_allocate(file, 1, sizeof *node);
     if (node)
         *node = (sw_node){.kind = kind};
     return node;
@@ -82,7 +83,8 @@ sw_node *swi_node_over_text(sw_file *file, sw_node_kind kind, const char *text, 
 
 sw_node *swi_node_of_string(sw_file *file, const char *string) {
     size_t length = strlen(string);
-    return swi_node_over_text(file, SW_NODE_STRING, swi_file_copy(file, string, length), length);
+    return swi_node_over_text(file, SW_NODE_STRING, swi_file_copy_text(file, string, length),
+                              length);
 }
 
 bool swi_node_append(sw_file *file, sw_node *container, sw_node *const *items, size_t count) {
@@ -90,7 +92,7 @@ bool swi_node_append(sw_file *file, sw_node *container, sw_node *const *items, s
         return false;
     if (container->count + count > container->capacity) {
         size_t capacity = 2 * (size_t)container->count + count;
-        sw_node **larger = swi_file_take(file, capacity, sizeof *larger);
+        sw_node **larger = swi_file_allocate(file, capacity, sizeof *larger);
         if (!larger)
             return false;
         for (size_t i = 0; i < container->count; i++)
@@ -118,11 +120,10 @@ bool swi_file_warn(sw_file *file, swi_text *text) {
 }
 
 swi_payload *swi_payload_new(sw_file *file, const swi_member *member, sw_dtype dtype) {
-    swi_payload *payload = swi_file_take(file, 1, sizeof *payload);
+    swi_payload *payload = swi_file_allocate(file, 1, sizeof *payload);
     if (payload)
         *payload = (swi_payload){.owner = file,
                                  .member = *member,
-                                 .skip = 0,
                                  .nbytes = member->size,
                                  .dtype = dtype,
                                  .origin = payload};
@@ -130,7 +131,7 @@ swi_payload *swi_payload_new(sw_file *file, const swi_member *member, sw_dtype d
 }
 
 bool swi_entry_set_layout(sw_file *file, swi_entry *entry, const sw_layout *layout) {
-    entry->dims = swi_file_take(file, 2 * (size_t)layout->rank, sizeof *entry->dims);
+    entry->dims = swi_file_allocate(file, 2 * (size_t)layout->rank, sizeof *entry->dims);
     entry->rank = layout->rank;
     entry->offset = layout->offset;
     for (int d = 0; entry->dims && d < layout->rank; d++) {
@@ -141,7 +142,7 @@ bool swi_entry_set_layout(sw_file *file, swi_entry *entry, const sw_layout *layo
 }
 
 swi_entry *swi_entry_new(sw_file *file, swi_payload *payload, const sw_layout *layout) {
-    swi_entry *entry = payload ? swi_file_take(file, 1, sizeof *entry) : NULL;
+    swi_entry *entry = payload ? swi_file_allocate(file, 1, sizeof *entry) : NULL;
     if (entry)
         *entry = (swi_entry){.payload = payload, .dtype = payload->dtype};
     return entry && swi_entry_set_layout(file, entry, layout) ? entry : NULL;
@@ -219,7 +220,8 @@ sw_scalar sw_node_number(const sw_node *node) {
 }
 
 const char *sw_node_text(const sw_node *node, size_t *length) {
-    static const sw_node ndarray = {SW_NODE_STRING, .text = "numpy.ndarray", .length = 13};
+    static const sw_node ndarray = {
+        .kind = SW_NODE_STRING, .text = "numpy.ndarray", .length = sizeof "numpy.ndarray" - 1};
     if (node && node->kind == SW_NODE_TENSOR && node->entry->is_ndarray)
         node = &ndarray;
     bool has_text = node && (swi_has_text(node->kind) || node->kind == SW_NODE_PLACEHOLDER);

@@ -9,8 +9,8 @@
 
 #include "base/arena.h"
 #include "base/json_writer.h"
-#include "io/cursor.h"
-#include "io/lookup.h"
+#include "io/member_reader.h"
+#include "io/string_map.h"
 
 enum {
     SWI_MOST_TENSORS = 1000000,
@@ -30,11 +30,11 @@ typedef struct swi_payload {
     sw_dtype dtype;
     bool is_swapped;     /* the byte order is not this machine's */
     bool is_absent;      /* a meta tensor was saved */
-    unsigned flips;      /* what must be done to the signs */
+    unsigned flips;      /* SWI_CONJUGATE and SWI_NEGATE, to be applied on loading */
     const char *pickled; /* the bytes, if they are a value of a pickle and not in the input */
     /* The same bytes read as another dtype or with flips are a payload of their own. */
     struct swi_payload *origin, *next_variant;
-    int64_t users;
+    int64_t users;      /* how many named tensors lie over it */
     sw_storage *shared; /* once it is loaded, if there are several users */
     struct swi_payload *next_shared;
 } swi_payload;
@@ -42,7 +42,7 @@ typedef struct swi_payload {
 typedef struct swi_entry {
     swi_payload *payload; /* NULL in new contents, which have a tensor instead */
     sw_tensor *tensor;
-    struct swi_entry *next_held;
+    struct swi_entry *next_held;     /* among those with a tensor to release */
     struct swi_placement *placement; /* during a save in PyTorch's format */
     sw_dtype dtype;
     int rank;
@@ -53,7 +53,7 @@ typedef struct swi_entry {
 
 struct sw_node {
     sw_node_kind kind;
-    bool is_passed; /* the listing is inside it, or need not enter it again */
+    bool is_visited; /* The search for tensors is inside it, or need not enter it again. */
     union {
         sw_node *attributes; /* of an ordered dict */
         sw_scalar number;
@@ -65,31 +65,37 @@ struct sw_node {
     };
     sw_node **items;
     uint32_t count, capacity;
-    int64_t memo; /* see pickle_writer.c */
+    int64_t memo; /* its number in the memo of torch/pickle_writer.c */
 };
 
-typedef struct swi_named {
+typedef struct swi_named_tensor {
     const char *name;
     swi_entry *entry;
-} swi_named;
+} swi_named_tensor;
 
 struct sw_file {
     const char *path, *format; /* NULL in new contents */
     sw_load_mode mode;
     sw_node *root, *metadata;
-    swi_named *tensors;
+    swi_named_tensor *tensors;
     size_t count, capacity;
-    swi_lookup by_name; /* filled at its first use */
+    swi_string_map by_name; /* filled at its first use */
     sw_node warnings;
     const char *plain_value; /* in new contents, the name of the first that is no tensor */
-    bool has_nul_name, is_over_budget, is_incomplete, is_misused;
-    int64_t budget, item_count, payload_bytes, memo_count;
+    bool has_nul_name, is_over_budget;
+    bool is_incomplete, is_misused; /* An sw_file_add call ran out of memory, or was wrong. */
+    int64_t budget;                 /* the bytes that the arena may still give out */
+    int64_t item_count, payload_bytes, memo_count;
     swi_payload *first_shared;
     swi_entry *first_held;
     sw_file *next_shard; /* the chain starts at the index, which owns them */
     swi_input input;
     swi_arena arena;
 };
+
+static inline sw_dims swi_entry_shape(const swi_entry *entry) {
+    return sw_dims_of(entry->dims, (size_t)entry->rank);
+}
 
 static inline bool swi_has_text(sw_node_kind kind) {
     return kind >= SW_NODE_STRING && kind <= SW_NODE_DEVICE;
@@ -103,11 +109,11 @@ static inline bool swi_is_dict(sw_node_kind kind) {
     return kind >= SW_NODE_DICT && kind <= SW_NODE_COUNTER;
 }
 
-/* All that make something return NULL, or false, when memory or the file's budget runs out. Those
- * that are given such a NULL do the same. */
+/* The functions that make something return NULL, or false, when memory or the file's budget runs
+ * out. Given such a NULL as an argument, they fail in the same way. */
 
-void *swi_file_take(sw_file *file, size_t count, size_t size);
-char *swi_file_copy(sw_file *file, const char *text, size_t length);
+void *swi_file_allocate(sw_file *file, size_t count, size_t size);
+char *swi_file_copy_text(sw_file *file, const char *text, size_t length);
 
 sw_node *swi_node_new(sw_file *file, sw_node_kind kind);
 sw_node *swi_node_of_number(sw_file *file, sw_scalar number);
@@ -120,21 +126,21 @@ sw_node *swi_node_over_text(sw_file *file, sw_node_kind kind, const char *text, 
 bool swi_node_append(sw_file *file, sw_node *container, sw_node *const *items, size_t count);
 bool swi_node_put(sw_file *file, sw_node *dict, sw_node *key, sw_node *value);
 
-/* Takes over `text`. */
+/* Adds a warning, and frees `text`. */
 bool swi_file_warn(sw_file *file, swi_text *text);
 
-/* A payload of all the member's bytes. */
+/* Makes a payload of all the member's bytes. */
 swi_payload *swi_payload_new(sw_file *file, const swi_member *member, sw_dtype dtype);
 
 swi_entry *swi_entry_new(sw_file *file, swi_payload *payload, const sw_layout *layout);
 bool swi_entry_set_layout(sw_file *file, swi_entry *entry, const sw_layout *layout);
 void swi_entry_layout(const swi_entry *entry, sw_layout *layout);
 
-/* Questions that any node, or NULL, may be asked. */
+/* These say whether a node, which may be NULL, is that string, and whether it is an integer. */
 bool swi_node_is(const sw_node *node, const char *string);
 bool swi_node_integer(const sw_node *node, int64_t *integer);
 
-/* The value of a string key, or NULL. */
+/* Returns the value of a string key, or NULL. */
 sw_node *swi_node_get(const sw_node *dict, const char *key);
 
 /* Reads a list or tuple of at most SW_MAX_DIMS integers that are not negative. */

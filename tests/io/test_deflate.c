@@ -1,4 +1,4 @@
-#include "io/deflate.h"
+#include "io/zip/deflate.h"
 #include "support/formats.h"
 #include "support/testing.h"
 

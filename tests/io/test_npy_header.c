@@ -1,11 +1,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/npy_header.h"
+#include "io/numpy/header.h"
 #include "support/testing.h"
 
-static swi_stored stored;
-static swi_npy_problem problem;
+static swi_npy_array stored;
+static swi_npy_refusal problem;
 
 /* Parses from a block of exactly the right size, so that a sanitizer sees any overrun. */
 static bool parse_bytes(const void *bytes, size_t count) {

@@ -1,0 +1,216 @@
+/* A safetensors file is the length of its header, that header as JSON, and then each tensor's
+ * elements in row-major order, with no gap or overlap. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "io/byte_order.h"
+#include "io/formats.h"
+#include "io/safetensors/json_reader.h"
+
+#define METADATA "__metadata__"
+#define DAMAGED_TENSOR "its header is damaged: tensor %s "
+
+enum {
+    LENGTH_SIZE = 8,
+    DATA_ALIGNMENT = 8
+};
+
+static const char *const dtype_names[SWI_DTYPE_COUNT] = {
+    [SW_BOOL] = "BOOL",          [SW_UINT8] = "U8",      [SW_INT8] = "I8",
+    [SW_INT16] = "I16",          [SW_INT32] = "I32",     [SW_INT64] = "I64",
+    [SW_FLOAT16] = "F16",        [SW_BFLOAT16] = "BF16", [SW_FLOAT32] = "F32",
+    [SW_FLOAT64] = "F64",        [SW_COMPLEX64] = "C64", [SW_UINT16] = "U16",
+    [SW_UINT32] = "U32",         [SW_UINT64] = "U64",    [SW_FLOAT8_E4M3FN] = "F8_E4M3",
+    [SW_FLOAT8_E5M2] = "F8_E5M2"};
+
+bool swi_safetensors_has_dtype(sw_dtype dtype) {
+    return dtype_names[dtype] && (!swi_is_big_endian() || sw_dtype_size(dtype) == 1);
+}
+
+/* ---- Reading ---- */
+
+static bool read_dtype(swi_io_context *io, const char *tensor, const sw_node *name,
+                       sw_dtype *dtype) {
+    for (*dtype = 0; *dtype < (int)SWI_DTYPE_COUNT; ++*dtype)
+        if (dtype_names[*dtype] && swi_node_is(name, dtype_names[*dtype]))
+            return true;
+    sw_error draft;
+    swi_io_draft(&draft, io, SW_VALUE_ERROR, SW_BAD_FILE);
+    swi_text *because = &draft.finding.because;
+    swi_text_add(because, "tensor ");
+    swi_text_name(because, tensor);
+    swi_text_add(because, " has the dtype ");
+    swi_text_name(because, name->text);
+    swi_text_add(because, ": Stridewise has no such dtype\nconvert it in PyTorch, with to()");
+    return swi_io_fail(io, swi_error_finish(&draft));
+}
+
+/* Replaces the description in `pair`, a name and its value, with the tensor. */
+static bool read_tensor(swi_io_context *io, sw_file *file, sw_node **pair, int64_t data_start) {
+    const char *name = pair[0]->text;
+    const sw_node *dtype_name = swi_node_get(pair[1], "dtype");
+    int64_t sizes[SW_MAX_DIMS], ends[SW_MAX_DIMS], nbytes;
+    sw_dims shape, range;
+    sw_dtype dtype;
+    sw_layout layout;
+    if (sw_node_kind_of(dtype_name) != SW_NODE_STRING ||
+        !swi_node_dims(swi_node_get(pair[1], "shape"), sizes, &shape) ||
+        !swi_node_dims(swi_node_get(pair[1], "data_offsets"), ends, &range) || range.count != 2)
+        return swi_refuse_part(
+            io, name,
+            DAMAGED_TENSOR
+            "needs a dtype, two data_offsets and a shape of at most {0} sizes" SWI_AGAIN,
+            SWI_FACTS(SW_MAX_DIMS));
+    if (!read_dtype(io, name, dtype_name, &dtype))
+        return false;
+    if (!sw_layout_dense(shape, SW_CONTIGUOUS_FORMAT, &layout, NULL) ||
+        !swi_multiply(sw_layout_numel(&layout), sw_dtype_size(dtype), &nbytes) ||
+        nbytes != ends[1] - ends[0] || ends[1] > INT64_MAX - data_start)
+        return swi_refuse_part(
+            io, name, DAMAGED_TENSOR "has a shape that does not fill bytes {0} to {1}" SWI_AGAIN,
+            ends);
+    swi_member data = swi_plain_member(name, data_start + ends[0], nbytes);
+    swi_payload *payload = swi_payload_new(file, &data, dtype);
+    if (payload)
+        payload->is_swapped = swi_is_big_endian();
+    pair[1] = swi_node_of_entry(file, swi_entry_new(file, payload, &layout));
+    return pair[1] != NULL;
+}
+
+static bool read_metadata(swi_io_context *io, sw_file *file, sw_node *metadata) {
+    bool is_sound = metadata->kind == SW_NODE_NONE || metadata->kind == SW_NODE_DICT;
+    for (size_t i = 0; is_sound && i < metadata->count; i++)
+        is_sound = metadata->items[i]->kind == SW_NODE_STRING;
+    file->metadata = metadata->kind == SW_NODE_DICT ? metadata : NULL;
+    return is_sound ||
+           swi_refuse_file(io, "its header is damaged: the metadata is not all strings" SWI_AGAIN,
+                           NULL);
+}
+
+static const swi_member *data_of(sw_node *const *pair) {
+    return &pair[1]->entry->payload->member;
+}
+
+static int by_place(const void *left, const void *right) {
+    const swi_member *a = data_of(left), *b = data_of(right);
+    if (a->start != b->start)
+        return swi_compare(a->start, b->start);
+    return a->size != b->size ? swi_compare(a->size, b->size) : strcmp(a->name, b->name);
+}
+
+/* Puts the tensors in the order of their data, which must then fill the rest of the file. */
+static bool check_tiling(swi_io_context *io, sw_file *file, int64_t data_start) {
+    sw_node **pairs = file->root->items;
+    size_t count = file->root->count, sorted = 2;
+    while (sorted < count && by_place(pairs + sorted - 2, pairs + sorted) < 0)
+        sorted += 2;
+    if (sorted < count)
+        qsort(pairs, count / 2, 2 * sizeof *pairs, by_place);
+    for (size_t i = 0; i < count; i += 2) {
+        const swi_member *data = data_of(pairs + i);
+        if (data->start - data_start != file->payload_bytes)
+            return swi_refuse_part(
+                io, data->name,
+                DAMAGED_TENSOR "starts at byte {0}, and the one before it ends at {1}" SWI_AGAIN,
+                SWI_FACTS(data->start - data_start, file->payload_bytes));
+        file->payload_bytes += data->size;
+    }
+    int64_t surplus = file->input.size - data_start - file->payload_bytes;
+    if (surplus > 0)
+        return swi_refuse_file(io, "it is damaged: it has {0 byte} after its last tensor" SWI_AGAIN,
+                               &surplus);
+    return swi_check_length(io, &file->input, data_start, file->payload_bytes);
+}
+
+bool swi_safetensors_read(swi_io_context *io, sw_file *file) {
+    int64_t length = (int64_t)swi_read_le(file->input.head, LENGTH_SIZE);
+    file->format = "safetensors";
+    if (length > file->input.size - LENGTH_SIZE)
+        return swi_refuse_file(
+            io,
+            "the file is truncated: its safetensors header takes {0 byte}, and it "
+            "holds {1}" SWI_AGAIN,
+            SWI_FACTS(length, file->input.size - LENGTH_SIZE));
+    sw_node *header = file->root = swi_read_json(io, file, LENGTH_SIZE, length);
+    if (!header)
+        return false;
+    uint32_t kept = 0;
+    for (size_t i = 0; i < header->count; i += 2) {
+        sw_node *pair[] = {header->items[i], header->items[i + 1]};
+        bool is_metadata = swi_node_is(pair[0], METADATA);
+        if (!(is_metadata ? read_metadata(io, file, pair[1])
+                          : read_tensor(io, file, pair, LENGTH_SIZE + length)))
+            return false;
+        for (size_t j = 0; !is_metadata && j < 2; j++)
+            header->items[kept++] = pair[j];
+    }
+    header->count = kept;
+    return check_tiling(io, file, LENGTH_SIZE + length) && swi_list_tensors(io, file);
+}
+
+/* ---- Writing ---- */
+
+/* With the widest elements first, every tensor is aligned. */
+static int by_width(const void *left, const void *right) {
+    const swi_saved_tensor *a = left, *b = right;
+    int order = swi_compare(sw_dtype_size(b->dtype), sw_dtype_size(a->dtype));
+    return order ? order : swi_compare((int64_t)a->position, (int64_t)b->position);
+}
+
+/* Hugging Face's loaders ask which framework's conventions the tensors follow. */
+static void write_metadata(swi_json *json, const sw_file *file) {
+    const char *source = (file->next_shard ? file->next_shard : file)->format;
+    if (file->metadata) {
+        swi_metadata_json(json, METADATA, file->metadata);
+    } else if (source && strncmp(source, "pt", 2) == 0) {
+        swi_json_open(json, METADATA, '{');
+        swi_json_string(json, "format", "pt");
+        swi_json_close(json, '}');
+    }
+}
+
+static void write_description(swi_json *json, const swi_saved_tensor *tensor, int64_t start) {
+    swi_json_open(json, tensor->name, '{');
+    swi_json_string(json, "dtype", dtype_names[tensor->dtype]);
+    swi_json_ints(json, "shape", swi_entry_shape(tensor->entry));
+    swi_json_ints(json, "data_offsets", SW_DIMS(start, start + tensor->nbytes));
+    swi_json_close(json, '}');
+}
+
+static bool write_header(swi_file_writer *writer, swi_text *header) {
+    swi_json json = {.text = header, .is_compact = true};
+    swi_json_open(&json, NULL, '{');
+    write_metadata(&json, writer->file);
+    int64_t start = 0;
+    for (const swi_saved_tensor *next = writer->tensors; next < writer->tensors + writer->count;
+         next++) {
+        if (strcmp(next->name, METADATA) == 0)
+            return swi_refuse_name(&writer->io, SW_VALUE_ERROR, METADATA,
+                                   "the name %s is reserved in safetensors\nrename that tensor");
+        write_description(&json, next, start);
+        start += next->nbytes;
+    }
+    swi_json_close(&json, '}');
+    swi_text_repeat(header, ' ', (int64_t)(-header->length % DATA_ALIGNMENT));
+    return header->length <= SWI_MOST_JSON ||
+           swi_refuse_request(&writer->io, SW_VALUE_ERROR,
+                              "the header would be past safetensors' limit of {0} bytes\n"
+                              "split the tensors among several files",
+                              SWI_FACTS(SWI_MOST_JSON));
+}
+
+bool swi_safetensors_write(swi_file_writer *writer) {
+    qsort(writer->tensors, writer->count, sizeof *writer->tensors, by_width);
+    swi_text header = {0}, length = {0};
+    bool succeeded = write_header(writer, &header) && swi_write_begin(writer);
+    swi_text_le(&length, header.length, LENGTH_SIZE);
+    succeeded = succeeded && swi_write_text(writer, &length) && swi_write_text(writer, &header);
+    swi_text_free(&length);
+    swi_text_free(&header);
+    for (size_t i = 0; succeeded && i < writer->count; i++) {
+        sw_layout layout;
+        swi_entry_layout(writer->tensors[i].entry, &layout);
+        succeeded = swi_write_tensor(writer, &writer->tensors[i], &layout);
+    }
+    return succeeded;
+}

@@ -1,0 +1,150 @@
+/* A pickle can refer to a container many times, and from within itself. A tensor gets a name for
+ * each way that leads to it, so a container is entered again, unless it had no tensors or the walk
+ * is still inside it. A placeholder is entered only once, as objects often refer to each other. A
+ * tuple is always entered, because Python does the same when it hashes one. What remains could take
+ * exponential time, and is cut off by a count of steps. */
+#include "io/tensor_names.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+enum {
+    SPARE_STEPS = 1 << 20,
+    STEPS_PER_ITEM = 16,
+    NAME_BYTES_PER_STEP = 64
+};
+
+typedef struct walk {
+    swi_io_context *io;
+    sw_file *file;
+    swi_text name; /* each part has a dot before it */
+    int64_t steps_left;
+    int depth;
+    int labels; /* how many keys and attributes the walk is inside */
+} walk;
+
+static bool visit(walk *w, sw_node *node);
+
+static const char *copy_name(walk *w) {
+    size_t dot = w->name.length > 0 ? 1 : 0;
+    const char *name = swi_text_string(&w->name) + dot;
+    return w->name.failed ? NULL : swi_file_copy_text(w->file, name, w->name.length - dot);
+}
+
+static bool add_tensor(walk *w, swi_entry *entry) {
+    sw_file *file = w->file;
+    if (file->count == SWI_MOST_TENSORS)
+        return swi_refuse_file(w->io, "it has more than the limit of {0} tensors\nsplit it up",
+                               SWI_FACTS(SWI_MOST_TENSORS));
+    swi_named_tensor *tensors =
+        swi_grow(file->tensors, &file->capacity, file->count + 1, sizeof *tensors);
+    if (!tensors)
+        return false;
+    file->tensors = tensors;
+    const char *name = copy_name(w);
+    if (!name)
+        return false;
+    file->has_nul_name |= strlen(name) + 1 < w->name.length;
+    tensors[file->count++] = (swi_named_tensor){name, entry};
+    if (entry->payload)
+        entry->payload->users++;
+    return true;
+}
+
+static bool is_leaf(const sw_node *node) {
+    return node->count == 0 && !sw_node_attributes(node);
+}
+
+static bool is_first_plain_value(const walk *w, const sw_node *node) {
+    return !w->file->path && !w->labels && !w->file->plain_value && !swi_is_container(node->kind);
+}
+
+/* A key that is not a string, a number or None goes by its position, as a list's items do. */
+static bool visit_under(walk *w, sw_node *node, const sw_node *key, size_t position) {
+    if (node->kind != SW_NODE_TENSOR && is_leaf(node) && !is_first_plain_value(w, node))
+        return visit(w, node);
+    size_t length = w->name.length;
+    swi_text_add(&w->name, ".");
+    if (key && key->kind == SW_NODE_STRING)
+        swi_text_add_bytes(&w->name, key->text, key->length);
+    else if (key && key->kind == SW_NODE_NUMBER)
+        swi_text_scalar(&w->name, key->number);
+    else if (key && key->kind == SW_NODE_NONE)
+        swi_text_add(&w->name, "None");
+    else
+        swi_text_int(&w->name, (int64_t)position);
+    w->steps_left -= (int64_t)(w->name.length - length) / NAME_BYTES_PER_STEP;
+    bool succeeded = !w->name.failed && visit(w, node);
+    w->name.length = length;
+    return succeeded;
+}
+
+/* Visits a key or a dict of attributes, whose plain values any format may leave out. */
+static bool visit_label(walk *w, sw_node *node, const char *part) {
+    const sw_node key = {.kind = SW_NODE_STRING, .text = part, .length = strlen(part)};
+    w->labels++;
+    bool succeeded = visit_under(w, node, &key, 0);
+    w->labels--;
+    return succeeded;
+}
+
+static bool visit_items(walk *w, sw_node *node) {
+    bool is_dict = swi_is_dict(node->kind), succeeded = true;
+    if (is_dict && node->count % 2)
+        return swi_refuse_request(w->io, SW_VALUE_ERROR, "a dict's last key has no value", NULL);
+    for (size_t i = 0; succeeded && i < node->count; i += is_dict ? 2 : 1)
+        if (is_dict)
+            succeeded = visit_label(w, node->items[i], "key") &&
+                        visit_under(w, node->items[i + 1], node->items[i], i / 2);
+        else if (node->kind == SW_NODE_PLACEHOLDER)
+            succeeded = visit(w, node->items[i]);
+        else
+            succeeded = visit_under(w, node->items[i], NULL, i);
+    return succeeded && (!sw_node_attributes(node) || visit_label(w, node->attributes, "__dict__"));
+}
+
+static bool visit(walk *w, sw_node *node) {
+    if (--w->steps_left < 0)
+        return swi_refuse_file(w->io,
+                               "it refers to the same containers more often than the limit allows\n"
+                               "save only the tensors, as a state_dict",
+                               NULL);
+    if (node->kind == SW_NODE_TENSOR)
+        return add_tensor(w, node->entry);
+    if (is_first_plain_value(w, node) && !(w->file->plain_value = copy_name(w)))
+        return false;
+    if (is_leaf(node) || node->is_visited)
+        return true;
+    if (w->depth == SWI_MOST_NESTING)
+        return swi_refuse_file(w->io, "it is nested deeper than the limit of {0} levels",
+                               SWI_FACTS(SWI_MOST_NESTING));
+    size_t before = w->file->count;
+    node->is_visited = w->file->path && node->kind != SW_NODE_TUPLE && node->kind != SW_NODE_SIZE;
+    w->depth++;
+    bool succeeded = visit_items(w, node);
+    w->depth--;
+    node->is_visited &= node->kind == SW_NODE_PLACEHOLDER || w->file->count == before;
+    return succeeded;
+}
+
+bool swi_list_tensors(swi_io_context *io, sw_file *file) {
+    walk w = {.io = io,
+              .file = file,
+              .steps_left =
+                  file->path ? SPARE_STEPS + STEPS_PER_ITEM * file->item_count : INT64_MAX};
+    file->count = 0;
+    bool succeeded = visit(&w, file->root);
+    swi_text_free(&w.name);
+    return succeeded;
+}
+
+bool swi_find_tensor(sw_file *file, const char *name, swi_entry **entry) {
+    for (size_t i = 0, count = file->by_name.count ? 0 : file->count; i < count; i++)
+        if (!swi_string_map_add(&file->by_name, file->tensors[i].name, file->tensors[i].entry)) {
+            swi_string_map_free(&file->by_name);
+            return false;
+        }
+    *entry = swi_string_map_get(&file->by_name, name);
+    return true;
+}

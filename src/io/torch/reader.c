@@ -1,0 +1,238 @@
+/* The files of torch.save: a pickle, whose tensors name their storages by key, and the bytes of
+ * each storage. In a zip archive those are FOLDER/data.pkl and FOLDER/data/KEY. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "io/byte_order.h"
+#include "io/formats.h"
+#include "io/torch/pickle.h"
+
+#define DAMAGED_STORAGE "it is damaged or incomplete: storage %s "
+
+enum {
+    LEAST_BUDGET = 8 << 20,
+    BUDGET_PER_BYTE = 256
+};
+
+/* A short pickle can ask for the same large value to be copied over and over. */
+static void limit_memory(sw_file *file, int64_t pickle_size) {
+    file->budget = swi_min(file->budget,
+                           LEAST_BUDGET + BUDGET_PER_BYTE * swi_min(pickle_size, SWI_MOST_PICKLE));
+}
+
+static bool has_torch_tensor(const sw_file *file) {
+    for (size_t i = 0; i < file->count; i++)
+        if (!file->tensors[i].entry->is_ndarray)
+            return true;
+    return false;
+}
+
+static bool list_tensors(swi_unpickler *u) {
+    if (!swi_list_tensors(u->io, u->file))
+        return false;
+    if (!u->module)
+        return true;
+    if (!has_torch_tensor(u->file))
+        return swi_refuse_part(u->io, u->module,
+                               "it holds a whole pickled module, of class %s: only running its "
+                               "code could rebuild that\n"
+                               "save the weights alone: torch.save(model.state_dict(), path)",
+                               NULL);
+    swi_text warning = {0};
+    swi_text_add(&warning, "skipped the contents of whole pickled modules, such as ");
+    swi_text_name(&warning, u->module);
+    swi_text_add(&warning, ": save their state_dict() instead");
+    return swi_file_warn(u->file, &warning);
+}
+
+/* ---- Zip archives ---- */
+
+const swi_member *swi_torch_pickle(const swi_zip *zip) {
+    const swi_member *found = NULL;
+    for (size_t i = 0; i < zip->count; i++) {
+        const char *name = zip->members[i].name, *slash = strrchr(name, '/');
+        if (strcmp(slash ? slash + 1 : name, "data.pkl") == 0 &&
+            (!found || strlen(name) < strlen(found->name)))
+            found = &zip->members[i];
+    }
+    return found;
+}
+
+typedef struct archive {
+    const swi_zip *zip;
+    size_t folder;          /* the length of its name, with the slash */
+    size_t next;            /* the member after the last storage that was met */
+    swi_payload **payloads; /* of each member */
+    swi_string_map by_name; /* filled at its first use */
+    const char *pickle;
+    bool is_swapped;
+} archive;
+
+/* Returns the name within the folder, or "" for a member outside it. */
+static const char *record_name(const archive *a, size_t index) {
+    const char *name = a->zip->members[index].name;
+    return strncmp(name, a->pickle, a->folder) == 0 ? name + a->folder : "";
+}
+
+/* Finds the first member whose record name begins with these bytes, or else gives the count. */
+static size_t scan_for(const archive *a, const char *name, size_t length) {
+    size_t i = 0;
+    while (i < a->zip->count && strncmp(record_name(a, i), name, length) != 0)
+        i++;
+    return i;
+}
+
+/* Storages mostly come in the order in which the pickle names them, which spares the table. */
+static bool find_record(archive *a, const char *name, size_t *index) {
+    const swi_zip *zip = a->zip;
+    *index = a->next;
+    if (a->next < zip->count && strcmp(record_name(a, a->next), name) == 0)
+        return true;
+    for (size_t i = 0, count = a->by_name.count ? 0 : zip->count; i < count; i++)
+        if (!swi_string_map_add(&a->by_name, record_name(a, i), &zip->members[i]))
+            return false;
+    const swi_member *member = swi_string_map_get(&a->by_name, name);
+    *index = member ? (size_t)(member - zip->members) : zip->count;
+    return true;
+}
+
+static swi_payload *find_in_zip(swi_unpickler *u, const char *key, sw_dtype dtype, int64_t nbytes) {
+    archive *a = u->context;
+    char name[300] = "data/";
+    strncat(name, key, sizeof name - sizeof "data/");
+    size_t index;
+    if (!find_record(a, name, &index))
+        return NULL;
+    const swi_member *member = index < a->zip->count ? &a->zip->members[index] : NULL;
+    if (member && a->payloads[index])
+        return a->payloads[index];
+    if (!member || member->size < nbytes) {
+        swi_refuse_part(u->io, key, DAMAGED_STORAGE "should have {0 byte}, and has {1}" SWI_AGAIN,
+                        SWI_FACTS(nbytes, member ? member->size : 0));
+        return NULL;
+    }
+    swi_payload *payload = a->payloads[index] = swi_payload_new(u->file, member, dtype);
+    if (payload) {
+        payload->nbytes = nbytes;
+        payload->is_swapped = a->is_swapped;
+    }
+    a->next = index + 1;
+    u->file->payload_bytes += nbytes;
+    return payload;
+}
+
+static bool read_byte_order(swi_unpickler *u, archive *a) {
+    size_t index = scan_for(a, "byteorder", sizeof "byteorder");
+    char order[8] = "";
+    bool succeeded = true;
+    if (index < a->zip->count) {
+        const swi_member *member = &a->zip->members[index];
+        swi_member_reader reader = swi_member_open(u->io, &u->file->input, member);
+        succeeded = swi_member_read(&reader, order, swi_min(member->size, sizeof order - 1)) &&
+                    swi_member_verify(&reader);
+        swi_member_close(&reader);
+    }
+    a->is_swapped = (strcmp(order, "big") == 0) != swi_is_big_endian();
+    return succeeded;
+}
+
+static bool read_archive(swi_unpickler *u, archive *a) {
+    a->pickle = u->reader.member.name;
+    a->folder = strlen(a->pickle) - strlen("data.pkl");
+    a->next = scan_for(a, "data/", strlen("data/"));
+    if (scan_for(a, "constants.pkl", sizeof "constants.pkl") < a->zip->count)
+        return swi_refuse_file(
+            u->io,
+            "it is a TorchScript program, from torch.jit.save\nsave its weights: "
+            "torch.save(torch.jit.load(path).state_dict(), new_path)",
+            NULL);
+    if (u->reader.member.size > SWI_MOST_PICKLE)
+        return swi_refuse_long_pickle(u);
+    /* Damage would otherwise be reported as whatever it makes the pickle say. */
+    swi_member_reader ahead = u->reader;
+    bool is_sound = swi_member_verify(&ahead);
+    swi_member_close(&ahead);
+    u->reader.member.crc = 0;
+    limit_memory(u->file, u->reader.member.size);
+    return is_sound && read_byte_order(u, a) && (u->file->root = swi_unpickle(u)) &&
+           list_tensors(u);
+}
+
+bool swi_torch_read(swi_io_context *io, sw_file *file, const swi_zip *zip) {
+    archive a = {.zip = zip, .payloads = swi_allocate_zeroed(zip->count, sizeof *a.payloads)};
+    swi_unpickler u = {.io = io,
+                       .file = file,
+                       .reader = swi_member_open(io, &file->input, swi_torch_pickle(zip)),
+                       .find_storage = find_in_zip,
+                       .context = &a};
+    file->format = "pt";
+    bool succeeded = a.payloads && read_archive(&u, &a);
+    swi_member_close(&u.reader);
+    swi_string_map_free(&a.by_name);
+    swi_free(a.payloads);
+    return succeeded;
+}
+
+/* ---- Legacy files: pickles of a magic number, a version, facts about the machine, the contents
+ * and a list of keys; then for each key, a count of elements and their little-endian bytes ---- */
+
+/* The context is a map of payloads by key. Each gets its place once the pickles have ended. */
+static swi_payload *find_for_later(swi_unpickler *u, const char *key, sw_dtype dtype,
+                                   int64_t nbytes) {
+    swi_payload *payload = swi_string_map_get(u->context, key);
+    if (payload)
+        return payload;
+    swi_member unplaced = swi_plain_member(key, -1, nbytes);
+    payload = swi_payload_new(u->file, &unplaced, dtype);
+    if (!payload)
+        return NULL;
+    payload->is_swapped = swi_is_big_endian();
+    return swi_string_map_add(u->context, key, payload);
+}
+
+static bool place_storages(swi_unpickler *u, const sw_node *keys, const swi_string_map *payloads) {
+    swi_input *input = &u->file->input;
+    int64_t at = swi_unpickled_bytes(u);
+    if (keys->kind != SW_NODE_LIST || keys->count != payloads->count)
+        return swi_pickle_damaged(u);
+    for (size_t i = 0; i < keys->count; i++) {
+        const sw_node *key = keys->items[i];
+        swi_payload *payload =
+            key->kind == SW_NODE_STRING ? swi_string_map_get(payloads, key->text) : NULL;
+        if (!payload || payload->member.start >= 0)
+            return swi_pickle_damaged(u);
+        unsigned char stated[8];
+        if (!swi_read_at(u->io, input, at, stated, sizeof stated) ||
+            !swi_check_length(u->io, input, at + 8, payload->nbytes))
+            return false;
+        int64_t count = payload->nbytes / sw_dtype_size(payload->dtype);
+        if (swi_read_le(stated, 8) != (uint64_t)count)
+            return swi_refuse_part(u->io, key->text,
+                                   DAMAGED_STORAGE "should have {0 element}" SWI_AGAIN, &count);
+        for (swi_payload *variant = payload; variant; variant = variant->next_variant)
+            variant->member.start = at + 8;
+        at += 8 + payload->nbytes;
+        u->file->payload_bytes += payload->nbytes;
+    }
+    return true;
+}
+
+bool swi_legacy_torch_read(swi_io_context *io, sw_file *file) {
+    swi_string_map payloads = {0};
+    swi_member whole = swi_plain_member("", 0, file->input.size);
+    swi_unpickler u = {.io = io,
+                       .file = file,
+                       .reader = swi_member_open(io, &file->input, &whole),
+                       .find_storage = find_for_later,
+                       .context = &payloads};
+    file->format = "pt-legacy";
+    limit_memory(file, file->input.size);
+    const sw_node *magic = swi_unpickle(&u), *version = magic ? swi_unpickle(&u) : NULL;
+    const sw_node *machine = version ? swi_unpickle(&u) : NULL;
+    file->root = machine ? swi_unpickle(&u) : NULL;
+    const sw_node *keys = file->root ? swi_unpickle(&u) : NULL;
+    bool succeeded = keys && place_storages(&u, keys, &payloads) && list_tensors(&u);
+    swi_member_close(&u.reader);
+    swi_string_map_free(&payloads);
+    return succeeded;
+}
