@@ -49,7 +49,7 @@ test: test-c test-python ## run the C tests and the Python tests
 
 check: test lint asan fuzz tsan emulated differential packages ## run every check but coverage
 
-bench: needs-build .peers/installed ## run the benchmarks, or ONLY one, and rewrite docs/performance.md
+bench: needs-build .peers/installed ## run the benchmarks, or ONLY a section's, and rewrite docs/performance.md
 	$(call configure,build,-DSTRIDEWISE_BENCH=ON)
 	cmake --build build -j $(JOBS) --target bench_copy
 	.peers/bin/python bench/report.py $(if $(ONLY),"$(ONLY)")

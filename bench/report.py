@@ -1,14 +1,17 @@
 #!/usr/bin/env python3
-"""Run the benchmarks, and write what they print into docs/performance.md.
+"""Run the benchmarks, and write their summaries into docs/performance.md.
 
-Each block of that page between `<!-- COMMAND -->` and `<!-- end -->` holds the output of COMMAND,
-which names a benchmark in this folder. The words around the blocks are left alone.
+Each block of that page between `<!-- NAME -->` and `<!-- end -->` holds the summary of the section
+with that name in summaries.py. The words around the blocks are left alone. What each benchmark
+prints, with every case, is shown and is kept in build/benchmarks/.
 """
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import importlib.metadata
+import io
 import os
 import platform
 import re
@@ -19,11 +22,13 @@ import time
 from pathlib import Path
 
 import chart
+from summaries import CHARTED, SECTIONS, only_table
 
 BENCH = Path(__file__).resolve().parent
 PAGE = BENCH.parent / "docs/performance.md"
+LISTINGS = BENCH.parent / "build/benchmarks"
 BLOCK = re.compile(r"^<!-- (?!end )([^\n]+) -->\n(.*?)^<!-- end -->$", re.MULTILINE | re.DOTALL)
-MACHINE, CHARTED = "machine", "peers.py copy"
+MACHINE = "machine"
 
 
 def describe_processor() -> str:
@@ -43,8 +48,8 @@ def describe_machine() -> str:
     peers = {"PyTorch": "torch", "NumPy": "numpy", "safetensors": "safetensors"}
     rows = {
         "Processor": describe_processor(),
-        "Threads": stridewise.get_num_threads(),
-        "Kernels": stridewise.instruction_set(),
+        "Stridewise": f"{stridewise.__version__}, with {stridewise.instruction_set()} kernels "
+        f"on {stridewise.get_num_threads()} threads",
         "System": f"{platform.system()}, Python {platform.python_version()}",
         "Peers": ", ".join(f"{n} {importlib.metadata.version(p)}" for n, p in peers.items()),
     }
@@ -61,48 +66,62 @@ def run(command: str) -> str:
     program = script if name.endswith(".py") else [str(BENCH.parent / "build/bench" / name)]
     done = subprocess.run(program + words, env=environment, stdout=subprocess.PIPE, text=True)
     if done.returncode:
-        sys.exit(f"{command} failed with status {done.returncode}; its block is unchanged")
+        sys.exit(f"{command} failed with status {done.returncode}; its section is unchanged")
     return done.stdout.strip() + "\n"
 
 
-def costs_in(table: str) -> dict[str, dict[str, float]]:
+def run_and_keep(command: str) -> str:
+    start = time.monotonic()
+    output = run(command)
+    listing = LISTINGS / (re.sub(r"\W+", "_", command.replace(".py", "")) + ".md")
+    LISTINGS.mkdir(parents=True, exist_ok=True)
+    listing.write_text(output, encoding="utf-8")
+    print(f"{command}, in {time.monotonic() - start:.0f} s, kept in {listing}:\n", flush=True)
+    print(output, flush=True)
+    return output
+
+
+def costs_in(output: str) -> dict[str, dict[str, float]]:
     """Reads peers.py's table of copies: each library's time over that of the plain copy."""
-    costs = {}
-    for row in table.splitlines()[2:]:
-        name, *cells = (cell.strip().replace(",", "") for cell in row.strip("|").split("|"))
-        if len(cells) == 5 and all(cells):
-            *times, _, plain = map(float, cells)
-            ratios = (seconds / times[0] * plain for seconds in times)
-            costs[name] = dict(zip(chart.COLOURS, ratios, strict=True))
-    return costs
+    table = only_table(output)
+    times = {library: table.column(library) for library in chart.COLOURS}
+    distances = table.column("x plain")
+    return {
+        name: {library: times[library][name] / ours * distances[name] for library in times}
+        for name, ours in times["Stridewise"].items()
+    }
 
 
-def replace_block(command: str, output: str) -> None:
+def replace_block(name: str, text: str) -> None:
     def rewrite(block: re.Match[str]) -> str:
-        return f"<!-- {command} -->\n\n{output}\n<!-- end -->" if block[1] == command else block[0]
+        is_wanted = block[1] == name
+        return f"<!-- {name} -->\n\n{text.strip()}\n\n<!-- end -->" if is_wanted else block[0]
 
     PAGE.write_text(BLOCK.sub(rewrite, PAGE.read_text(encoding="utf-8")), encoding="utf-8")
 
 
+def renew(name: str) -> None:
+    section = SECTIONS[name]
+    outputs = {command: run_and_keep(command) for command in section.commands}
+    with contextlib.redirect_stdout(io.StringIO()) as summary:
+        section.summarise(*outputs.values())
+    replace_block(name, summary.getvalue())
+    if CHARTED in outputs:
+        drawing = chart.draw(costs_in(outputs[CHARTED]))
+        PAGE.with_suffix(".svg").write_text(drawing, encoding="utf-8")
+
+
 def main() -> None:
-    blocks = dict(BLOCK.findall(PAGE.read_text(encoding="utf-8")))
-    recorded_machine = blocks.pop(MACHINE).strip()
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("only", nargs="*", metavar="COMMAND", help="; ".join(blocks))
+    parser.add_argument("only", nargs="?", choices=SECTIONS, help="renew this section alone")
     only = parser.parse_args().only
-    if unknown := [command for command in only if command not in blocks]:
-        parser.error(f"the page has no block for {unknown[0]!r}; it has {'; '.join(blocks)}")
     machine = describe_machine()
-    if only and recorded_machine not in ("", machine.strip()):
-        sys.exit("the rest of the page was measured on another machine: run every benchmark")
+    recorded = dict(BLOCK.findall(PAGE.read_text(encoding="utf-8")))[MACHINE]
+    if only and recorded.strip() not in ("", machine.strip()):
+        sys.exit("the rest of the page is of another machine or version: run every benchmark")
     replace_block(MACHINE, machine)
-    for command in only or blocks:
-        start = time.monotonic()
-        output = run(command)
-        replace_block(command, output)
-        if command == CHARTED:
-            PAGE.with_suffix(".svg").write_text(chart.draw(costs_in(output)), encoding="utf-8")
-        print(f"{command}, in {time.monotonic() - start:.0f} s:\n\n{output}", flush=True)
+    for name in [only] if only else SECTIONS:
+        renew(name)
 
 
 if __name__ == "__main__":

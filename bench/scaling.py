@@ -37,7 +37,7 @@ def main() -> None:
         assert math.isclose(math.prod(large), 10 * math.prod(small), rel_tol=0.001)
         long, short = (least_seconds(dtype, shape, order) for shape in (large, small))
         rows.append([name, dtype, figure(short * 1e3), figure(long * 1e3), f"{long / short:.1f}"])
-    print_table(["Layout", "dtype", "100 MB, ms", "1 GB, ms", "ratio"], rows, text=2)
+    print_table(["Layout", "dtype", "100 MB, ms", "1 GB, ms", "ratio"], rows, text=(0, 1))
 
 
 if __name__ == "__main__":

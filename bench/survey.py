@@ -141,7 +141,7 @@ def random_cases(seed: int) -> list[Case]:
     return cases + [random_case(rng, "powers of two", size) for size in (GIB // 4, GIB)]
 
 
-def print_targets(results: list[Result]) -> None:
+def print_large_dense(results: list[Result]) -> None:
     dense = [r for r in results if r.case.kind in DENSE and r.case.nbytes >= MIB]
     groups = {}
     for threads in sorted({r.threads for r in dense}):
@@ -165,14 +165,14 @@ def print_targets(results: list[Result]) -> None:
                 figures = statistics.geometric_mean(distances), surveying.percentile(distances, 95)
                 rows.append([name, *(f"{figure:.2f}" for figure in figures)])
         header = ["Dense, 1 MiB or more, over", "geometric mean", "95th percentile"]
-        print_table(header, [*rows, ["the aim", "1.50", "3.00"]])
+        print_table(header, rows)
 
 
 def main() -> None:
     options = surveying.argument_parser(__doc__).parse_args()
     results = surveying.run(random_cases(options.seed), options)
     surveying.print_results(results, options)
-    print_targets(results)
+    print_large_dense(results)
 
 
 if __name__ == "__main__":

@@ -219,7 +219,7 @@ def print_cases(title: str, results: Sequence[Result]) -> None:
         ]
         for r in results
     ]
-    print_table(header, rows, text=2)
+    print_table(header, rows, text=(0, 1))
 
 
 def print_groups(title: str, groups: dict[str, list[Result]]) -> None:

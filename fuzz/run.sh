@@ -20,7 +20,7 @@ seed() {
     zip) cp "$files"/*.npz "$files"/views.pt "$files"/deflated.pt . ;;
     expression)
         {
-            sed -n "s/^\$ stridewise [a-z -]*'\([^']*\)'.*/\1/p" "$root"/README.md "$root"/docs/*.md
+            sed -n "s/^\$ stridewise [a-z -]*'\([^']*\)'.*/\1/p" "$root"/docs/*.md "$root"/docs/*/*.md
             sed -n 's/^ *check[a-z_]*("\([^"\\]*\)".*/\1/p' "$root"/tests/cli/*.c
         } | split -l 1 -a 3 - seed_
         ;;

@@ -24,14 +24,14 @@ PREFIXES = {METHOD: "x", PROPERTY: "x", FUNCTION: "torch", FUNCTIONAL: "F"}
 ASSIGNABLE = {"data", "requires_grad"}
 REPLACED = {"load"}  # the extension has its own, whose stub is written by hand
 
-INTRODUCTION = """# Reference
+INTRODUCTION = """# Operations
 
 Every operation that Python and the command line share. `x` is a tensor, a name that starts with
 `torch.` is a function, and `F` is `torch.nn.functional`. Where a name is listed as both a method
 and a function, the function takes the tensor first.
 `**options` stands for `dtype=None, device=None`, and for `layout`, `requires_grad` and
 `pin_memory`, which are accepted so that PyTorch code runs. `*size` takes integers or one tuple of
-them. [Python](python-reference.md) has more names, and [C](c-reference.md) its own.
+them. [Python](python.md) has more names, and [C](c.md) its own.
 
 | Operation | What it does |
 |---|---|
@@ -118,9 +118,10 @@ def main() -> int:
     stub_paths = [ROOT / "python/stridewise" / name for name in ("_core.pyi", "nn/functional.pyi")]
     rows = map(reference_row, sorted(catalog(), key=lambda signature: signature.name.lower()))
     wanted = {path: filled_stubs(path.read_text()) for path in stub_paths}
-    wanted[ROOT / "docs/reference.md"] = INTRODUCTION + "".join(rows)
-    wanted[ROOT / "docs/python-reference.md"] = reference_python.page({op.name for op in catalog()})
-    wanted[ROOT / "docs/c-reference.md"] = reference_c.page()
+    wanted[ROOT / "docs/reference/operations.md"] = INTRODUCTION + "".join(rows)
+    names = {signature.name for signature in catalog()}
+    wanted[ROOT / "docs/reference/python.md"] = reference_python.page(names)
+    wanted[ROOT / "docs/reference/c.md"] = reference_c.page()
     wanted[ROOT / "docs/stridewise.1"] = reference_man.page(ROOT / "build/stridewise")
     stale = [path for path, text in wanted.items() if not path.exists() or path.read_text() != text]
     for path in stale:

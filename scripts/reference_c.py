@@ -1,4 +1,4 @@
-"""docs/c-reference.md, from the contracts in the public headers."""
+"""docs/reference/c.md, from the contracts in the public headers."""
 
 from __future__ import annotations
 
@@ -11,8 +11,13 @@ ROOT = Path(__file__).parent.parent
 INTRODUCTION = """# C reference
 
 Every function that the library exports, from the contracts in its headers, which also hold the
-types and macros. [The C API](c-api.md) has the conventions. A function marked * is a macro that
-passes the caller's line: `sw_view(...)` calls `sw_view_at(SW_HERE, ...)`.
+types and macros. [The guide](../guide/c.md) has examples. A function marked * is a macro over its
+`_at` form, which takes a site first.
+
+## Conventions
+
+| Topic | Rule |
+|---|---|
 """
 
 COMMENT = r"/\*(?:[^*]|\*(?!/))*\*/"
@@ -39,7 +44,7 @@ def functions_of(code: str) -> list[str]:
 
 def lines_of(header: Path) -> Iterator[str]:
     """The header's opening comment, its section comments, and a table under each."""
-    yield f"\n## [{header.name}](../include/stridewise/{header.name})"
+    yield f"\n## [{header.name}](../../include/stridewise/{header.name})"
     is_in_table = False
     for group in GROUP.finditer(header.read_text()):
         contract, functions = prose(group[1] or ""), functions_of(group[2])
@@ -55,7 +60,15 @@ def lines_of(header: Path) -> Iterator[str]:
             is_in_table = True
 
 
+def conventions() -> str:
+    """The rules in the opening comment of stridewise.h: a word, then an indented paragraph."""
+    opening = (ROOT / "include/stridewise.h").read_text().partition("*/")[0]
+    rules = re.findall(r"^ \* (\w+) {2,}(.*\n(?: \*  .*\n)*)", opening, re.MULTILINE)
+    return "".join(f"| {topic} | {prose(rule)} |\n" for topic, rule in rules)
+
+
 def page() -> str:
     headers = sorted(ROOT.glob("include/stridewise/*.h"))
     chosen = [header for header in headers if functions_of(header.read_text())]
-    return INTRODUCTION + "".join(f"{line}\n" for header in chosen for line in lines_of(header))
+    sections = "".join(f"{line}\n" for header in chosen for line in lines_of(header))
+    return INTRODUCTION + conventions() + sections

@@ -1,4 +1,4 @@
-"""docs/python-reference.md: what only Python has, from its signatures and docstrings."""
+"""docs/reference/python.md: what only Python has, from its signatures and docstrings."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ MODULES = ["", ".nn", ".nn.init", ".data", ".check", ".dask", ".errors", ".cuda"
 
 INTRODUCTION = """# Python reference
 
-The classes and functions that only Python has. [The operations](reference.md) on tensors, and those
-of `nn.functional`, are shared with the command line.
+The classes and functions that only Python has. [The operations](operations.md) on tensors, and
+those of `nn.functional`, are shared with the command line.
 """
 
 

@@ -1,18 +1,19 @@
-"""Each PyTorch program in the docs gets the report that is shown after it."""
+"""Each page of the docs that has a PyTorch program runs whole, and prints what it says."""
 
-import sys
-from pathlib import Path
+import pytest
 
-from ..project.manual import ROOT, check_output, read_blocks, run
+from ..project.manual import PAGES, read_blocks, read_page, run_page
 
 
-def test_the_reports_in_the_docs_are_real(tmp_path, monkeypatch):
+def has_pytorch_program(page):
+    return any(block.kind == "python" for block in read_blocks(page, read_page(page)))
+
+
+def test_the_readme_shows_a_pytorch_program():
+    assert has_pytorch_program("README.md")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if has_pytorch_program(page)])
+def test_examples_of_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    blocks = [block for page in pages for block in read_blocks(page.name, page.read_text())]
-    programs = [block for block in blocks if block.kind == "python"]
-    assert programs
-    for block in programs:
-        Path("train.py").write_text(block.code)
-        report = run(sys.executable, "-m", "stridewise", "train.py")
-        check_output(block, block.output, report.lstrip("\n"))
+    run_page(page, read_page(page), has_pytorch=True)

@@ -1,4 +1,4 @@
-/* Holds each instruction set's math functions to the error bounds in docs/computing.md. */
+/* Holds each instruction set's math functions to the bounds in docs/reference/semantics.md. */
 #include <float.h>
 #include <math.h>
 

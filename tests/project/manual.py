@@ -4,7 +4,7 @@ c        a whole program, example.c, whose output is the text block after it
 console  `$ command` lines, which share a shell, each followed by its output
 pycon    a doctest; a page's blocks share one namespace
 py       a file for later blocks to use, named by a comment on its first line
-python   a PyTorch program, train.py, whose report follows it; tests/differential runs it
+python   such a file that needs PyTorch; only tests/differential runs the commands after it
 sh       set-up commands, which are not run here but must be among those of .ci/run
 
 In any output, `...` stands for what varies. A block of another kind is an error.
@@ -22,6 +22,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 BUILD = ROOT / "build"
+PAGES = ["README.md", "CONTRIBUTING.md"]
+PAGES += sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("docs/**/*.md"))
 CC = shlex.split(os.environ.get("CC", "cc"))
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 MATCHING = doctest.ELLIPSIS | doctest.DONT_ACCEPT_TRUE_FOR_1
@@ -40,6 +42,10 @@ class Block:
         return f"{self.page}:{self.line}"
 
 
+def read_page(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
 def read_blocks(page, text):
     prose = FENCED.sub("(code)", text)
     assert not re.search(r"^[ >]*(```|~~~)", prose, re.MULTILINE), f"{page}: a stray fence"
@@ -47,7 +53,7 @@ def read_blocks(page, text):
     blocks = []
     for match in FENCED.finditer(text):
         kind, code = match[2].strip(), textwrap.dedent(match[3])
-        follows_program = blocks and blocks[-1].kind in ("c", "python") and not blocks[-1].output
+        follows_program = blocks and blocks[-1].kind == "c" and not blocks[-1].output
         if kind == "text" and follows_program:
             blocks[-1].output = code
         else:
@@ -115,23 +121,54 @@ def check_run_by_ci(block):
         )
 
 
-def run_page(page, text):
+def write_file(block, blocks):
+    name = block.code.partition("\n")[0].removeprefix("# ")
+    is_used = any(name in other.code for other in blocks if other.line > block.line)
+    assert is_used, f"{block}: no test runs {name}"
+    Path(name).write_text(block.code, encoding="utf-8")
+
+
+def run_page(page, text, has_pytorch=False):
     namespace = {"__name__": "__main__"}
-    for block in read_blocks(page, text):
+    blocks, can_run_commands = read_blocks(page, text), True
+    for block in blocks:
         match block.kind:
             case "c":
                 run_c(block)
             case "console":
-                run_console(block)
+                if can_run_commands:
+                    run_console(block)
             case "pycon":
                 run_pycon(block, namespace)
             case "py":
-                name = block.code.partition("\n")[0].removeprefix("# ")
-                assert name in text.replace(block.code, ""), f"{block}: no test runs {name}"
-                Path(name).write_text(block.code, encoding="utf-8")
+                write_file(block, blocks)
             case "python":
-                assert block.output, f"{block}: no test runs a program without its report"
+                write_file(block, blocks)
+                can_run_commands = has_pytorch
             case "sh":
                 check_run_by_ci(block)
             case _:
                 raise AssertionError(f"{block}: no test runs a block of kind '{block.kind}'")
+
+
+def links_in(text):
+    """The targets of a page's links, apart from those on the web."""
+    prose = re.sub("`[^`\n]*`", "", FENCED.sub("", text))
+    return re.findall(r"\]\((?!https?:)([^)]+)\)", prose)
+
+
+def anchors_in(text):
+    """The anchors that a Markdown renderer gives to a page's headings."""
+    headings = re.findall(r"^#+ (.*)", FENCED.sub("", text), re.MULTILINE)
+    titles = (re.sub(r"\]\(.*?\)", "", heading).lower() for heading in headings)
+    return {re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles}
+
+
+def broken_links(path):
+    broken = []
+    for link in links_in(path.read_text(encoding="utf-8")):
+        name, _, anchor = link.partition("#")
+        target = path.parent / name if name else path
+        if not target.exists() or (anchor and anchor not in anchors_in(target.read_text("utf-8"))):
+            broken.append(link)
+    return broken

@@ -1,13 +1,14 @@
 """Every example in the README, in docs/ and in examples/ runs, and prints what it says."""
 
-import re
+from pathlib import Path
 
 import pytest
+from stridewise import _core
 
-from .manual import BUILD, FENCED, ROOT, check_output, run, run_page
+from . import manual
+from .manual import BUILD, PAGES, ROOT, check_output, read_page, run, run_page
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_page = pytest.mark.parametrize("page", PAGES)
 
 HELLO = '```c\n#include <stdio.h>\nint main(void) { puts("hello"); }\n```\n'
 
@@ -19,19 +20,30 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 @each_page
 def test_examples_of_page(page):
-    run_page(page.name, page.read_text(encoding="utf-8"))
+    run_page(page, read_page(page))
 
 
 @each_page
-def test_links_lead_to_files(page):
-    prose = re.sub("`[^`]*`", "", FENCED.sub("", page.read_text(encoding="utf-8")))
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    assert manual.broken_links(ROOT / page) == []
 
 
-def test_readme_lists_every_page():
-    readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+def test_broken_links_are_found():
+    Path("other.md").write_text("## In place, and `out=`\n```c\n# include\n```\n")
+    good = ["other.md", "other.md#in-place-and-out", "#here"]
+    bad = ["missing.md", "other.md#here", "other.md#include", "#in-place-and-out"]
+    Path("page.md").write_text("# Here\n" + " ".join(f"[`x`]({link})" for link in good + bad))
+    assert manual.broken_links(Path("page.md")) == bad
+
+
+def test_the_index_lists_every_page():
+    listed = {f"docs/{link}" for link in manual.links_in(read_page("docs/README.md"))}
+    assert set(PAGES) - listed == {"README.md", "CONTRIBUTING.md", "docs/README.md"}
+
+
+def test_every_kind_of_finding_is_described():
+    page = read_page("docs/reference/findings.md")
+    assert [kind for kind in _core._kinds() if f"\n| `{kind}` |" not in page] == []
 
 
 @pytest.mark.parametrize("name", sorted(source.stem for source in ROOT.glob("examples/*.c")))
@@ -58,6 +70,7 @@ def test_a_true_page_passes():
         ("```pycon\n>>> 1 + 1\n3\n```\n", "Expected"),
         ("```pycon\nx = 1\n```\n", "no >>> line"),
         ("```sh\nmake magic\n```\n", "does not run"),
+        ("```python\n# unused.py\nimport torch\n```\n", "no test runs unused.py"),
         ("```text\nalone\n```\n", "no test runs"),
         ("- item\n  ```\n  code\n  ```\n", "no test runs"),
         ("```c\nint x;\n", "stray fence"),

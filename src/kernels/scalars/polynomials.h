@@ -2,7 +2,7 @@
  * branches and no tables, so loops over them vectorise, and give the same bits on every such CPU.
  *
  * Each polynomial has the least greatest error, relative to the function's result, on the interval
- * that its comment names. docs/computing.md has the resulting bounds. */
+ * that its comment names. docs/reference/semantics.md has the resulting bounds. */
 #ifndef SWI_KERNELS_SCALARS_POLYNOMIALS_H
 #define SWI_KERNELS_SCALARS_POLYNOMIALS_H
 
