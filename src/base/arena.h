@@ -19,10 +19,10 @@ static inline void swi_arena_open(swi_arena *arena) {
     arena->blocks = NULL;
 }
 
-/* Starts a block with at least `nbytes` of room; false when memory runs out. */
+/* Starts a block with at least `nbytes` of room. Returns false when memory runs out. */
 bool swi_arena_grow(swi_arena *arena, size_t nbytes);
 
-/* Room for `count` items of `size` bytes, or NULL when memory runs out. */
+/* Returns room for `count` items of `size` bytes, or NULL when memory runs out. */
 static inline void *swi_arena_take(swi_arena *arena, size_t count, size_t size) {
     size_t nbytes;
     if (__builtin_mul_overflow(count, size, &nbytes) || nbytes > SIZE_MAX / 2)

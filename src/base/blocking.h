@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* Whether the hooks are set, and so a lock covers every handle and history. */
+/* This is true if the hooks are set. The binding's lock then covers every handle and history. */
 extern bool swi_is_serialised;
 
 /* Between these two, no tensor handle may be read or written: another thread may be changing it. */

@@ -21,12 +21,12 @@
 #if defined(ADDRESS_SANITIZER) || defined(__SANITIZE_ADDRESS__)
 #include <sanitizer/asan_interface.h>
 #define RED_ZONE 64
-#define forbid(start, nbytes) __asan_poison_memory_region(start, nbytes)
-#define permit(start, nbytes) __asan_unpoison_memory_region(start, nbytes)
+#define poison(start, nbytes) __asan_poison_memory_region(start, nbytes)
+#define unpoison(start, nbytes) __asan_unpoison_memory_region(start, nbytes)
 #else
 #define RED_ZONE 0
-#define forbid(start, nbytes) ((void)(start), (void)(nbytes))
-#define permit(start, nbytes) ((void)(start), (void)(nbytes))
+#define poison(start, nbytes) ((void)(start), (void)(nbytes))
+#define unpoison(start, nbytes) ((void)(start), (void)(nbytes))
 #endif
 
 #ifndef MADV_HUGEPAGE
@@ -50,15 +50,15 @@ static void *allocate_on_heap(size_t nbytes, bool zeroed) {
     size_t distance = SWI_BLOCK_ALIGNMENT - (uintptr_t)start % SWI_BLOCK_ALIGNMENT;
     unsigned char *block = start + distance;
     block[-1] = (unsigned char)distance;
-    forbid(start, distance);
-    forbid(block + nbytes, SWI_BLOCK_ALIGNMENT - distance);
+    poison(start, distance);
+    poison(block + nbytes, SWI_BLOCK_ALIGNMENT - distance);
     return zeroed ? memset(block, 0, nbytes) : block;
 }
 
 static void free_on_heap(unsigned char *block, size_t nbytes) {
-    permit(block - 1, 1);
+    unpoison(block - 1, 1);
     unsigned char *start = block - block[-1];
-    permit(start, nbytes + SWI_BLOCK_ALIGNMENT);
+    unpoison(start, nbytes + SWI_BLOCK_ALIGNMENT);
     swi_free(start);
 }
 
@@ -92,7 +92,7 @@ static char *map(size_t size) {
 }
 
 static void unmap(mapping block) {
-    permit(block.start, block.size);
+    unpoison(block.start, block.size);
     munmap(block.start, block.size);
 }
 
@@ -103,24 +103,24 @@ static struct {
     size_t nbytes, limit;
 } cache;
 
-static void hold_cache(void) {
+static void lock_cache(void) {
     pthread_mutex_lock(&cache_lock);
 }
 
-static void release_cache(void) {
+static void unlock_cache(void) {
     pthread_mutex_unlock(&cache_lock);
 }
 
 static void set_up_cache(void) {
     uint64_t share = (uint64_t)sysconf(_SC_PHYS_PAGES) / 16 * (uint64_t)sysconf(_SC_PAGESIZE);
     cache.limit = share < CACHE_BYTES ? (size_t)share : CACHE_BYTES;
-    pthread_atfork(hold_cache, release_cache, release_cache);
+    pthread_atfork(lock_cache, unlock_cache, unlock_cache);
 }
 
 static void open_cache(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, set_up_cache);
-    hold_cache();
+    lock_cache();
 }
 
 static mapping remove_slot(int slot) {
@@ -139,14 +139,14 @@ static char *take_cached(size_t size) {
         if (cache.slots[slot].size == size)
             start = remove_slot(slot).start;
     }
-    release_cache();
+    unlock_cache();
     return start;
 }
 
 static void keep_or_unmap(mapping block) {
     mapping unwanted[CACHE_SLOTS];
     int count = 0;
-    forbid(block.start, block.size < CACHE_BYTES ? block.size : 0);
+    poison(block.start, block.size < CACHE_BYTES ? block.size : 0);
     open_cache();
     if (block.size > cache.limit) {
         unwanted[count++] = block;
@@ -156,7 +156,7 @@ static void keep_or_unmap(mapping block) {
         cache.slots[cache.count++] = block;
         cache.nbytes += block.size;
     }
-    release_cache();
+    unlock_cache();
     while (count > 0)
         unmap(unwanted[--count]);
 }
@@ -166,7 +166,7 @@ int64_t sw_empty_cache(void) {
     size_t nbytes = cache.nbytes;
     while (cache.count > 0)
         unmap(remove_slot(cache.count - 1));
-    release_cache();
+    unlock_cache();
     return (int64_t)nbytes;
 }
 
@@ -190,12 +190,12 @@ void *swi_block_allocate(size_t nbytes, bool zeroed) {
     size_t size = mapping_size(nbytes);
     char *block = zeroed && nbytes > LARGEST_TO_CLEAR ? NULL : take_cached(size);
     if (block) {
-        permit(block, nbytes);
+        unpoison(block, nbytes);
         return zeroed ? memset(block, 0, nbytes) : block;
     }
     block = map_afresh(size);
     if (block)
-        forbid(block + nbytes, size - nbytes);
+        poison(block + nbytes, size - nbytes);
     return block;
 }
 

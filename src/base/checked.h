@@ -20,13 +20,13 @@ static inline bool swi_multiply(int64_t a, int64_t b, int64_t *product) {
     return !__builtin_mul_overflow(a, b, product);
 }
 
-/* a * b for non-negative factors, or INT64_MAX if that is less. */
+/* Returns a * b for non-negative factors, or INT64_MAX if that is less. */
 static inline int64_t swi_multiply_saturating(int64_t a, int64_t b) {
     int64_t product;
     return swi_multiply(a, b, &product) ? product : INT64_MAX;
 }
 
-/* a + b, or INT64_MAX if that is less. The sum must not be below INT64_MIN. */
+/* Returns a + b, or INT64_MAX if that is less. The sum must not be below INT64_MIN. */
 static inline int64_t swi_add_saturating(int64_t a, int64_t b) {
     int64_t sum;
     return swi_add(a, b, &sum) ? sum : INT64_MAX;
@@ -50,12 +50,12 @@ static inline int64_t swi_abs(int64_t a) {
     return a < 0 ? -a : a;
 }
 
-/* a / b rounded up, for a >= 0 and b > 0. */
+/* Returns a / b rounded up, for a >= 0 and b > 0. */
 static inline int64_t swi_divide_up(int64_t a, int64_t b) {
     return a / b + (a % b ? 1 : 0);
 }
 
-/* The greatest common divisor of two numbers that are not negative. */
+/* Returns the greatest common divisor of two numbers that are not negative. */
 static inline int64_t swi_common_divisor(int64_t a, int64_t b) {
     while (b) {
         int64_t remainder = a % b;

@@ -15,7 +15,7 @@ bool swi_cpu_has_avx2(void);
 /* Whether they run AVX-512 as well: F, BW, DQ and VL. */
 bool swi_cpu_has_avx512(void);
 
-/* And VBMI, which shuffles bytes across a whole vector. */
+/* Whether they also run VBMI, which shuffles bytes across a whole vector. */
 bool swi_cpu_has_vbmi(void);
 
 /* The bytes of the largest cache that this CPU reaches, or a guess if the system does not say. */

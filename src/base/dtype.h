@@ -24,7 +24,7 @@ static inline bool swi_is_dtype(sw_dtype dtype) {
     return (unsigned)dtype < SWI_DTYPE_COUNT;
 }
 
-/* False for the dtypes that can only be stored, viewed, copied and converted. */
+/* Returns false for the dtypes that can only be stored, viewed, copied and converted. */
 static inline bool swi_is_computable(sw_dtype dtype) {
     return dtype <= SW_COMPLEX128;
 }
@@ -40,7 +40,7 @@ static inline sw_dtype swi_compute_dtype(sw_dtype dtype) {
     return dtype == SW_FLOAT16 || dtype == SW_BFLOAT16 ? SW_FLOAT32 : dtype;
 }
 
-/* What an element's address must be a multiple of. */
+/* An element's address must be a multiple of this. */
 static inline int swi_dtype_alignment(sw_dtype dtype) {
     return swi_dtypes[swi_real_dtype(dtype)].size;
 }

@@ -17,7 +17,7 @@ static int32_t decode(const unsigned char *bytes, size_t *length) {
     size_t count = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
     int32_t point = bytes[0] & (0x7f >> count);
     for (size_t i = 1; i < count; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
+        if (!swi_continues_character((char)bytes[i]))
             return NOT_UTF8;
         point = point << 6 | (bytes[i] & 0x3f);
     }
@@ -27,7 +27,7 @@ static int32_t decode(const unsigned char *bytes, size_t *length) {
     return point;
 }
 
-/* Control characters, line separators, and those that change the direction of writing. */
+/* Control characters, line separators and changes of writing direction are unsafe to show. */
 static bool is_unsafe(int32_t point) {
     return point < 0x20 || (point >= 0x7f && point < 0xa0) || point == 0x61c || point == 0x200e ||
            point == 0x200f || (point >= 0x2028 && point <= 0x202e) ||
@@ -97,6 +97,6 @@ void swi_text_markup(swi_text *text, const char *string) {
 int64_t swi_width(const char *string) {
     int64_t width = 0;
     for (; *string; string++)
-        width += (*string & 0xc0) != 0x80;
+        width += swi_continues_character(*string) ? 0 : 1;
     return width;
 }

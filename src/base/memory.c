@@ -18,7 +18,7 @@ bool swi_has_custom_allocator(void) {
 }
 
 void *swi_allocate(size_t nbytes) {
-    nbytes += nbytes == 0;
+    nbytes = nbytes ? nbytes : 1;
     return custom.allocate ? custom.allocate(custom.context, nbytes) : malloc(nbytes);
 }
 

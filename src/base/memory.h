@@ -1,4 +1,4 @@
-/* The one door to the heap, which sw_set_allocator redirects. */
+/* All use of the heap goes through these functions, which sw_set_allocator redirects. */
 #ifndef SWI_BASE_MEMORY_H
 #define SWI_BASE_MEMORY_H
 

@@ -1,4 +1,4 @@
-/* The pool runs one job at a time; a caller that finds it taken, as a nested call does, works
+/* The pool runs one job at a time; a caller that finds it busy, as a nested call does, works
  * alone. A job is cut into pieces and each thread gets an adjacent share of them, the same from
  * call to call so that its data stays in that core's cache. A thread that finishes its share takes
  * pieces from the others'. The caller therefore waits only for pieces that are under way, never for
@@ -22,29 +22,30 @@ enum {
     MAX_THREADS = 256,
     PIECES_PER_THREAD = 32,
     SPIN_NANOSECONDS = 100 * 1000,
+    SPINS_PER_YIELD = 128,
     STACK_BYTES = 4 << 20,
-    DOOR_OPEN = 1 << 30
+    GATE_OPEN = 1 << 30
 };
 
-/* One thread's place in the pool. Seat 0 is the caller's. */
-typedef struct seat {
+/* The state of one thread in the pool. Worker 0 is the calling thread. */
+typedef struct worker {
     alignas(SWI_CACHE_LINE) _Atomic(int64_t) next_piece;
     int64_t end_piece;
-    atomic_bool called; /* there is something to wake up for */
+    atomic_bool has_signal; /* There is something to wake up for. */
     atomic_bool asleep;
     pthread_mutex_t lock;
-    pthread_cond_t bell;
-} seat;
+    pthread_cond_t wakeup;
+} worker;
 
-static seat seats[MAX_THREADS];
-static int seats_ready;   /* guarded by `taken` */
-static atomic_bool taken; /* by the caller whose job is running */
+static worker workers[MAX_THREADS];
+static int worker_count;    /* guarded by `is_busy` */
+static atomic_bool is_busy; /* A caller sets it while its job runs. */
 static atomic_int thread_limit;
 
-/* DOOR_OPEN while workers may join the job, plus the number that have joined and not left. */
-static atomic_int door;
+/* This is the number of workers inside the job, plus GATE_OPEN while more may join. */
+static atomic_int gate;
 
-/* Written only while the door is shut and nobody is inside. */
+/* It is written only while the gate is shut and nobody is inside. */
 static struct {
     swi_task *task;
     void *context;
@@ -78,11 +79,11 @@ static int64_t nanoseconds(void) {
 }
 
 /* Spins briefly, giving way to any thread that wants the CPU, and then sleeps. */
-static void wait_for_call(seat *self) {
+static void wait_for_signal(worker *self) {
     int64_t deadline = nanoseconds() + SPIN_NANOSECONDS;
     do {
-        for (int i = 0; i < 128; i++) {
-            if (atomic_load(&self->called) && atomic_exchange(&self->called, false))
+        for (int i = 0; i < SPINS_PER_YIELD; i++) {
+            if (atomic_load(&self->has_signal) && atomic_exchange(&self->has_signal, false))
                 return;
             swi_cpu_relax();
         }
@@ -91,25 +92,25 @@ static void wait_for_call(seat *self) {
 
     pthread_mutex_lock(&self->lock);
     atomic_store(&self->asleep, true);
-    while (!atomic_exchange(&self->called, false))
-        pthread_cond_wait(&self->bell, &self->lock);
+    while (!atomic_exchange(&self->has_signal, false))
+        pthread_cond_wait(&self->wakeup, &self->lock);
     atomic_store(&self->asleep, false);
     pthread_mutex_unlock(&self->lock);
 }
 
 /* Each side stores its own flag before it loads the other's, so one of them sees both. */
-static void call(seat *other) {
-    atomic_store(&other->called, true);
+static void wake(worker *other) {
+    atomic_store(&other->has_signal, true);
     if (atomic_load(&other->asleep)) {
         pthread_mutex_lock(&other->lock);
         pthread_mutex_unlock(&other->lock);
-        pthread_cond_signal(&other->bell);
+        pthread_cond_signal(&other->wakeup);
     }
 }
 
 /* Takes a quarter of what a share has left, so that there are few calls and yet the last are short.
- * A share that is used up is only read, which leaves its line with the other cores. */
-static bool run_some_pieces(seat *share) {
+ * A share that is used up is only read, which leaves its cache line with the other cores. */
+static bool run_some_pieces(worker *share) {
     int64_t left =
         share->end_piece - atomic_load_explicit(&share->next_piece, memory_order_relaxed);
     if (left <= 0)
@@ -126,36 +127,36 @@ static bool run_some_pieces(seat *share) {
 
 static void run_pieces(int own) {
     for (int i = 0; i < job.threads; i++) {
-        while (run_some_pieces(&seats[(own + i) % job.threads])) {
+        while (run_some_pieces(&workers[(own + i) % job.threads])) {
         }
     }
 }
 
-static bool enter(void) {
-    int state = atomic_load(&door);
-    while (state & DOOR_OPEN) {
-        if (atomic_compare_exchange_weak(&door, &state, state + 1))
+static bool join_job(void) {
+    int state = atomic_load(&gate);
+    while (state & GATE_OPEN) {
+        if (atomic_compare_exchange_weak(&gate, &state, state + 1))
             return true;
     }
     return false;
 }
 
 static void *work(void *argument) {
-    seat *self = argument;
+    worker *self = argument;
     for (;;) {
-        wait_for_call(self);
-        if (!enter())
+        wait_for_signal(self);
+        if (!join_job())
             continue;
-        if (self - seats < job.threads)
-            run_pieces((int)(self - seats));
-        if (atomic_fetch_sub(&door, 1) == 1)
-            call(&seats[0]);
+        if (self - workers < job.threads)
+            run_pieces((int)(self - workers));
+        if (atomic_fetch_sub(&gate, 1) == 1)
+            wake(&workers[0]);
     }
     return NULL;
 }
 
 /* Workers block every signal that is not a fault of their own, so the program's threads get it. */
-static bool start_worker(seat *place) {
+static bool start_worker(worker *self) {
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) != 0)
         return false;
@@ -168,28 +169,28 @@ static bool start_worker(seat *place) {
         sigdelset(&blocked, faults[i]);
     pthread_sigmask(SIG_SETMASK, &blocked, &previous);
     pthread_t thread;
-    bool started = pthread_create(&thread, &attributes, work, place) == 0;
+    bool started = pthread_create(&thread, &attributes, work, self) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     pthread_attr_destroy(&attributes);
     return started;
 }
 
-/* Returns how many of the `wanted` seats have a thread. */
-static int fill_seats(int wanted) {
-    for (; seats_ready < wanted; seats_ready++) {
-        seat *place = &seats[seats_ready];
-        *place = (seat){.lock = PTHREAD_MUTEX_INITIALIZER, .bell = PTHREAD_COND_INITIALIZER};
-        if (seats_ready > 0 && !start_worker(place))
-            return seats_ready;
+/* Returns how many of the `wanted` workers have a thread. */
+static int start_workers(int wanted) {
+    for (; worker_count < wanted; worker_count++) {
+        worker *next = &workers[worker_count];
+        *next = (worker){.lock = PTHREAD_MUTEX_INITIALIZER, .wakeup = PTHREAD_COND_INITIALIZER};
+        if (worker_count > 0 && !start_worker(next))
+            return worker_count;
     }
     return wanted;
 }
 
 /* The child of a fork has none of the parent's threads. */
 static void forget_workers(void) {
-    seats_ready = 0;
-    atomic_store(&door, 0);
-    atomic_store(&taken, false);
+    worker_count = 0;
+    atomic_store(&gate, 0);
+    atomic_store(&is_busy, false);
 }
 
 static void watch_for_forks(void) {
@@ -199,7 +200,7 @@ static void watch_for_forks(void) {
 static bool take_pool(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_for_forks);
-    return !atomic_exchange(&taken, true);
+    return !atomic_exchange(&is_busy, true);
 }
 
 static void share_out(int64_t most_pieces) {
@@ -207,8 +208,9 @@ static void share_out(int64_t most_pieces) {
         job.count, swi_min(most_pieces / job.threads, PIECES_PER_THREAD) * job.threads);
     int64_t pieces = swi_divide_up(job.count, job.piece_size);
     for (int i = 0; i < job.threads; i++) {
-        atomic_store_explicit(&seats[i].next_piece, pieces * i / job.threads, memory_order_relaxed);
-        seats[i].end_piece = pieces * (i + 1) / job.threads;
+        atomic_store_explicit(&workers[i].next_piece, pieces * i / job.threads,
+                              memory_order_relaxed);
+        workers[i].end_piece = pieces * (i + 1) / job.threads;
     }
 }
 
@@ -224,15 +226,15 @@ void swi_parallel_for(int64_t count, int64_t grain, swi_task *task, void *contex
     job.task = task;
     job.context = context;
     job.count = count;
-    job.threads = fill_seats(threads);
+    job.threads = start_workers(threads);
     share_out(most_pieces);
 
-    atomic_store(&door, DOOR_OPEN);
+    atomic_store(&gate, GATE_OPEN);
     for (int i = 1; i < job.threads; i++)
-        call(&seats[i]);
+        wake(&workers[i]);
     run_pieces(0);
-    atomic_fetch_sub(&door, DOOR_OPEN);
-    while (atomic_load(&door) != 0)
-        wait_for_call(&seats[0]);
-    atomic_store(&taken, false);
+    atomic_fetch_sub(&gate, GATE_OPEN);
+    while (atomic_load(&gate) != 0)
+        wait_for_signal(&workers[0]);
+    atomic_store(&is_busy, false);
 }

@@ -13,6 +13,10 @@
 #include "base/checked.h"
 #include "base/memory.h"
 
+enum {
+    SHOWN_OF_LONG_LIST = 8
+};
+
 const char *swi_text_string(const swi_text *text) {
     return text->data ? text->data : "";
 }
@@ -157,7 +161,7 @@ void swi_text_fill(swi_text *text, const char *sentence, const int64_t *facts) {
 }
 
 void swi_text_list(swi_text *text, sw_dims list) {
-    size_t shown = !list.values ? 0 : list.count > SW_MAX_DIMS ? 8 : list.count;
+    size_t shown = !list.values ? 0 : list.count > SW_MAX_DIMS ? SHOWN_OF_LONG_LIST : list.count;
     for (size_t i = 0; i < shown; i++) {
         swi_text_add(text, i ? ", " : "");
         swi_text_int(text, list.values[i]);
@@ -172,7 +176,7 @@ void swi_text_tuple(swi_text *text, sw_dims list) {
     swi_text_add(text, list.count == 1 ? ",)" : ")");
 }
 
-/* The fewest digits, from 15, that read back as the same number. */
+/* Writes the fewest digits, from 15, that read back as the same number. */
 static void add_real(swi_text *text, double value, bool with_point) {
     char digits[32] = "nan";
     locale_switch entered = enter_c_locale();

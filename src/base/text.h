@@ -15,7 +15,7 @@ typedef struct swi_text {
     bool failed;
 } swi_text;
 
-/* What has been written so far; never NULL. */
+/* Returns what has been written so far, and never NULL. */
 const char *swi_text_string(const swi_text *text);
 
 /* Hands the string over, or frees it and returns NULL if memory ever ran out. */
@@ -31,11 +31,11 @@ bool swi_text_next_line(swi_text *line, const char **rest);
 
 void swi_text_add(swi_text *text, const char *string);
 void swi_text_add_bytes(swi_text *text, const char *bytes, size_t count);
-/* Also takes on the failure of `other`. */
+/* This one also takes on the failure of `other`. */
 void swi_text_add_text(swi_text *text, const swi_text *other);
 void swi_text_repeat(swi_text *text, char character, int64_t count);
 
-/* As printf in the "C" locale, whatever the program's is. */
+/* These write as printf does in the "C" locale, whatever the program's is. */
 void swi_text_printf(swi_text *text, const char *format, ...) SWI_PRINTF(2, 3);
 void swi_text_vprintf(swi_text *text, const char *format, va_list arguments) SWI_PRINTF(2, 0);
 
@@ -49,14 +49,14 @@ void swi_text_fill(swi_text *text, const char *sentence, const int64_t *facts);
 
 void swi_text_int(swi_text *text, int64_t value);
 
-/* "2, 3", and as a Python tuple: "(2, 3)", "(2,)" or "()". An absurdly long list is cut. */
+/* These write "2, 3", and a Python tuple such as "(2, 3)" or "(2,)". An absurd length is cut. */
 void swi_text_list(swi_text *text, sw_dims list);
 void swi_text_tuple(swi_text *text, sw_dims list);
 
-/* "96 bytes" or "1.1 MiB". */
+/* Writes "96 bytes" or "1.1 MiB". */
 void swi_text_size(swi_text *text, double nbytes);
 
-/* As Python writes it: True, 3, 2.5 or (1+2j). */
+/* Writes a number as Python does: True, 3, 2.5 or (1+2j). */
 void swi_text_scalar(swi_text *text, sw_scalar value);
 
 #endif

@@ -19,14 +19,15 @@ enum {
 
 static const char *const headings[COLUMNS] = {"where",   "step",   "shape",
                                               "strides", "offset", "memory"};
-static const char *const effects[] = {"shared", "allocated", "copied"};
+static const char *const effects[] = {
+    [SWI_SHARED] = "shared", [SWI_ALLOCATED] = "allocated", [SWI_COPIED] = "copied"};
 
 /* Cuts long code at a character's boundary, so that one call cannot widen the whole table. */
 static void write_code(swi_text *cell, const char *code) {
     size_t length = 0;
     for (int64_t room = LONGEST_CODE - (swi_width(code) > LONGEST_CODE ? 3 : 0); code[length];
          length++)
-        if ((code[length] & 0xc0) != 0x80 && room-- == 0)
+        if (!swi_continues_character(code[length]) && room-- == 0)
             break;
     swi_text_add_bytes(cell, code, length);
     swi_text_add(cell, code[length] ? "..." : "");

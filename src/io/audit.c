@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "report/readers.h"
 
 enum {
     MOST_RUNS_AT_ONCE = 1 << 18,
@@ -42,25 +43,18 @@ static const swi_payload *storage_of(const coverage *cover) {
  * first. */
 static void measure(coverage *cover, sw_layout *outer) {
     const swi_entry *entry = cover->entry;
-    const int64_t *shape = entry->dims, *strides = entry->dims + entry->rank;
-    int64_t size = sw_dtype_size(entry->dtype), extent = size, count;
-    int order[SW_MAX_DIMS], rank = 0;
+    sw_layout layout;
+    swi_footprint footprint;
+    swi_entry_layout(entry, &layout);
+    swi_footprint_of(&layout, &footprint);
     swi_layout_begin(outer, 0);
-    swi_count_elements(swi_entry_shape(entry), &count);
     *cover = (coverage){.entry = entry, .index = cover->index, .run_count = 1, .is_apart = true};
-    if (count == 0)
+    if (footprint.repeats == 0)
         return;
-    for (int d = 0; d < entry->rank; d++) {
-        int at = rank;
-        if (shape[d] == 1)
-            continue;
-        for (rank++; at > 0 && strides[order[at - 1]] > strides[d]; at--)
-            order[at] = order[at - 1];
-        order[at] = d;
-    }
+    int64_t size = sw_dtype_size(entry->dtype), extent = size;
     cover->run = size;
-    for (int i = 0; i < rank; i++) {
-        int64_t stride = strides[order[i]] * size, length = shape[order[i]];
+    for (int d = footprint.moving.rank - 1; d >= 0; d--) {
+        int64_t stride = footprint.moving.strides[d] * size, length = footprint.moving.shape[d];
         if (outer->rank || stride > cover->run) {
             cover->is_apart &= stride >= extent;
             cover->run_count *= length;

@@ -41,10 +41,11 @@ void swi_io_draft(sw_error *draft, const swi_io_context *io, sw_category categor
     swi_text_quoted(&draft->finding.message, io->path);
 }
 
-void swi_text_name(swi_text *text, const char *name) {
+void swi_text_name(swi_text *text, const char *before, const char *name) {
     char start[LONGEST_NAME + sizeof "..."];
     bool is_long = strnlen(name, LONGEST_NAME + 1) > LONGEST_NAME;
     snprintf(start, sizeof start, "%.*s%s", LONGEST_NAME, name, is_long ? "..." : "");
+    swi_text_add(text, before);
     swi_text_quoted(text, start);
 }
 
@@ -93,7 +94,7 @@ static bool refuse(swi_io_context *io, sw_category category, sw_kind kind, const
         const char *mark = strstr(reason, "%s");
         assert(mark);
         swi_text_add_bytes(because, reason, (size_t)(mark - reason));
-        swi_text_name(because, name);
+        swi_text_name(because, "", name);
         reason = mark + strlen("%s");
     }
     swi_text_fill(because, reason, facts);

@@ -27,8 +27,8 @@ sw_error *swi_io_outcome(swi_io_context *io, bool succeeded);
 /* Begins an error that says `cannot load "path"`; the caller writes why. */
 void swi_io_draft(sw_error *draft, const swi_io_context *io, sw_category category, sw_kind kind);
 
-/* Appends a name from a file in quotes, cut short if it is absurdly long. */
-void swi_text_name(swi_text *text, const char *name);
+/* Appends `before`, and then a name from a file in quotes, cut short if it is absurdly long. */
+void swi_text_name(swi_text *text, const char *before, const char *name);
 
 /* Each of the rest records a failure and returns false. base/text.h gives the syntax of a reason.
  * Where there is a `name`, it goes in quotes in place of the reason's %s, which is before any fact.

@@ -22,7 +22,7 @@ void sw_file_release(sw_file *file) {
         for (swi_entry *entry = file->first_held; entry; entry = entry->next_held)
             sw_release(entry->tensor);
         swi_free(file->tensors);
-        swi_string_map_free(&file->by_name);
+        swi_hash_map_free(&file->by_name);
         swi_input_close(&file->input);
         swi_arena_close(&file->arena);
         swi_free(file);

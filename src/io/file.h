@@ -8,9 +8,9 @@
 #include <stridewise/files.h>
 
 #include "base/arena.h"
+#include "base/hash_map.h"
 #include "base/json_writer.h"
 #include "io/member_reader.h"
-#include "io/string_map.h"
 
 enum {
     SWI_MOST_TENSORS = 1000000,
@@ -79,7 +79,7 @@ struct sw_file {
     sw_node *root, *metadata;
     swi_named_tensor *tensors;
     size_t count, capacity;
-    swi_string_map by_name; /* filled at its first use */
+    swi_hash_map by_name; /* filled at its first use */
     sw_node warnings;
     const char *plain_value; /* in new contents, the name of the first that is no tensor */
     bool has_nul_name, is_over_budget;

@@ -165,10 +165,10 @@ static void write_audit(file_report *s) {
 
 static void write_metadata(file_report *s) {
     const sw_node *metadata = s->file->metadata;
-    for (size_t i = 0; metadata && i < metadata->count; i++) {
-        swi_text_add(&s->text, i % 2 ? " = " : "metadata        ");
-        swi_text_name(&s->text, metadata->items[i]->text);
-        swi_text_add(&s->text, i % 2 ? "\n" : "");
+    for (size_t i = 0; i < sw_node_count(metadata); i += 2) {
+        swi_text_name(&s->text, "metadata        ", metadata->items[i]->text);
+        swi_text_name(&s->text, " = ", metadata->items[i + 1]->text);
+        swi_text_add(&s->text, "\n");
     }
 }
 

@@ -40,10 +40,7 @@ static bool write_out(swi_file_writer *writer, const void *bytes, int64_t count)
     if (writer->options.write)
         return !count ||
                check(writer, writer->options.write(writer->options.context, bytes, count));
-    void *token = swi_blocking_begin();
-    int errnum = swi_write_fully(writer->output.descriptor, bytes, count);
-    swi_blocking_end(token);
-    return check(writer, errnum);
+    return check(writer, swi_write_fully(writer->output.descriptor, bytes, count));
 }
 
 static bool flush(swi_file_writer *writer) {

@@ -17,8 +17,9 @@ bool swi_shards_read(swi_io_context *io, sw_file *file);
 const swi_member *swi_torch_pickle(const swi_zip *zip);
 bool swi_torch_read(swi_io_context *io, sw_file *file, const swi_zip *zip);
 
-/* Opens a file of any format but an index, or gives an error. */
-sw_error *swi_open_shard(const sw_site *site, const char *path, sw_load_mode mode, sw_file **file);
+/* This is sw_file_open_at, which can also refuse an index, as a shard must not be one. */
+sw_error *swi_open_path(const sw_site *site, const char *path, sw_load_mode mode, bool may_be_index,
+                        sw_file **out);
 
 bool swi_npy_write(swi_file_writer *writer);
 bool swi_npz_write(swi_file_writer *writer);

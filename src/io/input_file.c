@@ -188,11 +188,8 @@ int swi_scratch_open(swi_input *scratch) {
 }
 
 int swi_scratch_append(swi_input *scratch, const void *bytes, int64_t count) {
-    void *token = swi_blocking_begin();
-    int errnum = swi_write_fully(scratch->descriptor, bytes, count);
-    swi_blocking_end(token);
     scratch->size += count;
-    return errnum;
+    return swi_write_fully(scratch->descriptor, bytes, count);
 }
 
 int swi_input_make_seekable(swi_input *input) {

@@ -70,8 +70,8 @@ static sw_error *finish_opening(swi_io_context *io, sw_file *file, bool may_be_i
     return swi_io_outcome(io, false);
 }
 
-static sw_error *open_path(const sw_site *site, const char *path, sw_load_mode mode,
-                           bool may_be_index, sw_file **out) {
+sw_error *swi_open_path(const sw_site *site, const char *path, sw_load_mode mode, bool may_be_index,
+                        sw_file **out) {
     swi_io_context io;
     swi_begin_loading(&io, site, path);
     sw_file *file = new_file(&io, mode, out);
@@ -83,11 +83,7 @@ static sw_error *open_path(const sw_site *site, const char *path, sw_load_mode m
 
 sw_error *sw_file_open_at(const sw_site *site, const char *path, sw_load_mode mode,
                           sw_file **file) {
-    return open_path(site, path, mode, true, file);
-}
-
-sw_error *swi_open_shard(const sw_site *site, const char *path, sw_load_mode mode, sw_file **file) {
-    return open_path(site, path, mode, false, file);
+    return swi_open_path(site, path, mode, true, file);
 }
 
 sw_error *sw_file_open_bytes_at(const sw_site *site, const void *bytes, size_t count,
@@ -130,8 +126,8 @@ static void offer_names(swi_text *text, const sw_file *file, const char *wanted)
            !strcasestr(wanted, file->tensors[first].name))
         first++;
     for (size_t i = 0; i < file->count && i < MOST_OFFERED; i++) {
-        swi_text_add(text, i ? ", " : "\nname one of its tensors: ");
-        swi_text_name(text, file->tensors[(first + i) % file->count].name);
+        swi_text_name(text, i ? ", " : "\nname one of its tensors: ",
+                      file->tensors[(first + i) % file->count].name);
     }
     if (file->count > MOST_OFFERED)
         swi_text_printf(text, " and %zu more, which `stridewise inspect` lists",
@@ -145,8 +141,7 @@ static bool explain_name(swi_io_context *io, const sw_file *file, const char *na
     swi_io_draft(&draft, io, SW_VALUE_ERROR, SW_BAD_ARGUMENT);
     swi_text *because = &draft.finding.because;
     if (name) {
-        swi_text_add(because, "it has no tensor called ");
-        swi_text_name(because, name);
+        swi_text_name(because, "it has no tensor called ", name);
     } else {
         swi_text_fill(because, "it holds {0 tensor}, not one", SWI_FACTS((int64_t)file->count));
     }

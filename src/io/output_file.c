@@ -9,6 +9,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/blocking.h"
 #include "base/checked.h"
 
 enum {
@@ -102,16 +103,18 @@ int swi_output_open(swi_output *output, const char *path, int64_t least_size) {
 }
 
 int swi_write_fully(int descriptor, const void *bytes, int64_t count) {
-    for (int64_t done = 0; done < count;) {
+    int errnum = 0;
+    void *token = swi_blocking_begin();
+    for (int64_t done = 0; done < count && !errnum;) {
         ssize_t written = write(descriptor, (const char *)bytes + done,
                                 (size_t)swi_min(count - done, LONGEST_WRITE));
-        if (written < 0 && errno == EINTR)
-            continue;
-        if (written <= 0)
-            return written < 0 ? errno : EIO;
-        done += written;
+        if (written > 0)
+            done += written;
+        else if (written == 0 || errno != EINTR)
+            errnum = written < 0 ? errno : EIO;
     }
-    return 0;
+    swi_blocking_end(token);
+    return errnum;
 }
 
 /* EINVAL means that the file system cannot be flushed. */

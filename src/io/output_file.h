@@ -23,7 +23,7 @@ int swi_output_open(swi_output *output, const char *path, int64_t least_size);
 /* Puts the file in place if `errnum` is 0, and else discards it. Returns the first failure. */
 int swi_output_finish(swi_output *output, int errnum);
 
-/* Writes all the bytes, however many calls that takes. */
+/* Writes all the bytes, however many calls that takes. It lets a binding's other threads run. */
 int swi_write_fully(int descriptor, const void *bytes, int64_t count);
 
 #endif

@@ -79,8 +79,7 @@ static bool explain_dtype(swi_file_writer *writer, const format *chosen,
     swi_text_printf(because, "the .%s format has no %s", chosen->names[0],
                     sw_dtype_name(saved->dtype));
     if (writer->file->root->kind != SW_NODE_TENSOR) {
-        swi_text_add(because, ", the dtype of ");
-        swi_text_name(because, saved->name);
+        swi_text_name(because, ", the dtype of ", saved->name);
     }
     swi_text_add(because, swi_safetensors_has_dtype(saved->dtype)
                               ? "\nsave it as .safetensors or .pt, or convert it to float32"
@@ -141,18 +140,18 @@ static bool check_flat(swi_file_writer *writer) {
     if (file->has_nul_name)
         return swi_refuse_request(&writer->io, SW_VALUE_ERROR,
                                   "a key holds a NUL character\nsave it as .pt", NULL);
-    swi_string_map names = {0};
+    swi_hash_map names = {0};
     bool succeeded = true;
     for (swi_saved_tensor *next = writer->tensors;
          succeeded && next < writer->tensors + writer->count; next++) {
-        const swi_saved_tensor *first = swi_string_map_add(&names, next->name, next);
+        const swi_saved_tensor *first = swi_hash_map_add(&names, next->name, next);
         succeeded = first == next;
         if (first && !succeeded)
             swi_refuse_name(
                 &writer->io, SW_VALUE_ERROR, next->name,
                 "the name %s would belong to two tensors\nrename one, or save it as .pt");
     }
-    swi_string_map_free(&names);
+    swi_hash_map_free(&names);
     return succeeded;
 }
 

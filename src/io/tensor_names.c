@@ -141,10 +141,10 @@ bool swi_list_tensors(swi_io_context *io, sw_file *file) {
 
 bool swi_find_tensor(sw_file *file, const char *name, swi_entry **entry) {
     for (size_t i = 0, count = file->by_name.count ? 0 : file->count; i < count; i++)
-        if (!swi_string_map_add(&file->by_name, file->tensors[i].name, file->tensors[i].entry)) {
-            swi_string_map_free(&file->by_name);
+        if (!swi_hash_map_add(&file->by_name, file->tensors[i].name, file->tensors[i].entry)) {
+            swi_hash_map_free(&file->by_name);
             return false;
         }
-    *entry = swi_string_map_get(&file->by_name, name);
+    *entry = swi_hash_map_get(&file->by_name, name);
     return true;
 }

@@ -38,7 +38,7 @@ static const char tail[] =
     "};\n"
     "</script></body></html>\n";
 
-/* Takes over `lines`. */
+/* Frees `lines`. */
 static void write_preformatted(swi_text *page, swi_text *lines) {
     swi_text_add(page, "<pre>");
     swi_text line = {0};
@@ -101,6 +101,7 @@ static void write_ledger(swi_text *page, const sw_report *report) {
     swi_text_add(page, "</tbody></table>\n");
 }
 
+/* These place the chart of memory, in pixels. */
 enum {
     LEFT = 90,
     TOP = 12,

@@ -1,6 +1,7 @@
 /* Choosing what a picture shows, and its words. */
 #include "report/picture.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,27 +13,32 @@ enum {
     CORNER_ROWS = 4,
     CORNER_COLUMNS = 5,
     CORNER_STRIP = 36,
+    CORNER_WIDTH = 72,
+    LONGEST_TITLE = 40,
+    MOST_COUNTED = 99,
     LONGEST_FILLED_GAP = 2,
     MOST_LABELLED_DIMS = 6,
     MOST_STEPS = 6
 };
 
-static swi_cell cell_with(int64_t slot, swi_readers readers) {
+static swi_cell cell_at(const swi_footprint *footprint, int64_t slot) {
+    swi_readers readers = swi_readers_of(footprint, slot);
     swi_cell cell = {.slot = slot};
     snprintf(cell.number, sizeof cell.number, "%" PRId64, slot);
     if (readers.count > 1) {
         cell.use = SWI_SLOT_SHARED;
-        snprintf(cell.mark, sizeof cell.mark, "x%u%s", (unsigned char)swi_min(readers.count, 99),
-                 readers.count > 99 || !readers.is_exact ? "+" : "");
+        snprintf(cell.mark, sizeof cell.mark, "x%u%s",
+                 (unsigned char)swi_min(readers.count, MOST_COUNTED),
+                 readers.count > MOST_COUNTED || !readers.is_exact ? "+" : "");
     } else {
-        cell.use = readers.is_exact ? (swi_use)readers.count : SWI_SLOT_UNSURE;
-        cell.mark[0] = ".#x?"[cell.use];
+        static const char marks[] = {
+            [SWI_SLOT_SKIPPED] = '.', [SWI_SLOT_READ] = '#', [SWI_SLOT_UNSURE] = '?'};
+        cell.use = !readers.is_exact ? SWI_SLOT_UNSURE
+                   : readers.count   ? SWI_SLOT_READ
+                                     : SWI_SLOT_SKIPPED;
+        cell.mark[0] = marks[cell.use];
     }
     return cell;
-}
-
-static swi_cell cell_at(const swi_footprint *footprint, int64_t slot) {
-    return cell_with(slot, swi_readers_of(footprint, slot));
 }
 
 /* ---- The grids ---- */
@@ -41,7 +47,7 @@ static int element_count(const swi_picture *picture) {
     return picture->grid_count * picture->rows * picture->columns;
 }
 
-/* The size of a dim counted from the end, as if the layout began with dims of size 1. */
+/* Returns the size of a dim counted from the end, as if the layout began with dims of size 1. */
 static int64_t size_from_end(const sw_layout *layout, int nth) {
     return nth <= layout->rank ? layout->shape[layout->rank - nth] : 1;
 }
@@ -53,7 +59,7 @@ static void choose_corner(swi_picture *picture, const sw_layout *layout, int64_t
     bool fits = count <= SWI_MOST_ELEMENTS && grids <= SWI_MOST_GRIDS && rows <= MOST_ROWS &&
                 columns <= (SWI_PICTURE_WIDTH - 2) / cell_width;
     int64_t most_columns =
-        swi_min(rows == 1 ? 2 * CORNER_COLUMNS : CORNER_COLUMNS, 72 / cell_width);
+        swi_min(rows == 1 ? 2 * CORNER_COLUMNS : CORNER_COLUMNS, CORNER_WIDTH / cell_width);
     picture->grid_count = (int)(fits ? grids : swi_min(grids, CORNER_GRIDS));
     picture->rows = (int)(fits ? rows : swi_min(rows, CORNER_ROWS));
     picture->columns = (int)(fits ? columns : swi_min(columns, most_columns));
@@ -62,7 +68,7 @@ static void choose_corner(swi_picture *picture, const sw_layout *layout, int64_t
     picture->has_more_columns = picture->columns < columns;
 }
 
-/* The slot and the position of the element that is `number` in row-major order. */
+/* Returns the slot of the element that is `number` in row-major order, and stores its position. */
 static int64_t locate(const sw_layout *layout, int64_t number, int64_t *position) {
     int64_t slot = layout->offset;
     for (int d = layout->rank - 1; d >= 0; d--) {
@@ -104,11 +110,10 @@ static void fill_grids(swi_picture *picture, const sw_layout *layout,
 /* ---- The strip ---- */
 
 static int compare_slots(const void *a, const void *b) {
-    int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
-    return (left > right) - (left < right);
+    return swi_compare(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-/* Of a long storage, the slots that the grids read and their neighbours, with gaps between. */
+/* A long storage shows only the slots that the grids read and their neighbours. */
 static void fill_strip_corner(swi_picture *picture, const swi_footprint *footprint, int64_t slots) {
     static const swi_cell gap = {.use = SWI_SLOT_GAP, .number = "..."};
     int64_t wanted[SWI_MOST_ELEMENTS] = {0}, next = 0;
@@ -146,7 +151,7 @@ static void write_grid_title(swi_picture *picture, const sw_layout *layout) {
     int64_t count = sw_layout_numel(layout);
     swi_text_add(title, "tensor ");
     swi_text_tuple(title, swi_shape(layout));
-    if (title->length > 40) {
+    if (title->length > LONGEST_TITLE) {
         title->length = 0;
         swi_text_fill(title, "tensor of {0 dim}", SWI_FACTS(layout->rank));
     }
@@ -227,16 +232,19 @@ int swi_picture_strip_width(const swi_picture *picture) {
     return (int)width;
 }
 
-int swi_picture_strip_abreast(const swi_picture *picture, int most) {
+int swi_picture_strip_per_line(const swi_picture *picture, int most) {
     int64_t lines = swi_max(1, swi_divide_up(picture->strip_count, most));
     return (int)swi_divide_up(picture->strip_count, lines);
 }
 
-const char *swi_picture_legend(const swi_picture *picture, swi_use use, swi_cell *sample) {
-    static const char *const meanings[] = {"skipped", "read by one element",
-                                           "shared by that many elements", "not worked out"};
+const char *swi_picture_legend(const swi_picture *picture, swi_slot_use use, swi_cell *sample) {
+    static const char *const meanings[] = {[SWI_SLOT_SKIPPED] = "skipped",
+                                           [SWI_SLOT_READ] = "read by one element",
+                                           [SWI_SLOT_SHARED] = "shared by that many elements",
+                                           [SWI_SLOT_UNSURE] = "not worked out"};
+    assert(use != SWI_SLOT_GAP);
     for (int i = 0; i < picture->strip_count; i++)
-        if (picture->strip[i].use == use && use != SWI_SLOT_GAP) {
+        if (picture->strip[i].use == use) {
             *sample = picture->strip[i];
             return meanings[use];
         }

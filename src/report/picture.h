@@ -14,22 +14,23 @@ enum {
     SWI_MOST_STRIP = 72
 };
 
-typedef enum swi_use {
+typedef enum swi_slot_use {
     SWI_SLOT_SKIPPED,
     SWI_SLOT_READ,
     SWI_SLOT_SHARED,
     SWI_SLOT_UNSURE, /* counting its readers took too long */
     SWI_SLOT_GAP     /* not a slot: stands for those that are left out */
-} swi_use;
+} swi_slot_use;
 
 typedef struct swi_cell {
     int64_t slot;
-    swi_use use;
+    swi_slot_use use;
     char number[24]; /* the slot, or "..." */
     char mark[8];    /* the use: ".", "#", "x3", "?" or "" */
 } swi_cell;
 
-/* The last two dims are the rows and columns of a grid, and the others choose the grid. */
+/* The tensor is drawn as grids, whose rows and columns are its last two dims. Under them the
+ * storage is drawn as a strip of slots. */
 typedef struct swi_picture {
     int grid_count, rows, columns;
     bool has_more_grids, has_more_rows, has_more_columns;
@@ -37,7 +38,7 @@ typedef struct swi_picture {
     swi_cell elements[SWI_MOST_ELEMENTS];
     int strip_count;
     swi_cell strip[SWI_MOST_STRIP];
-    /* Words, as lines that each end in a newline. */
+    /* These are lines that each end in a newline. */
     swi_text grid_title, steps, strip_title, summary;
 } swi_picture;
 
@@ -50,20 +51,20 @@ static inline const swi_cell *swi_picture_element(const swi_picture *picture, in
     return &picture->elements[(grid * picture->rows + row) * picture->columns + column];
 }
 
-/* The most characters in a number of the grids, and in a number or a mark of the strip. */
+/* These return the width in characters of the widest cell of the grids, and of the strip. */
 int swi_picture_element_width(const swi_picture *picture);
 int swi_picture_strip_width(const swi_picture *picture);
 
-/* How many cells of the strip go on a line that holds `most`, so that the lines come out even. */
-int swi_picture_strip_abreast(const swi_picture *picture, int most);
+/* Returns how many cells of the strip go on a line that holds `most`, to make the lines even. */
+int swi_picture_strip_per_line(const swi_picture *picture, int most);
 
-/* For the legend: what a use means, and a cell that has it; NULL if none in the strip does. */
-const char *swi_picture_legend(const swi_picture *picture, swi_use use, swi_cell *sample);
+/* Returns what a use means and stores a cell that has it, or returns NULL if the strip has none. */
+const char *swi_picture_legend(const swi_picture *picture, swi_slot_use use, swi_cell *sample);
 
 void swi_picture_text(swi_text *text, const swi_picture *picture, sw_style style);
 void swi_picture_svg(swi_text *text, const swi_picture *picture);
 
-/* An SVG of nothing but these lines. */
+/* Writes an SVG of nothing but these lines. */
 void swi_lines_svg(swi_text *text, const swi_text *lines);
 
 #endif

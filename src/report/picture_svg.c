@@ -12,7 +12,7 @@
 #define FAINT "#656d76"
 #define CENTRED " text-anchor=\"middle\""
 
-/* In pixels. */
+/* These are in pixels. */
 enum {
     CHARACTER = 8,
     LINE = 20,
@@ -53,12 +53,12 @@ static void draw_lines(canvas *c, const swi_text *lines, const char *attributes)
     swi_text_free_scratch(&line, &c->body);
 }
 
-/* From yellow through green to blue, all light enough for dark ink. */
+/* Tints run from yellow through green to blue, and are all light enough for dark ink. */
 static void write_tint(canvas *c, int64_t slot) {
     static const int stops[3][3] = {{255, 236, 153}, {150, 222, 182}, {140, 178, 250}};
     int64_t along = swi_min(swi_max(slot, c->lowest), c->highest) - c->lowest;
     double place = 2 * (double)along / (double)swi_max(1, c->highest - c->lowest);
-    int stop = place >= 1;
+    int stop = place < 1 ? 0 : 1;
     swi_text_add(&c->body, "#");
     for (int channel = 0; channel < 3; channel++) {
         int from = stops[stop][channel], to = stops[stop + 1][channel];
@@ -111,7 +111,8 @@ static int draw_grid(canvas *c, const swi_picture *picture, int grid, int x) {
 }
 
 static void draw_grids(canvas *c, const swi_picture *picture) {
-    int height = picture->rows * CELL + LINE * (picture->has_more_rows + !!*picture->labels[0]);
+    int height = picture->rows * CELL + (picture->has_more_rows ? LINE : 0) +
+                 (*picture->labels[0] ? LINE : 0);
     int x = MARGIN, width = 0;
     c->y += 4;
     for (int grid = 0; grid < picture->grid_count; grid++) {
@@ -129,10 +130,10 @@ static void draw_grids(canvas *c, const swi_picture *picture) {
 
 static void draw_strip(canvas *c, const swi_picture *picture) {
     int width = box_width(swi_picture_strip_width(picture));
-    int abreast = swi_picture_strip_abreast(picture, WRAP / width);
-    for (int first = 0; first < picture->strip_count; first += abreast) {
+    int per_line = swi_picture_strip_per_line(picture, WRAP / width);
+    for (int first = 0; first < picture->strip_count; first += per_line) {
         bool has_marks = false;
-        for (int i = first; i < first + abreast && i < picture->strip_count; i++) {
+        for (int i = first; i < first + per_line && i < picture->strip_count; i++) {
             const swi_cell *cell = &picture->strip[i];
             int x = MARGIN + (i - first) * width;
             draw_box(c, x, c->y + 4, width, cell, cell->number);
@@ -147,7 +148,7 @@ static void draw_strip(canvas *c, const swi_picture *picture) {
 
 static void draw_legend(canvas *c, const swi_picture *picture) {
     int x = MARGIN;
-    for (swi_use use = 0; use < SWI_SLOT_GAP; use++) {
+    for (swi_slot_use use = 0; use < SWI_SLOT_GAP; use++) {
         swi_cell sample;
         const char *meaning = swi_picture_legend(picture, use, &sample);
         if (!meaning)

@@ -15,7 +15,7 @@ static const char *const colours[] = {
     [SWI_SLOT_UNSURE] = NULL,       [SWI_SLOT_GAP] = SWI_FAINT,
 };
 
-static void write_right(swi_text *text, sw_style style, swi_use use, const char *string,
+static void write_right(swi_text *text, sw_style style, swi_slot_use use, const char *string,
                         int width) {
     swi_text_repeat(text, ' ', width - (int64_t)strlen(string));
     swi_paint(text, style, colours[use], string, 0);
@@ -42,7 +42,8 @@ typedef struct grid_plan {
 
 static grid_plan plan_grids(const swi_picture *picture) {
     grid_plan plan = {.number_width = swi_picture_element_width(picture)};
-    plan.row_width = picture->columns * (plan.number_width + 2) + 3 * picture->has_more_columns;
+    plan.row_width = picture->columns * (plan.number_width + 2) +
+                     (picture->has_more_columns ? (int)strlen("...") : 0);
     plan.width = plan.row_width;
     for (int grid = 0; grid < picture->grid_count; grid++)
         plan.width = (int)swi_max(plan.width, (int64_t)strlen(picture->labels[grid]));
@@ -69,11 +70,11 @@ static void write_grid_row(swi_text *text, const swi_picture *picture, sw_style 
 
 static void write_grids(swi_text *text, const swi_picture *picture, sw_style style) {
     grid_plan plan = plan_grids(picture);
-    int abreast = (int)swi_max(1, (WRAP - MARGIN) / plan.width);
-    for (int first = 0; first < picture->grid_count; first += abreast) {
-        int end = (int)swi_min(first + abreast, picture->grid_count);
-        for (int row = *picture->labels[0] ? -1 : 0; row < picture->rows + picture->has_more_rows;
-             row++) {
+    int end_row = picture->has_more_rows ? picture->rows + 1 : picture->rows;
+    int per_line = (int)swi_max(1, (WRAP - MARGIN) / plan.width);
+    for (int first = 0; first < picture->grid_count; first += per_line) {
+        int end = (int)swi_min(first + per_line, picture->grid_count);
+        for (int row = *picture->labels[0] ? -1 : 0; row < end_row; row++) {
             swi_text_repeat(text, ' ', MARGIN);
             for (int grid = first; grid < end; grid++)
                 write_grid_row(text, picture, style, plan, grid, row);
@@ -87,11 +88,11 @@ static void write_grids(swi_text *text, const swi_picture *picture, sw_style sty
 static void write_strip(swi_text *text, const swi_picture *picture, sw_style style) {
     static const char *const headings[] = {"  slot", "  use "};
     int width = swi_picture_strip_width(picture) + 1;
-    int abreast = swi_picture_strip_abreast(picture, (WRAP - (int)strlen(headings[0])) / width);
-    for (int first = 0; first < picture->strip_count; first += abreast)
+    int per_line = swi_picture_strip_per_line(picture, (WRAP - (int)strlen(headings[0])) / width);
+    for (int first = 0; first < picture->strip_count; first += per_line)
         for (int line = 0; line < 2; line++) {
             swi_text_add(text, headings[line]);
-            for (int i = first; i < first + abreast && i < picture->strip_count; i++) {
+            for (int i = first; i < first + per_line && i < picture->strip_count; i++) {
                 const swi_cell *cell = &picture->strip[i];
                 write_right(text, style, cell->use, line ? cell->mark : cell->number, width);
             }
@@ -101,7 +102,7 @@ static void write_strip(swi_text *text, const swi_picture *picture, sw_style sty
 
 static void write_legend(swi_text *text, const swi_picture *picture, sw_style style) {
     int written = 0;
-    for (swi_use use = 0; use < SWI_SLOT_GAP; use++) {
+    for (swi_slot_use use = 0; use < SWI_SLOT_GAP; use++) {
         swi_cell sample;
         const char *meaning = swi_picture_legend(picture, use, &sample);
         if (!meaning)

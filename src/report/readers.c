@@ -22,7 +22,7 @@ static void insert_by_stride(sw_layout *layout, int64_t size, int64_t stride) {
 }
 
 void swi_footprint_of(const sw_layout *layout, swi_footprint *footprint) {
-    *footprint = (swi_footprint){.repeats = sw_layout_numel(layout) > 0};
+    *footprint = (swi_footprint){.repeats = swi_min(sw_layout_numel(layout), 1)};
     if (footprint->repeats == 0)
         return;
     sw_layout *moving = &footprint->moving;
@@ -55,7 +55,7 @@ swi_readers swi_readers_of(const swi_footprint *footprint, int64_t slot) {
     int64_t steps = STEPS_FOR_A_SLOT;
     int64_t count =
         count_solutions(footprint, 0, slot - footprint->moving.offset, INT64_MAX, &steps);
-    return (swi_readers){count * footprint->repeats, steps >= 0};
+    return (swi_readers){.count = count * footprint->repeats, .is_exact = steps >= 0};
 }
 
 bool swi_count_slots_read(const swi_footprint *footprint, int64_t *read, int64_t *shared) {
@@ -68,8 +68,8 @@ bool swi_count_slots_read(const swi_footprint *footprint, int64_t *read, int64_t
     }
     for (int64_t distance = 0; distance <= footprint->reach[0] && steps >= 0; distance++) {
         int64_t count = count_solutions(footprint, 0, distance, 2, &steps) * footprint->repeats;
-        *read += count > 0;
-        *shared += count > 1;
+        *read += count > 0 ? 1 : 0;
+        *shared += count > 1 ? 1 : 0;
     }
     return steps >= 0;
 }

@@ -4,7 +4,7 @@
 
 #include "layout/layout.h"
 
-/* A layout reduced to what decides this. */
+/* A footprint is a layout without its order, its signs and the dims that do not move. */
 typedef struct swi_footprint {
     sw_layout moving;               /* the dims that move: positive strides, largest first */
     int64_t reach[SW_MAX_DIMS + 1]; /* how far the dims from each on can go */
@@ -18,10 +18,11 @@ typedef struct swi_readers {
     bool is_exact; /* if not, there may be more */
 } swi_readers;
 
-/* Takes a bounded time. */
+/* Counts the elements that read `slot`, in a bounded time. */
 swi_readers swi_readers_of(const swi_footprint *footprint, int64_t slot);
 
-/* Counts the slots that are read, and those read more than once; false if that takes too long. */
+/* Counts the slots that are read, and those read twice or more. Returns false if that is too slow.
+ */
 bool swi_count_slots_read(const swi_footprint *footprint, int64_t *read, int64_t *shared);
 
 #endif

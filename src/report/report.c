@@ -63,13 +63,14 @@ static bool is_same_line(const sw_place *ours, const sw_place *given) {
     return ours->line == given->line && strcmp(ours->file, or_empty(given->file)) == 0;
 }
 
-static int64_t add_saturating(int64_t a, int64_t b) {
+/* A sum that overflows stays one under the limit, as a finding's count is its repeats plus one. */
+static int64_t add_count(int64_t a, int64_t b) {
     int64_t sum;
     return swi_add(a, swi_max(b, 0), &sum) ? sum : INT64_MAX - 1;
 }
 
-/* A finding that an error also holds is shared, and so is not counted up. */
-static sw_finding *find_twin(sw_report *report, const sw_finding_record *record) {
+/* Finds the same finding on the same line. One that a caller also holds may not be changed. */
+static sw_finding *find_duplicate(sw_report *report, const sw_finding_record *record) {
     for (size_t i = 0; i < report->error_count; i++) {
         sw_finding *finding = &report->errors[i]->finding;
         if (report->errors[i]->count == 1 && finding->kind == record->kind &&
@@ -123,9 +124,9 @@ void sw_report_add_finding(sw_report *report, const sw_finding_record *record) {
     if (!sw_kind_name(record->kind) || !sw_severity_name(record->severity) ||
         is_explained_already(report, record))
         return;
-    sw_finding *twin = find_twin(report, record);
-    if (twin) {
-        twin->repeats = add_saturating(twin->repeats, record->count);
+    sw_finding *duplicate = find_duplicate(report, record);
+    if (duplicate) {
+        duplicate->repeats = add_count(duplicate->repeats, record->count);
         return;
     }
     sw_error draft = {.count = 1,
@@ -166,15 +167,13 @@ static swi_ledger_line *new_line(sw_report *report, const sw_copy_record *record
     swi_text_add(&line->reason, or_empty(record->reason));
     line->view = (sw_copy_record){.struct_size = sizeof line->view,
                                   .site = line->site.view,
-                                  .calls = 0,
-                                  .nbytes = 0,
                                   .reason = swi_text_string(&line->reason),
                                   .is_hidden = record->is_hidden};
     report->failed |= line->reason.failed || swi_place_failed(&line->site);
     return line;
 }
 
-/* When several layers copy on one line, it is marked as the first one's and others'. */
+/* When several modules copy on one line, the line names the first "and others". */
 static void note_other_module(sw_report *report, swi_ledger_line *line, const char *module) {
     static const char others[] = " and others";
     const char *known = line->view.site.module;
@@ -194,8 +193,8 @@ void sw_report_add_copies(sw_report *report, const sw_copy_record *record) {
     if (!line && !(line = new_line(report, record)))
         return;
     note_other_module(report, line, record->site.module);
-    line->view.calls = add_saturating(line->view.calls, record->calls);
-    line->view.nbytes = add_saturating(line->view.nbytes, record->nbytes);
+    line->view.calls = add_count(line->view.calls, record->calls);
+    line->view.nbytes = add_count(line->view.nbytes, record->nbytes);
     swi_ledger_line moved = *line;
     for (; line > report->ledger && line[-1].view.nbytes < moved.view.nbytes; line--)
         *line = line[-1];

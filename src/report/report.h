@@ -4,7 +4,7 @@
 
 #include "explain/table.h"
 
-/* `view` points into the others. */
+/* The copies of one reason on one line of source. `view` points into the other fields. */
 typedef struct swi_ledger_line {
     swi_place site;
     swi_text reason;
@@ -30,15 +30,15 @@ struct sw_report {
     uint64_t ignored;    /* a bit for each kind */
     sw_storage *storage; /* that of the last row, held so that its address is not reused */
     int64_t storage_nbytes;
-    bool failed;
+    bool failed; /* Memory ran out, so the report is incomplete. */
 };
 
-/* Whether it tells of a whole program, rather than of a chain of steps. */
+/* Whether the report tells of a whole program, rather than of a chain of steps. */
 static inline bool swi_report_is_of_watch(const sw_report *report) {
     return report->curve_count > 0;
 }
 
-/* "1 error, 2 warnings; 3 copies of 1.2 MiB, ...", with no newline. */
+/* Writes one line of totals, such as "nothing wrong; no copies; ...", with no newline. */
 void swi_report_summary(swi_text *text, const sw_report *report);
 
 /* Appends line `number` of a file, without the space around it, if it can be read. */

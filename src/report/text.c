@@ -4,17 +4,18 @@
 #include "report/report.h"
 
 enum {
-    TOP_COPIES = 10
+    TOP_COPIES = 10,
+    WHERE_COLUMN = 31
 };
 
 void swi_report_summary(swi_text *text, const sw_report *report) {
-    int64_t counts[3] = {0}, calls = 0;
+    int64_t counts[SW_SEVERITY_NOTE + 1] = {0}, calls = 0;
     double nbytes = 0, hidden = 0;
     for (size_t i = 0; i < report->error_count; i++)
         counts[report->errors[i]->finding.severity]++;
     for (size_t i = 0; i < report->ledger_count; i++) {
         const sw_copy_record *line = &report->ledger[i].view;
-        calls = swi_add(calls, line->calls, &calls) ? calls : INT64_MAX;
+        calls = swi_add_saturating(calls, line->calls);
         nbytes += (double)line->nbytes;
         hidden += line->is_hidden ? (double)line->nbytes : 0;
     }
@@ -46,7 +47,7 @@ static void write_ledger_line(swi_text *text, const sw_copy_record *line, sw_sty
     swi_text_plain(text, line->is_hidden ? line->reason : "");
     swi_text_add(text, "\n");
     if (*line->site.source) {
-        swi_text_repeat(text, ' ', 31);
+        swi_text_repeat(text, ' ', WHERE_COLUMN);
         swi_paint(text, style, SWI_FAINT, "| ", 0);
         swi_paint(text, style, SWI_FAINT, line->site.source, 0);
         swi_text_add(text, "\n");

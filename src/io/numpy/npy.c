@@ -25,8 +25,7 @@ static bool refuse(swi_io_context *io, const swi_member *member, const swi_npy_r
     sw_error draft;
     swi_io_draft(&draft, io, SW_VALUE_ERROR, SW_BAD_FILE);
     if (member) {
-        swi_text_add(&draft.finding.because, "in member ");
-        swi_text_name(&draft.finding.because, member->name);
+        swi_text_name(&draft.finding.because, "in member ", member->name);
         swi_text_add(&draft.finding.because, ", ");
     }
     describe(&draft.finding.because, refusal);
@@ -71,7 +70,7 @@ bool swi_npy_read(swi_io_context *io, sw_file *file) {
 typedef struct npz_reader {
     swi_io_context *io;
     sw_file *file;
-    swi_string_map arrays;
+    swi_hash_map arrays;
     bool has_npy;
 } npz_reader;
 
@@ -95,7 +94,7 @@ static bool add_array(npz_reader *r, const swi_member *member, const swi_npy_arr
     length -= length >= 4 && strcmp(member->name + length - 4, ".npy") == 0 ? 4 : 0;
     const char *name = swi_file_copy_text(r->file, member->name, length);
     sw_node *node = name ? array_in(r->file, member, array->start, array) : NULL;
-    sw_node *known = node ? swi_string_map_add(&r->arrays, name, node) : NULL;
+    sw_node *known = node ? swi_hash_map_add(&r->arrays, name, node) : NULL;
     if (!known)
         return false;
     known->entry = node->entry;
@@ -106,8 +105,7 @@ static bool add_array(npz_reader *r, const swi_member *member, const swi_npy_arr
 
 static bool skip_member(sw_file *file, const swi_member *member, const swi_npy_refusal *refusal) {
     swi_text warning = {0};
-    swi_text_add(&warning, "skipped member ");
-    swi_text_name(&warning, member->name);
+    swi_text_name(&warning, "skipped member ", member->name);
     swi_text_add(&warning, ": ");
     describe(&warning, refusal);
     if (!warning.failed)
@@ -147,7 +145,7 @@ bool swi_npz_read(swi_io_context *io, sw_file *file, const swi_zip *zip) {
         succeeded = is_folder || read_array(&r, &reader);
         swi_member_close(&reader);
     }
-    swi_string_map_free(&r.arrays);
+    swi_hash_map_free(&r.arrays);
     if (succeeded && zip->count && !r.has_npy)
         return swi_refuse_part(io, zip->members[zip->count - 1].name,
                                "it is a zip archive of other files, such as %s: neither .npz nor "

@@ -59,7 +59,7 @@ typedef struct scanner {
     sw_file *file;
     const char *text;
     int64_t at, count;
-    swi_string_map keys;
+    swi_hash_map keys;
 } scanner;
 
 static bool damaged(const scanner *s, const char *problem) {
@@ -96,7 +96,7 @@ static bool read_member(scanner *s, sw_node *object) {
         return false;
     if (key->kind != SW_NODE_STRING || strlen(key->text) != key->length || !take(s, ':'))
         return damaged(s, "a name and a colon expected");
-    const sw_node *first = swi_string_map_add(&s->keys, key->text, key);
+    const sw_node *first = swi_hash_map_add(&s->keys, key->text, key);
     if (first != key)
         return first && damaged(s, "duplicate object key");
     return swi_node_put(s->file, object, key, read_value(s));
@@ -131,7 +131,7 @@ sw_node *swi_read_json(swi_io_context *io, sw_file *file, int64_t start, int64_t
     scanner s = {.io = io, .file = file, .text = text, .count = count};
     sw_node *object = is_read ? swi_node_new(file, SW_NODE_DICT) : NULL;
     bool succeeded = object && read_object(&s, object);
-    swi_string_map_free(&s.keys);
+    swi_hash_map_free(&s.keys);
     swi_free(text);
     return succeeded ? object : NULL;
 }

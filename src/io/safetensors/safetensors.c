@@ -37,10 +37,8 @@ static bool read_dtype(swi_io_context *io, const char *tensor, const sw_node *na
     sw_error draft;
     swi_io_draft(&draft, io, SW_VALUE_ERROR, SW_BAD_FILE);
     swi_text *because = &draft.finding.because;
-    swi_text_add(because, "tensor ");
-    swi_text_name(because, tensor);
-    swi_text_add(because, " has the dtype ");
-    swi_text_name(because, name->text);
+    swi_text_name(because, "tensor ", tensor);
+    swi_text_name(because, " has the dtype ", name->text);
     swi_text_add(because, ": Stridewise has no such dtype\nconvert it in PyTorch, with to()");
     return swi_io_fail(io, swi_error_finish(&draft));
 }

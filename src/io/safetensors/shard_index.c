@@ -25,8 +25,7 @@ static void explain_missing(swi_io_context *io, const char *name) {
     sw_error draft;
     swi_io_draft(&draft, io, SW_IO_ERROR, SW_BAD_FILE);
     draft.number = ENOENT;
-    swi_text_add(&draft.finding.because, "its shard ");
-    swi_text_name(&draft.finding.because, name);
+    swi_text_name(&draft.finding.because, "its shard ", name);
     swi_text_add(&draft.finding.because, " is missing\ndownload that into the index's folder");
     sw_error_release(io->error);
     io->error = swi_error_finish(&draft);
@@ -39,7 +38,7 @@ static sw_file *open_shard(swi_io_context *io, sw_file *index, const char *name)
     swi_text_add(&path, name);
     sw_file *shard = NULL;
     if (!path.failed)
-        io->error = swi_open_shard(io->attempt.site, path.data, index->mode, &shard);
+        io->error = swi_open_path(io->attempt.site, path.data, index->mode, false, &shard);
     swi_text_free(&path);
     if (io->error && sw_error_number(io->error) == ENOENT)
         explain_missing(io, name);
@@ -55,10 +54,10 @@ static sw_file *open_shard(swi_io_context *io, sw_file *index, const char *name)
     return shard;
 }
 
-static sw_file *find_shard(swi_io_context *io, sw_file *index, swi_string_map *shards,
+static sw_file *find_shard(swi_io_context *io, sw_file *index, swi_hash_map *shards,
                            sw_node *const *pair) {
     const char *name = pair[1]->kind == SW_NODE_STRING ? pair[1]->text : "";
-    sw_file *shard = swi_string_map_get(shards, name);
+    sw_file *shard = swi_hash_map_get(shards, name);
     if (shard)
         return shard;
     if (!stays_in_folder(name))
@@ -70,12 +69,11 @@ static sw_file *find_shard(swi_io_context *io, sw_file *index, swi_string_map *s
         swi_refuse_file(io, "it has more than the limit of {0} shards", SWI_FACTS(MOST_SHARDS));
     else
         shard = open_shard(io, index, name);
-    return shard ? swi_string_map_add(shards, name, shard) : NULL;
+    return shard ? swi_hash_map_add(shards, name, shard) : NULL;
 }
 
 /* Replaces the file's name in `pair`, a key and its value, with the tensor. */
-static bool find_tensor(swi_io_context *io, sw_file *index, swi_string_map *shards,
-                        sw_node **pair) {
+static bool find_tensor(swi_io_context *io, sw_file *index, swi_hash_map *shards, sw_node **pair) {
     sw_file *shard = find_shard(io, index, shards, pair);
     swi_entry *entry;
     if (!shard || !swi_find_tensor(shard, pair[0]->text, &entry))
@@ -103,10 +101,10 @@ bool swi_shards_read(swi_io_context *io, sw_file *file) {
             "it is JSON, but has no weight_map as the index of a sharded model does\n"
             "load the model's .safetensors file, or its .index.json",
             NULL);
-    swi_string_map shards = {0};
+    swi_hash_map shards = {0};
     bool succeeded = true;
     for (size_t i = 0; succeeded && i < file->root->count; i += 2)
         succeeded = find_tensor(io, file, &shards, file->root->items + i);
-    swi_string_map_free(&shards);
+    swi_hash_map_free(&shards);
     return succeeded && swi_list_tensors(io, file);
 }

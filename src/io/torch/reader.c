@@ -39,8 +39,7 @@ static bool list_tensors(swi_unpickler *u) {
                                "save the weights alone: torch.save(model.state_dict(), path)",
                                NULL);
     swi_text warning = {0};
-    swi_text_add(&warning, "skipped the contents of whole pickled modules, such as ");
-    swi_text_name(&warning, u->module);
+    swi_text_name(&warning, "skipped the contents of whole pickled modules, such as ", u->module);
     swi_text_add(&warning, ": save their state_dict() instead");
     return swi_file_warn(u->file, &warning);
 }
@@ -63,7 +62,7 @@ typedef struct archive {
     size_t folder;          /* the length of its name, with the slash */
     size_t next;            /* the member after the last storage that was met */
     swi_payload **payloads; /* of each member */
-    swi_string_map by_name; /* filled at its first use */
+    swi_hash_map by_name;   /* filled at its first use */
     const char *pickle;
     bool is_swapped;
 } archive;
@@ -89,9 +88,9 @@ static bool find_record(archive *a, const char *name, size_t *index) {
     if (a->next < zip->count && strcmp(record_name(a, a->next), name) == 0)
         return true;
     for (size_t i = 0, count = a->by_name.count ? 0 : zip->count; i < count; i++)
-        if (!swi_string_map_add(&a->by_name, record_name(a, i), &zip->members[i]))
+        if (!swi_hash_map_add(&a->by_name, record_name(a, i), &zip->members[i]))
             return false;
-    const swi_member *member = swi_string_map_get(&a->by_name, name);
+    const swi_member *member = swi_hash_map_get(&a->by_name, name);
     *index = member ? (size_t)(member - zip->members) : zip->count;
     return true;
 }
@@ -168,7 +167,7 @@ bool swi_torch_read(swi_io_context *io, sw_file *file, const swi_zip *zip) {
     file->format = "pt";
     bool succeeded = a.payloads && read_archive(&u, &a);
     swi_member_close(&u.reader);
-    swi_string_map_free(&a.by_name);
+    swi_hash_map_free(&a.by_name);
     swi_free(a.payloads);
     return succeeded;
 }
@@ -179,7 +178,7 @@ bool swi_torch_read(swi_io_context *io, sw_file *file, const swi_zip *zip) {
 /* The context is a map of payloads by key. Each gets its place once the pickles have ended. */
 static swi_payload *find_for_later(swi_unpickler *u, const char *key, sw_dtype dtype,
                                    int64_t nbytes) {
-    swi_payload *payload = swi_string_map_get(u->context, key);
+    swi_payload *payload = swi_hash_map_get(u->context, key);
     if (payload)
         return payload;
     swi_member unplaced = swi_plain_member(key, -1, nbytes);
@@ -187,10 +186,10 @@ static swi_payload *find_for_later(swi_unpickler *u, const char *key, sw_dtype d
     if (!payload)
         return NULL;
     payload->is_swapped = swi_is_big_endian();
-    return swi_string_map_add(u->context, key, payload);
+    return swi_hash_map_add(u->context, key, payload);
 }
 
-static bool place_storages(swi_unpickler *u, const sw_node *keys, const swi_string_map *payloads) {
+static bool place_storages(swi_unpickler *u, const sw_node *keys, const swi_hash_map *payloads) {
     swi_input *input = &u->file->input;
     int64_t at = swi_unpickled_bytes(u);
     if (keys->kind != SW_NODE_LIST || keys->count != payloads->count)
@@ -198,7 +197,7 @@ static bool place_storages(swi_unpickler *u, const sw_node *keys, const swi_stri
     for (size_t i = 0; i < keys->count; i++) {
         const sw_node *key = keys->items[i];
         swi_payload *payload =
-            key->kind == SW_NODE_STRING ? swi_string_map_get(payloads, key->text) : NULL;
+            key->kind == SW_NODE_STRING ? swi_hash_map_get(payloads, key->text) : NULL;
         if (!payload || payload->member.start >= 0)
             return swi_pickle_damaged(u);
         unsigned char stated[8];
@@ -218,7 +217,7 @@ static bool place_storages(swi_unpickler *u, const sw_node *keys, const swi_stri
 }
 
 bool swi_legacy_torch_read(swi_io_context *io, sw_file *file) {
-    swi_string_map payloads = {0};
+    swi_hash_map payloads = {0};
     swi_member whole = swi_plain_member("", 0, file->input.size);
     swi_unpickler u = {.io = io,
                        .file = file,
@@ -233,6 +232,6 @@ bool swi_legacy_torch_read(swi_io_context *io, sw_file *file) {
     const sw_node *keys = file->root ? swi_unpickle(&u) : NULL;
     bool succeeded = keys && place_storages(&u, keys, &payloads) && list_tensors(&u);
     swi_member_close(&u.reader);
-    swi_string_map_free(&payloads);
+    swi_hash_map_free(&payloads);
     return succeeded;
 }
