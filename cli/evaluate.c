@@ -210,12 +210,10 @@ static bool call_function(swi_evaluator *e, const swi_node *call, bool is_main, 
 
 static bool index_tensor(swi_evaluator *e, const swi_node *link, const sw_tensor *tensor,
                          const swi_value *index, swi_object *out) {
-    sw_error *error;
     swi_context context = context_at(e, link);
-    SW_AUTO sw_tensor *part = swi_get_item(&context, tensor, index, &error);
-    if (error || sw_failed(part))
-        return swi_fail_with(e->failure, link->span,
-                             error ? error : sw_error_retain(sw_tensor_error(part)), false);
+    SW_AUTO sw_tensor *part = swi_get_item(&context, tensor, index);
+    if (sw_failed(part))
+        return swi_fail_with(e->failure, link->span, sw_error_retain(sw_tensor_error(part)), false);
     out->value = (swi_value){SWI_VALUE_TENSOR, .tensor = sw_retain(part)};
     return true;
 }

@@ -88,11 +88,9 @@ static bool get_slice(swi_evaluator *e, swi_span span, const swi_object *sequenc
                       const swi_value *slice, swi_object *out) {
     SW_AUTO sw_tensor *all =
         sw_empty_at(NULL, SW_DIMS(length_of(sequence)), SW_UINT8, SW_META, SW_CONTIGUOUS_FORMAT);
-    sw_error *error;
-    SW_AUTO sw_tensor *part = swi_get_item(&e->evaluation->context, all, slice, &error);
-    if (error || sw_failed(part))
-        return swi_fail_with(e->failure, span,
-                             error ? error : sw_error_retain(sw_tensor_error(part)), false);
+    SW_AUTO sw_tensor *part = swi_get_item(&e->evaluation->context, all, slice);
+    if (sw_failed(part))
+        return swi_fail_with(e->failure, span, sw_error_retain(sw_tensor_error(part)), false);
     return get_items(e, span, sequence, sw_storage_offset(part), sw_strides(part).values[0],
                      sw_numel(part), out);
 }

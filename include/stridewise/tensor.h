@@ -35,6 +35,10 @@ SW_API bool sw_failed(const sw_tensor *tensor);
 /* Why the tensor failed, or NULL if it did not. */
 SW_API const sw_error *sw_tensor_error(const sw_tensor *tensor);
 
+/* A failed tensor that holds `error`, for a function of your own that returns a tensor. A NULL
+ * error is taken to mean that memory ran out. */
+SW_API sw_tensor *sw_failed_tensor(const sw_error *error);
+
 /* ---- Layout ---- */
 
 /* The number of dims, the number of elements, and the slot of element [0, 0, ...]. */

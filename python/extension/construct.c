@@ -4,14 +4,12 @@
 #include "catalog/adapters.h"
 #include "catalog/data.h"
 
-static sw_tensor *share_storage(py_call *call, const swi_value *storage, sw_dtype dtype,
-                                sw_error **error) {
-    static const swi_argument whole[3];
+static sw_tensor *share_storage(py_call *call, const swi_value *storage, sw_dtype dtype) {
     SW_AUTO sw_tensor *tensor =
         sw_empty_at(&call->context.site, SW_DIMS(0), dtype, sw_storage_device(storage->storage),
                     SW_CONTIGUOUS_FORMAT);
-    *error = swi_set_typed_storage(&call->context, tensor, storage, whole);
-    return *error ? NULL : sw_retain(tensor);
+    return swi_unless_error(swi_set_storage(&call->context, tensor, storage, 0, NULL, SW_NO_DIMS),
+                            tensor);
 }
 
 static sw_tensor *from_sizes(py_call *call, PyObject *sizes, sw_dtype dtype, sw_device device) {
@@ -38,11 +36,9 @@ static sw_tensor *construct(py_call *call, PyObject *args, const sw_tensor *mode
         return NULL;
     if (data.type == SWI_VALUE_NUMBER || data.type == SWI_VALUE_HUGE_INTEGER)
         return from_sizes(call, args, dtype, device);
-    sw_error *error = NULL;
-    sw_tensor *handle = data.type == SWI_VALUE_STORAGE
-                            ? share_storage(call, &data, dtype, &error)
-                            : swi_tensor_from_data(&call->context, &data, &dtype, device, &error);
-    return error ? (sw_tensor *)py_raise(error) : handle;
+    return data.type == SWI_VALUE_STORAGE
+               ? share_storage(call, &data, dtype)
+               : swi_tensor_from_data(&call->context, &data, &dtype, device);
 }
 
 sw_tensor *py_construct(PyObject *args, const sw_tensor *model) {

@@ -1,8 +1,10 @@
 /* The catalog's operations as Python's functions, methods and properties. */
 #include "binding.h"
 
+#include <assert.h>
 #include <string.h>
 
+#include "base/checked.h"
 #include "base/memory.h"
 
 typedef struct {
@@ -10,12 +12,7 @@ typedef struct {
     unsigned access;
 } entry_point;
 
-enum {
-    MOST_ENTRY_POINTS = 02000
-};
-
-static entry_point entry_points[MOST_ENTRY_POINTS];
-static int entry_point_count;
+static entry_point entry_points[SWI_MAX_ENTRY_POINTS];
 
 static PyTypeObject *pair_type;
 
@@ -188,12 +185,14 @@ static PyObject *dispatch(PyObject *self, PyObject *const *args, Py_ssize_t coun
 EACH_ENTRY_POINT(DEFINE)
 
 #define LIST(n) PY_FUNCTION(enter_##n),
-static const PyCFunction entry_functions[MOST_ENTRY_POINTS] = {EACH_ENTRY_POINT(LIST)};
+static const PyCFunction entry_functions[] = {EACH_ENTRY_POINT(LIST)};
+_Static_assert(SWI_COUNT(entry_functions) == SWI_MAX_ENTRY_POINTS,
+               "the catalog counts on this many entry points");
 
-static PyObject *get_property(PyObject *self, void *entry) {
-    swi_context context = {py_site(NULL)};
+static PyObject *get_property(PyObject *self, void *property) {
+    swi_context context = {.site = py_site(NULL)};
     swi_result result;
-    swi_run_property(&context, ((entry_point *)entry)->operation, py_handle(self), &result);
+    swi_run_property(&context, property, py_handle(self), &result);
     return to_object(&result, self);
 }
 
@@ -210,32 +209,52 @@ static char *docstring(const swi_operation *first, unsigned access) {
     return swi_text_finish(&text);
 }
 
-/* Adds an entry point for the next name after `*cursor` that has this access; NULL at the end. */
-static entry_point *next_entry_point(const swi_operation **cursor, unsigned access) {
-    while ((*cursor)->name && !((*cursor)->access & access))
-        ++*cursor;
-    const swi_operation *first = *cursor;
-    if (!first->name || entry_point_count == MOST_ENTRY_POINTS)
-        return NULL;
-    while ((++*cursor)->is_overload) {
-    }
-    entry_points[entry_point_count] = (entry_point){first, access};
-    return &entry_points[entry_point_count++];
+/* The first signature, from `operation` on, that has this access, or NULL. */
+static const swi_operation *next_with(const swi_operation *operation, unsigned access) {
+    while (operation->name && !(operation->access & access))
+        operation++;
+    return operation->name ? operation : NULL;
+}
+
+/* The same, for the names after that of `operation`. */
+static const swi_operation *next_name_with(const swi_operation *operation, unsigned access) {
+    do
+        operation++;
+    while (operation->is_overload);
+    return next_with(operation, access);
+}
+
+static size_t count_names(unsigned access) {
+    size_t count = 0;
+    for (const swi_operation *next = next_with(swi_operations, access); next;
+         next = next_name_with(next, access))
+        count++;
+    return count;
+}
+
+/* The entry points of the methods come first, then the functions', then nn.functional's. */
+static size_t first_slot(unsigned access) {
+    if (access == SWI_METHOD)
+        return 0;
+    return count_names(SWI_METHOD) + (access == SWI_FUNCTIONAL ? count_names(SWI_FUNCTION) : 0);
 }
 
 PyMethodDef *py_catalog_methods(unsigned access, const PyMethodDef *extra) {
     size_t count = 0;
     while (extra[count].ml_name)
         count++;
-    PyMethodDef *methods = swi_allocate_zeroed(count + MOST_ENTRY_POINTS + 1, sizeof *methods);
+    PyMethodDef *methods = swi_allocate_zeroed(count + count_names(access) + 1, sizeof *methods);
     if (!methods)
         return (PyMethodDef *)PyErr_NoMemory();
     memcpy(methods, extra, count * sizeof *methods);
-    const swi_operation *cursor = swi_operations;
-    for (entry_point *entry; (entry = next_entry_point(&cursor, access));)
-        methods[count++] =
-            (PyMethodDef){entry->operation->name, entry_functions[entry - entry_points],
-                          METH_FASTCALL | METH_KEYWORDS, docstring(entry->operation, access)};
+    size_t slot = first_slot(access);
+    for (const swi_operation *next = next_with(swi_operations, access); next;
+         next = next_name_with(next, access)) {
+        assert(slot < SWI_MAX_ENTRY_POINTS); /* The catalog checks this as it compiles. */
+        entry_points[slot] = (entry_point){next, access};
+        methods[count++] = (PyMethodDef){next->name, entry_functions[slot++],
+                                         METH_FASTCALL | METH_KEYWORDS, docstring(next, access)};
+    }
     return methods;
 }
 
@@ -244,14 +263,14 @@ PyGetSetDef *py_catalog_properties(const PyGetSetDef *extra) {
     while (extra[count].name)
         count++;
     PyGetSetDef *properties =
-        swi_allocate_zeroed(count + MOST_ENTRY_POINTS + 1, sizeof *properties);
+        swi_allocate_zeroed(count + count_names(SWI_PROPERTY) + 1, sizeof *properties);
     if (!properties)
         return (PyGetSetDef *)PyErr_NoMemory();
     memcpy(properties, extra, count * sizeof *properties);
-    const swi_operation *cursor = swi_operations;
-    for (entry_point *entry; (entry = next_entry_point(&cursor, SWI_PROPERTY));)
-        properties[count++] = (PyGetSetDef){entry->operation->name, get_property, NULL,
-                                            entry->operation->summary, entry};
+    for (const swi_operation *next = next_with(swi_operations, SWI_PROPERTY); next;
+         next = next_name_with(next, SWI_PROPERTY))
+        properties[count++] = (PyGetSetDef){
+            .name = next->name, .get = get_property, .doc = next->summary, .closure = (void *)next};
     return properties;
 }
 
@@ -271,8 +290,8 @@ static PyObject *describe_catalog(PyObject *module, PyObject *unused) {
     PY_AUTO PyObject *list = PyList_New(0);
     for (const swi_operation *next = swi_operations; list && next->name; next++) {
         PY_AUTO PyObject *item =
-            Py_BuildValue("sIssN", next->name, next->access, swi_result_annotation(next),
-                          next->summary, describe_parameters(next));
+            Py_BuildValue("sIssNs", next->name, next->access, swi_result_annotation(next),
+                          next->summary, describe_parameters(next), next->family);
         if (!item || PyList_Append(list, item) < 0)
             return NULL;
     }
@@ -290,5 +309,5 @@ static PyObject *add_functional(PyObject *core, PyObject *module) {
 PyMethodDef py_catalog_functions[] = {
     {"_add_functional", add_functional, METH_O, "Gives a module the functions of nn.functional."},
     {"_catalog", describe_catalog, METH_NOARGS,
-     "Every signature as (name, access, result, summary, parameters), for generating the stubs."},
+     "Every signature as (name, access, result, summary, parameters, family), for the stubs."},
     {NULL}};

@@ -143,11 +143,8 @@ static PyObject *tensor_subscript(PyObject *self, PyObject *object) {
     swi_value index;
     PyObject *result = NULL;
     py_call_open(&call);
-    if (py_to_value(&call, object, &index)) {
-        sw_error *error;
-        sw_tensor *part = swi_get_item(&call.context, py_handle(self), &index, &error);
-        result = error ? py_raise(error) : py_wrap_view(part, self);
-    }
+    if (py_to_value(&call, object, &index))
+        result = py_wrap_view(swi_get_item(&call.context, py_handle(self), &index), self);
     py_call_close(&call);
     return result;
 }

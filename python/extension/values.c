@@ -32,7 +32,7 @@ static bool convert_large_integer(PyObject *integer, int sign, swi_value *value)
 static inline bool convert_integer(PyObject *integer, swi_value *value) {
     int overflow;
     value->type = SWI_VALUE_NUMBER;
-    value->own_dtype = 0;
+    value->is_typed = false;
     value->number.kind = SW_NUMBER_INT;
     value->number.integer = PyLong_AsLongLongAndOverflow(integer, &overflow);
     return !overflow || convert_large_integer(integer, overflow, value);
@@ -65,7 +65,7 @@ static bool convert_sequence(py_call *call, PyObject *sequence, swi_value *value
 
 static void set_slice_part(swi_value *value, Py_ssize_t part, Py_ssize_t omitted) {
     value->type = part == omitted ? SWI_VALUE_NONE : SWI_VALUE_NUMBER;
-    value->own_dtype = 0;
+    value->is_typed = false;
     value->number.kind = SW_NUMBER_INT;
     value->number.integer = part;
 }
@@ -110,7 +110,7 @@ static bool convert_array(py_call *call, PyObject *object, swi_value *value) {
         has_buffer ? py_from_buffer(object, "tensor", "as_tensor(...)") : py_import_dlpack(object);
     if (!hold(call, tensor))
         return false;
-    *value = (swi_value){SWI_VALUE_TENSOR, has_buffer, .tensor = py_handle(tensor)};
+    *value = (swi_value){SWI_VALUE_TENSOR, .is_typed = has_buffer, .tensor = py_handle(tensor)};
     sw_scalar number;
     if (!has_buffer || PyObject_HasAttrString(object, "__len__"))
         return true;
@@ -119,7 +119,8 @@ static bool convert_array(py_call *call, PyObject *object, swi_value *value) {
     set_number(value, number.kind == SW_NUMBER_UINT && number.integer >= 0
                           ? sw_scalar_int(number.integer)
                           : number);
-    value->own_dtype = (uint8_t)(1 + sw_tensor_dtype(py_handle(tensor)));
+    value->is_typed = true;
+    value->own_dtype = (uint8_t)sw_tensor_dtype(py_handle(tensor));
     return true;
 }
 
@@ -136,10 +137,9 @@ static bool convert_own(PyObject *object, swi_value *value) {
     else if (type == py_device_type)
         *value = (swi_value){SWI_VALUE_STRING, .string = py_device_name(object)};
     else if (type == py_untyped_storage_type || type == py_typed_storage_type)
-        *value = (swi_value){
-            SWI_VALUE_STORAGE,
-            type == py_typed_storage_type ? (uint8_t)(1 + ((py_storage *)object)->dtype) : 0,
-            .storage = ((py_storage *)object)->handle};
+        *value = (swi_value){SWI_VALUE_STORAGE, .is_typed = type == py_typed_storage_type,
+                             .own_dtype = (uint8_t)((py_storage *)object)->dtype,
+                             .storage = ((py_storage *)object)->handle};
     else if (type == py_generator_type)
         *value = (swi_value){SWI_VALUE_GENERATOR, .generator = py_generator_handle(object)};
     else if (as_type == &PyBool_Type || as_type == &PyLong_Type)

@@ -1,16 +1,50 @@
-/* The operations of arrangement.def that take more than one C call. */
+/* The adapters of arrangement.def. */
 #ifndef SWI_CATALOG_ARRANGEMENT_H
 #define SWI_CATALOG_ARRANGEMENT_H
 
-#include "catalog/catalog.h"
+#include <inttypes.h>
 
-/* Gives the result of repeat_interleave, which it takes over, unless `options`, the dim and the
- * output_size, promise another size. */
-void swi_check_output_size(const swi_context *context, sw_tensor *result,
-                           const swi_argument *options, swi_result *out);
-sw_tensor *swi_repeat_positions(const swi_context *context, const sw_tensor *repeats);
+#include "catalog/adapters.h"
 
-/* Gives pieces if `as_tuple`, and else a tensor. */
-void swi_nonzero(const sw_site *site, const sw_tensor *tensor, bool as_tuple, swi_result *out);
+/* Takes over the result of repeat_interleave, and refuses it if `dim` lacks the promised size. */
+static inline sw_tensor *check_output_size(const swi_context *context, sw_tensor *repeated,
+                                           int64_t dim, const int64_t *promised) {
+    if (!promised || sw_failed(repeated))
+        return repeated;
+    SW_AUTO sw_tensor *owned = repeated;
+    int64_t size = 0;
+    sw_error *error = sw_size_at(&context->site, owned, dim, &size);
+    if (!error && size != *promised)
+        return SWI_REFUSED(context, SW_RUNTIME_ERROR, "repeat_interleave",
+                           "output_size is %" PRId64 ", and the repeats make %" PRId64, *promised,
+                           size);
+    return swi_unless_error(error, owned);
+}
+
+static inline sw_tensor *repeat_positions(const sw_site *site, const sw_tensor *repeats) {
+    sw_dtype dtype = sw_tensor_dtype(repeats) == SW_INT32 ? SW_INT32 : SW_INT64;
+    SW_AUTO sw_tensor *positions =
+        sw_arange_at(site, sw_scalar_int(0), sw_scalar_int(sw_numel(repeats)), sw_scalar_int(1),
+                     dtype, sw_tensor_device(repeats));
+    return sw_repeat_interleave_tensor_at(site, positions, repeats, 0);
+}
+
+static inline sw_dtype linspace_dtype(sw_scalar start, sw_scalar end) {
+    return start.kind == SW_NUMBER_COMPLEX || end.kind == SW_NUMBER_COMPLEX ? SW_COMPLEX64
+                                                                            : SW_FLOAT32;
+}
+
+/* The result is pieces if `as_tuple` is true, and else a tensor. */
+static inline sw_error *nonzero(const sw_site *site, const sw_tensor *input, bool as_tuple,
+                                swi_result *result) {
+    if (!as_tuple) {
+        result->type = SWI_GIVES_TENSOR;
+        result->tensor = sw_nonzero_at(site, input);
+        return NULL;
+    }
+    SW_AUTO sw_tensor *dims = sw_dim(input) ? sw_retain(input) : sw_unsqueeze_at(site, input, 0);
+    SW_AUTO sw_tensor *rows = sw_nonzero_at(site, dims);
+    return sw_unbind_at(site, rows, 1, &result->pieces);
+}
 
 #endif

@@ -9,6 +9,7 @@
 
 enum {
     SWI_MAX_PARAMETERS = 12,
+    SWI_MAX_ENTRY_POINTS = 1024, /* methods and functions that the Python package has room for */
     SWI_MAX_TUPLE = 3
 };
 
@@ -36,14 +37,20 @@ typedef enum swi_parameter_type {
     SWI_TAKES_LAYOUT /* which must be torch.strided */
 } swi_parameter_type;
 
+/* A parameter's default, under the names of swi_argument's members. */
+typedef union swi_default {
+    int64_t integer;
+    double real;
+    const char *string;
+    sw_dims list;
+    sw_scalar number;
+} swi_default;
+
 typedef struct swi_parameter {
     const char *name;
     swi_parameter_type type;
     const char *fallback; /* the default as Python code, or NULL if the argument is required */
-    union {               /* the default, as the argument's member of that name */
-        int64_t integer;
-        double real;
-    } initial;
+    swi_default initial;
     bool keyword_only;
 } swi_parameter;
 
@@ -54,8 +61,9 @@ typedef struct swi_reals {
 
 /* An argument, converted for its parameter. Bools, dtypes, devices and formats are integers. */
 typedef struct swi_argument {
-    bool given; /* and not None */
+    bool given; /* false if it was left out or was None */
     union {
+        swi_default initial;
         int64_t integer;
         double real;
         sw_tensor *tensor;
@@ -64,11 +72,13 @@ typedef struct swi_argument {
         swi_reals reals;
         sw_scalar number;
         sw_operand operand;
-        const swi_value *value; /* for the other types */
+        const char *string;
+        sw_generator *generator;
+        const swi_value *value; /* for a storage, or data */
     };
 } swi_argument;
 
-/* Each comment names the member of swi_result that is set. */
+/* What an operation gives. Each comment names the member of swi_result that is set. */
 typedef enum swi_result_type {
     SWI_GIVES_TENSOR,  /* tensor, owned */
     SWI_GIVES_PAIR,    /* pair, both owned: values and indices */
@@ -101,7 +111,7 @@ typedef struct swi_result {
     };
 } swi_result;
 
-/* The circumstances of a call. The arena must outlive it. */
+/* The circumstances of a call. The arena must outlive the call's result. */
 typedef struct swi_context {
     sw_site site;
     swi_arena *arena;
@@ -120,10 +130,11 @@ enum {
 /* One signature. Those of one name and access are neighbours, and are tried in order. */
 typedef struct swi_operation {
     const char *name;
-    bool is_overload; /* of the entry before */
+    const char *family; /* the title of its .def file, such as "Views" */
+    bool is_overload;   /* of the entry before */
     unsigned access;
     swi_result_type result_type;
-    void (*run)(const swi_context *context, const swi_argument *arguments, swi_result *out);
+    void (*run)(const swi_context *context, const swi_argument *arguments, swi_result *result);
     const char *summary;
     const swi_parameter *parameters; /* ended by one with no name */
 } swi_operation;
@@ -135,7 +146,7 @@ static inline size_t swi_tuple_count(const swi_result *result) {
     return count;
 }
 
-/* Ended by an entry with no name. */
+/* Every signature. The list ends with an entry that has no name. */
 extern const swi_operation swi_operations[];
 
 /* The first signature of that name that can be reached in one of these ways, or NULL. */
@@ -156,14 +167,13 @@ typedef struct swi_arguments {
 void swi_run(const swi_context *context, const swi_operation *operation, unsigned access,
              const swi_arguments *arguments, swi_result *result);
 
-/* The same for a property, which has nothing to match. */
+/* Runs a property, which has no arguments to match. */
 void swi_run_property(const swi_context *context, const swi_operation *property, sw_tensor *tensor,
                       swi_result *result);
 
-/* tensor[index], which is NULL if it sets `*error` and may else be a failed tensor, and
- * tensor[index] = value. */
-sw_tensor *swi_get_item(const swi_context *context, const sw_tensor *tensor, const swi_value *index,
-                        sw_error **error);
+/* tensor[index], and tensor[index] = value. */
+sw_tensor *swi_get_item(const swi_context *context, const sw_tensor *tensor,
+                        const swi_value *index);
 sw_error *swi_set_item(const swi_context *context, sw_tensor *tensor, const swi_value *index,
                        const swi_value *value);
 

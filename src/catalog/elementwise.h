@@ -1,32 +1,76 @@
-/* PyTorch's elementwise signatures, in terms of sw_apply.
- *
- * `a` is the arguments, the operands first. `destination` is the argument for `out`, given or not,
- * or NULL to work in place. */
+/* The adapters of elementwise.def. */
 #ifndef SWI_CATALOG_ELEMENTWISE_H
 #define SWI_CATALOG_ELEMENTWISE_H
 
-#include "catalog/catalog.h"
+#include "catalog/adapters.h"
 
-void swi_map_arguments(const sw_site *site, sw_op op, const swi_argument *a, size_t arity,
-                       const swi_argument *destination, swi_result *out);
+/* The operation and the operands that a call's arguments select, or the error that refuses them. */
+typedef struct mapping {
+    sw_op op;
+    sw_operands operands;
+    sw_error *error;
+} mapping;
 
-/* SW_ADD or SW_SUB, whose third argument is alpha. */
-void swi_map_scaled(const sw_site *site, sw_op op, const swi_argument *a,
-                    const swi_argument *destination, swi_result *out);
+/* Computes a new tensor, or writes to `out` and returns that if it is not NULL. */
+static inline sw_tensor *apply(const sw_site *site, mapping map, sw_tensor *out) {
+    if (map.error)
+        return swi_unless_error(map.error, NULL);
+    return out ? swi_unless_error(sw_apply_out_at(site, map.op, map.operands, out), out)
+               : sw_apply_at(site, map.op, map.operands);
+}
 
-/* The third argument is the rounding mode. */
-void swi_map_division(const swi_context *context, const swi_argument *a,
-                      const swi_argument *destination, swi_result *out);
+static inline sw_error *apply_in_place(const sw_site *site, mapping map) {
+    return map.error ? map.error : sw_apply__at(site, map.op, map.operands);
+}
 
-/* Either bound may be left out. */
-void swi_map_clamp(const swi_context *context, const swi_argument *a,
-                   const swi_argument *destination, swi_result *out);
+static inline mapping division(const swi_context *context, sw_operands operands,
+                               const char *rounding_mode) {
+    if (!rounding_mode)
+        return (mapping){.op = SW_DIV, .operands = operands};
+    if (strcmp(rounding_mode, "floor") == 0)
+        return (mapping){.op = SW_FLOOR_DIVIDE, .operands = operands};
+    if (strcmp(rounding_mode, "trunc") == 0)
+        return (mapping){.op = SW_TRUNC_DIVIDE, .operands = operands};
+    return (mapping){.error =
+                         swi_refuse_call(context, SW_RUNTIME_ERROR, "div",
+                                         "the rounding_mode must be None, \"floor\" or \"trunc\"")};
+}
 
-void swi_positive(const swi_context *context, const sw_tensor *tensor, swi_result *out);
-void swi_equal(const sw_site *site, const sw_tensor *a, const sw_tensor *b, swi_result *out);
+static inline mapping refuse_clamp(const swi_context *context) {
+    return (mapping){.error = swi_refuse_call(context, SW_RUNTIME_ERROR, "clamp",
+                                              "clamp() needs a min or a max")};
+}
 
-/* isclose or allclose, by the type of the result. */
-void swi_closeness(const swi_context *context, const swi_argument *a, swi_result *out);
-void swi_result_dtype(const sw_site *site, const swi_argument *a, swi_result *out);
+static inline sw_tensor *positive(const swi_context *context, const sw_tensor *input) {
+    if (sw_tensor_dtype(input) == SW_BOOL)
+        return SWI_REFUSED(context, SW_RUNTIME_ERROR, "positive",
+                           "a tensor of bool has no sign for + to keep");
+    return sw_retain(input);
+}
+
+static inline sw_error *equal(const sw_site *site, const sw_tensor *a, const sw_tensor *b,
+                              int64_t *answer) {
+    bool are_equal = false;
+    sw_error *error = sw_equal_at(site, a, b, &are_equal);
+    *answer = are_equal;
+    return error;
+}
+
+static inline sw_error *allclose(const sw_site *site, const sw_tensor *a, const sw_tensor *b,
+                                 sw_scalar rtol, sw_scalar atol, bool equal_nan, int64_t *answer) {
+    bool are_close = false;
+    sw_error *error =
+        sw_allclose_at(site, a, b, swi_real_part(rtol), swi_real_part(atol), equal_nan, &are_close);
+    *answer = are_close;
+    return error;
+}
+
+static inline sw_error *result_type(const sw_site *site, sw_operand a, sw_operand b,
+                                    int64_t *answer) {
+    sw_dtype dtype = SW_BOOL;
+    sw_error *error = sw_result_type_at(site, SW_OPERANDS(a, b), &dtype);
+    *answer = dtype;
+    return error;
+}
 
 #endif

@@ -6,7 +6,8 @@ void swi_write_signature(swi_text *text, const swi_operation *operation, unsigne
     if (access == SWI_PROPERTY)
         return;
     swi_text_add(text, "(");
-    const swi_parameter *first = operation->parameters + (access == SWI_METHOD);
+    const swi_parameter *first =
+        access == SWI_METHOD ? operation->parameters + 1 : operation->parameters;
     bool starred = false;
     for (const swi_parameter *parameter = first; parameter->name; parameter++) {
         swi_text_add(text, parameter == first ? "" : ", ");

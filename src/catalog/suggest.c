@@ -6,7 +6,8 @@
 #include "catalog/catalog.h"
 
 enum {
-    LONGEST_NAME = 40
+    LONGEST_NAME = 40,
+    LETTERS_PER_EDIT = 3 /* A name is close if at most one letter in so many is wrong. */
 };
 
 static bool alike(char a, char b) {
@@ -22,8 +23,9 @@ static int edit_distance(const char *a, int a_length, const char *b, int b_lengt
                 cost[i][j] = i + j;
                 continue;
             }
+            int replacement = alike(a[i - 1], b[j - 1]) ? 0 : 1;
             cost[i][j] = swi_min(swi_min(cost[i - 1][j], cost[i][j - 1]) + 1,
-                                 cost[i - 1][j - 1] + !alike(a[i - 1], b[j - 1]));
+                                 cost[i - 1][j - 1] + replacement);
             if (i > 1 && j > 1 && alike(a[i - 1], b[j - 2]) && alike(a[i - 2], b[j - 1]))
                 cost[i][j] = swi_min(cost[i][j], cost[i - 2][j - 2] + 1);
         }
@@ -35,7 +37,8 @@ void swi_suggest(swi_suggestion *suggestion, const char *candidate) {
     if (length > LONGEST_NAME || other > LONGEST_NAME)
         return;
     int distance = edit_distance(suggestion->misspelt, (int)length, candidate, (int)other);
-    if (distance <= (int)length / 3 && (!suggestion->best || distance < suggestion->distance)) {
+    if (distance <= (int)length / LETTERS_PER_EDIT &&
+        (!suggestion->best || distance < suggestion->distance)) {
         suggestion->best = candidate;
         suggestion->distance = distance;
     }

@@ -24,9 +24,8 @@ typedef enum swi_value_type {
 /* Whatever a value points to is borrowed. An integer is SW_NUMBER_UINT only from 2^63 on. */
 typedef struct swi_value {
     swi_value_type type;
-    /* 0, or 1 + the dtype that a NumPy scalar or a TypedStorage came with. For a tensor: whether it
-     * came as such a library's array. */
-    uint8_t own_dtype;
+    bool is_typed;     /* it came as a NumPy scalar or array, or as a TypedStorage */
+    uint8_t own_dtype; /* the sw_dtype of such a scalar or storage */
     union {
         sw_scalar number;
         const char *string;
@@ -46,15 +45,31 @@ static inline bool swi_is_sequence(const swi_value *value) {
     return value->type == SWI_VALUE_LIST || value->type == SWI_VALUE_TUPLE;
 }
 
+static inline bool swi_is_number_of(const swi_value *value, sw_number_kind kind) {
+    return value->type == SWI_VALUE_NUMBER && value->number.kind == kind;
+}
+
+/* Whether the value is an integer that does not fit int64_t. */
+static inline bool swi_is_large_integer(const swi_value *value) {
+    return value->type == SWI_VALUE_HUGE_INTEGER || swi_is_number_of(value, SW_NUMBER_UINT);
+}
+
+static inline double swi_real_part(sw_scalar number) {
+    if (number.kind >= SW_NUMBER_FLOAT)
+        return number.parts[0];
+    return number.kind == SW_NUMBER_UINT ? (double)number.natural : (double)number.integer;
+}
+
 /* What Python calls the value's type, such as "int". */
 const char *swi_value_type_name(const swi_value *value);
 
-/* Reads an integer, or an integer tensor of one element, that fits int64_t. A bool is none. */
+/* Reads an integer, or an integer tensor of one element, that fits int64_t. A bool is refused. */
 bool swi_value_integer(const swi_value *value, int64_t *integer);
 
 /* Reads a tensor or a number. */
 static inline bool swi_value_operand(const swi_value *value, sw_operand *operand) {
-    if ((operand->is_number = value->type == SWI_VALUE_NUMBER))
+    operand->is_number = value->type == SWI_VALUE_NUMBER;
+    if (operand->is_number)
         operand->number = value->number;
     else if (value->type == SWI_VALUE_TENSOR)
         operand->tensor = value->tensor;

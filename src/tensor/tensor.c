@@ -18,6 +18,10 @@ sw_tensor *swi_tensor_failing(sw_error *error) {
     return tensor;
 }
 
+sw_tensor *sw_failed_tensor(const sw_error *error) {
+    return error ? swi_tensor_failing(sw_error_retain(error)) : &out_of_memory;
+}
+
 sw_tensor *swi_pass_on(const swi_attempt *attempt, const sw_tensor *failed) {
     return failed ? sw_retain(failed) : swi_tensor_failing(swi_error_of(attempt, failed));
 }

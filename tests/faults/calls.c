@@ -55,10 +55,10 @@ static void use_brackets(run *self, const swi_context *context) {
         result->error = swi_set_item(context, values[0].tensor, &values[1], &values[2]);
         return;
     }
-    SW_AUTO sw_tensor *part = swi_get_item(context, values[0].tensor, &values[1], &result->error);
+    SW_AUTO sw_tensor *part = swi_get_item(context, values[0].tensor, &values[1]);
     if (!sw_failed(part))
         *result = (swi_result){SWI_GIVES_TENSOR, .tensor = sw_retain(part)};
-    else if (part)
+    else
         result->error = sw_error_retain(sw_tensor_error(part));
 }
 

@@ -130,7 +130,7 @@ def python_names(_):
     for result in outcome, stridewise.summary(stridewise.nn.ReLU(), (1,)):
         kind = type(result).__name__
         yield from (f"{kind}().{name}" for name in vars(result) if not name.startswith("_"))
-    for name, _access, _result, _summary, parameters in _core._catalog():
+    for name, _access, _result, _summary, parameters, _family in _core._catalog():
         yield from (f"operation {name}({parameter[0]}=)" for parameter in parameters)
 
 
