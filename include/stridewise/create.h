@@ -6,17 +6,21 @@
 
 /* ---- In new memory ---- */
 
-/* The values of these two are whatever the memory held. */
+/* A tensor whose values are whatever the memory held. */
 SW_API sw_tensor *sw_empty_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_device device,
                               sw_memory_format format);
+
+/* A tensor with these strides, in a storage just large enough, whose values are unset. */
 SW_API sw_tensor *sw_empty_strided_at(const sw_site *site, sw_dims shape, sw_dims strides,
                                       sw_dtype dtype, sw_device device);
 
-/* Row-major tensors filled with 0 and with 1. */
+/* A row-major tensor of zeros. */
 SW_API sw_tensor *sw_zeros_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_device device);
+
+/* A row-major tensor of ones. */
 SW_API sw_tensor *sw_ones_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_device device);
 
-/* Fails if `value` does not fit the dtype. */
+/* A row-major tensor of one value. It fails if `value` does not fit the dtype. */
 SW_API sw_tensor *sw_full_at(const sw_site *site, sw_dims shape, sw_scalar value, sw_dtype dtype,
                              sw_device device);
 
@@ -47,24 +51,36 @@ SW_API sw_tensor *sw_from_scalars_at(const sw_site *site, const sw_scalar *value
  * the default one, which the system seeds unless you do. None is fit for cryptography. */
 typedef struct sw_generator sw_generator;
 
-/* Returns NULL when memory runs out. */
+/* A stream that starts from `seed`, or NULL when memory runs out. */
 SW_API sw_generator *sw_generator_new(uint64_t seed);
+
+/* Frees a generator that no call is using. */
 SW_API void sw_generator_release(sw_generator *generator);
+
+/* Restarts the stream from `seed`. */
 SW_API void sw_manual_seed(sw_generator *generator, uint64_t seed);
+
+/* The seed that the stream last started from. */
 SW_API uint64_t sw_initial_seed(sw_generator *generator);
 
-/* Uniform in [0, 1), standard normal, and uniform integers in [low, high). */
+/* A tensor of numbers that are uniform in [0, 1). */
 SW_API sw_tensor *sw_rand_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_device device,
                              sw_generator *generator);
+
+/* A tensor of standard normal numbers. */
 SW_API sw_tensor *sw_randn_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_device device,
                               sw_generator *generator);
+
+/* A tensor of integers that are uniform in [low, high). */
 SW_API sw_tensor *sw_randint_at(const sw_site *site, int64_t low, int64_t high, sw_dims shape,
                                 sw_dtype dtype, sw_device device, sw_generator *generator);
 
-/* Fill a float or complex tensor with numbers that are uniform in [low, high), or normal. They fail
- * if it is read-only or overlaps itself. */
+/* Fills a float or complex tensor with numbers that are uniform in [low, high). It fails if the
+ * tensor is read-only or overlaps itself. */
 SW_API SW_MUST_USE sw_error *sw_uniform__at(const sw_site *site, sw_tensor *tensor, double low,
                                             double high, sw_generator *generator);
+
+/* Fills a float or complex tensor with normal numbers. It fails as sw_uniform_ does. */
 SW_API SW_MUST_USE sw_error *sw_normal__at(const sw_site *site, sw_tensor *tensor, double mean,
                                            double deviation, sw_generator *generator);
 

@@ -60,11 +60,19 @@ typedef struct sw_scalar {
     };
 } sw_scalar;
 
-/* A number of each kind. An operation converts it to the dtype that it needs. */
+/* A bool as a number. An operation converts any number to the dtype that it needs. */
 SW_API sw_scalar sw_scalar_bool(bool value);
+
+/* A signed integer as a number. */
 SW_API sw_scalar sw_scalar_int(int64_t value);
+
+/* An unsigned integer as a number, which may be 2^63 or more. */
 SW_API sw_scalar sw_scalar_uint(uint64_t value);
+
+/* A real number. */
 SW_API sw_scalar sw_scalar_float(double value);
+
+/* A complex number. */
 SW_API sw_scalar sw_scalar_complex(double real, double imaginary);
 
 #endif

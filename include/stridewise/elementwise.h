@@ -124,7 +124,7 @@ static inline sw_operand sw_number_operand(sw_scalar number) {
 
 /* ---- Any operation ---- */
 
-/* The result in a new tensor. */
+/* Applies `op` to as many operands as it takes, and gives the result in a new tensor. */
 SW_API sw_tensor *sw_apply_at(const sw_site *site, sw_op op, sw_operands operands);
 
 /* Writes the result to `out`, which is resized if its shape differs. Its dtype must be of the
@@ -133,19 +133,23 @@ SW_API sw_tensor *sw_apply_at(const sw_site *site, sw_op op, sw_operands operand
 SW_API SW_MUST_USE sw_error *sw_apply_out_at(const sw_site *site, sw_op op, sw_operands operands,
                                              sw_tensor *out);
 
-/* The same in place: the result replaces the values of the first operand, a tensor whose shape
- * the others must broadcast to. */
+/* sw_apply in place: the result replaces the values of the first operand, a tensor whose shape the
+ * others must broadcast to. */
 SW_API SW_MUST_USE sw_error *sw_apply__at(const sw_site *site, sw_op op, sw_operands operands);
 
-/* sw_apply for one tensor, and for two. */
+/* sw_apply for one tensor. */
 SW_API sw_tensor *sw_unary_at(const sw_site *site, sw_op op, const sw_tensor *tensor);
+
+/* sw_apply for two tensors. */
 SW_API sw_tensor *sw_binary_at(const sw_site *site, sw_op op, const sw_tensor *tensor,
                                const sw_tensor *other);
 
 /* ---- Complex numbers ---- */
 
-/* Views of the parts. A real tensor is its own real part, and has no imaginary one. */
+/* A view of the real parts. A real tensor is its own real part. */
 SW_API sw_tensor *sw_real_at(const sw_site *site, const sw_tensor *tensor);
+
+/* A view of the imaginary parts. It fails for a tensor that is not complex. */
 SW_API sw_tensor *sw_imag_at(const sw_site *site, const sw_tensor *tensor);
 
 /* Retains a real tensor, and computes the conjugate of a complex one. */
@@ -162,7 +166,7 @@ SW_API SW_MUST_USE sw_error *sw_equal_at(const sw_site *site, const sw_tensor *t
 SW_API sw_tensor *sw_isclose_at(const sw_site *site, const sw_tensor *tensor,
                                 const sw_tensor *other, double rtol, double atol, bool equal_nan);
 
-/* Whether that holds everywhere. */
+/* Whether sw_isclose holds everywhere. */
 SW_API SW_MUST_USE sw_error *sw_allclose_at(const sw_site *site, const sw_tensor *tensor,
                                             const sw_tensor *other, double rtol, double atol,
                                             bool equal_nan, bool *answer);

@@ -72,11 +72,19 @@ typedef struct sw_fix {
 
 /* The whole explanation: several lines of plain text, each ending in a newline. */
 SW_API const char *sw_error_message(const sw_error *error);
+
+/* The class of exception that PyTorch raises for this failure. */
 SW_API sw_category sw_error_category(const sw_error *error);
 /* The errno of the system call that failed, or 0. */
 SW_API int sw_error_number(const sw_error *error);
+
+/* The diagnosis in its parts. It lives as long as the error. */
 SW_API const sw_finding *sw_error_finding(const sw_error *error);
+
+/* The same error, with one more count; NULL for NULL. */
 SW_API sw_error *sw_error_retain(const sw_error *error);
+
+/* Drops a count, and frees the error with its last one. */
 SW_API void sw_error_release(sw_error *error);
 
 /* For bindings: a bad-argument error in the library's form. The strings are copied, and `because`
@@ -85,13 +93,23 @@ SW_API SW_MUST_USE sw_error *sw_error_new_at(const sw_site *site, sw_category ca
                                              const char *op, const char *message,
                                              const char *because);
 
-/* What these return lives as long as the finding. Strings are "" where there is nothing to say,
- * and for a NULL finding. */
+/* ---- Reading a finding ----
+ *
+ * What these functions return lives as long as the finding. Strings are "" where there is nothing
+ * to say, and for a NULL finding. */
+
+/* What went wrong. */
 SW_API sw_kind sw_finding_kind(const sw_finding *finding);
+
+/* Whether the finding is an error, a warning or a note. */
 SW_API sw_severity sw_finding_severity(const sw_finding *finding);
 /* The first line: "cannot view (3, 2) as (6,) without copying". */
 SW_API const char *sw_finding_message(const sw_finding *finding);
+
+/* Why it happened, in one or more lines. */
 SW_API const char *sw_finding_because(const sw_finding *finding);
+
+/* The call at which it happened. */
 SW_API const sw_place *sw_finding_site(const sw_finding *finding);
 /* The earlier call to blame, or the site again when there is none. */
 SW_API const sw_place *sw_finding_cause(const sw_finding *finding);

@@ -17,6 +17,8 @@ SW_API char *sw_explain(const sw_tensor *tensor, sw_style style);
  * skipped or shared. Of a large tensor it draws a corner, and of a failed one its error. It reads
  * no values. */
 SW_API char *sw_picture(const sw_tensor *tensor, sw_style style);
+
+/* The drawing of sw_picture, as an SVG document. */
 SW_API char *sw_picture_svg(const sw_tensor *tensor);
 
 /* The finding as an error's message writes it. */
@@ -59,9 +61,11 @@ SW_API bool sw_trace_size(const sw_tensor *tensor, int64_t dim, sw_size_origin *
 /* Steps and findings, collected to be written out together. */
 typedef struct sw_report sw_report;
 
-/* Returns NULL when memory runs out. The functions below take that NULL, and a report that ran out
- * of memory later, and those that write it out then return NULL. */
+/* An empty report, or NULL when memory runs out. Every sw_report function takes that NULL, and a
+ * report that ran out of memory later; those that write it out then return NULL. */
 SW_API sw_report *sw_report_new(void);
+
+/* Frees the report and all that it has lent. */
 SW_API void sw_report_release(sw_report *report);
 
 /* Adds a row for `tensor` as the call `code`, named `op`, left it. The row says whether the call
@@ -116,24 +120,37 @@ typedef struct sw_memory_record {
  * cause's, holds "stridewise: ignore", alone or followed by kinds in brackets. */
 SW_API void sw_report_ignore(sw_report *report, sw_kind kind);
 
-/* These copy what they are given. What concerns one line of source is counted together, and a
+/* Adds a copy of a finding. Those of one kind and line of source are counted together, and a
  * warning is left out if an error that was added earlier blames its line. A record whose
- * `struct_size` is not set is ignored. */
+ * `struct_size` is not set is ignored, here and in the next two functions. */
 SW_API void sw_report_add_finding(sw_report *report, const sw_finding_record *record);
+
+/* Adds calls and bytes to the ledger, in which one call's copies for one reason share a line. */
 SW_API void sw_report_add_copies(sw_report *report, const sw_copy_record *record);
+
+/* Adds a copy of one process's samples of memory. */
 SW_API void sw_report_add_memory(sw_report *report, const sw_memory_record *record);
 
 /* ---- Reading a report ---- */
 
-/* The findings, gravest first, and the ledger, most bytes first; NULL past the last. What these
- * lend lives until the report changes. */
+/* The finding numbered `index`, gravest first, or NULL past the last. It lives until the report
+ * changes. */
 SW_API const sw_finding *sw_report_finding(const sw_report *report, size_t index);
+
+/* The ledger's line numbered `index`, most bytes first, or NULL past the last. It lives until the
+ * report changes. */
 SW_API const sw_copy_record *sw_report_copies(const sw_report *report, size_t index);
+
+/* The greatest sample of memory in any one process. */
 SW_API int64_t sw_report_peak_bytes(const sw_report *report);
 
-/* One self-contained page. */
+/* The report as one self-contained web page. */
 SW_API char *sw_report_html(const sw_report *report);
+
+/* The report as text for a terminal or a log. */
 SW_API char *sw_report_text(const sw_report *report, sw_style style);
+
+/* The report as one JSON object. */
 SW_API char *sw_report_json(const sw_report *report);
 
 #define sw_check_sizes(...) sw_check_sizes_at(SW_HERE, __VA_ARGS__)

@@ -17,8 +17,10 @@ typedef enum sw_load_mode {
 
 /* ---- One tensor ---- */
 
-/* Loads a file that holds exactly one tensor. */
+/* Reads a file that holds exactly one tensor into memory. */
 SW_API sw_tensor *sw_load_at(const sw_site *site, const char *path);
+
+/* sw_load in the given mode. */
 SW_API sw_tensor *sw_load_with_at(const sw_site *site, const char *path, sw_load_mode mode);
 
 /* Writes a tensor of any layout, as sw_file_save would. */
@@ -36,16 +38,19 @@ typedef struct sw_file sw_file;
 SW_API SW_MUST_USE sw_error *sw_file_open_at(const sw_site *site, const char *path,
                                              sw_load_mode mode, sw_file **file);
 
-/* The same for a file in memory, which is borrowed until the release, and never mapped. */
+/* sw_file_open for a file in memory, which is borrowed until the release, and never mapped. */
 SW_API SW_MUST_USE sw_error *sw_file_open_bytes_at(const sw_site *site, const void *bytes,
                                                    size_t count, sw_load_mode mode, sw_file **file);
 
 /* Closes the file. */
 SW_API void sw_file_release(sw_file *file);
 
-/* The tensors of an opened file, in its order. A name is the keys and positions that lead to the
- * tensor, joined by dots, and "" if the file is just that tensor. NULL past the last. */
+/* How many tensors an opened file holds. */
 SW_API size_t sw_file_count(const sw_file *file);
+
+/* The name of the tensor numbered `index` in the file's order, or NULL past the last. A name is the
+ * keys and positions that lead to the tensor, joined by dots, and "" if the file is just that
+ * tensor. */
 SW_API const char *sw_file_name(const sw_file *file, size_t index);
 
 /* Loads the first tensor of that name, or for NULL the only one. Tensors that share a storage in
@@ -55,9 +60,11 @@ SW_API sw_tensor *sw_file_load_at(const sw_site *site, sw_file *file, const char
 /* What was skipped, such as an array of strings, and why. NULL past the last. */
 SW_API const char *sw_file_warning(const sw_file *file, size_t index);
 
-/* The tensors of an opened file, their totals, and an audit of shared storages, strides and unused
- * bytes. They read no values. Free the result with sw_free; it is NULL if memory runs out. */
+/* Lists the tensors of an opened file and their totals, with an audit of shared storages, strides
+ * and unused bytes. It reads no values. Free the result with sw_free. */
 SW_API char *sw_file_text(const sw_file *file);
+
+/* What sw_file_text lists, as one JSON object. Free the result with sw_free. */
 SW_API char *sw_file_json(const sw_file *file);
 
 /* ---- Nested contents ---- */
@@ -96,12 +103,20 @@ SW_API const sw_node *sw_file_root(const sw_file *file);
 /* The dict of strings that a safetensors file may have, or NULL. */
 SW_API const sw_node *sw_file_metadata(const sw_file *file);
 
-/* A node that lacks what is asked for gives 0 or NULL, and NULL is a node of SW_NODE_NONE. Text
- * ends with a NUL byte, but may hold others; `length` may be NULL. */
+/* The node's kind. NULL counts as a node of SW_NODE_NONE, here and below. */
 SW_API sw_node_kind sw_node_kind_of(const sw_node *node);
+
+/* The value of a SW_NODE_NUMBER, or 0 for another node. */
 SW_API sw_scalar sw_node_number(const sw_node *node);
+
+/* The node's text, or NULL if it has none. Text ends with a NUL byte, but may hold others, so
+ * `*length` is set to its length. `length` may be NULL. */
 SW_API const char *sw_node_text(const sw_node *node, size_t *length);
+
+/* How many items the node has, or 0 if it is no container. */
 SW_API size_t sw_node_count(const sw_node *node);
+
+/* The item numbered `index`, or NULL past the last. */
 SW_API const sw_node *sw_node_item(const sw_node *node, size_t index);
 
 /* The dict of an ordered dict's attributes, such as the _metadata of a state_dict, or NULL. */
@@ -116,18 +131,24 @@ SW_API sw_tensor *sw_file_load_node_at(const sw_site *site, sw_file *file, const
  * remember running out of memory or being misused, and sw_file_save reports it. */
 SW_API sw_file *sw_file_new(void);
 
-/* Each adds an item to `parent`, or makes the root if that is NULL. The first adds None or an empty
- * container, and returns it. Text is copied, and a tensor is retained. */
+/* Adds None or an empty container to `parent`, and returns it. Here and in the next three
+ * functions, a NULL `parent` makes the item the root. */
 SW_API sw_node *sw_file_add(sw_file *file, sw_node *parent, sw_node_kind kind);
+
+/* Adds a number to `parent`. */
 SW_API void sw_file_add_number(sw_file *file, sw_node *parent, sw_scalar number);
+
+/* Adds a node of a kind that has text to `parent`. The text is copied. */
 SW_API void sw_file_add_text(sw_file *file, sw_node *parent, sw_node_kind kind, const char *text,
                              size_t length);
+
+/* Adds a tensor to `parent`, and retains it. */
 SW_API void sw_file_add_tensor(sw_file *file, sw_node *parent, const sw_tensor *tensor);
 
 /* Gives an ordered dict an empty dict of attributes, and returns that. Only "pt" keeps them. */
 SW_API sw_node *sw_file_add_attributes(sw_file *file, sw_node *parent);
 
-/* Only safetensors has a place for these. */
+/* Adds a copy of a key and its value to the metadata, for which only safetensors has a place. */
 SW_API void sw_file_add_metadata(sw_file *file, const char *key, const char *value);
 
 /* Start from SW_SAVE_DEFAULTS. The callbacks run on the caller's thread, and return 0 to go on or

@@ -16,16 +16,20 @@ SW_API sw_tensor *sw_index_select_at(const sw_site *site, const sw_tensor *tenso
 SW_API sw_tensor *sw_gather_at(const sw_site *site, const sw_tensor *tensor, int64_t dim,
                                const sw_tensor *index);
 
-/* For `dim` 1, tensor[i, index[i, j]] = source[i, j], which must be of the same dtype, or value. */
+/* For `dim` 1, tensor[i, index[i, j]] = source[i, j]. The source must be of the tensor's dtype. */
 SW_API SW_MUST_USE sw_error *sw_scatter__at(const sw_site *site, sw_tensor *tensor, int64_t dim,
                                             const sw_tensor *index, const sw_tensor *source);
+
+/* For `dim` 1, tensor[i, index[i, j]] = value. */
 SW_API SW_MUST_USE sw_error *sw_scatter_scalar__at(const sw_site *site, sw_tensor *tensor,
                                                    int64_t dim, const sw_tensor *index,
                                                    sw_scalar value);
 
-/* The same, on a row-major copy. */
+/* sw_scatter_ on a row-major copy of the tensor. */
 SW_API sw_tensor *sw_scatter_at(const sw_site *site, const sw_tensor *tensor, int64_t dim,
                                 const sw_tensor *index, const sw_tensor *source);
+
+/* sw_scatter_scalar_ on a row-major copy of the tensor. */
 SW_API sw_tensor *sw_scatter_scalar_at(const sw_site *site, const sw_tensor *tensor, int64_t dim,
                                        const sw_tensor *index, sw_scalar value);
 

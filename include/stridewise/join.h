@@ -11,15 +11,19 @@ SW_API sw_tensor *sw_cat_at(const sw_site *site, sw_tensors tensors, int64_t dim
 /* Joins tensors of one shape along a new dimension, which becomes number `dim`. */
 SW_API sw_tensor *sw_stack_at(const sw_site *site, sw_tensors tensors, int64_t dim);
 
-/* Repeats the whole tensor along each dim. More repeats than dims add leading dims. Fewer are an
- * error for repeat, and count from the last dim for tile. */
+/* Repeats the whole tensor along each dim. More repeats than dims add leading dims, and fewer are
+ * an error. */
 SW_API sw_tensor *sw_repeat_at(const sw_site *site, const sw_tensor *tensor, sw_dims repeats);
+
+/* sw_repeat, where fewer repeats than dims count from the last dim. */
 SW_API sw_tensor *sw_tile_at(const sw_site *site, const sw_tensor *tensor, sw_dims repeats);
 
 /* Repeats each entry of `dim` where it stands; with SW_OMITTED, each element of the flattened
- * tensor. A tensor of `repeats` holds one count, or one for each entry. */
+ * tensor. */
 SW_API sw_tensor *sw_repeat_interleave_at(const sw_site *site, const sw_tensor *tensor,
                                           int64_t repeats, int64_t dim);
+
+/* sw_repeat_interleave, where `repeats` holds one count, or one for each entry. */
 SW_API sw_tensor *sw_repeat_interleave_tensor_at(const sw_site *site, const sw_tensor *tensor,
                                                  const sw_tensor *repeats, int64_t dim);
 
@@ -31,9 +35,12 @@ SW_API sw_tensor *sw_flip_at(const sw_site *site, const sw_tensor *tensor, sw_di
 SW_API sw_tensor *sw_roll_at(const sw_site *site, const sw_tensor *tensor, sw_dims shifts,
                              sw_dims dims);
 
-/* Zeroes what lies above (tril) or below (triu) a diagonal of the last two dims, which is
- * `diagonal` above the main one. */
+/* Zeroes what lies above a diagonal of the last two dims, which is `diagonal` above the main
+ * one. */
 SW_API sw_tensor *sw_tril_at(const sw_site *site, const sw_tensor *tensor, int64_t diagonal);
+
+/* Zeroes what lies below a diagonal of the last two dims, which is `diagonal` above the main
+ * one. */
 SW_API sw_tensor *sw_triu_at(const sw_site *site, const sw_tensor *tensor, int64_t diagonal);
 
 #define sw_cat(...) sw_cat_at(SW_HERE, __VA_ARGS__)

@@ -26,8 +26,10 @@ SW_API sw_tensor *sw_embedding_at(const sw_site *site, const sw_tensor *input,
 SW_API sw_tensor *sw_layer_norm_at(const sw_site *site, const sw_tensor *input, sw_dims shape,
                                    const sw_tensor *weight, const sw_tensor *bias, double eps);
 
-/* exp(input), scaled to sum to 1 along `dim`; and the logarithm of that. */
+/* exp(input), scaled to sum to 1 along `dim`. */
 SW_API sw_tensor *sw_softmax_at(const sw_site *site, const sw_tensor *input, int64_t dim);
+
+/* The logarithm of sw_softmax, computed so that it does not underflow. */
 SW_API sw_tensor *sw_log_softmax_at(const sw_site *site, const sw_tensor *input, int64_t dim);
 
 /* ---- Element by element ----
@@ -40,15 +42,21 @@ SW_API sw_tensor *sw_gelu_at(const sw_site *site, const sw_tensor *input, bool u
 
 /* x * sigmoid(x). */
 SW_API sw_tensor *sw_silu_at(const sw_site *site, const sw_tensor *input);
+
+/* sw_silu in place. */
 SW_API SW_MUST_USE sw_error *sw_silu__at(const sw_site *site, sw_tensor *input);
 
 /* x where it is positive, and else x * slope. */
 SW_API sw_tensor *sw_leaky_relu_at(const sw_site *site, const sw_tensor *input, double slope);
+
+/* sw_leaky_relu in place. */
 SW_API SW_MUST_USE sw_error *sw_leaky_relu__at(const sw_site *site, sw_tensor *input, double slope);
 
 /* Zeroes each element with that chance, and divides the others by 1 - chance. If the chance is 0 it
  * retains the input, of any dtype. */
 SW_API sw_tensor *sw_dropout_at(const sw_site *site, const sw_tensor *input, double chance);
+
+/* sw_dropout in place. */
 SW_API SW_MUST_USE sw_error *sw_dropout__at(const sw_site *site, sw_tensor *input, double chance);
 
 /* ---- Attention ---- */
@@ -97,13 +105,15 @@ typedef struct sw_recurrent_result {
     sw_tensor *output, *hidden, *cell;
 } sw_recurrent_result;
 
-/* The input is (steps, batch, features), and each state (layers x directions, batch, units), or
- * NULL for zeros. `parameters` holds, for each layer and within it each direction, what PyTorch
- * calls weight_ih and weight_hh, then bias_ih and bias_hh if there are biases, then weight_hr if an
- * LSTM projects its hidden state. `options` may be NULL. */
+/* Runs an LSTM. The input is (steps, batch, features), and each state (layers x directions, batch,
+ * units), or NULL for zeros. `parameters` holds, for each layer and within it each direction, what
+ * PyTorch calls weight_ih and weight_hh, then bias_ih and bias_hh if there are biases, then
+ * weight_hr if the hidden state is projected. `options` may be NULL. */
 SW_API sw_recurrent_result sw_lstm_at(const sw_site *site, const sw_tensor *input,
                                       const sw_tensor *hidden, const sw_tensor *cell,
                                       sw_tensors parameters, const sw_recurrent_options *options);
+
+/* Runs a GRU, whose arguments are those of sw_lstm without the cell's state and weight_hr. */
 SW_API sw_recurrent_result sw_gru_at(const sw_site *site, const sw_tensor *input,
                                      const sw_tensor *hidden, sw_tensors parameters,
                                      const sw_recurrent_options *options);
@@ -139,7 +149,7 @@ SW_API sw_tensor *sw_cross_entropy_at(const sw_site *site, const sw_tensor *inpu
                                       const sw_tensor *target,
                                       const sw_class_loss_options *options);
 
-/* The same for an input that has been through sw_log_softmax, and a target of classes. */
+/* sw_cross_entropy for an input that has been through sw_log_softmax, and a target of classes. */
 SW_API sw_tensor *sw_nll_loss_at(const sw_site *site, const sw_tensor *input,
                                  const sw_tensor *target, const sw_class_loss_options *options);
 

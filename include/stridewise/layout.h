@@ -146,70 +146,109 @@ SW_API sw_overlap sw_layout_self_overlap(const sw_layout *layout, int64_t budget
 
 /* ---- Rules that regroup dimensions ---- */
 
-/* The rules of sw_view and sw_unflatten. */
+/* The rule of sw_view. */
 SW_API bool sw_layout_view(const sw_layout *in, sw_dims shape, sw_layout *out, sw_refusal *why);
+
+/* The rule of sw_unflatten. */
 SW_API bool sw_layout_unflatten(const sw_layout *in, int64_t dim, sw_dims sizes, sw_layout *out,
                                 sw_refusal *why);
 
-/* Where no view exists, these two set `*copies` and give the layout of a new storage. */
+/* The rule of sw_reshape. Where no view exists, it sets `*copies` and gives the layout of a new
+ * storage. */
 SW_API bool sw_layout_reshape(const sw_layout *in, sw_dims shape, sw_layout *out, bool *copies,
                               sw_refusal *why);
+
+/* The rule of sw_flatten, which sets `*copies` as sw_layout_reshape does. */
 SW_API bool sw_layout_flatten(const sw_layout *in, int64_t start_dim, int64_t end_dim,
                               sw_layout *out, bool *copies, sw_refusal *why);
 
 /* ---- Rules that add, drop or reorder dimensions ---- */
 
-/* Each is the rule of the function of the same name in views.h. */
+/* The rule of sw_squeeze. */
 SW_API bool sw_layout_squeeze(const sw_layout *in, sw_layout *out, sw_refusal *why);
+
+/* The rule of sw_squeeze_dims. */
 SW_API bool sw_layout_squeeze_dims(const sw_layout *in, sw_dims dims, sw_layout *out,
                                    sw_refusal *why);
+
+/* The rule of sw_unsqueeze. */
 SW_API bool sw_layout_unsqueeze(const sw_layout *in, int64_t dim, sw_layout *out, sw_refusal *why);
+
+/* The rule of sw_transpose. */
 SW_API bool sw_layout_transpose(const sw_layout *in, int64_t dim0, int64_t dim1, sw_layout *out,
                                 sw_refusal *why);
+
+/* The rule of sw_t. */
 SW_API bool sw_layout_t(const sw_layout *in, sw_layout *out, sw_refusal *why);
+
+/* The rule of sw_T. */
 SW_API bool sw_layout_T(const sw_layout *in, sw_layout *out, sw_refusal *why);
+
+/* The rule of sw_mT. */
 SW_API bool sw_layout_mT(const sw_layout *in, sw_layout *out, sw_refusal *why);
+
+/* The rule of sw_permute. */
 SW_API bool sw_layout_permute(const sw_layout *in, sw_dims dims, sw_layout *out, sw_refusal *why);
+
+/* The rule of sw_movedim. */
 SW_API bool sw_layout_movedim(const sw_layout *in, sw_dims source, sw_dims destination,
                               sw_layout *out, sw_refusal *why);
 
 /* ---- Rules that take a part ---- */
 
-/* Each is the rule of the function of the same name in views.h. */
+/* The rule of sw_narrow. */
 SW_API bool sw_layout_narrow(const sw_layout *in, int64_t dim, int64_t start, int64_t length,
                              sw_layout *out, sw_refusal *why);
+
+/* The rule of sw_select. */
 SW_API bool sw_layout_select(const sw_layout *in, int64_t dim, int64_t index, sw_layout *out,
                              sw_refusal *why);
+
+/* The rule of sw_index, for integers, slices, new axes and ellipses. */
 SW_API bool sw_layout_index(const sw_layout *in, sw_subscripts subscripts, sw_layout *out,
                             sw_refusal *why);
+
+/* The rule of sw_diagonal. */
 SW_API bool sw_layout_diagonal(const sw_layout *in, int64_t offset, int64_t dim1, int64_t dim2,
                                sw_layout *out, sw_refusal *why);
 
-/* These give the number of pieces in `*count` and, unless `out` is NULL, the piece numbered
- * `piece`, which may count from the end. */
+/* The rule of sw_split. It sets `*count` to the number of pieces and, unless `out` is NULL, gives
+ * the piece numbered `piece`, which may count from the end. */
 SW_API bool sw_layout_split(const sw_layout *in, int64_t size, int64_t dim, int64_t piece,
                             sw_layout *out, int64_t *count, sw_refusal *why);
+
+/* The rule of sw_split_with_sizes, whose results are as for sw_layout_split. */
 SW_API bool sw_layout_split_with_sizes(const sw_layout *in, sw_dims sizes, int64_t dim,
                                        int64_t piece, sw_layout *out, int64_t *count,
                                        sw_refusal *why);
+
+/* The rule of sw_chunk, whose results are as for sw_layout_split. */
 SW_API bool sw_layout_chunk(const sw_layout *in, int64_t chunks, int64_t dim, int64_t piece,
                             sw_layout *out, int64_t *count, sw_refusal *why);
+
+/* The rule of sw_unbind, whose results are as for sw_layout_split. */
 SW_API bool sw_layout_unbind(const sw_layout *in, int64_t dim, int64_t piece, sw_layout *out,
                              int64_t *count, sw_refusal *why);
 
 /* ---- Rules that repeat elements ---- */
 
-/* The rule of expand and of broadcast_to. */
+/* The rule of sw_expand and of sw_broadcast_to. */
 SW_API bool sw_layout_expand(const sw_layout *in, sw_dims shape, sw_layout *out, sw_refusal *why);
+
+/* The rule of sw_unfold. */
 SW_API bool sw_layout_unfold(const sw_layout *in, int64_t dim, int64_t size, int64_t step,
                              sw_layout *out, sw_refusal *why);
 
 /* ---- Rules that change the size of an element ---- */
 
-/* The strides and the offset of `out` count elements of the new size. */
+/* The rule of sw_view_dtype. The strides and the offset of `out` count elements of the new size. */
 SW_API bool sw_layout_view_dtype(const sw_layout *in, int64_t element_size,
                                  int64_t new_element_size, sw_layout *out, sw_refusal *why);
+
+/* The rule of sw_view_as_real. The strides and the offset of `out` count real numbers. */
 SW_API bool sw_layout_view_as_real(const sw_layout *in, sw_layout *out, sw_refusal *why);
+
+/* The rule of sw_view_as_complex. The strides and the offset of `out` count complex numbers. */
 SW_API bool sw_layout_view_as_complex(const sw_layout *in, sw_layout *out, sw_refusal *why);
 
 #endif

@@ -9,11 +9,16 @@
  * left and a column on the right, and the result lacks the dim that this adds. */
 SW_API sw_tensor *sw_matmul_at(const sw_site *site, const sw_tensor *left, const sw_tensor *right);
 
-/* The same for exactly: two matrices; two batches of as many matrices; a matrix and a vector; and
- * two vectors. */
+/* The product of exactly two matrices. */
 SW_API sw_tensor *sw_mm_at(const sw_site *site, const sw_tensor *left, const sw_tensor *right);
+
+/* The products of two batches of as many matrices, which do not broadcast. */
 SW_API sw_tensor *sw_bmm_at(const sw_site *site, const sw_tensor *left, const sw_tensor *right);
+
+/* The product of a matrix and a vector. */
 SW_API sw_tensor *sw_mv_at(const sw_site *site, const sw_tensor *left, const sw_tensor *right);
+
+/* The sum of the products of two vectors' elements. */
 SW_API sw_tensor *sw_dot_at(const sw_site *site, const sw_tensor *left, const sw_tensor *right);
 
 /* Each element of one vector times each of another. Unlike the others, it promotes dtypes. */

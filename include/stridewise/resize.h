@@ -22,13 +22,21 @@ SW_API SW_MUST_USE sw_error *sw_set_storage__at(const sw_site *site, sw_tensor *
                                                 const sw_storage *storage, int64_t offset,
                                                 sw_dims shape, sw_dims strides);
 
-/* The views of the same names, applied to the handle itself. */
+/* sw_transpose, applied to the handle itself. */
 SW_API SW_MUST_USE sw_error *sw_transpose__at(const sw_site *site, sw_tensor *tensor, int64_t dim0,
                                               int64_t dim1);
+
+/* sw_t, applied to the handle itself. */
 SW_API SW_MUST_USE sw_error *sw_t__at(const sw_site *site, sw_tensor *tensor);
+
+/* sw_squeeze, applied to the handle itself. */
 SW_API SW_MUST_USE sw_error *sw_squeeze__at(const sw_site *site, sw_tensor *tensor);
+
+/* sw_squeeze_dims, applied to the handle itself. */
 SW_API SW_MUST_USE sw_error *sw_squeeze_dims__at(const sw_site *site, sw_tensor *tensor,
                                                  sw_dims dims);
+
+/* sw_unsqueeze, applied to the handle itself. */
 SW_API SW_MUST_USE sw_error *sw_unsqueeze__at(const sw_site *site, sw_tensor *tensor, int64_t dim);
 
 #define sw_resize_(...) sw_resize__at(SW_HERE, __VA_ARGS__)

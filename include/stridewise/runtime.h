@@ -19,7 +19,8 @@ SW_API const char *sw_instruction_set(void);
  * variable STRIDEWISE_NUM_THREADS, or else the CPUs that affinity and cgroup limits allow. */
 SW_API int sw_get_num_threads(void);
 
-/* A count below 1 restores the default. Results never depend on it. */
+/* Sets that number for the whole process. A count below 1 restores the default. Results never
+ * depend on it. */
 SW_API void sw_set_num_threads(int count);
 
 /* Large blocks that were freed are kept for reuse, up to a bound. This returns them to the system,

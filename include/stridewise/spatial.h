@@ -15,46 +15,58 @@
 /* The padding SW_DIMS(SW_SAME_PADDING) makes a convolution of stride 1 keep its input's size. */
 #define SW_SAME_PADDING (INT64_MIN + 1)
 
-/* `weight` is (out channels, in channels / groups, kernel size...). `bias` has an entry for each
- * out channel, and may be NULL. Scratch memory does not grow with the batch. */
+/* Slides `weight`, of (out channels, in channels / groups, kernel size), along signals. `bias` has
+ * an entry for each out channel, and may be NULL. Scratch memory does not grow with the batch. */
 SW_API sw_tensor *sw_conv1d_at(const sw_site *site, const sw_tensor *input, const sw_tensor *weight,
                                const sw_tensor *bias, sw_dims stride, sw_dims padding,
                                sw_dims dilation, int64_t groups);
+
+/* sw_conv1d for images, with a weight of (out channels, in channels / groups, height, width). */
 SW_API sw_tensor *sw_conv2d_at(const sw_site *site, const sw_tensor *input, const sw_tensor *weight,
                                const sw_tensor *bias, sw_dims stride, sw_dims padding,
                                sw_dims dilation, int64_t groups);
 
-/* The adjoint of a convolution. `weight` is (in channels, out channels / groups, kernel size...).
+/* The adjoint of sw_conv1d, with a weight of (in channels, out channels / groups, kernel size).
  * `padding` trims both ends of the result, and `output_padding` lengthens the far one. */
 SW_API sw_tensor *sw_conv_transpose1d_at(const sw_site *site, const sw_tensor *input,
                                          const sw_tensor *weight, const sw_tensor *bias,
                                          sw_dims stride, sw_dims padding, sw_dims output_padding,
                                          int64_t groups, sw_dims dilation);
+
+/* sw_conv_transpose1d for images, with a kernel of a height and a width. */
 SW_API sw_tensor *sw_conv_transpose2d_at(const sw_site *site, const sw_tensor *input,
                                          const sw_tensor *weight, const sw_tensor *bias,
                                          sw_dims stride, sw_dims padding, sw_dims output_padding,
                                          int64_t groups, sw_dims dilation);
 
-/* The greatest element of each window, or NaN if it holds one. The default stride is the kernel
- * size. `ceil_mode` keeps a last window that overhangs the end. uint8 is taken too. */
+/* The greatest element of each window of a signal, or NaN if it holds one. The default stride is
+ * the kernel size. `ceil_mode` keeps a last window that overhangs the end. uint8 is taken too. */
 SW_API sw_tensor *sw_max_pool1d_at(const sw_site *site, const sw_tensor *input, sw_dims kernel_size,
                                    sw_dims stride, sw_dims padding, sw_dims dilation,
                                    bool ceil_mode);
+
+/* sw_max_pool1d for images. */
 SW_API sw_tensor *sw_max_pool2d_at(const sw_site *site, const sw_tensor *input, sw_dims kernel_size,
                                    sw_dims stride, sw_dims padding, sw_dims dilation,
                                    bool ceil_mode);
 
-/* The mean of each window. Unless `divisor_override` is SW_OMITTED, sums are divided by that. */
+/* The mean of each window of a signal. The windows are those of sw_max_pool1d, and
+ * `count_include_pad` counts their padding as zeros. */
 SW_API sw_tensor *sw_avg_pool1d_at(const sw_site *site, const sw_tensor *input, sw_dims kernel_size,
                                    sw_dims stride, sw_dims padding, bool ceil_mode,
                                    bool count_include_pad);
+
+/* sw_avg_pool1d for images. Unless `divisor_override` is SW_OMITTED, sums are divided by that. */
 SW_API sw_tensor *sw_avg_pool2d_at(const sw_site *site, const sw_tensor *input, sw_dims kernel_size,
                                    sw_dims stride, sw_dims padding, bool ceil_mode,
                                    bool count_include_pad, int64_t divisor_override);
 
-/* Means over windows that are chosen to give `output_size`. SW_OMITTED keeps the input's size. */
+/* Means over windows that are chosen to give a signal the length `output_size`. SW_OMITTED keeps
+ * the input's. */
 SW_API sw_tensor *sw_adaptive_avg_pool1d_at(const sw_site *site, const sw_tensor *input,
                                             sw_dims output_size);
+
+/* sw_adaptive_avg_pool1d for an image's height and width. */
 SW_API sw_tensor *sw_adaptive_avg_pool2d_at(const sw_site *site, const sw_tensor *input,
                                             sw_dims output_size);
 
@@ -92,14 +104,17 @@ typedef enum sw_interpolation {
 SW_API sw_tensor *sw_interpolate_at(const sw_site *site, const sw_tensor *input, sw_dims size,
                                     sw_interpolation mode, bool align_corners, bool antialias);
 
-/* The same by `count` factors: one for each spatial dim, or one for all. Sizes are rounded down. */
+/* sw_interpolate by `count` factors: one for each spatial dim, or one for all. Sizes are rounded
+ * down. */
 SW_API sw_tensor *sw_interpolate_by_at(const sw_site *site, const sw_tensor *input,
                                        const double *factors, size_t count, sw_interpolation mode,
                                        bool align_corners, bool antialias);
 
-/* From (..., C * factor * factor, H, W) to (..., C, H * factor, W * factor), and back. Any dtype is
- * taken. */
+/* Rearranges (..., C * factor * factor, H, W), of any dtype, as (..., C, H * factor, W *
+ * factor). */
 SW_API sw_tensor *sw_pixel_shuffle_at(const sw_site *site, const sw_tensor *input, int64_t factor);
+
+/* The inverse of sw_pixel_shuffle. */
 SW_API sw_tensor *sw_pixel_unshuffle_at(const sw_site *site, const sw_tensor *input,
                                         int64_t factor);
 

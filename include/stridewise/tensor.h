@@ -19,6 +19,8 @@ typedef struct sw_tensors {
 
 /* The same handle, with one more count. sw_detach makes a separate handle. */
 SW_API sw_tensor *sw_retain(const sw_tensor *tensor);
+
+/* Drops a count, and frees the handle with its last one. */
 SW_API void sw_release(sw_tensor *tensor);
 
 #if defined(__GNUC__)
@@ -41,26 +43,40 @@ SW_API sw_tensor *sw_failed_tensor(const sw_error *error);
 
 /* ---- Layout ---- */
 
-/* The number of dims, the number of elements, and the slot of element [0, 0, ...]. */
+/* The number of dims. */
 SW_API int sw_dim(const sw_tensor *tensor);
+
+/* The number of elements. */
 SW_API int64_t sw_numel(const sw_tensor *tensor);
+
+/* The slot of the storage that element [0, 0, ...] is in. */
 SW_API int64_t sw_storage_offset(const sw_tensor *tensor);
 
-/* These lists live until the tensor is released or given to a function of resize.h. */
+/* The size of each dim. The list lives until the tensor is released or given to a function of
+ * resize.h. */
 SW_API sw_dims sw_shape(const sw_tensor *tensor);
+
+/* The stride of each dim, in elements. The list lives as long as that of sw_shape. */
 SW_API sw_dims sw_strides(const sw_tensor *tensor);
 
-/* The size and the stride of one dimension, which may count from the end. */
+/* Reads the size of one dimension, which may count from the end. */
 SW_API SW_MUST_USE sw_error *sw_size_at(const sw_site *site, const sw_tensor *tensor, int64_t dim,
                                         int64_t *size);
+
+/* Reads the stride of one dimension, which may count from the end. */
 SW_API SW_MUST_USE sw_error *sw_stride_at(const sw_site *site, const sw_tensor *tensor, int64_t dim,
                                           int64_t *stride);
 
-/* The shape, strides and offset together; the dtype; the device; and whether the elements fill a
- * block of memory in the order that `format` names. */
+/* Copies the shape, the strides and the offset to `layout`. */
 SW_API void sw_tensor_layout(const sw_tensor *tensor, sw_layout *layout);
+
+/* The type of the elements. */
 SW_API sw_dtype sw_tensor_dtype(const sw_tensor *tensor);
+
+/* The device of the tensor's storage. */
 SW_API sw_device sw_tensor_device(const sw_tensor *tensor);
+
+/* Whether the elements fill a block of memory in the order that `format` names. */
 SW_API bool sw_is_contiguous(const sw_tensor *tensor, sw_memory_format format);
 
 /* ---- Memory ---- */

@@ -27,8 +27,10 @@ SW_API sw_tensor *sw_unflatten_at(const sw_site *site, const sw_tensor *tensor, 
 
 /* ---- Adding, dropping and reordering dimensions ---- */
 
-/* Drops every dimension of size 1, or those among `dims` that have size 1. */
+/* Drops every dimension of size 1. */
 SW_API sw_tensor *sw_squeeze_at(const sw_site *site, const sw_tensor *tensor);
+
+/* Drops those among `dims` that have size 1. */
 SW_API sw_tensor *sw_squeeze_dims_at(const sw_site *site, const sw_tensor *tensor, sw_dims dims);
 
 /* Inserts a dimension of size 1, which becomes number `dim`. */
@@ -38,9 +40,13 @@ SW_API sw_tensor *sw_unsqueeze_at(const sw_site *site, const sw_tensor *tensor, 
 SW_API sw_tensor *sw_transpose_at(const sw_site *site, const sw_tensor *tensor, int64_t dim0,
                                   int64_t dim1);
 
-/* t transposes a tensor of at most 2 dims, T reverses all dims, and mT swaps the last two. */
+/* Transposes a tensor of at most 2 dims. */
 SW_API sw_tensor *sw_t_at(const sw_site *site, const sw_tensor *tensor);
+
+/* Reverses all the dims. */
 SW_API sw_tensor *sw_T_at(const sw_site *site, const sw_tensor *tensor);
+
+/* Swaps the last two dims. */
 SW_API sw_tensor *sw_mT_at(const sw_site *site, const sw_tensor *tensor);
 
 /* Dimension i of the result is dimension dims[i] of `tensor`. */
@@ -92,14 +98,18 @@ SW_API SW_MUST_USE sw_error *sw_unbind_at(const sw_site *site, const sw_tensor *
 /* How many pieces there are; 0 for NULL. */
 SW_API int64_t sw_pieces_count(const sw_pieces *pieces);
 
-/* The piece numbered `index`, which may count from the end. */
+/* A view of the piece numbered `index`, which may count from the end. */
 SW_API sw_tensor *sw_pieces_get(const sw_pieces *pieces, int64_t index);
+
+/* Frees the pieces. The views that were got from them live on. */
 SW_API void sw_pieces_release(sw_pieces *pieces);
 
 /* ---- Repeating elements ---- */
 
 /* Stretches dimensions of size 1, and adds leading ones, with stride 0. -1 keeps a size. */
 SW_API sw_tensor *sw_expand_at(const sw_site *site, const sw_tensor *tensor, sw_dims shape);
+
+/* Another name for sw_expand. */
 SW_API sw_tensor *sw_broadcast_to_at(const sw_site *site, const sw_tensor *tensor, sw_dims shape);
 
 /* Windows of `size` entries along `dim`, `step` apart, each laid along a new last dimension. */
@@ -113,11 +123,14 @@ SW_API sw_tensor *sw_as_strided_at(const sw_site *site, const sw_tensor *tensor,
 
 /* ---- Reading the bytes as another type ---- */
 
-/* The last dimension grows or shrinks when the element sizes differ. */
+/* The same bytes as elements of `dtype`. The last dimension grows or shrinks when the element sizes
+ * differ. */
 SW_API sw_tensor *sw_view_dtype_at(const sw_site *site, const sw_tensor *tensor, sw_dtype dtype);
 
-/* Complex numbers as a last dimension of size 2, and back. */
+/* Views complex numbers as a last dimension of size 2. */
 SW_API sw_tensor *sw_view_as_real_at(const sw_site *site, const sw_tensor *tensor);
+
+/* Views a last dimension of size 2 as complex numbers. */
 SW_API sw_tensor *sw_view_as_complex_at(const sw_site *site, const sw_tensor *tensor);
 
 #define sw_detach(...) sw_detach_at(SW_HERE, __VA_ARGS__)

@@ -28,7 +28,7 @@ SW_API void sw_watch_stop(sw_watch *watch);
  * ran out, the report counts as having run out too. */
 SW_API void sw_watch_report(const sw_watch *watch, sw_report *report);
 
-/* Also stops it, if need be, without judging what is left. */
+/* Frees the watch. One that is still open is stopped, without judging what is left. */
 SW_API void sw_watch_release(sw_watch *watch);
 
 /* ---- Watching another library's tensors ----
@@ -63,7 +63,7 @@ typedef struct sw_event {
 /* Returns the shadow of the event's result. */
 SW_API sw_tensor *sw_watch_event_at(const sw_site *site, const sw_event *event);
 
-/* The values of these were read, or handed to code that is not watched. */
+/* Reports that the values of these shadows were read, or handed to code that is not watched. */
 SW_API void sw_watch_read(sw_tensors shadows);
 
 typedef enum sw_write_kind {
@@ -78,14 +78,15 @@ SW_API SW_MUST_USE sw_error *sw_watch_write_at(const sw_site *site, const sw_ten
                                                sw_tensors sources, sw_write_kind kind,
                                                bool was_refused);
 
-/* An operation copied `nbytes` for a static `reason`. Fails if that is forbidden. */
+/* Reports that an operation copied `nbytes` for a static `reason`. It fails if a watch forbids
+ * that. */
 SW_API SW_MUST_USE sw_error *sw_watch_copy_at(const sw_site *site, int64_t nbytes,
                                               const char *reason, bool is_hidden);
 
-/* These tensors are being saved, with their whole storages. */
+/* Reports that these tensors are being saved, with their whole storages. */
 SW_API void sw_watch_save_at(const sw_site *site, sw_tensors shadows);
 
-/* These tensors are all that the program still holds at its end. */
+/* Reports that these tensors are all that the program still holds at its end. */
 SW_API void sw_watch_kept(sw_tensors shadows);
 
 #define sw_watch_event(...) sw_watch_event_at(SW_HERE, __VA_ARGS__)

@@ -40,3 +40,8 @@ def test_options_can_grow_and_have_defaults(code):
         assert f"typedef struct {name} {{ size_t struct_size;" in code
         defaults = name.removesuffix("_options").upper() + "_DEFAULTS"
         assert f"#define {defaults} {{ sizeof({name})," in code
+
+
+@pytest.mark.parametrize("header", HEADERS, ids=lambda header: header.name)
+def test_each_function_has_a_contract_of_its_own(header):
+    assert re.findall(r"(?<!\*/)\nSW_API [^(]*", header.read_text()) == []
