@@ -9,47 +9,40 @@
 
 #include "base/checked.h"
 #include "base/cpu.h"
-#include "kernels/avx2/avx2.h"
-#include "kernels/avx512/avx512.h"
-#include "kernels/dense.h"
-#include "kernels/maps.h"
-#include "kernels/neon/neon.h"
-#include "kernels/portable/portable.h"
+#include "kernels/instruction_sets.h"
 
-/* From the plainest to the best. Each table starts as a copy of the one before it. */
+enum {
+    MAX_INSTALLERS = 12
+};
+
+/* The sets go from the plainest to the best. Each table starts as a copy of the one before it. */
 static const struct {
     const char *name;
-    bool (*is_supported)(void);
-    void (*installers[12])(swi_kernels *kernels);
+    bool (*is_supported)(void); /* It is NULL if every CPU of the architecture runs the set. */
+    swi_installer *installers[MAX_INSTALLERS];
 } instruction_sets[] = {
     {.name = "portable",
-     .is_supported = NULL,
-     .installers = {swi_portable_install_conversions, swi_portable_install_maps,
-                    swi_portable_install_dense, swi_portable_install_copies,
-                    swi_portable_install_reducers, swi_portable_install_products,
-                    swi_portable_install_spatial}},
+     .installers = {swi_portable_install_conversions, swi_portable_install_copies,
+                    swi_portable_install_maps, swi_portable_install_reducers,
+                    swi_portable_install_arithmetic}},
 #ifdef SWI_WITH_AVX2
     {.name = "avx2",
      .is_supported = swi_cpu_has_avx2,
-     .installers = {swi_avx2_install_conversions, swi_avx2_install_maps, swi_avx2_install_dense,
-                    swi_avx2_install_runs, swi_avx2_install_tiles, swi_avx2_install_channels,
-                    swi_avx2_install_reducers, swi_avx2_install_products,
-                    swi_avx2_install_spatial}},
+     .installers = {swi_avx2_install_conversions, swi_avx2_install_runs, swi_avx2_install_tiles,
+                    swi_avx2_install_channels, swi_avx2_install_maps, swi_avx2_install_complex_maps,
+                    swi_avx2_install_reducers, swi_avx2_install_arithmetic, swi_avx2_install_crc}},
 #endif
 #ifdef SWI_WITH_AVX512
     {.name = "avx512",
      .is_supported = swi_cpu_has_avx512,
-     .installers = {swi_avx512_install_products, swi_avx512_install_spatial,
-                    swi_avx512_install_maps, swi_avx512_install_dense, swi_avx512_install_halves,
-                    swi_avx512_install_reducers, swi_avx512_install_runs,
-                    swi_avx512_install_tiles}},
+     .installers = {swi_avx512_install_halves, swi_avx512_install_runs, swi_avx512_install_tiles,
+                    swi_avx512_install_maps, swi_avx512_install_reducers,
+                    swi_avx512_install_arithmetic}},
 #endif
 #ifdef SWI_WITH_NEON
-    {"neon",
-     NULL,
-     {swi_neon_install_conversions, swi_neon_install_maps, swi_neon_install_products,
-      swi_neon_install_spatial, swi_neon_install_dense, swi_neon_install_runs,
-      swi_neon_install_tiles, swi_neon_install_channels}},
+    {.name = "neon",
+     .installers = {swi_neon_install_conversions, swi_neon_install_runs, swi_neon_install_tiles,
+                    swi_neon_install_channels, swi_neon_install_maps, swi_neon_install_arithmetic}},
 #endif
 };
 

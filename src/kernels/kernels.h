@@ -4,9 +4,10 @@
 #ifndef SWI_KERNELS_KERNELS_H
 #define SWI_KERNELS_KERNELS_H
 
-#include "base/dtype.h"
+#include "kernels/maps.h"
 #include "kernels/products.h"
 #include "kernels/reductions.h"
+#include "kernels/rows.h"
 #include "kernels/spatial.h"
 #include "kernels/tiles.h"
 
@@ -16,7 +17,12 @@
 /* For a large function in a header, of which a file needs one copy at most. */
 #define SWI_OUT_OF_LINE static __attribute__((noinline, unused))
 
+/* Converts `count` adjacent and aligned elements. */
 typedef void swi_conversion(void *restrict to, const void *restrict from, int64_t count);
+
+/* Copies `count` items of `size` bytes. Either step may be negative or 0. */
+typedef void swi_run_copier(char *to, int64_t to_step, const char *from, int64_t from_step,
+                            int64_t count, int64_t size);
 
 /* `rows` rows of `count` pixels, each of `channels` items of `size` bytes. On one side the pixels
  * are packed, row after row. On the other each channel is a plane, whose rows are adjacent items.
@@ -27,18 +33,14 @@ typedef struct swi_pixels {
 } swi_pixels;
 
 enum {
-    SWI_MAX_CHANNELS = 15
+    SWI_MAX_CHANNELS = 15,
+    SWI_CRC_BLOCK = 64 /* bytes */
 };
 
 typedef struct swi_kernels {
     const char *name;
 
-    const swi_product_kernels *products;
-    const swi_spatial_kernels *spatial[2]; /* for float32 and float64 */
-
-    /* Copies `count` items of `size` bytes. Either step may be negative or 0. */
-    void (*copy_run)(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count,
-                     int64_t size);
+    swi_run_copier *copy_run;
 
     /* Quick if swi_fills_squares(tile, SWI_LANE), or if there is one row. */
     void (*copy_tile)(const swi_tile *tile);
@@ -57,18 +59,33 @@ typedef struct swi_kernels {
     void (*stream)(char *to, const char *from, int64_t nbytes);
     void (*end_streaming)(void);
 
-    swi_reducer reducers[SWI_FOLD_COUNT][SW_COMPLEX128 + 1];
+    /* Folds `count` blocks, at least one, into a single block. Continuing the CRC-32 UINT32_MAX
+     * over `folded` then gives what continuing `crc` over the blocks would. It may be NULL. */
+    void (*fold_crc)(uint32_t crc, const void *blocks, size_t count, void *folded);
 
-    const struct swi_map_kernels *maps;
-
-    const struct swi_dense_kernels *dense[2]; /* for float32 and float64 */
-
-    /* [to][from], on adjacent and aligned elements; NULL for a pair with no direct loop. */
+    /* The first index is the result's dtype. A pair with no direct loop has NULL. */
     swi_conversion *convert[SWI_DTYPE_COUNT][SWI_DTYPE_COUNT];
+
+    swi_map_kernels maps;
+    swi_reducer reducers[SWI_FOLD_COUNT][SW_COMPLEX128 + 1];
+    const swi_product_kernels *products;
+
+    /* Only float32 and float64 have these. */
+    const swi_row_kernels *rows[SW_FLOAT64 + 1];
+    const swi_spatial_kernels *spatial[SW_FLOAT64 + 1];
 } swi_kernels;
 
-/* The table in use. */
+/* Returns the table in use. */
 const swi_kernels *swi_active_kernels(void);
+
+/* These return the kernels in use for a float dtype, which work in its compute dtype. */
+static inline const swi_row_kernels *swi_row_kernels_for(sw_dtype dtype) {
+    return swi_active_kernels()->rows[swi_compute_dtype(dtype)];
+}
+
+static inline const swi_spatial_kernels *swi_spatial_kernels_for(sw_dtype dtype) {
+    return swi_active_kernels()->spatial[swi_compute_dtype(dtype)];
+}
 
 /* The tables that this CPU runs, from the portable one at 0 to the best; then NULL. */
 const swi_kernels *swi_kernels_at(int index);

@@ -4,15 +4,23 @@
 
 #include <stridewise/elementwise.h>
 
-#include "kernels/kernels.h"
+#include "base/dtype.h"
 
 enum {
-    SWI_MAX_INPUTS = 3,
-    SWI_ISCLOSE = SW_SUB_SCALED + 1, /* a binary operation whose settings are an swi_tolerance */
-    SWI_OP_COUNT,
-    SWI_CUBE = SWI_OP_COUNT, /* these two are kernels for some powers of reals, not operations */
+    SWI_MAX_INPUTS = 3
+};
+
+/* The private operations are numbered on from the public ones. */
+enum {
+    SWI_PUBLIC_OP_COUNT = SW_SUB_SCALED + 1,
+    SWI_ISCLOSE = SWI_PUBLIC_OP_COUNT, /* Its settings are an swi_tolerance. */
+    SWI_GELU,
+    SWI_GELU_TANH,
+    SWI_SILU,
+    SWI_LEAKY_RELU, /* Its setting is the slope, a double. */
+    SWI_CUBE,       /* This and the next run in place of pow, for some exponents. */
     SWI_INVERSE_SQUARE,
-    SWI_MAP_KERNEL_COUNT
+    SWI_OP_COUNT
 };
 
 typedef struct swi_tolerance {
@@ -27,19 +35,11 @@ typedef void swi_map_kernel(void *out, const void *const *in, int64_t count);
 
 /* By dtype and operation; NULL where an operation is not defined. The half types have only those
  * that change a sign, and are otherwise computed in float32. */
-struct swi_map_kernels {
-    swi_map_kernel *of[SW_COMPLEX128 + 1][SWI_MAP_KERNEL_COUNT];
+typedef struct swi_map_kernels {
+    swi_map_kernel *of[SW_COMPLEX128 + 1][SWI_OP_COUNT];
 
     /* For a few binary operations: the same, with a second input of only one element. */
-    swi_map_kernel *by_number[SW_COMPLEX128 + 1][SWI_MAP_KERNEL_COUNT];
-};
-
-/* Each gives the table its own kernels, on top of those that it has. */
-void swi_portable_install_maps(swi_kernels *kernels);
-void swi_avx2_install_maps(swi_kernels *kernels);
-void swi_avx512_install_maps(swi_kernels *kernels);
-void swi_neon_install_maps(swi_kernels *kernels);
-
-void swi_avx2_install_complex_maps(struct swi_map_kernels *table);
+    swi_map_kernel *by_number[SW_COMPLEX128 + 1][SWI_OP_COUNT];
+} swi_map_kernels;
 
 #endif

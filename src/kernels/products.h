@@ -32,7 +32,4 @@ typedef struct swi_product_kernels {
     int vector_bytes;
 } swi_product_kernels;
 
-struct swi_kernels;
-void swi_avx512_install_products(struct swi_kernels *kernels);
-
 #endif

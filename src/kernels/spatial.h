@@ -98,10 +98,4 @@ typedef struct swi_spatial_kernels {
     int64_t lanes, panel_vectors;
 } swi_spatial_kernels;
 
-struct swi_kernels;
-void swi_portable_install_spatial(struct swi_kernels *kernels);
-void swi_avx2_install_spatial(struct swi_kernels *kernels);
-void swi_avx512_install_spatial(struct swi_kernels *kernels);
-void swi_neon_install_spatial(struct swi_kernels *kernels);
-
 #endif

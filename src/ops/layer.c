@@ -2,7 +2,6 @@
 
 #include "explain/rearrangements.h"
 #include "explain/sizes.h"
-#include "kernels/dense.h"
 
 static sw_error *explain_difference(const swi_layer *layer, int operand) {
     sw_dtype dtype = layer->steps[operand]->dtype;

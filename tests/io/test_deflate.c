@@ -1,4 +1,5 @@
 #include "io/zip/deflate.h"
+#include "kernels/kernels.h"
 #include "support/formats.h"
 #include "support/testing.h"
 
@@ -15,12 +16,15 @@ TEST(checksums_of_any_length_start_and_alignment) {
     uint64_t seed = 1;
     for (size_t i = 0; i < sizeof bytes; i++)
         bytes[i] = (unsigned char)random_bits(&seed);
-    for (int64_t count = 0; count < 700; count++) {
-        uint32_t crc = (uint32_t)random_bits(&seed);
-        const unsigned char *start = bytes + count % 17;
-        assert_int_equal(swi_crc32(crc, start, count), bit_by_bit(crc, start, count));
+    for (int table = 0; swi_kernels_at(table); table++) {
+        swi_activate_kernels(swi_kernels_at(table));
+        for (int64_t count = 0; count < 700; count++) {
+            uint32_t crc = (uint32_t)random_bits(&seed);
+            const unsigned char *start = bytes + count % 17;
+            assert_int_equal(swi_crc32(crc, start, count), bit_by_bit(crc, start, count));
+        }
+        assert_int_equal(swi_crc32(7, bytes, sizeof bytes), bit_by_bit(7, bytes, sizeof bytes));
     }
-    assert_int_equal(swi_crc32(7, bytes, sizeof bytes), bit_by_bit(7, bytes, sizeof bytes));
 }
 
 int main(void) {

@@ -1,7 +1,7 @@
 /* Each instruction set's divisions, which go through floats, against C's integers and fmod. */
 #include <math.h>
 
-#include "kernels/maps.h"
+#include "kernels/kernels.h"
 #include "loop/copy/copy.h"
 #include "support/testing.h"
 
@@ -21,7 +21,7 @@ static void divide(const swi_kernels *kernels, sw_dtype dtype, sw_op op, sw_dtyp
         swi_convert(narrow[k], dtype, held[k], wide, COUNT);
         swi_convert(held[k], wide, narrow[k], dtype, COUNT);
     }
-    kernels->maps->of[dtype][op](narrow[2], (const void *[]){narrow[0], narrow[1], NULL}, COUNT);
+    kernels->maps.of[dtype][op](narrow[2], (const void *[]){narrow[0], narrow[1], NULL}, COUNT);
     swi_convert(out, wide, narrow[2], dtype, COUNT);
 }
 

@@ -2,7 +2,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "kernels/maps.h"
+#include "kernels/kernels.h"
 #include "support/testing.h"
 
 enum {
@@ -66,7 +66,7 @@ static void check(const swi_kernels *kernels, const struct function *function, b
         else
             in[i % 2].doubles[i / 2] = draw(&seed, function->largest);
     }
-    swi_map_kernel *kernel = kernels->maps->of[is_single ? SW_FLOAT32 : SW_FLOAT64][function->op];
+    swi_map_kernel *kernel = kernels->maps.of[is_single ? SW_FLOAT32 : SW_FLOAT64][function->op];
     kernel(&out, (const void *[]){&in[0], &in[1], NULL}, COUNT);
     size_t size = is_single ? sizeof(float) : sizeof(double);
     for (int i = COUNT - case_count(COUNT); i < COUNT; i++) {
@@ -93,7 +93,7 @@ TEST(errors_are_within_bounds_wherever_an_element_lies) {
 
 static float single(const swi_kernels *kernels, sw_op op, float x, float y) {
     float result;
-    kernels->maps->of[SW_FLOAT32][op](&result, (const void *[]){&x, &y, NULL}, 1);
+    kernels->maps.of[SW_FLOAT32][op](&result, (const void *[]){&x, &y, NULL}, 1);
     return result;
 }
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/dense.h"
+#include "kernels/kernels.h"
 #include "support/guarded.h"
 #include "support/tensors.h"
 
@@ -15,7 +15,7 @@ enum {
 
 typedef struct run {
     bool is_single;
-    const swi_dense_kernels *kernels;
+    const swi_row_kernels *kernels;
     int64_t count;
     char *in, *out;
 } run;
@@ -39,7 +39,7 @@ static void for_each_run(void (*check)(const run *r)) {
         swi_activate_kernels(swi_kernels_at(k / 2));
         for (int64_t count = 1; count <= LONGEST; count += count < 70 ? 1 : 1015) {
             run r = {.is_single = k % 2 == 0,
-                     .kernels = swi_active_kernels()->dense[k % 2],
+                     .kernels = swi_row_kernels_for(k % 2 == 0 ? SW_FLOAT32 : SW_FLOAT64),
                      .count = count};
             r.in = guarded_place(buffers[0], count * (r.is_single ? 4 : 8), &seed);
             r.out = guarded_place(buffers[1], count * (r.is_single ? 4 : 8), &seed);
@@ -54,8 +54,11 @@ static void for_each_run(void (*check)(const run *r)) {
 }
 
 static void check_activations(const run *r) {
-    for (int kind = 0; kind < SWI_ACTIVATION_COUNT; kind++) {
-        r->kernels->activations[kind](r->out, (const void *[]){r->in, &(double){0.25}}, r->count);
+    static const int ops[] = {SWI_GELU, SWI_GELU_TANH, SWI_SILU, SWI_LEAKY_RELU};
+    sw_dtype dtype = r->is_single ? SW_FLOAT32 : SW_FLOAT64;
+    for (size_t kind = 0; kind < SWI_COUNT(ops); kind++) {
+        swi_map_kernel *kernel = swi_active_kernels()->maps.of[dtype][ops[kind]];
+        kernel(r->out, (const void *[]){r->in, &(double){0.25}}, r->count);
         for (int64_t i = 0; i < r->count; i++) {
             long double x = at(r, r->in, i), u = sqrtl(2 / acosl(-1)) * (x + 0.044715 * x * x * x);
             long double factors[] = {erfcl(-x / sqrtl(2)) / 2, 1 / (1 + expl(-2 * u)),

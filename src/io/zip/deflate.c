@@ -7,11 +7,12 @@
 
 #include "base/memory.h"
 #include "base/pool.h"
-#include "io/crc_folding.h"
+#include "kernels/kernels.h"
 #include "tensor/access.h"
 
 enum {
     MOST_PARTS = 16,
+    FEWEST_FOLDED_BLOCKS = 4,
     SMALLEST_PART = 1 << 20,
     LONGEST_STEP = 1 << 30 /* zlib counts in 32 bits. */
 };
@@ -22,10 +23,15 @@ bool swi_need_zlib(swi_io_context *io) {
 }
 
 static uint32_t sum(uint32_t crc, const unsigned char *bytes, int64_t count) {
-    unsigned char folded[SWI_FOLDED_SIZE];
-    size_t done = swi_crc_fold(crc, bytes, (size_t)count, folded);
-    return (uint32_t)crc32_z(done ? crc32_z(UINT32_MAX, folded, sizeof folded) : crc, bytes + done,
-                             (size_t)count - done);
+    const swi_kernels *kernels = swi_active_kernels();
+    size_t blocks = (size_t)count / SWI_CRC_BLOCK, done = 0;
+    if (kernels->fold_crc && blocks >= FEWEST_FOLDED_BLOCKS) {
+        unsigned char folded[SWI_CRC_BLOCK];
+        kernels->fold_crc(crc, bytes, blocks, folded);
+        crc = (uint32_t)crc32_z(UINT32_MAX, folded, sizeof folded);
+        done = blocks * SWI_CRC_BLOCK;
+    }
+    return (uint32_t)crc32_z(crc, bytes + done, (size_t)count - done);
 }
 
 typedef struct parted_sum {

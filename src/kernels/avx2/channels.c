@@ -2,10 +2,9 @@
  * of pixels, so both directions are a shuffle of n lanes into n, with different picks. */
 #include "base/checked.h"
 #include "base/cpu.h"
-#include "kernels/avx2/avx2.h"
 #include "kernels/avx2/shuffles.h"
+#include "kernels/instruction_sets.h"
 #include "kernels/portable/packing.h"
-#include "kernels/portable/portable.h"
 
 enum {
     LOOKAHEAD =

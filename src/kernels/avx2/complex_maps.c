@@ -2,7 +2,7 @@
  * not to, and an element's result would depend on its place. So this file is built without FMA. */
 #include "kernels/scalars/complex_dtypes.h"
 
-void swi_avx2_install_complex_maps(struct swi_map_kernels *table) {
-    install_COMPLEX64(table);
-    install_COMPLEX128(table);
+void swi_avx2_install_complex_maps(swi_kernels *kernels) {
+    install_COMPLEX64(&kernels->maps);
+    install_COMPLEX128(&kernels->maps);
 }

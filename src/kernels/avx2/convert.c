@@ -1,6 +1,6 @@
 #include <immintrin.h>
 
-#include "kernels/avx2/avx2.h"
+#include "kernels/instruction_sets.h"
 #include "kernels/portable/conversions.h"
 
 static void narrow_to_float16(void *restrict out, const void *restrict in, int64_t count) {

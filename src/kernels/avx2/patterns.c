@@ -1,7 +1,7 @@
 /* Tiles whose layers are shuffled together by a pattern, two at a time. */
 #include "base/checked.h"
-#include "kernels/avx2/avx2.h"
 #include "kernels/avx2/lanes.h"
+#include "kernels/instruction_sets.h"
 
 /* Makes one lane of some layers. An odd layer is made twice. */
 SWI_SPECIALISED void shuffle_lane(const swi_tile *part, char *to, const swi_pick_window *windows,

@@ -1,4 +1,4 @@
-#include "kernels/avx2/avx2.h"
+#include "kernels/instruction_sets.h"
 
 #define VECTOR_BYTES 32
 #include "kernels/portable/reducers.h"

@@ -1,9 +1,8 @@
 /* Runs: stepped and reversed ones by shuffles, and streaming stores. */
 #include "base/cpu.h"
-#include "kernels/avx2/avx2.h"
 #include "kernels/avx2/shuffles.h"
+#include "kernels/instruction_sets.h"
 #include "kernels/portable/copies.h"
-#include "kernels/portable/portable.h"
 
 enum {
     MAX_LANES = 4,

@@ -1,6 +1,6 @@
 /* Tiles whose columns are adjacent items in the input, transposed in registers. */
-#include "kernels/avx2/avx2.h"
 #include "kernels/avx2/lanes.h"
+#include "kernels/instruction_sets.h"
 #include "kernels/portable/copies.h"
 
 SWI_SPECIALISED void zip(__m256i a, __m256i b, __m256i *pair, int64_t size) {

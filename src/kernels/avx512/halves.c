@@ -1,7 +1,7 @@
 /* Conversions of the half types, which every computation on them goes through. */
 #include <immintrin.h>
 
-#include "kernels/avx512/avx512.h"
+#include "kernels/instruction_sets.h"
 
 enum {
     LANES = 16,

@@ -1,4 +1,4 @@
-#include "kernels/avx512/avx512.h"
+#include "kernels/instruction_sets.h"
 
 #define VECTOR_BYTES 64
 #include "kernels/portable/reducers.h"

@@ -1,8 +1,7 @@
 /* Runs of adjacent items: copied, or spread out with masked stores. The rest go to AVX2. */
 #include <immintrin.h>
 
-#include "kernels/avx2/avx2.h"
-#include "kernels/avx512/avx512.h"
+#include "kernels/instruction_sets.h"
 
 enum {
     VECTOR = 64,

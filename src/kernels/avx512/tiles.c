@@ -2,8 +2,7 @@
 #include <immintrin.h>
 
 #include "base/checked.h"
-#include "kernels/avx2/avx2.h"
-#include "kernels/avx512/avx512.h"
+#include "kernels/instruction_sets.h"
 
 enum {
     LANE = 16,

@@ -1,10 +1,9 @@
 /* Packed pixels to planes and back. One vector from each of n planes holds the same bytes as n
  * vectors of pixels, so both directions are a lookup of n vectors into n, with different picks. */
 #include "base/checked.h"
-#include "kernels/neon/neon.h"
+#include "kernels/instruction_sets.h"
 #include "kernels/neon/shuffles.h"
 #include "kernels/portable/packing.h"
-#include "kernels/portable/portable.h"
 
 /* The last step goes back over the one before, to end where the planes do. */
 SWI_SPECIALISED void rearrange(char *to, const char *from, swi_pixels pixels, int64_t channels,

@@ -1,7 +1,7 @@
 #include <arm_neon.h>
 
 #include "base/floats.h"
-#include "kernels/neon/neon.h"
+#include "kernels/instruction_sets.h"
 
 static void narrow_to_float16(void *restrict out, const void *restrict in, int64_t count) {
     uint16_t *to = out;

@@ -1,7 +1,6 @@
 /* Stepped and reversed runs, by table lookups. */
-#include "kernels/neon/neon.h"
+#include "kernels/instruction_sets.h"
 #include "kernels/neon/shuffles.h"
-#include "kernels/portable/portable.h"
 
 enum {
     MOST_INPUTS = 4

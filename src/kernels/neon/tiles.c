@@ -1,5 +1,5 @@
 /* Tiles, transposed in registers or put together by a pattern. */
-#include "kernels/neon/neon.h"
+#include "kernels/instruction_sets.h"
 #include "kernels/neon/shuffles.h"
 #include "kernels/portable/copies.h"
 

@@ -1,5 +1,5 @@
+#include "kernels/instruction_sets.h"
 #include "kernels/portable/copies.h"
-#include "kernels/portable/portable.h"
 
 /* Doubles what has been written, up to a length that stays in the nearest cache. */
 static void repeat_item(char *to, const char *item, int64_t count, int64_t size) {

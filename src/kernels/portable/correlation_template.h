@@ -3,41 +3,41 @@
  * the cache from tile to tile. Weights are read one at a time, so they need no packing. */
 
 /* The last vector of a row may be cut short. */
-SWI_OUT_OF_LINE VECTOR NAMED(load_part)(const NUMBER *from, int64_t count) {
-    VECTOR vector = {0};
+SWI_OUT_OF_LINE V OF(load_tail)(const T *from, int64_t count) {
+    V vector = {0};
     memcpy(&vector, from, (size_t)count * sizeof *from);
     return vector;
 }
 
-SWI_OUT_OF_LINE void NAMED(store_part)(NUMBER *to, const VECTOR *vector, int64_t count) {
+SWI_OUT_OF_LINE void OF(store_tail)(T *to, const V *vector, int64_t count) {
     memcpy(to, vector, (size_t)count * sizeof *to);
 }
 
 /* Adds the layer that starts at depth `top`, to the bias if that is 0. */
-SWI_SPECIALISED void NAMED(sum_tile)(const swi_correlation *job, int64_t top, int64_t channel,
-                                     int channels, int64_t place, int vectors) {
+SWI_SPECIALISED void OF(sum_tile)(const swi_correlation *job, int64_t top, int64_t channel,
+                                  int channels, int64_t place, int vectors) {
     const int64_t depth = job->depth, stride = job->out_stride, *offsets = job->offsets;
     const int64_t last = (vectors - 1) * LANES, left = job->places - place - last;
-    const NUMBER *weights = (const NUMBER *)job->weights + channel * depth;
-    const NUMBER *planes = (const NUMBER *)job->planes + place;
-    NUMBER *out = (NUMBER *)job->out + channel * stride + place;
-    VECTOR sums[TILE_CHANNELS][TILE_VECTORS], in[TILE_VECTORS], ends[TILE_CHANNELS] = {{0}};
+    const T *weights = (const T *)job->weights + channel * depth;
+    const T *planes = (const T *)job->planes + place;
+    T *out = (T *)job->out + channel * stride + place;
+    V sums[TILE_CHANNELS][TILE_VECTORS], in[TILE_VECTORS], ends[TILE_CHANNELS] = {{0}};
     for (int c = 0; c < channels && top > 0 && left < LANES; c++)
-        ends[c] = NAMED(load_part)(out + c * stride + last, left);
+        ends[c] = OF(load_tail)(out + c * stride + last, left);
     UNROLLED for (int c = 0; c < channels; c++) {
         UNROLLED for (int v = 0; v < vectors; v++) {
-            sums[c][v] = top == 0 ? NAMED(splat)(((const NUMBER *)job->bias)[channel + c])
+            sums[c][v] = top == 0 ? SPLAT(((const T *)job->bias)[channel + c])
                          : v == vectors - 1 && left < LANES
                              ? ends[c]
-                             : NAMED(load)(out + c * stride + v * LANES);
+                             : OF(load)(out + c * stride + v * LANES);
         }
     }
-    for (int64_t k = top, bottom = swi_min(top + LAYER_DEPTH, depth); k < bottom; k++) {
+    for (int64_t k = top, bottom = swi_min(top + BLOCK_DEPTH, depth); k < bottom; k++) {
         UNROLLED for (int v = 0; v < vectors; v++) {
-            in[v] = NAMED(load)(planes + offsets[k] + v * LANES);
+            in[v] = OF(load)(planes + offsets[k] + v * LANES);
         }
         UNROLLED for (int c = 0; c < channels; c++) {
-            VECTOR weight = NAMED(splat)(weights[c * depth + k]);
+            V weight = SPLAT(weights[c * depth + k]);
             UNROLLED for (int v = 0; v < vectors; v++) {
                 sums[c][v] = MULTIPLY_ADD(weight, in[v], sums[c][v]);
             }
@@ -48,38 +48,38 @@ SWI_SPECIALISED void NAMED(sum_tile)(const swi_correlation *job, int64_t top, in
             if (v == vectors - 1 && left < LANES)
                 ends[c] = sums[c][v];
             else
-                NAMED(store)(out + c * stride + v * LANES, sums[c][v]);
+                OF(store)(out + c * stride + v * LANES, sums[c][v]);
         }
     }
     for (int c = 0; c < channels && left < LANES; c++)
-        NAMED(store_part)(out + c * stride + last, &ends[c], left);
+        OF(store_tail)(out + c * stride + last, &ends[c], left);
 }
 
-SWI_SPECIALISED void NAMED(sum_tiles)(const swi_correlation *job, int64_t top, int64_t place,
-                                      int vectors) {
+SWI_SPECIALISED void OF(sum_tiles)(const swi_correlation *job, int64_t top, int64_t place,
+                                   int vectors) {
     int64_t channel = 0;
     for (; channel + TILE_CHANNELS <= job->channels; channel += TILE_CHANNELS)
-        NAMED(sum_tile)(job, top, channel, TILE_CHANNELS, place, vectors);
+        OF(sum_tile)(job, top, channel, TILE_CHANNELS, place, vectors);
     for (; channel + 2 <= job->channels; channel += 2)
-        NAMED(sum_tile)(job, top, channel, 2, place, vectors);
+        OF(sum_tile)(job, top, channel, 2, place, vectors);
     if (channel < job->channels)
-        NAMED(sum_tile)(job, top, channel, 1, place, vectors);
+        OF(sum_tile)(job, top, channel, 1, place, vectors);
 }
 
-static void NAMED(correlate)(const swi_correlation *shared) {
+static void OF(correlate)(const swi_correlation *shared) {
     const swi_correlation job = *shared;
-    for (int64_t top = 0; top < job.depth; top += LAYER_DEPTH)
+    for (int64_t top = 0; top < job.depth; top += BLOCK_DEPTH)
         for (int64_t place = 0, vectors; place < job.places; place += vectors * LANES) {
             int64_t left = swi_divide_up(job.places - place, LANES);
             /* A tile of one vector has too few sums to keep the multipliers busy. */
             vectors = left == TILE_VECTORS + 1 ? TILE_VECTORS - 1 : swi_min(left, TILE_VECTORS);
             if (vectors == 1)
-                NAMED(sum_tiles)(&job, top, place, 1);
+                OF(sum_tiles)(&job, top, place, 1);
             else if (vectors == 2)
-                NAMED(sum_tiles)(&job, top, place, 2);
+                OF(sum_tiles)(&job, top, place, 2);
             else if (vectors < TILE_VECTORS)
-                NAMED(sum_tiles)(&job, top, place, TILE_VECTORS - 1);
+                OF(sum_tiles)(&job, top, place, TILE_VECTORS - 1);
             else
-                NAMED(sum_tiles)(&job, top, place, TILE_VECTORS);
+                OF(sum_tiles)(&job, top, place, TILE_VECTORS);
         }
 }

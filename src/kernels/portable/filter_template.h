@@ -1,73 +1,72 @@
 /* Filtering along one axis, for one type of number. Wide entries are blended a few vectors at a
  * time. Narrow ones are blended in several lines at once, which shares the cost of their taps. */
 
-SWI_SPECIALISED NUMBER NAMED(nothing)(swi_blend blend) {
-    return blend == SWI_BLEND_MAXIMUM ? -INFINITY : -(NUMBER)0;
+SWI_SPECIALISED T OF(nothing)(swi_blend blend) {
+    return blend == SWI_BLEND_MAXIMUM ? -INFINITY : -(T)0;
 }
 
-SWI_SPECIALISED VECTOR NAMED(blend_vector)(swi_blend blend, VECTOR total, VECTOR next,
-                                           NUMBER weight) {
+SWI_SPECIALISED V OF(blend_vector)(swi_blend blend, V total, V next, T weight) {
     if (blend != SWI_BLEND_MAXIMUM)
         return total + next * weight;
-    NAMED(mask) wins = (next > total) | (next != next); /* NOLINT(misc-redundant-expression) */
-    return (VECTOR)((wins & (NAMED(mask))next) | (~wins & (NAMED(mask))total));
+    typedef __typeof__(next > total) mask;       /* With CHOOSE's unsigned mask, gcc emits more. */
+    mask wins = (next > total) | (next != next); /* NOLINT(misc-redundant-expression) */
+    return (V)((wins & (mask)next) | (~wins & (mask)total));
 }
 
 /* Makes `count` vectors of an entry, which start at `starts`. */
-SWI_SPECIALISED void NAMED(blend_vectors)(swi_blend blend, NUMBER *to, const NUMBER *from,
-                                          const swi_taps *taps, int64_t step, const int64_t *starts,
-                                          int count) {
-    VECTOR totals[4];
+SWI_SPECIALISED void OF(blend_vectors)(swi_blend blend, T *to, const T *from, const swi_taps *taps,
+                                       int64_t step, const int64_t *starts, int count) {
+    V totals[4];
     UNROLLED for (int v = 0; v < count; v++) {
-        totals[v] = NAMED(splat)(NAMED(nothing)(blend));
+        totals[v] = SPLAT(OF(nothing)(blend));
     }
     for (int64_t t = 0; t < taps->count; t++) {
-        NUMBER weight = blend == SWI_BLEND_WEIGHTED ? (NUMBER)taps->weights[t] : 1;
+        T weight = blend == SWI_BLEND_WEIGHTED ? (T)taps->weights[t] : 1;
         UNROLLED for (int v = 0; v < count; v++) {
-            VECTOR next = NAMED(load)(from + t * step + starts[v]);
-            totals[v] = NAMED(blend_vector)(blend, totals[v], next, weight);
+            V next = OF(load)(from + t * step + starts[v]);
+            totals[v] = OF(blend_vector)(blend, totals[v], next, weight);
         }
     }
-    NUMBER divisor = blend == SWI_BLEND_MEAN ? (NUMBER)taps->divisor : 1;
+    T divisor = blend == SWI_BLEND_MEAN ? (T)taps->divisor : 1;
     UNROLLED for (int v = 0; v < count; v++) {
-        NAMED(store)(to + starts[v], totals[v] / divisor);
+        OF(store)(to + starts[v], totals[v] / divisor);
     }
 }
 
 /* The last vector of an entry overlaps the one before it, if need be. */
-SWI_SPECIALISED void NAMED(blend_wide_line)(swi_blend blend, const swi_filtering *job, NUMBER *to,
-                                            const NUMBER *from) {
+SWI_SPECIALISED void OF(blend_wide_line)(swi_blend blend, const swi_filtering *job, T *to,
+                                         const T *from) {
     int64_t width = job->width, last = width - LANES, step = job->dilation * width;
     for (const swi_taps *taps = job->taps; taps < job->taps + job->to_entries; taps++) {
-        const NUMBER *first = from + (taps->first - job->origin) * width;
+        const T *first = from + (taps->first - job->origin) * width;
         int64_t i = 0;
         for (; i + 2 * LANES < width; i += 4 * LANES) {
             int64_t starts[] = {i, i + LANES, swi_min(i + 2 * LANES, last),
                                 swi_min(i + 3 * LANES, last)};
-            NAMED(blend_vectors)(blend, to, first, taps, step, starts, 4);
+            OF(blend_vectors)(blend, to, first, taps, step, starts, 4);
         }
         if (i < width)
-            NAMED(blend_vectors)
+            OF(blend_vectors)
         (blend, to, first, taps, step, (int64_t[]){swi_min(i, last), last}, 2);
         to += width;
     }
 }
 
 /* Makes one number of each entry, in several lines. */
-SWI_SPECIALISED void NAMED(blend_narrow_lines)(swi_blend blend, const swi_filtering *job,
-                                               NUMBER *to, const NUMBER *from, int lines) {
+SWI_SPECIALISED void OF(blend_narrow_lines)(swi_blend blend, const swi_filtering *job, T *to,
+                                            const T *from, int lines) {
     int64_t width = job->width, step = job->dilation * width;
     int64_t to_line = job->to_entries * width, from_line = job->from_entries * width;
     for (const swi_taps *taps = job->taps; taps < job->taps + job->to_entries; taps++) {
-        const NUMBER *first = from + (taps->first - job->origin) * width;
-        NUMBER totals[8];
+        const T *first = from + (taps->first - job->origin) * width;
+        T totals[8];
         UNROLLED for (int n = 0; n < lines; n++) {
-            totals[n] = NAMED(nothing)(blend);
+            totals[n] = OF(nothing)(blend);
         }
         for (int64_t t = 0; t < taps->count; t++) {
-            NUMBER weight = blend == SWI_BLEND_WEIGHTED ? (NUMBER)taps->weights[t] : 1;
+            T weight = blend == SWI_BLEND_WEIGHTED ? (T)taps->weights[t] : 1;
             UNROLLED for (int n = 0; n < lines; n++) {
-                NUMBER next = first[t * step + n * from_line];
+                T next = first[t * step + n * from_line];
                 if (blend != SWI_BLEND_MAXIMUM)
                     totals[n] += next * weight;
                 else if (__builtin_expect(next != next, 0))
@@ -76,7 +75,7 @@ SWI_SPECIALISED void NAMED(blend_narrow_lines)(swi_blend blend, const swi_filter
                     totals[n] = next > totals[n] ? next : totals[n];
             }
         }
-        NUMBER divisor = blend == SWI_BLEND_MEAN ? (NUMBER)taps->divisor : 1;
+        T divisor = blend == SWI_BLEND_MEAN ? (T)taps->divisor : 1;
         UNROLLED for (int n = 0; n < lines; n++) {
             to[n * to_line] = totals[n] / divisor;
         }
@@ -84,28 +83,28 @@ SWI_SPECIALISED void NAMED(blend_narrow_lines)(swi_blend blend, const swi_filter
     }
 }
 
-SWI_SPECIALISED void NAMED(blend_lines)(swi_blend blend, const swi_filtering *job) {
+SWI_SPECIALISED void OF(blend_lines)(swi_blend blend, const swi_filtering *job) {
     for (int64_t line = 0, lines; line < job->lines; line += lines) {
-        NUMBER *to = (NUMBER *)job->to + line * job->to_entries * job->width;
-        const NUMBER *from = (const NUMBER *)job->from + line * job->from_entries * job->width;
+        T *to = (T *)job->to + line * job->to_entries * job->width;
+        const T *from = (const T *)job->from + line * job->from_entries * job->width;
         lines = job->width < LANES && line + 8 <= job->lines ? 8 : 1;
         if (job->width >= LANES)
-            NAMED(blend_wide_line)(blend, job, to, from);
+            OF(blend_wide_line)(blend, job, to, from);
         for (int64_t i = 0; job->width < LANES && i < job->width; i++) {
             if (lines == 8)
-                NAMED(blend_narrow_lines)(blend, job, to + i, from + i, 8);
+                OF(blend_narrow_lines)(blend, job, to + i, from + i, 8);
             else
-                NAMED(blend_narrow_lines)(blend, job, to + i, from + i, 1);
+                OF(blend_narrow_lines)(blend, job, to + i, from + i, 1);
         }
     }
 }
 
-static void NAMED(filter)(const swi_filtering *shared) {
+static void OF(filter)(const swi_filtering *shared) {
     const swi_filtering job = *shared;
     if (job.blend == SWI_BLEND_MAXIMUM)
-        NAMED(blend_lines)(SWI_BLEND_MAXIMUM, &job);
+        OF(blend_lines)(SWI_BLEND_MAXIMUM, &job);
     else if (job.blend == SWI_BLEND_MEAN)
-        NAMED(blend_lines)(SWI_BLEND_MEAN, &job);
+        OF(blend_lines)(SWI_BLEND_MEAN, &job);
     else
-        NAMED(blend_lines)(SWI_BLEND_WEIGHTED, &job);
+        OF(blend_lines)(SWI_BLEND_WEIGHTED, &job);
 }

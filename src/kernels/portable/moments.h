@@ -5,7 +5,7 @@
 #ifndef SWI_KERNELS_PORTABLE_MOMENTS_H
 #define SWI_KERNELS_PORTABLE_MOMENTS_H
 
-#include "kernels/portable/lanes.h"
+#include "kernels/portable/reducer_loops.h"
 
 SWI_SPECIALISED double element_at(sw_dtype dtype, const char *line, int64_t i) {
     return dtype == SW_FLOAT32 ? ((const float *)line)[i] : ((const double *)line)[i];

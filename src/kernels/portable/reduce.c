@@ -1,4 +1,4 @@
-#include "kernels/portable/portable.h"
+#include "kernels/instruction_sets.h"
 #include "kernels/portable/reducers.h"
 
 COMPARING_REDUCERS(DEFINE_REDUCER)

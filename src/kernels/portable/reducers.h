@@ -3,53 +3,54 @@
 #define SWI_KERNELS_PORTABLE_REDUCERS_H
 
 #include "kernels/portable/moments.h"
+#include "kernels/template.h"
 
+#define DTYPE UINT8
 #define T uint8_t
 #define COUNTER uint8_t
-#define NAMED(name) name##_UINT8
 #include "kernels/portable/fold_template.h"
 
+#define DTYPE INT8
 #define T int8_t
 #define COUNTER uint8_t
-#define NAMED(name) name##_INT8
 #include "kernels/portable/fold_template.h"
 
+#define DTYPE INT16
 #define T int16_t
 #define COUNTER int16_t
-#define NAMED(name) name##_INT16
 #include "kernels/portable/fold_template.h"
 
+#define DTYPE INT32
 #define T int32_t
 #define COUNTER int32_t
-#define NAMED(name) name##_INT32
 #include "kernels/portable/fold_template.h"
 
+#define DTYPE INT64
 #define T int64_t
 #define COUNTER int64_t
 #define WRAPPING uint64_t
-#define NAMED(name) name##_INT64
 #include "kernels/portable/fold_template.h"
 
+#define DTYPE FLOAT32
 #define T float
 #define COUNTER int32_t
-#define NAMED(name) name##_FLOAT32
 #include "kernels/portable/fold_template.h"
 
+#define DTYPE FLOAT64
 #define T double
 #define COUNTER int64_t
-#define NAMED(name) name##_FLOAT64
 #include "kernels/portable/fold_template.h"
 
+#define DTYPE COMPLEX64
 #define T float _Complex
 #define COUNTER int64_t
 #define UNORDERED
-#define NAMED(name) name##_COMPLEX64
 #include "kernels/portable/fold_template.h"
 
+#define DTYPE COMPLEX128
 #define T double _Complex
 #define COUNTER int64_t
 #define UNORDERED
-#define NAMED(name) name##_COMPLEX128
 #include "kernels/portable/fold_template.h"
 
 /* X(fold, dtype, the family of its functions, their suffix, their first argument) */

@@ -1,20 +1,20 @@
 /* ARGMAX and ARGMIN for one type: a part of fold_template.h. */
 
 /* NaN beats every number, and nothing beats NaN. */
-SWI_SPECIALISED bool NAMED(beats)(swi_fold fold, T x, T best) {
+SWI_SPECIALISED bool OF(beats)(swi_fold fold, T x, T best) {
     bool is_no_better = fold == SWI_FOLD_ARGMAX ? x <= best : x >= best;
     return !is_no_better & !IS_NAN(best);
 }
 
-SWI_SPECIALISED void NAMED(nominate)(swi_candidate *candidate, T value, const swi_block *block,
-                                     int64_t n) {
+SWI_SPECIALISED void OF(nominate)(swi_candidate *candidate, T value, const swi_block *block,
+                                  int64_t n) {
     memcpy(candidate->value, &value, sizeof value);
     candidate->index = block->first + n * block->index_step;
 }
 
 /* The first place of the extreme or of NaN; STRETCH or more if there is neither. A stretch is
  * searched to its end, which costs less than one mispredicted branch. */
-SWI_SPECIALISED int64_t NAMED(find_in_stretch)(const T *run, int64_t length, T extreme) {
+SWI_SPECIALISED int64_t OF(find_in_stretch)(const T *run, int64_t length, T extreme) {
     COUNTER first = STRETCH, place = 0;
     EACH_LANE (i, length) {
         COUNTER miss = ((run[i] == extreme) | IS_NAN(run[i])) ? 0 : STRETCH;
@@ -24,9 +24,9 @@ SWI_SPECIALISED int64_t NAMED(find_in_stretch)(const T *run, int64_t length, T e
     return (int64_t)first;
 }
 
-SWI_OUT_OF_LINE int64_t NAMED(find)(const T *run, int64_t count, T extreme) {
+SWI_OUT_OF_LINE int64_t OF(find)(const T *run, int64_t count, T extreme) {
     for (int64_t n = 0; n < count; n += STRETCH) {
-        int64_t first = NAMED(find_in_stretch)(run + n, swi_min(count - n, STRETCH), extreme);
+        int64_t first = OF(find_in_stretch)(run + n, swi_min(count - n, STRETCH), extreme);
         if (first < STRETCH)
             return n + first;
     }
@@ -35,8 +35,8 @@ SWI_OUT_OF_LINE int64_t NAMED(find)(const T *run, int64_t count, T extreme) {
 
 /* A run is cut into parts of four vectors, the last of which goes back over the one before. Each
  * lane keeps its extreme, and the number of the first part that had it. */
-SWI_SPECIALISED void NAMED(track_parts)(swi_fold fold, T *restrict extremes,
-                                        COUNTER *restrict numbers, const T *run, int64_t count) {
+SWI_SPECIALISED void OF(track_parts)(swi_fold fold, T *restrict extremes, COUNTER *restrict numbers,
+                                     const T *run, int64_t count) {
     T bests[LANES_OF(T)];
     COUNTER parts[LANES_OF(T)], part = 0;
     EACH_LANE (i, LANES_OF(T)) {
@@ -47,9 +47,9 @@ SWI_SPECIALISED void NAMED(track_parts)(swi_fold fold, T *restrict extremes,
         const char *lines = (const char *)(run + swi_min(n, count - 4 * LANES_OF(T)));
         prefetch_lines(lines, 4 * VECTOR_BYTES);
         EACH_LANE (i, LANES_OF(T)) {
-            T x = NAMED(four)(EXTREME_OF(fold), lines, VECTOR_BYTES, i);
-            parts[i] = NAMED(beats)(fold, x, bests[i]) ? part : parts[i];
-            bests[i] = NAMED(join)(EXTREME_OF(fold), bests[i], x);
+            T x = OF(four)(EXTREME_OF(fold), lines, VECTOR_BYTES, i);
+            parts[i] = OF(beats)(fold, x, bests[i]) ? part : parts[i];
+            bests[i] = OF(join)(EXTREME_OF(fold), bests[i], x);
         }
     }
     EACH_LANE (i, LANES_OF(T)) {
@@ -59,8 +59,8 @@ SWI_SPECIALISED void NAMED(track_parts)(swi_fold fold, T *restrict extremes,
 }
 
 /* Where the first part that has the run's extreme starts. */
-SWI_SPECIALISED int64_t NAMED(first_part)(const T *extremes, const COUNTER *numbers, T extreme,
-                                          int64_t count) {
+SWI_SPECIALISED int64_t OF(first_part)(const T *extremes, const COUNTER *numbers, T extreme,
+                                       int64_t count) {
     COUNTER first = MOST_PARTS(T);
     EACH_LANE (i, LANES_OF(T)) {
         COUNTER miss = ((extremes[i] == extreme) | IS_NAN(extremes[i])) ? 0 : MOST_PARTS(T);
@@ -72,8 +72,8 @@ SWI_SPECIALISED int64_t NAMED(first_part)(const T *extremes, const COUNTER *numb
 
 /* Finding the extreme and then looking for it, in the one part that has it, is quicker than
  * carrying every index. */
-SWI_SPECIALISED void NAMED(search_along)(swi_fold fold, swi_fold_kernel *find_extremes,
-                                         swi_candidate *restrict found, const swi_block *block) {
+SWI_SPECIALISED void OF(search_along)(swi_fold fold, swi_fold_kernel *find_extremes,
+                                      swi_candidate *restrict found, const swi_block *block) {
     T lanes[RUN_BATCH][LANES_OF(T)], extremes[RUN_BATCH];
     COUNTER numbers[RUN_BATCH][LANES_OF(T)];
     int64_t depth = block->depth, step = block->step, length = swi_min(depth, 4 * LANES_OF(T));
@@ -83,7 +83,7 @@ SWI_SPECIALISED void NAMED(search_along)(swi_fold fold, swi_fold_kernel *find_ex
                            .depth = depth,
                            .step = step};
         for (int64_t i = 0; depth > length && i < batch.width; i++)
-            NAMED(track_parts)
+            OF(track_parts)
         (fold, lanes[i], numbers[i], (const T *)(batch.data + i * step), depth);
         swi_block tracked = {.data = (const char *)lanes,
                              .width = batch.width,
@@ -93,16 +93,16 @@ SWI_SPECIALISED void NAMED(search_along)(swi_fold fold, swi_fold_kernel *find_ex
         for (int64_t i = 0; i < batch.width; i++) {
             const T *run = (const T *)(batch.data + i * step);
             int64_t n =
-                depth > length ? NAMED(first_part)(lanes[i], numbers[i], extremes[i], depth) : 0;
-            n += NAMED(find)(run + n, length, extremes[i]);
-            NAMED(nominate)(&found[first + i], run[n], block, n);
+                depth > length ? OF(first_part)(lanes[i], numbers[i], extremes[i], depth) : 0;
+            n += OF(find)(run + n, length, extremes[i]);
+            OF(nominate)(&found[first + i], run[n], block, n);
         }
     }
 }
 
 /* Lets `count` lines, from line n on, challenge the best so far. */
-SWI_SPECIALISED void NAMED(challenge)(swi_fold fold, T *restrict bests, COUNTER *restrict places,
-                                      const swi_block *block, int64_t n, int count) {
+SWI_SPECIALISED void OF(challenge)(swi_fold fold, T *restrict bests, COUNTER *restrict places,
+                                   const swi_block *block, int64_t n, int count) {
     const char *lines = block->data + n * block->step;
     int64_t width = block->width, step = block->step;
     EACH_LANE (i, width) {
@@ -111,7 +111,7 @@ SWI_SPECIALISED void NAMED(challenge)(swi_fold fold, T *restrict bests, COUNTER 
         UNROLLED
         for (int k = 0; k < count; k++) {
             T x = ((const T *)(lines + k * step))[i];
-            bool wins = NAMED(beats)(fold, x, best);
+            bool wins = OF(beats)(fold, x, best);
             best = wins ? x : best;
             place = wins ? (COUNTER)(n + k) : place;
         }
@@ -120,29 +120,29 @@ SWI_SPECIALISED void NAMED(challenge)(swi_fold fold, T *restrict bests, COUNTER 
     }
 }
 
-SWI_SPECIALISED void NAMED(search_across)(swi_fold fold, swi_candidate *restrict found,
-                                          const swi_block *block) {
+SWI_SPECIALISED void OF(search_across)(swi_fold fold, swi_candidate *restrict found,
+                                       const swi_block *block) {
     T bests[SWI_MAX_PARTIALS_BYTES / sizeof *found];
     COUNTER places[SWI_MAX_PARTIALS_BYTES / sizeof *found];
     memcpy(bests, block->data, (size_t)block->width * sizeof *bests);
     memset(places, 0, (size_t)block->width * sizeof *places);
     int64_t n = 1;
     for (; n + 4 <= block->depth; n += 4)
-        NAMED(challenge)(fold, bests, places, block, n, 4);
+        OF(challenge)(fold, bests, places, block, n, 4);
     for (; n < block->depth; n++)
-        NAMED(challenge)(fold, bests, places, block, n, 1);
+        OF(challenge)(fold, bests, places, block, n, 1);
     for (int64_t i = 0; i < block->width; i++)
-        NAMED(nominate)(&found[i], bests[i], block, (int64_t)places[i]);
+        OF(nominate)(&found[i], bests[i], block, (int64_t)places[i]);
 }
 
-SWI_SPECIALISED void NAMED(search_merge)(swi_fold fold, swi_candidate *restrict found,
-                                         const swi_candidate *restrict others, int64_t width) {
+SWI_SPECIALISED void OF(search_merge)(swi_fold fold, swi_candidate *restrict found,
+                                      const swi_candidate *restrict others, int64_t width) {
     for (int64_t i = 0; i < width; i++) {
         T best, x;
         memcpy(&best, found[i].value, sizeof best);
         memcpy(&x, others[i].value, sizeof x);
         bool is_earlier = others[i].index < found[i].index;
-        bool is_better = NAMED(beats)(fold, x, best), is_worse = NAMED(beats)(fold, best, x);
+        bool is_better = OF(beats)(fold, x, best), is_worse = OF(beats)(fold, best, x);
         bool wins = is_better | (is_earlier & !is_worse);
         memmove(&found[i], wins ? &others[i] : &found[i], sizeof *found);
     }

@@ -37,7 +37,7 @@
                 OF(name)(a[i], number);                                                            \
         })
 #define BY_NUMBER_SLOT(NAME, name, dtypes, result)                                                 \
-    IF_##dtypes(table->by_number[JOIN(SW, DTYPE)][SW_##NAME] = OF(by_number_##name);)
+    IF_##dtypes(table->by_number[OF(SW)][SW_##NAME] = OF(by_number_##name);)
 
 /* clang-format off */
 SW_UNARY_OPS(UNARY)
@@ -52,8 +52,8 @@ IF_REALS(LOOP(cube, T, T, T, T, a[i]))
 IF_FLOATS(LOOP(inverse_square, T, T, T, T, a[i]))
 IF_INEXACT(LOOP(isclose, uint8_t, T, T, swi_tolerance, a[i], b[i], *c))
 
-static void OF(install)(struct swi_map_kernels *table) {
-    swi_map_kernel **row = table->of[JOIN(SW, DTYPE)];
+static void OF(install)(swi_map_kernels *table) {
+    swi_map_kernel **row = table->of[OF(SW)];
     SW_UNARY_OPS(SLOT)
     SW_BINARY_OPS(SLOT)
     BY_NUMBER_OPS(BY_NUMBER_SLOT)

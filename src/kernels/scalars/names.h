@@ -6,11 +6,8 @@
 
 #include <tgmath.h>
 
-#include "kernels/maps.h"
-
-#define JOIN_EXPANDED(a, b) a##_##b
-#define JOIN(a, b) JOIN_EXPANDED(a, b)
-#define OF(name) JOIN(name, DTYPE)
+#include "kernels/instruction_sets.h"
+#include "kernels/template.h"
 
 /* For a definition, which a dtype may have no use for. */
 #define SCALAR static inline __attribute__((unused))

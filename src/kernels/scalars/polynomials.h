@@ -18,9 +18,9 @@
 #define DOUBLE_ROUNDER 0x1.8p52
 
 #define SIGN_BIT 0x80000000U
-#define LOG2_E 0x1.715476p0F
+#define SIGN_AND_EXPONENT 0xff800000
+#define NAN_BITS 0x7fc00000
 #define LN_2 0x1.62e430p-1F
-#define LN_2_REST (-0x1.05c610p-29F)
 
 /* The terms start with the constant one. */
 #define HORNER(x, terms) horner(x, terms, SWI_COUNT(terms))
@@ -54,36 +54,6 @@ SWI_SPECIALISED float power_of_two(float rounded) {
     return swi_float_from_bits(swi_float_bits(rounded) << 23);
 }
 
-/* e^x = 2^n e^r, with |r| <= ln(2) / 2. 2^n is applied in two halves, since it may be too large or
- * too small for a float when the result is not. At the lower limit the halves are 0, which spares
- * -inf the slow path that some CPUs take when a product underflows. */
-SWI_SPECIALISED float quick_exp(float x) {
-    static const float terms[] = {
-        1, 1, 0.49999994F, 0.166665211F, 0.0416682661F, 0.0083686756F, 0.00138207432F};
-    x = at_most(x, 89);
-    x = -176 > x ? -176 : x;
-    float rounded = fmaf(x, LOG2_E, ROUNDER + 2 * 127), n = rounded - (ROUNDER + 2 * 127);
-    float r = fmaf(n, -LN_2_REST, fmaf(n, -LN_2, x));
-    uint32_t both = swi_float_bits(rounded), half = both >> 1 << 23;
-    return HORNER(r, terms) * swi_float_from_bits(half) * swi_float_from_bits((both << 23) - half);
-}
-
-SWI_SPECIALISED float quick_sigmoid(float x) {
-    return 1 / (1 + quick_exp(-x));
-}
-
-/* tanh(x) = m / (m + 2), where m = e^2x - 1 = 2^n (e^r - 1) + (2^n - 1) is formed without
- * cancelling. The polynomial is (e^r - 1 - r) / r^2, for |r| <= ln(2) / 2. */
-SWI_SPECIALISED float quick_tanh(float x) {
-    static const float terms[] = {0.49999997F, 0.166665465F, 0.0416674353F, 0.00836625881F,
-                                  0.00138706458F};
-    float twice = 2 * at_most(fabsf(x), 10);
-    float rounded = fmaf(twice, LOG2_E, ROUNDER + 127), scale = power_of_two(rounded);
-    float r = fmaf(rounded - (ROUNDER + 127), -LN_2, twice);
-    float m = fmaf(fmaf(HORNER(r, terms), r * r, r), scale, scale - 1);
-    return flip_sign(m / (m + 2), swi_float_bits(x));
-}
-
 /* x = 2^n (1 + f), with |f| <= 1/3. The polynomial is (log(1 + f) - f) / f^2. */
 SWI_SPECIALISED float quick_log(float x) {
     static const float terms[] = {-0.5F,         0.333332151F,  -0.249998003F,
@@ -91,11 +61,11 @@ SWI_SPECIALISED float quick_log(float x) {
                                   -0.121857136F, 0.139868975F,  -0.12885657F};
     bool is_subnormal = x < FLT_MIN;
     uint32_t bits = swi_float_bits(x * (is_subnormal ? 0x1p23F : 1));
-    uint32_t exponent = (bits - swi_float_bits(2.0F / 3)) & 0xff800000;
+    uint32_t exponent = (bits - swi_float_bits(2.0F / 3)) & SIGN_AND_EXPONENT;
     float f = swi_float_from_bits(bits - exponent) - 1;
     float n = fmaf((float)(int32_t)exponent, 0x1p-23F, is_subnormal ? -23.0F : 0);
     float result = fmaf(n, LN_2, fmaf(HORNER(f, terms) * f, f, f));
-    uint32_t edge = swi_float_bits(x == 0 ? -INFINITY : x) | (x < 0 ? 0x7fc00000 : 0);
+    uint32_t edge = swi_float_bits(x == 0 ? -INFINITY : x) | (x < 0 ? NAN_BITS : 0);
     return ((x > 0) & (x < INFINITY)) ? result : swi_float_from_bits(edge);
 }
 
@@ -160,7 +130,7 @@ SWI_SPECIALISED double precise_log2(float x) {
                                    0.41166990742765097, 0.34078311163850206};
     bool is_subnormal = x < FLT_MIN;
     uint32_t bits = swi_float_bits(x * (is_subnormal ? 0x1p23F : 1));
-    uint32_t exponent = (bits - swi_float_bits((float)M_SQRT1_2)) & 0xff800000;
+    uint32_t exponent = (bits - swi_float_bits((float)M_SQRT1_2)) & SIGN_AND_EXPONENT;
     float n = fmaf((float)(int32_t)exponent, 0x1p-23F, is_subnormal ? -23.0F : 0);
     double m = swi_float_from_bits(bits - exponent), s = (m - 1) / (m + 1);
     return fma(double_horner(s * s, terms, SWI_COUNT(terms)), s, x == 0 ? -INFINITY : n);
@@ -196,7 +166,7 @@ SWI_SPECIALISED float quick_pow(float x, float y) {
     uint32_t bits = swi_float_bits((float)precise_exp2(exponent));
     bool is_whole = truncf(y) == y, is_odd = is_whole & (truncf(y / 2) != y / 2);
     bits |= is_odd ? swi_float_bits(x) & SIGN_BIT : 0;
-    return swi_float_from_bits(bits | (((x < 0) & !is_whole) ? 0x7fc00000 : 0));
+    return swi_float_from_bits(bits | (((x < 0) & !is_whole) ? NAN_BITS : 0));
 }
 
 #endif

@@ -54,7 +54,7 @@ static inline void map_neg_of_halves(void *out, const void *const *in, int64_t c
     INDEPENDENT for (int64_t i = 0; i < count; i++)((uint16_t *)out)[i] = a[i] ^ 0x8000;
 }
 
-static inline void install_real_dtypes(struct swi_map_kernels *table) {
+static inline void install_real_dtypes(swi_map_kernels *table) {
     table->of[SW_FLOAT16][SW_ABS] = table->of[SW_BFLOAT16][SW_ABS] = map_abs_of_halves;
     table->of[SW_FLOAT16][SW_NEG] = table->of[SW_BFLOAT16][SW_NEG] = map_neg_of_halves;
     install_BOOL(table);

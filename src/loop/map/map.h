@@ -2,7 +2,7 @@
 #ifndef SWI_LOOP_MAP_MAP_H
 #define SWI_LOOP_MAP_MAP_H
 
-#include "kernels/maps.h"
+#include "kernels/kernels.h"
 #include "loop/walk.h"
 
 /* Each array has the output first, and then the inputs. An input is converted from its own dtype to

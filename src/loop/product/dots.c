@@ -20,7 +20,7 @@ static void run_groups(void *context, int64_t begin, int64_t end) {
     part.out += first * size;
     part.right += first * part.depth * size;
     part.columns = swi_min(end * COLUMNS_TOGETHER, part.columns) - first;
-    swi_dense_kernels_for(job->dtype)->dot_rows(&part);
+    swi_row_kernels_for(job->dtype)->dot_rows(&part);
 }
 
 void swi_run_dots(sw_dtype dtype, swi_dots dots) {

@@ -3,7 +3,7 @@
 #ifndef SWI_LOOP_PRODUCT_DOTS_H
 #define SWI_LOOP_PRODUCT_DOTS_H
 
-#include "kernels/dense.h"
+#include "kernels/kernels.h"
 
 static inline bool swi_suits_dots(sw_dtype dtype, int64_t rows, int64_t depth) {
     return (dtype == SW_FLOAT32 || dtype == SW_FLOAT64) && rows <= 16 && depth >= 64;

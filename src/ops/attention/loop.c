@@ -11,7 +11,7 @@
 
 #include "base/checked.h"
 #include "base/pool.h"
-#include "kernels/dense.h"
+#include "kernels/kernels.h"
 #include "loop/product/product.h"
 #include "loop/scratch.h"
 
@@ -23,7 +23,7 @@ enum {
 
 typedef struct plan {
     const swi_attention *task;
-    const swi_dense_kernels *kernels;
+    const swi_row_kernels *kernels;
     sw_dtype dtype; /* that is computed in */
     int64_t size;   /* of its elements */
     int64_t block_queries, block_keys, blocks;
@@ -196,7 +196,7 @@ static void attend_blocks(void *context, int64_t begin, int64_t end) {
 bool swi_attend(const swi_attention *attention) {
     sw_dtype dtype = swi_compute_dtype(attention->operands[SWI_QUERY].dtype);
     plan job = {.task = attention,
-                .kernels = swi_dense_kernels_for(dtype),
+                .kernels = swi_row_kernels_for(dtype),
                 .dtype = dtype,
                 .size = swi_dtypes[dtype].size};
     job.block_queries = swi_min(attention->queries, MOST_QUERIES);

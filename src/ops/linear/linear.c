@@ -1,7 +1,6 @@
 /* The fully connected layer. */
 #include <stridewise/layers.h>
 
-#include "kernels/dense.h"
 #include "layout/dense.h"
 #include "loop/map/map.h"
 #include "loop/product/dots.h"
@@ -58,7 +57,7 @@ static void add_bias(const swi_layer *layer, const sw_tensor *result) {
     sw_dtype wide = swi_compute_dtype(dtype);
     int64_t strides[SW_MAX_DIMS];
     swi_operand bias = swi_stretched_elements(&layer->held[BIAS], result->step->rank, strides);
-    swi_map map = {.kernel = swi_active_kernels()->maps->of[wide][SW_ADD],
+    swi_map map = {.kernel = swi_active_kernels()->maps.of[wide][SW_ADD],
                    .count = 3,
                    .operands = {swi_elements(result), swi_elements(result), bias},
                    .rounded = {dtype, dtype, dtype},

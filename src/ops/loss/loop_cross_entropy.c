@@ -7,7 +7,7 @@
 
 #include "base/checked.h"
 #include "base/pool.h"
-#include "kernels/dense.h"
+#include "kernels/kernels.h"
 #include "loop/scratch.h"
 #include "loop/walk.h"
 
@@ -79,7 +79,7 @@ static void gather(const plan *job, void *to, sw_dtype dtype, int operand, const
 }
 
 static void normalize(const plan *job, char *logs, int64_t count) {
-    const swi_dense_kernels *kernels = swi_dense_kernels_for(job->dtype);
+    const swi_row_kernels *kernels = swi_row_kernels_for(job->dtype);
     int64_t classes = job->task->classes, row = classes * swi_dtypes[job->dtype].size;
     if (job->uses_columns)
         kernels->softmax_columns(logs, logs, classes, count, job->class_stride, true);

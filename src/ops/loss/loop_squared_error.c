@@ -2,7 +2,7 @@
 
 #include "base/checked.h"
 #include "base/pool.h"
-#include "kernels/dense.h"
+#include "kernels/kernels.h"
 
 enum {
     MOST_PARTS = 256,
@@ -20,7 +20,7 @@ static void sum_parts(void *context, int64_t begin, int64_t end) {
     plan *job = context;
     for (int64_t index = begin; index < end; index++) {
         int64_t first = index * job->part, offset = first * swi_dtypes[job->dtype].size;
-        job->sums[index] = swi_dense_kernels_for(job->dtype)
+        job->sums[index] = swi_row_kernels_for(job->dtype)
                                ->squared_distance(job->a + offset, job->b + offset,
                                                   swi_min(job->part, job->count - first));
     }

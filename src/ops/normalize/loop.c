@@ -6,7 +6,7 @@
 
 #include "base/checked.h"
 #include "base/pool.h"
-#include "kernels/dense.h"
+#include "kernels/kernels.h"
 #include "loop/scratch.h"
 
 enum {
@@ -20,7 +20,7 @@ typedef struct plan {
     bool is_softmax, is_log;
     const char *weight, *bias;
     double epsilon;
-    const swi_dense_kernels *kernels;
+    const swi_row_kernels *kernels;
     int64_t width, strips_across;
     atomic_bool lacks_memory;
 } plan;
@@ -78,7 +78,7 @@ static bool run(plan *job) {
     int64_t width = SWI_SOFTMAX_COLUMNS;
     while (width > NARROWEST_STRIP && lines->length > ELEMENTS_PER_STRIP / width)
         width /= 2;
-    job->kernels = swi_dense_kernels_for(lines->dtype);
+    job->kernels = swi_row_kernels_for(lines->dtype);
     job->width = swi_min(width, lines->inner);
     job->strips_across = swi_divide_up(lines->inner, job->width);
     swi_parallel_for(lines->outer * job->strips_across,

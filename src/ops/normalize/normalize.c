@@ -1,7 +1,6 @@
 /* Softmax and layer normalisation. */
 #include <stridewise/layers.h>
 
-#include "kernels/dense.h"
 #include "layout/dense.h"
 #include "loop/scratch.h"
 #include "ops/layer.h"

@@ -1,7 +1,7 @@
 /* The layers that work element by element: activations and dropout. */
 #include <stridewise/layers.h>
 
-#include "kernels/dense.h"
+#include "kernels/kernels.h"
 #include "layout/broadcast.h"
 #include "loop/map/map.h"
 #include "ops/create/random.h"
@@ -38,12 +38,11 @@ static void count_write(const swi_layer *layer) {
 
 /* ---- Activations ---- */
 
-static void activate_into(const swi_layer *layer, const sw_tensor *out, swi_activation kind,
-                          double slope) {
+static void activate_into(const swi_layer *layer, const sw_tensor *out, int kind, double slope) {
     if (!swi_has_values(out))
         return;
     sw_dtype dtype = layer->dtype, wide = swi_compute_dtype(dtype);
-    swi_map map = {.kernel = swi_dense_kernels_for(dtype)->activations[kind],
+    swi_map map = {.kernel = swi_active_kernels()->maps.of[wide][kind],
                    .settings = &slope,
                    .cost = kind == SWI_LEAKY_RELU ? 1 : 4,
                    .count = 2,
@@ -55,8 +54,8 @@ static void activate_into(const swi_layer *layer, const sw_tensor *out, swi_acti
     swi_loop_end(loop);
 }
 
-static sw_tensor *activate(const sw_site *site, const char *form, const sw_tensor *input,
-                           swi_activation kind, double slope) {
+static sw_tensor *activate(const sw_site *site, const char *form, const sw_tensor *input, int kind,
+                           double slope) {
     swi_layer layer;
     sw_error *error = begin(&layer, site, form, "apply an activation to", input);
     if (error || (error = swi_layer_check_float(&layer, layer.dtype)))
@@ -67,7 +66,7 @@ static sw_tensor *activate(const sw_site *site, const char *form, const sw_tenso
 }
 
 static sw_error *activate_in_place(const sw_site *site, const char *form, sw_tensor *input,
-                                   swi_activation kind, double slope) {
+                                   int kind, double slope) {
     swi_layer layer;
     sw_error *error = begin(&layer, site, form, "apply an activation to", input);
     if (!error && !(error = swi_layer_check_float(&layer, layer.dtype)) &&

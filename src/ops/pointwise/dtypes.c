@@ -198,7 +198,7 @@ sw_error *swi_pointwise_type(swi_pointwise *job) {
         error = swi_check_computable(&job->attempt, dtype_of(&job->operands[k]));
     if (error || (error = find_common(job, &common)) || (error = check_kinds(job, common)))
         return error;
-    const struct swi_map_kernels *maps = swi_active_kernels()->maps;
+    const swi_map_kernels *maps = &swi_active_kernels()->maps;
     int op = kernel_op(job, common);
     sw_dtype computed = maps->of[common][op] ? common : swi_compute_dtype(common);
     job->map.kernel = maps->of[computed][op];

@@ -81,7 +81,7 @@ static sw_error *check_divisor(swi_pointwise *job) {
     swi_layout_copy(&distinct, &job->stretched[1]);
     for (int d = 0; d < distinct.rank; d++)
         distinct.shape[d] = distinct.strides[d] ? distinct.shape[d] : 1;
-    swi_map differs = {.kernel = swi_active_kernels()->maps->of[dtype][SW_NE],
+    swi_map differs = {.kernel = swi_active_kernels()->maps.of[dtype][SW_NE],
                        .count = 3,
                        .operands = {{0}, job->map.operands[2], {(char *)zero.bytes, dtype, still}},
                        .rounded = {SW_BOOL, dtype, dtype},
@@ -107,7 +107,7 @@ sw_tensor *swi_pointwise_make(swi_pointwise *job) {
 }
 
 static sw_error *check_call(const sw_site *site, sw_op op, sw_operands operands) {
-    int arity = (unsigned)op < SWI_ISCLOSE ? swi_ops[op].arity : 0;
+    int arity = (unsigned)op < SWI_PUBLIC_OP_COUNT ? swi_ops[op].arity : 0;
     if (arity && operands.count == (size_t)arity && operands.values)
         return NULL;
     swi_call call = {.form = "apply(...)", .verb = "apply the operation"};

@@ -6,7 +6,7 @@
 
 #include "base/checked.h"
 #include "base/pool.h"
-#include "kernels/dense.h"
+#include "kernels/kernels.h"
 #include "loop/product/dots.h"
 #include "loop/product/product.h"
 #include "loop/scratch.h"
@@ -18,7 +18,7 @@ enum {
 
 typedef struct plan {
     const swi_recurrence *task;
-    const swi_dense_kernels *kernels;
+    const swi_row_kernels *kernels;
     int64_t gates, size;
     char *from_input, *from_hidden;
     char *unprojected;  /* the state before its projection, or else the state itself */
@@ -103,7 +103,7 @@ static bool take_steps(plan *job, int64_t first, int64_t count) {
 bool swi_recur(const swi_recurrence *task) {
     sw_dtype dtype = task->dtype;
     plan job = {.task = task,
-                .kernels = swi_dense_kernels_for(dtype),
+                .kernels = swi_row_kernels_for(dtype),
                 .gates = (task->cell ? 4 : 3) * task->units,
                 .size = swi_dtypes[dtype].size};
     int64_t ahead = swi_min(task->steps, swi_divide_up(ROWS_AHEAD, task->batch));

@@ -4,7 +4,6 @@
 #include <stridewise/layers.h>
 
 #include "base/memory.h"
-#include "kernels/dense.h"
 #include "layout/dense.h"
 #include "ops/create/random.h"
 #include "ops/dropout/loop.h"

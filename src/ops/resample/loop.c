@@ -178,12 +178,13 @@ static bool run_blocks(plan *job) {
 
 bool swi_filter_images(const swi_images *out, const swi_images *in, const swi_filter filters[2]) {
     swi_taps *rows = list_taps(&filters[0]), *columns = list_taps(&filters[1]);
+    sw_dtype dtype = in->dtype == SW_UINT8 ? SW_FLOAT32 : swi_compute_dtype(in->dtype);
     plan job = {.out = out,
                 .in = in,
                 .filters = filters,
-                .kernels = swi_spatial_kernels_for(in->dtype),
+                .kernels = swi_spatial_kernels_for(dtype),
                 .taps = {rows, columns},
-                .dtype = in->dtype == SW_UINT8 ? SW_FLOAT32 : swi_compute_dtype(in->dtype)};
+                .dtype = dtype};
     choose_block(&job);
     bool is_done = rows && columns && run_blocks(&job);
     swi_free(rows);

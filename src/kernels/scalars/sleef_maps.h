@@ -3,12 +3,12 @@
  *
  * The symbols are the "finz" ones. The plain sine and cosine choose their method by the largest
  * element of a vector, so their results would depend on where the threads cut a run. */
-#ifndef SWI_KERNELS_SCALARS_VECTOR_MATH_H
-#define SWI_KERNELS_SCALARS_VECTOR_MATH_H
+#ifndef SWI_KERNELS_SCALARS_SLEEF_MAPS_H
+#define SWI_KERNELS_SCALARS_SLEEF_MAPS_H
 
 #include <string.h>
 
-#include "kernels/maps.h"
+#include "kernels/kernels.h"
 #include "kernels/sleef.h"
 
 typedef double doubles __attribute__((vector_size(VECTOR_BYTES)));
@@ -35,7 +35,7 @@ SWI_SPECIALISED void map_vectors(swi_sleef_symbol *symbol, sw_op op, double *out
                                  const void *const *in, int64_t count) {
     swi_any_function *function = swi_sleef_function(symbol);
     if (!function) {
-        swi_kernels_at(0)->maps->of[SW_FLOAT64][op](out, in, count);
+        swi_kernels_at(0)->maps.of[SW_FLOAT64][op](out, in, count);
         return;
     }
     const double *a = in[0], *b = in[op == SW_POW];
@@ -65,7 +65,7 @@ SWI_SPECIALISED void map_vectors(swi_sleef_symbol *symbol, sw_op op, double *out
 SLEEF_OPS(SLEEF_KERNEL)
 
 #define SLEEF_SLOT(NAME, ...) table->of[SW_FLOAT64][SW_##NAME] = sleef_##NAME;
-static void install_sleef(struct swi_map_kernels *table) {
+static void install_sleef(swi_map_kernels *table) {
     SLEEF_OPS(SLEEF_SLOT)
 }
 

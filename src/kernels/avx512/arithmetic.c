@@ -6,16 +6,21 @@ static inline __mmask16 first_bytes(int64_t nbytes) {
 }
 
 #define VECTOR_BYTES 64
-#define MULTIPLY_ADD_FLOATS _mm512_fmadd_ps
-#define MULTIPLY_ADD_DOUBLES _mm512_fmadd_pd
-#define GREATER_FLOATS _mm512_max_ps
-#define GREATER_DOUBLES _mm512_max_pd
+#define TILE_CHANNELS 6
+#define TILE_VECTORS 4
+#define MULTIPLY_ADD_FLOAT32 _mm512_fmadd_ps
+#define MULTIPLY_ADD_FLOAT64 _mm512_fmadd_pd
+#define GREATER_FLOAT32 _mm512_max_ps
+#define GREATER_FLOAT64 _mm512_max_pd
+#define LESSER_FLOAT32 _mm512_min_ps
+#define LESSER_FLOAT64 _mm512_min_pd
 #define LOAD_PART(vector, from, nbytes)                                                            \
     ((vector) = (V)_mm512_maskz_loadu_ps(first_bytes(nbytes), from))
 #define STORE_PART(to, vector, nbytes)                                                             \
     _mm512_mask_storeu_ps(to, first_bytes(nbytes), (__m512)(vector))
-#include "kernels/portable/dense.h"
+#include "kernels/portable/arithmetic.h"
 
-void swi_avx512_install_dense(swi_kernels *kernels) {
-    install_dense(kernels);
+void swi_avx512_install_arithmetic(swi_kernels *kernels) {
+    install_arithmetic(kernels);
+    install_exponentials(&kernels->maps);
 }

@@ -1,19 +1,10 @@
 /* The kernels of the dense layers. Counts and strides are in elements. An output may be the very
  * input that it replaces. Results may differ in their last bits between instruction sets, since
  * those that can fuse a multiplication with an addition do. */
-#ifndef SWI_KERNELS_DENSE_H
-#define SWI_KERNELS_DENSE_H
+#ifndef SWI_KERNELS_ROWS_H
+#define SWI_KERNELS_ROWS_H
 
 #include "base/dtype.h"
-#include "kernels/maps.h"
-
-typedef enum swi_activation {
-    SWI_GELU,
-    SWI_GELU_TANH,
-    SWI_SILU,
-    SWI_LEAKY_RELU, /* its settings are the slope, a double */
-    SWI_ACTIVATION_COUNT
-} swi_activation;
 
 enum {
     SWI_SOFTMAX_COLUMNS = 256
@@ -40,9 +31,7 @@ typedef struct swi_dots {
     int64_t rows, columns, depth, pitch;
 } swi_dots;
 
-typedef struct swi_dense_kernels {
-    swi_map_kernel *activations[SWI_ACTIVATION_COUNT];
-
+typedef struct swi_row_kernels {
     void (*softmax_row)(void *out, const void *in, int64_t count, bool is_log);
 
     /* The same down each of at most SWI_SOFTMAX_COLUMNS columns, whose rows are `pitch` apart. */
@@ -70,16 +59,6 @@ typedef struct swi_dense_kernels {
 
     void (*lstm_step)(const swi_cell_step *step);
     void (*gru_step)(const swi_cell_step *step);
-} swi_dense_kernels;
-
-/* The kernels in use for a float dtype, which work in its computing dtype. */
-static inline const swi_dense_kernels *swi_dense_kernels_for(sw_dtype dtype) {
-    return swi_active_kernels()->dense[dtype == SW_FLOAT64];
-}
-
-void swi_portable_install_dense(swi_kernels *kernels);
-void swi_avx2_install_dense(swi_kernels *kernels);
-void swi_avx512_install_dense(swi_kernels *kernels);
-void swi_neon_install_dense(swi_kernels *kernels);
+} swi_row_kernels;
 
 #endif

@@ -1,6 +1,6 @@
 /* What the reducing kernels share. */
-#ifndef SWI_KERNELS_PORTABLE_LANES_H
-#define SWI_KERNELS_PORTABLE_LANES_H
+#ifndef SWI_KERNELS_PORTABLE_REDUCER_LOOPS_H
+#define SWI_KERNELS_PORTABLE_REDUCER_LOOPS_H
 
 #include <string.h>
 

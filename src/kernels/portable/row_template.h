@@ -1,56 +1,12 @@
-/* The dense layers' kernels for one type T. dense.h includes it. */
-#include "kernels/portable/dense_math.h"
-
-/* Runs the statement for each vector of a run: the `n` elements from `i`, where `n` is a constant
- * in all but the last. */
-#define EACH_VECTOR(count, ...)                                                                    \
-    do {                                                                                           \
-        int64_t i = 0;                                                                             \
-        for (const int64_t n = LANES; i + n <= (count); i += n) {                                  \
-            __VA_ARGS__;                                                                           \
-        }                                                                                          \
-        if (i < (count)) {                                                                         \
-            const int64_t n = (count)-i;                                                           \
-            __VA_ARGS__;                                                                           \
-        }                                                                                          \
-    } while (0)
-#define GET(pointer) OF(load)((const T *)(pointer) + i, n)
-#define PUT(pointer, x) OF(store)((T *)(pointer) + i, x, n)
-
-/* ---- Activations ---- */
-
-SWI_SPECIALISED V OF(activation)(swi_activation kind, V x, V slope) {
-    const double root = 1.5957691216057307118; /* sqrt(8 / pi): (1 + tanh u) / 2 is sigmoid 2u */
-    switch (kind) {
-    case SWI_GELU:
-        return x * OF(normal_distribution)(x);
-    case SWI_GELU_TANH:
-        return x * OF(sigmoid)(x * MULTIPLY_ADD(x * x, ALL(0.044715 * root), ALL(root)));
-    case SWI_SILU:
-        return x * OF(sigmoid)(x);
-    default:
-        return CHOOSE(x > ALL(0), x, x * slope);
-    }
-}
-
-#define ACTIVATION(name, kind)                                                                     \
-    static void OF(name)(void *out, const void *const *in, int64_t count) {                        \
-        const T *from = in[0];                                                                     \
-        V slope = ALL((kind) == SWI_LEAKY_RELU ? *(const double *)in[1] : 0);                      \
-        EACH_VECTOR(count, PUT(out, OF(activation)(kind, GET(from), slope)));                      \
-    }
-ACTIVATION(gelu, SWI_GELU)
-ACTIVATION(gelu_tanh, SWI_GELU_TANH)
-ACTIVATION(silu, SWI_SILU)
-ACTIVATION(leaky_relu, SWI_LEAKY_RELU)
+/* The template of the row kernels. */
 
 /* ---- Softmax ---- */
 
 /* It may pass over a NaN, which then spoils the sum of the exponentials. */
 SWI_SPECIALISED T OF(peak)(const T *in, int64_t count) {
-    V peak = ALL(-INFINITY);
+    V peak = SPLAT(-INFINITY);
     for (; count >= 2 * LANES; count -= 2 * LANES, in += 2 * LANES)
-        peak = GREATER(GREATER(OF(load)(in, LANES), OF(load)(in + LANES, LANES)), peak);
+        peak = GREATER(GREATER(OF(load)(in), OF(load)(in + LANES)), peak);
     EACH_VECTOR(count, peak = GREATER(OF(pad)(GET(in), n, -INFINITY), peak));
     return OF(fold)(peak, false);
 }
@@ -61,7 +17,7 @@ SWI_SPECIALISED double OF(exponentials)(T *out, const T *in, int64_t count, T pe
     for (int64_t done = 0; done < count; done += LONGEST_SUM) {
         V sum = {0};
         EACH_VECTOR(swi_min(LONGEST_SUM, count - done), {
-            V term = OF(exp)(OF(pad)(GET(in + done) - peak, n, -INFINITY));
+            V term = OF(exp_nonpositive)(OF(pad)(GET(in + done) - peak, n, -INFINITY));
             sum += term;
             if (keeps)
                 PUT(out + done, term);
@@ -73,10 +29,10 @@ SWI_SPECIALISED double OF(exponentials)(T *out, const T *in, int64_t count, T pe
 
 /* Reading back part of a vector that was just written stalls, so this row stays in a register. */
 SWI_SPECIALISED void OF(softmax_vector)(T *out, const T *in, int64_t count, bool is_log) {
-    V x = OF(pad)(OF(load)(in, count), count, -INFINITY);
-    V shifted = x - OF(fold)(x, false), terms = OF(exp)(shifted);
+    V x = OF(pad)(OF(load_part)(in, count), count, -INFINITY);
+    V shifted = x - OF(fold)(x, false), terms = OF(exp_nonpositive)(shifted);
     T total = OF(fold)(terms, true);
-    OF(store)(out, is_log ? shifted - OF(log)(total) : terms / total, count);
+    OF(store_part)(out, is_log ? shifted - OF(log)(total) : terms / total, count);
 }
 
 static void OF(softmax_row)(void *out, const void *in, int64_t count, bool is_log) {
@@ -101,14 +57,14 @@ static void OF(softmax_columns)(void *out, const void *in, int64_t rows, int64_t
     const T *from = in;
     T *to = out;
     for (int64_t k = 0; k * LANES < columns; k++) {
-        peaks[k] = ALL(-INFINITY);
-        sums[k] = losses[k] = ALL(0);
+        peaks[k] = SPLAT(-INFINITY);
+        sums[k] = losses[k] = SPLAT(0);
     }
     for (int64_t row = 0; row < rows * pitch; row += pitch)
         EACH_VECTOR(columns, peaks[i / LANES] = GREATER(GET(from + row), peaks[i / LANES]));
     for (int64_t row = 0; row < rows * pitch; row += pitch)
         EACH_VECTOR(columns, {
-            V shifted = GET(from + row) - peaks[i / LANES], term = OF(exp)(shifted);
+            V shifted = GET(from + row) - peaks[i / LANES], term = OF(exp_nonpositive)(shifted);
             V owed = term + losses[i / LANES], sum = sums[i / LANES] + owed;
             losses[i / LANES] = owed - (sum - sums[i / LANES]);
             sums[i / LANES] = sum;
@@ -134,13 +90,13 @@ static double OF(softmax_piece)(void *scores, int64_t count, swi_running_softmax
 
 static void OF(scale_and_add)(void *out, double factor, const void *addend, int64_t count) {
     if (addend)
-        EACH_VECTOR(count, PUT(out, MULTIPLY_ADD(GET(out), ALL(factor), GET(addend))));
+        EACH_VECTOR(count, PUT(out, MULTIPLY_ADD(GET(out), SPLAT(factor), GET(addend))));
     else
-        EACH_VECTOR(count, PUT(out, GET(out) * ALL(factor)));
+        EACH_VECTOR(count, PUT(out, GET(out) * SPLAT(factor)));
 }
 
 static void OF(mask_scores)(void *scores, const void *mask, int64_t count) {
-    EACH_VECTOR(count, PUT(scores, CHOOSE(GET(mask) == ALL(0), ALL(-INFINITY), GET(scores))));
+    EACH_VECTOR(count, PUT(scores, CHOOSE(GET(mask) == SPLAT(0), SPLAT(-INFINITY), GET(scores))));
 }
 
 /* ---- Normalising ---- */
@@ -154,7 +110,7 @@ SWI_SPECIALISED double OF(moment)(const T *in, int64_t count, T centre, bool squ
         const T *next = in + done;
         for (; left >= 2 * LANES; left -= 2 * LANES, next += 2 * LANES)
             for (int k = 0; k < 2; k++) {
-                V x = OF(load)(next + k * LANES, LANES) - centre;
+                V x = OF(load)(next + k * LANES) - centre;
                 sums[k] += squares ? x * x : x;
             }
         EACH_VECTOR(left, {
@@ -250,15 +206,16 @@ static double OF(squared_distance)(const void *a, const void *b, int64_t count) 
     for (int64_t done = 0; done < count; done += LONGEST_SUM) {
         const T *left = (const T *)a + done, *right = (const T *)b + done;
         V sum = {0};
-        EACH_VECTOR(swi_min(count - done, LONGEST_SUM), V gap = GET(left) - GET(right);
-                    sum += gap * gap);
+        EACH_VECTOR(swi_min(count - done, LONGEST_SUM), {
+            V gap = GET(left) - GET(right);
+            sum += gap * gap;
+        });
         total += OF(fold)(sum, true);
     }
     return total;
 }
 
-static const swi_dense_kernels OF(dense) = {
-    .activations = {OF(gelu), OF(gelu_tanh), OF(silu), OF(leaky_relu)},
+static const swi_row_kernels OF(row_kernels) = {
     .softmax_row = OF(softmax_row),
     .softmax_columns = OF(softmax_columns),
     .softmax_piece = OF(softmax_piece),
@@ -270,9 +227,3 @@ static const swi_dense_kernels OF(dense) = {
     .lstm_step = OF(lstm_step),
     .gru_step = OF(gru_step),
 };
-
-#undef T
-#undef BITS
-#undef OF
-#undef MULTIPLY_ADD
-#undef GREATER
