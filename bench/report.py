@@ -36,7 +36,8 @@ def describe_processor() -> str:
         fields = dict(re.findall(r"(.+?)\s*: (.*)", Path("/proc/cpuinfo").read_text()))
         caches = sorted(Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size"))
         name = f"{fields['model name']} (family {fields['cpu family']}, model {fields['model']})"
-        name += ", in a virtual machine" * ("hypervisor" in fields["flags"])
+        if "hypervisor" in fields["flags"]:
+            name += ", in a virtual machine"
         return f"{name}; the largest cache holds {int(caches[-1].read_text()[:-2]) / 1024:g} MiB"
     except (OSError, KeyError, IndexError):
         return platform.processor() or platform.machine()

@@ -11,73 +11,32 @@ import re
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import NamedTuple
 
 import reference_c
 import reference_man
+import reference_operations
 import reference_python
+from signatures import FUNCTION, FUNCTIONAL, METHOD, PROPERTY, Signature, catalog, parameter_list
 from stridewise import _core
 
 ROOT = Path(__file__).parent.parent
-METHOD, FUNCTION, PROPERTY, FUNCTIONAL = 1, 2, 4, 8
-PREFIXES = {METHOD: "x", PROPERTY: "x", FUNCTION: "torch", FUNCTIONAL: "F"}
 ASSIGNABLE = {"data", "requires_grad"}
 REPLACED = {"load"}  # the extension has its own, whose stub is written by hand
-
-INTRODUCTION = """# Operations
-
-Every operation that Python and the command line share. `x` is a tensor, a name that starts with
-`torch.` is a function, and `F` is `torch.nn.functional`. Where a name is listed as both a method
-and a function, the function takes the tensor first.
-`**options` stands for `dtype=None, device=None`, and for `layout`, `requires_grad` and
-`pin_memory`, which are accepted so that PyTorch code runs. `*size` takes integers or one tuple of
-them. [Python](python.md) has more names, and [C](c.md) its own.
-
-| Operation | What it does |
-|---|---|
-"""
-
-
-class Parameter(NamedTuple):
-    name: str
-    annotation: str
-    default: str | None
-    keyword_only: bool
-
-
-class Signature(NamedTuple):
-    name: str
-    access: int
-    result: str
-    summary: str
-    parameters: list[Parameter]
-
-
-def catalog() -> list[Signature]:
-    return [Signature(*row[:4], [Parameter(*p) for p in row[4]]) for row in _core._catalog()]
-
-
-def parameter_list(parameters: list[Parameter], typed: bool) -> list[str]:
-    written, starred = [], False
-    for name, annotation, default, keyword_only in parameters:
-        if keyword_only and not starred:
-            written.append("*")
-        starred |= keyword_only or annotation.startswith("*")
-        text = "*" * annotation.startswith("*") + name
-        if typed:
-            text += f": {annotation.lstrip('*')}" + " | None" * (default == "None")
-        written.append(text if default is None else f"{text}{' = ' if typed else '='}{default}")
-    return written
 
 
 def stub(signature: Signature, access: int, overloaded: bool) -> list[str]:
     name, result = signature.name, signature.result
     if signature.access == PROPERTY and name in ASSIGNABLE:
         return [f"{name}: {result}"]
-    skipped = bool(access & METHOD)
-    parameters = ["self"] * skipped + parameter_list(signature.parameters[skipped:], typed=True)
-    decorators = ["@property"] * (signature.access == PROPERTY) + ["@overload"] * overloaded
-    return [*decorators, f"def {name}({', '.join(parameters)}) -> {result}: ..."]
+    is_member = bool(access & METHOD)
+    parameters = signature.parameters[1:] if is_member else signature.parameters
+    listed = parameter_list(parameters, typed=[each.name for each in parameters])
+    if is_member:
+        listed = f"self, {listed}" if listed else "self"
+    decorators = ["@property"] if signature.access == PROPERTY else []
+    if overloaded:
+        decorators.append("@overload")
+    return [*decorators, f"def {name}({listed}) -> {result}: ..."]
 
 
 def stubs(access: int) -> list[str]:
@@ -104,32 +63,22 @@ def filled_stubs(text: str) -> str:
     return re.sub(r"^( *)# generated: (\w+)\n.*?# generated: end", fill, text, flags=re.M | re.S)
 
 
-def reference_row(signature: Signature) -> str:
-    name, (first, *others) = signature.name, (way for way in PREFIXES if way & signature.access)
-    parameters = signature.parameters[first in (METHOD, PROPERTY) :]
-    arguments = ", ".join(parameter_list(parameters, typed=False))
-    arguments = re.sub(r"(\*, )?dtype=None, device=None, layout=.*", "**options", arguments)
-    code = f"`{PREFIXES[first]}.{name}" + ("`" if first == PROPERTY else f"({arguments})`")
-    code += "".join(f", `{PREFIXES[way]}.{name}`" for way in others)
-    return f"| {code} | {signature.summary} |\n"
-
-
 def main() -> int:
     stub_paths = [ROOT / "python/stridewise" / name for name in ("_core.pyi", "nn/functional.pyi")]
-    rows = map(reference_row, sorted(catalog(), key=lambda signature: signature.name.lower()))
     wanted = {path: filled_stubs(path.read_text()) for path in stub_paths}
-    wanted[ROOT / "docs/reference/operations.md"] = INTRODUCTION + "".join(rows)
+    wanted[ROOT / "docs/reference/operations.md"] = reference_operations.page()
     names = {signature.name for signature in catalog()}
     wanted[ROOT / "docs/reference/python.md"] = reference_python.page(names)
     wanted[ROOT / "docs/reference/c.md"] = reference_c.page()
     wanted[ROOT / "docs/stridewise.1"] = reference_man.page(ROOT / "build/stridewise")
     stale = [path for path, text in wanted.items() if not path.exists() or path.read_text() != text]
-    for path in stale:
-        if "--check" in sys.argv:
+    if "--check" in sys.argv:
+        for path in stale:
             print(f"{path.relative_to(ROOT)} is out of date: run scripts/generate_reference.py")
-        else:
-            path.write_text(wanted[path])
-    return int(bool(stale) and "--check" in sys.argv)
+        return 1 if stale else 0
+    for path in stale:
+        path.write_text(wanted[path])
+    return 0
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def prose(comment: str) -> str:
 def prototype(declaration: str) -> str:
     text = " ".join(declaration.replace("SW_MUST_USE", "").split())
     text, has_site = re.subn(r"_at\(const sw_site \*site,? ?", "(", text)
-    return f"`{text}`" + " \\*" * has_site
+    return f"`{text}` \\*" if has_site else f"`{text}`"
 
 
 def functions_of(code: str) -> list[str]:

@@ -30,7 +30,7 @@ def call_of(name: str, member: Any) -> str:
         return first_line
     function = member.__init__ if inspect.isclass(member) else inspect.unwrap(member)
     if not inspect.isfunction(function) and not is_documented(function):
-        return name + "(...)" * inspect.isroutine(member)
+        return f"{name}(...)" if inspect.isroutine(member) else name
     parameters = inspect.signature(member).parameters.values()
     bare = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
     return name + re.sub(r"<[^>]*>", "...", str(inspect.Signature(bare)))

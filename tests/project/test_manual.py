@@ -1,5 +1,6 @@
 """Every example in the README, in docs/ and in examples/ runs, and prints what it says."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,17 @@ def test_the_index_lists_every_page():
 def test_every_kind_of_finding_is_described():
     page = read_page("docs/reference/findings.md")
     assert [kind for kind in _core._kinds() if f"\n| `{kind}` |" not in page] == []
+
+
+def test_the_reference_names_every_operation_and_no_signature_twice():
+    rows = [
+        line for line in read_page("docs/reference/operations.md").splitlines() if line[:3] == "| `"
+    ]
+    calls = [call for row in rows for call in re.findall("`([^`]*)`", row)]
+    names = {re.match(r"(?:\w+\.)?(\w+)", call)[1] for call in calls}
+    signatures = [call for call in calls if "(" in call]
+    assert names == {name for name, *_ in _core._catalog()}
+    assert len(signatures) == len(set(signatures))
 
 
 @pytest.mark.parametrize("name", sorted(source.stem for source in ROOT.glob("examples/*.c")))
