@@ -5,7 +5,7 @@
 
 #include "evaluator.h"
 
-static bool is(const swi_node *node, const char *symbol) {
+static bool is_operator(const swi_node *node, const char *symbol) {
     return strcmp(node->name, symbol) == 0;
 }
 
@@ -18,7 +18,7 @@ static bool is_integer(const swi_value *value) {
 }
 
 static bool give(sw_scalar number, swi_object *out) {
-    out->value = (swi_value){SWI_VALUE_NUMBER, .number = number};
+    out->value = swi_number_value(number);
     return true;
 }
 
@@ -38,7 +38,7 @@ static bool divides_by_zero(swi_evaluator *e, const swi_node *node) {
 static double complex complex_of(const swi_value *value) {
     const sw_scalar *number = &value->number;
     if (number->kind <= SW_NUMBER_UINT)
-        return number->kind == SW_NUMBER_UINT ? (double)number->natural : (double)number->integer;
+        return swi_real_part(*number);
     double complex result;
     memcpy(&result, number->parts, sizeof result);
     return result;
@@ -49,12 +49,12 @@ static bool operate_on_complex(swi_evaluator *e, const swi_node *node, const swi
     double complex a = complex_of(&operands[0].value), b = complex_of(&operands[1].value);
     if (strlen(node->name) > 1 || !strchr("+-*/", node->name[0]))
         return unsupported(e, node, operands);
-    if (is(node, "/") && b == 0)
+    if (is_operator(node, "/") && b == 0)
         return divides_by_zero(e, node);
-    double complex result = is(node, "+")   ? a + b
-                            : is(node, "-") ? a - b
-                            : is(node, "*") ? a * b
-                                            : a / b;
+    double complex result = is_operator(node, "+")   ? a + b
+                            : is_operator(node, "-") ? a - b
+                            : is_operator(node, "*") ? a * b
+                                                     : a / b;
     return give(sw_scalar_complex(creal(result), cimag(result)), out);
 }
 
@@ -63,26 +63,30 @@ static bool operate_on_floats(swi_evaluator *e, const swi_node *node, const swi_
     double a = creal(complex_of(&operands[0].value)), b = creal(complex_of(&operands[1].value));
     if (!strchr("+-*/%", node->name[0]))
         return unsupported(e, node, operands);
-    if (strchr("/%", node->name[0]) ? b == 0 : is(node, "**") && a == 0 && b < 0)
+    if (strchr("/%", node->name[0]) ? b == 0 : is_operator(node, "**") && a == 0 && b < 0)
         return divides_by_zero(e, node);
-    if (is(node, "**") && a < 0 && isfinite(b) && b != floor(b))
+    if (is_operator(node, "**") && a < 0 && isfinite(b) && b != floor(b))
         return swi_misuse(e->failure, node->span, "this power is not a real number");
     double rest = fmod(a, b);
     rest = rest == 0 ? copysign(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
-    return give(sw_scalar_float(is(node, "+")    ? a + b
-                                : is(node, "-")  ? a - b
-                                : is(node, "*")  ? a * b
-                                : is(node, "/")  ? a / b
-                                : is(node, "%")  ? rest
-                                : is(node, "//") ? round((a - rest) / b)
-                                                 : pow(a, b)),
+    return give(sw_scalar_float(is_operator(node, "+")    ? a + b
+                                : is_operator(node, "-")  ? a - b
+                                : is_operator(node, "*")  ? a * b
+                                : is_operator(node, "/")  ? a / b
+                                : is_operator(node, "%")  ? rest
+                                : is_operator(node, "//") ? round((a - rest) / b)
+                                                          : pow(a, b)),
                 out);
 }
 
 /* ---- Integers ---- */
 
+enum {
+    SIGN_BIT = 127
+};
+
 /* Results stay below this in size, so that sums, signs and quotients cannot overflow. */
-static const swi_wide wide_limit = (swi_wide)1 << 126;
+static const swi_wide wide_limit = (swi_wide)1 << (SIGN_BIT - 1);
 
 static bool read_wide(const swi_object *object, swi_wide *wide) {
     const sw_scalar *number = &object->value.number;
@@ -97,7 +101,8 @@ static bool give_wide(swi_wide wide, swi_object *out) {
     if (wide >= INT64_MIN && wide <= (swi_wide)UINT64_MAX)
         return give(
             wide > INT64_MAX ? sw_scalar_uint((uint64_t)wide) : sw_scalar_int((int64_t)wide), out);
-    out->value = (swi_value){SWI_VALUE_HUGE_INTEGER, .number = sw_scalar_float((double)wide)};
+    out->value =
+        (swi_value){.type = SWI_VALUE_HUGE_INTEGER, .number = sw_scalar_float((double)wide)};
     out->exact = wide;
     return true;
 }
@@ -114,26 +119,27 @@ static bool multiply_by_power(swi_wide factor, swi_wide base, swi_wide exponent,
 }
 
 static bool is_division(const swi_node *node) {
-    return is(node, "//") || is(node, "%");
+    return is_operator(node, "//") || is_operator(node, "%");
 }
 
 /* Division rounds down, and the remainder has the sign of the divisor. */
 static bool compute(const swi_node *node, swi_wide a, swi_wide b, swi_wide *result) {
-    if (is(node, "*"))
+    if (is_operator(node, "*"))
         return !__builtin_mul_overflow(a, b, result);
-    if (is(node, "**") || is(node, "<<"))
-        return is(node, "**") ? multiply_by_power(1, a, b, result)
-                              : multiply_by_power(a, 2, b, result);
+    if (is_operator(node, "**") || is_operator(node, "<<"))
+        return is_operator(node, "**") ? multiply_by_power(1, a, b, result)
+                                       : multiply_by_power(a, 2, b, result);
     if (b != 0 && is_division(node)) {
         bool was_rounded_up = a % b != 0 && (a < 0) != (b < 0);
-        *result = is(node, "//") ? a / b - was_rounded_up : a % b + was_rounded_up * b;
+        swi_wide quotient = was_rounded_up ? a / b - 1 : a / b;
+        *result = is_operator(node, "//") ? quotient : a - quotient * b;
     } else {
-        *result = is(node, "+")   ? a + b
-                  : is(node, "-") ? a - b
-                  : is(node, "&") ? a & b
-                  : is(node, "|") ? a | b
-                  : is(node, "^") ? a ^ b
-                                  : a >> (b < 127 ? (int)b : 127);
+        *result = is_operator(node, "+")   ? a + b
+                  : is_operator(node, "-") ? a - b
+                  : is_operator(node, "&") ? a & b
+                  : is_operator(node, "|") ? a | b
+                  : is_operator(node, "^") ? a ^ b
+                                           : a >> (b < SIGN_BIT ? (int)b : SIGN_BIT);
     }
     return true;
 }
@@ -145,12 +151,12 @@ static bool overflows(swi_evaluator *e, const swi_node *node) {
 static bool operate_on_integers(swi_evaluator *e, const swi_node *node, const swi_object *operands,
                                 swi_object *out) {
     swi_wide a, b, result;
-    bool is_shift = is(node, "<<") || is(node, ">>");
+    bool is_shift = is_operator(node, "<<") || is_operator(node, ">>");
     if (!is_shift && !strchr("+-*/%&|^", node->name[0]))
         return unsupported(e, node, operands);
     if (!read_wide(&operands[0], &a) || !read_wide(&operands[1], &b))
         return overflows(e, node);
-    if (is(node, "/") || (is(node, "**") && b < 0))
+    if (is_operator(node, "/") || (is_operator(node, "**") && b < 0))
         return operate_on_floats(e, node, operands, out);
     if (b == 0 && is_division(node))
         return divides_by_zero(e, node);
@@ -167,11 +173,15 @@ static bool apply_sign(swi_evaluator *e, const swi_node *node, const swi_object 
                        swi_object *out) {
     swi_wide wide;
     if (is_number(&operand->value) && is_integer(&operand->value) && read_wide(operand, &wide))
-        return give_wide(is(node, "+") ? wide : -wide - is(node, "~"), out);
-    if (!is_number(&operand->value) || is(node, "~"))
+        return give_wide(is_operator(node, "+")   ? wide
+                         : is_operator(node, "-") ? -wide
+                                                  : ~wide,
+                         out);
+    if (!is_number(&operand->value) || is_operator(node, "~"))
         return unsupported(e, node, operand);
     *out = *operand;
-    for (int i = 0; is(node, "-") && i <= (out->value.number.kind == SW_NUMBER_COMPLEX); i++)
+    int parts = out->value.number.kind == SW_NUMBER_COMPLEX ? 2 : 1;
+    for (int i = 0; is_operator(node, "-") && i < parts; i++)
         out->value.number.parts[i] = -out->value.number.parts[i];
     return true;
 }
@@ -181,8 +191,8 @@ static bool operate_on_sequences(swi_evaluator *e, const swi_node *node, const s
     const swi_value both[] = {operands[0].value, operands[1].value};
     int which = swi_is_sequence(&both[0]) ? 0 : 1;
     int64_t times = 1;
-    bool is_sum = is(node, "+") && both[0].type == both[1].type;
-    if (!is_sum && !(is(node, "*") && swi_value_integer(&both[1 - which], &times)))
+    bool is_sum = is_operator(node, "+") && both[0].type == both[1].type;
+    if (!is_sum && !(is_operator(node, "*") && swi_value_integer(&both[1 - which], &times)))
         return unsupported(e, node, operands);
     if (!swi_join(e, node->span, &both[which], is_sum ? 2 : 1, times, &out->value))
         return false;

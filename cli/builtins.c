@@ -19,7 +19,8 @@ static bool run_size(swi_evaluator *e, const swi_node *call, const swi_value *ar
     for (size_t i = 0; swi_is_sequence(argument) && i < argument->count; i++)
         if (!swi_value_integer(&argument->items[i], &size))
             return needs(e, call, "integers");
-    return out->is_size = run_tuple(e, call, argument, out);
+    out->is_size = run_tuple(e, call, argument, out);
+    return out->is_size;
 }
 
 static bool run_device(swi_evaluator *e, const swi_node *call, const swi_value *argument,
@@ -36,7 +37,7 @@ static bool run_float(swi_evaluator *e, const swi_node *call, const swi_value *a
     double number = argument->type == SWI_VALUE_STRING ? strtod(argument->string, &end) : 0;
     if (!end || *end || end == argument->string)
         return needs(e, call, "a string that holds a number, such as \"inf\"");
-    out->value = (swi_value){SWI_VALUE_NUMBER, .number = sw_scalar_float(number)};
+    out->value = swi_number_value(sw_scalar_float(number));
     return true;
 }
 
@@ -46,7 +47,7 @@ static bool run_len(swi_evaluator *e, const swi_node *call, const swi_value *arg
     if (!has_dims && !swi_is_sequence(argument))
         return needs(e, call, "a tuple, a list or a tensor with dims");
     int64_t length = has_dims ? sw_shape(argument->tensor).values[0] : (int64_t)argument->count;
-    out->value = (swi_value){SWI_VALUE_NUMBER, .number = sw_scalar_int(length)};
+    out->value = swi_number_value(sw_scalar_int(length));
     return true;
 }
 

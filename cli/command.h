@@ -16,15 +16,15 @@ typedef struct swi_option {
     const char *summary;
 } swi_option;
 
-/* Both are in the order of the command's lists. An option that was not given is NULL, and one that
- * takes no value is "". */
+/* A command line that has been read. Both arrays are in the order of the command's lists. An option
+ * that was not given is NULL, and one that takes no value is "". */
 typedef struct swi_invocation {
     const char *operands[SWI_MAX_OPERANDS];
     const char *options[SWI_MAX_OPTIONS];
     bool wants_help;
 } swi_invocation;
 
-/* Each list ends at its first empty entry. */
+/* A command of the program. Each list ends at its first empty entry. */
 typedef struct swi_command {
     const char *name, *summary;
     swi_status (*run)(const swi_invocation *invocation);
@@ -40,7 +40,7 @@ extern const swi_command swi_explain_command, swi_eval_command, swi_inspect_comm
 bool swi_read_invocation(const swi_command *command, char *const *words, swi_invocation *invocation,
                          swi_failure *failure);
 
-/* `commands` ends with NULL. */
+/* These print --help, a command's --help, and --version. `commands` ends with NULL. */
 swi_status swi_print_overview(const swi_command *const *commands);
 swi_status swi_print_help(const swi_command *command);
 swi_status swi_print_version(void);

@@ -69,7 +69,6 @@ const swi_command swi_eval_command = {
                             .value = "FILE",
                             .summary = "save the result as .npy, .npz, .safetensors or .pt"},
                 [SEED] = {.name = "--seed",
-                          .letter = NULL,
                           .value = "N",
                           .summary = "give rand, randn and randint the same numbers on every run"}},
     .description = "Computes the result and prints it as PyTorch would, or saves it. Files are "

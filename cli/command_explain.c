@@ -39,7 +39,7 @@ static void add_row(explanation *x, const char *op, swi_span span, int64_t piece
     swi_text_free(&code);
 }
 
-static void on_step(void *listener, const swi_step_taken *step) {
+static void on_step(void *listener, const swi_evaluated_call *step) {
     explanation *x = listener;
     if (!x->note)
         x->note = swi_difference_from_pytorch(step);
@@ -63,7 +63,7 @@ static void add_last_rows(explanation *x) {
     sw_report_add_note(x->report, x->note);
 }
 
-/* What is said of a result that is not a tensor. */
+/* Describes a result that is not a tensor. */
 static void write_value(swi_text *text, const swi_object *result) {
     if (result->pieces)
         swi_text_fill(text, "{0 piece}", SWI_FACTS(sw_pieces_count(result->pieces)));
@@ -128,8 +128,8 @@ static void redirect_to_eval(swi_failure *failure) {
         return;
     sw_error_release(failure->error);
     failure->error = NULL;
-    swi_refuse(failure, failure->span, SW_RUNTIME_ERROR,
-               "explain has no values for item() to read\n\"stridewise eval\" computes them");
+    swi_fail(failure, failure->span, SW_RUNTIME_ERROR,
+             "explain has no values for item() to read\n\"stridewise eval\" computes them");
 }
 
 static swi_status explain(explanation *x, bool as_json, const char *svg_path) {
@@ -147,7 +147,7 @@ static swi_status explain(explanation *x, bool as_json, const char *svg_path) {
         return svg_path && save_picture(session->result.value.tensor, svg_path) ? SWI_FAILED
                                                                                 : status;
     if (as_json && !session->failure.is_misuse) {
-        sw_error_release(session->failure.error); /* the report has told it */
+        sw_error_release(session->failure.error); /* The report has told it. */
         session->failure.error = NULL;
     }
     return SWI_FAILED;
@@ -172,12 +172,8 @@ const swi_command swi_explain_command = {
     .summary = "Show each step's layout and copies, or why a step fails.",
     .run = run,
     .operands = {"EXPR"},
-    .options = {[JSON] = {.name = "--json",
-                          .letter = NULL,
-                          .value = NULL,
-                          .summary = "print the steps and any failure as JSON"},
+    .options = {[JSON] = {.name = "--json", .summary = "print the steps and any failure as JSON"},
                 [SVG] = {.name = "--svg",
-                         .letter = NULL,
                          .value = "FILE",
                          .summary = "also save the picture of the result"}},
     .description = "Shows each step's shape, strides and offset, and whether it shared memory or "

@@ -84,7 +84,8 @@ static int show_progress(void *context, int64_t done, int64_t total) {
 
 static bool read_dtype(const char *name, int64_t *chosen, swi_failure *failure) {
     sw_dtype dtype;
-    name += strncmp(name, "torch.", 6) == 0 ? 6 : 0;
+    if (strncmp(name, "torch.", strlen("torch.")) == 0)
+        name += strlen("torch.");
     if (sw_dtype_from_name(name, &dtype)) {
         *chosen = dtype;
         return true;
@@ -97,7 +98,7 @@ static bool read_dtype(const char *name, int64_t *chosen, swi_failure *failure) 
 }
 
 static swi_status convert(const swi_invocation *invocation) {
-    progress_bar bar = {isatty(STDERR_FILENO), -1};
+    progress_bar bar = {.is_wanted = isatty(STDERR_FILENO), .percent = -1};
     sw_save_options options = SW_SAVE_DEFAULTS;
     options.only = invocation->options[ONLY];
     options.progress = show_progress;
@@ -126,8 +127,7 @@ const swi_command swi_inspect_command = {
     .summary = "List a file's tensors, and audit their storages.",
     .run = inspect,
     .operands = {"FILE"},
-    .options =
-        {[JSON] = {.name = "--json", .letter = NULL, .value = NULL, .summary = "print it as JSON"}},
+    .options = {[JSON] = {.name = "--json", .summary = "print it as JSON"}},
     .description =
         "Lists the tensors of a .npy, .npz, .safetensors or torch.save file, or of a sharded "
         "model's\n"
@@ -142,11 +142,9 @@ const swi_command swi_convert_command = {
     .run = convert,
     .operands = {"IN", "OUT"},
     .options = {[DTYPE] = {.name = "--dtype",
-                           .letter = NULL,
                            .value = "D",
                            .summary = "convert to D; a floating D spares other kinds of tensor"},
                 [ONLY] = {.name = "--only",
-                          .letter = NULL,
                           .value = "GLOB",
                           .summary = "keep just the tensors whose dotted names match"}},
     .description =

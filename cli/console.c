@@ -50,7 +50,7 @@ static void write_advice(swi_text *text, const char *lines) {
         swi_text_add(text, "  ");
         swi_write_code(text, lines, length);
         swi_text_add(text, "\n");
-        lines += length + (lines[length] == '\n');
+        lines += lines[length] == '\n' ? length + 1 : length;
     }
 }
 

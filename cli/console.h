@@ -8,11 +8,11 @@
 
 typedef enum swi_status {
     SWI_SUCCESS,
-    SWI_FAILED, /* an operation or a file did */
+    SWI_FAILED, /* An operation or a file failed. */
     SWI_BAD_USAGE
 } swi_status;
 
-/* Colour only on a terminal that shows it, and never under NO_COLOR. */
+/* Chooses colour only on a terminal that shows it, and never under NO_COLOR. */
 sw_style swi_style_of(FILE *stream);
 
 /* Appends text that the library returned, which is NULL if memory ran out, and frees it. */

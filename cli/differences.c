@@ -29,7 +29,7 @@ static bool is_expanded(const sw_tensor *tensor) {
 static const swi_value *source_of(const swi_arguments *arguments) {
     bool is_flag =
         arguments->positional_count == 1 && strcmp(arguments->keywords[0], "non_blocking") == 0;
-    return &arguments->values[1 + is_flag];
+    return &arguments->values[is_flag ? 2 : 1];
 }
 
 /* PyTorch assigns a tensor with no dims by reading it first, as Stridewise does. */
@@ -49,7 +49,7 @@ static const char *difference_in_write(const swi_arguments *arguments, bool is_a
 }
 
 /* Whether the step is an elementwise operation in place, such as add_, with a tensor after it. */
-static bool is_update_by_tensor(const swi_step_taken *step) {
+static bool is_update_by_tensor(const swi_evaluated_call *step) {
     const swi_operation *operation = swi_find_operation(step->op, SWI_METHOD);
     if (!operation || operation->result_type != SWI_GIVES_SELF)
         return false;
@@ -59,7 +59,7 @@ static bool is_update_by_tensor(const swi_step_taken *step) {
            step->arguments->values[1].type == SWI_VALUE_TENSOR;
 }
 
-const char *swi_difference_from_pytorch(const swi_step_taken *step) {
+const char *swi_difference_from_pytorch(const swi_evaluated_call *step) {
     bool is_assignment = strcmp(step->op, "setitem") == 0;
     if (is_assignment || strcmp(step->op, "copy_") == 0 || is_update_by_tensor(step))
         return difference_in_write(step->arguments, is_assignment);

@@ -6,7 +6,7 @@
 
 static bool evaluate(swi_evaluator *e, const swi_node *node, bool is_main, swi_object *out);
 
-static void announce(const swi_evaluator *e, const swi_step_taken *step) {
+static void announce(const swi_evaluator *e, const swi_evaluated_call *step) {
     const swi_object *result = step->result;
     if (e->evaluation->on_step && (swi_is_tensor(result) || result->pieces || result->is_pair))
         e->evaluation->on_step(e->evaluation->listener, step);
@@ -21,7 +21,7 @@ static swi_context context_at(const swi_evaluator *e, const swi_node *node) {
 
 /* ---- Items and arguments ---- */
 
-/* For a value that is kept or passed on, where pieces cannot stay lazy. */
+/* Evaluates a value that is kept or passed on, where pieces cannot stay lazy. */
 static bool evaluate_fully(swi_evaluator *e, const swi_node *node, bool is_main, swi_object *out) {
     return evaluate(e, node, is_main, out) && swi_make_pieces(e, node->span, out);
 }
@@ -46,8 +46,8 @@ static bool evaluate_children(swi_evaluator *e, const swi_value *receiver, const
     swi_value groups;
     if (!swi_new_tuple(e, node->span, (int64_t)node->child_count + 1, &groups))
         return false;
-    groups.items[0] =
-        (swi_value){SWI_VALUE_TUPLE, .items = (swi_value *)receiver, .count = receiver != NULL};
+    groups.items[0] = (swi_value){
+        .type = SWI_VALUE_TUPLE, .items = (swi_value *)receiver, .count = receiver ? 1 : 0};
     swi_value_retain(&groups.items[0]);
     bool ok = true;
     swi_value *group = &groups.items[1];
@@ -81,8 +81,7 @@ static bool adopt_list(swi_evaluator *e, swi_span span, const swi_result *result
     if (!swi_new_tuple(e, span, (int64_t)result->list.count, &out->value))
         return false;
     for (size_t i = 0; i < result->list.count; i++)
-        out->value.items[i] =
-            (swi_value){SWI_VALUE_NUMBER, .number = sw_scalar_int(result->list.values[i])};
+        out->value.items[i] = swi_number_value(sw_scalar_int(result->list.values[i]));
     out->is_size = result->type == SWI_GIVES_SIZE;
     return true;
 }
@@ -90,14 +89,13 @@ static bool adopt_list(swi_evaluator *e, swi_span span, const swi_result *result
 static bool adopt_tensors(swi_evaluator *e, swi_span span, const swi_result *result,
                           swi_object *out) {
     bool is_pair = result->type == SWI_GIVES_PAIR;
-    size_t count = is_pair ? 2 : swi_tuple_count(result);
-    sw_tensor *const *tensors = is_pair ? result->pair : result->tuple;
+    size_t count = swi_tuple_count(result);
     bool ok = swi_new_tuple(e, span, (int64_t)count, &out->value);
     for (size_t i = 0; i < count; i++)
         if (ok)
-            out->value.items[i] = (swi_value){SWI_VALUE_TENSOR, .tensor = tensors[i]};
+            out->value.items[i] = (swi_value){.type = SWI_VALUE_TENSOR, .tensor = result->tuple[i]};
         else
-            sw_release(tensors[i]);
+            sw_release(result->tuple[i]);
     out->is_pair = ok && is_pair;
     return ok;
 }
@@ -105,19 +103,21 @@ static bool adopt_tensors(swi_evaluator *e, swi_span span, const swi_result *res
 static swi_value value_of(const swi_result *result, const swi_arguments *arguments) {
     switch (result->type) {
     case SWI_GIVES_TENSOR:
-        return (swi_value){SWI_VALUE_TENSOR, .tensor = result->tensor};
+        return (swi_value){.type = SWI_VALUE_TENSOR, .tensor = result->tensor};
     case SWI_GIVES_SELF:
-        return (swi_value){SWI_VALUE_TENSOR, .tensor = sw_retain(arguments->values[0].tensor)};
+        return (swi_value){.type = SWI_VALUE_TENSOR,
+                           .tensor = sw_retain(arguments->values[0].tensor)};
     case SWI_GIVES_INTEGER:
-        return (swi_value){SWI_VALUE_NUMBER, .number = sw_scalar_int(result->integer)};
+        return swi_number_value(sw_scalar_int(result->integer));
     case SWI_GIVES_BOOL:
-        return (swi_value){SWI_VALUE_NUMBER, .number = sw_scalar_bool(result->integer)};
+        return swi_number_value(sw_scalar_bool(result->truth));
     case SWI_GIVES_DTYPE:
-        return (swi_value){SWI_VALUE_DTYPE, .dtype = (sw_dtype)result->integer};
+        return (swi_value){.type = SWI_VALUE_DTYPE, .dtype = result->dtype};
     case SWI_GIVES_DEVICE:
-        return (swi_value){SWI_VALUE_STRING, .string = result->integer == SW_META ? "meta" : "cpu"};
+        return (swi_value){.type = SWI_VALUE_STRING,
+                           .string = result->integer == SW_META ? "meta" : "cpu"};
     default:
-        return (swi_value){SWI_VALUE_NUMBER, .number = result->number};
+        return swi_number_value(result->number);
     }
 }
 
@@ -136,7 +136,7 @@ static bool adopt_result(swi_evaluator *e, swi_span span, const swi_result *resu
     return true;
 }
 
-/* As in.npy or data/in.npy does. */
+/* Whether the code reads as a file name without quotes, as in.npy or data/in.npy does. */
 static bool looks_like_path(const swi_node *node) {
     if (node->kind == SWI_NODE_OPERATOR)
         return looks_like_path(node->last);
@@ -154,11 +154,11 @@ static unsigned access_of(const swi_node *call) {
 
 /* Runs a function, or a method or property of `receiver`. `step` says how to announce it. */
 static bool call_operation(swi_evaluator *e, const swi_value *receiver, const swi_node *call,
-                           swi_step_taken step, swi_object *out) {
+                           swi_evaluated_call step, swi_object *out) {
     unsigned access = access_of(call);
     const swi_operation *operation = swi_find_operation(call->name, access);
     if (!operation)
-        return swi_reject_call(e, call);
+        return swi_refuse_unknown_call(e, call);
     swi_parameter_type first = operation->parameters[0].type;
     if (first == SWI_TAKES_STRING && call->first && looks_like_path(call->first))
         return swi_misuse(e->failure, call->first->span,
@@ -176,11 +176,11 @@ static bool call_operation(swi_evaluator *e, const swi_value *receiver, const sw
         swi_context context = context_at(e, call);
         swi_run(&context, operation, access, &arguments, &result);
         ok = adopt_result(e, call->span, &result, &arguments, out);
-        announce(e, &(swi_step_taken){.op = operation->name,
-                                      .span = step.span,
-                                      .arguments = &arguments,
-                                      .result = out,
-                                      .is_main = step.is_main});
+        announce(e, &(swi_evaluated_call){.op = operation->name,
+                                          .span = step.span,
+                                          .arguments = &arguments,
+                                          .result = out,
+                                          .is_main = step.is_main});
     }
     swi_value_release(&values);
     return ok;
@@ -193,7 +193,7 @@ static bool call_function(swi_evaluator *e, const swi_node *call, bool is_main, 
     bool is_print = strcmp(call->name, "print") == 0;
     if (!builtin->name && !is_print)
         return call_operation(e, NULL, call,
-                              (swi_step_taken){.span = call->span, .is_main = is_main}, out);
+                              (swi_evaluated_call){.span = call->span, .is_main = is_main}, out);
     if (call->child_count != 1 || call->first->kind == SWI_NODE_KEYWORD ||
         call->first->kind == SWI_NODE_STARRED)
         return swi_misuse(e->failure, call->span, "%s() takes one plain argument here", call->name);
@@ -214,12 +214,12 @@ static bool index_tensor(swi_evaluator *e, const swi_node *link, const sw_tensor
     SW_AUTO sw_tensor *part = swi_get_item(&context, tensor, index);
     if (sw_failed(part))
         return swi_fail_with(e->failure, link->span, sw_error_retain(sw_tensor_error(part)), false);
-    out->value = (swi_value){SWI_VALUE_TENSOR, .tensor = sw_retain(part)};
+    out->value = (swi_value){.type = SWI_VALUE_TENSOR, .tensor = sw_retain(part)};
     return true;
 }
 
 static bool subscript(swi_evaluator *e, const swi_object *receiver, const swi_node *link,
-                      swi_step_taken step, swi_object *out) {
+                      swi_evaluated_call step, swi_object *out) {
     swi_object index = {0};
     bool ok =
         evaluate_fully(e, link->first, false, &index) &&
@@ -234,14 +234,14 @@ static bool subscript(swi_evaluator *e, const swi_object *receiver, const swi_no
 }
 
 static bool pick_from_pair(swi_evaluator *e, const swi_object *pair, const swi_node *link,
-                           swi_step_taken step, swi_object *out) {
+                           swi_evaluated_call step, swi_object *out) {
     bool is_indices = strcmp(link->name, "indices") == 0;
     if (link->kind != SWI_NODE_PROPERTY || !(is_indices || strcmp(link->name, "values") == 0))
         return swi_misuse(e->failure, link->name_span,
                           "\".%s\" follows a pair of values and indices\n"
                           "pick one first, with .values or .indices",
                           link->name);
-    out->value = pair->value.items[is_indices];
+    out->value = pair->value.items[is_indices ? 1 : 0];
     swi_value_retain(&out->value);
     step.arguments = &(swi_arguments){.values = &pair->value, .positional_count = 1};
     step.result = out;
@@ -255,7 +255,7 @@ static bool follow(swi_evaluator *e, const swi_node *previous, const swi_node *l
     swi_object receiver = *object;
     *object = (swi_object){0};
     bool is_choice = receiver.pieces || (receiver.is_pair && previous->name);
-    swi_step_taken step = {
+    swi_evaluated_call step = {
         .op = is_choice ? previous->name : "getitem", .span = link->span, .is_main = is_main};
     if (is_choice || previous->kind == SWI_NODE_NAME)
         step.span.start = previous->span.start;
@@ -302,11 +302,11 @@ static bool operate(swi_evaluator *e, const swi_node *node, const swi_object *le
         unsigned access = operation->access & SWI_FUNCTION ? SWI_FUNCTION : SWI_METHOD;
         swi_run(&context, operation, access, &arguments, &result);
         ok = adopt_result(e, node->span, &result, &arguments, out);
-        announce(e, &(swi_step_taken){.op = operation->name,
-                                      .span = node->span,
-                                      .arguments = &arguments,
-                                      .result = out,
-                                      .is_main = is_main});
+        announce(e, &(swi_evaluated_call){.op = operation->name,
+                                          .span = node->span,
+                                          .arguments = &arguments,
+                                          .result = out,
+                                          .is_main = is_main});
     } else {
         ok = ok && swi_operate(e, node, operands, out);
     }
@@ -339,16 +339,16 @@ static bool write_part(swi_evaluator *e, const swi_node *assignment, const swi_o
     if (!index_tensor(e, link, target->value.tensor, index, &part))
         return false;
     swi_arguments arguments = {.values = (swi_value[]){part.value, *value}, .positional_count = 2};
-    announce(e, &(swi_step_taken){.op = "setitem",
-                                  .span = span,
-                                  .arguments = &arguments,
-                                  .result = &part,
-                                  .is_main = true});
+    announce(e, &(swi_evaluated_call){.op = "setitem",
+                                      .span = span,
+                                      .arguments = &arguments,
+                                      .result = &part,
+                                      .is_main = true});
     swi_object_release(&part);
     return true;
 }
 
-/* Gives the whole tensor that was written to. */
+/* Runs `tensor[index] = value`, whose value is the whole tensor. */
 static bool assign_to_part(swi_evaluator *e, const swi_node *assignment, swi_object *out) {
     const swi_node *chain = assignment->first;
     swi_object value = {0}, index = {0};
@@ -387,9 +387,9 @@ static bool unpack(swi_evaluator *e, const swi_node *names, const swi_value *val
     if (!swi_is_sequence(value))
         return swi_misuse(e->failure, names->span, "only a tuple or a list can be unpacked");
     if (value->count != names->child_count)
-        return swi_refuse(e->failure, names->span, SW_VALUE_ERROR,
-                          "the number of names is %zu, but the number of values is %zu",
-                          names->child_count, value->count);
+        return swi_fail(e->failure, names->span, SW_VALUE_ERROR,
+                        "the number of names is %zu, but the number of values is %zu",
+                        names->child_count, value->count);
     const swi_value *item = value->items;
     for (const swi_node *name = names->first; name; name = name->next)
         if (!swi_bind(e, name, &(swi_object){.value = *item++}))

@@ -13,19 +13,19 @@ enum {
 };
 
 /* A call that gave a tensor or pieces, or changed a tensor. All of it is lent. */
-typedef struct swi_step_taken {
+typedef struct swi_evaluated_call {
     const char *op; /* "getitem" and "setitem" for brackets; for one piece, the call that cut it */
     swi_span span;
     const swi_arguments *arguments; /* the tensor first; for "setitem", the part and the value */
     const swi_object *result;
     bool is_main; /* it is on a statement's own chain, not on that of a later argument */
-} swi_step_taken;
+} swi_evaluated_call;
 
 /* The context's arena takes the result's lists. If its site has a file, each call is given its own
  * line. `on_step` may be NULL. */
 typedef struct swi_evaluation {
     swi_context context;
-    void (*on_step)(void *listener, const swi_step_taken *step);
+    void (*on_step)(void *listener, const swi_evaluated_call *step);
     void *listener;
 } swi_evaluation;
 

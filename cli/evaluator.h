@@ -22,7 +22,7 @@ typedef struct swi_evaluator {
 
 /* ---- sequences.c ---- */
 
-/* A tuple of `count` Nones. */
+/* Makes a tuple of `count` Nones. */
 bool swi_new_tuple(swi_evaluator *e, swi_span span, int64_t count, swi_value *tuple);
 
 /* Retains `value`, unless that passes the limit on items or on nesting. */
@@ -35,12 +35,13 @@ bool swi_make_pieces(swi_evaluator *e, swi_span span, swi_object *object);
 bool swi_index_sequence(swi_evaluator *e, swi_span span, const swi_object *sequence,
                         const swi_value *index, swi_object *out);
 
-/* The items of `count` sequences, one after another, `times` times over. */
+/* Makes a tuple of the items of `count` sequences, one after another, `times` times over. */
 bool swi_join(swi_evaluator *e, swi_span span, const swi_value *sequences, size_t count,
               int64_t times, swi_value *out);
 
 /* ---- names.c ---- */
 
+/* Finds the variable or the constant of that name. */
 bool swi_look_up(swi_evaluator *e, const swi_node *name, swi_object *out);
 
 /* Binds the name to `object`, which must not be pieces. */
@@ -50,7 +51,7 @@ bool swi_bind(swi_evaluator *e, const swi_node *name, const swi_object *object);
 void swi_release_unused(swi_evaluator *e, size_t position);
 
 /* Fails, saying why `call` names no function, method or property. */
-bool swi_reject_call(swi_evaluator *e, const swi_node *call);
+bool swi_refuse_unknown_call(swi_evaluator *e, const swi_node *call);
 
 /* ---- builtins.c ---- */
 
@@ -60,12 +61,13 @@ typedef struct swi_builtin {
     bool (*run)(swi_evaluator *e, const swi_node *call, const swi_value *argument, swi_object *out);
 } swi_builtin;
 
-/* Ended by an entry with no name. */
+/* The list ends with an entry that has no name. */
 extern const swi_builtin swi_builtins[];
 
 /* ---- arithmetic.c ---- */
 
-/* `operands` holds one object for each child of `node`, and none is a tensor. */
+/* Applies an operator. `operands` holds one object for each child of `node`, and none is a tensor.
+ */
 bool swi_operate(swi_evaluator *e, const swi_node *node, const swi_object *operands,
                  swi_object *out);
 

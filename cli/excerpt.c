@@ -41,14 +41,11 @@ static int64_t columns_of(const char *string) {
     return columns;
 }
 
-static bool is_inside_character(const char *byte) {
-    return (*byte & 0xc0) == 0x80;
-}
-
 static void write_line_number(swi_text *line, const char *source, const char *place) {
     int64_t number = 1;
     for (const char *byte = source; byte < place; byte++)
-        number += *byte == '\n';
+        if (*byte == '\n')
+            number++;
     if (swi_has_several_lines(source))
         swi_text_fill(line, "{0} | ", &number);
 }
@@ -56,9 +53,9 @@ static void write_line_number(swi_text *line, const char *source, const char *pl
 void swi_write_excerpt(swi_text *text, const char *source, swi_span span, sw_style style) {
     const char *start = source + span.start, *first = start, *last = start;
     while (first > source && first[-1] != '\n' &&
-           (start - first < REACH || is_inside_character(first)))
+           (start - first < REACH || swi_continues_character(*first)))
         first--;
-    while (!strchr("\r\n", *last) && (last - start < REACH || is_inside_character(last)))
+    while (!strchr("\r\n", *last) && (last - start < REACH || swi_continues_character(*last)))
         last++;
     const char *end = source + span.end < last ? source + span.end : last;
     swi_text line = {0};

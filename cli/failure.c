@@ -44,8 +44,7 @@ bool swi_misuse(swi_failure *failure, swi_span span, const char *format, ...) {
     return swi_fail_with(failure, span, error_from(SW_TYPE_ERROR, &text), true);
 }
 
-bool swi_refuse(swi_failure *failure, swi_span span, sw_category category, const char *format,
-                ...) {
+bool swi_fail(swi_failure *failure, swi_span span, sw_category category, const char *format, ...) {
     swi_text text = {0};
     va_list arguments;
     va_start(arguments, format);

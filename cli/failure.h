@@ -16,9 +16,11 @@ typedef struct swi_failure {
     swi_span span;
 } swi_failure;
 
-/* All of these return false. A message is made as by printf; lines after its first are advice. */
+/* Every function here records a failure and returns false. A message is made as by printf, and
+ * its lines after the first are advice. swi_misuse is for code that is wrong whatever the tensors.
+ */
 bool swi_misuse(swi_failure *failure, swi_span span, const char *format, ...) SWI_PRINTF(3, 4);
-bool swi_refuse(swi_failure *failure, swi_span span, sw_category category, const char *format, ...)
+bool swi_fail(swi_failure *failure, swi_span span, sw_category category, const char *format, ...)
     SWI_PRINTF(4, 5);
 bool swi_fail_for_memory(swi_failure *failure);
 

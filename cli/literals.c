@@ -15,13 +15,13 @@ static bool is_digit(char character, int base) {
 }
 
 bool swi_starts_number(const char *text) {
-    return is_digit(text[text[0] == '.'], 10);
+    return is_digit(text[0] == '.' ? text[1] : text[0], 10);
 }
 
 /* Passes digits, with single underscores between them. */
 static const char *skip_digits(const char *text, int base) {
     while (is_digit(*text, base))
-        text += 1 + (text[1] == '_' && is_digit(text[2], base));
+        text += text[1] == '_' && is_digit(text[2], base) ? 2 : 1;
     return text;
 }
 
@@ -30,7 +30,7 @@ static const char *skip_fraction_and_exponent(const char *text) {
         text = skip_digits(text + 1, 10);
     if (*text != 'e' && *text != 'E')
         return text;
-    const char *digits = text + 1 + (text[1] == '+' || text[1] == '-');
+    const char *digits = text[1] == '+' || text[1] == '-' ? text + 2 : text + 1;
     return is_digit(*digits, 10) ? skip_digits(digits, 10) : text;
 }
 
@@ -44,13 +44,12 @@ static swi_value integer_from(const char *digits, int base) {
     errno = 0;
     uint64_t natural = strtoull(digits, NULL, base);
     if (errno != ERANGE)
-        return (swi_value){SWI_VALUE_NUMBER, .number = natural > INT64_MAX
-                                                           ? sw_scalar_uint(natural)
-                                                           : sw_scalar_int((int64_t)natural)};
+        return swi_number_value(natural > INT64_MAX ? sw_scalar_uint(natural)
+                                                    : sw_scalar_int((int64_t)natural));
     double nearest = 0;
     for (const char *digit = digits; *digit; digit++)
         nearest = nearest * base + (double)strtol((char[]){*digit, '\0'}, NULL, base);
-    return (swi_value){SWI_VALUE_HUGE_INTEGER,
+    return (swi_value){.type = SWI_VALUE_HUGE_INTEGER,
                        .number = sw_scalar_float(base == 10 ? strtod(digits, NULL) : nearest)};
 }
 
@@ -61,11 +60,11 @@ bool swi_read_number(swi_tokenizer *tokenizer, swi_value *value) {
     const char *whole_end = skip_digits(first, base);
     const char *end = base == 10 ? skip_fraction_and_exponent(whole_end) : whole_end;
     bool is_imaginary = base == 10 && (*end == 'j' || *end == 'J');
-    const char *after = end + is_imaginary;
+    const char *number_end = is_imaginary ? end + 1 : end, *after = number_end;
     while (isalnum((unsigned char)*after) || *after == '_')
         after++;
     swi_span span = {tokenizer->position, (size_t)(after - tokenizer->source)};
-    if (after != end + is_imaginary)
+    if (after != number_end)
         return swi_misuse(tokenizer->failure, span, "this is not a number");
     char *digits = swi_arena_take(tokenizer->arena, (size_t)(end - first) + 1, 1);
     if (!digits)
@@ -77,16 +76,21 @@ bool swi_read_number(swi_tokenizer *tokenizer, swi_value *value) {
     digits[length] = '\0';
     tokenizer->position = span.end;
     if (is_imaginary)
-        *value =
-            (swi_value){SWI_VALUE_NUMBER, .number = sw_scalar_complex(0, strtod(digits, NULL))};
+        *value = swi_number_value(sw_scalar_complex(0, strtod(digits, NULL)));
     else if (end != whole_end)
-        *value = (swi_value){SWI_VALUE_NUMBER, .number = sw_scalar_float(strtod(digits, NULL))};
+        *value = swi_number_value(sw_scalar_float(strtod(digits, NULL)));
     else
         *value = integer_from(digits, base);
     return true;
 }
 
 /* ---- Strings ---- */
+
+enum {
+    FIRST_SURROGATE = 0xd800,
+    LAST_SURROGATE = 0xdfff,
+    LAST_CODE_POINT = 0x10ffff
+};
 
 /* Web pages and word processors turn straight quotes into curly ones. */
 static const struct quotes {
@@ -106,12 +110,13 @@ static const struct quotes *quotes_at(const char *text) {
 }
 
 bool swi_starts_string(const char *text) {
-    return quotes_at(text + (*text == 'r')) != NULL;
+    return quotes_at(*text == 'r' ? text + 1 : text) != NULL;
 }
 
+/* Encodes a code point: a lead byte, then six bits in each further byte. Returns the end. */
 static char *write_utf8(char *out, uint32_t point) {
     static const unsigned char leads[] = {0x00, 0xc0, 0xe0, 0xf0};
-    int extra = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+    int extra = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
     *out++ = (char)(leads[extra] | point >> 6 * extra);
     while (extra-- > 0)
         *out++ = (char)(0x80 | (point >> 6 * extra & 0x3f));
@@ -133,10 +138,13 @@ static uint32_t read_escape(const char **text) {
     if (most == 0)
         return '\\';
     char digits[9] = {0};
-    for (*text += base == 16; count < most && is_digit(**text, base); ++*text)
+    if (base == 16)
+        ++*text;
+    for (; count < most && is_digit(**text, base); ++*text)
         digits[count++] = **text;
     uint32_t point = (uint32_t)strtoul(digits, NULL, base);
-    bool is_character = point <= 0x10ffff && (point < 0xd800 || point >= 0xe000);
+    bool is_character =
+        point <= LAST_CODE_POINT && (point < FIRST_SURROGATE || point > LAST_SURROGATE);
     return is_character && (base == 8 || count == most) ? point : 0;
 }
 
@@ -163,10 +171,11 @@ static bool unescape(swi_tokenizer *tokenizer, const char *text, const char *end
 bool swi_read_string(swi_tokenizer *tokenizer, swi_value *value) {
     const char *start = tokenizer->source + tokenizer->position;
     bool is_raw = *start == 'r';
-    const struct quotes *pair = quotes_at(start + is_raw);
-    const char *first = start + is_raw + strlen(pair->open), *end = first;
+    const char *quote = is_raw ? start + 1 : start;
+    const struct quotes *pair = quotes_at(quote);
+    const char *first = quote + strlen(pair->open), *end = first;
     while (*end && *end != '\n' && !starts_with(end, pair->close))
-        end += 1 + (end[0] == '\\' && end[1] && end[1] != '\n');
+        end += end[0] == '\\' && end[1] && end[1] != '\n' ? 2 : 1;
     swi_span span = {tokenizer->position, (size_t)(end - tokenizer->source)};
     if (!starts_with(end, pair->close))
         return swi_misuse(tokenizer->failure, span, "this string has no closing %s", pair->close);
@@ -177,6 +186,6 @@ bool swi_read_string(swi_tokenizer *tokenizer, swi_value *value) {
     memcpy(string, first, length);
     string[length] = '\0';
     tokenizer->position = span.end + strlen(pair->close);
-    *value = (swi_value){SWI_VALUE_STRING, .string = string};
+    *value = (swi_value){.type = SWI_VALUE_STRING, .string = string};
     return is_raw || unescape(tokenizer, first, end, string);
 }

@@ -4,6 +4,7 @@
 
 #include "tokens.h"
 
+/* Each says whether such a literal starts at `text`. */
 bool swi_starts_number(const char *text);
 bool swi_starts_string(const char *text);
 

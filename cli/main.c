@@ -41,7 +41,7 @@ int main(int count, char **words) {
     if (is_help && count == 2)
         return swi_print_overview(commands);
 
-    const swi_command *command = find_command(words[1 + is_help], &failure);
+    const swi_command *command = find_command(is_help ? words[2] : name, &failure);
     swi_invocation invocation = {.wants_help = true};
     if (!command || (!is_help && !swi_read_invocation(command, words + 2, &invocation, &failure)))
         return swi_report_failure(&failure, NULL);

@@ -12,18 +12,18 @@ static const struct constant {
     swi_value value;
 } constants[] = {
     {"None", {.type = SWI_VALUE_NONE}},
-    {"True", {SWI_VALUE_NUMBER, .number = {SW_NUMBER_BOOL, .integer = 1}}},
-    {"False", {SWI_VALUE_NUMBER, .number = {SW_NUMBER_BOOL, .integer = 0}}},
+    {"True", {.type = SWI_VALUE_NUMBER, .number = {SW_NUMBER_BOOL, .integer = 1}}},
+    {"False", {.type = SWI_VALUE_NUMBER, .number = {SW_NUMBER_BOOL, .integer = 0}}},
     {"Ellipsis", {.type = SWI_VALUE_ELLIPSIS}},
     {"newaxis", {.type = SWI_VALUE_NONE}},
-    {"inf", {SWI_VALUE_NUMBER, .number = {SW_NUMBER_FLOAT, .parts = {INFINITY}}}},
-    {"nan", {SWI_VALUE_NUMBER, .number = {SW_NUMBER_FLOAT, .parts = {NAN}}}},
-    {"pi", {SWI_VALUE_NUMBER, .number = {SW_NUMBER_FLOAT, .parts = {M_PI}}}},
-    {"strided", {SWI_VALUE_STRING, .string = "torch.strided"}},
-    {"contiguous_format", {SWI_VALUE_FORMAT, .format = SW_CONTIGUOUS_FORMAT}},
-    {"preserve_format", {SWI_VALUE_FORMAT, .format = SW_PRESERVE_FORMAT}},
-    {"channels_last", {SWI_VALUE_FORMAT, .format = SW_CHANNELS_LAST}},
-    {"channels_last_3d", {SWI_VALUE_FORMAT, .format = SW_CHANNELS_LAST_3D}},
+    {"inf", {.type = SWI_VALUE_NUMBER, .number = {SW_NUMBER_FLOAT, .parts = {INFINITY}}}},
+    {"nan", {.type = SWI_VALUE_NUMBER, .number = {SW_NUMBER_FLOAT, .parts = {NAN}}}},
+    {"pi", {.type = SWI_VALUE_NUMBER, .number = {SW_NUMBER_FLOAT, .parts = {M_PI}}}},
+    {"strided", {.type = SWI_VALUE_STRING, .string = "torch.strided"}},
+    {"contiguous_format", {.type = SWI_VALUE_FORMAT, .format = SW_CONTIGUOUS_FORMAT}},
+    {"preserve_format", {.type = SWI_VALUE_FORMAT, .format = SW_PRESERVE_FORMAT}},
+    {"channels_last", {.type = SWI_VALUE_FORMAT, .format = SW_CHANNELS_LAST}},
+    {"channels_last_3d", {.type = SWI_VALUE_FORMAT, .format = SW_CHANNELS_LAST_3D}},
 };
 
 static bool find_constant(const swi_node *name, swi_value *value) {
@@ -40,15 +40,8 @@ static bool find_constant(const swi_node *name, swi_value *value) {
         dtype = SW_INT64;
     if (!name->has_prefix && strcmp(name->name, "float") == 0)
         dtype = SW_FLOAT64;
-    *value = (swi_value){SWI_VALUE_DTYPE, .dtype = dtype};
+    *value = (swi_value){.type = SWI_VALUE_DTYPE, .dtype = dtype};
     return true;
-}
-
-const char *swi_format_name(sw_memory_format format) {
-    size_t i = 0;
-    while (constants[i].value.type != SWI_VALUE_FORMAT || constants[i].value.format != format)
-        i++;
-    return constants[i].name;
 }
 
 static swi_variable *find_variable(const swi_evaluator *e, const char *name) {
@@ -58,7 +51,7 @@ static swi_variable *find_variable(const swi_evaluator *e, const char *name) {
     return NULL;
 }
 
-static bool reject_name(swi_evaluator *e, const swi_node *node) {
+static bool refuse_name(swi_evaluator *e, const swi_node *node) {
     const char *name = node->name;
     if (swi_find_operation(name, SWI_FUNCTION | SWI_FUNCTIONAL) && node->has_prefix)
         return swi_misuse(e->failure, node->span, "%s is a function: call it, as in %s(...)", name,
@@ -94,7 +87,7 @@ static bool reject_name(swi_evaluator *e, const swi_node *node) {
 bool swi_look_up(swi_evaluator *e, const swi_node *name, swi_object *out) {
     swi_variable *variable = name->has_prefix ? NULL : find_variable(e, name->name);
     if (!variable)
-        return find_constant(name, &out->value) || reject_name(e, name);
+        return find_constant(name, &out->value) || refuse_name(e, name);
     if (!swi_share(e, name->span, &variable->object.value))
         return false;
     *out = variable->object;
@@ -148,7 +141,7 @@ void swi_release_unused(swi_evaluator *e, size_t position) {
             swi_object_release(&e->variables[i].object);
 }
 
-bool swi_reject_call(swi_evaluator *e, const swi_node *call) {
+bool swi_refuse_unknown_call(swi_evaluator *e, const swi_node *call) {
     const char *name = call->name;
     swi_span span = call->name_span;
     if (swi_find_operation(name, SWI_METHOD))

@@ -4,7 +4,7 @@
 
 #include "catalog/catalog.h"
 
-/* Wide enough for the steps of 2**64 - 1. */
+/* An integer that is wide enough for each step of an expression such as 2**64 - 1. */
 __extension__ typedef __int128 swi_wide;
 
 /* A value that owns a count of each tensor in it. Its lists and strings are in an arena, and never
@@ -25,16 +25,14 @@ static inline bool swi_has_items(const swi_value *value) {
     return swi_is_sequence(value) || value->type == SWI_VALUE_SLICE;
 }
 
-/* Count each tensor in a value once more, or once less. */
+/* These count each tensor in a value once more, or once less. */
 void swi_value_retain(const swi_value *value);
 void swi_value_release(const swi_value *value);
 
-/* Leaves None. */
+/* Releases what the object owns, and leaves it None. */
 void swi_object_release(swi_object *object);
 
+/* What Python calls the object's type. */
 const char *swi_object_type_name(const swi_object *object);
-
-/* PyTorch's name for a memory format, without "torch.". */
-const char *swi_format_name(sw_memory_format format);
 
 #endif

@@ -17,14 +17,14 @@ static const swi_option *find_option(const swi_command *command, const char *wor
         bool is_letter = option->letter && strncmp(word, option->letter, 2) == 0;
         if (is_letter || (strncmp(word, option->name, length) == 0 && !option->name[length])) {
             const char *rest = word + (is_letter ? 2 : length);
-            *value = *rest ? rest + (*rest == '=') : NULL;
+            *value = !*rest ? NULL : *rest == '=' ? rest + 1 : rest;
             return option;
         }
     }
     return NULL;
 }
 
-static bool reject_option(const swi_command *command, const char *word, swi_failure *failure) {
+static bool refuse_option(const swi_command *command, const char *word, swi_failure *failure) {
     char name[100], advice[100];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
     snprintf(advice, sizeof advice, "\"stridewise %s --help\" lists its options", command->name);
@@ -41,7 +41,7 @@ static bool read_option(const swi_command *command, char *const **words, swi_inv
     const char *value;
     const swi_option *option = find_option(command, **words, &value);
     if (!option)
-        return reject_option(command, **words, failure);
+        return refuse_option(command, **words, failure);
     if (!option->value && value)
         return swi_misuse(failure, (swi_span){0}, "%s takes no value", option->name);
     if (option->value && !value && (*words)[1] && !is_option((*words)[1]))

@@ -63,7 +63,7 @@ static void write_value(swi_text *text, const swi_value *value, int depth) {
         swi_text_printf(text, "torch.%s", sw_dtype_name(value->dtype));
         break;
     case SWI_VALUE_FORMAT:
-        swi_text_printf(text, "torch.%s", swi_format_name(value->format));
+        swi_text_printf(text, "torch.%s", sw_memory_format_name(value->format));
         break;
     case SWI_VALUE_TENSOR:
         write_tensor(text, value->tensor, depth);

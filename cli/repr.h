@@ -13,6 +13,7 @@ enum {
 /* The next piece to show after the one numbered `index`, of `count`. */
 int64_t swi_next_piece_shown(int64_t index, int64_t count);
 
+/* Appends the object as Python would print it. */
 void swi_write_object(swi_text *text, const swi_object *object);
 
 #endif

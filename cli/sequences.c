@@ -17,7 +17,7 @@ bool swi_new_tuple(swi_evaluator *e, swi_span span, int64_t count, swi_value *tu
         return swi_fail_for_memory(e->failure);
     for (int64_t i = 0; i < count; i++)
         items[i] = (swi_value){.type = SWI_VALUE_NONE};
-    *tuple = (swi_value){SWI_VALUE_TUPLE, .items = items, .count = (size_t)count};
+    *tuple = (swi_value){.type = SWI_VALUE_TUPLE, .items = items, .count = (size_t)count};
     return true;
 }
 
@@ -56,7 +56,7 @@ static bool get_item(swi_evaluator *e, swi_span span, const swi_object *sequence
     SW_AUTO sw_tensor *piece = sw_pieces_get(sequence->pieces, index);
     if (sw_failed(piece))
         return swi_fail_with(e->failure, span, sw_error_retain(sw_tensor_error(piece)), false);
-    *out = (swi_value){SWI_VALUE_TENSOR, .tensor = sw_retain(piece)};
+    *out = (swi_value){.type = SWI_VALUE_TENSOR, .tensor = sw_retain(piece)};
     return true;
 }
 
@@ -107,10 +107,10 @@ bool swi_index_sequence(swi_evaluator *e, swi_span span, const swi_object *seque
         return swi_misuse(e->failure, span, "the index of a %s is a slice or an integer of 64 bits",
                           swi_object_type_name(sequence));
     if (position < -length || position >= length)
-        return swi_refuse(e->failure, span, SW_INDEX_ERROR,
-                          "index %lld is out of range for %lld %s%s", (long long)position,
-                          (long long)length, sequence->pieces ? "piece" : "item",
-                          length == 1 ? "" : "s");
+        return swi_fail(e->failure, span, SW_INDEX_ERROR,
+                        "index %lld is out of range for %lld %s%s", (long long)position,
+                        (long long)length, sequence->pieces ? "piece" : "item",
+                        length == 1 ? "" : "s");
     return get_item(e, span, sequence, position < 0 ? position + length : position, &out->value);
 }
 

@@ -18,7 +18,7 @@ typedef struct swi_session {
  * reported, and leaves nothing to close. */
 swi_status swi_session_open(swi_session *session, const char *operand);
 
-/* Sets `result` or `failure`. */
+/* Evaluates the expression, and sets `result` or `failure`. */
 bool swi_session_run(swi_session *session);
 
 /* Reports any failure. Returns its status, or else `status`. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/escape.h"
 #include "literals.h"
 
 /* Longer symbols come before those that they start with. */
@@ -11,7 +12,7 @@ static const char *const symbols[] = {"...", "**", "//", "<<", ">>", "<=", ">=",
                                       ")",   "[",  "]",  ",",  ":",  ";",  ".",  "=",  "+",  "-",
                                       "*",   "/",  "%",  "@",  "&",  "|",  "^",  "~",  "<",  ">"};
 
-/* Among them a no-break space and a byte order mark, which come along with copied text. */
+/* The last two are a no-break space and a byte order mark, which come along with copied text. */
 static const char *const spaces[] = {" ", "\t", "\r", "\f", "\\\n", "\\\r\n", "\u00a0", "\ufeff"};
 
 /* The entry of `list` that `text` starts with, or NULL. */
@@ -82,26 +83,29 @@ static bool read_name(swi_tokenizer *tokenizer, swi_token *token) {
     return true;
 }
 
-static bool reject_character(swi_tokenizer *tokenizer) {
+static bool refuse_character(swi_tokenizer *tokenizer) {
     const char *start = tokenizer->source + tokenizer->position;
     int length = 1;
-    while (length < 4 && (start[length] & 0xc0) == 0x80)
+    while (length < 4 && swi_continues_character(start[length]))
         length++;
     return swi_misuse(
         tokenizer->failure, (swi_span){tokenizer->position, tokenizer->position + length},
         "unexpected character \"%.*s\"%s", length, start,
-        *start & 0x80 ? "\nit is not ASCII; if it was copied from a page, type it again" : "");
+        !isascii(*start) ? "\nit is not ASCII; if it was copied from a page, type it again" : "");
 }
 
 static bool read_symbol(swi_tokenizer *tokenizer, swi_token *token) {
     const char *symbol =
         prefix_among(tokenizer->source + tokenizer->position, symbols, SWI_COUNT(symbols));
     if (!symbol)
-        return reject_character(tokenizer);
+        return refuse_character(tokenizer);
     token->kind = SWI_TOKEN_SYMBOL;
     token->text = symbol;
     tokenizer->position += strlen(symbol);
-    tokenizer->open_brackets += (strchr("([", *symbol) != NULL) - (strchr(")]", *symbol) != NULL);
+    if (strchr("([", *symbol))
+        tokenizer->open_brackets++;
+    else if (strchr(")]", *symbol))
+        tokenizer->open_brackets--;
     return true;
 }
 
@@ -110,7 +114,8 @@ bool swi_next_token(swi_tokenizer *tokenizer, swi_token *token) {
     const char *newline = skip_gap(tokenizer);
     const char *text = tokenizer->source + tokenizer->position;
     for (size_t i = previous_end; i < tokenizer->position; i++)
-        tokenizer->newlines_passed += tokenizer->source[i] == '\n';
+        if (tokenizer->source[i] == '\n')
+            tokenizer->newlines_passed++;
     *token = (swi_token){.kind = SWI_TOKEN_END,
                          .span = {previous_end, previous_end},
                          .line = 1 + tokenizer->newlines_passed,

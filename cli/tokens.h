@@ -33,7 +33,7 @@ typedef struct swi_tokenizer {
 /* Reads the next token, past spaces, comments, prompts and the newlines within a statement. */
 bool swi_next_token(swi_tokenizer *tokenizer, swi_token *token);
 
-/* Not counting blank lines at its end. */
+/* Whether the source has more than one line, not counting blank lines at its end. */
 bool swi_has_several_lines(const char *source);
 
 #endif

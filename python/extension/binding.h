@@ -8,6 +8,7 @@
 
 #include <stridewise.h>
 
+#include "base/checked.h"
 #include "catalog/catalog.h"
 
 /* For a PyMethodDef whose function does not take exactly two objects. */
@@ -24,11 +25,18 @@ static inline void py_drop(PyObject **object) {
 /* Makes a type, adds it to the module under its name, and returns it for the process's life. */
 PyTypeObject *py_add_type(PyObject *module, PyType_Spec *spec, PyObject *base);
 
-/* The end of a tp_dealloc. */
+/* Frees an instance and drops its type, as the last step of a tp_dealloc. */
 void py_free_instance(PyObject *self);
 
 /* Takes over text that the library returned, or NULL if that ran out of memory. */
 PyObject *py_text(char *text);
+
+/* An attribute of a module, which is imported only now. */
+PyObject *py_imported(const char *module, const char *name);
+
+/* Puts `item`, which it takes over, in a new tuple. If either is NULL it drops both, and leaves
+ * `*tuple` NULL. */
+void py_fill_tuple(PyObject **tuple, Py_ssize_t index, PyObject *item);
 
 /* ---- sites.c ---- */
 
@@ -65,8 +73,8 @@ typedef struct py_failed_call {
     PyObject *names;
 } py_failed_call;
 
-/* For a call that has just set an exception. Python may replace the exception, or
- * give a result in its place. */
+/* Offers a call that has just set an exception to Python's handler, which may replace the exception
+ * or give a result in its place. */
 PyObject *py_recover(const py_failed_call *call);
 
 /* ---- events.c ---- */
@@ -120,7 +128,7 @@ PyObject *py_strided(void);
 
 bool py_init_device(PyObject *module);
 PyObject *py_device(sw_device device);
-/* Such as "cuda:1"; it lives as long as the device. */
+/* The name, such as "cuda:1", lives as long as the device. */
 const char *py_device_name(PyObject *device);
 
 /* ---- size.c ---- */
@@ -156,7 +164,7 @@ static inline sw_tensor *py_handle(PyObject *tensor) {
 /* Takes over `handle`, and raises its error if it has failed. */
 PyObject *py_wrap(sw_tensor *handle);
 
-/* The same for a result that may be `source` itself, or a view of it. */
+/* py_wrap for a result that may be `source` itself, or a view of it. */
 PyObject *py_wrap_view(sw_tensor *handle, PyObject *source);
 
 PyObject *py_number(sw_scalar number);
@@ -177,7 +185,7 @@ enum {
 /* Appends the operators to the Tensor's list of slots, which has room for PY_MOST_SLOTS. */
 void py_add_operator_slots(PyType_Slot *slots);
 
-/* Once the type exists. */
+/* Finishes the operators, once the Tensor type exists. */
 bool py_init_operators(void);
 
 /* ---- construct.c ---- */
@@ -207,7 +215,7 @@ PyObject *py_over_storage(const sw_site *site, const sw_storage *storage, sw_dty
                           int64_t offset, sw_dims shape, sw_dims strides);
 
 bool py_init_generator(PyObject *module);
-/* NULL for the default generator. */
+/* The handle is NULL for the default generator. */
 sw_generator *py_generator_handle(PyObject *generator);
 
 /* ---- values.c ---- */
@@ -221,7 +229,9 @@ typedef struct py_call {
 
 static inline void py_call_open(py_call *call) {
     swi_arena_open(&call->arena);
-    call->context = (swi_context){py_site(NULL), &call->arena, py_current_scope().layouts_only};
+    call->context = (swi_context){.site = py_site(NULL),
+                                  .arena = &call->arena,
+                                  .layouts_only = py_current_scope().layouts_only};
     call->held = NULL;
 }
 
@@ -231,7 +241,7 @@ static inline void py_call_close(py_call *call) {
     Py_XDECREF(call->held);
 }
 
-/* `object` must outlive the call. */
+/* Converts `object`, which must outlive the call. */
 bool py_to_value(py_call *call, PyObject *object, swi_value *value);
 
 /* Reads a sequence of integers, which lives as long as the call. */

@@ -34,14 +34,8 @@ static PyObject *views_of_all(py_call *call, PyObject *args) {
     if (error)
         return py_raise(error);
     PyObject *tuple = PyTuple_New(count);
-    for (Py_ssize_t i = 0; i < count; i++) {
-        PyObject *view = tuple ? py_wrap_view(sw_retain(views[i]), PyTuple_GetItem(args, i)) : NULL;
-        sw_release(views[i]);
-        if (view)
-            PyTuple_SetItem(tuple, i, view);
-        else
-            Py_CLEAR(tuple);
-    }
+    for (Py_ssize_t i = 0; i < count; i++)
+        py_fill_tuple(&tuple, i, py_wrap_view(views[i], PyTuple_GetItem(args, i)));
     return tuple;
 }
 
@@ -53,13 +47,11 @@ static PyObject *in_a_call(PyObject *(*function)(py_call *, PyObject *), PyObjec
     return result;
 }
 
-static PyObject *broadcast_shapes(PyObject *module, PyObject *args) {
-    (void)module;
+static PyObject *broadcast_shapes(PyObject *Py_UNUSED(module), PyObject *args) {
     return in_a_call(shape_of_all, args);
 }
 
-static PyObject *broadcast_tensors(PyObject *module, PyObject *args) {
-    (void)module;
+static PyObject *broadcast_tensors(PyObject *Py_UNUSED(module), PyObject *args) {
     return in_a_call(views_of_all, args);
 }
 

@@ -1,7 +1,6 @@
 /* Tensors as buffers, and so as NumPy arrays. */
 #include "binding.h"
 
-#include "base/checked.h"
 #include "base/dtype.h"
 
 /* The struct module's code for a dtype, or NULL. */
@@ -17,8 +16,8 @@ static const char *format_of(sw_dtype dtype) {
     return formats[dtype];
 }
 
-/* Why a tensor cannot be a buffer at all, or NULL. */
-static const char *obstacle(const sw_tensor *tensor) {
+/* Says why a tensor cannot be a buffer at all, or returns NULL. */
+static const char *export_refusal(const sw_tensor *tensor) {
     int64_t nbytes;
     if (sw_tensor_device(tensor) == SW_META)
         return "a meta tensor has no values to share";
@@ -33,9 +32,9 @@ static const char *obstacle(const sw_tensor *tensor) {
 typedef struct {
     sw_storage *pinned;
     Py_ssize_t words[];
-} exported;
+} buffer_state;
 
-static const char *unmet_request(const Py_buffer *view, int flags) {
+static const char *request_refusal(const Py_buffer *view, int flags) {
     if (flags & PyBUF_WRITABLE && view->readonly)
         return "the tensor is read-only";
     bool needs_c = (flags & PyBUF_STRIDES) != PyBUF_STRIDES ||
@@ -49,12 +48,12 @@ static const char *unmet_request(const Py_buffer *view, int flags) {
     return NULL;
 }
 
-static void describe(const sw_tensor *tensor, exported *self, Py_buffer *view) {
+static void describe(const sw_tensor *tensor, buffer_state *self, Py_buffer *view) {
     static max_align_t nothing;
     int rank = sw_dim(tensor);
     int64_t size = sw_dtype_size(sw_tensor_dtype(tensor));
     for (int d = 0; d < rank; d++) {
-        int64_t stride; /* it can overflow only where it is never used */
+        int64_t stride; /* A stride can overflow only where it is never used. */
         self->words[d] = sw_shape(tensor).values[d];
         self->words[rank + d] =
             swi_multiply(sw_strides(tensor).values[d], size, &stride) ? stride : 0;
@@ -71,9 +70,8 @@ static void describe(const sw_tensor *tensor, exported *self, Py_buffer *view) {
                         .internal = self};
 }
 
-void py_tensor_release_buffer(PyObject *self, Py_buffer *view) {
-    (void)self;
-    sw_storage_unpin(((exported *)view->internal)->pinned);
+void py_tensor_release_buffer(PyObject *Py_UNUSED(self), Py_buffer *view) {
+    sw_storage_unpin(((buffer_state *)view->internal)->pinned);
     PyMem_Free(view->internal);
 }
 
@@ -88,13 +86,13 @@ static int refuse_buffer(Py_buffer *view, const char *reason) {
 
 int py_tensor_get_buffer(PyObject *self, Py_buffer *view, int flags) {
     const sw_tensor *tensor = py_handle(self);
-    const char *reason = obstacle(tensor);
+    const char *reason = export_refusal(tensor);
     size_t words = 2 * (size_t)sw_dim(tensor);
-    exported *own = reason ? NULL : PyMem_Malloc(sizeof *own + words * sizeof(Py_ssize_t));
+    buffer_state *own = reason ? NULL : PyMem_Malloc(sizeof *own + words * sizeof(Py_ssize_t));
     if (!own)
         return refuse_buffer(view, reason);
     describe(tensor, own, view);
-    if ((reason = unmet_request(view, flags))) {
+    if ((reason = request_refusal(view, flags))) {
         py_tensor_release_buffer(self, view);
         return refuse_buffer(view, reason);
     }
@@ -108,11 +106,10 @@ int py_tensor_get_buffer(PyObject *self, Py_buffer *view, int flags) {
 
 /* numpy.asarray(self, **keywords), where `keywords` may be NULL. */
 static PyObject *to_array(PyObject *self, PyObject *keywords) {
-    const char *reason = obstacle(py_handle(self));
+    const char *reason = export_refusal(py_handle(self));
     if (reason)
         return py_fail(SW_TYPE_ERROR, "numpy", "cannot make a NumPy array: %s", reason);
-    PY_AUTO PyObject *numpy = PyImport_ImportModule("numpy");
-    PY_AUTO PyObject *convert = numpy ? PyObject_GetAttrString(numpy, "asarray") : NULL;
+    PY_AUTO PyObject *convert = py_imported("numpy", "asarray");
     PY_AUTO PyObject *args = convert ? Py_BuildValue("(N)", PyMemoryView_FromObject(self)) : NULL;
     return args ? PyObject_Call(convert, args, keywords) : NULL;
 }
@@ -136,19 +133,16 @@ PyObject *py_tensor_array(PyObject *self, PyObject *args, PyObject *keywords) {
     return options ? to_array(self, options) : NULL;
 }
 
-PyObject *py_tensor_tobytes(PyObject *self, PyObject *unused) {
-    (void)unused;
+PyObject *py_tensor_tobytes(PyObject *self, PyObject *Py_UNUSED(unused)) {
     sw_site site = py_site("tobytes()");
     PY_AUTO PyObject *dense =
         py_wrap(sw_contiguous_at(&site, py_handle(self), SW_CONTIGUOUS_FORMAT));
     return dense ? PyBytes_FromObject(dense) : NULL;
 }
 
-/* Pillow reads only this protocol. `data` is a buffer and not an address, so that it holds a pin.
- */
-PyObject *py_tensor_array_interface(PyObject *self, void *unused) {
-    (void)unused;
-    const char *reason = obstacle(py_handle(self));
+/* Pillow reads only this protocol. `data` is a buffer, not an address, so that it holds a pin. */
+PyObject *py_tensor_array_interface(PyObject *self, void *Py_UNUSED(unused)) {
+    const char *reason = export_refusal(py_handle(self));
     if (reason)
         return PyErr_Format(PyExc_AttributeError, "there is no __array_interface__: %s", reason);
     PY_AUTO PyObject *array = to_array(self, NULL);

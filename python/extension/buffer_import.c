@@ -14,7 +14,11 @@ static PyObject *wrap_view(PyObject *memoryview, const Py_buffer *view, Py_ssize
     if (!keeper)
         return NULL;
     sw_site site = py_site(spelling);
-    sw_blob blob = {sizeof blob, (char *)view->buf + offset, view->readonly, py_release, keeper};
+    sw_blob blob = {.struct_size = sizeof blob,
+                    .data = (char *)view->buf + offset,
+                    .read_only = view->readonly,
+                    .deleter = py_release,
+                    .context = keeper};
     sw_tensor *tensor =
         sw_from_blob_at(&site, &blob, sw_dims_of(layout->shape, (size_t)layout->rank),
                         sw_dims_of(layout->strides, (size_t)layout->rank), dtype);
@@ -39,7 +43,9 @@ static bool dtype_of(const Py_buffer *view, sw_dtype *dtype) {
     static const char *const letters[] = {"?", "bhilqn", "BHILQN", "efd"};
     if (!view->format)
         return false;
-    const char *code = view->format + (view->format[0] && strchr("@=<>!", view->format[0]));
+    const char *code = view->format;
+    if (*code && strchr("@=<>!", *code))
+        code++;
     if (strcmp(code, "Zf") == 0 || strcmp(code, "Zd") == 0)
         return swi_dtype_of(SW_NUMBER_COMPLEX, view->itemsize, dtype);
     for (sw_number_kind kind = 0; kind < SW_NUMBER_COMPLEX && strlen(code) == 1; kind++)
@@ -49,8 +55,7 @@ static bool dtype_of(const Py_buffer *view, sw_dtype *dtype) {
 }
 
 static bool is_swapped(const Py_buffer *view) {
-    bool is_little = *(const char *)&(int){1};
-    return view->itemsize > 1 && strchr(is_little ? ">!" : "<", view->format[0]);
+    return view->itemsize > 1 && strchr(PY_LITTLE_ENDIAN ? ">!" : "<", view->format[0]);
 }
 
 /* NumPy's buffers normalise the strides that are never used, but PyTorch keeps the array's own. */
@@ -82,7 +87,7 @@ PyObject *py_from_buffer(PyObject *object, const char *op, const char *spelling)
         return py_fail(SW_VALUE_ERROR, op,
                        "the array's byte order is not this machine's: convert it with "
                        "array.astype(array.dtype.newbyteorder(\"=\"))");
-    sw_layout layout = {view.ndim};
+    sw_layout layout = {.rank = view.ndim};
     read_strides(object, &view, layout.strides);
     for (int d = 0; d < view.ndim; d++) {
         layout.shape[d] = view.shape[d];
@@ -111,7 +116,8 @@ static PyObject *from_bytes(PyObject *object, sw_dtype dtype, Py_ssize_t count, 
                        "a buffer of %zd bytes does not hold %s of %zd bytes from offset %zd",
                        view.len, count < 0 ? "a whole number of elements" : "that many elements",
                        size, offset);
-    sw_layout layout = {1, 0, {count < 0 ? (view.len - offset) / size : count}, {1}};
+    sw_layout layout = {
+        .rank = 1, .shape = {count < 0 ? (view.len - offset) / size : count}, .strides = {1}};
     return wrap_view(memoryview, &view, offset, &layout, dtype, "frombuffer(...)");
 }
 
@@ -119,11 +125,10 @@ PyObject *py_from_bytes(PyObject *object) {
     return from_bytes(object, SW_UINT8, -1, 0);
 }
 
-static PyObject *frombuffer(PyObject *module, PyObject *args, PyObject *keywords) {
+static PyObject *frombuffer(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
     static char *names[] = {"buffer", "dtype", "count", "offset", NULL};
     PyObject *object, *dtype = NULL;
     Py_ssize_t count = -1, offset = 0;
-    (void)module;
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|$O!nn:frombuffer", names, &object,
                                      py_dtype_type, &dtype, &count, &offset))
         return NULL;
@@ -132,8 +137,7 @@ static PyObject *frombuffer(PyObject *module, PyObject *args, PyObject *keywords
     return from_bytes(object, (sw_dtype)((py_constant *)dtype)->code, count, offset);
 }
 
-static PyObject *from_numpy(PyObject *module, PyObject *array) {
-    (void)module;
+static PyObject *from_numpy(PyObject *Py_UNUSED(module), PyObject *array) {
     if (!PyObject_HasAttrString(array, "__array_finalize__"))
         return py_fail(
             SW_TYPE_ERROR, "from_numpy",

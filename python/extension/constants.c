@@ -20,8 +20,7 @@ static PyObject *constant_repr(PyObject *self) {
 }
 
 /* A string tells pickle and copy that this is the global of that name. */
-static PyObject *constant_reduce(PyObject *self, PyObject *unused) {
-    (void)unused;
+static PyObject *constant_reduce(PyObject *self, PyObject *Py_UNUSED(unused)) {
     return PyUnicode_FromString(((py_constant *)self)->name);
 }
 
@@ -31,8 +30,7 @@ static sw_dtype dtype_of(PyObject *self) {
     return (sw_dtype)((py_constant *)self)->code;
 }
 
-static PyObject *dtype_itemsize(PyObject *self, void *unused) {
-    (void)unused;
+static PyObject *dtype_itemsize(PyObject *self, void *Py_UNUSED(unused)) {
     return PyLong_FromLongLong(sw_dtype_size(dtype_of(self)));
 }
 
@@ -58,8 +56,10 @@ static PyTypeObject *add_constant_type(PyObject *module, const char *name, const
                            {Py_tp_doc, (void *)doc},
                            {properties ? Py_tp_getset : 0, properties},
                            {0}};
-    PyType_Spec spec = {name, sizeof(py_constant), 0,
-                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+    PyType_Spec spec = {.name = name,
+                        .basicsize = sizeof(py_constant),
+                        .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                        .slots = slots};
     return py_add_type(module, &spec, NULL);
 }
 

@@ -5,11 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    LONGEST_KIND = 20,
+    MOST_DIGITS = 6,
+    LARGEST_INDEX = 999999
+};
+
 typedef struct {
     PyObject ob_base;
-    char name[40]; /* "cuda:1" */
-    char kind[24]; /* "cuda" */
-    int index;     /* or -1 */
+    char name[2 * LONGEST_KIND]; /* "cuda:1" */
+    char kind[LONGEST_KIND + 1]; /* "cuda" */
+    int index;                   /* or -1 */
 } device_object;
 
 PyTypeObject *py_device_type;
@@ -28,7 +34,8 @@ static PyObject *make_device(const char *text, int index) {
     size_t letters = strspn(text, "abcdefghijklmnopqrstuvwxyz");
     size_t digits =
         text[letters] == ':' && index < 0 ? strspn(text + letters + 1, "0123456789") : 0;
-    if (letters == 0 || letters > 20 || digits > 6 || text[letters + (digits ? digits + 1 : 0)])
+    if (letters == 0 || letters > LONGEST_KIND || digits > MOST_DIGITS ||
+        text[letters + (digits ? digits + 1 : 0)])
         return py_fail(SW_RUNTIME_ERROR, "device",
                        "\"%s\" is not a device: write \"cpu\" or \"meta\"", text);
     device_object *self = PyObject_New(device_object, py_device_type);
@@ -50,7 +57,7 @@ static PyObject *device_new(PyTypeObject *type, PyObject *args, PyObject *keywor
         return Py_NewRef(kind);
     const char *text = PyUnicode_Check(kind) ? PyUnicode_AsUTF8AndSize(kind, NULL) : NULL;
     long number = !text || index == Py_None ? -1 : PyLong_AsLong(index);
-    if (!text || (index != Py_None && (number < 0 || number > 999999)))
+    if (!text || (index != Py_None && (number < 0 || number > LARGEST_INDEX)))
         return py_fail(SW_TYPE_ERROR, "device",
                        "a device is a string such as \"cpu\", with an index from 0 or None");
     return make_device(text, (int)number);
@@ -79,19 +86,16 @@ static Py_hash_t device_hash(PyObject *self) {
     return name ? PyObject_Hash(name) : -1;
 }
 
-static PyObject *device_kind(PyObject *self, void *unused) {
-    (void)unused;
+static PyObject *device_kind(PyObject *self, void *Py_UNUSED(unused)) {
     return PyUnicode_FromString(((device_object *)self)->kind);
 }
 
-static PyObject *device_index(PyObject *self, void *unused) {
-    (void)unused;
+static PyObject *device_index(PyObject *self, void *Py_UNUSED(unused)) {
     int index = ((device_object *)self)->index;
     return index < 0 ? Py_NewRef(Py_None) : PyLong_FromLong(index);
 }
 
-static PyObject *device_reduce(PyObject *self, PyObject *unused) {
-    (void)unused;
+static PyObject *device_reduce(PyObject *self, PyObject *Py_UNUSED(unused)) {
     return Py_BuildValue("O(s)", py_device_type, py_device_name(self));
 }
 
@@ -111,7 +115,10 @@ bool py_init_device(PyObject *module) {
         {Py_tp_methods, methods},
         {Py_tp_getset, properties},
         {0}};
-    PyType_Spec spec = {"stridewise.device", sizeof(device_object), 0, Py_TPFLAGS_DEFAULT, slots};
+    PyType_Spec spec = {.name = "stridewise.device",
+                        .basicsize = sizeof(device_object),
+                        .flags = Py_TPFLAGS_DEFAULT,
+                        .slots = slots};
     py_device_type = py_add_type(module, &spec, NULL);
     usable[SW_CPU] = py_device_type ? make_device("cpu", -1) : NULL;
     usable[SW_META] = usable[SW_CPU] ? make_device("meta", -1) : NULL;

@@ -4,13 +4,16 @@
 #include <assert.h>
 #include <string.h>
 
-#include "base/checked.h"
 #include "base/memory.h"
 
 typedef struct {
     const swi_operation *operation;
     unsigned access;
 } entry_point;
+
+enum {
+    FEW_ARGUMENTS = 8 /* So many are converted on the stack, and more in the arena. */
+};
 
 static entry_point entry_points[SWI_MAX_ENTRY_POINTS];
 
@@ -26,46 +29,23 @@ bool py_init_dispatch(PyObject *module) {
 
 static PyObject *tuple_of_pieces(sw_pieces *pieces, PyObject *source) {
     PyObject *tuple = PyTuple_New(sw_pieces_count(pieces));
-    for (int64_t i = 0; tuple && i < sw_pieces_count(pieces); i++) {
-        PyObject *piece = py_wrap_view(sw_pieces_get(pieces, i), source);
-        if (piece)
-            PyTuple_SetItem(tuple, i, piece);
-        else
-            Py_CLEAR(tuple);
-    }
+    for (int64_t i = 0; tuple && i < sw_pieces_count(pieces); i++)
+        py_fill_tuple(&tuple, i, py_wrap_view(sw_pieces_get(pieces, i), source));
     sw_pieces_release(pieces);
     return tuple;
 }
 
-static PyObject *pair_of(sw_tensor *const *pair) {
-    PY_AUTO PyObject *values = py_wrap(pair[0]);
-    PY_AUTO PyObject *indices = py_wrap(pair[1]);
-    PyObject *result = values && indices ? PyStructSequence_New(pair_type) : NULL;
-    if (result) {
-        PyStructSequence_SetItem(result, 0, Py_NewRef(values));
-        PyStructSequence_SetItem(result, 1, Py_NewRef(indices));
-    }
-    return result;
-}
-
+/* Takes over the result's tensors. A struct sequence is a tuple, and is filled as one. */
 static PyObject *tuple_of_tensors(const swi_result *result) {
-    size_t count = swi_tuple_count(result);
-    PyObject *tuple = PyTuple_New((Py_ssize_t)count);
-    for (size_t i = 0; i < count; i++) {
-        if (!tuple) {
-            sw_release(result->tuple[i]);
-            continue;
-        }
-        PyObject *item = py_wrap(result->tuple[i]);
-        if (item)
-            PyTuple_SetItem(tuple, (Py_ssize_t)i, item);
-        else
-            Py_CLEAR(tuple);
-    }
+    Py_ssize_t count = (Py_ssize_t)swi_tuple_count(result);
+    PyObject *tuple =
+        result->type == SWI_GIVES_PAIR ? PyStructSequence_New(pair_type) : PyTuple_New(count);
+    for (Py_ssize_t i = 0; i < count; i++)
+        py_fill_tuple(&tuple, i, py_wrap(result->tuple[i]));
     return tuple;
 }
 
-/* `first` is the first argument, or NULL. */
+/* Takes over the result. `first` is the call's first argument, or NULL. */
 static inline PyObject *to_object(const swi_result *result, PyObject *first) {
     if (result->error)
         return py_raise(result->error);
@@ -73,7 +53,6 @@ static inline PyObject *to_object(const swi_result *result, PyObject *first) {
     case SWI_GIVES_TENSOR:
         return py_wrap_view(result->tensor, result->is_detached ? NULL : first);
     case SWI_GIVES_PAIR:
-        return pair_of(result->pair);
     case SWI_GIVES_TUPLE:
         return tuple_of_tensors(result);
     case SWI_GIVES_SELF:
@@ -83,9 +62,9 @@ static inline PyObject *to_object(const swi_result *result, PyObject *first) {
     case SWI_GIVES_INTEGER:
         return PyLong_FromLongLong(result->integer);
     case SWI_GIVES_BOOL:
-        return PyBool_FromLong(result->integer);
+        return PyBool_FromLong(result->truth);
     case SWI_GIVES_DTYPE:
-        return py_dtype((sw_dtype)result->integer);
+        return py_dtype(result->dtype);
     case SWI_GIVES_DEVICE:
         return py_device((sw_device)result->integer);
     case SWI_GIVES_NUMBER:
@@ -128,24 +107,26 @@ static PyObject *first_argument(const entry_point *entry, PyObject *const *args,
 
 static inline PyObject *run(py_call *call, const entry_point *entry, PyObject *self,
                             PyObject *const *args, size_t count, PyObject *names) {
-    size_t has_self = entry->access == SWI_METHOD, named = names ? (size_t)Py_SIZE(names) : 0;
-    swi_value few[8], *values = few;
-    if (1 + count + named > 8 &&
+    bool is_method = entry->access == SWI_METHOD;
+    size_t first = is_method ? 1 : 0, named = names ? (size_t)Py_SIZE(names) : 0;
+    swi_value few[FEW_ARGUMENTS], *values = few;
+    if (1 + count + named > FEW_ARGUMENTS &&
         !(values = swi_arena_take(&call->arena, 1 + count + named, sizeof *values)))
         return PyErr_NoMemory();
     values[0].type = SWI_VALUE_TENSOR;
-    values[0].tensor = has_self ? py_handle(self) : NULL;
+    values[0].tensor = is_method ? py_handle(self) : NULL;
     for (size_t i = 0; i < count + named; i++)
-        if (!py_to_value(call, args[i], &values[has_self + i]))
+        if (!py_to_value(call, args[i], &values[first + i]))
             return NULL;
-    swi_arguments arguments = {values, has_self + count, NULL, named};
+    swi_arguments arguments = {
+        .values = values, .positional_count = first + count, .keyword_count = named};
     if (named && !(arguments.keywords = read_keywords(call, names)))
         return NULL;
     swi_result result;
     swi_run(&call->context, entry->operation, entry->access, &arguments, &result);
     if (!result.error && result.is_out)
         return to_object(&result, keyword_argument("out", args + count, &arguments));
-    return to_object(&result, has_self ? self : first_argument(entry, args, &arguments));
+    return to_object(&result, is_method ? self : first_argument(entry, args, &arguments));
 }
 
 static PyObject *dispatch(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *names,
@@ -157,7 +138,11 @@ static PyObject *dispatch(PyObject *self, PyObject *const *args, Py_ssize_t coun
     if (result)
         return result;
     self = entry->access == SWI_METHOD ? self : NULL;
-    return py_recover(&(py_failed_call){entry->operation->name, self, args, count, names});
+    return py_recover(&(py_failed_call){.name = entry->operation->name,
+                                        .self = self,
+                                        .args = args,
+                                        .count = count,
+                                        .names = names});
 }
 
 /* A built-in method carries no data, so each entry point needs a C function of its own. These
@@ -216,7 +201,7 @@ static const swi_operation *next_with(const swi_operation *operation, unsigned a
     return operation->name ? operation : NULL;
 }
 
-/* The same, for the names after that of `operation`. */
+/* next_with, from the name after that of `operation`. */
 static const swi_operation *next_name_with(const swi_operation *operation, unsigned access) {
     do
         operation++;
@@ -285,8 +270,7 @@ static PyObject *describe_parameters(const swi_operation *operation) {
     return Py_XNewRef(list);
 }
 
-static PyObject *describe_catalog(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
+static PyObject *describe_catalog(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     PY_AUTO PyObject *list = PyList_New(0);
     for (const swi_operation *next = swi_operations; list && next->name; next++) {
         PY_AUTO PyObject *item =
@@ -298,9 +282,8 @@ static PyObject *describe_catalog(PyObject *module, PyObject *unused) {
     return Py_XNewRef(list);
 }
 
-static PyObject *add_functional(PyObject *core, PyObject *module) {
+static PyObject *add_functional(PyObject *Py_UNUSED(core), PyObject *module) {
     static PyMethodDef *functions;
-    (void)core;
     if (!functions)
         functions = py_catalog_methods(SWI_FUNCTIONAL, &(PyMethodDef){NULL});
     return functions && PyModule_AddFunctions(module, functions) == 0 ? Py_NewRef(Py_None) : NULL;

@@ -68,8 +68,7 @@ PyObject *py_tensor_dlpack(PyObject *self, PyObject *args, PyObject *keywords) {
     return make_capsule(clone, major >= 1, true);
 }
 
-PyObject *py_tensor_dlpack_device(PyObject *self, PyObject *unused) {
-    (void)self, (void)unused;
+PyObject *py_tensor_dlpack_device(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(unused)) {
     return Py_BuildValue("ii", kDLCPU, 0);
 }
 
@@ -115,10 +114,9 @@ PyObject *py_import_dlpack(PyObject *object) {
     return capsule ? consume(capsule) : NULL;
 }
 
-static PyObject *from_dlpack(PyObject *module, PyObject *args, PyObject *keywords) {
+static PyObject *from_dlpack(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
     static char *names[] = {"ext_tensor", "device", "copy", NULL};
     PyObject *object, *device = Py_None, *copy = Py_None;
-    (void)module;
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|$OO:from_dlpack", names, &object, &device,
                                      &copy))
         return NULL;
@@ -128,8 +126,7 @@ static PyObject *from_dlpack(PyObject *module, PyObject *args, PyObject *keyword
                   : NULL;
 }
 
-static PyObject *to_dlpack(PyObject *module, PyObject *tensor) {
-    (void)module;
+static PyObject *to_dlpack(PyObject *Py_UNUSED(module), PyObject *tensor) {
     if (!py_is_tensor(tensor))
         return py_fail(SW_TYPE_ERROR, "to_dlpack", "to_dlpack() takes a tensor");
     return make_capsule(py_handle(tensor), false, false);

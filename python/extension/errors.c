@@ -1,13 +1,10 @@
 /* Turning the library's errors into exceptions, whose classes are in errors.py. */
 #include "binding.h"
 
-#include <string.h>
-
 static PyObject *make_exception;
 
 bool py_init_errors(void) {
-    PY_AUTO PyObject *errors = PyImport_ImportModule("stridewise.errors");
-    make_exception = errors ? PyObject_GetAttrString(errors, "_make") : NULL;
+    make_exception = py_imported("stridewise.errors", "_make");
     return make_exception != NULL;
 }
 

@@ -5,30 +5,25 @@
 #include <errno.h>
 #include <string.h>
 
-PyObject *py_imported(const char *module, const char *name) {
-    PY_AUTO PyObject *imported = PyImport_ImportModule(module);
-    return imported ? PyObject_GetAttrString(imported, name) : NULL;
-}
-
 static bool is_path(PyObject *object) {
     return PyUnicode_Check(object) || PyBytes_Check(object) ||
            PyObject_HasAttrString(object, "__fspath__");
 }
 
-/* As bytes. */
+/* Returns the path as bytes. */
 static PyObject *encode_path(PyObject *object) {
     PyObject *path;
     return PyUnicode_FSConverter(object, &path) ? path : NULL;
 }
 
-static PyObject *reject_file(const char *op, PyObject *object) {
+static PyObject *refuse_file(const char *op, PyObject *object) {
     return py_fail(SW_TYPE_ERROR, op, "%s() needs a path or a binary file object, not %R", op,
                    (PyObject *)Py_TYPE(object));
 }
 
 /* ---- Loading ---- */
 
-/* What is left of a file object. Having just written one, it is easy to forget to rewind it. */
+/* Reads the rest of a file object. A user who has just written one often forgets to rewind it. */
 static PyObject *read_rest(PyObject *source) {
     PY_AUTO PyObject *rest = PyObject_CallMethod(source, "read", NULL);
     if (!rest || !PyBytes_Check(rest) || PyBytes_Size(rest))
@@ -50,7 +45,7 @@ static sw_file *open_file(PyObject *source, sw_load_mode mode, PyObject **held) 
         *held = read_rest(source);
     if (!*held || !PyBytes_Check(*held)) {
         if (!PyErr_Occurred())
-            reject_file("load", source);
+            refuse_file("load", source);
         return NULL;
     }
     sw_site site = py_site(NULL);
@@ -89,11 +84,10 @@ static bool warn_of_skipped(const sw_file *file) {
     return true;
 }
 
-static PyObject *load(PyObject *module, PyObject *args, PyObject *keywords) {
+static PyObject *load(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
     static char *names[] = {"f", "name", "map_location", "weights_only", "mmap", NULL};
     PyObject *source, *second = Py_None, *location = Py_None;
     int is_safe, maps = false;
-    (void)module;
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|O$Opp:load", names, &source, &second,
                                      &location, &is_safe, &maps))
         return NULL;
@@ -119,9 +113,8 @@ static PyObject *load(PyObject *module, PyObject *args, PyObject *keywords) {
     return result;
 }
 
-static PyObject *load_metadata(PyObject *module, PyObject *source) {
+static PyObject *load_metadata(PyObject *Py_UNUSED(module), PyObject *source) {
     PY_AUTO PyObject *held = NULL;
-    (void)module;
     sw_file *file = open_file(source, SW_LOAD_META, &held);
     if (!file)
         return NULL;
@@ -131,16 +124,15 @@ static PyObject *load_metadata(PyObject *module, PyObject *source) {
     return result;
 }
 
-/* ---- Saving. A callback that fails leaves Python's exception, which is then the one raised. ----
- */
+/* ---- Saving ---- */
 
-static int check_signals(void *target, int64_t done, int64_t total) {
-    (void)target, (void)done, (void)total;
+/* A callback that fails leaves Python's exception, which is then the one raised. */
+static int check_signals(void *Py_UNUSED(target), int64_t Py_UNUSED(done),
+                         int64_t Py_UNUSED(total)) {
     return PyErr_CheckSignals() < 0 ? EINTR : 0;
 }
 
-/* The object gets bytes of its own, since it may keep them. An unbuffered one may take just some.
- */
+/* The object gets bytes of its own, since it may keep them. An unbuffered one may take fewer. */
 static int write_to_object(void *target, const void *bytes, int64_t count) {
     while (count > 0) {
         PY_AUTO PyObject *result =
@@ -161,18 +153,19 @@ static bool promises_a_format(const char *path) {
                                              ".csv",  ".json", ".gguf",        ".h5",
                                              ".hdf5", ".onnx"};
     const char *dot = strrchr(path, '.');
-    for (size_t i = 0; dot && i < sizeof extensions / sizeof *extensions; i++)
+    for (size_t i = 0; dot && i < SWI_COUNT(extensions); i++)
         if (strcasecmp(dot, extensions[i]) == 0)
             return true;
     return false;
 }
 
-/* The path, or a file object's name, as bytes. */
-static PyObject *aim_at(PyObject *target, sw_save_options *options) {
+/* Directs the save to a path or a file object, and returns the path or the object's name as bytes.
+ */
+static PyObject *choose_target(PyObject *target, sw_save_options *options) {
     if (is_path(target))
         return encode_path(target);
     if (!PyObject_HasAttrString(target, "write") || PyObject_HasAttrString(target, "encoding"))
-        return reject_file("save", target);
+        return refuse_file("save", target);
     options->write = write_to_object;
     options->context = target;
     PY_AUTO PyObject *name = PyObject_GetAttrString(target, "name");
@@ -194,18 +187,17 @@ static bool add_metadata(sw_file *file, PyObject *metadata) {
     return succeeded || py_fail(SW_TYPE_ERROR, "save", "metadata must be a dict of strings");
 }
 
-static PyObject *save(PyObject *module, PyObject *args, PyObject *keywords) {
+static PyObject *save(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
     static char *names[] = {
         "obj", "f", "format", "metadata", "pickle_protocol", "_use_new_zipfile_serialization",
         NULL};
     PyObject *object, *target, *metadata = Py_None, *ignored;
     sw_save_options options = SW_SAVE_DEFAULTS;
-    (void)module;
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO|$zOOO:save", names, &object, &target,
                                      &options.format, &metadata, &ignored, &ignored))
         return NULL;
     options.progress = check_signals;
-    PY_AUTO PyObject *path = aim_at(target, &options);
+    PY_AUTO PyObject *path = choose_target(target, &options);
     if (path && !options.format && !promises_a_format(PyBytes_AsString(path)))
         options.format = "pt";
     sw_file *file = sw_file_new();

@@ -4,9 +4,6 @@
 
 #include "binding.h"
 
-/* An attribute of a module, which is imported only now. */
-PyObject *py_imported(const char *module, const char *name);
-
 /* nodes_to_objects.c: a node of an opened file, with its tensors loaded. */
 PyObject *py_from_node(sw_file *file, const sw_node *node);
 

@@ -42,8 +42,7 @@ static PyObject *generator_manual_seed(PyObject *self, PyObject *seed) {
     return Py_NewRef(self);
 }
 
-static PyObject *generator_initial_seed(PyObject *self, PyObject *unused) {
-    (void)unused;
+static PyObject *generator_initial_seed(PyObject *self, PyObject *Py_UNUSED(unused)) {
     return PyLong_FromUnsignedLongLong(sw_initial_seed(py_generator_handle(self)));
 }
 
@@ -60,8 +59,10 @@ bool py_init_generator(PyObject *module) {
         {Py_tp_dealloc, generator_dealloc},
         {Py_tp_methods, methods},
         {0}};
-    PyType_Spec spec = {"stridewise.Generator", sizeof(generator_object), 0, Py_TPFLAGS_DEFAULT,
-                        slots};
+    PyType_Spec spec = {.name = "stridewise.Generator",
+                        .basicsize = sizeof(generator_object),
+                        .flags = Py_TPFLAGS_DEFAULT,
+                        .slots = slots};
     py_generator_type = py_add_type(module, &spec, NULL);
     PY_AUTO PyObject *shared = py_generator_type ? PyType_GenericAlloc(py_generator_type, 0) : NULL;
     return shared && PyModule_AddObjectRef(module, "default_generator", shared) == 0;

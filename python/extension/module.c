@@ -18,6 +18,20 @@ PyObject *py_text(char *text) {
     return string;
 }
 
+PyObject *py_imported(const char *module, const char *name) {
+    PY_AUTO PyObject *imported = PyImport_ImportModule(module);
+    return imported ? PyObject_GetAttrString(imported, name) : NULL;
+}
+
+void py_fill_tuple(PyObject **tuple, Py_ssize_t index, PyObject *item) {
+    if (*tuple && item) {
+        PyTuple_SetItem(*tuple, index, item);
+        return;
+    }
+    Py_XDECREF(item);
+    Py_CLEAR(*tuple);
+}
+
 static bool add_functions(PyObject *module) {
     PyMethodDef *tables[] = {
         py_buffer_functions,       py_dlpack_functions,
@@ -26,7 +40,7 @@ static bool add_functions(PyObject *module) {
         py_broadcasting_functions, py_catalog_methods(SWI_FUNCTION, py_catalog_functions),
         py_file_functions,         py_scope_functions,
         py_site_functions};
-    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
+    for (size_t i = 0; i < SWI_COUNT(tables); i++)
         if (!tables[i] || PyModule_AddFunctions(module, tables[i]) < 0)
             return false;
     return true;
@@ -35,8 +49,9 @@ static bool add_functions(PyObject *module) {
 PyMODINIT_FUNC PyInit__core(void);
 
 PyMODINIT_FUNC PyInit__core(void) {
-    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "stridewise._core",
-                                     "The engine. Import its names from stridewise.", -1};
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "stridewise._core",
+                                     .m_doc = "The engine. Import its names from stridewise.",
+                                     .m_size = -1};
     PY_AUTO PyObject *module = PyModule_Create(&definition);
     py_init_threads();
     bool ready = module && py_init_errors() && py_init_sites() && py_init_constants(module) &&

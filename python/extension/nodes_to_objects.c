@@ -2,7 +2,7 @@
 #include "files.h"
 
 enum {
-    LONGEST_REPEATED = 64
+    LONGEST_REPEATED = 64 /* A longer string is made once, however often the file refers to it. */
 };
 
 typedef struct converter {
@@ -75,7 +75,7 @@ static PyObject *convert_leaf(converter *c, const sw_node *node) {
     }
 }
 
-/* These can be made before their items, and so can hold themselves. */
+/* These containers can be made before their items, and so can hold themselves. */
 static PyObject *make_empty(const sw_node *node) {
     size_t length;
     const char *text = sw_node_text(node, &length);
@@ -96,7 +96,7 @@ static PyObject *make_empty(const sw_node *node) {
     }
 }
 
-/* Just this attribute, since one such as __array_interface__ would let a file point at memory. */
+/* Only _metadata is set: one like __array_interface__ would let a file point at memory. */
 static bool set_metadata(converter *c, const sw_node *attributes, PyObject *state_dict) {
     PY_AUTO PyObject *all = convert(c, attributes);
     PyObject *metadata = all ? PyDict_GetItemString(all, "_metadata") : NULL;
@@ -106,7 +106,7 @@ static bool set_metadata(converter *c, const sw_node *attributes, PyObject *stat
 static bool fill(converter *c, const sw_node *node, PyObject *container) {
     sw_node_kind kind = sw_node_kind_of(node);
     bool is_dict = kind >= SW_NODE_DICT && kind <= SW_NODE_COUNTER;
-    for (size_t i = 0; i < sw_node_count(node); i += 1 + is_dict) {
+    for (size_t i = 0; i < sw_node_count(node); i += is_dict ? 2 : 1) {
         PY_AUTO PyObject *item = convert(c, sw_node_item(node, i));
         PY_AUTO PyObject *value = item && is_dict ? convert(c, sw_node_item(node, i + 1)) : NULL;
         if (!item || (is_dict && !value) || PyErr_CheckSignals() < 0)
@@ -169,5 +169,6 @@ static PyObject *convert(converter *c, const sw_node *node) {
 
 PyObject *py_from_node(sw_file *file, const sw_node *node) {
     PY_AUTO PyObject *made = PyDict_New();
-    return made ? convert(&(converter){file, py_site(NULL), made}, node) : NULL;
+    return made ? convert(&(converter){.file = file, .site = py_site(NULL), .made = made}, node)
+                : NULL;
 }

@@ -54,14 +54,13 @@ static PyObject *read_lists(reader *source, size_t dim) {
     return Py_XNewRef(list);
 }
 
-PyObject *py_tensor_tolist(PyObject *self, PyObject *unused) {
-    (void)unused;
+PyObject *py_tensor_tolist(PyObject *self, PyObject *Py_UNUSED(unused)) {
     sw_site site = py_site("tolist()");
-    /* A handle of its own, which no signal handler or finalizer can resize meanwhile. */
+    /* No signal handler or finalizer can resize this separate handle while it is being read. */
     PY_AUTO PyObject *own = py_wrap(sw_detach_at(&site, py_handle(self)));
     if (!own)
         return NULL;
-    reader source = {&site, py_handle(own)};
+    reader source = {.site = &site, .tensor = py_handle(own)};
     return read_lists(&source, 0);
 }
 
@@ -90,8 +89,7 @@ PyObject *py_tensor_float(PyObject *self) {
     return number ? PyNumber_Float(number) : NULL;
 }
 
-PyObject *py_tensor_complex(PyObject *self, PyObject *unused) {
-    (void)unused;
+PyObject *py_tensor_complex(PyObject *self, PyObject *Py_UNUSED(unused)) {
     PY_AUTO PyObject *number = only_number(self, "complex", SW_VALUE_ERROR);
     return number ? PyObject_CallFunctionObjArgs((PyObject *)&PyComplex_Type, number, NULL) : NULL;
 }

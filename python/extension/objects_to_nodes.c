@@ -61,7 +61,7 @@ static bool add_value(builder *b, sw_node *dict, PyObject *key, PyObject *value)
     return succeeded;
 }
 
-/* load_state_dict() reads each module's version there. */
+/* load_state_dict() reads each module's version from a state dict's _metadata. */
 static bool add_metadata(builder *b, sw_node *node, PyObject *state_dict) {
     if (!PyObject_HasAttrString(state_dict, "_metadata"))
         return true;
@@ -99,7 +99,7 @@ static bool is_a(PyObject *object, PyObject *type) {
     return PyObject_TypeCheck(object, (PyTypeObject *)type);
 }
 
-/* SW_NODE_NONE if it is no container. */
+/* Returns SW_NODE_NONE for an object that is no container. */
 static sw_node_kind container_kind(const builder *b, PyObject *object) {
     if (PyList_Check(object))
         return SW_NODE_LIST;
@@ -123,7 +123,7 @@ static PyObject *import_array(PyObject *array) {
     return plain ? py_import_dlpack(plain) : NULL;
 }
 
-static bool reject(const builder *b, PyObject *object) {
+static bool refuse_object(const builder *b, PyObject *object) {
     PY_AUTO PyObject *place =
         b->key ? PyUnicode_FromFormat(" under the key %R", b->key) : PyUnicode_FromString("");
     return place && py_fail(SW_TYPE_ERROR, "save",
@@ -143,7 +143,7 @@ static bool add_foreign(builder *b, sw_node *parent, PyObject *object) {
                                         : NULL;
     if (own && (is_array || PyLong_Check(own) || PyFloat_Check(own) || PyComplex_Check(own)))
         return add(b, parent, own);
-    return !PyErr_Occurred() && reject(b, object);
+    return !PyErr_Occurred() && refuse_object(b, object);
 }
 
 static bool add(builder *b, sw_node *parent, PyObject *object) {
@@ -175,5 +175,9 @@ bool py_add_root(sw_file *file, PyObject *object) {
     PY_AUTO PyObject *ordered_dict = py_imported("collections", "OrderedDict");
     PY_AUTO PyObject *counter = ordered_dict ? py_imported("collections", "Counter") : NULL;
     PY_AUTO PyObject *mapping = counter ? py_imported("collections.abc", "Mapping") : NULL;
-    return mapping && add(&(builder){file, ordered_dict, counter, mapping}, NULL, object);
+    return mapping && add(&(builder){.file = file,
+                                     .ordered_dict = ordered_dict,
+                                     .counter = counter,
+                                     .mapping = mapping},
+                          NULL, object);
 }

@@ -1,5 +1,4 @@
-/* Python's operators on tensors. They need no signature matched, so most call the library itself.
- */
+/* Python's operators on tensors. They need no signature matched, so most skip the catalog. */
 #include "binding.h"
 
 #include <string.h>
@@ -18,18 +17,18 @@
     X(lshift, SW_BITWISE_LEFT_SHIFT, "lshift")                                                     \
     X(rshift, SW_BITWISE_RIGHT_SHIFT, "rshift")
 
-typedef enum reading {
+typedef enum operand_status {
     FAILED,
     FOREIGN,
     READ
-} reading;
+} operand_status;
 
 static bool is_array(PyObject *object) {
     return PyObject_CheckBuffer(object) && PyObject_HasAttrString(object, "dtype");
 }
 
 /* Tensors, numbers and other libraries' arrays are operands. Other objects get their own turn. */
-static inline reading read_operand(py_call *call, PyObject *object, sw_operand *operand) {
+static inline operand_status read_operand(py_call *call, PyObject *object, sw_operand *operand) {
     if (py_is_tensor(object)) {
         operand->is_number = false;
         operand->tensor = py_handle(object);
@@ -52,7 +51,7 @@ static PyObject *operate(sw_op op, PyObject *left, PyObject *right, bool is_in_p
     py_call call;
     sw_operand operands[2];
     py_call_open(&call);
-    reading read = read_operand(&call, left, &operands[0]);
+    operand_status read = read_operand(&call, left, &operands[0]);
     if (read == READ)
         read = read_operand(&call, right, &operands[1]);
     PyObject *result = read == FOREIGN ? Py_NewRef(Py_NotImplemented) : NULL;
@@ -69,7 +68,9 @@ static PyObject *operate(sw_op op, PyObject *left, PyObject *right, bool is_in_p
 static PyObject *operate_as(const char *name, sw_op op, PyObject *left, PyObject *right,
                             bool is_in_place) {
     PyObject *result = operate(op, left, right, is_in_place);
-    return result ? result : py_recover(&(py_failed_call){name, left, &right, 1, NULL});
+    return result ? result
+                  : py_recover(
+                        &(py_failed_call){.name = name, .self = left, .args = &right, .count = 1});
 }
 
 #define DEFINE(slot, op, name)                                                                     \
@@ -133,12 +134,8 @@ static int contains(PyObject *self, PyObject *item) {
     if (!matches || matches == Py_NotImplemented)
         return -1;
     sw_site site = py_site("__contains__(...)");
-    SW_AUTO sw_tensor *no = sw_zeros_at(&site, SW_NO_DIMS, SW_BOOL, SW_CPU);
-    bool is_absent = false;
-    sw_error *error = sw_allclose_at(&site, py_handle(matches), no, 0, 0, false, &is_absent);
-    if (error)
-        py_raise(error);
-    return error ? -1 : !is_absent;
+    PY_AUTO PyObject *any = py_wrap(sw_any_at(&site, py_handle(matches), SW_NO_DIMS, false));
+    return any ? py_tensor_bool(any) : -1;
 }
 
 #define SLOTS(slot, op, name)                                                                      \
@@ -154,7 +151,7 @@ void py_add_operator_slots(PyType_Slot *slots) {
                                             {Py_nb_invert, invert},
                                             {Py_tp_richcompare, compare},
                                             {Py_sq_contains, contains}};
-    _Static_assert(sizeof operators / sizeof *operators < PY_MOST_SLOTS / 2, "room for the slots");
+    _Static_assert(SWI_COUNT(operators) < PY_MOST_SLOTS / 2, "room for the slots");
     while (slots->slot)
         slots++;
     memcpy(slots, operators, sizeof operators);

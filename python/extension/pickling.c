@@ -11,6 +11,10 @@
 #error "pickles hold little-endian elements, so this machine would have to swap them"
 #endif
 
+enum {
+    FIRST_PROTOCOL_WITH_BUFFERS = 5
+};
+
 /* The tensor itself if it fills a block of memory, else a copy that does. */
 static sw_tensor *compact(const sw_site *site, const sw_tensor *tensor) {
     sw_layout layout;
@@ -27,7 +31,7 @@ static PyObject *data_of(const sw_site *site, const sw_tensor *dense, long proto
     SW_AUTO sw_tensor *flat =
         sw_as_strided_at(site, dense, SW_DIMS(sw_numel(dense)), SW_DIMS(1), SW_OMITTED);
     PY_AUTO PyObject *bytes = py_wrap(sw_view_dtype_at(site, flat, SW_UINT8));
-    if (!bytes || protocol < 5)
+    if (!bytes || protocol < FIRST_PROTOCOL_WITH_BUFFERS)
         return bytes ? PyBytes_FromObject(bytes) : NULL;
     PY_AUTO PyObject *pickle = PyImport_ImportModule("pickle");
     return pickle ? PyObject_CallMethod(pickle, "PickleBuffer", "O", bytes) : NULL;
@@ -50,8 +54,7 @@ PyObject *py_tensor_reduce(PyObject *self, PyObject *protocol) {
     sw_site site = py_site("pickle");
     PY_AUTO PyObject *owner = py_wrap(compact(&site, py_handle(self)));
     PY_AUTO PyObject *data = owner ? data_of(&site, py_handle(owner), version) : NULL;
-    PY_AUTO PyObject *core = data ? PyImport_ImportModule("stridewise._core") : NULL;
-    PY_AUTO PyObject *rebuild = core ? PyObject_GetAttrString(core, "_rebuild_v1") : NULL;
+    PY_AUTO PyObject *rebuild = data ? py_imported("stridewise._core", "_rebuild_v1") : NULL;
     if (!rebuild)
         return NULL;
     const sw_tensor *dense = py_handle(owner);
@@ -79,11 +82,10 @@ static PyObject *rebuild_over(const sw_site *site, PyObject *data, const sw_tens
     return py_wrap(sw_as_strided_at(site, flat, sw_shape(model), sw_strides(model), 0));
 }
 
-static PyObject *rebuild_v1(PyObject *module, PyObject *args) {
+static PyObject *rebuild_v1(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *data, *sizes, *steps, *result = NULL;
     const char *name;
     sw_dtype dtype;
-    (void)module;
     if (!PyArg_ParseTuple(args, "OsOO:_rebuild_v1", &data, &name, &sizes, &steps))
         return NULL;
     if (!sw_dtype_from_name(name, &dtype))
@@ -104,7 +106,7 @@ static PyObject *rebuild_v1(PyObject *module, PyObject *args) {
 }
 
 /* Takes over `plain`, which may be NULL, and gives it the class and the attributes of `model`. */
-static PyObject *dress_like(PyObject *model, PyObject *plain, PyObject *memo) {
+static PyObject *with_class_of(PyObject *model, PyObject *plain, PyObject *memo) {
     if (!plain || Py_TYPE(model) == py_tensor_type)
         return plain;
     PY_AUTO PyObject *owned = plain;
@@ -113,10 +115,9 @@ static PyObject *dress_like(PyObject *model, PyObject *plain, PyObject *memo) {
 }
 
 /* copy.copy shares the storage, as in PyTorch. */
-PyObject *py_tensor_copy(PyObject *self, PyObject *unused) {
-    (void)unused;
+PyObject *py_tensor_copy(PyObject *self, PyObject *Py_UNUSED(unused)) {
     sw_site site = py_site("copy(...)");
-    return dress_like(self, py_wrap(sw_detach_at(&site, py_handle(self))), Py_None);
+    return with_class_of(self, py_wrap(sw_detach_at(&site, py_handle(self))), Py_None);
 }
 
 /* A copy of the tensor's whole storage, made once for all the tensors of one deepcopy. */
@@ -146,7 +147,7 @@ PyObject *py_tensor_deepcopy(PyObject *self, PyObject *memo) {
     PyObject *plain =
         py_over_storage(&site, sw_tensor_storage(py_handle(bytes)), sw_tensor_dtype(old),
                         sw_storage_offset(old), sw_shape(old), sw_strides(old));
-    return dress_like(self, plain, memo);
+    return with_class_of(self, plain, memo);
 }
 
 PyMethodDef py_pickling_functions[] = {

@@ -7,47 +7,51 @@ int py_scope_settings;
 static PyObject *failure_handler;
 static _Thread_local bool is_handling;
 
+static void count_setting(bool was_set, bool is_set) {
+    if (is_set != was_set)
+        py_scope_settings += is_set ? 1 : -1;
+}
+
 /* The name is kept by py_to_static, since sites remember it. */
-static PyObject *set_module(PyObject *module, PyObject *name) {
+static PyObject *set_module(PyObject *Py_UNUSED(module), PyObject *name) {
     const char *previous = py_thread_scope.module, *next;
-    (void)module;
     PyObject *result =
         py_to_static(name, &next) ? PyUnicode_FromString(previous ? previous : "") : NULL;
     if (result) {
         py_thread_scope.module = next;
-        py_scope_settings += (next != NULL) - (previous != NULL);
+        count_setting(previous != NULL, next != NULL);
     }
     return result;
 }
 
-static PyObject *set_layouts_only(PyObject *module, PyObject *flag) {
+static PyObject *set_layouts_only(PyObject *Py_UNUSED(module), PyObject *flag) {
     bool previous = py_thread_scope.layouts_only, next = flag == Py_True;
-    (void)module;
     py_thread_scope.layouts_only = next;
-    py_scope_settings += next - previous;
+    count_setting(previous, next);
     return PyBool_FromLong(previous);
 }
 
-static PyObject *on_failure(PyObject *module, PyObject *handler) {
+static PyObject *on_failure(PyObject *Py_UNUSED(module), PyObject *handler) {
     PY_AUTO PyObject *previous = failure_handler;
-    (void)module;
     failure_handler = Py_NewRef(handler);
     Py_RETURN_NONE;
 }
 
 static PyObject *call_handler(const py_failed_call *call, PyObject *error) {
-    Py_ssize_t has_self = call->self != NULL;
-    PY_AUTO PyObject *positional = PyTuple_New(has_self + call->count);
+    Py_ssize_t first = call->self ? 1 : 0;
+    PY_AUTO PyObject *positional = PyTuple_New(first + call->count);
     PY_AUTO PyObject *keywords = positional ? PyDict_New() : NULL;
     if (!keywords)
         return NULL;
-    for (Py_ssize_t i = -has_self; i < call->count; i++)
-        PyTuple_SetItem(positional, has_self + i, Py_NewRef(i < 0 ? call->self : call->args[i]));
+    if (call->self)
+        PyTuple_SetItem(positional, 0, Py_NewRef(call->self));
+    for (Py_ssize_t i = 0; i < call->count; i++)
+        PyTuple_SetItem(positional, first + i, Py_NewRef(call->args[i]));
     for (Py_ssize_t i = 0; call->names && i < PyTuple_Size(call->names); i++)
         if (PyDict_SetItem(keywords, PyTuple_GetItem(call->names, i), call->args[call->count + i]))
             return NULL;
     return PyObject_CallFunction(failure_handler, "sOOOO", call->name,
-                                 has_self ? Py_True : Py_False, positional, keywords, error);
+                                 call->self ? Py_True : Py_False, positional, keywords, error);
 }
 
 PyObject *py_recover(const py_failed_call *call) {

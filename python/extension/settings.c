@@ -31,7 +31,7 @@ static bool read_option(PyObject *object, int64_t *option) {
     return true;
 }
 
-static PyObject *set_printoptions(PyObject *module, PyObject *args, PyObject *keywords) {
+static PyObject *set_printoptions(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
     static char *names[] = {"precision", "threshold", "edgeitems", "linewidth",
                             "profile",   "sci_mode",  NULL};
     PyObject *given[] = {Py_None, Py_None, Py_None, Py_None, Py_None};
@@ -39,22 +39,20 @@ static PyObject *set_printoptions(PyObject *module, PyObject *args, PyObject *ke
     sw_print_options options = py_print_options;
     int64_t *fields[] = {&options.precision, &options.threshold, &options.edgeitems,
                          &options.linewidth, &options.sci_mode};
-    (void)module;
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "|OOOOzO:set_printoptions", names, &given[0],
                                      &given[1], &given[2], &given[3], &profile, &given[4]) ||
         !apply_profile(profile, &options))
         return NULL;
     options.sci_mode = SW_OMITTED;
-    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
+    for (size_t i = 0; i < SWI_COUNT(fields); i++)
         if (!read_option(given[i], fields[i]))
             return NULL;
     py_print_options = options;
     Py_RETURN_NONE;
 }
 
-static PyObject *set_num_threads(PyObject *module, PyObject *args) {
+static PyObject *set_num_threads(PyObject *Py_UNUSED(module), PyObject *args) {
     int count;
-    (void)module;
     if (!PyArg_ParseTuple(args, "i:set_num_threads", &count))
         return NULL;
     if (count < 1)
@@ -63,18 +61,15 @@ static PyObject *set_num_threads(PyObject *module, PyObject *args) {
     Py_RETURN_NONE;
 }
 
-static PyObject *get_num_threads(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
+static PyObject *get_num_threads(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     return PyLong_FromLong(sw_get_num_threads());
 }
 
-static PyObject *instruction_set(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
+static PyObject *instruction_set(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     return PyUnicode_FromString(sw_instruction_set());
 }
 
-static PyObject *empty_cache(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
+static PyObject *empty_cache(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     return PyLong_FromLongLong(sw_empty_cache());
 }
 

@@ -7,17 +7,20 @@
 
 #include <stdio.h>
 
+enum {
+    KNOWN_BITS = 8
+};
+
 /* The package's own code is never blamed. This remembers the answer for recent code. */
 static struct {
     PyObject *code;
     bool is_ours;
-} known[256];
+} known[1 << KNOWN_BITS];
 
 static PyObject *own_folders, *lasti_descriptor;
 static descrgetfunc read_descriptor;
 
-static PyObject *adopt_package(PyObject *core, PyObject *package) {
-    (void)core;
+static PyObject *adopt_package(PyObject *Py_UNUSED(core), PyObject *package) {
     PY_AUTO PyObject *file = PyObject_GetAttrString(package, "__file__");
     PY_AUTO PyObject *folder =
         file ? PyObject_CallMethod(file, "removesuffix", "s", "__init__.py") : NULL;
@@ -56,8 +59,7 @@ static int64_t find_line(PyObject *code, int64_t offset) {
     return 0;
 }
 
-/* The library is in mid-call, so the collector must not run finalizers that could change tensors.
- */
+/* The library is in mid-call, so the collector must not run finalizers that may change tensors. */
 static int64_t resolve(void *code, int64_t offset, char *file, size_t capacity) {
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
@@ -80,9 +82,10 @@ static void release(void *code) {
     Py_DECREF((PyObject *)code);
 }
 
-static const sw_source_type code_type = {sizeof code_type, retain, release, resolve};
+static const sw_source_type code_type = {
+    .struct_size = sizeof code_type, .retain = retain, .release = release, .resolve = resolve};
 
-/* NULL if it fails. An exception that was set before stays, and no other is left. */
+/* Returns NULL on failure. An exception that was set before stays, and no other is left. */
 static PyObject *read_attribute(PyObject *object, const char *name) {
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
@@ -92,7 +95,8 @@ static PyObject *read_attribute(PyObject *object, const char *name) {
 }
 
 static bool is_ours(PyObject *code) {
-    size_t slot = (uintptr_t)code * 0x9e3779b97f4a7c15U >> 56;
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15U; /* This is Fibonacci hashing. */
+    size_t slot = (uintptr_t)code * golden_ratio >> (64 - KNOWN_BITS);
     if (known[slot].code == code)
         return known[slot].is_ours;
     PY_AUTO PyObject *evicted = known[slot].code;
@@ -122,8 +126,12 @@ void py_record_at(PyObject *code, int64_t offset, const char *spelling, const ch
                   bool is_indirect) {
     PY_AUTO PyObject *previous = recorded.source;
     Py_XINCREF(code);
-    recorded =
-        (sw_site){NULL, offset, spelling, code, code ? &code_type : NULL, module, is_indirect};
+    recorded = (sw_site){.line = offset,
+                         .spelling = spelling,
+                         .source = code,
+                         .source_type = code ? &code_type : NULL,
+                         .module = module,
+                         .is_indirect = is_indirect};
 }
 
 sw_site py_site(const char *spelling) {
@@ -141,13 +149,12 @@ sw_site py_site(const char *spelling) {
         if (!offset)
             PyErr_Clear();
         const char *module = py_current_scope().module;
-        return (sw_site){NULL,
-                         offset ? PyLong_AsSsize_t(offset) : -1,
-                         spelling,
-                         code,
-                         &code_type,
-                         module,
-                         module && is_on_behalf};
+        return (sw_site){.line = offset ? PyLong_AsSsize_t(offset) : -1,
+                         .spelling = spelling,
+                         .source = code,
+                         .source_type = &code_type,
+                         .module = module,
+                         .is_indirect = module && is_on_behalf};
     }
     return (sw_site){.spelling = spelling};
 }

@@ -6,18 +6,14 @@ PyTypeObject *py_size_type;
 #define TUPLE_SLOT(type, slot) ((type)PyType_GetSlot(&PyTuple_Type, slot))
 
 PyObject *py_tuple_of(sw_dims list) {
-    /* Making an object can run the collector, and so any code, which could resize the lender. */
+    /* Making an object can run the collector, and so any code, which could change the list. */
     int64_t values[SW_MAX_DIMS];
     for (size_t i = 0; i < list.count; i++)
         values[i] = list.values[i];
-    PY_AUTO PyObject *tuple = PyTuple_New((Py_ssize_t)list.count);
-    for (size_t i = 0; tuple && i < list.count; i++) {
-        PyObject *item = PyLong_FromLongLong(values[i]);
-        if (!item)
-            return NULL;
-        PyTuple_SetItem(tuple, (Py_ssize_t)i, item);
-    }
-    return Py_XNewRef(tuple);
+    PyObject *tuple = PyTuple_New((Py_ssize_t)list.count);
+    for (size_t i = 0; tuple && i < list.count; i++)
+        py_fill_tuple(&tuple, (Py_ssize_t)i, PyLong_FromLongLong(values[i]));
+    return tuple;
 }
 
 /* Takes over `items`, a sequence of integers, which may be NULL. */
@@ -43,10 +39,9 @@ static PyObject *checked_size(PyObject *iterable) {
     return size_from(Py_XNewRef(items));
 }
 
-static PyObject *size_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+static PyObject *size_new(PyTypeObject *Py_UNUSED(type), PyObject *args, PyObject *keywords) {
     static char *names[] = {"", NULL};
     PyObject *iterable = args;
-    (void)type;
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "|O:Size", names, &iterable))
         return NULL;
     return checked_size(iterable);
@@ -73,8 +68,7 @@ static PyObject *size_repeat(PyObject *self, Py_ssize_t count) {
     return size_from(TUPLE_SLOT(ssizeargfunc, Py_sq_repeat)(self, count));
 }
 
-static PyObject *size_numel(PyObject *self, PyObject *unused) {
-    (void)unused;
+static PyObject *size_numel(PyObject *self, PyObject *Py_UNUSED(unused)) {
     PyObject *product = PyLong_FromLong(1);
     for (Py_ssize_t i = 0; product && i < PyTuple_Size(self); i++) {
         PY_AUTO PyObject *so_far = product;
@@ -83,8 +77,7 @@ static PyObject *size_numel(PyObject *self, PyObject *unused) {
     return product;
 }
 
-static PyObject *size_reduce(PyObject *self, PyObject *unused) {
-    (void)unused;
+static PyObject *size_reduce(PyObject *self, PyObject *Py_UNUSED(unused)) {
     return Py_BuildValue("O(N)", py_size_type, PySequence_List(self));
 }
 
@@ -101,7 +94,7 @@ bool py_init_size(PyObject *module) {
                            {Py_sq_repeat, size_repeat},
                            {Py_tp_methods, methods},
                            {0}};
-    PyType_Spec spec = {"stridewise.Size", 0, 0, Py_TPFLAGS_DEFAULT, slots};
+    PyType_Spec spec = {.name = "stridewise.Size", .flags = Py_TPFLAGS_DEFAULT, .slots = slots};
     py_size_type = py_add_type(module, &spec, (PyObject *)&PyTuple_Type);
     return py_size_type != NULL;
 }

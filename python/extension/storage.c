@@ -44,13 +44,11 @@ static void storage_dealloc(PyObject *self) {
     py_free_instance(self);
 }
 
-PyObject *py_tensor_untyped_storage(PyObject *self, PyObject *unused) {
-    (void)unused;
+PyObject *py_tensor_untyped_storage(PyObject *self, PyObject *Py_UNUSED(unused)) {
     return untyped_storage_of(sw_tensor_storage(py_handle(self)));
 }
 
-PyObject *py_tensor_storage(PyObject *self, PyObject *unused) {
-    (void)unused;
+PyObject *py_tensor_storage(PyObject *self, PyObject *Py_UNUSED(unused)) {
     const sw_tensor *tensor = py_handle(self);
     return make_storage(py_typed_storage_type, sw_tensor_storage(tensor), sw_tensor_dtype(tensor));
 }
@@ -101,7 +99,7 @@ static PyObject *storage_fill(PyObject *self, PyObject *value) {
     return storage_assign(self, Py_Ellipsis, value) == 0 ? Py_NewRef(self) : NULL;
 }
 
-/* It cannot shrink, since a view would then reach past its end. */
+/* A storage cannot shrink, since a view would then reach past its end. */
 static PyObject *storage_resize(PyObject *self, PyObject *size) {
     Py_ssize_t length = PyNumber_AsSsize_t(size, PyExc_ValueError);
     PY_AUTO PyObject *flat = PyErr_Occurred() ? NULL : flat_tensor(self);
@@ -158,43 +156,35 @@ static PyObject *storage_repr(PyObject *self) {
         sw_dtype_name(as_storage(self)->dtype), device, storage_length(self));
 }
 
-static PyObject *storage_data_ptr(PyObject *self, PyObject *unused) {
-    (void)unused;
+static PyObject *storage_data_ptr(PyObject *self, PyObject *Py_UNUSED(unused)) {
     return PyLong_FromVoidPtr(sw_storage_data_ptr(as_storage(self)->handle));
 }
 
-static PyObject *storage_nbytes(PyObject *self, PyObject *unused) {
-    (void)unused;
+static PyObject *storage_nbytes(PyObject *self, PyObject *Py_UNUSED(unused)) {
     return PyLong_FromLongLong(sw_storage_nbytes(as_storage(self)->handle));
 }
 
-static PyObject *storage_size(PyObject *self, PyObject *unused) {
-    (void)unused;
+static PyObject *storage_size(PyObject *self, PyObject *Py_UNUSED(unused)) {
     return PyLong_FromSsize_t(storage_length(self));
 }
 
-static PyObject *storage_element_size(PyObject *self, PyObject *unused) {
-    (void)unused;
+static PyObject *storage_element_size(PyObject *self, PyObject *Py_UNUSED(unused)) {
     return PyLong_FromLongLong(sw_dtype_size(as_storage(self)->dtype));
 }
 
-static PyObject *storage_resizable(PyObject *self, PyObject *unused) {
-    (void)unused;
+static PyObject *storage_resizable(PyObject *self, PyObject *Py_UNUSED(unused)) {
     return PyBool_FromLong(sw_storage_is_resizable(as_storage(self)->handle));
 }
 
-static PyObject *storage_untyped(PyObject *self, PyObject *unused) {
-    (void)unused;
+static PyObject *storage_untyped(PyObject *self, PyObject *Py_UNUSED(unused)) {
     return untyped_storage_of(as_storage(self)->handle);
 }
 
-static PyObject *storage_device(PyObject *self, void *unused) {
-    (void)unused;
+static PyObject *storage_device(PyObject *self, void *Py_UNUSED(unused)) {
     return py_device(sw_storage_device(as_storage(self)->handle));
 }
 
-static PyObject *storage_dtype(PyObject *self, void *unused) {
-    (void)unused;
+static PyObject *storage_dtype(PyObject *self, void *Py_UNUSED(unused)) {
     return py_dtype(as_storage(self)->dtype);
 }
 
@@ -227,8 +217,10 @@ static PyTypeObject *add_storage_type(PyObject *module, const char *name, const 
                            {Py_mp_subscript, storage_subscript},
                            {Py_mp_ass_subscript, storage_assign},
                            {0}};
-    PyType_Spec spec = {name, sizeof(py_storage), 0,
-                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+    PyType_Spec spec = {.name = name,
+                        .basicsize = sizeof(py_storage),
+                        .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                        .slots = slots};
     return py_add_type(module, &spec, NULL);
 }
 

@@ -13,7 +13,7 @@ static PyObject *raise_failure(sw_tensor *failed) {
     return py_raise(error);
 }
 
-/* Dead plain tensors, kept because views come and go by the million. */
+/* Dead plain tensors are kept for reuse, because views come and go by the million. */
 static py_tensor *spares[16];
 static size_t spare_count;
 
@@ -62,7 +62,7 @@ static void tensor_dealloc(PyObject *object) {
         PyObject_ClearWeakRefs(object);
     sw_release(self->handle);
     Py_XDECREF(self->base);
-    if (type != py_tensor_type || spare_count == sizeof spares / sizeof *spares) {
+    if (type != py_tensor_type || spare_count == SWI_COUNT(spares)) {
         py_free_instance(object);
         return;
     }
@@ -105,8 +105,7 @@ static PyObject *tensor_as_subclass(PyObject *self, PyObject *type) {
     return wrap_as((PyTypeObject *)type, sw_detach_at(&site, py_handle(self)));
 }
 
-static PyObject *tensor_is_view(PyObject *self, PyObject *unused) {
-    (void)unused;
+static PyObject *tensor_is_view(PyObject *self, PyObject *Py_UNUSED(unused)) {
     return PyBool_FromLong(((py_tensor *)self)->base != NULL);
 }
 
@@ -129,7 +128,7 @@ static PyObject *tensor_iter(PyObject *self) {
     return PySeqIter_New(self);
 }
 
-/* For iteration, which ends at an IndexError that nobody reads. */
+/* Iteration calls this, and ends at an IndexError that nobody reads. */
 static PyObject *tensor_item(PyObject *self, Py_ssize_t index) {
     sw_dims shape = sw_shape(py_handle(self));
     if (shape.count && (index < 0 || index >= shape.values[0]))
@@ -169,47 +168,40 @@ static Py_hash_t tensor_hash(PyObject *self) {
     return (Py_hash_t)((uintptr_t)self >> 4);
 }
 
-static PyObject *get_base(PyObject *self, void *unused) {
-    (void)unused;
+static PyObject *get_base(PyObject *self, void *Py_UNUSED(unused)) {
     PyObject *base = ((py_tensor *)self)->base;
     return Py_NewRef(base ? base : Py_None);
 }
 
-static PyObject *get_layout(PyObject *self, void *unused) {
-    (void)self, (void)unused;
+static PyObject *get_layout(PyObject *Py_UNUSED(self), void *Py_UNUSED(unused)) {
     return py_strided();
 }
 
-static PyObject *get_none(PyObject *self, void *unused) {
-    (void)self, (void)unused;
+static PyObject *get_none(PyObject *Py_UNUSED(self), void *Py_UNUSED(unused)) {
     Py_RETURN_NONE;
 }
 
-static PyObject *get_version(PyObject *self, void *unused) {
-    (void)unused;
+static PyObject *get_version(PyObject *self, void *Py_UNUSED(unused)) {
     return PyLong_FromLongLong(sw_storage_writes(sw_tensor_storage(py_handle(self))));
 }
 
-/* Assigning to `data` or `requires_grad` is the method that `name` gives. */
+/* An assignment to `data` or `requires_grad` calls the method `name`. */
 static int set_through(PyObject *self, PyObject *value, const char *name) {
     PY_AUTO PyObject *result = value ? PyObject_CallMethod(self, name, "(O)", value)
                                      : PyErr_Format(PyExc_AttributeError, "it cannot be deleted");
     return result ? 0 : -1;
 }
 
-static int set_data(PyObject *self, PyObject *value, void *unused) {
-    (void)unused;
+static int set_data(PyObject *self, PyObject *value, void *Py_UNUSED(unused)) {
     return set_through(self, value, "set_");
 }
 
-static int set_requires_grad(PyObject *self, PyObject *value, void *unused) {
-    (void)unused;
+static int set_requires_grad(PyObject *self, PyObject *value, void *Py_UNUSED(unused)) {
     return set_through(self, value, "requires_grad_");
 }
 
 /* Clearing a gradient is harmless. */
-static int set_grad(PyObject *self, PyObject *value, void *unused) {
-    (void)self, (void)unused;
+static int set_grad(PyObject *Py_UNUSED(self), PyObject *value, void *Py_UNUSED(unused)) {
     if (!value || value == Py_None)
         return 0;
     py_fail(SW_RUNTIME_ERROR, "grad", "grad can only be None: Stridewise has no autograd");
@@ -287,8 +279,10 @@ bool py_init_tensor(PyObject *module) {
         {Py_bf_releasebuffer, py_tensor_release_buffer},
         {0}};
     py_add_operator_slots(slots);
-    PyType_Spec spec = {"stridewise.Tensor", sizeof(py_tensor), 0,
-                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots};
+    PyType_Spec spec = {.name = "stridewise.Tensor",
+                        .basicsize = sizeof(py_tensor),
+                        .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
+                        .slots = slots};
     py_tensor_type = properties ? py_add_type(module, &spec, NULL) : NULL;
     return py_tensor_type && py_init_operators();
 }

@@ -12,18 +12,14 @@ static bool hold(py_call *call, PyObject *object) {
     return owned && call->held && PyList_Append(call->held, owned) == 0;
 }
 
-static void set_number(swi_value *value, sw_scalar number) {
-    *value = (swi_value){SWI_VALUE_NUMBER, .number = number};
-}
-
 static bool convert_large_integer(PyObject *integer, int sign, swi_value *value) {
     uint64_t natural = PyLong_AsUnsignedLongLong(integer);
-    set_number(value, sw_scalar_uint(natural));
+    *value = swi_number_value(sw_scalar_uint(natural));
     if (!PyErr_Occurred())
         return true;
     PyErr_Clear();
     double real = PyLong_AsDouble(integer);
-    *value = (swi_value){SWI_VALUE_HUGE_INTEGER,
+    *value = (swi_value){.type = SWI_VALUE_HUGE_INTEGER,
                          .number = sw_scalar_float(PyErr_Occurred() ? sign * HUGE_VAL : real)};
     PyErr_Clear();
     return true;
@@ -93,13 +89,13 @@ static bool convert_string(py_call *call, PyObject *object, swi_value *value) {
     PyObject *bytes = NULL;
     if (!PyUnicode_FSConverter(object, &bytes) || !hold(call, bytes))
         return false;
-    *value = (swi_value){SWI_VALUE_STRING, .string = PyBytes_AsString(bytes)};
+    *value = (swi_value){.type = SWI_VALUE_STRING, .string = PyBytes_AsString(bytes)};
     return true;
 }
 
 static bool convert_other(py_call *call, PyObject *object, swi_value *value) {
     PyObject *name = PyType_GetName(Py_TYPE(object));
-    *value = (swi_value){SWI_VALUE_OTHER};
+    *value = (swi_value){.type = SWI_VALUE_OTHER};
     return hold(call, name) && (value->string = PyUnicode_AsUTF8AndSize(name, NULL));
 }
 
@@ -110,15 +106,16 @@ static bool convert_array(py_call *call, PyObject *object, swi_value *value) {
         has_buffer ? py_from_buffer(object, "tensor", "as_tensor(...)") : py_import_dlpack(object);
     if (!hold(call, tensor))
         return false;
-    *value = (swi_value){SWI_VALUE_TENSOR, .is_typed = has_buffer, .tensor = py_handle(tensor)};
+    *value =
+        (swi_value){.type = SWI_VALUE_TENSOR, .is_typed = has_buffer, .tensor = py_handle(tensor)};
     sw_scalar number;
     if (!has_buffer || PyObject_HasAttrString(object, "__len__"))
         return true;
     if (!swi_value_number(value, &number)) /* NumPy's dates and durations offer their raw bytes */
         return !PyObject_HasAttrString(object, "dtype") || convert_other(call, object, value);
-    set_number(value, number.kind == SW_NUMBER_UINT && number.integer >= 0
-                          ? sw_scalar_int(number.integer)
-                          : number);
+    *value = swi_number_value(number.kind == SW_NUMBER_UINT && number.integer >= 0
+                                  ? sw_scalar_int(number.integer)
+                                  : number);
     value->is_typed = true;
     value->own_dtype = (uint8_t)sw_tensor_dtype(py_handle(tensor));
     return true;
@@ -128,25 +125,27 @@ static bool convert_array(py_call *call, PyObject *object, swi_value *value) {
 static bool convert_own(PyObject *object, swi_value *value) {
     PyTypeObject *type = Py_TYPE(object), *as_type = (PyTypeObject *)object;
     if (type == py_dtype_type)
-        *value = (swi_value){SWI_VALUE_DTYPE, .dtype = (sw_dtype)((py_constant *)object)->code};
+        *value =
+            (swi_value){.type = SWI_VALUE_DTYPE, .dtype = (sw_dtype)((py_constant *)object)->code};
     else if (type == py_format_type)
-        *value = (swi_value){SWI_VALUE_FORMAT,
+        *value = (swi_value){.type = SWI_VALUE_FORMAT,
                              .format = (sw_memory_format)((py_constant *)object)->code};
     else if (type == py_layout_type)
-        *value = (swi_value){SWI_VALUE_STRING, .string = "torch.strided"};
+        *value = (swi_value){.type = SWI_VALUE_STRING, .string = "torch.strided"};
     else if (type == py_device_type)
-        *value = (swi_value){SWI_VALUE_STRING, .string = py_device_name(object)};
+        *value = (swi_value){.type = SWI_VALUE_STRING, .string = py_device_name(object)};
     else if (type == py_untyped_storage_type || type == py_typed_storage_type)
-        *value = (swi_value){SWI_VALUE_STORAGE, .is_typed = type == py_typed_storage_type,
+        *value = (swi_value){.type = SWI_VALUE_STORAGE,
+                             .is_typed = type == py_typed_storage_type,
                              .own_dtype = (uint8_t)((py_storage *)object)->dtype,
                              .storage = ((py_storage *)object)->handle};
     else if (type == py_generator_type)
-        *value = (swi_value){SWI_VALUE_GENERATOR, .generator = py_generator_handle(object)};
+        *value = (swi_value){.type = SWI_VALUE_GENERATOR, .generator = py_generator_handle(object)};
     else if (as_type == &PyBool_Type || as_type == &PyLong_Type)
-        *value =
-            (swi_value){SWI_VALUE_DTYPE, .dtype = as_type == &PyBool_Type ? SW_BOOL : SW_INT64};
+        *value = (swi_value){.type = SWI_VALUE_DTYPE,
+                             .dtype = as_type == &PyBool_Type ? SW_BOOL : SW_INT64};
     else if (as_type == &PyFloat_Type || as_type == &PyComplex_Type)
-        *value = (swi_value){SWI_VALUE_DTYPE,
+        *value = (swi_value){.type = SWI_VALUE_DTYPE,
                              .dtype = as_type == &PyFloat_Type ? SW_FLOAT64 : SW_COMPLEX128};
     else
         return false;
@@ -166,8 +165,8 @@ static bool convert_uncommon(py_call *call, PyObject *object, swi_value *value, 
         return convert_array(call, object, value);
     if (PyFloat_Check(object) || PyComplex_Check(object)) {
         double real = PyComplex_RealAsDouble(object), imaginary = PyComplex_ImagAsDouble(object);
-        set_number(value, PyFloat_Check(object) ? sw_scalar_float(real)
-                                                : sw_scalar_complex(real, imaginary));
+        *value = swi_number_value(PyFloat_Check(object) ? sw_scalar_float(real)
+                                                        : sw_scalar_complex(real, imaginary));
         return !PyErr_Occurred();
     }
     if (PyIndex_Check(object)) {
@@ -187,13 +186,13 @@ static bool convert_rest(py_call *call, PyObject *object, swi_value *value, int 
         return py_fail(SW_VALUE_ERROR, "tensor",
                        "the lists are nested more than %d deep, or hold themselves", SW_MAX_DIMS);
     if (type == &PyFloat_Type)
-        set_number(value, sw_scalar_float(PyFloat_AsDouble(object)));
+        *value = swi_number_value(sw_scalar_float(PyFloat_AsDouble(object)));
     else if (type == &PyBool_Type)
-        set_number(value, sw_scalar_bool(object == Py_True));
+        *value = swi_number_value(sw_scalar_bool(object == Py_True));
     else if (object == Py_None || object == Py_Ellipsis)
-        *value = (swi_value){object == Py_None ? SWI_VALUE_NONE : SWI_VALUE_ELLIPSIS};
+        *value = (swi_value){.type = object == Py_None ? SWI_VALUE_NONE : SWI_VALUE_ELLIPSIS};
     else if (py_is_tensor(object))
-        *value = (swi_value){SWI_VALUE_TENSOR, .tensor = py_handle(object)};
+        *value = (swi_value){.type = SWI_VALUE_TENSOR, .tensor = py_handle(object)};
     else if (PyTuple_Check(object))
         return convert_tuple(call, object, SWI_VALUE_TUPLE, value, depth);
     else

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/checked.h"
+
 const swi_operation *swi_find_operation(const char *name, unsigned access) {
     for (const swi_operation *operation = swi_operations; operation->name; operation++)
         if (operation->access & access && strcmp(operation->name, name) == 0)
@@ -180,7 +182,7 @@ convert(const swi_context *context, const swi_parameter *parameter, const swi_va
 bool swi_is_named(const swi_parameter *parameter, const char *keyword) {
     static const char *const synonyms[][2] = {
         {"dim", "axis"}, {"keepdim", "keepdims"}, {"input", "x"}, {"input", "a"}, {"low", "from"}};
-    for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++)
+    for (size_t i = 0; i < SWI_COUNT(synonyms); i++)
         if (strcmp(keyword, synonyms[i][1]) == 0 && strcmp(parameter->name, synonyms[i][0]) == 0)
             return true;
     return strcmp(parameter->name, keyword) == 0;
@@ -246,10 +248,13 @@ static void run_bound(const swi_context *context, const swi_operation *operation
     result->is_misuse = result->is_detached = result->is_out = false;
     result->tensor = NULL;
     operation->run(context, bound, result);
-    if (result->type == SWI_GIVES_TENSOR && !result->error && sw_failed(result->tensor)) {
-        result->error = sw_error_retain(sw_tensor_error(result->tensor));
-        sw_release(result->tensor);
-    }
+    /* A lone tensor is also the first of `tuple`. If the first has failed, the call has. */
+    if (result->type > SWI_GIVES_TUPLE || result->error || !sw_failed(result->tensor))
+        return;
+    result->error = sw_error_retain(sw_tensor_error(result->tensor));
+    size_t count = result->type == SWI_GIVES_TENSOR ? 1 : swi_tuple_count(result);
+    for (size_t i = 0; i < count; i++)
+        sw_release(result->tuple[i]);
 }
 
 /* Scores how far a signature got before it refused the arguments, since the one that got furthest

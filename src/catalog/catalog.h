@@ -81,13 +81,13 @@ typedef struct swi_argument {
 /* What an operation gives. Each comment names the member of swi_result that is set. */
 typedef enum swi_result_type {
     SWI_GIVES_TENSOR,  /* tensor, owned */
-    SWI_GIVES_PAIR,    /* pair, both owned: values and indices */
+    SWI_GIVES_PAIR,    /* tuple, both owned: values and indices */
     SWI_GIVES_TUPLE,   /* tuple, all owned: the tensors up to the first NULL */
     SWI_GIVES_SELF,    /* nothing: the result is the first argument */
     SWI_GIVES_PIECES,  /* pieces, owned */
     SWI_GIVES_INTEGER, /* integer */
-    SWI_GIVES_BOOL,    /* integer */
-    SWI_GIVES_DTYPE,   /* integer */
+    SWI_GIVES_BOOL,    /* truth */
+    SWI_GIVES_DTYPE,   /* dtype */
     SWI_GIVES_DEVICE,  /* integer */
     SWI_GIVES_NUMBER,  /* number */
     SWI_GIVES_SIZE,    /* list, lent by the first argument or the arena: a torch.Size */
@@ -102,10 +102,11 @@ typedef struct swi_result {
     bool is_out;      /* the tensor is the argument called `out` */
     union {
         sw_tensor *tensor;
-        sw_tensor *pair[2];
         sw_tensor *tuple[SWI_MAX_TUPLE];
         sw_pieces *pieces;
         int64_t integer;
+        bool truth;
+        sw_dtype dtype;
         sw_scalar number;
         sw_dims list;
     };
@@ -184,17 +185,17 @@ bool swi_names_a_device(const char *name);
 /* Appends a signature as Python writes it: "narrow(dim, start, length)". */
 void swi_write_signature(swi_text *text, const swi_operation *operation, unsigned access);
 
-/* Types as Python annotates them. A "*" in front marks a parameter that takes varargs. */
+/* These give types as Python annotates them. A "*" in front marks a parameter of varargs. */
 const char *swi_parameter_annotation(const swi_parameter *parameter);
 const char *swi_result_annotation(const swi_operation *operation);
 
-/* Finding the name that a misspelt one stands for. Offer each candidate in turn; `best` stays NULL
- * unless one is close. */
+/* The search for the name that a misspelt one stands for. `best` stays NULL until one is close. */
 typedef struct swi_suggestion {
     const char *misspelt, *best;
     int distance;
 } swi_suggestion;
 
+/* Makes `candidate` the best, if it is close and closer than those offered before. */
 void swi_suggest(swi_suggestion *suggestion, const char *candidate);
 
 #endif

@@ -48,29 +48,4 @@ static inline sw_tensor *positive(const swi_context *context, const sw_tensor *i
     return sw_retain(input);
 }
 
-static inline sw_error *equal(const sw_site *site, const sw_tensor *a, const sw_tensor *b,
-                              int64_t *answer) {
-    bool are_equal = false;
-    sw_error *error = sw_equal_at(site, a, b, &are_equal);
-    *answer = are_equal;
-    return error;
-}
-
-static inline sw_error *allclose(const sw_site *site, const sw_tensor *a, const sw_tensor *b,
-                                 sw_scalar rtol, sw_scalar atol, bool equal_nan, int64_t *answer) {
-    bool are_close = false;
-    sw_error *error =
-        sw_allclose_at(site, a, b, swi_real_part(rtol), swi_real_part(atol), equal_nan, &are_close);
-    *answer = are_close;
-    return error;
-}
-
-static inline sw_error *result_type(const sw_site *site, sw_operand a, sw_operand b,
-                                    int64_t *answer) {
-    sw_dtype dtype = SW_BOOL;
-    sw_error *error = sw_result_type_at(site, SW_OPERANDS(a, b), &dtype);
-    *answer = dtype;
-    return error;
-}
-
 #endif

@@ -127,43 +127,48 @@ static inline const sw_site *respell(sw_site *copy, const sw_site *site, const c
 #define READ_GRAD READ_BOOL
 #define READ_LAYOUT READ_STRING
 
-static void give_tensor(swi_result *result, sw_tensor *tensor) {
-    result->tensor = tensor;
-}
-
+/* Each stores an expression's value as the result of that type. */
 static void give_error(swi_result *result, sw_error *error) {
     result->error = error;
 }
 
-static void give_integer(swi_result *result, int64_t integer) {
+static void give_TENSOR(swi_result *result, sw_tensor *tensor) {
+    result->tensor = tensor;
+}
+
+static void give_INTEGER(swi_result *result, int64_t integer) {
     result->integer = integer;
 }
 
-static void give_list(swi_result *result, sw_dims list) {
+static void give_BOOL(swi_result *result, bool truth) {
+    result->truth = truth;
+}
+
+static void give_DTYPE(swi_result *result, sw_dtype dtype) {
+    result->dtype = dtype;
+}
+
+static void give_SIZE(swi_result *result, sw_dims list) {
     result->list = list;
 }
 
-/* If the first of several tensors has failed, the call has. */
-static void give_states(swi_result *result, sw_recurrent_result states) {
-    sw_tensor *tensors[SWI_MAX_TUPLE] = {states.output, states.hidden, states.cell};
-    memcpy(result->tuple, tensors, sizeof tensors);
-    result->error = sw_error_retain(sw_tensor_error(tensors[0]));
-    for (int i = 0; result->error && i < SWI_MAX_TUPLE; i++)
-        sw_release(tensors[i]);
+static void give_TUPLE(swi_result *result, sw_recurrent_result states) {
+    result->tuple[0] = states.output;
+    result->tuple[1] = states.hidden;
+    result->tuple[2] = states.cell;
 }
 
-static void give_pair(swi_result *result, sw_pair pair) {
-    give_states(result, (sw_recurrent_result){.output = pair.values, .hidden = pair.indices});
+static void give_PAIR(swi_result *result, sw_pair pair) {
+    result->tuple[0] = pair.values;
+    result->tuple[1] = pair.indices;
+    result->tuple[2] = NULL;
 }
 
-#define GIVE(value)                                                                                \
-    _Generic((value), sw_tensor *                                                                  \
-             : give_tensor, sw_error *                                                             \
-             : give_error, sw_dims                                                                 \
-             : give_list, sw_pair                                                                  \
-             : give_pair, sw_recurrent_result                                                      \
-             : give_states, default                                                                \
-             : give_integer)(result, value)
+#define give_DEVICE give_INTEGER
+#define give_INTEGERS give_SIZE
+#define give_SELF give_error
+#define give_PIECES give_error
+#define give_NUMBER give_error
 
 /* A parameter declares its variables, and steps to the next argument. It begins and ends with an
  * expression, so that the commas between an entry's parameters become comma operators. */
@@ -176,7 +181,9 @@ static void give_pair(swi_result *result, sw_pair pair) {
     static void function(const swi_context *context, const swi_argument *argument,                 \
                          swi_result *result) {                                                     \
         (void)context, __VA_ARGS__;                                                                \
-        GIVE(expression);                                                                          \
+        _Generic((expression), sw_error *                                                          \
+                 : give_error, default                                                             \
+                 : give_##gives)(result, expression);                                              \
     }
 #include "catalog/all.def"
 #undef ENTRY

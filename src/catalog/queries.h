@@ -27,14 +27,12 @@ static inline sw_error *dim_order(const swi_context *context, const sw_tensor *i
 }
 
 static inline sw_error *promote_types(const swi_context *context, sw_dtype a, sw_dtype b,
-                                      int64_t *answer) {
-    sw_dtype promoted;
-    if (!sw_promote_types(a, b, &promoted))
-        return swi_refuse_call(context, SW_RUNTIME_ERROR, "promote_types",
-                               "%s and %s have no common dtype: convert one with to()",
-                               sw_dtype_name(a), sw_dtype_name(b));
-    *answer = promoted;
-    return NULL;
+                                      sw_dtype *promoted) {
+    if (sw_promote_types(a, b, promoted))
+        return NULL;
+    return swi_refuse_call(context, SW_RUNTIME_ERROR, "promote_types",
+                           "%s and %s have no common dtype: convert one with to()",
+                           sw_dtype_name(a), sw_dtype_name(b));
 }
 
 static inline sw_error *refuse_autograd(const swi_context *context, const char *op) {

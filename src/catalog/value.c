@@ -1,7 +1,11 @@
 #include "catalog/value.h"
 
 const char *swi_value_type_name(const swi_value *value) {
-    static const char *const numbers[] = {"bool", "int", "int", "float", "complex"};
+    static const char *const numbers[] = {[SW_NUMBER_BOOL] = "bool",
+                                          [SW_NUMBER_INT] = "int",
+                                          [SW_NUMBER_UINT] = "int",
+                                          [SW_NUMBER_FLOAT] = "float",
+                                          [SW_NUMBER_COMPLEX] = "complex"};
     static const char *const types[] = {
         [SWI_VALUE_NONE] = "None",
         [SWI_VALUE_HUGE_INTEGER] = "int",

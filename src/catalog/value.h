@@ -41,6 +41,10 @@ typedef struct swi_value {
     };
 } swi_value;
 
+static inline swi_value swi_number_value(sw_scalar number) {
+    return (swi_value){.type = SWI_VALUE_NUMBER, .number = number};
+}
+
 static inline bool swi_is_sequence(const swi_value *value) {
     return value->type == SWI_VALUE_LIST || value->type == SWI_VALUE_TUPLE;
 }

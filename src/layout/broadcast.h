@@ -4,8 +4,8 @@
 
 #include "layout/layout.h"
 
-/* Widens the shape of `common`, whose strides are not used, to take in `shape`. If sizes clash, it
- * is left as it was, and the refusal's dims[0] is the dim of `shape`. */
+/* Widens the shape of `common`, whose strides are not used, to take in `shape`. If it refuses,
+ * `common` is left as it was, and the refusal's dims[0] is the dim of `shape`. */
 bool swi_broadcast_with(sw_layout *common, sw_dims shape, sw_refusal *why);
 
 /* Lays dims with these sizes and strides under the shape of `common`, to which they broadcast. Dims

@@ -37,7 +37,7 @@ bool sw_layout_dense(sw_dims shape, sw_memory_format format, sw_layout *out, sw_
     out->rank = rank;
     out->offset = 0;
     /* PyTorch counts an empty dim as 1 in row-major strides, and as 0 in the others. */
-    int64_t stride = 1, least_size = !is_channels_last(format);
+    int64_t stride = 1, least_size = is_channels_last(format) ? 0 : 1;
     for (int n = 0; n < rank; n++) {
         int d = nth_fastest(format, rank, n);
         out->shape[d] = shape.values[d];

@@ -39,8 +39,7 @@ static void add_term(equation *problem, int64_t coefficient, int64_t limit) {
     int place = problem->count++;
     for (; place > 0 && problem->terms[place - 1].coefficient > coefficient; place--)
         problem->terms[place] = problem->terms[place - 1];
-    problem->terms[place] =
-        (term){.coefficient = coefficient, .limit = limit, .reach = 0, .divisor = 0};
+    problem->terms[place] = (term){.coefficient = coefficient, .limit = limit};
 }
 
 /* Terms c x and k c y, where x reaches at least k - 1, together give every multiple of c up to

@@ -94,15 +94,18 @@ static bool add_axis(const sw_layout *in, int dim, sw_layout *out, sw_refusal *w
     return true;
 }
 
+static bool names_a_dim(sw_subscript_kind kind) {
+    return kind == SW_SUBSCRIPT_INTEGER || kind == SW_SUBSCRIPT_SLICE;
+}
+
 int swi_unnamed_dims(int rank, sw_subscripts subscripts) {
-    for (size_t i = 0; i < subscripts.count; i++) {
-        sw_subscript_kind kind = subscripts.values[i].kind;
-        rank -= kind == SW_SUBSCRIPT_INTEGER || kind == SW_SUBSCRIPT_SLICE;
-    }
+    for (size_t i = 0; i < subscripts.count; i++)
+        if (names_a_dim(subscripts.values[i].kind))
+            rank--;
     return rank;
 }
 
-/* Also counts the dims that no subscript names. */
+/* Checks the subscripts as a whole, and counts the dims that none of them names. */
 static bool check_subscripts(int rank, sw_subscripts subscripts, int *unnamed, sw_refusal *why) {
     if (subscripts.count && !subscripts.values)
         return SWI_REFUSE(why, .category = SW_VALUE_ERROR, .reason = "the subscripts are NULL");
@@ -116,8 +119,9 @@ static bool check_subscripts(int rank, sw_subscripts subscripts, int *unnamed, s
         if ((unsigned)kind > SW_SUBSCRIPT_ELLIPSIS || subscripts.values[i].tensor)
             return SWI_REFUSE(why, .category = SW_INDEX_ERROR, .facts = {(int64_t)i},
                               .reason = "subscript {0} is no integer, slice, None or ...");
-        result_rank += (kind == SW_SUBSCRIPT_NEW_AXIS) - (kind == SW_SUBSCRIPT_INTEGER);
-        *unnamed -= kind == SW_SUBSCRIPT_INTEGER || kind == SW_SUBSCRIPT_SLICE;
+        result_rank += kind == SW_SUBSCRIPT_NEW_AXIS ? 1 : kind == SW_SUBSCRIPT_INTEGER ? -1 : 0;
+        if (names_a_dim(kind))
+            --*unnamed;
     }
     /* PyTorch looks at a lone slice before it counts the dims. */
     if (subscripts.count == 1 && !check_step(subscripts.values, why))

@@ -13,7 +13,7 @@ enum {
  * `*unnamed`. The first ellipsis takes them all. */
 static inline int swi_subscript_width(sw_subscript_kind kind, int *unnamed) {
     if (kind != SW_SUBSCRIPT_ELLIPSIS)
-        return kind != SW_SUBSCRIPT_NEW_AXIS;
+        return kind == SW_SUBSCRIPT_NEW_AXIS ? 0 : 1;
     int width = *unnamed;
     *unnamed = 0;
     return width;

@@ -34,7 +34,7 @@ static bool infer_sizes(sw_dims sizes, int64_t count, sw_layout *out, sw_refusal
                           .reason = unknown < 0 ? "it has {0 element}, and the new sizes hold {1}"
                                                 : "it has {0 element}, which is not a multiple of "
                                                   "{1}, so no size fits the -1",
-                          .facts = {count, product, unknown >= 0});
+                          .facts = {count, product, unknown});
     for (int d = 0; d < (int)sizes.count; d++)
         swi_layout_push(out, d == unknown ? count / product : sizes.values[d], 0);
     return true;
@@ -164,7 +164,7 @@ bool sw_layout_unflatten(const sw_layout *in, int64_t dim, sw_dims sizes, sw_lay
         return SWI_REFUSE(
             why, .kind = SW_ELEMENT_COUNT, .fault = SW_FAULT_SIZE, .dims = {d},
             .reason =
-                refusal.facts[2]
+                refusal.facts[2] >= 0 /* This is the place of the -1. */
                     ? "dim {0} has size {1}, which is not a multiple of {2}, so no size fits the -1"
                     : "dim {0} has size {1}, and the sizes given multiply to {2}",
             .facts = {d, in->shape[d], refusal.facts[1]});

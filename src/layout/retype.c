@@ -14,7 +14,7 @@ static bool to_smaller_units(sw_layout *out, int dims, int64_t ratio, sw_refusal
             swi_refuse_overflow(why));
 }
 
-/* The same in units `ratio` times larger. With `lenient`, dims of size 1 need not divide. */
+/* Counts them in units `ratio` times larger. With `lenient`, dims of size 1 need not divide. */
 static bool to_larger_units(sw_layout *out, int dims, int64_t ratio, bool lenient,
                             sw_refusal *why) {
     if (out->offset % ratio)

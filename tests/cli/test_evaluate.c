@@ -7,7 +7,7 @@
 #include "support/allocator.h"
 #include "support/testing.h"
 
-typedef void step_hook(void *listener, const swi_step_taken *step);
+typedef void step_hook(void *listener, const swi_evaluated_call *step);
 
 /* The value, or the failure as "status «what is marked» message"; NULL if memory ran out. */
 static char *outcome_of(const char *source, step_hook *hook, void *listener) {
@@ -172,7 +172,7 @@ typedef struct record {
     swi_text steps;
 } record;
 
-static void record_step(void *listener, const swi_step_taken *step) {
+static void record_step(void *listener, const swi_evaluated_call *step) {
     record *r = listener;
     swi_text_printf(&r->steps, "%s%s %.*s|", step->is_main ? "" : "~", step->op,
                     (int)(step->span.end - step->span.start), r->source + step->span.start);
@@ -187,7 +187,7 @@ TEST(steps_are_announced) {
     swi_text_free(&r.steps);
 }
 
-static void note_live_blocks(void *listener, const swi_step_taken *step) {
+static void note_live_blocks(void *listener, const swi_evaluated_call *step) {
     (void)step;
     *(int64_t *)listener = live_allocations();
 }

@@ -95,10 +95,9 @@ static void digest_result(uint64_t *digest, const swi_result *result) {
     if (result->type == SWI_GIVES_TENSOR)
         digest_and_release(digest, result->tensor);
     if (result->type == SWI_GIVES_BOOL)
-        *digest += (uint64_t)result->integer;
-    for (int i = 0; result->type == SWI_GIVES_PAIR && i < 2; i++)
-        digest_and_release(digest, result->pair[i]);
-    for (size_t i = 0; result->type == SWI_GIVES_TUPLE && i < swi_tuple_count(result); i++)
+        *digest += (uint64_t)result->truth;
+    bool has_several = result->type == SWI_GIVES_PAIR || result->type == SWI_GIVES_TUPLE;
+    for (size_t i = 0; has_several && i < swi_tuple_count(result); i++)
         digest_and_release(digest, result->tuple[i]);
     if (result->type != SWI_GIVES_PIECES)
         return;

@@ -8,7 +8,7 @@
 
 static const char *recording = TEST_DATA "/layouts.txt";
 
-static void hold_first_storage(void *listener, const swi_step_taken *step) {
+static void hold_first_storage(void *listener, const swi_evaluated_call *step) {
     sw_storage **first = listener;
     if (!*first && swi_is_tensor(step->result))
         *first = sw_storage_retain(sw_tensor_storage(step->result->value.tensor));
