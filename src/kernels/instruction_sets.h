@@ -30,6 +30,6 @@ swi_run_copier swi_portable_copy_run, swi_avx2_copy_run;
 void swi_portable_interleave(char *to, const char *from, const swi_pixels *pixels);
 void swi_portable_deinterleave(char *to, const char *from, const swi_pixels *pixels);
 void swi_avx2_copy_tile(const swi_tile *tile);
-void swi_avx2_shuffle_tile(const swi_tile *tile, const swi_pattern *pattern);
+void swi_avx2_shuffle_tile(const swi_tile *tile, const swi_shuffle_pattern *pattern);
 
 #endif

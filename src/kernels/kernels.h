@@ -11,10 +11,10 @@
 #include "kernels/spatial.h"
 #include "kernels/tiles.h"
 
-/* For a function whose callers pass constants that the compiler must fold. */
+/* This marks a function whose callers pass constants that the compiler must fold. */
 #define SWI_SPECIALISED static inline __attribute__((always_inline))
 
-/* For a large function in a header, of which a file needs one copy at most. */
+/* This marks a large function in a header, of which a file needs one copy at most. */
 #define SWI_OUT_OF_LINE static __attribute__((noinline, unused))
 
 /* Converts `count` adjacent and aligned elements. */
@@ -24,12 +24,12 @@ typedef void swi_conversion(void *restrict to, const void *restrict from, int64_
 typedef void swi_run_copier(char *to, int64_t to_step, const char *from, int64_t from_step,
                             int64_t count, int64_t size);
 
-/* `rows` rows of `count` pixels, each of `channels` items of `size` bytes. On one side the pixels
- * are packed, row after row. On the other each channel is a plane, whose rows are adjacent items.
- */
+/* An image of `rows` rows of `count` pixels, each of `channels` items of `size` bytes. On one side
+ * the pixels are packed, row after row. On the other each channel is a plane, whose rows are
+ * adjacent items. */
 typedef struct swi_pixels {
     int64_t rows, count, channels, size;
-    int64_t plane_stride, row_stride; /* on the side of the planes */
+    int64_t plane_stride, row_stride; /* These apply to the side of the planes. */
 } swi_pixels;
 
 enum {
@@ -42,20 +42,21 @@ typedef struct swi_kernels {
 
     swi_run_copier *copy_run;
 
-    /* Quick if swi_fills_squares(tile, SWI_LANE), or if there is one row. */
+    /* Copies a tile. It is quick if swi_fills_squares(tile, SWI_LANE), or if there is one row. */
     void (*copy_tile)(const swi_tile *tile);
 
-    /* Applies the pattern to each layer of the tile, in place of its rows and columns. Its width is
-     * SWI_LANE or `widest_lane`. These are NULL and 0 if the instruction set cannot shuffle. */
-    void (*shuffle_tile)(const swi_tile *tile, const swi_pattern *pattern);
+    /* Applies the pattern to each slice of the tile, in place of its rows and columns. The
+     * pattern's width is SWI_LANE or `widest_lane`. These are NULL and 0 if the instruction set
+     * cannot shuffle. */
+    void (*shuffle_tile)(const swi_tile *tile, const swi_shuffle_pattern *pattern);
     int64_t widest_lane;
 
-    /* From planes to packed pixels, and back, with 2 to SWI_MAX_CHANNELS channels. */
+    /* These copy planes to packed pixels and back, with 2 to SWI_MAX_CHANNELS channels. */
     void (*interleave)(char *to, const char *from, const swi_pixels *pixels);
     void (*deinterleave)(char *to, const char *from, const swi_pixels *pixels);
 
-    /* A memcpy that bypasses the cache. Other threads may not see its writes until this one calls
-     * `end_streaming`. Both are NULL if the instruction set has no such stores. */
+    /* This is a memcpy that bypasses the cache. Other threads may not see its writes until this one
+     * calls `end_streaming`. Both are NULL if the instruction set has no such stores. */
     void (*stream)(char *to, const char *from, int64_t nbytes);
     void (*end_streaming)(void);
 
@@ -87,7 +88,7 @@ static inline const swi_spatial_kernels *swi_spatial_kernels_for(sw_dtype dtype)
     return swi_active_kernels()->spatial[swi_compute_dtype(dtype)];
 }
 
-/* The tables that this CPU runs, from the portable one at 0 to the best; then NULL. */
+/* Returns the tables that this CPU runs, from the portable one at 0 to the best, and then NULL. */
 const swi_kernels *swi_kernels_at(int index);
 
 /* Puts one of those tables in use, so that tests can run each. No operation may be running. */

@@ -33,12 +33,12 @@ typedef struct swi_tolerance {
  * other way. An element's result does not depend on its place in the run. */
 typedef void swi_map_kernel(void *out, const void *const *in, int64_t count);
 
-/* By dtype and operation; NULL where an operation is not defined. The half types have only those
- * that change a sign, and are otherwise computed in float32. */
+/* The kernels are indexed by dtype and operation, and NULL where an operation is not defined. The
+ * half types have only those that change a sign, and are otherwise computed in float32. */
 typedef struct swi_map_kernels {
     swi_map_kernel *of[SW_COMPLEX128 + 1][SWI_OP_COUNT];
 
-    /* For a few binary operations: the same, with a second input of only one element. */
+    /* A few binary operations also have a kernel whose second input is a single element. */
     swi_map_kernel *by_number[SW_COMPLEX128 + 1][SWI_OP_COUNT];
 } swi_map_kernels;
 

@@ -16,8 +16,8 @@ static inline swi_matrix swi_transposed(swi_matrix matrix) {
                         .column_stride = matrix.row_stride};
 }
 
-/* out = left @ right, or with `adds` out += left @ right, for left of rows x depth and right of
- * depth x columns. No size is 0, and the elements of each row of `out` are adjacent. */
+/* The product out = left @ right, or with `adds` out += left @ right, for left of rows x depth and
+ * right of depth x columns. No size is 0, and the elements of each row of `out` are adjacent. */
 typedef struct swi_gemm {
     sw_dtype dtype;
     int64_t rows, columns, depth;
@@ -26,8 +26,8 @@ typedef struct swi_gemm {
 } swi_gemm;
 
 typedef struct swi_product_kernels {
-    /* For int32, int64, float32, float64 and the complex dtypes. The elements of each row of `left`
-     * must be adjacent too. */
+    /* Only int32, int64, float32, float64 and the complex dtypes have a kernel. The elements of
+     * each row of `left` must be adjacent too. */
     void (*multiply[SWI_DTYPE_COUNT])(const swi_gemm *gemm);
     int vector_bytes;
 } swi_product_kernels;

@@ -6,13 +6,14 @@
 
 #include "base/dtype.h"
 
-/* Each comment names the dtypes that have a kernel. */
+/* Float32 and float64 have a kernel for every fold. Int64 and the complex dtypes have SUM and
+ * PRODUCT, and the integers but bool have the last four. */
 typedef enum swi_fold {
-    SWI_FOLD_SUM,     /* int64, float32, float64, complex64, complex128 */
-    SWI_FOLD_PRODUCT, /* the same */
-    SWI_FOLD_SQUARES, /* their sum: float32, float64 */
-    SWI_FOLD_MOMENTS, /* the same */
-    SWI_FOLD_MAX,     /* the integers but bool, float32, float64; and so the rest */
+    SWI_FOLD_SUM,
+    SWI_FOLD_PRODUCT,
+    SWI_FOLD_SQUARES, /* It is the sum of the squares. */
+    SWI_FOLD_MOMENTS,
+    SWI_FOLD_MAX,
     SWI_FOLD_MIN,
     SWI_FOLD_ARGMAX,
     SWI_FOLD_ARGMIN,
@@ -21,36 +22,36 @@ typedef enum swi_fold {
 
 enum {
     SWI_MAX_PARTIALS_BYTES = 8192,
-    SWI_MAX_SEARCH_DEPTH = 255,  /* of a block that ARGMAX or ARGMIN takes across */
-    SWI_MAX_SEARCH_LENGTH = 8192 /* of a line that they take along */
+    SWI_MAX_SEARCH_DEPTH = 255,  /* ARGMAX and ARGMIN take at most so many lines across, */
+    SWI_MAX_SEARCH_LENGTH = 8192 /* and at most so many elements along a line. */
 };
 
 /* A partial result is an element of the kernel's dtype, or else one of these two. */
 typedef struct swi_moments {
-    double squares; /* the sum of the squared distances from the mean */
+    double squares; /* This sums the squared distances from the mean. */
     double mean, count;
 } swi_moments;
 
 typedef struct swi_candidate {
-    char value[8]; /* begins with an element */
+    char value[8]; /* An element fills its first bytes. */
     int64_t index;
 } swi_candidate;
 
-/* `depth` elements, at least one, for each of `width` results. It is made of lines of adjacent
- * elements, `step` bytes apart. A result's n-th element has the index first + n * index_step, and
- * that step is not negative. */
+/* A block has `depth` elements, at least one, for each of `width` results. It is made of lines of
+ * adjacent elements, `step` bytes apart. A result's n-th element has the index first + n *
+ * index_step, and that step is not negative. */
 typedef struct swi_block {
     const char *data;
     int64_t width, depth, step;
     int64_t first, index_step;
 } swi_block;
 
-/* The `width` partial results take at most SWI_MAX_PARTIALS_BYTES. */
+/* Folds a block into `width` partial results, which take at most SWI_MAX_PARTIALS_BYTES. */
 typedef void swi_fold_kernel(void *restrict partials, const swi_block *block);
 
 typedef struct swi_reducer {
-    swi_fold_kernel *along;  /* each line gives one result */
-    swi_fold_kernel *across; /* each line has one element for every result */
+    swi_fold_kernel *along;  /* Each line gives one result. */
+    swi_fold_kernel *across; /* Each line has one element for every result. */
     void (*merge)(void *restrict partials, const void *restrict others, int64_t width);
 } swi_reducer;
 

@@ -1,6 +1,7 @@
-/* The kernels of the dense layers. Counts and strides are in elements. An output may be the very
- * input that it replaces. Results may differ in their last bits between instruction sets, since
- * those that can fuse a multiplication with an addition do. */
+/* The kernels that work on rows of floats, for softmax, normalisation, attention, recurrent cells
+ * and losses. Counts and strides are in elements. An output may be the very input that it replaces.
+ * Results may differ in their last bits between instruction sets, since those that can fuse a
+ * multiplication with an addition do. */
 #ifndef SWI_KERNELS_ROWS_H
 #define SWI_KERNELS_ROWS_H
 
@@ -23,8 +24,8 @@ typedef struct swi_cell_step {
     int64_t size;
 } swi_cell_step;
 
-/* out = left @ right.T, for row-major left of rows x depth and right of columns x depth. The rows
- * of `out`, which overlaps neither, are `pitch` apart. */
+/* The product out = left @ right.T, for row-major left of rows x depth and right of columns x
+ * depth. The rows of `out`, which overlaps neither, are `pitch` apart. */
 typedef struct swi_dots {
     char *out;
     const char *left, *right;
@@ -32,9 +33,11 @@ typedef struct swi_dots {
 } swi_dots;
 
 typedef struct swi_row_kernels {
+    /* Computes the softmax of a row, or its logarithm. */
     void (*softmax_row)(void *out, const void *in, int64_t count, bool is_log);
 
-    /* The same down each of at most SWI_SOFTMAX_COLUMNS columns, whose rows are `pitch` apart. */
+    /* Does the same down each of at most SWI_SOFTMAX_COLUMNS columns, whose rows are `pitch`
+     * apart. */
     void (*softmax_columns)(void *out, const void *in, int64_t rows, int64_t columns, int64_t pitch,
                             bool is_log);
 
@@ -46,17 +49,18 @@ typedef struct swi_row_kernels {
     void (*normalize_row)(void *out, const void *in, const void *weight, const void *bias,
                           int64_t count, double epsilon);
 
-    /* out = out * factor + addend, where a NULL addend is 0. */
+    /* Computes out = out * factor + addend, where a NULL addend is 0. */
     void (*scale_and_add)(void *out, double factor, const void *addend, int64_t count);
 
     /* Sets the scores to -inf where `mask` is 0. */
     void (*mask_scores)(void *scores, const void *mask, int64_t count);
 
-    /* The sum of (a - b)^2. */
-    double (*squared_distance)(const void *a, const void *b, int64_t count);
+    /* Returns the sum of (a - b)^2. */
+    double (*squared_error)(const void *a, const void *b, int64_t count);
 
     void (*dot_rows)(const swi_dots *dots);
 
+    /* These take the gates in PyTorch's order. A GRU has no `cell`. */
     void (*lstm_step)(const swi_cell_step *step);
     void (*gru_step)(const swi_cell_step *step);
 } swi_row_kernels;

@@ -8,8 +8,8 @@ enum {
     SWI_MAX_SCAN_WIDTH = 1024
 };
 
-/* `count` stacks, one after another, each of `depth` lines of `width` adjacent elements. The lines
- * are `step` elements apart. `to` may equal `from`. */
+/* A block has `count` stacks, one after another, each of `depth` lines of `width` adjacent
+ * elements. The lines are `step` elements apart. `to` may equal `from`. */
 typedef struct swi_scan_block {
     void *to;
     const void *from;

@@ -6,8 +6,8 @@
 #include "base/dtype.h"
 
 enum {
-    SWI_PLANE_TILE_ROWS = 7,   /* with as many rows of weights, they fit 16 registers */
-    SWI_CORRELATION_SLACK = 64 /* bytes that may be read after the last place of `planes` */
+    SWI_PLANE_TILE_ROWS = 7,   /* With as many rows of weights, these fit 16 registers. */
+    SWI_CORRELATION_SLACK = 64 /* So many bytes may be read past the last place of `planes`. */
 };
 
 /* For each of `channels` c and `places` p,
@@ -67,14 +67,14 @@ typedef enum swi_blend {
 typedef struct swi_taps {
     int64_t first, count;
     union {
-        double divisor;        /* of a mean */
-        const double *weights; /* of a weighted sum */
+        double divisor;        /* A mean has this. */
+        const double *weights; /* A weighted sum has these. */
     };
 } swi_taps;
 
 /* Filters each of `lines` lines. A line of `from` has `from_entries` entries, numbered from
  * `origin`, and one of `to` has an entry for each of `to_entries` taps, which are `dilation` apart.
- * An entry is `width` numbers. Both sides are dense. */
+ * An entry is `width` numbers. Neither side has gaps. */
 typedef struct swi_filtering {
     void *to;
     const void *from;
@@ -83,8 +83,8 @@ typedef struct swi_filtering {
     int64_t lines, to_entries, from_entries, origin, dilation, width;
 } swi_filtering;
 
-/* to = from * scale + shift, on `count` numbers. `to` may be `from`. Unless they vary, `scale` and
- * `shift` are one number each. */
+/* Computes to = from * scale + shift, on `count` numbers. `to` may be `from`. Unless they vary,
+ * `scale` and `shift` are one number each. */
 typedef void swi_rescaling(void *to, const void *from, const void *scale, const void *shift,
                            int64_t count, bool vary);
 

@@ -17,19 +17,20 @@ typedef struct swi_scratch {
     size_t sizes[SWI_SCRATCH_BLOCKS];
 } swi_scratch;
 
-/* Room for rows x columns elements, or NULL if that is none or cannot be had. */
+/* Returns room for rows x columns elements, or NULL if that is none or cannot be had. */
 char *swi_scratch_take(swi_scratch *scratch, int64_t rows, int64_t columns, sw_dtype dtype);
 
-/* The elements as row-major `dtype`: where they lie if they are so already, and else in a copy. */
+/* Returns the elements as row-major `dtype`: where they lie if they are so already, and else in a
+ * copy. */
 char *swi_scratch_rows(swi_scratch *scratch, sw_dims shape, swi_operand from, sw_dtype dtype);
 
-/* Returns whether all the memory was had. */
+/* Frees every block, and returns false if memory ran out at any time. */
 bool swi_scratch_free(swi_scratch *scratch);
 
-/* Whether the elements, of which there are some, are adjacent and in row-major order. */
+/* Says whether the elements, of which there are some, are adjacent and in row-major order. */
 bool swi_is_row_major(sw_dims shape, const int64_t *strides);
 
-/* A matrix, as an operand that lasts as long as the enclosing block. */
+/* Makes a matrix into an operand that lasts as long as the enclosing block. */
 #define SWI_MATRIX(data, dtype, row_stride, column_stride)                                         \
     ((swi_operand){(char *)(data), dtype, (const int64_t[]){row_stride, column_stride}})
 

@@ -1,9 +1,12 @@
 #include "loop/walk.h"
 
+#include <assert.h>
+
 #include "base/checked.h"
 #include "base/dtype.h"
 
-void swi_face_forwards(swi_walk *walk, swi_axis *axis, int operand) {
+/* Reverses an axis of the walk if `operand` walks it backwards. */
+static void face_forwards(swi_walk *walk, swi_axis *axis, int operand) {
     if (axis->strides[operand] >= 0)
         return;
     for (int k = 0; k < SWI_MAX_OPERANDS; k++) {
@@ -44,6 +47,7 @@ static int sort_dims(int *dims, int rank, const int64_t *shape, const int64_t *s
 
 bool swi_plan_walk(swi_walk *walk, int rank, const int64_t *shape, int operand_count,
                    const swi_operand *operands, int leader) {
+    assert(rank <= SW_MAX_DIMS && leader < operand_count && operand_count <= SWI_MAX_OPERANDS);
     int dims[SW_MAX_DIMS];
     int count = sort_dims(dims, rank, shape, operands[leader].strides);
     if (count < 0)
@@ -57,7 +61,7 @@ bool swi_plan_walk(swi_walk *walk, int rank, const int64_t *shape, int operand_c
         *axis = (swi_axis){.size = shape[dims[i]]};
         for (int k = 0; k < operand_count; k++)
             axis->strides[k] = operands[k].strides[dims[i]] * swi_dtypes[operands[k].dtype].size;
-        swi_face_forwards(walk, axis, leader);
+        face_forwards(walk, axis, leader);
         walk->count *= axis->size;
         if (walk->rank > 0 && continues(axis - 1, axis))
             axis[-1].size *= axis->size;
@@ -70,6 +74,7 @@ bool swi_plan_walk(swi_walk *walk, int rank, const int64_t *shape, int operand_c
 }
 
 swi_axis swi_take_axis(swi_walk *walk, int axis) {
+    assert(axis >= 0 && axis < walk->rank);
     swi_axis taken = walk->axes[axis];
     walk->rank--;
     walk->count /= taken.size;
@@ -92,7 +97,7 @@ int swi_fastest_axis(const swi_walk *walk, int operand) {
 }
 
 /* Sets `outer` on the run that holds `position`, and returns the position within that run. */
-static int64_t seek_run(swi_cursor *outer, const swi_axis *axes, int rank, int64_t position) {
+static int64_t seek_run(swi_odometer *outer, const swi_axis *axes, int rank, int64_t position) {
     int64_t run = position < axes[0].size ? 0 : position / axes[0].size;
     swi_seek(outer, axes + 1, rank - 1, run);
     return position - run * axes[0].size;
@@ -101,7 +106,7 @@ static int64_t seek_run(swi_cursor *outer, const swi_axis *axes, int rank, int64
 void swi_visit_runs(const swi_walk *walk, int64_t begin, int64_t end, swi_run_visitor *visit,
                     void *context) {
     const swi_axis *inner = &walk->axes[0];
-    swi_cursor outer;
+    swi_odometer outer;
     int64_t start = seek_run(&outer, walk->axes, walk->rank, begin);
     for (; begin < end; start = 0, swi_advance(&outer)) {
         char *data[SWI_MAX_OPERANDS] = {NULL};

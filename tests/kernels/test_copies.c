@@ -69,9 +69,9 @@ static void check_runs(int64_t size, int64_t count) {
 /* Chunks anywhere at all may be prefetched. */
 static swi_lookahead some_lookahead(void) {
     static const int64_t chunks[] = {0, 1, -4096, INT64_MAX, 64, 129};
-    static const char *bases[2];
-    bases[1] = input.end;
-    return (swi_lookahead){.bases = bases,
+    static swi_next_tile tile = {.first_of_to = chunks + 3};
+    tile.to = input.end;
+    return (swi_lookahead){.tile = &tile,
                            .next = chunks,
                            .end = chunks + random_between(&seed, 0, SWI_COUNT(chunks)),
                            .interval = random_between(&seed, 0, 1000)};
@@ -87,29 +87,29 @@ static int64_t list_rotated(int64_t *offsets, int64_t count, int64_t pitch) {
 
 /* Rows that stream fill their lines, so they start on one at either guard. */
 static void check_tile(swi_tile tile) {
-    int64_t to_layers[100], from_layers[100], to_rows[100], from_columns[200], size = tile.size;
+    int64_t to_slices[100], from_slices[100], to_rows[100], from_columns[200], size = tile.size;
     int64_t gap = tile.streams ? 64 : size, to_bytes = (tile.columns - 1) * tile.to_step + size;
     int64_t from_bytes = tile.rows * size;
     to_bytes += list_rotated(to_rows, tile.rows, to_bytes + tile.rows % 2 * gap);
-    to_bytes += list_rotated(to_layers, tile.layers, to_bytes + gap);
+    to_bytes += list_rotated(to_slices, tile.slices, to_bytes + gap);
     int64_t pitch = tile.repeats ? 0 : from_bytes + tile.columns % 2 * size;
     from_bytes += list_rotated(from_columns, tile.columns, pitch);
-    from_bytes += list_rotated(from_layers, tile.layers, from_bytes);
+    from_bytes += list_rotated(from_slices, tile.slices, from_bytes);
     if (swi_max(from_bytes, to_bytes) > CAPACITY / 8)
         return;
     window place = open_window(to_bytes);
     tile = (swi_tile){place.to,         guarded_place(input, from_bytes, &seed),
-                      to_layers,        from_layers,
+                      to_slices,        from_slices,
                       to_rows,          from_columns,
-                      tile.layers,      tile.rows,
+                      tile.slices,      tile.rows,
                       tile.columns,     size,
                       tile.to_step,     tile.streams,
                       some_lookahead(), tile.repeats};
-    for (int64_t layer = 0; layer < tile.layers; layer++) {
+    for (int64_t slice = 0; slice < tile.slices; slice++) {
         for (int64_t row = 0; row < tile.rows; row++) {
             for (int64_t column = 0; column < tile.columns; column++)
-                memcpy(place.mirror + to_layers[layer] + to_rows[row] + column * tile.to_step,
-                       tile.from + from_layers[layer] + row * size + from_columns[column], size);
+                memcpy(place.mirror + to_slices[slice] + to_rows[row] + column * tile.to_step,
+                       tile.from + from_slices[slice] + row * size + from_columns[column], size);
         }
     }
     kernels->copy_tile(&tile);
@@ -120,13 +120,13 @@ static void check_tile(swi_tile tile) {
 
 static void check_tiles(int64_t size, int64_t length) {
     for (size_t i = 0; i < SWI_COUNT(lengths); i++) {
-        swi_tile tile = {.layers = 1 + (int64_t)i % 3,
+        swi_tile tile = {.slices = 1 + (int64_t)i % 3,
                          .rows = length,
                          .columns = lengths[i],
                          .size = size,
                          .to_step = size};
         check_tile(tile);
-        tile.layers = length;
+        tile.slices = length;
         tile.rows = 1 + (int64_t)i % 4 / 3;
         check_tile(tile);
         tile.repeats = tile.rows == 1 && 16 % size == 0 && tile.columns * size >= 16;
@@ -136,7 +136,7 @@ static void check_tiles(int64_t size, int64_t length) {
         check_tile(tile);
     }
     for (int64_t lines = 1; kernels->stream && lines <= 3; lines++)
-        check_tile((swi_tile){.layers = lines % 2 + 1,
+        check_tile((swi_tile){.slices = lines % 2 + 1,
                               .rows = length,
                               .size = size,
                               .columns = lines * 64 / swi_min(size & -size, 64),
@@ -146,9 +146,10 @@ static void check_tiles(int64_t size, int64_t length) {
 
 /* Each byte of a lane is picked from one of its windows, which lie within `span` bytes. Where two
  * lanes overlap they must agree, so the last repeats what the one before picked there. */
-static void make_pattern(swi_pattern *pattern, int64_t *sources, int64_t span, int64_t most) {
+static void make_pattern(swi_shuffle_pattern *pattern, int64_t *sources, int64_t span,
+                         int64_t most) {
     int64_t width = pattern->width;
-    swi_pick_window *windows = pattern->windows;
+    swi_shuffle_window *windows = pattern->windows;
     for (int64_t lane = 0; lane * width < pattern->nbytes; windows += pattern->counts[lane++]) {
         int64_t first = swi_min(lane * width, pattern->nbytes - width);
         int64_t repeated = lane * width - first, count = random_between(&seed, 1, most);
@@ -156,39 +157,39 @@ static void make_pattern(swi_pattern *pattern, int64_t *sources, int64_t span, i
             count = pattern->counts[lane - 1];
         pattern->counts[lane] = (uint8_t)count;
         for (int64_t i = 0; i < count; i++) {
-            memset(windows[i].picks, SWI_NO_PICK, sizeof windows[i].picks);
+            memset(windows[i].indices, SWI_NO_INDEX, sizeof windows[i].indices);
             windows[i].from =
                 i % 2 ? (span - width) * (i / 2 % 2) : random_between(&seed, 0, span - width);
             if (repeated) {
                 windows[i].from = windows[i - count].from;
-                memcpy(windows[i].picks, windows[i - count].picks + width - repeated, repeated);
+                memcpy(windows[i].indices, windows[i - count].indices + width - repeated, repeated);
             }
         }
         for (int64_t byte = repeated; byte < width; byte++) {
-            swi_pick_window *chosen = &windows[random_between(&seed, 0, count - 1)];
-            chosen->picks[byte] = (uint8_t)random_between(&seed, 0, width - 1);
-            sources[first + byte] = chosen->from + chosen->picks[byte];
+            swi_shuffle_window *chosen = &windows[random_between(&seed, 0, count - 1)];
+            chosen->indices[byte] = (uint8_t)random_between(&seed, 0, width - 1);
+            sources[first + byte] = chosen->from + chosen->indices[byte];
         }
     }
 }
 
-static void check_pattern(int64_t width, int64_t nbytes, int64_t layers) {
-    swi_pattern pattern = {.nbytes = nbytes, .width = width};
-    int64_t sources[5 * SWI_WIDEST_LANE] = {0}, to_layers[100], from_layers[100];
+static void check_pattern(int64_t width, int64_t nbytes, int64_t slices) {
+    swi_shuffle_pattern pattern = {.nbytes = nbytes, .width = width};
+    int64_t sources[5 * SWI_WIDEST_LANE] = {0}, to_slices[100], from_slices[100];
     int64_t span = random_between(&seed, width, 5 * width);
     make_pattern(&pattern, sources, span, random_between(&seed, 1, SWI_LANE));
-    bool streams = kernels->stream && nbytes % 64 == 0 && layers % 2;
-    window place = open_window(list_rotated(to_layers, layers, nbytes + 64) + nbytes);
-    const char *from = guarded_place(input, list_rotated(from_layers, layers, 7) + span, &seed);
-    for (int64_t layer = 0; layer < layers; layer++) {
+    bool streams = kernels->stream && nbytes % 64 == 0 && slices % 2;
+    window place = open_window(list_rotated(to_slices, slices, nbytes + 64) + nbytes);
+    const char *from = guarded_place(input, list_rotated(from_slices, slices, 7) + span, &seed);
+    for (int64_t slice = 0; slice < slices; slice++) {
         for (int64_t byte = 0; byte < nbytes; byte++)
-            place.mirror[to_layers[layer] + byte] = from[from_layers[layer] + sources[byte]];
+            place.mirror[to_slices[slice] + byte] = from[from_slices[slice] + sources[byte]];
     }
     kernels->shuffle_tile(&(swi_tile){.to = place.to,
                                       .from = from,
-                                      .to_layers = to_layers,
-                                      .from_layers = from_layers,
-                                      .layers = layers,
+                                      .to_slices = to_slices,
+                                      .from_slices = from_slices,
+                                      .slices = slices,
                                       .streams = streams,
                                       .ahead = some_lookahead()},
                           &pattern);
@@ -197,11 +198,11 @@ static void check_pattern(int64_t width, int64_t nbytes, int64_t layers) {
     check_window(place, nbytes);
 }
 
-static void check_patterns(int64_t size, int64_t layers) {
+static void check_patterns(int64_t size, int64_t slices) {
     const int64_t widths[] = {SWI_LANE, kernels->widest_lane};
     for (size_t i = 0; kernels->shuffle_tile && i < SWI_COUNT(widths); i++) {
-        check_pattern(widths[i], widths[i] + size % (4 * widths[i]), layers);
-        check_pattern(widths[i], widths[i] * (1 + size % 5), layers);
+        check_pattern(widths[i], widths[i] + size % (4 * widths[i]), slices);
+        check_pattern(widths[i], widths[i] * (1 + size % 5), slices);
     }
 }
 

@@ -21,7 +21,7 @@ TEST(a_count_may_pass_32_bits) {
     assert_true(
         swi_plan_walk(&walk, 3, shape, 1, &(swi_operand){(char *)right, SW_INT8, strides}, 0));
     assert_int_equal(walk.count, 30000000000);
-    swi_cursor at;
+    swi_odometer at;
     swi_seek(&at, walk.axes, walk.rank, walk.count - 300001);
     assert_int_equal(at.offsets[0], 99998 * (int64_t)300007 + 299999);
     swi_advance(&at);

@@ -1,4 +1,4 @@
-/* Runs: stepped and reversed ones by shuffles, and streaming stores. */
+/* These kernels copy stepped and reversed runs by shuffles, and stream stores past the cache. */
 #include "base/cpu.h"
 #include "kernels/avx2/shuffles.h"
 #include "kernels/instruction_sets.h"
@@ -16,10 +16,10 @@ SWI_SPECIALISED int64_t gather(char *to, const char *from, int64_t step, int64_t
                                int64_t size, int64_t lanes) {
     int64_t span = step < 0 ? -lanes * LANE : lanes * LANE;
     int64_t first = step < 0 ? lanes * LANE - size : 0;
-    __m256i picks = stepped_picks(first, step, size), masks[MAX_LANES];
+    __m256i indices = stepped_indices(first, step, size), masks[MAX_LANES];
     for (int64_t lane = 0; lane < lanes; lane++)
-        masks[lane] = mask_for_lane(picks, lane);
-    int64_t vectors = (count - (lanes > 1)) * size / VECTOR;
+        masks[lane] = mask_for_lane(indices, lane);
+    int64_t vectors = (lanes > 1 ? count - 1 : count) * size / VECTOR;
     for (int64_t i = 0; i < vectors; i++) {
         const char *input = from + (2 * i * span - first);
         swi_prefetch(input, step < 0 ? -LOOKAHEAD : LOOKAHEAD);
@@ -46,7 +46,7 @@ static int64_t gather_if_near(char *to, const char *from, int64_t step, int64_t 
 void swi_avx2_copy_run(char *to, int64_t to_step, const char *from, int64_t from_step,
                        int64_t count, int64_t size) {
     int64_t done = 0;
-    if (to_step == size && count * size > VECTOR && divides_lane(size))
+    if (to_step == size && count * size > VECTOR && swi_shares_lane(size))
         done = gather_if_near(to, from, from_step, count, size);
     if (done == count)
         return;

@@ -1,4 +1,4 @@
-/* Any rearrangement of the bytes of a few lanes. A lane of the result is described by its picks:
+/* Any rearrangement of the bytes of a few lanes. A lane of the result is described by its indices:
  * for each of its bytes, the position in the input lanes laid end to end. */
 #ifndef SWI_KERNELS_AVX2_SHUFFLES_H
 #define SWI_KERNELS_AVX2_SHUFFLES_H
@@ -7,17 +7,18 @@
 
 #include "kernels/avx2/lanes.h"
 
-/* The mask with which a byte shuffle takes input `lane`'s share of the picks, and zeroes the rest.
- * Relative to that lane its own picks are 0 to 15 and all others more, modulo 256. Adding 0x70 with
- * saturation keeps the low four bits of the first kind and sets the top bit of the second. */
-static inline __m256i mask_for_lane(__m256i picks, int64_t lane) {
-    __m256i relative = _mm256_sub_epi8(picks, _mm256_set1_epi8((char)(lane * LANE)));
+/* Returns the mask with which a byte shuffle takes input `lane`'s share of the indices, and zeroes
+ * the rest. Relative to that lane its own indices are 0 to 15 and all others more, modulo 256.
+ * Adding 0x70 with saturation keeps the low four bits of the first kind and sets the top bit of the
+ * second. */
+static inline __m256i mask_for_lane(__m256i indices, int64_t lane) {
+    __m256i relative = _mm256_sub_epi8(indices, _mm256_set1_epi8((char)(lane * LANE)));
     return _mm256_adds_epu8(relative, _mm256_set1_epi8(0x70));
 }
 
-/* The picks of items of `size` bytes, a power of two, that start at `first` and are `step` apart.
- */
-static inline __m256i stepped_picks(int64_t first, int64_t step, int64_t size) {
+/* Returns the indices of items of `size` bytes, a power of two, that start at `first` and are
+ * `step` apart. */
+static inline __m256i stepped_indices(int64_t first, int64_t step, int64_t size) {
     static const uint8_t counting[LANE] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     __m256i bytes = load_in_both_lanes(counting);
     __m256i within = _mm256_and_si256(bytes, _mm256_set1_epi8((char)(size - 1)));
@@ -26,11 +27,6 @@ static inline __m256i stepped_picks(int64_t first, int64_t step, int64_t size) {
     __m256i spread =
         _mm256_sign_epi8(_mm256_mullo_epi16(starts, factor), _mm256_set1_epi8(step < 0 ? -1 : 1));
     return _mm256_add_epi8(_mm256_add_epi8(spread, within), _mm256_set1_epi8((char)first));
-}
-
-/* Whether a lane holds a whole number of such items, and more than one. */
-static inline int divides_lane(int64_t size) {
-    return size < LANE && (size & (size - 1)) == 0;
 }
 
 #endif

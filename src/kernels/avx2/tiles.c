@@ -1,4 +1,4 @@
-/* Tiles whose columns are adjacent items in the input, transposed in registers. */
+/* These kernels transpose tiles in registers. The items of a column are adjacent in the input. */
 #include "kernels/avx2/lanes.h"
 #include "kernels/instruction_sets.h"
 #include "kernels/portable/copies.h"
@@ -27,8 +27,8 @@ SWI_SPECIALISED void read_squares(__m256i *vectors, const char *from, const int6
     transpose_lanes(vectors, size);
 }
 
-/* For a tile with a side of less than a vector. Here and below, the last step along each side goes
- * back over the one before, to end where the tile does. */
+/* Transposes a tile that has a side of less than a vector. Here and below, the last step along each
+ * side goes back over the one before, to end where the tile does. */
 SWI_SPECIALISED void transpose_narrow(swi_tile *tile, int64_t size) {
     const int64_t side = LANE / size;
     for (int64_t column = 0; column < tile->columns; column += 2 * side) {
@@ -109,25 +109,25 @@ SWI_SPECIALISED void transpose_streaming(swi_tile *tile, int64_t size) {
 }
 
 SWI_SPECIALISED void transpose(const swi_tile *tile, int64_t size) {
-    swi_tile layer = *tile;
-    for (int64_t i = 0; i < layer.layers; i++) {
-        layer.to = tile->to + layer.to_layers[i];
-        layer.from = tile->from + layer.from_layers[i];
-        if (swi_min(layer.rows, layer.columns) * size < VECTOR)
-            transpose_narrow(&layer, size);
-        else if (layer.streams)
-            transpose_streaming(&layer, size);
+    swi_tile slice = *tile;
+    for (int64_t i = 0; i < slice.slices; i++) {
+        slice.to = tile->to + slice.to_slices[i];
+        slice.from = tile->from + slice.from_slices[i];
+        if (swi_min(slice.rows, slice.columns) * size < VECTOR)
+            transpose_narrow(&slice, size);
+        else if (slice.streams)
+            transpose_streaming(&slice, size);
         else
-            transpose_wide(&layer, size);
+            transpose_wide(&slice, size);
     }
 }
 
-/* For one row of items that are whole lines. */
+/* Streams a tile of one row, whose items are whole cache lines. */
 static void stream_items(swi_tile tile) {
-    for (int64_t layer = 0; layer < tile.layers; layer++) {
-        char *to = tile.to + tile.to_layers[layer] + tile.to_rows[0];
+    for (int64_t slice = 0; slice < tile.slices; slice++) {
+        char *to = tile.to + tile.to_slices[slice] + tile.to_rows[0];
         for (int64_t column = 0; column < tile.columns; column++) {
-            const char *from = tile.from + tile.from_layers[layer] + tile.from_columns[column];
+            const char *from = tile.from + tile.from_slices[slice] + tile.from_columns[column];
             for (const char *end = from + tile.size; from < end; from += SWI_CACHE_LINE) {
                 stream_line(to, load_vector(from), load_vector(from + VECTOR));
                 to += SWI_CACHE_LINE;

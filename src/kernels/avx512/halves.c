@@ -8,7 +8,7 @@ enum {
     ALL_LANES = 0xffff
 };
 
-/* As swi_bfloat16_from_float. */
+/* Rounds each lane as swi_bfloat16_from_float does. */
 static __m256i round_to_bfloat16(__m512 x) {
     __m512i bits = _mm512_castps_si512(x);
     __mmask16 is_odd = _mm512_test_epi32_mask(bits, _mm512_set1_epi32(0x10000));

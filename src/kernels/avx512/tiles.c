@@ -1,4 +1,5 @@
-/* Tiles, transposed or shuffled a cache line at a time. Those too narrow for that go to AVX2. */
+/* These kernels transpose or shuffle a cache line at a time. Tiles too narrow for that go to
+ * AVX2. */
 #include <immintrin.h>
 
 #include "base/checked.h"
@@ -75,9 +76,9 @@ SWI_SPECIALISED void transpose(swi_tile tile, int64_t size, bool streams) {
     const int64_t block = VECTOR / size;
     const int64_t outer = streams ? tile.rows : tile.columns;
     const int64_t inner = streams ? tile.columns : tile.rows;
-    for (int64_t layer = 0; layer < tile.layers; layer++) {
-        char *to = tile.to + tile.to_layers[layer];
-        const char *from = tile.from + tile.from_layers[layer];
+    for (int64_t slice = 0; slice < tile.slices; slice++) {
+        char *to = tile.to + tile.to_slices[slice];
+        const char *from = tile.from + tile.from_slices[slice];
         for (int64_t i = 0; i < outer; i += block) {
             for (int64_t k = 0; k < inner; k += block) {
                 int64_t row = swi_min(streams ? i : k, tile.rows - block);
@@ -108,33 +109,33 @@ static void copy_tile(const swi_tile *tile) {
 
 #define WITH_VBMI __attribute__((target("avx512vbmi")))
 
-/* Makes one lane of some layers. */
+/* Makes one lane of output in each slice of `part`. */
 WITH_VBMI SWI_SPECIALISED void shuffle_lane(const swi_tile *part, char *to,
-                                            const swi_pick_window *windows, int64_t count) {
-    __m512i picks[VECTOR];
+                                            const swi_shuffle_window *windows, int64_t count) {
+    __m512i indices[VECTOR];
     __mmask64 taken[VECTOR];
     const char *inputs[VECTOR];
     for (int64_t i = 0; i < count; i++) {
-        picks[i] = _mm512_loadu_si512(windows[i].picks);
-        taken[i] = ~_mm512_movepi8_mask(picks[i]);
+        indices[i] = _mm512_loadu_si512(windows[i].indices);
+        taken[i] = ~_mm512_movepi8_mask(indices[i]);
         inputs[i] = part->from + windows[i].from;
     }
-    for (int64_t layer = 0; layer < part->layers; layer++) {
-        int64_t offset = part->from_layers[layer];
+    for (int64_t slice = 0; slice < part->slices; slice++) {
+        int64_t offset = part->from_slices[slice];
         __m512i output = _mm512_setzero_si512();
         for (int64_t i = 0; i < count; i++)
-            output = _mm512_mask_permutexvar_epi8(output, taken[i], picks[i],
+            output = _mm512_mask_permutexvar_epi8(output, taken[i], indices[i],
                                                   _mm512_loadu_si512(inputs[i] + offset));
-        write_line(to + part->to_layers[layer], output, part->streams);
+        write_line(to + part->to_slices[slice], output, part->streams);
     }
 }
 
 WITH_VBMI static void shuffle_any_lane(const swi_tile *shared, char *to,
-                                       const swi_pick_window *windows, int64_t count) {
+                                       const swi_shuffle_window *windows, int64_t count) {
     const swi_tile part = {.from = shared->from,
-                           .to_layers = shared->to_layers,
-                           .from_layers = shared->from_layers,
-                           .layers = shared->layers,
+                           .to_slices = shared->to_slices,
+                           .from_slices = shared->from_slices,
+                           .slices = shared->slices,
                            .streams = shared->streams};
     count == 1   ? shuffle_lane(&part, to, windows, 1)
     : count == 2 ? shuffle_lane(&part, to, windows, 2)
@@ -147,18 +148,18 @@ WITH_VBMI static void shuffle_any_lane(const swi_tile *shared, char *to,
                  : shuffle_lane(&part, to, windows, count);
 }
 
-static void shuffle_tile(const swi_tile *tile, const swi_pattern *pattern) {
+static void shuffle_tile(const swi_tile *tile, const swi_shuffle_pattern *pattern) {
     if (pattern->width != VECTOR) {
         swi_avx2_shuffle_tile(tile, pattern);
         return;
     }
     swi_tile part = *tile;
-    for (int64_t done = 0; done < tile->layers; done += part.layers) {
-        swi_take_layers(&part, tile, done);
-        const swi_pick_window *windows = pattern->windows;
+    for (int64_t done = 0; done < tile->slices; done += part.slices) {
+        swi_take_slices(&part, tile, done);
+        const swi_shuffle_window *windows = pattern->windows;
         for (int64_t lane = 0; lane * VECTOR < pattern->nbytes;
              windows += pattern->counts[lane++]) {
-            swi_look_ahead(&part.ahead, part.layers * VECTOR);
+            swi_look_ahead(&part.ahead, part.slices * VECTOR);
             shuffle_any_lane(&part, tile->to + swi_min(lane * VECTOR, pattern->nbytes - VECTOR),
                              windows, pattern->counts[lane]);
         }

@@ -1,17 +1,18 @@
-/* Packed pixels to planes and back. One vector from each of n planes holds the same bytes as n
- * vectors of pixels, so both directions are a lookup of n vectors into n, with different picks. */
+/* These kernels turn packed pixels into planes and back. One vector from each of n planes holds the
+ * same bytes as n vectors of pixels, so both directions are a lookup of n vectors into n, with
+ * different indices. */
 #include "base/checked.h"
 #include "kernels/instruction_sets.h"
 #include "kernels/neon/shuffles.h"
-#include "kernels/portable/packing.h"
+#include "kernels/portable/packing_indices.h"
 
 /* The last step goes back over the one before, to end where the planes do. */
 SWI_SPECIALISED void rearrange(char *to, const char *from, swi_pixels pixels, int64_t channels,
                                bool packs) {
-    uint8x16_t picks[SWI_MAX_CHANNELS], inputs[SWI_MAX_CHANNELS];
+    uint8x16_t indices[SWI_MAX_CHANNELS], inputs[SWI_MAX_CHANNELS];
     for (int64_t i = 0; i < channels; i++)
-        picks[i] = packs ? load_vector(packing_picks_for(pixels.size, channels) + i * SWI_LANE)
-                         : stepped_picks(i * pixels.size, channels * pixels.size, pixels.size);
+        indices[i] = packs ? load_vector(packing_indices_for(pixels.size, channels) + i * SWI_LANE)
+                           : stepped_indices(i * pixels.size, channels * pixels.size, pixels.size);
     int64_t length = pixels.count * pixels.size;
     for (int64_t row = 0; row < pixels.rows; row++) {
         for (int64_t next = 0; next < length; next += SWI_LANE) {
@@ -23,14 +24,14 @@ SWI_SPECIALISED void rearrange(char *to, const char *from, swi_pixels pixels, in
             for (int64_t i = 0; i < channels; i++)
                 store_vector(to +
                                  (packs ? packed + i * SWI_LANE : planar + i * pixels.plane_stride),
-                             pick(inputs, channels, picks[i]));
+                             shuffle(inputs, channels, indices[i]));
         }
     }
 }
 
 SWI_SPECIALISED void rearrange_any(char *to, const char *from, const swi_pixels *pixels,
                                    bool packs) {
-    if (!divides_vector(pixels->size) || pixels->count * pixels->size < SWI_LANE)
+    if (!swi_shares_lane(pixels->size) || pixels->count * pixels->size < SWI_LANE)
         (packs ? swi_portable_interleave : swi_portable_deinterleave)(to, from, pixels);
     else if (pixels->channels == 2)
         rearrange(to, from, *pixels, 2, packs);
@@ -51,7 +52,7 @@ static void deinterleave(char *to, const char *from, const swi_pixels *pixels) {
 }
 
 void swi_neon_install_channels(swi_kernels *kernels) {
-    list_all_packing_picks();
+    list_all_packing_indices();
     kernels->interleave = interleave;
     kernels->deinterleave = deinterleave;
 }

@@ -1,4 +1,4 @@
-/* Tiles, transposed in registers or put together by a pattern. */
+/* These kernels transpose tiles in registers, or apply a shuffle pattern to them. */
 #include "kernels/instruction_sets.h"
 #include "kernels/neon/shuffles.h"
 #include "kernels/portable/copies.h"
@@ -36,7 +36,7 @@ SWI_SPECIALISED void transpose_square(char *to, const int64_t *to_rows, const ch
 
 /* Goes down a band of columns at a time, which is as wide as a cache line, so that each line of the
  * output is finished at once. The last step along each side goes back over the one before. */
-SWI_SPECIALISED void transpose_layer(swi_tile *tile, char *to, const char *from, int64_t size) {
+SWI_SPECIALISED void transpose_slice(swi_tile *tile, char *to, const char *from, int64_t size) {
     const int64_t side = SWI_LANE / size, width = SWI_CACHE_LINE / size;
     for (int64_t band = 0; band < tile->columns; band += width) {
         int64_t end = swi_min(band + width, tile->columns);
@@ -53,56 +53,45 @@ SWI_SPECIALISED void transpose_layer(swi_tile *tile, char *to, const char *from,
 }
 
 SWI_SPECIALISED void transpose(swi_tile tile, int64_t size) {
-    for (int64_t i = 0; i < tile.layers; i++)
-        transpose_layer(&tile, tile.to + tile.to_layers[i], tile.from + tile.from_layers[i], size);
+    for (int64_t i = 0; i < tile.slices; i++)
+        transpose_slice(&tile, tile.to + tile.to_slices[i], tile.from + tile.from_slices[i], size);
 }
 
 static void copy_tile(const swi_tile *tile) {
-    switch (swi_fills_squares(tile, SWI_LANE) ? tile->size : 0) {
-    case 1:
-        transpose(*tile, 1);
-        break;
-    case 2:
-        transpose(*tile, 2);
-        break;
-    case 4:
-        transpose(*tile, 4);
-        break;
-    case 8:
-        transpose(*tile, 8);
-        break;
-    default:
+    if (swi_fills_squares(tile, SWI_LANE) && tile->size < SWI_LANE)
+        WITH_LANE_DIVISOR(tile->size, transpose, *tile);
+    else
         copy_tile_by_items(tile);
-    }
 }
 
-/* Makes one vector of some layers. A lookup leaves alone the bytes whose pick is SWI_NO_PICK. */
-SWI_SPECIALISED void shuffle_vector(swi_tile part, char *to, const swi_pick_window *windows,
+/* Makes one vector of some slices. A lookup leaves alone the bytes whose index is SWI_NO_INDEX. */
+SWI_SPECIALISED void shuffle_vector(swi_tile part, char *to, const swi_shuffle_window *windows,
                                     int64_t count) {
-    uint8x16_t picks[SWI_LANE];
+    uint8x16_t indices[SWI_LANE];
     const char *inputs[SWI_LANE];
     for (int64_t i = 0; i < count; i++) {
-        picks[i] = load_vector(windows[i].picks);
+        indices[i] = load_vector(windows[i].indices);
         inputs[i] = part.from + windows[i].from;
     }
-    for (int64_t layer = 0; layer < part.layers; layer++) {
+    for (int64_t slice = 0; slice < part.slices; slice++) {
         uint8x16_t output = vdupq_n_u8(0);
         for (int64_t i = 0; i < count; i++)
-            output = vqtbx1q_u8(output, load_vector(inputs[i] + part.from_layers[layer]), picks[i]);
-        store_vector(to + part.to_layers[layer], output);
+            output =
+                vqtbx1q_u8(output, load_vector(inputs[i] + part.from_slices[slice]), indices[i]);
+        store_vector(to + part.to_slices[slice], output);
     }
 }
 
-static void shuffle_tile(const swi_tile *tile, const swi_pattern *pattern) {
+static void shuffle_tile(const swi_tile *tile, const swi_shuffle_pattern *pattern) {
     swi_tile part = *tile;
-    for (int64_t done = 0; done < tile->layers; done += part.layers) {
-        swi_take_layers(&part, tile, done);
-        const swi_pick_window *windows = pattern->windows;
+    for (int64_t done = 0; done < tile->slices; done += part.slices) {
+        swi_take_slices(&part, tile, done);
+        const swi_shuffle_window *windows = pattern->windows;
         for (int64_t lane = 0; lane * SWI_LANE < pattern->nbytes;
              windows += pattern->counts[lane++]) {
             char *to = tile->to + swi_min(lane * SWI_LANE, pattern->nbytes - SWI_LANE);
             int64_t count = pattern->counts[lane];
-            swi_look_ahead(&part.ahead, part.layers * SWI_LANE);
+            swi_look_ahead(&part.ahead, part.slices * SWI_LANE);
             count == 1   ? shuffle_vector(part, to, windows, 1)
             : count == 2 ? shuffle_vector(part, to, windows, 2)
             : count == 3 ? shuffle_vector(part, to, windows, 3)

@@ -7,6 +7,15 @@
 #include "base/checked.h"
 #include "kernels/kernels.h"
 
+enum {
+    LONGEST_FILL = 2048, /* bytes */
+    BAND = 8,
+    NARROW_BAND = 4,
+    PREFETCH_BYTES = 1024, /* A gather prefetches after so many bytes, or so many small items. */
+    PREFETCH_ITEMS = 64,
+    FEW_SLICES = 8 /* Fewer slices do not repay keeping a band's offsets in registers. */
+};
+
 /* Calls function(..., size, width) with a constant width, the widest move that fits in the item.
  * The size is a constant too if it is that of a dtype. */
 #define WITH_ITEM_SIZE(size, function, ...)                                                        \
@@ -104,27 +113,21 @@ SWI_SPECIALISED void fill_bytes(char *to, const char *item, int64_t nbytes, int6
 
 /* Longer runs are left to the C library, which has the widest stores that the CPU does. */
 static inline bool suits_fill(int64_t count, int64_t size) {
-    return swi_divides_lane(size) && count * size >= SWI_LANE && count * size <= 2048;
+    return swi_divides_lane(size) && count * size >= SWI_LANE && count * size <= LONGEST_FILL;
 }
 
 static inline void fill_run(char *to, const char *item, int64_t count, int64_t size) {
     WITH_LANE_DIVISOR(size, fill_bytes, to, item, count * size);
 }
 
-SWI_SPECIALISED void fill_layers(swi_tile tile, int64_t size) {
-    for (int64_t layer = 0; layer < tile.layers; layer++) {
+SWI_SPECIALISED void fill_slices(swi_tile tile, int64_t size) {
+    for (int64_t slice = 0; slice < tile.slices; slice++) {
         swi_look_ahead(&tile.ahead, tile.columns * size);
-        fill_bytes(tile.to + tile.to_layers[layer] + tile.to_rows[0],
-                   tile.from + tile.from_layers[layer] + tile.from_columns[0], tile.columns * size,
+        fill_bytes(tile.to + tile.to_slices[slice] + tile.to_rows[0],
+                   tile.from + tile.from_slices[slice] + tile.from_columns[0], tile.columns * size,
                    size);
     }
 }
-
-enum {
-    BAND = 8,
-    NARROW_BAND = 4,
-    FEW_LAYERS = 8 /* do not repay keeping a band's offsets in registers */
-};
 
 /* All the items are read before any is written, lest each load wait on the store before it. */
 SWI_SPECIALISED void gather_band(char *to, int64_t to_step, const char *from,
@@ -153,26 +156,26 @@ SWI_SPECIALISED void gather_band(char *to, int64_t to_step, const char *from,
  * each line of the input is used up while it is cached. Returns the first column that is left. */
 SWI_SPECIALISED int64_t gather_bands(swi_tile *tile, int64_t to_step, int64_t column, int64_t count,
                                      int64_t size, int64_t width) {
-    const int64_t *to_layers = tile->to_layers, *from_layers = tile->from_layers;
-    for (int64_t layers = tile->layers; column + count <= tile->columns; column += count) {
+    const int64_t *to_slices = tile->to_slices, *from_slices = tile->from_slices;
+    for (int64_t slices = tile->slices; column + count <= tile->columns; column += count) {
         int64_t offsets[BAND];
         memcpy(offsets, tile->from_columns + column, (size_t)count * sizeof *offsets);
         char *to = tile->to + column * to_step;
         const char *from = tile->from;
-        swi_look_ahead(&tile->ahead, layers * count * size);
-        for (int64_t layer = 0; layer < layers; layer++)
-            gather_band(to + to_layers[layer], to_step, from + from_layers[layer], offsets, count,
+        swi_look_ahead(&tile->ahead, slices * count * size);
+        for (int64_t slice = 0; slice < slices; slice++)
+            gather_band(to + to_slices[slice], to_step, from + from_slices[slice], offsets, count,
                         size, width);
     }
     return column;
 }
 
-/* Takes a layer at a time. */
+/* Gathers a tile one slice at a time. */
 SWI_SPECIALISED void gather_in_order(swi_tile tile, int64_t size, int64_t width) {
-    const int64_t most = width > 16 ? swi_max(1024 / size, 1) : 64;
-    for (int64_t layer = 0; layer < tile.layers; layer++) {
-        char *to = tile.to + tile.to_layers[layer];
-        const char *from = tile.from + tile.from_layers[layer];
+    const int64_t most = width > 16 ? swi_max(PREFETCH_BYTES / size, 1) : PREFETCH_ITEMS;
+    for (int64_t slice = 0; slice < tile.slices; slice++) {
+        char *to = tile.to + tile.to_slices[slice];
+        const char *from = tile.from + tile.from_slices[slice];
         for (int64_t column = 0, end; column < tile.columns; column = end) {
             end = swi_min(column + most, tile.columns);
             swi_look_ahead(&tile.ahead, (end - column) * size);
@@ -186,15 +189,15 @@ SWI_SPECIALISED void gather_in_order(swi_tile tile, int64_t size, int64_t width)
     }
 }
 
-SWI_SPECIALISED void gather_layers(const swi_tile *tile, int64_t size, int64_t width) {
-    if (size >= SWI_CACHE_LINE || (tile->layers < FEW_LAYERS && tile->columns >= BAND)) {
+SWI_SPECIALISED void gather_slices(const swi_tile *tile, int64_t size, int64_t width) {
+    if (size >= SWI_CACHE_LINE || (tile->slices < FEW_SLICES && tile->columns >= BAND)) {
         gather_in_order(*tile, size, width);
         return;
     }
     swi_tile part = *tile;
-    for (int64_t done = 0; done < tile->layers; done += part.layers) {
+    for (int64_t done = 0; done < tile->slices; done += part.slices) {
         int64_t column = 0;
-        swi_take_layers(&part, tile, done);
+        swi_take_slices(&part, tile, done);
         if (width == size && part.to_step == size)
             column = gather_bands(&part, size, column, BAND, size, width);
         column = gather_bands(&part, part.to_step, column, NARROW_BAND, size, width);
@@ -202,28 +205,28 @@ SWI_SPECIALISED void gather_layers(const swi_tile *tile, int64_t size, int64_t w
     }
 }
 
-/* The rows of a layer are gathered as if they were layers. */
+/* The rows of a slice are gathered as if they were slices. */
 SWI_OUT_OF_LINE void copy_tile_by_items(const swi_tile *tile) {
     if (tile->repeats) {
-        WITH_LANE_DIVISOR(tile->size, fill_layers, *tile);
+        WITH_LANE_DIVISOR(tile->size, fill_slices, *tile);
         return;
     }
     swi_tile part = *tile;
-    int64_t from_rows[SWI_MAX_ROWS], parts = tile->rows > 1 ? tile->layers : 1;
+    int64_t from_rows[SWI_MAX_ROWS], parts = tile->rows > 1 ? tile->slices : 1;
     for (int64_t row = 0; row < tile->rows; row++)
         from_rows[row] = row * tile->size;
     for (int64_t i = 0; i < parts; i++) {
-        part.to = tile->to + (tile->rows > 1 ? tile->to_layers[i] : tile->to_rows[0]);
+        part.to = tile->to + (tile->rows > 1 ? tile->to_slices[i] : tile->to_rows[0]);
         if (tile->rows > 1) {
-            part.from = tile->from + tile->from_layers[i];
-            part.to_layers = tile->to_rows;
-            part.from_layers = from_rows;
-            part.layers = tile->rows;
+            part.from = tile->from + tile->from_slices[i];
+            part.to_slices = tile->to_rows;
+            part.from_slices = from_rows;
+            part.slices = tile->rows;
             if (i > 0 && tile->ahead.next)
                 part.ahead.next =
                     tile->ahead.next + (tile->ahead.end - tile->ahead.next) * i / parts;
         }
-        WITH_ITEM_SIZE(tile->size, gather_layers, &part);
+        WITH_ITEM_SIZE(tile->size, gather_slices, &part);
     }
 }
 

@@ -1,18 +1,23 @@
 #include "kernels/instruction_sets.h"
 #include "kernels/portable/copies.h"
 
+enum {
+    FIRST_REPEATS = 32,
+    LONGEST_DOUBLING = 8192 /* bytes */
+};
+
 /* Doubles what has been written, up to a length that stays in the nearest cache. */
 static void repeat_item(char *to, const char *item, int64_t count, int64_t size) {
     if (memcmp(item, item + 1, (size_t)size - 1) == 0) {
         memset(to, *item, (size_t)(count * size));
         return;
     }
-    int64_t first = swi_min(count, 32);
+    int64_t first = swi_min(count, FIRST_REPEATS);
     copy_run_by_items(to, size, item, 0, first, size);
     for (int64_t done = first * size, length = done, total = count * size; done < total;) {
         memcpy(to + done, to, (size_t)swi_min(length, total - done));
         done += length;
-        length = done <= 8192 ? done : length;
+        length = done <= LONGEST_DOUBLING ? done : length;
     }
 }
 

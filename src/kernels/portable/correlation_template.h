@@ -1,6 +1,7 @@
-/* Correlation, for one type of number. A tile of a few channels by a few vectors of places stays in
- * registers for a layer of the depth, which is thin enough for its planes and weights to stay in
- * the cache from tile to tile. Weights are read one at a time, so they need no packing. */
+/* The template of correlation across planes. A tile of a few channels by a few vectors of places
+ * stays in registers for one block of the depth, which is short enough for its planes and weights
+ * to stay in the cache from tile to tile. Weights are read one at a time, so they need no
+ * packing. */
 
 /* The last vector of a row may be cut short. */
 SWI_OUT_OF_LINE V OF(load_tail)(const T *from, int64_t count) {
@@ -13,7 +14,7 @@ SWI_OUT_OF_LINE void OF(store_tail)(T *to, const V *vector, int64_t count) {
     memcpy(to, vector, (size_t)count * sizeof *to);
 }
 
-/* Adds the layer that starts at depth `top`, to the bias if that is 0. */
+/* Adds the block of the depth that starts at `top`. The first block starts from the bias. */
 SWI_SPECIALISED void OF(sum_tile)(const swi_correlation *job, int64_t top, int64_t channel,
                                   int channels, int64_t place, int vectors) {
     const int64_t depth = job->depth, stride = job->out_stride, *offsets = job->offsets;

@@ -1,5 +1,5 @@
-/* Filtering along one axis, for one type of number. Wide entries are blended a few vectors at a
- * time. Narrow ones are blended in several lines at once, which shares the cost of their taps. */
+/* The template of filtering along one axis. Wide entries are blended a few vectors at a time.
+ * Narrow ones are blended in several lines at once, which shares the cost of their taps. */
 
 SWI_SPECIALISED T OF(nothing)(swi_blend blend) {
     return blend == SWI_BLEND_MAXIMUM ? -INFINITY : -(T)0;
@@ -16,7 +16,7 @@ SWI_SPECIALISED V OF(blend_vector)(swi_blend blend, V total, V next, T weight) {
 /* Makes `count` vectors of an entry, which start at `starts`. */
 SWI_SPECIALISED void OF(blend_vectors)(swi_blend blend, T *to, const T *from, const swi_taps *taps,
                                        int64_t step, const int64_t *starts, int count) {
-    V totals[4];
+    V totals[WIDE_VECTORS];
     UNROLLED for (int v = 0; v < count; v++) {
         totals[v] = SPLAT(OF(nothing)(blend));
     }
@@ -40,10 +40,10 @@ SWI_SPECIALISED void OF(blend_wide_line)(swi_blend blend, const swi_filtering *j
     for (const swi_taps *taps = job->taps; taps < job->taps + job->to_entries; taps++) {
         const T *first = from + (taps->first - job->origin) * width;
         int64_t i = 0;
-        for (; i + 2 * LANES < width; i += 4 * LANES) {
+        for (; i + 2 * LANES < width; i += WIDE_VECTORS * LANES) {
             int64_t starts[] = {i, i + LANES, swi_min(i + 2 * LANES, last),
                                 swi_min(i + 3 * LANES, last)};
-            OF(blend_vectors)(blend, to, first, taps, step, starts, 4);
+            OF(blend_vectors)(blend, to, first, taps, step, starts, WIDE_VECTORS);
         }
         if (i < width)
             OF(blend_vectors)
@@ -59,7 +59,7 @@ SWI_SPECIALISED void OF(blend_narrow_lines)(swi_blend blend, const swi_filtering
     int64_t to_line = job->to_entries * width, from_line = job->from_entries * width;
     for (const swi_taps *taps = job->taps; taps < job->taps + job->to_entries; taps++) {
         const T *first = from + (taps->first - job->origin) * width;
-        T totals[8];
+        T totals[NARROW_LINES];
         UNROLLED for (int n = 0; n < lines; n++) {
             totals[n] = OF(nothing)(blend);
         }
@@ -87,12 +87,12 @@ SWI_SPECIALISED void OF(blend_lines)(swi_blend blend, const swi_filtering *job) 
     for (int64_t line = 0, lines; line < job->lines; line += lines) {
         T *to = (T *)job->to + line * job->to_entries * job->width;
         const T *from = (const T *)job->from + line * job->from_entries * job->width;
-        lines = job->width < LANES && line + 8 <= job->lines ? 8 : 1;
+        lines = job->width < LANES && line + NARROW_LINES <= job->lines ? NARROW_LINES : 1;
         if (job->width >= LANES)
             OF(blend_wide_line)(blend, job, to, from);
         for (int64_t i = 0; job->width < LANES && i < job->width; i++) {
-            if (lines == 8)
-                OF(blend_narrow_lines)(blend, job, to + i, from + i, 8);
+            if (lines == NARROW_LINES)
+                OF(blend_narrow_lines)(blend, job, to + i, from + i, NARROW_LINES);
             else
                 OF(blend_narrow_lines)(blend, job, to + i, from + i, 1);
         }

@@ -1,9 +1,8 @@
-/* The folds whose partial result is an element, for one type. Define before including:
- *   T         the element type
- *   OF(x)  the name x with a suffix for the type
- *   COUNTER   an integer type as wide as T, if there is one, so that the two share a vector's lanes
- *   WRAPPING  the type to add and multiply in, if it is not T
- *   UNORDERED if T is complex */
+/* The template of the folds whose partial result is an element. Besides T and DTYPE, it takes:
+ *
+ *     COUNTER    an integer type as wide as T, if there is one, so that the two share lanes
+ *     WRAPPING   the type to add and multiply in, if that is not T
+ *     UNORDERED  which is defined if T is complex */
 
 #ifndef WRAPPING
 #define WRAPPING T
@@ -36,11 +35,11 @@ SWI_SPECIALISED T OF(eight)(swi_fold fold, const char *line, int64_t step, int64
     return OF(join)(fold, OF(four)(fold, line, step, i), OF(four)(fold, line + 4 * step, step, i));
 }
 
-/* A value that changes nothing when it is joined to a result that includes element i. */
+/* Returns a value that changes nothing when it is joined to a result that includes element i. */
 SWI_SPECIALISED T OF(neutral)(swi_fold fold, const char *line, int64_t i) {
     if (IS_EXTREME(fold))
         return ((const T *)line)[i];
-    return fold == SWI_FOLD_PRODUCT;
+    return fold == SWI_FOLD_PRODUCT ? 1 : 0;
 }
 
 SWI_SPECIALISED void OF(fold_lines)(swi_fold fold, T *restrict totals, const char *data,

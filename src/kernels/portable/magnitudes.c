@@ -3,7 +3,7 @@
 #include "kernels/kernels.h"
 
 static double power_of(double magnitude, double p) {
-    return p == 0 ? magnitude != 0 : p == 1 ? magnitude : pow(magnitude, p);
+    return p == 0 ? (magnitude == 0 ? 0 : 1) : p == 1 ? magnitude : pow(magnitude, p);
 }
 
 static double complex_power(double real, double imaginary, double p) {

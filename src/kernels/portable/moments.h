@@ -11,7 +11,7 @@ SWI_SPECIALISED double element_at(sw_dtype dtype, const char *line, int64_t i) {
     return dtype == SW_FLOAT32 ? ((const float *)line)[i] : ((const double *)line)[i];
 }
 
-/* The element's distance from `centre`, to the power 1 or 2. */
+/* Returns the element's distance from `centre`, to the power 1 or 2. */
 SWI_SPECIALISED double distance(sw_dtype dtype, int power, const char *line, int64_t i,
                                 double centre) {
     double difference = element_at(dtype, line, i) - centre;

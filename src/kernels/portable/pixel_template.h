@@ -1,8 +1,8 @@
-/* Correlation of pixels, for one type of number. Vectors run across the channels, and the last one
+/* The template of correlation across pixels. Vectors run across the channels, and the last one
  * overlaps the one before it, if need be. */
 
-/* Adds the layer that starts at depth `top`, to the bias if that is 0. The tile is that of
- * correlation_template.h, with places and channels exchanged. */
+/* Adds the block of the depth that starts at `top`; the first starts from the bias. The tile is
+ * that of correlation_template.h, with places and channels exchanged. */
 SWI_SPECIALISED void OF(sum_panel_tile)(const swi_panel_correlation *job, int64_t top,
                                         int64_t place, int places, int vectors) {
     const int64_t last = job->channels - LANES, *offsets = job->offsets;
@@ -71,7 +71,7 @@ SWI_SPECIALISED void OF(add_taps)(const swi_pixel_correlation *job, V *sums, int
     }
 }
 
-/* The same for `width` taps as far apart as the places, which then share each pixel too. */
+/* Does the same for `width` taps as far apart as the places, which then share each pixel too. */
 SWI_SPECIALISED void OF(slide_taps)(const swi_pixel_correlation *job, V *sums, int places,
                                     const T *weights, const T *pixels, int width) {
     V row[WIDEST_WINDOW];
@@ -87,7 +87,7 @@ SWI_SPECIALISED void OF(slide_taps)(const swi_pixel_correlation *job, V *sums, i
     }
 }
 
-/* `width` is that of a window that slides, or 0. */
+/* Makes `places` pixels of the result. `width` is that of a window that slides, or 0. */
 SWI_SPECIALISED void OF(sum_pixels)(const swi_pixel_correlation *job, int64_t place, int places,
                                     int width) {
     for (int64_t next = 0; next < job->channels; next += LANES) {

@@ -1,7 +1,8 @@
-/* Correlation of one plane, for one type of number. A tile is one vector wide and several rows
- * tall, so a vector that is loaded serves every row of the window. */
+/* The template of correlation within one plane. A tile is one vector wide and several rows tall, so
+ * a vector that is loaded serves every row of the window. */
 
-/* All ones in the lanes that lie in a row of `width`, for a vector that starts at `column`. */
+/* Returns all ones in the lanes that lie in a row of `width`, for a vector that starts at
+ * `column`. */
 static inline OF(bits) OF(lanes_inside)(int64_t column, int64_t width) {
     return (OF(bits))(OF(lane_numbers)() + (BITS)column < (BITS)width);
 }

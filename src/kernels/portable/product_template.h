@@ -1,7 +1,7 @@
 /* The template of a blocked matrix product.
  *
- * A panel of the right, two vectors wide, is packed so that it stays in the first-level cache.
- * Bands of six rows of the left then pass it, each summed in twelve registers.
+ * A panel of the right matrix, two vectors wide, is packed so that it stays in the first-level
+ * cache. Bands of six rows of the left then pass it, each summed in twelve registers.
  *
  * A complex product is a real one of twice the depth and twice the columns: a row of the left reads
  * as its parts, and x + yi in the right is packed as the block (x, y; -y, x). */

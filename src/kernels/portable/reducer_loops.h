@@ -22,20 +22,21 @@
 
 enum {
     WIDEST_VECTOR = 64,
-    SUM_BYTES = 32, /* it sets the order of additions of floats, so all instruction sets share it */
-    CHAINED_LINES = 128, /* that are added one after another, whose rounding errors pile up */
+    SUM_BYTES = 32,      /* This sets the order of additions, so all instruction sets share it. */
+    CHAINED_LINES = 128, /* At most so many lines are added in a chain, since errors pile up. */
     RUN_BATCH = 32,
     LOOKAHEAD = 4096,
-    STRETCH = 128 /* a power of two that fits a byte */
+    STRETCH = 128 /* A search takes so many elements at once: a power of two that fits a byte. */
 };
 
-/* A power of two that fits T's counter, and exceeds the number of any part of four vectors. */
+/* This is a power of two that fits T's counter, and exceeds the number of parts in a search. */
 #define MOST_PARTS(T) (SWI_MAX_SEARCH_LENGTH / (4 * LANES_OF(T)))
 #define LANES_OF(T) (VECTOR_BYTES / (int64_t)sizeof(T))
 #define FEWEST_LANES(T) ((int)swi_max(2, 16 / sizeof(T)))
 #define SHORTEST_VECTOR_RUN(fold, T) (IS_EXTREME(fold) ? FEWEST_LANES(T) : 12)
 
-/* A loop to vectorise. If gcc unrolled a short one first, it would vectorise the one around it. */
+/* This loop is to be vectorised. If gcc unrolled a short one first, it would vectorise the one
+ * around it. */
 #ifdef __clang__
 #define EACH_LANE(i, count) for (int64_t i = 0; (i) < (count); (i)++)
 #else
@@ -49,7 +50,7 @@ enum {
 
 #define EXTREME_OF(search) ((search) == SWI_FOLD_ARGMAX ? SWI_FOLD_MAX : SWI_FOLD_MIN)
 
-/* For any real type. */
+/* This works for integers too. */
 #define IS_NAN(x) _Generic((x), float : ((x) != (x)), double : ((x) != (x)), default : 0)
 
 SWI_SPECIALISED void prefetch_lines(const char *start, int nbytes) {

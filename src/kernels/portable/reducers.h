@@ -66,7 +66,8 @@
     TYPED(X, SQUARES, dtype, fold)                                                                 \
     X(MOMENTS, dtype, moments, , SW_##dtype)
 
-/* Those that gain from any wider vectors, those that gain up to SUM_BYTES, and the rest. */
+/* These three lists have the reducers that gain from any wider vectors, those that gain up to
+ * SUM_BYTES, and the rest. */
 #define COMPARING_REDUCERS(X)                                                                      \
     EXTREMES(X, UINT8)                                                                             \
     EXTREMES(X, INT8)                                                                              \
@@ -107,6 +108,8 @@
 
 #define INSTALL_REDUCER(fold, dtype, ...)                                                          \
     kernels->reducers[SWI_FOLD_##fold][SW_##dtype] =                                               \
-        (swi_reducer){fold##_##dtype##_along, fold##_##dtype##_across, fold##_##dtype##_merge};
+        (swi_reducer){.along = fold##_##dtype##_along,                                             \
+                      .across = fold##_##dtype##_across,                                           \
+                      .merge = fold##_##dtype##_merge};
 
 #endif

@@ -2,7 +2,8 @@
 
 /* ---- Softmax ---- */
 
-/* It may pass over a NaN, which then spoils the sum of the exponentials. */
+/* Returns the greatest element. It may pass over a NaN, which then spoils the sum of
+ * exponentials. */
 SWI_SPECIALISED T OF(peak)(const T *in, int64_t count) {
     V peak = SPLAT(-INFINITY);
     for (; count >= 2 * LANES; count -= 2 * LANES, in += 2 * LANES)
@@ -11,7 +12,7 @@ SWI_SPECIALISED T OF(peak)(const T *in, int64_t count) {
     return OF(fold)(peak, false);
 }
 
-/* The sum of exp(in - peak), whose terms go to `out` if `keeps`. */
+/* Returns the sum of exp(in - peak), whose terms go to `out` if `keeps`. */
 SWI_SPECIALISED double OF(exponentials)(T *out, const T *in, int64_t count, T peak, bool keeps) {
     double total = 0;
     for (int64_t done = 0; done < count; done += LONGEST_SUM) {
@@ -53,7 +54,7 @@ static void OF(softmax_row)(void *out, const void *in, int64_t count, bool is_lo
 static void OF(softmax_columns)(void *out, const void *in, int64_t rows, int64_t columns,
                                 int64_t pitch, bool is_log) {
     V peaks[SWI_SOFTMAX_COLUMNS / LANES], sums[SWI_SOFTMAX_COLUMNS / LANES];
-    V losses[SWI_SOFTMAX_COLUMNS / LANES]; /* what rounding took from the sums: Kahan's method */
+    V losses[SWI_SOFTMAX_COLUMNS / LANES]; /* These are Kahan's compensations. */
     const T *from = in;
     T *to = out;
     for (int64_t k = 0; k * LANES < columns; k++) {
@@ -101,7 +102,7 @@ static void OF(mask_scores)(void *scores, const void *mask, int64_t count) {
 
 /* ---- Normalising ---- */
 
-/* The sum of in - centre, or of its square. */
+/* Returns the sum of in - centre, or of its square. */
 SWI_SPECIALISED double OF(moment)(const T *in, int64_t count, T centre, bool squares) {
     double total = 0;
     for (int64_t done = 0; done < count; done += LONGEST_SUM) {
@@ -201,7 +202,7 @@ static void OF(gru_step)(const swi_cell_step *shared) {
 
 /* ---- Losses ---- */
 
-static double OF(squared_distance)(const void *a, const void *b, int64_t count) {
+static double OF(squared_error)(const void *a, const void *b, int64_t count) {
     double total = 0;
     for (int64_t done = 0; done < count; done += LONGEST_SUM) {
         const T *left = (const T *)a + done, *right = (const T *)b + done;
@@ -222,7 +223,7 @@ static const swi_row_kernels OF(row_kernels) = {
     .normalize_row = OF(normalize_row),
     .scale_and_add = OF(scale_and_add),
     .mask_scores = OF(mask_scores),
-    .squared_distance = OF(squared_distance),
+    .squared_error = OF(squared_error),
     .dot_rows = OF(dot_rows),
     .lstm_step = OF(lstm_step),
     .gru_step = OF(gru_step),

@@ -1,4 +1,4 @@
-/* ARGMAX and ARGMIN for one type: a part of fold_template.h. */
+/* The template of ARGMAX and ARGMIN, which fold_template.h includes. */
 
 /* NaN beats every number, and nothing beats NaN. */
 SWI_SPECIALISED bool OF(beats)(swi_fold fold, T x, T best) {
@@ -12,8 +12,8 @@ SWI_SPECIALISED void OF(nominate)(swi_candidate *candidate, T value, const swi_b
     candidate->index = block->first + n * block->index_step;
 }
 
-/* The first place of the extreme or of NaN; STRETCH or more if there is neither. A stretch is
- * searched to its end, which costs less than one mispredicted branch. */
+/* Returns the first place of the extreme or of NaN, or STRETCH or more if there is neither. A
+ * stretch is searched to its end, which costs less than one mispredicted branch. */
 SWI_SPECIALISED int64_t OF(find_in_stretch)(const T *run, int64_t length, T extreme) {
     COUNTER first = STRETCH, place = 0;
     EACH_LANE (i, length) {
@@ -30,7 +30,7 @@ SWI_OUT_OF_LINE int64_t OF(find)(const T *run, int64_t count, T extreme) {
         if (first < STRETCH)
             return n + first;
     }
-    return 0; /* another thread has changed the run */
+    return 0; /* Another thread has changed the run. */
 }
 
 /* A run is cut into parts of four vectors, the last of which goes back over the one before. Each
@@ -58,7 +58,7 @@ SWI_SPECIALISED void OF(track_parts)(swi_fold fold, T *restrict extremes, COUNTE
     }
 }
 
-/* Where the first part that has the run's extreme starts. */
+/* Returns where the first part that has the run's extreme starts. */
 SWI_SPECIALISED int64_t OF(first_part)(const T *extremes, const COUNTER *numbers, T extreme,
                                        int64_t count) {
     COUNTER first = MOST_PARTS(T);
@@ -82,9 +82,10 @@ SWI_SPECIALISED void OF(search_along)(swi_fold fold, swi_fold_kernel *find_extre
                            .width = swi_min(RUN_BATCH, block->width - first),
                            .depth = depth,
                            .step = step};
-        for (int64_t i = 0; depth > length && i < batch.width; i++)
-            OF(track_parts)
-        (fold, lanes[i], numbers[i], (const T *)(batch.data + i * step), depth);
+        for (int64_t i = 0; depth > length && i < batch.width; i++) {
+            const T *run = (const T *)(batch.data + i * step);
+            OF(track_parts)(fold, lanes[i], numbers[i], run, depth);
+        }
         swi_block tracked = {.data = (const char *)lanes,
                              .width = batch.width,
                              .depth = LANES_OF(T),
@@ -100,7 +101,7 @@ SWI_SPECIALISED void OF(search_along)(swi_fold fold, swi_fold_kernel *find_extre
     }
 }
 
-/* Lets `count` lines, from line n on, challenge the best so far. */
+/* Updates the best elements so far with `count` lines, from line n on. */
 SWI_SPECIALISED void OF(challenge)(swi_fold fold, T *restrict bests, COUNTER *restrict places,
                                    const swi_block *block, int64_t n, int count) {
     const char *lines = block->data + n * block->step;

@@ -86,7 +86,7 @@ SWI_SPECIALISED V OF(swap)(V x, int bit) {
 #endif
 }
 
-/* The sum or the greatest of the lanes. */
+/* Returns the sum or the greatest of the lanes. */
 SWI_SPECIALISED T OF(fold)(V x, bool adds) {
 #pragma GCC unroll 4
     for (int bit = LANES / 2; bit > 0; bit /= 2)

@@ -81,7 +81,7 @@ SCALAR T OF(fmod)(T x, T y) {
  * rounded reciprocal floors as it should, and a loop with one divisor divides only once. */
 SCALAR T OF(floor_divide)(T x, T y) {
     if (sizeof x <= 2) {
-        float divisor = (float)(y + (y == 0));
+        float divisor = (float)(y + (y == 0)); /* This avoids 0 without a branch. */
         return (T)(int32_t)floor(((float)x + copysign(0.5F, divisor)) * (1 / divisor));
     }
     bool is_rounded_up = (OF(fmod)(x, y) != 0) & (int)OF(is_negative)(x ^ y);
@@ -92,7 +92,8 @@ SCALAR T OF(remainder)(T x, T y) {
     return OF(sub)(x, OF(mul)(OF(floor_divide)(x, y), y));
 }
 
-/* By squaring. A negative power is a fraction, and so 0, unless the base is 1 or -1. */
+/* The power is found by squaring. A negative power is a fraction, and so 0, unless the base is 1 or
+ * -1. */
 SCALAR T OF(pow)(T x, T y) {
     if (OF(is_negative)(y))
         return OF(abs)(x) != 1 ? 0 : y & 1 ? x : 1;

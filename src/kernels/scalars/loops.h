@@ -16,7 +16,7 @@
 #define TERNARY(name, A, B) LOOP(name, T, A, B, T, NORMAL(a[i]), NORMAL(b[i]), NORMAL(c[i]))
 #define SLOT(NAME, name, dtypes, ...) IF_##dtypes(row[SW_##NAME] = OF(map_##name);)
 
-/* The operations that often meet one number for a whole run, and are quick enough to notice. */
+/* These operations often meet one number for a whole run, and are quick enough to notice. */
 #define BY_NUMBER_OPS(X)                                                                           \
     X(ADD, add, NUMBERS, SAME)                                                                     \
     X(SUB, sub, NUMBERS, SAME)                                                                     \

@@ -9,7 +9,7 @@
 #include "kernels/instruction_sets.h"
 #include "kernels/template.h"
 
-/* For a definition, which a dtype may have no use for. */
+/* This marks a definition, which a dtype may have no use for. */
 #define SCALAR static inline __attribute__((unused))
 
 /* IF_REALS(code) keeps the code if the dtype is one of the REALS. A file of definitions sets KIND
@@ -41,7 +41,8 @@
 /* Any byte but 0 is true, so a bool is made 0 or 1 when it is read and when it is written. */
 #define NORMAL(x) KIND((x) != 0, x, x, x)
 
-/* The output of a loop is an input or lies apart from them all, so its turns are independent. */
+/* The output of a loop is an input or lies apart from them all, so its iterations are
+ * independent. */
 #if defined(__clang__)
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else

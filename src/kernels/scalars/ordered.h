@@ -34,7 +34,7 @@ SCALAR T OF(clamp_max)(T x, T most) {
     return OF(minimum)(x, most);
 }
 
-/* Written through maximum and minimum, it is not vectorised by gcc. */
+/* If this called maximum and minimum, gcc would not vectorise it. */
 SCALAR T OF(clamp)(T x, T least, T most) {
     T raised = x < least ? least : x, lowered = raised > most ? most : raised;
     return (OF(isnan)(least) | (int)OF(isnan)(most)) ? OF(add)(least, most) : lowered;

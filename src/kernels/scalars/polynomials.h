@@ -49,7 +49,7 @@ SWI_SPECIALISED float flip_sign(float x, uint32_t sign) {
     return swi_float_from_bits(swi_float_bits(x) ^ (sign & SIGN_BIT));
 }
 
-/* 2^n, given n + ROUNDER + 127, for the n of a normal number. */
+/* Returns 2^n, given n + ROUNDER + 127, for the n of a normal number. */
 SWI_SPECIALISED float power_of_two(float rounded) {
     return swi_float_from_bits(swi_float_bits(rounded) << 23);
 }
@@ -74,8 +74,8 @@ SWI_SPECIALISED bool is_small_angle(float x) {
     return fabsf(x) < 0x1p17F;
 }
 
-/* sin(x - turns * pi), where that angle r is at most a little over pi / 2. The polynomial in r^2 is
- * (sin(r) - r) / r^3. Rounding must not take the result past 1. */
+/* Returns sin(x - turns * pi), where that angle r is at most a little over pi / 2. The polynomial
+ * in r^2 is (sin(r) - r) / r^3. Rounding must not take the result past 1. */
 SWI_SPECIALISED float sine_after_turns(float x, float turns) {
     static const float terms[] = {-0.166666597F, 0.00833306648F, -0.000198094407F, 2.60514048e-06F};
     float r = fmaf(turns, -0x1.921fb6p1F, x);
@@ -122,9 +122,8 @@ SWI_SPECIALISED float quick_erf(float x) {
     return flip_sign(size < 1 ? small : large, swi_float_bits(x));
 }
 
-/* The logarithm of a finite x >= 0, to 37 bits. With
- * x = 2^n m and m within a factor sqrt(2) of 1, log2(m) / s is a polynomial in s^2, where
- * s = (m - 1) / (m + 1). */
+/* Returns the logarithm of a finite x >= 0, to 37 bits. With x = 2^n m and m within a factor
+ * sqrt(2) of 1, log2(m) / s is a polynomial in s^2, where s = (m - 1) / (m + 1). */
 SWI_SPECIALISED double precise_log2(float x) {
     static const double terms[] = {2.8853900817902733, 0.9617966731043818, 0.5770836309964759,
                                    0.41166990742765097, 0.34078311163850206};
@@ -136,7 +135,7 @@ SWI_SPECIALISED double precise_log2(float x) {
     return fma(double_horner(s * s, terms, SWI_COUNT(terms)), s, x == 0 ? -INFINITY : n);
 }
 
-/* 2^x to 29 bits, for an x within the exponents of a float or not far outside. */
+/* Returns 2^x to 29 bits, for an x within the exponents of a float or not far outside. */
 SWI_SPECIALISED double precise_exp2(double x) {
     static const double terms[] = {1,
                                    0.6931472028559694,
@@ -157,8 +156,8 @@ SWI_SPECIALISED bool is_plain_power(float x, float y) {
     return (fabsf(x) < INFINITY) & (fabsf(y) < INFINITY);
 }
 
-/* 2^(y log2 |x|) in double precision. A negative x needs a whole y, and keeps its sign if y is odd.
- */
+/* Returns 2^(y log2 |x|) in double precision. A negative x needs a whole y, and keeps its sign if y
+ * is odd. */
 SWI_SPECIALISED float quick_pow(float x, float y) {
     double exponent = y * precise_log2(y == 0 ? 1 : fabsf(x));
     exponent = 200 < exponent ? 200 : exponent;

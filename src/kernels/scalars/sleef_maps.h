@@ -38,7 +38,7 @@ SWI_SPECIALISED void map_vectors(swi_sleef_symbol *symbol, sw_op op, double *out
         swi_kernels_at(0)->maps.of[SW_FLOAT64][op](out, in, count);
         return;
     }
-    const double *a = in[0], *b = in[op == SW_POW];
+    const double *a = in[0], *b = op == SW_POW ? in[1] : a;
     int64_t i = 0;
     for (int64_t lanes = VECTOR_BYTES / sizeof *a; i + lanes <= count; i += lanes)
         map_vector(function, op, out + i, a + i, b + i, VECTOR_BYTES);
@@ -59,7 +59,7 @@ SWI_SPECIALISED void map_vectors(swi_sleef_symbol *symbol, sw_op op, double *out
 
 #define SLEEF_KERNEL(NAME, function, accuracy)                                                     \
     static void sleef_##NAME(void *out, const void *const *in, int64_t count) {                    \
-        static swi_sleef_symbol symbol = {SLEEF_NAME(function, accuracy)};                         \
+        static swi_sleef_symbol symbol = {.name = SLEEF_NAME(function, accuracy)};                 \
         map_vectors(&symbol, SW_##NAME, out, in, count);                                           \
     }
 SLEEF_OPS(SLEEF_KERNEL)

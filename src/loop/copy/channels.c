@@ -1,13 +1,14 @@
-/* Copying between packed pixels and planes: a transpose with one side too short for a tile. */
+/* This strategy copies between packed pixels and planes: a transpose too thin for a tile. */
 #include "base/checked.h"
 #include "base/pool.h"
 #include "loop/copy/writer.h"
 
 enum {
-    SHORTEST_PLANE = 64, /* in bytes, if short rows are packed together */
-    LONG_PLANE = 256,
-    SHORT_ROW = 512, /* of packed pixels */
+    SHORTEST_PLANE = 64, /* A plane needs so many bytes if its rows can be packed together, */
+    LONG_PLANE = 256,    /* and otherwise so many. */
+    SHORT_ROW = 512,     /* Packed rows up to so many bytes go to the kernel together. */
     STAGED_PLANE = 1024,
+    FEW_CHANNELS = 4, /* So few never go to tiles, whatever their size. */
     NARROWEST_TILE = 16
 };
 
@@ -15,7 +16,7 @@ enum {
 typedef struct channel_job {
     const swi_copy_plan *plan;
     swi_run_visitor *visit;
-    swi_pixels unit; /* what the walk visits */
+    swi_pixels unit; /* The walk visits one of these at a time. */
 } channel_job;
 
 typedef struct channel_task {
@@ -23,9 +24,12 @@ typedef struct channel_task {
     swi_writer writer;
 } channel_task;
 
-/* `count` units: so many rows, or one row of so many pixels. */
+/* Returns `count` units as one: so many rows, or one row of so many pixels. */
 static swi_pixels several(swi_pixels unit, int64_t count) {
-    *(unit.count == 1 ? &unit.count : &unit.rows) = count;
+    if (unit.count == 1)
+        unit.count = count;
+    else
+        unit.rows = count;
     return unit;
 }
 
@@ -73,12 +77,12 @@ static void copy_range(void *context, int64_t begin, int64_t end) {
     swi_close_writer(&task.writer);
 }
 
-/* Whether these two axes are packed pixels in one operand and planes in the other. */
+/* Says whether these two axes are packed pixels in one operand and planes in the other. */
 static bool suits(const swi_copy_plan *plan, const swi_axis *channels, const swi_axis *pixels,
                   int packed) {
     int64_t size = plan->from_size;
     const swi_axis *adjacent_in_source = packed == SWI_FROM ? channels : pixels;
-    return (channels->size <= 4 || channels->size * size < NARROWEST_TILE) &&
+    return (channels->size <= FEW_CHANNELS || channels->size * size < NARROWEST_TILE) &&
            pixels->size * size >= SHORTEST_PLANE && adjacent_in_source->strides[SWI_FROM] == size &&
            pixels->strides[packed] == channels->size * channels->strides[packed];
 }
@@ -104,7 +108,7 @@ bool swi_copy_by_channels(swi_copy_plan *plan) {
     bool packs = suits(plan, &walk->axes[0], &walk->axes[1], SWI_TO);
     if (!packs && !(fastest > 0 && suits(plan, &walk->axes[fastest], &walk->axes[0], SWI_FROM)))
         return false;
-    const swi_axis *pixels = &walk->axes[packs];
+    const swi_axis *pixels = &walk->axes[packs ? 1 : 0];
     if (pixels->size * size < LONG_PLANE &&
         !(packs && walk->rank > 2 &&
           pixels[1].strides[SWI_TO] == pixels->size * pixels->strides[SWI_TO]))

@@ -14,9 +14,9 @@ static bool is_integral(sw_dtype dtype) {
     return swi_dtypes[dtype].kind != SW_NUMBER_FLOAT && swi_dtypes[dtype].kind != SW_NUMBER_COMPLEX;
 }
 
-/* The dtype to pass through when a pair has no direct loop. It loses nothing, except that bfloat16
- * and float8 are reached through float32, as they are in PyTorch. */
-static sw_dtype stopover(sw_dtype to, sw_dtype from) {
+/* Returns the dtype to pass through when a pair has no direct loop. It loses nothing, except that
+ * bfloat16 and float8 are reached through float32, as they are in PyTorch. */
+static sw_dtype intermediate_dtype(sw_dtype to, sw_dtype from) {
     if (swi_real_dtype(from) != from)
         return swi_real_dtype(from);
     if (swi_real_dtype(to) != to)
@@ -36,7 +36,7 @@ void swi_convert(void *to, sw_dtype to_dtype, const void *from, sw_dtype from_dt
         direct(to, from, count);
     } else {
         alignas(SWI_CACHE_LINE) char batch[BATCH * sizeof(double)];
-        sw_dtype middle = stopover(to_dtype, from_dtype);
+        sw_dtype middle = intermediate_dtype(to_dtype, from_dtype);
         for (int64_t done = 0; done < count; done += BATCH) {
             int64_t length = swi_min(BATCH, count - done);
             swi_convert(batch, middle, (const char *)from + done * from_size, from_dtype, length);

@@ -5,11 +5,11 @@
 #include "loop/copy/writer.h"
 
 enum {
-    FEW_ITEMS = 64,    /* are copied sooner than anything clever is planned */
-    SHORT_RUN = 32,    /* items, below which starting a run costs more than copying it */
-    STEPPED_RUN = 512, /* bytes, below which a pattern does better, given enough items */
-    PATTERNED_ITEMS = 8192,
-    SMALL_COPY = 16 << 10 /* bytes, which the nearest cache holds twice */
+    FEW_ITEMS = 64,         /* So few items are copied sooner than a strategy is planned. */
+    SHORT_RUN = 32,         /* With fewer items, starting a run costs more than copying it. */
+    STEPPED_RUN = 512,      /* With fewer bytes in a run, a shuffle pattern does better, */
+    PATTERNED_ITEMS = 8192, /* if the copy has at least so many items. */
+    SMALL_COPY = 16 << 10   /* The nearest cache holds so many bytes twice. */
 };
 
 /* Only a fill may write an element twice, and once is enough. */
@@ -75,7 +75,7 @@ SWI_SPECIALISED void copy_short_run(char *to, const char *from, const swi_axis *
 
 static void copy_few(const swi_walk *walk, int64_t size) {
     const swi_axis inner = walk->axes[0];
-    swi_cursor outer;
+    swi_odometer outer;
     swi_seek(&outer, walk->axes + 1, walk->rank - 1, 0);
     for (int64_t done = 0; done < walk->count; done += inner.size, swi_advance(&outer)) {
         char *to = walk->data[SWI_TO] + outer.offsets[SWI_TO];

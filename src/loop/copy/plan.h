@@ -17,16 +17,17 @@ enum {
     SWI_MAX_ITEM_SIZE = 2048,
     SWI_LONG_ITEM = 512,
     SWI_SHORTEST_STREAM = 256,
-    SWI_BYTES_PER_THREAD = 64 << 10 /* less than this is not worth handing to another thread */
+    SWI_MOST_USABLE_CACHE = 32 << 20,
+    SWI_BYTES_PER_THREAD = 64 << 10 /* Less than this is not worth handing to another thread. */
 };
 
-/* Other cores share the largest cache, so a copy can count on only a part of it. A footprint of
- * one such share or more is treated so: */
+/* Other cores share the largest cache, so a copy can count on only a part of it. Each constant
+ * divides that part, and says what happens to a copy whose footprint is at least the quotient. */
 enum {
-    SWI_NEAR_SHARE = 64, /* it does not fit a core's own caches */
-    SWI_TILED_SHARE = 8, /* tiles are prefetched, and streamed if their kernel can do that */
-    SWI_RUNS_SHARE = 3,  /* runs are streamed */
-    SWI_STAGED_SHARE = 2 /* tiles are streamed even if that takes a stage */
+    SWI_NEAR_SHARE = 64, /* The copy does not fit a core's own caches. */
+    SWI_TILED_SHARE = 8, /* Tiles are prefetched, and streamed if their kernel can do that. */
+    SWI_RUNS_SHARE = 3,  /* Runs are streamed. */
+    SWI_STAGED_SHARE = 2 /* Tiles are streamed even if that takes a stage. */
 };
 
 /* The walk visits items. An item is one element, or a short run that is adjacent on both sides. */
@@ -34,19 +35,19 @@ typedef struct swi_copy_plan {
     const swi_kernels *kernels;
     sw_dtype to_dtype, from_dtype;
     int64_t item_elements;
-    int64_t to_size, from_size; /* of an item */
-    int64_t to_step;            /* between the destination's items, along its fastest axis */
-    int64_t footprint;          /* half the bytes that are written or read, each counted once */
-    bool streams;               /* the writes bypass the cache */
+    int64_t to_size, from_size; /* These are the bytes of an item on each side. */
+    int64_t to_step;            /* This separates the destination's items along its fastest axis. */
+    int64_t footprint;          /* This is half the distinct bytes that are written or read. */
+    bool streams;               /* The writes bypass the cache. */
     swi_walk walk;
 } swi_copy_plan;
 
-/* The bytes of cache to count on. A larger cache serves many other cores too. */
+/* Returns the bytes of cache to count on. A larger cache serves many other cores too. */
 static inline int64_t swi_usable_cache(void) {
-    return swi_min(swi_cpu_cache_size(), 32 << 20);
+    return swi_min(swi_cpu_cache_size(), SWI_MOST_USABLE_CACHE);
 }
 
-/* Whether the footprint takes a share of that cache or more. */
+/* Says whether the footprint takes a share of that cache or more. */
 static inline bool swi_outgrows_cache(const swi_copy_plan *plan, int64_t share) {
     return plan->footprint >= swi_usable_cache() / share;
 }
@@ -69,9 +70,9 @@ static inline int64_t swi_repeat_offsets(int64_t *offsets, int64_t count, int64_
     return count * size;
 }
 
-/* The strategies, which may change the plan. That for runs does the whole copy. So does that for
- * channels, or else it changes nothing and returns false. That for tiles may leave a small part of
- * the copy: it then returns false, with that part as the plan's walk. */
+/* These are the three strategies, which may change the plan. Copying by runs does the whole copy.
+ * So does copying by channels, or else it changes nothing and returns false. Copying by tiles may
+ * leave a small part: it then returns false, with that part as the plan's walk. */
 void swi_copy_by_runs(swi_copy_plan *plan);
 bool swi_copy_by_channels(swi_copy_plan *plan);
 bool swi_copy_by_tiles(swi_copy_plan *plan);

@@ -3,9 +3,9 @@
 #include <string.h>
 
 enum {
-    LONGEST = 1024,  /* bytes */
-    LONG_AXIS = 32,  /* parts, beside which a remainder does not matter */
-    ENOUGH_LANES = 4 /* that a last one which overlaps adds little */
+    LONGEST = 1024,  /* A pattern has at most so many bytes. */
+    LONG_AXIS = 32,  /* On an axis of so many parts, a remainder does not matter. */
+    ENOUGH_LANES = 4 /* With so many lanes, a last one that overlaps adds little. */
 };
 
 /* A window lies between the pattern's lowest and highest byte, so these must be a lane apart. */
@@ -13,8 +13,8 @@ static bool fills_lanes(int64_t nbytes, int64_t span, int64_t width) {
     return span >= width && ((nbytes & (width - 1)) == 0 || nbytes >= ENOUGH_LANES * width);
 }
 
-/* How much of an axis to add to `nbytes` that span `span`: a divisor of its size if one will do,
- * since the remainder is copied separately. 0 if no part of it will do. */
+/* Returns how much of an axis to add to `nbytes` that span `span`: a divisor of its size if one
+ * will do, since the remainder is copied separately. It returns 0 if no part of it will do. */
 static int64_t part_to_take(const swi_axis *axis, int64_t nbytes, int64_t span, int64_t width) {
     int64_t step = swi_abs(axis->strides[SWI_FROM]), least = 0;
     int64_t most = swi_min(LONGEST, SWI_MAX_LANES * width) / nbytes;
@@ -63,24 +63,24 @@ static int64_t list_sources(int64_t *sources, const swi_copy_plan *plan,
     return end;
 }
 
-/* Each window starts at the lowest byte that is still wanted, which needs the fewest. Returns how
- * many, or 0 if that is over `most`. */
-static int64_t cover_lane(swi_pick_window *windows, int64_t most, const int64_t *sources,
+/* Covers the sources of a lane with windows, and returns how many, or 0 if that is over `most`.
+ * Starting each window at the lowest byte that is still wanted needs the fewest. */
+static int64_t cover_lane(swi_shuffle_window *windows, int64_t most, const int64_t *sources,
                           int64_t end, int64_t width) {
     int64_t count = 0;
     for (uint64_t wanted = UINT64_MAX >> (64 - width); wanted; count++) {
         if (count >= most)
             return 0;
-        swi_pick_window *window = &windows[count];
+        swi_shuffle_window *window = &windows[count];
         int64_t start = end - width;
         for (uint64_t left = wanted; left; left &= left - 1)
             start = swi_min(start, sources[__builtin_ctzll(left)]);
         window->from = start;
-        memset(window->picks, SWI_NO_PICK, sizeof window->picks);
+        memset(window->indices, SWI_NO_INDEX, sizeof window->indices);
         for (uint64_t left = wanted; left; left &= left - 1) {
             int byte = __builtin_ctzll(left);
             if (sources[byte] - start < width) {
-                window->picks[byte] = (uint8_t)(sources[byte] - start);
+                window->indices[byte] = (uint8_t)(sources[byte] - start);
                 wanted &= ~((uint64_t)1 << byte);
             }
         }
@@ -88,7 +88,7 @@ static int64_t cover_lane(swi_pick_window *windows, int64_t most, const int64_t 
     return count;
 }
 
-int64_t swi_make_pattern(swi_pattern *pattern, const swi_copy_plan *plan,
+int64_t swi_make_pattern(swi_shuffle_pattern *pattern, const swi_copy_plan *plan,
                          const swi_pattern_axes *axes, float most) {
     int64_t sources[LONGEST], end = list_sources(sources, plan, axes), windows = 0;
     int64_t width = pattern->width = axes->width;

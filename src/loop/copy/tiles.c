@@ -6,22 +6,23 @@
 #include "loop/copy/writer.h"
 
 enum {
-    LONG_RUN = 64, /* elements, that repay a conversion of their own */
-    PIECE = 1024   /* bytes streamed between two prefetches */
+    LONG_RUN = 64, /* A run of so many elements repays a conversion of its own. */
+    PIECE = 1024   /* So many bytes are streamed between two prefetches. */
 };
 
 typedef struct placed_tile {
     char *to;
     const char *from;
     const swi_tile_form *form;
-    bool follows, is_followed; /* by a tile with which it shares a margin */
+    bool follows, is_followed; /* A neighbouring tile shares a margin with this one. */
 } placed_tile;
 
-static placed_tile place_tile(const swi_tiling *tiling, const swi_cursor *at) {
+static placed_tile place_tile(const swi_tiling *tiling, const swi_odometer *at) {
     const swi_walk *tiles = &tiling->tiles;
     int form = 0;
     for (int cut = 0; cut < 2 && tiling->cuts[cut] >= 0; cut++)
-        form |= (at->index[tiling->cuts[cut]] == tiles->axes[tiling->cuts[cut]].size - 1) << cut;
+        if (at->index[tiling->cuts[cut]] == tiles->axes[tiling->cuts[cut]].size - 1)
+            form |= 1 << cut;
     return (placed_tile){.to = tiles->data[SWI_TO] + at->offsets[SWI_TO],
                          .from = tiles->data[SWI_FROM] + at->offsets[SWI_FROM],
                          .form = &tiling->forms[form],
@@ -43,7 +44,7 @@ static int64_t chunks_in(const swi_lookahead *list) {
 
 static void run_kernel(const swi_tiling *tiling, swi_tile *tile, swi_lookahead *left,
                        int64_t chunks) {
-    tile->ahead = take_chunks(left, chunks, tile->layers * tile->rows * tile->columns * tile->size);
+    tile->ahead = take_chunks(left, chunks, tile->slices * tile->rows * tile->columns * tile->size);
     if (tiling->pattern)
         tiling->plan->kernels->shuffle_tile(tile, tiling->pattern);
     else
@@ -128,17 +129,18 @@ static void copy_through_stage(const swi_tiling *tiling, const placed_tile *plac
 
 static void copy_range(void *context, int64_t begin, int64_t end) {
     const swi_tiling *tiling = context;
-    swi_cursor at;
+    swi_odometer at;
     swi_seek(&at, tiling->tiles.axes, tiling->tiles.rank, begin);
     for (placed_tile next = place_tile(tiling, &at); begin++ < end;) {
         const placed_tile placed = next;
         swi_advance(&at);
         next = place_tile(tiling, &at);
-        const char *bases[] = {[SWI_TO] = next.to, [SWI_FROM] = next.from};
-        swi_lookahead ahead = {.bases = bases,
-                               .next = next.form->chunks,
-                               .end =
-                                   next.form->chunks + (begin < end ? next.form->chunk_count : 0)};
+        const int64_t *chunks = next.form->chunks;
+        swi_next_tile coming = {
+            .from = next.from, .to = next.to, .first_of_to = chunks + next.form->source_chunks};
+        swi_lookahead ahead = {.tile = &coming,
+                               .next = chunks,
+                               .end = begin < end ? chunks + next.form->chunk_count : chunks};
         swi_tile tile = placed.form->tile;
         tile.to = placed.to;
         tile.from = placed.from;
@@ -151,16 +153,16 @@ static void copy_range(void *context, int64_t begin, int64_t end) {
 }
 
 bool swi_copy_by_tiles(swi_copy_plan *plan) {
-    swi_deal deal;
+    swi_kernel_choice choice;
     swi_tiling tiling;
     swi_walk rest;
-    if (plan->to_size < SWI_LONG_ITEM) /* long items stream when runs do */
+    if (plan->to_size < SWI_LONG_ITEM) /* Long items stream when runs do. */
         plan->streams = swi_outgrows_cache(plan, SWI_TILED_SHARE) && swi_can_stream(plan);
-    swi_deal_axes(&deal, plan, &rest);
-    swi_plan_tiles(&tiling, plan, &deal);
+    swi_choose_tile_kernel(&choice, plan, &rest);
+    swi_plan_tiles(&tiling, plan, &choice);
     const swi_tile *tile = &tiling.forms[0].tile;
     int64_t nbytes =
-        tile->layers * tile->rows * tile->columns * swi_max(plan->to_size, plan->from_size);
+        tile->slices * tile->rows * tile->columns * swi_max(plan->to_size, plan->from_size);
     swi_parallel_for(tiling.tiles.count, swi_divide_up(SWI_BYTES_PER_THREAD, nbytes), copy_range,
                      &tiling);
     if (rest.count > 0)

@@ -2,7 +2,7 @@
 
 #include "base/checked.h"
 
-/* The items that fit on a stage; a multiple of a line, if they are small enough. */
+/* Returns how many items fit on a stage. If they are small enough, they fill whole lines. */
 static int64_t stage_capacity(int64_t size) {
     int64_t count = SWI_STAGE_BYTES / size;
     return count > SWI_CACHE_LINE ? count & -SWI_CACHE_LINE : count;

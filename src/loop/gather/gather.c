@@ -7,10 +7,10 @@
 #include "loop/copy/plan.h"
 
 enum {
-    GRAIN = 8192 /* elements */
+    GRAIN = 8192 /* A thread takes at least so many elements. */
 };
 
-/* An operand with no data, whose strides lead a walk in row-major order. */
+/* Returns an operand with no data, whose strides lead a walk in row-major order. */
 static swi_operand row_major(sw_dims shape, int64_t *strides) {
     int64_t stride = 1;
     for (size_t d = shape.count; d-- > 0; stride *= shape.values[d])
@@ -21,30 +21,30 @@ static swi_operand row_major(sw_dims shape, int64_t *strides) {
 /* ---- Gathering and scattering ---- */
 
 enum {
-    PLAIN,
-    PICKED,
+    STRIDED,
+    INDEXED,
     TABLE,
     ORDER
 };
 
 typedef struct move {
     swi_walk walk;
-    void (*kernel)(const swi_picks *picks);
-    int64_t size;  /* of an item */
-    int64_t block; /* items that one thread must move in order */
+    void (*kernel)(const swi_indexed_run *items);
+    int64_t size;  /* An item has so many bytes. */
+    int64_t block; /* One thread must move so many items in order. */
 } move;
 
 static void move_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t count) {
     const move *job = context;
     const int64_t *steps = job->walk.axes[0].strides;
-    job->kernel(&(swi_picks){.plain = data[PLAIN],
-                             .picked = data[PICKED],
-                             .offsets = data[TABLE],
-                             .plain_step = steps[PLAIN],
-                             .picked_step = steps[PICKED],
-                             .offset_step = steps[TABLE],
-                             .count = count,
-                             .size = job->size});
+    job->kernel(&(swi_indexed_run){.strided = data[STRIDED],
+                                   .indexed = data[INDEXED],
+                                   .offsets = data[TABLE],
+                                   .strided_step = steps[STRIDED],
+                                   .indexed_step = steps[INDEXED],
+                                   .offset_step = steps[TABLE],
+                                   .count = count,
+                                   .size = job->size});
 }
 
 static void move_blocks(void *context, int64_t begin, int64_t end) {
@@ -56,8 +56,8 @@ static void move_blocks(void *context, int64_t begin, int64_t end) {
 static void choose_item(move *job, sw_dtype dtype) {
     const swi_axis *inner = job->walk.axes;
     job->size = swi_dtypes[dtype].size;
-    if (job->walk.rank > 1 && inner->strides[TABLE] == 0 && inner->strides[PLAIN] == job->size &&
-        inner->strides[PICKED] == job->size)
+    if (job->walk.rank > 1 && inner->strides[TABLE] == 0 && inner->strides[STRIDED] == job->size &&
+        inner->strides[INDEXED] == job->size)
         job->size *= swi_take_axis(&job->walk, 0).size;
 }
 
@@ -67,29 +67,29 @@ static void run_move(move *job) {
                      job);
 }
 
-void swi_gather(sw_dims shape, swi_operand to, swi_operand picked, swi_operand table) {
+void swi_gather(sw_dims shape, swi_operand to, swi_operand indexed, swi_operand table) {
     move job;
-    swi_plan_walk(&job.walk, (int)shape.count, shape.values, 3, (swi_operand[]){to, picked, table},
-                  PLAIN);
+    swi_plan_walk(&job.walk, (int)shape.count, shape.values, 3, (swi_operand[]){to, indexed, table},
+                  STRIDED);
     job.kernel = swi_gather_items;
     job.block = 1;
     choose_item(&job, to.dtype);
     run_move(&job);
 }
 
-/* Writes can collide only along axes where the picked side stands still. Threads therefore share
+/* Writes can collide only along axes where the indexed side stands still. Threads therefore share
  * out only the axes beyond the last of those. */
-void swi_scatter(sw_dims shape, swi_operand picked, swi_operand table, swi_operand from) {
+void swi_scatter(sw_dims shape, swi_operand indexed, swi_operand table, swi_operand from) {
     move job;
     int64_t strides[SW_MAX_DIMS];
     swi_plan_walk(&job.walk, (int)shape.count, shape.values, 4,
-                  (swi_operand[]){from, picked, table, row_major(shape, strides)}, ORDER);
+                  (swi_operand[]){from, indexed, table, row_major(shape, strides)}, ORDER);
     job.kernel = swi_scatter_items;
-    choose_item(&job, picked.dtype);
+    choose_item(&job, indexed.dtype);
     job.block = 1;
     for (int64_t axis = 0, items = 1; axis < job.walk.rank; axis++) {
         items *= job.walk.axes[axis].size;
-        job.block = job.walk.axes[axis].strides[PICKED] == 0 ? items : job.block;
+        job.block = job.walk.axes[axis].strides[INDEXED] == 0 ? items : job.block;
     }
     run_move(&job);
 }
@@ -97,22 +97,22 @@ void swi_scatter(sw_dims shape, swi_operand picked, swi_operand table, swi_opera
 /* ---- Tables of indices ---- */
 
 typedef struct tabulation {
-    const swi_walk *walk; /* over the table, and the indices */
+    const swi_walk *walk; /* It walks the table and the indices. */
     sw_dtype dtype;
     swi_entries entries;
     bool adds;
-    atomic_bool has_stray;
-    _Atomic(int64_t) stray;
+    atomic_bool has_bad_index;
+    _Atomic(int64_t) bad_index;
 } tabulation;
 
 static void tabulate_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t count) {
     tabulation *job = context;
-    int64_t stray;
-    if (!job->has_stray &&
+    int64_t bad_index;
+    if (!job->has_bad_index &&
         !swi_index_offsets((int64_t *)data[0], job->adds, data[1], job->dtype,
-                           job->walk->axes[0].strides[1], count, job->entries, &stray)) {
-        job->stray = stray;
-        job->has_stray = true;
+                           job->walk->axes[0].strides[1], count, job->entries, &bad_index)) {
+        job->bad_index = bad_index;
+        job->has_bad_index = true;
     }
 }
 
@@ -121,7 +121,7 @@ static void tabulate_range(void *context, int64_t begin, int64_t end) {
 }
 
 bool swi_tabulate(sw_dims shape, int64_t *table, bool adds, swi_operand indices,
-                  swi_entries entries, int64_t *stray) {
+                  swi_entries entries, int64_t *bad_index) {
     swi_walk walk;
     int64_t strides[SW_MAX_DIMS];
     swi_operand offsets = {(char *)table, SW_INT64, row_major(shape, strides).strides};
@@ -130,12 +130,12 @@ bool swi_tabulate(sw_dims shape, int64_t *table, bool adds, swi_operand indices,
         return true;
     tabulation job = {.walk = &walk, .dtype = indices.dtype, .entries = entries, .adds = adds};
     swi_parallel_for(walk.count, 2 * GRAIN, tabulate_range, &job);
-    if (!job.has_stray)
+    if (!job.has_bad_index)
         return true;
-    /* Which thread found its stray first is a matter of chance, so look again in order. */
-    job.has_stray = job.adds = false;
+    /* Which thread found a bad index first is a matter of chance, so look again in order. */
+    job.has_bad_index = job.adds = false;
     tabulate_range(&job, 0, walk.count);
-    *stray = job.stray;
+    *bad_index = job.bad_index;
     return false;
 }
 
@@ -150,8 +150,8 @@ enum {
 typedef struct scan {
     swi_walk walk;
     int64_t part_size;
-    int64_t *counts;       /* where counting puts each part's */
-    const int64_t *before; /* where listing finds each part's place in `list` */
+    int64_t *counts;       /* Counting stores the count of each part here. */
+    const int64_t *before; /* Listing finds each part's place in `list` here. */
     int64_t *list;
 } scan;
 
@@ -162,7 +162,7 @@ static void scan_part(const scan *job, int64_t part) {
     int64_t left = swi_min(job->part_size, walk->count - position);
     int64_t room = job->list ? job->before[part + 1] - job->before[part] : INT64_MAX;
     int64_t *list = job->list ? job->list + job->before[part] : NULL;
-    swi_cursor outer;
+    swi_odometer outer;
     swi_seek(&outer, walk->axes + 1, walk->rank - 1, position / inner->size);
     for (; left > 0 && found < room; start = 0, swi_advance(&outer)) {
         int64_t step = inner->strides[MASK], count = swi_min(inner->size - start, left);

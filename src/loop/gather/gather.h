@@ -2,27 +2,28 @@
 #ifndef SWI_LOOP_GATHER_GATHER_H
 #define SWI_LOOP_GATHER_GATHER_H
 
-#include "kernels/picks.h"
+#include "kernels/gather.h"
 #include "loop/walk.h"
 
-/* Each element of `picked` lies as far from where its strides put it as `table`, of int64, says.
- * Both sides are of one dtype and do not overlap, and the shape has no size 0. */
-void swi_gather(sw_dims shape, swi_operand to, swi_operand picked, swi_operand table);
+/* Copies `indexed` to `to`. Each element of `indexed` lies as far from where its strides put it as
+ * `table`, of int64, says. Both sides are of one dtype and do not overlap, and the shape has no
+ * size 0. */
+void swi_gather(sw_dims shape, swi_operand to, swi_operand indexed, swi_operand table);
 
-/* Of several writes to one element, the last in row-major order stays. Such writes may differ only
- * in dims where `picked` has stride 0, unless all write one value. */
-void swi_scatter(sw_dims shape, swi_operand picked, swi_operand table, swi_operand from);
+/* Copies `from` to `indexed`. Of several writes to one element, the last in row-major order stays.
+ * Such writes may differ only in dims where `indexed` has stride 0, unless all write one value. */
+void swi_scatter(sw_dims shape, swi_operand indexed, swi_operand table, swi_operand from);
 
 /* Stores or adds the offsets of `indices` in the row-major `table`. If some are out of range, it
- * returns false with the first in `*stray`. */
+ * returns false with the first in `*bad_index`. */
 bool swi_tabulate(sw_dims shape, int64_t *table, bool adds, swi_operand indices,
-                  swi_entries entries, int64_t *stray);
+                  swi_entries entries, int64_t *bad_index);
 
 enum {
     SWI_MASK_PARTS = 32
 };
 
-/* The true elements of a mask of one-byte elements: how many come before each of its parts. */
+/* For each part of a mask of one-byte elements, this says how many true ones come before it. */
 typedef struct swi_tally {
     int64_t before[SWI_MASK_PARTS + 1];
 } swi_tally;

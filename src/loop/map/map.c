@@ -12,9 +12,10 @@
 enum {
     BATCH_BYTES = 4096,
     FEW_ELEMENTS = 1024,
+    FEW_ROWS = 4,
     UNIT = 64,                 /* elements */
     READ_AHEAD = 1024,         /* bytes */
-    STREAMED_BATCH_BYTES = 512 /* so that reading one batch overlaps writing the one before */
+    STREAMED_BATCH_BYTES = 512 /* Reading one such batch overlaps writing the one before. */
 };
 
 typedef struct buffer {
@@ -29,10 +30,10 @@ typedef struct mapper {
     const int64_t *steps;
     int64_t batch;
     bool streams, is_by_number;
-    unsigned direct; /* a bit for each operand that needs no buffer */
+    unsigned direct; /* It has a bit for each operand that needs no buffer. */
     void (*between)(void *context);
     void *context;
-    const char *repeated[SWI_MAX_OPERANDS]; /* the element that fills a buffer, or NULL */
+    const char *repeated[SWI_MAX_OPERANDS]; /* Each is the element that fills a buffer, or NULL. */
     int64_t repeats[SWI_MAX_OPERANDS];
     buffer buffers[SWI_MAX_OPERANDS], scratch[2];
 } mapper;
@@ -41,68 +42,69 @@ static int64_t size_of(sw_dtype dtype) {
     return swi_dtypes[dtype].size;
 }
 
-static void convert_through(mapper *m, void *to, sw_dtype to_dtype, sw_dtype middle,
+static void convert_through(mapper *self, void *to, sw_dtype to_dtype, sw_dtype middle,
                             const void *from, sw_dtype from_dtype, int64_t count) {
     if (middle != from_dtype && middle != to_dtype) {
-        swi_convert(m->scratch[1].bytes, middle, from, from_dtype, count);
-        from = m->scratch[1].bytes;
+        swi_convert(self->scratch[1].bytes, middle, from, from_dtype, count);
+        from = self->scratch[1].bytes;
         from_dtype = middle;
     }
     swi_convert(to, to_dtype, from, from_dtype, count);
 }
 
-static const void *read_batch(mapper *m, int k, const char *from, int64_t count) {
-    const swi_map *map = m->plan->map;
+static const void *read_batch(mapper *self, int k, const char *from, int64_t count) {
+    const swi_map *map = self->plan->map;
     sw_dtype own = map->operands[k].dtype, computed = map->computed[k];
-    int64_t step = m->steps[k], size = size_of(own);
-    char *batch = m->buffers[k].bytes, *scratch = m->scratch[0].bytes;
+    int64_t step = self->steps[k], size = size_of(own);
+    char *batch = self->buffers[k].bytes, *scratch = self->scratch[0].bytes;
     if (step == 0) {
-        if (k == 2 && m->is_by_number)
+        if (k == 2 && self->is_by_number)
             count = 1;
-        if (m->repeated[k] == from && m->repeats[k] >= count)
+        if (self->repeated[k] == from && self->repeats[k] >= count)
             return batch;
-        convert_through(m, scratch, computed, map->rounded[k], from, own, 1);
-        m->plan->kernels->copy_run(batch, size_of(computed), scratch, 0, count, size_of(computed));
-        m->repeated[k] = from;
-        m->repeats[k] = count;
+        convert_through(self, scratch, computed, map->rounded[k], from, own, 1);
+        self->plan->kernels->copy_run(batch, size_of(computed), scratch, 0, count,
+                                      size_of(computed));
+        self->repeated[k] = from;
+        self->repeats[k] = count;
         return batch;
     }
     if (step != size) {
         char *gathered = own == computed && own == map->rounded[k] ? batch : scratch;
-        m->plan->kernels->copy_run(gathered, size, from, step, count, size);
+        self->plan->kernels->copy_run(gathered, size, from, step, count, size);
         from = gathered;
     }
     if (from != batch)
-        convert_through(m, batch, computed, map->rounded[k], from, own, count);
+        convert_through(self, batch, computed, map->rounded[k], from, own, count);
     return batch;
 }
 
-static void write_batch(mapper *m, char *to, int64_t count) {
-    swi_map_plan *plan = m->plan;
+static void write_batch(mapper *self, char *to, int64_t count) {
+    swi_map_plan *plan = self->plan;
     const swi_map *map = plan->map;
     sw_dtype own = map->operands[0].dtype;
-    const char *batch = m->buffers[0].bytes;
+    const char *batch = self->buffers[0].bytes;
     if (plan->only_tests) {
         if (memchr(batch, 0, (size_t)count))
-            plan->refuted = true;
+            plan->found_false = true;
         return;
     }
     int64_t size = size_of(own);
     if (own != map->computed[0] || own != map->rounded[0]) {
-        char *converted = m->steps[0] == size && !m->streams ? to : m->scratch[0].bytes;
-        convert_through(m, converted, own, map->rounded[0], batch, map->computed[0], count);
+        char *converted = self->steps[0] == size && !self->streams ? to : self->scratch[0].bytes;
+        convert_through(self, converted, own, map->rounded[0], batch, map->computed[0], count);
         batch = converted;
     }
-    if (m->streams)
+    if (self->streams)
         plan->kernels->stream(to, batch, count * size);
     else if (batch != to)
-        plan->kernels->copy_run(to, m->steps[0], batch, size, count, size);
+        plan->kernels->copy_run(to, self->steps[0], batch, size, count, size);
 }
 
 /* Streaming part of a line is slow, so a batch ends on one. */
-static int64_t batch_at(const mapper *m, const char *to) {
-    return m->streams ? m->batch - (int64_t)((uintptr_t)to % SWI_CACHE_LINE) / m->steps[0]
-                      : m->batch;
+static int64_t batch_at(const mapper *self, const char *to) {
+    return self->streams ? self->batch - (int64_t)((uintptr_t)to % SWI_CACHE_LINE) / self->steps[0]
+                         : self->batch;
 }
 
 /* Keeps memory busy with an input while the batch is being written. */
@@ -112,55 +114,55 @@ static void read_ahead(const char *from, int64_t nbytes) {
 }
 
 static void map_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t count) {
-    mapper *m = context;
-    const swi_map *map = m->plan->map;
+    mapper *self = context;
+    const swi_map *map = self->plan->map;
     const void *in[SWI_MAX_OPERANDS] = {NULL};
     in[map->count - 1] = map->settings;
-    if (m->between)
-        m->between(m->context);
+    if (self->between)
+        self->between(self->context);
     for (int64_t done = 0, length; done < count; done += length) {
-        if (atomic_load_explicit(&m->plan->refuted, memory_order_relaxed))
+        if (atomic_load_explicit(&self->plan->found_false, memory_order_relaxed))
             return;
-        char *to = data[0] + done * m->steps[0];
-        length = swi_min(batch_at(m, to), count - done);
+        char *to = data[0] + done * self->steps[0];
+        length = swi_min(batch_at(self, to), count - done);
         for (int k = 1; k < map->count; k++) {
-            const char *from = data[k] + done * m->steps[k];
-            if (m->streams && m->direct >> k & 1)
-                read_ahead(from, length * m->steps[k]);
-            in[k - 1] = m->direct >> k & 1 ? from : read_batch(m, k, from, length);
+            const char *from = data[k] + done * self->steps[k];
+            if (self->streams && self->direct >> k & 1)
+                read_ahead(from, length * self->steps[k]);
+            in[k - 1] = self->direct >> k & 1 ? from : read_batch(self, k, from, length);
         }
-        m->kernel(m->direct & 1 ? to : m->buffers[0].bytes, in, length);
-        if (!(m->direct & 1))
-            write_batch(m, to, length);
+        self->kernel(self->direct & 1 ? to : self->buffers[0].bytes, in, length);
+        if (!(self->direct & 1))
+            write_batch(self, to, length);
     }
 }
 
-/* The same for whole runs, one after another along `rows`, when no operand needs a buffer. */
+/* Maps whole runs, one after another along the second axis, when no operand needs a buffer. */
 static void map_rows(void *context, char *const data[SWI_MAX_OPERANDS], int64_t count) {
-    const mapper *m = context;
-    const swi_map *map = m->plan->map;
-    const swi_axis *inner = &m->walk->axes[0];
+    const mapper *self = context;
+    const swi_map *map = self->plan->map;
+    const swi_axis *inner = &self->walk->axes[0];
     const int64_t *steps = inner[1].strides;
     const void *in[SWI_MAX_OPERANDS] = {NULL};
     in[map->count - 1] = map->settings;
     for (int64_t row = 0; row < count; row++) {
         for (int k = 1; k < map->count; k++)
             in[k - 1] = data[k] + row * steps[k];
-        m->kernel(data[0] + row * steps[0], in, inner->size);
+        self->kernel(data[0] + row * steps[0], in, inner->size);
     }
 }
 
 /* Short runs take longer to find one by one than to compute. */
-static void map_by_rows(mapper *m, int64_t begin, int64_t end) {
-    const swi_walk *walk = m->walk;
+static void map_by_rows(mapper *self, int64_t begin, int64_t end) {
+    const swi_walk *walk = self->walk;
     int64_t length = walk->axes[0].size, first = swi_divide_up(begin, length), last = end / length;
     swi_walk rows;
     rows.rank = walk->rank - 1;
     memcpy(rows.data, walk->data, sizeof rows.data);
     memcpy(rows.axes, walk->axes + 1, (size_t)rows.rank * sizeof *rows.axes);
-    swi_visit_runs(walk, begin, first * length, map_run, m);
-    swi_visit_runs(&rows, first, last, map_rows, m);
-    swi_visit_runs(walk, last * length, end, map_run, m);
+    swi_visit_runs(walk, begin, first * length, map_run, self);
+    swi_visit_runs(&rows, first, last, map_rows, self);
+    swi_visit_runs(walk, last * length, end, map_run, self);
 }
 
 static int64_t widest_element(const swi_map *map) {
@@ -171,40 +173,41 @@ static int64_t widest_element(const swi_map *map) {
     return widest;
 }
 
-static unsigned direct_operands(const mapper *m, const swi_axis *inner) {
-    const swi_map *map = m->plan->map;
+static unsigned direct_operands(const mapper *self, const swi_axis *inner) {
+    const swi_map *map = self->plan->map;
     unsigned direct = 0;
-    for (int k = m->streams || m->plan->only_tests; k < map->count; k++) {
+    for (int k = self->streams || self->plan->only_tests ? 1 : 0; k < map->count; k++) {
         sw_dtype own = map->operands[k].dtype;
         bool is_adjacent =
-            inner->strides[k] == size_of(own) || inner->size == 1 || (k == 2 && m->is_by_number);
-        direct |= (unsigned)(is_adjacent && own == map->computed[k] && own == map->rounded[k]) << k;
+            inner->strides[k] == size_of(own) || inner->size == 1 || (k == 2 && self->is_by_number);
+        if (is_adjacent && own == map->computed[k] && own == map->rounded[k])
+            direct |= 1U << k;
     }
     return direct;
 }
 
 void swi_map_runs(swi_map_plan *plan, const swi_walk *walk, int64_t begin, int64_t end,
                   void (*between)(void *context), void *context) {
-    mapper m;
-    m.plan = plan;
-    m.walk = walk;
-    m.steps = walk->axes[0].strides;
-    /* A box at the edge may be one element wide, and its runs then lie along another axis. */
-    m.streams = plan->streams && m.steps[0] == plan->walk.axes[0].strides[0];
-    m.is_by_number = swi_is_by_number(plan->map, &walk->axes[0]);
-    m.kernel = m.is_by_number ? plan->map->kernel_by_number : plan->map->kernel;
-    m.direct = direct_operands(&m, &walk->axes[0]);
-    bool is_direct = m.direct + 1 == 1U << plan->map->count;
-    m.between = between;
-    m.context = context;
-    m.batch = is_direct ? INT64_MAX : BATCH_BYTES / widest_element(plan->map);
-    if (m.streams)
-        m.batch = swi_min(m.batch, STREAMED_BATCH_BYTES / m.steps[0]);
-    memset(m.repeated, 0, sizeof m.repeated);
-    if (is_direct && !between && (end - begin) / 4 > walk->axes[0].size)
-        map_by_rows(&m, begin, end);
+    mapper self;
+    self.plan = plan;
+    self.walk = walk;
+    self.steps = walk->axes[0].strides;
+    /* A tile at the edge may be one element wide, and its runs then lie along another axis. */
+    self.streams = plan->streams && self.steps[0] == plan->walk.axes[0].strides[0];
+    self.is_by_number = swi_is_by_number(plan->map, &walk->axes[0]);
+    self.kernel = self.is_by_number ? plan->map->kernel_by_number : plan->map->kernel;
+    self.direct = direct_operands(&self, &walk->axes[0]);
+    bool is_direct = self.direct + 1 == 1U << plan->map->count;
+    self.between = between;
+    self.context = context;
+    self.batch = is_direct ? INT64_MAX : BATCH_BYTES / widest_element(plan->map);
+    if (self.streams)
+        self.batch = swi_min(self.batch, STREAMED_BATCH_BYTES / self.steps[0]);
+    memset(self.repeated, 0, sizeof self.repeated);
+    if (is_direct && !between && (end - begin) / FEW_ROWS > walk->axes[0].size)
+        map_by_rows(&self, begin, end);
     else
-        swi_visit_runs(walk, begin, end, map_run, &m);
+        swi_visit_runs(walk, begin, end, map_run, &self);
 }
 
 static void map_range(void *context, int64_t begin, int64_t end) {
@@ -220,12 +223,13 @@ static void map_units(void *context, int64_t begin, int64_t end) {
     map_range(context, begin * UNIT, end > plan->walk.count / UNIT ? plan->walk.count : end * UNIT);
 }
 
-/* As for a copy, except that an output which is also an input is in the cache already. */
+/* A map streams when a copy would, except that an output which is also an input is cached
+ * already. */
 static bool should_stream(const swi_map_plan *plan) {
     const swi_walk *walk = &plan->walk;
     int64_t size = size_of(plan->map->operands[0].dtype);
     if (walk->axes[0].size * size < SWI_SHORTEST_STREAM || walk->axes[0].strides[0] != size ||
-        walk->count * size <= swi_usable_cache() / 3)
+        walk->count * size <= swi_usable_cache() / SWI_RUNS_SHARE)
         return false;
     for (int k = 1; k < plan->map->count; k++)
         if (walk->data[k] == walk->data[0])
@@ -244,16 +248,16 @@ static bool run_plan(const swi_map *map, sw_dims shape, bool only_tests) {
     plan.map = map;
     plan.kernels = swi_active_kernels();
     plan.only_tests = only_tests;
-    atomic_init(&plan.refuted, false);
+    atomic_init(&plan.found_false, false);
     plan.streams = !only_tests && should_stream(&plan);
-    if (plan.walk.rank == 1 || !swi_map_by_boxes(&plan)) {
+    if (plan.walk.rank == 1 || !swi_map_by_tiles(&plan)) {
         if (plan.walk.count <= FEW_ELEMENTS)
             map_range(&plan, 0, plan.walk.count);
         else
             swi_parallel_for(swi_divide_up(plan.walk.count, UNIT), grain_of(map) / UNIT, map_units,
                              &plan);
     }
-    return !plan.refuted;
+    return !plan.found_false;
 }
 
 void swi_run_map(const swi_map *map, sw_dims shape) {

@@ -9,19 +9,20 @@
  * `rounded` and then to `computed`, which the kernel takes, and the output the other way. */
 typedef struct swi_map {
     swi_map_kernel *kernel;
-    swi_map_kernel *kernel_by_number; /* NULL, or for runs that meet one element of operand 2 */
+    /* If not NULL, it takes runs that meet one element of operand 2. */
+    swi_map_kernel *kernel_by_number;
     const void *settings;
-    int cost;  /* about how many copies take as long as the kernel; 0 counts as 1 */
-    int count; /* of operands, the output included */
+    int cost;  /* The kernel takes about as long as so many copies; 0 counts as 1. */
+    int count; /* It counts the operands, the output included. */
     swi_operand operands[SWI_MAX_OPERANDS];
     sw_dtype rounded[SWI_MAX_OPERANDS], computed[SWI_MAX_OPERANDS];
 } swi_map;
 
-/* It allocates nothing and cannot fail. The output may not overlap itself, nor an input unless that
- * has the very same elements. */
+/* Computes every element. It allocates nothing and cannot fail. The output may not overlap itself,
+ * nor an input unless that has the very same elements. */
 void swi_run_map(const swi_map *map, sw_dims shape);
 
-/* For a kernel that gives bools: whether all are true. The output operand is not used. */
+/* Says whether a kernel that gives bools gives only true. The output operand is not used. */
 bool swi_map_holds(const swi_map *map, sw_dims shape);
 
 #endif

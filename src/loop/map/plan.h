@@ -10,13 +10,13 @@
 typedef struct swi_map_plan {
     const swi_map *map;
     const swi_kernels *kernels;
-    bool streams;        /* the writes bypass the cache */
-    bool only_tests;     /* nothing is written, and operand 0 of the walk is the first input */
-    atomic_bool refuted; /* the test has found a false */
+    bool streams;            /* The writes bypass the cache. */
+    bool only_tests;         /* Nothing is written, and operand 0 of the walk is the first input. */
+    atomic_bool found_false; /* The test has found a false. */
     swi_walk walk;
 } swi_map_plan;
 
-/* Whether runs along `inner` go to the kernel that takes operand 2 as one number. */
+/* Says whether runs along `inner` go to the kernel that takes operand 2 as one number. */
 static inline bool swi_is_by_number(const swi_map *map, const swi_axis *inner) {
     return map->kernel_by_number && inner->strides[2] == 0;
 }
@@ -27,6 +27,6 @@ void swi_map_runs(swi_map_plan *plan, const swi_walk *walk, int64_t begin, int64
                   void (*between)(void *context), void *context);
 
 /* Does the whole map and returns true, or returns false if plain runs suit the layouts better. */
-bool swi_map_by_boxes(swi_map_plan *plan);
+bool swi_map_by_tiles(swi_map_plan *plan);
 
 #endif

@@ -4,7 +4,7 @@
 #include "base/pool.h"
 
 enum {
-    COLUMNS_TOGETHER = 16, /* so that threads seldom write to one cache line */
+    COLUMNS_TOGETHER = 16, /* With so many, threads seldom write to one cache line. */
     WORK_PER_THREAD = 1 << 17
 };
 

@@ -5,10 +5,18 @@
 
 #include "kernels/kernels.h"
 
+enum {
+    SWI_MOST_DOT_ROWS = 16,
+    SWI_SHORTEST_DOT = 64
+};
+
+/* Says whether a product of these sizes is quicker as dot products. */
 static inline bool swi_suits_dots(sw_dtype dtype, int64_t rows, int64_t depth) {
-    return (dtype == SW_FLOAT32 || dtype == SW_FLOAT64) && rows <= 16 && depth >= 64;
+    return (dtype == SW_FLOAT32 || dtype == SW_FLOAT64) && rows <= SWI_MOST_DOT_ROWS &&
+           depth >= SWI_SHORTEST_DOT;
 }
 
+/* Shares the columns among threads. The dtype is float32 or float64. */
 void swi_run_dots(sw_dtype dtype, swi_dots dots);
 
 #endif

@@ -18,24 +18,25 @@ enum {
     RIGHT
 };
 
-/* Work counts multiplications. */
+/* Work is counted in multiplications. */
 enum {
-    LONGEST_SIDE = 512,     /* of a tile, and of a staged block */
-    EFFICIENT_SIDE = 256,   /* a shorter one makes packing costly */
-    SHORTEST_SIDE = 16,     /* sides are multiples of this */
-    DEEPEST_CALL = 1 << 20, /* which keeps sizes within BLAS's int */
+    LONGEST_SIDE = 512,     /* This limits a tile, and a staged block. */
+    EFFICIENT_SIDE = 256,   /* A shorter side makes packing costly. */
+    SHORTEST_SIDE = 16,     /* Sides are multiples of this. */
+    DEEPEST_CALL = 1 << 20, /* This keeps sizes within BLAS's int. */
+    ENOUGH_TILES = 8,
     WORK_PER_THREAD = 1 << 18,
     LEAST_WORK_FOR_BLAS = 1 << 11
 };
 
 typedef struct plan {
-    sw_dtype dtype; /* of the operands */
-    swi_gemm whole; /* one product of the batch, in the dtype that is summed in */
+    sw_dtype dtype; /* The operands have this dtype. */
+    swi_gemm whole; /* This is one product of the batch, in the dtype of the sums. */
     swi_walk batch;
     void (*multiply)(const swi_gemm *gemm);
     int64_t tile_rows, tile_columns, block_depth;
     int64_t tiles_down, tiles_across;
-    int64_t scratch_bytes[3]; /* for each operand; 0 if it is not staged */
+    int64_t scratch_bytes[3]; /* An operand that is not staged has 0. */
     atomic_bool lacks_memory;
 } plan;
 
@@ -62,10 +63,12 @@ static void transpose(plan *job) {
     job->batch.data[RIGHT] = data;
     for (swi_axis *axis = job->batch.axes; axis < job->batch.axes + job->batch.rank; axis++)
         *axis =
-            (swi_axis){axis->size, {axis->strides[OUT], axis->strides[RIGHT], axis->strides[LEFT]}};
+            (swi_axis){.size = axis->size,
+                       .strides = {axis->strides[OUT], axis->strides[RIGHT], axis->strides[LEFT]}};
 }
 
-/* Where a batch shares its right, and its rows follow on, it is one product with more rows. */
+/* Where a batch shares its right matrix, and its rows follow on, it is one product with more
+ * rows. */
 static void fold_into_rows(plan *job) {
     const swi_axis *axis = job->batch.axes;
     swi_gemm *whole = &job->whole;
@@ -114,10 +117,14 @@ static void cut_into_tiles(plan *job) {
         job->tile_columns = side_for(whole->columns, across);
         int64_t count = job->batch.count * down * across;
         int64_t longer = swi_max(job->tile_rows, job->tile_columns);
-        bool wants_more = count < 2 || (count < 8 && (count % 2 || longer > EFFICIENT_SIDE));
+        bool wants_more =
+            count < 2 || (count < ENOUGH_TILES && (count % 2 || longer > EFFICIENT_SIDE));
         if (!wants_more || longer < 2 * SHORTEST_SIDE || tile_work(job) < 2 * WORK_PER_THREAD)
             break;
-        *(job->tile_rows >= job->tile_columns ? &down : &across) *= 2;
+        if (job->tile_rows >= job->tile_columns)
+            down *= 2;
+        else
+            across *= 2;
     }
     job->tiles_down = swi_divide_up(whole->rows, job->tile_rows);
     job->tiles_across = swi_divide_up(whole->columns, job->tile_columns);
@@ -180,11 +187,11 @@ static void multiply_tile(const plan *job, int64_t number, char *const scratch[3
     int64_t tiles = job->tiles_down * job->tiles_across, tile = number % tiles;
     int64_t row = tile / job->tiles_across * job->tile_rows;
     int64_t column = tile % job->tiles_across * job->tile_columns;
-    swi_cursor cursor;
-    swi_seek(&cursor, job->batch.axes, job->batch.rank, number / tiles);
+    swi_odometer odometer;
+    swi_seek(&odometer, job->batch.axes, job->batch.rank, number / tiles);
     char *data[3];
     for (int k = OUT; k <= RIGHT; k++)
-        data[k] = job->batch.data[k] + cursor.offsets[k];
+        data[k] = job->batch.data[k] + odometer.offsets[k];
     swi_gemm gemm = {.dtype = whole->dtype,
                      .rows = swi_min(job->tile_rows, whole->rows - row),
                      .columns = swi_min(job->tile_columns, whole->columns - column)};

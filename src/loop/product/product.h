@@ -4,10 +4,10 @@
 
 #include "loop/copy/copy.h"
 
-/* out = left @ right. `shape` is that of `out`: batch dims, rows and columns, so `rank` is at least
- * 2. Each operand has a stride for each batch dim, which is 0 where it is broadcast, and two for
- * its matrices, which are rows x depth on the left and depth x columns on the right. Any strides
- * will do, but `out` must overlap nothing, itself included.
+/* Computes out = left @ right. `shape` is that of `out`: batch dims, rows and columns, so `rank` is
+ * at least 2. Each operand has a stride for each batch dim, which is 0 where it is broadcast, and
+ * two for its matrices, which are rows x depth on the left and depth x columns on the right. Any
+ * strides will do, but `out` must overlap nothing, itself included.
  *
  * The operands are of one computable dtype that is not bool, and no size is 0. The result does not
  * depend on the thread count. It returns false if memory for scratch runs out. */

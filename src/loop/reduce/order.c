@@ -24,9 +24,11 @@ static bool is_out_of_order(const swi_reduction *reduction, kept_dims *kept) {
     kept->results = kept->each = 1;
     for (int d = 0; d < reduction->rank; d++) {
         bool is_kept = !(reduction->reduced >> d & 1) && reduction->shape[d] > 1;
-        *(is_kept ? &kept->results : &kept->each) *= reduction->shape[d];
-        if (!is_kept)
+        if (!is_kept) {
+            kept->each *= reduction->shape[d];
             continue;
+        }
+        kept->results *= reduction->shape[d];
         int place = kept->count++;
         kept->listed[place] = d;
         for (; place > 0 && swi_abs(strides[kept->sorted[place - 1]]) < swi_abs(strides[d]);

@@ -5,14 +5,15 @@
 #include "kernels/kernels.h"
 
 enum {
-    WIDE = 8,    /* the fewest results worth vectorising across */
-    LONG = 16,   /* the shortest run worth vectorising along */
-    SHORT = 512, /* a run that takes no longer to fold than a leaf takes to start */
+    WIDE = 8,    /* So many results are worth vectorising across. */
+    LONG = 16,   /* A run of so many elements is worth vectorising along. */
+    SHORT = 512, /* Such a run takes no longer to fold than a leaf takes to start. */
     RUN_BYTES = 65536,
-    CACHED_BYTES = 16384, /* which the nearest cache holds with room to spare */
+    CACHED_BYTES = 16384, /* The nearest cache holds so many with room to spare. */
     FEWEST_LINES = 64,
-    MOST_LINES = 256, /* a kernel adds them in a chain, whose rounding errors pile up */
+    MOST_LINES = 256, /* A kernel adds lines in a chain, whose rounding errors pile up. */
     STAGED_LINE_COUNT = 16,
+    WIDTH_UNIT = 16,
     ENOUGH_PIECES = 64,
     BYTES_PER_THREAD = 256 << 10,
     SLOW_ELEMENTS_PER_THREAD = 32768
@@ -40,7 +41,7 @@ static void plan_part(swi_cut_walk *part, const swi_reduction *reduction, uint64
     part->start[SWI_ELEMENTS] = part->start[SWI_PLACES] = 0;
 }
 
-/* How far apart an axis's elements are. One that never moves counts as the slowest. */
+/* Returns how far apart an axis's elements are. One that never moves counts as the slowest. */
 static int64_t spacing(const swi_axis *axis) {
     return axis->strides[SWI_ELEMENTS] ? swi_abs(axis->strides[SWI_ELEMENTS]) : INT64_MAX;
 }
@@ -73,7 +74,7 @@ static void cut_axis(swi_cut_walk *part, int64_t length) {
     part->walk.count = part->walk.count / part->whole.size * axis->size;
 }
 
-/* Whether the fastest kept axis is short and the reduced one continues it, as with an image's
+/* Says whether the fastest kept axis is short and the reduced one continues it, as with an image's
  * channels. Lines across the results are then adjacent, and are folded a bundle at a time. */
 static bool has_narrow_lines(const swi_reduce_plan *plan) {
     const swi_axis *kept = &plan->groups.walk.axes[0], *reduced = &plan->leaves.whole;
@@ -109,6 +110,7 @@ static void cut_along(swi_reduce_plan *plan, int64_t most_width, int64_t room, s
 static void cut_across(swi_reduce_plan *plan, int64_t most_width, int64_t room, swi_fold fold) {
     cut_axis(&plan->groups, swi_min(most_width, room / STAGED_LINE_COUNT));
     int64_t lines = CACHED_BYTES / (plan->groups.length * swi_dtypes[plan->folded].size) / 8 * 8;
+    /* A fold takes eight lines at a time. A search starts from one, and then takes four. */
     int64_t depth = is_search(fold) ? SWI_MAX_SEARCH_DEPTH / 4 * 4 + 1
                                     : swi_min(swi_max(lines, FEWEST_LINES), MOST_LINES);
     if (plan->is_bundled)
@@ -153,7 +155,7 @@ void swi_plan_reduction(swi_reduce_plan *plan, const swi_reduction *reduction,
     plan->partial_size = is_search(recipe->fold)            ? (int)sizeof(swi_candidate)
                          : recipe->fold == SWI_FOLD_MOMENTS ? (int)sizeof(swi_moments)
                                                             : swi_dtypes[plan->folded].size;
-    int64_t size = swi_dtypes[recipe->working].size, stage_room = SWI_STAGE_BYTES / size;
+    int64_t size = swi_dtypes[recipe->working].size, stage_room = SWI_REDUCE_STAGE_BYTES / size;
     bool converts =
         recipe->raises || reduction->input.dtype != recipe->via || recipe->via != recipe->working;
     bool has_plain_partials = !is_search(recipe->fold) && recipe->fold != SWI_FOLD_MOMENTS;
@@ -164,7 +166,7 @@ void swi_plan_reduction(swi_reduce_plan *plan, const swi_reduction *reduction,
     const swi_axis *line = plan->is_along ? &leaves->whole : &groups->whole;
     plan->is_staged = converts || line->strides[SWI_ELEMENTS] != size;
 
-    int64_t most_width = SWI_MAX_PARTIALS_BYTES / plan->partial_size / 16 * 16;
+    int64_t most_width = SWI_MAX_PARTIALS_BYTES / plan->partial_size / WIDTH_UNIT * WIDTH_UNIT;
     int64_t room = plan->is_staged ? stage_room : INT64_MAX;
     /* Moments read a run twice, and bools may be settled by its start. */
     if (plan->is_along && (recipe->fold == SWI_FOLD_MOMENTS || recipe->working == SW_BOOL))

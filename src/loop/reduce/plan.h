@@ -1,7 +1,7 @@
 /* How a reduction is cut up. The cuts depend on the layout alone, never on the threads.
  *
- * The results are cut into groups, each a stretch of one kept axis. The elements of a group are cut
- * into leaves, each a stretch of one reduced axis. A kernel folds one leaf of one group, and the
+ * The results are cut into groups, each a span of one kept axis. The elements of a group are cut
+ * into leaves, each a span of one reduced axis. A kernel folds one leaf of one group, and the
  * leaves are merged as a balanced tree, which makes a sum pairwise in every direction. When there
  * are too few groups to share among threads, the leaves are first cut into segments. Where a
  * group has one result and the runs are short, a leaf is a stack of whole runs. */
@@ -12,7 +12,7 @@
 #include "loop/walk.h"
 
 enum {
-    SWI_STAGE_BYTES = 16384,
+    SWI_REDUCE_STAGE_BYTES = 16384,
     SWI_BUNDLE = 16,
     SWI_NARROW_BYTES = 128,
     SWI_MOST_STACKED = 256
@@ -31,27 +31,28 @@ typedef struct swi_cut_walk {
     swi_axis whole;
     int cut;
     int64_t length;
-    int64_t start[2]; /* the offset of each operand at the first position */
+    int64_t start[2]; /* Each operand has this offset at the first position. */
 } swi_cut_walk;
 
 typedef struct swi_reduce_plan {
     swi_cut_walk groups, leaves;
     const swi_reducer *reducer;
-    sw_dtype folded;      /* the dtype that the reducer takes */
-    int64_t partial_size; /* in bytes */
-    bool is_along;        /* a block's lines run along the reduced axis */
-    bool is_bundled;      /* they run across, but are so short that SWI_BUNDLE are taken as one */
-    bool is_staged;       /* they must be gathered or converted into a buffer first */
-    int64_t line_step;    /* between the elements of a line */
-    swi_axis stacked;     /* if its size is not 0, each entry of a leaf is a whole run of it */
-    int64_t grain;        /* the fewest elements worth giving to a thread */
+    sw_dtype folded;      /* The reducer takes this dtype. */
+    int64_t partial_size; /* A partial result has so many bytes. */
+    bool is_along;        /* A block's lines run along the reduced axis. */
+    bool is_bundled;      /* The lines run across, but are so short that SWI_BUNDLE make one. */
+    bool is_staged;       /* The lines must first be gathered or converted into a buffer. */
+    int64_t line_step;    /* The elements of a line are so many bytes apart. */
+    swi_axis stacked;     /* If its size is not 0, each entry of a leaf is a whole run of it. */
+    int64_t grain;        /* A thread takes at least so many elements. */
     int64_t segments;
 } swi_reduce_plan;
 
+/* Chooses the kernel and the cuts. */
 void swi_plan_reduction(swi_reduce_plan *plan, const swi_reduction *reduction,
                         const swi_recipe *recipe);
 
-/* Plans and runs a reduction, writing each result where it belongs. False if memory runs out. */
+/* Plans and runs a reduction, writing each result in place. It returns false if memory runs out. */
 bool swi_reduce_directly(const swi_reduction *reduction, const swi_recipe *recipe);
 
 #endif

@@ -15,27 +15,27 @@ typedef struct {
     const swi_reduction *reduction;
     const swi_recipe *recipe;
     swi_reduce_plan plan;
-    char *segment_partials; /* [segment][group], if there are several segments */
+    char *segment_partials; /* If there are several segments, each has partials for every group. */
     int64_t group_bytes;
 } job;
 
-/* A group or a leaf. */
+/* A span is a group or a leaf. */
 typedef struct {
     int64_t offset, place, length;
-} stretch;
+} span;
 
-static inline stretch stretch_at(const swi_cut_walk *part, const swi_cursor *cursor) {
-    return (stretch){.offset = part->start[SWI_ELEMENTS] + cursor->offsets[SWI_ELEMENTS],
-                     .place = part->start[SWI_PLACES] + cursor->offsets[SWI_PLACES],
-                     .length = swi_min(part->length,
-                                       part->whole.size - cursor->index[part->cut] * part->length)};
+static inline span span_at(const swi_cut_walk *part, const swi_odometer *odometer) {
+    return (span){.offset = part->start[SWI_ELEMENTS] + odometer->offsets[SWI_ELEMENTS],
+                  .place = part->start[SWI_PLACES] + odometer->offsets[SWI_PLACES],
+                  .length = swi_min(part->length,
+                                    part->whole.size - odometer->index[part->cut] * part->length)};
 }
 
-static void seek(swi_cursor *cursor, const swi_cut_walk *part, int64_t position) {
-    swi_seek(cursor, part->walk.axes, part->walk.rank, position);
+static void seek(swi_odometer *odometer, const swi_cut_walk *part, int64_t position) {
+    swi_seek(odometer, part->walk.axes, part->walk.rank, position);
 }
 
-/* The reducer that goes on from this one's partial results, where those are elements. */
+/* Returns the reducer that goes on from this one's partial results, where those are elements. */
 static const swi_reducer *second_reducer(const job *work) {
     swi_fold fold = work->recipe->fold == SWI_FOLD_SQUARES ? SWI_FOLD_SUM : work->recipe->fold;
     return &swi_active_kernels()->reducers[fold][work->plan.folded];
@@ -58,7 +58,7 @@ static __attribute__((noinline)) void fold_bundles(const job *work, swi_block bl
                           .step = step});
     second_reducer(work)->across(partials, &(swi_block){.data = totals,
                                                         .width = block.width,
-                                                        .depth = SWI_BUNDLE + (left > 0),
+                                                        .depth = left ? SWI_BUNDLE + 1 : SWI_BUNDLE,
                                                         .step = step});
 }
 
@@ -94,7 +94,7 @@ static void stage_lines(char *stage, const swi_recipe *recipe, swi_strided_run f
 /* It is never inlined, so that the buffer is not on the stack at each level of the tree. */
 static __attribute__((noinline)) void fold_staged(const job *work, swi_block block,
                                                   void *partials) {
-    alignas(SWI_CACHE_LINE) char stage[SWI_STAGE_BYTES];
+    alignas(SWI_CACHE_LINE) char stage[SWI_REDUCE_STAGE_BYTES];
     const swi_recipe *recipe = work->recipe;
     const swi_reduce_plan *plan = &work->plan;
     int64_t lines = plan->is_along ? block.width : block.depth;
@@ -131,10 +131,10 @@ static __attribute__((noinline)) void fold_stack(const job *work, const char *da
     second_reducer(work)->along(partial, &(swi_block){.data = totals, .width = 1, .depth = count});
 }
 
-static void fold_leaf(const job *work, const stretch *group, swi_cursor *cursor, void *partials) {
+static void fold_leaf(const job *work, const span *group, swi_odometer *odometer, void *partials) {
     const swi_reduce_plan *plan = &work->plan;
-    stretch leaf = stretch_at(&plan->leaves, cursor);
-    swi_advance(cursor);
+    span leaf = span_at(&plan->leaves, odometer);
+    swi_advance(odometer);
     const swi_cut_walk *lines = plan->is_along ? &plan->groups : &plan->leaves;
     swi_block block = {.data = work->reduction->input.data + (group->offset + leaf.offset),
                        .width = group->length,
@@ -148,7 +148,8 @@ static void fold_leaf(const job *work, const stretch *group, swi_cursor *cursor,
         fold_block(work, &block, partials);
 }
 
-/* Whether no further bool can change a result: `any` has met a true for each, or `all` a false. */
+/* Says whether no further bool can change a result: `any` has met a true for each, or `all` a
+ * false. */
 static bool are_settled(const swi_recipe *recipe, const char *partials, int64_t count) {
     if (recipe->working != SW_BOOL ||
         (recipe->fold != SWI_FOLD_MAX && recipe->fold != SWI_FOLD_MIN))
@@ -159,20 +160,20 @@ static bool are_settled(const swi_recipe *recipe, const char *partials, int64_t 
 }
 
 /* Folds the next `count` leaves. */
-static void fold_tree(const job *work, const stretch *group, swi_cursor *cursor, int64_t count,
+static void fold_tree(const job *work, const span *group, swi_odometer *odometer, int64_t count,
                       void *partials) {
     if (count == 1) {
-        fold_leaf(work, group, cursor, partials);
+        fold_leaf(work, group, odometer, partials);
         return;
     }
     alignas(SWI_CACHE_LINE) char others[SWI_MAX_PARTIALS_BYTES];
-    fold_tree(work, group, cursor, count - count / 2, partials);
+    fold_tree(work, group, odometer, count - count / 2, partials);
     if (are_settled(work->recipe, partials, group->length)) {
         for (int64_t skipped = 0; skipped < count / 2; skipped++)
-            swi_advance(cursor);
+            swi_advance(odometer);
         return;
     }
-    fold_tree(work, group, cursor, count / 2, others);
+    fold_tree(work, group, odometer, count / 2, others);
     work->plan.reducer->merge(partials, others, group->length);
 }
 
@@ -190,7 +191,7 @@ static void write_values(const job *work, swi_strided_run to, swi_strided_run to
         bool is_complex = swi_dtypes[totals.dtype].kind == SW_NUMBER_COMPLEX;
         sw_dtype wide = is_complex ? SW_COMPLEX128 : SW_FLOAT64;
         swi_load_run(buffer, wide, wide, totals);
-        scale(buffer, totals.count << is_complex, work->recipe);
+        scale(buffer, is_complex ? 2 * totals.count : totals.count, work->recipe);
         swi_store_run(to, buffer, wide);
     } else if (totals.step != swi_dtypes[totals.dtype].size) {
         swi_load_run(buffer, totals.dtype, totals.dtype, totals);
@@ -200,7 +201,7 @@ static void write_values(const job *work, swi_strided_run to, swi_strided_run to
     }
 }
 
-static void write_results(const job *work, const stretch *group, char *partials) {
+static void write_results(const job *work, const span *group, char *partials) {
     const swi_reduction *reduction = work->reduction;
     int64_t step = work->plan.groups.whole.strides[SWI_PLACES];
     for (int64_t i = 0; reduction->indices && i < group->length; i++)
@@ -223,11 +224,11 @@ static void write_results(const job *work, const stretch *group, char *partials)
 static void reduce_groups(void *context, int64_t begin, int64_t end) {
     const job *work = context;
     alignas(SWI_CACHE_LINE) char partials[SWI_MAX_PARTIALS_BYTES];
-    swi_cursor groups, leaves;
+    swi_odometer groups, leaves;
     seek(&groups, &work->plan.groups, begin);
     seek(&leaves, &work->plan.leaves, 0);
     for (; begin < end; begin++, swi_advance(&groups)) {
-        stretch group = stretch_at(&work->plan.groups, &groups);
+        span group = span_at(&work->plan.groups, &groups);
         fold_tree(work, &group, &leaves, work->plan.leaves.walk.count, partials);
         write_results(work, &group, partials);
     }
@@ -240,11 +241,11 @@ static void reduce_segments(void *context, int64_t begin, int64_t end) {
     int64_t longer = plan->leaves.walk.count % plan->segments;
     for (int64_t piece = begin; piece < end; piece++) {
         int64_t segment = piece / plan->groups.walk.count;
-        swi_cursor groups, leaves;
+        swi_odometer groups, leaves;
         seek(&groups, &plan->groups, piece % plan->groups.walk.count);
         seek(&leaves, &plan->leaves, segment * each + swi_min(segment, longer));
-        stretch group = stretch_at(&plan->groups, &groups);
-        fold_tree(work, &group, &leaves, each + (segment < longer),
+        span group = span_at(&plan->groups, &groups);
+        fold_tree(work, &group, &leaves, segment < longer ? each + 1 : each,
                   work->segment_partials + piece * work->group_bytes);
     }
 }
@@ -252,10 +253,10 @@ static void reduce_segments(void *context, int64_t begin, int64_t end) {
 static void merge_segments(const job *work) {
     const swi_reduce_plan *plan = &work->plan;
     int64_t step = plan->groups.walk.count * work->group_bytes;
-    swi_cursor groups;
+    swi_odometer groups;
     seek(&groups, &plan->groups, 0);
     for (int64_t n = 0; n < plan->groups.walk.count; n++, swi_advance(&groups)) {
-        stretch group = stretch_at(&plan->groups, &groups);
+        span group = span_at(&plan->groups, &groups);
         char *partials = work->segment_partials + n * work->group_bytes;
         for (int64_t gap = 1; gap < plan->segments; gap *= 2)
             for (int64_t s = 0; s + gap < plan->segments; s += 2 * gap)
@@ -271,10 +272,10 @@ static bool settles_at_once(const job *work) {
     if (work->recipe->working != SW_BOOL || plan->groups.walk.count > 1)
         return false;
     alignas(SWI_CACHE_LINE) char partials[SWI_MAX_PARTIALS_BYTES];
-    swi_cursor groups, leaves;
+    swi_odometer groups, leaves;
     seek(&groups, &plan->groups, 0);
     seek(&leaves, &plan->leaves, 0);
-    stretch group = stretch_at(&plan->groups, &groups);
+    span group = span_at(&plan->groups, &groups);
     fold_leaf(work, &group, &leaves, partials);
     if (!are_settled(work->recipe, partials, group.length))
         return false;

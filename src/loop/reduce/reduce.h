@@ -5,14 +5,14 @@
 #include "kernels/reductions.h"
 #include "loop/copy/copy.h"
 
-/* What becomes of the elements, in order. */
+/* A recipe says what becomes of the elements, in order. */
 typedef struct swi_recipe {
-    sw_dtype via;     /* each is converted to this, */
-    sw_dtype working; /* and then to this, of which bool is folded as uint8; */
-    bool raises;      /* if this is set, it becomes |x|^power, which is real; */
+    sw_dtype via;     /* Each element is converted to this dtype, */
+    sw_dtype working; /* and then to this one. Bool is folded as uint8. */
+    bool raises;      /* If this is set, the element becomes |x|^power, which is real. */
     double power;
-    swi_fold fold; /* they are folded; */
-    bool scales;   /* if this is set, the total becomes (total / divisor)^exponent */
+    swi_fold fold; /* The elements are folded. */
+    bool scales;   /* If this is set, the total becomes (total / divisor)^exponent. */
     double divisor, exponent;
 } swi_recipe;
 
@@ -20,15 +20,15 @@ typedef struct swi_recipe {
  * in row-major order over the reduced dims. */
 typedef struct swi_reduction {
     int rank;
-    const int64_t *shape; /* with no size of 0 */
-    uint64_t reduced;     /* a bit for each dim */
+    const int64_t *shape; /* No size is 0. */
+    uint64_t reduced;     /* It has a bit for each dim that is reduced. */
     swi_operand input;
     char *values;
-    sw_dtype dtype; /* of the values */
+    sw_dtype dtype; /* The values have this dtype. */
     int64_t *indices;
 } swi_reduction;
 
-/* Returns false if memory runs out. */
+/* Runs a reduction, and returns false if memory runs out. */
 bool swi_reduce(const swi_reduction *reduction, const swi_recipe *recipe);
 
 #endif

@@ -18,14 +18,16 @@
 enum {
     MOST_QUERIES = 128,
     MOST_KEYS = 512,
+    READING_COST = 8,  /* Reading the keys and values costs as much as so many queries. */
+    LEAST_WORK = 1024, /* Starting a block costs so many multiplications. */
     WORK_PER_THREAD = 1 << 16
 };
 
 typedef struct plan {
     const swi_attention *task;
     const swi_row_kernels *kernels;
-    sw_dtype dtype; /* that is computed in */
-    int64_t size;   /* of its elements */
+    sw_dtype dtype; /* The arithmetic is done in this dtype. */
+    int64_t size;   /* An element of that dtype has so many bytes. */
     int64_t block_queries, block_keys, blocks;
     atomic_bool lacks_memory;
 } plan;
@@ -34,7 +36,7 @@ typedef struct plan {
 typedef struct block {
     const plan *job;
     int64_t entry, first, rows;
-    char *data[SWI_ATTENTION_OPERANDS]; /* the matrices of this entry of the batch */
+    char *data[SWI_ATTENTION_OPERANDS]; /* These are the matrices of this entry of the batch. */
     char *queries, *scores, *sums, *part, *mask, *widened;
     swi_running_softmax softmax[MOST_QUERIES];
 } block;
@@ -65,7 +67,7 @@ static void stage(const block *b, char *to, int64_t rows, int64_t columns, swi_o
     swi_copy(2, (int64_t[]){rows, columns}, SWI_MATRIX(to, b->job->dtype, columns, 1), from);
 }
 
-/* out = left @ right, where the right is `count` keys, transposed, or as many values. */
+/* Computes out = left @ right, where `right` is `count` keys, transposed, or as many values. */
 static bool multiply(const block *b, char *out, const char *left, int k, int64_t first,
                      int64_t count) {
     const plan *job = b->job;
@@ -87,7 +89,7 @@ static bool multiply(const block *b, char *out, const char *left, int k, int64_t
     return swi_multiply_matrices(
         2, (int64_t[]){b->rows, columns}, depth, SWI_MATRIX(out, job->dtype, columns, 1),
         SWI_MATRIX(left, job->dtype, depth, 1),
-        SWI_MATRIX(right.data, job->dtype, strides[is_key], strides[!is_key]));
+        SWI_MATRIX(right.data, job->dtype, strides[is_key ? 1 : 0], strides[is_key ? 0 : 1]));
 }
 
 static void apply_mask(const block *b, int64_t first, int64_t count) {
@@ -146,7 +148,7 @@ static bool attend_block(block *b) {
         job->kernels->scale_and_add(b->queries, task->scale, NULL, b->rows * task->features);
     }
     for (int64_t row = 0; row < b->rows; row++)
-        b->softmax[row] = (swi_running_softmax){-INFINITY, 0};
+        b->softmax[row] = (swi_running_softmax){.peak = -INFINITY};
     if (keys == 0)
         memset(b->sums, 0, (size_t)(b->rows * width * job->size));
     for (int64_t first = 0; first < keys; first += job->block_keys)
@@ -206,8 +208,9 @@ bool swi_attend(const swi_attention *attention) {
     for (int d = 0; d < attention->batch_rank; d++)
         count *= attention->batch[d];
     int64_t work = swi_multiply_saturating(
-        swi_multiply_saturating(job.block_queries + 8, attention->value_features), attention->keys);
-    swi_parallel_for(count, swi_divide_up(WORK_PER_THREAD, swi_max(work, 1024)), attend_blocks,
-                     &job);
+        swi_multiply_saturating(job.block_queries + READING_COST, attention->value_features),
+        attention->keys);
+    swi_parallel_for(count, swi_divide_up(WORK_PER_THREAD, swi_max(work, LEAST_WORK)),
+                     attend_blocks, &job);
     return !job.lacks_memory;
 }

@@ -9,7 +9,7 @@ enum {
     SWI_QUERY,
     SWI_KEY,
     SWI_VALUE,
-    SWI_MASK, /* of bools or floats; its data is NULL if there is none */
+    SWI_MASK, /* The mask is of bools or floats. Its data is NULL if there is none. */
     SWI_ATTENDED,
     SWI_ATTENTION_OPERANDS
 };
@@ -21,14 +21,15 @@ typedef struct swi_attention {
     const int64_t *batch;
     int64_t queries, keys, features, value_features;
     swi_operand operands[SWI_ATTENTION_OPERANDS];
-    int64_t groups[SWI_ATTENTION_OPERANDS]; /* entries of the last batch dim that share a matrix */
+    /* So many entries of the last batch dim share a matrix. */
+    int64_t groups[SWI_ATTENTION_OPERANDS];
     bool is_causal;
     double scale;
     swi_dropout dropout;
 } swi_attention;
 
-/* Its scratch memory does not grow with the batch or the sequences. It returns false if that
- * cannot be had. */
+/* Computes attention, in scratch memory that does not grow with the batch or the sequences. It
+ * returns false if that memory cannot be had. */
 bool swi_attend(const swi_attention *attention);
 
 #endif

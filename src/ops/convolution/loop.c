@@ -22,41 +22,44 @@
 #include "ops/convolution/loop_pixels.h"
 
 enum {
-    STAGED_BYTES = 192 << 10, /* of a block, unless it has only the fewest places */
-    SMALL_BYTES = 24 << 10,   /* a block of less takes on more groups */
+    STAGED_BYTES = 192 << 10, /* A block stages at most this, unless it has the fewest places. */
+    SMALL_BYTES = 24 << 10,   /* A block that stages less takes on more groups. */
     FEWEST_PLACES = 256,
     MOST_PLACES = 4096,
-    CHUNK_CHANNELS = 48, /* are summed before they are copied out; a multiple of every tile */
-    COPY_COST = 12,      /* of staging a number, in multiplications */
-    ROW_COST = 128       /* of starting to stage a row */
+    INTERLEAVED_CHANNELS = 32, /* A block takes at least so many channels of a pixel. */
+    SHARE_UNIT = 16,           /* Threads share out channels in multiples of this. */
+    CHUNK_CHANNELS = 48,       /* So many are summed and then copied out. Every tile divides it. */
+    COPY_COST = 12,            /* Staging a number costs so many multiplications, */
+    ROW_COST = 128             /* and starting to stage a row so many. */
 };
 
 typedef struct axis {
     swi_window window;
     int64_t period, hop, phases;
-    int64_t block, extent; /* the places of a block, and the entries of one of its phases */
+    int64_t block, extent; /* A block has `block` places, and each phase `extent` entries. */
 } axis;
 
 typedef struct plan {
     const swi_convolution *given;
     const swi_spatial_kernels *kernels;
-    sw_dtype dtype;                           /* that is summed in */
-    int64_t size;                             /* of one number */
-    int64_t in_channels, out_channels, depth; /* of one group */
+    sw_dtype dtype;                           /* The sums have this dtype. */
+    int64_t size;                             /* A number of that dtype has so many bytes. */
+    int64_t in_channels, out_channels, depth; /* Each group has these. */
     axis rows, columns;
-    int64_t images, groups; /* of a block */
-    int64_t blocks[4];      /* along each dim of the result */
-    int64_t shares;         /* into which a block's out channels are cut */
-    int64_t pitch, plane;   /* the strides of a staged row, and of a phase of a channel */
+    int64_t images, groups; /* Each block has so many. */
+    int64_t blocks[4];      /* The result has so many blocks along each dim. */
+    int64_t shares;         /* A block's out channels are cut into so many shares. */
+    int64_t pitch, plane;   /* These are the strides of a staged row and of a staged phase. */
     int64_t staged_bytes, sums_plane;
     bool writes_directly;
     const char *weights, *bias;
     const int64_t *offsets;
 } plan;
 
-/* The start of a thread's scratch: the block whose padding is in place after it. */
+/* A thread's scratch starts with the bounds of the padding that the rest of it holds. */
 typedef struct header {
-    _Alignas(SWI_CACHE_LINE) int64_t bounds[5];
+    _Alignas(SWI_CACHE_LINE) int64_t bounds[4];
+    bool is_cleared;
 } header;
 
 /* ---- Planning ---- */
@@ -99,7 +102,7 @@ static void choose_block(plan *job, int64_t threads) {
     const int64_t *shape = given->out.shape;
     bool is_interleaved =
         given->in.strides[SWI_CHANNEL] == 1 || given->out.strides[SWI_CHANNEL] == 1;
-    int64_t groups = is_interleaved ? swi_divide_up(32, job->in_channels) : 1;
+    int64_t groups = is_interleaved ? swi_divide_up(INTERLEAVED_CHANNELS, job->in_channels) : 1;
     int64_t place_bytes = job->in_channels * job->rows.phases * job->columns.phases * job->size;
     int64_t places =
         swi_min(STAGED_BYTES / place_bytes / swi_min(groups, given->groups), MOST_PLACES);
@@ -117,7 +120,8 @@ static void choose_block(plan *job, int64_t threads) {
     job->groups = swi_min(swi_max(groups, SMALL_BYTES / group_bytes), given->groups);
 }
 
-/* An odd number of cache lines, so that planes do not compete for the same sets of the cache. */
+/* Rounds a count up to an odd number of cache lines, so that planes do not compete for cache
+ * sets. */
 static int64_t spaced(const plan *job, int64_t count) {
     int64_t line = SWI_CACHE_LINE / job->size;
     return (swi_divide_up(count, line) | 1) * line;
@@ -147,15 +151,17 @@ static int64_t count_units(plan *job, int64_t threads) {
     job->blocks[SWI_ROW] = swi_divide_up(shape[SWI_ROW], job->rows.block);
     job->blocks[SWI_COLUMN] = swi_divide_up(shape[SWI_COLUMN], job->columns.block);
     int64_t blocks = job->blocks[0] * job->blocks[1] * job->blocks[2] * job->blocks[3];
-    job->shares = blocks >= 8 * threads ? 1 : threads / swi_common_divisor(blocks, threads);
-    job->shares = swi_min(job->shares, swi_divide_up(job->out_channels, 16));
+    job->shares = blocks >= SWI_UNITS_PER_THREAD * threads
+                      ? 1
+                      : threads / swi_common_divisor(blocks, threads);
+    job->shares = swi_min(job->shares, swi_divide_up(job->out_channels, SHARE_UNIT));
     return blocks * job->shares;
 }
 
 /* ---- One block ---- */
 
-/* The places of a phase whose entries exist: `*count` of them from the one returned. `first` is the
- * entry of place 0. */
+/* Returns the first place of a phase whose entry exists, and sets `*count` to how many do. `first`
+ * is the entry of place 0. */
 static int64_t clip(const axis *along, int64_t first, int64_t places, int64_t size,
                     int64_t *count) {
     int64_t stride = along->window.stride, begin = first < 0 ? swi_divide_up(-first, stride) : 0;
@@ -177,7 +183,7 @@ static bool take_phase(const axis *along, int dim, int64_t phase, const int64_t 
     return true;
 }
 
-/* `start` and `shape` give the block, in groups where they would give channels. */
+/* Stages the input of a block. `start` and `shape` count groups where they would count channels. */
 static void stage(const plan *job, const int64_t *start, const int64_t *shape, char *staged) {
     int64_t phases = job->rows.phases * job->columns.phases;
     int64_t channels = shape[SWI_CHANNEL] * job->in_channels;
@@ -211,14 +217,16 @@ static void find_padding(const axis *along, int64_t start, int64_t size, int64_t
 /* Staging writes no padding, so the zeros last until a block has its padding elsewhere. */
 static void clear_padding(const plan *job, const int64_t *start, header *previous) {
     const int64_t *sizes = job->given->in.shape;
-    int64_t bounds[5] = {[4] = true};
+    int64_t bounds[4];
     find_padding(&job->rows, start[SWI_ROW], sizes[SWI_ROW], bounds);
     find_padding(&job->columns, start[SWI_COLUMN], sizes[SWI_COLUMN], bounds + 2);
     bool is_padded = job->rows.window.before || job->rows.window.after ||
                      job->columns.window.before || job->columns.window.after;
-    if (!previous->bounds[4] || (is_padded && memcmp(bounds, previous->bounds, sizeof bounds) != 0))
+    if (!previous->is_cleared ||
+        (is_padded && memcmp(bounds, previous->bounds, sizeof bounds) != 0))
         memset(previous + 1, 0, (size_t)job->staged_bytes);
     memcpy(previous->bounds, bounds, sizeof bounds);
+    previous->is_cleared = true;
 }
 
 /* Makes the channels of `out`, which start at `first` of the whole result and may span groups.
@@ -267,7 +275,7 @@ static void run_unit(const void *context, int64_t unit, char *scratch) {
     clear_padding(job, start, (header *)scratch);
     stage(job, start, shape, staged);
     int64_t channels = shape[SWI_CHANNEL] * job->out_channels;
-    int64_t part = swi_divide_up(channels, job->shares * 16) * 16;
+    int64_t part = swi_divide_up(channels, job->shares * SHARE_UNIT) * SHARE_UNIT;
     for (int64_t c = share * part, end = swi_min(c + part, channels); c < end;
          c += CHUNK_CHANNELS) {
         swi_images chunk = out;
@@ -297,7 +305,7 @@ static void weight_shape(const plan *job, int64_t shape[5]) {
     shape[4] = job->columns.window.size;
 }
 
-/* The strides of dense weights whose in channels come first, or last. */
+/* Finds the strides of contiguous weights whose in channels come first, or last. */
 static void weight_strides(const plan *job, bool is_channels_last, int64_t strides[5]) {
     strides[4] = is_channels_last ? job->in_channels : 1;
     strides[3] = strides[4] * job->columns.window.size;
@@ -310,8 +318,8 @@ static void weight_strides(const plan *job, bool is_channels_last, int64_t strid
 static bool choose_weight_strides(const plan *job, int64_t strides[5]) {
     int64_t shape[5];
     weight_shape(job, shape);
-    for (int order = 1; order >= 0; order--) {
-        weight_strides(job, order, strides);
+    for (int attempt = 0; attempt < 2; attempt++) {
+        weight_strides(job, attempt == 0, strides);
         bool matches = job->given->in.dtype == job->dtype;
         for (int d = 0; d < 5; d++)
             matches &= shape[d] == 1 || strides[d] == job->given->weight_strides[d];
@@ -378,8 +386,8 @@ bool swi_convolve(const swi_convolution *given) {
                 .columns = shared_axis(given->windows[1])};
     job.size = swi_dtypes[job.dtype].size;
     job.depth = job.in_channels * given->windows[0].size * given->windows[1].size;
-    if (job.depth * shape[SWI_CHANNEL] > INT64_MAX >> 20)
-        return false; /* no memory holds so many weights, and their bytes could overflow */
+    if (job.depth * shape[SWI_CHANNEL] > SWI_MOST_WEIGHTS)
+        return false;
     int64_t threads = swi_threads_for(
         swi_multiply_saturating(shape[0] * shape[1] * shape[2] * shape[3], job.depth + COPY_COST));
     if (is_halo_wasteful(&job))

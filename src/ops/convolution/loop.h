@@ -5,25 +5,28 @@
 #include "layout/spatial.h"
 #include "ops/spatial/loop.h"
 
+/* No memory holds more weights than this, and their bytes could overflow. */
+#define SWI_MOST_WEIGHTS (INT64_MAX >> 20)
+
 /* The operands are of one floating-point dtype, and `out` overlaps nothing. The shape of `out`
  * decides how far the windows go, and whatever they find outside `in` is 0. */
 typedef struct swi_convolution {
     swi_images out, in;
     swi_window windows[2];
     int64_t groups;
-    const char *weight, *bias; /* the second may be NULL */
-    int64_t weight_strides[5]; /* by group, out channel, in channel, row and column */
+    const char *weight, *bias; /* The bias may be NULL. */
+    int64_t weight_strides[5]; /* They go by group, out channel, in channel, row and column. */
     int64_t bias_stride;
 } swi_convolution;
 
-/* The entries of the padded input under so many places of the window along `dim`. */
+/* Returns how many entries of the padded input lie under `places` windows along `dim`. */
 static inline int64_t swi_extent_under(const swi_convolution *convolution, int dim,
                                        int64_t places) {
     const swi_window *window = &convolution->windows[dim - SWI_ROW];
     return (places - 1) * window->stride + swi_window_reach(window);
 }
 
-/* Writes the bias, or zeros, as adjacent numbers of the working dtype. */
+/* Writes the bias, or zeros, as adjacent numbers of the compute dtype. */
 void swi_copy_bias(const swi_convolution *given, char *to);
 
 /* Each returns false if memory for scratch runs out. No result depends on the thread count. */

@@ -13,9 +13,11 @@
 
 enum {
     STAGED_BYTES = 96 << 10,
-    LONGEST_REACH = 128,    /* of a window or a stride; a longer one would stage mostly waste */
-    INTERLEAVED_SLAB = 256, /* the least bytes of a pixel to read at once */
-    PIXEL_COST = 32         /* of staging a number and copying one out, in multiplications */
+    FEWEST_CHANNELS = 8,
+    FEWEST_COLUMNS = 64,
+    LONGEST_REACH = 128,    /* A longer window or stride would stage mostly waste. */
+    INTERLEAVED_SLAB = 256, /* At least so many bytes of a pixel are read at once. */
+    PIXEL_COST = 32         /* Staging a number and copying one out cost so many multiplications. */
 };
 
 typedef struct plan {
@@ -23,17 +25,18 @@ typedef struct plan {
     const swi_spatial_kernels *kernels;
     sw_dtype dtype;
     int64_t size, taps;
-    int64_t channels;  /* rounded up to whole cache lines */
-    int64_t block[4];  /* of the result */
-    int64_t blocks[4]; /* along each of its dims */
-    int64_t pitch;     /* the stride of a staged row */
+    int64_t channels;  /* They are rounded up to whole cache lines. */
+    int64_t block[4];  /* A block of the result has this shape. */
+    int64_t blocks[4]; /* The result has so many blocks along each dim. */
+    int64_t pitch;     /* This is the stride of a staged row. */
     int64_t staged_bytes;
     bool is_in_place;
-    const char *weights; /* for each tap, and then the bias, a number for each channel */
+    const char *weights; /* Each tap, and then the bias, has a number for each channel. */
 } plan;
 
 bool swi_suits_depthwise(const swi_convolution *given) {
-    bool suits = given->groups >= 8 && given->in.shape[SWI_CHANNEL] == given->groups &&
+    bool suits = given->groups >= FEWEST_CHANNELS &&
+                 given->in.shape[SWI_CHANNEL] == given->groups &&
                  given->out.shape[SWI_CHANNEL] == given->groups;
     for (int i = 0; i < 2; i++)
         suits &= swi_max(swi_window_reach(&given->windows[i]), given->windows[i].stride) <=
@@ -41,7 +44,7 @@ bool swi_suits_depthwise(const swi_convolution *given) {
     return suits;
 }
 
-/* The places along an axis whose windows lie wholly in the input: from span[0] to span[1]. */
+/* Finds the places along an axis whose windows lie wholly in the input: from span[0] to span[1]. */
 static void find_interior(const swi_convolution *given, int dim, int64_t span[2]) {
     const swi_window *window = &given->windows[dim - SWI_ROW];
     int64_t room = given->in.shape[dim] + window->before - swi_window_reach(window);
@@ -81,7 +84,7 @@ static void choose_block(plan *job) {
         shape[SWI_ROW]);
     int64_t columns =
         pixels / swi_extent_under(given, SWI_ROW, fewest_rows) / given->windows[1].stride;
-    block[SWI_COLUMN] = swi_even_part(shape[SWI_COLUMN], swi_max(columns, 64));
+    block[SWI_COLUMN] = swi_even_part(shape[SWI_COLUMN], swi_max(columns, FEWEST_COLUMNS));
     int64_t width = swi_extent_under(given, SWI_COLUMN, block[SWI_COLUMN]);
     block[SWI_ROW] = swi_even_part(shape[SWI_ROW],
                                    swi_max(pixels / width / given->windows[0].stride, fewest_rows));
@@ -94,7 +97,7 @@ static void choose_block(plan *job) {
     job->staged_bytes = area * block[SWI_CHANNEL] * job->size;
 }
 
-/* The work of a row of whole windows over `in`, but for where it lies. */
+/* Describes a row of whole windows over `in`. The caller sets where it is read and written. */
 static swi_pixel_correlation row_over(const plan *job, const swi_images *in,
                                       const swi_images *out) {
     const swi_window *windows = job->given->windows;
@@ -153,7 +156,7 @@ static void run_band(const void *context, int64_t unit, char *scratch) {
     }
 }
 
-/* `out` is the block, which lies at `start`. */
+/* Stages the input under the block `out`, which lies at `start`. */
 static swi_images stage(const plan *job, const int64_t *start, const swi_images *out,
                         char *staged) {
     swi_images from = job->given->in;
@@ -234,7 +237,7 @@ bool swi_convolve_depthwise(const swi_convolution *given) {
     int64_t sums_bytes = job.is_in_place ? 0
                                          : job.block[SWI_CHANNEL] * job.block[SWI_ROW] *
                                                job.block[SWI_COLUMN] * job.size;
-    bool is_ragged = job.channels != given->groups; /* so that some lanes are never staged */
+    bool is_ragged = job.channels != given->groups; /* Then some lanes are never staged. */
     bool is_done =
         swi_run_units(&(swi_units){.run = job.is_in_place ? run_band : run_block,
                                    .context = &job,

@@ -4,7 +4,7 @@
 
 #include "ops/convolution/loop.h"
 
-/* Two ways to run swi_convolve, each for the convolutions that suit it. */
+/* These are two ways to run swi_convolve, each for the convolutions that suit it. */
 bool swi_suits_depthwise_planes(const swi_convolution *convolution);
 bool swi_convolve_depthwise_planes(const swi_convolution *convolution);
 

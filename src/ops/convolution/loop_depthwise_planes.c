@@ -1,5 +1,5 @@
-/* A depthwise convolution of dense planes, for the windows whose rows the kernel can keep in
- * registers. It spares such planes the transposes that depthwise.c would give them. */
+/* A depthwise convolution of contiguous planes, for the windows whose rows the kernel can keep in
+ * registers. It spares such planes the transposes that loop_depthwise.c would give them. */
 #include <string.h>
 
 #include "ops/convolution/loop_depthwise.h"
@@ -7,19 +7,19 @@
 enum {
     BAND_BYTES = 16 << 10,
     WIDEST_PLANE = 4096,
-    MARGIN_BYTES = 1024, /* on each side of a band: room for a vector and the widest window */
+    MARGIN_BYTES = 1024, /* Each side of a band has room for a vector and the widest window. */
     WIDEST_WINDOW = 64,
-    PIXEL_COST = 16 /* of reading and writing a number, in multiplications */
+    PIXEL_COST = 16 /* Reading and writing a number cost so many multiplications. */
 };
 
 typedef struct plan {
     const swi_convolution *given;
     int64_t size;
-    int64_t bands;  /* of a plane; they differ by one row at most */
-    int64_t planes; /* of a unit */
+    int64_t bands;  /* A plane has so many bands, which differ by one row at most. */
+    int64_t planes; /* A unit of work has so many planes. */
 } plan;
 
-static bool has_dense_planes(const swi_images *images) {
+static bool has_contiguous_planes(const swi_images *images) {
     int64_t width = images->shape[SWI_COLUMN];
     return images->strides[SWI_COLUMN] == 1 && images->strides[SWI_ROW] == width &&
            width <= WIDEST_PLANE;
@@ -38,8 +38,9 @@ bool swi_suits_depthwise_planes(const swi_convolution *given) {
     const swi_window *rows = &given->windows[0], *columns = &given->windows[1];
     return given->in.shape[SWI_CHANNEL] == given->groups &&
            given->out.shape[SWI_CHANNEL] == given->groups &&
-           given->in.dtype == swi_compute_dtype(given->in.dtype) && has_dense_planes(&given->in) &&
-           has_dense_planes(&given->out) && given->out.shape[SWI_ROW] >= SWI_PLANE_TILE_ROWS &&
+           given->in.dtype == swi_compute_dtype(given->in.dtype) &&
+           has_contiguous_planes(&given->in) && has_contiguous_planes(&given->out) &&
+           given->out.shape[SWI_ROW] >= SWI_PLANE_TILE_ROWS &&
            (rows->size == 3 || rows->size == 5 || rows->size == 7) && rows->stride == 1 &&
            rows->dilation == 1 && columns->stride == 1 &&
            swi_max(swi_window_reach(columns), swi_max(swi_abs(columns->before), columns->after)) <=
@@ -74,7 +75,7 @@ static void run_unit(const void *context, int64_t unit, char *scratch) {
     int64_t top = band * height + swi_min(band, taller);
     swi_plane_correlation part = {
         .plane = scratch + MARGIN_BYTES,
-        .rows = height + (band < taller),
+        .rows = band < taller ? height + 1 : height,
         .columns = shape[SWI_COLUMN],
         .width = given->in.shape[SWI_COLUMN],
         .taps = {given->windows[0].size, given->windows[1].size},

@@ -1,5 +1,5 @@
-/* A convolution into pixels, which transposes the weights where convolution.c would transpose the
- * input and the result.
+/* A convolution into pixels, which transposes the weights where loop.c would transpose the input
+ * and the result.
  *
  * Vectors run across the out channels. These are cut into *panels* as wide as the kernel's tile,
  * and each panel's weights are packed with a row for each tap of each in channel. The input is read
@@ -12,32 +12,33 @@
 #include "base/cpu.h"
 
 enum {
-    BLOCK_BYTES = 128 << 10, /* of a block's input, unless it has only the fewest places */
+    BLOCK_BYTES = 128 << 10, /* A block reads at most this, unless it has the fewest places. */
     FEWEST_PLACES = 96,
     MOST_PLACES = 768,
-    LONGEST_REACH = 16, /* of a window or a stride; a longer one would stage mostly waste */
-    PIXEL_COST = 12     /* of writing a number, in multiplications */
+    LONGEST_REACH = 16, /* A longer window or stride would stage mostly waste. */
+    PIXEL_COST = 12     /* Writing a number costs so many multiplications. */
 };
 
 typedef struct plan {
     const swi_convolution *given;
     const swi_spatial_kernels *kernels;
     int64_t size, depth;
-    int64_t vectors, panels; /* across the out channels */
-    int64_t block[4];        /* of the result */
-    int64_t blocks[4];       /* along each of its dims */
-    int64_t strides[4];      /* of the input that the kernel reads */
-    int64_t staged_bytes;    /* 0 if that is read where it lies */
+    int64_t vectors, panels; /* So many span the out channels. */
+    int64_t block[4];        /* A block of the result has this shape. */
+    int64_t blocks[4];       /* The result has so many blocks along each dim. */
+    int64_t strides[4];      /* The kernel reads the input with these strides. */
+    int64_t staged_bytes;    /* It is 0 if the input is read where it lies. */
     char *weights, *bias;
     int64_t *offsets;
 } plan;
 
-/* The start of a thread's scratch: where each place of a block is read and written. */
+/* A thread's scratch starts with where each place of a block is read and written. */
 typedef struct header {
     int64_t sources[MOST_PLACES], targets[MOST_PLACES];
 } header;
 
-/* It suits if there are fewer weights to transpose than entries of the input and the result. */
+/* This way suits if there are fewer weights to transpose than entries of the input and the
+ * result. */
 bool swi_suits_pixels(const swi_convolution *given) {
     const swi_images *in = &given->in, *out = &given->out;
     double inner = (double)in->shape[SWI_CHANNEL], outer = (double)out->shape[SWI_CHANNEL];
@@ -51,7 +52,7 @@ bool swi_suits_pixels(const swi_convolution *given) {
         weights *= (double)window->size;
         entries *= (double)out->shape[SWI_ROW + i];
     }
-    return suits && weights < entries && weights < (double)(INT64_MAX >> 20);
+    return suits && weights < entries && weights < (double)SWI_MOST_WEIGHTS;
 }
 
 static bool needs_staging(const swi_convolution *given) {
@@ -67,7 +68,8 @@ static void choose_block(plan *job, int64_t threads) {
     const int64_t *shape = given->out.shape;
     int64_t place_bytes = given->in.shape[SWI_CHANNEL] * given->windows[0].stride *
                           given->windows[1].stride * job->size;
-    int64_t share = shape[SWI_BATCH] * shape[SWI_ROW] * shape[SWI_COLUMN] / (8 * threads);
+    int64_t share =
+        shape[SWI_BATCH] * shape[SWI_ROW] * shape[SWI_COLUMN] / (SWI_UNITS_PER_THREAD * threads);
     int64_t places = swi_min(swi_min(BLOCK_BYTES / place_bytes, share), MOST_PLACES);
     places = swi_max(places, FEWEST_PLACES);
     for (int dim = 3; dim >= 0; dim--) {
@@ -151,7 +153,7 @@ static int64_t list_places(const plan *job, const swi_images *out, header *lists
     return count;
 }
 
-/* The input under the block `out`, which lies at `start`. */
+/* Returns the input under the block `out`, which lies at `start`. */
 static const char *find_input(const plan *job, const int64_t *start, const swi_images *out,
                               char *staged) {
     swi_images from = job->given->in;

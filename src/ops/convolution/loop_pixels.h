@@ -1,10 +1,10 @@
-/* Dense convolutions whose channels are interleaved. */
+/* Convolutions of one group whose channels are interleaved. */
 #ifndef SWI_OPS_CONVOLUTION_LOOP_PIXELS_H
 #define SWI_OPS_CONVOLUTION_LOOP_PIXELS_H
 
 #include "ops/convolution/loop.h"
 
-/* A way to run swi_convolve, for the convolutions that suit it. */
+/* This is a way to run swi_convolve, for the convolutions that suit it. */
 bool swi_suits_pixels(const swi_convolution *convolution);
 bool swi_convolve_pixels(const swi_convolution *convolution);
 

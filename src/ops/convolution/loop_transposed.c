@@ -8,7 +8,8 @@
  */
 #include "ops/convolution/loop.h"
 
-/* Narrows `part` to the entries of remainder r along an axis. False if no tap reaches them. */
+/* Narrows `part` to the entries of remainder r along an axis, or returns false if no tap reaches
+ * them. */
 static bool take_remainder(swi_convolution *part, int axis, int64_t r) {
     swi_window whole = part->windows[axis];
     int dim = SWI_ROW + axis;

@@ -7,7 +7,8 @@
 #include "loop/copy/copy.h"
 
 enum {
-    BATCH = 512
+    BATCH = 512,
+    ELEMENTS_PER_THREAD = 32 * BATCH
 };
 
 typedef struct plan {
@@ -28,6 +29,7 @@ static void drop_range(void *context, int64_t begin, int64_t end) {
         swi_convert(values, SW_FLOAT64, data, job.dtype, count);
         for (int64_t i = 0; i < count; i++) {
             uint64_t bits = swi_draw(job.dropout.origin, job.first + (uint64_t)(done + i));
+            /* Indexing avoids a branch that would be mispredicted. The top 53 bits are the draw. */
             values[i] *= factors[bits >> 11 >= threshold];
         }
         swi_convert(data, job.dtype, values, SW_FLOAT64, count);
@@ -35,6 +37,6 @@ static void drop_range(void *context, int64_t begin, int64_t end) {
 }
 
 void swi_drop_out(swi_dropout dropout, uint64_t first, char *data, sw_dtype dtype, int64_t count) {
-    swi_parallel_for(count, 32 * BATCH, drop_range,
+    swi_parallel_for(count, ELEMENTS_PER_THREAD, drop_range,
                      &(plan){.dropout = dropout, .first = first, .data = data, .dtype = dtype});
 }

@@ -5,8 +5,8 @@
 #include <stridewise/dtype.h>
 
 typedef struct swi_dropout {
-    double chance;   /* from 0 to 1 */
-    uint64_t origin; /* of a stream with a draw for each element */
+    double chance;   /* It is from 0 to 1. */
+    uint64_t origin; /* A stream with a draw for each element starts here. */
 } swi_dropout;
 
 /* Multiplies each of `count` adjacent floats by 0 with that chance, and else by 1 / (1 - chance).

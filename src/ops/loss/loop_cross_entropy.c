@@ -25,20 +25,21 @@ enum {
 typedef struct plan {
     const swi_entropy *task;
     swi_walk walk;
-    sw_dtype dtype; /* that is computed in */
-    int64_t most;   /* positions at once */
+    sw_dtype dtype; /* The arithmetic is done in this dtype. */
+    int64_t most;   /* So many positions are taken at once. */
     bool uses_columns;
-    int64_t position_stride, class_stride; /* in scratch memory */
+    int64_t position_stride, class_stride; /* These apply to scratch memory. */
     atomic_bool lacks_memory;
 } plan;
 
 typedef struct worker {
     const plan *job;
     char *logs;
-    double *chances; /* NULL unless the target is probabilities */
+    double *chances; /* It is NULL unless the target is probabilities. */
 } worker;
 
-/* The weighted logarithm of the probability of class k, at a position that has been gathered. */
+/* Returns the weighted logarithm of the probability of class k, at a position that has been
+ * gathered. */
 static inline double term(const worker *self, int64_t position, int64_t k) {
     const plan *job = self->job;
     int64_t slot = position * job->position_stride + k * job->class_stride;

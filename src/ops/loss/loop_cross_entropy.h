@@ -8,16 +8,16 @@
 typedef struct swi_entropy {
     sw_dims shape;
     int64_t classes;
-    swi_operand losses; /* float64 */
+    swi_operand losses; /* They are float64. */
     swi_operand scores;
-    swi_operand target; /* int64 classes, negative where ignored, or else float probabilities */
-    int64_t score_stride, target_stride; /* from one class to the next */
-    const double *weights;               /* for each class, or NULL */
+    swi_operand target; /* It has int64 classes, negative where ignored, or probabilities. */
+    int64_t score_stride, target_stride; /* These lead from one class to the next. */
+    const double *weights;               /* Each class has a weight, unless this is NULL. */
     double smoothing;
-    bool is_normalized; /* the scores are the logarithms of probabilities already */
+    bool is_normalized; /* The scores are the logarithms of probabilities already. */
 } swi_entropy;
 
-/* Returns false if memory runs out. */
+/* Computes the loss at each position, and returns false if memory runs out. */
 bool swi_find_entropies(const swi_entropy *entropy);
 
 #endif

@@ -21,8 +21,8 @@ static void sum_parts(void *context, int64_t begin, int64_t end) {
     for (int64_t index = begin; index < end; index++) {
         int64_t first = index * job->part, offset = first * swi_dtypes[job->dtype].size;
         job->sums[index] = swi_row_kernels_for(job->dtype)
-                               ->squared_distance(job->a + offset, job->b + offset,
-                                                  swi_min(job->part, job->count - first));
+                               ->squared_error(job->a + offset, job->b + offset,
+                                               swi_min(job->part, job->count - first));
     }
 }
 

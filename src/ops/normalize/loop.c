@@ -11,7 +11,7 @@
 
 enum {
     ELEMENTS_PER_THREAD = 8192,
-    ELEMENTS_PER_STRIP = 1 << 19, /* which stay in the cache between passes */
+    ELEMENTS_PER_STRIP = 1 << 19, /* So many stay in the cache between passes. */
     NARROWEST_STRIP = 64
 };
 
@@ -54,7 +54,8 @@ static void compute_strips(void *context, int64_t begin, int64_t end) {
     const swi_lines lines = job->lines;
     swi_scratch scratch = {0};
     bool is_staged = swi_compute_dtype(lines.dtype) != lines.dtype;
-    char *staged = swi_scratch_take(&scratch, is_staged * lines.length, job->width, SW_FLOAT32);
+    char *staged =
+        is_staged ? swi_scratch_take(&scratch, lines.length, job->width, SW_FLOAT32) : NULL;
     int64_t slab = begin / job->strips_across, column = begin % job->strips_across * job->width;
     for (int64_t strip = begin; strip < end && !scratch.failed; strip++) {
         int64_t offset =

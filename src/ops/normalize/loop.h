@@ -13,9 +13,10 @@ typedef struct swi_lines {
     int64_t outer, length, inner;
 } swi_lines;
 
+/* Computes the softmax of each line, or its logarithm. */
 bool swi_softmax_lines(swi_lines lines, bool is_log);
 
-/* `inner` must be 1. The weight and the bias are rows of the computing dtype, or NULL. */
+/* `inner` must be 1. The weight and the bias are rows of the compute dtype, or NULL. */
 bool swi_normalize_lines(swi_lines lines, const char *weight, const char *bias, double epsilon);
 
 #endif

@@ -12,6 +12,8 @@
 #include "loop/scratch.h"
 
 enum {
+    LSTM_GATES = 4,
+    GRU_GATES = 3,
     ROWS_AHEAD = 512,
     GATES_PER_THREAD = 8192
 };
@@ -21,9 +23,9 @@ typedef struct plan {
     const swi_row_kernels *kernels;
     int64_t gates, size;
     char *from_input, *from_hidden;
-    char *unprojected;  /* the state before its projection, or else the state itself */
-    swi_operand weight; /* the hidden weight's transpose */
-    int64_t row;        /* of `from_input` where the current step begins */
+    char *unprojected;  /* This is the state before its projection, if it has one. */
+    swi_operand weight; /* This is the hidden weight's transpose. */
+    int64_t row;        /* The current step begins at this row of `from_input`. */
 } plan;
 
 static bool multiply(const plan *job, char *out, const char *left, swi_operand right, int64_t rows,
@@ -104,7 +106,7 @@ bool swi_recur(const swi_recurrence *task) {
     sw_dtype dtype = task->dtype;
     plan job = {.task = task,
                 .kernels = swi_row_kernels_for(dtype),
-                .gates = (task->cell ? 4 : 3) * task->units,
+                .gates = (task->cell ? LSTM_GATES : GRU_GATES) * task->units,
                 .size = swi_dtypes[dtype].size};
     int64_t ahead = swi_min(task->steps, swi_divide_up(ROWS_AHEAD, task->batch));
     swi_scratch scratch = {0};

@@ -9,7 +9,7 @@
 typedef struct swi_recurrence {
     sw_dtype dtype;
     int64_t steps, batch, features, units;
-    int64_t outputs; /* the size of the hidden state: `units`, unless there is a projection */
+    int64_t outputs; /* The hidden state has this size, which is `units` if not projected. */
     bool is_reversed;
     const char *input;                       /* steps x batch x features */
     const char *input_weight, *input_bias;   /* gates x features; gates, or NULL */
@@ -20,7 +20,7 @@ typedef struct swi_recurrence {
     int64_t pitch;
 } swi_recurrence;
 
-/* Returns false if memory runs out. */
+/* Runs every step, and returns false if memory runs out. */
 bool swi_recur(const swi_recurrence *recurrence);
 
 #endif

@@ -11,7 +11,7 @@ enum {
 
 typedef struct {
     swi_scan scan;
-    int64_t width, strips; /* each outer entry is cut into strips of columns */
+    int64_t width, strips; /* Each outer entry is cut into strips of columns. */
 } job;
 
 static void scan_strips(void *context, int64_t begin, int64_t end) {

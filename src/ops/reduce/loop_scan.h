@@ -13,6 +13,7 @@ typedef struct swi_scan {
     int64_t outer, depth, inner;
 } swi_scan;
 
+/* Computes the running sums along `depth`. */
 void swi_run_scan(swi_scan scan);
 
 #endif

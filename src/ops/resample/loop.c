@@ -10,9 +10,9 @@
 
 enum {
     BLOCK_BYTES = 96 << 10,
-    SLAB = 16, /* planes to interleave */
+    SLAB = 16, /* So many planes are interleaved at once. */
     WIDEST_SLAB = 1024,
-    TAP_COST = 8 /* in a convolution's multiplications */
+    TAP_COST = 8 /* A tap costs so many of a convolution's multiplications. */
 };
 
 typedef struct plan {
@@ -20,14 +20,14 @@ typedef struct plan {
     const swi_filter *filters;
     const swi_spatial_kernels *kernels;
     const swi_taps *taps[2];
-    sw_dtype dtype; /* that is computed in */
+    sw_dtype dtype; /* The arithmetic is done in this dtype. */
     bool is_interleaved, stages_in, stages_out;
-    int64_t channels, rows; /* of a block of the result */
-    int64_t stacks, bands;  /* the blocks across an image's channels, and down its rows */
+    int64_t channels, rows; /* A block of the result has so many. */
+    int64_t stacks, bands;  /* So many blocks span an image's channels, and its rows. */
     int64_t in_bytes, middle_bytes;
 } plan;
 
-/* The taps of every entry, followed by their weights; NULL when memory runs out. */
+/* Lists the taps of every entry, followed by their weights. It returns NULL if memory runs out. */
 static swi_taps *list_taps(const swi_filter *filter) {
     int64_t each = swi_multiply_saturating(filter->most_weights, sizeof(double));
     swi_taps *taps = swi_allocate_zeroed((size_t)filter->out_size, sizeof *taps + (size_t)each);
@@ -43,7 +43,7 @@ static int64_t dilation_of(const swi_filter *filter) {
     return swi_max(filter->window.dilation, 1);
 }
 
-/* How many rows of the input, from `*origin`, lie under the band that starts at `row`. */
+/* Returns how many rows of the input, from `*origin`, lie under the band that starts at `row`. */
 static int64_t rows_under(const plan *job, int64_t row, int64_t *origin) {
     int64_t height = job->in->shape[SWI_ROW], end = 0;
     *origin = 0;
@@ -58,13 +58,13 @@ static int64_t rows_under(const plan *job, int64_t row, int64_t *origin) {
     return swi_max(end - *origin, 1);
 }
 
-/* The numbers in one entry of a line. */
+/* Returns how many numbers make one entry of a line. */
 static int64_t width_of(const plan *job, const swi_images *block) {
     return job->is_interleaved ? block->shape[SWI_CHANNEL] : 1;
 }
 
-/* Images like `model` at `data`, in the order and the dtype that the kernel takes. */
-static swi_images dense_like(const plan *job, const swi_images *model, char *data) {
+/* Returns images like `model` at `data`, in the order and the dtype that the kernel takes. */
+static swi_images contiguous_like(const plan *job, const swi_images *model, char *data) {
     const int64_t *shape = model->shape;
     int64_t plane = job->is_interleaved ? 1 : shape[SWI_ROW] * shape[SWI_COLUMN];
     return (swi_images){
@@ -75,10 +75,10 @@ static swi_images dense_like(const plan *job, const swi_images *model, char *dat
 }
 
 static bool needs_staging(const plan *job, const swi_images *images) {
-    swi_images dense = dense_like(job, images, NULL);
+    swi_images contiguous = contiguous_like(job, images, NULL);
     bool differs = images->dtype != job->dtype;
     for (int dim = SWI_CHANNEL; dim <= SWI_COLUMN; dim++)
-        differs |= images->shape[dim] > 1 && images->strides[dim] != dense.strides[dim];
+        differs |= images->shape[dim] > 1 && images->strides[dim] != contiguous.strides[dim];
     return differs;
 }
 
@@ -125,8 +125,8 @@ static void run_unit(const void *context, int64_t unit, char *scratch) {
     swi_images_slice(&out, SWI_ROW, row, swi_min(job->rows, out.shape[SWI_ROW] - row), 1);
     swi_images_slice(&in, SWI_ROW, origin, in_rows, 1);
     char *middle = scratch + job->in_bytes;
-    swi_images from = job->stages_in ? dense_like(job, &in, scratch) : in;
-    swi_images to = job->stages_out ? dense_like(job, &out, middle + job->middle_bytes) : out;
+    swi_images from = job->stages_in ? contiguous_like(job, &in, scratch) : in;
+    swi_images to = job->stages_out ? contiguous_like(job, &out, middle + job->middle_bytes) : out;
     if (job->stages_in)
         swi_images_copy(&from, &in);
     filter_block(job, &to, &from, row, origin, middle);
@@ -134,10 +134,12 @@ static void run_unit(const void *context, int64_t unit, char *scratch) {
         swi_images_copy(&out, &to);
 }
 
-/* The bytes of so many rows of a block, in whole cache lines. A few of these can be added. */
+/* Returns the bytes of so many rows of a block, in whole cache lines. A few of these can be
+ * added. */
 static int64_t bytes_of(const plan *job, int64_t rows, int64_t columns) {
     int64_t numbers = swi_multiply_saturating(job->channels * rows, columns);
-    return swi_divide_up(swi_min(numbers, INT64_MAX / 64) * swi_dtypes[job->dtype].size, 64) * 64;
+    int64_t nbytes = swi_min(numbers, INT64_MAX / SWI_CACHE_LINE) * swi_dtypes[job->dtype].size;
+    return swi_divide_up(nbytes, SWI_CACHE_LINE) * SWI_CACHE_LINE;
 }
 
 static void choose_block(plan *job) {

@@ -15,7 +15,7 @@ struct swi_filter {
     int64_t in_size, out_size, most_weights;
     swi_window window;
     int64_t divisor;
-    double scale; /* the entries of the input for each of the result */
+    double scale; /* Each entry of the result spans so many of the input. */
     bool counts_padding, align_corners, is_cubic, is_double;
 };
 
@@ -37,8 +37,9 @@ typedef struct swi_interpolation {
 swi_filter swi_interpolating_filter(int64_t in_size, int64_t out_size, double factor,
                                     const swi_interpolation *how);
 
-/* `out` is dense, in row-major or channels_last order, and of the dtype of `in`. `filters` are for
- * the rows and the columns. It returns false if memory for scratch runs out. */
+/* Filters `in` into `out`, which has its dtype and is contiguous in row-major or channels_last
+ * order. `filters` are for the rows and the columns. It returns false if memory for scratch runs
+ * out. */
 bool swi_filter_images(const swi_images *out, const swi_images *in, const swi_filter filters[2]);
 
 #endif

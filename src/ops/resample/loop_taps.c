@@ -14,7 +14,8 @@ static swi_taps window_taps(const swi_filter *filter, int64_t index, double *wei
     int64_t count = swi_max(end - skipped, 0);
     int64_t padded = swi_min(window->size, filter->in_size - start + window->after);
     int64_t divisor = filter->counts_padding ? padded : count;
-    return (swi_taps){count ? start + skipped * window->dilation : 0, count,
+    return (swi_taps){.first = count ? start + skipped * window->dilation : 0,
+                      .count = count,
                       .divisor =
                           (double)(filter->divisor == SW_OMITTED ? divisor : filter->divisor)};
 }
@@ -44,7 +45,7 @@ static swi_taps adaptive_taps(const swi_filter *filter, int64_t index, double *w
     int64_t in = filter->in_size, out = filter->out_size;
     int64_t first = (int64_t)((wide)index * in / out);
     int64_t count = (int64_t)(((wide)(index + 1) * in + out - 1) / out) - first;
-    return (swi_taps){first, count, .divisor = (double)count};
+    return (swi_taps){.first = first, .count = count, .divisor = (double)count};
 }
 
 swi_filter swi_adaptive_filter(int64_t in_size, int64_t out_size) {
@@ -60,7 +61,7 @@ static double rounded(const swi_filter *filter, double value) {
     return filter->is_double ? value : (float)value;
 }
 
-/* The entry that holds `position`, or the nearest one that exists. */
+/* Returns the entry that holds `position`, or the nearest one that exists. */
 static int64_t entry_at(const swi_filter *filter, double position) {
     if (position >= (double)(filter->in_size - 1))
         return filter->in_size - 1;
@@ -69,7 +70,7 @@ static int64_t entry_at(const swi_filter *filter, double position) {
 
 static swi_taps one_tap(int64_t entry) {
     static const double whole = 1;
-    return (swi_taps){entry, 1, .weights = &whole};
+    return (swi_taps){.first = entry, .count = 1, .weights = &whole};
 }
 
 static swi_taps same_taps(const swi_filter *filter, int64_t index, double *weights) {
@@ -83,7 +84,7 @@ static swi_taps nearest_taps(const swi_filter *filter, int64_t index, double *we
     return one_tap(entry_at(filter, (float)(((double)index + centre) * filter->scale)));
 }
 
-/* Keys's cubic, whose slope at distance 1 is `slope`. */
+/* Returns keys's cubic, whose slope at distance 1 is `slope`. */
 static double cubic(double distance, double slope) {
     if (distance < 1)
         return ((slope + 2) * distance - (slope + 3)) * distance * distance + 1;
@@ -98,7 +99,7 @@ static swi_taps smooth_taps(const swi_filter *filter, int64_t index, double *wei
     int reach = filter->is_cubic ? 2 : 1;
     double below = fmin(floor(position), (double)(filter->in_size - 1));
     double fraction = fmin(position - below, 1);
-    swi_taps taps = {entry_at(filter, below + 1 - reach), .weights = weights};
+    swi_taps taps = {.first = entry_at(filter, below + 1 - reach), .weights = weights};
     for (int t = 1 - reach; t <= reach; t++) {
         if (entry_at(filter, below + t) >= taps.first + taps.count)
             weights[taps.count++] = 0;
@@ -117,7 +118,7 @@ static double antialiased_reach(const swi_filter *filter) {
 static swi_taps antialiased_taps(const swi_filter *filter, int64_t index, double *weights) {
     double centre = rounded(filter, ((double)index + 0.5) * filter->scale);
     double reach = antialiased_reach(filter), total = 0;
-    swi_taps taps = {entry_at(filter, centre - reach + 0.5), .weights = weights};
+    swi_taps taps = {.first = entry_at(filter, centre - reach + 0.5), .weights = weights};
     taps.count =
         swi_min(entry_at(filter, centre + reach - 0.5) + 1 - taps.first, filter->most_weights);
     for (int64_t t = 0; t < taps.count; t++) {

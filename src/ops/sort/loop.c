@@ -73,25 +73,25 @@ typedef struct {
     swi_keyed *items;
     int64_t count, wanted, capacity;
     uint64_t worst_allowed;
-} shortlist;
+} candidates;
 
-static inline void close_ranks(shortlist *list) {
+static inline void keep_wanted(candidates *list) {
     uint64_t last = list->items[list->wanted - 1].key;
     list->count = list->wanted;
-    list->worst_allowed = last - (last > 0);
+    list->worst_allowed = last > 0 ? last - 1 : 0;
 }
 
 /* A list of a few is always in order, and its last item falls off. */
-static inline void admit(shortlist *list, swi_keyed item) {
+static inline void admit(candidates *list, swi_keyed item) {
     if (list->wanted <= SWI_FEW_KEYS) {
         swi_insert_key(list->items, list->count++, item);
         if (list->count >= list->wanted)
-            close_ranks(list);
+            keep_wanted(list);
         return;
     }
     if (list->count == list->capacity) {
         swi_sort_keys(list->items, list->items + list->capacity, list->count, list->wanted);
-        close_ranks(list);
+        keep_wanted(list);
     }
     list->items[list->count++] = item;
 }
@@ -99,11 +99,11 @@ static inline void admit(shortlist *list, swi_keyed item) {
 /* Leaves the line's wanted items first in `items`, and returns how many they are. */
 static int64_t sort_line(const job *work, char *line, swi_keyed *items) {
     const swi_sorting *sorting = work->sorting;
-    shortlist list = {.items = items,
-                      .count = 0,
-                      .wanted = sorting->wanted,
-                      .capacity = work->capacity,
-                      .worst_allowed = UINT64_MAX};
+    candidates list = {.items = items,
+                       .count = 0,
+                       .wanted = sorting->wanted,
+                       .capacity = work->capacity,
+                       .worst_allowed = UINT64_MAX};
     int64_t step = work->along.strides[INPUT];
     uint64_t keys[BATCH + 1];
     for (int64_t first = 0; first < work->along.size; first += BATCH) {
@@ -114,7 +114,7 @@ static int64_t sort_line(const job *work, char *line, swi_keyed *items) {
                                     .step = step,
                                     .count = length},
                   sorting->descending);
-        keys[length] = 0; /* always allowed, so it stops the search */
+        keys[length] = 0; /* This key is always allowed, so it stops the search. */
         for (int64_t i = 0;; i++) {
             while (keys[i] > list.worst_allowed)
                 i++;
@@ -128,31 +128,31 @@ static int64_t sort_line(const job *work, char *line, swi_keyed *items) {
     return swi_min(list.count, list.wanted);
 }
 
-SWI_SPECIALISED void pick_values(const job *work, char *to, const char *line,
-                                 const swi_keyed *items, int64_t count, size_t size) {
+SWI_SPECIALISED void gather_values(const job *work, char *to, const char *line,
+                                   const swi_keyed *items, int64_t count, size_t size) {
     int64_t to_step = work->along.strides[VALUES], from_step = work->along.strides[INPUT];
     for (int64_t i = 0; i < count; i++)
         memcpy(to + i * to_step, line + items[i].index * from_step, size);
 }
 
-static void write_line(const job *work, const swi_cursor *cursor, const char *line,
+static void write_line(const job *work, const swi_odometer *odometer, const char *line,
                        const swi_keyed *items, int64_t count) {
-    char *indices = work->lines.data[INDICES] + cursor->offsets[INDICES];
+    char *indices = work->lines.data[INDICES] + odometer->offsets[INDICES];
     int64_t step = work->along.strides[INDICES];
     for (int64_t i = 0; i < count; i++)
         *(int64_t *)(indices + i * step) = items[i].index;
     if (!work->lines.data[VALUES])
         return;
-    char *values = work->lines.data[VALUES] + cursor->offsets[VALUES];
+    char *values = work->lines.data[VALUES] + odometer->offsets[VALUES];
     int size = swi_dtypes[work->sorting->input.dtype].size;
     if (size == 8)
-        pick_values(work, values, line, items, count, 8);
+        gather_values(work, values, line, items, count, 8);
     else if (size == 4)
-        pick_values(work, values, line, items, count, 4);
+        gather_values(work, values, line, items, count, 4);
     else if (size == 2)
-        pick_values(work, values, line, items, count, 2);
+        gather_values(work, values, line, items, count, 2);
     else
-        pick_values(work, values, line, items, count, 1);
+        gather_values(work, values, line, items, count, 1);
 }
 
 static void sort_lines(void *context, int64_t begin, int64_t end) {
@@ -163,11 +163,11 @@ static void sort_lines(void *context, int64_t begin, int64_t end) {
         atomic_store(&work->failed, true);
         return;
     }
-    swi_cursor cursor;
-    swi_seek(&cursor, work->lines.axes, work->lines.rank, begin);
-    for (; begin < end; begin++, swi_advance(&cursor)) {
-        char *line = work->lines.data[INPUT] + cursor.offsets[INPUT];
-        write_line(work, &cursor, line, items, sort_line(work, line, items));
+    swi_odometer odometer;
+    swi_seek(&odometer, work->lines.axes, work->lines.rank, begin);
+    for (; begin < end; begin++, swi_advance(&odometer)) {
+        char *line = work->lines.data[INPUT] + odometer.offsets[INPUT];
+        write_line(work, &odometer, line, items, sort_line(work, line, items));
     }
     if (items != few)
         swi_block_free(items, nbytes);

@@ -14,7 +14,7 @@ typedef struct swi_sorting {
     swi_operand input, values, indices;
 } swi_sorting;
 
-/* Stable, with NaN as the greatest value. Returns false if memory runs out. */
+/* Sorts stably, with NaN as the greatest value. It returns false if memory runs out. */
 bool swi_sort(const swi_sorting *sorting);
 
 #endif

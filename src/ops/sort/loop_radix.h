@@ -10,7 +10,7 @@ typedef struct swi_keyed {
 } swi_keyed;
 
 enum {
-    SWI_FEW_KEYS = 24 /* up to this many are best sorted by insertion */
+    SWI_FEW_KEYS = 24 /* Up to so many keys are best sorted by insertion. */
 };
 
 /* Adds an item to `count` sorted ones, after those with the same key. */

@@ -13,7 +13,11 @@ enum {
     SWI_COLUMN
 };
 
-/* (N, C, H, W) in memory, with any strides and no size of 0. */
+enum {
+    SWI_UNITS_PER_THREAD = 8 /* So many keep the threads equally busy. */
+};
+
+/* Images of shape (N, C, H, W) in memory, with any strides and no size of 0. */
 typedef struct swi_images {
     char *data;
     sw_dtype dtype;
@@ -39,7 +43,7 @@ static inline void swi_images_take_block(swi_images *images, int64_t index, cons
     }
 }
 
-/* `from` needs no shape. */
+/* Copies and converts every element. It uses the shape of `to` alone. */
 static inline void swi_images_copy(const swi_images *to, const swi_images *from) {
     swi_copy(4, to->shape, (swi_operand){to->data, to->dtype, to->strides},
              (swi_operand){from->data, from->dtype, from->strides});
@@ -49,7 +53,7 @@ static inline void swi_images_copy(const swi_images *to, const swi_images *from)
  * do not exist. A row of `to` is adjacent pixels, each of which may have channels to spare. */
 void swi_stage_pixels(swi_images to, swi_images from, const int64_t first[2]);
 
-/* The size of the fewest equal parts of `total` that are at most `most`, or 1. */
+/* Returns the size of the fewest equal parts of `total` that are at most `most`, or 1. */
 static inline int64_t swi_even_part(int64_t total, int64_t most) {
     return swi_divide_up(total, swi_divide_up(total, swi_max(most, 1)));
 }
@@ -62,10 +66,10 @@ typedef struct swi_units {
     int64_t count, threads, scratch_bytes, zeroed_bytes;
 } swi_units;
 
-/* How many threads so many multiplications are worth. */
+/* Returns how many threads so many multiplications are worth. */
 int64_t swi_threads_for(int64_t work);
 
-/* Returns false if memory for scratch runs out. */
+/* Runs every unit, and returns false if memory for scratch runs out. */
 bool swi_run_units(const swi_units *units);
 
 #endif

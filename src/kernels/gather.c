@@ -1,36 +1,42 @@
-#include "kernels/picks.h"
+#include "kernels/gather.h"
 
 #include "kernels/portable/copies.h"
 
-SWI_SPECIALISED void move_items(const swi_picks *shared, bool gathers, int64_t size,
+enum {
+    LONG_ITEM = 256,     /* An item of more bytes is left to memcpy. */
+    COUNTED_BLOCK = 240, /* This is whole vectors, and its count fits a byte. */
+    LISTED_BLOCK = 2 * sizeof(uint64_t)
+};
+
+SWI_SPECIALISED void move_items(const swi_indexed_run *shared, bool gathers, int64_t size,
                                 int64_t width) {
-    const swi_picks run = *shared;
+    const swi_indexed_run run = *shared;
     for (int64_t i = 0; i < run.count; i++) {
         int64_t offset = *(const int64_t *)(run.offsets + i * run.offset_step);
-        char *plain = run.plain + i * run.plain_step;
-        char *picked = run.picked + (i * run.picked_step + offset);
-        if (width == sizeof(widest_move) && size > 256)
-            memcpy(gathers ? plain : picked, gathers ? picked : plain, (size_t)size);
+        char *strided = run.strided + i * run.strided_step;
+        char *indexed = run.indexed + (i * run.indexed_step + offset);
+        if (width == sizeof(widest_move) && size > LONG_ITEM)
+            memcpy(gathers ? strided : indexed, gathers ? indexed : strided, (size_t)size);
         else
-            copy_item(gathers ? plain : picked, gathers ? picked : plain, size, width);
+            copy_item(gathers ? strided : indexed, gathers ? indexed : strided, size, width);
     }
 }
 
-void swi_gather_items(const swi_picks *picks) {
-    WITH_ITEM_SIZE(picks->size, move_items, picks, true);
+void swi_gather_items(const swi_indexed_run *items) {
+    WITH_ITEM_SIZE(items->size, move_items, items, true);
 }
 
-void swi_scatter_items(const swi_picks *picks) {
-    WITH_ITEM_SIZE(picks->size, move_items, picks, false);
+void swi_scatter_items(const swi_indexed_run *items) {
+    WITH_ITEM_SIZE(items->size, move_items, items, false);
 }
 
 bool swi_index_offsets(int64_t *offsets, bool adds, const char *indices, sw_dtype dtype,
-                       int64_t step, int64_t count, swi_entries entries, int64_t *stray) {
+                       int64_t step, int64_t count, swi_entries entries, int64_t *bad_index) {
     for (int64_t i = 0; i < count; i++) {
         const char *at = indices + i * step;
         int64_t index = dtype == SW_INT64 ? *(const int64_t *)at : *(const int32_t *)at;
         if (index < entries.lowest || index >= entries.size) {
-            *stray = index;
+            *bad_index = index;
             return false;
         }
         index += index < 0 ? entries.size : 0;
@@ -39,14 +45,12 @@ bool swi_index_offsets(int64_t *offsets, bool adds, const char *indices, sw_dtyp
     return true;
 }
 
+/* Adding the comparisons, where a branch could be, lets the loop be vectorised. */
 int64_t swi_count_set(const char *mask, int64_t step, int64_t count) {
-    enum {
-        BLOCK = 240 /* whole vectors, whose count fits a byte */
-    };
     int64_t total = 0, i = 0;
-    for (; step == 1 && i + BLOCK <= count; i += BLOCK) {
+    for (; step == 1 && i + COUNTED_BLOCK <= count; i += COUNTED_BLOCK) {
         uint8_t set = 0;
-        for (int k = 0; k < BLOCK; k++)
+        for (int k = 0; k < COUNTED_BLOCK; k++)
             set = (uint8_t)(set + (mask[i + k] != 0));
         total += set;
     }
@@ -60,10 +64,11 @@ int64_t swi_count_set(const char *mask, int64_t step, int64_t count) {
 int64_t swi_list_set(int64_t *list, int64_t room, const char *mask, int64_t step, int64_t count,
                      int64_t first, int64_t stride) {
     int64_t found = 0, i = 0;
-    for (; step == 1 && i + 16 <= count && found + 16 <= room; i += 16) {
+    for (; step == 1 && i + LISTED_BLOCK <= count && found + LISTED_BLOCK <= room;
+         i += LISTED_BLOCK) {
         uint64_t words[2];
         memcpy(words, mask + i, sizeof words);
-        for (int k = 0; k < 16 && words[0] | words[1]; k++) {
+        for (int k = 0; k < LISTED_BLOCK && words[0] | words[1]; k++) {
             list[found] = first + (i + k) * stride;
             found += mask[i + k] != 0;
         }
