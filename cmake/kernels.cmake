@@ -11,7 +11,7 @@ function(add_instruction_set name)
   if(STRIDEWISE_SANITIZE) # instrumented loops take minutes to optimise fully
     set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS -O1)
     set(unrolled ${sources}) # and the unrolled copies take minutes to optimise at all
-    list(FILTER unrolled INCLUDE REGEX "/(copy|runs|tiles|shuffle_tile)\\.c$")
+    list(FILTER unrolled INCLUDE REGEX "/(copy|runs|tiles)\\.c$")
     set_property(SOURCE ${unrolled} APPEND PROPERTY COMPILE_OPTIONS -O0)
   endif()
   string(TOUPPER ${name} upper)

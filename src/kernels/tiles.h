@@ -2,6 +2,7 @@
 #ifndef SWI_KERNELS_TILES_H
 #define SWI_KERNELS_TILES_H
 
+#include "base/checked.h"
 #include "base/cpu.h"
 
 enum {
@@ -68,6 +69,14 @@ static inline bool swi_divides_lane(int64_t size) {
     return size <= SWI_LANE && (size & (size - 1)) == 0;
 }
 
+/* Calls function(..., size) with a constant size that divides a lane. */
+#define SWI_WITH_LANE_DIVISOR(size, function, ...)                                                 \
+    ((size) == 4   ? function(__VA_ARGS__, 4)                                                      \
+     : (size) == 1 ? function(__VA_ARGS__, 1)                                                      \
+     : (size) == 2 ? function(__VA_ARGS__, 2)                                                      \
+     : (size) == 8 ? function(__VA_ARGS__, 8)                                                      \
+                   : function(__VA_ARGS__, 16))
+
 /* Says whether a lane holds a whole number of such items, and more than one. */
 static inline bool swi_shares_lane(int64_t size) {
     return size < SWI_LANE && swi_divides_lane(size);
@@ -103,5 +112,25 @@ typedef struct swi_shuffle_pattern {
     uint8_t counts[SWI_MAX_LANES];
     swi_shuffle_window windows[SWI_MAX_WINDOWS];
 } swi_shuffle_pattern;
+
+/* Makes one lane of output, from `count` windows, in each slice of `part`. */
+typedef void swi_lane_shuffler(const swi_tile *part, char *to, const swi_shuffle_window *windows,
+                               int64_t count);
+
+/* Applies a pattern of lanes of `width`. Each lane is made for several slices in turn, so that its
+ * indices stay in registers. */
+static inline void swi_shuffle_lanes(const swi_tile *tile, const swi_shuffle_pattern *pattern,
+                                     int64_t width, swi_lane_shuffler *shuffle_lane) {
+    swi_tile part = *tile;
+    for (int64_t done = 0; done < tile->slices; done += part.slices) {
+        swi_take_slices(&part, tile, done);
+        const swi_shuffle_window *windows = pattern->windows;
+        for (int64_t lane = 0; lane * width < pattern->nbytes; windows += pattern->counts[lane++]) {
+            swi_look_ahead(&part.ahead, part.slices * width);
+            shuffle_lane(&part, tile->to + swi_min(lane * width, pattern->nbytes - width), windows,
+                         pattern->counts[lane]);
+        }
+    }
+}
 
 #endif

@@ -3,7 +3,7 @@
  * different indices. */
 #include "base/checked.h"
 #include "base/cpu.h"
-#include "kernels/avx2/shuffles.h"
+#include "kernels/avx2/lanes.h"
 #include "kernels/instruction_sets.h"
 #include "kernels/portable/packing_indices.h"
 
@@ -59,34 +59,18 @@ SWI_SPECIALISED void unpack(char *to, const char *from, swi_pixels pixels, int64
     }
 }
 
-static bool fills_vectors(const swi_pixels *pixels) {
-    return swi_shares_lane(pixels->size) && pixels->count * pixels->size >= VECTOR;
-}
-
 static void interleave(char *to, const char *from, const swi_pixels *pixels) {
-    if (!fills_vectors(pixels))
-        swi_portable_interleave(to, from, pixels);
-    else if (pixels->channels == 2)
-        pack(to, from, *pixels, 2);
-    else if (pixels->channels == 3)
-        pack(to, from, *pixels, 3);
-    else if (pixels->channels == 4)
-        pack(to, from, *pixels, 4);
+    if (fills_vectors(pixels, VECTOR))
+        WITH_CHANNELS(pixels->channels, pack, to, from, *pixels);
     else
-        pack(to, from, *pixels, pixels->channels);
+        swi_portable_interleave(to, from, pixels);
 }
 
 static void deinterleave(char *to, const char *from, const swi_pixels *pixels) {
-    if (!fills_vectors(pixels))
-        swi_portable_deinterleave(to, from, pixels);
-    else if (pixels->channels == 2)
-        unpack(to, from, *pixels, 2);
-    else if (pixels->channels == 3)
-        unpack(to, from, *pixels, 3);
-    else if (pixels->channels == 4)
-        unpack(to, from, *pixels, 4);
+    if (fills_vectors(pixels, VECTOR))
+        WITH_CHANNELS(pixels->channels, unpack, to, from, *pixels);
     else
-        unpack(to, from, *pixels, pixels->channels);
+        swi_portable_deinterleave(to, from, pixels);
 }
 
 void swi_avx2_install_channels(swi_kernels *kernels) {

@@ -1,6 +1,6 @@
 /* These kernels copy stepped and reversed runs by shuffles, and stream stores past the cache. */
 #include "base/cpu.h"
-#include "kernels/avx2/shuffles.h"
+#include "kernels/avx2/lanes.h"
 #include "kernels/instruction_sets.h"
 #include "kernels/portable/copies.h"
 

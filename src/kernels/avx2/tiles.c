@@ -1,4 +1,4 @@
-/* These kernels transpose tiles in registers. The items of a column are adjacent in the input. */
+/* These kernels transpose tiles in registers, or apply a shuffle pattern to them. */
 #include "kernels/avx2/lanes.h"
 #include "kernels/instruction_sets.h"
 #include "kernels/portable/copies.h"
@@ -140,11 +140,51 @@ static void stream_items(swi_tile tile) {
 void swi_avx2_copy_tile(const swi_tile *tile) {
     int64_t size = tile->size;
     if (swi_fills_squares(tile, LANE))
-        WITH_LANE_DIVISOR(size, transpose, tile);
+        SWI_WITH_LANE_DIVISOR(size, transpose, tile);
     else if (tile->streams && tile->rows == 1 && size % SWI_CACHE_LINE == 0)
         stream_items(*tile);
     else
         copy_tile_by_items(tile);
+}
+
+/* Makes one lane of output in two slices at a time. With an odd number, one slice is made twice. */
+SWI_SPECIALISED void shuffle_lane(const swi_tile *part, char *to, const swi_shuffle_window *windows,
+                                  int64_t count) {
+    __m256i indices[LANE];
+    const char *inputs[LANE];
+    for (int64_t i = 0; i < count; i++) {
+        indices[i] = load_in_both_lanes(windows[i].indices);
+        inputs[i] = part->from + windows[i].from;
+    }
+    for (int64_t first = 0, second = part->slices / 2; second < part->slices; first++, second++) {
+        int64_t low = part->from_slices[first], high = part->from_slices[second];
+        __m256i output = _mm256_setzero_si256();
+        for (int64_t i = 0; i < count; i++) {
+            __m256i input = load_lanes(inputs[i] + low, inputs[i] + high);
+            output = _mm256_or_si256(output, _mm256_shuffle_epi8(input, indices[i]));
+        }
+        store_lanes(to + part->to_slices[first], to + part->to_slices[second], output);
+    }
+}
+
+static __attribute__((noinline)) void shuffle_any_lane(const swi_tile *shared, char *to,
+                                                       const swi_shuffle_window *windows,
+                                                       int64_t count) {
+    const swi_tile part = {.from = shared->from,
+                           .to_slices = shared->to_slices,
+                           .from_slices = shared->from_slices,
+                           .slices = shared->slices};
+    count == 1   ? shuffle_lane(&part, to, windows, 1)
+    : count == 2 ? shuffle_lane(&part, to, windows, 2)
+    : count == 3 ? shuffle_lane(&part, to, windows, 3)
+    : count == 4 ? shuffle_lane(&part, to, windows, 4)
+    : count == 5 ? shuffle_lane(&part, to, windows, 5)
+    : count == 6 ? shuffle_lane(&part, to, windows, 6)
+                 : shuffle_lane(&part, to, windows, count);
+}
+
+void swi_avx2_shuffle_tile(const swi_tile *tile, const swi_shuffle_pattern *pattern) {
+    swi_shuffle_lanes(tile, pattern, LANE, shuffle_any_lane);
 }
 
 void swi_avx2_install_tiles(swi_kernels *kernels) {

@@ -2,7 +2,6 @@
  * AVX2. */
 #include <immintrin.h>
 
-#include "base/checked.h"
 #include "kernels/instruction_sets.h"
 
 enum {
@@ -72,7 +71,7 @@ SWI_SPECIALISED void transpose_block(char *to, const int64_t *to_rows, const cha
 /* Streaming goes along the rows, so that memory gets whole runs. Otherwise it goes down the
  * columns, which the CPU can foresee. The last step along each side goes back over the one before.
  */
-SWI_SPECIALISED void transpose(swi_tile tile, int64_t size, bool streams) {
+SWI_SPECIALISED void transpose(swi_tile tile, bool streams, int64_t size) {
     const int64_t block = VECTOR / size;
     const int64_t outer = streams ? tile.rows : tile.columns;
     const int64_t inner = streams ? tile.columns : tile.rows;
@@ -90,21 +89,13 @@ SWI_SPECIALISED void transpose(swi_tile tile, int64_t size, bool streams) {
     }
 }
 
-SWI_SPECIALISED void transpose_any(const swi_tile *tile, bool streams) {
-    tile->size == 1   ? transpose(*tile, 1, streams)
-    : tile->size == 2 ? transpose(*tile, 2, streams)
-    : tile->size == 4 ? transpose(*tile, 4, streams)
-    : tile->size == 8 ? transpose(*tile, 8, streams)
-                      : transpose(*tile, 16, streams);
-}
-
 static void copy_tile(const swi_tile *tile) {
     if (!swi_fills_squares(tile, VECTOR))
         swi_avx2_copy_tile(tile);
     else if (tile->streams)
-        transpose_any(tile, true);
+        SWI_WITH_LANE_DIVISOR(tile->size, transpose, *tile, true);
     else
-        transpose_any(tile, false);
+        SWI_WITH_LANE_DIVISOR(tile->size, transpose, *tile, false);
 }
 
 #define WITH_VBMI __attribute__((target("avx512vbmi")))
@@ -149,21 +140,10 @@ WITH_VBMI static void shuffle_any_lane(const swi_tile *shared, char *to,
 }
 
 static void shuffle_tile(const swi_tile *tile, const swi_shuffle_pattern *pattern) {
-    if (pattern->width != VECTOR) {
+    if (pattern->width == VECTOR)
+        swi_shuffle_lanes(tile, pattern, VECTOR, shuffle_any_lane);
+    else
         swi_avx2_shuffle_tile(tile, pattern);
-        return;
-    }
-    swi_tile part = *tile;
-    for (int64_t done = 0; done < tile->slices; done += part.slices) {
-        swi_take_slices(&part, tile, done);
-        const swi_shuffle_window *windows = pattern->windows;
-        for (int64_t lane = 0; lane * VECTOR < pattern->nbytes;
-             windows += pattern->counts[lane++]) {
-            swi_look_ahead(&part.ahead, part.slices * VECTOR);
-            shuffle_any_lane(&part, tile->to + swi_min(lane * VECTOR, pattern->nbytes - VECTOR),
-                             windows, pattern->counts[lane]);
-        }
-    }
 }
 
 void swi_avx512_install_tiles(swi_kernels *kernels) {

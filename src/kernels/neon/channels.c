@@ -7,8 +7,8 @@
 #include "kernels/portable/packing_indices.h"
 
 /* The last step goes back over the one before, to end where the planes do. */
-SWI_SPECIALISED void rearrange(char *to, const char *from, swi_pixels pixels, int64_t channels,
-                               bool packs) {
+SWI_SPECIALISED void rearrange(char *to, const char *from, swi_pixels pixels, bool packs,
+                               int64_t channels) {
     uint8x16_t indices[SWI_MAX_CHANNELS], inputs[SWI_MAX_CHANNELS];
     for (int64_t i = 0; i < channels; i++)
         indices[i] = packs ? load_vector(packing_indices_for(pixels.size, channels) + i * SWI_LANE)
@@ -29,26 +29,18 @@ SWI_SPECIALISED void rearrange(char *to, const char *from, swi_pixels pixels, in
     }
 }
 
-SWI_SPECIALISED void rearrange_any(char *to, const char *from, const swi_pixels *pixels,
-                                   bool packs) {
-    if (!swi_shares_lane(pixels->size) || pixels->count * pixels->size < SWI_LANE)
-        (packs ? swi_portable_interleave : swi_portable_deinterleave)(to, from, pixels);
-    else if (pixels->channels == 2)
-        rearrange(to, from, *pixels, 2, packs);
-    else if (pixels->channels == 3)
-        rearrange(to, from, *pixels, 3, packs);
-    else if (pixels->channels == 4)
-        rearrange(to, from, *pixels, 4, packs);
-    else
-        rearrange(to, from, *pixels, pixels->channels, packs);
-}
-
 static void interleave(char *to, const char *from, const swi_pixels *pixels) {
-    rearrange_any(to, from, pixels, true);
+    if (fills_vectors(pixels, SWI_LANE))
+        WITH_CHANNELS(pixels->channels, rearrange, to, from, *pixels, true);
+    else
+        swi_portable_interleave(to, from, pixels);
 }
 
 static void deinterleave(char *to, const char *from, const swi_pixels *pixels) {
-    rearrange_any(to, from, pixels, false);
+    if (fills_vectors(pixels, SWI_LANE))
+        WITH_CHANNELS(pixels->channels, rearrange, to, from, *pixels, false);
+    else
+        swi_portable_deinterleave(to, from, pixels);
 }
 
 void swi_neon_install_channels(swi_kernels *kernels) {

@@ -59,7 +59,7 @@ SWI_SPECIALISED void transpose(swi_tile tile, int64_t size) {
 
 static void copy_tile(const swi_tile *tile) {
     if (swi_fills_squares(tile, SWI_LANE) && tile->size < SWI_LANE)
-        WITH_LANE_DIVISOR(tile->size, transpose, *tile);
+        SWI_WITH_LANE_DIVISOR(tile->size, transpose, *tile);
     else
         copy_tile_by_items(tile);
 }
@@ -82,23 +82,17 @@ SWI_SPECIALISED void shuffle_vector(swi_tile part, char *to, const swi_shuffle_w
     }
 }
 
+static void shuffle_lane(const swi_tile *part, char *to, const swi_shuffle_window *windows,
+                         int64_t count) {
+    count == 1   ? shuffle_vector(*part, to, windows, 1)
+    : count == 2 ? shuffle_vector(*part, to, windows, 2)
+    : count == 3 ? shuffle_vector(*part, to, windows, 3)
+    : count == 4 ? shuffle_vector(*part, to, windows, 4)
+                 : shuffle_vector(*part, to, windows, count);
+}
+
 static void shuffle_tile(const swi_tile *tile, const swi_shuffle_pattern *pattern) {
-    swi_tile part = *tile;
-    for (int64_t done = 0; done < tile->slices; done += part.slices) {
-        swi_take_slices(&part, tile, done);
-        const swi_shuffle_window *windows = pattern->windows;
-        for (int64_t lane = 0; lane * SWI_LANE < pattern->nbytes;
-             windows += pattern->counts[lane++]) {
-            char *to = tile->to + swi_min(lane * SWI_LANE, pattern->nbytes - SWI_LANE);
-            int64_t count = pattern->counts[lane];
-            swi_look_ahead(&part.ahead, part.slices * SWI_LANE);
-            count == 1   ? shuffle_vector(part, to, windows, 1)
-            : count == 2 ? shuffle_vector(part, to, windows, 2)
-            : count == 3 ? shuffle_vector(part, to, windows, 3)
-            : count == 4 ? shuffle_vector(part, to, windows, 4)
-                         : shuffle_vector(part, to, windows, count);
-        }
-    }
+    swi_shuffle_lanes(tile, pattern, SWI_LANE, shuffle_lane);
 }
 
 void swi_neon_install_tiles(swi_kernels *kernels) {

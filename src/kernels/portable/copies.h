@@ -103,21 +103,13 @@ SWI_SPECIALISED void fill_bytes(char *to, const char *item, int64_t nbytes, int6
     *(two_lanes *)(to + nbytes - 32) = vector;
 }
 
-/* Calls function(..., size) with a constant size that divides a lane. */
-#define WITH_LANE_DIVISOR(size, function, ...)                                                     \
-    ((size) == 4   ? function(__VA_ARGS__, 4)                                                      \
-     : (size) == 1 ? function(__VA_ARGS__, 1)                                                      \
-     : (size) == 2 ? function(__VA_ARGS__, 2)                                                      \
-     : (size) == 8 ? function(__VA_ARGS__, 8)                                                      \
-                   : function(__VA_ARGS__, 16))
-
 /* Longer runs are left to the C library, which has the widest stores that the CPU does. */
 static inline bool suits_fill(int64_t count, int64_t size) {
     return swi_divides_lane(size) && count * size >= SWI_LANE && count * size <= LONGEST_FILL;
 }
 
 static inline void fill_run(char *to, const char *item, int64_t count, int64_t size) {
-    WITH_LANE_DIVISOR(size, fill_bytes, to, item, count * size);
+    SWI_WITH_LANE_DIVISOR(size, fill_bytes, to, item, count * size);
 }
 
 SWI_SPECIALISED void fill_slices(swi_tile tile, int64_t size) {
@@ -208,7 +200,7 @@ SWI_SPECIALISED void gather_slices(const swi_tile *tile, int64_t size, int64_t w
 /* The rows of a slice are gathered as if they were slices. */
 SWI_OUT_OF_LINE void copy_tile_by_items(const swi_tile *tile) {
     if (tile->repeats) {
-        WITH_LANE_DIVISOR(tile->size, fill_slices, *tile);
+        SWI_WITH_LANE_DIVISOR(tile->size, fill_slices, *tile);
         return;
     }
     swi_tile part = *tile;

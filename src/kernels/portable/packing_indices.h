@@ -22,6 +22,18 @@ static inline void list_packing_indices(uint8_t *indices, int channels, int size
     }
 }
 
+/* Says whether the planes are of items that can be shuffled, and fill a vector of `nbytes`. */
+static inline bool fills_vectors(const swi_pixels *pixels, int64_t nbytes) {
+    return swi_shares_lane(pixels->size) && pixels->count * pixels->size >= nbytes;
+}
+
+/* Calls function(..., channels) with a constant for the usual numbers of channels. */
+#define WITH_CHANNELS(channels, function, ...)                                                     \
+    ((channels) == 2   ? function(__VA_ARGS__, 2)                                                  \
+     : (channels) == 3 ? function(__VA_ARGS__, 3)                                                  \
+     : (channels) == 4 ? function(__VA_ARGS__, 4)                                                  \
+                       : function(__VA_ARGS__, channels))
+
 static inline void list_all_packing_indices(void) {
     for (size_t shift = 0; shift < SWI_COUNT(packing_indices); shift++) {
         for (int channels = 2; channels <= SWI_MAX_CHANNELS; channels++)

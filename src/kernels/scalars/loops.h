@@ -68,13 +68,5 @@ static void OF(install)(swi_map_kernels *table) {
 }
 /* clang-format on */
 
-#undef LOOP
-#undef UNARY
-#undef BINARY
-#undef TERNARY
-#undef SLOT
-#undef BY_NUMBER_OPS
-#undef BY_NUMBER
-#undef BY_NUMBER_SLOT
 #undef DTYPE
 #undef T

@@ -18,8 +18,6 @@
 
 #include "base/blocks.h"
 #include "base/cpu.h"
-#include "ops/convolution/loop_depthwise.h"
-#include "ops/convolution/loop_pixels.h"
 
 enum {
     STAGED_BYTES = 192 << 10, /* A block stages at most this, unless it has the fewest places. */
@@ -283,6 +281,47 @@ static void run_unit(const void *context, int64_t unit, char *scratch) {
         swi_images_slice(&chunk, SWI_CHANNEL, first, swi_min(CHUNK_CHANNELS, end - c), 1);
         sum_chunk(job, &chunk, first, start[SWI_CHANNEL], staged);
     }
+}
+
+/* ---- Staging pixels, for the special ways ---- */
+
+/* Zeroes the pixels around `inside`, which starts at `corner`. */
+static void clear_around(const swi_images *to, const int64_t corner[2], const int64_t inside[2]) {
+    int64_t size = swi_dtypes[to->dtype].size, pixel = to->strides[SWI_COLUMN] * size;
+    int64_t width = to->shape[SWI_COLUMN];
+    for (int64_t n = 0; n < to->shape[SWI_BATCH]; n++)
+        for (int64_t y = 0; y < to->shape[SWI_ROW]; y++) {
+            char *row = to->data + (n * to->strides[SWI_BATCH] + y * to->strides[SWI_ROW]) * size;
+            bool is_blank = y < corner[0] || y >= corner[0] + inside[0];
+            int64_t before = is_blank ? width : corner[1];
+            int64_t end = is_blank ? width : corner[1] + inside[1];
+            if (before > 0)
+                memset(row, 0, (size_t)(before * pixel));
+            if (end < width)
+                memset(row + end * pixel, 0, (size_t)((width - end) * pixel));
+        }
+}
+
+void swi_stage_pixels(const swi_convolution *given, const int64_t *start, const swi_images *out,
+                      swi_images to) {
+    swi_images from = given->in;
+    int64_t first[2], corner[2], inside[2];
+    swi_images_slice(&from, SWI_BATCH, start[SWI_BATCH], to.shape[SWI_BATCH], 1);
+    swi_images_slice(&from, SWI_CHANNEL, start[SWI_CHANNEL], to.shape[SWI_CHANNEL], 1);
+    for (int i = 0, dim = SWI_ROW; i < 2; i++, dim++) {
+        first[i] = start[dim] * given->windows[i].stride - given->windows[i].before;
+        to.shape[dim] = swi_extent_under(given, dim, out->shape[dim]);
+        corner[i] = swi_min(swi_max(-first[i], 0), to.shape[dim]);
+        inside[i] = swi_max(swi_min(from.shape[dim] - first[i], to.shape[dim]) - corner[i], 0);
+    }
+    clear_around(&to, corner, inside);
+    if (inside[0] == 0 || inside[1] == 0)
+        return;
+    for (int i = 0, dim = SWI_ROW; i < 2; i++, dim++) {
+        swi_images_slice(&from, dim, first[i] + corner[i], inside[i], 1);
+        swi_images_slice(&to, dim, corner[i], inside[i], 1);
+    }
+    swi_images_copy(&to, &from);
 }
 
 /* ---- The weights ---- */

@@ -26,11 +26,25 @@ static inline int64_t swi_extent_under(const swi_convolution *convolution, int d
     return (places - 1) * window->stride + swi_window_reach(window);
 }
 
+/* Fills `to` with the padded input under the block `out`, which lies at `start`. The caller sets
+ * how many images and channels `to` has. Its rows are adjacent pixels, which may have channels to
+ * spare. */
+void swi_stage_pixels(const swi_convolution *given, const int64_t *start, const swi_images *out,
+                      swi_images to);
+
 /* Writes the bias, or zeros, as adjacent numbers of the compute dtype. */
 void swi_copy_bias(const swi_convolution *given, char *to);
 
 /* Each returns false if memory for scratch runs out. No result depends on the thread count. */
 bool swi_convolve(const swi_convolution *convolution);
+
+/* These are three special ways to run swi_convolve, each for the convolutions that suit it. */
+bool swi_suits_depthwise_planes(const swi_convolution *convolution);
+bool swi_convolve_depthwise_planes(const swi_convolution *convolution);
+bool swi_suits_depthwise(const swi_convolution *convolution);
+bool swi_convolve_depthwise(const swi_convolution *convolution);
+bool swi_suits_pixels(const swi_convolution *convolution);
+bool swi_convolve_pixels(const swi_convolution *convolution);
 
 /* Here the windows slide over `out`, and each entry of `in` adds to one place of them. */
 bool swi_convolve_transposed(const swi_convolution *convolution);

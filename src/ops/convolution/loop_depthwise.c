@@ -4,7 +4,7 @@
  * engine stages each block, a slab of channels over a few rows and columns, as padded pixels.
  * Wide rows of pixels that the kernel can take are read where they lie instead, and a window that
  * hangs over their edge is cut short. */
-#include "ops/convolution/loop_depthwise.h"
+#include "ops/convolution/loop.h"
 
 #include <string.h>
 
@@ -156,31 +156,16 @@ static void run_band(const void *context, int64_t unit, char *scratch) {
     }
 }
 
-/* Stages the input under the block `out`, which lies at `start`. */
-static swi_images stage(const plan *job, const int64_t *start, const swi_images *out,
-                        char *staged) {
-    swi_images from = job->given->in;
-    swi_images to = {.data = staged,
-                     .dtype = job->dtype,
-                     .shape = {1, out->shape[SWI_CHANNEL]},
-                     .strides = {0, 1, job->pitch, job->block[SWI_CHANNEL]}};
-    int64_t first[2];
-    swi_images_slice(&from, SWI_BATCH, start[SWI_BATCH], 1, 1);
-    swi_images_slice(&from, SWI_CHANNEL, start[SWI_CHANNEL], out->shape[SWI_CHANNEL], 1);
-    for (int i = 0, dim = SWI_ROW; i < 2; i++, dim++) {
-        first[i] = start[dim] * job->given->windows[i].stride - job->given->windows[i].before;
-        to.shape[dim] = swi_extent_under(job->given, dim, out->shape[dim]);
-    }
-    swi_stage_pixels(to, from, first);
-    return to;
-}
-
 static void run_block(const void *context, int64_t unit, char *scratch) {
     const plan *job = context;
     swi_images out = job->given->out;
     int64_t start[4], slab = job->block[SWI_CHANNEL], line = SWI_CACHE_LINE / job->size;
     swi_images_take_block(&out, unit, job->block, job->blocks, start);
-    swi_images in = stage(job, start, &out, scratch);
+    swi_images in = {.data = scratch,
+                     .dtype = job->dtype,
+                     .shape = {1, out.shape[SWI_CHANNEL]},
+                     .strides = {0, 1, job->pitch, slab}};
+    swi_stage_pixels(job->given, start, &out, in);
     bool is_direct =
         out.dtype == job->dtype && out.strides[SWI_CHANNEL] == 1 && out.shape[SWI_CHANNEL] >= line;
     swi_images sums = {.data = scratch + job->staged_bytes,

@@ -2,7 +2,7 @@
  * registers. It spares such planes the transposes that loop_depthwise.c would give them. */
 #include <string.h>
 
-#include "ops/convolution/loop_depthwise.h"
+#include "ops/convolution/loop.h"
 
 enum {
     BAND_BYTES = 16 << 10,

@@ -4,7 +4,7 @@
  * Vectors run across the out channels. These are cut into *panels* as wide as the kernel's tile,
  * and each panel's weights are packed with a row for each tap of each in channel. The input is read
  * one number at a time, so it is staged only to be padded or interleaved. */
-#include "ops/convolution/loop_pixels.h"
+#include "ops/convolution/loop.h"
 
 #include <string.h>
 
@@ -156,21 +156,20 @@ static int64_t list_places(const plan *job, const swi_images *out, header *lists
 /* Returns the input under the block `out`, which lies at `start`. */
 static const char *find_input(const plan *job, const int64_t *start, const swi_images *out,
                               char *staged) {
-    swi_images from = job->given->in;
-    swi_images_slice(&from, SWI_BATCH, start[SWI_BATCH], out->shape[SWI_BATCH], 1);
-    swi_images to = {.data = staged,
-                     .dtype = from.dtype,
-                     .shape = {from.shape[SWI_BATCH], from.shape[SWI_CHANNEL]}};
-    int64_t first[2];
-    for (int i = 0, dim = SWI_ROW; i < 2; i++, dim++) {
-        first[i] = start[dim] * job->given->windows[i].stride - job->given->windows[i].before;
-        to.shape[dim] = swi_extent_under(job->given, dim, out->shape[dim]);
+    const swi_convolution *given = job->given;
+    const int64_t *strides = job->strides;
+    if (job->staged_bytes == 0) {
+        int64_t row = start[SWI_ROW] * given->windows[0].stride,
+                column = start[SWI_COLUMN] * given->windows[1].stride;
+        int64_t offset = start[SWI_BATCH] * strides[SWI_BATCH] + row * strides[SWI_ROW] +
+                         column * strides[SWI_COLUMN];
+        return given->in.data + offset * job->size;
     }
-    if (job->staged_bytes == 0)
-        return from.data +
-               (first[0] * from.strides[SWI_ROW] + first[1] * from.strides[SWI_COLUMN]) * job->size;
-    memcpy(to.strides, job->strides, sizeof to.strides);
-    swi_stage_pixels(to, from, first);
+    swi_images to = {.data = staged,
+                     .dtype = given->in.dtype,
+                     .shape = {out->shape[SWI_BATCH], given->in.shape[SWI_CHANNEL]}};
+    memcpy(to.strides, strides, sizeof to.strides);
+    swi_stage_pixels(given, start, out, to);
     return staged;
 }
 

@@ -145,14 +145,7 @@ static void write_line(const job *work, const swi_odometer *odometer, const char
         return;
     char *values = work->lines.data[VALUES] + odometer->offsets[VALUES];
     int size = swi_dtypes[work->sorting->input.dtype].size;
-    if (size == 8)
-        gather_values(work, values, line, items, count, 8);
-    else if (size == 4)
-        gather_values(work, values, line, items, count, 4);
-    else if (size == 2)
-        gather_values(work, values, line, items, count, 2);
-    else
-        gather_values(work, values, line, items, count, 1);
+    SWI_WITH_LANE_DIVISOR(size, gather_values, work, values, line, items, count);
 }
 
 static void sort_lines(void *context, int64_t begin, int64_t end) {

@@ -1,6 +1,6 @@
 /* A radix sort from the top. Each pass spreads the range of the keys that are present over about as
  * many buckets as there are items, and moves the items to them in order, which keeps it stable. A
- * bucket's keys then span at least 5 bits fewer, so no item is pass more than 13 times. Buckets
+ * bucket's keys then span at least 5 bits fewer, so no item is moved more than 13 times. Buckets
  * past the wanted items are left alone. */
 #include "ops/sort/loop_radix.h"
 

@@ -49,10 +49,6 @@ static inline void swi_images_copy(const swi_images *to, const swi_images *from)
              (swi_operand){from->data, from->dtype, from->strides});
 }
 
-/* Fills `to` with the rows and columns of `from` that start at `first`, and with zeros where those
- * do not exist. A row of `to` is adjacent pixels, each of which may have channels to spare. */
-void swi_stage_pixels(swi_images to, swi_images from, const int64_t first[2]);
-
 /* Returns the size of the fewest equal parts of `total` that are at most `most`, or 1. */
 static inline int64_t swi_even_part(int64_t total, int64_t most) {
     return swi_divide_up(total, swi_divide_up(total, swi_max(most, 1)));
