@@ -34,7 +34,7 @@ ALLOWED = {f"src/{name}": {f"src/{n}" for n in LIBRARY[:i]} for i, name in enume
 }
 
 # Single headers that a folder may use all the same.
-LENT = {("cli", "io/output_file.h")}
+LENT = {("src/explain", "ops/view/descriptors.h"), ("cli", "io/output_file.h")}
 
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 

@@ -117,6 +117,8 @@ SW_API const sw_place *sw_finding_cause(const sw_finding *finding);
 SW_API const char *sw_finding_since(const sw_finding *finding);
 /* How many times it happened. */
 SW_API int64_t sw_finding_count(const sw_finding *finding);
+/* Whether the call failed because a tensor is on the meta device, and so has no values. */
+SW_API bool sw_finding_needs_values(const sw_finding *finding);
 /* The fixes, best first; NULL past the last. */
 SW_API const sw_fix *sw_finding_fix(const sw_finding *finding, size_t index);
 

@@ -23,6 +23,10 @@ SW_API sw_tensor *sw_retain(const sw_tensor *tensor);
 /* Drops a count, and frees the handle with its last one. */
 SW_API void sw_release(sw_tensor *tensor);
 
+/* For a view, the tensor that its chain of views began with, which the view keeps alive. NULL for
+ * any other tensor, and for the result of sw_detach. */
+SW_API const sw_tensor *sw_base(const sw_tensor *tensor);
+
 #if defined(__GNUC__)
 static inline void sw_release_variable(sw_tensor **variable) {
     sw_release(*variable);

@@ -12,9 +12,9 @@ enum {
     NAME_BYTES = 32
 };
 
-static const char *name_of(const swi_lineup *lineup, size_t k, char buffer[NAME_BYTES]) {
-    if (lineup->names)
-        return lineup->names[k];
+static const char *name_of(const swi_broadcasting *operands, size_t k, char buffer[NAME_BYTES]) {
+    if (operands->names)
+        return operands->names[k];
     snprintf(buffer, NAME_BYTES, "tensors[%zu]", k);
     return buffer;
 }
@@ -24,57 +24,53 @@ typedef struct frame {
     swi_text before, after;
 } frame;
 
-static frame frame_around(const swi_attempt *attempt, const swi_lineup *lineup, size_t which) {
+static frame frame_around(const swi_attempt *attempt, const swi_broadcasting *operands,
+                          size_t which) {
     frame code = {0};
     char buffer[NAME_BYTES];
-    if (!lineup->names) {
-        swi_text_add(&code.before, name_of(lineup, which, buffer));
+    if (!operands->names) {
+        swi_text_add(&code.before, name_of(operands, which, buffer));
         return code;
     }
-    swi_text *text = lineup->is_method && which == 0 ? &code.after : &code.before;
+    swi_text *text = operands->is_method && which == 0 ? &code.after : &code.before;
     swi_text_add(text, text == &code.after ? "." : "");
     swi_call_write_name(text, NULL, attempt->call);
-    for (size_t k = lineup->is_method; k < lineup->count; k++) {
-        swi_text_printf(text, "%s%s", k == lineup->is_method ? "(" : ", ", lineup->names[k]);
+    size_t first_argument = operands->is_method ? 1 : 0;
+    for (size_t k = first_argument; k < operands->count; k++) {
+        swi_text_printf(text, "%s%s", k == first_argument ? "(" : ", ", operands->names[k]);
         text = k == which ? &code.after : text;
     }
     swi_text_add(text, ")");
     return code;
 }
 
-static swi_proposal proposal_in(const frame *code) {
-    return (swi_proposal){.before = code->before.length ? swi_text_string(&code->before) : NULL,
-                          .after = swi_text_string(&code->after)};
-}
-
 static void close_frame(frame *code, sw_finding *finding) {
-    finding->because.failed |= code->before.failed || code->after.failed;
-    swi_text_free(&code->before);
-    swi_text_free(&code->after);
+    swi_finding_absorb(finding, &code->before);
+    swi_finding_absorb(finding, &code->after);
 }
 
 /* The shape that all the operands but one broadcast to, if they do. */
-static bool shape_without(const swi_lineup *lineup, size_t which, sw_layout *common) {
+static bool shape_without(const swi_broadcasting *operands, size_t which, sw_layout *common) {
     swi_layout_begin(common, 0);
-    for (size_t k = 0; k < lineup->count; k++)
-        if (k != which && lineup->steps[k] &&
-            !swi_broadcast_with(common, swi_step_shape(lineup->steps[k]), NULL))
+    for (size_t k = 0; k < operands->count; k++)
+        if (k != which && operands->steps[k] &&
+            !swi_broadcast_with(common, swi_step_shape(operands->steps[k]), NULL))
             return false;
     return true;
 }
 
 /* Offers keepdim=True and blames the reduction, if one left the operand with too few dims. */
-static bool try_keepdim(sw_finding *finding, const swi_lineup *lineup, size_t which) {
-    swi_blame rank = {.step = lineup->steps[which], .fault = SW_FAULT_RANK, .dims = {0}};
+static bool try_keepdim(sw_finding *finding, const swi_broadcasting *operands, size_t which) {
+    swi_blame rank = {.step = operands->steps[which], .fault = SW_FAULT_RANK, .dims = {0}};
     const swi_step *reduction = swi_blame_origin(rank).step;
-    if (!reduction || reduction->call.rule != SWI_RULE_REDUCE || !reduction->parent ||
+    if (!reduction || !swi_call_has(&reduction->call, SWI_REDUCES) || !reduction->parent ||
         !swi_dims_equal(swi_step_shape(reduction), swi_step_shape(rank.step)))
         return false;
     sw_layout kept, common;
     swi_step_layout(reduction->parent, &kept);
     for (int d = 0; d < kept.rank; d++)
         kept.shape[d] = reduction->call.dropped >> d & 1 ? 1 : kept.shape[d];
-    if (!shape_without(lineup, which, &common) ||
+    if (!shape_without(operands, which, &common) ||
         !swi_broadcast_with(&common, swi_shape(&kept), NULL))
         return false;
     swi_text call = {0};
@@ -85,12 +81,10 @@ static bool try_keepdim(sw_finding *finding, const swi_lineup *lineup, size_t wh
     swi_text_add(&code.before, ", keepdim=True)");
     swi_text_add(&code.after, "in that earlier call, it gives shape ");
     swi_text_tuple(&code.after, swi_shape(&kept));
-    swi_try_fix(finding, reduction,
-                &(swi_proposal){.before = swi_text_string(&code.before),
-                                .remark = swi_text_string(&code.after)});
+    swi_try_fix(swi_search_on(finding, reduction, swi_text_string(&code.before)),
+                (swi_proposal){.remark = swi_text_string(&code.after)});
     swi_finding_blame(finding, rank);
-    code.before.failed |= call.failed;
-    swi_text_free(&call);
+    swi_finding_absorb(finding, &call);
     close_frame(&code, finding);
     return true;
 }
@@ -98,28 +92,27 @@ static bool try_keepdim(sw_finding *finding, const swi_lineup *lineup, size_t wh
 /* Tries the changes after which the operand fits the others' shape. With `may_grow`, tries instead
  * to put its dims in front of theirs, as for an outer product. */
 static void try_realigning(sw_finding *finding, const swi_attempt *attempt,
-                           const swi_lineup *lineup, size_t which, bool may_grow) {
-    const swi_step *step = lineup->steps[which];
+                           const swi_broadcasting *operands, size_t which, bool may_grow) {
+    const swi_step *step = operands->steps[which];
     sw_layout common;
-    if (!shape_without(lineup, which, &common))
+    if (!shape_without(operands, which, &common))
         return;
-    frame code = frame_around(attempt, lineup, which);
-    swi_proposal proposal = proposal_in(&code);
-    if (!may_grow) {
-        swi_call fits = {.rule = SWI_RULE_EXPAND, .lists = {swi_shape(&common)}};
-        proposal.test = &fits;
-        swi_propose_realignments(finding, step, proposal);
-    } else if (step->rank == 1 && common.rank == 1) {
-        proposal.calls[proposal.count++] = (swi_call){.rule = SWI_RULE_UNSQUEEZE, .numbers = {1}};
-        proposal.remark = "pairs every element of one with every element of the other";
-        swi_try_fix(finding, step, &proposal);
-    }
+    frame code = frame_around(attempt, operands, which);
+    swi_search search =
+        swi_search_on(finding, step, code.before.length ? swi_text_string(&code.before) : NULL);
+    search.after = swi_text_string(&code.after);
+    swi_call fits = swi_expand_call(swi_shape(&common));
+    if (!may_grow)
+        swi_try_realignments(swi_search_before(search, &fits), NULL);
+    else if (step->rank == 1 && common.rank == 1)
+        swi_try_call(search, swi_unsqueeze_call(1),
+                     "pairs every element of one with every element of the other");
     close_frame(&code, finding);
 }
 
-/* Writes the message and the reason, and returns how far from the right the clash is. */
-static int draft_clash(sw_error *draft, const swi_attempt *attempt, const char *const *names,
-                       const sw_dims *shapes) {
+/* Writes the message and the reason, and returns how far from the right the sizes differ. */
+static int draft_mismatch(sw_error *draft, const swi_attempt *attempt, const char *const *names,
+                          const sw_dims *shapes) {
     sw_layout common = {0};
     sw_refusal why = {.reason = ""};
     swi_broadcast_with(&common, shapes[0], NULL);
@@ -138,11 +131,11 @@ static int draft_clash(sw_error *draft, const swi_attempt *attempt, const char *
 
 sw_error *swi_explain_shapes(const swi_attempt *attempt, sw_dims first, sw_dims second) {
     sw_error draft;
-    draft_clash(&draft, attempt, (const char *[]){"so far", "next"}, (sw_dims[]){first, second});
+    draft_mismatch(&draft, attempt, (const char *[]){"so far", "next"}, (sw_dims[]){first, second});
     return swi_error_finish(&draft);
 }
 
-static bool clash(const swi_step *a, const swi_step *b) {
+static bool disagree(const swi_step *a, const swi_step *b) {
     sw_layout common;
     swi_step_layout(a, &common);
     return !swi_broadcast_with(&common, swi_step_shape(b), NULL);
@@ -152,48 +145,43 @@ static swi_blame size_in(const swi_step *step, int column) {
     return (swi_blame){.step = step, .fault = SW_FAULT_SIZE, .dims = {step->rank - column}};
 }
 
-/* Whether some step changed the size after the tensor was made. */
-static bool was_resized(const swi_step *step, int column) {
-    const swi_step *origin = swi_blame_origin(size_in(step, column)).step;
-    return origin && origin->parent;
-}
-
-sw_error *swi_explain_broadcast(const swi_attempt *attempt, const swi_lineup *lineup,
+sw_error *swi_explain_broadcast(const swi_attempt *attempt, const swi_broadcasting *operands,
                                 size_t culprit) {
-    const swi_step *const *steps = lineup->steps;
+    const swi_step *const *steps = operands->steps;
     size_t first = 0;
-    while (!steps[first] || !clash(steps[first], steps[culprit]))
+    while (!steps[first] || !disagree(steps[first], steps[culprit]))
         first++;
     char buffers[2][NAME_BYTES];
-    const char *names[] = {name_of(lineup, first, buffers[0]),
-                           name_of(lineup, culprit, buffers[1])};
+    const char *names[] = {name_of(operands, first, buffers[0]),
+                           name_of(operands, culprit, buffers[1])};
     sw_dims shapes[] = {swi_step_shape(steps[first]), swi_step_shape(steps[culprit])};
     sw_error draft;
     sw_finding *finding = &draft.finding;
-    int column = draft_clash(&draft, attempt, names, shapes);
+    int column = draft_mismatch(&draft, attempt, names, shapes);
     /* The operand with fewer dims is the likelier to be lined up wrongly. */
     size_t suspect = steps[first]->rank < steps[culprit]->rank ? first : culprit;
     size_t other = first + culprit - suspect;
-    if (!try_keepdim(finding, lineup, suspect) && !try_keepdim(finding, lineup, other)) {
-        bool is_other = was_resized(steps[other], column) && !was_resized(steps[suspect], column);
+    if (!try_keepdim(finding, operands, suspect) && !try_keepdim(finding, operands, other)) {
+        bool is_other = swi_is_derived(size_in(steps[other], column)) &&
+                        !swi_is_derived(size_in(steps[suspect], column));
         swi_finding_blame(finding, size_in(steps[is_other ? other : suspect], column));
     }
-    try_realigning(finding, attempt, lineup, suspect, false);
+    try_realigning(finding, attempt, operands, suspect, false);
     if (finding->fix_count == 0)
-        try_realigning(finding, attempt, lineup, other, false);
+        try_realigning(finding, attempt, operands, other, false);
     if (finding->fix_count == 0)
-        try_realigning(finding, attempt, lineup, first, true);
+        try_realigning(finding, attempt, operands, first, true);
     return swi_error_finish(&draft);
 }
 
-sw_error *swi_explain_outgrowth(const swi_attempt *attempt, const swi_lineup *lineup,
-                                size_t culprit) {
-    frame code = frame_around(attempt, lineup, culprit);
+sw_error *swi_explain_growing_in_place(const swi_attempt *attempt, const swi_broadcasting *operands,
+                                       size_t culprit) {
+    frame code = frame_around(attempt, operands, culprit);
     sw_error *error =
         code.before.failed || code.after.failed
             ? &swi_out_of_memory_error
-            : swi_explain_misfit(attempt, lineup->steps[culprit], swi_text_string(&code.before),
-                                 swi_text_string(&code.after));
+            : swi_explain_unfit_source(attempt, operands->steps[culprit],
+                                       swi_text_string(&code.before), swi_text_string(&code.after));
     swi_text_free(&code.before);
     swi_text_free(&code.after);
     return error;

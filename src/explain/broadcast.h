@@ -5,22 +5,22 @@
 #include "explain/finding.h"
 
 /* The operands of a call that broadcasts. */
-typedef struct swi_lineup {
-    const swi_step *const *steps; /* NULL for a number */
+typedef struct swi_broadcasting {
+    const swi_step *const *steps; /* A number has no step. */
     size_t count;
-    const char *const *names; /* of their parameters; or NULL, and they are numbered */
-    bool is_method;           /* of the first operand */
-} swi_lineup;
+    const char *const *names; /* These name the parameters. If this is NULL, they are numbered. */
+    bool is_method;           /* The call is a method of the first operand. */
+} swi_broadcasting;
 
-/* Operand number `culprit` is the first that clashes with those before it. */
-sw_error *swi_explain_broadcast(const swi_attempt *attempt, const swi_lineup *lineup,
+/* Operand number `culprit` is the first that disagrees with those before it. */
+sw_error *swi_explain_broadcast(const swi_attempt *attempt, const swi_broadcasting *operands,
                                 size_t culprit);
 
 /* The same for two shapes that have no history. */
 sw_error *swi_explain_shapes(const swi_attempt *attempt, sw_dims first, sw_dims second);
 
 /* The call is in place, and operand `culprit` would make the first operand grow. */
-sw_error *swi_explain_outgrowth(const swi_attempt *attempt, const swi_lineup *lineup,
-                                size_t culprit);
+sw_error *swi_explain_growing_in_place(const swi_attempt *attempt, const swi_broadcasting *operands,
+                                       size_t culprit);
 
 #endif

@@ -6,7 +6,7 @@
 
 #define SWI_ASKED_FOR "a copy was asked for"
 
-/* A static sentence. */
+/* Returns the reason as a static sentence. */
 const char *swi_copy_reason(const swi_step *step);
 
 /* Whether the same call makes no copy of other tensors, so that the code does not show it. */

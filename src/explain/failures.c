@@ -8,36 +8,40 @@ static void write_wanted_shape(swi_text *text, const swi_attempt *attempt) {
     sw_layout in, out;
     bool copies;
     swi_step_layout(attempt->input, &in);
-    bool fits = attempt->call->rule != SWI_RULE_EXPAND &&
+    bool fits = attempt->call->op != &swi_op_expand &&
                 sw_layout_reshape(&in, attempt->call->lists[0], &out, &copies, NULL);
     swi_text_tuple(text, fits ? swi_shape(&out) : attempt->call->lists[0]);
 }
 
 static void write_headline(swi_text *text, const swi_attempt *attempt, sw_kind kind) {
-    swi_rule rule = attempt->call->rule;
+    const swi_op *op = attempt->call->op;
     swi_text_printf(text, "cannot %s", swi_call_verb(attempt->call));
     if (!attempt->input)
         return;
-    bool names_shape = rule == SWI_RULE_VIEW || rule == SWI_RULE_RESHAPE || rule == SWI_RULE_EXPAND;
+    bool names_shape = op == &swi_op_view || op == &swi_op_reshape || op == &swi_op_expand;
     if (names_shape)
         swi_text_add(text, " ");
     else
         swi_text_fill(text, " a tensor of {0:dtype} with shape ", SWI_FACTS(attempt->input->dtype));
     swi_text_tuple(text, swi_step_shape(attempt->input));
     if (names_shape) {
-        swi_text_add(text, rule == SWI_RULE_VIEW ? " as " : " to ");
+        swi_text_add(text, op == &swi_op_view ? " as " : " to ");
         write_wanted_shape(text, attempt);
     }
     swi_text_add(text, kind == SW_VIEW_NEEDS_COPY ? " without copying" : "");
 }
 
+void swi_word_failure(sw_finding *finding, const swi_attempt *attempt, const sw_refusal *why) {
+    write_headline(&finding->message, attempt, why->kind);
+    swi_text_fill(&finding->because, why->reason, why->facts);
+    swi_finding_blame(finding, (swi_blame){.step = attempt->input,
+                                           .fault = why->fault,
+                                           .dims = {why->dims[0], why->dims[1]}});
+}
+
 void swi_draft_failure(sw_error *draft, const swi_attempt *attempt, const sw_refusal *why) {
     swi_error_begin(draft, attempt, why->category, why->kind);
-    write_headline(&draft->finding.message, attempt, why->kind);
-    swi_text_fill(&draft->finding.because, why->reason, why->facts);
-    swi_finding_blame(&draft->finding, (swi_blame){.step = attempt->input,
-                                                   .fault = why->fault,
-                                                   .dims = {why->dims[0], why->dims[1]}});
+    swi_word_failure(&draft->finding, attempt, why);
 }
 
 sw_error *swi_explain_failure(const swi_attempt *attempt, const sw_refusal *why) {
@@ -46,11 +50,10 @@ sw_error *swi_explain_failure(const swi_attempt *attempt, const sw_refusal *why)
     return swi_error_finish(&draft);
 }
 
-sw_error *swi_explain_refusal(const swi_attempt *attempt, const sw_refusal *why) {
+sw_error *swi_explain_no_values(const swi_attempt *attempt, const char *reason) {
     sw_error draft;
-    swi_draft_failure(&draft, attempt, why);
-    if (attempt->input)
-        swi_propose_fixes(&draft.finding, attempt, why);
+    swi_draft_failure(&draft, attempt, &(sw_refusal){.reason = reason});
+    draft.finding.needs_values = true;
     return swi_error_finish(&draft);
 }
 
@@ -59,11 +62,6 @@ sw_error *swi_explain_null(const swi_attempt *attempt, const char *name) {
     swi_error_begin(&draft, attempt, SW_VALUE_ERROR, SW_BAD_ARGUMENT);
     swi_text_printf(&draft.finding.message, "the %s is NULL", name);
     return swi_error_finish(&draft);
-}
-
-sw_error *swi_check_struct_size(const swi_attempt *attempt, size_t struct_size, size_t size,
-                                const char *start) {
-    return struct_size >= size ? NULL : swi_explain_struct_size(attempt, start);
 }
 
 sw_error *swi_explain_struct_size(const swi_attempt *attempt, const char *start) {
@@ -96,8 +94,8 @@ sw_error *swi_explain_allocation(const swi_attempt *attempt, const sw_layout *la
     return swi_error_finish(&draft);
 }
 
-sw_error *swi_explain_misfit(const swi_attempt *attempt, const swi_step *source, const char *before,
-                             const char *after) {
+sw_error *swi_explain_unfit_source(const swi_attempt *attempt, const swi_step *source,
+                                   const char *before, const char *after) {
     sw_dims shapes[] = {swi_step_shape(attempt->input), swi_step_shape(source)};
     sw_layout in, out;
     sw_refusal why = {0};
@@ -110,19 +108,20 @@ sw_error *swi_explain_misfit(const swi_attempt *attempt, const swi_step *source,
     swi_text_tuple(&finding->message, shapes[1]);
     swi_text_add(&finding->message, " into shape ");
     swi_text_tuple(&finding->message, shapes[0]);
-    bool sizes_clash = why.fault == SW_FAULT_SIZE;
+    bool sizes_differ = why.fault == SW_FAULT_SIZE;
     swi_text_fill(&finding->because,
-                  sizes_clash ? "lined up from the right, the source's size {1} meets size {2}, "
-                                "and only a size of 1 stretches"
-                              : "the source has {0 dim}, and the destination only {1}",
+                  sizes_differ ? "lined up from the right, the source's size {1} meets size {2}, "
+                                 "and only a size of 1 stretches"
+                               : "the source has {0 dim}, and the destination only {1}",
                   why.facts);
     swi_write_lined_up(&finding->because, (const char *[]){"destination", "source"}, shapes, 2,
-                       sizes_clash ? source->rank - why.dims[0] : source->rank);
+                       sizes_differ ? source->rank - why.dims[0] : source->rank);
     swi_finding_blame(finding,
                       (swi_blame){.step = source, .fault = why.fault, .dims = {why.dims[0]}});
-    swi_call fits = {.rule = SWI_RULE_EXPAND, .lists = {shapes[0]}};
-    swi_propose_realignments(finding, source,
-                             (swi_proposal){.test = &fits, .before = before, .after = after});
+    swi_call fits = swi_expand_call(shapes[0]);
+    swi_search search = swi_search_before(swi_search_on(finding, source, before), &fits);
+    search.after = after;
+    swi_try_realignments(search, NULL);
     return swi_error_finish(&draft);
 }
 
@@ -133,17 +132,15 @@ sw_error *swi_explain_with_clone(const swi_attempt *attempt, const sw_refusal *w
     swi_text rest = {0};
     const char *code = draft.finding.site.view.code;
     swi_text_printf(&rest, "%s%s", code[0] == '[' ? "" : ".", code);
-    swi_proposal clone = {.calls = {{.rule = SWI_RULE_CLONE}},
-                          .count = 1,
-                          .test = attempt->call,
-                          .after = swi_text_string(&rest),
-                          .remark = remark,
-                          .same_values = true};
     /* The input of an assignment is the part written to, but the clone is of the whole. */
-    bool is_part = attempt->call->rule == SWI_RULE_INDEX;
-    swi_try_fix(&draft.finding, is_part ? attempt->input->parent : attempt->input, &clone);
-    draft.text.failed |= rest.failed;
-    swi_text_free(&rest);
+    const swi_step *whole = attempt->call->is_on_part ? attempt->input->parent : attempt->input;
+    swi_search search =
+        swi_search_before(swi_search_on(&draft.finding, whole, NULL), attempt->call);
+    search.after = swi_text_string(&rest);
+    swi_try_fix(search, (swi_proposal){.calls = {swi_clone_call(SW_PRESERVE_FORMAT)},
+                                       .remark = remark,
+                                       .same_values = true});
+    swi_finding_absorb(&draft.finding, &rest);
     return swi_error_finish(&draft);
 }
 

@@ -11,10 +11,7 @@ static inline sw_error *swi_certain(sw_error *error) {
     return error;
 }
 
-/* Explains why a rule refused the attempt's call, with the step to blame and fixes. */
-sw_error *swi_explain_refusal(const swi_attempt *attempt, const sw_refusal *why);
-
-/* The same for any other reason, so with no fixes: SWI_FAIL(attempt, .reason = "...", ...). */
+/* Explains a refusal, with the step to blame and no fixes: SWI_FAIL(attempt, .reason = "..."). */
 #define SWI_FAIL(attempt, ...)                                                                     \
     swi_certain(swi_explain_failure(attempt, &(const sw_refusal){__VA_ARGS__}))
 sw_error *swi_explain_failure(const swi_attempt *attempt, const sw_refusal *why);
@@ -22,12 +19,15 @@ sw_error *swi_explain_failure(const swi_attempt *attempt, const sw_refusal *why)
 /* Begins that error, for callers who have more to add. */
 void swi_draft_failure(sw_error *draft, const swi_attempt *attempt, const sw_refusal *why);
 
+/* Words the finding of such an error that has been begun. */
+void swi_word_failure(sw_finding *finding, const swi_attempt *attempt, const sw_refusal *why);
+
+/* The attempt failed, for this `reason`, because a tensor is on meta. */
+sw_error *swi_explain_no_values(const swi_attempt *attempt, const char *reason);
+#define SWI_NO_VALUES "a meta tensor has a layout but no values to read"
+
 /* An argument called `name` is NULL. */
 sw_error *swi_explain_null(const swi_attempt *attempt, const char *name);
-
-/* NULL if a caller's struct is of `size` bytes or more, as it is when it starts from `start`. */
-sw_error *swi_check_struct_size(const swi_attempt *attempt, size_t struct_size, size_t size,
-                                const char *start);
 
 /* SWI_COPY_STRUCT has refused a caller's struct, which should have started from `start`. */
 sw_error *swi_explain_struct_size(const swi_attempt *attempt, const char *start);
@@ -38,8 +38,8 @@ sw_error *swi_explain_allocation(const swi_attempt *attempt, const sw_layout *la
 
 /* `source` does not broadcast to the attempt's input. `before` and `after` are the code around the
  * source in the call, as in "copy_(source" and ")". */
-sw_error *swi_explain_misfit(const swi_attempt *attempt, const swi_step *source, const char *before,
-                             const char *after);
+sw_error *swi_explain_unfit_source(const swi_attempt *attempt, const swi_step *source,
+                                   const char *before, const char *after);
 
 /* The attempt would write differing values to its input, which overlaps itself. */
 sw_error *swi_explain_aliased_write(const swi_attempt *attempt, bool is_certain);

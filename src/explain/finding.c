@@ -164,6 +164,10 @@ sw_severity sw_finding_severity(const sw_finding *finding) {
     return or_blank(finding)->severity;
 }
 
+bool sw_finding_needs_values(const sw_finding *finding) {
+    return or_blank(finding)->needs_values;
+}
+
 int64_t sw_finding_count(const sw_finding *finding) {
     return finding ? 1 + finding->repeats : 0;
 }

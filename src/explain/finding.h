@@ -3,6 +3,7 @@
 #define SWI_EXPLAIN_FINDING_H
 
 #include <stridewise/explain.h>
+#include <stridewise/tensor.h>
 
 #include "history/blame.h"
 
@@ -25,31 +26,36 @@ typedef struct swi_fix {
 struct sw_finding {
     sw_kind kind;
     sw_severity severity;
-    int64_t repeats; /* how many more times it happened */
+    int64_t repeats; /* It happened this many more times. */
+    bool needs_values;
     swi_text message, because, since;
-    swi_place site, cause; /* there is a cause only if `since` is not empty */
+    swi_place site, cause; /* There is a cause only if `since` is not empty. */
     swi_fix fixes[SWI_MAX_FIXES];
     size_t fix_count;
-    swi_text history; /* of the tensor concerned, whose layout follows if this is not empty */
+    swi_text history; /* This and `layout` describe the tensor concerned, if it is not empty. */
     sw_layout layout;
 };
 
 struct sw_error {
-    swi_count count; /* 0 in a static error */
+    swi_count count; /* This is 0 in a static error. */
     sw_category category;
     int number;
     sw_finding finding;
     swi_text text;
 };
 
-/* A call that is being made. `site` may be NULL, and so may `input` if it has none. */
+/* An attempt is a call that is being made. Explanations need only its first three members, and the
+ * hooks are given them all. */
 typedef struct swi_attempt {
-    const sw_site *site;
+    const sw_site *site; /* This may be NULL. */
     const swi_call *call;
-    const swi_step *input;
+    const swi_step *input; /* The result's history follows this step, unless it is NULL. */
+    sw_tensors operands;   /* These are the caller's handles. An absent operand is NULL. */
+    const void *settings;  /* These are the other arguments, in the operation's own struct. */
+    int64_t copied_bytes;  /* The call enters this many bytes in a watch's ledger of copies. */
 } swi_attempt;
 
-/* Stand-ins for when no error can be allocated, or there is no call to blame. */
+/* These stand in when no error can be allocated, or there is no call to blame. */
 extern sw_error swi_out_of_memory_error, swi_null_tensor_error;
 
 /* To make an error, begin a draft on the stack, write its finding's texts, and finish it. Finishing
@@ -77,6 +83,12 @@ extern _Atomic(int) swi_meta_watches;
 
 static inline bool swi_is_watching_meta(void) {
     return atomic_load_explicit(&swi_meta_watches, memory_order_relaxed) != 0;
+}
+
+/* Frees a text that some part of the finding was made from, and takes on its failure. */
+static inline void swi_finding_absorb(sw_finding *finding, swi_text *text) {
+    finding->message.failed |= text->failed;
+    swi_text_free(text);
 }
 
 /* Makes `step` the tensor concerned, unless one is already or no watch is open. */

@@ -1,42 +1,59 @@
-/* Trying a proposal, and wording it. */
 #include "explain/fix.h"
 
 #include <string.h>
+
+/* ---- Trying a proposal ---- */
 
 static bool run(const swi_call *call, sw_layout *layout, sw_dtype *dtype, int64_t *copied) {
     sw_layout next;
     bool copies;
     if (!swi_call_apply(call, layout, &next, &copies, NULL))
         return false;
-    *layout = next;
-    if (call->rule == SWI_RULE_TO)
+    swi_layout_copy(layout, &next);
+    if (call->op == &swi_op_to)
         *dtype = (sw_dtype)call->numbers[0];
     int64_t nbytes = swi_multiply_saturating(sw_layout_numel(layout), sw_dtype_size(*dtype));
     return !copies || swi_add(*copied, nbytes, copied);
 }
 
-static void write_code(swi_text *code, const swi_proposal *proposal) {
-    swi_text_add(code, proposal->before ? proposal->before : "");
-    for (int i = 0; i < proposal->count; i++) {
-        bool follows = i > 0 || proposal->before;
-        swi_text_add(code, follows && proposal->calls[i].rule != SWI_RULE_INDEX ? "." : "");
-        swi_call_write(code, NULL, &proposal->calls[i]);
-    }
-    swi_text_add(code, proposal->after ? proposal->after : "");
+/* A test is not written, so the fix tells the shape from before it. */
+static bool retry_test(const swi_search *search, const sw_layout *changed, sw_dtype dtype,
+                       sw_layout *result) {
+    const swi_call *test = search->context;
+    sw_layout tested = *changed;
+    swi_layout_copy(result, changed);
+    return !test->op || !test->op->layout || run(test, &tested, &dtype, &(int64_t){0});
 }
 
-static void write_effect(swi_fix *fix, const swi_proposal *proposal, const sw_layout *result) {
-    swi_text_add(&fix->effect, "copies ");
-    if (fix->view.bytes_copied)
-        swi_text_size(&fix->effect, (double)fix->view.bytes_copied);
-    swi_text_add(&fix->effect, fix->view.bytes_copied ? "; " : "nothing; ");
-    if (proposal->remark) {
-        swi_text_add(&fix->effect, proposal->remark);
-    } else if (fix->view.bytes_copied && proposal->same_values) {
-        swi_text_add(&fix->effect, "writes no longer reach the original");
-    } else {
-        swi_text_add(&fix->effect, "gives shape ");
-        swi_text_tuple(&fix->effect, swi_shape(result));
+swi_search swi_search_before(swi_search search, const swi_call *test) {
+    search.retry = retry_test;
+    search.context = test;
+    return search;
+}
+
+static void write_code(swi_text *code, const swi_search *search, const swi_proposal *proposal) {
+    swi_text_add(code, search->before ? search->before : "");
+    for (size_t i = 0; i < SWI_COUNT(proposal->calls) && proposal->calls[i].op; i++) {
+        bool follows = i > 0 || search->before;
+        swi_text_add(code, follows && proposal->calls[i].op != &swi_op_index ? "." : "");
+        swi_call_write(code, NULL, &proposal->calls[i]);
+    }
+    swi_text_add(code, search->after ? search->after : "");
+}
+
+static void write_effect(swi_fix *fix, const swi_search *search, const swi_proposal *proposal,
+                         const sw_layout *result) {
+    swi_text *effect = &fix->effect;
+    int64_t copied = fix->view.bytes_copied;
+    swi_text_fill(effect, copied ? "copies {0:bytes}; " : "copies nothing; ", &copied);
+    const char *remark = proposal->remark;
+    if (!remark && copied && proposal->same_values)
+        remark = "writes no longer reach the original";
+    if (remark)
+        swi_text_add(effect, remark);
+    if (!remark || search->tells_shape) {
+        swi_text_add(effect, remark ? ", and gives shape " : "gives shape ");
+        swi_text_tuple(effect, swi_shape(result));
     }
 }
 
@@ -47,23 +64,74 @@ static bool is_offered(const sw_finding *finding, const swi_text *code) {
     return false;
 }
 
-bool swi_try_fix(sw_finding *finding, const swi_step *input, const swi_proposal *proposal) {
-    swi_fix fix = {.view.same_values = proposal->same_values};
-    sw_layout layout;
-    sw_dtype dtype = input->dtype;
-    swi_step_layout(input, &layout);
-    for (int i = 0; i < proposal->count; i++)
-        if (!run(&proposal->calls[i], &layout, &dtype, &fix.view.bytes_copied))
+bool swi_try_fix(swi_search search, swi_proposal proposal) {
+    swi_fix fix = {.view.same_values = proposal.same_values};
+    sw_layout changed, result;
+    sw_dtype dtype = search.operand->dtype;
+    swi_step_layout(search.operand, &changed);
+    for (size_t i = 0; i < SWI_COUNT(proposal.calls) && proposal.calls[i].op; i++)
+        if (!run(&proposal.calls[i], &changed, &dtype, &fix.view.bytes_copied))
             return false;
-    sw_layout tested = layout;
-    if (proposal->test && !run(proposal->test, &tested, &dtype, &(int64_t){0}))
+    if (search.retry && !search.retry(&search, &changed, dtype, &result))
         return false;
-    write_code(&fix.code, proposal);
+    sw_finding *finding = search.finding;
+    write_code(&fix.code, &search, &proposal);
     if (finding->fix_count == SWI_MAX_FIXES || is_offered(finding, &fix.code)) {
         swi_text_free(&fix.code);
         return true;
     }
-    write_effect(&fix, proposal, &layout);
+    write_effect(&fix, &search, &proposal, search.retry ? &result : &changed);
     finding->fixes[finding->fix_count++] = fix;
     return true;
+}
+
+/* ---- Shared guesses ---- */
+
+static swi_call swap_last_dims(const swi_step *operand) {
+    return (swi_call){.op = operand->rank == 2 ? &swi_op_T : &swi_op_mT};
+}
+
+bool swi_try_transposes(swi_search search) {
+    if (swi_try_call(search, swap_last_dims(search.operand), NULL))
+        return true;
+    for (int b = search.operand->rank - 1; b > 0; b--)
+        for (int a = b - 1; a >= 0; a--)
+            if (swi_try_call(search, (swi_call){.op = &swi_op_transpose, .numbers = {a, b}}, NULL))
+                return true;
+    return false;
+}
+
+bool swi_try_moves(swi_search search, int64_t place, int64_t wanted) {
+    const swi_step *operand = search.operand;
+    for (int64_t d = operand->rank - 1; d >= 0 && place >= 0 && wanted > 1; d--) {
+        swi_call move = operand->rank == 2 ? swap_last_dims(operand) : swi_movedim_call(&d, &place);
+        if (d != place && swi_step_size(operand, (int)d) == wanted &&
+            swi_try_call(search, move, NULL))
+            return true;
+    }
+    return false;
+}
+
+bool swi_try_squeezes(swi_search search, const char *remark) {
+    for (int64_t d = search.operand->rank - 1; d >= 0; d--)
+        if (swi_step_size(search.operand, (int)d) == 1 &&
+            swi_try_call(search, swi_squeeze_call(&d), remark))
+            return true;
+    return false;
+}
+
+bool swi_try_unsqueezes(swi_search search) {
+    for (int d = 0; d <= search.operand->rank; d++)
+        if (swi_try_call(search, swi_unsqueeze_call(d), NULL))
+            return true;
+    return false;
+}
+
+void swi_try_realignments(swi_search search, const swi_call *next) {
+    swi_call then = next ? *next : (swi_call){0};
+    for (int d = search.operand->rank; d > 0; d--)
+        swi_try_fix(search, (swi_proposal){.calls = {swi_unsqueeze_call(d), then}});
+    swi_try_fix(search, (swi_proposal){.calls = {swap_last_dims(search.operand), then}});
+    for (int64_t d = 0; d < search.operand->rank; d++)
+        swi_try_fix(search, (swi_proposal){.calls = {swi_squeeze_call(&d), then}});
 }

@@ -14,7 +14,7 @@ static void write_dropped_dims(swi_text *text, const swi_step *step) {
     uint64_t left = step->call.fresh ? 0 : step->call.dropped;
     if (!left)
         return;
-    swi_text_add(text, step->call.rule == SWI_RULE_REDUCE ? "reduced away " : "dropped ");
+    swi_text_add(text, swi_call_has(&step->call, SWI_REDUCES) ? "reduced away " : "dropped ");
     if (step->rank == 0 && step->parent->rank > 1) {
         swi_text_add(text, "every dim, which ");
         return;

@@ -46,16 +46,6 @@ static void write_origin(swi_text *text, swi_size size) {
     swi_place_free(&aside.cause);
 }
 
-/* Another dim of the blamed tensor may have the size that is wanted. */
-static void propose_move(sw_finding *finding, swi_size blamed, int64_t wanted) {
-    for (int64_t d = blamed.step->rank - 1, place = blamed.dim; d >= 0 && place >= 0; d--) {
-        swi_call move = {.rule = SWI_RULE_MOVEDIM,
-                         .lists = {sw_dims_of(&d, 1), sw_dims_of(&place, 1)}};
-        if (wanted > 1 && swi_step_size(blamed.step, (int)d) == wanted)
-            swi_try_fix(finding, blamed.step, &(swi_proposal){.calls = {move}, .count = 1});
-    }
-}
-
 sw_error *swi_explain_sizes(const swi_attempt *attempt, sw_kind kind, const char *message,
                             swi_size blamed, swi_size other) {
     if (value_of(blamed) == value_of(other))
@@ -69,7 +59,7 @@ sw_error *swi_explain_sizes(const swi_attempt *attempt, sw_kind kind, const char
     write_size(&finding->because, other);
     write_origin(&finding->because, other);
     swi_finding_blame(finding, property_of(blamed));
-    propose_move(finding, blamed, value_of(other));
+    swi_try_moves(swi_search_on(finding, blamed.step, NULL), blamed.dim, value_of(other));
     return swi_error_finish(&draft);
 }
 
@@ -95,15 +85,9 @@ static void write_provenance(swi_text *text, swi_size size, const char *own_modu
     }
 }
 
-void swi_draft_clash(sw_error *draft, const swi_attempt *attempt, const swi_clash *clash,
-                     const swi_step *const *steps, const char *const *names) {
-    const sw_refusal *why = &clash->why;
-    swi_error_begin(draft, attempt, why->category, why->kind);
-    sw_finding *finding = &draft->finding;
+void swi_word_mismatch(sw_finding *finding, const swi_attempt *attempt, const sw_refusal *why,
+                       swi_size given, swi_size model) {
     const char *module = module_of(attempt->site);
-    swi_size given = {.step = steps[clash->given.operand],
-                      .dim = clash->given.dim,
-                      .name = names[clash->given.operand]};
     if (*module)
         swi_text_plain(&finding->message, module);
     else
@@ -112,23 +96,10 @@ void swi_draft_clash(sw_error *draft, const swi_attempt *attempt, const swi_clas
     swi_text_fill(&finding->message, why->reason, why->facts);
     write_provenance(&finding->message, given, module);
     write_size(&finding->because, given);
-    if (clash->model.operand >= 0) {
-        swi_size model = {.step = steps[clash->model.operand],
-                          .dim = clash->model.dim,
-                          .name = names[clash->model.operand]};
+    if (model.step) {
         swi_text_add(&finding->because, ", but\n");
         write_size(&finding->because, model);
         write_origin(&finding->because, model);
     }
     swi_finding_blame(finding, property_of(given));
-}
-
-sw_error *swi_explain_clash(const swi_attempt *attempt, const swi_clash *clash,
-                            const swi_step *const *steps, const char *const *names) {
-    const sw_refusal *why = &clash->why;
-    if (why->kind != SW_SIZE_MISMATCH)
-        return swi_explain_failure(attempt, why);
-    sw_error draft;
-    swi_draft_clash(&draft, attempt, clash, steps, names);
-    return swi_error_finish(&draft);
 }

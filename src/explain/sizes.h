@@ -3,7 +3,6 @@
 #define SWI_EXPLAIN_SIZES_H
 
 #include "explain/finding.h"
-#include "layout/clash.h"
 
 /* A dim of a step, or its rank if `dim` is -1. */
 typedef struct swi_size {
@@ -16,13 +15,9 @@ typedef struct swi_size {
 sw_error *swi_explain_sizes(const swi_attempt *attempt, sw_kind kind, const char *message,
                             swi_size blamed, swi_size other);
 
-/* Explains why a layer's rule refused these operands, and never returns NULL. The message names the
- * layer that is running, and the one that the size came from. */
-sw_error *swi_explain_clash(const swi_attempt *attempt, const swi_clash *clash,
-                            const swi_step *const *steps, const char *const *names);
-
-/* Begins that error for a mismatch of sizes, for callers who have their own fixes to try. */
-void swi_draft_clash(sw_error *draft, const swi_attempt *attempt, const swi_clash *clash,
-                     const swi_step *const *steps, const char *const *names);
+/* Words a rule's refusal of the size `given`. `model` set the expectation, unless it has no step.
+ * The message names the layer that is running, and the one that the size came from. */
+void swi_word_mismatch(sw_finding *finding, const swi_attempt *attempt, const sw_refusal *why,
+                       swi_size given, swi_size model);
 
 #endif

@@ -15,8 +15,10 @@ enum {
 
 _Static_assert(2 * MOST_LANDMARKS + LATEST_KEPT + 2 < SWI_MAX_DEPTH, "abridging must shorten");
 
+const swi_op swi_op_omitted = {.form = "(%i more steps)"};
+
 typedef struct {
-    const swi_step *steps[SWI_MAX_DEPTH]; /* oldest first */
+    const swi_step *steps[SWI_MAX_DEPTH]; /* The oldest comes first. */
     bool kept[SWI_MAX_DEPTH];
     int landmarks;
 } selection;
@@ -53,7 +55,8 @@ static swi_step *with_marks_of(swi_step *copy, const swi_step *original) {
     if (copy) {
         copy->is_shadow = original->is_shadow;
         copy->is_realigned = original->is_realigned;
-        copy->lender = original->lender ? swi_step_retain(original->lender) : NULL;
+        copy->order_origin =
+            original->order_origin ? swi_step_retain(original->order_origin) : NULL;
     }
     return copy;
 }
@@ -62,30 +65,26 @@ static swi_step *with_marks_of(swi_step *copy, const swi_step *original) {
 static swi_step *restate(const swi_step *parent, const swi_step *last, int count) {
     sw_layout layout;
     swi_step_layout(last, &layout);
-    swi_record record = {.parent = parent,
-                         .site = &last->site,
-                         .call = &last->call,
-                         .layout = &layout,
-                         .dtype = last->dtype,
-                         .effect = last->effect};
     if (count == 1)
-        return with_marks_of(swi_step_new(&record), last);
+        return with_marks_of(
+            swi_step_new(parent, &last->site, &last->call, &layout, last->dtype, last->effect),
+            last);
+    swi_memory_effect effect = SWI_SHARED;
     int64_t firsts[SW_MAX_DIMS], lasts[SW_MAX_DIMS];
     size_t rank = (size_t)last->rank;
     for (int d = 0; d < last->rank; d++)
         firsts[d] = lasts[d] = d;
-    swi_call omitted = {.rule = SWI_RULE_OMITTED, .lists = {{firsts, rank}, {lasts, rank}}};
+    swi_call omitted = {
+        .op = &swi_op_omitted, .keeps_order = true, .lists = {{firsts, rank}, {lasts, rank}}};
     for (const swi_step *step = last; count--; step = step->parent) {
-        omitted.numbers[0] += step->call.rule == SWI_RULE_OMITTED ? step->call.numbers[0] : 1;
-        record.effect = step->effect > record.effect ? step->effect : record.effect;
+        omitted.numbers[0] += step->call.op == &swi_op_omitted ? step->call.numbers[0] : 1;
+        effect = step->effect > effect ? step->effect : effect;
         for (size_t d = 0; d < rank; d++) {
             firsts[d] = firsts[d] < 0 ? -1 : swi_step_axis(step, (int)firsts[d]).first;
             lasts[d] = lasts[d] < 0 ? -1 : swi_step_axis(step, (int)lasts[d]).last;
         }
     }
-    record.site = NULL;
-    record.call = &omitted;
-    return swi_step_new(&record);
+    return swi_step_new(parent, NULL, &omitted, &layout, last->dtype, effect);
 }
 
 swi_step *swi_step_excerpt(const swi_step *step) {
@@ -93,8 +92,7 @@ swi_step *swi_step_excerpt(const swi_step *step) {
     if (step->parent) {
         sw_layout layout;
         swi_step_layout(step->parent, &layout);
-        before = swi_step_new(
-            &(swi_record){.call = &(swi_call){0}, .layout = &layout, .dtype = step->parent->dtype});
+        before = swi_step_new(NULL, NULL, &(swi_call){0}, &layout, step->parent->dtype, SWI_SHARED);
     }
     swi_step *excerpt = before || !step->parent ? restate(before, step, 1) : NULL;
     swi_step_release(before);

@@ -30,13 +30,8 @@ swi_blame swi_first_gap(const swi_step *step) {
 
 /* Whether the step's strides owe nothing to its parent's. */
 static bool chose_strides(const swi_step *step) {
-    const swi_call *call = &step->call;
-    if (call->rule == SWI_RULE_CLONE || call->rule == SWI_RULE_TO)
-        return call->numbers[call->rule == SWI_RULE_TO] != SW_PRESERVE_FORMAT;
-    if (call->rule == SWI_RULE_AS_STRIDED || call->rule == SWI_RULE_REPLACE)
-        return true;
-    return step->effect != SWI_SHARED && call->rule != SWI_RULE_NONE &&
-           call->rule != SWI_RULE_OMITTED;
+    return swi_call_has(&step->call, SWI_RESTRIDES) ||
+           (step->effect != SWI_SHARED && !step->call.keeps_order);
 }
 
 /* A gap is inherited if the two axes were already neighbours with a gap. A step that brought them
@@ -155,13 +150,13 @@ swi_blame swi_blame_origin(swi_blame property) {
         return (swi_blame){0};
     while (follow_back(&property))
         continue;
-    return property.step->call.rule == SWI_RULE_OMITTED ? (swi_blame){0} : property;
+    return property.step->call.op == &swi_op_omitted ? (swi_blame){0} : property;
 }
 
 swi_blame swi_blame_culprit(swi_blame property) {
     swi_blame origin = swi_blame_origin(property);
     bool is_about_order = origin.fault == SW_FAULT_GAP || origin.fault == SW_FAULT_STRIDE;
-    if (origin.step && origin.step->lender && is_about_order)
-        origin.step = origin.step->lender;
+    if (origin.step && origin.step->order_origin && is_about_order)
+        origin.step = origin.step->order_origin;
     return origin;
 }

@@ -15,8 +15,14 @@ typedef struct swi_blame {
  * The result's step is NULL if no step is to blame. */
 swi_blame swi_blame_origin(swi_blame property);
 
-/* The same, but it goes on to the step's lender, in which case `dims` mean nothing. */
+/* The same, but it goes on to the step's order_origin, in which case `dims` mean nothing. */
 swi_blame swi_blame_culprit(swi_blame property);
+
+/* Whether an operation gave a step the property, and not just the tensor's creation. */
+static inline bool swi_is_derived(swi_blame property) {
+    const swi_step *origin = swi_blame_origin(property).step;
+    return origin && origin->parent;
+}
 
 /* The first dim after `dim` whose size is not 1, or the rank. */
 int swi_next_long_dim(const swi_step *step, int dim);

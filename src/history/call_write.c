@@ -5,53 +5,12 @@
 #include "history/call.h"
 #include "layout/part.h"
 
-static const struct {
-    const char *form, *verb;
-} wordings[] = {
-    [SWI_RULE_NONE] = {"", "use"},
-    [SWI_RULE_OMITTED] = {"(%i more steps)", "use"},
-    [SWI_RULE_REPLACE] = {"", "use"},
-    [SWI_RULE_COMPUTE] = {"", "use"},
-    [SWI_RULE_REDUCE] = {"", "reduce"},
-    [SWI_RULE_CONTIGUOUS] = {"contiguous(%m)", "make a contiguous copy of"},
-    [SWI_RULE_CLONE] = {"clone(%m)", "clone"},
-    [SWI_RULE_TO] = {"to(%d%m)", "convert"},
-    [SWI_RULE_DETACH] = {"detach()", "detach"},
-    [SWI_RULE_VIEW] = {"view(%l)", "view"},
-    [SWI_RULE_RESHAPE] = {"reshape(%l)", "reshape"},
-    [SWI_RULE_FLATTEN] = {"flatten(%a, %a)", "flatten"},
-    [SWI_RULE_UNFLATTEN] = {"unflatten(%a, %t)", "unflatten"},
-    [SWI_RULE_SQUEEZE] = {"squeeze()", "squeeze"},
-    [SWI_RULE_SQUEEZE_DIMS] = {"squeeze(%o)", "squeeze"},
-    [SWI_RULE_UNSQUEEZE] = {"unsqueeze(%a)", "unsqueeze"},
-    [SWI_RULE_TRANSPOSE] = {"transpose(%a, %a)", "transpose"},
-    [SWI_RULE_T_MATRIX] = {"t()", "transpose"},
-    [SWI_RULE_T] = {"T", "transpose"},
-    [SWI_RULE_MT] = {"mT", "transpose"},
-    [SWI_RULE_PERMUTE] = {"permute(%l)", "permute"},
-    [SWI_RULE_MOVEDIM] = {"movedim(%o, %o)", "move the dims of"},
-    [SWI_RULE_NARROW] = {"narrow(%a, %i, %i)", "narrow"},
-    [SWI_RULE_SELECT] = {"select(%a, %i)", "select from"},
-    [SWI_RULE_INDEX] = {"[%x]", "index"},
-    [SWI_RULE_DIAGONAL] = {"diagonal(%i, %a, %a)", "take a diagonal of"},
-    [SWI_RULE_SPLIT] = {"split(%i, %a)[%i]", "split"},
-    [SWI_RULE_SPLIT_WITH_SIZES] = {"split(%t, %a)", "split"},
-    [SWI_RULE_CHUNK] = {"chunk(%i, %a)[%i]", "chunk"},
-    [SWI_RULE_UNBIND] = {"unbind(%a)[%i]", "unbind"},
-    [SWI_RULE_EXPAND] = {"expand(%l)", "expand"},
-    [SWI_RULE_UNFOLD] = {"unfold(%a, %i, %i)", "unfold"},
-    [SWI_RULE_AS_STRIDED] = {"as_strided(%t, %t, %i)", "restride"},
-    [SWI_RULE_VIEW_DTYPE] = {"view(%d)", "reinterpret the bytes of"},
-    [SWI_RULE_VIEW_AS_REAL] = {"view_as_real()", "take a real view of"},
-    [SWI_RULE_VIEW_AS_COMPLEX] = {"view_as_complex()", "take a complex view of"},
-};
-
 const char *swi_call_form(const swi_call *call) {
-    return call->form ? call->form : wordings[call->rule].form;
+    return call->form ? call->form : call->op && call->op->form ? call->op->form : "";
 }
 
 const char *swi_call_verb(const swi_call *call) {
-    return call->verb ? call->verb : wordings[call->rule].verb;
+    return call->verb ? call->verb : call->op && call->op->verb ? call->op->verb : "use";
 }
 
 static void write_slice(swi_text *text, const sw_subscript *slice) {
@@ -76,7 +35,7 @@ static void write_subscripts(swi_text *text, sw_subscripts subscripts) {
             swi_text_int(text, item->start);
         else if (item->kind == SW_SUBSCRIPT_SLICE)
             write_slice(text, item);
-        else if (item->kind == SW_SUBSCRIPT_TENSOR) /* a record has no tensor, but this flag */
+        else if (item->kind == SW_SUBSCRIPT_TENSOR) /* A step keeps only this flag. */
             swi_text_add(text, item->start ? "mask" : "index");
         else
             swi_text_add(text, item->kind == SW_SUBSCRIPT_NEW_AXIS ? "None" : "...");
@@ -84,9 +43,8 @@ static void write_subscripts(swi_text *text, sw_subscripts subscripts) {
 }
 
 /* Leaves out the format that the call would use unasked. */
-static void write_format(swi_text *text, const swi_call *call, int64_t format, bool is_first) {
-    bool keeps_order = call->rule == SWI_RULE_CLONE || call->rule == SWI_RULE_TO;
-    if (format == SW_PRESERVE_FORMAT || (format == SW_CONTIGUOUS_FORMAT && !keeps_order))
+static void write_format(swi_text *text, char letter, int64_t format, bool is_first) {
+    if (format == SW_PRESERVE_FORMAT || (format == SW_CONTIGUOUS_FORMAT && letter == 'm'))
         return;
     const char *name = sw_memory_format_name((sw_memory_format)format);
     swi_text_printf(text, "%smemory_format=torch.%s", is_first ? "" : ", ", name ? name : "?");
@@ -126,8 +84,8 @@ void swi_call_write(swi_text *text, const sw_site *site, const swi_call *call) {
             swi_text_int(text, *number++);
         else if (letter == 'd')
             swi_text_fill(text, "torch.{0:dtype}", number++);
-        else if (letter == 'm')
-            write_format(text, call, *number++, form[-2] == '(');
+        else if (letter == 'm' || letter == 'p')
+            write_format(text, letter, *number++, form[-2] == '(');
         else if (letter == 'x')
             write_subscripts(text, swi_call_subscripts(call));
         else if (letter == 'k')

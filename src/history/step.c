@@ -37,12 +37,11 @@ static inline int64_t *store_list(int64_t *words, sw_dims *list) {
     return words + list->count;
 }
 
-swi_step *swi_step_new(const swi_record *record) {
-    const swi_step *parent = record->parent;
+swi_step *swi_step_new(const swi_step *parent, const sw_site *site, const swi_call *call,
+                       const sw_layout *layout, sw_dtype dtype, swi_memory_effect effect) {
     if (parent && parent->depth == SWI_MAX_DEPTH && !(parent = swi_step_abridged(parent)))
         return NULL;
-    const swi_call *call = record->call;
-    sw_dims shape = swi_shape(record->layout), strides = swi_strides(record->layout);
+    sw_dims shape = swi_shape(layout), strides = swi_strides(layout);
     size_t words = 2 * shape.count + call->lists[0].count + call->lists[1].count;
     swi_step *step = allocate_step(sizeof *step + words * sizeof(int64_t) + call->extra_size);
     if (!step)
@@ -52,15 +51,15 @@ swi_step *swi_step_new(const swi_record *record) {
     step->parent = parent ? swi_step_retain(parent) : NULL;
     step->is_shadow = parent && parent->is_shadow;
     atomic_init(&step->is_realigned, false);
-    step->lender = NULL;
+    step->order_origin = NULL;
     step->depth = parent ? parent->depth + 1 : 1;
-    step->site = swi_site_keep(record->site);
+    step->site = swi_site_keep(site);
     step->call = *call;
-    step->effect = record->effect;
-    step->dtype = record->dtype;
-    step->rank = record->layout->rank;
-    step->offset = record->layout->offset;
-    uint64_t numel = 1; /* it can wrap only on its way to 0 */
+    step->effect = effect;
+    step->dtype = dtype;
+    step->rank = layout->rank;
+    step->offset = layout->offset;
+    uint64_t numel = 1; /* The product can wrap only on its way to 0. */
     for (size_t d = 0; d < shape.count; d++) {
         numel *= (uint64_t)(step->words[d] = shape.values[d]);
         step->words[shape.count + d] = strides.values[d];
@@ -77,8 +76,8 @@ void swi_step_release(swi_step *step) {
         swi_step *parent = step->parent;
         if (step->depth == SWI_MAX_DEPTH)
             swi_step_release(atomic_load(&step->abridged));
-        if (step->lender)
-            swi_step_release(step->lender);
+        if (step->order_origin)
+            swi_step_release(step->order_origin);
         swi_site_drop(&step->site);
         free_step(step);
         step = parent;

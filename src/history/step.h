@@ -14,46 +14,41 @@ enum {
 };
 
 typedef enum swi_memory_effect {
-    SWI_SHARED,    /* the step kept the storage, or took one that existed */
-    SWI_ALLOCATED, /* it made a storage, with values of its own */
-    SWI_COPIED     /* it made a storage and copied the elements there */
+    SWI_SHARED,    /* The step kept the storage, or took one that existed. */
+    SWI_ALLOCATED, /* The step made a storage, with values of its own. */
+    SWI_COPIED     /* The step made a storage, and copied the elements there. */
 } swi_memory_effect;
-
-typedef struct swi_step swi_step;
 
 struct swi_step {
     swi_count count;
-    swi_step *parent;             /* NULL for the step that made the tensor */
-    _Atomic(swi_step *) abridged; /* a cache, used only at the greatest depth */
+    swi_step *parent;             /* This is NULL in the step that made the tensor. */
+    _Atomic(swi_step *) abridged; /* This is a cache, used only at the greatest depth. */
     int depth;
-    bool is_reusable; /* its memory may serve another step once it is dead */
+    bool is_reusable; /* Its memory may serve another step once it is dead. */
+    bool is_shadow;   /* It describes another library's tensor, as every step after it does. */
+    _Atomic(bool) is_realigned; /* It is a reduction, and the program has put a dim back since. */
     sw_site site;
     swi_call call;
     swi_memory_effect effect;
     sw_dtype dtype;
-    bool is_shadow; /* of another library's tensor, as is every step after it */
-    _Atomic(bool)
-        is_realigned; /* for a reduction: the program has put a dim back into its result */
-    swi_step *lender; /* if not NULL, the step to blame for the order in memory, which came from
-                         another operand */
+    /* If the order of the dims in memory came from another operand, this step is to blame for it.
+     */
+    swi_step *order_origin;
     int rank;
     int64_t offset, numel;
-    void *lodging[6]; /* room for the handle that was made with the step, to save an allocation */
-    int64_t words[];  /* the shape, the strides, then what the call's arguments point to */
+    void *handle_room[7]; /* The handle that is made with the step lives here, to save a malloc. */
+    int64_t
+        words[]; /* These hold the shape, the strides, and what the call's arguments point to. */
 };
 
-/* What a step records. `parent` and `site` may be NULL. */
-typedef struct swi_record {
-    const swi_step *parent;
-    const sw_site *site;
-    const swi_call *call;
-    const sw_layout *layout;
-    sw_dtype dtype;
-    swi_memory_effect effect;
-} swi_record;
+/* A call of this stands for a run of forgotten steps. Its number counts them, and its lists give
+ * the first and the last axis that each axis was made from. */
+extern const swi_op swi_op_omitted;
 
-/* Returns NULL when memory runs out. */
-swi_step *swi_step_new(const swi_record *record);
+/* Records that `call` gave a layout. `parent` and `site` may be NULL. It returns NULL when memory
+ * runs out. */
+swi_step *swi_step_new(const swi_step *parent, const sw_site *site, const swi_call *call,
+                       const sw_layout *layout, sw_dtype dtype, swi_memory_effect effect);
 void swi_step_release(swi_step *step);
 
 static inline swi_step *swi_step_retain(const swi_step *step) {

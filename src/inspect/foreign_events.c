@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "layout/overlap.h"
-#include "tensor/tensor.h"
+#include "tensor/hooks.h"
 #include "watch/rules.h"
 #include "watch/watch.h"
 
@@ -15,7 +15,7 @@ void sw_watch_read(sw_tensors shadows) {
     for (size_t i = 0; shadows.values && i < shadows.count; i++) {
         sw_storage *storage = (sw_storage *)sw_tensor_storage(shadows.values[i]);
         if (storage && storage->notes)
-            swi_note_read(&storage->notes, storage->writes);
+            swi_note_read(&storage->notes);
     }
 }
 
@@ -64,10 +64,8 @@ sw_error *sw_watch_write_at(const sw_site *site, const sw_tensor *target, sw_ten
             source->step->rank <= target->step->rank)
             swi_judge_broadcast(&attempt, target->step, source->step, false);
     }
-    if (!was_refused) {
-        swi_note_write(&target->storage->notes, &attempt, target->storage->writes++);
-        swi_judge_alias(&attempt, target->step);
-    }
+    if (!was_refused)
+        swi_commit_write(&attempt, target);
     sw_layout layout;
     swi_step_layout(target->step, &layout);
     if ((kind != SW_WRITE_FILL || was_refused) &&

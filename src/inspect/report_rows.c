@@ -3,18 +3,19 @@
 
 #include "base/memory.h"
 #include "explain/copies.h"
+#include "ops/view/descriptors.h"
 #include "tensor/tensor.h"
 
 /* Where the step did something that PyTorch refuses, a sentence that says so. */
 static const char *difference_from_pytorch(const swi_step *step) {
     sw_subscripts subscripts = swi_call_subscripts(&step->call);
-    for (size_t i = 0; step->call.rule == SWI_RULE_INDEX && i < subscripts.count; i++) {
+    for (size_t i = 0; step->call.op == &swi_op_index && i < subscripts.count; i++) {
         const sw_subscript *item = &subscripts.values[i];
         if (item->kind == SW_SUBSCRIPT_SLICE && item->step < 0 && item->step != SW_OMITTED)
             return "PyTorch refuses a negative step; there, use flip(), which copies";
     }
     for (int d = 0; step->call.lists[1].count && d < step->rank; d++)
-        if (swi_step_stride(step, d) < 0 && step->call.rule != SWI_RULE_MOVEDIM)
+        if (swi_step_stride(step, d) < 0 && step->call.op != &swi_op_movedim)
             return "PyTorch refuses a negative stride";
     return NULL;
 }

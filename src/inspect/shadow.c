@@ -1,10 +1,40 @@
 /* Shadows of another library's tensors, and the events that make them. */
+#include <string.h>
+
 #include <stridewise/watch.h>
 
 #include "base/struct_size.h"
 #include "tensor/tensor.h"
 #include "watch/rules.h"
 #include "watch/watch.h"
+
+/* These stand for the other library's operations, of which only the sort is known. */
+static const swi_op any_view = {.traits = SWI_RESTRIDES}, any_reduction = {.traits = SWI_REDUCES},
+                    any_gather = {.form = "[...]", .traits = SWI_GATHERS};
+
+/* The rules on broadcasts tell a few operations apart, which a recorder names in its site. */
+static const swi_op *named_op(const sw_site *site, const swi_op *sort) {
+    static const swi_op sum = {.traits = SWI_REDUCES | SWI_SUMS},
+                        norm = {.traits = SWI_REDUCES | SWI_MEASURES},
+                        power = {.traits = SWI_RAISES}, range = {.traits = SWI_ENUMERATES};
+    static const struct {
+        const char *name;
+        const swi_op *sort, *op;
+    } known[] = {{"sum", &any_reduction, &sum},
+                 {"norm", &any_reduction, &norm},
+                 {"vector_norm", &any_reduction, &norm},
+                 {"pow", NULL, &power},
+                 {"rsqrt", NULL, &power},
+                 {"arange", NULL, &range},
+                 {"linspace", NULL, &range}};
+    const char *code = site && site->spelling ? site->spelling : "";
+    size_t length = strcspn(code, "(");
+    for (size_t i = 0; i < SWI_COUNT(known); i++)
+        if (known[i].sort == sort && strlen(known[i].name) == length &&
+            !strncmp(code, known[i].name, length))
+            return known[i].op;
+    return sort;
+}
 
 static bool has_shape(const swi_step *step, const sw_layout *layout) {
     return swi_dims_equal(swi_step_shape(step), swi_shape(layout));
@@ -35,7 +65,6 @@ static const swi_step *closest_input(const sw_event *event, const sw_layout *lay
  * end that keep their sizes are taken to be kept. */
 static void guess_axes(swi_call *call, const swi_step *input, const sw_layout *layout,
                        uint64_t fresh) {
-    call->rule = SWI_RULE_COMPUTE;
     call->dropped = call->fresh = fresh;
     if (input->rank == layout->rank)
         return;
@@ -64,7 +93,7 @@ static void describe_reduction(swi_call *call, const swi_step *input, const sw_l
     uint64_t mask = mask_of(dims, input->rank);
     bool keeps = layout->rank == input->rank;
     if (mask && (keeps || layout->rank == input->rank - __builtin_popcountll(mask)))
-        *call = (swi_call){.rule = SWI_RULE_REDUCE, .dropped = mask, .fresh = keeps ? mask : 0};
+        *call = (swi_call){.op = &any_reduction, .dropped = mask, .fresh = keeps ? mask : 0};
     else
         guess_axes(call, input, layout, 0);
 }
@@ -76,9 +105,7 @@ static void describe_copy(swi_call *call, const swi_step *input, const sw_layout
     swi_step_layout(input, &in);
     sw_layout_like(&in, SW_PRESERVE_FORMAT, &kept, NULL);
     bool preserves = swi_dims_equal(swi_strides(&kept), swi_strides(layout));
-    *call = (swi_call){
-        .rule = SWI_RULE_TO,
-        .numbers = {dtype, preserves ? SW_PRESERVE_FORMAT : sw_layout_memory_format(layout)}};
+    *call = swi_to_call(dtype, preserves ? SW_PRESERVE_FORMAT : sw_layout_memory_format(layout));
 }
 
 /* Fills in the call, and returns the step that the result follows from, or NULL. */
@@ -86,18 +113,20 @@ static const swi_step *describe(swi_call *call, const sw_event *event, const sw_
     sw_event_kind kind = event->kind;
     if (kind == SW_EVENT_CREATE || event->inputs.count == 0)
         return NULL;
+    call->keeps_order = kind == SW_EVENT_ELEMENTWISE;
     if (kind == SW_EVENT_ELEMENTWISE)
         return closest_input(event, layout);
     const swi_step *input = event->inputs.values[0]->step;
     if (kind == SW_EVENT_VIEW)
-        call->rule = SWI_RULE_REPLACE;
+        call->op = &any_view;
     else if (kind == SW_EVENT_COPY && has_shape(input, layout))
         describe_copy(call, input, layout, event->dtype);
     else if (kind == SW_EVENT_REDUCE)
         describe_reduction(call, input, layout, event->dims);
     else
         guess_axes(call, input, layout, mask_of(event->dims, layout->rank));
-    call->form = kind == SW_EVENT_GATHER ? "[...]" : NULL;
+    if (kind == SW_EVENT_GATHER)
+        call->op = &any_gather;
     return input;
 }
 
@@ -109,8 +138,8 @@ static void trace_order(swi_step *step, sw_tensors inputs) {
         if (input->rank != step->rank || !has_gaps(input))
             continue;
         const swi_step *origin = swi_blame_culprit(swi_first_gap(input)).step;
-        if (origin && (step->call.rule != SWI_RULE_NONE || input != step->parent))
-            step->lender = swi_step_excerpt(origin);
+        if (origin && (!step->call.keeps_order || input != step->parent))
+            step->order_origin = swi_step_excerpt(origin);
         return;
     }
 }
@@ -160,6 +189,7 @@ sw_tensor *sw_watch_event_at(const sw_site *site, const sw_event *event) {
                            event->storage_nbytes / sw_dtype_size(event->dtype), &layout, &why))
         return swi_tensor_failing(swi_explain_failure(&attempt, &why));
     attempt.input = describe(&call, event, &layout);
+    call.op = named_op(site, call.op);
     const sw_tensor *first = attempt.input ? event->inputs.values[0] : NULL;
     bool is_view = first && event->kind == SW_EVENT_VIEW;
     bool is_copy = first && (event->kind == SW_EVENT_COPY || event->kind == SW_EVENT_GATHER);
@@ -177,8 +207,7 @@ sw_tensor *sw_watch_event_at(const sw_site *site, const sw_event *event) {
     if (!shadow->noted && swi_is_watching())
         swi_tensor_announce(shadow);
     if (is_copy)
-        swi_note_copy(&storage->notes, shadow->step, &first->storage->notes,
-                      first->storage->writes);
+        swi_note_copy(&storage->notes, shadow->step, &first->storage->notes);
     else if (attempt.input && !is_view)
         trace_order(shadow->step, event->inputs);
     judge_inputs(&attempt, event);

@@ -37,7 +37,9 @@ static int64_t gather(const swi_access *access, const piece_plan *plan, int64_t 
         from.data += entry % layout->shape[d] * layout->strides[d] * swi_dtypes[from.dtype].size;
         entry /= layout->shape[d];
     }
-    swi_run_copy(swi_shape(&piece), (swi_operand){buffer, dtype, dense.strides}, from);
+    swi_loop loop = swi_loop_begin(sw_layout_numel(&piece));
+    swi_copy(piece.rank, piece.shape, (swi_operand){buffer, dtype, dense.strides}, from);
+    swi_loop_end(loop);
     return piece.shape[0] * plan->entry_count;
 }
 

@@ -84,12 +84,11 @@ static bool explain_dtype(swi_file_writer *writer, const format *chosen,
     swi_text_add(because, swi_safetensors_has_dtype(saved->dtype)
                               ? "\nsave it as .safetensors or .pt, or convert it to float32"
                               : "\nsave it as .pt or .npz");
-    swi_proposal widen = {.calls = {{.rule = SWI_RULE_TO, .numbers = {SW_FLOAT32}}},
-                          .count = 1,
+    swi_proposal widen = {.calls = {swi_to_call(SW_FLOAT32, SW_PRESERVE_FORMAT)},
                           .remark = "float32 holds every value exactly",
                           .same_values = true};
     if (saved->pinned && sw_dtype_kind(saved->entry->dtype) == SW_NUMBER_FLOAT)
-        swi_try_fix(&draft.finding, saved->entry->tensor->step, &widen);
+        swi_try_fix(swi_search_on(&draft.finding, saved->entry->tensor->step, NULL), widen);
     return swi_io_fail(&writer->io, swi_error_finish(&draft));
 }
 

@@ -24,6 +24,15 @@ static inline bool swi_refuse_overflow(sw_refusal *why) {
     return SWI_REFUSE(why, .reason = "a size, stride or offset of the result overflows 64 bits");
 }
 
+/* Sets of dims are kept as bits. These give the set of one dim, and of the first `count`. */
+static inline uint64_t swi_bit(int dim) {
+    return (uint64_t)1 << dim;
+}
+
+static inline uint64_t swi_first_bits(int count) {
+    return count == SW_MAX_DIMS ? UINT64_MAX : swi_bit(count) - 1;
+}
+
 static inline sw_dims swi_shape(const sw_layout *layout) {
     return sw_dims_of(layout->shape, (size_t)layout->rank);
 }

@@ -74,7 +74,7 @@ void *sw_data_ptr(const sw_tensor *tensor) {
     if (sw_numel(tensor) == 0 || swi_is_meta(tensor))
         return NULL;
     if (tensor->storage->notes)
-        swi_note_read(&tensor->storage->notes, tensor->storage->writes);
+        swi_note_read(&tensor->storage->notes);
     return tensor->storage->data + tensor->step->offset * swi_dtypes[tensor->step->dtype].size;
 }
 
@@ -85,11 +85,5 @@ bool sw_shares_storage(const sw_tensor *a, const sw_tensor *b) {
 sw_overlap sw_shares_memory(const sw_tensor *a, const sw_tensor *b) {
     if (swi_failed(a) || swi_failed(b))
         return SW_OVERLAP_NO;
-    swi_access first, second;
-    swi_access_open(&first, a);
-    swi_access_open(&second, b);
-    sw_overlap overlap = swi_access_overlap(&first, &second);
-    swi_access_close(&first);
-    swi_access_close(&second);
-    return overlap;
+    return swi_step_overlap(a->step, a->storage, b->step, b->storage);
 }

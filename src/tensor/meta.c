@@ -1,7 +1,6 @@
 /* Meta tensors that stand for other tensors. */
 #include <stridewise/create.h>
 
-#include "base/memory.h"
 #include "tensor/tensor.h"
 
 sw_tensor *sw_meta_twin_at(const sw_site *site, const sw_tensor *tensor) {
@@ -9,16 +8,13 @@ sw_tensor *sw_meta_twin_at(const sw_site *site, const sw_tensor *tensor) {
     if (swi_failed(tensor))
         return swi_pass_on(&attempt, tensor);
     sw_storage *storage = swi_storage_new(tensor->storage->nbytes, SW_META, false);
-    sw_tensor *twin = storage ? swi_allocate(sizeof *twin) : NULL;
-    if (!twin) {
-        sw_storage_release(storage);
-        return swi_tensor_failing(&swi_out_of_memory_error);
-    }
+    sw_tensor *twin = storage ? swi_handle_new(storage, tensor->step) : NULL;
+    sw_storage_release(storage);
+    if (!twin)
+        return &swi_out_of_memory_tensor;
     storage->read_only = tensor->storage->read_only;
     storage->borrowed = tensor->storage->borrowed;
-    storage->pins = tensor->storage->pins > 0;
-    *twin = (sw_tensor){
-        .count = 1, .storage = storage, .step = swi_step_retain(tensor->step), .error = NULL};
+    storage->pins = tensor->storage->pins > 0 ? 1 : 0;
     return twin;
 }
 

@@ -137,7 +137,7 @@ sw_storage *sw_storage_pin(const sw_storage *storage) {
     if (!pinned)
         return NULL;
     if (pinned->notes)
-        swi_note_read(&pinned->notes, pinned->writes);
+        swi_note_read(&pinned->notes);
     return swi_storage_pin_unread(pinned);
 }
 

@@ -37,12 +37,13 @@ sw_tensor *swi_wrap(const swi_attempt *attempt, const sw_blob *blob, sw_dims sha
                                      : "its address is not a multiple of {0}, which "
                                        "{1:dtype} needs; copy it to aligned memory first",
                      .facts = {swi_dtype_alignment(dtype), dtype}));
-    swi_loan loan = {.data = (void *)(first - below),
-                     .nbytes = nbytes,
-                     .read_only = blob->read_only,
-                     .deleter = blob->deleter,
-                     .context = blob->context};
-    return swi_tensor_borrow(attempt, &loan, &layout, dtype);
+    sw_storage *storage = swi_storage_borrow((void *)(first - below), nbytes, blob->read_only);
+    sw_tensor *tensor = swi_tensor_over(attempt, storage, &layout, dtype, SWI_SHARED);
+    if (!swi_failed(tensor)) { /* A call that fails leaves the bytes with their owner. */
+        storage->deleter = blob->deleter;
+        storage->context = blob->context;
+    }
+    return tensor;
 }
 
 sw_tensor *sw_from_blob_at(const sw_site *site, const sw_blob *blob, sw_dims shape, sw_dims strides,

@@ -1,39 +1,48 @@
-/* What every operation that writes to an existing tensor shares. */
+/* The checks that a tensor must pass before it is written to. */
 #ifndef SWI_TENSOR_WRITE_H
 #define SWI_TENSOR_WRITE_H
 
 #include "tensor/access.h"
 #include "tensor/scalar.h"
 
-sw_error *swi_explain_read_only(const swi_attempt *attempt);
-
 /* Passes on a failed tensor and refuses a read-only one; NULL if it can be written to. */
 static inline sw_error *swi_check_writable(const swi_attempt *attempt, const sw_tensor *tensor) {
     if (swi_failed(tensor))
         return swi_error_of(attempt, tensor);
-    return tensor->storage->read_only ? swi_explain_read_only(attempt) : NULL;
+    if (!tensor->storage->read_only)
+        return NULL;
+    return swi_explain_with_clone(
+        attempt, &(sw_refusal){.reason = "its memory was lent as read-only"}, NULL);
 }
 
-/* Tells the watches of a write. Call it once nothing can fail, and before opening the tensor, which
- * they would take for a read. */
-void swi_announce_write(const swi_attempt *attempt, const sw_tensor *tensor);
-
-/* Refuses the attempt's input if two of its elements share a slot; NULL if none do. */
-sw_error *swi_check_unaliased(const swi_attempt *attempt);
-
-/* The same for a write to only this view of the input. */
-sw_error *swi_check_unaliased_part(const swi_attempt *attempt, const sw_layout *part);
-
-/* As in PyTorch, an assignment ignores leading dims of size 1 that a destination of `rank` lacks.
- */
-sw_tensor *swi_without_leading_ones(const sw_site *site, const sw_tensor *source, int rank);
-
-/* PyTorch's fill_ checks the value less strictly when there is one element. */
-static inline swi_overflow swi_fill_overflow(const sw_tensor *tensor) {
-    return sw_numel(tensor) == 1 ? SWI_OVERFLOW_BELOW_32_BITS : SWI_OVERFLOW_REFUSED;
+/* Refuses the attempt's input if two elements of `part`, a view of it, share a slot. */
+static inline sw_error *swi_check_unaliased_part(const swi_attempt *attempt,
+                                                 const sw_layout *part) {
+    /* The search may cost about as much as the write itself, up to a second or so. */
+    const int64_t most_steps = 10000000;
+    int64_t budget = swi_min(attempt->input->numel, most_steps) + SW_OVERLAP_BUDGET;
+    sw_overlap overlap = sw_layout_self_overlap(part, budget);
+    return overlap == SW_OVERLAP_NO ? NULL
+                                    : swi_explain_aliased_write(attempt, overlap == SW_OVERLAP_YES);
 }
 
-/* Sets every element to a value that has been checked. */
-void swi_fill(sw_tensor *tensor, sw_scalar value);
+/* The same for a write to the whole input. */
+static inline sw_error *swi_check_unaliased(const swi_attempt *attempt) {
+    sw_layout layout;
+    swi_step_layout(attempt->input, &layout);
+    return swi_check_unaliased_part(attempt, &layout);
+}
+
+/* PyTorch checks the value of a fill less strictly when there is one element. */
+static inline swi_overflow swi_fill_overflow(int64_t count) {
+    return count == 1 ? SWI_OVERFLOW_BELOW_32_BITS : SWI_OVERFLOW_REFUSED;
+}
+
+/* An operand of any shape whose every element is `value`, which is stored in `element`. */
+static inline swi_operand swi_repeated(sw_scalar value, sw_dtype dtype, swi_element *element) {
+    static const int64_t zero_strides[SW_MAX_DIMS];
+    swi_scalar_store(value, element, dtype);
+    return (swi_operand){element->bytes, dtype, zero_strides};
+}
 
 #endif

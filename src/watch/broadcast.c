@@ -7,25 +7,12 @@
  * A misplaced reduction: x / x.sum(1) divides each column, not each row, and fails only if x is not
  * square. It shows when two axes that broadcasting pairs trace back to different axes of one
  * earlier tensor. */
-#include <string.h>
 
 #include "explain/fix.h"
 #include "explain/shapes.h"
 #include "history/axes.h"
 #include "watch/rules.h"
 #include "watch/watch.h"
-
-static bool is_named(const sw_site *site, const swi_call *call, const char *const *names) {
-    const char *code = site && site->spelling ? site->spelling : swi_call_form(call);
-    size_t length = strcspn(code, "(");
-    length -= length > 0 && code[length - 1] == '_';
-    for (; *names; names++)
-        if (strlen(*names) == length && strncmp(code, *names, length) == 0)
-            return true;
-    return false;
-}
-
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static int64_t size_from_right(const swi_step *step, int place) {
     return place <= step->rank ? swi_step_size(step, step->rank - place) : 1;
@@ -58,7 +45,7 @@ static swi_blame origin_of(const swi_step *step, sw_fault fault, int dim) {
 }
 
 static bool is_a_norm(const swi_step *step) {
-    return step && is_named(&step->site, &step->call, NAMES("sum", "norm", "vector_norm"));
+    return step && swi_call_has(&step->call, SWI_SUMS | SWI_MEASURES);
 }
 
 static bool is_deliberate_outer(const swi_step *column, int extra, const swi_step *row) {
@@ -67,7 +54,7 @@ static bool is_deliberate_outer(const swi_step *column, int extra, const swi_ste
         return true;
     /* Positions against lengths make a mask, and norms against norms make pairwise distances. */
     const swi_step *source = origin_of(row, SW_FAULT_RANK, 0).step;
-    return !source || is_named(&source->site, &source->call, NAMES("arange", "linspace")) ||
+    return !source || swi_call_has(&source->call, SWI_ENUMERATES) ||
            (is_a_norm(one.step) && is_a_norm(source));
 }
 
@@ -92,17 +79,15 @@ static void warn_outer(const swi_attempt *attempt, const swi_step *column, int64
     write_headline(finding, column, row);
     swi_text_add(&finding->because, "each element of the column meets the whole row, where they "
                                     "were probably meant to pair off");
-    swi_write_lined_up(&finding->because, NAMES("column", "row"),
+    swi_write_lined_up(&finding->because, (const char *[]){"column", "row"},
                        (sw_dims[]){swi_step_shape(column), swi_step_shape(row)}, 2,
                        extra < 0 ? 1 : column->rank - (int)extra);
     swi_finding_blame(finding, (swi_blame){.step = column,
                                            .fault = extra < 0 ? SW_FAULT_RANK : SW_FAULT_SIZE,
                                            .dims = {(int)extra}});
-    swi_call squeeze = {.rule = SWI_RULE_SQUEEZE_DIMS, .lists = {sw_dims_of(&extra, 1)}};
-    swi_call match = {.rule = SWI_RULE_RESHAPE, .lists = {swi_step_shape(row)}};
-    swi_try_fix(
-        finding, column,
-        &(swi_proposal){.calls = {extra < 0 ? match : squeeze}, .count = 1, .before = "column"});
+    swi_try_call(swi_search_on(finding, column, "column"),
+                 extra < 0 ? swi_reshape_call(swi_step_shape(row)) : swi_squeeze_call(&extra),
+                 NULL);
     swi_warning_finish(&draft, attempt);
 }
 
@@ -129,10 +114,10 @@ static const swi_step *common_ancestor(const swi_step *a, const swi_step *b) {
 
 /* The reduction that took dims from `step`, with nothing but elementwise steps since; or NULL. */
 static const swi_step *reduction_behind(const swi_step *step) {
-    while (step->parent && step->call.rule != SWI_RULE_REDUCE &&
+    while (step->parent && !swi_call_has(&step->call, SWI_REDUCES) &&
            swi_dims_equal(swi_step_shape(step), swi_step_shape(step->parent)))
         step = step->parent;
-    bool drops = step->parent && step->call.rule == SWI_RULE_REDUCE && step->call.dropped &&
+    bool drops = step->parent && swi_call_has(&step->call, SWI_REDUCES) && step->call.dropped &&
                  !step->call.fresh;
     return drops ? step : NULL;
 }
@@ -156,24 +141,20 @@ static void warn_misplaced(const swi_attempt *attempt, const swi_step *whole, co
                   "{1}, which happens to have the same size",
                   SWI_FACTS(meant, axis + whole->rank - part->rank));
     swi_finding_blame(finding, (swi_blame){.step = part, .fault = SW_FAULT_RANK, .dims = {0}});
-    swi_call fits = {.rule = SWI_RULE_EXPAND, .lists = {swi_step_shape(whole)}};
+    swi_call fits = swi_expand_call(swi_step_shape(whole));
     int64_t restored = 63 - __builtin_clzll(reduction_behind(part)->call.dropped);
-    swi_proposal fix = {
-        .calls = {{.rule = SWI_RULE_UNSQUEEZE, .numbers = {swi_min(restored, part->rank)}}},
-        .count = 1,
-        .test = &fits,
-        .before = "reduced",
-        .remark = "as would keepdim=True in the reduction"};
     if (part->rank + 1 == whole->rank)
-        swi_try_fix(finding, part, &fix);
+        swi_try_call(swi_search_before(swi_search_on(finding, part, "reduced"), &fits),
+                     swi_unsqueeze_call(swi_min(restored, part->rank)),
+                     "as would keepdim=True in the reduction");
     swi_warning_finish(&draft, attempt);
 }
 
 /* A power of the row sums scales a symmetric matrix from both sides, as in graph convolution. */
 static bool is_degree_scaling(const swi_step *part, const swi_step *reduction) {
     for (; part != reduction; part = part->parent)
-        if (is_named(&part->site, &part->call, NAMES("pow", "rsqrt")))
-            return is_named(&reduction->site, &reduction->call, NAMES("sum"));
+        if (swi_call_has(&part->call, SWI_RAISES))
+            return swi_call_has(&reduction->call, SWI_SUMS);
     return false;
 }
 

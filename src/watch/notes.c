@@ -14,7 +14,6 @@ typedef struct {
     bool is_written;
     sw_site site; /* of the first write */
     const char *form;
-    int64_t writes; /* the storage's count before the latest write */
 } suspect_copy;
 
 struct swi_notes {
@@ -111,15 +110,14 @@ void swi_note_release(swi_notes_slot *slot, int64_t noted) {
 
 /* Code that converts a tensor, uses it and then updates it plainly means the converted one. */
 static bool is_meant_as_view(const swi_step *copy) {
-    return copy->call.rule != SWI_RULE_TO && copy->call.rule != SWI_RULE_CONTIGUOUS;
+    return copy->call.op != &swi_op_to && copy->call.op != &swi_op_contiguous;
 }
 
-void swi_note_read(swi_notes_slot *slot, int64_t writes) {
+void swi_note_read(swi_notes_slot *slot) {
     swi_watch_lock();
     swi_notes *notes = *slot;
     if (notes && notes->copy.step &&
-        (notes->copy.is_written ? writes > notes->copy.writes
-                                : !is_meant_as_view(notes->copy.step)))
+        (notes->copy.is_written || !is_meant_as_view(notes->copy.step)))
         acquit(notes);
     if (notes && notes->resize) {
         swi_warn_resize(notes->resize);
@@ -130,7 +128,7 @@ void swi_note_read(swi_notes_slot *slot, int64_t writes) {
     swi_watch_unlock();
 }
 
-void swi_note_write(swi_notes_slot *slot, const swi_attempt *attempt, int64_t writes) {
+void swi_note_write(swi_notes_slot *slot, const swi_attempt *attempt) {
     swi_watch_lock();
     swi_notes *notes = *slot;
     suspect_copy *copy = notes && notes->copy.step ? &notes->copy : NULL;
@@ -150,18 +148,15 @@ void swi_note_write(swi_notes_slot *slot, const swi_attempt *attempt, int64_t wr
             copy->form = swi_call_form(attempt->call);
         }
     }
-    if (copy)
-        copy->writes = writes;
     swi_watch_unlock();
 }
 
-void swi_note_copy(swi_notes_slot *slot, const swi_step *step, swi_notes_slot *source,
-                   int64_t source_writes) {
+void swi_note_copy(swi_notes_slot *slot, const swi_step *step, swi_notes_slot *source) {
     swi_watch_lock();
     swi_notes *notes = *slot, *original = *source;
     if (original && original->is_untouched_copy)
         swi_judge_second_copy(step);
-    swi_note_read(source, source_writes);
+    swi_note_read(source);
     if (notes)
         notes->is_untouched_copy = true;
     if (notes && swi_may_pass_for_view(step)) {

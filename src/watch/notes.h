@@ -13,14 +13,12 @@ typedef _Atomic(struct swi_notes *) swi_notes_slot;
 int64_t swi_note_handle(swi_notes_slot *slot, const swi_step *step, int64_t nbytes);
 void swi_note_release(swi_notes_slot *slot, int64_t noted);
 
-/* `writes` is the storage's count of writes. A write must open its destination before it counts,
- * so that opening it is not taken for a read of what was written. */
-void swi_note_read(swi_notes_slot *slot, int64_t writes);
-void swi_note_write(swi_notes_slot *slot, const swi_attempt *attempt, int64_t writes);
+/* The elements were read, or are about to be written. */
+void swi_note_read(swi_notes_slot *slot);
+void swi_note_write(swi_notes_slot *slot, const swi_attempt *attempt);
 
 /* `step` made the storage by copying from another. */
-void swi_note_copy(swi_notes_slot *slot, const swi_step *step, swi_notes_slot *source,
-                   int64_t source_writes);
+void swi_note_copy(swi_notes_slot *slot, const swi_step *step, swi_notes_slot *source);
 
 /* `step` changed a handle's layout in place, and perhaps the size of its storage. */
 void swi_note_relayout(swi_notes_slot *slot, const swi_step *step, int64_t old_nbytes,

@@ -1,5 +1,4 @@
 /* What resize_ does to the meaning of elements, and to their place in memory. */
-#include <string.h>
 
 #include "explain/fix.h"
 #include "watch/rules.h"
@@ -15,8 +14,8 @@ static bool was_contiguous(const swi_step *step) {
  * moves them to other indices if it changes the number of them and any size but the first. */
 bool swi_resize_reinterprets(const swi_step *step) {
     const swi_step *old = step->parent;
-    if (strncmp(swi_call_form(&step->call), "resize_", 7) != 0 || step->site.is_indirect ||
-        old->numel == 0 || step->numel == 0)
+    if (step->call.op != &swi_op_resize || step->site.is_indirect || old->numel == 0 ||
+        step->numel == 0)
         return false;
     if (!was_contiguous(step))
         return true;
@@ -28,19 +27,16 @@ bool swi_resize_reinterprets(const swi_step *step) {
 
 static void propose_instead(sw_finding *finding, const swi_step *step) {
     const swi_step *old = step->parent;
-    swi_proposal fix = {.calls = {{.rule = SWI_RULE_RESHAPE, .lists = {swi_step_shape(step)}}},
-                        .count = 1,
-                        .remark = "keeps the tensor's own elements"};
-    if (swi_try_fix(finding, old, &fix) || step->rank != old->rank)
+    swi_search search = swi_search_on(finding, old, NULL);
+    swi_call reshape = swi_reshape_call(swi_step_shape(step));
+    if (swi_try_call(search, reshape, "keeps the tensor's own elements") || step->rank != old->rank)
         return;
     sw_subscript corner[SW_MAX_DIMS];
     for (int d = 0; d < step->rank; d++)
         corner[d] = SW_SLICE(SW_OMITTED, swi_step_size(step, d), 1);
-    swi_call has_the_shape = {.rule = SWI_RULE_RESHAPE, .lists = {swi_step_shape(step)}};
-    fix.calls[0] = swi_index_call((sw_subscripts){corner, (size_t)step->rank});
-    fix.test = &has_the_shape;
-    fix.remark = "crops, and each element keeps its index";
-    swi_try_fix(finding, old, &fix);
+    swi_try_call(swi_search_before(search, &reshape),
+                 swi_index_call((sw_subscripts){corner, (size_t)step->rank}),
+                 "crops, and each element keeps its index");
 }
 
 void swi_warn_resize(const swi_step *step) {

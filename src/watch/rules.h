@@ -3,16 +3,14 @@
 #ifndef SWI_WATCH_RULES_H
 #define SWI_WATCH_RULES_H
 
-#include "explain/finding.h"
+#include "explain/fix.h"
 
 static inline swi_attempt swi_attempt_of(const swi_step *step) {
     return (swi_attempt){.site = &step->site, .call = &step->call, .input = step->parent};
 }
 
 static inline bool swi_is_regrouping(const swi_step *step) {
-    swi_rule rule = step->call.rule;
-    return rule == SWI_RULE_VIEW || rule == SWI_RULE_RESHAPE || rule == SWI_RULE_FLATTEN ||
-           rule == SWI_RULE_UNFLATTEN;
+    return swi_call_has(&step->call, SWI_REGROUPS);
 }
 
 /* Every rule that looks at a new step alone. */

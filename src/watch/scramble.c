@@ -187,17 +187,17 @@ static bool is_scramble(const swi_step *step, const block *part, int from, int t
 
 /* Tries moving the old axis to each other place, and then reshaping without a jump. */
 static void propose_transpose(sw_finding *finding, const swi_step *step, int from, int to) {
-    swi_proposal fix = {.count = 2, .remark = "moves the axis together with its elements"};
+    swi_search search = swi_search_on(finding, step->parent, NULL);
+    swi_proposal fix = {.remark = "moves the axis together with its elements"};
     int64_t source = from, before = 1, size = swi_step_size(step->parent, from);
     for (int d = 0; d < to; d++)
         before *= swi_step_size(step, d);
     int64_t passed = 1;
     for (int64_t place = 0, d = 0; place < step->parent->rank; place++, d++) {
         if (passed == before) {
-            fix.calls[0] = (swi_call){.rule = SWI_RULE_MOVEDIM,
-                                      .lists = {sw_dims_of(&source, 1), sw_dims_of(&place, 1)}};
-            fix.calls[1] = (swi_call){.rule = SWI_RULE_RESHAPE, .lists = {swi_step_shape(step)}};
-            swi_try_fix(finding, step->parent, &fix);
+            fix.calls[0] = swi_movedim_call(&source, &place);
+            fix.calls[1] = swi_reshape_call(swi_step_shape(step));
+            swi_try_fix(search, fix);
             return;
         }
         d += d == from;
@@ -209,11 +209,9 @@ static void propose_transpose(sw_finding *finding, const swi_step *step, int fro
         rest += d != place && rest == to;
         shape[d] = d == place ? size : swi_step_size(step, rest++);
     }
-    fix.calls[0] =
-        (swi_call){.rule = SWI_RULE_RESHAPE, .lists = {sw_dims_of(shape, (size_t)step->rank)}};
-    fix.calls[1] = (swi_call){.rule = SWI_RULE_MOVEDIM,
-                              .lists = {sw_dims_of(&place, 1), sw_dims_of(&target, 1)}};
-    swi_try_fix(finding, step->parent, &fix);
+    fix.calls[0] = swi_reshape_call(sw_dims_of(shape, (size_t)step->rank));
+    fix.calls[1] = swi_movedim_call(&place, &target);
+    swi_try_fix(search, fix);
 }
 
 static void warn(const swi_step *step, int from, int to) {

@@ -53,7 +53,7 @@ void swi_judge_second_copy(const swi_step *step) {
 
 void swi_judge_view_of_copy(const swi_step *step) {
     const swi_step *copy = step->parent;
-    if (copy->call.rule != SWI_RULE_CONTIGUOUS || copy->call.form || !copy->parent)
+    if (copy->call.op != &swi_op_contiguous || copy->call.form || !copy->parent)
         return;
     sw_layout original, view;
     swi_step_layout(copy->parent, &original);
@@ -99,11 +99,9 @@ void swi_judge_kept(const sw_site *site, const swi_step *view, int64_t reach, in
     swi_finding_show(finding, view);
     if (site)
         swi_finding_blame(finding, (swi_blame){.step = cut, .fault = SW_FAULT_COUNT, .dims = {0}});
-    swi_try_fix(finding, cut,
-                &(swi_proposal){.calls = {{.rule = SWI_RULE_CLONE}},
-                                .count = 1,
-                                .before = "view",
-                                .same_values = true,
-                                .remark = "the rest of the storage can go"});
+    swi_try_fix(swi_search_on(finding, cut, "view"),
+                (swi_proposal){.calls = {swi_clone_call(SW_PRESERVE_FORMAT)},
+                               .same_values = true,
+                               .remark = "the rest of the storage can go"});
     swi_warning_finish(&draft, &attempt);
 }

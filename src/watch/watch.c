@@ -130,7 +130,7 @@ static sw_error *explain_forbidden(const swi_attempt *attempt, int64_t nbytes, c
     swi_text_fill(&draft.finding.message, "a hidden copy of {0:bytes} is forbidden here", &nbytes);
     swi_text_add(&draft.finding.because, reason);
     const swi_step *input = attempt->input;
-    bool is_about_layout = input && attempt->call->rule != SWI_RULE_TO;
+    bool is_about_layout = input && attempt->call->op != &swi_op_to;
     if (is_about_layout)
         swi_finding_blame(&draft.finding, swi_first_gap(input));
     return swi_error_finish(&draft);

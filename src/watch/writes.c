@@ -15,15 +15,13 @@ static int64_t repetition(const swi_step *step) {
 
 static void propose_clone(sw_finding *finding, const swi_step *step, const char *before,
                           const char *remark) {
-    swi_proposal clone = {
-        .calls = {{.rule = SWI_RULE_CLONE}}, .count = 1, .before = before, .remark = remark};
-    swi_try_fix(finding, step, &clone);
+    swi_try_call(swi_search_on(finding, step, before), swi_clone_call(SW_PRESERVE_FORMAT), remark);
 }
 
 void swi_judge_alias(const swi_attempt *attempt, const swi_step *target) {
     const swi_step *whole = target;
-    while (whole->parent && whole->effect == SWI_SHARED && whole->call.rule != SWI_RULE_REPLACE &&
-           whole->call.rule != SWI_RULE_AS_STRIDED && repetition(whole) <= repetition(target))
+    while (whole->parent && whole->effect == SWI_SHARED &&
+           !swi_call_has(&whole->call, SWI_RESTRIDES) && repetition(whole) <= repetition(target))
         whole = whole->parent;
     sw_error draft;
     if (repetition(whole) <= repetition(target) ||
@@ -61,7 +59,7 @@ void swi_word_overlap(sw_finding *finding, const swi_step *target, const swi_ste
 }
 
 static bool is_gather(const swi_step *step) {
-    return swi_call_form(&step->call)[0] == '[';
+    return swi_call_has(&step->call, SWI_GATHERS);
 }
 
 bool swi_may_pass_for_view(const swi_step *copy) {

@@ -20,7 +20,8 @@ static uint64_t moved_axes(const sw_layout *in, const sw_layout *out, int axis) 
     return moved;
 }
 
-static void check_axis(const swi_step *step, const sw_layout *in, const sw_layout *out, int axis) {
+static void check_axis(view_kind kind, const swi_step *step, const sw_layout *in,
+                       const sw_layout *out, int axis) {
     swi_axis_origin origin = swi_step_axis(step, axis);
     uint64_t moved = moved_axes(in, out, axis), claimed = 0;
     assert_true(origin.first <= origin.last && origin.last < in->rank);
@@ -29,8 +30,7 @@ static void check_axis(const swi_step *step, const sw_layout *in, const sw_layou
     if (origin.change == SWI_AXIS_KEPT)
         assert_int_equal(out->shape[axis], in->shape[origin.first]);
     if (origin.change == SWI_AXIS_CREATED)
-        assert_true(axis == out->rank - 1 &&
-                    (step->call.rule == SWI_RULE_DIAGONAL || step->call.rule == SWI_RULE_UNFOLD));
+        assert_true(axis == out->rank - 1 && (kind == KIND_DIAGONAL || kind == KIND_UNFOLD));
     else if (origin.change == SWI_AXIS_MIXED)
         assert_true(moved & claimed);
     else if (out->shape[axis] > 1)
@@ -46,13 +46,13 @@ TEST(random_views_of_a_dense_tensor) {
         sw_tensor_layout(x, &in);
         random_call drawn;
         draw_call(&seed, &in, false, &drawn);
-        swi_rule rule = drawn.call.rule;
+        view_kind kind = drawn.kind;
         bool copies;
-        if (rule < SWI_RULE_AS_STRIDED && swi_call_apply(&drawn.call, &in, &out, &copies, NULL) &&
-            !copies && sw_layout_numel(&out) && rule != SWI_RULE_CONTIGUOUS) {
+        if (kind < KIND_AS_STRIDED && swi_call_apply(&drawn.call, &in, &out, &copies, NULL) &&
+            !copies && sw_layout_numel(&out) && kind != KIND_CONTIGUOUS) {
             sw_tensor *y = keep(swi_tensor_apply(NULL, x, &drawn.call));
             for (int axis = 0; y != x && axis < out.rank; axis++, checked++)
-                check_axis(y->step, &in, &out, axis);
+                check_axis(kind, y->step, &in, &out, axis);
         }
         release_kept(NULL);
     }
@@ -93,12 +93,12 @@ TEST(axes_of_computed_results) {
 }
 
 TEST(a_computation_may_put_new_axes_in_place_of_old) {
-    swi_call call = {.rule = SWI_RULE_COMPUTE, .dropped = 0x2, .fresh = 0x6};
+    swi_call call = {.dropped = 0x2, .fresh = 0x6};
     swi_attempt attempt = swi_attempt_on(NULL, &call, shaped(SW_DIMS(2, 3, 4)));
     sw_layout layout;
     sw_layout_dense(SW_DIMS(2, 7, 8, 4), SW_CONTIGUOUS_FORMAT, &layout, NULL);
     sw_tensor *y = keep(swi_tensor_allocate(
-        &attempt, (swi_request){.layout = &layout, .dtype = SW_FLOAT32, .device = SW_META}));
+        &attempt, (swi_allocation){.layout = &layout, .dtype = SW_FLOAT32, .device = SW_META}));
     assert_axis(sw_retain(y), 0, SWI_AXIS_KEPT, 0, 0);
     assert_axis(sw_retain(y), 2, SWI_AXIS_CREATED, -1, -1);
     assert_axis(sw_retain(y), 3, SWI_AXIS_KEPT, 2, 2);

@@ -109,7 +109,7 @@ TEST(abridging_a_random_history_changes_no_blame) {
             bool copies;
             sw_tensor_layout(x, &in);
             draw_call(&seed, &in, false, &drawn);
-            if (drawn.call.rule < SWI_RULE_AS_STRIDED &&
+            if (drawn.kind < KIND_AS_STRIDED &&
                 swi_call_apply(&drawn.call, &in, &out, &copies, NULL) && out.rank <= 5 &&
                 sw_layout_numel(&out) >= 100)
                 replace(&x, swi_tensor_apply(LINE(line), x, &drawn.call));

@@ -34,8 +34,7 @@ static void ask_every_question(const sw_layout *layout, const sw_layout *other) 
 
 static void run_chain(uint64_t *seed, sw_layout in) {
     swi_call origin = {.form = "origin()"};
-    swi_step *step = swi_step_new(&(swi_record){
-        .parent = NULL, .site = NULL, .call = &origin, .layout = &in, .dtype = SW_FLOAT32});
+    swi_step *step = swi_step_new(NULL, NULL, &origin, &in, SW_FLOAT32, SWI_SHARED);
     for (int round = 0; round < 24; round++) {
         random_call drawn;
         sw_layout out;
@@ -43,15 +42,16 @@ static void run_chain(uint64_t *seed, sw_layout in) {
         bool copies;
         draw_call(seed, &in, true, &drawn);
         if (!swi_call_apply(&drawn.call, &in, &out, &copies, &why)) {
-            sw_error *error = swi_explain_refusal(&(swi_attempt){NULL, &drawn.call, step}, &why);
+            sw_error *error =
+                swi_explain_view(&(swi_attempt){.call = &drawn.call, .input = step}, &why);
             assert_null(strchr(sw_error_message(error), '{'));
             assert_refused(error, why.category, "because");
             continue;
         }
         assert_valid(&out);
         ask_every_question(&out, &in);
-        swi_step *next = swi_step_new(
-            &(swi_record){step, NULL, &drawn.call, &out, SW_FLOAT32, copies ? SWI_COPIED : 0});
+        swi_step *next = swi_step_new(step, NULL, &drawn.call, &out, SW_FLOAT32,
+                                      copies ? SWI_COPIED : SWI_SHARED);
         swi_step_release(step);
         step = next;
         swi_layout_copy(&in, &out);

@@ -2,8 +2,8 @@
 #ifndef TESTS_SUPPORT_LAYOUTS_H
 #define TESTS_SUPPORT_LAYOUTS_H
 
-#include "history/call.h"
 #include "layout/layout.h"
+#include "ops/view/view.h"
 #include "support/testing.h"
 
 /* The slot of the element that is `number` in row-major order. */
@@ -15,8 +15,45 @@ void place_layout(sw_layout *layout, int64_t lowest);
 /* Sizes from 1 to `most_size`, strides of either sign up to `most_stride`, and a small offset. */
 sw_layout random_layout(uint64_t *seed, int most_rank, int64_t most_size, int64_t most_stride);
 
+/* The kinds from KIND_AS_STRIDED on do not keep a tensor's elements as they are. */
+typedef enum view_kind {
+    KIND_CONTIGUOUS,
+    KIND_CLONE,
+    KIND_TO,
+    KIND_DETACH,
+    KIND_VIEW,
+    KIND_RESHAPE,
+    KIND_FLATTEN,
+    KIND_UNFLATTEN,
+    KIND_SQUEEZE,
+    KIND_SQUEEZE_DIMS,
+    KIND_UNSQUEEZE,
+    KIND_TRANSPOSE,
+    KIND_T_MATRIX,
+    KIND_REVERSE,
+    KIND_MT,
+    KIND_PERMUTE,
+    KIND_MOVEDIM,
+    KIND_NARROW,
+    KIND_SELECT,
+    KIND_INDEX,
+    KIND_DIAGONAL,
+    KIND_SPLIT,
+    KIND_SPLIT_WITH_SIZES,
+    KIND_CHUNK,
+    KIND_UNBIND,
+    KIND_EXPAND,
+    KIND_UNFOLD,
+    KIND_AS_STRIDED,
+    KIND_VIEW_DTYPE,
+    KIND_VIEW_AS_REAL,
+    KIND_VIEW_AS_COMPLEX,
+    KIND_COUNT
+} view_kind;
+
 /* A call, and the room that its arguments point into. */
 typedef struct random_call {
+    view_kind kind;
     swi_call call;
     int64_t lists[2][SW_MAX_DIMS + 2];
     sw_subscript subscripts[SW_MAX_DIMS + 2];

@@ -33,7 +33,7 @@ TEST(meta_tensors_agree_and_copies_keep_their_elements) {
             random_call drawn;
             sw_tensor_layout(real, &layout);
             draw_call(&seed, &layout, false, &drawn);
-            if (drawn.call.rule >= SWI_RULE_AS_STRIDED)
+            if (drawn.kind >= KIND_AS_STRIDED)
                 continue;
             sw_tensor *next = keep(swi_tensor_apply(NULL, real, &drawn.call));
             sw_tensor *next_twin = keep(swi_tensor_apply(NULL, twin, &drawn.call));

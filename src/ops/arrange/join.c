@@ -1,114 +1,246 @@
 /* cat and stack. */
 #include <stridewise/join.h>
 
-#include "base/memory.h"
-#include "ops/mismatches.h"
-#include "tensor/access.h"
+#include "ops/rule.h"
 
-enum {
-    FEW_ENTRIES = 8 /* need no heap */
-};
+typedef struct joining {
+    bool stacks;
+    int64_t given_dim;
+    int dim;      /* The rule sets the rest. This is the result's dim that the entries lie along. */
+    size_t model; /* This entry sets the other sizes. It is the count if every entry is skipped. */
+    size_t odd;   /* A refusal is about this entry. */
+} joining;
 
-static sw_error *check_entries(const swi_attempt *attempt, sw_tensors tensors, bool stacks,
-                               swi_request *request) {
-    if (tensors.count == 0)
-        return SWI_FAIL(attempt, .category = stacks ? SW_RUNTIME_ERROR : SW_VALUE_ERROR,
-                        .reason = "the list of tensors is empty");
-    if (!tensors.values)
-        return swi_explain_null(attempt, "list of tensors");
-    for (size_t i = 0; i < tensors.count; i++) {
-        const sw_tensor *entry = tensors.values[i];
-        if (swi_failed(entry))
-            return swi_error_of(attempt, entry);
-        sw_dtype dtype = entry->step->dtype, so_far = request->dtype;
-        if (i == 0)
-            *request = (swi_request){
-                .layout = NULL, .dtype = dtype, .device = entry->storage->device, .is_copy = true};
-        else if (dtype != so_far && !sw_promote_types(so_far, dtype, &request->dtype))
-            return SWI_FAIL(attempt, .facts = {(int64_t)i, dtype, so_far},
-                            .reason = "entry {0} is of {1:dtype}, which has no common dtype with "
-                                      "the {2:dtype} before it: convert one with to()");
-        if (entry->storage->device != request->device)
-            return SWI_FAIL(attempt, .facts = {(int64_t)i},
-                            .reason = "of entries 0 and {0}, one is a meta tensor and one is not");
-    }
-    return NULL;
+/* ---- The rule ---- */
+
+/* As in PyTorch, cat passes over an entry of shape (0,). */
+static bool is_skipped(const joining *join, const swi_step *entry) {
+    return !join->stacks && entry->rank == 1 && entry->numel == 0;
 }
 
-static void copy_entries(const swi_join *join, const sw_tensor *held, int dim, sw_tensor *result,
-                         const sw_layout *layout) {
-    int64_t strides[SW_MAX_DIMS], start = 0;
-    for (int d = 0; d < layout->rank - join->stacks; d++)
-        strides[d] = layout->strides[d + (join->stacks && d >= dim)];
-    sw_dtype dtype = result->step->dtype;
-    for (size_t i = 0; i < join->count; i++) {
-        if (held[i].step->numel == 0)
+static bool check_types(swi_job *job, sw_dtype *common) {
+    swi_attempt attempt = {.site = job->attempt.site, .call = job->attempt.call};
+    for (size_t i = 1; i < job->count; i++) {
+        sw_dtype dtype = job->steps[i]->dtype, so_far = *common;
+        if (dtype != so_far && !sw_promote_types(so_far, dtype, common))
+            return swi_passes(
+                job, SWI_FAIL(&attempt, .facts = {(int64_t)i, dtype, so_far},
+                              .reason = "entry {0} is of {1:dtype}, which has no common dtype with "
+                                        "the {2:dtype} before it: convert one with to()"));
+    }
+    return true;
+}
+
+static bool find_model(swi_job *job, joining *join) {
+    join->model = join->stacks ? 0 : job->count;
+    for (size_t i = 0; i < job->count && !join->stacks; i++) {
+        join->odd = i;
+        if (job->steps[i]->rank == 0)
+            return SWI_REFUSE_JOB(job, .fault = SW_FAULT_RANK, .facts = {(int64_t)i},
+                                  .reason = "entry {0} is one number, with no dim to join along");
+        if (join->model == job->count && !is_skipped(join, job->steps[i]))
+            join->model = i;
+    }
+    return true;
+}
+
+/* Whether entry `odd` has the sizes of entry `other`. */
+static bool fits(const swi_job *job, size_t odd, size_t other, sw_refusal *why) {
+    const joining *join = job->settings;
+    const swi_step *entry = job->steps[odd], *model = job->steps[other];
+    if (entry->rank != model->rank)
+        return SWI_REFUSE(why, .kind = SW_SIZE_MISMATCH, .fault = SW_FAULT_RANK,
+                          .reason = "entry {0} has {1 dim}, and entry {2} has {3}",
+                          .facts = {(int64_t)odd, entry->rank, (int64_t)other, model->rank});
+    for (int d = 0; d < model->rank; d++) {
+        int64_t size = swi_step_size(entry, d), wanted = swi_step_size(model, d);
+        if (size != wanted && (join->stacks || d != join->dim))
+            return SWI_REFUSE(
+                why, .kind = SW_SIZE_MISMATCH, .fault = SW_FAULT_SIZE, .dims = {d},
+                .reason = join->stacks ? "entry {0} has size {1} in dim {4}, where entry {2} has "
+                                         "size {3}, and all must have one shape"
+                                       : "entry {0} has size {1} in dim {4}, where entry {2} has "
+                                         "size {3}, and only dim {5} may differ",
+                .facts = {(int64_t)odd, size, (int64_t)other, wanted, d, join->dim});
+    }
+    return true;
+}
+
+/* If the second entry differs from the first and the third sides with it, the first is the odd one.
+ */
+static bool refuse_odd_entry(swi_job *job, joining *join) {
+    size_t second = join->odd;
+    if (second == join->model + 1 && second + 1 < job->count &&
+        join->dim < job->steps[second]->rank && fits(job, second + 1, second, NULL)) {
+        join->odd = join->model++;
+        fits(job, join->odd, join->model, &job->refusal.why);
+    }
+    return false;
+}
+
+/* PyTorch stacks along a last dim by giving one to each entry, and along any other by viewing their
+ * cat. The formats follow from that. */
+static sw_memory_format format_of(const joining *join, const swi_step *step) {
+    sw_layout entry, lifted;
+    swi_step_layout(step, &entry);
+    if (!join->stacks || join->dim < entry.rank)
+        return sw_layout_memory_format(&entry);
+    return entry.rank >= 3 && sw_layout_unsqueeze(&entry, join->dim, &lifted, NULL)
+               ? sw_layout_memory_format(&lifted)
+               : SW_CONTIGUOUS_FORMAT;
+}
+
+static bool lay_out(const joining *join, const swi_step *model, int64_t length,
+                    sw_memory_format format, sw_layout *out, sw_refusal *why) {
+    int dim = join->dim, rank = join->stacks ? model->rank + 1 : model->rank;
+    int64_t shape[SW_MAX_DIMS];
+    for (int d = 0; d < rank; d++)
+        shape[d] = d == dim ? length : swi_step_size(model, join->stacks && d > dim ? d - 1 : d);
+    sw_dims whole = sw_dims_of(shape, (size_t)rank);
+    if (!join->stacks || dim == model->rank || format == SW_CONTIGUOUS_FORMAT)
+        return sw_layout_dense(whole, format, out, why);
+    sw_layout sizes, joined;
+    swi_step_layout(model, &sizes);
+    if (!swi_multiply(sizes.shape[dim], length, &sizes.shape[dim]))
+        return swi_refuse_overflow(why);
+    return sw_layout_dense(swi_shape(&sizes), format, &joined, why) &&
+           sw_layout_view(&joined, whole, out, why);
+}
+
+static bool plan(swi_job *job, swi_result_plan *out) {
+    joining *join = job->settings;
+    sw_refusal *why = &job->refusal.why;
+    if (!check_types(job, &out->dtype) || !find_model(job, join))
+        return false;
+    if (join->model == job->count)
+        return swi_row_major(job, SW_DIMS(0), out);
+    const swi_step *model = job->attempt.input = job->steps[join->odd = join->model];
+    int rank = join->stacks ? model->rank + 1 : model->rank;
+    if (!swi_check_rank((size_t)rank, why) || !swi_wrap_dim(join->given_dim, rank, &join->dim, why))
+        return false;
+    sw_memory_format format = format_of(join, model);
+    int64_t length = 0;
+    for (size_t i = 0; i < job->count; i++) {
+        const swi_step *entry = job->steps[join->odd = i];
+        if (format != SW_CONTIGUOUS_FORMAT && format != format_of(join, entry))
+            format = SW_CONTIGUOUS_FORMAT;
+        if (is_skipped(join, entry))
             continue;
-        swi_access from;
-        swi_access_open(&from, &held[i]);
-        char *to = result->storage->data + start * layout->strides[dim] * swi_dtypes[dtype].size;
-        swi_run_copy(swi_shape(&from.layout), (swi_operand){to, dtype, strides},
-                     swi_access_operand(&from));
-        start += join->stacks ? 1 : from.layout.shape[dim];
-        swi_access_close(&from);
+        if (!fits(job, i, join->model, why))
+            return refuse_odd_entry(job, join);
+        if (!swi_add(length, join->stacks ? 1 : swi_step_size(entry, join->dim), &length))
+            return swi_refuse_overflow(why);
+    }
+    out->fresh = join->stacks ? swi_bit(join->dim) : 0;
+    return lay_out(join, model, length, format, &out->layout, why);
+}
+
+/* ---- The loop ---- */
+
+static bool run(swi_job *job, const swi_operand *out) {
+    const joining *join = job->settings;
+    int64_t strides[SW_MAX_DIMS], start = 0;
+    for (int d = 0; d < job->steps[join->model]->rank; d++)
+        strides[d] = out->strides[join->stacks && d >= join->dim ? d + 1 : d];
+    for (size_t i = 0; i < job->count; i++) {
+        const swi_step *entry = job->steps[i];
+        if (entry->numel == 0)
+            continue;
+        char *to = out->data + start * out->strides[join->dim] * swi_dtypes[out->dtype].size;
+        swi_copy(entry->rank, swi_step_shape(entry).values, (swi_operand){to, out->dtype, strides},
+                 swi_step_elements(entry, job->storages[i]));
+        start += join->stacks ? 1 : swi_step_size(entry, join->dim);
+    }
+    return true;
+}
+
+/* ---- Refusals ---- */
+
+static bool word(sw_finding *finding, const swi_job *job) {
+    const joining *join = job->settings;
+    const sw_refusal *why = &job->refusal.why;
+    swi_blame blamed = {.step = job->steps[join->odd], .fault = why->fault, .dims = {why->dims[0]}};
+    swi_text_add(&finding->message, join->stacks ? "cannot stack shape " : "cannot join shape ");
+    if (why->kind == SW_SIZE_MISMATCH) {
+        swi_blame rival = blamed;
+        rival.step = job->steps[join->model];
+        if (job->count == 2 && !swi_is_derived(blamed) && swi_is_derived(rival))
+            blamed = rival;
+        swi_text_tuple(&finding->message, swi_step_shape(rival.step));
+        swi_text_add(&finding->message, " with shape ");
+    }
+    swi_text_tuple(&finding->message, swi_step_shape(job->steps[join->odd]));
+    swi_text_fill(&finding->message, " along dim {0}", &join->given_dim);
+    swi_text_fill(&finding->because, why->reason, why->facts);
+    swi_finding_blame(finding, blamed);
+    return true;
+}
+
+static void try_join(swi_search search, bool stacks, int64_t dim) {
+    swi_try_settings(search, &(joining){.stacks = stacks, .given_dim = dim},
+                     stacks ? "stack(tensors, {0})" : "cat(tensors, {0})", &dim, NULL);
+}
+
+static void try_changing_entry(swi_search search, size_t entry) {
+    swi_text name = {0};
+    swi_text_printf(&name, "tensors[%zu]", entry);
+    search.operand = swi_job_of(search)->steps[search.number = entry];
+    search.before = swi_text_string(&name);
+    if (!swi_try_transposes(search) && !swi_try_squeezes(search, NULL))
+        swi_try_unsqueezes(search);
+    swi_finding_absorb(search.finding, &name);
+}
+
+/* Maps whose sides are one apart were meant to match, and not to be laid side by side: an odd size
+ * was halved and then doubled. */
+static bool is_off_by_one(const swi_step *a, const swi_step *b, int dim) {
+    return dim >= 2 && swi_abs(swi_step_size(a, dim) - swi_step_size(b, dim)) == 1;
+}
+
+static void guess(swi_search search) {
+    const swi_job *job = swi_job_of(search);
+    const joining *join = job->settings;
+    int dim = search.why->dims[0];
+    if (search.why->kind == SW_SIZE_MISMATCH) {
+        if (search.why->fault == SW_FAULT_SIZE &&
+            !is_off_by_one(job->steps[join->odd], job->steps[join->model], dim))
+            try_join(search, false, dim);
+        try_changing_entry(search, join->odd);
+        if (job->count == 2)
+            try_changing_entry(search, join->model);
+    } else if (search.why->fault == SW_FAULT_RANK) {
+        try_join(search, true, join->given_dim);
+        try_join(search, join->stacks, join->given_dim < 0 ? 0 : -1);
     }
 }
 
-static sw_tensor *join_held(const sw_site *site, swi_call *call, const swi_join *join,
-                            const sw_tensor *held, swi_request request) {
-    sw_layout layout;
-    swi_seam seam = {0};
-    swi_attempt attempt = {.site = site, .call = call, .input = NULL};
-    if (!swi_layout_join(join, &layout, &seam, NULL))
-        return swi_tensor_failing(swi_explain_join(&attempt, join));
-    attempt.input = held[seam.model < join->count ? seam.model : 0].step;
-    call->fresh = (uint64_t)join->stacks << seam.dim;
-    request.layout = &layout;
-    sw_tensor *result = swi_tensor_allocate(&attempt, request);
-    if (!swi_failed(result) && !swi_is_meta(result))
-        copy_entries(join, held, seam.dim, result, &layout);
-    return result;
-}
+/* ---- Entry points ---- */
 
-static sw_tensor *join_tensors(const sw_site *site, swi_call *call, sw_tensors tensors,
-                               bool stacks) {
-    swi_attempt attempt = {.site = site, .call = call, .input = NULL};
-    swi_request request = {0};
-    sw_error *error = check_entries(&attempt, tensors, stacks, &request);
-    if (error)
-        return swi_tensor_failing(error);
-    sw_tensor few[FEW_ENTRIES] = {0}, *held = few;
-    const swi_step *few_steps[FEW_ENTRIES], **steps = few_steps;
-    if (tensors.count > FEW_ENTRIES) {
-        if (!(held = swi_allocate_zeroed(tensors.count, sizeof *held + sizeof *steps)))
-            return swi_tensor_failing(&swi_out_of_memory_error);
-        steps = (const swi_step **)(held + tensors.count);
+#define JOIN(name, what)                                                                           \
+    {                                                                                              \
+        .form = name "(tensors, %a)", .verb = what " the tensors", .traits = SWI_MOVES,            \
+        .operands = {{"the first entry"}, {"another entry", SWI_OWN_DTYPE}}, .repeated = 1,        \
+        .settings_size = sizeof(joining), .plan = plan, .run = run, .word = word, .guess = guess   \
     }
-    for (size_t i = 0; i < tensors.count; i++) {
-        swi_hold(&held[i], tensors.values[i]);
-        steps[i] = held[i].step;
-    }
-    swi_join join = swi_join_of(steps, tensors.count, call->numbers[0], stacks);
-    sw_tensor *result = join_held(site, call, &join, held, request);
-    for (size_t i = 0; i < tensors.count; i++)
-        swi_let_go(&held[i]);
-    if (held != few)
-        swi_free(held);
-    return result;
+
+static sw_tensor *join_tensors(const sw_site *site, const swi_op *op, sw_tensors tensors,
+                               joining join) {
+    swi_call call = {.op = op, .numbers = {join.given_dim}};
+    swi_attempt attempt = {.site = site, .call = &call};
+    if (tensors.count == 0)
+        return swi_tensor_failing(
+            SWI_FAIL(&attempt, .category = join.stacks ? SW_RUNTIME_ERROR : SW_VALUE_ERROR,
+                     .reason = "the list of tensors is empty"));
+    return tensors.values ? swi_make(site, &call, tensors, &join)
+                          : swi_tensor_failing(swi_explain_null(&attempt, "list of tensors"));
 }
 
 sw_tensor *sw_cat_at(const sw_site *site, sw_tensors tensors, int64_t dim) {
-    swi_call call = {.rule = SWI_RULE_COMPUTE,
-                     .form = "cat(tensors, %a)",
-                     .verb = "join the tensors",
-                     .numbers = {dim}};
-    return join_tensors(site, &call, tensors, false);
+    static const swi_op op = JOIN("cat", "join");
+    return join_tensors(site, &op, tensors, (joining){.given_dim = dim});
 }
 
 sw_tensor *sw_stack_at(const sw_site *site, sw_tensors tensors, int64_t dim) {
-    swi_call call = {.rule = SWI_RULE_COMPUTE,
-                     .form = "stack(tensors, %a)",
-                     .verb = "stack the tensors",
-                     .numbers = {dim}};
-    return join_tensors(site, &call, tensors, true);
+    static const swi_op op = JOIN("stack", "stack");
+    return join_tensors(site, &op, tensors, (joining){.stacks = true, .given_dim = dim});
 }

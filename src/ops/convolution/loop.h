@@ -2,8 +2,8 @@
 #ifndef SWI_OPS_CONVOLUTION_LOOP_H
 #define SWI_OPS_CONVOLUTION_LOOP_H
 
-#include "layout/spatial.h"
 #include "ops/spatial/loop.h"
+#include "ops/spatial/window.h"
 
 /* No memory holds more weights than this, and their bytes could overflow. */
 #define SWI_MOST_WEIGHTS (INT64_MAX >> 20)

@@ -1,8 +1,6 @@
 /* Evenly spaced numbers. */
 #include <math.h>
 
-#include <stridewise/create.h>
-
 #include "ops/create/create.h"
 #include "tensor/scalar.h"
 
@@ -11,6 +9,11 @@ enum {
     END,
     STEP
 };
+
+typedef struct ranging {
+    swi_creation creation;
+    sw_scalar range[STEP + 1];
+} ranging;
 
 static bool is_whole(sw_scalar value) {
     return value.kind <= SW_NUMBER_INT || (value.kind == SW_NUMBER_UINT && value.integer >= 0);
@@ -40,10 +43,9 @@ static bool count_steps(const sw_scalar *range, sw_dtype dtype, int64_t *count, 
     bool is_exact = dtype == SW_INT64 && is_whole(range[START]) && is_whole(range[END]) &&
                     is_whole(range[STEP]);
     double distance = swi_scalar_real(range[END]) - swi_scalar_real(range[START]);
-    int direction = is_exact ? (range[END].integer > range[START].integer) -
-                                   (range[END].integer < range[START].integer)
-                             : (distance > 0) - (distance < 0);
-    if (direction * step < 0)
+    bool rises = is_exact ? range[END].integer > range[START].integer : distance > 0;
+    bool falls = is_exact ? range[END].integer < range[START].integer : distance < 0;
+    if (step > 0 ? falls : rises)
         return SWI_REFUSE(
             why, .reason = step > 0 ? "the end is below the start, so the step must be negative"
                                     : "the end is above the start, so the step must be positive");
@@ -73,21 +75,33 @@ static void produce_reals(const void *context, int64_t first, int64_t count, voi
         reals[i] = start + step * (double)(first + i);
 }
 
+static bool plan(swi_job *job, swi_result_plan *out) {
+    const ranging *how = job->settings;
+    int64_t count = 0;
+    return count_steps(how->range, how->creation.dtype, &count, &job->refusal.why) &&
+           swi_plan_creation(job, SW_DIMS(count), out);
+}
+
+static bool run(swi_job *job, const swi_operand *out) {
+    bool is_real = sw_dtype_kind(out->dtype) == SW_NUMBER_FLOAT;
+    swi_generate(*out, job->results->layout.shape[0], is_real ? SW_FLOAT64 : SW_INT64,
+                 is_real ? produce_reals : produce_integers,
+                 ((const ranging *)job->settings)->range);
+    return true;
+}
+
 sw_tensor *sw_arange_at(const sw_site *site, sw_scalar start, sw_scalar end, sw_scalar step,
                         sw_dtype dtype, sw_device device) {
-    sw_scalar range[] = {start, end, step};
+    static const swi_op op = {.form = "arange(%v, %v, %v)",
+                              .verb = SWI_CREATE,
+                              .traits = SWI_ENUMERATES,
+                              .plan = plan,
+                              .run = run};
+    ranging how = {{dtype, device}, {start, end, step}};
     bool is_plain = is_whole(start) && start.integer == 0 && is_whole(step) && step.integer == 1;
-    swi_call call = {.form = is_plain ? "arange(%v)" : "arange(%v, %v, %v)",
-                     .verb = SWI_CREATE,
-                     .extra = is_plain ? &end : range,
-                     .extra_size = is_plain ? sizeof end : sizeof range};
-    swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
-    int64_t count = 0;
-    sw_refusal why;
-    if (!count_steps(range, dtype, &count, &why))
-        return swi_tensor_failing(swi_explain_failure(&attempt, &why));
-    bool is_real = sw_dtype_kind(dtype) == SW_NUMBER_FLOAT;
-    return swi_generate(swi_create(&attempt, SW_DIMS(count), dtype, device),
-                        is_real ? SW_FLOAT64 : SW_INT64, is_real ? produce_reals : produce_integers,
-                        range);
+    swi_call call = {.op = &op,
+                     .form = is_plain ? "arange(%v)" : NULL,
+                     .extra = is_plain ? &end : how.range,
+                     .extra_size = is_plain ? sizeof end : sizeof how.range};
+    return swi_make(site, &call, (sw_tensors){0}, &how);
 }

@@ -1,20 +1,27 @@
-/* What the functions that make tensors share. */
+/* What the operations that make tensors from nothing share. */
 #ifndef SWI_OPS_CREATE_CREATE_H
 #define SWI_OPS_CREATE_CREATE_H
 
-#include "tensor/tensor.h"
+#include <stridewise/create.h>
+
+#include "ops/rule.h"
 
 #define SWI_CREATE "create the tensor"
 
-/* A row-major tensor with unset values. */
-sw_tensor *swi_create(const swi_attempt *attempt, sw_dims shape, sw_dtype dtype, sw_device device);
+/* The settings of each begin with this. */
+typedef struct swi_creation {
+    sw_dtype dtype;
+    sw_device device;
+} swi_creation;
+
+/* Checks the dtype and the device, and lays the result out in row-major order. */
+bool swi_plan_creation(swi_job *job, sw_dims shape, swi_result_plan *out);
 
 /* Writes the elements numbered from `first` to `values`. It is called from several threads. */
 typedef void swi_producer(const void *context, int64_t first, int64_t count, void *values);
 
-/* Fills a new row-major tensor with what `produce` gives in `dtype`, and returns it. A failed or
- * meta tensor is returned as it is. */
-sw_tensor *swi_generate(sw_tensor *tensor, sw_dtype dtype, swi_producer *produce,
-                        const void *context);
+/* Fills `count` adjacent elements with what `produce` gives in `dtype`. */
+void swi_generate(swi_operand to, int64_t count, sw_dtype dtype, swi_producer *produce,
+                  const void *context);
 
 #endif

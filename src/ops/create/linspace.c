@@ -1,12 +1,10 @@
 /* Evenly spaced numbers, given both ends. */
-#include <stridewise/create.h>
-
 #include "ops/create/create.h"
 #include "tensor/scalar.h"
 
 typedef struct spacing {
     int64_t steps;
-    int parts; /* 2 for complex numbers */
+    int parts; /* This is 2 for complex numbers, and else 1. */
     double start[2], end[2], step[2];
 } spacing;
 
@@ -31,41 +29,48 @@ static void round_end(sw_scalar value, sw_dtype dtype, double *parts) {
     parts[1] = value.kind == SW_NUMBER_COMPLEX ? value.parts[1] : 0;
 }
 
-static sw_error *check(const swi_attempt *attempt, const sw_scalar *ends, int64_t steps,
-                       sw_dtype dtype) {
+/* The call holds the ends and the number of steps. */
+static bool plan(swi_job *job, swi_result_plan *out) {
+    const sw_scalar *ends = job->attempt.call->extra;
+    int64_t steps = job->attempt.call->numbers[0];
     if (steps < 0)
-        return SWI_FAIL(attempt, .reason = "{0} steps are a negative number", .facts = {steps});
+        return SWI_REFUSE_JOB(job, .reason = "{0} steps are a negative number", .facts = {steps});
+    if (!swi_plan_creation(job, SW_DIMS(steps), out))
+        return false;
+    sw_dtype dtype = out->dtype;
     if (steps > 1 && (dtype == SW_BOOL || !swi_is_computable(dtype)))
-        return SWI_FAIL(attempt, .reason = "linspace does not make {0:dtype}", .facts = {dtype});
-    sw_error *error = NULL;
-    for (int i = 0; i < 2 && !error; i++) {
+        return SWI_REFUSE_JOB(job, .reason = "linspace does not make {0:dtype}", .facts = {dtype});
+    for (int i = 0; i < 2; i++) {
         if (ends[i].kind == SW_NUMBER_COMPLEX && sw_dtype_kind(dtype) != SW_NUMBER_COMPLEX)
-            return SWI_FAIL(attempt, .reason = "an end is complex, and {0:dtype} is not",
-                            .facts = {dtype});
-        if (steps > i || !swi_is_scalar(ends[i]))
-            error = swi_check_scalar(attempt, ends[i], dtype, SWI_OVERFLOW_REFUSED);
+            return SWI_REFUSE_JOB(job, .reason = "an end is complex, and {0:dtype} is not",
+                                  .facts = {dtype});
+        if ((steps > i || !swi_is_scalar(ends[i])) &&
+            !swi_passes(job, swi_check_scalar(&job->attempt, ends[i], dtype, SWI_OVERFLOW_REFUSED)))
+            return false;
     }
-    return error;
+    return true;
+}
+
+static bool run(swi_job *job, const swi_operand *out) {
+    const sw_scalar *ends = job->attempt.call->extra;
+    bool is_complex = sw_dtype_kind(out->dtype) == SW_NUMBER_COMPLEX;
+    spacing line = {.steps = job->results->layout.shape[0], .parts = is_complex ? 2 : 1};
+    round_end(ends[0], out->dtype, line.start);
+    round_end(ends[1], out->dtype, line.end);
+    for (int k = 0; k < 2 && line.steps > 1; k++)
+        line.step[k] = (line.end[k] - line.start[k]) / (double)(line.steps - 1);
+    swi_generate(*out, line.steps, is_complex ? SW_COMPLEX128 : SW_FLOAT64, produce, &line);
+    return true;
 }
 
 sw_tensor *sw_linspace_at(const sw_site *site, sw_scalar start, sw_scalar end, int64_t steps,
                           sw_dtype dtype, sw_device device) {
+    static const swi_op op = {.form = "linspace(%v, %v, %i)",
+                              .verb = SWI_CREATE,
+                              .traits = SWI_ENUMERATES,
+                              .plan = plan,
+                              .run = run};
     sw_scalar ends[] = {start, end};
-    swi_call call = {.form = "linspace(%v, %v, %i)",
-                     .verb = SWI_CREATE,
-                     .numbers = {steps},
-                     .extra = ends,
-                     .extra_size = sizeof ends};
-    swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
-    sw_error *error = swi_check_type(&attempt, dtype, device);
-    if (error || (error = check(&attempt, ends, steps, dtype)))
-        return swi_tensor_failing(error);
-    bool is_complex = sw_dtype_kind(dtype) == SW_NUMBER_COMPLEX;
-    spacing line = {.steps = steps, .parts = is_complex ? 2 : 1};
-    round_end(start, dtype, line.start);
-    round_end(end, dtype, line.end);
-    for (int k = 0; k < 2 && steps > 1; k++)
-        line.step[k] = (line.end[k] - line.start[k]) / (double)(steps - 1);
-    return swi_generate(swi_create(&attempt, SW_DIMS(steps), dtype, device),
-                        is_complex ? SW_COMPLEX128 : SW_FLOAT64, produce, &line);
+    swi_call call = {.op = &op, .numbers = {steps}, .extra = ends, .extra_size = sizeof ends};
+    return swi_make(site, &call, (sw_tensors){0}, &(swi_creation){dtype, device});
 }

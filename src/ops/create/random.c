@@ -52,36 +52,39 @@ uint64_t sw_initial_seed(sw_generator *generator) {
     return or_default(generator)->seed;
 }
 
-typedef struct {
-    uint64_t origin;
-    int parts;  /* 2 for complex numbers, else 1 */
-    int digits; /* of a uniform number: as many as the dtype holds exactly, so it stays below 1 */
-    uint64_t low, span;           /* of integers */
-    double shift, scale, ceiling; /* of other numbers */
+typedef struct drawing {
+    swi_creation creation; /* A write in place does not use this. */
+    sw_generator *generator;
+    swi_producer *produce;
+    uint64_t low, span;           /* These describe integers. */
+    double shift, scale, ceiling; /* These describe other numbers. */
+    uint64_t origin;              /* The loop sets the rest. */
+    int parts;                    /* This is 2 for complex numbers, and else 1. */
+    int digits; /* A uniform number has as many as the dtype holds exactly, so it stays below 1. */
 } drawing;
 
 static void produce_uniform(const void *context, int64_t first, int64_t count, void *values) {
-    const drawing *plan = context;
-    double unit = ldexp(1, -plan->digits), *reals = values;
-    for (int64_t i = 0; i < count * plan->parts; i++) {
-        uint64_t bits = swi_draw(plan->origin, first * plan->parts + i) >> (64 - plan->digits);
-        double real = plan->shift + (double)(int64_t)bits * unit * plan->scale;
-        reals[i] = real < plan->ceiling ? real : plan->ceiling;
+    const drawing *how = context;
+    double unit = ldexp(1, -how->digits), *reals = values;
+    for (int64_t i = 0; i < count * how->parts; i++) {
+        uint64_t bits = swi_draw(how->origin, first * how->parts + i) >> (64 - how->digits);
+        double real = how->shift + (double)(int64_t)bits * unit * how->scale;
+        reals[i] = real < how->ceiling ? real : how->ceiling;
     }
 }
 
 /* Box and Muller's method: draws 2k and 2k + 1 give a radius and an angle, whose two coordinates
  * are independent normal numbers. Each part of a complex number gets half the variance. */
 static void produce_normal(const void *context, int64_t first, int64_t count, void *values) {
-    const drawing *plan = context;
-    int64_t begin = first * plan->parts, end = begin + count * plan->parts;
+    const drawing *how = context;
+    int64_t begin = first * how->parts, end = begin + count * how->parts;
     double *reals = values;
     for (int64_t pair = begin - begin % 2; pair < end; pair += 2) {
-        double above_zero = (double)(int64_t)((swi_draw(plan->origin, pair) >> 11) + 1) * 0x1p-53;
+        double above_zero = (double)(int64_t)((swi_draw(how->origin, pair) >> 11) + 1) * 0x1p-53;
         double angle =
-            (double)(int64_t)(swi_draw(plan->origin, pair + 1) >> 11) * (2 * M_PI * 0x1p-53);
-        double radius = plan->scale * sqrt(-2 * log(above_zero) / plan->parts);
-        double x = plan->shift + radius * cos(angle), y = plan->shift + radius * sin(angle);
+            (double)(int64_t)(swi_draw(how->origin, pair + 1) >> 11) * (2 * M_PI * 0x1p-53);
+        double radius = how->scale * sqrt(-2 * log(above_zero) / how->parts);
+        double x = how->shift + radius * cos(angle), y = how->shift + radius * sin(angle);
         if (pair >= begin)
             reals[pair - begin] = x;
         if (pair + 1 < end)
@@ -91,13 +94,13 @@ static void produce_normal(const void *context, int64_t first, int64_t count, vo
 
 /* The lowest 2^64 mod span draws would make small results likelier, so they are drawn again. */
 static void produce_integers(const void *context, int64_t first, int64_t count, void *values) {
-    const drawing *plan = context;
-    uint64_t unfair = -plan->span % plan->span, *integers = values;
+    const drawing *how = context;
+    uint64_t unfair = -how->span % how->span, *integers = values;
     for (int64_t i = 0; i < count; i++) {
-        uint64_t bits = swi_draw(plan->origin, first + i);
+        uint64_t bits = swi_draw(how->origin, first + i);
         while (bits < unfair)
             bits = swi_scramble(bits + SWI_GOLDEN_RATIO);
-        integers[i] = plan->low + bits % plan->span;
+        integers[i] = how->low + bits % how->span;
     }
 }
 
@@ -107,152 +110,158 @@ uint64_t swi_reserve_draws(sw_generator *generator, uint64_t count) {
     return swi_scramble(generator->seed + SWI_GOLDEN_RATIO) + SWI_GOLDEN_RATIO * first;
 }
 
-/* Reserves two draws an element, which is the most that any producer uses. */
-static uint64_t reserve(sw_generator *generator, const sw_tensor *tensor) {
-    return swi_reserve_draws(generator, sw_data_ptr(tensor) ? 2 * (uint64_t)sw_numel(tensor) : 0);
+/* Fills adjacent elements. It reserves two draws for each, which is the most that any producer
+ * uses. */
+static bool draw(swi_job *job, const swi_operand *out) {
+    drawing *how = job->settings;
+    int64_t count = sw_layout_numel(&job->results->layout);
+    bool is_complex = sw_dtype_kind(out->dtype) == SW_NUMBER_COMPLEX;
+    how->origin = swi_reserve_draws(how->generator, 2 * (uint64_t)count);
+    how->parts = is_complex ? 2 : 1;
+    how->digits = swi_dtypes[out->dtype].digits;
+    sw_dtype produced = how->produce == produce_integers ? SW_INT64
+                        : is_complex                     ? SW_COMPLEX128
+                                                         : SW_FLOAT64;
+    swi_generate(*out, count, produced, how->produce, how);
+    return true;
 }
 
-static sw_error *check_fractions(const swi_attempt *attempt, sw_dtype dtype) {
-    if (!swi_is_dtype(dtype) ||
-        (sw_dtype_kind(dtype) >= SW_NUMBER_FLOAT && swi_is_computable(dtype)))
-        return NULL;
-    return SWI_FAIL(attempt, .facts = {dtype},
-                    .reason =
-                        "it draws fractions, which need a float of 16 bits or more, not {0:dtype}");
+static bool holds_fractions(swi_job *job, sw_dtype dtype) {
+    return (sw_dtype_kind(dtype) >= SW_NUMBER_FLOAT && swi_is_computable(dtype)) ||
+           SWI_REFUSE_JOB(
+               job, .facts = {dtype},
+               .reason =
+                   "it draws fractions, which need a float of 16 bits or more, not {0:dtype}");
 }
 
-/* `tensor` is row-major. */
-static sw_tensor *draw_reals(sw_tensor *tensor, sw_generator *generator, swi_producer *produce,
-                             drawing plan) {
-    if (swi_failed(tensor))
-        return tensor;
-    bool is_complex = sw_dtype_kind(tensor->step->dtype) == SW_NUMBER_COMPLEX;
-    plan.origin = reserve(generator, tensor);
-    plan.parts = 1 + is_complex;
-    plan.digits = swi_dtypes[tensor->step->dtype].digits;
-    return swi_generate(tensor, is_complex ? SW_COMPLEX128 : SW_FLOAT64, produce, &plan);
-}
-
-static sw_tensor *random_reals(const swi_attempt *attempt, sw_dtype dtype, sw_device device,
-                               sw_generator *generator, swi_producer *produce) {
-    sw_error *error = check_fractions(attempt, dtype);
-    if (error)
-        return swi_tensor_failing(error);
-    return draw_reals(swi_create(attempt, attempt->call->lists[0], dtype, device), generator,
-                      produce, (drawing){.scale = 1, .ceiling = 1});
+static bool plan_fractions(swi_job *job, swi_result_plan *out) {
+    return swi_plan_creation(job, job->attempt.call->lists[0], out) &&
+           holds_fractions(job, out->dtype);
 }
 
 sw_tensor *sw_rand_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_device device,
                       sw_generator *generator) {
-    swi_call call = {.form = "rand(%l)", .verb = SWI_CREATE, .lists = {shape}};
-    return random_reals(&(swi_attempt){.site = site, .call = &call, .input = NULL}, dtype, device,
-                        generator, produce_uniform);
+    static const swi_op op = {
+        .form = "rand(%l)", .verb = SWI_CREATE, .plan = plan_fractions, .run = draw};
+    drawing how = {.creation = {dtype, device},
+                   .generator = generator,
+                   .produce = produce_uniform,
+                   .scale = 1,
+                   .ceiling = 1};
+    return swi_make(site, &(swi_call){.op = &op, .lists = {shape}}, (sw_tensors){0}, &how);
 }
 
 sw_tensor *sw_randn_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_device device,
                        sw_generator *generator) {
-    swi_call call = {.form = "randn(%l)", .verb = SWI_CREATE, .lists = {shape}};
-    return random_reals(&(swi_attempt){.site = site, .call = &call, .input = NULL}, dtype, device,
-                        generator, produce_normal);
+    static const swi_op op = {
+        .form = "randn(%l)", .verb = SWI_CREATE, .plan = plan_fractions, .run = draw};
+    drawing how = {
+        .creation = {dtype, device}, .generator = generator, .produce = produce_normal, .scale = 1};
+    return swi_make(site, &(swi_call){.op = &op, .lists = {shape}}, (sw_tensors){0}, &how);
 }
 
-/* The numbers follow the elements' order, so for any other layout they pass through `staged`. */
-static void fill_held(sw_tensor *held, sw_tensor *staged, sw_generator *generator,
-                      swi_producer *produce, drawing plan) {
-    const swi_step *step = held->step;
-    draw_reals(staged ? staged : held, generator, produce, plan);
-    if (staged)
-        swi_run_copy(swi_step_shape(step),
-                     (swi_operand){sw_data_ptr(held), step->dtype, swi_step_strides(step).values},
-                     (swi_operand){sw_data_ptr(staged), step->dtype, sw_strides(staged).values});
-}
-
-/* `objection` is why the distribution's parameters are unsound, or NULL. */
-static sw_error *fill_randomly(const swi_attempt *attempt, sw_tensor *tensor, const char *objection,
-                               sw_generator *generator, swi_producer *produce, drawing plan) {
-    if (swi_failed(tensor))
-        return swi_error_of(attempt, tensor);
-    if (objection)
-        return SWI_FAIL(attempt, .reason = objection);
-    sw_error *error = check_fractions(attempt, tensor->step->dtype);
-    if (error || (error = swi_check_unaliased(attempt)) ||
-        (error = swi_check_writable(attempt, tensor)))
-        return error;
-    bool has_values = !swi_is_meta(tensor) && tensor->step->numel;
-    SW_AUTO sw_tensor *staged =
-        has_values && !sw_is_contiguous(tensor, SW_CONTIGUOUS_FORMAT)
-            ? swi_create(
-                  &(swi_attempt){.site = attempt->site, .call = attempt->call, .input = NULL},
-                  sw_shape(tensor), tensor->step->dtype, SW_CPU)
-            : NULL;
-    if (staged && staged->error)
-        return sw_error_retain(staged->error);
-    swi_announce_write(attempt, tensor);
-    sw_tensor held;
-    swi_hold(&held, tensor);
-    if (has_values)
-        fill_held(&held, staged, generator, produce, plan);
-    held.storage->writes++;
-    swi_let_go(&held);
-    return NULL;
-}
-
-sw_error *sw_uniform__at(const sw_site *site, sw_tensor *tensor, double low, double high,
-                         sw_generator *generator) {
-    sw_scalar bounds[] = {sw_scalar_float(low), sw_scalar_float(high)};
-    swi_call call = {
-        .form = "uniform_(%v, %v)", .verb = "fill", .extra = bounds, .extra_size = sizeof bounds};
-    swi_attempt attempt = swi_attempt_on(site, &call, tensor);
-    /* Nothing at least one step of the dtype below `high` can be rounded up to it. */
-    double step = fabs(ldexp(high, 1 - swi_dtypes[sw_tensor_dtype(tensor)].digits));
-    return fill_randomly(
-        &attempt, tensor,
-        low <= high && isfinite(high - low) ? NULL : "the bounds must be finite, and in order",
-        generator, produce_uniform,
-        (drawing){.shift = low, .scale = high - low, .ceiling = fmax(low, high - step)});
-}
-
-sw_error *sw_normal__at(const sw_site *site, sw_tensor *tensor, double mean, double deviation,
-                        sw_generator *generator) {
-    sw_scalar moments[] = {sw_scalar_float(mean), sw_scalar_float(deviation)};
-    swi_call call = {
-        .form = "normal_(%v, %v)", .verb = "fill", .extra = moments, .extra_size = sizeof moments};
-    swi_attempt attempt = swi_attempt_on(site, &call, tensor);
-    return fill_randomly(&attempt, tensor,
-                         deviation >= 0 ? NULL : "a standard deviation must be 0 or more",
-                         generator, produce_normal, (drawing){.shift = mean, .scale = deviation});
-}
-
-static sw_error *check_bounds(const swi_attempt *attempt, int64_t low, int64_t high,
-                              sw_dtype dtype) {
+static bool plan_integers(swi_job *job, swi_result_plan *out) {
+    int64_t low = job->attempt.call->numbers[0], high = job->attempt.call->numbers[1];
     if (low >= high)
-        return SWI_FAIL(attempt, .reason = "low, {0}, must be less than high, {1}",
-                        .facts = {low, high});
-    sw_number_kind kind = sw_dtype_kind(dtype);
+        return SWI_REFUSE_JOB(job, .reason = "low, {0}, must be less than high, {1}",
+                              .facts = {low, high});
+    if (!swi_plan_creation(job, job->attempt.call->lists[0], out))
+        return false;
+    sw_number_kind kind = sw_dtype_kind(out->dtype);
     if (kind == SW_NUMBER_COMPLEX)
-        return SWI_FAIL(attempt, .reason = "randint does not make {0:dtype}", .facts = {dtype});
+        return SWI_REFUSE_JOB(job, .reason = "randint does not make {0:dtype}",
+                              .facts = {out->dtype});
     if (((kind == SW_NUMBER_BOOL || kind == SW_NUMBER_UINT) && low < 0) ||
         (kind == SW_NUMBER_BOOL && high > 2))
-        return SWI_FAIL(attempt, .reason = "{0:dtype} cannot hold every number from {1} to {2}",
-                        .facts = {dtype, low, high - 1});
-    sw_error *error = swi_check_scalar(attempt, sw_scalar_int(low), dtype, SWI_OVERFLOW_REFUSED);
-    return error ? error
-                 : swi_check_scalar(attempt, sw_scalar_int(high - 1), dtype, SWI_OVERFLOW_REFUSED);
+        return SWI_REFUSE_JOB(job, .reason = "{0:dtype} cannot hold every number from {1} to {2}",
+                              .facts = {out->dtype, low, high - 1});
+    return swi_passes(job, swi_check_scalar(&job->attempt, sw_scalar_int(low), out->dtype,
+                                            SWI_OVERFLOW_REFUSED)) &&
+           swi_passes(job, swi_check_scalar(&job->attempt, sw_scalar_int(high - 1), out->dtype,
+                                            SWI_OVERFLOW_REFUSED));
 }
 
 sw_tensor *sw_randint_at(const sw_site *site, int64_t low, int64_t high, sw_dims shape,
                          sw_dtype dtype, sw_device device, sw_generator *generator) {
-    swi_call call = {.form = "randint(%i, %i, %t)",
-                     .verb = SWI_CREATE,
-                     .numbers = {low, high},
-                     .lists = {shape}};
-    swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
-    sw_error *error = swi_check_type(&attempt, dtype, device);
-    if (error || (error = check_bounds(&attempt, low, high, dtype)))
-        return swi_tensor_failing(error);
-    sw_tensor *tensor = swi_create(&attempt, shape, dtype, device);
-    drawing plan = {.origin = reserve(generator, tensor),
-                    .low = (uint64_t)low,
-                    .span = (uint64_t)high - (uint64_t)low};
-    return swi_generate(tensor, SW_INT64, produce_integers, &plan);
+    static const swi_op op = {
+        .form = "randint(%i, %i, %t)", .verb = SWI_CREATE, .plan = plan_integers, .run = draw};
+    drawing how = {.creation = {dtype, device},
+                   .generator = generator,
+                   .produce = produce_integers,
+                   .low = (uint64_t)low,
+                   .span = (uint64_t)high - (uint64_t)low};
+    return swi_make(site, &(swi_call){.op = &op, .numbers = {low, high}, .lists = {shape}},
+                    (sw_tensors){0}, &how);
+}
+
+/* ---- Filling a tensor that exists. The call holds the distribution's two parameters. ---- */
+
+/* The numbers follow the elements' order, so for any other layout they pass through scratch. */
+static bool plan_fill(swi_job *job, swi_result_plan *out) {
+    const swi_step *target = job->steps[0];
+    if (!holds_fractions(job, out->dtype) || !swi_passes(job, swi_check_unaliased(&job->attempt)))
+        return false;
+    if (!swi_has_values(job, 0) || target->numel == 0)
+        return true;
+    if (!swi_is_row_major(swi_step_shape(target), swi_step_strides(target).values))
+        swi_scratch_take(&job->scratch, target->numel, 1, out->dtype);
+    return swi_row_major(job, swi_step_shape(target), out);
+}
+
+static bool run_fill(swi_job *job, const swi_operand *out) {
+    if (job->scratch.count == 0)
+        return draw(job, out);
+    const sw_layout *layout = &job->results->layout;
+    swi_operand staged = {job->scratch.blocks[0], out->dtype, layout->strides};
+    draw(job, &staged);
+    swi_copy(layout->rank, layout->shape, *out, staged);
+    return true;
+}
+
+static bool plan_uniform(swi_job *job, swi_result_plan *out) {
+    double width = ((const drawing *)job->settings)->scale;
+    return width >= 0 && isfinite(width)
+               ? plan_fill(job, out)
+               : SWI_REFUSE_JOB(job, .reason = "the bounds must be finite, and in order");
+}
+
+sw_error *sw_uniform__at(const sw_site *site, sw_tensor *tensor, double low, double high,
+                         sw_generator *generator) {
+    static const swi_op op = {.form = "uniform_(%v, %v)",
+                              .verb = "fill",
+                              .traits = SWI_WRITES,
+                              .operands = {{"the destination"}},
+                              .plan = plan_uniform,
+                              .run = run_fill};
+    sw_scalar bounds[] = {sw_scalar_float(low), sw_scalar_float(high)};
+    /* Nothing at least one step of the dtype below `high` can be rounded up to it. */
+    double step = fabs(ldexp(high, 1 - swi_dtypes[sw_tensor_dtype(tensor)].digits));
+    drawing how = {.generator = generator,
+                   .produce = produce_uniform,
+                   .shift = low,
+                   .scale = high - low,
+                   .ceiling = fmax(low, high - step)};
+    return swi_invoke(site, &(swi_call){.op = &op, .extra = bounds}, SW_TENSORS(tensor), &how,
+                      NULL);
+}
+
+static bool plan_normal(swi_job *job, swi_result_plan *out) {
+    double deviation = ((const drawing *)job->settings)->scale;
+    return deviation >= 0 ? plan_fill(job, out)
+                          : SWI_REFUSE_JOB(job, .reason = "a standard deviation must be 0 or more");
+}
+
+sw_error *sw_normal__at(const sw_site *site, sw_tensor *tensor, double mean, double deviation,
+                        sw_generator *generator) {
+    static const swi_op op = {.form = "normal_(%v, %v)",
+                              .verb = "fill",
+                              .traits = SWI_WRITES,
+                              .operands = {{"the destination"}},
+                              .plan = plan_normal,
+                              .run = run_fill};
+    sw_scalar moments[] = {sw_scalar_float(mean), sw_scalar_float(deviation)};
+    drawing how = {
+        .generator = generator, .produce = produce_normal, .shift = mean, .scale = deviation};
+    return swi_invoke(site, &(swi_call){.op = &op, .extra = moments}, SW_TENSORS(tensor), &how,
+                      NULL);
 }

@@ -3,383 +3,392 @@
 #include "ops/index/indexing.h"
 
 #include <stridewise/copy.h>
-#include <stridewise/views.h>
 
-#include "base/blocks.h"
 #include "ops/index/rule.h"
 #include "ops/index/selection.h"
+#include "ops/view/view.h"
+#include "tensor/write.h"
 
-typedef struct chooser {
-    sw_tensor held;
-    bool is_mask;
-    int dim;       /* the first that it chooses in, in the input */
-    int64_t count; /* of a mask's true elements */
+/* The index tensors follow the first two operands. Only an assignment of a tensor has a source. */
+enum {
+    INPUT,
+    SOURCE,
+    FIRST_INDEX
+};
+
+/* This is what the rule finds out about one index tensor. */
+typedef struct index_facts {
+    int dim;       /* It chooses in the input's dims from this one on. */
+    int64_t count; /* A mask has this many true elements. */
     swi_tally tally;
-} chooser;
+} index_facts;
 
 typedef struct indexing {
-    sw_tensor input;
-    swi_call call;
-    swi_attempt attempt;
-    sw_subscript written[SWI_MAX_SUBSCRIPTS]; /* for the history, and so without the tensors */
-    int count;
-    chooser choosers[SW_MAX_DIMS];
-    swi_pick picks[SW_MAX_DIMS];
-    uint64_t new_axes; /* of the view, that None made */
+    swi_selection selection;
+    const sw_scalar *value; /* If this is not NULL, it is assigned. */
+    int count;              /* There are this many index tensors. */
+    index_facts indices[SW_MAX_DIMS];
+    swi_advanced_index advanced[SW_MAX_DIMS];
+    uint64_t new_axes; /* None made these dims of the view. */
     sw_layout view;
-    swi_picked picked;
+    swi_indexed indexed;
 } indexing;
 
-static bool is_mask(const sw_tensor *index) {
-    return index->step->dtype == SW_BOOL || index->step->dtype == SW_UINT8;
+static bool is_mask(const swi_step *index) {
+    return index->dtype == SW_BOOL || index->dtype == SW_UINT8;
 }
 
-/* An integer tensor with no dims counts as its number, and on meta any number will do. */
-static sw_subscript simplified(sw_subscript item, bool on_meta) {
-    const sw_tensor *index = item.tensor;
-    if (item.kind != SW_SUBSCRIPT_TENSOR || swi_failed(index) || index->step->rank > 0 ||
-        (swi_is_meta(index) && !on_meta) || swi_dtypes[index->step->dtype].kind != SW_NUMBER_INT)
-        return item;
-    sw_scalar number = {0};
-    if (!swi_is_meta(index))
-        sw_error_release(sw_item_at(NULL, index, &number));
-    return SW_AT(number.integer);
+/* How many of the input's dims an index tensor chooses in. */
+static int width_of(const swi_step *index) {
+    return is_mask(index) ? index->rank : 1;
 }
 
-static sw_subscripts simplify(const sw_tensor *tensor, sw_subscripts subscripts,
-                              sw_subscript *items) {
-    for (size_t i = 0; i < subscripts.count; i++)
-        items[i] = simplified(subscripts.values[i], sw_tensor_device(tensor) == SW_META);
-    return (sw_subscripts){items, subscripts.count};
-}
+/* ---- The rule ---- */
 
-static void begin(indexing *job, const sw_site *site, const sw_tensor *tensor,
-                  sw_subscripts subscripts, const char *form, const char *verb) {
-    for (size_t i = 0; i < subscripts.count; i++) {
-        sw_subscript item = subscripts.values[i];
-        if (item.kind == SW_SUBSCRIPT_TENSOR)
-            item.start = !swi_failed(item.tensor) && is_mask(item.tensor);
-        item.tensor = NULL;
-        job->written[i] = item;
-    }
-    job->call = (swi_call){.rule = SWI_RULE_COMPUTE,
-                           .form = form,
-                           .verb = verb,
-                           .extra = job->written,
-                           .extra_size = subscripts.count * sizeof(sw_subscript)};
-    job->attempt = swi_attempt_on(site, &job->call, tensor);
-    job->count = 0;
-    swi_hold(&job->input, tensor);
-}
-
-static void end(indexing *job) {
-    for (int k = 0; k < job->count; k++)
-        swi_let_go(&job->choosers[k].held);
-    swi_let_go(&job->input);
-}
-
-static int width_of(const sw_subscript *item) {
-    if (item->kind == SW_SUBSCRIPT_TENSOR)
-        return is_mask(item->tensor) ? item->tensor->step->rank : 1;
-    return item->kind == SW_SUBSCRIPT_INTEGER || item->kind == SW_SUBSCRIPT_SLICE;
-}
-
-static sw_error *check_tensors(const indexing *job, sw_subscripts subscripts, int *named) {
+/* Checks the index tensors, and counts the dims that the subscripts name. */
+static bool check_tensors(swi_job *job, sw_subscripts subscripts, int *named) {
     *named = 0;
-    for (size_t i = 0; i < subscripts.count; i++) {
-        const sw_tensor *index = subscripts.values[i].tensor;
-        if (subscripts.values[i].kind == SW_SUBSCRIPT_TENSOR) {
-            if (swi_failed(index))
-                return swi_error_of(&job->attempt, index);
-            sw_dtype dtype = index->step->dtype;
-            if (!is_mask(index) && dtype != SW_INT64 && dtype != SW_INT32)
-                return SWI_FAIL(&job->attempt, .category = SW_INDEX_ERROR, .facts = {dtype},
-                                .reason = "an index tensor is of int64 or int32, or a mask of "
-                                          "bool, and this one is of {0:dtype}");
-            sw_error *error = swi_check_index_device(&job->attempt, &job->input, index);
-            if (error)
-                return error;
-        }
-        *named += width_of(&subscripts.values[i]);
+    for (int k = FIRST_INDEX; k < (int)job->count; k++) {
+        const swi_step *index = job->steps[k];
+        if (!is_mask(index) && index->dtype != SW_INT64 && index->dtype != SW_INT32)
+            return SWI_REFUSE_JOB(job, .category = SW_INDEX_ERROR, .facts = {index->dtype},
+                                  .reason = "an index tensor is of int64 or int32, or a mask of "
+                                            "bool, and this one is of {0:dtype}");
+        if (!swi_check_index_device(job, k))
+            return false;
+        *named += width_of(index);
     }
-    if (*named <= job->input.step->rank)
-        return NULL;
-    return SWI_FAIL(&job->attempt, .category = SW_INDEX_ERROR, .fault = SW_FAULT_RANK,
-                    .reason = "it has {0 dim}, and the brackets index {1}",
-                    .facts = {job->input.step->rank, *named});
+    for (size_t i = 0; i < subscripts.count; i++)
+        if (subscripts.values[i].kind == SW_SUBSCRIPT_INTEGER ||
+            subscripts.values[i].kind == SW_SUBSCRIPT_SLICE)
+            ++*named;
+    return *named <= swi_rank(job, INPUT) ||
+           SWI_REFUSE_JOB(job, .category = SW_INDEX_ERROR, .fault = SW_FAULT_RANK,
+                          .reason = "it has {0 dim}, and the brackets index {1}",
+                          .facts = {swi_rank(job, INPUT), *named});
 }
 
 /* Makes the view, in which a mask with no dims has a new axis to choose in. */
-static sw_error *take_view(indexing *job, sw_subscripts subscripts, int named) {
+static bool take_view(swi_job *job, indexing *how, sw_subscripts subscripts) {
     sw_subscript plain[SWI_MAX_SUBSCRIPTS + SW_MAX_DIMS];
     size_t count = 0;
-    for (size_t i = 0; i < subscripts.count; i++) {
-        const sw_subscript *item = &subscripts.values[i];
-        int width = item->kind == SW_SUBSCRIPT_TENSOR ? width_of(item) : -1;
-        if (width <= 0)
-            plain[count++] = width ? *item : SW_NEW_AXIS;
+    for (size_t i = 0, k = FIRST_INDEX; i < subscripts.count; i++) {
+        bool is_tensor = subscripts.values[i].kind == SW_SUBSCRIPT_TENSOR;
+        int width = is_tensor ? width_of(job->steps[k++]) : 0;
+        if (width == 0)
+            plain[count++] = is_tensor ? SW_NEW_AXIS : subscripts.values[i];
         while (width-- > 0)
             plain[count++] = SW_ALL;
     }
     sw_layout in;
-    sw_refusal why;
-    swi_step_layout(job->input.step, &in);
-    if (!sw_layout_index(&in, (sw_subscripts){plain, count}, &job->view, &why))
-        return swi_explain_failure(&job->attempt, &why);
-    int dim = 0, view_dim = 0, unnamed = in.rank - named;
-    job->new_axes = 0;
+    swi_step_layout(job->steps[INPUT], &in);
+    return sw_layout_index(&in, (sw_subscripts){plain, count}, &how->view, &job->refusal.why);
+}
+
+/* Finds the dims that each tensor chooses in, and returns those that the input loses. */
+static uint64_t locate_tensors(const swi_job *job, indexing *how, sw_subscripts subscripts,
+                               int unnamed) {
+    uint64_t dropped = how->new_axes = 0;
+    int dim = 0, view_dim = 0;
+    how->count = 0;
     for (size_t i = 0; i < subscripts.count; i++) {
-        const sw_subscript *item = &subscripts.values[i];
-        bool is_tensor = item->kind == SW_SUBSCRIPT_TENSOR;
-        int taken = is_tensor ? width_of(item) : swi_subscript_width(item->kind, &unnamed);
-        int given = item->kind == SW_SUBSCRIPT_ELLIPSIS  ? taken
-                    : item->kind == SW_SUBSCRIPT_INTEGER ? 0
-                                                         : (int)swi_max(taken, 1);
-        if (is_tensor) {
-            chooser *next = &job->choosers[job->count];
-            swi_hold(&next->held, item->tensor);
-            next->is_mask = is_mask(item->tensor);
-            next->dim = dim;
-            job->picks[job->count++] = (swi_pick){
-                .dim = view_dim, .width = given, .is_narrow = next->held.step->dtype == SW_INT32};
+        sw_subscript_kind kind = subscripts.values[i].kind;
+        const swi_step *index =
+            kind == SW_SUBSCRIPT_TENSOR ? job->steps[FIRST_INDEX + how->count] : NULL;
+        int taken = index ? width_of(index) : swi_subscript_width(kind, &unnamed);
+        int given = kind == SW_SUBSCRIPT_ELLIPSIS  ? taken
+                    : kind == SW_SUBSCRIPT_INTEGER ? 0
+                                                   : (int)swi_max(taken, 1);
+        if (index) {
+            how->indices[how->count].dim = dim;
+            how->advanced[how->count++] =
+                (swi_advanced_index){.shape = swi_step_shape(index),
+                                     .strides = swi_step_strides(index),
+                                     .dim = view_dim,
+                                     .width = given,
+                                     .is_int32 = index->dtype == SW_INT32};
         }
-        for (int d = dim; d < dim + taken && (is_tensor || !given); d++)
-            job->call.dropped |= (uint64_t)1 << d;
-        if (item->kind == SW_SUBSCRIPT_NEW_AXIS)
-            job->new_axes |= (uint64_t)1 << view_dim;
+        for (int d = dim; d < dim + taken && (index || !given); d++)
+            dropped |= swi_bit(d);
+        if (kind == SW_SUBSCRIPT_NEW_AXIS)
+            how->new_axes |= swi_bit(view_dim);
         dim += taken;
         view_dim += given;
     }
-    return NULL;
+    return dropped;
 }
 
-/* With `may_guess`, a mask on meta is taken to have one true element. */
-static sw_error *count_mask(const indexing *job, chooser *mask, bool may_guess) {
-    const swi_step *step = mask->held.step;
+/* A mask counts as the list of its true elements. With `may_guess`, one on meta is taken to have
+ * one. */
+static bool count_mask(swi_job *job, indexing *how, int k, bool may_guess) {
+    static const int64_t unit = 1;
+    index_facts *mask = &how->indices[k];
+    const swi_step *step = job->steps[FIRST_INDEX + k];
     for (int d = 0; d < step->rank; d++) {
-        int64_t size = swi_step_size(job->input.step, mask->dim + d);
+        int64_t size = swi_size_of(job, INPUT, mask->dim + d);
         if (swi_step_size(step, d) != size)
-            return SWI_FAIL(&job->attempt, .category = SW_INDEX_ERROR, .kind = SW_SIZE_MISMATCH,
-                            .fault = SW_FAULT_SIZE, .dims = {mask->dim + d},
-                            .reason =
-                                "dim {0} has size {1}, and meets the mask's dim {2} of size {3}",
-                            .facts = {mask->dim + d, size, d, swi_step_size(step, d)});
+            return SWI_REFUSE_JOB(
+                job, .category = SW_INDEX_ERROR, .kind = SW_SIZE_MISMATCH, .fault = SW_FAULT_SIZE,
+                .dims = {mask->dim + d},
+                .reason = "dim {0} has size {1}, and meets the mask's dim {2} of size {3}",
+                .facts = {mask->dim + d, size, d, swi_step_size(step, d)});
     }
-    mask->count = step->numel > 0;
-    if (swi_is_meta(&mask->held))
-        return may_guess ? NULL
-                         : SWI_FAIL(&job->attempt, .reason = "the shape of what a mask selects "
-                                                             "depends on its values, and a meta "
-                                                             "tensor has none");
-    swi_access access;
-    swi_access_open(&access, &mask->held);
-    mask->count = swi_mask_count(&access, &mask->tally);
-    swi_access_close(&access);
-    return NULL;
+    bool has_values = swi_has_values(job, FIRST_INDEX + k);
+    mask->count = has_values ? swi_mask_count(swi_step_shape(step),
+                                              swi_elements(job, FIRST_INDEX + k), &mask->tally)
+                             : swi_min(step->numel, 1);
+    how->advanced[k].shape = sw_dims_of(&mask->count, 1);
+    how->advanced[k].strides = sw_dims_of(&unit, 1);
+    return has_values || may_guess ||
+           swi_refuse_meta(job, "the shape of what a mask selects depends on its values, and a "
+                                "meta tensor has none");
 }
 
-/* The dims of the result that owe nothing to the input: the tensors' own, and None's. */
-static uint64_t fresh_dims(const indexing *job) {
+/* The dims of the result that owe nothing to the input are the tensors' own, and None's. */
+static uint64_t fresh_dims(const indexing *how) {
     uint64_t fresh = 0;
-    for (int d = 0; d < job->picked.rank; d++)
-        fresh |= (uint64_t)1 << (job->picked.first + d);
-    for (int d = 0, k = 0, place = 0; d < job->view.rank; d++) {
-        if (k < job->count && d == job->picks[k].dim) {
-            d += job->picks[k++].width - 1;
+    for (int d = 0; d < how->indexed.rank; d++)
+        fresh |= swi_bit(how->indexed.first + d);
+    for (int d = 0, k = 0, place = 0; d < how->view.rank; d++) {
+        if (k < how->count && d == how->advanced[k].dim) {
+            d += how->advanced[k++].width - 1;
             continue;
         }
-        int shift = place >= job->picked.first ? job->picked.rank : 0;
-        fresh |= (job->new_axes >> d & 1) << (place++ + shift);
+        if (how->new_axes & swi_bit(d))
+            fresh |= swi_bit(place >= how->indexed.first ? place + how->indexed.rank : place);
+        place++;
     }
     return fresh;
 }
 
-static sw_error *plan(indexing *job, sw_subscripts subscripts, bool may_guess) {
-    static const int64_t unit = 1;
+static bool lay_out(swi_job *job, bool may_guess, swi_result_plan *out) {
+    indexing *how = job->settings;
+    sw_subscripts subscripts = swi_call_subscripts(job->attempt.call);
     int named;
-    sw_error *error = check_tensors(job, subscripts, &named);
-    if (!error)
-        error = take_view(job, subscripts, named);
-    for (int k = 0; k < job->count && !error; k++) {
-        chooser *next = &job->choosers[k];
-        const swi_step *step = next->held.step;
-        job->picks[k].shape = next->is_mask ? sw_dims_of(&next->count, 1) : swi_step_shape(step);
-        job->picks[k].strides = next->is_mask ? sw_dims_of(&unit, 1) : swi_step_strides(step);
-        error = next->is_mask ? count_mask(job, next, may_guess) : NULL;
-    }
-    sw_refusal why;
-    if (!error && !swi_layout_pick(&job->view, job->picks, job->count, &job->picked, &why))
-        error = swi_explain_failure(&job->attempt, &why);
-    if (!error)
-        job->call.fresh = fresh_dims(job);
-    return error;
+    if (!check_tensors(job, subscripts, &named) || !take_view(job, how, subscripts))
+        return false;
+    out->dropped = locate_tensors(job, how, subscripts, swi_rank(job, INPUT) - named);
+    for (int k = 0; k < how->count; k++)
+        if (is_mask(job->steps[FIRST_INDEX + k]) && !count_mask(job, how, k, may_guess))
+            return false;
+    how->indexed = (swi_indexed){.result = &out->layout, .source = &how->selection.layout};
+    if (!swi_lay_out_indexed(&how->view, how->advanced, how->count, &how->indexed,
+                             &job->refusal.why))
+        return false;
+    out->fresh = fresh_dims(how);
+    return true;
 }
 
 /* A mask's offsets run along the table's last dim. */
-static sw_error *choose_by_mask(swi_selection *selection, const chooser *mask) {
-    if (!selection->table || swi_is_meta(selection->tensor))
-        return NULL;
+static bool choose_by_mask(swi_job *job, indexing *how, int k) {
+    swi_selection *selection = &how->selection;
+    const index_facts *mask = &how->indices[k];
+    if (job->device == SW_META)
+        return true;
+    swi_scratch scratch = {0};
     bool is_whole_table = !selection->is_begun && mask->count == selection->length;
-    size_t nbytes = (size_t)mask->count * sizeof(int64_t);
-    int64_t *list = is_whole_table ? selection->table : swi_block_allocate(nbytes, false);
+    int64_t *list = is_whole_table
+                        ? selection->table
+                        : (int64_t *)swi_scratch_take(&scratch, mask->count, 1, SW_INT64);
     if (!list)
-        return &swi_out_of_memory_error;
+        return false;
     int64_t weights[SW_MAX_DIMS];
-    for (int d = 0; d < mask->held.step->rank; d++)
-        weights[d] = swi_byte_stride(selection->tensor, mask->dim + d);
-    swi_access access;
-    swi_access_open(&access, &mask->held);
-    swi_mask_list(&access, &mask->tally, weights, list);
-    swi_access_close(&access);
-    if (!is_whole_table) {
-        for (int64_t start = 0; start < selection->length; start += mask->count)
-            for (int64_t i = 0, *row = selection->table + start; i < mask->count; i++)
-                row[i] = (selection->is_begun ? row[i] : 0) + list[i];
-        swi_block_free(list, nbytes);
-    }
+    for (int d = 0; d < swi_rank(job, FIRST_INDEX + k); d++)
+        weights[d] = swi_selection_stride(job, selection, mask->dim + d);
+    swi_loop loop = swi_loop_begin(job->steps[FIRST_INDEX + k]->numel);
+    swi_list_true(swi_shape_of(job, FIRST_INDEX + k), swi_elements(job, FIRST_INDEX + k),
+                  &mask->tally, weights, list);
+    swi_loop_end(loop);
+    for (int64_t start = 0; !is_whole_table && start < selection->length; start += mask->count)
+        for (int64_t i = 0, *row = selection->table + start; i < mask->count; i++)
+            row[i] = (selection->is_begun ? row[i] : 0) + list[i];
     selection->is_begun = true;
-    return NULL;
-}
-
-static void broadcast(const sw_layout *source, sw_dims shape, sw_layout *out) {
-    sw_layout_expand(source, shape, out, NULL);
-}
-
-static sw_error *choose_by_indices(swi_selection *selection, const chooser *indices) {
-    swi_access access;
-    sw_layout own;
-    swi_access_open(&access, &indices->held);
-    swi_layout_copy(&own, &access.layout);
-    broadcast(&own, selection->table_shape, &access.layout);
-    sw_error *error = swi_selection_choose(
-        selection, &access,
-        (swi_choice){.dim = indices->dim, .counts_from_end = true, .category = SW_INDEX_ERROR});
-    swi_access_close(&access);
-    return error;
+    return swi_scratch_free(&scratch);
 }
 
 /* As in PyTorch, an empty result is made without a look at the indices, unless they would have to
  * choose in an empty dim. */
-static bool needs_table(const indexing *job) {
-    for (int k = 0; k < job->count; k++)
-        if (job->view.shape[job->picks[k].dim] == 0)
-            return true;
+static bool needs_table(const swi_job *job, const indexing *how) {
     bool has_values = false;
-    for (int k = 0; k < job->count; k++)
-        has_values |= !swi_is_meta(&job->choosers[k].held);
-    return has_values && sw_layout_numel(&job->picked.result) > 0;
-}
-
-static sw_error *select_elements(const indexing *job, swi_selection *selection) {
-    const swi_picked *picked = &job->picked;
-    static const int64_t none = 0;
-    sw_dims shape = needs_table(job)
-                        ? sw_dims_of(picked->source.shape + picked->first, (size_t)picked->rank)
-                        : sw_dims_of(&none, 1);
-    sw_error *error = swi_selection_open(selection, &job->attempt, &job->input, &picked->source,
-                                         shape, picked->first);
-    for (int k = 0; k < job->count && selection->table && !error; k++)
-        error = job->choosers[k].is_mask ? choose_by_mask(selection, &job->choosers[k])
-                                         : choose_by_indices(selection, &job->choosers[k]);
-    return error;
-}
-
-sw_tensor *swi_index_by_tensors(const sw_site *site, const sw_tensor *tensor,
-                                sw_subscripts subscripts) {
-    sw_subscript items[SWI_MAX_SUBSCRIPTS];
-    subscripts = simplify(tensor, subscripts, items);
-    if (!swi_has_index_tensor(subscripts))
-        return sw_index_at(site, tensor, subscripts);
-    indexing job;
-    begin(&job, site, tensor, subscripts, "[%x]", "index");
-    sw_error *error =
-        swi_failed(tensor) ? swi_error_of(&job.attempt, tensor) : plan(&job, subscripts, false);
-    sw_tensor *result = NULL;
-    if (!error) {
-        swi_selection selection;
-        if (!(error = select_elements(&job, &selection)))
-            result = swi_selection_read(&selection, &job.picked.result);
-        swi_selection_close(&selection);
+    for (int k = 0; k < how->count; k++) {
+        if (how->view.shape[how->advanced[k].dim] == 0)
+            return true;
+        has_values |= swi_has_values(job, FIRST_INDEX + k);
     }
-    if (!error && !swi_failed(result) && swi_is_watched(result))
-        swi_note_copy(&result->storage->notes, result->step, &job.input.storage->notes,
-                      job.input.storage->writes);
-    end(&job);
-    return error ? swi_tensor_failing(error) : result;
+    return has_values && sw_layout_numel(how->indexed.result) > 0;
 }
 
-/* The error names the shape that was selected, for which a meta tensor stands in. */
-static sw_error *refuse_misfit(const indexing *job, const sw_tensor *source) {
-    SW_AUTO sw_tensor *part =
-        swi_tensor_allocate(&job->attempt, (swi_request){.layout = &job->picked.result,
-                                                         .dtype = job->input.step->dtype,
-                                                         .device = SW_META});
-    swi_attempt attempt = swi_attempt_on(job->attempt.site, &job->call, part);
-    return swi_failed(part) ? swi_error_of(&attempt, part)
-                            : swi_explain_misfit(&attempt, source->step, "source", "");
+static bool select_elements(swi_job *job) {
+    indexing *how = job->settings;
+    swi_selection *selection = &how->selection;
+    sw_dims shape =
+        sw_dims_of(selection->layout.shape + how->indexed.first, (size_t)how->indexed.rank);
+    bool fits = swi_selection_begin(
+        job, selection, INPUT, needs_table(job, how) ? shape : SWI_NO_TABLE, how->indexed.first);
+    for (int k = 0; k < how->count && fits && selection->table; k++) {
+        swi_choice choice = {
+            .dim = how->indices[k].dim, .counts_from_end = true, .category = SW_INDEX_ERROR};
+        fits = is_mask(job->steps[FIRST_INDEX + k])
+                   ? choose_by_mask(job, how, k)
+                   : swi_selection_choose(job, selection, FIRST_INDEX + k, choice);
+    }
+    return fits;
+}
+
+static bool plan_reading(swi_job *job, swi_result_plan *out) {
+    return lay_out(job, false, out) && select_elements(job);
+}
+
+/* ---- Assignment ---- */
+
+/* The error names the shape that was selected, for which a step stands in. */
+static sw_error *explain_unfit_source(const swi_job *job, const swi_result_plan *selected,
+                                      const swi_step *source) {
+    swi_attempt attempt = job->attempt;
+    swi_step *part = swi_step_new(NULL, attempt.site, attempt.call, &selected->layout,
+                                  selected->dtype, SWI_ALLOCATED);
+    attempt.input = part;
+    sw_error *error =
+        part ? swi_explain_unfit_source(&attempt, source, "source", "") : &swi_out_of_memory_error;
+    swi_step_release(part);
+    return error;
 }
 
 /* As in PyTorch, the source is converted only if it is one number that goes through one mask. */
-static sw_error *write_source(const indexing *job, const sw_tensor *whole) {
-    const sw_site *site = job->attempt.site;
-    const sw_layout *selected = &job->picked.result;
-    sw_dtype dtype = job->input.step->dtype;
-    SW_AUTO sw_tensor *trimmed = swi_without_leading_ones(site, whole, selected->rank);
-    if (swi_failed(trimmed))
-        return swi_error_of(&job->attempt, trimmed);
-    sw_layout own, wide;
-    swi_step_layout(trimmed->step, &own);
-    if (!sw_layout_expand(&own, swi_shape(selected), &wide, NULL))
-        return refuse_misfit(job, trimmed);
-    bool is_fill = trimmed->step->numel == 1;
-    if (trimmed->step->dtype != dtype && !(is_fill && job->count == 1 && job->choosers[0].is_mask))
-        return SWI_FAIL(&job->attempt, .facts = {trimmed->step->dtype, dtype},
-                        .reason = "the source is of {0:dtype}, and an assignment through an index "
-                                  "tensor does not convert it: use source.to(torch.{1:dtype})");
-    sw_error *error = is_fill ? NULL : swi_check_unaliased_part(&job->attempt, &job->view);
-    if (error)
-        return error;
-    SW_AUTO sw_tensor *source = sw_to_at(site, trimmed, dtype, SW_PRESERVE_FORMAT);
+static bool check_source(swi_job *job, const swi_result_plan *selected) {
+    const indexing *how = job->settings;
+    SW_AUTO sw_tensor *held = swi_handle_new(job->storages[SOURCE], job->steps[SOURCE]);
+    SW_AUTO sw_tensor *source = swi_without_leading_ones(
+        job->attempt.site, held ? held : &swi_out_of_memory_tensor, selected->layout.rank);
     if (swi_failed(source))
-        return swi_error_of(&job->attempt, source);
-    swi_selection selection;
-    if (!(error = select_elements(job, &selection)))
-        error = swi_selection_write(&selection, source, broadcast, "[...] = source");
-    swi_selection_close(&selection);
-    return error;
+        return swi_passes(job, swi_error_of(&job->attempt, source));
+    sw_layout own, wide;
+    swi_step_layout(source->step, &own);
+    if (!sw_layout_expand(&own, swi_shape(&selected->layout), &wide, NULL))
+        return swi_passes(job, explain_unfit_source(job, selected, source->step));
+    bool is_fill = source->step->numel == 1;
+    if (source->step->dtype != selected->dtype &&
+        !(is_fill && how->count == 1 && is_mask(job->steps[FIRST_INDEX])))
+        return SWI_REFUSE_JOB(job, .facts = {source->step->dtype, selected->dtype},
+                              .reason =
+                                  "the source is of {0:dtype}, and an assignment through an index "
+                                  "tensor does not convert it: use source.to(torch.{1:dtype})");
+    return (is_fill || swi_passes(job, swi_check_unaliased_part(&job->attempt, &how->view))) &&
+           (job->device == SW_META || job->is_idle || swi_has_values(job, SOURCE) ||
+            swi_refuse_meta(job, SWI_NO_VALUES));
 }
 
-static sw_error *write_value(const indexing *job, sw_scalar value) {
-    sw_error *error =
-        swi_check_scalar(&job->attempt, value, job->input.step->dtype, SWI_OVERFLOW_BELOW_32_BITS);
-    if (error)
-        return error;
-    swi_selection selection;
-    if (!(error = select_elements(job, &selection)))
-        swi_selection_fill(&selection, value);
-    swi_selection_close(&selection);
-    return error;
+static bool plan_assignment(swi_job *job, swi_result_plan *out) {
+    const sw_scalar *value = ((const indexing *)job->settings)->value;
+    if (!lay_out(job, value || job->steps[SOURCE]->numel == 1, out))
+        return false;
+    job->work = sw_layout_numel(&out->layout);
+    job->is_idle = job->work == 0;
+    return (value ? swi_passes(job, swi_check_scalar(&job->attempt, *value, out->dtype,
+                                                     SWI_OVERFLOW_BELOW_32_BITS))
+                  : check_source(job, out)) &&
+           select_elements(job);
+}
+
+static bool run_assignment(swi_job *job, const swi_operand *out) {
+    const indexing *how = job->settings;
+    int64_t strides[SW_MAX_DIMS];
+    swi_element element;
+    swi_operand from =
+        how->value ? swi_repeated(*how->value, out->dtype, &element)
+                   : swi_stretched_elements(job, SOURCE, how->selection.layout.rank, strides);
+    if (from.dtype != out->dtype) {
+        swi_convert(element.bytes, out->dtype, from.data, from.dtype, 1);
+        from = (swi_operand){element.bytes, out->dtype, strides};
+    }
+    swi_selection_write(&how->selection, job->storages[INPUT]->data, from);
+    return true;
+}
+
+/* ---- Entry points ---- */
+
+/* The subscripts are split into what the call remembers, and the tensors among them. */
+typedef struct brackets {
+    sw_subscript written[SWI_MAX_SUBSCRIPTS];
+    const sw_tensor *operands[FIRST_INDEX + SWI_MAX_SUBSCRIPTS];
+    size_t operand_count;
+} brackets;
+
+/* An integer tensor with no dims counts as its number, and on meta any number will do. */
+static bool is_number(const sw_tensor *index, const sw_tensor *input) {
+    return !swi_failed(index) && index->step->rank == 0 &&
+           swi_dtypes[index->step->dtype].kind == SW_NUMBER_INT &&
+           (!swi_is_meta(index) || sw_tensor_device(input) == SW_META);
+}
+
+static sw_subscripts split(brackets *parts, const sw_tensor *input, const sw_tensor *source,
+                           sw_subscripts subscripts) {
+    parts->operands[INPUT] = input;
+    parts->operands[SOURCE] = source;
+    parts->operand_count = FIRST_INDEX;
+    for (size_t i = 0; i < subscripts.count; i++) {
+        sw_subscript item = subscripts.values[i];
+        sw_scalar number = {0};
+        if (item.kind == SW_SUBSCRIPT_TENSOR && is_number(item.tensor, input)) {
+            if (!swi_is_meta(item.tensor))
+                sw_error_release(sw_item_at(NULL, item.tensor, &number));
+            item = SW_AT(number.integer);
+        } else if (item.kind == SW_SUBSCRIPT_TENSOR) {
+            parts->operands[parts->operand_count++] = item.tensor;
+            item.start = !swi_failed(item.tensor) && is_mask(item.tensor->step);
+        }
+        item.tensor = NULL;
+        parts->written[i] = item;
+    }
+    return (sw_subscripts){parts->written, subscripts.count};
+}
+
+#define BRACKETS(source_flags)                                                                     \
+    .operands = {{"the input"},                                                                    \
+                 {"the source", SWI_OWN_DTYPE | SWI_OWN_DEVICE | (source_flags)},                  \
+                 {"the index", SWI_OWN_DTYPE | SWI_OWN_DEVICE}},                                   \
+    .repeated = 1
+
+sw_tensor *swi_index_by_tensors(const sw_site *site, const sw_tensor *tensor,
+                                sw_subscripts subscripts) {
+    static const swi_op op = {.form = "[%x]",
+                              .verb = "index",
+                              .traits = SWI_MOVES | SWI_GATHERS,
+                              BRACKETS(SWI_OPTIONAL),
+                              .plan = plan_reading,
+                              .run = swi_run_selection};
+    brackets parts;
+    subscripts = split(&parts, tensor, NULL, subscripts);
+    if (parts.operand_count == FIRST_INDEX)
+        return sw_index_at(site, tensor, subscripts);
+    swi_call call = swi_index_call(subscripts);
+    call.op = &op;
+    indexing how;
+    return swi_make(site, &call, (sw_tensors){parts.operands, parts.operand_count}, &how);
 }
 
 sw_error *swi_assign_by_tensors(const sw_site *site, sw_tensor *tensor, sw_subscripts subscripts,
                                 const sw_tensor *source, const sw_scalar *value) {
-    sw_subscript items[SWI_MAX_SUBSCRIPTS];
-    subscripts = simplify(tensor, subscripts, items);
-    if (!swi_has_index_tensor(subscripts))
+    static const swi_op of_source = {.form = "[...] = source",
+                                     .verb = "assign to",
+                                     .traits = SWI_WRITES,
+                                     BRACKETS(SWI_READ_FIRST),
+                                     .plan = plan_assignment,
+                                     .run = run_assignment};
+    static const swi_op of_value = {.verb = "assign to",
+                                    .traits = SWI_WRITES,
+                                    BRACKETS(SWI_OPTIONAL),
+                                    .plan = plan_assignment,
+                                    .run = run_assignment};
+    brackets parts;
+    subscripts = split(&parts, tensor, source, subscripts);
+    if (parts.operand_count == FIRST_INDEX)
         return value ? sw_assign_scalar_at(site, tensor, subscripts, *value)
                      : sw_assign_at(site, tensor, subscripts, source);
-    indexing job;
-    sw_tensor held;
-    begin(&job, site, tensor, subscripts, value ? "[%x] = value" : "[%x] = source", "assign to");
-    swi_hold(&held, source);
-    sw_error *error = swi_check_writable(&job.attempt, tensor);
-    if (!error && !value && swi_failed(source))
-        error = swi_error_of(&job.attempt, source);
-    if (!error)
-        error = plan(&job, subscripts, value || sw_numel(source) == 1);
-    if (!error)
-        error = value ? write_value(&job, *value) : write_source(&job, &held);
-    swi_let_go(&held);
-    end(&job);
-    return error;
+    swi_call call = swi_index_call(subscripts);
+    call.op = value ? &of_value : &of_source;
+    call.form = value ? "[%x] = value" : "[%x] = source";
+    indexing how;
+    how.value = value;
+    return swi_invoke(site, &call, (sw_tensors){parts.operands, parts.operand_count}, &how, NULL);
 }

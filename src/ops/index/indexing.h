@@ -21,4 +21,8 @@ sw_tensor *swi_index_by_tensors(const sw_site *site, const sw_tensor *tensor,
 sw_error *swi_assign_by_tensors(const sw_site *site, sw_tensor *tensor, sw_subscripts subscripts,
                                 const sw_tensor *source, const sw_scalar *value);
 
+/* As in PyTorch, an assignment ignores leading dims of size 1 that a destination of `rank` lacks.
+ */
+sw_tensor *swi_without_leading_ones(const sw_site *site, const sw_tensor *source, int rank);
+
 #endif

@@ -1,11 +1,10 @@
 /* The fully connected layer. */
 #include <stridewise/layers.h>
 
-#include "layout/dense.h"
 #include "loop/map/map.h"
 #include "loop/product/dots.h"
 #include "loop/product/product.h"
-#include "ops/layer.h"
+#include "ops/rule.h"
 
 enum {
     INPUT,
@@ -13,93 +12,106 @@ enum {
     BIAS
 };
 
-static bool multiply(const swi_layer *layer, const sw_tensor *result) {
-    const swi_step *input = layer->steps[INPUT], *weight = layer->steps[WEIGHT];
-    int batch = input->rank > 1 ? input->rank - 1 : 1, rank = batch + 1;
-    int64_t shape[SW_MAX_DIMS], strides[3][SW_MAX_DIMS] = {{0}};
-    for (int d = 0; d < batch; d++) {
-        shape[d] = input->rank > 1 ? swi_step_size(input, d) : 1;
-        strides[0][d] = input->rank > 1 ? swi_step_stride(result->step, d) : 0;
+/* The bias must broadcast to the result. */
+static bool check_bias(swi_job *job, int result_rank) {
+    int rank = swi_rank(job, BIAS);
+    if (rank > result_rank)
+        return swi_has_rank(job, BIAS, result_rank,
+                            "expects a bias of at most {0 dim} and gets {1}");
+    for (int d = 0, place = result_rank - rank; d < rank; d++, place++) {
+        bool is_feature = place == result_rank - 1 && swi_rank(job, WEIGHT) == 2;
+        swi_side model = is_feature ? (swi_side){WEIGHT, 0} : (swi_side){INPUT, place};
+        if (swi_size_of(job, BIAS, d) != 1 &&
+            !swi_match(job, (swi_side){BIAS, d}, model, "expects a bias of size {0} and gets {1}"))
+            return false;
     }
-    shape[batch] = weight->rank > 1 ? swi_step_size(weight, 0) : 1;
-    strides[0][batch] = 1;
-    strides[2][batch - 1] = swi_step_stride(weight, weight->rank - 1);
-    strides[2][batch] = swi_step_stride(weight, 0);
-    return swi_multiply_matrices(
-        rank, shape, swi_step_size(input, input->rank - 1),
-        (swi_operand){result->storage->data, layer->dtype, strides[0]},
-        swi_stretched_elements(&layer->held[INPUT], rank, strides[1]),
-        (swi_operand){swi_elements(&layer->held[WEIGHT]).data, layer->dtype, strides[2]});
+    return true;
 }
 
-/* Returns whether it suits the operands. */
-static bool multiply_few_rows(const swi_layer *layer, const sw_tensor *result, int64_t depth) {
-    swi_operand input = swi_elements(&layer->held[INPUT]),
-                weight = swi_elements(&layer->held[WEIGHT]);
-    int64_t rows = layer->steps[INPUT]->numel / depth,
-            columns = layer->steps[WEIGHT]->numel / depth;
-    bool suits = swi_suits_dots(layer->dtype, rows, depth) &&
-                 swi_is_row_major(layer->shapes[INPUT], input.strides) &&
-                 swi_is_row_major(layer->shapes[WEIGHT], weight.strides);
+static bool plan(swi_job *job, swi_result_plan *out) {
+    int last = swi_rank(job, INPUT) - 1;
+    bool is_vector = swi_rank(job, WEIGHT) == 1;
+    if (!swi_has_dims(job, INPUT, 1) ||
+        !(is_vector || swi_has_rank(job, WEIGHT, 2, "expects a weight of {0 dim} and gets {1}")) ||
+        !swi_match(job, (swi_side){INPUT, last}, swi_from_end(job, WEIGHT, 1),
+                   "expects {0 feature} and gets {1}"))
+        return false;
+    int64_t shape[SW_MAX_DIMS], depth = swi_size_of(job, INPUT, last);
+    for (int d = 0; d < last; d++)
+        shape[d] = swi_size_of(job, INPUT, d);
+    shape[last] = swi_size_of(job, WEIGHT, 0);
+    if (!swi_row_major(job, sw_dims_of(shape, (size_t)(is_vector ? last : last + 1)), out) ||
+        (job->steps[BIAS] && !check_bias(job, out->layout.rank)))
+        return false;
+    out->dropped = swi_bit(last);
+    out->fresh = is_vector ? 0 : out->dropped;
+    out->is_zeroed = depth == 0;
+    job->work = swi_product_work(out, depth);
+    return swi_has_product(job, out->dtype);
+}
+
+static bool multiply(const swi_job *job, const swi_operand *out) {
+    const swi_step *input = job->steps[INPUT], *weight = job->steps[WEIGHT];
+    int batch = input->rank > 1 ? input->rank - 1 : 1, rank = batch + 1;
+    int64_t shape[SW_MAX_DIMS], out_strides[SW_MAX_DIMS], input_strides[SW_MAX_DIMS],
+        weight_strides[SW_MAX_DIMS] = {0};
+    for (int d = 0; d < batch; d++) {
+        shape[d] = input->rank > 1 ? swi_step_size(input, d) : 1;
+        out_strides[d] = input->rank > 1 ? out->strides[d] : 0;
+    }
+    shape[batch] = weight->rank > 1 ? swi_step_size(weight, 0) : 1;
+    out_strides[batch] = 1;
+    weight_strides[batch - 1] = swi_step_stride(weight, weight->rank - 1);
+    weight_strides[batch] = swi_step_stride(weight, 0);
+    return swi_multiply_matrices(
+        rank, shape, swi_step_size(input, input->rank - 1),
+        (swi_operand){out->data, out->dtype, out_strides},
+        swi_stretched_elements(job, INPUT, rank, input_strides),
+        (swi_operand){swi_elements(job, WEIGHT).data, out->dtype, weight_strides});
+}
+
+/* Multiplies by dot products if the operands suit that, and returns whether they do. */
+static bool multiply_few_rows(const swi_job *job, const swi_operand *out, int64_t depth) {
+    swi_operand input = swi_elements(job, INPUT), weight = swi_elements(job, WEIGHT);
+    int64_t rows = job->steps[INPUT]->numel / depth, columns = job->steps[WEIGHT]->numel / depth;
+    bool suits = swi_suits_dots(out->dtype, rows, depth) &&
+                 swi_is_row_major(swi_shape_of(job, INPUT), input.strides) &&
+                 swi_is_row_major(swi_shape_of(job, WEIGHT), weight.strides);
     if (suits)
-        swi_run_dots(layer->dtype, (swi_dots){.out = result->storage->data,
-                                              .left = input.data,
-                                              .right = weight.data,
-                                              .rows = rows,
-                                              .columns = columns,
-                                              .depth = depth,
-                                              .pitch = columns});
+        swi_run_dots(out->dtype,
+                     (swi_dots){out->data, input.data, weight.data, rows, columns, depth, columns});
     return suits;
 }
 
-static void add_bias(const swi_layer *layer, const sw_tensor *result) {
-    sw_dtype dtype = layer->dtype;
-    sw_dtype wide = swi_compute_dtype(dtype);
+static void add_bias(const swi_job *job, const swi_operand *out) {
+    const sw_layout *layout = &job->results->layout;
+    sw_dtype dtype = out->dtype, wide = swi_compute_dtype(dtype);
     int64_t strides[SW_MAX_DIMS];
-    swi_operand bias = swi_stretched_elements(&layer->held[BIAS], result->step->rank, strides);
-    swi_map map = {.kernel = swi_active_kernels()->maps.of[wide][SW_ADD],
-                   .count = 3,
-                   .operands = {swi_elements(result), swi_elements(result), bias},
-                   .rounded = {dtype, dtype, dtype},
-                   .computed = {wide, wide, wide}};
-    swi_run_map(&map, swi_step_shape(result->step));
+    swi_map map = {
+        .kernel = swi_active_kernels()->maps.of[wide][SW_ADD],
+        .count = 3,
+        .operands = {*out, *out, swi_stretched_elements(job, BIAS, layout->rank, strides)},
+        .rounded = {dtype, dtype, dtype},
+        .computed = {wide, wide, wide}};
+    swi_run_map(&map, swi_shape(layout));
 }
 
-static sw_tensor *compute(swi_layer *layer, const sw_layout *layout) {
-    int last = layer->steps[INPUT]->rank - 1;
-    int64_t depth = swi_step_size(layer->steps[INPUT], last);
-    layer->call.dropped = (uint64_t)1 << last;
-    layer->call.fresh = layout->rank > last ? layer->call.dropped : 0;
-    sw_tensor *result = swi_tensor_allocate(&layer->attempt, (swi_request){.layout = layout,
-                                                                           .dtype = layer->dtype,
-                                                                           .device = layer->device,
-                                                                           .zeroed = depth == 0});
-    if (!swi_has_values(result))
-        return result;
-    swi_loop loop = swi_loop_begin(swi_multiply_saturating(result->step->numel, depth) / 8);
-    bool is_done = depth == 0 || multiply_few_rows(layer, result, depth) || multiply(layer, result);
-    if (is_done && layer->steps[BIAS])
-        add_bias(layer, result);
-    swi_loop_end(loop);
-    return swi_unless_out_of_memory(result, is_done);
+static bool run(swi_job *job, const swi_operand *out) {
+    int64_t depth = swi_size_of(job, INPUT, swi_rank(job, INPUT) - 1);
+    bool is_done = depth == 0 || multiply_few_rows(job, out, depth) || multiply(job, out);
+    if (is_done && job->steps[BIAS])
+        add_bias(job, out);
+    return is_done;
 }
 
 sw_tensor *sw_linear_at(const sw_site *site, const sw_tensor *input, const sw_tensor *weight,
                         const sw_tensor *bias) {
-    swi_layer layer;
-    sw_layout layout;
-    sw_error *error = swi_layer_begin(
-        &layer, site,
-        (swi_call){
-            .rule = SWI_RULE_COMPUTE, .form = "linear(...)", .verb = "apply a linear layer to"},
-        (swi_layer_operand[]){{.tensor = input, .name = "the input"},
-                              {.tensor = weight, .name = "its weight"},
-                              {bias, "its bias", SWI_OPTIONAL},
-                              {0}});
-    if (!error)
-        error = swi_layer_shape(&layer, swi_layout_linear, NULL, &layout);
-    if (!error && (layer.dtype == SW_BOOL || !swi_is_computable(layer.dtype)))
-        error = SWI_FAIL(&layer.attempt, .facts = {layer.dtype},
-                         .reason = "there is no matrix product of {0:dtype}: convert with to()");
-    return swi_layer_end(&layer, error ? NULL : compute(&layer, &layout), error);
+    static const swi_op op = {.form = "linear(...)",
+                              .verb = "apply a linear layer to",
+                              .operands = {{"the input"},
+                                           {"its weight", SWI_PARAMETER},
+                                           {"its bias", SWI_PARAMETER | SWI_OPTIONAL}},
+                              .plan = plan,
+                              .run = run};
+    return swi_make(site, &(swi_call){.op = &op}, SW_TENSORS(input, weight, bias), NULL);
 }

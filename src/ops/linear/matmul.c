@@ -1,133 +1,239 @@
-/* Matrix products of tensors. */
+/* Matrix products. */
 #include <stridewise/elementwise.h>
 #include <stridewise/matmul.h>
 #include <stridewise/views.h>
 
 #include "loop/product/product.h"
-#include "ops/mismatches.h"
-#include "tensor/access.h"
+#include "ops/rule.h"
 
-static sw_error *check_operands(const swi_attempt *attempt, const sw_tensor *left,
-                                const sw_tensor *right, bool has_work) {
-    sw_dtype dtype = left->step->dtype;
-    if (right->step->dtype != dtype)
-        return swi_explain_product_dtypes(attempt, (const swi_step *[]){left->step, right->step});
-    if (swi_is_meta(left) != swi_is_meta(right))
-        return SWI_FAIL(attempt, .reason = "one operand is a meta tensor, and the other is not");
-    if (has_work && (dtype == SW_BOOL || !swi_is_computable(dtype)))
-        return SWI_FAIL(attempt, .facts = {dtype},
-                        .reason = "there is no matrix product of {0:dtype}: convert with to()");
-    return NULL;
+enum {
+    LEFT,
+    RIGHT
+};
+
+/* A product such as mm insists on these ranks, and on equal batches. For matmul they are 0. */
+typedef struct multiplying {
+    int ranks[2];
+    bool dtypes_differ; /* The rule sets this if it is why it refuses. */
+} multiplying;
+
+/* ---- The rule ---- */
+
+/* A refusal of a rank has the operand in dims[0]. */
+static bool check_rank(swi_job *job, int operand, int wanted) {
+    int rank = swi_rank(job, operand);
+    if (wanted ? rank == wanted : rank > 0)
+        return true;
+    const char *reason = operand == LEFT ? "the left has {0 dim}, and must have {1}"
+                                         : "the right has {0 dim}, and must have {1}";
+    if (!wanted)
+        reason = operand == LEFT
+                     ? "the left is one number, with no dim to sum over: multiply by it with *"
+                     : "the right is one number, with no dim to sum over: multiply by it with *";
+    return SWI_REFUSE_JOB(job, .kind = SW_SIZE_MISMATCH, .fault = SW_FAULT_RANK, .dims = {operand},
+                          .reason = reason, .facts = {rank, wanted});
 }
 
-/* The strides of an operand as `rank` dims: a broadcast batch, then a matrix. A vector is a row if
- * `is_left`, and else a column. */
-static void line_up(const sw_layout *layout, bool is_left, int rank, int64_t *strides) {
-    for (int d = 0, own = layout->rank - rank; d < rank; d++, own++)
-        strides[d] = own < 0 || layout->shape[own] == 1 ? 0 : layout->strides[own];
-    if (layout->rank == 1 && !is_left) {
-        strides[rank - 2] = strides[rank - 1];
-        strides[rank - 1] = 0;
-    }
-}
-
-/* Returns false if memory runs out. */
-static bool multiply(sw_tensor *result, const sw_layout *layout, const sw_tensor *left,
-                     const sw_tensor *right) {
-    swi_access a, b;
-    swi_access_open(&a, left);
-    swi_access_open(&b, right);
-    int batch = layout->rank - (a.layout.rank > 1) - (b.layout.rank > 1);
-    int64_t depth = a.layout.shape[a.layout.rank - 1], strides[2][SW_MAX_DIMS];
-    int64_t columns = b.layout.rank > 1 ? layout->shape[layout->rank - 1] : 1;
-    sw_layout out;
-    swi_layout_begin(&out, 0);
-    swi_layout_push_dims(&out, layout, 0, batch);
-    swi_layout_push(&out, a.layout.rank > 1 ? layout->shape[batch] : 1, columns);
-    swi_layout_push(&out, columns, 1);
-    line_up(&a.layout, true, out.rank, strides[0]);
-    line_up(&b.layout, false, out.rank, strides[1]);
-    swi_operand operands[] = {{result->storage->data, a.dtype, out.strides},
-                              {swi_access_operand(&a).data, a.dtype, strides[0]},
-                              {swi_access_operand(&b).data, b.dtype, strides[1]}};
-    swi_loop loop = swi_loop_begin(swi_multiply_saturating(result->step->numel, depth) / 8);
-    bool is_done =
-        swi_multiply_matrices(out.rank, out.shape, depth, operands[0], operands[1], operands[2]);
-    swi_loop_end(loop);
-    swi_access_close(&b);
-    swi_access_close(&a);
-    return is_done;
+/* A refusal of sizes has the left's dim and the right's in `dims`. */
+static bool refuse_sizes(swi_job *job, int left, int right, const char *reason) {
+    return SWI_REFUSE_JOB(
+        job, .kind = SW_SIZE_MISMATCH, .fault = SW_FAULT_SIZE, .dims = {left, right},
+        .reason = reason,
+        .facts = {left, swi_size_of(job, LEFT, left), right, swi_size_of(job, RIGHT, right)});
 }
 
 /* The left loses its last dim. The right gives the columns, and any batch dims that it alone has.
  */
-static void record_dims(swi_call *call, int left_rank, int right_rank, int rank) {
-    int has_columns = right_rank > 1;
-    call->dropped = (uint64_t)1 << (left_rank - 1);
-    call->fresh = has_columns ? (uint64_t)1 << (rank - 1) : 0;
-    for (int d = 0; d < rank - has_columns - (left_rank - 1); d++)
-        call->fresh |= (uint64_t)1 << d;
+static bool lay_out(swi_job *job, bool has_equal_batches, swi_result_plan *out) {
+    const int64_t *left = swi_shape_of(job, LEFT).values, *right = swi_shape_of(job, RIGHT).values;
+    int left_rank = swi_rank(job, LEFT), right_rank = swi_rank(job, RIGHT), rank = 0;
+    int left_batch = (int)swi_max(left_rank - 2, 0), right_batch = (int)swi_max(right_rank - 2, 0);
+    if (left[left_rank - 1] != right[right_batch])
+        return refuse_sizes(job, left_rank - 1, right_batch,
+                            "dim {0} of the left has size {1} and dim {2} of the right has size "
+                            "{3}, and the two must be equal to be summed over");
+    int64_t shape[SW_MAX_DIMS];
+    for (int back = (int)swi_max(left_batch, right_batch); back > 0; back--) {
+        int l = left_batch - back, r = right_batch - back;
+        int64_t left_size = l < 0 ? 1 : left[l], right_size = r < 0 ? 1 : right[r];
+        if (left_size != right_size && has_equal_batches)
+            return refuse_sizes(job, l, r,
+                                "the left is a batch of {1}, and the right a batch of {3}");
+        if (left_size != right_size && left_size != 1 && right_size != 1)
+            return refuse_sizes(job, l, r,
+                                "batch dim {0} of the left has size {1} and batch dim {2} of the "
+                                "right has size {3}, and only a size of 1 stretches");
+        shape[rank++] = left_size == 1 ? right_size : left_size;
+    }
+    out->dropped = swi_bit(left_rank - 1);
+    out->fresh = swi_first_bits(rank - left_batch);
+    if (left_rank > 1)
+        shape[rank++] = left[left_rank - 2];
+    if (right_rank > 1) {
+        out->fresh |= swi_bit(rank);
+        shape[rank++] = right[right_rank - 1];
+    }
+    return swi_row_major(job, sw_dims_of(shape, (size_t)rank), out);
 }
 
-static sw_tensor *product(const sw_site *site, const char *form, swi_product_ranks ranks,
-                          const sw_tensor *left, const sw_tensor *right) {
-    swi_call call = {.rule = SWI_RULE_COMPUTE, .form = form, .verb = "multiply"};
-    swi_attempt attempt = swi_attempt_on(site, &call, left);
-    if (swi_failed(left) || swi_failed(right))
-        return swi_pass_on(&attempt, swi_failed(left) ? left : right);
-    sw_dims shapes[] = {swi_step_shape(left->step), swi_step_shape(right->step)};
-    sw_layout layout;
-    if (!swi_layout_product(ranks, shapes, &layout, NULL))
-        return swi_tensor_failing(
-            swi_explain_product(&attempt, ranks, (const swi_step *[]){left->step, right->step}));
-    bool has_work = left->step->numel > 0 && right->step->numel > 0;
-    sw_error *error = check_operands(&attempt, left, right, has_work);
-    if (error)
-        return swi_tensor_failing(error);
-    record_dims(&call, left->step->rank, right->step->rank, layout.rank);
-    sw_tensor *result = swi_tensor_allocate(&attempt, (swi_request){.layout = &layout,
-                                                                    .dtype = left->step->dtype,
-                                                                    .device = left->storage->device,
-                                                                    .zeroed = !has_work});
-    if (swi_failed(result) || swi_is_meta(result) || !has_work ||
-        multiply(result, &layout, left, right))
-        return result;
-    sw_release(result);
-    return swi_tensor_failing(&swi_out_of_memory_error);
+static bool plan(swi_job *job, swi_result_plan *out) {
+    multiplying *how = job->settings;
+    if (!check_rank(job, LEFT, how->ranks[LEFT]) || !check_rank(job, RIGHT, how->ranks[RIGHT]) ||
+        !lay_out(job, how->ranks[LEFT] != 0, out))
+        return false;
+    how->dtypes_differ = job->steps[RIGHT]->dtype != out->dtype;
+    if (how->dtypes_differ)
+        return SWI_REFUSE_JOB(job, .reason = "a matrix product does not promote dtypes");
+    job->work = swi_product_work(out, swi_size_of(job, LEFT, swi_rank(job, LEFT) - 1));
+    job->is_idle = out->is_zeroed = job->steps[LEFT]->numel == 0 || job->steps[RIGHT]->numel == 0;
+    return job->is_idle || swi_has_product(job, out->dtype);
+}
+
+/* ---- The loop ---- */
+
+/* The result is seen as a batch of matrices. A vector is a row on the left, and a column on the
+ * right. */
+static bool run(swi_job *job, const swi_operand *out) {
+    const sw_layout *layout = &job->results->layout;
+    int left_rank = swi_rank(job, LEFT), right_rank = swi_rank(job, RIGHT);
+    int batch = (int)swi_max(swi_max(left_rank, right_rank) - 2, 0), rank = batch + 2;
+    int64_t columns = right_rank > 1 ? layout->shape[layout->rank - 1] : 1, strides[2][SW_MAX_DIMS];
+    sw_layout matrices;
+    swi_layout_begin(&matrices, 0);
+    swi_layout_push_dims(&matrices, layout, 0, batch);
+    swi_layout_push(&matrices, left_rank > 1 ? layout->shape[batch] : 1, columns);
+    swi_layout_push(&matrices, columns, 1);
+    swi_operand left = swi_stretched_elements(job, LEFT, rank, strides[LEFT]);
+    swi_operand right = swi_stretched_elements(job, RIGHT, rank, strides[RIGHT]);
+    if (right_rank == 1) {
+        strides[RIGHT][batch] = strides[RIGHT][batch + 1];
+        strides[RIGHT][batch + 1] = 0;
+    }
+    return swi_multiply_matrices(rank, matrices.shape, swi_size_of(job, LEFT, left_rank - 1),
+                                 (swi_operand){out->data, out->dtype, matrices.strides}, left,
+                                 right);
+}
+
+/* ---- Refusals ---- */
+
+static bool word(sw_finding *finding, const swi_job *job) {
+    const sw_refusal *why = &job->refusal.why;
+    if (((const multiplying *)job->settings)->dtypes_differ) {
+        swi_text_fill(&finding->message,
+                      "cannot multiply a matrix of {0:dtype} by one of {1:dtype}",
+                      SWI_FACTS(job->steps[LEFT]->dtype, job->steps[RIGHT]->dtype));
+    } else if (why->kind == SW_SIZE_MISMATCH) {
+        swi_text_add(&finding->message, "cannot multiply shape ");
+        swi_text_tuple(&finding->message, swi_shape_of(job, LEFT));
+        swi_text_add(&finding->message, " by shape ");
+        swi_text_tuple(&finding->message, swi_shape_of(job, RIGHT));
+        swi_blame left = {.step = job->steps[LEFT], .fault = why->fault, .dims = {why->dims[0]}};
+        swi_blame right = {.step = job->steps[RIGHT], .fault = why->fault, .dims = {why->dims[1]}};
+        bool blames_left =
+            why->fault == SW_FAULT_SIZE ? swi_is_derived(left) : why->dims[0] == LEFT;
+        swi_finding_blame(finding, blames_left ? left : right);
+    } else {
+        return false;
+    }
+    swi_text_fill(&finding->because, why->reason, why->facts);
+    return true;
+}
+
+static void try_converting(swi_search search, sw_dtype other) {
+    sw_dtype common;
+    if (sw_promote_types(search.operand->dtype, other, &common) && common == other &&
+        swi_is_computable(common))
+        swi_try_call(search, swi_to_call(common, SW_PRESERVE_FORMAT), "both are then of one dtype");
+}
+
+static void try_reshaping(swi_search left, swi_search right) {
+    bool transposes_right = swi_try_transposes(right);
+    if (swi_try_transposes(left) || transposes_right)
+        return;
+    if (!swi_try_squeezes(right, NULL))
+        swi_try_unsqueezes(right);
+    if (!swi_try_squeezes(left, NULL))
+        swi_try_unsqueezes(left);
+}
+
+/* A change to the left is followed by ".mm(other)", and one to the right stands within it. */
+static void guess(swi_search search) {
+    const multiplying *how = swi_job_of(search)->settings;
+    swi_text call = {0};
+    swi_text_add(&call, ".");
+    swi_call_write(&call, NULL, search.call);
+    swi_text opening = {0};
+    swi_call_write_name(&opening, NULL, search.call);
+    swi_text_add(&opening, "(other");
+    swi_search left = search, right = swi_search_operand(search, RIGHT);
+    left.before = NULL;
+    left.after = swi_text_string(&call);
+    right.before = swi_text_string(&opening);
+    right.after = ")";
+    if (how->dtypes_differ) {
+        try_converting(left, right.operand->dtype);
+        try_converting(right, left.operand->dtype);
+    } else if (search.why->kind == SW_SIZE_MISMATCH) {
+        swi_try_settings(search, &(multiplying){0}, "matmul(other)", NULL, NULL);
+        try_reshaping(left, right);
+    }
+    swi_finding_absorb(search.finding, &call);
+    swi_finding_absorb(search.finding, &opening);
+}
+
+/* ---- Entry points ---- */
+
+static sw_tensor *multiply(const sw_site *site, const char *form, sw_tensors operands,
+                           int left_rank, int right_rank) {
+    static const swi_op op = {.verb = "multiply",
+                              .operands = {{"the left"}, {"the right", SWI_OWN_DTYPE}},
+                              .settings_size = sizeof(multiplying),
+                              .plan = plan,
+                              .run = run,
+                              .word = word,
+                              .guess = guess};
+    return swi_make(site, &(swi_call){.op = &op, .form = form}, operands,
+                    &(multiplying){.ranks = {left_rank, right_rank}});
 }
 
 sw_tensor *sw_matmul_at(const sw_site *site, const sw_tensor *left, const sw_tensor *right) {
-    return product(site, "matmul(other)", (swi_product_ranks){0}, left, right);
+    return multiply(site, "matmul(other)", SW_TENSORS(left, right), 0, 0);
 }
 
 sw_tensor *sw_mm_at(const sw_site *site, const sw_tensor *left, const sw_tensor *right) {
-    return product(site, "mm(other)", (swi_product_ranks){2, 2}, left, right);
+    return multiply(site, "mm(other)", SW_TENSORS(left, right), 2, 2);
 }
 
 sw_tensor *sw_bmm_at(const sw_site *site, const sw_tensor *left, const sw_tensor *right) {
-    return product(site, "bmm(other)", (swi_product_ranks){3, 3}, left, right);
+    return multiply(site, "bmm(other)", SW_TENSORS(left, right), 3, 3);
 }
 
 sw_tensor *sw_mv_at(const sw_site *site, const sw_tensor *left, const sw_tensor *right) {
-    return product(site, "mv(other)", (swi_product_ranks){2, 1}, left, right);
+    return multiply(site, "mv(other)", SW_TENSORS(left, right), 2, 1);
 }
 
 sw_tensor *sw_dot_at(const sw_site *site, const sw_tensor *left, const sw_tensor *right) {
-    return product(site, "dot(other)", (swi_product_ranks){1, 1}, left, right);
+    return multiply(site, "dot(other)", SW_TENSORS(left, right), 1, 1);
+}
+
+static bool plan_outer(swi_job *job, swi_result_plan *out) {
+    (void)out;
+    return (swi_rank(job, LEFT) == 1 && swi_rank(job, RIGHT) == 1) ||
+           SWI_REFUSE_JOB(job, .facts = {swi_rank(job, LEFT), swi_rank(job, RIGHT)},
+                          .reason = "it takes two vectors, and these have {0 dim} and {1}");
+}
+
+static const sw_tensor *compose_outer(swi_job *job) {
+    const sw_tensor *const *operands = job->attempt.operands.values;
+    const sw_tensor *column = swi_keep(job, sw_unsqueeze_at(&job->inner_site, operands[LEFT], 1));
+    return swi_keep(job, sw_binary_at(&job->inner_site, SW_MUL, column, operands[RIGHT]));
 }
 
 sw_tensor *sw_outer_at(const sw_site *site, const sw_tensor *left, const sw_tensor *right) {
-    swi_call call = {
-        .rule = SWI_RULE_COMPUTE, .form = "outer(other)", .verb = "take the outer product of"};
-    swi_attempt attempt = swi_attempt_on(site, &call, left);
-    if (swi_failed(left) || swi_failed(right))
-        return swi_pass_on(&attempt, swi_failed(left) ? left : right);
-    if (left->step->rank != 1 || right->step->rank != 1)
-        return swi_tensor_failing(SWI_FAIL(&attempt, .facts = {left->step->rank, right->step->rank},
-                                           .reason = "it takes two vectors, and these have {0 dim} "
-                                                     "and {1}"));
-    sw_site spelt = site ? *site : (sw_site){0};
-    spelt.spelling = spelt.spelling ? spelt.spelling : call.form;
-    SW_AUTO sw_tensor *column = sw_unsqueeze_at(&spelt, left, 1);
-    return sw_binary_at(&spelt, SW_MUL, column, right);
+    static const swi_op op = {.form = "outer(other)",
+                              .verb = "take the outer product of",
+                              .operands = {{"the left"}, {"the right", SWI_OWN_DTYPE}},
+                              .plan = plan_outer,
+                              .compose = compose_outer};
+    return swi_make(site, &(swi_call){.op = &op}, SW_TENSORS(left, right), NULL);
 }

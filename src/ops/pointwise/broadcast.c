@@ -4,13 +4,15 @@
 
 #include "base/memory.h"
 #include "layout/broadcast.h"
-#include "tensor/tensor.h"
+#include "ops/view/view.h"
 
-sw_error *swi_broadcast(const swi_attempt *attempt, const swi_lineup *lineup, sw_layout *common) {
+sw_error *swi_broadcast(const swi_attempt *attempt, const swi_broadcasting *broadcasting,
+                        sw_layout *common) {
     swi_layout_begin(common, 0);
-    for (size_t k = 0; k < lineup->count; k++)
-        if (lineup->steps[k] && !swi_broadcast_with(common, swi_step_shape(lineup->steps[k]), NULL))
-            return swi_explain_broadcast(attempt, lineup, k);
+    for (size_t k = 0; k < broadcasting->count; k++)
+        if (broadcasting->steps[k] &&
+            !swi_broadcast_with(common, swi_step_shape(broadcasting->steps[k]), NULL))
+            return swi_explain_broadcast(attempt, broadcasting, k);
     return NULL;
 }
 
@@ -47,13 +49,13 @@ static sw_error *common_shape(const swi_attempt *attempt, sw_tensors tensors, sw
     for (size_t k = 0; k < tensors.count; k++)
         steps[k] = tensors.values[k]->step;
     sw_error *error =
-        swi_broadcast(attempt, &(swi_lineup){.steps = steps, .count = tensors.count}, common);
+        swi_broadcast(attempt, &(swi_broadcasting){.steps = steps, .count = tensors.count}, common);
     swi_free(steps);
     return error;
 }
 
 sw_error *sw_broadcast_tensors_at(const sw_site *site, sw_tensors tensors, sw_tensor **views) {
-    swi_call call = {.rule = SWI_RULE_EXPAND, .form = "broadcast_tensors(...)"};
+    swi_call call = {.op = &swi_op_expand, .form = "broadcast_tensors(...)"};
     swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
     if (tensors.count == 0)
         return NULL;

@@ -6,6 +6,7 @@
 
 /* Sets the rank and the shape of `common` to those that the operands broadcast to; NULL if they do.
  */
-sw_error *swi_broadcast(const swi_attempt *attempt, const swi_lineup *lineup, sw_layout *common);
+sw_error *swi_broadcast(const swi_attempt *attempt, const swi_broadcasting *broadcasting,
+                        sw_layout *common);
 
 #endif

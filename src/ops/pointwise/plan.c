@@ -1,11 +1,12 @@
 /* Planning an elementwise operation: its words, its device and the layout of its result. */
 #include "layout/broadcast.h"
 #include "ops/pointwise/pointwise.h"
-#include "watch/rules.h"
 
-#define FACTS(name, arity, result, tensors, number, ...)                                           \
+#define FACTS(NAME, name, arity, result, tensors, number, ...)                                     \
     {                                                                                              \
-        arity, SWI_RESULT_##result, "compute " name "() of",                                       \
+        {.verb = "compute " name "() of",                                                          \
+         .traits = SWI_BROADCASTS | (NAME == SW_POW || NAME == SW_RSQRT ? SWI_RAISES : 0)},        \
+            arity, SWI_RESULT_##result,                                                            \
             {{name "(" tensors ")", name "(" number ")"},                                          \
              {name "_(" tensors ")", name "_(" number ")"}},                                       \
         {                                                                                          \
@@ -13,24 +14,24 @@
         }                                                                                          \
     }
 #define UNARY(NAME, name, dtypes, result, summary)                                                 \
-    [SW_##NAME] = FACTS(#name, 1, result, "", "", "input"),
+    [SW_##NAME] = FACTS(SW_##NAME, #name, 1, result, "", "", "input"),
 #define BINARY(NAME, name, dtypes, result, summary)                                                \
-    [SW_##NAME] = FACTS(#name, 2, result, "other", "%v", "input", "other"),
+    [SW_##NAME] = FACTS(SW_##NAME, #name, 2, result, "other", "%v", "input", "other"),
 
 /* clang-format off */
 const swi_op_facts swi_ops[SWI_OP_COUNT] = {
     SW_UNARY_OPS(UNARY)
     SW_BINARY_OPS(BINARY)
-    [SW_WHERE] = FACTS("where", 3, SAME, "condition, input, other", "condition, input, %v",
+    [SW_WHERE] = FACTS(0, "where", 3, SAME, "condition, input, other", "condition, input, %v",
                        "condition", "input", "other"),
-    [SW_MASKED_FILL] = FACTS("masked_fill", 3, SAME, "mask, value", "mask, %v",
+    [SW_MASKED_FILL] = FACTS(0, "masked_fill", 3, SAME, "mask, value", "mask, %v",
                              "input", "mask", "value"),
-    [SW_CLAMP] = FACTS("clamp", 3, SAME, "min, max", "min, %v", "input", "min", "max"),
-    [SW_ADD_SCALED] = FACTS("add", 3, SAME, "other, alpha=alpha", "other, alpha=%v",
+    [SW_CLAMP] = FACTS(0, "clamp", 3, SAME, "min, max", "min, %v", "input", "min", "max"),
+    [SW_ADD_SCALED] = FACTS(0, "add", 3, SAME, "other, alpha=alpha", "other, alpha=%v",
                             "input", "other", "alpha=alpha"),
-    [SW_SUB_SCALED] = FACTS("sub", 3, SAME, "other, alpha=alpha", "other, alpha=%v",
+    [SW_SUB_SCALED] = FACTS(0, "sub", 3, SAME, "other, alpha=alpha", "other, alpha=%v",
                             "input", "other", "alpha=alpha"),
-    [SWI_ISCLOSE] = FACTS("isclose", 2, TRUTH, "other", "%v", "input", "other")};
+    [SWI_ISCLOSE] = FACTS(0, "isclose", 2, TRUTH, "other", "%v", "input", "other")};
 /* clang-format on */
 
 /* PyTorch has no name for this one. */
@@ -47,17 +48,21 @@ void swi_pointwise_begin(swi_pointwise *job, const sw_site *site, int op,
     job->count = facts->arity;
     job->operands = operands;
     job->call = (swi_call){.form = facts->forms[is_in_place][shows_number],
-                           .verb = facts->verb,
+                           .op = &facts->op,
+                           .keeps_order = true,
                            .extra = &last->number,
                            .extra_size = shows_number ? sizeof last->number : 0};
     if (op == SW_TRUNC_DIVIDE) {
         job->call.form = truncating_forms[is_in_place][shows_number];
-        job->call.verb = swi_ops[SW_DIV].verb;
+        job->call.verb = swi_ops[SW_DIV].op.verb;
     }
-    job->attempt = (swi_attempt){.site = site, .call = &job->call, .input = NULL};
+    job->attempt = (swi_attempt){.site = site,
+                                 .call = &job->call,
+                                 .operands = {job->tensors, (size_t)job->count},
+                                 .settings = operands};
     for (int k = job->count - 1; k >= 0; k--) {
-        job->steps[k] =
-            operands[k].is_number || !operands[k].tensor ? NULL : operands[k].tensor->step;
+        job->tensors[k] = operands[k].is_number ? NULL : operands[k].tensor;
+        job->steps[k] = job->tensors[k] ? job->tensors[k]->step : NULL;
         if (job->steps[k] && !(op == SW_WHERE && k == 0 && job->attempt.input))
             job->attempt.input = job->steps[k];
     }
@@ -74,8 +79,9 @@ static sw_error *choose_device(swi_pointwise *job) {
     }
     job->device = has_meta ? SW_META : SW_CPU;
     if (has_meta && has_data)
-        return SWI_FAIL(&job->attempt, .reason = "one operand is on the meta device and another is "
-                                                 "not: move it with to(\"meta\")");
+        return swi_explain_no_values(&job->attempt,
+                                     "one operand is on the meta device and another is "
+                                     "not: move it with to(\"meta\")");
     return NULL;
 }
 
@@ -145,16 +151,14 @@ sw_error *swi_pointwise_plan(swi_pointwise *job) {
     sw_error *error = NULL;
     for (int k = 0; !error && k < job->count; k++)
         error = job->steps[k] ? NULL : swi_check_operand(&job->attempt, &job->operands[k]);
-    swi_lineup lineup = {.steps = job->steps,
-                         .count = (size_t)job->count,
-                         .names = swi_ops[job->op].names,
-                         .is_method = job->op != SW_WHERE};
-    if (error || (error = swi_broadcast(&job->attempt, &lineup, &job->layout)) ||
+    swi_broadcasting broadcasting = {.steps = job->steps,
+                                     .count = (size_t)job->count,
+                                     .names = swi_ops[job->op].names,
+                                     .is_method = job->op != SW_WHERE};
+    if (error || (error = swi_broadcast(&job->attempt, &broadcasting, &job->layout)) ||
         (error = swi_pointwise_type(job)) || (error = choose_device(job)) ||
         (error = choose_strides(job)))
         return error;
     choose_parent(job);
-    if (swi_is_watching() && (job->device == SW_CPU || swi_is_watching_meta()))
-        swi_judge_operands(&job->attempt, job->steps, (size_t)job->count);
     return NULL;
 }

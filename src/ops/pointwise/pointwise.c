@@ -5,9 +5,12 @@
 
 #include <stridewise/resize.h>
 
+#include "ops/view/view.h"
+#include "tensor/hooks.h"
+
 /* What keeps a job's inputs readable. */
 typedef struct inputs {
-    swi_access accesses[SWI_MAX_INPUTS];
+    sw_storage *pinned[SWI_MAX_INPUTS];
     swi_element numbers[SWI_MAX_INPUTS];
     int opened;
 } inputs;
@@ -18,9 +21,8 @@ static void open_inputs(inputs *in, swi_pointwise *job) {
         swi_operand *operand = &job->map.operands[k + 1];
         operand->strides = job->stretched[k].strides;
         if (job->steps[k]) {
-            swi_access *access = &in->accesses[in->opened++];
-            swi_access_open(access, job->operands[k].tensor);
-            operand->data = swi_access_operand(access).data;
+            in->pinned[in->opened++] = swi_storage_pin_unread(job->tensors[k]->storage);
+            operand->data = swi_step_elements(job->steps[k], job->tensors[k]->storage).data;
         } else {
             swi_scalar_store(job->operands[k].number, &in->numbers[k], operand->dtype);
             operand->data = in->numbers[k].bytes;
@@ -30,7 +32,7 @@ static void open_inputs(inputs *in, swi_pointwise *job) {
 
 static void close_inputs(inputs *in, swi_pointwise *job) {
     for (int k = 0; k < in->opened; k++)
-        swi_access_close(&in->accesses[k]);
+        sw_storage_unpin(in->pinned[k]);
     for (int k = 0; k < SWI_MAX_INPUTS; k++)
         job->map.operands[k + 1].data = NULL;
 }
@@ -54,6 +56,7 @@ sw_error *swi_pointwise_test(swi_pointwise *job, bool *answer) {
         if (job->steps[k] && swi_is_meta(job->operands[k].tensor))
             return swi_check_readable(&job->attempt, job->operands[k].tensor);
     *answer = true;
+    swi_complete(&job->attempt, NULL);
     if (!has_values(job))
         return NULL;
     inputs in;
@@ -100,10 +103,14 @@ sw_tensor *swi_pointwise_make(swi_pointwise *job) {
         return swi_tensor_failing(error);
     sw_tensor *result = swi_tensor_allocate(
         &job->attempt,
-        (swi_request){.layout = &job->layout, .dtype = job->dtype, .device = job->device});
-    if (!swi_failed(result) && has_values(job))
+        (swi_allocation){.layout = &job->layout, .dtype = job->dtype, .device = job->device});
+    if (swi_failed(result))
+        return result;
+    job->attempt.input =
+        result->step->parent; /* Another thread may replace an operand's own step. */
+    if (has_values(job))
         run(job, (swi_operand){result->storage->data, job->dtype, job->layout.strides});
-    return result;
+    return swi_complete(&job->attempt, result);
 }
 
 static sw_error *check_call(const sw_site *site, sw_op op, sw_operands operands) {
@@ -175,26 +182,27 @@ static sw_error *check_device(swi_pointwise *job, const sw_tensor *out) {
     for (int k = 0; swi_is_meta(out) && k < job->count; k++)
         suits &= !job->steps[k] || job->steps[k]->rank == 0 || swi_is_meta(job->operands[k].tensor);
     job->device = out->storage->device;
-    return suits ? NULL
-                 : SWI_FAIL(&job->attempt, .reason = "of the destination and an operand, only one "
-                                                     "is on the meta device");
+    return suits
+               ? NULL
+               : swi_explain_no_values(&job->attempt, "of the destination and an operand, only one "
+                                                      "is on the meta device");
 }
 
 /* A destination of another shape is resized, unless it is an operand. */
 static sw_error *check_shape(const swi_pointwise *job, const sw_tensor *out, bool is_in_place) {
     if (has_result_shape(job, out))
         return swi_check_unaliased(&job->attempt);
-    swi_lineup lineup = {.steps = job->steps,
-                         .count = (size_t)job->count,
-                         .names = swi_ops[job->op].names,
-                         .is_method = true};
+    swi_broadcasting broadcasting = {.steps = job->steps,
+                                     .count = (size_t)job->count,
+                                     .names = swi_ops[job->op].names,
+                                     .is_method = true};
     for (int k = 0; k < job->count; k++) {
         sw_layout own, expanded;
         if (!job->steps[k])
             continue;
         swi_step_layout(job->steps[k], &own);
         if (is_in_place && !sw_layout_expand(&own, swi_step_shape(out->step), &expanded, NULL))
-            return swi_explain_outgrowth(&job->attempt, &lineup, (size_t)k);
+            return swi_explain_growing_in_place(&job->attempt, &broadcasting, (size_t)k);
         if (!is_in_place && job->operands[k].tensor == out)
             return SWI_FAIL(&job->attempt, .kind = SW_BROADCAST_MISMATCH,
                             .reason = "the result has another shape, and `out` cannot be resized "
@@ -208,22 +216,18 @@ static bool is_endangered(const swi_pointwise *job, int k, const sw_tensor *out)
     const sw_tensor *source = job->operands[k].tensor;
     if (!job->steps[k] || source == out)
         return false;
-    swi_access to, from; /* never opened: only their layouts are looked at */
-    to.storage = out->storage;
-    to.dtype = out->step->dtype;
-    from.storage = source->storage;
-    from.dtype = source->step->dtype;
-    swi_step_layout(source->step, &from.layout);
+    sw_layout to;
     if (has_result_shape(job, out))
-        swi_step_layout(out->step, &to.layout);
+        swi_step_layout(out->step, &to);
     else
-        swi_layout_copy(&to.layout, &job->layout);
-    to.layout.offset = out->step->offset;
-    bool is_same = to.storage == from.storage && to.dtype == from.dtype &&
-                   to.layout.offset == from.layout.offset;
-    for (int d = 0; d < to.layout.rank; d++)
-        is_same &= to.layout.shape[d] == 1 || to.layout.strides[d] == job->stretched[k].strides[d];
-    return !is_same && swi_access_overlap(&to, &from) != SW_OVERLAP_NO;
+        swi_layout_copy(&to, &job->layout);
+    to.offset = out->step->offset;
+    bool is_same = out->storage == source->storage && out->step->dtype == source->step->dtype &&
+                   to.offset == source->step->offset;
+    for (int d = 0; d < to.rank; d++)
+        is_same &= to.shape[d] == 1 || to.strides[d] == job->stretched[k].strides[d];
+    return !is_same && swi_layouts_overlap(&to, out->step->dtype, out->storage, source->step,
+                                           source->storage) != SW_OVERLAP_NO;
 }
 
 static sw_error *fill(swi_pointwise *job, sw_tensor *out) {
@@ -235,15 +239,14 @@ static sw_error *fill(swi_pointwise *job, sw_tensor *out) {
         if (error)
             return error;
     }
-    swi_announce_write(&job->attempt, out);
+    job->attempt.input = out->step;
+    swi_commit_write(&job->attempt, out);
     if (has_values(job)) {
-        swi_access to;
-        swi_access_open(&to, out);
-        run(job, swi_access_operand(&to));
-        to.storage->writes++;
-        swi_access_close(&to);
-    } else {
-        out->storage->writes++;
+        sw_storage *pinned = swi_storage_pin_unread(out->storage);
+        swi_step *step = swi_step_retain(out->step);
+        run(job, swi_step_elements(step, pinned));
+        swi_step_release(step);
+        sw_storage_unpin(pinned);
     }
     return NULL;
 }
@@ -263,7 +266,8 @@ static sw_error *apply_into(const sw_site *site, sw_op op, const sw_operand *ope
         if (!is_endangered(&job, k, out))
             continue;
         /* Copying may let other threads change any handle, so the call starts over. */
-        swi_call copy = {.rule = SWI_RULE_CLONE, .form = swi_ops[op].forms[is_in_place][0]};
+        swi_call copy = swi_clone_call(SW_PRESERVE_FORMAT);
+        copy.form = swi_ops[op].forms[is_in_place][0];
         SW_AUTO sw_tensor *snapshot = swi_tensor_apply(site, operands[k].tensor, &copy);
         sw_operand replaced[SWI_MAX_INPUTS];
         memcpy(replaced, operands, (size_t)job.count * sizeof *operands);

@@ -17,9 +17,9 @@ typedef enum swi_result_rule {
 } swi_result_rule;
 
 typedef struct swi_op_facts {
+    swi_op op;
     int arity; /* 0 for a number that is not an operation */
     swi_result_rule result;
-    const char *verb;
     const char *forms[2][2]; /* [is in place][the last operand is a number] */
     const char *names[SWI_MAX_INPUTS];
 } swi_op_facts;
@@ -29,7 +29,8 @@ extern const swi_op_facts swi_ops[SWI_OP_COUNT];
 typedef struct swi_pointwise {
     int op, count;
     const sw_operand *operands;
-    const swi_step *steps[SWI_MAX_INPUTS]; /* NULL for a number */
+    const swi_step *steps[SWI_MAX_INPUTS];    /* NULL for a number */
+    const sw_tensor *tensors[SWI_MAX_INPUTS]; /* These are the operands as the hooks see them. */
     swi_call call;
     swi_attempt attempt;
     swi_map map;              /* its inputs have no data until they are opened */

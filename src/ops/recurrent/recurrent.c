@@ -1,255 +1,202 @@
-/* LSTM and GRU. A cell, here, is one direction of one layer. */
+/* Running an LSTM or a GRU, cell by cell. */
 #include <string.h>
 
-#include <stridewise/layers.h>
-
 #include "base/memory.h"
-#include "layout/dense.h"
+#include "base/struct_size.h"
 #include "ops/create/random.h"
 #include "ops/dropout/loop.h"
-#include "ops/layer.h"
 #include "ops/recurrent/loop.h"
+#include "ops/recurrent/network.h"
 
-typedef struct network {
-    const sw_recurrent_options *options;
-    bool is_lstm;
-    swi_recurrent_sizes sizes;
-    int64_t cell_count, begun;
-    swi_layer *cells; /* each holds the input and the states, and its own parameters */
-} network;
-
-/* ---- Checking ---- */
-
-static sw_error *count_cells(network *net, const swi_attempt *attempt, sw_tensors parameters) {
-    const sw_recurrent_options *options = net->options;
-    sw_error *error = swi_check_struct_size(attempt, options->struct_size, sizeof *options,
-                                            "SW_RECURRENT_DEFAULTS");
-    if (error)
-        return error;
-    if (parameters.count && !parameters.values)
-        return swi_explain_null(attempt, "list of parameters");
-    if (options->num_layers < 1)
-        return SWI_FAIL(attempt, .facts = {options->num_layers},
-                        .reason = "it needs at least 1 layer, not {0}");
-    net->sizes.options = options;
-    net->sizes.gates_per_unit = net->is_lstm ? 4 : 3;
-    net->sizes.directions = 1 + options->bidirectional;
-    net->cell_count = swi_multiply_saturating(options->num_layers, net->sizes.directions);
-    int64_t each = options->has_biases ? 4 : 2, count = (int64_t)parameters.count;
-    if (count % net->cell_count == 0 &&
-        (count / net->cell_count == each || count / net->cell_count == each + net->is_lstm))
-        return NULL;
-    return SWI_FAIL(
-        attempt, .facts = {each, options->num_layers, net->sizes.directions, count},
-        .reason =
-            "it takes {0} parameters for each of {1 layer} x {2 direction}, and gets {3} in all");
-}
-
-/* `states` is the input, the hidden state and the cell state. */
-static sw_error *begin_cell(network *net, const swi_attempt *attempt,
-                            const sw_tensor *const *states, sw_tensors parameters) {
-    size_t each = parameters.count / (size_t)net->cell_count;
-    const sw_tensor *const *own = parameters.values + (size_t)net->begun * each;
-    bool has_biases = each >= 4, projects = each % 2;
-    swi_layer *layer = &net->cells[net->begun++];
-    sw_error *error = swi_layer_begin(
-        layer, attempt->site, *attempt->call,
-        (swi_layer_operand[]){
-            {.tensor = states[0], .name = "the input"},
-            {states[1], "the state h", SWI_OPTIONAL},
-            {states[2], "the state c", SWI_OPTIONAL},
-            {.tensor = own[0], .name = "its weight_ih"},
-            {.tensor = own[1], .name = "its weight_hh"},
-            {has_biases ? own[2] : NULL, "its bias_ih", has_biases ? 0 : SWI_OPTIONAL},
-            {has_biases ? own[3] : NULL, "its bias_hh", has_biases ? 0 : SWI_OPTIONAL},
-            {projects ? own[each - 1] : NULL, "its weight_hr", projects ? 0 : SWI_OPTIONAL},
-            {0}});
-    net->sizes.cell = net->begun - 1;
-    if (!error && !(error = swi_layer_shape(layer, swi_layout_recurrent, &net->sizes, NULL)) &&
-        net->sizes.cell == 0)
-        swi_measure_recurrent(layer->shapes, &net->sizes);
-    return error;
-}
-
-/* ---- Computing ---- */
-
-/* The arrays are row-major, and of the computing dtype. */
+/* The arrays are row-major, and of the compute dtype. */
 typedef struct workspace {
     sw_dtype dtype;
     const char *input;
-    char *outputs[2]; /* of the layers, in turn */
+    char *outputs[2]; /* The layers write to these by turns. */
     char *hidden, *cell;
 } workspace;
 
-static bool run_cell(const network *net, const workspace *work, int64_t number) {
-    const swi_recurrent_sizes *sizes = &net->sizes;
-    const swi_layer *own = &net->cells[number];
-    int64_t layer = number / sizes->directions, direction = number % sizes->directions;
-    int64_t size = swi_dtypes[work->dtype].size, pitch = sizes->directions * sizes->outputs;
+static bool run_cell(const swi_job *job, const workspace *work, int64_t cell) {
+    const swi_network *net = job->settings;
+    int64_t layer = cell / net->directions, direction = cell % net->directions;
+    int64_t size = swi_dtypes[work->dtype].size, pitch = net->directions * net->outputs;
     swi_scratch scratch = {0};
-    swi_recurrence task = {
-        .dtype = work->dtype,
-        .steps = sizes->steps,
-        .batch = sizes->batch,
-        .features = layer ? pitch : sizes->features,
-        .units = sizes->units,
-        .outputs = sizes->outputs,
-        .is_reversed = direction == 1,
-        .input = layer ? work->outputs[(layer - 1) % 2] : work->input,
-        .hidden = work->hidden + number * sizes->batch * sizes->outputs * size,
-        .cell = net->is_lstm ? work->cell + number * sizes->batch * sizes->units * size : NULL,
-        .output = work->outputs[layer % 2] + direction * sizes->outputs * size,
-        .pitch = pitch};
-    task.input_weight = swi_layer_rows(own, SWI_INPUT_WEIGHT, work->dtype, &scratch);
-    task.input_bias = swi_layer_rows(own, SWI_INPUT_BIAS, work->dtype, &scratch);
-    task.hidden_weight = swi_layer_rows(own, SWI_HIDDEN_WEIGHT, work->dtype, &scratch);
-    task.hidden_bias = swi_layer_rows(own, SWI_HIDDEN_BIAS, work->dtype, &scratch);
-    task.projection = swi_layer_rows(own, SWI_PROJECTION, work->dtype, &scratch);
+    const char *parameters[SWI_PROJECTION + 1];
+    for (int k = SWI_INPUT_WEIGHT; k <= SWI_PROJECTION; k++)
+        parameters[k] = swi_rows(job, swi_parameter_of(cell, k), work->dtype, &scratch);
+    swi_recurrence task = {.dtype = work->dtype,
+                           .steps = net->steps,
+                           .batch = net->batch,
+                           .features = layer ? pitch : net->features,
+                           .units = net->units,
+                           .outputs = net->outputs,
+                           .is_reversed = direction == 1,
+                           .input = layer ? work->outputs[(layer - 1) % 2] : work->input,
+                           .input_weight = parameters[SWI_INPUT_WEIGHT],
+                           .input_bias = parameters[SWI_INPUT_BIAS],
+                           .hidden_weight = parameters[SWI_HIDDEN_WEIGHT],
+                           .hidden_bias = parameters[SWI_HIDDEN_BIAS],
+                           .projection = parameters[SWI_PROJECTION],
+                           .hidden = work->hidden + cell * net->batch * net->outputs * size,
+                           .cell = net->is_lstm ? work->cell + cell * net->batch * net->units * size
+                                                : NULL,
+                           .output = work->outputs[layer % 2] + direction * net->outputs * size,
+                           .pitch = pitch};
     bool is_done = !scratch.failed && swi_recur(&task);
     swi_scratch_free(&scratch);
     return is_done;
 }
 
-/* Where a result is computed: in its own memory, unless it is of a half type. */
-static char *room_for(const sw_tensor *result, sw_dtype dtype, swi_scratch *scratch) {
-    return result->step->dtype == dtype ? result->storage->data
-                                        : swi_scratch_take(scratch, result->step->numel, 1, dtype);
+static int64_t count_of(const swi_job *job, int result) {
+    return sw_layout_numel(&job->results[result].layout);
 }
 
-static void hand_over(const sw_tensor *result, const char *room, sw_dtype dtype) {
-    if (room != result->storage->data)
-        swi_convert(result->storage->data, result->step->dtype, room, dtype, result->step->numel);
+/* A result is computed in its own memory, unless it is of a half type. */
+static char *room_for(swi_job *job, const swi_operand *out, int result, sw_dtype dtype) {
+    return out->dtype == dtype ? out[result].data
+                               : swi_scratch_take(&job->scratch, count_of(job, result), 1, dtype);
 }
 
-static char *start_state(const sw_tensor *last, const sw_tensor *first, sw_dtype dtype,
-                         swi_scratch *scratch) {
-    char *room = room_for(last, dtype, scratch);
-    if (room && first->step)
-        swi_copy(3, swi_step_shape(last->step).values,
-                 (swi_operand){room, dtype, swi_step_strides(last->step).values},
-                 swi_elements(first));
+static void hand_over(const swi_job *job, const swi_operand *out, int result, const char *room,
+                      sw_dtype dtype) {
+    if (room != out[result].data)
+        swi_convert(out[result].data, out->dtype, room, dtype, count_of(job, result));
+}
+
+/* A state's operand and its result have the same number. */
+static char *start_state(swi_job *job, const swi_operand *out, int state, sw_dtype dtype) {
+    const sw_layout *layout = &job->results[state].layout;
+    char *room = room_for(job, out, state, dtype);
+    if (room && job->steps[state])
+        swi_copy(layout->rank, layout->shape, (swi_operand){room, dtype, layout->strides},
+                 swi_elements(job, state));
     else if (room)
-        memset(room, 0, (size_t)(last->step->numel * swi_dtypes[dtype].size));
+        memset(room, 0, (size_t)(count_of(job, state) * swi_dtypes[dtype].size));
     return room;
 }
 
-static const char *input_by_steps(const network *net, sw_dtype dtype, swi_scratch *scratch) {
-    const swi_recurrent_sizes *sizes = &net->sizes;
-    swi_operand input = swi_elements(&net->cells->held[SWI_SEQUENCE]);
-    bool swaps = net->options->batch_first;
-    int64_t strides[] = {input.strides[swaps], input.strides[!swaps], input.strides[2]};
-    return swi_scratch_rows(scratch, SW_DIMS(sizes->steps, sizes->batch, sizes->features),
-                            (swi_operand){input.data, input.dtype, strides}, dtype);
+static const char *input_by_steps(swi_job *job, const swi_network *net, sw_dtype dtype) {
+    swi_operand input = swi_elements(job, SWI_SEQUENCE);
+    int64_t strides[] = {input.strides[swi_step_dim(net)], input.strides[swi_batch_dim(net)],
+                         input.strides[2]};
+    input.strides = strides;
+    return swi_scratch_rows(&job->scratch, SW_DIMS(net->steps, net->batch, net->features), input,
+                            dtype);
 }
 
-static bool run_layers(const network *net, sw_recurrent_result results) {
-    const swi_layer *first = net->cells;
-    int64_t layers = net->options->num_layers, count = results.output->step->numel;
-    sw_dtype dtype = swi_compute_dtype(first->dtype);
-    swi_scratch scratch = {0};
-    workspace work = {.dtype = dtype, .input = input_by_steps(net, dtype, &scratch)};
-    work.outputs[(layers - 1) % 2] = room_for(results.output, dtype, &scratch);
-    work.outputs[layers % 2] = swi_scratch_take(&scratch, layers > 1, count, dtype);
-    work.hidden = start_state(results.hidden, &first->held[SWI_HIDDEN], dtype, &scratch);
-    if (net->is_lstm)
-        work.cell = start_state(results.cell, &first->held[SWI_CELL], dtype, &scratch);
-    for (int64_t number = 0; number < net->cell_count && !scratch.failed; number++) {
-        int64_t layer = number / net->sizes.directions;
-        if (layer > 0 && number % net->sizes.directions == 0 && net->options->dropout > 0)
+static bool run(swi_job *job, const swi_operand *out) {
+    const swi_network *net = job->settings;
+    int64_t layers = net->options.num_layers, count = count_of(job, SWI_SEQUENCE);
+    sw_dtype dtype = swi_compute_dtype(out->dtype);
+    workspace work = {.dtype = dtype, .input = input_by_steps(job, net, dtype)};
+    char *last = work.outputs[(layers - 1) % 2] = room_for(job, out, SWI_SEQUENCE, dtype);
+    work.outputs[layers % 2] = layers > 1 ? swi_scratch_take(&job->scratch, count, 1, dtype) : NULL;
+    work.hidden = start_state(job, out, SWI_HIDDEN, dtype);
+    work.cell = net->is_lstm ? start_state(job, out, SWI_CELL, dtype) : NULL;
+    if (job->scratch.failed)
+        return false;
+    for (int64_t cell = 0; cell < net->cells; cell++) {
+        int64_t layer = cell / net->directions;
+        if (layer > 0 && cell % net->directions == 0 && net->options.dropout > 0)
             swi_drop_out(
-                (swi_dropout){net->options->dropout, swi_reserve_draws(NULL, (uint64_t)count)}, 0,
+                (swi_dropout){net->options.dropout, swi_reserve_draws(NULL, (uint64_t)count)}, 0,
                 work.outputs[(layer - 1) % 2], dtype, count);
-        scratch.failed = !run_cell(net, &work, number);
+        if (!run_cell(job, &work, cell))
+            return false;
     }
-    if (!scratch.failed) {
-        hand_over(results.output, work.outputs[(layers - 1) % 2], dtype);
-        hand_over(results.hidden, work.hidden, dtype);
-        if (net->is_lstm)
-            hand_over(results.cell, work.cell, dtype);
-    }
-    return swi_scratch_free(&scratch);
-}
-
-/* ---- Results ---- */
-
-/* A result of (first, batch, last), whose first two dims are swapped if `swaps`. It has the input's
- * dims, but for those in `dropped`, for which it has those in `fresh`. */
-static sw_tensor *allocate(const network *net, int64_t first, int64_t last, bool swaps,
-                           uint64_t dropped, uint64_t fresh) {
-    swi_layer *layer = net->cells;
-    sw_layout dense, layout;
-    if (!sw_layout_dense(SW_DIMS(first, net->sizes.batch, last), SW_CONTIGUOUS_FORMAT, &dense,
-                         &layer->clash.why))
-        return swi_tensor_failing(swi_layer_refuse(layer));
-    sw_layout_transpose(&dense, 0, swaps, &layout, NULL);
-    layer->call.dropped = dropped;
-    layer->call.fresh = fresh;
-    return swi_layer_allocate(layer, &layout);
-}
-
-static sw_error *compute(const network *net, sw_recurrent_result *results) {
-    const swi_recurrent_sizes *sizes = &net->sizes;
-    const uint64_t leading = 1, features = 4, steps = leading << net->options->batch_first;
-    results->output =
-        allocate(net, sizes->steps, swi_multiply_saturating(sizes->directions, sizes->outputs),
-                 net->options->batch_first, features, features);
-    results->hidden =
-        allocate(net, net->cell_count, sizes->outputs, false, steps | features, leading | features);
+    hand_over(job, out, SWI_SEQUENCE, last, dtype);
+    hand_over(job, out, SWI_HIDDEN, work.hidden, dtype);
     if (net->is_lstm)
-        results->cell = allocate(net, net->cell_count, sizes->units, false, steps | features,
-                                 leading | features);
-    const sw_tensor *made[] = {results->output, results->hidden, results->cell};
-    for (int k = 0; k < 2 + net->is_lstm; k++)
-        if (swi_failed(made[k]))
-            return swi_error_of(&net->cells->attempt, made[k]);
-    if (!swi_has_values(results->output))
-        return NULL;
-    swi_loop loop =
-        swi_loop_begin(swi_multiply_saturating(results->output->step->numel, sizes->units));
-    bool is_done = run_layers(net, *results);
-    swi_loop_end(loop);
-    return is_done ? NULL : &swi_out_of_memory_error;
+        hand_over(job, out, SWI_CELL, work.cell, dtype);
+    return true;
 }
 
-static sw_recurrent_result fail(sw_recurrent_result results, bool is_lstm, sw_error *error) {
-    sw_release(results.output);
-    sw_release(results.hidden);
-    sw_release(results.cell);
-    sw_tensor *failed = swi_tensor_failing(error);
-    return (sw_recurrent_result){
-        .output = failed, .hidden = sw_retain(failed), .cell = is_lstm ? sw_retain(failed) : NULL};
+/* ---- Entry points ---- */
+
+/* Counts the cells, and checks that the caller's list has the parameters of each. */
+static sw_error *count_cells(swi_network *net, const swi_attempt *attempt, sw_tensors parameters) {
+    if (parameters.count && !parameters.values)
+        return swi_explain_null(attempt, "list of parameters");
+    if (net->options.num_layers < 1)
+        return SWI_FAIL(attempt, .facts = {net->options.num_layers},
+                        .reason = "it needs at least 1 layer, not {0}");
+    net->directions = net->options.bidirectional ? 2 : 1;
+    net->cells = swi_multiply_saturating(net->options.num_layers, net->directions);
+    int64_t each = net->options.has_biases ? 4 : 2, count = (int64_t)parameters.count;
+    bool projects = net->is_lstm && count / net->cells == each + 1;
+    if (count % net->cells || (count / net->cells != each && !projects) ||
+        net->cells > INT32_MAX / SWI_MAX_OPERAND_SPECS)
+        return SWI_FAIL(attempt, .facts = {each, net->options.num_layers, net->directions, count},
+                        .reason = "it takes {0} parameters for each of {1 layer} x {2 direction}, "
+                                  "and gets {3} in all");
+    for (size_t i = 0; i < parameters.count; i++)
+        if (!parameters.values[i])
+            return swi_error_of(attempt, NULL);
+    return NULL;
 }
 
-static sw_recurrent_result recur(const sw_site *site, bool is_lstm, const sw_tensor *const *states,
+/* Spreads the caller's parameters, which leave out those that are absent, over the operands. */
+static sw_error *invoke(const swi_attempt *attempt, swi_network *net, sw_tensors states,
+                        sw_tensors parameters, sw_tensor **results) {
+    size_t count = (size_t)swi_parameter_of(net->cells, SWI_INPUT_WEIGHT),
+           each = parameters.count / (size_t)net->cells;
+    const sw_tensor **operands = swi_allocate_zeroed(count, sizeof *operands);
+    if (!operands)
+        return &swi_out_of_memory_error;
+    memcpy(operands, states.values, states.count * sizeof *operands);
+    for (size_t i = 0; i < parameters.count; i++) {
+        bool is_projection = each % 2 && i % each == each - 1;
+        int parameter = is_projection ? SWI_PROJECTION : SWI_INPUT_WEIGHT + (int)(i % each);
+        operands[swi_parameter_of((int64_t)(i / each), parameter)] = parameters.values[i];
+    }
+    sw_error *error =
+        swi_invoke(attempt->site, attempt->call, (sw_tensors){operands, count}, net, results);
+    swi_free(operands);
+    return error;
+}
+
+#define NETWORK(name, states)                                                                      \
+    {                                                                                              \
+        .form = name "(...)", .verb = "run a recurrent layer on",                                  \
+        .operands = {{"the input"},                                                                \
+                     {"the state h", SWI_OPTIONAL},                                                \
+                     {"the state c", SWI_OPTIONAL},                                                \
+                     {"its weight_ih", SWI_PARAMETER},                                             \
+                     {"its weight_hh", SWI_PARAMETER},                                             \
+                     {"its bias_ih", SWI_PARAMETER | SWI_OPTIONAL},                                \
+                     {"its bias_hh", SWI_PARAMETER | SWI_OPTIONAL},                                \
+                     {"its weight_hr", SWI_PARAMETER | SWI_OPTIONAL}},                             \
+        .repeated = SWI_PARAMETERS_PER_CELL, .extra_results = (states),                            \
+        .settings_size = sizeof(swi_network), .plan = swi_plan_network, .run = run                 \
+    }
+
+static const swi_op lstm_op = NETWORK("lstm", 2), gru_op = NETWORK("gru", 1);
+
+static sw_recurrent_result recur(const sw_site *site, const swi_op *op, sw_tensors states,
                                  sw_tensors parameters, const sw_recurrent_options *options) {
-    static const sw_recurrent_options defaults = SW_RECURRENT_DEFAULTS;
-    swi_call call = {.rule = SWI_RULE_COMPUTE,
-                     .form = is_lstm ? "lstm(...)" : "gru(...)",
-                     .verb = "run a recurrent layer on"};
-    swi_attempt attempt = swi_attempt_on(site, &call, states[0]);
-    network net = {.options = options ? options : &defaults, .is_lstm = is_lstm};
-    sw_recurrent_result results = {0};
-    sw_error *error = count_cells(&net, &attempt, parameters);
-    if (error || !(net.cells = swi_allocate_zeroed((size_t)net.cell_count, sizeof *net.cells)))
-        return fail(results, is_lstm, error ? error : &swi_out_of_memory_error);
-    while (!error && net.begun < net.cell_count)
-        error = begin_cell(&net, &attempt, states, parameters);
-    if (!error && !(error = swi_layer_check_float(net.cells, net.cells->dtype)) &&
-        !(error = swi_layer_check_chance(net.cells, net.options->dropout)))
-        error = compute(&net, &results);
-    for (int64_t number = 0; number < net.begun; number++)
-        swi_layer_end(&net.cells[number], NULL, NULL);
-    swi_free(net.cells);
-    return error ? fail(results, is_lstm, error) : results;
+    swi_call call = {.op = op};
+    swi_attempt attempt = swi_attempt_on(site, &call, states.values[SWI_SEQUENCE]);
+    swi_network net = {.options = SW_RECURRENT_DEFAULTS, .is_lstm = op == &lstm_op};
+    sw_tensor *results[SWI_MAX_RESULTS] = {0};
+    sw_error *error = SWI_COPY_STRUCT(&net.options, options)
+                          ? count_cells(&net, &attempt, parameters)
+                          : swi_certain(swi_explain_struct_size(&attempt, "SW_RECURRENT_DEFAULTS"));
+    if (error || (error = invoke(&attempt, &net, states, parameters, results))) {
+        results[SWI_SEQUENCE] = swi_tensor_failing(error);
+        for (int k = 1; k <= op->extra_results; k++)
+            results[k] = sw_retain(results[SWI_SEQUENCE]);
+    }
+    return (sw_recurrent_result){
+        .output = results[SWI_SEQUENCE], .hidden = results[SWI_HIDDEN], .cell = results[SWI_CELL]};
 }
 
 sw_recurrent_result sw_lstm_at(const sw_site *site, const sw_tensor *input, const sw_tensor *hidden,
                                const sw_tensor *cell, sw_tensors parameters,
                                const sw_recurrent_options *options) {
-    return recur(site, true, (const sw_tensor *[]){input, hidden, cell}, parameters, options);
+    return recur(site, &lstm_op, SW_TENSORS(input, hidden, cell), parameters, options);
 }
 
 sw_recurrent_result sw_gru_at(const sw_site *site, const sw_tensor *input, const sw_tensor *hidden,
                               sw_tensors parameters, const sw_recurrent_options *options) {
-    return recur(site, false, (const sw_tensor *[]){input, hidden, NULL}, parameters, options);
+    return recur(site, &gru_op, SW_TENSORS(input, hidden), parameters, options);
 }

@@ -1,85 +1,101 @@
-/* The shape rule of LSTM and GRU. */
-#include "layout/dense.h"
+/* The rule of LSTM and GRU. */
+#include "ops/recurrent/network.h"
 
-static bool check_ranks(const sw_dims *shapes, swi_clash *clash) {
-    for (int k = SWI_SEQUENCE; k <= SWI_PROJECTION; k++) {
+enum {
+    LAST_DIM = 2, /* A sequence and a state have their features here. */
+    GRU_GATES = 3,
+    LSTM_GATES = 4
+};
+
+static bool check_ranks(swi_job *job, int64_t cell) {
+    for (int k = SWI_INPUT_WEIGHT; k <= SWI_PROJECTION; k++) {
+        int operand = swi_parameter_of(cell, k);
         bool is_bias = k == SWI_INPUT_BIAS || k == SWI_HIDDEN_BIAS;
-        const char *reason = k == SWI_SEQUENCE ? "expects {0 dim} and gets {1}"
-                             : k <= SWI_CELL   ? "expects a state of {0 dim} and gets {1}"
-                                               : "expects a parameter of {0 dim} and gets {1}";
-        if (shapes[k].values &&
-            !swi_has_rank(shapes, k, k <= SWI_CELL ? 3 : 2 - is_bias, reason, clash))
+        if (job->steps[operand] && !swi_has_rank(job, operand, is_bias ? 1 : 2,
+                                                 "expects a parameter of {0 dim} and gets {1}"))
             return false;
     }
     return true;
 }
 
-static bool check_state(const sw_dims *shapes, int state, const sw_recurrent_options *options,
-                        int64_t directions, swi_side units, swi_clash *clash) {
-    return !shapes[state].values ||
-           (swi_expect(clash, shapes, (swi_side){state, 0}, SWI_NO_SIDE,
-                       options->num_layers * directions,
-                       "expects {0 state}, one for each layer and direction, and gets {1}") &&
-            swi_match(clash, shapes, (swi_side){state, 1},
-                      (swi_side){SWI_SEQUENCE, !options->batch_first},
-                      "expects a state for a batch of {0} and gets {1}") &&
-            swi_match(clash, shapes, (swi_side){state, 2}, units,
-                      "expects a state of size {0} and gets {1}"));
-}
-
-static bool check_parameters(const sw_dims *shapes, const swi_recurrent_sizes *sizes,
-                             int64_t features, swi_clash *clash) {
-    int64_t gates = swi_multiply_saturating(sizes->gates_per_unit, sizes->units);
+static bool check_parameters(swi_job *job, const swi_network *net, int64_t cell) {
+    int64_t gates = swi_multiply_saturating(net->is_lstm ? LSTM_GATES : GRU_GATES, net->units);
+    int64_t features = cell < net->directions
+                           ? net->features
+                           : swi_multiply_saturating(net->directions, net->outputs);
     const int64_t expected[][2] = {[SWI_INPUT_WEIGHT] = {gates, features},
-                                   [SWI_HIDDEN_WEIGHT] = {gates, sizes->outputs},
+                                   [SWI_HIDDEN_WEIGHT] = {gates, net->outputs},
                                    [SWI_INPUT_BIAS] = {gates},
                                    [SWI_HIDDEN_BIAS] = {gates},
-                                   [SWI_PROJECTION] = {sizes->outputs, sizes->units}};
-    for (int k = SWI_INPUT_WEIGHT; k <= SWI_PROJECTION; k++)
-        for (int d = 0; d < swi_rank_of(shapes[k]); d++)
-            if (!swi_expect(clash, shapes, (swi_side){k, d}, SWI_NO_SIDE, expected[k][d],
+                                   [SWI_PROJECTION] = {net->outputs, net->units}};
+    for (int k = SWI_INPUT_WEIGHT; k <= SWI_PROJECTION; k++) {
+        int operand = swi_parameter_of(cell, k);
+        for (int d = 0; job->steps[operand] && d < swi_rank(job, operand); d++)
+            if (!swi_expect(job, (swi_side){operand, d}, SWI_NO_SIDE, expected[k][d],
                             "expects a parameter of size {0} and gets {1}"))
                 return false;
+    }
     return true;
 }
 
-static swi_side units_side(const sw_dims *shapes) {
-    return (swi_side){shapes[SWI_PROJECTION].values ? SWI_PROJECTION : SWI_HIDDEN_WEIGHT, 1};
+static bool check_state(swi_job *job, const swi_network *net, int state, swi_side size) {
+    return !job->steps[state] ||
+           (swi_expect(job, (swi_side){state, 0}, SWI_NO_SIDE, net->cells,
+                       "expects {0 state}, one for each layer and direction, and gets {1}") &&
+            swi_match(job, (swi_side){state, 1}, (swi_side){SWI_SEQUENCE, swi_batch_dim(net)},
+                      "expects a state for a batch of {0} and gets {1}") &&
+            swi_match(job, (swi_side){state, LAST_DIM}, size,
+                      "expects a state of size {0} and gets {1}"));
 }
 
-void swi_measure_recurrent(const sw_dims *shapes, swi_recurrent_sizes *sizes) {
-    sizes->steps = shapes[SWI_SEQUENCE].values[sizes->options->batch_first];
-    sizes->batch = shapes[SWI_SEQUENCE].values[!sizes->options->batch_first];
-    sizes->features = shapes[SWI_INPUT_WEIGHT].values[1];
-    sizes->units = swi_side_size(shapes, units_side(shapes));
-    sizes->outputs = shapes[SWI_HIDDEN_WEIGHT].values[1];
-}
-
-static bool check_first_cell(const sw_dims *shapes, swi_recurrent_sizes sizes, swi_clash *clash) {
-    swi_measure_recurrent(shapes, &sizes);
-    if (sizes.units == 0 || sizes.outputs == 0)
-        return SWI_REFUSE(&clash->why, .reason = "its weights are for a state of size 0");
-    if (sizes.steps == 0)
-        return swi_clash_on(clash, shapes, (swi_side){SWI_SEQUENCE, sizes.options->batch_first},
-                            SWI_NO_SIDE, 1, "expects at least {0 step} and gets {1}");
-    return swi_match(clash, shapes, (swi_side){SWI_SEQUENCE, 2}, (swi_side){SWI_INPUT_WEIGHT, 1},
-                     "expects {0 feature} and gets {1}") &&
-           check_parameters(shapes, &sizes, sizes.features, clash) &&
-           check_state(shapes, SWI_HIDDEN, sizes.options, sizes.directions,
-                       (swi_side){SWI_HIDDEN_WEIGHT, 1}, clash) &&
-           check_state(shapes, SWI_CELL, sizes.options, sizes.directions, units_side(shapes),
-                       clash);
-}
-
-bool swi_layout_recurrent(const sw_dims *shapes, const void *settings, sw_layout *out,
-                          swi_clash *clash) {
-    const swi_recurrent_sizes *sizes = settings;
-    (void)out;
-    if (!check_ranks(shapes, clash))
+static bool check_first_cell(swi_job *job, swi_network *net) {
+    for (int k = SWI_SEQUENCE; k <= SWI_CELL; k++)
+        if (job->steps[k] &&
+            !swi_has_rank(job, k, LAST_DIM + 1,
+                          k == SWI_SEQUENCE ? "expects {0 dim} and gets {1}"
+                                            : "expects a state of {0 dim} and gets {1}"))
+            return false;
+    if (!check_ranks(job, 0))
         return false;
-    if (sizes->cell == 0)
-        return check_first_cell(shapes, *sizes, clash);
-    int64_t from_below = swi_multiply_saturating(sizes->directions, sizes->outputs);
-    return check_parameters(shapes, sizes,
-                            sizes->cell < sizes->directions ? sizes->features : from_below, clash);
+    swi_side outputs = {SWI_HIDDEN_WEIGHT, 1},
+             units = job->steps[SWI_PROJECTION] ? (swi_side){SWI_PROJECTION, 1} : outputs;
+    net->steps = swi_size_of(job, SWI_SEQUENCE, swi_step_dim(net));
+    net->batch = swi_size_of(job, SWI_SEQUENCE, swi_batch_dim(net));
+    net->features = swi_size_of(job, SWI_INPUT_WEIGHT, 1);
+    net->units = swi_size_of(job, units.operand, units.dim);
+    net->outputs = swi_size_of(job, outputs.operand, outputs.dim);
+    if (net->units == 0 || net->outputs == 0)
+        return SWI_REFUSE_JOB(job, .reason = "its weights are for a state of size 0");
+    if (net->steps == 0)
+        return swi_expect(job, (swi_side){SWI_SEQUENCE, swi_step_dim(net)}, SWI_NO_SIDE, 1,
+                          "expects at least {0 step} and gets {1}");
+    return swi_match(job, (swi_side){SWI_SEQUENCE, LAST_DIM}, (swi_side){SWI_INPUT_WEIGHT, 1},
+                     "expects {0 feature} and gets {1}") &&
+           check_parameters(job, net, 0) && check_state(job, net, SWI_HIDDEN, outputs) &&
+           check_state(job, net, SWI_CELL, units);
+}
+
+/* A state has the sequence's batch, between dims of its own. */
+static bool plan_state(swi_job *job, const swi_network *net, int64_t size, swi_result_plan *out) {
+    out->dropped = swi_bit(swi_step_dim(net)) | swi_bit(LAST_DIM);
+    out->fresh = swi_bit(0) | swi_bit(LAST_DIM);
+    return swi_row_major(job, SW_DIMS(net->cells, net->batch, size), out);
+}
+
+bool swi_plan_network(swi_job *job, swi_result_plan *out) {
+    swi_network *net = job->settings;
+    bool fits = check_first_cell(job, net);
+    for (int64_t cell = 1; cell < net->cells && fits; cell++)
+        fits = check_ranks(job, cell) && check_parameters(job, net, cell);
+    int64_t width = swi_multiply_saturating(net->directions, net->outputs);
+    sw_layout by_steps;
+    if (!fits || !swi_is_float(job, out->dtype) || !swi_is_chance(job, net->options.dropout) ||
+        !sw_layout_dense(SW_DIMS(net->steps, net->batch, width), SW_CONTIGUOUS_FORMAT, &by_steps,
+                         &job->refusal.why))
+        return false;
+    sw_layout_transpose(&by_steps, 0, swi_step_dim(net), &out->layout, NULL);
+    out->dropped = out->fresh = swi_bit(LAST_DIM);
+    job->work = swi_multiply_saturating(sw_layout_numel(&by_steps), net->units);
+    return plan_state(job, net, net->outputs, &out[SWI_HIDDEN]) &&
+           (!net->is_lstm || plan_state(job, net, net->units, &out[SWI_CELL]));
 }

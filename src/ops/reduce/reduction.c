@@ -1,11 +1,14 @@
 #include "ops/reduce/reduction.h"
 
-#include "base/blocks.h"
-#include "explain/reductions.h"
-#include "layout/reduce.h"
-#include "tensor/scalar.h"
+#include <math.h>
 
-static const char *objection(swi_domain domain, sw_dtype dtype) {
+#include "ops/view/guesses.h"
+#include "tensor/write.h"
+
+/* ---- The rule ---- */
+
+/* Why the dtype, which is {0}, is outside the domain; NULL if it is inside. */
+static const char *outside_reason(swi_domain domain, sw_dtype dtype) {
     sw_number_kind kind = swi_dtypes[dtype].kind;
     if (!swi_is_computable(dtype))
         return "{0:dtype} can be stored, viewed and converted, but not computed on";
@@ -18,62 +21,86 @@ static const char *objection(swi_domain domain, sw_dtype dtype) {
     return NULL;
 }
 
-sw_error *swi_check_reducible(const sw_site *site, const swi_call *call, const sw_tensor *tensor,
-                              swi_domain domain) {
-    swi_attempt attempt = swi_attempt_on(site, call, tensor);
-    if (swi_failed(tensor))
-        return swi_error_of(&attempt, tensor);
-    const char *reason = objection(domain, tensor->step->dtype);
-    return reason ? swi_explain_unreducible(&attempt, reason) : NULL;
+bool swi_is_in_domain(swi_job *job, swi_domain domain, const sw_dtype *as) {
+    sw_dtype dtype = job->steps[0]->dtype;
+    const char *reason = outside_reason(as ? SWI_ANY_NUMBERS : domain, dtype);
+    if (!reason && as) {
+        if (!swi_passes(job, swi_check_type(&job->attempt, *as, SW_CPU)))
+            return false;
+        reason = outside_reason(domain, dtype = *as);
+    }
+    return !reason || SWI_REFUSE_JOB(job, .reason = reason, .facts = {dtype});
 }
 
-sw_error *swi_check_reducible_as(const sw_site *site, const swi_call *call, const sw_tensor *tensor,
-                                 swi_domain domain, sw_dtype dtype) {
-    swi_attempt attempt = swi_attempt_on(site, call, tensor);
-    sw_error *error = swi_check_reducible(site, call, tensor, SWI_ANY_NUMBERS);
-    if (error || (error = swi_check_type(&attempt, dtype, SW_CPU)))
-        return error;
-    const char *reason = objection(domain, dtype);
-    return reason ? SWI_FAIL(&attempt, .reason = reason, .facts = {dtype}) : NULL;
+/* The result is row-major. An empty list of dims stands for all of them. */
+static bool lay_out(const swi_viewing *view, uint64_t *reduced) {
+    const sw_layout *in = view->in;
+    sw_dims dims = view->call->lists[0];
+    bool keepdim = view->call->numbers[1];
+    int wrapped[SW_MAX_DIMS];
+    uint64_t named = UINT64_MAX;
+    if (dims.count && !swi_wrap_dims(dims, in->rank, wrapped, &named, view->why))
+        return false;
+    *reduced = named & swi_first_bits(in->rank);
+    int64_t shape[SW_MAX_DIMS];
+    size_t rank = 0;
+    for (int d = 0; d < in->rank; d++)
+        if (keepdim || !(named & swi_bit(d)))
+            shape[rank++] = named & swi_bit(d) ? 1 : in->shape[d];
+    return sw_layout_dense(rank ? sw_dims_of(shape, rank) : SW_NO_DIMS, SW_CONTIGUOUS_FORMAT,
+                           view->out, view->why);
 }
 
-sw_pair swi_pair_failing(sw_error *error) {
-    sw_tensor *failed = swi_tensor_failing(error);
-    return (sw_pair){failed, sw_retain(failed)};
+bool swi_reduced_layout(swi_viewing *view) {
+    return lay_out(view, &(uint64_t){0});
 }
 
-sw_error *swi_allocate_pair(const swi_attempt *attempt, swi_request request, bool has_values,
-                            bool has_indices, sw_pair *pair) {
-    pair->values = has_values ? swi_tensor_allocate(attempt, request) : NULL;
-    request.dtype = SW_INT64;
-    pair->indices = has_indices ? swi_tensor_allocate(attempt, request) : NULL;
-    sw_error *error = pair->values ? pair->values->error : NULL;
-    if (!error && !(pair->indices && (error = pair->indices->error)))
-        return NULL;
-    error = sw_error_retain(error);
-    sw_release(pair->values);
-    sw_release(pair->indices);
-    return error;
+bool swi_plan_reducing(swi_job *job, swi_result_plan *out) {
+    const swi_reducing *how = job->settings;
+    const swi_call *call = job->attempt.call;
+    sw_layout in;
+    swi_step_layout(job->steps[0], &in);
+    if (!swi_is_in_domain(job, how->domain, how->as) ||
+        !lay_out(
+            &(swi_viewing){.call = call, .in = &in, .out = &out->layout, .why = &job->refusal.why},
+            &out->dropped))
+        return false;
+    for (int d = 0; d < in.rank && how->needs_entries; d++)
+        if (out->dropped & swi_bit(d) && in.shape[d] == 0)
+            return SWI_REFUSE_JOB(
+                job, .category = how->if_empty, .fault = SW_FAULT_SIZE, .dims = {d},
+                .reason = "dim {0} is empty, and there is no answer for no elements", .facts = {d});
+    bool keepdim = call->numbers[1];
+    out->fresh = keepdim ? out->dropped : 0;
+    out->dtype = how->dtype;
+    if (call->op->extra_results)
+        swi_plan_indices(out);
+    job->work = job->steps[0]->numel;
+    return true;
 }
 
-sw_error *swi_abandon_pair(sw_pair pair) {
-    sw_release(pair.values);
-    sw_release(pair.indices);
-    return &swi_out_of_memory_error;
+/* The fixes are whole calls, which the layout rule tries. Every reduction takes float32. */
+void swi_guess_reduction(swi_search search) {
+    const swi_reducing *how = swi_job_of(search)->settings;
+    sw_dtype dtype = search.operand->dtype;
+    search.before = NULL;
+    search.retry = NULL;
+    swi_call convert = swi_to_call(SW_FLOAT32, SW_PRESERVE_FORMAT);
+    convert.form = "float()";
+    if (!outside_reason(how->as ? SWI_ANY_NUMBERS : how->domain, dtype))
+        swi_guess_dims(search);
+    else if (swi_dtypes[dtype].kind != SW_NUMBER_COMPLEX)
+        swi_try_fix(search, (swi_proposal){.calls = {convert, *search.call},
+                                           .remark = "computes in float32"});
 }
 
-static sw_pair failing(const swi_reduction_request *request, sw_error *error) {
-    if (request->omits_values)
-        return (sw_pair){NULL, swi_tensor_failing(error)};
-    return request->has_indices ? swi_pair_failing(error)
-                                : (sw_pair){.values = swi_tensor_failing(error)};
-}
+/* ---- The loop ---- */
 
 /* The squared distances of complex numbers are those of their real parts plus those of their
  * imaginary parts. */
-static bool reduce_complex_moments(swi_reduction whole, swi_recipe recipe, int64_t results) {
-    size_t nbytes = (size_t)swi_multiply_saturating(results, 2 * sizeof(double));
-    char *squares = swi_block_allocate(nbytes, false);
+static bool reduce_complex_moments(swi_reduction whole, swi_recipe recipe, int64_t results,
+                                   swi_scratch *scratch) {
+    char *squares = swi_scratch_take(scratch, 2, results, SW_FLOAT64);
     if (!squares)
         return false;
     int64_t strides[SW_MAX_DIMS];
@@ -81,88 +108,63 @@ static bool reduce_complex_moments(swi_reduction whole, swi_recipe recipe, int64
         strides[d] = whole.shape[d] > 1 ? 2 * whole.input.strides[d] : 0;
     sw_dtype real = swi_real_dtype(whole.input.dtype);
     swi_recipe moments = {.via = real, .working = real, .fold = SWI_FOLD_MOMENTS};
-    swi_reduction part = {.rank = whole.rank,
-                          .shape = whole.shape,
-                          .reduced = whole.reduced,
-                          .input = {whole.input.data, real, strides},
-                          .values = squares,
-                          .dtype = SW_FLOAT64};
-    bool succeeded = swi_reduce(&part, &moments);
+    swi_reduction part = whole, both = whole;
+    part.input = (swi_operand){whole.input.data, real, strides};
+    part.values = squares;
+    part.dtype = SW_FLOAT64;
+    bool is_done = swi_reduce(&part, &moments);
     part.input.data += swi_dtypes[real].size;
-    part.values += nbytes / 2;
-    swi_reduction both = {.rank = 2,
-                          .shape = (const int64_t[]){2, results},
-                          .reduced = 1,
-                          .input = {squares, SW_FLOAT64, (const int64_t[]){results, 1}},
-                          .values = whole.values,
-                          .dtype = whole.dtype};
+    part.values += results * (int64_t)sizeof(double);
+    both.rank = 2;
+    both.shape = (const int64_t[]){2, results};
+    both.reduced = swi_bit(0);
+    both.input = SWI_MATRIX(squares, SW_FLOAT64, results, 1);
     recipe.via = recipe.working = SW_FLOAT64;
     recipe.fold = SWI_FOLD_SUM;
-    succeeded = succeeded && swi_reduce(&part, &moments) && swi_reduce(&both, &recipe);
-    swi_block_free(squares, nbytes);
-    return succeeded;
+    return is_done && swi_reduce(&part, &moments) && swi_reduce(&both, &recipe);
 }
 
-static void fill_with_nothing(sw_tensor *values, double value) {
-    swi_element element;
-    const swi_step *step = values->step;
-    double imaginary = value != value ? value : 0;
-    swi_scalar_store(sw_scalar_complex(value, imaginary), &element, step->dtype);
-    swi_run_copy(sw_dims_of(&step->numel, 1),
-                 (swi_operand){values->storage->data, step->dtype, &(const int64_t){1}},
-                 (swi_operand){element.bytes, step->dtype, &(const int64_t){0}});
+bool swi_run_reducing(swi_job *job, const swi_operand *out) {
+    const swi_reducing *how = job->settings;
+    const swi_step *input = job->steps[0];
+    const sw_layout *layout = &job->results->layout;
+    if (input->numel == 0) {
+        swi_element element;
+        sw_scalar value = sw_scalar_complex(how->of_nothing, isnan(how->of_nothing) ? NAN : 0);
+        swi_copy(layout->rank, layout->shape, *out, swi_repeated(value, out->dtype, &element));
+        return true;
+    }
+    int64_t results = swi_layout_numel(layout), each = input->numel / results;
+    swi_recipe recipe = how->recipe;
+    if (how->divides)
+        recipe.divisor = (double)each < how->correction ? 0 : (double)each - how->correction;
+    char *indices = how->is_index                          ? out->data
+                    : job->attempt.call->op->extra_results ? out[1].data
+                                                           : NULL;
+    swi_reduction reduction = {.rank = input->rank,
+                               .shape = swi_step_shape(input).values,
+                               .reduced = job->results->dropped,
+                               .input = swi_elements(job, 0),
+                               .values = how->is_index ? NULL : out->data,
+                               .dtype = how->are_truths ? SW_BOOL
+                                        : how->is_index ? input->dtype
+                                                        : out->dtype,
+                               .indices = (int64_t *)indices};
+    if (recipe.fold == SWI_FOLD_MOMENTS && swi_real_dtype(input->dtype) != input->dtype)
+        return reduce_complex_moments(reduction, recipe, results, &job->scratch);
+    return swi_reduce(&reduction, &recipe);
 }
 
-static bool compute(const sw_tensor *tensor, uint64_t reduced, const swi_reduction_request *request,
-                    sw_pair pair, int64_t results) {
-    int64_t count = tensor->step->numel, each = count / results;
-    swi_recipe recipe = request->recipe;
-    if (request->divides)
-        recipe.divisor =
-            (double)each < request->correction ? 0 : (double)each - request->correction;
-    swi_access from;
-    swi_access_open(&from, tensor);
-    swi_reduction reduction = {.rank = from.layout.rank,
-                               .shape = from.layout.shape,
-                               .reduced = reduced,
-                               .input = swi_access_operand(&from),
-                               .values = pair.values ? pair.values->storage->data : NULL,
-                               .dtype = request->are_truths ? SW_BOOL : request->dtype,
-                               .indices =
-                                   pair.indices ? (int64_t *)pair.indices->storage->data : NULL};
-    swi_loop loop = swi_loop_begin(count);
-    bool succeeded = recipe.fold == SWI_FOLD_MOMENTS && swi_real_dtype(from.dtype) != from.dtype
-                         ? reduce_complex_moments(reduction, recipe, results)
-                         : swi_reduce(&reduction, &recipe);
-    swi_loop_end(loop);
-    swi_access_close(&from);
-    return succeeded;
-}
-
-sw_pair swi_run_reduction(const sw_site *site, swi_call *call, const sw_tensor *tensor,
-                          const swi_reduction_request *request) {
-    swi_attempt attempt = swi_attempt_on(site, call, tensor);
-    bool keepdim = call->numbers[1];
-    sw_layout in, out;
-    sw_refusal why;
-    swi_step_layout(tensor->step, &in);
-    if (!swi_layout_reduce(&in, call->lists[0], keepdim, &out, &call->dropped, &why) ||
-        (request->needs_entries && !swi_check_entries(&in, call->dropped, request->if_empty, &why)))
-        return failing(request, swi_explain_refusal(&attempt, &why));
-    call->fresh = keepdim ? call->dropped : 0;
-    sw_pair pair;
-    sw_error *error = swi_allocate_pair(
-        &attempt,
-        (swi_request){.layout = &out, .dtype = request->dtype, .device = tensor->storage->device},
-        !request->omits_values, request->has_indices, &pair);
-    if (error)
-        return failing(request, error);
-    int64_t results = sw_layout_numel(&out);
-    if (swi_is_meta(tensor) || results == 0)
-        return pair;
-    if (tensor->step->numel == 0 && pair.values)
-        fill_with_nothing(pair.values, request->of_nothing);
-    else if (!compute(tensor, call->dropped, request, pair, results))
-        return failing(request, swi_abandon_pair(pair));
-    return pair;
+sw_pair swi_reduce_tensor(const sw_site *site, const swi_op *op, const sw_tensor *tensor,
+                          sw_dims dims, bool keepdim, swi_reducing *how) {
+    const swi_reduction_forms *forms = how->forms;
+    swi_call call = {.op = op,
+                     .form = dims.count ? (keepdim ? forms->listed_kept : forms->listed)
+                                        : (keepdim ? forms->whole_kept : forms->whole),
+                     .numbers = {how->as ? (int)*how->as : 0, keepdim},
+                     .lists = {dims},
+                     .extra = how->written,
+                     .extra_size = how->written ? sizeof *how->written : 0};
+    return op->extra_results ? swi_make_pair(site, &call, SW_TENSORS(tensor), how)
+                             : (sw_pair){.values = swi_make(site, &call, SW_TENSORS(tensor), how)};
 }

@@ -1,86 +1,72 @@
-/* What the reductions share: each describes itself as an swi_reduction_request, and runs that. */
+/* What the reductions share. Each has a descriptor made by SWI_REDUCTION, fills in an swi_reducing,
+ * and gives it to swi_reduce_tensor. */
 #ifndef SWI_OPS_REDUCE_REDUCTION_H
 #define SWI_OPS_REDUCE_REDUCTION_H
 
 #include <stridewise/reduce.h>
 
 #include "loop/reduce/reduce.h"
-#include "tensor/access.h"
+#include "ops/rule.h"
 
-/* A reduction's code over all dims, the same with keepdim, and those two over a list of dims. Each
- * option is "" or one keyword argument; `comma` is ", " if there is one. */
+/* A domain is the dtypes that an operation takes, out of those that can be computed on. */
+typedef enum swi_domain {
+    SWI_ANY_NUMBERS,
+    SWI_FRACTIONS,      /* These are the floating-point and complex dtypes. */
+    SWI_ORDERED,        /* These are all but the complex ones. */
+    SWI_ORDERED_NUMBERS /* These leave out bool too. */
+} swi_domain;
+
+/* The input's dtype must be in the domain. If the caller names a dtype `as` to convert it to first,
+ * that one must be instead. */
+bool swi_is_in_domain(swi_job *job, swi_domain domain, const sw_dtype *as);
+
+/* A reduction is written in one of four ways: over all dims or a list, with or without keepdim. */
+typedef struct swi_reduction_forms {
+    const char *whole, *whole_kept, *listed, *listed_kept;
+} swi_reduction_forms;
+
+/* `option` is "" or one keyword argument, and `comma` is ", " if there is one. */
 #define SWI_FORMS(name, comma, option)                                                             \
     {                                                                                              \
         name "(" option ")", name "(dim=None, keepdim=True" comma option ")",                      \
             name "(%o" comma option ")", name "(%o, keepdim=True" comma option ")"                 \
     }
 
-typedef struct swi_reduction_wording {
-    const char *verb;
-    const char *forms[4];
-} swi_reduction_wording;
-
-static inline swi_call swi_reduction_call(const swi_reduction_wording *wording, sw_dims dims,
-                                          bool keepdim) {
-    return (swi_call){.rule = SWI_RULE_REDUCE,
-                      .form = wording->forms[2 * (dims.count > 0) + keepdim],
-                      .verb = wording->verb,
-                      .numbers = {0, keepdim},
-                      .lists = {dims}};
-}
-
-typedef struct swi_reduction_request {
+/* These are a reduction's settings. Its call holds `as` and keepdim as numbers, and the dims as a
+ * list. */
+typedef struct swi_reducing {
+    const swi_reduction_forms *forms;
+    const sw_scalar *written; /* If this is not NULL, the forms have a %v for it. */
+    swi_domain domain;
+    const sw_dtype *as; /* This is NULL unless the caller names a dtype. */
     swi_recipe recipe;
-    sw_dtype dtype; /* of the values */
-    bool omits_values, has_indices;
-    bool are_truths; /* the values are 0 or 1, whatever their dtype */
-    bool divides;    /* the recipe's divisor is the number of elements, less the correction */
+    sw_dtype dtype;  /* The first result has this dtype, and a second is of int64 indices. */
+    bool is_index;   /* The first result is the indices. */
+    bool are_truths; /* The values are 0 or 1, whatever their dtype. */
+    bool divides;    /* The recipe's divisor is the number of elements, less the correction. */
     double correction;
-    bool needs_entries; /* if not, this is the value for no elements: */
-    double of_nothing;
-    sw_category if_empty; /* else the error is of this category */
-} swi_reduction_request;
+    bool needs_entries;   /* There is no answer for no elements, */
+    sw_category if_empty; /* and the error is of this category. */
+    double of_nothing;    /* Otherwise this is the answer. */
+} swi_reducing;
 
-/* Runs the call, of which it completes `dropped` and `fresh`, on a tensor that has passed
- * swi_check_reducible. A result that is not asked for is NULL. */
-sw_pair swi_run_reduction(const sw_site *site, swi_call *call, const sw_tensor *tensor,
-                          const swi_reduction_request *request);
+bool swi_reduced_layout(swi_viewing *view);
+bool swi_plan_reducing(swi_job *job, swi_result_plan *out);
+bool swi_run_reducing(swi_job *job, const swi_operand *out);
+void swi_guess_reduction(swi_search search);
 
-/* The dtypes that an operation takes, out of those that can be computed on. */
-typedef enum swi_domain {
-    SWI_ANY_NUMBERS,
-    SWI_FRACTIONS,      /* floating-point or complex */
-    SWI_ORDERED,        /* not complex */
-    SWI_ORDERED_NUMBERS /* nor bool */
-} swi_domain;
+/* The members that every reduction's descriptor has. */
+#define SWI_REDUCTION(what, more_traits)                                                           \
+    .verb = (what), .traits = SWI_REDUCES | (more_traits), .layout = swi_reduced_layout,           \
+    .operands = {{"the input"}}, .run = swi_run_reducing, .guess = swi_guess_reduction
 
-/* Passes on a failed tensor, and refuses one whose dtype is outside the domain; else NULL. */
-sw_error *swi_check_reducible(const sw_site *site, const swi_call *call, const sw_tensor *tensor,
-                              swi_domain domain);
-
-/* The same for a tensor that is first converted to `dtype`, which is what the domain must hold. */
-sw_error *swi_check_reducible_as(const sw_site *site, const swi_call *call, const sw_tensor *tensor,
-                                 swi_domain domain, sw_dtype dtype);
+/* `indices` is NULL unless the operation has two results. */
+sw_pair swi_reduce_tensor(const sw_site *site, const swi_op *op, const sw_tensor *tensor,
+                          sw_dims dims, bool keepdim, swi_reducing *how);
 
 /* The dtype of a sum, unless the caller names one. */
 static inline sw_dtype swi_sum_dtype(sw_dtype dtype) {
-    return swi_dtypes[dtype].kind < SW_NUMBER_FLOAT ? SW_INT64 : dtype;
+    return sw_dtype_kind(dtype) < SW_NUMBER_FLOAT ? SW_INT64 : dtype;
 }
-
-/* The dtype in which elements are added or multiplied. */
-static inline sw_dtype swi_accumulator(sw_dtype dtype) {
-    return swi_compute_dtype(swi_sum_dtype(dtype));
-}
-
-/* Two failed tensors that take over `error`. */
-sw_pair swi_pair_failing(sw_error *error);
-
-/* Allocates values of the request's dtype and int64 indices, as wanted. If either fails, it
- * releases both and returns the error. */
-sw_error *swi_allocate_pair(const swi_attempt *attempt, swi_request request, bool has_values,
-                            bool has_indices, sw_pair *pair);
-
-/* Releases a pair whose loop ran out of memory, and returns that failure. */
-sw_error *swi_abandon_pair(sw_pair pair);
 
 #endif

@@ -1,37 +1,30 @@
-/* The reductions that add or multiply. */
+/* The reductions that add or multiply. Here a NULL `as` means that the caller names no dtype. */
 #include <math.h>
 
 #include "ops/reduce/reduction.h"
 
-#define PLAIN_AND_AS(verb, name)                                                                   \
-    { {verb, SWI_FORMS(name, "", "")}, {verb, SWI_FORMS(name, ", ", "dtype=%d")}, }
-
-static const swi_reduction_wording sums[] = PLAIN_AND_AS("sum", "sum"),
-                                   products[] = PLAIN_AND_AS("take the product of", "prod"),
-                                   means[] = PLAIN_AND_AS("take the mean of", "mean");
-
-/* In this file a NULL `as` means that the caller names no dtype. */
-static sw_error *check(const sw_site *site, swi_call *call, const sw_tensor *tensor,
-                       swi_domain domain, const sw_dtype *as) {
-    if (!as)
-        return swi_check_reducible(site, call, tensor, domain);
-    call->numbers[0] = (int)*as;
-    return swi_check_reducible_as(site, call, tensor, domain, *as);
+/* The dtype in which elements are added or multiplied. */
+static sw_dtype accumulator(sw_dtype dtype) {
+    return swi_compute_dtype(swi_sum_dtype(dtype));
 }
 
 static sw_tensor *total(const sw_site *site, const sw_tensor *tensor, sw_dims dims, bool keepdim,
                         const sw_dtype *as, swi_fold fold) {
-    const swi_reduction_wording *wordings = fold == SWI_FOLD_SUM ? sums : products;
-    swi_call call = swi_reduction_call(&wordings[as != NULL], dims, keepdim);
-    sw_error *error = check(site, &call, tensor, SWI_ANY_NUMBERS, as);
-    if (error)
-        return swi_tensor_failing(error);
-    sw_dtype dtype = as ? *as : swi_sum_dtype(tensor->step->dtype);
-    swi_reduction_request request = {
-        .recipe = {.via = dtype, .working = swi_accumulator(dtype), .fold = fold},
-        .dtype = dtype,
-        .of_nothing = fold != SWI_FOLD_SUM};
-    return swi_run_reduction(site, &call, tensor, &request).values;
+    static const swi_op sum = {SWI_REDUCTION("sum", SWI_SUMS), .plan = swi_plan_reducing},
+                        product = {SWI_REDUCTION("take the product of", 0),
+                                   .plan = swi_plan_reducing};
+    static const swi_reduction_forms sums = SWI_FORMS("sum", "", ""),
+                                     sums_as = SWI_FORMS("sum", ", ", "dtype=%d"),
+                                     products = SWI_FORMS("prod", "", ""),
+                                     products_as = SWI_FORMS("prod", ", ", "dtype=%d");
+    bool adds = fold == SWI_FOLD_SUM;
+    sw_dtype dtype = as ? *as : swi_sum_dtype(sw_tensor_dtype(tensor));
+    swi_reducing how = {.forms = adds ? (as ? &sums_as : &sums) : (as ? &products_as : &products),
+                        .as = as,
+                        .recipe = {.via = dtype, .working = accumulator(dtype), .fold = fold},
+                        .dtype = dtype,
+                        .of_nothing = adds ? 0 : 1};
+    return swi_reduce_tensor(site, adds ? &sum : &product, tensor, dims, keepdim, &how).values;
 }
 
 sw_tensor *sw_sum_at(const sw_site *site, const sw_tensor *tensor, sw_dims dims, bool keepdim) {
@@ -55,20 +48,22 @@ sw_tensor *sw_prod_as_at(const sw_site *site, const sw_tensor *tensor, sw_dims d
 /* As in PyTorch, a mean in a half type does not round the elements to that type first. */
 static sw_tensor *mean(const sw_site *site, const sw_tensor *tensor, sw_dims dims, bool keepdim,
                        const sw_dtype *as) {
-    swi_call call = swi_reduction_call(&means[as != NULL], dims, keepdim);
-    sw_error *error = check(site, &call, tensor, SWI_FRACTIONS, as);
-    if (error)
-        return swi_tensor_failing(error);
-    sw_dtype dtype = as ? *as : tensor->step->dtype, working = swi_accumulator(dtype);
-    swi_reduction_request request = {.recipe = {.via = working,
-                                                .working = working,
-                                                .fold = SWI_FOLD_SUM,
-                                                .scales = true,
-                                                .exponent = 1},
-                                     .dtype = dtype,
-                                     .divides = true,
-                                     .of_nothing = NAN};
-    return swi_run_reduction(site, &call, tensor, &request).values;
+    static const swi_op op = {SWI_REDUCTION("take the mean of", 0), .plan = swi_plan_reducing};
+    static const swi_reduction_forms plain = SWI_FORMS("mean", "", ""),
+                                     typed = SWI_FORMS("mean", ", ", "dtype=%d");
+    sw_dtype dtype = as ? *as : sw_tensor_dtype(tensor), working = accumulator(dtype);
+    swi_reducing how = {.forms = as ? &typed : &plain,
+                        .domain = SWI_FRACTIONS,
+                        .as = as,
+                        .recipe = {.via = working,
+                                   .working = working,
+                                   .fold = SWI_FOLD_SUM,
+                                   .scales = true,
+                                   .exponent = 1},
+                        .dtype = dtype,
+                        .divides = true,
+                        .of_nothing = NAN};
+    return swi_reduce_tensor(site, &op, tensor, dims, keepdim, &how).values;
 }
 
 sw_tensor *sw_mean_at(const sw_site *site, const sw_tensor *tensor, sw_dims dims, bool keepdim) {
@@ -86,105 +81,96 @@ static sw_scalar as_written(double number) {
     return is_whole ? sw_scalar_int((int64_t)number) : sw_scalar_float(number);
 }
 
-#define USUAL_AND_CORRECTED(verb, name)                                                            \
-    { {verb, SWI_FORMS(name, "", "")}, {verb, SWI_FORMS(name, ", ", "correction=%v")}, }
-
-static sw_tensor *spread(const sw_site *site, const sw_tensor *tensor, sw_dims dims, bool keepdim,
-                         double correction, bool takes_root) {
-    static const swi_reduction_wording wordings[2][2] = {
-        USUAL_AND_CORRECTED("take the variance of", "var"),
-        USUAL_AND_CORRECTED("take the standard deviation of", "std")};
-    swi_call call = swi_reduction_call(&wordings[takes_root][correction != 1], dims, keepdim);
+static sw_tensor *spread(const sw_site *site, const swi_op *op, const swi_reduction_forms *forms,
+                         const sw_tensor *tensor, sw_dims dims, bool keepdim, double correction,
+                         double exponent) {
     sw_scalar written = as_written(correction);
-    call.extra = &written;
-    call.extra_size = sizeof written;
-    sw_error *error = swi_check_reducible(site, &call, tensor, SWI_FRACTIONS);
-    if (error)
-        return swi_tensor_failing(error);
-    sw_dtype working = swi_accumulator(tensor->step->dtype);
-    swi_reduction_request request = {.recipe = {.via = working,
-                                                .working = working,
-                                                .fold = SWI_FOLD_MOMENTS,
-                                                .scales = true,
-                                                .exponent = takes_root ? 0.5 : 1},
-                                     .dtype = swi_real_dtype(tensor->step->dtype),
-                                     .divides = true,
-                                     .correction = correction,
-                                     .of_nothing = NAN};
-    return swi_run_reduction(site, &call, tensor, &request).values;
+    sw_dtype dtype = sw_tensor_dtype(tensor), working = accumulator(dtype);
+    swi_reducing how = {.forms = forms,
+                        .written = &written,
+                        .domain = SWI_FRACTIONS,
+                        .recipe = {.via = working,
+                                   .working = working,
+                                   .fold = SWI_FOLD_MOMENTS,
+                                   .scales = true,
+                                   .exponent = exponent},
+                        .dtype = swi_real_dtype(dtype),
+                        .divides = true,
+                        .correction = correction,
+                        .of_nothing = NAN};
+    return swi_reduce_tensor(site, op, tensor, dims, keepdim, &how).values;
 }
 
 sw_tensor *sw_var_at(const sw_site *site, const sw_tensor *tensor, sw_dims dims, bool keepdim,
                      double correction) {
-    return spread(site, tensor, dims, keepdim, correction, false);
+    static const swi_op op = {SWI_REDUCTION("take the variance of", 0), .plan = swi_plan_reducing};
+    static const swi_reduction_forms usual = SWI_FORMS("var", "", ""),
+                                     corrected = SWI_FORMS("var", ", ", "correction=%v");
+    return spread(site, &op, correction == 1 ? &usual : &corrected, tensor, dims, keepdim,
+                  correction, 1);
 }
 
 sw_tensor *sw_std_at(const sw_site *site, const sw_tensor *tensor, sw_dims dims, bool keepdim,
                      double correction) {
-    return spread(site, tensor, dims, keepdim, correction, true);
+    static const swi_op op = {SWI_REDUCTION("take the standard deviation of", 0),
+                              .plan = swi_plan_reducing};
+    static const swi_reduction_forms usual = SWI_FORMS("std", "", ""),
+                                     corrected = SWI_FORMS("std", ", ", "correction=%v");
+    return spread(site, &op, correction == 1 ? &usual : &corrected, tensor, dims, keepdim,
+                  correction, 0.5);
 }
 
 static swi_recipe norm_recipe(sw_dtype working, double p) {
-    if (isinf(p))
-        return (swi_recipe){.via = working,
-                            .working = working,
-                            .raises = true,
-                            .power = 1,
-                            .fold = p > 0 ? SWI_FOLD_MAX : SWI_FOLD_MIN};
-    if (p == 0 || p == 1)
-        return (swi_recipe){
-            .via = working, .working = working, .raises = true, .power = p, .fold = SWI_FOLD_SUM};
-    if (p == 2 && swi_real_dtype(working) == working)
-        return (swi_recipe){.via = working,
-                            .working = working,
-                            .raises = false,
-                            .power = p,
-                            .fold = SWI_FOLD_SQUARES,
-                            .scales = true,
-                            .divisor = 1,
-                            .exponent = 1 / p};
-    return (swi_recipe){.via = working,
-                        .working = working,
-                        .raises = true,
-                        .power = p,
-                        .fold = SWI_FOLD_SUM,
-                        .scales = true,
-                        .divisor = 1,
-                        .exponent = 1 / p};
+    swi_recipe recipe = {
+        .via = working, .working = working, .raises = true, .power = p, .fold = SWI_FOLD_SUM};
+    if (isinf(p)) {
+        recipe.power = 1;
+        recipe.fold = p > 0 ? SWI_FOLD_MAX : SWI_FOLD_MIN;
+    } else if (p != 0 && p != 1) {
+        recipe.scales = true;
+        recipe.divisor = 1;
+        recipe.exponent = 1 / p;
+    }
+    if (p == 2 && swi_real_dtype(working) == working) {
+        recipe.raises = false;
+        recipe.fold = SWI_FOLD_SQUARES;
+    }
+    return recipe;
 }
 
-static bool widens(sw_dtype from, sw_dtype to) {
-    sw_dtype promoted;
-    return swi_dtypes[from].kind == swi_dtypes[to].kind && sw_promote_types(from, to, &promoted) &&
-           promoted == to;
+static bool plan_norm(swi_job *job, swi_result_plan *out) {
+    const sw_dtype *as = ((const swi_reducing *)job->settings)->as;
+    sw_dtype own = job->steps[0]->dtype, promoted;
+    return swi_plan_reducing(job, out) &&
+           (!as ||
+            (swi_dtypes[own].kind == swi_dtypes[*as].kind &&
+             sw_promote_types(own, *as, &promoted) && promoted == *as) ||
+            SWI_REFUSE_JOB(
+                job, .facts = {*as, own},
+                .reason =
+                    "the dtype must be of the same kind as {1:dtype} and hold all its values, "
+                    "and {0:dtype} is not"));
 }
 
 static sw_tensor *norm(const sw_site *site, const sw_tensor *tensor, sw_dims dims, bool keepdim,
                        double p, const sw_dtype *as) {
-    static const swi_reduction_wording wordings[] = {
-        {"take the norm of",
-         {"norm(%v)", "norm(%v, keepdim=True)", "norm(%v, %o)", "norm(%v, %o, keepdim=True)"}},
-        {"take the norm of",
-         {"norm(%v, dtype=%d)", "norm(%v, keepdim=True, dtype=%d)", "norm(%v, %o, dtype=%d)",
-          "norm(%v, %o, keepdim=True, dtype=%d)"}}};
-    swi_call call = swi_reduction_call(&wordings[as != NULL], dims, keepdim);
+    static const swi_op op = {SWI_REDUCTION("take the norm of", SWI_MEASURES), .plan = plan_norm};
+    static const swi_reduction_forms plain = {"norm(%v)", "norm(%v, keepdim=True)", "norm(%v, %o)",
+                                              "norm(%v, %o, keepdim=True)"},
+                                     typed = {"norm(%v, dtype=%d)",
+                                              "norm(%v, keepdim=True, dtype=%d)",
+                                              "norm(%v, %o, dtype=%d)",
+                                              "norm(%v, %o, keepdim=True, dtype=%d)"};
     sw_scalar written = as_written(p);
-    call.extra = &written;
-    call.extra_size = sizeof written;
-    sw_error *error = check(site, &call, tensor, SWI_FRACTIONS, as);
-    if (error)
-        return swi_tensor_failing(error);
-    sw_dtype own = tensor->step->dtype, dtype = as ? *as : own;
-    swi_attempt attempt = swi_attempt_on(site, &call, tensor);
-    if (!widens(own, dtype))
-        return swi_tensor_failing(SWI_FAIL(
-            &attempt, .facts = {dtype, own},
-            .reason = "the dtype must be of the same kind as {1:dtype} and hold all its values, "
-                      "and {0:dtype} is not"));
-    swi_reduction_request request = {.recipe = norm_recipe(swi_accumulator(dtype), p),
-                                     .dtype = swi_real_dtype(dtype),
-                                     .needs_entries = p < 0 || isinf(p)};
-    return swi_run_reduction(site, &call, tensor, &request).values;
+    sw_dtype dtype = as ? *as : sw_tensor_dtype(tensor);
+    swi_reducing how = {.forms = as ? &typed : &plain,
+                        .written = &written,
+                        .domain = SWI_FRACTIONS,
+                        .as = as,
+                        .recipe = norm_recipe(accumulator(dtype), p),
+                        .dtype = swi_real_dtype(dtype),
+                        .needs_entries = p < 0 || isinf(p)};
+    return swi_reduce_tensor(site, &op, tensor, dims, keepdim, &how).values;
 }
 
 sw_tensor *sw_norm_at(const sw_site *site, const sw_tensor *tensor, sw_dims dims, bool keepdim,

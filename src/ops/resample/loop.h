@@ -2,8 +2,8 @@
 #ifndef SWI_OPS_RESAMPLE_LOOP_H
 #define SWI_OPS_RESAMPLE_LOOP_H
 
-#include "layout/spatial.h"
 #include "ops/spatial/loop.h"
+#include "ops/spatial/window.h"
 
 /* What a filter does along one axis. `find` gives the taps of entry `index` of the result, with
  * room for `most_weights` weights at `weights`. Each function below makes one. */

@@ -1,98 +1,100 @@
-#include "layout/reduce.h"
+/* sort, argsort and topk. */
 #include "ops/reduce/reduction.h"
 #include "ops/sort/loop.h"
 
-typedef struct {
-    int dim;
-    bool descending, has_values;
-    sw_layout out;
+typedef struct ordering {
+    bool descending;
+    int dim; /* The rule sets this, from one of the call's numbers. */
 } ordering;
 
-static bool compute(const sw_tensor *tensor, const ordering *order, sw_pair pair) {
-    const sw_layout *out = &order->out;
-    swi_access from;
-    swi_access_open(&from, tensor);
-    swi_sorting sorting = {
-        .rank = out->rank,
-        .dim = order->dim,
-        .shape = from.layout.shape,
-        .wanted = out->rank ? out->shape[order->dim] : 1,
-        .descending = order->descending,
-        .input = swi_access_operand(&from),
-        .values = {pair.values ? pair.values->storage->data : NULL, from.dtype, out->strides},
-        .indices = {pair.indices->storage->data, SW_INT64, out->strides}};
-    swi_loop loop = swi_loop_begin(tensor->step->numel);
-    bool succeeded = swi_sort(&sorting);
-    swi_loop_end(loop);
-    swi_access_close(&from);
-    return succeeded;
+static bool plan_sort(swi_job *job, swi_result_plan *out) {
+    ordering *order = job->settings;
+    if (!swi_is_in_domain(job, SWI_ORDERED, NULL) ||
+        !swi_wrap_dim(job->attempt.call->numbers[0], swi_rank(job, 0), &order->dim,
+                      &job->refusal.why) ||
+        !swi_like_input(job, out))
+        return false;
+    if (job->attempt.call->op->extra_results)
+        swi_plan_indices(out);
+    else
+        out->dtype = SW_INT64;
+    return true;
 }
 
-static sw_pair run(const swi_attempt *attempt, const sw_tensor *tensor, const ordering *order) {
-    swi_request request = {
-        .layout = &order->out, .dtype = tensor->step->dtype, .device = tensor->storage->device};
-    sw_pair pair;
-    sw_error *error = swi_allocate_pair(attempt, request, order->has_values, true, &pair);
-    if (error)
-        return swi_pair_failing(error);
-    if (swi_is_meta(tensor) || pair.indices->step->numel == 0 || compute(tensor, order, pair))
-        return pair;
-    return swi_pair_failing(swi_abandon_pair(pair));
+static bool plan_topk(swi_job *job, swi_result_plan *out) {
+    ordering *order = job->settings;
+    int64_t k = job->attempt.call->numbers[0];
+    sw_layout cut;
+    swi_step_layout(job->steps[0], &cut);
+    if (!swi_is_in_domain(job, SWI_ORDERED_NUMBERS, NULL) ||
+        !swi_wrap_dim(job->attempt.call->numbers[1], cut.rank, &order->dim, &job->refusal.why))
+        return false;
+    if (k < 0)
+        return SWI_REFUSE_JOB(job, .reason = "k is {0}, which is negative", .facts = {k});
+    if (cut.rank == 0 && k > 1)
+        return SWI_REFUSE_JOB(job, .fault = SW_FAULT_RANK, .facts = {k},
+                              .reason = "k is {0}, but the tensor is one number");
+    if (cut.rank && k > cut.shape[order->dim])
+        return SWI_REFUSE_JOB(job, .fault = SW_FAULT_SIZE, .dims = {order->dim},
+                              .reason = "k is {0}, but dim {1} has size {2}",
+                              .facts = {k, order->dim, cut.shape[order->dim]});
+    cut.shape[order->dim] = k;
+    job->work = job->steps[0]->numel;
+    if (!swi_row_major(job, swi_shape(&cut), out))
+        return false;
+    swi_plan_indices(out);
+    return true;
 }
 
-static sw_pair sort(const sw_site *site, const sw_tensor *tensor, int64_t dim, bool descending,
-                    bool has_values) {
-    static const char *const forms[2][2] = {{"argsort(%a)", "argsort(%a, descending=True)"},
-                                            {"sort(%a)", "sort(%a, descending=True)"}};
-    swi_call call = {.rule = SWI_RULE_NONE,
-                     .form = forms[has_values][descending],
-                     .verb = "sort",
-                     .numbers = {dim}};
-    sw_error *error = swi_check_reducible(site, &call, tensor, SWI_ORDERED);
-    if (error)
-        return swi_pair_failing(error);
-    swi_attempt attempt = swi_attempt_on(site, &call, tensor);
-    ordering order;
-    order.descending = descending;
-    order.has_values = has_values;
-    sw_layout in;
-    sw_refusal why;
-    swi_step_layout(tensor->step, &in);
-    if (!swi_wrap_dim(dim, in.rank, &order.dim, &why) ||
-        !sw_layout_like(&in, SW_PRESERVE_FORMAT, &order.out, &why))
-        return swi_pair_failing(swi_explain_failure(&attempt, &why));
-    return run(&attempt, tensor, &order);
+/* The last result is the indices. */
+static bool run(swi_job *job, const swi_operand *out) {
+    const ordering *order = job->settings;
+    const sw_layout *layout = &job->results->layout;
+    int last = job->attempt.call->op->extra_results;
+    swi_operand input = swi_elements(job, 0);
+    return swi_sort(&(swi_sorting){.rank = layout->rank,
+                                   .dim = order->dim,
+                                   .shape = swi_shape_of(job, 0).values,
+                                   .wanted = layout->rank ? layout->shape[order->dim] : 1,
+                                   .descending = order->descending,
+                                   .input = input,
+                                   .values = {last ? out->data : NULL, input.dtype, out->strides},
+                                   .indices = out[last]});
 }
 
 sw_pair sw_sort_at(const sw_site *site, const sw_tensor *tensor, int64_t dim, bool descending) {
-    return sort(site, tensor, dim, descending, true);
+    static const swi_op op = {.form = "sort(%a)",
+                              .verb = "sort",
+                              .operands = {{"the input"}},
+                              .extra_results = 1,
+                              .plan = plan_sort,
+                              .run = run};
+    swi_call call = {
+        .op = &op, .form = descending ? "sort(%a, descending=True)" : NULL, .numbers = {dim}};
+    return swi_make_pair(site, &call, SW_TENSORS(tensor), &(ordering){.descending = descending});
 }
 
 sw_tensor *sw_argsort_at(const sw_site *site, const sw_tensor *tensor, int64_t dim,
                          bool descending) {
-    sw_pair pair = sort(site, tensor, dim, descending, false);
-    sw_release(pair.values);
-    return pair.indices;
+    static const swi_op op = {.form = "argsort(%a)",
+                              .verb = "sort",
+                              .operands = {{"the input"}},
+                              .plan = plan_sort,
+                              .run = run};
+    swi_call call = {
+        .op = &op, .form = descending ? "argsort(%a, descending=True)" : NULL, .numbers = {dim}};
+    return swi_make(site, &call, SW_TENSORS(tensor), &(ordering){.descending = descending});
 }
 
 sw_pair sw_topk_at(const sw_site *site, const sw_tensor *tensor, int64_t k, int64_t dim,
                    bool largest) {
-    swi_call call = {.rule = SWI_RULE_COMPUTE,
-                     .form = largest ? "topk(%i, %a)" : "topk(%i, %a, largest=False)",
-                     .verb = "take the top k of",
-                     .numbers = {k, dim}};
-    sw_error *error = swi_check_reducible(site, &call, tensor, SWI_ORDERED_NUMBERS);
-    if (error)
-        return swi_pair_failing(error);
-    swi_attempt attempt = swi_attempt_on(site, &call, tensor);
-    ordering order;
-    order.descending = largest;
-    order.has_values = true;
-    sw_layout in;
-    sw_refusal why;
-    swi_step_layout(tensor->step, &in);
-    if (!swi_wrap_dim(dim, in.rank, &order.dim, &why) ||
-        !swi_layout_topk(&in, k, order.dim, &order.out, &why))
-        return swi_pair_failing(swi_explain_failure(&attempt, &why));
-    return run(&attempt, tensor, &order);
+    static const swi_op op = {.form = "topk(%i, %a)",
+                              .verb = "take the top k of",
+                              .operands = {{"the input"}},
+                              .extra_results = 1,
+                              .plan = plan_topk,
+                              .run = run};
+    swi_call call = {
+        .op = &op, .form = largest ? NULL : "topk(%i, %a, largest=False)", .numbers = {k, dim}};
+    return swi_make_pair(site, &call, SW_TENSORS(tensor), &(ordering){.descending = largest});
 }

@@ -1,7 +1,8 @@
 /* Changing a handle's layout or storage in place. */
 #include <stridewise/resize.h>
 
-#include "tensor/tensor.h"
+#include "ops/view/view.h"
+#include "tensor/hooks.h"
 
 static sw_error *explain_growth(const swi_attempt *attempt, swi_growth growth,
                                 const sw_tensor *tensor, const sw_storage *storage,
@@ -26,12 +27,7 @@ static sw_error *relayout(const swi_attempt *attempt, sw_tensor *tensor, const s
     int64_t nbytes;
     if (!swi_multiply(swi_layout_slots(layout), sw_dtype_size(dtype), &nbytes))
         return swi_explain_allocation(attempt, layout, dtype);
-    swi_step *step = swi_step_new(&(swi_record){.parent = parent,
-                                                .site = attempt->site,
-                                                .call = attempt->call,
-                                                .layout = layout,
-                                                .dtype = dtype,
-                                                .effect = SWI_SHARED});
+    swi_step *step = swi_step_new(parent, attempt->site, attempt->call, layout, dtype, SWI_SHARED);
     if (!step)
         return &swi_out_of_memory_error;
     int64_t old_nbytes = storage->nbytes;
@@ -45,17 +41,16 @@ static sw_error *relayout(const swi_attempt *attempt, sw_tensor *tensor, const s
     sw_storage *old_storage = tensor->storage;
     tensor->step = step;
     tensor->storage = sw_storage_retain(storage);
-    int64_t noted = tensor->noted;
-    tensor->noted = 0;
-    if (swi_is_watched(tensor)) {
-        swi_tensor_announce(tensor);
-        if (storage == old_storage)
-            swi_note_relayout(&storage->notes, step, old_nbytes, storage->nbytes,
-                              storage->count > 2);
-    }
+    int64_t noted = atomic_exchange(&tensor->noted, 0);
+    swi_attempt completed = *attempt;
+    completed.operands = SW_TENSORS(tensor);
+    swi_complete(&completed, tensor);
+    /* The handle now counts twice in the storage, so any further count is another view's. */
+    if (swi_is_watched(tensor) && storage == old_storage)
+        swi_note_relayout(&storage->notes, step, old_nbytes, storage->nbytes, storage->count > 2);
     if (noted)
         swi_note_release(&old_storage->notes, noted);
-    if (old_step != tensor->home)
+    if (old_step != tensor->host)
         swi_step_release(old_step);
     sw_storage_release(old_storage);
     return NULL;
@@ -67,17 +62,15 @@ static bool dense_at(sw_dims shape, sw_memory_format format, int64_t offset, sw_
     sw_layout dense;
     if (sw_layout_dense(shape, format, &dense, why))
         return sw_layout_strided(shape, swi_strides(&dense), offset, INT64_MAX, out, why);
-    why->fault = SW_FAULT_ARGUMENTS; /* the shape at fault is the new one, not the tensor's */
+    why->fault = SW_FAULT_ARGUMENTS; /* The new shape is at fault, and not the tensor's. */
     return false;
 }
 
+const swi_op swi_op_resize = {.form = "resize_(%l%m)", .verb = "resize", .traits = SWI_RESTRIDES};
+
 sw_error *sw_resize__at(const sw_site *site, sw_tensor *tensor, sw_dims shape,
                         sw_memory_format format) {
-    swi_call call = {.rule = SWI_RULE_REPLACE,
-                     .form = "resize_(%l%m)",
-                     .verb = "resize",
-                     .numbers = {format},
-                     .lists = {shape}};
+    swi_call call = {.op = &swi_op_resize, .numbers = {format}, .lists = {shape}};
     swi_attempt attempt = swi_attempt_on(site, &call, tensor);
     if (swi_failed(tensor))
         return swi_error_of(&attempt, tensor);
@@ -96,11 +89,13 @@ static sw_error *check_same_device(const swi_attempt *attempt, const sw_tensor *
                                    const sw_storage *storage) {
     if (storage->device == tensor->storage->device)
         return NULL;
-    return SWI_FAIL(attempt, .reason = "one of the two is on the meta device and the other is not");
+    return swi_explain_no_values(attempt,
+                                 "one of the two is on the meta device and the other is not");
 }
 
 sw_error *sw_set__at(const sw_site *site, sw_tensor *tensor, const sw_tensor *source) {
-    swi_call call = {.form = "set_(source)", .verb = "replace the storage of"};
+    static const swi_op op = {.form = "set_(source)", .verb = "replace the storage of"};
+    swi_call call = {.op = &op};
     swi_attempt attempt = swi_attempt_on(site, &call, tensor);
     if (swi_failed(tensor) || swi_failed(source))
         return swi_error_of(&attempt, swi_failed(tensor) ? tensor : source);
@@ -115,11 +110,10 @@ sw_error *sw_set__at(const sw_site *site, sw_tensor *tensor, const sw_tensor *so
 
 sw_error *sw_set_storage__at(const sw_site *site, sw_tensor *tensor, const sw_storage *storage,
                              int64_t offset, sw_dims shape, sw_dims strides) {
-    swi_call call = {.rule = SWI_RULE_REPLACE,
-                     .form = "set_(storage, %i, %t, %t)",
-                     .verb = "replace the storage of",
-                     .numbers = {offset},
-                     .lists = {shape, strides}};
+    static const swi_op op = {.form = "set_(storage, %i, %t, %t)",
+                              .verb = "replace the storage of",
+                              .traits = SWI_RESTRIDES};
+    swi_call call = {.op = &op, .numbers = {offset}, .lists = {shape, strides}};
     swi_attempt attempt = swi_attempt_on(site, &call, tensor);
     if (swi_failed(tensor))
         return swi_error_of(&attempt, tensor);
@@ -145,30 +139,30 @@ static sw_error *apply_in_place(const sw_site *site, sw_tensor *tensor, swi_call
     bool copies;
     swi_step_layout(tensor->step, &in);
     if (!swi_call_apply(&call, &in, &out, &copies, &why))
-        return swi_explain_refusal(&attempt, &why);
+        return swi_explain_view(&attempt, &why);
     return relayout(&attempt, tensor, tensor->step, tensor->storage, &out);
 }
 
 sw_error *sw_transpose__at(const sw_site *site, sw_tensor *tensor, int64_t dim0, int64_t dim1) {
     swi_call call = {
-        .rule = SWI_RULE_TRANSPOSE, .form = "transpose_(%a, %a)", .numbers = {dim0, dim1}};
+        .op = &swi_op_transpose, .form = "transpose_(%a, %a)", .numbers = {dim0, dim1}};
     return apply_in_place(site, tensor, call);
 }
 
 sw_error *sw_t__at(const sw_site *site, sw_tensor *tensor) {
-    return apply_in_place(site, tensor, (swi_call){.rule = SWI_RULE_T_MATRIX, .form = "t_()"});
+    return apply_in_place(site, tensor, (swi_call){.op = &swi_op_t, .form = "t_()"});
 }
 
 sw_error *sw_squeeze__at(const sw_site *site, sw_tensor *tensor) {
-    return apply_in_place(site, tensor, (swi_call){.rule = SWI_RULE_SQUEEZE, .form = "squeeze_()"});
+    return apply_in_place(site, tensor, (swi_call){.op = &swi_op_squeeze, .form = "squeeze_()"});
 }
 
 sw_error *sw_squeeze_dims__at(const sw_site *site, sw_tensor *tensor, sw_dims dims) {
-    swi_call call = {.rule = SWI_RULE_SQUEEZE_DIMS, .form = "squeeze_(%o)", .lists = {dims}};
+    swi_call call = {.op = &swi_op_squeeze_dims, .form = "squeeze_(%o)", .lists = {dims}};
     return apply_in_place(site, tensor, call);
 }
 
 sw_error *sw_unsqueeze__at(const sw_site *site, sw_tensor *tensor, int64_t dim) {
-    swi_call call = {.rule = SWI_RULE_UNSQUEEZE, .form = "unsqueeze_(%a)", .numbers = {dim}};
+    swi_call call = {.op = &swi_op_unsqueeze, .form = "unsqueeze_(%a)", .numbers = {dim}};
     return apply_in_place(site, tensor, call);
 }

@@ -1,0 +1,119 @@
+/* Explaining why an operation's rule refused, and running that rule again for the search for fixes.
+ */
+#include <string.h>
+
+#include "base/memory.h"
+#include "explain/sizes.h"
+#include "ops/driver.h"
+
+/* The rule runs on a copy of the job, its settings and its list of operands. */
+static bool retry_job(const swi_search *search, const sw_layout *changed, sw_dtype dtype,
+                      sw_layout *result) {
+    swi_job trial = *(const swi_job *)search->context;
+    size_t settings_size = trial.attempt.call->op->settings_size;
+    size_t steps_size = trial.count * sizeof *trial.steps;
+    char *room = swi_allocate(steps_size + settings_size);
+    swi_step *step = swi_step_new(NULL, NULL, &(swi_call){0}, changed, dtype, SWI_SHARED);
+    bool is_accepted = false;
+    if (room && step) {
+        trial.steps = memcpy(room, trial.steps, steps_size);
+        trial.steps[search->number] = step;
+        trial.storages = NULL;
+        if (settings_size)
+            trial.settings = memcpy(room + steps_size, trial.settings, settings_size);
+        is_accepted = swi_job_plan(&trial);
+        /* A result with no dims, such as a loss, says less than the changed operand does. */
+        swi_layout_copy(result, is_accepted && trial.results->layout.rank ? &trial.results->layout
+                                                                          : changed);
+        sw_error_release(trial.refusal.error);
+        swi_scratch_free(&trial.scratch);
+    }
+    search->finding->message.failed |= !room || !step;
+    swi_step_release(step);
+    swi_free(room);
+    return is_accepted;
+}
+
+static const char *name_of(const swi_job *job, int operand) {
+    return swi_operand_spec_of(job->attempt.call->op, (size_t)operand)->name;
+}
+
+swi_search swi_search_operand(swi_search search, int operand) {
+    const char *name = name_of(swi_job_of(search), operand), *space = strrchr(name, ' ');
+    search.operand = swi_job_of(search)->steps[operand];
+    search.number = (size_t)operand;
+    search.before = space ? space + 1 : name;
+    return search;
+}
+
+void swi_try_settings(swi_search search, void *settings, const char *code, const int64_t *facts,
+                      const char *remark) {
+    swi_job altered = *swi_job_of(search);
+    altered.settings = settings;
+    swi_text text = {0};
+    swi_text_fill(&text, code, facts);
+    search.context = &altered;
+    search.before = swi_text_string(&text);
+    swi_try_fix(search, (swi_proposal){.remark = remark});
+    swi_finding_absorb(search.finding, &text);
+}
+
+bool swi_may_change(const swi_job *job, int operand) {
+    const sw_site *site = job->attempt.site;
+    return !(site && site->module &&
+             swi_operand_spec_of(job->attempt.call->op, (size_t)operand)->flags & SWI_PARAMETER);
+}
+
+void swi_guess_rearrangements(swi_search search) {
+    const swi_job *job = swi_job_of(search);
+    const swi_side sides[] = {job->refusal.given, job->refusal.model};
+    for (int k = 0; k < 2 && job->refusal.is_mismatch && sides[k].operand >= 0; k++) {
+        if (!swi_may_change(job, sides[k].operand))
+            continue;
+        search = swi_search_operand(search, sides[k].operand);
+        bool is_given_rank = k == 0 && sides[k].dim == SWI_RANK;
+        if (swi_try_moves(search, sides[k].dim, search.why->facts[k]) ||
+            search.finding->fix_count || swi_try_squeezes(search, NULL) ||
+            (is_given_rank && swi_try_unsqueezes(search)))
+            continue;
+        /* A mask for each sample lacks the dims that follow the batch. */
+        int missing = job->steps[0]->rank - search.operand->rank;
+        swi_call widen = swi_unsqueeze_call(1);
+        if (missing == 1 || missing == 2)
+            swi_try_fix(search,
+                        (swi_proposal){.calls = {widen, missing == 2 ? widen : (swi_call){0}}});
+    }
+}
+
+static swi_size size_at(const swi_job *job, swi_side side) {
+    if (side.operand < 0)
+        return (swi_size){0};
+    return (swi_size){
+        .step = job->steps[side.operand], .dim = side.dim, .name = name_of(job, side.operand)};
+}
+
+sw_error *swi_explain_job(const swi_job *job) {
+    const swi_refusal *refusal = &job->refusal;
+    if (refusal->error || !refusal->why.reason)
+        return refusal->error ? refusal->error : &swi_out_of_memory_error;
+    const swi_op *op = job->attempt.call->op;
+    swi_attempt attempt = job->attempt;
+    attempt.input = job->count ? job->steps[refusal->given.operand] : NULL;
+    sw_error draft;
+    sw_finding *finding = &draft.finding;
+    swi_error_begin(&draft, &attempt, refusal->why.category, refusal->why.kind);
+    if (refusal->is_mismatch)
+        swi_word_mismatch(finding, &attempt, &refusal->why, size_at(job, refusal->given),
+                          size_at(job, refusal->model));
+    else if (!op->word || !op->word(finding, job))
+        swi_word_failure(finding, &attempt, &refusal->why);
+    swi_search search = {.finding = finding,
+                         .retry = retry_job,
+                         .context = job,
+                         .call = attempt.call,
+                         .why = &refusal->why};
+    if (job->count)
+        (op->guess ? op->guess
+                   : swi_guess_rearrangements)(swi_search_operand(search, refusal->given.operand));
+    return swi_certain(swi_error_finish(&draft));
+}

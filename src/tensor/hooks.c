@@ -1,0 +1,86 @@
+#include "tensor/hooks.h"
+
+#include "explain/copies.h"
+#include "watch/rules.h"
+#include "watch/watch.h"
+
+enum {
+    MOST_PAIRED = 3 /* No elementwise operation has more operands. */
+};
+
+static void note_broadcast(const swi_attempt *attempt) {
+    const swi_step *steps[MOST_PAIRED] = {0};
+    bool is_watched = true;
+    for (size_t k = 0; k < attempt->operands.count && k < MOST_PAIRED; k++) {
+        const sw_tensor *operand = attempt->operands.values[k];
+        steps[k] = operand ? operand->step : NULL;
+        is_watched &= !operand || swi_is_watched(operand);
+    }
+    if (is_watched && swi_call_has(attempt->call, SWI_LOSS))
+        swi_judge_broadcast(attempt, steps[0], steps[1], true);
+    else if (is_watched)
+        swi_judge_operands(attempt, steps, MOST_PAIRED);
+}
+
+/* Tells the watches that the operands were read. Reading the storage that is being written to, as
+ * x += 1 does, does not show that anyone wants what it holds. */
+static void note_operands(const swi_attempt *attempt, const sw_storage *written) {
+    if (swi_call_has(attempt->call, SWI_BROADCASTS))
+        note_broadcast(attempt);
+    for (size_t k = 0; k < attempt->operands.count; k++) {
+        const sw_tensor *operand = attempt->operands.values[k];
+        if (operand && operand->storage != written && operand->storage->notes)
+            swi_note_read(&operand->storage->notes);
+    }
+}
+
+void swi_tensor_announce(sw_tensor *tensor) {
+    tensor->noted = swi_note_handle(&tensor->storage->notes, tensor->step, tensor->storage->nbytes);
+    swi_judge_view(tensor->step);
+}
+
+static sw_error *note_result(const swi_attempt *attempt, sw_tensor *result) {
+    const swi_step *step = result->step;
+    swi_tensor_announce(result);
+    sw_error *error = attempt->copied_bytes
+                          ? swi_watch_copied(attempt, attempt->copied_bytes, swi_copy_reason(step),
+                                             swi_copy_is_hidden(step))
+                          : NULL;
+    bool is_copy = attempt->copied_bytes || swi_call_has(attempt->call, SWI_GATHERS);
+    if (!error && is_copy && attempt->operands.count) {
+        sw_storage *source = attempt->operands.values[0]->storage;
+        swi_note_copy(&result->storage->notes, step, &source->notes);
+    }
+    return error;
+}
+
+sw_tensor *swi_complete(const swi_attempt *attempt, sw_tensor *result) {
+    const swi_call *call = attempt->call;
+    bool is_new = result && !(call->op && call->op->compose);
+    bool is_view = is_new && result->step->effect == SWI_SHARED;
+    if (is_view && attempt->operands.count && !swi_call_has(call, SWI_DETACHES) &&
+        result != attempt->operands.values[0])
+        swi_tensor_set_base(result, attempt->operands.values[0]);
+    if (!swi_is_watching())
+        return result;
+    sw_error *error = is_new && swi_is_watched(result) ? note_result(attempt, result) : NULL;
+    if (error) {
+        sw_release(result);
+        return swi_tensor_failing(error);
+    }
+    if (!is_view && !swi_call_has(call, SWI_LAYOUT_ONLY))
+        note_operands(attempt, NULL);
+    return result;
+}
+
+void swi_commit_write(const swi_attempt *attempt, const sw_tensor *target) {
+    sw_storage *storage = target->storage;
+    storage->writes++;
+    if (!swi_is_watched(target) || target->step->numel == 0)
+        return;
+    note_operands(attempt, storage);
+    if (attempt->copied_bytes) /* A copy that was asked for is never forbidden. */
+        sw_error_release(swi_watch_copied(attempt, attempt->copied_bytes, SWI_ASKED_FOR, false));
+    swi_note_write(&storage->notes, attempt);
+    swi_judge_alias(attempt, target->step);
+}
