@@ -278,6 +278,14 @@ PyObject *py_tensor_reduce(PyObject *self, PyObject *protocol);
 PyObject *py_tensor_copy(PyObject *self, PyObject *unused);
 PyObject *py_tensor_deepcopy(PyObject *self, PyObject *memo);
 
+/* ---- nodes_to_objects.c and objects_to_nodes.c ---- */
+
+/* Converts a node of an opened file, and loads its tensors. */
+PyObject *py_from_node(sw_file *file, const sw_node *node);
+
+/* Makes `object` the root of a file's new contents. */
+bool py_add_root(sw_file *file, PyObject *object);
+
 /* ---- The module's own functions, by the file that holds them ---- */
 
 extern PyMethodDef py_buffer_functions[], py_dlpack_functions[], py_pickling_functions[],

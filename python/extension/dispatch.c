@@ -45,20 +45,20 @@ static PyObject *tuple_of_tensors(const swi_result *result) {
     return tuple;
 }
 
-/* Takes over the result. `first` is the call's first argument, or NULL. */
-static inline PyObject *to_object(const swi_result *result, PyObject *first) {
+/* Takes over the result. `source` is as source_among gives it. */
+static inline PyObject *to_object(const swi_result *result, PyObject *source) {
     if (result->error)
         return py_raise(result->error);
     switch (result->type) {
     case SWI_GIVES_TENSOR:
-        return py_wrap_view(result->tensor, result->is_detached ? NULL : first);
+        return py_wrap_view(result->tensor, result->is_detached ? NULL : source);
     case SWI_GIVES_PAIR:
     case SWI_GIVES_TUPLE:
         return tuple_of_tensors(result);
     case SWI_GIVES_SELF:
-        return Py_NewRef(first);
+        return Py_NewRef(source);
     case SWI_GIVES_PIECES:
-        return tuple_of_pieces(result->pieces, first);
+        return tuple_of_pieces(result->pieces, source);
     case SWI_GIVES_INTEGER:
         return PyLong_FromLongLong(result->integer);
     case SWI_GIVES_BOOL:
@@ -86,23 +86,18 @@ static const char **read_keywords(py_call *call, PyObject *names) {
     return keywords;
 }
 
-static PyObject *keyword_argument(const char *name, PyObject *const *args,
-                                  const swi_arguments *arguments) {
-    for (size_t i = 0; i < arguments->keyword_count; i++)
-        if (strcmp(arguments->keywords[i], name) == 0)
-            return args[i];
-    return NULL;
-}
-
-/* The argument of a function's first parameter, or NULL. */
-static PyObject *first_argument(const entry_point *entry, PyObject *const *args,
-                                const swi_arguments *arguments) {
-    if (arguments->positional_count)
-        return args[0];
-    for (size_t i = 0; i < arguments->keyword_count; i++)
-        if (swi_is_named(entry->operation->parameters, arguments->keywords[i]))
-            return args[i];
-    return NULL;
+/* The argument that a result may be, or be a view of: the one called `out`, or else the first.
+ * `first` is NULL if that came by keyword, and `named` holds the keywords' objects. */
+static PyObject *source_among(const entry_point *entry, PyObject *first, PyObject *const *named,
+                              const swi_arguments *arguments) {
+    for (size_t i = 0; i < arguments->keyword_count; i++) {
+        if (arguments->values[arguments->positional_count + i].type == SWI_VALUE_TENSOR &&
+            strcmp(arguments->keywords[i], "out") == 0)
+            return named[i];
+        if (!first && swi_is_named(entry->operation->parameters, arguments->keywords[i]))
+            first = named[i];
+    }
+    return first;
 }
 
 static inline PyObject *run(py_call *call, const entry_point *entry, PyObject *self,
@@ -124,9 +119,8 @@ static inline PyObject *run(py_call *call, const entry_point *entry, PyObject *s
         return NULL;
     swi_result result;
     swi_run(&call->context, entry->operation, entry->access, &arguments, &result);
-    if (!result.error && result.is_out)
-        return to_object(&result, keyword_argument("out", args + count, &arguments));
-    return to_object(&result, is_method ? self : first_argument(entry, args, &arguments));
+    PyObject *leading = is_method ? self : count ? args[0] : NULL;
+    return to_object(&result, source_among(entry, leading, args + count, &arguments));
 }
 
 static PyObject *dispatch(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *names,

@@ -1,6 +1,6 @@
 /* load(), load_metadata() and save(), on paths and on binary file objects. This load() takes the
  * place of the catalog's, which can give only a tensor. */
-#include "files.h"
+#include "binding.h"
 
 #include <errno.h>
 #include <string.h>

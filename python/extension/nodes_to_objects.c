@@ -1,5 +1,5 @@
 /* A file's contents as Python's objects. The library has bounded their depth. */
-#include "files.h"
+#include "binding.h"
 
 enum {
     LONGEST_REPEATED = 64 /* A longer string is made once, however often the file refers to it. */

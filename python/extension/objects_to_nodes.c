@@ -1,5 +1,5 @@
 /* Python's objects as contents to save. The library remembers its own failures until the save. */
-#include "files.h"
+#include "binding.h"
 
 #include <string.h>
 

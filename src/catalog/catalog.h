@@ -99,7 +99,6 @@ typedef struct swi_result {
     sw_error *error;  /* owned; if it is set, nothing else is */
     bool is_misuse;   /* the error is that the arguments do not suit the signature */
     bool is_detached; /* PyTorch does not count the tensor as a view, though it shares a storage */
-    bool is_out;      /* the tensor is the argument called `out` */
     union {
         sw_tensor *tensor;
         sw_tensor *tuple[SWI_MAX_TUPLE];

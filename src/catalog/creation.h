@@ -1,9 +1,8 @@
-/* The adapters of creation.def. */
+/* The adapters of creation.def and copies.def. */
 #ifndef SWI_CATALOG_CREATION_H
 #define SWI_CATALOG_CREATION_H
 
 #include "catalog/adapters.h"
-#include "catalog/copies.h"
 #include "catalog/data.h"
 
 static inline sw_dtype range_dtype(sw_scalar start, sw_scalar end, sw_scalar step) {
@@ -17,6 +16,14 @@ static inline sw_dtype range_dtype(sw_scalar start, sw_scalar end, sw_scalar ste
 static inline sw_device device_for(const swi_context *context, const swi_value *data) {
     return data->type == SWI_VALUE_TENSOR ? sw_tensor_device(data->tensor)
                                           : swi_default_device(context);
+}
+
+/* PyTorch's to(), which copies if it is told to or if the device changes. */
+static inline sw_tensor *convert(const sw_site *site, const sw_tensor *tensor, sw_dtype dtype,
+                                 sw_device device, sw_memory_format format, bool copy) {
+    if (copy || device != sw_tensor_device(tensor))
+        return sw_to_copy_at(site, tensor, dtype, device, format);
+    return sw_to_at(site, tensor, dtype, format);
 }
 
 static inline sw_tensor *as_tensor(const swi_context *context, const swi_value *data,

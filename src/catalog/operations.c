@@ -7,9 +7,8 @@
  *
  * In the expression, each parameter is a C variable of its own name and type. The expression's
  * value is the result. If that value is an sw_error *, the expression writes any result through
- * `result`. The header beside each .def file holds the adapters that its entries call. */
+ * `result`. The header beside a .def file holds the adapters that its entries call. */
 #include "catalog/arrangement.h"
-#include "catalog/copies.h"
 #include "catalog/creation.h"
 #include "catalog/elementwise.h"
 #include "catalog/layers.h"
