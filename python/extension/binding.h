@@ -20,6 +20,17 @@ static inline void py_drop(PyObject **object) {
     Py_XDECREF(*object);
 }
 
+/* Puts `item`, which it takes over, in a new tuple. If either is NULL it drops both, and leaves
+ * `*tuple` NULL. */
+static inline void py_fill_tuple(PyObject **tuple, Py_ssize_t index, PyObject *item) {
+    if (*tuple && item) {
+        PyTuple_SetItem(*tuple, index, item);
+        return;
+    }
+    Py_XDECREF(item);
+    Py_CLEAR(*tuple);
+}
+
 /* ---- module.c ---- */
 
 /* Makes a type, adds it to the module under its name, and returns it for the process's life. */
@@ -33,10 +44,6 @@ PyObject *py_text(char *text);
 
 /* An attribute of a module, which is imported only now. */
 PyObject *py_imported(const char *module, const char *name);
-
-/* Puts `item`, which it takes over, in a new tuple. If either is NULL it drops both, and leaves
- * `*tuple` NULL. */
-void py_fill_tuple(PyObject **tuple, Py_ssize_t index, PyObject *item);
 
 /* ---- sites.c ---- */
 

@@ -23,15 +23,6 @@ PyObject *py_imported(const char *module, const char *name) {
     return imported ? PyObject_GetAttrString(imported, name) : NULL;
 }
 
-void py_fill_tuple(PyObject **tuple, Py_ssize_t index, PyObject *item) {
-    if (*tuple && item) {
-        PyTuple_SetItem(*tuple, index, item);
-        return;
-    }
-    Py_XDECREF(item);
-    Py_CLEAR(*tuple);
-}
-
 static bool add_functions(PyObject *module) {
     PyMethodDef *tables[] = {
         py_buffer_functions,       py_dlpack_functions,

@@ -179,13 +179,18 @@ convert(const swi_context *context, const swi_parameter *parameter, const swi_va
     }
 }
 
+/* Most names differ in their first letter, and testing that saves the call. */
+static inline bool is_same(const char *a, const char *b) {
+    return *a == *b && strcmp(a, b) == 0;
+}
+
 bool swi_is_named(const swi_parameter *parameter, const char *keyword) {
     static const char *const synonyms[][2] = {
         {"dim", "axis"}, {"keepdim", "keepdims"}, {"input", "x"}, {"input", "a"}, {"low", "from"}};
     for (size_t i = 0; i < SWI_COUNT(synonyms); i++)
-        if (strcmp(keyword, synonyms[i][1]) == 0 && strcmp(parameter->name, synonyms[i][0]) == 0)
+        if (is_same(keyword, synonyms[i][1]) && is_same(parameter->name, synonyms[i][0]))
             return true;
-    return strcmp(parameter->name, keyword) == 0;
+    return is_same(parameter->name, keyword);
 }
 
 static bool bind_keywords(const swi_context *context, const swi_parameter *parameters,
@@ -221,17 +226,19 @@ static bool bind(const swi_context *context, const swi_parameter *parameters,
     }
     for (size_t i = 0; i < given->positional_count; i++) {
         const swi_parameter *parameter = refusal->parameter = &parameters[i];
-        swi_value rest = {.type = SWI_VALUE_TUPLE,
-                          .items = (swi_value *)&given->values[i],
-                          .count = given->positional_count - i};
+        const swi_value *value = &given->values[i];
         if (!parameter->name || parameter->keyword_only)
-            return refuse(refusal, SWI_TOO_MANY, rest.items);
+            return refuse(refusal, SWI_TOO_MANY, value);
         filled |= 1U << i;
-        bool takes_rest = parameter->type == SWI_TAKES_SIZES && rest.count > 1;
-        if (!convert(context, parameter, takes_rest ? &rest : rest.items, &bound[i], refusal))
-            return false;
-        if (takes_rest)
+        size_t rest = given->positional_count - i;
+        if (parameter->type == SWI_TAKES_SIZES && rest > 1) {
+            bound[i].given = refusal->is_item = true;
+            if (!convert_list(context->arena, value, rest, &bound[i].list, refusal))
+                return false;
             break;
+        }
+        if (!convert(context, parameter, value, &bound[i], refusal))
+            return false;
     }
     if (given->keyword_count && !bind_keywords(context, parameters, given, bound, &filled, refusal))
         return false;
@@ -283,10 +290,9 @@ void swi_run_property(const swi_context *context, const swi_operation *property,
 void swi_run(const swi_context *context, const swi_operation *operation, unsigned access,
              const swi_arguments *arguments, swi_result *result) {
     swi_argument bound[SWI_MAX_PARAMETERS];
-    swi_argument_refusal closest = {.kind = SWI_TOO_MANY}, refusal = {0};
+    swi_argument_refusal closest = {0}, refusal = {0};
     for (const swi_operation *candidate = operation;
-         swi_is_misuse(&closest) && (candidate == operation || candidate->is_overload);
-         candidate++) {
+         candidate == operation || candidate->is_overload; candidate++) {
         if (!(candidate->access & access))
             continue;
         refusal.operation = candidate;
@@ -298,6 +304,8 @@ void swi_run(const swi_context *context, const swi_operation *operation, unsigne
         if (!closest.operation || !swi_is_misuse(&refusal) ||
             progress(&refusal) > progress(&closest))
             closest = refusal;
+        if (!swi_is_misuse(&refusal))
+            break;
     }
     result->error = swi_explain_arguments(context, operation, access, &closest);
     result->is_misuse = swi_is_misuse(&closest);
