@@ -1,8 +1,8 @@
-/* Printing a tensor as PyTorch does: which elements are shown, and where the lines break. */
+/* Printing a tensor as PyTorch does: the notation, the elements shown, and the line breaks. */
+#include <math.h>
 #include <string.h>
 
 #include "base/struct_size.h"
-#include "inspect/print_number.h"
 #include "tensor/access.h"
 #include "tensor/scalar.h"
 
@@ -14,16 +14,32 @@ enum {
     MOST_TEXT = 1 << 30
 };
 
+typedef enum number_notation {
+    WHOLE,     /* 12. */
+    FIXED,     /* 12.5000 */
+    SCIENTIFIC /* 1.2500e+01 */
+} number_notation;
+
+/* Real numbers have one format, and complex ones have one for each part. It is settled by surveying
+ * every value, choosing the notation, and then measuring every value. */
+typedef struct number_format {
+    double least, greatest; /* of the magnitudes that are finite and not 0; 0 if there are none */
+    bool has_fraction;
+    number_notation notation;
+    int precision;
+    int64_t width;
+} number_format;
+
 typedef struct printer {
     sw_print_options options;
     swi_access access;
     bool summarises;
     int part_count; /* 2 if complex */
-    swi_number_format formats[2];
+    number_format formats[2];
     swi_text text, digits;
 } printer;
 
-static sw_print_options settle(const sw_print_options *given) {
+static sw_print_options bounded_options(const sw_print_options *given) {
     sw_print_options options = SW_PRINT_DEFAULTS;
     SWI_COPY_STRUCT(&options, given);
     options.precision = swi_min(swi_max(options.precision, 0), MOST_PRECISION);
@@ -32,9 +48,68 @@ static sw_print_options settle(const sw_print_options *given) {
     return options;
 }
 
+/* ---- The notation and width that all the numbers share ---- */
+
+/* Zeros, infinities and NaNs are printed, but have no say in the notation or the width. */
+static bool has_a_say(sw_scalar value) {
+    return value.kind != SW_NUMBER_FLOAT || (isfinite(value.parts[0]) && value.parts[0] != 0);
+}
+
+static void survey(printer *p, int part, sw_scalar value) {
+    number_format *format = &p->formats[part];
+    if (value.kind != SW_NUMBER_FLOAT || !has_a_say(value))
+        return;
+    double magnitude = fabs(value.parts[0]);
+    format->least = format->least == 0 ? magnitude : fmin(format->least, magnitude);
+    format->greatest = fmax(format->greatest, magnitude);
+    format->has_fraction |= magnitude != floor(magnitude);
+}
+
+/* The thresholds are PyTorch's. */
+static bool is_scientific(const number_format *format, int64_t sci_mode) {
+    if (format->greatest == 0)
+        return false;
+    if (sci_mode != SW_OMITTED)
+        return sci_mode != 0;
+    return format->greatest / format->least > 1000 || format->greatest > 1e8 ||
+           format->least < 1e-4;
+}
+
+static void choose_notation(number_format *format, const sw_print_options *options) {
+    format->notation = format->has_fraction ? FIXED : WHOLE;
+    if (is_scientific(format, options->sci_mode))
+        format->notation = SCIENTIFIC;
+    format->precision = (int)options->precision;
+    format->width = 1;
+}
+
+/* Replaces the contents of `digits` with the value, unpadded. */
+static void spell(const number_format *format, sw_scalar value, swi_text *digits) {
+    digits->length = 0;
+    if (value.kind != SW_NUMBER_FLOAT)
+        swi_text_scalar(digits, value);
+    else if (isnan(value.parts[0]))
+        swi_text_add(digits, "nan");
+    else if (isinf(value.parts[0]))
+        swi_text_add(digits, value.parts[0] < 0 ? "-inf" : "inf");
+    else if (format->notation == SCIENTIFIC)
+        swi_text_printf(digits, "%.*e", format->precision, value.parts[0]);
+    else if (format->notation == FIXED)
+        swi_text_printf(digits, "%.*f", format->precision, value.parts[0]);
+    else
+        swi_text_printf(digits, "%.0f.", value.parts[0]);
+}
+
+static void measure(printer *p, int part, sw_scalar value) {
+    if (!has_a_say(value))
+        return;
+    spell(&p->formats[part], value, &p->digits);
+    p->formats[part].width = swi_max(p->formats[part].width, (int64_t)p->digits.length);
+}
+
 /* ---- The elements that are shown ---- */
 
-/* How many entries of a dim are shown: all, or as many from each end. */
+/* Returns how many entries of a dim are shown: all, or as many from each end. */
 static int64_t shown_count(const printer *p, int dim) {
     int64_t size = p->access.layout.shape[dim];
     return p->summarises ? swi_min(size, 2 * p->options.edgeitems) : size;
@@ -44,13 +119,14 @@ static bool is_abridged(const printer *p, int dim) {
     return shown_count(p, dim) < p->access.layout.shape[dim];
 }
 
-/* How many slots from a dim's first entry is the `nth` that is shown. */
+/* Returns the distance in slots from a dim's first entry to the `nth` that is shown. */
 static int64_t shown_offset(const printer *p, int dim, int64_t nth) {
     const sw_layout *layout = &p->access.layout;
     int64_t hidden = nth < p->options.edgeitems ? 0 : layout->shape[dim] - shown_count(p, dim);
     return (nth + hidden) * layout->strides[dim];
 }
 
+/* The text is estimated by a number and its indent for each element. */
 static bool is_too_long(const printer *p) {
     int64_t length = 8 + p->options.precision + 4 * p->access.layout.rank;
     for (int d = 0; d < p->access.layout.rank; d++)
@@ -65,36 +141,27 @@ static sw_scalar read_part(const printer *p, int64_t slot, int part) {
     return p->part_count == 2 ? sw_scalar_float(value.parts[part]) : value;
 }
 
-typedef void visitor(printer *p, swi_number_format *format, sw_scalar value);
+typedef void visitor(printer *p, int part, sw_scalar value);
 
 static void visit_shown(printer *p, int dim, int64_t slot, visitor *visit) {
     if (dim == p->access.layout.rank) {
         for (int part = 0; part < p->part_count; part++)
-            visit(p, &p->formats[part], read_part(p, slot, part));
+            visit(p, part, read_part(p, slot, part));
         return;
     }
     for (int64_t nth = 0; nth < shown_count(p, dim); nth++)
         visit_shown(p, dim + 1, slot + shown_offset(p, dim, nth), visit);
 }
 
-static void survey(printer *p, swi_number_format *format, sw_scalar value) {
-    (void)p;
-    swi_number_survey(format, value);
-}
-
-static void measure(printer *p, swi_number_format *format, sw_scalar value) {
-    swi_number_measure(format, value, &p->digits);
-}
-
 /* ---- The nested lists ---- */
 
 static void write_element(printer *p, int64_t slot) {
-    swi_number_spell(&p->formats[0], read_part(p, slot, 0), &p->digits);
+    spell(&p->formats[0], read_part(p, slot, 0), &p->digits);
     swi_text_repeat(&p->text, ' ', p->formats[0].width - (int64_t)p->digits.length);
     swi_text_add_text(&p->text, &p->digits);
     if (p->part_count == 1)
         return;
-    swi_number_spell(&p->formats[1], read_part(p, slot, 1), &p->digits);
+    spell(&p->formats[1], read_part(p, slot, 1), &p->digits);
     swi_text_add(&p->text, swi_text_string(&p->digits)[0] == '-' ? "" : "+");
     swi_text_add_text(&p->text, &p->digits);
     swi_text_add(&p->text, "j");
@@ -142,7 +209,7 @@ static void write_values(printer *p) {
     }
     visit_shown(p, 0, 0, survey);
     for (int part = 0; part < p->part_count; part++)
-        swi_number_choose(&p->formats[part], &p->options);
+        choose_notation(&p->formats[part], &p->options);
     visit_shown(p, 0, 0, measure);
     write_lists(p, 0, 0);
 }
@@ -183,7 +250,7 @@ static void write_keywords(printer *p, bool is_meta, bool has_values) {
 }
 
 char *sw_repr(const sw_tensor *tensor, const sw_print_options *options) {
-    printer p = {.options = settle(options)};
+    printer p = {.options = bounded_options(options)};
     if (swi_failed(tensor)) {
         const char *message = sw_error_message(sw_tensor_error(tensor));
         swi_text_add_bytes(&p.text, message, strlen(message) - 1);

@@ -28,7 +28,6 @@ void swi_gauge_change(swi_gauge *gauge, int64_t change) {
             halve(gauge);
         gauge->samples[gauge->count++] = gauge->level;
     }
-    if (!swi_add(gauge->level, change, &gauge->level))
-        gauge->level = INT64_MAX;
+    gauge->level = swi_add_saturating(gauge->level, change);
     gauge->samples[gauge->count - 1] = swi_max(gauge->samples[gauge->count - 1], gauge->level);
 }

@@ -1,14 +1,34 @@
 #include "watch/watch.h"
 
+#include <assert.h>
 #include <pthread.h>
+#include <string.h>
 
 #include "base/blocking.h"
+#include "base/hash_map.h"
 #include "base/memory.h"
 #include "explain/fix.h"
+#include "history/site.h"
 #include "report/report.h"
 #include "watch/gauge.h"
 #include "watch/notes.h"
-#include "watch/tally.h"
+
+enum {
+    MOST_TALLIES = 50000,
+    KEY_WORDS = 7
+};
+
+/* A tally counts the copies of one reason, or the findings of one kind, at one site. The site stays
+ * unresolved until it is reported. */
+typedef struct site_tally {
+    uint64_t key[KEY_WORDS];
+    sw_site site;
+    const char *form;
+    const char *subject; /* the reason, or the kind's name; static */
+    int64_t calls, nbytes;
+    bool is_copy, is_hidden;
+    sw_error *finding;
+} site_tally;
 
 struct sw_watch {
     sw_watch *next; /* among the open ones */
@@ -16,9 +36,9 @@ struct sw_watch {
     sw_watch_mode mode;
     pthread_t thread;
     int64_t first_serial;
-    swi_tallies tallies;
+    swi_hash_map tallies;
     swi_gauge memory;
-    bool has_missed; /* something, for want of memory */
+    bool has_missed; /* Memory ran out, so something went unrecorded. */
 };
 
 static sw_watch *open_watches;
@@ -54,11 +74,13 @@ sw_watch *sw_watch_start(sw_watch_mode mode) {
                         .is_open = true,
                         .mode = mode,
                         .thread = pthread_self(),
-                        .first_serial = next_serial};
+                        .first_serial = next_serial,
+                        .tallies = {.key_words = KEY_WORDS}};
     swi_gauge_start(&watch->memory);
     open_watches = watch;
     swi_open_watches++;
-    swi_meta_watches += mode == SW_WATCH_INCLUDE_META;
+    if (mode == SW_WATCH_INCLUDE_META)
+        swi_meta_watches++;
     swi_watch_unlock();
     return watch;
 }
@@ -68,7 +90,8 @@ static void close_watch(sw_watch *watch) {
         if (*link == watch) {
             *link = watch->next;
             swi_open_watches--;
-            swi_meta_watches -= watch->mode == SW_WATCH_INCLUDE_META;
+            if (watch->mode == SW_WATCH_INCLUDE_META)
+                swi_meta_watches--;
             break;
         }
     watch->is_open = false;
@@ -97,7 +120,13 @@ void sw_watch_release(sw_watch *watch) {
     swi_watch_lock();
     close_watch(watch);
     swi_watch_unlock();
-    swi_tallies_free(&watch->tallies);
+    for (size_t i = 0; i < watch->tallies.count; i++) {
+        site_tally *tally = watch->tallies.pairs[i].value;
+        swi_site_drop(&tally->site);
+        sw_error_release(tally->finding);
+        swi_free(tally);
+    }
+    swi_hash_map_free(&watch->tallies);
     swi_free(watch);
 }
 
@@ -108,17 +137,39 @@ void swi_watch_miss(void) {
     swi_watch_unlock();
 }
 
-static swi_tally *tally_of(sw_watch *watch, const swi_attempt *attempt, const char *subject) {
-    swi_tally *tally = swi_tally_for(&watch->tallies, attempt, subject);
-    watch->has_missed |= !tally && watch->tallies.count < SWI_MOST_TALLIES;
+/* Finds or makes the tally of the attempt's site and `subject`. Returns NULL if there is no room.
+ */
+static site_tally *tally_of(sw_watch *watch, const swi_attempt *attempt, const char *subject) {
+    const sw_site *site = attempt->site ? attempt->site : &(const sw_site){0};
+    const char *form = swi_call_form(attempt->call);
+    const uint64_t key[KEY_WORDS] = {(uint64_t)site->line,    (uintptr_t)site->source,
+                                     (uintptr_t)site->file,   (uintptr_t)site->spelling,
+                                     (uintptr_t)site->module, (uintptr_t)form,
+                                     (uintptr_t)subject};
+    site_tally *tally = swi_hash_map_get(&watch->tallies, key);
+    if (tally || watch->tallies.count == MOST_TALLIES)
+        return tally;
+    tally = swi_allocate(sizeof *tally);
+    if (tally) {
+        *tally = (site_tally){.form = form, .subject = subject};
+        memcpy(tally->key, key, sizeof key);
+    }
+    if (!tally || !swi_hash_map_add(&watch->tallies, tally->key, tally)) {
+        swi_free(tally);
+        watch->has_missed = true;
+        return NULL;
+    }
+    tally->site = swi_site_keep(site);
     return tally;
 }
 
 int64_t swi_watch_next_serial(void) {
+    assert(swi_is_serialised || lock_depth > 0);
     return next_serial++;
 }
 
 void swi_watch_count_memory(int64_t serial, int64_t change) {
+    assert(swi_is_serialised || lock_depth > 0);
     for (sw_watch *watch = open_watches; watch; watch = watch->next)
         if (serial >= watch->first_serial)
             swi_gauge_change(&watch->memory, change);
@@ -144,14 +195,13 @@ sw_error *swi_watch_copied(const swi_attempt *attempt, int64_t nbytes, const cha
         is_forbidden |= watch->mode == SW_WATCH_FORBID_HIDDEN_COPIES &&
                         pthread_equal(watch->thread, pthread_self());
     for (sw_watch *watch = open_watches; watch && !is_forbidden; watch = watch->next) {
-        swi_tally *tally = tally_of(watch, attempt, reason);
+        site_tally *tally = tally_of(watch, attempt, reason);
         if (!tally)
             continue;
         tally->is_copy = true;
         tally->is_hidden = is_hidden;
         tally->calls++;
-        if (!swi_add(tally->nbytes, nbytes, &tally->nbytes))
-            tally->nbytes = INT64_MAX;
+        tally->nbytes = swi_add_saturating(tally->nbytes, nbytes);
     }
     swi_watch_unlock();
     return is_forbidden ? explain_forbidden(attempt, nbytes, reason) : NULL;
@@ -161,7 +211,7 @@ static bool count_warning(sw_error *draft, const swi_attempt *attempt, sw_kind k
     bool is_news = false;
     swi_watch_lock();
     for (sw_watch *watch = open_watches; watch; watch = watch->next) {
-        swi_tally *tally = tally_of(watch, attempt, sw_kind_name(kind));
+        site_tally *tally = tally_of(watch, attempt, sw_kind_name(kind));
         if (tally) {
             tally->calls++;
             is_news |= !tally->finding;
@@ -196,7 +246,7 @@ void swi_warning_finish(sw_error *draft, const swi_attempt *attempt) {
     sw_error *warning = swi_error_finish(draft);
     swi_watch_lock();
     for (sw_watch *watch = open_watches; watch; watch = watch->next) {
-        swi_tally *tally = tally_of(watch, attempt, subject);
+        site_tally *tally = tally_of(watch, attempt, subject);
         if (warning == &swi_out_of_memory_error)
             watch->has_missed = true;
         else if (tally && !tally->finding)
@@ -228,7 +278,7 @@ static void report_finding(sw_report *report, const sw_finding *finding, int64_t
 }
 
 /* A line's calls may have had any arguments, so only the operation's name is given. */
-static void report_copies(sw_report *report, const swi_tally *tally) {
+static void report_copies(sw_report *report, const site_tally *tally) {
     swi_place place = {0};
     swi_place_name(&place, &tally->site, tally->form);
     sw_copy_record copies = {.struct_size = sizeof copies,
@@ -249,11 +299,11 @@ void sw_watch_report(const sw_watch *watch, sw_report *report) {
     swi_watch_lock();
     report->failed |= watch->has_missed;
     for (size_t i = 0; i < watch->tallies.count; i++) {
-        swi_tally tally = watch->tallies.entries[i];
-        if (tally.is_copy)
-            report_copies(report, &tally);
-        else if (tally.finding)
-            report_finding(report, &tally.finding->finding, tally.calls);
+        const site_tally *tally = watch->tallies.pairs[i].value;
+        if (tally->is_copy)
+            report_copies(report, tally);
+        else if (tally->finding)
+            report_finding(report, &tally->finding->finding, tally->calls);
     }
     swi_gauge memory = watch->memory;
     if (watch->is_open)

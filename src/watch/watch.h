@@ -17,11 +17,11 @@ sw_error *swi_watch_copied(const swi_attempt *attempt, int64_t nbytes, const cha
 /* Counts a finding at the attempt's site. If that is news to some watch, it returns true with
  * `draft` begun, for the caller to word and give to swi_warning_finish. */
 bool swi_warning_begin(sw_error *draft, const swi_attempt *attempt, sw_kind kind);
-/* The same for an earlier call, of which only the site and the form were kept. */
+/* This does the same for an earlier call, of which only the site and the form were kept. */
 bool swi_warning_begin_deferred(sw_error *draft, const swi_attempt *attempt, sw_kind kind);
 void swi_warning_finish(sw_error *draft, const swi_attempt *attempt);
 
-/* Memory ran out, so what the open watches report would be incomplete. */
+/* Records that memory ran out, so that what the open watches report would be incomplete. */
 void swi_watch_miss(void);
 
 /* The two below need the lock. Storages are numbered in order of birth, and a watch counts the
