@@ -6,6 +6,7 @@
 
 enum {
     LARGE_STORAGE = 1024 * 1024,
+    WASTEFUL_RATIO = 10,
     /* Below this, a needless copy costs less than reading about it. */
     COPY_WORTH_NOTING = 4096
 };
@@ -41,9 +42,14 @@ static bool follows_in_chain(const swi_step *step, const swi_step *copy) {
            is_on_same_line(&step->site, &copy->site);
 }
 
+/* A gather does more than copy, and so does an operation that copies on its way, under its form. */
+static bool is_plain_copy(const swi_step *copy) {
+    return !copy->call.form && !swi_call_has(&copy->call, SWI_GATHERS);
+}
+
 void swi_judge_second_copy(const swi_step *step) {
     const swi_step *first = step->parent;
-    if (!first || step->call.form || first->call.form || !follows_in_chain(step, first))
+    if (!first || !is_plain_copy(step) || !is_plain_copy(first) || !follows_in_chain(step, first))
         return;
     /* A conversion after another may be there for its rounding. */
     bool converts_twice = step->dtype != first->dtype && first->parent->dtype != first->dtype;
@@ -53,7 +59,7 @@ void swi_judge_second_copy(const swi_step *step) {
 
 void swi_judge_view_of_copy(const swi_step *step) {
     const swi_step *copy = step->parent;
-    if (copy->call.op != &swi_op_contiguous || copy->call.form || !copy->parent)
+    if (copy->call.op != &swi_op_contiguous || !is_plain_copy(copy) || !copy->parent)
         return;
     sw_layout original, view;
     swi_step_layout(copy->parent, &original);
@@ -63,14 +69,14 @@ void swi_judge_view_of_copy(const swi_step *step) {
 }
 
 int64_t swi_reach_of(const swi_step *step) {
-    int64_t count = step->numel > 0;
+    int64_t count = swi_min(step->numel, 1);
     for (int d = 0; d < step->rank && count; d++)
         count *= swi_step_stride(step, d) ? swi_step_size(step, d) : 1;
     return swi_multiply_saturating(count, sw_dtype_size(step->dtype));
 }
 
 static bool is_wasteful(int64_t reach, int64_t nbytes) {
-    return nbytes >= LARGE_STORAGE && reach < swi_divide_up(nbytes, 10);
+    return nbytes >= LARGE_STORAGE && reach < swi_divide_up(nbytes, WASTEFUL_RATIO);
 }
 
 bool swi_is_narrowing(const swi_step *step, int64_t nbytes) {

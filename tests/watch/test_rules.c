@@ -25,6 +25,8 @@ static const struct program {
     {"ones(40, 40).T.contiguous().double()", "needless-copy", "copied again"},
     {"ones(40, 40).T.contiguous().view(40, 4, 10)", "needless-copy", "without contiguous()"},
     {.source = "ones(40, 40).T.contiguous().view(-1)"},
+    {.source = "ones(40, 40)[arange(40)].double()"},
+    {.source = "ones(40, 40).double()[arange(40)]"},
     {"x = ones(2, 3); x.T.flatten().zero_(); x", "lost-write", "made a copy"},
     {.source = "x = ones(2, 3); x.T.flatten().zero_().sum(); x"},
     {"x = ones(2, 3); x[[0]].add_(1); x", "lost-write", "indexes with a tensor"},
