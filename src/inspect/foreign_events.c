@@ -32,6 +32,7 @@ static bool is_overwritten_early(const sw_tensor *source, const sw_tensor *targe
     return !is_same && own.rank > 0 && sw_shares_memory(source, target) == SW_OVERLAP_YES;
 }
 
+/* A write that the other library refused gives an error, and one that it made gives a warning. */
 static sw_error *judge_overlap(const swi_attempt *attempt, const sw_tensor *target,
                                const swi_step *source, bool was_refused) {
     sw_error draft;
@@ -86,35 +87,34 @@ sw_error *sw_watch_copy_at(const sw_site *site, int64_t nbytes, const char *reas
 typedef struct {
     const sw_tensor *tensor;
     size_t place;
-} listed;
+} listed_view;
 
 static int by_storage(const void *a, const void *b) {
-    const listed *left = a, *right = b;
-    uintptr_t x = (uintptr_t)sw_tensor_storage(left->tensor);
-    uintptr_t y = (uintptr_t)sw_tensor_storage(right->tensor);
-    return x != y ? (x > y) - (x < y) : (left->place > right->place) - (left->place < right->place);
+    const listed_view *left = a, *right = b;
+    int order = swi_compare((intptr_t)left->tensor->storage, (intptr_t)right->tensor->storage);
+    return order ? order : swi_compare((int64_t)left->place, (int64_t)right->place);
 }
 
-/* They are saved at `site`, or kept to the end if that is NULL. */
+/* Judges each storage of tensors that are saved at `site`, or kept to the end if that is NULL. */
 static void judge_kept(const sw_site *site, sw_tensors shadows) {
     if (!shadows.values)
         return;
-    listed *sorted = swi_allocate_zeroed(shadows.count, sizeof *sorted);
+    listed_view *sorted = swi_allocate_zeroed(shadows.count, sizeof *sorted);
     if (!sorted) {
         swi_watch_miss();
         return;
     }
+    size_t count = 0;
     for (size_t i = 0; i < shadows.count; i++)
-        sorted[i] = (listed){shadows.values[i], i};
-    qsort(sorted, shadows.count, sizeof *sorted, by_storage);
-    for (size_t first = 0, end = 0; first < shadows.count; first = end += end == first) {
-        const sw_tensor *view = sorted[first].tensor;
+        if (!swi_failed(shadows.values[i]))
+            sorted[count++] = (listed_view){.tensor = shadows.values[i], .place = i};
+    qsort(sorted, count, sizeof *sorted, by_storage);
+    for (size_t next = 0; next < count;) {
+        const sw_tensor *view = sorted[next].tensor;
         int64_t reach = 0;
-        for (; end < shadows.count && sw_shares_storage(sorted[end].tensor, view); end++)
-            if (!swi_add(reach, swi_reach_of(sorted[end].tensor->step), &reach))
-                reach = INT64_MAX;
-        if (end > first)
-            swi_judge_kept(site, view->step, reach, view->storage->nbytes);
+        for (; next < count && sorted[next].tensor->storage == view->storage; next++)
+            reach = swi_add_saturating(reach, swi_reach_of(sorted[next].tensor->step));
+        swi_judge_kept(site, view->step, reach, view->storage->nbytes);
     }
     swi_free(sorted);
 }

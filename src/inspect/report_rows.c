@@ -6,7 +6,7 @@
 #include "ops/view/descriptors.h"
 #include "tensor/tensor.h"
 
-/* Where the step did something that PyTorch refuses, a sentence that says so. */
+/* Returns a sentence if the step did something that PyTorch refuses, and else NULL. */
 static const char *difference_from_pytorch(const swi_step *step) {
     sw_subscripts subscripts = swi_call_subscripts(&step->call);
     for (size_t i = 0; step->call.op == &swi_op_index && i < subscripts.count; i++) {
@@ -20,7 +20,8 @@ static const char *difference_from_pytorch(const swi_step *step) {
     return NULL;
 }
 
-/* False if an earlier row has the same step, so that the last call merely passed a tensor on. */
+/* Returns false if an earlier row has the same step, so that the last call merely passed a tensor
+ * on. */
 static bool is_last_row_new(const sw_report *report) {
     const swi_row *last = &report->rows[report->row_count - 1];
     for (const swi_row *row = last; row > report->rows; row--)

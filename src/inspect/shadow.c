@@ -44,15 +44,17 @@ static bool has_gaps(const swi_step *step) {
     return swi_first_gap(step).fault == SW_FAULT_GAP;
 }
 
-/* The input that an elementwise result takes after: one of its shape, with its strides if any. */
+/* An elementwise result takes after an input of its shape, and best of all one with its strides. */
 static const swi_step *closest_input(const sw_event *event, const sw_layout *layout) {
+    const int64_t same_shape = SW_MAX_DIMS + 1, same_strides = 2 * same_shape; /* above any rank */
     const swi_step *closest = NULL;
     int64_t best = -1;
     for (size_t i = 0; i < event->inputs.count; i++) {
         const swi_step *input = event->inputs.values[i]->step;
         int64_t score = input->rank;
         if (has_shape(input, layout))
-            score += 100 + 100 * swi_dims_equal(swi_step_strides(input), swi_strides(layout));
+            score += swi_dims_equal(swi_step_strides(input), swi_strides(layout)) ? same_strides
+                                                                                  : same_shape;
         if (input->rank <= layout->rank && score > best) {
             best = score;
             closest = input;
@@ -61,8 +63,8 @@ static const swi_step *closest_input(const sw_event *event, const sw_layout *lay
     return closest;
 }
 
-/* Without knowing the operation: dims stay in place if the rank does, and otherwise those at either
- * end that keep their sizes are taken to be kept. */
+/* The operation is unknown, so dims are taken to stay in place if the rank does. Otherwise those at
+ * either end that keep their sizes are taken to be kept. */
 static void guess_axes(swi_call *call, const swi_step *input, const sw_layout *layout,
                        uint64_t fresh) {
     call->dropped = call->fresh = fresh;

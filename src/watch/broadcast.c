@@ -27,7 +27,7 @@ static bool both_stretch(const swi_step *a, const swi_step *b) {
     return a_stretches && b_stretches;
 }
 
-/* The dim of size 1 without which `column` has the shape of `row`, or -1. */
+/* Returns the dim of size 1 without which `column` has the shape of `row`, or -1. */
 static int extra_dim(const swi_step *column, const swi_step *row) {
     int extra = 0;
     if (column->rank != row->rank + 1)
@@ -91,7 +91,7 @@ static void warn_outer(const swi_attempt *attempt, const swi_step *column, int64
     swi_warning_finish(&draft, attempt);
 }
 
-/* The axis of `ancestor` that is `axis` of `step`, or -1. */
+/* Returns the axis of `ancestor` that is `axis` of `step`, or -1. */
 static int trace_to(const swi_step *step, int axis, const swi_step *ancestor) {
     for (; step != ancestor; step = step->parent) {
         swi_axis_origin origin = swi_step_axis(step, axis);
@@ -112,7 +112,7 @@ static const swi_step *common_ancestor(const swi_step *a, const swi_step *b) {
     return a == b ? a : NULL;
 }
 
-/* The reduction that took dims from `step`, with nothing but elementwise steps since; or NULL. */
+/* Returns the reduction that took dims from `step`, with only elementwise steps since, or NULL. */
 static const swi_step *reduction_behind(const swi_step *step) {
     while (step->parent && !swi_call_has(&step->call, SWI_REDUCES) &&
            swi_dims_equal(swi_step_shape(step), swi_step_shape(step->parent)))
@@ -142,10 +142,10 @@ static void warn_misplaced(const swi_attempt *attempt, const swi_step *whole, co
                   SWI_FACTS(meant, axis + whole->rank - part->rank));
     swi_finding_blame(finding, (swi_blame){.step = part, .fault = SW_FAULT_RANK, .dims = {0}});
     swi_call fits = swi_expand_call(swi_step_shape(whole));
-    int64_t restored = 63 - __builtin_clzll(reduction_behind(part)->call.dropped);
+    int64_t last_dropped = SW_MAX_DIMS - 1 - __builtin_clzll(reduction_behind(part)->call.dropped);
     if (part->rank + 1 == whole->rank)
         swi_try_call(swi_search_before(swi_search_on(finding, part, "reduced"), &fits),
-                     swi_unsqueeze_call(swi_min(restored, part->rank)),
+                     swi_unsqueeze_call(swi_min(last_dropped, part->rank)),
                      "as would keepdim=True in the reduction");
     swi_warning_finish(&draft, attempt);
 }

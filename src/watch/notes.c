@@ -7,7 +7,7 @@
 
 typedef struct swi_notes swi_notes;
 
-/* A copy that the code does not show as one, followed until it is clear that it was wanted. */
+/* A copy that looks like a view in the code is followed until it is clear that it was wanted. */
 typedef struct {
     swi_step *step;      /* NULL if the storage is no such copy */
     swi_notes *original; /* counted; NULL if no watch has seen its storage */
@@ -28,7 +28,10 @@ struct swi_notes {
     swi_step *narrowing; /* the latest view of under a tenth of a large storage */
 };
 
-static swi_notes *living;
+/* Each handle counts as reaching at most this many bytes, so that the sum cannot overflow. */
+static const int64_t most_reach = (int64_t)1 << 40;
+
+static swi_notes *live_notes;
 
 static void drop(swi_notes *notes) {
     if (notes && --notes->count == 0)
@@ -41,7 +44,7 @@ static void replace(swi_step **held, const swi_step *step) {
     swi_step_release(old);
 }
 
-static void acquit(swi_notes *notes) {
+static void clear_suspicion(swi_notes *notes) {
     suspect_copy copy = notes->copy;
     notes->copy = (suspect_copy){0};
     drop(copy.original);
@@ -55,28 +58,28 @@ static swi_notes *begin_notes(const swi_step *step, int64_t nbytes) {
         swi_watch_miss();
         return NULL;
     }
-    *notes = (swi_notes){.next = living,
+    *notes = (swi_notes){.next = live_notes,
                          .count = 1,
                          .serial = swi_watch_next_serial(),
                          .nbytes = nbytes,
                          .is_complete = step->effect != SWI_SHARED};
-    if (living)
-        living->previous = notes;
-    living = notes;
+    if (live_notes)
+        live_notes->previous = notes;
+    live_notes = notes;
     if (notes->is_complete)
         swi_watch_count_memory(notes->serial, nbytes);
     return notes;
 }
 
 static void end_notes(swi_notes *notes) {
-    *(notes->previous ? &notes->previous->next : &living) = notes->next;
+    *(notes->previous ? &notes->previous->next : &live_notes) = notes->next;
     if (notes->next)
         notes->next->previous = notes->previous;
     if (notes->is_complete)
         swi_watch_count_memory(notes->serial, -notes->nbytes);
     if (notes->copy.is_written && notes->is_complete)
         swi_warn_lost_write(&notes->copy.site, notes->copy.form, notes->copy.step);
-    acquit(notes);
+    clear_suspicion(notes);
     replace(&notes->resize, NULL);
     replace(&notes->narrowing, NULL);
     drop(notes);
@@ -85,7 +88,7 @@ static void end_notes(swi_notes *notes) {
 int64_t swi_note_handle(swi_notes_slot *slot, const swi_step *step, int64_t nbytes) {
     swi_watch_lock();
     swi_notes *notes = *slot ? *slot : begin_notes(step, nbytes);
-    int64_t reach = swi_min(swi_reach_of(step), (int64_t)1 << 40);
+    int64_t reach = swi_min(swi_reach_of(step), most_reach);
     if (notes) {
         *slot = notes;
         notes->handles++;
@@ -118,7 +121,7 @@ void swi_note_read(swi_notes_slot *slot) {
     swi_notes *notes = *slot;
     if (notes && notes->copy.step &&
         (notes->copy.is_written || !is_meant_as_view(notes->copy.step)))
-        acquit(notes);
+        clear_suspicion(notes);
     if (notes && notes->resize) {
         swi_warn_resize(notes->resize);
         replace(&notes->resize, NULL);
@@ -141,7 +144,7 @@ void swi_note_write(swi_notes_slot *slot, const swi_attempt *attempt) {
         const swi_notes *original = copy->original;
         if ((original && original->is_complete && original->handles == 0) ||
             (attempt->site && attempt->site->is_indirect)) {
-            acquit(notes);
+            clear_suspicion(notes);
         } else {
             copy->is_written = true;
             copy->site = swi_site_keep(attempt->site);
@@ -183,15 +186,15 @@ void swi_note_relayout(swi_notes_slot *slot, const swi_step *step, int64_t old_n
 }
 
 void swi_notes_forget(void) {
-    for (swi_notes *notes = living; notes; notes = notes->next) {
-        acquit(notes);
+    for (swi_notes *notes = live_notes; notes; notes = notes->next) {
+        clear_suspicion(notes);
         replace(&notes->resize, NULL);
         notes->is_untouched_copy = false;
     }
 }
 
 void swi_notes_conclude(int64_t first_serial) {
-    for (const swi_notes *notes = living; notes; notes = notes->next) {
+    for (const swi_notes *notes = live_notes; notes; notes = notes->next) {
         if (!notes->is_complete || notes->serial < first_serial)
             continue;
         if (notes->copy.is_written && is_meant_as_view(notes->copy.step))

@@ -13,21 +13,21 @@ static inline bool swi_is_regrouping(const swi_step *step) {
     return swi_call_has(&step->call, SWI_REGROUPS);
 }
 
-/* Every rule that looks at a new step alone. */
+/* Runs every rule that looks at a new step alone. */
 void swi_judge_view(const swi_step *step);
 
 /* ---- scramble.c ---- */
 
-/* A view or reshape that was meant as a transpose. */
+/* Warns of a view or reshape that was meant as a transpose. */
 void swi_judge_regrouping(const swi_step *step);
 
 /* ---- broadcast.c ---- */
 
-/* Two operands that are known to broadcast. A loss should get two of one shape. */
+/* Judges two operands that are known to broadcast. A loss should get two of one shape. */
 void swi_judge_broadcast(const swi_attempt *attempt, const swi_step *a, const swi_step *b,
                          bool is_loss);
 
-/* The same for each pair of an elementwise operation's operands, of which some may be NULL. */
+/* Judges each pair of an elementwise operation's operands, of which some may be NULL. */
 void swi_judge_operands(const swi_attempt *attempt, const swi_step *const *steps, size_t count);
 
 /* Remembers a reduction into whose result `step` has put a dim back. */
@@ -35,7 +35,7 @@ void swi_notice_realignment(const swi_step *step);
 
 /* ---- writes.c ---- */
 
-/* A write to a part of an expanded tensor, which changes the rest of it too. */
+/* Warns of a write to a part of an expanded tensor, which changes the rest of it too. */
 void swi_judge_alias(const swi_attempt *attempt, const swi_step *target);
 
 /* Words a write whose source overlaps its destination, or whose destination overlaps itself. */
@@ -43,15 +43,17 @@ void swi_word_overlap(sw_finding *finding, const swi_step *target, const swi_ste
 
 /* Whether the code of a copying step would give a view of other tensors. */
 bool swi_may_pass_for_view(const swi_step *copy);
+
+/* Warns that the call of `form` at `site` wrote to such a copy, which nothing then read. */
 void swi_warn_lost_write(const sw_site *site, const char *form, const swi_step *copy);
 
 /* ---- waste.c ---- */
 
-/* A copy of a copy that nothing else has used, and a contiguous() that a view did not need. */
+/* These note a copy of a copy that nothing used, and a contiguous() that a view did not need. */
 void swi_judge_second_copy(const swi_step *step);
 void swi_judge_view_of_copy(const swi_step *step);
 
-/* The bytes that a layout can reach, counting a shared slot once where it can tell. */
+/* Returns the bytes that a layout can reach, counting a shared slot once where it can tell. */
 int64_t swi_reach_of(const swi_step *step);
 
 /* Whether `step` is where its tensor came to reach under a tenth of a large storage. */
@@ -63,8 +65,11 @@ void swi_judge_kept(const sw_site *site, const swi_step *view, int64_t reach, in
 
 /* ---- resizes.c ---- */
 
+/* Whether `step` is a resize_ that gives indices other elements, and the warning of that. */
 bool swi_resize_reinterprets(const swi_step *step);
 void swi_warn_resize(const swi_step *step);
+
+/* Notes that `step` made its storage grow. */
 void swi_warn_storage_moved(const swi_step *step, int64_t old_nbytes, int64_t nbytes,
                             bool has_other_views);
 

@@ -40,7 +40,7 @@ static void list_axes(const swi_step *step, axes *list) {
         }
 }
 
-/* Moves on to the next block; false after the last. */
+/* Moves on to the next block, or returns false after the last. */
 static bool next_block(block *part) {
     part->old_first = part->old_end++;
     part->new_first = part->new_end++;
@@ -172,6 +172,8 @@ static bool is_skew(const swi_step *step, const block *part) {
     return before == 1 || before + 1 == swi_step_size(step->parent, last);
 }
 
+/* The old axis `from` and the new axis `to` have one size. A batch size or a 2 repeats by chance.
+ */
 static bool is_scramble(const swi_step *step, const block *part, int from, int to) {
     evidence history = consult_history(step);
     if (history != SAYS_NOTHING)
@@ -185,7 +187,8 @@ static bool is_scramble(const swi_step *step, const block *part, int from, int t
     return !may_be_chance && (!is_factor || has_straddler(part));
 }
 
-/* Tries moving the old axis to each other place, and then reshaping without a jump. */
+/* Looks for a place for the old axis at which the other axes before it hold as many elements as
+ * those before the new axis do. Moved there, it can be reshaped without a jump. */
 static void propose_transpose(sw_finding *finding, const swi_step *step, int from, int to) {
     swi_search search = swi_search_on(finding, step->parent, NULL);
     swi_proposal fix = {.remark = "moves the axis together with its elements"};
@@ -200,13 +203,15 @@ static void propose_transpose(sw_finding *finding, const swi_step *step, int fro
             swi_try_fix(search, fix);
             return;
         }
-        d += d == from;
+        if (d == from)
+            d++;
         passed *= d < step->parent->rank ? swi_step_size(step->parent, (int)d) : size;
     }
     /* Otherwise another axis must be split first, with this one where it was. */
     int64_t shape[SW_MAX_DIMS], place = swi_min(from, step->rank - 1), target = to;
     for (int d = 0, rest = 0; d < step->rank; d++) {
-        rest += d != place && rest == to;
+        if (d != place && rest == to)
+            rest++;
         shape[d] = d == place ? size : swi_step_size(step, rest++);
     }
     fix.calls[0] = swi_reshape_call(sw_dims_of(shape, (size_t)step->rank));

@@ -4,7 +4,7 @@
 #include "watch/rules.h"
 #include "watch/watch.h"
 
-/* How many elements read each slot because of strides of 0. */
+/* Counts the elements that read each slot because of strides of 0. */
 static int64_t repetition(const swi_step *step) {
     int64_t count = 1;
     for (int d = 0; d < step->rank; d++)
