@@ -17,7 +17,7 @@ target_link_libraries(test_support PUBLIC stridewise_static test_framework Threa
 
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 if(APPLE) # its linker lacks --wrap
-  list(REMOVE_ITEM programs faults/test_files.c)
+  list(REMOVE_ITEM programs faults/test_files.c faults/test_operations.c)
 endif()
 foreach(source ${programs})
   string(REGEX REPLACE "(.*)/test_(.*)\\.c" "\\1/\\2" name ${source})
@@ -40,8 +40,9 @@ endforeach()
 target_sources(test_tensor_sequences PRIVATE ${PROJECT_SOURCE_DIR}/fuzz/operations.c)
 target_link_libraries(test_tensor_sequences PRIVATE naive_model)
 
-target_sources(test_faults_operations PRIVATE faults/calls.c)
-if(TARGET test_faults_files)
+if(NOT APPLE)
+  target_sources(test_faults_operations PRIVATE faults/calls.c faults/hooks.c)
+  target_link_options(test_faults_operations PRIVATE -Wl,--wrap=swi_complete,--wrap=swi_commit_write)
   target_sources(test_faults_files PRIVATE faults/system.c)
   include(CheckSymbolExists)
   check_symbol_exists(__GLIBC__ stdio.h STRIDEWISE_GLIBC)

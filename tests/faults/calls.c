@@ -1,3 +1,6 @@
+/* This comes first, since its parameters named `call` would shadow the type of that name. */
+#include "tensor/tensor.h"
+
 #include "faults/calls.h"
 
 #include <ctype.h>
@@ -5,6 +8,7 @@
 #include <string.h>
 
 #include "evaluate.h"
+#include "faults/hooks.h"
 #include "support/allocator.h"
 #include "support/faults.h"
 
@@ -192,4 +196,76 @@ verdict try_out(call self) {
     if (is_news)
         fail_allocations(self);
     return found;
+}
+
+/* This is how an argument stood before the call. */
+typedef struct argument_state {
+    const sw_tensor *tensor;
+    swi_step *step;
+    int64_t writes, nbytes;
+    uint64_t digest;
+} argument_state;
+
+static void check_argument(const call *self, const argument_state *before) {
+    const sw_tensor *tensor = before->tensor;
+    bool is_relaid = tensor->step != before->step;
+    if (is_relaid && !was_completed(tensor))
+        fail_msg("%s changes a layout past the completion hook", describe(self));
+    uint64_t digest = 0;
+    digest_tensor(&digest, tensor);
+    int64_t commits = commits_to(tensor->storage);
+    /* A storage that only grows has a new digest too. */
+    bool has_changed = digest != before->digest && tensor->storage->nbytes == before->nbytes;
+    if (!is_relaid &&
+        (tensor->storage->writes != before->writes + commits || (has_changed && !commits)))
+        fail_msg("%s writes past the write hook", describe(self));
+}
+
+/* A result that is one of the arguments was not made by the call. */
+static void check_result(const run *once, const sw_tensor *result) {
+    for (size_t i = 0; i < once->count; i++)
+        if (once->values[i].type == SWI_VALUE_TENSOR && once->values[i].tensor == result)
+            return;
+    if (!was_completed(result))
+        fail_msg("%s makes a tensor past the completion hook", describe(&once->call));
+}
+
+static void check_results(const run *once) {
+    const swi_result *result = &once->result;
+    if (result->type == SWI_GIVES_TENSOR && result->tensor)
+        check_result(once, result->tensor);
+    bool has_several = result->type == SWI_GIVES_PAIR || result->type == SWI_GIVES_TUPLE;
+    for (size_t i = 0; has_several && i < swi_tuple_count(result); i++)
+        check_result(once, result->tuple[i]);
+    if (result->type == SWI_GIVES_PIECES && sw_pieces_count(result->pieces)) {
+        SW_AUTO sw_tensor *piece = sw_pieces_get(result->pieces, 0);
+        check_result(once, piece);
+    }
+}
+
+void assert_reaches_hooks(call self) {
+    run once = {self};
+    prepare(&once);
+    argument_state arguments[SWI_MAX_PARAMETERS];
+    size_t count = 0;
+    for (size_t i = 0; i < once.count; i++) {
+        const sw_tensor *tensor = once.values[i].tensor;
+        if (once.values[i].type != SWI_VALUE_TENSOR)
+            continue;
+        arguments[count] = (argument_state){.tensor = tensor,
+                                            .step = swi_step_retain(tensor->step),
+                                            .writes = tensor->storage->writes,
+                                            .nbytes = tensor->storage->nbytes};
+        digest_tensor(&arguments[count++].digest, tensor);
+    }
+    start_listening();
+    sw_error_release(attempt(&once));
+    if (once.has_result)
+        check_results(&once);
+    while (count--) {
+        check_argument(&self, &arguments[count]);
+        swi_step_release(arguments[count].step);
+    }
+    stop_listening();
+    conclude(&once);
 }

@@ -33,4 +33,8 @@ typedef enum verdict {
  * words also has its allocations failed. */
 verdict try_out(call self);
 
+/* Runs it once, and asserts that each tensor it makes or lays out anew passes the completion hook,
+ * and that each write to an argument passes the write hook. */
+void assert_reaches_hooks(call self);
+
 #endif

@@ -1,5 +1,5 @@
 /* Every allocation of every signature in the catalog fails in turn, and each of its parameters is
- * given values at the edges.
+ * given values at the edges. Each call that works must also reach the hooks.
  *
  * A signature's calls are found by trying likely arguments until some work, so a new operation
  * needs nothing here. If none works, the test fails: add a call to `written_calls`. */
@@ -226,8 +226,10 @@ static void try_hostile_values(const call *sound) {
 
 static bool test_if_it_works(call self) {
     bool works = try_out(self) == WORKS;
-    if (works)
+    if (works) {
+        assert_reaches_hooks(self);
         fail_allocations(self);
+    }
     return works;
 }
 
@@ -292,8 +294,10 @@ static bool test_written_calls(const call *bare) {
         for (size_t k = 0; k < SWI_COUNT(written->keywords) && written->keywords[k]; k++)
             self.keywords[self.keyword_count++] = written->keywords[k];
         verdict judged = try_out(self);
-        if (judged != MISUSED)
+        if (judged != MISUSED) {
+            assert_reaches_hooks(self);
             fail_allocations(self);
+        }
         if (judged == WORKS && !has_case)
             test_in_depth(self);
         has_case |= judged == WORKS;
@@ -306,7 +310,7 @@ static bool always_refuses(const char *name) {
     return !strcmp(name, "cuda") || !strcmp(name, "backward") || !strcmp(name, "requires_grad_");
 }
 
-TEST(every_signature_survives_each_failed_allocation) {
+TEST(every_signature_reaches_the_hooks_and_survives_each_failed_allocation) {
     int lacking = 0;
     for (const swi_operation *operation = swi_operations; operation->name; operation++) {
         call bare = {0};
@@ -329,6 +333,7 @@ TEST(so_do_brackets) {
     for (size_t i = 0; i < SWI_COUNT(bracketed); i++) {
         call self = {0};
         snprintf(self.source, sizeof self.source, "%s", bracketed[i]);
+        assert_reaches_hooks(self);
         fail_allocations(self);
         self.is_watched = true;
         fail_allocations(self);
@@ -341,6 +346,7 @@ TEST(so_does_a_misuse) {
 }
 
 int main(void) {
-    RUN_TESTS(cmocka_unit_test(every_signature_survives_each_failed_allocation),
-              cmocka_unit_test(so_do_brackets), cmocka_unit_test(so_does_a_misuse));
+    RUN_TESTS(
+        cmocka_unit_test(every_signature_reaches_the_hooks_and_survives_each_failed_allocation),
+        cmocka_unit_test(so_do_brackets), cmocka_unit_test(so_does_a_misuse));
 }

@@ -100,8 +100,26 @@ TEST(elements_are_read_by_position_or_number) {
     assert_refused(sw_item(x, values), SW_RUNTIME_ERROR, "not one");
 }
 
+TEST(a_view_keeps_its_base_alive) {
+    sw_tensor *x = sw_zeros(SW_DIMS(4, 6), SW_FLOAT32, SW_CPU);
+    sw_tensor *row = keep(sw_select(keep(sw_T(x)), 0, 1)), *detached = keep(sw_detach(row));
+    sw_pieces *pieces;
+    assert_null(sw_chunk(row, 2, 0, &pieces));
+    assert_null(sw_base(x));
+    assert_null(sw_base(NULL));
+    assert_null(sw_base(detached));
+    assert_null(sw_base(keep(sw_clone(row, SW_PRESERVE_FORMAT))));
+    assert_ptr_equal(sw_base(keep(sw_unsqueeze(detached, 0))), detached);
+    assert_ptr_equal(sw_base(keep(sw_pieces_get(pieces, 1))), x);
+    sw_pieces_release(pieces);
+    assert_null(sw_t_(x));
+    sw_release(x);
+    assert_dims(sw_shape(sw_base(row)), 6, 4);
+}
+
 int main(void) {
-    RUN_TESTS(KEEPING(meta_tensors_agree_and_copies_keep_their_elements),
+    RUN_TESTS(KEEPING(a_view_keeps_its_base_alive),
+              KEEPING(meta_tensors_agree_and_copies_keep_their_elements),
               KEEPING(meta_tensors_have_no_values), KEEPING(pieces_outlive_changes_to_their_tensor),
               KEEPING(elements_are_read_by_position_or_number));
 }
