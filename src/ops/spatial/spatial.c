@@ -57,6 +57,14 @@ void swi_as_images(const sw_layout *in, int dims, sw_layout *images) {
     swi_layout_push_dims(images, in, in->rank - 1, in->rank);
 }
 
+bool swi_has_entries(swi_job *job, int first) {
+    for (int d = first; d < swi_rank(job, 0); d++)
+        if (swi_size_of(job, 0, d) == 0)
+            return SWI_REFUSE_DIM(job, 0, d, .facts = {d},
+                                  .reason = "expects a size of at least 1 in dim {0} and gets 0");
+    return true;
+}
+
 bool swi_check_images(swi_job *job, int dims, sw_layout *images) {
     sw_layout in;
     swi_step_layout(job->steps[0], &in);
@@ -65,10 +73,8 @@ bool swi_check_images(swi_job *job, int dims, sw_layout *images) {
                               .reason = dims == 1
                                             ? "expects (N, C, L) or (C, L) and gets {0 dim}"
                                             : "expects (N, C, H, W) or (C, H, W) and gets {0 dim}");
-    for (int d = in.rank - dims - 1; d < in.rank; d++)
-        if (in.shape[d] == 0)
-            return SWI_REFUSE_DIM(job, 0, d, .facts = {d},
-                                  .reason = "expects a size of at least 1 in dim {0} and gets 0");
+    if (!swi_has_entries(job, in.rank - dims - 1))
+        return false;
     swi_as_images(&in, dims, images);
     return true;
 }

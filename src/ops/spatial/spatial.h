@@ -29,6 +29,9 @@ bool swi_read_pair(swi_job *job, sw_dims list, int dims, int64_t pair[2]);
 bool swi_read_windows(swi_job *job, swi_sliding *sliding, const int64_t size[2],
                       const int64_t default_stride[2]);
 
+/* None of the input's dims from `first` on may be empty. */
+bool swi_has_entries(swi_job *job, int first);
+
 /* Lays a tensor of `dims` spatial dims, with or without a batch, out as (N, C, H, W). */
 void swi_as_images(const sw_layout *in, int dims, sw_layout *images);
 
