@@ -22,7 +22,7 @@ enum {
 
 typedef struct rescaling {
     swi_walk walk;
-    sw_dtype dtype, working_dtype;
+    sw_dtype to_dtype, from_dtype, working_dtype;
     swi_rescaling *kernel;
 } rescaling;
 
@@ -30,7 +30,8 @@ static void rescale_run(void *context, char *const data[SWI_MAX_OPERANDS], int64
     const rescaling *job = context;
     const int64_t *steps = job->walk.axes[0].strides;
     bool vary = steps[SCALE] != 0;
-    if (job->dtype == job->working_dtype && steps[FROM] == steps[TO]) {
+    if (job->to_dtype == job->working_dtype && job->from_dtype == job->working_dtype &&
+        steps[FROM] == steps[TO]) {
         job->kernel(data[TO], data[FROM], data[SCALE], data[SHIFT], count, vary);
         return;
     }
@@ -38,11 +39,12 @@ static void rescale_run(void *context, char *const data[SWI_MAX_OPERANDS], int64
     for (int64_t done = 0; done < count; done += BATCH) {
         int64_t part = swi_min(BATCH, count - done), along = done * steps[SCALE];
         swi_strided_run from = {.data = data[FROM] + done * steps[FROM],
-                                .dtype = job->dtype,
+                                .dtype = job->from_dtype,
                                 .step = steps[FROM],
                                 .count = part},
                         to = from;
         to.data = data[TO] + done * steps[TO];
+        to.dtype = job->to_dtype;
         to.step = steps[TO];
         swi_load_run(batch, job->working_dtype, job->working_dtype, from);
         job->kernel(batch, batch, data[SCALE] + along, data[SHIFT] + along, part, vary);
@@ -56,7 +58,8 @@ static void rescale_range(void *context, int64_t begin, int64_t end) {
 
 void swi_rescale(sw_dims shape, swi_operand to, swi_operand from, swi_operand scale,
                  swi_operand shift) {
-    rescaling job = {.dtype = to.dtype,
+    rescaling job = {.to_dtype = to.dtype,
+                     .from_dtype = from.dtype,
                      .working_dtype = scale.dtype,
                      .kernel = swi_spatial_kernels_for(scale.dtype)->rescale};
     swi_operand operands[] = {to, from, scale, shift};
