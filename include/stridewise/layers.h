@@ -26,6 +26,12 @@ SW_API sw_tensor *sw_embedding_at(const sw_site *site, const sw_tensor *input,
 SW_API sw_tensor *sw_layer_norm_at(const sw_site *site, const sw_tensor *input, sw_dims shape,
                                    const sw_tensor *weight, const sw_tensor *bias, double eps);
 
+/* Splits the channels of (N, C, ...) into `groups`, and gives each group of each sample a mean of 0
+ * and a variance of 1, with `eps` added to the old variance. `weight` and `bias`, of (C,) or NULL,
+ * then scale and shift each channel, and may be of float32 for an input of a half type. */
+SW_API sw_tensor *sw_group_norm_at(const sw_site *site, const sw_tensor *input, int64_t groups,
+                                   const sw_tensor *weight, const sw_tensor *bias, double eps);
+
 /* exp(input), scaled to sum to 1 along `dim`. */
 SW_API sw_tensor *sw_softmax_at(const sw_site *site, const sw_tensor *input, int64_t dim);
 
@@ -156,6 +162,7 @@ SW_API sw_tensor *sw_nll_loss_at(const sw_site *site, const sw_tensor *input,
 #define sw_linear(...) sw_linear_at(SW_HERE, __VA_ARGS__)
 #define sw_embedding(...) sw_embedding_at(SW_HERE, __VA_ARGS__)
 #define sw_layer_norm(...) sw_layer_norm_at(SW_HERE, __VA_ARGS__)
+#define sw_group_norm(...) sw_group_norm_at(SW_HERE, __VA_ARGS__)
 #define sw_softmax(...) sw_softmax_at(SW_HERE, __VA_ARGS__)
 #define sw_log_softmax(...) sw_log_softmax_at(SW_HERE, __VA_ARGS__)
 #define sw_gelu(...) sw_gelu_at(SW_HERE, __VA_ARGS__)

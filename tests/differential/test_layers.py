@@ -70,6 +70,16 @@ def layer_norm(d):
     return d.choice(["F.layer_norm", "m.layer_norm"]), arguments, {"eps": d.choice([1e-2, 0.1])}
 
 
+def group_norm(d):
+    groups = d.choice([1, 2, 3])
+    channels = d.slip(groups * d.choice([2, 3, 16]))
+    x = d.floats(d.choice([0, 1, 2, 5]), channels, *d.shape(0, 2), scale=3)
+    if x.dim() == 4 and d.chance(0.3):
+        x = x.contiguous(memory_format=torch.channels_last)
+    arguments = [x, groups, d.maybe(d.slip(channels)), d.maybe(d.slip(channels))]
+    return d.choice(["F.group_norm", "m.group_norm"]), arguments, {"eps": d.choice([1e-2, 0.1])}
+
+
 def softmax(d):
     shape = d.choice([d.shape(0, 4)] * 4 + [[3, 2500], [1100, 70], [2, 5, 300]])
     x = d.floats(*shape, scale=d.choice([1, 40]))
@@ -228,6 +238,7 @@ def layouts(results):
         linear,
         embedding,
         layer_norm,
+        group_norm,
         softmax,
         activation,
         attention,

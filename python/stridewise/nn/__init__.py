@@ -17,7 +17,7 @@ from stridewise.nn._convolution import Conv1d, Conv2d, ConvTranspose1d, ConvTran
 from stridewise.nn._dense import Embedding, Linear
 from stridewise.nn._loss import CrossEntropyLoss, MSELoss, NLLLoss
 from stridewise.nn._module import Module
-from stridewise.nn._normalization import BatchNorm1d, BatchNorm2d, LayerNorm
+from stridewise.nn._normalization import BatchNorm1d, BatchNorm2d, GroupNorm, LayerNorm
 from stridewise.nn._pooling import (
     AdaptiveAvgPool1d,
     AdaptiveAvgPool2d,
@@ -65,6 +65,7 @@ __all__ = [
     "Dropout",
     "Embedding",
     "Flatten",
+    "GroupNorm",
     "Identity",
     "LayerNorm",
     "LeakyReLU",

@@ -1,4 +1,4 @@
-"""Batch norm and layer norm."""
+"""Batch norm, layer norm and group norm."""
 
 from __future__ import annotations
 
@@ -113,3 +113,36 @@ class LayerNorm(_Normalization):
     def extra_repr(self) -> str:
         text = f"{self.normalized_shape}, eps={self.eps}"
         return f"{text}, elementwise_affine={self.elementwise_affine}, bias={self.bias is not None}"
+
+
+class GroupNorm(_Normalization):
+    """Normalises each group of channels of (N, C, ...), one sample at a time."""
+
+    num_groups: int
+    num_channels: int
+
+    def __init__(
+        self,
+        num_groups: int,
+        num_channels: int,
+        eps: float = 1e-5,
+        affine: bool = True,
+        device: Any = None,
+        dtype: Any = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__(num_groups=num_groups, num_channels=num_channels)
+        if num_groups == 0 or num_channels % num_groups:
+            raise ValueError(f"{num_channels} channels do not divide into {num_groups} groups")
+        self.eps, self.affine = eps, affine
+        self._add_weight("weight", num_channels, device, dtype, affine)
+        self._add_weight("bias", num_channels, device, dtype, affine and bias)
+        self.reset_parameters()
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.group_norm(input, self.num_groups, self.weight, self.bias, self.eps)
+
+    def extra_repr(self) -> str:
+        text = f"{self.num_groups}, {self.num_channels}, eps={self.eps}"
+        return f"{text}, affine={self.affine}, bias={self.bias is not None}"
