@@ -31,16 +31,16 @@ void swi_scatter_items(const swi_indexed_run *items) {
 }
 
 bool swi_index_offsets(int64_t *offsets, bool adds, const char *indices, sw_dtype dtype,
-                       int64_t step, int64_t count, swi_entries entries, int64_t *bad_index) {
+                       int64_t step, int64_t count, swi_index_range range, int64_t *bad_index) {
     for (int64_t i = 0; i < count; i++) {
         const char *at = indices + i * step;
         int64_t index = dtype == SW_INT64 ? *(const int64_t *)at : *(const int32_t *)at;
-        if (index < entries.lowest || index >= entries.size) {
+        if (index < range.lowest || index >= range.size) {
             *bad_index = index;
             return false;
         }
-        index += index < 0 ? entries.size : 0;
-        offsets[i] = (adds ? offsets[i] : 0) + index * entries.stride;
+        index += index < 0 ? range.size : 0;
+        offsets[i] = (adds ? offsets[i] : 0) + index * range.stride;
     }
     return true;
 }

@@ -19,14 +19,14 @@ void swi_scatter_items(const swi_indexed_run *items);
 
 /* Indices into `size` entries that lie `stride` apart. None may be below `lowest`, which is 0, or
  * -size if they can count from the end. */
-typedef struct swi_entries {
+typedef struct swi_index_range {
     int64_t lowest, size, stride;
-} swi_entries;
+} swi_index_range;
 
 /* Stores the offset of each of `count` indices, which are int64 or int32, or with `adds` adds it to
  * what is there. At an index out of range it stops, and returns false with that in `*bad_index`. */
 bool swi_index_offsets(int64_t *offsets, bool adds, const char *indices, sw_dtype dtype,
-                       int64_t step, int64_t count, swi_entries entries, int64_t *bad_index);
+                       int64_t step, int64_t count, swi_index_range range, int64_t *bad_index);
 
 /* Returns how many of `count` bytes are not 0. */
 int64_t swi_count_set(const char *mask, int64_t step, int64_t count);

@@ -72,16 +72,16 @@ typedef struct swi_taps {
     };
 } swi_taps;
 
-/* Filters each of `lines` lines. A line of `from` has `from_entries` entries, numbered from
+/* Resamples each of `lines` lines. A line of `from` has `from_entries` entries, numbered from
  * `origin`, and one of `to` has an entry for each of `to_entries` taps, which are `dilation` apart.
  * An entry is `width` numbers. Neither side has gaps. */
-typedef struct swi_filtering {
+typedef struct swi_resampling {
     void *to;
     const void *from;
     const swi_taps *taps;
     swi_blend blend;
     int64_t lines, to_entries, from_entries, origin, dilation, width;
-} swi_filtering;
+} swi_resampling;
 
 /* Computes to = from * scale + shift, on `count` numbers. `to` may be `from`. Unless they vary,
  * `scale` and `shift` are one number each. */
@@ -93,7 +93,7 @@ typedef struct swi_spatial_kernels {
     void (*correlate_panel)(const swi_panel_correlation *correlation);
     void (*correlate_pixels)(const swi_pixel_correlation *correlation);
     void (*correlate_plane)(const swi_plane_correlation *correlation);
-    void (*filter)(const swi_filtering *filtering);
+    void (*resample)(const swi_resampling *resampling);
     swi_rescaling *rescale;
     int64_t lanes, panel_vectors;
 } swi_spatial_kernels;

@@ -49,7 +49,7 @@ enum {
     DOT_COLUMNS = 4,
     PIXEL_TILE = 7,
     WIDEST_WINDOW = 7, /* A window up to this size keeps its weights in registers. */
-    WIDE_VECTORS = 4,  /* A filter blends so many vectors at once, or so many lines. */
+    WIDE_VECTORS = 4,  /* Resampling blends so many vectors at once, or so many lines. */
     NARROW_LINES = 8,
     /* A product and a correlation take their depth in blocks, which stay in the cache. */
     PANEL_DEPTH = 256,

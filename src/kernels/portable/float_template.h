@@ -3,10 +3,10 @@
 #include "kernels/portable/vector_template.h"
 
 #include "kernels/portable/correlation_template.h"
-#include "kernels/portable/filter_template.h"
 #include "kernels/portable/math_template.h"
 #include "kernels/portable/pixel_template.h"
 #include "kernels/portable/plane_template.h"
+#include "kernels/portable/resample_template.h"
 #include "kernels/portable/row_template.h"
 
 static void OF(rescale)(void *to, const void *from, const void *scale, const void *shift,
@@ -29,7 +29,7 @@ static const swi_spatial_kernels OF(spatial_kernels) = {.correlate = OF(correlat
                                                         .correlate_panel = OF(correlate_panel),
                                                         .correlate_pixels = OF(correlate_pixels),
                                                         .correlate_plane = OF(correlate_plane),
-                                                        .filter = OF(filter),
+                                                        .resample = OF(resample),
                                                         .rescale = OF(rescale),
                                                         .lanes = LANES,
                                                         .panel_vectors = TILE_VECTORS};

@@ -99,7 +99,7 @@ void swi_scatter(sw_dims shape, swi_operand indexed, swi_operand table, swi_oper
 typedef struct tabulation {
     const swi_walk *walk; /* It walks the table and the indices. */
     sw_dtype dtype;
-    swi_entries entries;
+    swi_index_range range;
     bool adds;
     atomic_bool has_bad_index;
     _Atomic(int64_t) bad_index;
@@ -110,7 +110,7 @@ static void tabulate_run(void *context, char *const data[SWI_MAX_OPERANDS], int6
     int64_t bad_index;
     if (!job->has_bad_index &&
         !swi_index_offsets((int64_t *)data[0], job->adds, data[1], job->dtype,
-                           job->walk->axes[0].strides[1], count, job->entries, &bad_index)) {
+                           job->walk->axes[0].strides[1], count, job->range, &bad_index)) {
         job->bad_index = bad_index;
         job->has_bad_index = true;
     }
@@ -120,15 +120,15 @@ static void tabulate_range(void *context, int64_t begin, int64_t end) {
     swi_visit_runs(((tabulation *)context)->walk, begin, end, tabulate_run, context);
 }
 
-bool swi_tabulate(sw_dims shape, int64_t *table, bool adds, swi_operand indices,
-                  swi_entries entries, int64_t *bad_index) {
+bool swi_tabulate_offsets(sw_dims shape, int64_t *table, bool adds, swi_operand indices,
+                          swi_index_range range, int64_t *bad_index) {
     swi_walk walk;
     int64_t strides[SW_MAX_DIMS];
     swi_operand offsets = {(char *)table, SW_INT64, row_major(shape, strides).strides};
     if (!swi_plan_walk(&walk, (int)shape.count, shape.values, 2, (swi_operand[]){offsets, indices},
                        0))
         return true;
-    tabulation job = {.walk = &walk, .dtype = indices.dtype, .entries = entries, .adds = adds};
+    tabulation job = {.walk = &walk, .dtype = indices.dtype, .range = range, .adds = adds};
     swi_parallel_for(walk.count, 2 * GRAIN, tabulate_range, &job);
     if (!job.has_bad_index)
         return true;
@@ -195,21 +195,21 @@ static int64_t run_scan(scan *job, sw_dims shape, swi_operand mask, const int64_
     return parts;
 }
 
-int64_t swi_count_true(sw_dims shape, swi_operand mask, swi_tally *tally) {
+int64_t swi_count_true(sw_dims shape, swi_operand mask, swi_mask_counts *counts) {
     scan job;
-    job.counts = tally->before + 1;
+    job.counts = counts->before + 1;
     job.list = NULL;
     int64_t parts = run_scan(&job, shape, mask, mask.strides);
-    tally->before[0] = 0;
+    counts->before[0] = 0;
     for (int64_t part = 0; part < parts; part++)
-        tally->before[part + 1] += tally->before[part];
-    return tally->before[parts];
+        counts->before[part + 1] += counts->before[part];
+    return counts->before[parts];
 }
 
-void swi_list_true(sw_dims shape, swi_operand mask, const swi_tally *tally, const int64_t *weights,
-                   int64_t *list) {
+void swi_list_true(sw_dims shape, swi_operand mask, const swi_mask_counts *counts,
+                   const int64_t *weights, int64_t *list) {
     scan job;
-    job.before = tally->before;
+    job.before = counts->before;
     job.list = list;
     run_scan(&job, shape, mask, weights);
 }

@@ -16,24 +16,24 @@ void swi_scatter(sw_dims shape, swi_operand indexed, swi_operand table, swi_oper
 
 /* Stores or adds the offsets of `indices` in the row-major `table`. If some are out of range, it
  * returns false with the first in `*bad_index`. */
-bool swi_tabulate(sw_dims shape, int64_t *table, bool adds, swi_operand indices,
-                  swi_entries entries, int64_t *bad_index);
+bool swi_tabulate_offsets(sw_dims shape, int64_t *table, bool adds, swi_operand indices,
+                          swi_index_range range, int64_t *bad_index);
 
 enum {
     SWI_MASK_PARTS = 32
 };
 
 /* For each part of a mask of one-byte elements, this says how many true ones come before it. */
-typedef struct swi_tally {
+typedef struct swi_mask_counts {
     int64_t before[SWI_MASK_PARTS + 1];
-} swi_tally;
+} swi_mask_counts;
 
 /* Returns how many elements are true. The shape has no size 0. */
-int64_t swi_count_true(sw_dims shape, swi_operand mask, swi_tally *tally);
+int64_t swi_count_true(sw_dims shape, swi_operand mask, swi_mask_counts *counts);
 
 /* For each true element in row-major order, lists the sum of its indices times `weights`. If the
  * mask has changed since it was counted, the list still has that length, and holds such sums. */
-void swi_list_true(sw_dims shape, swi_operand mask, const swi_tally *tally, const int64_t *weights,
-                   int64_t *list);
+void swi_list_true(sw_dims shape, swi_operand mask, const swi_mask_counts *counts,
+                   const int64_t *weights, int64_t *list);
 
 #endif

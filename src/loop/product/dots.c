@@ -1,7 +1,8 @@
-#include "loop/product/dots.h"
+#include "loop/product/product.h"
 
 #include "base/checked.h"
 #include "base/pool.h"
+#include "kernels/kernels.h"
 
 enum {
     COLUMNS_TOGETHER = 16, /* With so many, threads seldom write to one cache line. */

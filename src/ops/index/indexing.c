@@ -20,7 +20,7 @@ enum {
 typedef struct index_facts {
     int dim;       /* It chooses in the input's dims from this one on. */
     int64_t count; /* A mask has this many true elements. */
-    swi_tally tally;
+    swi_mask_counts counts;
 } index_facts;
 
 typedef struct indexing {
@@ -135,7 +135,7 @@ static bool count_mask(swi_job *job, indexing *how, int k, bool may_guess) {
     }
     bool has_values = swi_has_values(job, FIRST_INDEX + k);
     mask->count = has_values ? swi_mask_count(swi_step_shape(step),
-                                              swi_elements(job, FIRST_INDEX + k), &mask->tally)
+                                              swi_elements(job, FIRST_INDEX + k), &mask->counts)
                              : swi_min(step->numel, 1);
     how->advanced[k].shape = sw_dims_of(&mask->count, 1);
     how->advanced[k].strides = sw_dims_of(&unit, 1);
@@ -197,7 +197,7 @@ static bool choose_by_mask(swi_job *job, indexing *how, int k) {
         weights[d] = swi_selection_stride(job, selection, mask->dim + d);
     swi_loop loop = swi_loop_begin(job->steps[FIRST_INDEX + k]->numel);
     swi_list_true(swi_shape_of(job, FIRST_INDEX + k), swi_elements(job, FIRST_INDEX + k),
-                  &mask->tally, weights, list);
+                  &mask->counts, weights, list);
     swi_loop_end(loop);
     for (int64_t start = 0; !is_whole_table && start < selection->length; start += mask->count)
         for (int64_t i = 0, *row = selection->table + start; i < mask->count; i++)

@@ -7,7 +7,7 @@
 typedef struct counted {
     swi_operand mask;
     sw_layout copy; /* A mask that had to be converted to bool is laid out so. */
-    swi_tally tally;
+    swi_mask_counts counts;
 } counted;
 
 /* As in PyTorch, the result is column-major, so that each dim's indices are adjacent. */
@@ -28,7 +28,7 @@ static bool plan(swi_job *job, swi_result_plan *out) {
             (swi_operand){swi_rows(job, 0, SW_BOOL, &job->scratch), SW_BOOL, found->copy.strides};
         swi_loop_end(loop);
     }
-    int64_t count = job->scratch.failed ? 0 : swi_mask_count(shape, found->mask, &found->tally);
+    int64_t count = job->scratch.failed ? 0 : swi_mask_count(shape, found->mask, &found->counts);
     out->dtype = SW_INT64;
     swi_layout_push(&out->layout, count, 1);
     swi_layout_push(&out->layout, (int64_t)shape.count, count);
@@ -40,7 +40,7 @@ static bool run(swi_job *job, const swi_operand *out) {
     int64_t weights[SW_MAX_DIMS] = {0};
     for (int d = 0; d < swi_rank(job, 0); d++) {
         weights[d] = 1;
-        swi_list_true(swi_shape_of(job, 0), found->mask, &found->tally, weights,
+        swi_list_true(swi_shape_of(job, 0), found->mask, &found->counts, weights,
                       (int64_t *)out->data + d * out->strides[1]);
         weights[d] = 0;
     }

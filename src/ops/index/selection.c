@@ -31,13 +31,13 @@ bool swi_selection_choose(swi_job *job, swi_selection *selection, int indices, s
     const swi_step *step = job->steps[selection->operand];
     const sw_layout *table = &selection->table_layout;
     int64_t size = step->rank ? swi_step_size(step, choice.dim) : 1, stray, strides[SW_MAX_DIMS];
-    swi_entries entries = {.lowest = choice.counts_from_end ? -size : 0,
-                           .size = size,
-                           .stride = swi_selection_stride(job, selection, choice.dim)};
+    swi_index_range entries = {.lowest = choice.counts_from_end ? -size : 0,
+                               .size = size,
+                               .stride = swi_selection_stride(job, selection, choice.dim)};
     swi_loop loop = swi_loop_begin(selection->length);
-    bool fits =
-        swi_tabulate(swi_shape(table), selection->table, selection->is_begun,
-                     swi_stretched_elements(job, indices, table->rank, strides), entries, &stray);
+    bool fits = swi_tabulate_offsets(swi_shape(table), selection->table, selection->is_begun,
+                                     swi_stretched_elements(job, indices, table->rank, strides),
+                                     entries, &stray);
     swi_loop_end(loop);
     selection->is_begun = true;
     if (fits)
@@ -79,11 +79,11 @@ void swi_selection_write(const swi_selection *selection, char *data, swi_operand
                 table_operand(selection), from);
 }
 
-int64_t swi_mask_count(sw_dims shape, swi_operand mask, swi_tally *tally) {
+int64_t swi_mask_count(sw_dims shape, swi_operand mask, swi_mask_counts *counts) {
     int64_t count;
     swi_count_elements(shape, &count);
     swi_loop loop = swi_loop_begin(count);
-    count = count ? swi_count_true(shape, mask, tally) : 0;
+    count = count ? swi_count_true(shape, mask, counts) : 0;
     swi_loop_end(loop);
     return count;
 }

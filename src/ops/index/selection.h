@@ -52,6 +52,6 @@ bool swi_run_selection(swi_job *job, const swi_operand *out);
 void swi_selection_write(const swi_selection *selection, char *data, swi_operand from);
 
 /* Counts the true elements of a mask of one-byte elements, for a rule. */
-int64_t swi_mask_count(sw_dims shape, swi_operand mask, swi_tally *tally);
+int64_t swi_mask_count(sw_dims shape, swi_operand mask, swi_mask_counts *counts);
 
 #endif

@@ -2,7 +2,6 @@
 #include <stridewise/layers.h>
 
 #include "loop/map/map.h"
-#include "loop/product/dots.h"
 #include "loop/product/product.h"
 #include "ops/rule.h"
 

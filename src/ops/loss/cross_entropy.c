@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/struct_size.h"
-#include "ops/loss/loop_cross_entropy.h"
+#include "ops/loss/loop.h"
 #include "ops/loss/loss.h"
 
 enum {
@@ -123,7 +123,8 @@ static swi_operand without_classes(const swi_job *job, int operand, int64_t *str
 
 /* Copies the target's classes to the task's list, as -1 where they are ignored, and checks them. It
  * gives their total weight, which is the divisor of a mean. */
-static bool list_classes(swi_job *job, const swi_entropy *task, int64_t count, double *divisor) {
+static bool list_classes(swi_job *job, const swi_cross_entropy *task, int64_t count,
+                         double *divisor) {
     const class_loss *loss = job->settings;
     int64_t *list = (int64_t *)task->target.data;
     swi_copy(loss->positions.rank, loss->positions.shape, task->target, swi_elements(job, TARGET));
@@ -149,13 +150,14 @@ static bool find_losses(swi_job *job, double *losses, int64_t count, double *div
     int64_t strides[2][SW_MAX_DIMS];
     char *list =
         loss->has_probabilities ? NULL : swi_scratch_take(&job->scratch, count, 1, SW_INT64);
-    swi_entropy task = {.shape = swi_shape(&loss->positions),
-                        .classes = loss->classes,
-                        .losses = {(char *)losses, SW_FLOAT64, loss->positions.strides},
-                        .target = {list, SW_INT64, loss->positions.strides},
-                        .weights = (const double *)swi_rows(job, WEIGHT, SW_FLOAT64, &job->scratch),
-                        .smoothing = loss->options.label_smoothing,
-                        .is_normalized = loss->is_normalized};
+    swi_cross_entropy task = {.shape = swi_shape(&loss->positions),
+                              .classes = loss->classes,
+                              .losses = {(char *)losses, SW_FLOAT64, loss->positions.strides},
+                              .target = {list, SW_INT64, loss->positions.strides},
+                              .weights =
+                                  (const double *)swi_rows(job, WEIGHT, SW_FLOAT64, &job->scratch),
+                              .smoothing = loss->options.label_smoothing,
+                              .is_normalized = loss->is_normalized};
     if (job->scratch.failed)
         return false;
     task.scores = without_classes(job, INPUT, strides[0], &task.score_stride);
@@ -166,7 +168,7 @@ static bool find_losses(swi_job *job, double *losses, int64_t count, double *div
         return false;
     if (loss->classes == 0)
         memset(losses, 0, (size_t)count * sizeof *losses);
-    return loss->classes == 0 || swi_find_entropies(&task);
+    return loss->classes == 0 || swi_compute_cross_entropy(&task);
 }
 
 static bool run(swi_job *job, const swi_operand *out) {

@@ -1,7 +1,7 @@
 /* Positions are taken a few at a time, so the logarithms of all the probabilities are never held at
  * once. Their scores are gathered in scratch memory: a row for each position if that is how they
  * lie, and else a column. */
-#include "ops/loss/loop_cross_entropy.h"
+#include "ops/loss/loop.h"
 
 #include <stdatomic.h>
 
@@ -23,7 +23,7 @@ enum {
 };
 
 typedef struct plan {
-    const swi_entropy *task;
+    const swi_cross_entropy *task;
     swi_walk walk;
     sw_dtype dtype; /* The arithmetic is done in this dtype. */
     int64_t most;   /* So many positions are taken at once. */
@@ -35,7 +35,7 @@ typedef struct plan {
 typedef struct worker {
     const plan *job;
     char *logs;
-    double *chances; /* It is NULL unless the target is probabilities. */
+    double *probabilities; /* It is NULL unless the target is probabilities. */
 } worker;
 
 /* Returns the weighted logarithm of the probability of class k, at a position that has been
@@ -48,18 +48,19 @@ static inline double term(const worker *self, int64_t position, int64_t k) {
     return job->task->weights ? job->task->weights[k] * log : log;
 }
 
-static double loss_for_chances(const worker *self, int64_t position) {
+static double loss_for_probabilities(const worker *self, int64_t position) {
     const plan *job = self->job;
-    const double *chances = self->chances + position * job->position_stride;
+    const double *probabilities = self->probabilities + position * job->position_stride;
     double sum = 0, smoothing = job->task->smoothing,
            least = smoothing / (double)job->task->classes;
     for (int64_t k = 0; k < job->task->classes; k++)
-        sum -= term(self, position, k) * (chances[k * job->class_stride] * (1 - smoothing) + least);
+        sum -= term(self, position, k) *
+               (probabilities[k * job->class_stride] * (1 - smoothing) + least);
     return sum;
 }
 
 static double loss_for_class(const worker *self, int64_t position, int64_t target) {
-    const swi_entropy *task = self->job->task;
+    const swi_cross_entropy *task = self->job->task;
     if (target < 0 || task->smoothing == 0)
         return target < 0 ? 0 : -term(self, position, target);
     double sum = 0;
@@ -71,7 +72,7 @@ static double loss_for_class(const worker *self, int64_t position, int64_t targe
 
 static void gather(const plan *job, void *to, sw_dtype dtype, int operand, const char *from,
                    int64_t count) {
-    const swi_entropy *task = job->task;
+    const swi_cross_entropy *task = job->task;
     sw_dtype own = operand == SCORES ? task->scores.dtype : task->target.dtype;
     swi_copy(2, (int64_t[]){count, task->classes},
              SWI_MATRIX(to, dtype, job->position_stride, job->class_stride),
@@ -96,14 +97,14 @@ static void visit_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t
         int64_t count = swi_min(job->most, length - done);
         const char *targets = data[TARGET] + done * steps[TARGET];
         gather(job, self->logs, job->dtype, SCORES, data[SCORES] + done * steps[SCORES], count);
-        if (self->chances)
-            gather(job, self->chances, SW_FLOAT64, TARGET, targets, count);
+        if (self->probabilities)
+            gather(job, self->probabilities, SW_FLOAT64, TARGET, targets, count);
         if (!job->task->is_normalized)
             normalize(job, self->logs, count);
         for (int64_t i = 0; i < count; i++)
             *(double *)(data[LOSSES] + (done + i) * steps[LOSSES]) =
-                self->chances
-                    ? loss_for_chances(self, i)
+                self->probabilities
+                    ? loss_for_probabilities(self, i)
                     : loss_for_class(self, i, *(const int64_t *)(targets + i * steps[TARGET]));
     }
 }
@@ -114,7 +115,7 @@ static void visit_range(void *context, int64_t begin, int64_t end) {
     worker self = {.job = job,
                    .logs = swi_scratch_take(&scratch, job->most, job->task->classes, job->dtype)};
     if (job->task->target.dtype != SW_INT64)
-        self.chances =
+        self.probabilities =
             (double *)swi_scratch_take(&scratch, job->most, job->task->classes, SW_FLOAT64);
     if (!scratch.failed)
         swi_visit_runs(&job->walk, begin, end, visit_run, &self);
@@ -122,16 +123,16 @@ static void visit_range(void *context, int64_t begin, int64_t end) {
         job->lacks_memory = true;
 }
 
-bool swi_find_entropies(const swi_entropy *entropy) {
-    plan job = {.task = entropy, .dtype = swi_compute_dtype(entropy->scores.dtype)};
-    swi_plan_walk(&job.walk, (int)entropy->shape.count, entropy->shape.values, 3,
-                  (swi_operand[]){entropy->losses, entropy->scores, entropy->target}, SCORES);
-    job.uses_columns = entropy->classes <= MOST_ROWS_OF_COLUMNS &&
-                       job.walk.axes[0].strides[SCORES] == swi_dtypes[entropy->scores.dtype].size;
+bool swi_compute_cross_entropy(const swi_cross_entropy *task) {
+    plan job = {.task = task, .dtype = swi_compute_dtype(task->scores.dtype)};
+    swi_plan_walk(&job.walk, (int)task->shape.count, task->shape.values, 3,
+                  (swi_operand[]){task->losses, task->scores, task->target}, SCORES);
+    job.uses_columns = task->classes <= MOST_ROWS_OF_COLUMNS &&
+                       job.walk.axes[0].strides[SCORES] == swi_dtypes[task->scores.dtype].size;
     job.most =
         swi_min(job.walk.count, job.uses_columns ? SWI_SOFTMAX_COLUMNS
-                                                 : swi_divide_up(SCORES_AT_ONCE, entropy->classes));
-    job.position_stride = job.uses_columns ? 1 : entropy->classes;
+                                                 : swi_divide_up(SCORES_AT_ONCE, task->classes));
+    job.position_stride = job.uses_columns ? 1 : task->classes;
     job.class_stride = job.uses_columns ? job.most : 1;
     swi_parallel_for(job.walk.count, job.most, visit_range, &job);
     return !job.lacks_memory;

@@ -1,4 +1,4 @@
-#include "ops/loss/loop_squared_error.h"
+#include "ops/loss/loop.h"
 
 #include "base/checked.h"
 #include "base/pool.h"
@@ -26,7 +26,7 @@ static void sum_parts(void *context, int64_t begin, int64_t end) {
     }
 }
 
-double swi_squared_distance(const char *a, const char *b, sw_dtype dtype, int64_t count) {
+double swi_sum_squared_errors(const char *a, const char *b, sw_dtype dtype, int64_t count) {
     plan job = {.a = a,
                 .b = b,
                 .dtype = dtype,

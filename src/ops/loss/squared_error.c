@@ -2,7 +2,7 @@
 #include <stridewise/elementwise.h>
 #include <stridewise/reduce.h>
 
-#include "ops/loss/loop_squared_error.h"
+#include "ops/loss/loop.h"
 #include "ops/loss/loss.h"
 
 enum {
@@ -40,8 +40,8 @@ static const sw_tensor *compose(swi_job *job) {
 
 static bool sum_runs(swi_job *job, const swi_operand *out) {
     int64_t count = job->steps[INPUT]->numel;
-    double total = swi_squared_distance(swi_elements(job, INPUT).data,
-                                        swi_elements(job, TARGET).data, out->dtype, count);
+    double total = swi_sum_squared_errors(swi_elements(job, INPUT).data,
+                                          swi_elements(job, TARGET).data, out->dtype, count);
     if (*(const sw_loss_reduction *)job->settings == SW_LOSS_MEAN)
         total /= (double)count;
     swi_convert(out->data, out->dtype, &total, SW_FLOAT64, 1);

@@ -35,7 +35,7 @@ static void rescale_run(void *context, char *const data[SWI_MAX_OPERANDS], int64
         job->kernel(data[TO], data[FROM], data[SCALE], data[SHIFT], count, vary);
         return;
     }
-    alignas(64) double batch[BATCH];
+    alignas(SWI_CACHE_LINE) double batch[BATCH];
     for (int64_t done = 0; done < count; done += BATCH) {
         int64_t part = swi_min(BATCH, count - done), along = done * steps[SCALE];
         swi_strided_run from = {.data = data[FROM] + done * steps[FROM],

@@ -4,7 +4,7 @@
 
 #include "loop/copy/copy.h"
 
-/* Sets `to` to from * scale + shift. `to` is dense, and has elements. `scale` and `shift` are of
+/* Sets `to` to from * scale + shift. `to` has no gaps, and has elements. `scale` and `shift` are of
  * its compute dtype and share their strides, which are 0 or 1 along the fastest dim of `to`. */
 void swi_rescale(sw_dims shape, swi_operand to, swi_operand from, swi_operand scale,
                  swi_operand shift);

@@ -4,8 +4,7 @@
 
 #include "explain/broadcast.h"
 
-/* Sets the rank and the shape of `common` to those that the operands broadcast to; NULL if they do.
- */
+/* Sets the rank and the shape of `common` to those that the operands broadcast to, or refuses. */
 sw_error *swi_broadcast(const swi_attempt *attempt, const swi_broadcasting *broadcasting,
                         sw_layout *common);
 

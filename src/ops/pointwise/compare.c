@@ -1,11 +1,11 @@
-/* equal, isclose and allclose. */
+/* Comparing whole tensors: equal, isclose and allclose. */
 #include "ops/pointwise/pointwise.h"
 
 sw_error *sw_equal_at(const sw_site *site, const sw_tensor *tensor, const sw_tensor *other,
                       bool *answer) {
     sw_operand operands[] = {SW_TENSOR(tensor), SW_TENSOR(other)};
     swi_pointwise job;
-    swi_pointwise_begin(&job, site, SW_EQ, operands, false);
+    swi_pointwise_begin(&job, site, SW_EQ, operands, NULL, false);
     job.call.form = "equal(other)";
     job.call.verb = "compare";
     sw_error *error = answer ? swi_check_readable(&job.attempt, tensor)
@@ -21,7 +21,6 @@ sw_error *sw_equal_at(const sw_site *site, const sw_tensor *tensor, const sw_ten
 }
 
 static sw_error *plan_closeness(swi_pointwise *job, const swi_tolerance *tolerance) {
-    job->map.settings = tolerance;
     if (job->steps[0] && job->steps[1] && job->steps[0]->dtype != job->steps[1]->dtype)
         return SWI_FAIL(&job->attempt, .facts = {job->steps[1]->dtype},
                         .reason = "the other tensor is of {0:dtype}: convert one with to()");
@@ -36,7 +35,7 @@ sw_tensor *sw_isclose_at(const sw_site *site, const sw_tensor *tensor, const sw_
     sw_operand operands[] = {SW_TENSOR(tensor), SW_TENSOR(other)};
     swi_tolerance tolerance = {.rtol = rtol, .atol = atol, .equal_nan = equal_nan};
     swi_pointwise job;
-    swi_pointwise_begin(&job, site, SWI_ISCLOSE, operands, false);
+    swi_pointwise_begin(&job, site, SWI_ISCLOSE, operands, &tolerance, false);
     sw_error *error = plan_closeness(&job, &tolerance);
     return error ? swi_tensor_failing(error) : swi_pointwise_make(&job);
 }
@@ -46,7 +45,7 @@ sw_error *sw_allclose_at(const sw_site *site, const sw_tensor *tensor, const sw_
     sw_operand operands[] = {SW_TENSOR(tensor), SW_TENSOR(other)};
     swi_tolerance tolerance = {.rtol = rtol, .atol = atol, .equal_nan = equal_nan};
     swi_pointwise job;
-    swi_pointwise_begin(&job, site, SWI_ISCLOSE, operands, false);
+    swi_pointwise_begin(&job, site, SWI_ISCLOSE, operands, &tolerance, false);
     job.call.form = "allclose(other)";
     job.call.verb = "compare";
     if (!answer)

@@ -1,7 +1,7 @@
 /* Type promotion, and which dtypes and numbers each elementwise operation takes. */
 #include "ops/pointwise/pointwise.h"
 
-/* bool < integer < float < complex */
+/* Returns a level that rises from bool through the integers and the floats to complex. */
 static int level_of(sw_dtype dtype) {
     sw_number_kind kind = swi_dtypes[dtype].kind;
     return (int)(kind == SW_NUMBER_UINT ? SW_NUMBER_INT : kind);
@@ -22,8 +22,8 @@ static sw_dtype overrule(sw_dtype strong, sw_dtype weak) {
     return weak;
 }
 
-/* Operands are promoted within three ranks, from the strongest: tensors with dims, tensors with
- * none, and numbers. Bool, which yields to everything, stands for an empty rank. */
+/* Operands are promoted within three groups, from the strongest: tensors with dims, tensors with
+ * none, and numbers. Bool, which yields to everything, stands for an empty group. */
 static sw_error *promote(const swi_attempt *attempt, const sw_operand *operands, size_t count,
                          sw_dtype *common) {
     size_t alike = 1;
@@ -32,16 +32,18 @@ static sw_error *promote(const swi_attempt *attempt, const sw_operand *operands,
         alike++;
     if (alike == count)
         return NULL;
-    sw_dtype ranks[3] = {SW_BOOL, SW_BOOL, SW_BOOL};
+    sw_dtype tensors = SW_BOOL, scalars = SW_BOOL, numbers = SW_BOOL;
     for (size_t k = 0; k < count; k++) {
-        sw_dtype *rank = &ranks[operands[k].is_number ? 2 : operands[k].tensor->step->rank == 0];
-        sw_dtype old = *rank, dtype = *rank = dtype_of(&operands[k]);
-        if (old != SW_BOOL && old != dtype && !sw_promote_types(old, dtype, rank))
+        sw_dtype *group = operands[k].is_number                 ? &numbers
+                          : operands[k].tensor->step->rank == 0 ? &scalars
+                                                                : &tensors;
+        sw_dtype old = *group, dtype = *group = dtype_of(&operands[k]);
+        if (old != SW_BOOL && old != dtype && !sw_promote_types(old, dtype, group))
             return SWI_FAIL(attempt, .facts = {old, dtype},
                             .reason = "{0:dtype} and {1:dtype} have no common dtype: convert one "
                                       "with to()");
     }
-    *common = overrule(ranks[0], overrule(ranks[1], ranks[2]));
+    *common = overrule(tensors, overrule(scalars, numbers));
     return NULL;
 }
 
@@ -70,24 +72,15 @@ sw_error *sw_result_type_at(const sw_site *site, sw_operands operands, sw_dtype 
     return error ? error : promote(&attempt, operands.values, operands.count, dtype);
 }
 
-/* The operand that is a mask, or -1. */
-static int mask_of(int op) {
-    return op == SW_WHERE ? 0 : op == SW_MASKED_FILL ? 1 : -1;
-}
-
-static bool is_scaled(int op) {
-    return op == SW_ADD_SCALED || op == SW_SUB_SCALED;
-}
-
 static sw_error *find_common(swi_pointwise *job, sw_dtype *common) {
-    int op = job->op, count = op == SW_MASKED_FILL ? 1 : job->count - is_scaled(op);
-    int first = op == SW_WHERE;
-    sw_error *error =
-        promote(&job->attempt, job->operands + first, (size_t)(count - first), common);
-    swi_result_rule rule = swi_ops[op].result;
-    if ((rule == SWI_RESULT_FLOAT || op == SWI_ISCLOSE) && level_of(*common) < SW_NUMBER_FLOAT)
+    unsigned flags = job->facts->flags;
+    int first = flags & SWI_HAS_CONDITION ? 1 : 0, end = job->count - job->facts->unpromoted;
+    sw_error *error = promote(&job->attempt, job->operands + first, (size_t)(end - first), common);
+    swi_result_rule rule = job->facts->result;
+    if ((rule == SWI_RESULT_FLOAT || flags & SWI_WIDENS_INTEGERS) &&
+        level_of(*common) < SW_NUMBER_FLOAT)
         *common = SW_FLOAT32;
-    else if (op == SW_SQUARE && *common == SW_BOOL)
+    else if (flags & SWI_WIDENS_BOOLS && *common == SW_BOOL)
         *common = SW_INT64;
     job->promoted = *common;
     if (rule == SWI_RESULT_LOGICAL)
@@ -110,41 +103,42 @@ static sw_error *check_alpha(const swi_pointwise *job, sw_dtype common) {
 
 static sw_error *check_kinds(const swi_pointwise *job, sw_dtype common) {
     const sw_operand *operands = job->operands;
-    int op = job->op, mask = mask_of(op);
-    if ((op == SW_SUB || op == SW_SUB_SCALED) &&
+    unsigned flags = job->facts->flags, masks = job->facts->masks;
+    if (flags & SWI_REFUSES_BOOLS &&
         (dtype_of(&operands[0]) == SW_BOOL || dtype_of(&operands[1]) == SW_BOOL))
         return SWI_FAIL(&job->attempt, .reason = "bools cannot be subtracted: use ~ to invert a "
                                                  "mask, and ^ to compare two");
-    sw_dtype mask_dtype = mask < 0 ? SW_BOOL : dtype_of(&operands[mask]);
-    if (mask_dtype != SW_BOOL && !(op == SW_WHERE && mask_dtype == SW_UINT8))
+    sw_dtype mask_dtype = masks ? dtype_of(&operands[__builtin_ctz(masks)]) : SW_BOOL;
+    if (mask_dtype != SW_BOOL && !(flags & SWI_HAS_CONDITION && mask_dtype == SW_UINT8))
         return SWI_FAIL(&job->attempt, .facts = {mask_dtype},
                         .reason =
                             "the mask is of {0:dtype}, not bool: compare it, as in mask != 0");
-    if (op == SW_MASKED_FILL && job->steps[2] && job->steps[2]->rank > 0)
+    if (flags & SWI_HAS_FILLING && job->steps[2] && job->steps[2]->rank > 0)
         return SWI_FAIL(&job->attempt, .facts = {job->steps[2]->rank},
                         .reason = "the value has {0 dim}, and must have none: use where()");
-    if (op == SW_POW && operands[1].is_number && level_of(common) == SW_NUMBER_INT &&
+    if (flags & SWI_HAS_EXPONENT && operands[1].is_number && level_of(common) == SW_NUMBER_INT &&
         swi_scalar_real(operands[1].number) < 0)
         return SWI_FAIL(&job->attempt, .reason = "a negative power of an integer is not an "
                                                  "integer: convert it with float()");
-    return is_scaled(op) ? check_alpha(job, common) : NULL;
+    return flags & SWI_HAS_ALPHA ? check_alpha(job, common) : NULL;
 }
 
-/* Arithmetic wraps a number into the common dtype. As in PyTorch, these others refuse one that
- * does not fit. */
+/* Arithmetic wraps a number into the common dtype. As in PyTorch, a checked operand refuses one
+ * that does not fit, and so does the exponent of a dtype narrower than float32. */
 static sw_error *check_number(const swi_pointwise *job, int k, sw_dtype common) {
-    int op = job->op;
-    bool is_exponent = op == SW_POW && k == 1 && common < SW_FLOAT32;
-    if (op != SW_CLAMP_MIN && op != SW_CLAMP_MAX && op != SW_CLAMP && mask_of(op) < 0 &&
-        !is_exponent && k < 2)
+    unsigned flags = job->facts->flags;
+    bool is_exponent = flags & SWI_HAS_EXPONENT && k == 1 && common < SW_FLOAT32;
+    if (!(job->facts->checked >> k & 1) && !is_exponent)
         return NULL;
     return swi_check_scalar(&job->attempt, job->operands[k].number, common,
-                            op == SW_WHERE ? SWI_OVERFLOW_BELOW_32_BITS : SWI_OVERFLOW_REFUSED);
+                            flags & SWI_HAS_CONDITION ? SWI_OVERFLOW_BELOW_32_BITS
+                                                      : SWI_OVERFLOW_REFUSED);
 }
 
-/* The operation whose kernel runs. Some powers have quicker ones, which PyTorch uses too. */
+/* Returns the operation whose kernel runs. Some powers have quicker ones, which PyTorch uses too.
+ */
 static int kernel_op(const swi_pointwise *job, sw_dtype common) {
-    if (job->op != SW_POW || !job->operands[1].is_number)
+    if (!(job->facts->flags & SWI_HAS_EXPONENT) || !job->operands[1].is_number)
         return job->op;
     sw_scalar number = job->operands[1].number;
     double exponent = number.kind == SW_NUMBER_COMPLEX ? 0 : swi_scalar_real(number);
@@ -163,23 +157,17 @@ static int kernel_op(const swi_pointwise *job, sw_dtype common) {
                                   : SW_POW;
 }
 
-static int cost_of(int op) {
-    bool divides = op >= SW_FLOOR_DIVIDE && op <= SW_FMOD;
-    return op == SW_POW ? 16 : divides || (op >= SW_SQRT && op <= SW_ERF) ? 4 : 1;
-}
-
 /* A single factor or divisor is not rounded to a half type, so x * 1e5 need not overflow. */
 static bool keeps_precision(const swi_pointwise *job, int k) {
-    bool scales = job->op == SW_MUL || job->op == SW_DIV || job->op == SW_FLOOR_DIVIDE ||
-                  job->op == SW_TRUNC_DIVIDE;
-    return scales && (!job->steps[k] || (k == 1 && job->steps[k]->numel == 1));
+    return job->facts->flags & SWI_KEEPS_FACTOR &&
+           (!job->steps[k] || (k == 1 && job->steps[k]->numel == 1));
 }
 
 static void set_dtypes(swi_pointwise *job, sw_dtype common, sw_dtype computed) {
     swi_map *map = &job->map;
-    swi_result_rule rule = swi_ops[job->op].result;
+    swi_result_rule rule = job->facts->result;
     for (int k = 0; k < job->count; k++) {
-        bool is_mask = k == mask_of(job->op);
+        bool is_mask = job->facts->masks >> k & 1;
         map->computed[k + 1] = is_mask ? SW_BOOL : computed;
         map->rounded[k + 1] = is_mask ? SW_BOOL : keeps_precision(job, k) ? computed : common;
         map->operands[k + 1].dtype = job->steps[k] ? job->steps[k]->dtype : map->rounded[k + 1];
@@ -203,10 +191,13 @@ sw_error *swi_pointwise_type(swi_pointwise *job) {
     sw_dtype computed = maps->of[common][op] ? common : swi_compute_dtype(common);
     job->map.kernel = maps->of[computed][op];
     job->map.kernel_by_number = maps->by_number[computed][op];
-    job->map.cost = cost_of(op);
+    job->map.cost = swi_ops[op].cost;
     if (!job->map.kernel)
         return SWI_FAIL(&job->attempt, .facts = {common},
-                        .reason = "the operation is not defined for {0:dtype}");
+                        .reason = job->facts->flags & SWI_NEEDS_FLOATS
+                                      ? "it computes in floats of 16 bits or more, not {0:dtype}: "
+                                        "convert with float()"
+                                      : "the operation is not defined for {0:dtype}");
     for (int k = 0; !error && k < job->count; k++)
         error = job->steps[k] ? NULL : check_number(job, k, common);
     set_dtypes(job, common, computed);

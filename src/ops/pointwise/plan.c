@@ -1,73 +1,37 @@
 /* Planning an elementwise operation: its words, its device and the layout of its result. */
+#include <assert.h>
+
 #include "layout/broadcast.h"
 #include "ops/pointwise/pointwise.h"
 
-#define FACTS(NAME, name, arity, result, tensors, number, ...)                                     \
-    {                                                                                              \
-        {.verb = "compute " name "() of",                                                          \
-         .traits = SWI_BROADCASTS | (NAME == SW_POW || NAME == SW_RSQRT ? SWI_RAISES : 0)},        \
-            arity, SWI_RESULT_##result,                                                            \
-            {{name "(" tensors ")", name "(" number ")"},                                          \
-             {name "_(" tensors ")", name "_(" number ")"}},                                       \
-        {                                                                                          \
-            __VA_ARGS__                                                                            \
-        }                                                                                          \
-    }
-#define UNARY(NAME, name, dtypes, result, summary)                                                 \
-    [SW_##NAME] = FACTS(SW_##NAME, #name, 1, result, "", "", "input"),
-#define BINARY(NAME, name, dtypes, result, summary)                                                \
-    [SW_##NAME] = FACTS(SW_##NAME, #name, 2, result, "other", "%v", "input", "other"),
-
-/* clang-format off */
-const swi_op_facts swi_ops[SWI_OP_COUNT] = {
-    SW_UNARY_OPS(UNARY)
-    SW_BINARY_OPS(BINARY)
-    [SW_WHERE] = FACTS(0, "where", 3, SAME, "condition, input, other", "condition, input, %v",
-                       "condition", "input", "other"),
-    [SW_MASKED_FILL] = FACTS(0, "masked_fill", 3, SAME, "mask, value", "mask, %v",
-                             "input", "mask", "value"),
-    [SW_CLAMP] = FACTS(0, "clamp", 3, SAME, "min, max", "min, %v", "input", "min", "max"),
-    [SW_ADD_SCALED] = FACTS(0, "add", 3, SAME, "other, alpha=alpha", "other, alpha=%v",
-                            "input", "other", "alpha=alpha"),
-    [SW_SUB_SCALED] = FACTS(0, "sub", 3, SAME, "other, alpha=alpha", "other, alpha=%v",
-                            "input", "other", "alpha=alpha"),
-    [SWI_ISCLOSE] = FACTS(0, "isclose", 2, TRUTH, "other", "%v", "input", "other")};
-/* clang-format on */
-
-/* PyTorch has no name for this one. */
-static const char *const truncating_forms[2][2] = {
-    {"div(other, rounding_mode=\"trunc\")", "div(%v, rounding_mode=\"trunc\")"},
-    {"div_(other, rounding_mode=\"trunc\")", "div_(%v, rounding_mode=\"trunc\")"}};
-
 void swi_pointwise_begin(swi_pointwise *job, const sw_site *site, int op,
-                         const sw_operand *operands, bool is_in_place) {
+                         const sw_operand *operands, const void *settings, bool is_in_place) {
     const swi_op_facts *facts = &swi_ops[op];
+    assert(facts->arity > 0);
+    const swi_forms *forms = is_in_place ? &facts->in_place_forms : &facts->forms;
     const sw_operand *last = &operands[facts->arity - 1];
     bool shows_number = last->is_number && swi_is_scalar(last->number);
     job->op = op;
+    job->facts = facts;
     job->count = facts->arity;
     job->operands = operands;
-    job->call = (swi_call){.form = facts->forms[is_in_place][shows_number],
+    job->call = (swi_call){.form = shows_number ? forms->with_number : forms->with_tensor,
                            .op = &facts->op,
                            .keeps_order = true,
                            .extra = &last->number,
                            .extra_size = shows_number ? sizeof last->number : 0};
-    if (op == SW_TRUNC_DIVIDE) {
-        job->call.form = truncating_forms[is_in_place][shows_number];
-        job->call.verb = swi_ops[SW_DIV].op.verb;
-    }
     job->attempt = (swi_attempt){.site = site,
                                  .call = &job->call,
                                  .operands = {job->tensors, (size_t)job->count},
-                                 .settings = operands};
+                                 .settings = settings ? settings : operands};
     for (int k = job->count - 1; k >= 0; k--) {
         job->tensors[k] = operands[k].is_number ? NULL : operands[k].tensor;
         job->steps[k] = job->tensors[k] ? job->tensors[k]->step : NULL;
-        if (job->steps[k] && !(op == SW_WHERE && k == 0 && job->attempt.input))
+        if (job->steps[k] && !(k == 0 && facts->flags & SWI_HAS_CONDITION && job->attempt.input))
             job->attempt.input = job->steps[k];
     }
     job->map.count = job->count + 1;
-    job->map.settings = NULL;
+    job->map.settings = settings;
 }
 
 static sw_error *choose_device(swi_pointwise *job) {
@@ -103,7 +67,7 @@ static void stretch(swi_pointwise *job, int k) {
 
 static bool is_converted(const swi_pointwise *job, int k) {
     return job->steps[k] && job->steps[k]->dtype != job->promoted &&
-           !(job->op == SW_WHERE && k == 0);
+           !(k == 0 && job->facts->flags & SWI_HAS_CONDITION);
 }
 
 static bool has_result_shape(const swi_pointwise *job, int k) {
@@ -122,7 +86,7 @@ static sw_error *choose_strides(swi_pointwise *job) {
     }
     sw_refusal why;
     bool fits =
-        job->op == SW_MASKED_FILL
+        job->facts->flags & SWI_HAS_FILLING
             ? sw_layout_dense(swi_shape(job->stretched), SW_CONTIGUOUS_FORMAT, &job->layout, &why)
             : swi_layout_elementwise(job->stretched, job->count, same_shape, &job->layout, &why);
     for (int k = 0; fits && k < job->count; k++)
@@ -138,8 +102,8 @@ static void choose_parent(swi_pointwise *job) {
     for (int k = 0; k < job->count; k++) {
         int say = job->steps[k] ? job->steps[k]->rank : -1;
         for (int d = 0; d < job->layout.rank; d++)
-            say +=
-                job->stretched[k].strides[d] != 0 && job->layout.shape[d] > 1 ? SW_MAX_DIMS + 1 : 0;
+            if (job->stretched[k].strides[d] != 0 && job->layout.shape[d] > 1)
+                say += SW_MAX_DIMS + 1; /* One such dim outweighs any rank. */
         if (say > best) {
             best = say;
             job->attempt.input = job->steps[k];
@@ -153,8 +117,8 @@ sw_error *swi_pointwise_plan(swi_pointwise *job) {
         error = job->steps[k] ? NULL : swi_check_operand(&job->attempt, &job->operands[k]);
     swi_broadcasting broadcasting = {.steps = job->steps,
                                      .count = (size_t)job->count,
-                                     .names = swi_ops[job->op].names,
-                                     .is_method = job->op != SW_WHERE};
+                                     .names = job->facts->names,
+                                     .is_method = !(job->facts->flags & SWI_HAS_CONDITION)};
     if (error || (error = swi_broadcast(&job->attempt, &broadcasting, &job->layout)) ||
         (error = swi_pointwise_type(job)) || (error = choose_device(job)) ||
         (error = choose_strides(job)))

@@ -8,7 +8,7 @@
 #include "ops/view/view.h"
 #include "tensor/hooks.h"
 
-/* What keeps a job's inputs readable. */
+/* These keep a job's inputs readable. */
 typedef struct inputs {
     sw_storage *pinned[SWI_MAX_INPUTS];
     swi_element numbers[SWI_MAX_INPUTS];
@@ -68,15 +68,14 @@ sw_error *swi_pointwise_test(swi_pointwise *job, bool *answer) {
     return NULL;
 }
 
-/* Looks for a zero among integer divisors before anything is written. It is not a long loop to a
- * binding, since the job's steps must outlive it. */
+/* Looks for a zero among integer divisors before anything is written. It keeps a binding's lock,
+ * since the job's steps must outlive it. */
 static sw_error *check_divisor(swi_pointwise *job) {
     static const swi_element zero;
     static const int64_t still[SW_MAX_DIMS];
-    int op = job->op;
     sw_dtype dtype = job->dtype;
-    if ((op != SW_FLOOR_DIVIDE && op != SW_TRUNC_DIVIDE && op != SW_REMAINDER && op != SW_FMOD) ||
-        swi_dtypes[dtype].kind >= SW_NUMBER_FLOAT || !has_values(job))
+    if (!(job->facts->flags & SWI_CHECKS_DIVISOR) || swi_dtypes[dtype].kind >= SW_NUMBER_FLOAT ||
+        !has_values(job))
         return NULL;
     inputs in;
     open_inputs(&in, job);
@@ -106,11 +105,19 @@ sw_tensor *swi_pointwise_make(swi_pointwise *job) {
         (swi_allocation){.layout = &job->layout, .dtype = job->dtype, .device = job->device});
     if (swi_failed(result))
         return result;
-    job->attempt.input =
-        result->step->parent; /* Another thread may replace an operand's own step. */
+    /* Another thread may replace an operand's own step. */
+    job->attempt.input = result->step->parent;
     if (has_values(job))
         run(job, (swi_operand){result->storage->data, job->dtype, job->layout.strides});
     return swi_complete(&job->attempt, result);
+}
+
+sw_tensor *swi_pointwise_apply(const sw_site *site, int op, const sw_operand *operands,
+                               const void *settings) {
+    swi_pointwise job;
+    swi_pointwise_begin(&job, site, op, operands, settings, false);
+    sw_error *error = swi_pointwise_plan(&job);
+    return error ? swi_tensor_failing(error) : swi_pointwise_make(&job);
 }
 
 static sw_error *check_call(const sw_site *site, sw_op op, sw_operands operands) {
@@ -128,12 +135,7 @@ static sw_error *check_call(const sw_site *site, sw_op op, sw_operands operands)
 
 sw_tensor *sw_apply_at(const sw_site *site, sw_op op, sw_operands operands) {
     sw_error *error = check_call(site, op, operands);
-    if (error)
-        return swi_tensor_failing(error);
-    swi_pointwise job;
-    swi_pointwise_begin(&job, site, op, operands.values, false);
-    error = swi_pointwise_plan(&job);
-    return error ? swi_tensor_failing(error) : swi_pointwise_make(&job);
+    return error ? swi_tensor_failing(error) : swi_pointwise_apply(site, op, operands.values, NULL);
 }
 
 sw_tensor *sw_unary_at(const sw_site *site, sw_op op, const sw_tensor *tensor) {
@@ -154,19 +156,18 @@ static bool has_result_shape(const swi_pointwise *job, const sw_tensor *out) {
 /* As in PyTorch, `out` must have the result's very dtype where values are only picked or adjusted.
  */
 static bool keeps_dtype(const swi_pointwise *job) {
-    int op = job->op;
-    swi_result_rule rule = swi_ops[op].result;
+    unsigned flags = job->facts->flags;
+    swi_result_rule rule = job->facts->result;
     if (job->count == 1)
-        return (rule == SWI_RESULT_SAME || rule == SWI_RESULT_REAL) && op != SW_SQUARE &&
-               job->dtype == job->promoted;
-    return op == SW_WHERE ||
-           ((op == SW_CLAMP || op == SW_CLAMP_MIN || op == SW_CLAMP_MAX) && !job->steps[1]);
+        return (rule == SWI_RESULT_SAME || rule == SWI_RESULT_REAL) &&
+               !(flags & SWI_WIDENS_BOOLS) && job->dtype == job->promoted;
+    return flags & SWI_HAS_CONDITION || (flags & SWI_HAS_BOUNDS && !job->steps[1]);
 }
 
 /* Otherwise a result may narrow within its kind, but not fall to a lower one. */
 static sw_error *check_cast(const swi_pointwise *job, sw_dtype dtype, bool is_in_place) {
     sw_number_kind from = swi_dtypes[job->dtype].kind, to = swi_dtypes[dtype].kind;
-    bool is_magnitude = swi_ops[job->op].result == SWI_RESULT_REAL && to == SW_NUMBER_COMPLEX;
+    bool is_magnitude = job->facts->result == SWI_RESULT_REAL && to == SW_NUMBER_COMPLEX;
     bool is_exact =
         is_magnitude ? is_in_place || dtype != job->promoted : !is_in_place && keeps_dtype(job);
     if (is_exact ? dtype == job->dtype
@@ -194,7 +195,7 @@ static sw_error *check_shape(const swi_pointwise *job, const sw_tensor *out, boo
         return swi_check_unaliased(&job->attempt);
     swi_broadcasting broadcasting = {.steps = job->steps,
                                      .count = (size_t)job->count,
-                                     .names = swi_ops[job->op].names,
+                                     .names = job->facts->names,
                                      .is_method = true};
     for (int k = 0; k < job->count; k++) {
         sw_layout own, expanded;
@@ -211,8 +212,8 @@ static sw_error *check_shape(const swi_pointwise *job, const sw_tensor *out, boo
     return NULL;
 }
 
-/* Whether writing the result could change operand k before it has been read. */
-static bool is_endangered(const swi_pointwise *job, int k, const sw_tensor *out) {
+/* Says whether writing the result could change operand k before it has been read. */
+static bool is_overwritten_early(const swi_pointwise *job, int k, const sw_tensor *out) {
     const sw_tensor *source = job->operands[k].tensor;
     if (!job->steps[k] || source == out)
         return false;
@@ -233,7 +234,7 @@ static bool is_endangered(const swi_pointwise *job, int k, const sw_tensor *out)
 static sw_error *fill(swi_pointwise *job, sw_tensor *out) {
     if (!has_result_shape(job, out)) {
         sw_site site = job->attempt.site ? *job->attempt.site : (sw_site){0};
-        site.spelling = site.spelling ? site.spelling : swi_ops[job->op].forms[0][0];
+        site.spelling = site.spelling ? site.spelling : job->facts->forms.with_tensor;
         sw_error *error = sw_set_storage__at(&site, out, out->storage, out->step->offset,
                                              swi_shape(&job->layout), swi_strides(&job->layout));
         if (error)
@@ -251,10 +252,10 @@ static sw_error *fill(swi_pointwise *job, sw_tensor *out) {
     return NULL;
 }
 
-static sw_error *apply_into(const sw_site *site, sw_op op, const sw_operand *operands,
-                            sw_tensor *out, bool is_in_place) {
+sw_error *swi_pointwise_apply_into(const sw_site *site, int op, const sw_operand *operands,
+                                   const void *settings, sw_tensor *out, bool is_in_place) {
     swi_pointwise job;
-    swi_pointwise_begin(&job, site, op, operands, is_in_place);
+    swi_pointwise_begin(&job, site, op, operands, settings, is_in_place);
     sw_error *error = swi_pointwise_plan(&job);
     job.attempt.input = out ? out->step : NULL;
     if (error || (error = swi_check_writable(&job.attempt, out)) ||
@@ -263,16 +264,16 @@ static sw_error *apply_into(const sw_site *site, sw_op op, const sw_operand *ope
         (error = check_device(&job, out)))
         return error;
     for (int k = 0; has_values(&job) && k < job.count; k++) {
-        if (!is_endangered(&job, k, out))
+        if (!is_overwritten_early(&job, k, out))
             continue;
         /* Copying may let other threads change any handle, so the call starts over. */
         swi_call copy = swi_clone_call(SW_PRESERVE_FORMAT);
-        copy.form = swi_ops[op].forms[is_in_place][0];
+        copy.form = (is_in_place ? job.facts->in_place_forms : job.facts->forms).with_tensor;
         SW_AUTO sw_tensor *snapshot = swi_tensor_apply(site, operands[k].tensor, &copy);
         sw_operand replaced[SWI_MAX_INPUTS];
         memcpy(replaced, operands, (size_t)job.count * sizeof *operands);
         replaced[k].tensor = snapshot;
-        return apply_into(site, op, replaced, out, is_in_place);
+        return swi_pointwise_apply_into(site, op, replaced, settings, out, is_in_place);
     }
     error = check_divisor(&job);
     return error ? error : fill(&job, out);
@@ -280,7 +281,7 @@ static sw_error *apply_into(const sw_site *site, sw_op op, const sw_operand *ope
 
 sw_error *sw_apply_out_at(const sw_site *site, sw_op op, sw_operands operands, sw_tensor *out) {
     sw_error *error = check_call(site, op, operands);
-    return error ? error : apply_into(site, op, operands.values, out, false);
+    return error ? error : swi_pointwise_apply_into(site, op, operands.values, NULL, out, false);
 }
 
 sw_error *sw_apply__at(const sw_site *site, sw_op op, sw_operands operands) {
@@ -288,5 +289,6 @@ sw_error *sw_apply__at(const sw_site *site, sw_op op, sw_operands operands) {
     if (error)
         return error;
     const sw_operand *first = operands.values;
-    return apply_into(site, op, first, first->is_number ? NULL : (sw_tensor *)first->tensor, true);
+    return swi_pointwise_apply_into(site, op, first, NULL,
+                                    first->is_number ? NULL : (sw_tensor *)first->tensor, true);
 }

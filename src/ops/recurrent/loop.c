@@ -7,7 +7,6 @@
 #include "base/checked.h"
 #include "base/pool.h"
 #include "kernels/kernels.h"
-#include "loop/product/dots.h"
 #include "loop/product/product.h"
 #include "loop/scratch.h"
 
@@ -102,7 +101,7 @@ static bool take_steps(plan *job, int64_t first, int64_t count) {
     return is_done;
 }
 
-bool swi_recur(const swi_recurrence *task) {
+bool swi_run_recurrence(const swi_recurrence *task) {
     sw_dtype dtype = task->dtype;
     plan job = {.task = task,
                 .kernels = swi_row_kernels_for(dtype),

@@ -21,6 +21,6 @@ typedef struct swi_recurrence {
 } swi_recurrence;
 
 /* Runs every step, and returns false if memory runs out. */
-bool swi_recur(const swi_recurrence *recurrence);
+bool swi_run_recurrence(const swi_recurrence *recurrence);
 
 #endif

@@ -42,7 +42,7 @@ static bool run_cell(const swi_job *job, const workspace *work, int64_t cell) {
                                                 : NULL,
                            .output = work->outputs[layer % 2] + direction * net->outputs * size,
                            .pitch = pitch};
-    bool is_done = !scratch.failed && swi_recur(&task);
+    bool is_done = !scratch.failed && swi_run_recurrence(&task);
     swi_scratch_free(&scratch);
     return is_done;
 }

@@ -99,18 +99,18 @@ static bool plan(swi_job *job, swi_result_plan *out) {
     }
     round_factors(how, &images, sizes);
     return swi_lay_out_resampled(job, dims, &images, sizes, dims == 2, out) &&
-           swi_can_filter(job, out->dtype, only_picks(how->method.mode));
+           swi_can_resample(job, out->dtype, only_picks(how->method.mode));
 }
 
 static bool run(swi_job *job, const swi_operand *out) {
     const resizing *how = job->settings;
     swi_images from = swi_operand_images(job, 0, how->dims),
                to = swi_result_images(job, out, how->dims);
-    swi_filter filters[2];
+    swi_resampler axes[2];
     for (int i = 0; i < 2; i++)
-        filters[i] = swi_interpolating_filter(from.shape[SWI_ROW + i], to.shape[SWI_ROW + i],
+        axes[i] = swi_interpolating_resampler(from.shape[SWI_ROW + i], to.shape[SWI_ROW + i],
                                               how->factors[i], &how->method);
-    return swi_filter_images(&to, &from, filters);
+    return swi_resample_images(&to, &from, axes);
 }
 
 static void guess(swi_search search) {

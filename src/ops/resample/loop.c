@@ -17,7 +17,7 @@ enum {
 
 typedef struct plan {
     const swi_images *out, *in;
-    const swi_filter *filters;
+    const swi_resampler *axes;
     const swi_spatial_kernels *kernels;
     const swi_taps *taps[2];
     sw_dtype dtype; /* The arithmetic is done in this dtype. */
@@ -28,19 +28,19 @@ typedef struct plan {
 } plan;
 
 /* Lists the taps of every entry, followed by their weights. It returns NULL if memory runs out. */
-static swi_taps *list_taps(const swi_filter *filter) {
-    int64_t each = swi_multiply_saturating(filter->most_weights, sizeof(double));
-    swi_taps *taps = swi_allocate_zeroed((size_t)filter->out_size, sizeof *taps + (size_t)each);
+static swi_taps *list_taps(const swi_resampler *along) {
+    int64_t each = swi_multiply_saturating(along->most_weights, sizeof(double));
+    swi_taps *taps = swi_allocate_zeroed((size_t)along->out_size, sizeof *taps + (size_t)each);
     if (!taps)
         return NULL;
-    double *weights = (double *)(taps + filter->out_size);
-    for (int64_t i = 0; i < filter->out_size; i++)
-        taps[i] = filter->find(filter, i, weights + i * filter->most_weights);
+    double *weights = (double *)(taps + along->out_size);
+    for (int64_t i = 0; i < along->out_size; i++)
+        taps[i] = along->find(along, i, weights + i * along->most_weights);
     return taps;
 }
 
-static int64_t dilation_of(const swi_filter *filter) {
-    return swi_max(filter->window.dilation, 1);
+static int64_t dilation_of(const swi_resampler *along) {
+    return swi_max(along->window.dilation, 1);
 }
 
 /* Returns how many rows of the input, from `*origin`, lie under the band that starts at `row`. */
@@ -53,7 +53,7 @@ static int64_t rows_under(const plan *job, int64_t row, int64_t *origin) {
     for (int64_t r = row; r < swi_min(row + job->rows, job->out->shape[SWI_ROW]); r++) {
         const swi_taps *taps = &job->taps[0][r];
         *origin = swi_min(*origin, taps->first);
-        end = swi_max(end, taps->first + (taps->count - 1) * dilation_of(&job->filters[0]) + 1);
+        end = swi_max(end, taps->first + (taps->count - 1) * dilation_of(&job->axes[0]) + 1);
     }
     return swi_max(end - *origin, 1);
 }
@@ -83,33 +83,33 @@ static bool needs_staging(const plan *job, const swi_images *images) {
 }
 
 /* The pass along the columns is the slower, so it runs when there are fewer rows. */
-static void filter_block(const plan *job, const swi_images *out, const swi_images *in, int64_t row,
-                         int64_t origin, char *middle) {
+static void resample_block(const plan *job, const swi_images *out, const swi_images *in,
+                           int64_t row, int64_t origin, char *middle) {
     int64_t width = width_of(job, out), planes = out->shape[SWI_CHANNEL] / width;
     int64_t in_rows = in->shape[SWI_ROW], out_rows = out->shape[SWI_ROW];
     bool shrinks = out_rows <= in_rows;
-    swi_filtering down = {.to = shrinks ? middle : out->data,
-                          .from = shrinks ? in->data : middle,
-                          .taps = job->taps[0] + row,
-                          .blend = job->filters[0].blend,
-                          .lines = planes,
-                          .to_entries = out_rows,
-                          .from_entries = in_rows,
-                          .origin = origin,
-                          .dilation = dilation_of(&job->filters[0]),
-                          .width = (shrinks ? in : out)->shape[SWI_COLUMN] * width};
-    swi_filtering across = {.to = shrinks ? out->data : middle,
-                            .from = shrinks ? middle : in->data,
-                            .taps = job->taps[1],
-                            .blend = job->filters[1].blend,
-                            .lines = planes * swi_min(in_rows, out_rows),
-                            .to_entries = out->shape[SWI_COLUMN],
-                            .from_entries = in->shape[SWI_COLUMN],
-                            .origin = 0,
-                            .dilation = dilation_of(&job->filters[1]),
-                            .width = width};
-    job->kernels->filter(shrinks ? &down : &across);
-    job->kernels->filter(shrinks ? &across : &down);
+    swi_resampling down = {.to = shrinks ? middle : out->data,
+                           .from = shrinks ? in->data : middle,
+                           .taps = job->taps[0] + row,
+                           .blend = job->axes[0].blend,
+                           .lines = planes,
+                           .to_entries = out_rows,
+                           .from_entries = in_rows,
+                           .origin = origin,
+                           .dilation = dilation_of(&job->axes[0]),
+                           .width = (shrinks ? in : out)->shape[SWI_COLUMN] * width};
+    swi_resampling across = {.to = shrinks ? out->data : middle,
+                             .from = shrinks ? middle : in->data,
+                             .taps = job->taps[1],
+                             .blend = job->axes[1].blend,
+                             .lines = planes * swi_min(in_rows, out_rows),
+                             .to_entries = out->shape[SWI_COLUMN],
+                             .from_entries = in->shape[SWI_COLUMN],
+                             .origin = 0,
+                             .dilation = dilation_of(&job->axes[1]),
+                             .width = width};
+    job->kernels->resample(shrinks ? &down : &across);
+    job->kernels->resample(shrinks ? &across : &down);
 }
 
 static void run_unit(const void *context, int64_t unit, char *scratch) {
@@ -129,7 +129,7 @@ static void run_unit(const void *context, int64_t unit, char *scratch) {
     swi_images to = job->stages_out ? contiguous_like(job, &out, middle + job->middle_bytes) : out;
     if (job->stages_in)
         swi_images_copy(&from, &in);
-    filter_block(job, &to, &from, row, origin, middle);
+    resample_block(job, &to, &from, row, origin, middle);
     if (job->stages_out)
         swi_images_copy(&out, &to);
 }
@@ -178,12 +178,12 @@ static bool run_blocks(plan *job) {
                      .scratch_bytes = job->in_bytes + job->middle_bytes + out_bytes});
 }
 
-bool swi_filter_images(const swi_images *out, const swi_images *in, const swi_filter filters[2]) {
-    swi_taps *rows = list_taps(&filters[0]), *columns = list_taps(&filters[1]);
+bool swi_resample_images(const swi_images *out, const swi_images *in, const swi_resampler axes[2]) {
+    swi_taps *rows = list_taps(&axes[0]), *columns = list_taps(&axes[1]);
     sw_dtype dtype = in->dtype == SW_UINT8 ? SW_FLOAT32 : swi_compute_dtype(in->dtype);
     plan job = {.out = out,
                 .in = in,
-                .filters = filters,
+                .axes = axes,
                 .kernels = swi_spatial_kernels_for(dtype),
                 .taps = {rows, columns},
                 .dtype = dtype};

@@ -1,55 +1,54 @@
-/* Which entries each filter blends, and how much of each. */
+/* Which entries each resampler blends, and how much of each. */
 #include <math.h>
 
 #include "ops/resample/loop.h"
 
 /* ---- Pooling ---- */
 
-static swi_taps window_taps(const swi_filter *filter, int64_t index, double *weights) {
+static swi_taps window_taps(const swi_resampler *along, int64_t index, double *weights) {
     (void)weights;
-    const swi_window *window = &filter->window;
+    const swi_window *window = &along->window;
     int64_t start = index * window->stride - window->before;
     int64_t skipped = start < 0 ? swi_divide_up(-start, window->dilation) : 0;
-    int64_t end = swi_min(window->size, swi_divide_up(filter->in_size - start, window->dilation));
+    int64_t end = swi_min(window->size, swi_divide_up(along->in_size - start, window->dilation));
     int64_t count = swi_max(end - skipped, 0);
-    int64_t padded = swi_min(window->size, filter->in_size - start + window->after);
-    int64_t divisor = filter->counts_padding ? padded : count;
+    int64_t padded = swi_min(window->size, along->in_size - start + window->after);
+    int64_t divisor = along->counts_padding ? padded : count;
     return (swi_taps){.first = count ? start + skipped * window->dilation : 0,
                       .count = count,
-                      .divisor =
-                          (double)(filter->divisor == SW_OMITTED ? divisor : filter->divisor)};
+                      .divisor = (double)(along->divisor == SW_OMITTED ? divisor : along->divisor)};
 }
 
-swi_filter swi_maximum_filter(int64_t in_size, int64_t out_size, swi_window window) {
-    return (swi_filter){.find = window_taps,
-                        .blend = SWI_BLEND_MAXIMUM,
-                        .in_size = in_size,
-                        .out_size = out_size,
-                        .window = window};
+swi_resampler swi_max_pool_resampler(int64_t in_size, int64_t out_size, swi_window window) {
+    return (swi_resampler){.find = window_taps,
+                           .blend = SWI_BLEND_MAXIMUM,
+                           .in_size = in_size,
+                           .out_size = out_size,
+                           .window = window};
 }
 
-swi_filter swi_mean_filter(int64_t in_size, int64_t out_size, swi_window window,
-                           bool counts_padding, int64_t divisor) {
-    return (swi_filter){.find = window_taps,
-                        .blend = SWI_BLEND_MEAN,
-                        .in_size = in_size,
-                        .out_size = out_size,
-                        .window = window,
-                        .divisor = divisor,
-                        .counts_padding = counts_padding};
+swi_resampler swi_avg_pool_resampler(int64_t in_size, int64_t out_size, swi_window window,
+                                     bool counts_padding, int64_t divisor) {
+    return (swi_resampler){.find = window_taps,
+                           .blend = SWI_BLEND_MEAN,
+                           .in_size = in_size,
+                           .out_size = out_size,
+                           .window = window,
+                           .divisor = divisor,
+                           .counts_padding = counts_padding};
 }
 
-static swi_taps adaptive_taps(const swi_filter *filter, int64_t index, double *weights) {
+static swi_taps adaptive_taps(const swi_resampler *along, int64_t index, double *weights) {
     (void)weights;
     __extension__ typedef __int128 wide;
-    int64_t in = filter->in_size, out = filter->out_size;
+    int64_t in = along->in_size, out = along->out_size;
     int64_t first = (int64_t)((wide)index * in / out);
     int64_t count = (int64_t)(((wide)(index + 1) * in + out - 1) / out) - first;
     return (swi_taps){.first = first, .count = count, .divisor = (double)count};
 }
 
-swi_filter swi_adaptive_filter(int64_t in_size, int64_t out_size) {
-    return (swi_filter){
+swi_resampler swi_adaptive_resampler(int64_t in_size, int64_t out_size) {
+    return (swi_resampler){
         .find = adaptive_taps, .blend = SWI_BLEND_MEAN, .in_size = in_size, .out_size = out_size};
 }
 
@@ -57,14 +56,14 @@ swi_filter swi_adaptive_filter(int64_t in_size, int64_t out_size) {
 
 /* PyTorch works out positions in float32 unless the image is float64. Rounding as it does picks the
  * same pixel when a position falls on the border between two. */
-static double rounded(const swi_filter *filter, double value) {
-    return filter->is_double ? value : (float)value;
+static double rounded(const swi_resampler *along, double value) {
+    return along->is_double ? value : (float)value;
 }
 
 /* Returns the entry that holds `position`, or the nearest one that exists. */
-static int64_t entry_at(const swi_filter *filter, double position) {
-    if (position >= (double)(filter->in_size - 1))
-        return filter->in_size - 1;
+static int64_t entry_at(const swi_resampler *along, double position) {
+    if (position >= (double)(along->in_size - 1))
+        return along->in_size - 1;
     return position > 0 ? (int64_t)position : 0;
 }
 
@@ -73,15 +72,15 @@ static swi_taps one_tap(int64_t entry) {
     return (swi_taps){.first = entry, .count = 1, .weights = &whole};
 }
 
-static swi_taps same_taps(const swi_filter *filter, int64_t index, double *weights) {
-    (void)filter, (void)weights;
+static swi_taps same_taps(const swi_resampler *along, int64_t index, double *weights) {
+    (void)along, (void)weights;
     return one_tap(index);
 }
 
-static swi_taps nearest_taps(const swi_filter *filter, int64_t index, double *weights) {
+static swi_taps nearest_taps(const swi_resampler *along, int64_t index, double *weights) {
     (void)weights;
-    double centre = filter->align_corners ? 0 : 0.5;
-    return one_tap(entry_at(filter, (float)(((double)index + centre) * filter->scale)));
+    double centre = along->align_corners ? 0 : 0.5;
+    return one_tap(entry_at(along, (float)(((double)index + centre) * along->scale)));
 }
 
 /* Returns keys's cubic, whose slope at distance 1 is `slope`. */
@@ -92,71 +91,71 @@ static double cubic(double distance, double slope) {
 }
 
 /* A tap beyond an edge gives its weight to the edge. */
-static swi_taps smooth_taps(const swi_filter *filter, int64_t index, double *weights) {
-    double centre = filter->align_corners ? 0 : 0.5;
-    double position = rounded(filter, ((double)index + centre) * filter->scale - centre);
-    position = filter->is_cubic || position > 0 ? position : 0;
-    int reach = filter->is_cubic ? 2 : 1;
-    double below = fmin(floor(position), (double)(filter->in_size - 1));
+static swi_taps smooth_taps(const swi_resampler *along, int64_t index, double *weights) {
+    double centre = along->align_corners ? 0 : 0.5;
+    double position = rounded(along, ((double)index + centre) * along->scale - centre);
+    position = along->is_cubic || position > 0 ? position : 0;
+    int reach = along->is_cubic ? 2 : 1;
+    double below = fmin(floor(position), (double)(along->in_size - 1));
     double fraction = fmin(position - below, 1);
-    swi_taps taps = {.first = entry_at(filter, below + 1 - reach), .weights = weights};
+    swi_taps taps = {.first = entry_at(along, below + 1 - reach), .weights = weights};
     for (int t = 1 - reach; t <= reach; t++) {
-        if (entry_at(filter, below + t) >= taps.first + taps.count)
+        if (entry_at(along, below + t) >= taps.first + taps.count)
             weights[taps.count++] = 0;
         double distance = fabs(t - fraction);
-        weights[taps.count - 1] += filter->is_cubic ? cubic(distance, -0.75) : 1 - distance;
+        weights[taps.count - 1] += along->is_cubic ? cubic(distance, -0.75) : 1 - distance;
     }
     return taps;
 }
 
-static double antialiased_reach(const swi_filter *filter) {
-    return (filter->is_cubic ? 2 : 1) * fmax(filter->scale, 1);
+static double antialiased_reach(const swi_resampler *along) {
+    return (along->is_cubic ? 2 : 1) * fmax(along->scale, 1);
 }
 
-/* The filter is stretched over as many entries as one of the result covers. Taps beyond an edge are
+/* The kernel is stretched over as many entries as one of the result covers. Taps beyond an edge are
  * dropped, and the rest made to sum to 1. */
-static swi_taps antialiased_taps(const swi_filter *filter, int64_t index, double *weights) {
-    double centre = rounded(filter, ((double)index + 0.5) * filter->scale);
-    double reach = antialiased_reach(filter), total = 0;
-    swi_taps taps = {.first = entry_at(filter, centre - reach + 0.5), .weights = weights};
+static swi_taps antialiased_taps(const swi_resampler *along, int64_t index, double *weights) {
+    double centre = rounded(along, ((double)index + 0.5) * along->scale);
+    double reach = antialiased_reach(along), total = 0;
+    swi_taps taps = {.first = entry_at(along, centre - reach + 0.5), .weights = weights};
     taps.count =
-        swi_min(entry_at(filter, centre + reach - 0.5) + 1 - taps.first, filter->most_weights);
+        swi_min(entry_at(along, centre + reach - 0.5) + 1 - taps.first, along->most_weights);
     for (int64_t t = 0; t < taps.count; t++) {
-        double distance = fabs((double)(taps.first + t) + 0.5 - centre) / fmax(filter->scale, 1);
-        total += weights[t] = filter->is_cubic ? cubic(distance, -0.5) : fmax(1 - distance, 0);
+        double distance = fabs((double)(taps.first + t) + 0.5 - centre) / fmax(along->scale, 1);
+        total += weights[t] = along->is_cubic ? cubic(distance, -0.5) : fmax(1 - distance, 0);
     }
     for (int64_t t = 0; t < taps.count && total != 0; t++)
         weights[t] /= total;
     return taps;
 }
 
-static double choose_scale(const swi_filter *filter, double factor) {
-    double in = (double)filter->in_size, out = (double)filter->out_size;
-    if (filter->align_corners)
+static double choose_scale(const swi_resampler *along, double factor) {
+    double in = (double)along->in_size, out = (double)along->out_size;
+    if (along->align_corners)
         return out > 1 ? (in - 1) / (out - 1) : 0;
     return factor > 0 ? 1 / factor : in / out;
 }
 
-swi_filter swi_interpolating_filter(int64_t in_size, int64_t out_size, double factor,
-                                    const swi_interpolation *how) {
-    swi_filter filter = {.find = smooth_taps,
-                         .blend = SWI_BLEND_WEIGHTED,
-                         .in_size = in_size,
-                         .out_size = out_size,
-                         .most_weights = 4,
-                         .align_corners = how->align_corners,
-                         .is_cubic = how->mode == SW_INTERPOLATE_BICUBIC,
-                         .is_double = how->dtype == SW_FLOAT64};
-    filter.scale = rounded(&filter, choose_scale(&filter, factor));
+swi_resampler swi_interpolating_resampler(int64_t in_size, int64_t out_size, double factor,
+                                          const swi_interpolation *how) {
+    swi_resampler along = {.find = smooth_taps,
+                           .blend = SWI_BLEND_WEIGHTED,
+                           .in_size = in_size,
+                           .out_size = out_size,
+                           .most_weights = 4,
+                           .align_corners = how->align_corners,
+                           .is_cubic = how->mode == SW_INTERPOLATE_BICUBIC,
+                           .is_double = how->dtype == SW_FLOAT64};
+    along.scale = rounded(&along, choose_scale(&along, factor));
     bool is_linear = how->mode == SW_INTERPOLATE_LINEAR || how->mode == SW_INTERPOLATE_BILINEAR;
-    if (in_size == out_size && (filter.scale == 1 || is_linear || how->antialias)) {
-        filter.find = same_taps;
+    if (in_size == out_size && (along.scale == 1 || is_linear || how->antialias)) {
+        along.find = same_taps;
     } else if (how->mode <= SW_INTERPOLATE_NEAREST_EXACT) {
-        filter.find = nearest_taps;
-        filter.align_corners = how->mode == SW_INTERPOLATE_NEAREST;
+        along.find = nearest_taps;
+        along.align_corners = how->mode == SW_INTERPOLATE_NEAREST;
     } else if (how->antialias) {
-        filter.find = antialiased_taps;
-        filter.most_weights = entry_at(&filter, 2 * antialiased_reach(&filter) + 1) + 1;
+        along.find = antialiased_taps;
+        along.most_weights = entry_at(&along, 2 * antialiased_reach(&along) + 1) + 1;
     }
-    return filter;
+    return along;
 }

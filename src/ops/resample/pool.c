@@ -35,24 +35,24 @@ static bool plan_pool(swi_job *job, swi_result_plan *out) {
                                 swi_rank(job, 0) - 2 + i, how->ceil_mode, &sizes[i]);
     bool may_keep_format = dims == 2 || !how->is_maximum;
     return fits && swi_lay_out_resampled(job, dims, &images, sizes, may_keep_format, out) &&
-           swi_can_filter(job, out->dtype, how->is_maximum);
+           swi_can_resample(job, out->dtype, how->is_maximum);
 }
 
 static bool run_pool(swi_job *job, const swi_operand *out) {
     const pooling *how = job->settings;
     swi_images from = swi_operand_images(job, 0, how->sliding.dims),
                to = swi_result_images(job, out, how->sliding.dims);
-    swi_filter filters[2];
+    swi_resampler axes[2];
     for (int i = 0; i < 2; i++) {
         int dim = SWI_ROW + i;
         swi_window window = how->sliding.windows[i];
         /* A given divisor is used once, in the pass along the columns. */
         int64_t divisor = dim == SWI_COLUMN || how->divisor == SW_OMITTED ? how->divisor : 1;
-        filters[i] = how->is_maximum ? swi_maximum_filter(from.shape[dim], to.shape[dim], window)
-                                     : swi_mean_filter(from.shape[dim], to.shape[dim], window,
-                                                       how->counts_padding, divisor);
+        axes[i] = how->is_maximum ? swi_max_pool_resampler(from.shape[dim], to.shape[dim], window)
+                                  : swi_avg_pool_resampler(from.shape[dim], to.shape[dim], window,
+                                                           how->counts_padding, divisor);
     }
-    return swi_filter_images(&to, &from, filters);
+    return swi_resample_images(&to, &from, axes);
 }
 
 static void guess_pool(swi_search search) {
@@ -171,9 +171,9 @@ static bool run_adaptive(swi_job *job, const swi_operand *out) {
     swi_images from = swi_operand_images(job, 0, dims), to = swi_result_images(job, out, dims);
     if (to.shape[SWI_ROW] * to.shape[SWI_COLUMN] == 1)
         return average_planes(&to, &from);
-    swi_filter filters[] = {swi_adaptive_filter(from.shape[SWI_ROW], to.shape[SWI_ROW]),
-                            swi_adaptive_filter(from.shape[SWI_COLUMN], to.shape[SWI_COLUMN])};
-    return swi_filter_images(&to, &from, filters);
+    swi_resampler axes[] = {swi_adaptive_resampler(from.shape[SWI_ROW], to.shape[SWI_ROW]),
+                            swi_adaptive_resampler(from.shape[SWI_COLUMN], to.shape[SWI_COLUMN])};
+    return swi_resample_images(&to, &from, axes);
 }
 
 static void guess_adaptive(swi_search search) {

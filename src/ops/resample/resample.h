@@ -26,7 +26,7 @@ static inline bool swi_read_sizes(swi_job *job, sw_dims list, int dims, int64_t 
 }
 
 /* A filter that only picks elements takes uint8 too, which passes through float32 unharmed. */
-static inline bool swi_can_filter(swi_job *job, sw_dtype dtype, bool only_picks) {
+static inline bool swi_can_resample(swi_job *job, sw_dtype dtype, bool only_picks) {
     return (only_picks && dtype == SW_UINT8) || swi_is_float(job, dtype);
 }
 

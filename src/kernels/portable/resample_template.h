@@ -1,4 +1,4 @@
-/* The template of filtering along one axis. Wide entries are blended a few vectors at a time.
+/* The template of resampling along one axis. Wide entries are blended a few vectors at a time.
  * Narrow ones are blended in several lines at once, which shares the cost of their taps. */
 
 SWI_SPECIALISED T OF(nothing)(swi_blend blend) {
@@ -34,7 +34,7 @@ SWI_SPECIALISED void OF(blend_vectors)(swi_blend blend, T *to, const T *from, co
 }
 
 /* The last vector of an entry overlaps the one before it, if need be. */
-SWI_SPECIALISED void OF(blend_wide_line)(swi_blend blend, const swi_filtering *job, T *to,
+SWI_SPECIALISED void OF(blend_wide_line)(swi_blend blend, const swi_resampling *job, T *to,
                                          const T *from) {
     int64_t width = job->width, last = width - LANES, step = job->dilation * width;
     for (const swi_taps *taps = job->taps; taps < job->taps + job->to_entries; taps++) {
@@ -53,7 +53,7 @@ SWI_SPECIALISED void OF(blend_wide_line)(swi_blend blend, const swi_filtering *j
 }
 
 /* Makes one number of each entry, in several lines. */
-SWI_SPECIALISED void OF(blend_narrow_lines)(swi_blend blend, const swi_filtering *job, T *to,
+SWI_SPECIALISED void OF(blend_narrow_lines)(swi_blend blend, const swi_resampling *job, T *to,
                                             const T *from, int lines) {
     int64_t width = job->width, step = job->dilation * width;
     int64_t to_line = job->to_entries * width, from_line = job->from_entries * width;
@@ -83,7 +83,7 @@ SWI_SPECIALISED void OF(blend_narrow_lines)(swi_blend blend, const swi_filtering
     }
 }
 
-SWI_SPECIALISED void OF(blend_lines)(swi_blend blend, const swi_filtering *job) {
+SWI_SPECIALISED void OF(blend_lines)(swi_blend blend, const swi_resampling *job) {
     for (int64_t line = 0, lines; line < job->lines; line += lines) {
         T *to = (T *)job->to + line * job->to_entries * job->width;
         const T *from = (const T *)job->from + line * job->from_entries * job->width;
@@ -99,8 +99,8 @@ SWI_SPECIALISED void OF(blend_lines)(swi_blend blend, const swi_filtering *job) 
     }
 }
 
-static void OF(filter)(const swi_filtering *shared) {
-    const swi_filtering job = *shared;
+static void OF(resample)(const swi_resampling *shared) {
+    const swi_resampling job = *shared;
     if (job.blend == SWI_BLEND_MAXIMUM)
         OF(blend_lines)(SWI_BLEND_MAXIMUM, &job);
     else if (job.blend == SWI_BLEND_MEAN)

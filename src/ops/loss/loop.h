@@ -1,11 +1,11 @@
-/* The cross entropy at each position of a tensor of scores, on raw operands. */
-#ifndef SWI_OPS_LOSS_LOOP_CROSS_ENTROPY_H
-#define SWI_OPS_LOSS_LOOP_CROSS_ENTROPY_H
+/* The loops of the losses, on raw operands. */
+#ifndef SWI_OPS_LOSS_LOOP_H
+#define SWI_OPS_LOSS_LOOP_H
 
 #include "loop/copy/copy.h"
 
 /* The operands' strides are over `shape`, the positions, of which there is at least one. */
-typedef struct swi_entropy {
+typedef struct swi_cross_entropy {
     sw_dims shape;
     int64_t classes;
     swi_operand losses; /* They are float64. */
@@ -15,9 +15,12 @@ typedef struct swi_entropy {
     const double *weights;               /* Each class has a weight, unless this is NULL. */
     double smoothing;
     bool is_normalized; /* The scores are the logarithms of probabilities already. */
-} swi_entropy;
+} swi_cross_entropy;
 
 /* Computes the loss at each position, and returns false if memory runs out. */
-bool swi_find_entropies(const swi_entropy *entropy);
+bool swi_compute_cross_entropy(const swi_cross_entropy *task);
+
+/* Returns the sum of (a - b)^2 over adjacent float32 or float64. Threads do not change it. */
+double swi_sum_squared_errors(const char *a, const char *b, sw_dtype dtype, int64_t count);
 
 #endif
