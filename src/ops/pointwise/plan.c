@@ -13,6 +13,7 @@ void swi_pointwise_begin(swi_pointwise *job, const sw_site *site, int op,
     bool shows_number = last->is_number && swi_is_scalar(last->number);
     job->op = op;
     job->facts = facts;
+    job->is_in_place = is_in_place;
     job->count = facts->arity;
     job->operands = operands;
     job->call = (swi_call){.form = shows_number ? forms->with_number : forms->with_tensor,
@@ -120,9 +121,13 @@ sw_error *swi_pointwise_plan(swi_pointwise *job) {
                                      .names = job->facts->names,
                                      .is_method = !(job->facts->flags & SWI_HAS_CONDITION)};
     if (error || (error = swi_broadcast(&job->attempt, &broadcasting, &job->layout)) ||
-        (error = swi_pointwise_type(job)) || (error = choose_device(job)) ||
-        (error = choose_strides(job)))
+        (error = swi_pointwise_type(job)) || (error = choose_device(job)))
         return error;
-    choose_parent(job);
-    return NULL;
+    if (job->is_in_place) { /* The destination has its strides and its history already. */
+        for (int k = 0; k < job->count; k++)
+            stretch(job, k);
+    } else if (!(error = choose_strides(job))) {
+        choose_parent(job);
+    }
+    return error;
 }

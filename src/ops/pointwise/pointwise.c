@@ -165,11 +165,11 @@ static bool keeps_dtype(const swi_pointwise *job) {
 }
 
 /* Otherwise a result may narrow within its kind, but not fall to a lower one. */
-static sw_error *check_cast(const swi_pointwise *job, sw_dtype dtype, bool is_in_place) {
+static sw_error *check_cast(const swi_pointwise *job, sw_dtype dtype) {
     sw_number_kind from = swi_dtypes[job->dtype].kind, to = swi_dtypes[dtype].kind;
     bool is_magnitude = job->facts->result == SWI_RESULT_REAL && to == SW_NUMBER_COMPLEX;
-    bool is_exact =
-        is_magnitude ? is_in_place || dtype != job->promoted : !is_in_place && keeps_dtype(job);
+    bool is_exact = is_magnitude ? job->is_in_place || dtype != job->promoted
+                                 : !job->is_in_place && keeps_dtype(job);
     if (is_exact ? dtype == job->dtype
                  : from <= to || (from == SW_NUMBER_UINT && to == SW_NUMBER_INT))
         return swi_check_computable(&job->attempt, dtype);
@@ -190,7 +190,7 @@ static sw_error *check_device(swi_pointwise *job, const sw_tensor *out) {
 }
 
 /* A destination of another shape is resized, unless it is an operand. */
-static sw_error *check_shape(const swi_pointwise *job, const sw_tensor *out, bool is_in_place) {
+static sw_error *check_shape(const swi_pointwise *job, const sw_tensor *out) {
     if (has_result_shape(job, out))
         return swi_check_unaliased(&job->attempt);
     swi_broadcasting broadcasting = {.steps = job->steps,
@@ -202,9 +202,9 @@ static sw_error *check_shape(const swi_pointwise *job, const sw_tensor *out, boo
         if (!job->steps[k])
             continue;
         swi_step_layout(job->steps[k], &own);
-        if (is_in_place && !sw_layout_expand(&own, swi_step_shape(out->step), &expanded, NULL))
+        if (job->is_in_place && !sw_layout_expand(&own, swi_step_shape(out->step), &expanded, NULL))
             return swi_explain_growing_in_place(&job->attempt, &broadcasting, (size_t)k);
-        if (!is_in_place && job->operands[k].tensor == out)
+        if (!job->is_in_place && job->operands[k].tensor == out)
             return SWI_FAIL(&job->attempt, .kind = SW_BROADCAST_MISMATCH,
                             .reason = "the result has another shape, and `out` cannot be resized "
                                       "since it is an operand too");
@@ -259,8 +259,7 @@ sw_error *swi_pointwise_apply_into(const sw_site *site, int op, const sw_operand
     sw_error *error = swi_pointwise_plan(&job);
     job.attempt.input = out ? out->step : NULL;
     if (error || (error = swi_check_writable(&job.attempt, out)) ||
-        (error = check_shape(&job, out, is_in_place)) ||
-        (error = check_cast(&job, out->step->dtype, is_in_place)) ||
+        (error = check_shape(&job, out)) || (error = check_cast(&job, out->step->dtype)) ||
         (error = check_device(&job, out)))
         return error;
     for (int k = 0; has_values(&job) && k < job.count; k++) {

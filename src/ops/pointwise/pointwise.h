@@ -54,6 +54,7 @@ extern const swi_op_facts swi_ops[SWI_OP_COUNT];
 
 typedef struct swi_pointwise {
     int op, count;
+    bool is_in_place;
     const swi_op_facts *facts;
     const sw_operand *operands;
     const swi_step *steps[SWI_MAX_INPUTS];    /* A number has NULL. */
@@ -63,7 +64,7 @@ typedef struct swi_pointwise {
     swi_map map;              /* Its inputs have no data until they are opened. */
     sw_dtype promoted, dtype; /* These are the operands' common dtype, and the result's. */
     sw_device device;
-    sw_layout layout;                    /* A new result has this layout. */
+    sw_layout layout;                    /* This is a new result's; in place it has only a shape. */
     sw_layout stretched[SWI_MAX_INPUTS]; /* Each operand is given the result's shape. */
 } swi_pointwise;
 
