@@ -1,8 +1,9 @@
-"""Checks from the #include lines that each folder uses only the folders that it may.
+"""Checks from the #include lines and the imports that each layer uses only those that it may.
 
 Usage: python scripts/check_layering.py [ROOT]
 """
 
+import ast
 import re
 import sys
 from collections.abc import Iterator
@@ -36,6 +37,31 @@ ALLOWED = {f"src/{name}": {f"src/{n}" for n in LIBRARY[:i]} for i, name in enume
 # Single headers that a folder may use all the same.
 LENT = {("src/explain", "ops/view/descriptors.h"), ("cli", "io/output_file.h")}
 
+# Every layer of the Python package may import these modules, which import no other layer.
+BASICS = {"_core", "errors", "_imports", "_limits", "_placeholder", "_shorthands", "_subclasses"}
+
+# What else each layer may import. A module is in the layer with the longest name that fits it, so
+# "_frameworks" is the adapters' interface without the adapters.
+PACKAGE = {name: set() for name in [*BASICS, "cuda", "_einops"]} | {
+    "_diagnosis": set(),
+    "nn": {"_diagnosis"},
+    "_frameworks": {"_diagnosis"},
+    "_doctor": {"_diagnosis", "_frameworks"},
+    "_frameworks.native": {"_diagnosis", "_frameworks", "nn"},
+    "_frameworks.numpy": {"_diagnosis", "_frameworks"},
+    "_frameworks.pytorch": {"_diagnosis", "_frameworks", "_doctor", "nn"},
+    "check": {"_diagnosis", "_frameworks"},
+    "data": {"_diagnosis", "nn", "check"},
+    "dask": {"nn"},
+    "_explain": {"_frameworks", "nn"},
+    "_watch": {"_doctor"},
+    "__main__": {"_doctor"},
+    "__init__": {"cuda", "nn", "check", "data", "_explain", "_watch"},
+}
+
+# Only these layers import anything from outside the standard library.
+FOREIGN = {"_frameworks.pytorch": {"torch"}, "dask": {"dask", "numpy"}, "_einops": {"einops"}}
+
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 
 
@@ -67,11 +93,45 @@ def violations_in(path: Path, root: Path) -> Iterator[str]:
             yield f"{place}:{number}: {layer} may not include {header.relative_to(root)}"
 
 
+def python_layer_of(parts: list[str]) -> str | None:
+    """The layer of a module or of a name in one, given by its path from the package."""
+    prefixes = (".".join(parts[:length]) for length in range(len(parts), 0, -1))
+    return next((prefix for prefix in prefixes if prefix in PACKAGE), None)
+
+
+def imports_in(path: Path, package: list[str]) -> Iterator[tuple[int, list[str]]]:
+    """The line and the absolute path of each name that a module of `package` imports anywhere."""
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from ((node.lineno, alias.name.split(".")) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            start = package[: len(package) + 1 - node.level] if node.level else []
+            module = start + (node.module.split(".") if node.module else [])
+            yield from ((node.lineno, [*module, alias.name]) for alias in node.names)
+
+
+def python_violations_in(path: Path, root: Path) -> Iterator[str]:
+    parts = list(path.relative_to(root / "python").with_suffix("").parts)
+    layer, place = python_layer_of(parts[1:]), path.relative_to(root)
+    if layer is None:
+        yield f"{place}: it has no place among the layers in scripts/check_layering.py"
+        return
+    for number, name in imports_in(path, parts[:-1]):
+        if name[0] == "stridewise":
+            is_allowed = python_layer_of(name[1:]) in {layer, *BASICS, *PACKAGE[layer]}
+        else:
+            is_allowed = name[0] in sys.stdlib_module_names or name[0] in FOREIGN.get(layer, ())
+        if not is_allowed:
+            yield f"{place}:{number}: {layer} may not import {'.'.join(name)}"
+
+
 def violations(root: Path) -> Iterator[str]:
     for top in sorted({layer.split("/")[0] for layer in ALLOWED}):
         for path in sorted((root / top).rglob("*")):
             if path.suffix in (".c", ".h", ".def"):
                 yield from violations_in(path, root)
+    for path in sorted((root / "python/stridewise").rglob("*.py")):
+        yield from python_violations_in(path, root)
 
 
 if __name__ == "__main__":

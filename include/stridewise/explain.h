@@ -42,6 +42,12 @@ SW_API SW_MUST_USE sw_error *sw_check_sizes_at(const sw_site *site, sw_kind kind
                                                const char *message, sw_size_claim blamed,
                                                sw_size_claim other);
 
+/* Explains, as the library's own layers do, that a dim of a layer's input should be `groups` times
+ * a dim of its weight. If the site names a module, the weight is blamed unless something points to
+ * the input. Returns NULL if the sizes agree. */
+SW_API SW_MUST_USE sw_error *sw_check_layer_input_at(const sw_site *site, sw_size_claim input,
+                                                     sw_size_claim weight, int64_t groups);
+
 /* The step that gave a dim its size. Set `struct_size` before asking for it. */
 typedef struct sw_size_origin {
     size_t struct_size;
@@ -52,8 +58,9 @@ typedef struct sw_size_origin {
     bool is_shared;  /* whether the tensor still has the storage that the step left it */
 } sw_size_origin;
 
-/* Follows a size back through the steps that passed it on. Returns false if the tensor has failed
- * or has no such dim, or if its history does not go back so far. */
+/* Follows a size, or the rank if `dim` is SW_OMITTED, back through the steps that passed it on.
+ * Returns false if the tensor has failed or has no such dim, or if its history does not go back so
+ * far. */
 SW_API bool sw_trace_size(const sw_tensor *tensor, int64_t dim, sw_size_origin *origin);
 
 /* ---- Making a report ---- */
@@ -153,6 +160,7 @@ SW_API char *sw_report_text(const sw_report *report, sw_style style);
 /* The report as one JSON object. */
 SW_API char *sw_report_json(const sw_report *report);
 
+#define sw_check_layer_input(...) sw_check_layer_input_at(SW_HERE, __VA_ARGS__)
 #define sw_check_sizes(...) sw_check_sizes_at(SW_HERE, __VA_ARGS__)
 
 #endif

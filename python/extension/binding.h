@@ -94,9 +94,6 @@ int py_to_static(PyObject *string, void *result);
 
 bool py_init_watch(PyObject *module);
 
-/* A converter for PyArg_ParseTuple, from a name to an sw_kind. */
-int py_to_kind(PyObject *name, void *kind);
-
 /* ---- threads.c ---- */
 
 void py_init_threads(void);

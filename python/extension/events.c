@@ -1,14 +1,15 @@
-/* The calls through which the recorder tells the watches about PyTorch's tensors. */
+/* The calls through which a recorder tells the watches about another library's tensors. */
 #include "binding.h"
 
+/* Sites remember their strings without owning them, so one copy of each is kept for good. */
 int py_to_static(PyObject *string, void *result) {
-    static PyObject *kept;
+    static PyObject *interned;
     if (!PyUnicode_Check(string))
         return py_fail(SW_TYPE_ERROR, "watch", "expected a string") != NULL;
-    if (!kept && !(kept = PyDict_New()))
+    if (!interned && !(interned = PyDict_New()))
         return false;
-    PyObject *first = PyDict_GetItem(kept, string);
-    if (!first && PyDict_SetItem(kept, string, string) < 0)
+    PyObject *first = PyDict_GetItem(interned, string);
+    if (!first && PyDict_SetItem(interned, string, string) < 0)
         return false;
     const char *text = PyUnicode_AsUTF8AndSize(first ? first : string, NULL);
     *(const char **)result = text && *text ? text : NULL;
@@ -50,7 +51,7 @@ static PyObject *event(py_call *call, PyObject *args) {
     PyObject *inputs, *dims, *shape, *strides, *dtype;
     int kind;
     long long offset, nbytes;
-    sw_event facts = {sizeof facts};
+    sw_event facts = {.struct_size = sizeof facts};
     if (!PyArg_ParseTuple(args, "O&iOOOOLO!L", py_to_static, &call->context.site.spelling, &kind,
                           &inputs, &dims, &shape, &strides, &offset, py_dtype_type, &dtype,
                           &nbytes) ||
@@ -124,13 +125,22 @@ static int to_claim(PyObject *tuple, void *result) {
 }
 
 static PyObject *check_sizes(py_call *call, PyObject *args) {
-    sw_kind kind;
     const char *message;
     sw_size_claim blamed, other;
-    if (!PyArg_ParseTuple(args, "O&O&sO&O&", py_to_static, &call->context.site.spelling, py_to_kind,
-                          &kind, &message, to_claim, &blamed, to_claim, &other))
+    if (!PyArg_ParseTuple(args, "O&sO&O&", py_to_static, &call->context.site.spelling, &message,
+                          to_claim, &blamed, to_claim, &other))
         return NULL;
-    return none_unless(sw_check_sizes_at(&call->context.site, kind, message, blamed, other));
+    return none_unless(
+        sw_check_sizes_at(&call->context.site, SW_SIZE_MISMATCH, message, blamed, other));
+}
+
+static PyObject *check_layer_input(py_call *call, PyObject *args) {
+    sw_size_claim input, weight;
+    long long groups;
+    if (!PyArg_ParseTuple(args, "O&O&O&L", py_to_static, &call->context.site.spelling, to_claim,
+                          &input, to_claim, &weight, &groups))
+        return NULL;
+    return none_unless(sw_check_layer_input_at(&call->context.site, input, weight, groups));
 }
 
 static PyObject *within_call(PyObject *(*function)(py_call *, PyObject *), PyObject *args) {
@@ -153,6 +163,7 @@ ENTRY(copied)
 ENTRY(saved)
 ENTRY(kept)
 ENTRY(check_sizes)
+ENTRY(check_layer_input)
 
 PyMethodDef py_event_functions[] = {
     {"_record_at", record_at, METH_VARARGS, "Sets or clears the site of the recorder's calls."},
@@ -163,4 +174,5 @@ PyMethodDef py_event_functions[] = {
     {"_saved", enter_saved, METH_VARARGS, "sw_watch_save."},
     {"_kept", enter_kept, METH_VARARGS, "sw_watch_kept."},
     {"_check_sizes", enter_check_sizes, METH_VARARGS, "sw_check_sizes."},
+    {"_check_layer_input", enter_check_layer_input, METH_VARARGS, "sw_check_layer_input."},
     {NULL}};

@@ -1,4 +1,4 @@
-/* What explain() and why() are made of. */
+/* The calls that explain() and why() are made of. */
 #include "binding.h"
 
 static PyObject *meta_twin(PyObject *module, PyObject *args) {
@@ -48,21 +48,21 @@ static PyObject *steps_between(PyObject *module, PyObject *args) {
 }
 
 static PyObject *trace_size(PyObject *module, PyObject *args) {
-    PyObject *tensor;
-    long long dim;
-    sw_size_origin origin = {sizeof origin};
+    PyObject *tensor, *dim;
+    sw_size_origin origin = {.struct_size = sizeof origin};
     (void)module;
-    if (!PyArg_ParseTuple(args, "O!L", py_tensor_type, &tensor, &dim))
+    if (!PyArg_ParseTuple(args, "O!O", py_tensor_type, &tensor, &dim))
         return NULL;
-    if (!sw_trace_size(py_handle(tensor), dim, &origin))
-        Py_RETURN_NONE;
-    return Py_BuildValue("NNiiNN", py_tuple_of(origin.before), py_tuple_of(origin.after),
-                         origin.first, origin.last, PyBool_FromLong(origin.is_whole),
+    if (!sw_trace_size(py_handle(tensor), dim == Py_None ? SW_OMITTED : PyLong_AsLongLong(dim),
+                       &origin))
+        return PyErr_Occurred() ? NULL : PyTuple_New(0);
+    return Py_BuildValue("NNN", py_tuple_of(origin.before), py_tuple_of(origin.after),
                          PyBool_FromLong(origin.is_shared));
 }
 
 PyMethodDef py_report_functions[] = {
-    {"_trace_size", trace_size, METH_VARARGS, "sw_trace_size."},
+    {"_trace_size", trace_size, METH_VARARGS,
+     "The fields of _diagnosis.sizes.Origin, or () if the history is lost."},
     {"_meta_twin", meta_twin, METH_VARARGS, "A meta tensor with the same layout and history."},
     {"_from_layout", from_layout, METH_VARARGS,
      "A meta tensor from (shape, strides, offset, storage bytes, dtype)."},

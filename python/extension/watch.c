@@ -38,83 +38,110 @@ static PyObject *watch_json(PyObject *self, PyObject *unused) {
     return py_text(json);
 }
 
-int py_to_kind(PyObject *name, void *kind) {
-    sw_kind *found = kind;
-    for (*found = 0; PyUnicode_Check(name) && sw_kind_name(*found); ++*found)
-        if (PyUnicode_CompareWithASCIIString(name, sw_kind_name(*found)) == 0)
+static bool to_kind(PyObject *name, sw_kind *kind) {
+    for (*kind = 0; PyUnicode_Check(name) && sw_kind_name(*kind); ++*kind)
+        if (PyUnicode_CompareWithASCIIString(name, sw_kind_name(*kind)) == 0)
             return true;
     return py_fail(SW_VALUE_ERROR, "watch", "%R is not a kind of finding", name) != NULL;
 }
 
-/* The tuples that these read are made by _doctor/merging.py, and own the strings. */
-static int to_place(PyObject *tuple, void *result) {
-    sw_place *place = result;
-    long long line = 0;
-    int parsed = PyArg_ParseTuple(tuple, "sssLss", &place->op, &place->code, &place->file, &line,
-                                  &place->module, &place->source);
-    place->line = line;
-    return parsed;
+/* The functions below read the dicts of a JSON report by key, and return false with an exception
+ * set. The dicts own the strings that they give. */
+static PyObject *member(PyObject *dict, const char *key) {
+    PyObject *value = PyDict_GetItemString(dict, key);
+    return value ? value : PyErr_Format(PyExc_KeyError, "a report lacks the key \"%s\"", key);
 }
 
-static bool read_fixes(py_call *call, PyObject *tuple, sw_finding_record *record) {
-    record->fix_count = (size_t)PyTuple_Size(tuple);
+static bool read_text(PyObject *dict, const char *key, const char **text) {
+    PyObject *value = member(dict, key);
+    return value && PyArg_Parse(value, "s", text);
+}
+
+static bool read_integer(PyObject *dict, const char *key, int64_t *integer) {
+    PyObject *value = member(dict, key);
+    *integer = value ? PyLong_AsLongLong(value) : 0;
+    return !PyErr_Occurred();
+}
+
+static bool is_set(PyObject *dict, const char *key) {
+    return PyDict_GetItemString(dict, key) == Py_True;
+}
+
+static bool read_dims(py_call *call, PyObject *dict, const char *key, sw_dims *dims) {
+    PyObject *value = member(dict, key);
+    return value && py_to_dims(call, value, dims);
+}
+
+static bool read_place(PyObject *owner, const char *key, sw_place *place) {
+    PyObject *dict = member(owner, key);
+    return dict && read_text(dict, "op", &place->op) && read_text(dict, "code", &place->code) &&
+           read_text(dict, "file", &place->file) && read_integer(dict, "line", &place->line) &&
+           read_text(dict, "module", &place->module) && read_text(dict, "source", &place->source);
+}
+
+static bool read_fixes(py_call *call, PyObject *dict, sw_finding_record *record) {
+    PyObject *list = member(dict, "fixes");
+    if (!list || PyList_Size(list) < 0)
+        return false;
+    record->fix_count = (size_t)PyList_Size(list);
     sw_fix *fixes = swi_arena_take(&call->arena, record->fix_count, sizeof *fixes);
     if (!(record->fixes = fixes))
         return PyErr_NoMemory();
     for (size_t i = 0; i < record->fix_count; i++) {
-        long long nbytes;
-        int same;
-        if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, (Py_ssize_t)i), "ssLp", &fixes[i].code,
-                              &fixes[i].effect, &nbytes, &same))
+        PyObject *fix = PyList_GetItem(list, (Py_ssize_t)i);
+        fixes[i].same_values = is_set(fix, "same_values");
+        if (!read_text(fix, "code", &fixes[i].code) ||
+            !read_text(fix, "effect", &fixes[i].effect) ||
+            !read_integer(fix, "bytes_copied", &fixes[i].bytes_copied))
             return false;
-        fixes[i].bytes_copied = nbytes;
-        fixes[i].same_values = same;
     }
     return true;
 }
 
-static bool add_finding(py_call *call, sw_report *report, PyObject *tuple) {
-    sw_finding_record record = {sizeof record};
-    PyObject *fixes, *sizes, *steps;
-    int severity;
-    long long count, offset;
-    sw_dims shape, strides;
-    sw_layout layout;
-    if (!PyArg_ParseTuple(tuple, "O&isssO&O&O!LsOOL", py_to_kind, &record.kind, &severity,
-                          &record.message, &record.because, &record.since, to_place, &record.site,
-                          to_place, &record.cause, &PyTuple_Type, &fixes, &count, &record.history,
-                          &sizes, &steps, &offset) ||
-        !read_fixes(call, fixes, &record) || !py_to_dims(call, sizes, &shape) ||
-        !py_to_dims(call, steps, &strides))
+static bool add_finding(py_call *call, sw_report *report, PyObject *dict) {
+    sw_finding_record record = {.struct_size = sizeof record};
+    PyObject *kind = member(dict, "kind"), *shown = PyDict_GetItemString(dict, "layout");
+    const char *severity;
+    if (!kind || !to_kind(kind, &record.kind) || !read_text(dict, "severity", &severity) ||
+        !read_text(dict, "message", &record.message) ||
+        !read_text(dict, "because", &record.because) || !read_text(dict, "since", &record.since) ||
+        !read_place(dict, "site", &record.site) || !read_place(dict, "cause", &record.cause) ||
+        !read_fixes(call, dict, &record) || !read_integer(dict, "count", &record.count))
         return false;
-    record.severity = (sw_severity)severity;
-    record.count = count;
-    record.layout =
-        sw_layout_strided(shape, strides, offset, INT64_MAX, &layout, NULL) ? &layout : NULL;
+    while (record.severity < SW_SEVERITY_NOTE &&
+           strcmp(severity, sw_severity_name(record.severity)) != 0)
+        record.severity++;
+    sw_layout layout;
+    if (shown) {
+        sw_dims shape, strides;
+        int64_t offset;
+        if (!read_text(dict, "history", &record.history) ||
+            !read_dims(call, shown, "shape", &shape) ||
+            !read_dims(call, shown, "strides", &strides) || !read_integer(shown, "offset", &offset))
+            return false;
+        if (sw_layout_strided(shape, strides, offset, INT64_MAX, &layout, NULL))
+            record.layout = &layout;
+    }
     sw_report_add_finding(report, &record);
     return true;
 }
 
-static bool add_copies(py_call *call, sw_report *report, PyObject *tuple) {
-    sw_copy_record copies = {sizeof copies};
-    long long calls, nbytes;
-    int is_hidden;
+static bool add_copies(py_call *call, sw_report *report, PyObject *dict) {
+    sw_copy_record copies = {.struct_size = sizeof copies, .is_hidden = is_set(dict, "hidden")};
     (void)call;
-    if (!PyArg_ParseTuple(tuple, "O&LLsp", to_place, &copies.site, &calls, &nbytes, &copies.reason,
-                          &is_hidden))
+    if (!read_place(dict, "site", &copies.site) || !read_integer(dict, "calls", &copies.calls) ||
+        !read_integer(dict, "bytes", &copies.nbytes) || !read_text(dict, "reason", &copies.reason))
         return false;
-    copies.calls = calls;
-    copies.nbytes = nbytes;
-    copies.is_hidden = is_hidden;
     sw_report_add_copies(report, &copies);
     return true;
 }
 
-static bool add_memory(py_call *call, sw_report *report, PyObject *tuple) {
-    sw_memory_record use = {sizeof use};
-    PyObject *samples;
-    if (!PyArg_ParseTuple(tuple, "sdO", &use.process, &use.seconds_per_sample, &samples) ||
-        !py_to_dims(call, samples, &use.samples))
+static bool add_memory(py_call *call, sw_report *report, PyObject *dict) {
+    sw_memory_record use = {.struct_size = sizeof use};
+    PyObject *seconds = member(dict, "seconds_per_sample");
+    if (!seconds || !PyArg_Parse(seconds, "d", &use.seconds_per_sample) ||
+        !read_text(dict, "process", &use.process) ||
+        !read_dims(call, dict, "samples", &use.samples))
         return false;
     sw_report_add_memory(report, &use);
     return true;
@@ -123,7 +150,7 @@ static bool add_memory(py_call *call, sw_report *report, PyObject *tuple) {
 static bool add_ignored(py_call *call, sw_report *report, PyObject *name) {
     sw_kind kind;
     (void)call;
-    if (!py_to_kind(name, &kind))
+    if (!to_kind(name, &kind))
         return false;
     sw_report_ignore(report, kind);
     return true;
@@ -189,7 +216,9 @@ bool py_init_watch(PyObject *module) {
         {NULL}};
     PyType_Slot slots[] = {
         {Py_tp_new, watch_new}, {Py_tp_dealloc, watch_dealloc}, {Py_tp_methods, methods}, {0}};
-    PyType_Spec spec = {"stridewise._core._Watch", sizeof(watch_object), 0, Py_TPFLAGS_DEFAULT,
-                        slots};
+    PyType_Spec spec = {.name = "stridewise._core._Watch",
+                        .basicsize = sizeof(watch_object),
+                        .flags = Py_TPFLAGS_DEFAULT,
+                        .slots = slots};
     return py_add_type(module, &spec, NULL) && PyModule_AddFunctions(module, functions) == 0;
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from stridewise import _core
 from stridewise._core import Tensor
-from stridewise._layouts import is_array, meta_twin
+from stridewise._frameworks.layouts import is_array, meta_twin
 from stridewise.errors import StridewiseError
 
 TYPE_CHECKING = False

@@ -1,7 +1,5 @@
 """Running a Stridewise function over the chunks of a Dask array. It needs `stridewise[dask]`."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

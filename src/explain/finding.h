@@ -22,12 +22,20 @@ typedef struct swi_fix {
     sw_fix view;
 } swi_fix;
 
+/* This dim of a layer's input does not have the size that this dim of its weight asks for. */
+typedef struct swi_weight_mismatch {
+    bool is_known;
+    int dim, weight_dim;
+    int64_t expected;
+} swi_weight_mismatch;
+
 /* Only `because` may hold several lines. Users' text goes in through swi_text_quoted. */
 struct sw_finding {
     sw_kind kind;
     sw_severity severity;
     int64_t repeats; /* It happened this many more times. */
     bool needs_values;
+    swi_weight_mismatch mismatch;
     swi_text message, because, since;
     swi_place site, cause; /* There is a cause only if `since` is not empty. */
     swi_fix fixes[SWI_MAX_FIXES];

@@ -152,6 +152,15 @@ void swi_render_finding_json(swi_json *json, const sw_finding *finding) {
     }
     swi_json_close(json, ']');
     swi_json_int(json, "count", sw_finding_count(finding));
+    if (finding->needs_values)
+        swi_json_bool(json, "needs_values", true);
+    if (finding->mismatch.is_known) {
+        swi_json_open(json, "mismatch", '{');
+        swi_json_int(json, "dim", finding->mismatch.dim);
+        swi_json_int(json, "weight_dim", finding->mismatch.weight_dim);
+        swi_json_int(json, "expected", finding->mismatch.expected);
+        swi_json_close(json, '}');
+    }
     if (finding->history.length) {
         swi_json_string(json, "history", swi_text_string(&finding->history));
         swi_json_open(json, "layout", '{');

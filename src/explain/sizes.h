@@ -15,9 +15,25 @@ typedef struct swi_size {
 sw_error *swi_explain_sizes(const swi_attempt *attempt, sw_kind kind, const char *message,
                             swi_size blamed, swi_size other);
 
-/* Words a rule's refusal of the size `given`. `model` set the expectation, unless it has no step.
+/* A mismatch is a rule's refusal of the size `given`. The first fact is the size that it expects.
+ */
+typedef struct swi_mismatch {
+    const swi_attempt *attempt;
+    const sw_refusal *why;
+    swi_size given, model;  /* The model set the expectation, unless it has no step. */
+    bool is_against_weight; /* The two are dims of a layer's input and of one of its parameters. */
+} swi_mismatch;
+
+/* Returns whether to search for fixes. If a layer was plainly built for another size, a fix to its
+ * input would work only by chance. */
+bool swi_may_rearrange(const swi_mismatch *mismatch);
+
+/* Words a mismatch and blames one side. It comes after the search, since a fix points to the input.
  * The message names the layer that is running, and the one that the size came from. */
-void swi_word_mismatch(sw_finding *finding, const swi_attempt *attempt, const sw_refusal *why,
-                       swi_size given, swi_size model);
+void swi_word_mismatch(sw_finding *finding, const swi_mismatch *mismatch);
+
+/* Does all that for another library's layer. It returns NULL if the sizes agree. */
+sw_error *swi_explain_layer_input(const swi_attempt *attempt, swi_size input, swi_size weight,
+                                  int64_t groups);
 
 #endif

@@ -30,16 +30,31 @@ sw_error *sw_check_sizes_at(const sw_site *site, sw_kind kind, const char *messa
                              message ? message : "two sizes differ", first, second);
 }
 
+sw_error *sw_check_layer_input_at(const sw_site *site, sw_size_claim input, sw_size_claim weight,
+                                  int64_t groups) {
+    swi_attempt attempt = {.site = site,
+                           .call = &(swi_call){.form = "the layer", .verb = "compare the sizes"}};
+    swi_size given = {0}, own = {0};
+    sw_error *error = read_claim(&attempt, input, &given);
+    if (error || (error = read_claim(&attempt, weight, &own)))
+        return error;
+    if (given.dim < 0 || own.dim < 0 || groups < 1)
+        return SWI_FAIL(&attempt, .reason = "it needs two dims and at least one group");
+    return swi_explain_layer_input(&attempt, given, own, groups);
+}
+
 bool sw_trace_size(const sw_tensor *tensor, int64_t dim, sw_size_origin *origin) {
-    swi_blame size = {.fault = SW_FAULT_SIZE};
+    swi_blame size = {.fault = dim == SW_OMITTED ? SW_FAULT_RANK : SW_FAULT_SIZE};
     if (swi_failed(tensor) || !origin ||
-        !swi_wrap_real_dim(dim, tensor->step->rank, &size.dims[0], &(sw_refusal){0}))
+        (dim != SW_OMITTED &&
+         !swi_wrap_real_dim(dim, tensor->step->rank, &size.dims[0], &(sw_refusal){0})))
         return false;
     size.step = tensor->step;
     size = swi_blame_origin(size);
     if (!size.step)
         return false;
-    swi_axis_origin axis = swi_step_axis(size.step, size.dims[0]);
+    swi_axis_origin axis = dim == SW_OMITTED ? (swi_axis_origin){.first = -1, .last = -1}
+                                             : swi_step_axis(size.step, size.dims[0]);
     sw_size_origin found = {.struct_size = sizeof found,
                             .before =
                                 size.step->parent ? swi_step_shape(size.step->parent) : SW_NO_DIMS,

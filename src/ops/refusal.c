@@ -58,10 +58,13 @@ void swi_try_settings(swi_search search, void *settings, const char *code, const
     swi_finding_absorb(search.finding, &text);
 }
 
+static bool is_parameter(const swi_job *job, int operand) {
+    return swi_operand_spec_of(job->attempt.call->op, (size_t)operand)->flags & SWI_PARAMETER;
+}
+
 bool swi_may_change(const swi_job *job, int operand) {
     const sw_site *site = job->attempt.site;
-    return !(site && site->module &&
-             swi_operand_spec_of(job->attempt.call->op, (size_t)operand)->flags & SWI_PARAMETER);
+    return !(site && site->module && is_parameter(job, operand));
 }
 
 void swi_guess_rearrangements(swi_search search) {
@@ -92,6 +95,22 @@ static swi_size size_at(const swi_job *job, swi_side side) {
         .step = job->steps[side.operand], .dim = side.dim, .name = name_of(job, side.operand)};
 }
 
+static void explain_mismatch(swi_search search, const swi_attempt *attempt,
+                             void (*guess)(swi_search)) {
+    const swi_job *job = swi_job_of(search);
+    swi_side given = job->refusal.given, model = job->refusal.model;
+    swi_mismatch mismatch = {.attempt = attempt,
+                             .why = search.why,
+                             .given = size_at(job, given),
+                             .model = size_at(job, model),
+                             .is_against_weight = given.operand == 0 && given.dim != SWI_RANK &&
+                                                  model.operand > 0 &&
+                                                  is_parameter(job, model.operand)};
+    if (swi_may_rearrange(&mismatch))
+        guess(swi_search_operand(search, given.operand));
+    swi_word_mismatch(search.finding, &mismatch);
+}
+
 sw_error *swi_explain_job(const swi_job *job) {
     const swi_refusal *refusal = &job->refusal;
     if (refusal->error || !refusal->why.reason)
@@ -102,18 +121,19 @@ sw_error *swi_explain_job(const swi_job *job) {
     sw_error draft;
     sw_finding *finding = &draft.finding;
     swi_error_begin(&draft, &attempt, refusal->why.category, refusal->why.kind);
-    if (refusal->is_mismatch)
-        swi_word_mismatch(finding, &attempt, &refusal->why, size_at(job, refusal->given),
-                          size_at(job, refusal->model));
-    else if (!op->word || !op->word(finding, job))
-        swi_word_failure(finding, &attempt, &refusal->why);
     swi_search search = {.finding = finding,
                          .retry = retry_job,
                          .context = job,
                          .call = attempt.call,
                          .why = &refusal->why};
-    if (job->count)
-        (op->guess ? op->guess
-                   : swi_guess_rearrangements)(swi_search_operand(search, refusal->given.operand));
+    void (*guess)(swi_search) = op->guess ? op->guess : swi_guess_rearrangements;
+    if (refusal->is_mismatch) {
+        explain_mismatch(search, &attempt, guess);
+    } else {
+        if (!op->word || !op->word(finding, job))
+            swi_word_failure(finding, &attempt, &refusal->why);
+        if (job->count)
+            guess(swi_search_operand(search, refusal->given.operand));
+    }
     return swi_certain(swi_error_finish(&draft));
 }

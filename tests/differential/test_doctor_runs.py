@@ -52,7 +52,7 @@ def diagnose(tmp_path, source, *arguments, launcher=()):
     report = json.loads((tmp_path / "r.json").read_text())
     (finding,) = report["findings"]
     assert finding["cause"]["source"].endswith("# cause")
-    assert "_doctor" not in done.stderr and done.stderr.count("\nstridewise: ") == 1
+    assert "/stridewise/" not in done.stderr and done.stderr.count("\nstridewise: ") == 1
     return done, report, finding
 
 

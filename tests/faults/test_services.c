@@ -111,6 +111,8 @@ static sw_error *word_errors(bench *self, uint64_t *digest) {
     take_refusal(&all, sw_check_sizes(SW_SIZE_MISMATCH, "they differ",
                                       (sw_size_claim){self->part, 0, "the part"},
                                       (sw_size_claim){self->whole, 0, "the whole"}));
+    take_refusal(&all, sw_check_layer_input((sw_size_claim){self->part, 0, "the input"},
+                                            (sw_size_claim){self->whole, 0, "its weight"}, 2));
     take_refusal(&all, sw_broadcast_shapes((sw_dims[]){SW_DIMS(2, 3), SW_DIMS(2)}, 2, &out));
     return all.error;
 }

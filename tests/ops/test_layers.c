@@ -150,6 +150,31 @@ TEST(a_mismatch_names_the_layer_and_where_the_size_came_from) {
                  SW_RUNTIME_ERROR, "input.movedim(1, 3)");
 }
 
+static void assert_blames(const sw_error *error, const char *op) {
+    assert_string_equal(sw_finding_cause(sw_error_finding(error))->op, op);
+}
+
+TEST(inside_a_module_the_weight_is_blamed_unless_something_points_to_the_input) {
+    const sw_site fc = {.module = "fc"};
+    sw_tensor *weight = keep(sw_t(shaped(SW_DIMS(6, 2))));
+    weight = keep(sw_narrow(weight, 1, 0, 5));
+    sw_tensor *rows = keep(sw_flatten(shaped(SW_DIMS(3, 2, 2)), 1, -1));
+    sw_tensor *merged = keep(sw_flatten(shaped(SW_DIMS(3, 5)), 0, -1));
+    sw_tensor *turned = keep(sw_flatten(shaped(SW_DIMS(3, 5, 2, 2)), 2, -1));
+    assert_blames(sw_tensor_error(keep(sw_linear_at(&fc, rows, weight, NULL))), "narrow");
+    assert_blames(sw_tensor_error(keep(sw_linear(rows, weight, NULL))), "flatten");
+    assert_blames(sw_tensor_error(keep(sw_linear_at(&fc, merged, weight, NULL))), "flatten");
+    assert_blames(sw_tensor_error(keep(sw_linear_at(&fc, turned, weight, NULL))), "flatten");
+
+    sw_size_claim input = {rows, -1, "the input"}, own = {weight, 1, "its weight"};
+    sw_error *error = sw_check_layer_input_at(&fc, input, own, 1);
+    assert_string_equal(sw_finding_message(sw_error_finding(error)),
+                        "fc expects 5 features and gets 4 = 2 x 2");
+    assert_blames(error, "narrow");
+    sw_error_release(error);
+    assert_null(sw_check_layer_input((sw_size_claim){merged, 0, "the input"}, own, 3));
+}
+
 TEST(a_fix_is_offered_only_if_the_layer_accepts_it) {
     sw_tensor *classes = keep(sw_zeros(SW_DIMS(8, 1), SW_INT64, SW_META));
     sw_tensor *heads = shaped(SW_DIMS(2, 4, 5, 8));
@@ -265,6 +290,7 @@ TEST(results_do_not_depend_on_the_thread_count) {
 int main(void) {
     RUN_TESTS(cmocka_unit_test(the_kernels_are_accurate_and_stay_in_their_buffers),
               KEEPING(a_mismatch_names_the_layer_and_where_the_size_came_from),
+              KEEPING(inside_a_module_the_weight_is_blamed_unless_something_points_to_the_input),
               KEEPING(a_fix_is_offered_only_if_the_layer_accepts_it),
               KEEPING(bad_arguments_are_refused),
               KEEPING(a_recurrent_layer_starts_from_zeros_and_fails_as_a_whole),

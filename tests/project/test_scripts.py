@@ -11,10 +11,10 @@ from .manual import ROOT
 HEADERS = ["include/stridewise.h", "src/base/text.h", "src/tensor/tensor.h", "src/catalog/bind.h"]
 
 
-def check_layering(root, source, included):
+def check_layering(root, source, line):
     for name in [*HEADERS, source]:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(f"#include {included}\n" if name == source else "")
+        (root / name).write_text(f"{line}\n" if name == source else "")
     command = [sys.executable, ROOT / "scripts/check_layering.py", root]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
@@ -39,7 +39,38 @@ def check_layering(root, source, included):
     ],
 )
 def test_layering(tmp_path, source, included, allowed):
-    done = check_layering(tmp_path, source, included)
+    done = check_layering(tmp_path, source, f"#include {included}")
+    assert (done.returncode == 0) == allowed
+    assert (source in done.stderr) != allowed
+
+
+@pytest.mark.parametrize(
+    ("module", "statement", "allowed"),
+    [
+        ("_doctor/a.py", "import json, os.path", True),
+        ("_doctor/a.py", "from stridewise._frameworks import base", True),
+        ("_doctor/a.py", "from .._diagnosis import sites", True),
+        ("_frameworks/pytorch/a.py", "import torch.nn", True),
+        ("_frameworks/pytorch/a.py", "from stridewise._doctor.session import Session", True),
+        ("nn/a.py", "from stridewise import _core, errors", True),
+        ("nn/a.py", "from . import functional", True),
+        ("_doctor/a.py", "import torch", False),
+        ("_doctor/a.py", "def f():\n    from numpy import ndarray", False),
+        ("_doctor/a.py", "from stridewise._frameworks import pytorch", False),
+        ("_diagnosis/a.py", "import jax", False),
+        ("_diagnosis/a.py", "from stridewise import nn", False),
+        ("_frameworks/a.py", "from .pytorch import shadows", False),
+        ("_frameworks/pytorch/a.py", "import numpy", False),
+        ("nn/a.py", "from .._doctor import session", False),
+        ("check/a.py", "import stridewise._frameworks.native", False),
+        ("check/a.py", "from stridewise.nn import Module", False),
+        ("check/a.py", "import stridewise", False),
+        ("unlisted.py", "import os", False),
+    ],
+)
+def test_python_layering(tmp_path, module, statement, allowed):
+    source = f"python/stridewise/{module}"
+    done = check_layering(tmp_path, source, statement)
     assert (done.returncode == 0) == allowed
     assert (source in done.stderr) != allowed
 

@@ -88,7 +88,7 @@ class Cases:
 
     def test_a_state_made_for_one_batch_size(self, models):
         state, head = summary(models.Tagger(hidden=64, batch=1), "B=2/1,5").findings
-        assert state["message"] == "lstm expects a state of shape (2, 2, 64) and gets (2, 1, 64)"
+        assert state["message"] == "lstm expects a state for a batch of 2 and gets 1"
         assert (state["when"], state["fixes"]) == ("B=2, but not when B=1", [])
         assert head["site"]["module"] == "head"
 
@@ -146,7 +146,7 @@ class Cases:
 
     def test_an_image_with_its_channels_last(self, models):
         result = summary(models.Squeezing, "2,9,9,3")
-        assert only_error(result)["fixes"][0]["code"] == "movedim(3, 1)"
+        assert only_error(result)["fixes"][0]["code"] == "input.permute(0, 3, 1, 2)"
         assert result.layers[1]["outputs"][0]["shape"] == [2, 8, 5, 5]
 
     def test_a_squeeze_that_takes_the_batch(self, models):
@@ -178,6 +178,19 @@ class Cases:
         result = summary(models.Stateful, "2,5,4", kwargs={"looks": True})
         assert not result and not result.findings
         assert f":{line_that('reads values')}, which needs values" in repr(result)
+
+    def test_a_constructor_is_run_again_only_if_it_needs_values(self, models):
+        def make(calls, fails):
+            calls.append(None)
+            if fails:
+                raise ValueError("the metadata is missing")
+            return models.nn.Linear(int(models.torch.ones(3).sum()), 2)
+
+        calls = []
+        assert summary(make, "2,3", args=[calls, False]) and len(calls) == 2
+        with pytest.raises(ValueError, match="metadata"):
+            summary(make, "2,3", args=[calls, True])
+        assert len(calls) == 3
 
     def test_the_model_is_left_as_it_was(self, models):
         model = models.Stateful()

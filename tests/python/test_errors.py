@@ -163,3 +163,12 @@ def test_maps_that_are_one_pixel_apart_are_not_laid_side_by_side():
         return [fix["code"] for fix in caught.value.finding["fixes"]]
 
     assert (fixes(8), fixes(20)) == ([], ["cat(tensors, 3)"])
+
+
+def test_a_finding_says_whether_the_call_needed_values():
+    layout = torch.empty(2, device="meta")
+    for call in layout.tolist, lambda: torch.cat([layout, torch.ones(2)]):
+        with pytest.raises(RuntimeError) as caught:
+            call()
+        assert caught.value.finding["needs_values"] is True
+    assert "needs_values" not in torch.why(layout, "view", 3).finding

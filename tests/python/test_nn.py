@@ -62,14 +62,30 @@ def test_a_flattened_size_is_given_as_its_factors():
 def test_an_image_with_its_channels_last_gets_a_fix():
     finding = finding_of(nn.Sequential(nn.Conv2d(3, 4, 3)), torch.zeros(2, 8, 8, 3))
     assert finding["message"].startswith("Sequential.0 expects 3 channels and gets 8, though dim 3")
-    assert finding["fixes"][0]["code"] == "movedim(3, 1)"
+    assert finding["fixes"][0]["code"] == "input.permute(0, 3, 1, 2)"
+
+
+def test_a_grey_image_gets_the_fix_that_the_function_offers():
+    finding = finding_of(nn.Conv2d(3, 4, 3), torch.zeros(2, 1, 8, 8))
+    assert [fix["code"] for fix in finding["fixes"]] == ["input.expand(-1, 3, -1, -1)"]
+    assert finding["mismatch"] == {"dim": 1, "weight_dim": 1, "expected": 3}
+    assert finding["cause"]["op"] == "zeros"
+
+
+def test_an_unpickled_layer_still_blames_the_line_that_built_it():
+    model = pickle.loads(pickle.dumps(Net()))
+    assert finding_of(model, torch.zeros(2, 1, 28, 28))["cause"]["line"] == model.built
 
 
 def test_recurrent_layers_explain_their_inputs_and_states():
     lstm, state = nn.LSTM(4, 6, batch_first=True), torch.zeros(2, 1, 6)
     assert finding_of(lstm, torch.zeros(2, 5, 3))["message"] == "LSTM expects 4 features and gets 3"
     finding = finding_of(lstm, torch.zeros(2, 5, 4), (state, state))
-    assert finding["message"] == "LSTM expects a state of shape (1, 2, 6) and gets (2, 1, 6)"
+    assert (
+        finding["message"] == "LSTM expects 1 state, one for each layer and direction, and gets 2"
+    )
+    with pytest.raises(RuntimeError, match=r"a state of 2 dims, .* shape \(2, 1, 6\)"):
+        lstm(torch.zeros(5, 4), (state, state))
 
 
 def test_a_module_is_named_only_while_it_runs_and_only_on_its_thread():

@@ -1,4 +1,1 @@
-"""Watching a whole program. The rules and the reports are in C; this feeds them and collects them.
-
-Only recorder.py, and some of the modules that it imports, import PyTorch.
-"""
+"""Watching a whole program, with its workers and ranks. This package imports no framework."""

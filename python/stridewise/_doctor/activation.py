@@ -1,51 +1,50 @@
-"""The open sessions, and switching the recorder on while there are any and PyTorch is imported.
+"""The open sessions, and the recorders, which run while any session is open.
 
-PyTorch is never imported for the program, which may have to set environment variables first.
+A recorder starts once the program has imported its framework. The framework is never imported for
+the program, which may have to set environment variables first.
 """
 
-from __future__ import annotations
+from functools import partial
+from typing import TYPE_CHECKING
 
-import sys
-from typing import TYPE_CHECKING, Any
-
-from stridewise._doctor.faults import contained
+from stridewise._doctor.guard import guarded
+from stridewise._frameworks import base
 from stridewise._imports import AfterImport
 
 if TYPE_CHECKING:
     from stridewise._doctor.session import Session
 
-sessions: list[Session] = []
+sessions: list["Session"] = []
+_recorders: dict[str, base.Recorder] = {}
 
 
-def _recorder() -> Any:
-    return sys.modules.get("stridewise._doctor.recorder")
+def _start_recorder(package: str) -> None:
+    with guarded:
+        _recorders[package] = base.recorder(package)
+        _recorders[package].start()
 
 
-def _start_recorder() -> None:
-    with contained:
-        from stridewise._doctor import recorder
-
-        recorder.start()
+_triggers = [AfterImport(name, partial(_start_recorder, name)) for name in base.RECORDERS]
 
 
-_after_torch = AfterImport("torch", _start_recorder)
-
-
-def add(session: Session) -> None:
+def add(session: "Session") -> None:
     sessions.append(session)
-    _after_torch.start()
+    for trigger in _triggers:
+        trigger.start()
 
 
 def conclude() -> None:
-    if _recorder():
-        with contained:
-            _recorder().conclude()
+    for recorder in _recorders.values():
+        with guarded:
+            recorder.conclude()
 
 
-def remove(session: Session) -> None:
+def remove(session: "Session") -> None:
     sessions.remove(session)
-    if not sessions:
-        _after_torch.cancel()
-    if not sessions and _recorder():
-        with contained:
-            _recorder().stop()
+    if sessions:
+        return
+    for trigger in _triggers:
+        trigger.cancel()
+    for recorder in _recorders.values():
+        with guarded:
+            recorder.stop()

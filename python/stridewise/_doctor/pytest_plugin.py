@@ -1,7 +1,5 @@
 """pytest --stridewise: watch a whole test run."""
 
-from __future__ import annotations
-
 from typing import Any
 
 

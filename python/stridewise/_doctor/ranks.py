@@ -1,7 +1,5 @@
 """One report for all the ranks that torchrun starts on a machine."""
 
-from __future__ import annotations
-
 import os
 import time
 from pathlib import Path
@@ -11,10 +9,12 @@ from stridewise._doctor.spool import Spool
 
 # After a failure torchrun kills the other ranks, so the failed one waits only this long for them.
 _GRACE_SECONDS = 3
+_REPORTING_SECONDS = 5
+_POLL_SECONDS = 0.05
 
 
 def join(session: Session) -> bool:
-    """If this process is a rank, have it post to a folder beside torchrun's logs."""
+    """Returns whether this process is a rank. A rank posts to a folder beside torchrun's logs."""
     error_file = Path(os.environ.get("TORCHELASTIC_ERROR_FILE", ""))
     if "LOCAL_WORLD_SIZE" not in os.environ or error_file.name != "error.json":
         return False
@@ -33,14 +33,15 @@ def is_reporter(session: Session, failed: bool) -> bool:
 
     deadline = time.monotonic() + _GRACE_SECONDS
     while failed and not all_are_done() and time.monotonic() < deadline:
-        time.sleep(0.05)
+        time.sleep(_POLL_SECONDS)
     if not failed and not all_are_done():
         return False
     try:
         (folder / "reporting").touch(exist_ok=False)
     except FileExistsError:
-        while failed and not (folder / "reported").exists() and time.monotonic() < deadline + 5:
-            time.sleep(0.05)
+        deadline += _REPORTING_SECONDS
+        while failed and not (folder / "reported").exists() and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
         return False
     reports = session.spool.collect(with_own=True)
     session.adopt(sorted(reports, key=lambda report: report["memory"][0]["process"]))
@@ -48,5 +49,5 @@ def is_reporter(session: Session, failed: bool) -> bool:
 
 
 def finish_reporting(session: Session) -> None:
-    """A failed rank may now exit, and so have torchrun kill this one."""
+    """Lets a failed rank exit, which makes torchrun kill this one."""
     (session.spool.folder / "reported").touch()

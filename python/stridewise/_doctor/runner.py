@@ -1,7 +1,5 @@
 """Running a program as Python would, under a watch."""
 
-from __future__ import annotations
-
 import argparse
 import builtins
 import contextlib
@@ -15,8 +13,9 @@ from pathlib import Path
 from types import ModuleType
 
 from stridewise import _core
+from stridewise._diagnosis.rendering import output_file
 from stridewise._doctor import ranks
-from stridewise._doctor.faults import contained, hide_our_frames
+from stridewise._doctor.guard import guarded, hide_our_frames
 from stridewise._doctor.session import Session
 
 _STRICT_STATUS = 3
@@ -26,14 +25,6 @@ _EXAMPLES = """examples:
   torchrun --nproc-per-node 2 -m stridewise --json report.json train.py
 
 A "# stridewise: ignore" comment silences the findings of its line."""
-
-
-def output_file(name: str) -> Path:
-    """Checked now, rather than after an hour's run; and the program may change directory."""
-    path = Path(name).absolute()
-    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise argparse.ArgumentTypeError(f"cannot write {name!r}")
-    return path
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
@@ -122,7 +113,7 @@ def main() -> None:
     if os.getpid() == process:
         if ending is None:
             vars(threading)["_shutdown"]()
-        with contained:
+        with guarded:
             session.stop(ending)
             if not is_rank or ranks.is_reporter(session, failed=ending is not None):
                 must_fail = _report(session, options)

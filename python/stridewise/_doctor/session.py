@@ -1,21 +1,24 @@
 """One watch over a process and its workers, from its start to its report."""
 
-from __future__ import annotations
-
 import json
 import os
 import sys
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 from stridewise import _core
-from stridewise._doctor import activation, merging, tracebacks
-from stridewise._doctor.merging import Json
-from stridewise._doctor.spool import Spool, write_atomically
+from stridewise._diagnosis import rendering, sites
+from stridewise._diagnosis.findings import Json
+from stridewise._doctor import activation
+from stridewise._doctor.guard import guarded
+from stridewise._doctor.spool import Spool
+from stridewise._frameworks import base
 from stridewise.errors import StridewiseError
+
+_MOST_SUSPECTS = 16
+_SHARE_OF_TIME_FOR_POSTING = 0.02
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
@@ -33,12 +36,20 @@ def _text_of(error: BaseException) -> str:
         return ""
 
 
+def _explain_unwatched(error: BaseException) -> Json | None:
+    with guarded:
+        if site := sites.of_error(error):
+            _core._record_at(*site)
+            return base.explain(error, site)
+    return None
+
+
 class Session:
     """A failed call is only a suspect until its error ends the program, which may well catch it."""
 
     def __init__(self, ignore: Iterable[str] = (), forbids_hidden_copies: bool = False) -> None:
         self.ignored = [ignore] if isinstance(ignore, str) else list(ignore)
-        _core._render([], [], [], self.ignored, "text")  # refuses an unknown kind
+        rendering.render([], "text", self.ignored)  # This refuses an unknown kind.
         self.forbids_hidden_copies = forbids_hidden_copies
         self.spool = Spool()
         self.process = ""
@@ -46,7 +57,7 @@ class Session:
         self._forget()
 
     def _forget(self) -> None:
-        self._suspects: deque[tuple[str, Json]] = deque(maxlen=16)
+        self._suspects: deque[tuple[str, Json]] = deque(maxlen=_MOST_SUSPECTS)
         self._errors: list[Json] = []
         self._reports: list[Json] = []
         self._next_post = 0.0
@@ -65,7 +76,7 @@ class Session:
         self._watch = _core._Watch(self.forbids_hidden_copies)
 
     def stop(self, error: BaseException | None) -> bool:
-        """Returns whether it could explain the error."""
+        """Returns whether the error could be explained."""
         assert self._watch
         explained = error is not None and self.confirm(error)
         if error is None:
@@ -83,7 +94,8 @@ class Session:
         self.post()
 
     def explain(self, error: BaseException) -> Json | None:
-        """Texts are matched, as workers and load_state_dict raise an error quoting the first."""
+        """Finds the suspect by the framework's text, since a worker or load_state_dict raises a
+        new error that quotes the first."""
         suspects = [each for report in self.spool.collect() for each in report["suspects"]]
         suspects += self._suspects
         for link in _chain(error):
@@ -92,7 +104,7 @@ class Session:
             finding = finding or next(
                 (f for key, f in reversed(suspects) if key and key in text), None
             )
-            if finding := finding or tracebacks.explain(link):
+            if finding := finding or _explain_unwatched(link):
                 return finding
         return None
 
@@ -118,10 +130,10 @@ class Session:
         if self.process and self._watch:
             start = time.monotonic()
             self.spool.post(self._own_report())
-            self._next_post = start + 50 * (time.monotonic() - start)
+            self._next_post = start + (time.monotonic() - start) / _SHARE_OF_TIME_FOR_POSTING
 
     def post_if_due(self) -> None:
-        """It may be killed at any time, so it posts as often as 2% of its time allows."""
+        """A worker may be killed at any time, so it posts as often as it can afford to."""
         if self.process and time.monotonic() >= self._next_post:
             self.post()
 
@@ -129,19 +141,18 @@ class Session:
         self._reports = reports
 
     def render(self, form: str) -> str:
-        return merging.render(self._gather(), self.ignored, form)
+        return rendering.render(self._gather(), form, self.ignored)
 
     def data(self) -> Any:
         return json.loads(self.render("json"))
 
     def save(self, form: str, path: str | os.PathLike[str]) -> None:
-        write_atomically(Path(path), self.render(form))
+        rendering.write_atomically(path, self.render(form))
 
     def has_warnings(self) -> bool:
         return any(finding["severity"] != "note" for finding in self.data()["findings"])
 
     def show(self) -> None:
-        stream = sys.stderr
-        colored = stream.isatty() and not os.environ.get("NO_COLOR")
-        print(file=stream)
-        print(self.render("color" if colored else "text"), end="", file=stream, flush=True)
+        print(
+            "\n" + self.render(rendering.form_for(sys.stderr)), end="", file=sys.stderr, flush=True
+        )

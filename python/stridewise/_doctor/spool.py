@@ -1,7 +1,5 @@
 """The folder through which workers and ranks hand over their reports."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os
@@ -9,20 +7,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from stridewise._doctor.merging import Json
-
-
-def write_atomically(path: Path, text: str) -> None:
-    if path.exists() and not path.is_file():
-        path.write_text(text, encoding="utf-8")
-        return
-    path = path.resolve()
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
-    try:
-        partial.write_text(text, encoding="utf-8")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+from stridewise._diagnosis.findings import Json
+from stridewise._diagnosis.rendering import write_atomically
 
 
 class Spool:

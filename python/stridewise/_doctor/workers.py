@@ -1,7 +1,5 @@
 """Following multiprocessing, and so a DataLoader, into its workers."""
 
-from __future__ import annotations
-
 import multiprocessing
 import multiprocessing.util
 from collections.abc import Callable
@@ -9,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from stridewise._doctor.activation import sessions
-from stridewise._doctor.faults import contained
+from stridewise._doctor.guard import guarded
 from stridewise._doctor.session import Session
 from stridewise._doctor.spool import Spool
 
 
 def _post_all() -> None:
     for session in sessions:
-        with contained:
+        with guarded:
             session.post()
 
 
@@ -47,4 +45,5 @@ class _Resumption:
 
 
 def add_to_preparation(original: Callable[..., dict[str, Any]], *args: Any) -> dict[str, Any]:
+    """Replaces multiprocessing.spawn.get_preparation_data, whose result a new worker unpickles."""
     return {**original(*args), "stridewise": _Resumption()}

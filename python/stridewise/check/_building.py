@@ -1,62 +1,49 @@
-"""Making a model whose weights have no values, and telling which library it is of."""
-
-from __future__ import annotations
+"""Making a model whose weights have no values, and telling which framework it is of."""
 
 import contextlib
-import sys
 from collections.abc import Callable
 from typing import Any
 
-from stridewise.check._library import Library
-from stridewise.nn._module import Module
+from stridewise._frameworks.base import model_types
+from stridewise._frameworks.model import Model
 
 
-def is_module(value: object) -> bool:
-    torch: Any = sys.modules.get("torch")
-    return isinstance(value, Module) or bool(torch and isinstance(value, torch.nn.Module))
+def adapter_for(kind: object) -> type[Model] | None:
+    """The adapter for a class of models. Anything else has none."""
+    if not isinstance(kind, type):
+        return None
+    return next((each for each in model_types() if issubclass(kind, each.module_type)), None)
 
 
-class Builder:
-    """It keeps PyTorch's side from building to checking, which has seen each layer's line."""
+def is_maker(given: object) -> bool:
+    """Whether it is a class or a function to be called for a model, and not a model itself."""
+    return callable(given) and not adapter_for(type(given))
 
-    def __init__(self) -> None:
-        self._pytorch: Library | None = None
 
-    def _theirs(self) -> Library:
-        if not self._pytorch:
-            from stridewise.check._pytorch import PyTorch
+def needs_values(error: BaseException) -> bool:
+    return any(adapter.needs_values(error, is_building=True) for adapter in model_types())
 
-            self._pytorch = PyTorch()
-        return self._pytorch
 
-    def _attempt(self, make: Callable[[], Any], is_ours: bool, only_layers: bool) -> Any:
+def build(maker: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """A maker that computes with values is run again, with only its layers on meta."""
+    own = adapter_for(maker)
+
+    def attempt(only_layers: bool) -> Any:
         with contextlib.ExitStack() as stack:
-            stack.enter_context(Library().building(only_layers))
-            if sys.modules.get("torch") and not is_ours:
-                stack.enter_context(self._theirs().building(only_layers))
-            return make()
+            for adapter in [own] if own else list(model_types()):
+                stack.enter_context(adapter.building(only_layers))
+            return maker(*args, **kwargs)
 
-    def build(self, make: Callable[[], Any], is_ours: bool = False) -> Any:
-        """A constructor that computes with values is run again, with only its layers on meta."""
-        try:
-            return self._attempt(make, is_ours, only_layers=False)
-        except (RuntimeError, TypeError, ValueError) as error:
-            if "meta" not in str(error).lower():
-                raise
-        return self._attempt(make, is_ours, only_layers=True)
+    try:
+        return attempt(only_layers=False)
+    except (RuntimeError, TypeError, ValueError) as error:
+        if not needs_values(error):
+            raise
+    return attempt(only_layers=True)
 
-    def model_from(self, given: Any, args: Any, kwargs: Any) -> tuple[Any, Library]:
-        model = given
-        if callable(given) and not is_module(given):
-            is_ours = isinstance(given, type) and issubclass(given, Module)
-            model = self.build(lambda: given(*args, **kwargs), is_ours)
-        elif args or kwargs:
-            raise TypeError("args and kwargs are for a constructor, and the model is built already")
-        if not is_module(model):
-            wanted = (
-                "a module of Stridewise's or PyTorch's, its class, or a function that makes one"
-            )
-            raise TypeError(f"expected {wanted}, and got {type(model).__name__}")
-        library = Library() if isinstance(model, Module) else self._theirs()
-        library.check_supported(model)
-        return model, library
+
+def adapted(model: object) -> Model:
+    if not (adapter := adapter_for(type(model))):
+        wanted = "a module of Stridewise's or PyTorch's, its class, or a function that makes one"
+        raise TypeError(f"expected {wanted}, and got {type(model).__name__}")
+    return adapter(model)

@@ -1,7 +1,5 @@
 """The checker's command line."""
 
-from __future__ import annotations
-
 import argparse
 import ast
 import importlib
@@ -16,9 +14,10 @@ from types import ModuleType
 from typing import Any
 
 from stridewise import _core
-from stridewise._doctor.runner import output_file
-from stridewise.check import _text
-from stridewise.check._building import Builder, is_module
+from stridewise._diagnosis import rendering
+from stridewise._frameworks.base import MODELS
+from stridewise._frameworks.model import Model
+from stridewise.check import _building, _text
 from stridewise.check._excerpt import excerpt, names_read
 from stridewise.check._inputs import Inputs, parse_memory
 from stridewise.check._summary import check
@@ -50,14 +49,13 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add(
-        "model", metavar="FILE:MODEL", help="a file or module, and a class, function or model in it"
-    )
+    add("model", metavar="FILE:MODEL",
+        help="a file or module, and a class, function or model in it")  # fmt: skip
     add("--input", action="append", required=True, metavar="[KEYWORD:]SIZES[:DTYPE]",
         help="one argument of forward; may be repeated")  # fmt: skip
     add("--memory", metavar="LIMIT", help="fail if the peak is over this, such as 8G")
     add("--train", action="store_true", help="count what training keeps (PyTorch only)")
-    add("--json", type=output_file, metavar="FILE", help="also write the report as JSON")
+    add("--json", type=rendering.output_file, metavar="FILE", help="also write the report as JSON")
     return parser
 
 
@@ -112,63 +110,63 @@ def _loader(where: str, wanted: set[str]) -> tuple[Callable[[], ModuleType], Pat
     return load, path
 
 
-def _load(where: str, wanted: set[str], builder: Builder) -> ModuleType:
+def _load(where: str, wanted: set[str]) -> ModuleType:
     """A file may make models as it is imported, so the import too must allocate no weights."""
     load, path = _loader(where, wanted)
     is_source = path is not None and path.suffix == ".py"
     source = path.read_text(errors="replace") if path and is_source else ""
     sys.argv = [where]
-    if re.search(r"^\s*(import|from)\s+torch", source, re.M):
-        importlib.import_module("torch")
-    module: ModuleType = builder.build(load)
+    for package in MODELS:  # Only a framework that is imported can be made to allocate nothing.
+        if re.search(rf"^\s*(import|from)\s+{package}", source, re.M):
+            importlib.import_module(package)
+    module: ModuleType = _building.build(load)
     return module
 
 
 def _models_in(module: ModuleType) -> list[str]:
-    def is_own_class(value: Any) -> bool:
-        is_class = isinstance(value, type) and hasattr(value, "named_modules")
-        return is_class and value.__module__ == module.__name__
+    """The names of its models, and of the classes of models that it defines."""
+    return [
+        name
+        for name, value in vars(module).items()
+        if _building.adapter_for(type(value))
+        or (_building.adapter_for(value) and value.__module__ == module.__name__)
+    ]
 
-    return [name for name, value in vars(module).items() if is_own_class(value) or is_module(value)]
 
-
-def _evaluate(where: str, expression: str, builder: Builder) -> Any:
-    """A model, or what makes one."""
+def _evaluate(where: str, expression: str) -> Any:
+    """Returns a model, or what makes one."""
     try:
         code = compile(expression or "None", _COMMAND_LINE, "eval")
     except SyntaxError:
         raise _Refusal(f"cannot read {expression!r}: write Net, or Net(10, width=64)") from None
-    module = _load(where, names_read(code), builder)
+    module = _load(where, names_read(code))
     models, name = _models_in(module), re.split(r"\W", expression)[0]
     if not expression and len(models) == 1:
         return vars(module)[models[0]]
     if name not in vars(module):
         known = f"; it has {_text.listed(models)}" if models else ""
         raise _Refusal(f"{where} has no {name!r}{known}" if name else f"write {where}:MODEL{known}")
-    return builder.build(lambda: eval(code, vars(module)))
+    return _building.build(lambda: eval(code, vars(module)))
 
 
-def _model(target: str) -> Any:
+def _model(target: str) -> Model:
     where, _, expression = target.partition(":")
-    builder = Builder()
-    given = _evaluate(where, expression.strip(), builder)
+    given = _evaluate(where, expression.strip())
+    hint = f"\ngive its arguments: '{where}:{expression or 'Net'}(...)'"
     try:
-        return builder.model_from(given, (), {})
+        model = _building.build(given) if _building.is_maker(given) else given
+        hint = ""
+        return _building.adapted(model)
     except TypeError as error:
         if _users_frames(error):
             raise
-        hint = f"\ngive its arguments: '{where}:{expression or 'Net'}(...)'"
-        raise _Refusal(f"{error}{hint * ('argument' in str(error))}") from None
+        raise _Refusal(f"{error}{hint}") from None
 
 
 def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
-    packages = [sys.modules[name] for name in ("stridewise", "torch") if name in sys.modules]
-    others = (
-        *(each.__path__[0] + os.sep for each in packages),
-        ast.__file__,
-        "<frozen",
-        _COMMAND_LINE,
-    )
+    packages = [sys.modules[name] for name in MODELS if name in sys.modules]
+    folders = [each.__path__[0] + os.sep for each in packages]
+    others = *folders, ast.__file__, "<frozen", _COMMAND_LINE
     frames = traceback.extract_tb(error.__traceback__)
     return [frame for frame in frames if not frame.filename.startswith(others)]
 
@@ -187,23 +185,23 @@ def main(argv: list[str]) -> int:
     except ValueError as error:
         parser.error(str(error))
     try:
-        model, library = _model(options.model)
+        model = _model(options.model)
     except _Refusal as refusal:
         return _complain(str(refusal))
     except (Exception, SystemExit) as error:
         lines = traceback.format_list(_users_frames(error)) + traceback.format_exception_only(error)
-        if "meta" in str(error).lower():
+        if _building.needs_values(error):
             lines.append(_NO_VALUES)
         return _complain(f"the model could not be built:\n{''.join(lines).rstrip()}")
-    if options.train and not library.has_autograd:
+    if options.train and not model.has_autograd:
         return _complain("--train is only for PyTorch's models: Stridewise has no autograd")
-    result = check(model, library, inputs, memory, options.train)
-    is_colored = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    print(_text.render(result._report, "color" if is_colored else "text"), end="")
+    result = check(model, inputs, memory, options.train)
+    print(_text.render(result._report, rendering.form_for(sys.stdout)), end="")
     try:
         if options.json:
             result.save_json(options.json)
     except OSError as error:
         return _complain(f"cannot write {str(options.json)!r}: {error.strerror}")
-    has_error = any(finding["severity"] == "error" for finding in result.findings)
-    return _FAULTY if has_error else 0 if result else _UNCHECKED
+    if any(finding["severity"] == "error" for finding in result.findings):
+        return _FAULTY
+    return 0 if result else _UNCHECKED

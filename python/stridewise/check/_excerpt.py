@@ -5,8 +5,6 @@ weights that have no values. So a file is run as far as the model's definition. 
 what makes or changes a name that the model needs is run, such as a helper or a constant.
 """
 
-from __future__ import annotations
-
 import ast
 import dis
 from collections.abc import Iterator

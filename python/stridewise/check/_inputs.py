@@ -1,25 +1,24 @@
 """What the model is to be called with, and the values at which named sizes are tried."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from stridewise import _core
-from stridewise._layouts import is_array, meta_twin
+from stridewise._frameworks.layouts import dtype_name, is_array, meta_twin
 
 Shapes = tuple[tuple[int, ...], ...]
-"""One for each input."""
+"""A shape for each input."""
 Place = tuple[int, int]
 """An input's number, and one of its dims."""
 
 _DIM = re.compile(r"(\d+)|([^\W\d]\w*)(?:=(?:(\d+)\.\.(\d+)|(\d+(?:/\d+)*)))?")
 _SYNTAX = "write sizes and names with commas, as in B,3,224,224 or B=8,T=1..512:int64"
-_MOST_ELEMENTS = 2**56
-# 1 hides broken views, and an odd size hides behind no even one.
+_MOST_ELEMENTS, _MOST_DIMS = 2**56, 64
+# A batch of 1 hides broken views, and an odd size shows what halving it loses.
 _BATCH_SIZES, _IMAGE_SIZES, _OTHER_SIZES = (2, 1, 7), (224, 256, 225), (44, 37, 64)
+_APART = 8  # Different names get different sizes, so that they are not equal by chance.
 
 
 class Input:
@@ -45,6 +44,7 @@ class Trial(NamedTuple):
 
 
 def _spread(low: int, high: int) -> list[int]:
+    """The values to try from a range: both ends, the second, and an odd one in the middle."""
     return [high, low, min(low + 1, high), min((low + high) // 2 | 1, high)]
 
 
@@ -71,7 +71,10 @@ class Inputs:
         )
         self.values = {name: list(dict.fromkeys(self._values_of(name))) for name in self.names}
         for shape in self.trials()[-1].shapes:
-            if math.prod(max(size, 1) for size in shape) > _MOST_ELEMENTS or len(shape) > 64:
+            if (
+                math.prod(max(size, 1) for size in shape) > _MOST_ELEMENTS
+                or len(shape) > _MOST_DIMS
+            ):
                 raise ValueError(f"an input of shape {shape} is too large for any machine")
 
     def _read(self, value: Any) -> Any:
@@ -79,11 +82,9 @@ class Inputs:
             self.tensors.append(self._parse(value))
         elif is_array(value):
             twin = meta_twin(value)
-            example = Input(list(twin.shape), str(twin.dtype).removeprefix("torch."))
-            example.order, example.example_strides = (
-                list(twin.dim_order()),
-                (*map(abs, twin.stride()),),
-            )
+            example = Input(list(twin.shape), dtype_name(twin.dtype))
+            example.order = list(twin.dim_order())
+            example.example_strides = tuple(map(abs, twin.stride()))
             self.tensors.append(example)
         elif value and _is_shape(value):
             self.tensors.append(self._parse(",".join(map(str, value))))
@@ -98,7 +99,7 @@ class Inputs:
         for option in options:
             kind = getattr(_core, option, None)
             if isinstance(kind, _core.dtype):
-                result.dtype = str(kind).removeprefix("torch.")
+                result.dtype = dtype_name(kind)
             elif option == "channels_last" and len(words) == 4:
                 result.order = [0, 2, 3, 1]
             else:
@@ -147,7 +148,7 @@ class Inputs:
         if self.is_spatial(self.places(name)[0]):
             return list(_IMAGE_SIZES)
         earlier = [each for each in self.names[: self.names.index(name)] if each not in self._given]
-        apart = 8 * sum(each != self.batch_name() for each in earlier)
+        apart = _APART * len(set(earlier) - {self.batch_name()})
         return [size + apart for size in _OTHER_SIZES]
 
     def trials(self) -> list[Trial]:
@@ -156,7 +157,8 @@ class Inputs:
         choices = [first]
         choices += [first | {name: v} for name, values in self.values.items() for v in values[1:]]
         largest = {name: max(values) for name, values in self.values.items()}
-        choices += [largest] * (largest not in choices)
+        if largest not in choices:
+            choices.append(largest)
         return [Trial(values, self._shapes(values)) for values in choices]
 
     def _shapes(self, values: dict[str, int]) -> Shapes:
@@ -166,7 +168,7 @@ class Inputs:
         )
 
     def arguments(self, tensors: list[Any]) -> Any:
-        """(args, kwargs), with one of `tensors` for each Input."""
+        """Returns (args, kwargs), with one of `tensors` for each Input."""
 
         def fill(value: Any) -> Any:
             is_input = isinstance(value, Input)

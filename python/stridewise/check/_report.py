@@ -1,15 +1,12 @@
 """Putting the runs of one model together as a report, in the doctor's format with more keys."""
 
-from __future__ import annotations
-
 import json
 import math
-import re
 from collections import Counter
 from itertools import combinations
 
-from stridewise._doctor import findings, merging, sites
-from stridewise._doctor.merging import Json
+from stridewise._diagnosis import findings, rendering, sites
+from stridewise._diagnosis.findings import Json
 from stridewise.check import _search, _silent
 from stridewise.check._inputs import Trial, resized
 from stridewise.check._run import Fault, Key, Run, Runner, key_of
@@ -20,9 +17,8 @@ _WARNINGS = "scrambled-axes", "suspect-broadcast", "aliased-write"
 
 
 def _rendered(finding: Json) -> list[Json]:
-    """With its lines of source; or nothing, if a comment there says to ignore it."""
-    report = {"findings": [finding], "copies": [], "memory": []}
-    shown: list[Json] = json.loads(merging.render([report], [], "json"))["findings"]
+    """The finding with its lines of source; or nothing, if a comment there says to ignore it."""
+    shown: list[Json] = json.loads(rendering.render_finding(finding, "json"))["findings"]
     return [finding | each for each in shown]
 
 
@@ -39,8 +35,7 @@ class _Reporter:
             dtypes = list(runner.dtypes)
             self.runs = [runner.run(trial.shapes) for trial in self.trials]
         self.pairs = list(zip(self.trials, self.runs, strict=True))
-        model = runner.model
-        self.gradients = runner.train * sum(p.nbytes for p in model.parameters() if p.requires_grad)
+        self.gradients = runner.model.gradient_bytes if runner.train else 0
 
     def _peak(self, run: Run) -> int:
         return int(run.report["peak_bytes"] + self.gradients)
@@ -57,9 +52,8 @@ class _Reporter:
                 for trials in (seen, unseen)
             )
             if bad and good:
-                phrases.append(
-                    f"{name}={listed(bad, 'or')}, but not when {name}={listed(good, 'or')}"
-                )
+                failing, working = listed(bad, "or"), listed(good, "or")
+                phrases.append(f"{name}={failing}, but not when {name}={working}")
         if unseen and not phrases:
             phrases.append(assignment(seen[0].values))
         return "; ".join(phrases)
@@ -76,10 +70,12 @@ class _Reporter:
             for key, fault in run.faults.items():
                 if key not in by_key:
                     finding = self._finding(key, trial, fault)
-                    words = finding["site"]["op"], *re.findall(r" \d+", finding["message"])
-                    mistake = key[:2], key_of({"site": finding["cause"]})[:2], words
+                    cause = finding["cause"]["file"], finding["cause"]["line"]
+                    expected = finding.get("mismatch", {}).get("expected")
+                    mistake = key[:2], cause, finding["site"]["op"], expected, fault.gap
                     by_key[key] = by_mistake.setdefault(mistake, finding)
-                    by_key[key]["count"] += by_key[key] is not finding
+                    if by_key[key] is not finding:
+                        by_key[key]["count"] += 1
         return list(by_mistake.values()), by_key
 
     def _warnings(self) -> list[Json]:
@@ -90,10 +86,12 @@ class _Reporter:
                 if finding["kind"] in _WARNINGS:
                     found.setdefault(key_of(finding), finding | {"sizes": trial.values})
         name = self.runner.inputs.batch_name() or ""
-        outputs = {t.values.get(name) == 1: (t, r.output) for t, r in sound if r.output is not None}
-        if len(outputs) == 2:
-            (trial, single), (_, usual) = outputs[True], outputs[False]
-            if squeezed := _silent.squeezed(single, usual, name):
+        outputs = [(trial, run.output) for trial, run in sound if run.output is not None]
+        singles = [pair for pair in outputs if pair[0].values.get(name) == 1]
+        others = [output for trial, output in outputs if trial.values.get(name) != 1]
+        if singles and others:
+            trial, single = singles[-1]
+            if squeezed := _silent.squeezed(single, others[-1], name):
                 found.setdefault(key_of(squeezed), squeezed | {"sizes": trial.values})
         return [*found.values(), *self._batch_dropped(name)]
 
@@ -117,20 +115,19 @@ class _Reporter:
         batch = next((trial.shapes[i][d] for i, d in places), 0)
         return _search.last_true(fits, 1, batch) if batch > 1 and fits(1) else 0
 
-    def _over_the_limit(self, trial: Trial, run: Run, weights: int) -> list[Json]:
+    def _over_the_limit(self, trial: Trial, run: Run) -> list[Json]:
         if self.memory is None or self._peak(run) <= self.memory:
             return []
-        message = (
-            f"the model needs {amount(self._peak(run))}, and the limit is {amount(self.memory)}"
-        )
+        needed, limit = amount(self._peak(run)), amount(self.memory)
+        message = f"the model needs {needed}, and the limit is {limit}"
         largest = max(run.layers, key=lambda row: row["bytes"])
-        because = f"the weights take {amount(weights)}, and the largest tensor, {largest['name']}'s"
-        because += f", {amount(largest['bytes'])}"
+        because = f"the weights take {amount(self.runner.model.weight_bytes)}, and the largest"
+        because += f" tensor, {largest['name']}'s, {amount(largest['bytes'])}"
         batch = self._largest_batch(trial, self.memory)
         because += f"\nthe largest batch that fits is {batch}" if batch else "\nno batch fits"
-        named = {name: module for module, name in self.runner.names.items()}
-        site = sites.at(self.runner.places.get(named.get(largest["name"], 0), ("", 0)))
-        finding = findings.in_words(site, "", "out-of-memory", message, because)
+        places = {layer.name: layer.built_at for layer in self.runner.model.layers}
+        place = findings.place(places.get(largest["name"], sites.NOWHERE))
+        finding = findings.new("out-of-memory", message, because, place)
         return [finding | {"sizes": trial.values, "largest_batch": batch}]
 
     def _name_sizes(self, shown: Trial, table: list[Json]) -> None:
@@ -148,9 +145,8 @@ class _Reporter:
         runner, model = self.runner, self.runner.model
         shown, run = min(self.pairs, key=lambda pair: (not _has_error(pair[1]), not pair[1].faults))
         heaviest = max(self.pairs, key=lambda pair: self._peak(pair[1]))
-        weights = sum(each.nbytes for each in (*model.parameters(), *model.buffers()))
         found, by_key = self._faults(run)
-        found += self._over_the_limit(*heaviest, weights) + self._warnings()
+        found += self._over_the_limit(*heaviest) + self._warnings()
         found.sort(key=lambda finding: finding["severity"] != "error")
         pairs = [(finding, each) for finding in found for each in _rendered(finding)]
         numbers = {id(finding): number for number, (finding, _) in enumerate(pairs)}
@@ -163,16 +159,16 @@ class _Reporter:
             # A repair makes copies of its own.
             "copies": [line for line in run.report["copies"] if key_of(line) not in run.faults],
             "steps": [],
-            "model": type(model).__name__,
-            "library": runner.library.name,
+            "model": model.layers[0].kind,
+            "library": model.library,
             "train": runner.train,
             "sizes": shown.values,
             "layers": run.layers,
             "trials": [self._outcome(*pair) for pair in self.pairs],
             "working_sizes": _search.sizes_that_work(runner, [t.shapes for t in self.trials]),
             "not_called": self._not_called(),
-            "parameters": sum(each.numel() for each in model.parameters()),
-            "weight_bytes": weights,
+            "parameters": sum(model.layers[0].all_parameters.values()),
+            "weight_bytes": model.weight_bytes,
             "peak_bytes": self._peak(heaviest[1]),
             "memory_limit": self.memory,
             "needs_values": next((run.needs_values for run in self.runs if run.needs_values), None),
@@ -193,7 +189,7 @@ class _Reporter:
 
 
 def _outputs(table: list[Json]) -> dict[tuple[object, ...], Json]:
-    """By keys that match between runs, though one may have extra rows for its faults."""
+    """The outputs, by keys that match between runs, though one has extra rows for its faults."""
     seen: Counter[tuple[str, str]] = Counter()
     outputs: dict[tuple[object, ...], Json] = {}
     for row in table:
@@ -204,13 +200,13 @@ def _outputs(table: list[Json]) -> dict[tuple[object, ...], Json]:
 
 
 def _label(shown: Trial, sizes: list[tuple[Trial, int]]) -> str | None:
-    """Such as B, 4*B or B*T."""
+    """A formula that gives the size in every trial, such as B, 4*B or B*T."""
     for names in *combinations(shown.values, 1), *combinations(shown.values, 2):
         points = {(math.prod(trial.values[name] for name in names), size) for trial, size in sizes}
         value, size = max(points)
         factor = size // value if value else 0
         if len(points) > 1 and factor and all(s == factor * v for v, s in points):
-            return "*".join([str(factor)] * (factor > 1) + list(names))
+            return "*".join([str(factor), *names] if factor > 1 else names)
     return None
 
 

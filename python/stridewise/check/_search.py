@@ -1,18 +1,18 @@
 """Which input sizes would work. Every size that is named as working has been run."""
 
-from __future__ import annotations
-
-import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from stridewise._doctor.merging import Json
+from stridewise._diagnosis.findings import Json
 from stridewise.check._inputs import Place, Shapes, resized
 from stridewise.check._run import Key, Run, Runner
 from stridewise.check._text import listed
 
 # What strides, poolings and patches usually divide a size by.
 _PERIODS = 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 24, 28, 32, 64, 128
+_PATCH_SIZES = 1, 4, 14, 16, 32
+_ROUND_SIZE = 64
+_MOST_HINTS = 6
 
 
 class Axis(NamedTuple):
@@ -62,7 +62,7 @@ def _edge(holds: Callable[[int], bool], start: int, limit: int) -> int:
 
 
 class Search:
-    """Along one axis, from a run with faults.
+    """A search along one axis, which starts from a run with faults.
 
     The faults that respond to the axis are its `targets`. A size works if it has none of those and
     no new one, and gets as far. First one such size is found, and then the pattern around it.
@@ -73,7 +73,9 @@ class Search:
         self.size = max(shapes[i][d] for i, d in axis.places)
         self.start = runner.run(shapes)
         self.faults = self.start.faults
-        self.probe = (self.size // 64 + 1) * 64
+        self.probe = (self.size // _ROUND_SIZE + 1) * _ROUND_SIZE
+        self.largest = 16 * self.size + 256
+        """No size above this is looked for."""
         self.targets = [key for key in self.faults if self._responds(key)]
 
     def _at(self, size: int) -> Run:
@@ -102,10 +104,9 @@ class Search:
         here, there = self._gap(self.size), self._gap(self.probe)
         if not here:
             return
-
         is_above = (here if there is None else here * (there - here)) < 0
-        limit = 16 * self.size + 256 if is_above else 1
-        for unit in (unit for unit in (1, 4, 14, 16, 32) if self.size % unit == 0):
+        limit = self.largest if is_above else 1
+        for unit in (unit for unit in _PATCH_SIZES if self.size % unit == 0):
 
             def is_short_of_it(steps: int, unit: int = unit) -> bool:
                 return (self._gap(steps * unit) or 0) * here > 0
@@ -119,9 +120,8 @@ class Search:
     def _candidates(self) -> Iterator[int]:
         yield self.probe
         yield from self._where_the_gap_closes()
-        message = self.faults[self.targets[0]].finding["message"]
-        quoted = [int(n) for n in re.findall(r"\b\d{1,5}\b", message)]
-        yield from [n for n in quoted if n <= 16 * self.size + 256][:6]
+        hints = self.faults[self.targets[0]].hints
+        yield from [size for size in hints if size <= self.largest][:_MOST_HINTS]
         yield from (-(-self.size // period) * period for period in (128, 32, 16, 14, 8, 6, 2))
         yield from (self.size + 1, self.size - 1, self.size // 2, self.size * 2, self.size * 4)
 
@@ -178,6 +178,7 @@ def sizes_that_work(runner: Runner, tried: list[Shapes]) -> list[Json]:
                 break
             search = Search(runner, shapes, axis)
             if left & set(search.targets) and (result := search.result()):
-                found += [result] * all(result["names"] != each["names"] for each in found)
+                if all(result["names"] != each["names"] for each in found):
+                    found.append(result)
                 left -= set(search.targets)
     return found

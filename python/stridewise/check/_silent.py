@@ -1,27 +1,26 @@
 """Faults that raise no error in a run without values."""
 
-from __future__ import annotations
-
 import math
 
 from stridewise import _core
 from stridewise._core import Tensor as Shadow
-from stridewise._doctor import findings
-from stridewise._doctor.layers import origin_of
-from stridewise._doctor.merging import Json
+from stridewise._diagnosis import findings, sizes
+from stridewise._diagnosis.findings import Json
+from stridewise._diagnosis.rendering import counted
 
 
 def _blaming_its_origin(x: Shadow, dim: int | None, message: str, because: str) -> Json | None:
-    """A finding at the line that gave `x` that size, or its rank."""
+    """A finding at the line that gave `x` that size, or its rank. The engine finds the line when
+    it is shown a size that differs."""
     other = _core.empty(x.size(dim) + 1 if dim is not None else [1] * (x.dim() + 1), device="meta")
     claims = (x, dim, ""), (other, None if dim is None else 0, "")
-    finding = findings.disagreement("", message, *claims)
+    finding = sizes.compare("", message, *claims)
     if not finding or not finding["since"]:
         return None
-    return finding | {"site": finding["cause"], "because": because, "since": "", "fixes": []}
+    return finding | findings.new("size-mismatch", message, because, finding["cause"])
 
 
-def swallowed(x: Shadow, batch: int, layer: str) -> tuple[Json, int] | None:
+def batch_regrouped(x: Shadow, batch: int, layer: str) -> tuple[Json, int] | None:
     """Whether a view(-1, n) made rows of `x` that are not samples; and by how much n is off.
 
     Folding other dims into the batch is sound if the rows are along the last dim, as tokens are.
@@ -30,13 +29,13 @@ def swallowed(x: Shadow, batch: int, layer: str) -> tuple[Json, int] | None:
     if x.dim() != 2 or x.size(0) == batch or x.numel() == 0:
         return None
     for dim in 0, 1:
-        before, after, *_ = origin_of(x, dim)
+        before, after, _ = sizes.origin_of(x, dim)
         if len(before) < 3 or len(after) != 2 or before[0] != batch or after[0] != x.size(0):
             continue
         width, features = after[1], math.prod(before[1:])
         if width == before[-1] or math.prod(before) != math.prod(after):
             continue
-        message = f"a batch of {batch} becomes {after[0]} row{'s' * (after[0] != 1)} before {layer}"
+        message = f"a batch of {batch} becomes {counted(after[0], 'row')} before {layer}"
         because = f"each sample has {features} = {' x '.join(map(str, before[1:]))} features"
         because += f", not {width}, and the batch took up the difference"
         if finding := _blaming_its_origin(x, dim, message, because):
@@ -44,7 +43,7 @@ def swallowed(x: Shadow, batch: int, layer: str) -> tuple[Json, int] | None:
             if width in tails or before[-1] % width == 0:
                 finding["severity"] = "warning"
             effect = f"keeps the batch; {layer} must then take {features} features"
-            fix = {"code": "flatten(1)", "effect": effect, "bytes_copied": 0, "same_values": True}
+            fix = findings.fix("flatten(1)", effect, same_values=True)
             return finding | {"fixes": [fix]}, features - width
     return None
 
@@ -56,10 +55,10 @@ def too_many_positions(x: Shadow, table: Shadow, layer: str) -> tuple[Json, int]
     """
     rows = table.size(0)
     for dim, size in enumerate(x.shape):
-        if size > rows and x._version == 0 and origin_of(x, dim).is_shared:
+        if size > rows and x._version == 0 and sizes.origin_of(x, dim).is_shared:
             message = f"{layer} has {rows} embeddings and gets {size} positions"
             claims = (x, dim, "the input"), (table, 0, "its weight")
-            finding = findings.disagreement("embedding(...)", message, *claims)
+            finding = sizes.compare("embedding(...)", message, *claims)
             if finding and finding["cause"]["op"] == "arange":
                 return finding | {"fixes": []}, size - rows
     return None

@@ -1,16 +1,14 @@
 """summary() and its result."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from stridewise.check import _report, _text
-from stridewise.check._building import Builder
+from stridewise._diagnosis.rendering import write_atomically
+from stridewise._frameworks.model import Model
+from stridewise.check import _building, _report, _text
 from stridewise.check._inputs import Inputs, parse_memory
-from stridewise.check._library import Library
 from stridewise.check._run import Runner
 
 
@@ -33,11 +31,7 @@ class Summary:
 
     def save_json(self, path: str | os.PathLike[str]) -> None:
         """Write the report as JSON."""
-        from pathlib import Path
-
-        from stridewise._doctor.spool import write_atomically
-
-        write_atomically(Path(path), json.dumps(self._report, indent=1) + "\n")
+        write_atomically(path, json.dumps(self._report, indent=1) + "\n")
 
     def __bool__(self) -> bool:
         has_error = any(finding["severity"] == "error" for finding in self.findings)
@@ -47,10 +41,10 @@ class Summary:
         return _text.render(self._report).rstrip("\n")
 
 
-def check(model: Any, library: Library, inputs: Inputs, memory: int | None, train: bool) -> Summary:
-    if train and not library.has_autograd:
+def check(model: Model, inputs: Inputs, memory: int | None, train: bool) -> Summary:
+    if train and not model.has_autograd:
         raise ValueError("training can be checked only for PyTorch: Stridewise has no autograd")
-    return Summary(_report.make(Runner(model, library, inputs, train), memory))
+    return Summary(_report.make(Runner(model, inputs, train), memory))
 
 
 def summary(
@@ -76,4 +70,8 @@ def summary(
     """
     given = Inputs(inputs, keyword_inputs)
     limit = None if memory is None else parse_memory(memory)
-    return check(*Builder().model_from(model, args, kwargs or {}), given, limit, train)
+    if _building.is_maker(model):
+        model = _building.build(model, *args, **kwargs or {})
+    elif args or kwargs:
+        raise TypeError("args and kwargs are for a constructor, and the model is built already")
+    return check(_building.adapted(model), given, limit, train)

@@ -1,13 +1,11 @@
 """A checker's report as text."""
 
-from __future__ import annotations
-
 import os
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 
-from stridewise._doctor import merging
-from stridewise._doctor.merging import Json
+from stridewise._diagnosis.findings import Json
+from stridewise._diagnosis.rendering import counted, render_finding
 
 _HEADINGS = "layer", "type", "output", "order", "parameters", "bytes", ""
 _MOST_OUTPUTS = 3
@@ -28,8 +26,8 @@ def assignment(values: Mapping[str, int]) -> str:
     return ", ".join(f"{name}={value}" for name, value in values.items())
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def _with(sizes: Mapping[str, int]) -> str:
+    return f" with {assignment(sizes)}" if sizes else ""
 
 
 def _plain(text: str) -> str:
@@ -38,8 +36,8 @@ def _plain(text: str) -> str:
 
 def _shape(output: Json, usual_dtype: str) -> str:
     dims = [name or str(size) for name, size in zip(output["names"], output["shape"], strict=True)]
-    dtype = f" {output['dtype']}" * (output["dtype"] != usual_dtype)
-    return f"({', '.join(dims)}{',' * (len(dims) == 1)}){dtype}"
+    text = f"({dims[0]},)" if len(dims) == 1 else f"({', '.join(dims)})"
+    return text if output["dtype"] == usual_dtype else f"{text} {output['dtype']}"
 
 
 def _cells(row: Json, report: Json, dtype: str) -> list[str]:
@@ -49,8 +47,8 @@ def _cells(row: Json, report: Json, dtype: str) -> list[str]:
     mark = "" if number is None else f"<- {report['findings'][number]['severity']}"
     return [
         _plain(row["name"]),
-        _plain(row["type"]) + f" x {row['calls']}" * (row["calls"] > 1),
-        shapes + f" and {more} more" * (more > 0),
+        _plain(row["type"]) + (f" x {row['calls']}" if row["calls"] > 1 else ""),
+        f"{shapes} and {more} more" if more > 0 else shapes,
         outputs[0]["order"] if outputs else "",
         f"{row['parameters']:,}" if row["parameters"] else "",
         amount(row["bytes"]) if outputs else "",
@@ -72,9 +70,9 @@ def _table(report: Json) -> Iterator[str]:
 
 
 def _finding(finding: Json, form: str) -> str:
-    text = merging.render([{"findings": [finding], "copies": [], "memory": []}], [], form)
+    text = render_finding(finding, form)
     if finding["count"] > 1 and finding["severity"] == "error":
-        text += f"  also     in {_counted(finding['count'] - 1, 'other layer')}\n"
+        text += f"  also     in {counted(finding['count'] - 1, 'other layer')}\n"
     if finding.get("when"):
         text += f"  when     {finding['when']}\n"
     if finding.get("repair"):
@@ -85,17 +83,18 @@ def _finding(finding: Json, form: str) -> str:
 def _tried(trials: list[Json]) -> str:
     values = {name: sorted({t["sizes"][name] for t in trials}) for name in trials[0]["sizes"]}
     text = "; ".join(f"{name}={listed(each)}" for name, each in values.items())
-    failed = sum(trial["failed"] for trial in trials)
+    failed = len([trial for trial in trials if trial["failed"]])
     if failed == len(trials):
         return f"{text}: every run fails"
-    return f"{text}: {failed} of {len(trials)} runs fail{'s' * (failed == 1)}" if failed else text
+    verb = "fails" if failed == 1 else "fail"
+    return f"{text}: {failed} of {len(trials)} runs {verb}" if failed else text
 
 
 def _memory(report: Json) -> str:
     heaviest = max(report["trials"], key=lambda trial: trial["peak_bytes"])
     peak, limit = report["peak_bytes"], report["memory_limit"]
-    text = "at least " * (not heaviest["complete"]) + f"{amount(peak)} at the peak"
-    text += f" with {assignment(heaviest['sizes'])}" * bool(heaviest["sizes"])
+    text = amount(peak) if heaviest["complete"] else f"at least {amount(peak)}"
+    text += f" at the peak{_with(heaviest['sizes'])}"
     text += ", in training" if report["train"] else ", in inference"
     if limit is not None:
         text += f": {'over' if peak > limit else 'within'} the limit of {amount(limit)}"
@@ -103,7 +102,8 @@ def _memory(report: Json) -> str:
 
 
 def _totals(report: Json) -> Iterator[tuple[str, str]]:
-    parameters = _counted(report["parameters"], "parameter")
+    count = report["parameters"]
+    parameters = "1 parameter" if count == 1 else f"{count:,} parameters"
     yield "weights", f"{parameters}; {amount(report['weight_bytes'])} with buffers"
     yield "memory", _memory(report)
     if len(report["trials"]) > 1:
@@ -121,14 +121,14 @@ def _totals(report: Json) -> Iterator[tuple[str, str]]:
 
 def _verdict(report: Json) -> str:
     severities = [finding["severity"] for finding in report["findings"]]
-    counts = [_counted(severities.count(each), each) for each in dict.fromkeys(severities)]
+    counts = [counted(severities.count(each), each) for each in dict.fromkeys(severities)]
     is_partial = not all(trial["complete"] for trial in report["trials"])
-    return (", ".join(counts) or "no faults") + " as far as it ran" * is_partial
+    return (", ".join(counts) or "no faults") + (" as far as it ran" if is_partial else "")
 
 
 def render(report: Json, form: str = "text") -> str:
     """`form` is "text" or "color"."""
-    title = _plain(report["model"]) + f" with {assignment(report['sizes'])}" * bool(report["sizes"])
+    title = _plain(report["model"]) + _with(report["sizes"])
     parts = ["\n".join([title, textwrap.indent("\n".join(_table(report)), "  "), ""])]
     parts += [_finding(finding, form) for finding in report["findings"]]
     parts.append("".join(f"{label:9}{text}\n" for label, text in _totals(report)))

@@ -1,7 +1,5 @@
 """The stage that gathers samples into batches."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from functools import reduce
@@ -10,7 +8,7 @@ from typing import Any
 
 from stridewise import _core
 from stridewise._core import Tensor
-from stridewise.data._faults import fault, provenance
+from stridewise.data._errors import provenance, refusal
 from stridewise.data._samples import Field, Sample, keys_of, range_of, rebuilt, shape_of
 from stridewise.data._stages import Reader, Stage
 
@@ -59,7 +57,7 @@ class Batch(Stage):
         if pair := _odd_one(kinds):
             odd, like = (samples[i].name_of(field) for i in pair)
             because = f"it is {kinds[pair[0]]}, but {like} is {kinds[pair[1]]}"
-            raise fault(self, "uneven-batch", f"cannot batch {odd} with the others", because)
+            raise refusal(self, "uneven-batch", f"cannot batch {odd} with the others", because)
         if keys_of(values[0]) is not None:
             return rebuilt(values[0], lambda k: self._gather(samples, (*field, k), count, is_trial))
         if not isinstance(values[0], Number) and shape_of(values[0]) is None:
@@ -77,32 +75,30 @@ class Batch(Stage):
         if not (pair := _odd_one(shapes if self.padding is None else [*map(len, shapes)])):
             return
         (odd, like), (shape, usual) = (samples[i] for i in pair), (shapes[i] for i in pair)
-        message = (
-            f"cannot batch {odd.name_of(field)}, of shape {shape}, with samples of shape {usual}"
-        )
+        name = odd.name_of(field)
+        message = f"cannot batch {name}, of shape {shape}, with samples of shape {usual}"
         dim, fixes = None, []
         because = f"it has {len(shape)} dims, and {like.name} has {len(usual)}"
         if len(shape) == len(usual):
             dim = next(d for d in range(len(shape)) if shape[d] != usual[d])
             because = f"it has size {shape[dim]} in dim {dim}, and {like.name} has {usual[dim]}"
             if len(shape) > 2 and len({each[:-2] for each in shapes}) == 1:
-                fixes.append(
-                    (f"resize({usual[-2:]}).{self.code}", "gives all one height and width")
-                )
+                code = f"resize({usual[-2:]}).{self.code}"
+                fixes.append((code, "gives all one height and width"))
             if len(set(map(len, shapes))) == 1:
                 fixes.append((f"padded_batch({self.size})", "pads each to the largest"))
         cause = provenance(odd, field, dim) if field in odd.shapes else None
-        raise fault(self, "uneven-batch", message, because, cause, fixes)
+        raise refusal(self, "uneven-batch", message, because, cause, fixes)
 
     def _check_padding(self, dtype: _core.dtype) -> None:
-        """An integer dtype would round it or wrap it around, into what may be a real value."""
+        """An integer dtype would round or wrap the padding into what may be a real value."""
         if dtype.is_floating_point or dtype.is_complex:
             return
         low, high = range_of(dtype)
         if self.padding is not None and not (low <= self.padding <= high and self.padding % 1 == 0):
             message = f"cannot pad samples of {dtype} with {self.padding}"
             because = f"they hold whole numbers from {low} to {high}: convert them first"
-            raise fault(self, "bad-argument", message, because)
+            raise refusal(self, "bad-argument", message, because)
 
     def _stack(self, tensors: list[Tensor], count: int, is_trial: bool) -> Tensor:
         shape = [count, *map(max, zip(*(tensor.shape for tensor in tensors), strict=True))]

@@ -1,7 +1,5 @@
 """Finding files, and reading one as a sample."""
 
-from __future__ import annotations
-
 import glob
 import os
 from collections.abc import Iterable
@@ -22,7 +20,7 @@ def find(files: Path | Iterable[Path], only_readable: bool) -> list[str]:
     pattern = os.path.expanduser(files)
     is_folder = os.path.isdir(pattern)
     if os.path.exists(pattern):
-        pattern = glob.escape(pattern) + (os.sep + "**") * is_folder
+        pattern = glob.escape(pattern) + (os.sep + "**" if is_folder else "")
     if not (found := sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True)))):
         raise FileNotFoundError(f"no file matches {os.fspath(files)!r}")
     if is_folder and only_readable:

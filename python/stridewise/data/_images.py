@@ -1,22 +1,20 @@
 """The stages that crop and resize. An image's last two dims are its height and its width."""
 
-from __future__ import annotations
-
 import math
 import random
 
 from stridewise import _core
 from stridewise._core import Tensor
-from stridewise.data._faults import fault, provenance
+from stridewise.data._errors import provenance, refusal
 from stridewise.data._samples import Field, Key, Sample, range_of, replaced
-from stridewise.data._stages import Chance, Reader, Stage
+from stridewise.data._stages import RandomSource, Reader, Stage
 
 Extent = tuple[int, int]
 _SIDES = "height", "width"
 
 
 class _ImageStage(Stage):
-    """It does the same to each of a sample's images."""
+    """A stage that does the same to each of a sample's images."""
 
     def __init__(self, parent: Stage, code: str, keys: tuple[Key, ...] | None) -> None:
         super().__init__(code, parent.length)
@@ -30,7 +28,8 @@ class _ImageStage(Stage):
                 message = f"{sample.name_of(field)}, of shape {shape}, is not an image"
                 dim = None if len(shape) < 2 else shape.index(0, -2)
                 because = "its last two dims must be its height and its width, each at least 1"
-                raise fault(self, "size-mismatch", message, because, provenance(sample, field, dim))
+                cause = provenance(sample, field, dim)
+                raise refusal(self, "size-mismatch", message, because, cause)
             self._check_channels_first(sample, field)
         return fields
 
@@ -43,7 +42,7 @@ class _ImageStage(Stage):
             method = "permute" if hasattr(sample.part(field), "permute") else "transpose"
             fix = f"map(lambda x: x.{method}(2, 0, 1)).{self.code}", "puts the channels first"
             cause = provenance(sample, field, 2)
-            raise fault(self, "size-mismatch", message, because, cause, [fix] * (not field))
+            raise refusal(self, "size-mismatch", message, because, cause, [] if field else [fix])
 
 
 class Crop(_ImageStage):
@@ -53,10 +52,10 @@ class Crop(_ImageStage):
         code: str,
         size: Extent,
         keys: tuple[Key, ...] | None,
-        chance: Chance | None,
+        rng: RandomSource | None,
     ) -> None:
         super().__init__(parent, code, keys)
-        self.size, self.chance = size, chance
+        self.size, self.rng = size, rng
 
     def _check_room(self, sample: Sample, field: Field) -> None:
         shape = sample.shapes[field]
@@ -68,23 +67,24 @@ class Crop(_ImageStage):
         message = f"cannot crop {height} x {width} from {sample.name_of(field)}, of shape {shape}"
         because = f"its {_SIDES[side]}, dim {dim}, is only {shape[dim]}"
         fix = f"resize({max(self.size)}).{self.code}", "first scales the shorter side to that"
-        raise fault(self, "size-mismatch", message, because, provenance(sample, field, dim), [fix])
+        cause = provenance(sample, field, dim)
+        raise refusal(self, "size-mismatch", message, because, cause, [fix])
 
     def _check_alike(self, sample: Sample, first: Field, field: Field) -> None:
         shape, model = sample.shapes[field], sample.shapes[first]
         if shape[-2:] != model[-2:]:
-            dim = len(shape) - 1 - (shape[-2] != model[-2])
+            dim = len(shape) - (2 if shape[-2] != model[-2] else 1)
             message = f"cannot crop {sample.name_of(field)} at the same place as [{first[0]!r}]"
             because = f"their shapes are {shape} and {model}, which differ in height or width"
-            raise fault(self, "size-mismatch", message, because, provenance(sample, field, dim))
+            raise refusal(self, "size-mismatch", message, because, provenance(sample, field, dim))
 
-    def _crop(self, sample: Sample, chance: random.Random | None) -> Sample:
+    def _crop(self, sample: Sample, rng: random.Random | None) -> Sample:
         fields = self._images(sample)
         for field in fields:
             self._check_room(sample, field)
             self._check_alike(sample, fields[0], field)
         spare = (sample.shapes[fields[0]][side - 2] - self.size[side] for side in (0, 1))
-        top, left = (chance.randint(0, room) if chance else round(room / 2) for room in spare)
+        top, left = (rng.randint(0, room) if rng else round(room / 2) for room in spare)
         value, (height, width) = sample.value, self.size
         with self.working_on(sample.name):
             for field in fields:
@@ -94,8 +94,8 @@ class Crop(_ImageStage):
 
     def open(self, is_trial: bool) -> Reader:
         read = self.parent.open(is_trial)
-        chance = self.chance.for_pass(is_trial) if self.chance else None
-        return lambda index: self._crop(read(index), chance)
+        rng = self.rng.for_pass(is_trial) if self.rng else None
+        return lambda index: self._crop(read(index), rng)
 
 
 class Resize(_ImageStage):

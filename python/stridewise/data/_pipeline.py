@@ -11,7 +11,7 @@ from stridewise.data import _files, _trial
 from stridewise.data._batches import Batch
 from stridewise.data._images import Crop, Extent, Resize
 from stridewise.data._samples import Key
-from stridewise.data._stages import Chance, Map, Shuffle, Source, Stage
+from stridewise.data._stages import Map, RandomSource, Shuffle, Source, Stage
 
 if TYPE_CHECKING:
     from stridewise.check import Summary
@@ -94,16 +94,16 @@ class Pipeline:
             raise TypeError(f"the padding must be a number, not {value!r}")
         return Pipeline(Batch(self._stage, _positive(size), drop_last, value))
 
-    def _crop(self, name: str, size: Size, fields: Fields, chance: Chance | None) -> Pipeline:
+    def _crop(self, name: str, size: Size, fields: Fields, rng: RandomSource | None) -> Pipeline:
         given = _size(size)
         extent = (given, given) if isinstance(given, int) else given
-        return Pipeline(Crop(self._stage, f"{name}({given})", extent, _keys(fields), chance))
+        return Pipeline(Crop(self._stage, f"{name}({given})", extent, _keys(fields), rng))
 
     def random_crop(
         self, size: Size, *, fields: Fields = None, seed: int | None = None
     ) -> Pipeline:
         """View `size` of the last two dims at a random place, the same for all `fields`."""
-        return self._crop("random_crop", size, fields, Chance(seed))
+        return self._crop("random_crop", size, fields, RandomSource(seed))
 
     def center_crop(self, size: Size, *, fields: Fields = None) -> Pipeline:
         """View the middle `size` of the last two dims."""
@@ -133,12 +133,10 @@ def from_sequence(samples: Sequence[Any]) -> Pipeline:
     """A pipeline over anything that has a length and is indexed from 0, such as a Dataset."""
     if isinstance(samples, str):
         raise TypeError("the samples must be a sequence, not a text: for a path, use from_files()")
-    if isinstance(samples, Mapping) or not all(
-        hasattr(samples, n) for n in ("__len__", "__getitem__")
-    ):
-        raise TypeError(
-            f"the samples must be a sequence, not a {type(samples).__name__}: use list()"
-        )
+    is_indexed = hasattr(samples, "__len__") and hasattr(samples, "__getitem__")
+    if isinstance(samples, Mapping) or not is_indexed:
+        kind = type(samples).__name__
+        raise TypeError(f"the samples must be a sequence, not a {kind}: use list()")
     return Pipeline(Source("from_sequence(...)", samples, None))
 
 

@@ -19,7 +19,7 @@ Shape = tuple[int, ...]
 
 
 def shape_of(value: Any) -> Shape | None:
-    """That of any library's tensor, or of a list of numbers. Other values have none."""
+    """The shape of any library's tensor, or of a list of numbers. Other values have none."""
     if isinstance(value, list):
         return (len(value),) if all(issubclass(t, Number) for t in {*map(type, value)}) else None
     is_tensor = hasattr(value, "shape") and not isinstance(value, (str, bytes))
@@ -32,7 +32,7 @@ def range_of(dtype: _core.dtype) -> tuple[int, int]:
 
 
 def keys_of(value: Any) -> list[Key] | None:
-    """None unless the value has parts."""
+    """The keys or indices of a value's parts, or None if it has none."""
     if isinstance(value, Mapping):
         return list(value)
     has_parts = isinstance(value, (tuple, list)) and shape_of(value) is None
@@ -92,7 +92,7 @@ class Sample(NamedTuple):
         return _core.as_tensor(value.detach() if hasattr(value, "detach") else value)
 
     def fields(self, keys: tuple[Key, ...] | None) -> list[Field]:
-        """Those of these keys, or else the first tensor. A scalar, such as a label, is last."""
+        """The fields of these keys, or else of the first tensor. A scalar label counts as last."""
         first = sorted(self.shapes, key=lambda field: not self.shapes[field])[:1]
         fields: list[Field] = [(key,) for key in keys] if keys else first
         if not fields:
@@ -125,7 +125,7 @@ class Sample(NamedTuple):
 def _handed_down(old: Shape, new: Shape, dim: int | None) -> list[int | None]:
     """The dim of `old` that became `dim` of `new`, in a list, or nothing."""
     if dim is None:
-        return [None] * (len(old) == len(new))
+        return [None] if len(old) == len(new) else []
     place = dim - len(new) + len(old)
     if place >= 0 and old[place] == new[dim]:
         return [place]

@@ -1,32 +1,23 @@
 """A pipeline's stages. Each finds any one of its samples by asking the stage before it."""
 
-from __future__ import annotations
-
 import random
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from stridewise import _core
+from stridewise._diagnosis import sites
 from stridewise.data._samples import Sample
 
 Reader = Callable[[int], Sample]
 
 
-def _callers_line() -> tuple[str, int]:
-    frame = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__package__") == __package__:
-        frame = frame.f_back
-    return frame.f_code.co_filename, frame.f_lineno
-
-
 class Stage:
     def __init__(self, code: str, length: int) -> None:
-        self.code, self.length, self.place = code, length, _callers_line()
+        self.code, self.length, self.place = code, length, sites.find().position
 
     def open(self, is_trial: bool) -> Reader:
-        """Begin a pass. A trial draws no random numbers, and its batches are meta tensors."""
+        """Begins a pass. A trial draws no random numbers, and its batches are meta tensors."""
         raise NotImplementedError
 
     @contextmanager
@@ -39,7 +30,7 @@ class Stage:
             raise
 
 
-class Chance:
+class RandomSource:
     """Random numbers for each pass: from a seed, or else from Stridewise's default generator."""
 
     def __init__(self, seed: int | None) -> None:
@@ -90,12 +81,12 @@ class Map(Stage):
 class Shuffle(Stage):
     def __init__(self, parent: Stage, seed: int | None) -> None:
         super().__init__("shuffle()", parent.length)
-        self.parent, self.chance = parent, Chance(seed)
+        self.parent, self.rng = parent, RandomSource(seed)
 
     def open(self, is_trial: bool) -> Reader:
         read = self.parent.open(is_trial)
         if is_trial:
             return read
         order = list(range(self.length))
-        self.chance.for_pass(is_trial).shuffle(order)
+        self.rng.for_pass(is_trial).shuffle(order)
         return lambda index: read(order[index])

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from stridewise import _core
-from stridewise.data._faults import as_error, provenance
+from stridewise import _core, errors
+from stridewise._diagnosis.rendering import as_error
+from stridewise.data._errors import provenance
 from stridewise.data._samples import Field, Key, Sample
 from stridewise.data._stages import Stage
 
@@ -43,10 +44,8 @@ def check(
         summaries[shapes] = found = summary(model, *inputs, **options)
         for finding in found.findings:
             if finding["severity"] == "error":
-                lines = [
-                    finding["because"],
-                    *(line for f in fields for line in _origins(sample, f)),
-                ]
+                lines = [line for field in fields for line in _origins(sample, field)]
                 lines += [sizes["text"] for sizes in found.working_sizes]
-                raise as_error(finding | {"because": "\n".join(filter(None, lines))})
+                because = "\n".join(filter(None, [finding["because"], *lines]))
+                raise as_error(finding | {"because": because}, errors.RuntimeError)
     return next(iter(summaries.values()))

@@ -1,7 +1,5 @@
 """Activations and dropout."""
 
-from __future__ import annotations
-
 from stridewise._core import Tensor
 from stridewise.nn import functional as F
 from stridewise.nn._module import Module
@@ -34,7 +32,7 @@ class LeakyReLU(_MayBeInPlace):
         return F.leaky_relu(input, self.negative_slope, self.inplace)
 
     def extra_repr(self) -> str:
-        return f"negative_slope={self.negative_slope}" + ", inplace=True" * self.inplace
+        return f"negative_slope={self.negative_slope}" + (", inplace=True" if self.inplace else "")
 
 
 class SiLU(_MayBeInPlace):
@@ -77,10 +75,6 @@ class _AlongDim(Module):
         super().__init__()
         self.dim = dim
 
-    def _dim_of(self, input: Tensor) -> int:
-        """With no dim given, PyTorch takes that of the channels of an image or a matrix."""
-        return int(input.dim() not in (0, 1, 3)) if self.dim is None else self.dim
-
     def extra_repr(self) -> str:
         return f"dim={self.dim}"
 
@@ -89,14 +83,14 @@ class Softmax(_AlongDim):
     """Exponentials that sum to 1 along a dim."""
 
     def forward(self, input: Tensor) -> Tensor:
-        return F.softmax(input, self._dim_of(input))
+        return F.softmax(input, self.dim)
 
 
 class LogSoftmax(_AlongDim):
     """The logarithm of Softmax."""
 
     def forward(self, input: Tensor) -> Tensor:
-        return F.log_softmax(input, self._dim_of(input))
+        return F.log_softmax(input, self.dim)
 
 
 class Dropout(Module):

@@ -1,7 +1,5 @@
 """Modules that hold others."""
 
-from __future__ import annotations
-
 import itertools
 import operator
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView

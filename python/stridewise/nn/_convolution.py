@@ -1,7 +1,5 @@
 """Convolutions."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,11 +8,11 @@ from stridewise.nn import functional as F
 from stridewise.nn._weights import Weighted, per_dim
 
 _Sizes = int | Sequence[int]
-_PADDING_MODES = "zeros", "reflect", "replicate", "circular"
 
 
 class _Convolution(Weighted):
     _DIMS: int
+    _PADDING_MODES: tuple[str, ...] = "zeros", "reflect", "replicate", "circular"
     transposed = False
     in_channels: int
     out_channels: int
@@ -42,7 +40,9 @@ class _Convolution(Weighted):
         self.padding: Any = padding if isinstance(padding, str) else per_dim(padding, self._DIMS)
         self.output_padding, self.padding_mode = (0,) * self._DIMS, padding_mode
         self._check_options()
-        first, second = (out_channels, in_channels)[:: -1 if self.transposed else 1]
+        first, second = out_channels, in_channels
+        if self.transposed:
+            first, second = second, first
         self._add_weight("weight", (first, second // groups, *self.kernel_size), device, dtype)
         self._add_weight("bias", (out_channels,), device, dtype, bias)
         self.reset_parameters()
@@ -52,7 +52,7 @@ class _Convolution(Weighted):
             if getattr(self, name) % self.groups:
                 sizes = f"{name}={getattr(self, name)} into groups={self.groups}"
                 raise ValueError(f"{type(self).__name__} cannot divide {sizes}")
-        if self.padding_mode not in _PADDING_MODES[: 1 if self.transposed else None]:
+        if self.padding_mode not in self._PADDING_MODES:
             raise ValueError(f"{type(self).__name__} has no padding_mode {self.padding_mode!r}")
         if isinstance(self.padding, str) and self.padding not in ("same", "valid"):
             raise ValueError(f"padding is a size, 'same' or 'valid', not {self.padding!r}")
@@ -63,10 +63,10 @@ class _Convolution(Weighted):
         """The padding as `pad` takes it: before and after each dim, the last first."""
         margins = []
         for dim in reversed(range(self._DIMS)):
-            if isinstance(self.padding, str):
-                total = self.dilation[dim] * (self.kernel_size[dim] - 1) * (self.padding == "same")
+            if self.padding == "same":
+                total = self.dilation[dim] * (self.kernel_size[dim] - 1)
             else:
-                total = 2 * self.padding[dim]
+                total = 0 if self.padding == "valid" else 2 * self.padding[dim]
             margins += [total // 2, total - total // 2]
         return margins
 
@@ -82,12 +82,9 @@ class _Convolution(Weighted):
         zeros, ones = (0,) * self._DIMS, (1,) * self._DIMS
         text = f"{self.in_channels}, {self.out_channels}"
         text += f", kernel_size={self.kernel_size}, stride={self.stride}"
-        text += self._changed(
-            {"padding": zeros, "dilation": ones, "output_padding": zeros, "groups": 1}
-        )
-        return (
-            text + ", bias=False" * (self.bias is None) + self._changed({"padding_mode": "zeros"})
-        )
+        text += self._changed(dict(padding=zeros, dilation=ones, output_padding=zeros, groups=1))
+        text += ", bias=False" if self.bias is None else ""
+        return text + self._changed({"padding_mode": "zeros"})
 
 
 class Conv1d(_Convolution):
@@ -109,6 +106,7 @@ class Conv2d(_Convolution):
 
 
 class _Transposed(_Convolution):
+    _PADDING_MODES = ("zeros",)
     transposed = True
 
     def __init__(
@@ -144,9 +142,9 @@ class _Transposed(_Convolution):
         return tuple(extra)
 
     def _enlarge(self, function: Any, input: Tensor, output_size: Sequence[int] | None) -> Tensor:
-        extra = (
-            self.output_padding if output_size is None else self._padding_for(input, output_size)
-        )
+        extra = self.output_padding
+        if output_size is not None:
+            extra = self._padding_for(input, output_size)
         options = self.stride, self.padding, extra, self.groups, self.dilation
         output: Tensor = function(input, self.weight, self.bias, *options)
         return output

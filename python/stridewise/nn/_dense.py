@@ -1,7 +1,5 @@
 """Linear and Embedding."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 from stridewise._core import Tensor

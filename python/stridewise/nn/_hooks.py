@@ -1,4 +1,4 @@
-"""The hooks of one module, for one occasion."""
+"""The functions that a module calls before and after its forward."""
 
 from __future__ import annotations
 
@@ -22,6 +22,10 @@ class Hook:
         self.function, self.with_kwargs, self.always_call = function, with_kwargs, always_call
         self._hooks = hooks
         hooks.insert(0 if prepend else len(hooks), self)
+
+    def _call(self, module: Any, args: Any, kwargs: Any, *result: Any) -> Any:
+        arguments = (args, kwargs) if self.with_kwargs else (args,)
+        return self.function(module, *arguments, *result)
 
     def remove(self) -> None:
         """Stop calling the function."""
@@ -54,7 +58,7 @@ def call_with_hooks(module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
 def _before(
     hook: Hook, module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    given = hook.function(module, args, *[kwargs] * hook.with_kwargs)
+    given = hook._call(module, args, kwargs)
     if given is None:
         return args, kwargs
     if not hook.with_kwargs:
@@ -67,5 +71,5 @@ def _before(
 def _after(
     hook: Hook, module: Any, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any
 ) -> Any:
-    given = hook.function(module, args, *[kwargs] * hook.with_kwargs, result)
+    given = hook._call(module, args, kwargs, result)
     return result if given is None else given

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stridewise import _core, errors
 from stridewise._core import Tensor
+from stridewise._diagnosis import findings, sites
 from stridewise.nn import _running
 from stridewise.nn.parameter import Parameter
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from stridewise.nn._module import Module
 
 EXTRA_STATE = "_extra_state"
-_OPTIONAL = "num_batches_tracked"  # older checkpoints lack it
+_OPTIONAL = "num_batches_tracked"  # Older checkpoints lack it.
 _MOST_LISTED = 6
 
 
@@ -51,7 +51,7 @@ def _as_ours(value: Any) -> Any:
     return _core.from_dlpack(value.detach() if hasattr(value, "detach") else value)
 
 
-def _misfit(key: str, slot: _Slot, value: Any, assign: bool) -> str | None:
+def _refusal_of(key: str, slot: _Slot, value: Any, assign: bool) -> str | None:
     if slot.name == EXTRA_STATE:
         return None
     own = getattr(slot.module, slot.name)
@@ -74,14 +74,14 @@ def _misfit(key: str, slot: _Slot, value: Any, assign: bool) -> str | None:
 
 def _listed(keys: list[str]) -> str:
     more = len(keys) - _MOST_LISTED
-    return ", ".join(map(repr, keys[:_MOST_LISTED])) + f" and {more} more" * (more > 0)
+    return ", ".join(map(repr, keys[:_MOST_LISTED])) + (f" and {more} more" if more > 0 else "")
 
 
 def _common_prefix(longer: list[str], shorter: list[str]) -> str | None:
     """The prefix, such as "module.", that would turn most of `shorter` into keys of `longer`."""
-    known = set(longer)
     prefixes = (key.removesuffix(shorter[0]) for key in longer if key.endswith("." + shorter[0]))
-    fitting = (p for p in prefixes if 2 * sum(p + key in known for key in shorter) > len(shorter))
+    known, half = set(longer), len(shorter) / 2
+    fitting = (p for p in prefixes if len(known & {p + key for key in shorter}) > half)
     return min(fitting, key=len, default=None)
 
 
@@ -97,13 +97,12 @@ def _advice(saved: Mapping[str, Any], missing: list[str], unexpected: list[str])
     return "strict=False loads the keys that match"
 
 
-def _refusal(root: Module, problems: list[str], kind: str) -> errors.StridewiseError:
-    from stridewise._doctor import findings, sites
+def _error(root: Module, problems: list[str], kind: str) -> errors.StridewiseError:
+    from stridewise._diagnosis.rendering import as_error
 
     message = f"the checkpoint does not fit {type(root).__name__}, and nothing was loaded"
-    site, because = sites.find(sys._getframe()), "\n".join(problems)
-    finding = findings.in_words(site, "load_state_dict", kind, message, because)
-    return findings.as_error(finding, errors.RuntimeError)
+    place = findings.place_of(sites.find(), "load_state_dict")
+    return as_error(findings.new(kind, message, "\n".join(problems), place), errors.RuntimeError)
 
 
 def _store(slot: _Slot, value: Any, assign: bool) -> None:
@@ -124,8 +123,9 @@ def _store(slot: _Slot, value: Any, assign: bool) -> None:
 
 def load(root: Module, saved: Mapping[str, Any], strict: bool, assign: bool) -> IncompatibleKeys:
     if not isinstance(saved, Mapping):
-        hint = ": read the file with load() first" * isinstance(saved, (str, os.PathLike))
-        hint += ": call its state_dict()" * hasattr(saved, "state_dict")
+        hint = ": call its state_dict()" if hasattr(saved, "state_dict") else ""
+        if isinstance(saved, (str, os.PathLike)):
+            hint = ": read the file with load() first"
         raise TypeError(f"a state_dict is a mapping, not {type(saved).__name__}{hint}")
     slots = _slots(root)
     values = {
@@ -135,16 +135,16 @@ def load(root: Module, saved: Mapping[str, Any], strict: bool, assign: bool) -> 
     }
     missing = [key for key, slot in slots.items() if key not in saved and slot.name != _OPTIONAL]
     unexpected = [key for key in saved if key not in slots]
-    misfits = [text for k, v in values.items() if (text := _misfit(k, slots[k], v, assign))]
-    problems = misfits[:_MOST_LISTED]
-    if len(misfits) > _MOST_LISTED:
-        problems.append(f"and so do {len(misfits) - _MOST_LISTED} more")
+    refusals = [text for k, v in values.items() if (text := _refusal_of(k, slots[k], v, assign))]
+    problems = refusals[:_MOST_LISTED]
+    if len(refusals) > _MOST_LISTED:
+        problems.append(f"and so do {len(refusals) - _MOST_LISTED} more")
     if strict and (missing or unexpected):
-        problems += [f"missing from the checkpoint: {_listed(missing)}"] * bool(missing)
-        problems += [f"unknown to the model: {_listed(unexpected)}"] * bool(unexpected)
+        lists = {"missing from the checkpoint": missing, "unknown to the model": unexpected}
+        problems += [f"{title}: {_listed(keys)}" for title, keys in lists.items() if keys]
         problems.append(_advice(saved, missing, [k for k in unexpected if isinstance(k, str)]))
     if problems:
-        raise _refusal(root, problems, "size-mismatch" if misfits else "bad-argument")
+        raise _error(root, problems, "size-mismatch" if refusals else "bad-argument")
     for key, value in values.items():
         _store(slots[key], value, assign)
     return IncompatibleKeys(missing, unexpected)

@@ -1,7 +1,5 @@
 """Losses."""
 
-from __future__ import annotations
-
 from stridewise._core import Tensor
 from stridewise.nn import functional as F
 from stridewise.nn._module import Module

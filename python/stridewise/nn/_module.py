@@ -8,7 +8,7 @@ from typing import Any, NoReturn, Self, TypeVar
 
 from stridewise import _core
 from stridewise._core import Tensor
-from stridewise._doctor.sites import name_modules
+from stridewise._diagnosis.sites import name_modules
 from stridewise.nn import _loading, _running
 from stridewise.nn._hooks import Hook, call_with_hooks
 from stridewise.nn.parameter import Parameter
@@ -303,7 +303,7 @@ class Module:
         left_out = self._non_persistent_buffers_set
         names = [name for name, value in members if value is not None and name not in left_out]
         has_extra = type(self).get_extra_state is not Module.get_extra_state
-        return names + [_loading.EXTRA_STATE] * has_extra
+        return [*names, _loading.EXTRA_STATE] if has_extra else names
 
     def state_dict(
         self,
@@ -408,14 +408,14 @@ class Module:
 
     def __repr__(self) -> str:
         extra, children = self.extra_repr(), self._child_lines()
-        body = "\n".join([extra] * bool(extra) + children)
+        body = "\n".join([extra, *children] if extra else children)
         if children or "\n" in extra:
             body = ("\n" + body).replace("\n", "\n  ") + "\n"
         return f"{type(self).__name__}({body})"
 
 
 def _refilled(old: Parameter, values: Tensor) -> Parameter:
-    """The same object if it can be: a tensor cannot change its dtype or its device."""
+    """`old` with these values; or a new parameter, as a tensor cannot change dtype or device."""
     if values is old:
         return old
     if (values.dtype, values.device) == (old.dtype, old.device):

@@ -1,7 +1,5 @@
 """Batch norm, layer norm and group norm."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -63,9 +61,7 @@ class _BatchNorm(_Normalization):
         super().reset_parameters()
 
     def forward(self, input: Tensor) -> Tensor:
-        if input.dim() not in self._RANKS:
-            expects = f"{_running.name_of(self)} expects {' or '.join(map(str, self._RANKS))} dims"
-            raise ValueError(f"{expects} and gets an input of shape {tuple(input.shape)}")
+        _running.check_rank(self, input, self._RANKS)
         uses_batch = self.training or self.running_mean is None
         options = self.weight, self.bias, uses_batch, self.momentum, self.eps
         return F.batch_norm(input, self.running_mean, self.running_var, *options)

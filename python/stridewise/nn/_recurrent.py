@@ -1,11 +1,9 @@
 """LSTM and GRU."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
-from stridewise import _core, errors
+from stridewise import _core
 from stridewise._core import Tensor
 from stridewise.nn import _running, init
 from stridewise.nn._weights import Weighted
@@ -35,7 +33,7 @@ class _Recurrent(Weighted):
             raise ValueError("input_size, hidden_size and num_layers must be positive")
         if not 0 <= dropout <= 1:
             raise ValueError(f"dropout is a probability, from 0 to 1, not {dropout}")
-        if proj_size and not (self._GATES == 4 and 0 < proj_size < hidden_size):
+        if proj_size and not (isinstance(self, LSTM) and 0 < proj_size < hidden_size):
             raise ValueError("proj_size is only for an LSTM, and must be under its hidden_size")
         super().__init__(
             input_size=input_size,
@@ -47,15 +45,19 @@ class _Recurrent(Weighted):
         self.dropout, self.bidirectional = float(dropout), bidirectional
         self._weight_names = []
         for layer in range(num_layers):
-            for suffix in ("", "_reverse")[: 1 + bidirectional]:
+            for suffix in ("", "_reverse") if bidirectional else ("",):
                 for name, shape in self._shapes(layer).items():
                     self._weight_names.append(f"{name}_l{layer}{suffix}")
                     self._add_weight(self._weight_names[-1], shape, device, dtype)
         self.reset_parameters()
 
+    @property
+    def _directions(self) -> int:
+        return 2 if self.bidirectional else 1
+
     def _shapes(self, layer: int) -> dict[str, tuple[int, ...]]:
         rows, outputs = self._GATES * self.hidden_size, self.proj_size or self.hidden_size
-        inputs = outputs * (1 + self.bidirectional) if layer else self.input_size
+        inputs = outputs * self._directions if layer else self.input_size
         shapes: dict[str, tuple[int, ...]] = {"weight_ih": (rows, inputs)}
         shapes["weight_hh"] = rows, outputs
         if self.bias:
@@ -73,45 +75,25 @@ class _Recurrent(Weighted):
     def flatten_parameters(self) -> None:
         """Does nothing: it is for GPUs."""
 
-    def _check(self, input: Tensor, states: list[Tensor], shapes: list[tuple[int, ...]]) -> None:
-        pairs = zip(states, shapes, strict=True)
-        misfit = next(((state, shape) for state, shape in pairs if state.shape != shape), None)
-        if input.size(-1) == self.input_size and not misfit:
-            return
-        from stridewise._doctor import findings, layers, native
-
-        name, kind = _running.name_of(self), type(self).__name__
-        weight = native.as_built(self, self.weight_ih_l0)
-        finding = layers.expect(f"{kind}(...)", name, "features", (input, -1), (weight, 1))
-        if misfit and not finding:
-            finding = layers.expect_state(f"{kind}(...)", name, *misfit)
-        assert finding
-        raise findings.as_error(finding, errors.RuntimeError)
-
-    def _prepare(
-        self, input: Tensor, states: list[Tensor] | None, widths: list[int]
-    ) -> tuple[Tensor, list[Tensor]]:
-        """The input and the first states, checked, and each with a batch dim."""
-        if input.dim() not in (2, 3):
-            expects = f"{_running.name_of(self)} expects 2 or 3 dims"
-            raise ValueError(f"{expects} and gets an input of shape {tuple(input.shape)}")
-        batch = [input.size(int(not self.batch_first))] if input.dim() == 3 else []
-        shapes = [(self.num_layers * (1 + self.bidirectional), *batch, width) for width in widths]
-        states = states or [input.new_zeros(shape) for shape in shapes]
-        self._check(input, states, shapes)
-        if batch:
-            return input, states
-        return input.unsqueeze(int(not self.batch_first)), [state.unsqueeze(1) for state in states]
-
-    def _options(self) -> tuple[Any, ...]:
+    def _run(self, function: Any, input: Tensor, hx: Any, widths: list[int]) -> list[Tensor]:
+        """The output and the last states. `hx` is a list of the first states, or None for zeros."""
+        _running.check_rank(self, input, (2, 3))
+        batch_dim, is_batched = 0 if self.batch_first else 1, input.dim() == 3
+        if not is_batched:
+            for state in hx or ():
+                if state.dim() != 2:
+                    expects = f"{_running.name_of(self)} expects a state of 2 dims, like its input"
+                    raise RuntimeError(f"{expects}, and gets one of shape {tuple(state.shape)}")
+            input, hx = input.unsqueeze(batch_dim), hx and [state.unsqueeze(1) for state in hx]
+        count = self.num_layers * self._directions
+        hx = hx or [input.new_zeros(count, input.size(batch_dim), width) for width in widths]
         weights = [getattr(self, name) for name in self._weight_names]
         options = self.num_layers, self.dropout, self.training, self.bidirectional, self.batch_first
-        return weights, bool(self.bias), *options
-
-    def _finish(self, input: Tensor, output: Tensor, *states: Tensor) -> list[Tensor]:
-        if input.dim() == 3:
+        first = hx if len(widths) > 1 else hx[0]
+        output, *states = function(input, first, weights, bool(self.bias), *options)
+        if is_batched:
             return [output, *states]
-        return [output.squeeze(int(not self.batch_first)), *(state.squeeze(1) for state in states)]
+        return [output.squeeze(batch_dim), *(state.squeeze(1) for state in states)]
 
     def extra_repr(self) -> str:
         defaults = {"proj_size": 0, "num_layers": 1, "bias": True, "batch_first": False}
@@ -130,8 +112,7 @@ class LSTM(_Recurrent):
         if hx is not None and (isinstance(hx, Tensor) or len(hx) != 2):
             raise TypeError(f"the state of {_running.name_of(self)} is a pair: (h, c)")
         widths = [self.proj_size or self.hidden_size, self.hidden_size]
-        batched, states = self._prepare(input, None if hx is None else list(hx), widths)
-        output, h, c = self._finish(input, *_core.lstm(batched, states, *self._options()))
+        output, h, c = self._run(_core.lstm, input, None if hx is None else list(hx), widths)
         return output, (h, c)
 
 
@@ -143,6 +124,5 @@ class GRU(_Recurrent):
     def forward(self, input: Tensor, hx: Tensor | None = None) -> tuple[Tensor, Tensor]:
         if hx is not None and not isinstance(hx, Tensor):
             raise TypeError(f"the state of {_running.name_of(self)} is one tensor")
-        batched, states = self._prepare(input, None if hx is None else [hx], [self.hidden_size])
-        output, h = self._finish(input, *_core.gru(batched, states[0], *self._options()))
+        output, h = self._run(_core.gru, input, None if hx is None else [hx], [self.hidden_size])
         return output, h

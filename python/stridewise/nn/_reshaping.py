@@ -1,7 +1,5 @@
 """Layers that only rearrange, pad or resample."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Filling weights from PyTorch's distributions. Each function returns its tensor."""
 
-from __future__ import annotations
-
 import math
 
 from stridewise import _core
@@ -24,6 +22,7 @@ __all__ = [
 
 _GAINS = {"sigmoid": 1.0, "tanh": 5 / 3, "relu": math.sqrt(2), "selu": 3 / 4, "linear": 1.0}
 _GAINS |= {f"conv{kind}{n}d": 1.0 for kind in ("", "_transpose") for n in (1, 2, 3)}
+_WIDE_SHARE, _CUT_OFF = 0.3, 32  # See trunc_normal_.
 
 
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
@@ -98,9 +97,9 @@ def trunc_normal_(
     if tensor.is_meta:
         return tensor
     low, high = (a - mean) / std, (b - mean) / std
-    is_wide = math.erf(high / math.sqrt(2)) - math.erf(low / math.sqrt(2)) > 0.6
+    is_wide = math.erf(high / math.sqrt(2)) - math.erf(low / math.sqrt(2)) > 2 * _WIDE_SHARE
     mode = min(max(low, 0.0), high)
-    reach = math.sqrt(mode**2 + 64)
+    reach = math.sqrt(mode**2 + 2 * _CUT_OFF)
     draws = _core.empty(tensor.shape, dtype=_core.promote_types(tensor.dtype, _core.float32))
     pending = _core.ones(tensor.shape, dtype=_core.bool)
     while count := int(pending.sum()):
@@ -137,7 +136,8 @@ def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: Generator | Non
 def _kaiming_std(tensor: Tensor, a: float, mode: str, nonlinearity: str) -> float:
     if mode.lower() not in ("fan_in", "fan_out"):
         raise ValueError(f"the mode is 'fan_in' or 'fan_out', not {mode!r}")
-    fan = _calculate_fan_in_and_fan_out(tensor)[mode.lower() == "fan_out"]
+    fan_in, fan_out = _calculate_fan_in_and_fan_out(tensor)
+    fan = fan_in if mode.lower() == "fan_in" else fan_out
     return calculate_gain(nonlinearity, a) / math.sqrt(max(fan, 1))
 
 

@@ -1,7 +1,5 @@
 """Tensors that a module registers when they are assigned to it."""
 
-from __future__ import annotations
-
 from typing import Self
 
 from stridewise._core import Tensor, empty

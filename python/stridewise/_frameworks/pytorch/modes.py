@@ -5,12 +5,10 @@ dispatch mode is on only inside calls that may hide copies, and during the backw
 function mode does not see.
 """
 
-from __future__ import annotations
-
 import contextlib
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -18,12 +16,13 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from stridewise import _core
-from stridewise._doctor import calls, failures, inner_copies, operations, relay, shadows, sites
+from stridewise._diagnosis import sites, trampoline
 from stridewise._doctor.activation import sessions
-from stridewise._doctor.calls import Call
-from stridewise._doctor.faults import contained, hide_our_frames, is_forbidden_copy
-from stridewise._doctor.operations import Role
-from stridewise._doctor.shadows import Event
+from stridewise._doctor.guard import guarded, hide_our_frames, is_forbidden_copy
+from stridewise._frameworks.pytorch import calls, failures, inner_copies, operations, shadows
+from stridewise._frameworks.pytorch.calls import Call
+from stridewise._frameworks.pytorch.operations import Role
+from stridewise._frameworks.pytorch.shadows import Event
 
 _ORIGIN = "stridewise"
 
@@ -48,7 +47,7 @@ def _may_hide_copies(call: Call) -> bool:
 
 
 def _mark_node(call: Call, result: Any) -> None:
-    """Leave the site on the autograd node, where the backward pass will find it."""
+    """Leaves the site on the autograd node, where the backward pass will find it."""
     first = result[0] if isinstance(result, tuple) and result else result
     if type(first) is torch.Tensor and first.requires_grad:
         with contextlib.suppress(RuntimeError):
@@ -58,27 +57,23 @@ def _mark_node(call: Call, result: Any) -> None:
 
 class _FunctionMode(TorchFunctionMode):
     def __torch_function__(
-        self,
-        function: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         kwargs = kwargs or {}
         if torch.compiler.is_compiling():
             return function(*args, **kwargs)
         try:
             call = _begin(function, args, kwargs)
-            caller = relay.stand_in_for(sys._getframe().f_back or sys._getframe())
-            return run(call, function, caller) if call else caller(function, args, kwargs)
+            caller = trampoline.for_caller_of(sys._getframe())
+            return run(call, caller) if call else caller(function, args, kwargs)
         except BaseException as error:
             hide_our_frames(error)
             raise
 
 
 def _begin(function: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call | None:
-    """None for a call that is not recorded."""
-    with contained:
+    """Returns None for a call that is not recorded."""
+    with guarded:
         name = getattr(function, "__name__", "")
         if name == "__get__":
             name = getattr(getattr(function, "__self__", None), "__name__", "")
@@ -88,24 +83,25 @@ def _begin(function: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> C
         operation = operations.classify(name)
         if operation.role is not Role.IGNORED and sessions and not torch._C._get_tracing_state():
             with torch._C.DisableTorchFunction():
-                return Call(operation, sites.find(sys._getframe(2)), args, kwargs)
+                return Call(function, operation, sites.find(sys._getframe(2)), args, kwargs)
     return None
 
 
-def run(call: Call, function: Callable[..., Any], caller: Callable[..., Any]) -> Any:
+def run(call: Call, caller: trampoline.Trampoline) -> Any:
+    """Makes the call for the program, and records its result or its failure."""
     outer = _state.origin, _state.in_call
     hides_copies = _may_hide_copies(call)
     _state.origin = (call.site, call.operation.spelling) if hides_copies else None
     _state.in_call = True
     try:
-        with dispatch_mode_on() if hides_copies else contextlib.nullcontext():
-            result = caller(function, call.args, call.kwargs)
+        with _dispatch_mode_on() if hides_copies else contextlib.nullcontext():
+            result = caller(call.function, call.args, call.kwargs)
     except Exception as error:
-        report_failure(call, error)
+        _report_failure(call, error)
         raise
     finally:
         _state.origin, _state.in_call = outer
-    with contained, torch._C.DisableTorchFunction():
+    with guarded, torch._C.DisableTorchFunction():
         calls.record(call, result)
         _mark_node(call, result)
         for session in sessions:
@@ -113,8 +109,8 @@ def run(call: Call, function: Callable[..., Any], caller: Callable[..., Any]) ->
     return result
 
 
-def report_failure(call: Call, error: Exception) -> None:
-    with contained, torch._C.DisableTorchFunction():
+def _report_failure(call: Call, error: Exception) -> None:
+    with guarded, torch._C.DisableTorchFunction():
         if not is_forbidden_copy(error) and (finding := failures.explain(call, error)):
             for session in sessions:
                 session.suspect(error, finding)
@@ -142,8 +138,8 @@ def _record_operator(operator: Any, args: tuple[Any, ...], result: Any) -> None:
     origin = _state.origin if _state.in_call else _backward_origin()
     if not origin:
         return
-    (code, offset, module, _), spelling = origin
-    _core._record_at(code, offset, module, True)
+    site, spelling = origin
+    _core._record_at(*site._replace(is_indirect=True))
     if not _state.in_call:
         _record_backward(spelling, args, result)
     name = operator.__name__.partition(".")[0]
@@ -159,19 +155,15 @@ class _DispatchMode(TorchDispatchMode):
         return False  # skipping it would import it, which takes seconds
 
     def __torch_dispatch__(
-        self,
-        operator: Any,
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
+        self, operator: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         with torch._C.DisableTorchFunction():
             if not types and inner_copies.is_composite(operator):
-                with dispatch_mode_on():
+                with _dispatch_mode_on():
                     key = torch._C.DispatchKey.CompositeImplicitAutograd
                     return operator._op_dk(key, *args, **kwargs or {})
             result = operator(*args, **kwargs or {})
-            with contained:
+            with guarded:
                 _record_operator(operator, args, result)
         return result
 
@@ -180,8 +172,8 @@ _function_mode, _dispatch_mode = _FunctionMode(), _DispatchMode()
 
 
 @contextlib.contextmanager
-def dispatch_mode_on() -> Iterator[None]:
-    """It keeps out of the way of the program's own dispatch modes, and of itself."""
+def _dispatch_mode_on() -> Iterator[None]:
+    """Switches the dispatch mode on, unless it or one of the program's own is on already."""
     if torch._C._len_torch_dispatch_stack():
         yield
         return
@@ -193,13 +185,13 @@ def dispatch_mode_on() -> Iterator[None]:
 
 
 def set_function_mode(on: bool) -> bool:
-    """Put it under this thread's other modes, or take it out. Returns whether it was on."""
+    """Puts the function mode under the thread's others, or removes it. Returns if it was on."""
     count = torch._C._len_torch_function_stack()
     stack = [torch._C._pop_torch_function_stack() for _ in range(count)][::-1]
     others = [mode for mode in stack if mode is not _function_mode]
     # PyTorch requires the mode that sets the default device to be the lowest.
-    place = int(bool(others) and type(others[0]).__name__ == "DeviceContext")
-    for mode in others[:place] + [_function_mode] * on + others[place:]:
+    place = 1 if others and type(others[0]).__name__ == "DeviceContext" else 0
+    for mode in [*others[:place], _function_mode, *others[place:]] if on else others:
         torch._C._push_on_torch_function_stack(mode)
     return len(others) < len(stack)
 
@@ -218,7 +210,7 @@ def backward_pass(site: sites.Site) -> Iterator[None]:
     outer = _state.origin, _state.in_call
     _state.origin, _state.in_call = (site, "backward()"), False
     try:
-        with function_mode(True), dispatch_mode_on():
+        with function_mode(True), _dispatch_mode_on():
             yield
     finally:
         _state.origin, _state.in_call = outer

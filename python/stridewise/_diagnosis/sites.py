@@ -1,25 +1,40 @@
 """Finding the user's line, and the module that is running, on the stack."""
 
-from __future__ import annotations
-
 import contextlib
 import os
+import sys
 import weakref
 from collections.abc import Iterator
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 from stridewise import _core
 
-Site = tuple[CodeType, int, str, bool]
-"""The code, the instruction's offset, the module's name, and whether a library came between."""
 Position = tuple[str, int]
 """A file and a line."""
+NOWHERE = "", 0
+
+
+class Site(NamedTuple):
+    """A call in the program. The fields are the arguments of `_core._record_at`."""
+
+    code: CodeType
+    offset: int
+    module: str = ""
+    """The name of the layer that is running."""
+    is_indirect: bool = False
+    """Whether a library's code came between the line and the operation."""
+
+    @property
+    def position(self) -> Position:
+        lines = (n for start, end, n in self.code.co_lines() if start <= self.offset < end)
+        return self.code.co_filename, next(lines, 0) or 0
+
 
 _EMPTY = (lambda: None).__code__
 _USERS, _LIBRARY, _TRANSPARENT = range(3)
 _LIBRARIES = {"torch", "numpy", "einops"}
-# These only pass the user's call on.
+# These modules only pass the user's call on.
 _WRAPPERS = {"torch.overrides", "torch._tensor", "torch.functional", "torch.utils._device"}
 _WRAPPERS |= {"torch.nn.functional", "torch.nn.init", "torch._jit_internal"}
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
@@ -37,7 +52,9 @@ def _owner(frame: FrameType) -> int:
     return _LIBRARY if is_standard or package in _LIBRARIES else _USERS
 
 
-def outwards(frame: FrameType | None) -> Iterator[FrameType]:
+def outwards(frame: FrameType | None = None) -> Iterator[FrameType]:
+    """The frames of the stack from `frame`, or from the innermost."""
+    frame = frame or sys._getframe(1)
     while frame:
         yield frame
         frame = frame.f_back
@@ -53,7 +70,7 @@ def _remember(module: Any, name: str) -> None:
 
 
 def name_modules(root: Any) -> dict[int, str]:
-    """The path of each module of either library from `root`, by id. The root has its class's."""
+    """The path from `root` of each module, by id. The root is named after its class."""
     own = type(root).__name__
     return {
         id(child): name if name and not name[0].isdigit() else f"{own}.{name}".rstrip(".")
@@ -68,7 +85,7 @@ def remember_names(root: Any) -> None:
 
 
 def _module_name(frame: FrameType) -> str:
-    """Its path from the outermost module that is running, or else its class."""
+    """The path of the frame's module from the outermost one that is running, or else its class."""
     module = frame.f_locals["self"]
     if id(module) not in _names:
         root = [each for each in outwards(frame) if _runs_module(each)][-1].f_locals["self"]
@@ -77,10 +94,10 @@ def _module_name(frame: FrameType) -> str:
     return _names[id(module)][1]
 
 
-def constructor(start: FrameType) -> str | None:
-    """The class of PyTorch's whose constructor the user called, if the stack is in one."""
+def constructor() -> str | None:
+    """The library's class whose constructor the user called, if the stack is in one."""
     name = None
-    for frame in outwards(start):
+    for frame in outwards():
         if _owners.get(frame.f_code.co_filename) == _USERS:
             break
         if frame.f_code.co_name == "__init__":
@@ -88,29 +105,25 @@ def constructor(start: FrameType) -> str | None:
     return name
 
 
-def position(site: Site) -> Position:
-    code, offset, *_ = site
-    line = next((n for start, end, n in code.co_lines() if start <= offset < end), 0)
-    return code.co_filename, line or 0
-
-
-def at(place: Position, module: str = "") -> Site:
+def at(position: Position) -> Site:
     """A site for a line whose code is no longer at hand."""
-    return _EMPTY.replace(co_filename=place[0], co_firstlineno=place[1]), 0, module, False
+    file, line = position
+    return Site(_EMPTY.replace(co_filename=file, co_firstlineno=line), 0)
 
 
 @contextlib.contextmanager
-def recording_at(*site_and_spelling: Any) -> Iterator[None]:
-    """The package's calls to the engine seem to come from this site."""
-    _core._record_at(*site_and_spelling)
+def recording_at(site: Site, spelling: str = "") -> Iterator[None]:
+    """Makes the package's calls to the engine seem to come from `site`."""
+    _core._record_at(*site, spelling)
     try:
         yield
     finally:
         _core._record_at(None)
 
 
-def find(start: FrameType) -> Site:
-    """With none of the user's code on the stack, it gives the innermost library's line."""
+def find(start: FrameType | None = None) -> Site:
+    """The user's innermost line; or a library's, if none of the user's code is on the stack."""
+    start = start or sys._getframe(1)
     users = library = None
     module = ""
     frame: FrameType | None = start
@@ -128,4 +141,17 @@ def find(start: FrameType) -> Site:
                 library = frame
         frame = frame.f_back
     blamed = users or library or start
-    return blamed.f_code, blamed.f_lasti, module, library is not None
+    return Site(blamed.f_code, blamed.f_lasti, module, library is not None)
+
+
+def of_error(error: BaseException) -> Site | None:
+    """The site that raised an error. Its frame has run on, so the offset is the traceback's."""
+    entries, entry = [], error.__traceback__
+    while entry:
+        entries.append(entry)
+        entry = entry.tb_next
+    if not entries:
+        return None
+    site = find(entries[-1].tb_frame)
+    offsets = (each.tb_lasti for each in reversed(entries) if each.tb_frame.f_code is site.code)
+    return site._replace(offset=next(offsets, site.offset))

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def is_array(obj: object) -> bool:
-    """Whether `meta_twin` takes it."""
+    """Whether `meta_twin` takes the object."""
     return hasattr(obj, "untyped_storage") or hasattr(obj, "__array_finalize__")
 
 
@@ -24,6 +24,11 @@ def meta_twin(x: Any) -> Tensor:
     return _of_pytorch(x) if hasattr(x, "untyped_storage") else _of_numpy(x)
 
 
+def dtype_name(dtype: object) -> str:
+    """The name, such as "float32", of a dtype of Stridewise's or PyTorch's."""
+    return str(dtype).removeprefix("torch.")
+
+
 def _dtype_called(name: str) -> _core.dtype:
     found = getattr(_core, name, None)
     if not isinstance(found, _core.dtype):
@@ -34,7 +39,7 @@ def _dtype_called(name: str) -> _core.dtype:
 def _of_pytorch(x: Any) -> Tensor:
     if str(x.layout) != "torch.strided" or x.is_nested:
         raise TypeError("a sparse or nested tensor has no strides to explain")
-    dtype = _dtype_called(str(x.dtype).removeprefix("torch."))
+    dtype = _dtype_called(dtype_name(x.dtype))
     nbytes = x.untyped_storage().nbytes()
     return _core._from_layout(tuple(x.shape), x.stride(), x.storage_offset(), nbytes, dtype)
 

@@ -4,13 +4,13 @@ PyTorch's meta tensors would do for shapes, but they get strides wrong after a c
 convolution. Fake tensors follow the CPU's kernels.
 """
 
-from __future__ import annotations
-
 import contextlib
 import logging
+import re
 import sys
 import threading
 import warnings
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -19,16 +19,22 @@ from torch._subclasses import fake_tensor
 from torch.overrides import TorchFunctionMode
 
 from stridewise import _core
-from stridewise._doctor import relay, shadows, sites
-from stridewise._doctor.merging import Json
+from stridewise._diagnosis import sites, trampoline
+from stridewise._diagnosis.findings import Json
 from stridewise._doctor.session import Session
-from stridewise.check._library import Library, Rescue
+from stridewise._frameworks.model import Model, Observer
+from stridewise._frameworks.pytorch import shadows
+from stridewise._frameworks.repairs import FailedCall
+from stridewise.errors import StridewiseError
 
 _NEEDS_VALUES = (
     fake_tensor.DataDependentOutputException,
     fake_tensor.DynamicOutputShapeException,
     fake_tensor.UnsupportedOperatorException,
 )
+
+# The line that built each module with weights, by id, for as long as the module lives.
+_built: dict[int, sites.Position] = {}
 
 
 def _on_device(device: str, function: Any, args: Any, kwargs: Any) -> tuple[Any, Any, Any]:
@@ -42,6 +48,8 @@ def _on_device(device: str, function: Any, args: Any, kwargs: Any) -> tuple[Any,
 
 
 class _Building(TorchFunctionMode):
+    """Puts new weights on meta, and other tensors too unless `only_layers`."""
+
     def __init__(self, only_layers: bool) -> None:
         super().__init__()
         self.only_layers = only_layers
@@ -75,9 +83,11 @@ def _check_dtypes(name: str, args: Any) -> None:
 
 
 class _Rescuing(TorchFunctionMode):
-    def __init__(self, rescue: Rescue) -> None:
+    """Gives the observer its turn at each call that fails."""
+
+    def __init__(self, observer: Observer) -> None:
         super().__init__()
-        self.rescue = rescue
+        self.observer = observer
 
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
@@ -86,7 +96,7 @@ class _Rescuing(TorchFunctionMode):
         if name == "__get__":
             return function(*args)
         function, args, kwargs = _on_device("cpu", function, _made_fake(args), kwargs or {})
-        caller = relay.stand_in_for(sys._getframe().f_back or sys._getframe())
+        caller = trampoline.for_caller_of(sys._getframe())
         try:
             _check_dtypes(name, args)
             return caller(function, args, kwargs)
@@ -94,7 +104,7 @@ class _Rescuing(TorchFunctionMode):
             # A real view raises RuntimeError, which the model may be ready to catch.
             is_view = name in ("view", "view_as") and type(error) is ValueError
             real = RuntimeError(str(error)) if is_view else error
-        outcome = self.rescue(name, function, args, kwargs, real)
+        outcome = self.observer.rescue(FailedCall(name, function, args, kwargs), real)
         if outcome is real:
             raise real
         return outcome
@@ -129,26 +139,34 @@ def _saving_nothing() -> Iterator[None]:
         vars(torch)["save"], is_building = save, False
 
 
-class PyTorch(Library):
-    name = "pytorch"
-    module = torch
-    has_autograd = True
-    layers_know_their_lines = False
+def _note_line(module: Any, name: str, tensor: Any) -> None:
+    if id(module) not in _built:
+        _built[id(module)] = sites.find().position
+        weakref.finalize(module, _built.pop, id(module))
 
-    def __init__(self) -> None:
-        self._built: dict[int, tuple[Any, sites.Position]] = {}
+
+class PyTorchModel(Model):
+    library, has_autograd = "pytorch", True
+    module_type, tensor_type = torch.nn.Module, torch.Tensor
+
+    def __init__(self, root: Any) -> None:
+        for path, module in root.named_modules():
+            name = path or "the model"
+            if isinstance(module, torch.jit.ScriptModule):
+                raise TypeError(f"{name} is TorchScript: check the original module")
+            if any(map(torch.nn.parameter.is_lazy, module.parameters(recurse=False))):
+                raise TypeError(f"{name} is lazy: call it once, to give it its sizes")
+        super().__init__(root)
+        sites.remember_names(root)
         self._session = Session()
 
+    @staticmethod
     @contextlib.contextmanager
-    def building(self, only_layers: bool) -> Iterator[None]:
-        def note(module: Any, name: str, tensor: Any) -> None:
-            place = sites.position(sites.find(sys._getframe()))
-            self._built.setdefault(id(module), (module, place))
-
+    def building(only_layers: bool) -> Iterator[None]:
         hooks = torch.nn.modules.module
         with contextlib.ExitStack() as stack:
-            stack.enter_context(hooks.register_module_parameter_registration_hook(note))
-            stack.enter_context(hooks.register_module_buffer_registration_hook(note))
+            stack.enter_context(hooks.register_module_parameter_registration_hook(_note_line))
+            stack.enter_context(hooks.register_module_buffer_registration_hook(_note_line))
             stack.enter_context(_quietly())
             stack.enter_context(_saving_nothing())
             if not only_layers:
@@ -156,21 +174,17 @@ class PyTorch(Library):
             stack.enter_context(_Building(only_layers))
             yield
 
-    def check_supported(self, model: Any) -> None:
-        for name, module in model.named_modules():
-            if isinstance(module, torch.jit.ScriptModule):
-                raise TypeError(f"{name or 'the model'} is TorchScript: check the original module")
-            if any(map(torch.nn.parameter.is_lazy, module.parameters(recurse=False))):
-                raise TypeError(
-                    f"{name or 'the model'} is lazy: call it once, to give it its sizes"
-                )
-        sites.remember_names(model)
+    @staticmethod
+    def needs_values(error: BaseException, is_building: bool = False) -> bool:
+        if is_building and not isinstance(error, StridewiseError):
+            return bool(re.search("meta(?!data)", str(error), re.I))
+        return isinstance(error, _NEEDS_VALUES) or ".numpy() is not supported" in str(error)
 
-    def built_at(self, module: Any) -> sites.Position | None:
-        return self._built[id(module)][1] if id(module) in self._built else None
+    def _built_at(self, module: Any, stored_at: sites.Position | None) -> sites.Position | None:
+        return _built.get(id(module), stored_at)
 
     @contextlib.contextmanager
-    def running(self, rescue: Rescue, train: bool) -> Iterator[Json]:
+    def _watching(self, observer: Observer, train: bool) -> Iterator[Json]:
         report: Json = {}
         with contextlib.ExitStack() as stack:
             stack.enter_context(_quietly())
@@ -181,7 +195,7 @@ class PyTorch(Library):
             stack.enter_context(shadows.including(fake_tensor.FakeTensor))
             self._session.start()
             stack.callback(self._finish, report)
-            stack.enter_context(_Rescuing(rescue))
+            stack.enter_context(_Rescuing(observer))
             yield report
 
     def _finish(self, report: Json) -> None:
@@ -191,7 +205,7 @@ class PyTorch(Library):
     def _unwatched(self, make: Callable[[], Any], site: sites.Site, spelling: str) -> Any:
         with torch._C.DisableTorchFunction():
             tensor = make()
-            with sites.recording_at(*site):
+            with sites.recording_at(site):
                 shadows.record(tensor, spelling)
         return tensor
 
@@ -201,7 +215,7 @@ class PyTorch(Library):
             lambda: torch.empty_strided(shape, strides, **options), site, spelling
         )
 
-    def stand_in(self, tensor: Any, site: sites.Site, spelling: str) -> Any:
+    def _stand_in(self, tensor: Any, site: sites.Site, spelling: str) -> Any:
         def make() -> Any:
             shape = tensor.shape
             strides = tensor.stride() if tensor.layout is torch.strided else None
@@ -213,12 +227,12 @@ class PyTorch(Library):
 
         return self._unwatched(make, site, spelling)
 
-    def shadow(self, tensor: Any) -> _core.Tensor | None:
+    def _shadow(self, tensor: Any) -> _core.Tensor | None:
         with torch._C.DisableTorchFunction():
             return shadows.of(tensor)
 
     def explain(self, error: Exception) -> Json | None:
         return self._session.explain(error)
 
-    def needs_values(self, error: Exception) -> bool:
-        return isinstance(error, _NEEDS_VALUES) or ".numpy() is not supported" in str(error)
+
+MODEL = PyTorchModel

@@ -1,10 +1,10 @@
-"""What PyTorch's operations do, by name."""
-
-from __future__ import annotations
+"""What PyTorch's operations do, by name. The engine's catalog tells of those that it has."""
 
 import enum
 import functools
 from typing import NamedTuple
+
+from stridewise import _core
 
 
 class Role(enum.Enum):
@@ -24,6 +24,24 @@ def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+def _in_catalog(relative: str, parameter: str = "") -> frozenset[str]:
+    """The engine's operations in the family of `relative` that take `parameter`, if it is given."""
+    rows = _core._catalog()
+    wanted = next(family for name, *_, family in rows if name == relative)
+    return frozenset(
+        name
+        for name, *_, parameters, family in rows
+        if family == wanted and (not parameter or parameter in (each[0] for each in parameters))
+    )
+
+
+def _out_of_place(names: frozenset[str]) -> frozenset[str]:
+    return frozenset(name for name in names if not name.endswith("_"))
+
+
+_VIEWS = _in_catalog("view")
+
+# An operation has the first role under which it is listed.
 _ROLES = {
     Role.IGNORED: _names(
         """shape size dim ndim ndimension numel nelement stride storage_offset dtype device layout
@@ -34,29 +52,22 @@ _ROLES = {
         _set_grad_enabled _has_compatible_shallow_copy_type _record_function_enter_new
         _record_function_exit _is_view result_type"""
     ),
-    Role.VIEW: _names(
-        """view view_as reshape reshape_as flatten ravel unflatten squeeze unsqueeze transpose
-        swapaxes swapdims t T mT permute movedim moveaxis narrow select diagonal split
-        split_with_sizes chunk unbind expand expand_as broadcast_to unfold as_strided view_as_real
-        view_as_complex contiguous clone"""
-    ),
-    Role.RELAYOUT: _names("transpose_ t_ squeeze_ unsqueeze_ resize_ resize_as_"),
+    Role.VIEW: _out_of_place(_VIEWS) | {"contiguous", "clone"},
+    Role.RELAYOUT: _VIEWS - {"set_"},
     Role.INDEX: _names("getitem"),
     Role.CONVERSION: _names(
         """to type type_as cpu cuda float double half bfloat16 int long short char byte bool cfloat
         cdouble"""
     ),
-    Role.ELEMENTWISE: _names(
-        """add sub subtract rsub mul multiply div divide true_divide floor_divide remainder fmod pow
-        eq ne lt le gt ge not_equal less less_equal greater greater_equal isclose allclose maximum
-        minimum fmax fmin logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor
-        where masked_fill lerp addcmul addcdiv atan2 hypot logaddexp xlogy clamp clip"""
+    Role.ELEMENTWISE: _out_of_place(_in_catalog("add", "other"))
+    | _names(
+        "pow masked_fill clamp clip fmax fmin lerp addcmul addcdiv atan2 hypot logaddexp xlogy"
     ),
     Role.LOSS: _names("mse_loss l1_loss smooth_l1_loss huber_loss kl_div poisson_nll_loss"),
-    Role.REDUCTION: _names(
-        """sum nansum mean nanmean prod std var std_mean var_mean norm linalg_norm
-        linalg_vector_norm amax amin aminmax max min argmax argmin median nanmedian mode logsumexp
-        any all count_nonzero"""
+    Role.REDUCTION: _in_catalog("sum", "keepdim")
+    | _names(
+        """nansum nanmean std_mean var_mean linalg_norm linalg_vector_norm aminmax median nanmedian
+        mode logsumexp count_nonzero"""
     ),
 }
 
@@ -64,15 +75,17 @@ _OPERATORS = {"truediv": "div", "floordiv": "floor_divide", "mod": "remainder"}
 _OPERATORS |= {"and": "bitwise_and", "or": "bitwise_or", "xor": "bitwise_xor"}
 _OPERATORS |= {name: name for name in ("add", "sub", "mul", "div", "pow", "matmul")}
 
+# These writes give every element one value.
 FILLS = _names("fill_ zero_ zeros_ ones_ constant_")
+# These give a view if they can, and otherwise a copy.
 MAY_COPY = _names("reshape reshape_as flatten ravel contiguous")
+# These may use a NumPy array's memory.
 BORROWERS = _names("from_numpy as_tensor asarray")
 # The dims of the result whose sizes come from a weight or from the other operand.
 SIZED_AFRESH = dict.fromkeys(_names("linear bilinear embedding matmul mm bmm addmm baddbmm"), (-1,))
 SIZED_AFRESH |= dict.fromkeys(_names("lstm gru rnn_tanh rnn_relu"), (-1,))
 for _n in 1, 2, 3:
     SIZED_AFRESH[f"conv{_n}d"] = SIZED_AFRESH[f"conv_transpose{_n}d"] = (-1 - _n,)
-LAYERS = frozenset(SIZED_AFRESH) - _names("matmul mm bmm addmm baddbmm")
 # These can copy even contiguous operands, after views of their own.
 COPY_UNPROVOKED = _names(
     """matmul einsum tensordot bilinear multi_head_attention_forward scaled_dot_product_attention
@@ -87,12 +100,12 @@ class Operation(NamedTuple):
 
 
 def _plain_name(name: str) -> str:
-    """__rsub__ is sub, and __iadd__ is add_."""
+    """The method that an operator stands for: __rsub__ is sub, and __iadd__ is add_."""
     if not (name.startswith("__") and name.endswith("__")):
         return name
     name = name[2:-2]
     if name[0] in "ri" and name[1:] in _OPERATORS:
-        return _OPERATORS[name[1:]] + "_" * (name[0] == "i")
+        return _OPERATORS[name[1:]] + ("_" if name[0] == "i" else "")
     if name in ("int", "float", "bool"):
         return "item"
     return _OPERATORS.get(name, name)

@@ -4,8 +4,6 @@ A dispatch mode sees those that composite operations make with clone. Those insi
 cannot see, so they are worked out from the operands' layouts, by the rules that the kernels follow.
 """
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections.abc import Callable, Iterator
@@ -14,11 +12,15 @@ from typing import Any
 import torch
 
 from stridewise import _core
-from stridewise._doctor.shadows import PLAIN_TYPES
+from stridewise._frameworks.pytorch.shadows import PLAIN_TYPES
 
 _FOR_BLAS = "BLAS cannot take the operand's strides"
+_NEEDS_STRIDES = "the operation cannot use the tensor as it lies"
 _NEEDS_CONTIGUOUS = "the kernel needs a contiguous operand"
 _NEEDS_FORMAT = "the convolution needs its operands dense, and in one memory format"
+
+# PyTorch does a batched product of fewer multiplications with a plain loop, which copies nothing.
+_LEAST_FOR_BLAS = 400
 
 Copies = Iterator[tuple[Any, str]]
 
@@ -33,7 +35,7 @@ def _in_product(*matrices: Any) -> Copies:
 
 
 def _in_batched_product(a: Any, b: Any) -> Copies:
-    is_small = a.size(1) * a.size(2) * b.size(2) < 400  # then a plain loop does it
+    is_small = a.size(1) * a.size(2) * b.size(2) < _LEAST_FOR_BLAS
     return iter(()) if is_small else _in_product(a, b)
 
 
@@ -87,16 +89,10 @@ def of_operator(name: str, args: tuple[Any, ...], result: Any) -> Copies:
     if not args or type(args[0]) not in PLAIN_TYPES or args[0].is_nested:
         return
     if name == "clone" and args[0].layout is torch.strided:
-        packed = args[0].stride() != result.stride()
-        yield (
-            result,
-            "the operation cannot use the tensor as it lies" if packed else "it needs a copy",
-        )
+        yield result, "it needs a copy" if args[0].stride() == result.stride() else _NEEDS_STRIDES
     elif name == "_to_copy" and args[0].dim() > 0:
-        yield (
-            result,
-            "the dtype changes" if args[0].is_cpu == result.is_cpu else "the device changes",
-        )
+        is_moved = args[0].is_cpu != result.is_cpu
+        yield result, "the device changes" if is_moved else "the dtype changes"
     elif name in _IN_KERNELS and args[0].is_cpu:
         tensors = [each for each in args[:3] if isinstance(each, torch.Tensor)]
         if all(tensor.layout is torch.strided for tensor in tensors):
@@ -105,7 +101,7 @@ def of_operator(name: str, args: tuple[Any, ...], result: Any) -> Copies:
 
 @functools.cache
 def is_composite(operator: Any) -> bool:
-    """Under inference_mode such an operator arrives whole, and hides its clones."""
+    """Whether the operator is made of others. Under inference_mode it then hides its clones."""
     if not isinstance(operator, torch._ops.OpOverload) or operator.namespace != "aten":
         return False
     has = functools.partial(torch._C._dispatch_has_kernel_for_dispatch_key, operator.name())

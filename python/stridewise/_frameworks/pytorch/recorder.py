@@ -1,7 +1,5 @@
 """Starting and stopping the recorder, and the patches for what no mode can see."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import multiprocessing.spawn
@@ -14,19 +12,18 @@ from typing import Any
 import torch
 
 from stridewise import _core
-from stridewise._doctor import (
+from stridewise._diagnosis import sites, trampoline
+from stridewise._doctor import workers
+from stridewise._doctor.activation import sessions
+from stridewise._doctor.guard import guarded
+from stridewise._frameworks.pytorch import (
     calls,
-    keeping,
     modes,
     operations,
-    relay,
-    returning,
+    retained,
+    returned_copies,
     shadows,
-    sites,
-    workers,
 )
-from stridewise._doctor.activation import sessions
-from stridewise._doctor.faults import contained
 
 Function = Callable[..., Any]
 
@@ -35,27 +32,26 @@ _FUSED_LAYERS = "torch.nn.modules.transformer", "torch.nn.modules.activation"
 
 def _from_numpy(original: Function, *args: Any, **kwargs: Any) -> Any:
     call = None
-    with contained:
-        site = sites.find(sys._getframe())
-        call = calls.Call(operations.classify("from_numpy"), site, args, kwargs)
-    caller = relay.stand_in_for(sys._getframe(1).f_back or sys._getframe())
-    return modes.run(call, original, caller) if call else caller(original, args, kwargs)
+    with guarded:
+        call = calls.Call(original, operations.classify("from_numpy"), sites.find(), args, kwargs)
+    caller = trampoline.for_caller_of(sys._getframe(1))
+    return modes.run(call, caller) if call else caller(original, args, kwargs)
 
 
 def _save(original: Function, *args: Any, **kwargs: Any) -> Any:
-    with contained, torch._C.DisableTorchFunction():
-        _core._record_at(*sites.find(sys._getframe()))
-        keeping.record_save(args[0] if args else kwargs.get("obj"))
+    with guarded, torch._C.DisableTorchFunction():
+        _core._record_at(*sites.find())
+        retained.record_save(args[0] if args else kwargs.get("obj"))
     return original(*args, **kwargs)
 
 
 def _run_backward(original: Function, *args: Any, **kwargs: Any) -> Any:
-    with modes.backward_pass(sites.find(sys._getframe())):
+    with modes.backward_pass(sites.find()):
         return original(*args, **kwargs)
 
 
 def _has_torch_function(original: Function, *args: Any) -> Any:
-    """These layers leave their fused path when any mode is on, which changes their results."""
+    """Hides the mode from the layers that would leave their fused path, and change results."""
     if sys._getframe(2).f_globals.get("__name__") not in _FUSED_LAYERS:
         return original(*args)
     with modes.function_mode(False):
@@ -63,8 +59,8 @@ def _has_torch_function(original: Function, *args: Any) -> Any:
 
 
 @contextlib.contextmanager
-def _aside() -> Iterator[None]:
-    """The compiler must see neither the modes nor the patches."""
+def _suspended() -> Iterator[None]:
+    """Takes away the modes and the patches, which PyTorch's compiler must not see."""
     shadows.read_all()
     were_applied = _set_patches(_TORCH_PATCHES, False)
     try:
@@ -79,7 +75,7 @@ def _unwatched(compiled: Function) -> Function:
     def run(*args: Any, **kwargs: Any) -> Any:
         if torch.compiler.is_compiling():
             return compiled(*args, **kwargs)
-        with _aside():
+        with _suspended():
             return compiled(*args, **kwargs)
 
     return run
@@ -88,7 +84,7 @@ def _unwatched(compiled: Function) -> Function:
 def _compile(original: Function, model: Any = None, **kwargs: Any) -> Any:
     if model is None:
         return functools.partial(_compile, original, **kwargs)
-    with _aside():
+    with _suspended():
         compiled = original(model, **kwargs)
     if compiled is model:  # compiling is disabled
         return compiled
@@ -104,7 +100,7 @@ def _run_thread(original: Function, thread: Any) -> None:
     def confirm_and_report(failed: threading.Thread) -> None:
         if error := sys.exception():
             for session in sessions:
-                with contained:
+                with guarded:
                     session.confirm(error)
         report(failed)
 
@@ -114,6 +110,8 @@ def _run_thread(original: Function, thread: Any) -> None:
 
 
 class _Patch:
+    """Replaces an attribute by a function that is given the original as its first argument."""
+
     def __init__(self, owner: Any, name: str, replacement: Function) -> None:
         self.owner, self.name = owner, name
         original = self.original = getattr(owner, name)
@@ -157,7 +155,7 @@ _PYTHON_PATCHES = [
 def _adopt(module: Any, name: str, tensor: Any) -> None:
     """A tensor that becomes a module's parameter or buffer has been put to use."""
     if not torch.compiler.is_compiling():
-        with contained, torch._C.DisableTorchFunction():
+        with guarded, torch._C.DisableTorchFunction():
             _core._read(shadows.known_among([tensor]))
 
 
@@ -174,8 +172,8 @@ def start() -> None:
 
 def conclude() -> None:
     with torch._C.DisableTorchFunction():
-        keeping.record_end()
-        returning.record_end()
+        retained.record_end()
+        returned_copies.record_end()
 
 
 def stop() -> None:
@@ -184,4 +182,4 @@ def stop() -> None:
     modes.set_function_mode(False)
     _set_patches(_TORCH_PATCHES + _PYTHON_PATCHES, False)
     shadows.forget_all()
-    returning.forget_all()
+    returned_copies.forget_all()

@@ -1,6 +1,4 @@
-"""Which tensors a program saves, and which it still holds at its end."""
-
-from __future__ import annotations
+"""Which tensors a program saves, and which it retains to its end. They may pin large storages."""
 
 import gc
 import sys
@@ -11,7 +9,7 @@ from typing import Any
 import torch
 
 from stridewise import _core
-from stridewise._doctor import shadows
+from stridewise._frameworks.pytorch import shadows
 
 
 def _reachable_tensors(root: object) -> list[Any]:
@@ -36,19 +34,19 @@ def record_save(obj: object) -> None:
     _core._saved("save(...)", shadows.of_each(_reachable_tensors(obj)))
 
 
-def note_loan(array: Any, tensor: Any) -> None:
+def note_array(array: Any, tensor: Any) -> None:
     numpy, family = sys.modules.get("numpy"), shadows.family_of(tensor)
     if numpy and family and isinstance(array, numpy.ndarray):
-        family.lender = weakref.ref(array)
+        family.array = weakref.ref(array)
 
 
-def _lender_is_held(tensor: Any) -> bool:
+def _array_is_held(tensor: Any) -> bool:
     """Whether the program holds the array whose memory this is, or one that the array views."""
     family = shadows.family_of(tensor)
-    array = family.lender() if family and family.lender else None
+    array = family.array() if family and family.array else None
     alone = object()
     while array is not None:
-        if sys.getrefcount(array) > sys.getrefcount(alone) + 1:  # its borrower holds one
+        if sys.getrefcount(array) > sys.getrefcount(alone) + 1:  # The tensor or a view holds one.
             return True
         array = getattr(array, "base", None)
     return False
@@ -66,12 +64,12 @@ def _held_by_the_program(tensors: list[Any]) -> list[Any]:
     storage = tensors[0].untyped_storage()
     if torch._C._storage_Use_Count(storage._cdata) > len(tensors) + 1:
         return []
-    if _lender_is_held(tensors[0]):
+    if _array_is_held(tensors[0]):
         return []
     views: defaultdict[int, int] = defaultdict(int)
     for index in range(len(tensors)):
         views[id(tensors[index]._base)] += 1
-    # What an object has that only this list and PyTorch's C++ side refer to.
+    # This is the count of references to a tensor that only the list and PyTorch's C++ side hold.
     unheld = _references([torch.empty(0)])[0] + 1
     return [
         tensor
@@ -84,7 +82,7 @@ def _by_large_storage() -> list[list[Any]]:
     groups = defaultdict(list)
     for candidate in gc.get_objects():
         place = shadows.locate(candidate)
-        if place and place[0].nbytes() >= 2**20 and shadows.is_known(candidate):
+        if place and place[0].nbytes() >= shadows.LARGE_STORAGE and shadows.is_known(candidate):
             groups[id(place[0])].append(candidate)
     return list(groups.values())
 

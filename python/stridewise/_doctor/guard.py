@@ -1,20 +1,20 @@
-"""Keeping the doctor's own faults away from the program."""
+"""Keeping the doctor's own bugs and frames away from the program."""
 
-from __future__ import annotations
-
+import signal
 import sys
 import traceback
-from types import TracebackType
+from types import FrameType, TracebackType
 
 from stridewise import _core
-from stridewise._doctor import relay
+from stridewise._diagnosis import trampoline
 from stridewise.errors import StridewiseError
 
 _MOST_REPORTED = 5
+_HIDDEN_PACKAGES = "stridewise._doctor", "stridewise._frameworks"
 
 
-class _Containment:
-    """`with contained:` reports an exception once and swallows it, but for a forbidden copy."""
+class _Guard:
+    """`with guarded:` reports an exception once and swallows it, unless it is a forbidden copy."""
 
     def __init__(self) -> None:
         self.reported: set[tuple[str, int | None]] = set()
@@ -42,11 +42,9 @@ class _Containment:
         return True
 
 
-def _is_signal_handler(frame: object) -> bool:
-    import signal
-
+def _is_signal_handler(frame: FrameType) -> bool:
     handlers = (signal.getsignal(number) for number in signal.valid_signals())
-    return any(getattr(h, "__code__", None) is getattr(frame, "f_code", frame) for h in handlers)
+    return any(getattr(h, "__code__", None) is frame.f_code for h in handlers)
 
 
 def hide_our_frames(error: BaseException) -> None:
@@ -54,7 +52,7 @@ def hide_our_frames(error: BaseException) -> None:
     entries, trace = [], error.__traceback__
     while trace:
         module, name = trace.tb_frame.f_globals.get("__name__"), trace.tb_frame.f_code.co_name
-        if name != relay.NAME and not str(module).startswith("stridewise._doctor"):
+        if name != trampoline.NAME and not str(module).startswith(_HIDDEN_PACKAGES):
             entries.append(trace)
         trace = trace.tb_next
     for entry in reversed(entries):
@@ -66,4 +64,4 @@ def is_forbidden_copy(error: BaseException) -> bool:
     return isinstance(error, StridewiseError) and error.finding["kind"] == "hidden-copy"
 
 
-contained = _Containment()
+guarded = _Guard()

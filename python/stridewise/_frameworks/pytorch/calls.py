@@ -1,34 +1,34 @@
 """Telling the watches what one of PyTorch's calls did."""
 
-from __future__ import annotations
-
-import sys
+import contextlib
 from typing import Any
 
 import torch
 
 from stridewise import _core
 from stridewise._core import Tensor as Shadow
-from stridewise._doctor import keeping, operations, returning, shadows, sites
-from stridewise._doctor.faults import is_forbidden_copy
-from stridewise._doctor.operations import Operation, Role
-from stridewise._doctor.shadows import Event, Write
-from stridewise._doctor.sites import Site
+from stridewise._diagnosis import sites
+from stridewise._diagnosis.sites import Site
+from stridewise._doctor.guard import is_forbidden_copy
+from stridewise._frameworks.pytorch import operations, retained, returned_copies, shadows
+from stridewise._frameworks.pytorch.operations import Operation, Role
+from stridewise._frameworks.pytorch.shadows import Event, Write
 from stridewise.errors import StridewiseError
 
-ASKED_FOR = "a copy was asked for"
+_ASKED_FOR = "a copy was asked for"
 _MOST_PIECES = 64
 
 
 class Call:
-    """Made before the call runs, while an in-place one's operand still has its old layout."""
+    """One of PyTorch's calls. It is made before the call runs, which may change a layout."""
 
-    __slots__ = "args", "inputs", "kwargs", "operation", "site", "tensors"
+    __slots__ = "args", "function", "inputs", "kwargs", "operation", "site", "tensors"
 
     def __init__(
-        self, operation: Operation, site: Site, args: tuple[Any, ...], kwargs: dict[str, Any]
+        self, function: Any, operation: Operation, site: Site, args: Any, kwargs: dict[str, Any]
     ) -> None:
-        self.operation, self.site, self.args, self.kwargs = operation, site, args, kwargs
+        self.function, self.operation, self.site = function, operation, site
+        self.args, self.kwargs = args, kwargs
         operands = [value for key, value in kwargs.items() if key != "out"] if kwargs else ()
         self.tensors = shadows.tensors_in((*args, *operands))
         _core._record_at(*site)
@@ -37,14 +37,12 @@ class Call:
     def argument(self, position: int, name: str, default: Any = None) -> Any:
         return self.args[position] if position < len(self.args) else self.kwargs.get(name, default)
 
-    def shadow(self, position: int, name: str) -> Shadow | None:
-        return shadows.of(self.argument(position, name))
-
     def sees_everything(self) -> bool:
+        """Whether the call has tensors, and each has a shadow."""
         return 0 < len(self.inputs) == len(self.tensors)
 
     def replay(self) -> Any:
-        """Run the same call on the shadows, or return None if Stridewise has no such operation."""
+        """Runs the same call on the shadows, or returns None if the engine lacks the operation."""
         name, first = self.operation.name, self.inputs[0]
         rest = shadows.translate(self.args[1:])
         kwargs = {key: shadows.translate(value) for key, value in self.kwargs.items()}
@@ -68,11 +66,8 @@ def is_basic(index: Any) -> bool:
     return True
 
 
-def _nbytes(shadow: Shadow) -> int:
-    return shadow.numel() * shadow.element_size()
-
-
 def _mirror(call: Call, results: list[Any]) -> bool:
+    """Runs a view on the shadows, and returns whether that gave shadows for PyTorch's results."""
     try:
         mirrored = call.replay()
     except StridewiseError as error:  # a size was given as a tensor, whose value is not read
@@ -86,12 +81,12 @@ def _mirror(call: Call, results: list[Any]) -> bool:
     )
 
 
-def _reason_to_convert(source: Any, result: Any) -> str:
+def _reason_to_convert(source: Any, result: Any) -> str | None:
     if source.device != result.device:
         return "the device changes"
     if source.dtype != result.dtype:
         return "the dtype changes"
-    return "the memory format changes" if source.stride() != result.stride() else ASKED_FOR
+    return "the memory format changes" if source.stride() != result.stride() else None
 
 
 def _record_conversion(call: Call, result: Any) -> None:
@@ -101,7 +96,7 @@ def _record_conversion(call: Call, result: Any) -> None:
     shadow = shadows.record(result, spelling, Event.COPY, call.inputs[:1])
     reason = _reason_to_convert(call.tensors[0], result)
     if shadow is not None:
-        _core._copied(spelling, _nbytes(shadow), reason, reason != ASKED_FOR)
+        _core._copied(spelling, shadow.nbytes, reason or _ASKED_FOR, reason is not None)
 
 
 def _reduced_dims(call: Call) -> list[int]:
@@ -111,6 +106,7 @@ def _reduced_dims(call: Call) -> list[int]:
 
 
 def _event_for(call: Call, result: Any) -> tuple[Event, list[Shadow], list[int]]:
+    """The kind, the inputs and the dims of the sw_event for one result."""
     role, name, inputs = call.operation.role, call.operation.name, call.inputs
     if not inputs or name.startswith("new_"):
         return Event.CREATE, [], []
@@ -128,7 +124,7 @@ def _event_for(call: Call, result: Any) -> tuple[Event, list[Shadow], list[int]]
 
 def _record_results(call: Call, results: list[Any]) -> None:
     reads, spelling = not results, call.operation.spelling
-    if not call.inputs and call.site[3] and (layer := sites.constructor(sys._getframe())):
+    if not call.inputs and call.site.is_indirect and (layer := sites.constructor()):
         spelling = f"{layer}(...)"
     for result in results[:_MOST_PIECES]:
         if type(result) in shadows.PLAIN_TYPES and not result.is_nested:
@@ -144,24 +140,15 @@ def written_part(call: Call) -> tuple[Shadow, list[Shadow], Write]:
     """The target of a write, its sources, and what kind of write it is."""
     name, target, sources = call.operation.name, call.inputs[0], call.inputs[1:]
     if name != "setitem":
-        is_fill = name in operations.FILLS
-        elementwise = operations.is_elementwise(name)
-        return (
-            target,
-            sources,
-            Write.FILL if is_fill else Write.ELEMENTS if elementwise else Write.SOME,
-        )
+        if name in operations.FILLS:
+            return target, sources, Write.FILL
+        return target, sources, Write.ELEMENTS if operations.is_elementwise(name) else Write.SOME
     _, index, value = call.args
     if is_basic(index):
-        try:
-            is_fill = not isinstance(value, torch.Tensor) or value.dim() == 0
-            return (
-                target[shadows.translate(index)],
-                sources,
-                Write.FILL if is_fill else Write.ELEMENTS,
-            )
-        except StridewiseError:
-            pass
+        is_fill = not isinstance(value, torch.Tensor) or value.dim() == 0
+        kind = Write.FILL if is_fill else Write.ELEMENTS
+        with contextlib.suppress(StridewiseError):
+            return target[shadows.translate(index)], sources, kind
     return target, sources, Write.SOME
 
 
@@ -172,15 +159,15 @@ def _record_write(call: Call) -> None:
         return
     target, sources, kind = written_part(call)
     _core._write(spelling, target, sources, kind, False)
-    returning.note_write(call.tensors[0], call.site)
+    returned_copies.note_write(call.tensors[0], call.site)
     is_copy = name in ("copy_", "setitem") and kind is Write.ELEMENTS
     if is_copy and not (sources and target.is_set_to(sources[-1])):
-        _core._copied(spelling, _nbytes(target), ASKED_FOR, False)
+        _core._copied(spelling, target.nbytes, _ASKED_FOR, False)
 
 
 def _note_if_copied(call: Call, result: Any) -> None:
     if shadows.family_of(result) is not shadows.family_of(call.tensors[0]):
-        returning.note_copy(result, call.site)
+        returned_copies.note_copy(result, call.site)
 
 
 def record(call: Call, result: Any) -> None:
@@ -207,4 +194,4 @@ def record(call: Call, result: Any) -> None:
     if role is Role.INDEX and results:
         _note_if_copied(call, results[0])
     elif call.operation.name in operations.BORROWERS and results:
-        keeping.note_loan(call.argument(0, "data"), results[0])
+        retained.note_array(call.argument(0, "data"), results[0])

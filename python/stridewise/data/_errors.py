@@ -1,19 +1,12 @@
 """The errors of a pipeline, as findings that name the sample and the stage to blame."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import Any
 
 from stridewise import errors
+from stridewise._diagnosis import findings
+from stridewise._diagnosis.rendering import as_error
 from stridewise.data._samples import Field, Sample
 from stridewise.data._stages import Stage
-
-
-def _place(stage: Stage) -> dict[str, Any]:
-    file, line = stage.place
-    op = stage.code.partition("(")[0]
-    return {"op": op, "code": stage.code, "file": file, "line": line, "module": ""}
 
 
 def provenance(sample: Sample, field: Field, dim: int | None) -> tuple[Stage, str]:
@@ -24,13 +17,7 @@ def provenance(sample: Sample, field: Field, dim: int | None) -> tuple[Stage, st
     return stage, f"turned shape {before} into {after}"
 
 
-def as_error(finding: dict[str, Any]) -> errors.StridewiseError:
-    from stridewise._doctor import findings
-
-    return findings.as_error(finding, errors.RuntimeError)
-
-
-def fault(
+def refusal(
     stage: Stage,
     kind: str,
     message: str,
@@ -38,9 +25,9 @@ def fault(
     cause: tuple[Stage, str] | None = None,
     fixes: Sequence[tuple[str, str]] = (),
 ) -> errors.StridewiseError:
-    """A fix is its code and its effect."""
+    """`cause` is as `provenance` gives it. A fix is its code and its effect."""
     culprit, since = cause or (stage, "")
-    finding = {"kind": kind, "severity": "error", "message": message, "because": because}
-    offered = [{"code": c, "effect": e, "bytes_copied": 0, "same_values": False} for c, e in fixes]
-    places = {"site": _place(stage), "cause": _place(culprit)}
-    return as_error(finding | places | {"since": since, "fixes": offered, "count": 1})
+    site, blamed = (findings.place(each.place, each.code) for each in (stage, culprit))
+    offered = [findings.fix(code, effect, same_values=False) for code, effect in fixes]
+    finding = findings.new(kind, message, because, site, cause=blamed, since=since, fixes=offered)
+    return as_error(finding, errors.RuntimeError)

@@ -4,8 +4,6 @@ Shadows are filed by storage and layout rather than by tensor. So a Parameter, a
 tensor that autograd saved finds the shadow of its original, and only storages need weak references.
 """
 
-from __future__ import annotations
-
 import contextlib
 import enum
 import weakref
@@ -20,6 +18,7 @@ from stridewise._core import Tensor as Shadow
 from stridewise.errors import StridewiseError
 
 _MOST_VIEWS = 128
+LARGE_STORAGE = 2**20
 PLAIN_TYPES = [torch.Tensor, torch.nn.Parameter]
 DTYPES = {
     getattr(torch, name): ours
@@ -31,13 +30,13 @@ Layout = tuple[tuple[int, ...], tuple[int, ...], int, _core.dtype]
 
 
 class Event(enum.IntEnum):
-    """sw_event_kind."""
+    """The values of sw_event_kind."""
 
     CREATE, VIEW, COPY, GATHER, ELEMENTWISE, LOSS, REDUCE, COMPUTE = range(8)
 
 
 class Write(enum.IntEnum):
-    """sw_write_kind."""
+    """The values of sw_write_kind."""
 
     FILL, ELEMENTS, SOME = range(3)
 
@@ -45,15 +44,15 @@ class Write(enum.IntEnum):
 class Family:
     """The shadows over one storage: the first, and the latest few."""
 
-    __slots__ = "__weakref__", "copied_in", "first", "lender", "reference", "views"
+    __slots__ = "__weakref__", "array", "copied_in", "first", "reference", "views"
 
     def __init__(self, storage: Any, first: Shadow) -> None:
         key, families = id(storage), _families
         self.reference = weakref.ref(storage, lambda _: families.pop(key, None))
         self.first = first
         self.views: dict[Layout, Shadow] = {}
-        self.copied_in: CodeType | None = None
-        self.lender: weakref.ref[Any] | None = None  # the array whose memory this is
+        self.copied_in: CodeType | None = None  # the function that made this copy
+        self.array: weakref.ref[Any] | None = None  # the NumPy array that owns the memory
 
 
 _families: dict[int, Family] = {}
@@ -80,7 +79,7 @@ def read_all() -> None:
 
 def has_small_views_of_large_storages() -> bool:
     return any(
-        len(family.views) > 1 and family.first.untyped_storage().nbytes() >= 2**20
+        len(family.views) > 1 and family.first.untyped_storage().nbytes() >= LARGE_STORAGE
         for family in list(_families.values())
     )
 
@@ -133,6 +132,15 @@ def of(tensor: Any) -> Shadow | None:
     return record(tensor, "an earlier call that was not watched")
 
 
+def with_dtype(shadow: Shadow, dtype: _core.dtype) -> Shadow:
+    """A shadow with the same history of sizes. Unlike `to`, this enters no copy in the ledger."""
+    if shadow.dtype is dtype:
+        return shadow
+    zeros = [0] * shadow.dim()
+    layout = shadow.shape, zeros, 0, dtype
+    return _core._event("to(...)", Event.ELEMENTWISE, [shadow], (), *layout, dtype.itemsize)
+
+
 def of_each(tensors: Iterable[Any]) -> list[Shadow]:
     return [shadow for tensor in tensors if (shadow := of(tensor)) is not None]
 
@@ -155,7 +163,7 @@ def _shares(a: Shadow, b: Shadow) -> bool:
 
 
 def assign(tensor: Any, shadow: Shadow, source: Shadow) -> bool:
-    """File the result of running PyTorch's operation on `source`, if the two results agree."""
+    """Files the result of running PyTorch's operation on `source`, if the two results agree."""
     if not (place := locate(tensor)):
         return False
     storage, layout = place

@@ -5,28 +5,26 @@ or not the program goes on to read it. That shows when the copy is still alive a
 edits the next one, or at the end.
 """
 
-from __future__ import annotations
-
 import inspect
-import sys
 import weakref
 from types import CodeType
 from typing import Any
 
 from stridewise import _core
-from stridewise._doctor import shadows, sites
+from stridewise._diagnosis import sites
+from stridewise._frameworks.pytorch import shadows
 
 # The latest copy that each line has edited, by the id of its code and its offset.
 _edited: dict[tuple[int, int], tuple[CodeType, weakref.ref[shadows.Family]]] = {}
 
 
 def note_copy(tensor: Any, site: sites.Site) -> None:
-    if site[0].co_flags & inspect.CO_OPTIMIZED and (family := shadows.family_of(tensor)):
-        family.copied_in = site[0]
+    if site.code.co_flags & inspect.CO_OPTIMIZED and (family := shadows.family_of(tensor)):
+        family.copied_in = site.code
 
 
 def note_write(tensor: Any, site: sites.Site) -> None:
-    code, offset, *_ = site
+    code, offset = site.code, site.offset
     family = shadows.family_of(tensor)
     if family and family.copied_in is code:
         entry = _edited.get((id(code), offset))
@@ -36,7 +34,7 @@ def note_write(tensor: Any, site: sites.Site) -> None:
 
 
 def record_end() -> None:
-    running = {id(frame.f_code) for frame in sites.outwards(sys._getframe())}
+    running = {id(frame.f_code) for frame in sites.outwards()}
     for code, reference in list(_edited.values()):
         if id(code) not in running and (family := reference()):
             _core._read([family.first])

@@ -1,0 +1,1 @@
+"""Findings, the lines that they blame, and their text. This package imports no framework."""

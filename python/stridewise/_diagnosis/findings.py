@@ -1,0 +1,63 @@
+"""Findings, as dicts with the keys of the engine's JSON."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from stridewise._diagnosis.sites import Position, Site
+from stridewise.errors import StridewiseError
+
+Json = dict[str, Any]
+
+_KINDS_BY_WORDS = {
+    "out-of-memory": r"can't allocate memory|out of memory|unable to allocate",
+    "not-resizable": r"not resizable",
+    "broadcast-mismatch": r"broadcast|must match the size of tensor|expanded size",
+    "size-mismatch": r"shape|size|dimension|\b\d-?D\b|channels|features",
+}
+
+
+def new(
+    kind: str,
+    message: str,
+    because: str,
+    site: Json,
+    *,
+    cause: Json | None = None,
+    since: str = "",
+    fixes: Sequence[Json] = (),
+) -> Json:
+    """An error that the engine did not find. `site` and `cause` are made by `place`."""
+    texts = {"kind": kind, "severity": "error", "message": message, "because": because}
+    blame = {"since": since, "site": site, "cause": cause or site}
+    return texts | blame | {"fixes": list(fixes), "count": 1}
+
+
+def place(position: Position, code: str = "", module: str = "") -> Json:
+    """A line of the program, and the call that it makes, such as "resize(224)"."""
+    file, line = position
+    op = code.partition("(")[0]
+    return {"op": op, "code": code, "file": file, "line": line, "module": module}
+
+
+def place_of(site: Site, op: str = "") -> Json:
+    """The place of a call whose arguments are not known."""
+    return place(site.position, f"{op}(...)" if op else "", site.module)
+
+
+def fix(code: str, effect: str, *, same_values: bool) -> Json:
+    return {"code": code, "effect": effect, "bytes_copied": 0, "same_values": same_values}
+
+
+def raised_by(attempt: Callable[[], object]) -> Json | None:
+    """The finding of the error that `attempt` raises, unless the call itself was not understood."""
+    try:
+        attempt()
+    except StridewiseError as error:
+        return None if isinstance(error, TypeError) else error.finding
+    return None
+
+
+def kind_by_words(text: str) -> str | None:
+    """What another library's message is about, if that is shapes or memory."""
+    return next((k for k, words in _KINDS_BY_WORDS.items() if re.search(words, text, re.I)), None)

@@ -1,0 +1,101 @@
+"""Findings and reports as text, as exceptions and as files. The engine does the formatting."""
+
+import argparse
+import json
+import linecache
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TextIO
+
+from stridewise import _core
+from stridewise._diagnosis.findings import Json
+from stridewise.errors import StridewiseError
+
+_FIRST_FOLDER = os.path.join(os.getcwd(), "")
+_LONGEST_SOURCE = 1000
+
+
+def _encodable(record: Json) -> Json:
+    """The engine takes strings of UTF-8 that hold no NUL."""
+    texts = {key: text for key, text in record.items() if isinstance(text, str)}
+    return record | {
+        key: text.replace("\0", " ").encode(errors="replace").decode()
+        for key, text in texts.items()
+    }
+
+
+def _place(place: Json, folder: str) -> Json:
+    """The source is looked up here, since Python knows the lines of notebook cells too."""
+    file, line = place["file"], place["line"]
+    source = place.get("source") or linecache.getline(file, line).strip()[:_LONGEST_SOURCE]
+    return _encodable(
+        {"module": ""} | place | {"file": file.removeprefix(folder), "source": source}
+    )
+
+
+def _finding(finding: Json, folder: str) -> Json:
+    places = {key: _place(finding[key], folder) for key in ("site", "cause")}
+    because = finding["because"].replace(f"\n{folder}", "\n")
+    return _encodable(finding | places | {"because": because})
+
+
+def render(reports: Iterable[Json], form: str, ignored: Sequence[str] = ()) -> str:
+    """Merges the JSON reports of several watches, with errors first.
+
+    `form` is "text", "color", "json", "html", or "error" for the text of an exception. All forms
+    but JSON give paths from the folder in which the program started.
+    """
+    folder = "" if form == "json" else _FIRST_FOLDER
+    findings: list[Json] = []
+    copies: list[Json] = []
+    memory: list[Json] = []
+    for report in reports:
+        findings += [_finding(finding, folder) for finding in report["findings"]]
+        copies += [row | {"site": _place(row["site"], folder)} for row in report.get("copies", ())]
+        memory += map(_encodable, report.get("memory", ()))
+    findings.sort(key=lambda finding: finding["severity"] != "error")
+    return _core._render(findings, copies, memory, ignored, form)
+
+
+def render_finding(finding: Json, form: str) -> str:
+    return render([{"findings": [finding]}], form)
+
+
+def as_error(finding: Json, kind: type[StridewiseError]) -> StridewiseError:
+    text = render_finding(finding, "error").removeprefix("error: ").rstrip("\n")
+    error = kind(text or finding["message"])  # a comment may have silenced the finding
+    error._json = json.dumps(finding)
+    return error
+
+
+def form_for(stream: TextIO) -> str:
+    return "color" if stream.isatty() and not os.environ.get("NO_COLOR") else "text"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def output_file(name: str) -> Path:
+    """The type of an option that names a report's file. The file is checked before the run, which
+    may take an hour, and its path is made absolute, since the program may change folder."""
+    path = Path(name).absolute()
+    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise argparse.ArgumentTypeError(f"cannot write {name!r}")
+    return path
+
+
+def write_atomically(name: str | os.PathLike[str], text: str) -> None:
+    """A reader never sees half of a regular file. A pipe or a device is written directly."""
+    path = Path(name)
+    if path.exists() and not path.is_file():
+        path.write_text(text, encoding="utf-8")
+        return
+    path = path.resolve()
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        partial.write_text(text, encoding="utf-8")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,169 @@
+"""Explaining one of PyTorch's calls that raised an error, mostly by replaying it on the shadows."""
+
+import itertools
+from collections import Counter
+from typing import Any
+
+import torch
+
+from stridewise import _core
+from stridewise._diagnosis import findings, sites, sizes
+from stridewise._diagnosis.findings import Json, raised_by
+from stridewise._diagnosis.sites import Site
+from stridewise._frameworks.pytorch import calls, shadows, size_rules
+from stridewise._frameworks.pytorch.calls import Call
+from stridewise._frameworks.pytorch.operations import Role
+from stridewise._frameworks.pytorch.shadows import Write
+from stridewise.nn import functional
+
+NEGATIVE_STRIDE = "stride in the given numpy array is negative"
+_MOST_COMPARED, _MOST_LISTED = 4, 6
+
+
+def _frame_locals(function: str) -> dict[str, Any]:
+    frames = sites.outwards()
+    return next((dict(f.f_locals) for f in frames if f.f_code.co_qualname == function), {})
+
+
+def _uneven_batch(call: Call) -> Json | None:
+    """In a worker the default collation fails before it stacks, while it sizes the batch."""
+    fetch = _frame_locals("_MapDatasetFetcher.fetch") or _frame_locals(
+        "_IterableDatasetFetcher.fetch"
+    )
+    stacked = call.tensors if call.operation.name == "stack" else []
+    samples = shadows.of_each(_frame_locals("collate_tensor_fn").get("batch", stacked))
+    shapes = [tuple(shadow.shape) for shadow in samples]
+    if "data" not in fetch or len(set(shapes)) < 2:
+        return None
+    usual = Counter(shapes).most_common(1)[0][0]
+    odd, like = next(i for i, shape in enumerate(shapes) if shape != usual), shapes.index(usual)
+    indices = fetch["possibly_batched_index"]
+    known = isinstance(indices, list) and len(indices) == len(shapes) and None not in indices
+    names = [f"dataset[{indices[i]}]" if known else f"sample {i} of the batch" for i in (odd, like)]
+    message = f"cannot batch {names[0]}, of shape {shapes[odd]}, with samples of shape {usual}"
+    dim = sizes.first_difference(samples[odd], samples[like])
+    claims = (samples[odd], dim, names[0]), (samples[like], dim, names[1])
+    finding = sizes.compare("collate(...)", message, *claims)
+    return finding and finding | {"kind": "uneven-batch", "fixes": []}
+
+
+def _aliased_write(call: Call, text: str) -> Json | None:
+    if "single memory location" not in text:
+        return None
+    spelling = call.operation.spelling
+    if outs := shadows.of_each(shadows.tensors_in((call.kwargs.get("out"),))):
+        return raised_by(lambda: _core._write(spelling, outs[0], call.inputs, Write.FILL, True))
+    return raised_by(lambda: _core._write(spelling, *calls.written_part(call), True))
+
+
+def _replay_layer(call: Call) -> None:
+    """Runs a function of torch.nn.functional through the engine's rule for it.
+
+    The shadows all get one floating-point dtype, as under autocast, so that the rule looks at their
+    sizes. PyTorch passes on each option that was left out as None, even one that the engine lacks.
+    """
+    floats = [shadow for shadow in call.inputs if shadow.is_floating_point()]
+
+    def translate(value: Any) -> Any:
+        value = shadows.translate(value)
+        is_float = isinstance(value, _core.Tensor) and value.is_floating_point()
+        return shadows.with_dtype(value, floats[0].dtype) if is_float else value
+
+    kwargs = {key: translate(value) for key, value in call.kwargs.items() if value is not None}
+    getattr(functional, call.operation.name)(*map(translate, call.args), **kwargs)
+
+
+def _replayed(call: Call, error: Exception) -> Json | None:
+    """The engine's own explanation.
+
+    The engine refuses some arguments that PyTorch takes, so it is believed about a bad argument
+    only in views and indices.
+    """
+    name = call.operation.name
+    if name == "setitem":
+        index, value = shadows.translate(call.args[1:])
+        finding = raised_by(lambda: call.inputs[0].__setitem__(index, value))
+    elif hasattr(functional, name) and getattr(torch.nn.functional, name, None) is call.function:
+        finding = raised_by(lambda: _replay_layer(call))
+        # A mask or a bias is meant to broadcast, unlike the target of a loss.
+        is_broadcast = findings.kind_by_words(str(error)) == "broadcast-mismatch"
+        is_broadcast &= call.operation.role is not Role.LOSS
+        if finding and finding["kind"] == "size-mismatch" and is_broadcast:
+            finding["kind"] = "broadcast-mismatch"
+    else:
+        finding = raised_by(call.replay)
+    if finding and finding["kind"] == "bad-argument":
+        is_believed = call.operation.role in (Role.VIEW, Role.RELAYOUT) or type(error) is IndexError
+        return finding if is_believed and "needs_values" not in finding else None
+    return finding
+
+
+def _unbroadcastable_pair(call: Call, text: str) -> Json | None:
+    if findings.kind_by_words(text) == "broadcast-mismatch":
+        _core._record_at(*call.site, call.operation.spelling)
+        for a, b in itertools.combinations(call.inputs[:_MOST_COMPARED], 2):
+            if finding := raised_by(lambda: a == b):  # noqa: B023
+                return finding if finding["kind"] == "broadcast-mismatch" else None
+    return None
+
+
+def _in_words(call: Call, text: str) -> Json | None:
+    """The last resort: a finding that quotes PyTorch, and has no tensor to follow back."""
+    kind = findings.kind_by_words(text)
+    if not kind or (not call.inputs and kind != "out-of-memory"):
+        return None
+    shapes = ", ".join(str(tuple(shadow.shape)) for shadow in call.inputs[:_MOST_LISTED])
+    name = call.operation.name
+    message = f"{name} failed on shapes {shapes}" if shapes else f"{name} failed"
+    return findings.new(kind, message, text.partition("\n")[0], findings.place_of(call.site, name))
+
+
+def negative_stride(site: Site, op: str, strides: object = None) -> Json:
+    message = "PyTorch cannot take a NumPy array with a negative stride"
+    because = "[::-1] or flip reversed a dim"
+    if strides:
+        because = f"its strides in bytes are {strides}: {because}"
+    effect = "copies the array, and puts its elements in order"
+    fixes = [findings.fix("array.copy()", effect, same_values=True)]
+    return findings.new(
+        "negative-stride", message, because, findings.place_of(site, op), fixes=fixes
+    )
+
+
+def _diagnose(call: Call, error: Exception) -> Json | None:
+    text = str(error)
+    if NEGATIVE_STRIDE in text:
+        strides = getattr(call.argument(0, "data"), "strides", None)
+        return negative_stride(call.site, call.operation.name, strides)
+    if isinstance(error, TypeError):
+        return None
+    if finding := _uneven_batch(call):
+        return finding
+    is_about_memory = findings.kind_by_words(text) in ("out-of-memory", "not-resizable")
+    if is_about_memory or not call.sees_everything():
+        return _in_words(call, text)
+    return (
+        _aliased_write(call, text)
+        or size_rules.explain(call)
+        or _replayed(call, error)
+        or _unbroadcastable_pair(call, text)
+        or _in_words(call, text)
+    )
+
+
+def _sample_being_read() -> str:
+    for frame in sites.outwards():
+        code = frame.f_code
+        if code.co_name == "__getitem__" and code.co_argcount == 2:
+            dataset, index = (frame.f_locals.get(name) for name in code.co_varnames[:2])
+            if isinstance(dataset, torch.utils.data.Dataset) and isinstance(index, int):
+                return f"dataset[{index}]"
+    return ""
+
+
+def explain(call: Call, error: Exception) -> Json | None:
+    _core._record_at(*call.site)
+    finding = _diagnose(call, error)
+    if finding and (sample := _sample_being_read()):
+        finding["site"] = finding["site"] | {"module": sample}
+    return finding
