@@ -16,13 +16,11 @@ static bool run(const swi_call *call, sw_layout *layout, sw_dtype *dtype, int64_
     return !copies || swi_add(*copied, nbytes, copied);
 }
 
-/* A test is not written, so the fix tells the shape from before it. */
 static bool retry_test(const swi_search *search, const sw_layout *changed, sw_dtype dtype,
                        sw_layout *result) {
     const swi_call *test = search->context;
-    sw_layout tested = *changed;
     swi_layout_copy(result, changed);
-    return !test->op || !test->op->layout || run(test, &tested, &dtype, &(int64_t){0});
+    return !test->op || !test->op->layout || run(test, result, &dtype, &(int64_t){0});
 }
 
 swi_search swi_search_before(swi_search search, const swi_call *test) {
@@ -51,7 +49,7 @@ static void write_effect(swi_fix *fix, const swi_search *search, const swi_propo
         remark = "writes no longer reach the original";
     if (remark)
         swi_text_add(effect, remark);
-    if (!remark || search->tells_shape) {
+    if (!remark || search->tells_result) {
         swi_text_add(effect, remark ? ", and gives shape " : "gives shape ");
         swi_text_tuple(effect, swi_shape(result));
     }
@@ -80,7 +78,7 @@ bool swi_try_fix(swi_search search, swi_proposal proposal) {
         swi_text_free(&fix.code);
         return true;
     }
-    write_effect(&fix, &search, &proposal, search.retry ? &result : &changed);
+    write_effect(&fix, &search, &proposal, search.tells_result ? &result : &changed);
     finding->fixes[finding->fix_count++] = fix;
     return true;
 }
@@ -113,7 +111,7 @@ bool swi_try_moves(swi_search search, int64_t place, int64_t wanted) {
 }
 
 bool swi_try_squeezes(swi_search search, const char *remark) {
-    for (int64_t d = search.operand->rank - 1; d >= 0; d--)
+    for (int64_t d = 0; d < search.operand->rank; d++)
         if (swi_step_size(search.operand, (int)d) == 1 &&
             swi_try_call(search, swi_squeeze_call(&d), remark))
             return true;

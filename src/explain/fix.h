@@ -18,7 +18,8 @@ struct swi_search {
     swi_retry *retry;           /* If this is NULL, a proposal replaces the refused call. */
     const void *context;        /* This is for `retry`, as is the operand's `number`. */
     size_t number;
-    bool tells_shape;     /* A remark is followed by the shape of the result. */
+    bool
+        tells_result; /* A fix tells the shape that `retry` gives, and not the changed operand's. */
     const swi_call *call; /* These two tell a guess what was refused, and why. */
     const sw_refusal *why;
 };

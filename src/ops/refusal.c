@@ -22,9 +22,8 @@ static bool retry_job(const swi_search *search, const sw_layout *changed, sw_dty
         if (settings_size)
             trial.settings = memcpy(room + steps_size, trial.settings, settings_size);
         is_accepted = swi_job_plan(&trial);
-        /* A result with no dims, such as a loss, says less than the changed operand does. */
-        swi_layout_copy(result, is_accepted && trial.results->layout.rank ? &trial.results->layout
-                                                                          : changed);
+        if (is_accepted)
+            swi_layout_copy(result, &trial.results->layout);
         sw_error_release(trial.refusal.error);
         swi_scratch_free(&trial.scratch);
     }
@@ -53,6 +52,7 @@ void swi_try_settings(swi_search search, void *settings, const char *code, const
     swi_text text = {0};
     swi_text_fill(&text, code, facts);
     search.context = &altered;
+    search.tells_result = true;
     search.before = swi_text_string(&text);
     swi_try_fix(search, (swi_proposal){.remark = remark});
     swi_finding_absorb(search.finding, &text);

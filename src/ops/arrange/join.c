@@ -27,6 +27,10 @@ static bool check_types(swi_job *job, sw_dtype *common) {
                 job, SWI_FAIL(&attempt, .facts = {(int64_t)i, dtype, so_far},
                               .reason = "entry {0} is of {1:dtype}, which has no common dtype with "
                                         "the {2:dtype} before it: convert one with to()"));
+        if (job->storages && job->storages[i]->device != job->device)
+            return swi_passes(
+                job,
+                swi_explain_no_values(&attempt, "some entries are meta tensors, and some are not"));
     }
     return true;
 }
@@ -186,6 +190,7 @@ static void try_changing_entry(swi_search search, size_t entry) {
     swi_text_printf(&name, "tensors[%zu]", entry);
     search.operand = swi_job_of(search)->steps[search.number = entry];
     search.before = swi_text_string(&name);
+    search.tells_result = true;
     if (!swi_try_transposes(search) && !swi_try_squeezes(search, NULL))
         swi_try_unsqueezes(search);
     swi_finding_absorb(search.finding, &name);
@@ -219,7 +224,7 @@ static void guess(swi_search search) {
 #define JOIN(name, what)                                                                           \
     {                                                                                              \
         .form = name "(tensors, %a)", .verb = what " the tensors", .traits = SWI_MOVES,            \
-        .operands = {{"the first entry"}, {"another entry", SWI_OWN_DTYPE}}, .repeated = 1,        \
+        .operands = {{"the entry", SWI_OWN_DTYPE | SWI_OWN_DEVICE}}, .repeated = 1,                \
         .settings_size = sizeof(joining), .plan = plan, .run = run, .word = word, .guess = guess   \
     }
 

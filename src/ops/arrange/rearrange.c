@@ -70,6 +70,10 @@ static bool plan_roll(swi_job *job, swi_result_plan *out) {
                                   "it takes a shift for each dim, or one shift and no dims, and "
                                   "got {0 shift} for {1 dim}");
     if (dims.count == 0) {
+        /* The loop flattens the input, which takes a copy unless it is row-major. */
+        if (count &&
+            !swi_is_row_major(swi_shape_of(job, 0), swi_step_strides(job->steps[0]).values))
+            job->attempt.copied_bytes = swi_step_nbytes(job->steps[0]);
         totals[0] = count ? modulo(shifts.values[0], count) : 0;
         return swi_row_major(job, swi_shape_of(job, 0), out);
     }

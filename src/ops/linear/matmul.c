@@ -147,6 +147,7 @@ static void try_converting(swi_search search, sw_dtype other) {
 }
 
 static void try_reshaping(swi_search left, swi_search right) {
+    left.tells_result = right.tells_result = true;
     bool transposes_right = swi_try_transposes(right);
     if (swi_try_transposes(left) || transposes_right)
         return;

@@ -25,7 +25,7 @@ bool swi_guess_images(swi_search *search, int dims, int *dim) {
     const swi_refusal *refusal = &swi_job_of(*search)->refusal;
     if (!refusal->is_mismatch || refusal->given.operand != 0)
         return false;
-    search->tells_shape = true;
+    search->tells_result = true;
     *dim = refusal->given.dim;
     if (*dim == SWI_RANK)
         try_other_ranks(*search, dims);
