@@ -28,6 +28,10 @@ SW_API sw_tensor *sw_full_at(const sw_site *site, sw_dims shape, sw_scalar value
 SW_API sw_tensor *sw_empty_like_at(const sw_site *site, const sw_tensor *model, sw_dtype dtype,
                                    sw_device device, sw_memory_format format);
 
+/* sw_empty_like, filled with `value`. It fails if `value` does not fit the dtype. */
+SW_API sw_tensor *sw_full_like_at(const sw_site *site, const sw_tensor *model, sw_scalar value,
+                                  sw_dtype dtype, sw_device device, sw_memory_format format);
+
 /* start, start + step, ... up to but not including `end`. */
 SW_API sw_tensor *sw_arange_at(const sw_site *site, sw_scalar start, sw_scalar end, sw_scalar step,
                                sw_dtype dtype, sw_device device);
@@ -75,6 +79,21 @@ SW_API sw_tensor *sw_randn_at(const sw_site *site, sw_dims shape, sw_dtype dtype
 SW_API sw_tensor *sw_randint_at(const sw_site *site, int64_t low, int64_t high, sw_dims shape,
                                 sw_dtype dtype, sw_device device, sw_generator *generator);
 
+/* The numbers that sw_rand would give, in a tensor that sw_empty_like lays out. */
+SW_API sw_tensor *sw_rand_like_at(const sw_site *site, const sw_tensor *model, sw_dtype dtype,
+                                  sw_device device, sw_memory_format format,
+                                  sw_generator *generator);
+
+/* The numbers that sw_randn would give, in a tensor that sw_empty_like lays out. */
+SW_API sw_tensor *sw_randn_like_at(const sw_site *site, const sw_tensor *model, sw_dtype dtype,
+                                   sw_device device, sw_memory_format format,
+                                   sw_generator *generator);
+
+/* The numbers that sw_randint would give, in a tensor that sw_empty_like lays out. */
+SW_API sw_tensor *sw_randint_like_at(const sw_site *site, const sw_tensor *model, int64_t low,
+                                     int64_t high, sw_dtype dtype, sw_device device,
+                                     sw_memory_format format, sw_generator *generator);
+
 /* Fills a float or complex tensor with numbers that are uniform in [low, high). It fails if the
  * tensor is read-only or overlaps itself. */
 SW_API SW_MUST_USE sw_error *sw_uniform__at(const sw_site *site, sw_tensor *tensor, double low,
@@ -118,6 +137,7 @@ SW_API sw_tensor *sw_from_layout_at(const sw_site *site, sw_dims shape, sw_dims 
 #define sw_ones(...) sw_ones_at(SW_HERE, __VA_ARGS__)
 #define sw_full(...) sw_full_at(SW_HERE, __VA_ARGS__)
 #define sw_empty_like(...) sw_empty_like_at(SW_HERE, __VA_ARGS__)
+#define sw_full_like(...) sw_full_like_at(SW_HERE, __VA_ARGS__)
 #define sw_arange(...) sw_arange_at(SW_HERE, __VA_ARGS__)
 #define sw_linspace(...) sw_linspace_at(SW_HERE, __VA_ARGS__)
 #define sw_eye(...) sw_eye_at(SW_HERE, __VA_ARGS__)
@@ -125,6 +145,9 @@ SW_API sw_tensor *sw_from_layout_at(const sw_site *site, sw_dims shape, sw_dims 
 #define sw_rand(...) sw_rand_at(SW_HERE, __VA_ARGS__)
 #define sw_randn(...) sw_randn_at(SW_HERE, __VA_ARGS__)
 #define sw_randint(...) sw_randint_at(SW_HERE, __VA_ARGS__)
+#define sw_rand_like(...) sw_rand_like_at(SW_HERE, __VA_ARGS__)
+#define sw_randn_like(...) sw_randn_like_at(SW_HERE, __VA_ARGS__)
+#define sw_randint_like(...) sw_randint_like_at(SW_HERE, __VA_ARGS__)
 #define sw_uniform_(...) sw_uniform__at(SW_HERE, __VA_ARGS__)
 #define sw_normal_(...) sw_normal__at(SW_HERE, __VA_ARGS__)
 #define sw_from_blob(...) sw_from_blob_at(SW_HERE, __VA_ARGS__)

@@ -6,7 +6,7 @@
 #ifndef STRIDEWISE_GATHER_H
 #define STRIDEWISE_GATHER_H
 
-#include <stridewise/tensor.h>
+#include <stridewise/views.h>
 
 /* The entries of `dim` that `index`, which has at most one dim, names. */
 SW_API sw_tensor *sw_index_select_at(const sw_site *site, const sw_tensor *tensor, int64_t dim,
@@ -36,6 +36,11 @@ SW_API sw_tensor *sw_scatter_scalar_at(const sw_site *site, const sw_tensor *ten
 /* A row of int64 for each element that is not 0, in row-major order, with its index in each dim. */
 SW_API sw_tensor *sw_nonzero_at(const sw_site *site, const sw_tensor *tensor);
 
+/* The columns of sw_nonzero: a vector of indices for each dim. A tensor with no dims counts as
+ * having one. */
+SW_API SW_MUST_USE sw_error *sw_nonzero_tuple_at(const sw_site *site, const sw_tensor *tensor,
+                                                 sw_pieces **pieces);
+
 #define sw_index_select(...) sw_index_select_at(SW_HERE, __VA_ARGS__)
 #define sw_gather(...) sw_gather_at(SW_HERE, __VA_ARGS__)
 #define sw_scatter_(...) sw_scatter__at(SW_HERE, __VA_ARGS__)
@@ -43,5 +48,6 @@ SW_API sw_tensor *sw_nonzero_at(const sw_site *site, const sw_tensor *tensor);
 #define sw_scatter(...) sw_scatter_at(SW_HERE, __VA_ARGS__)
 #define sw_scatter_scalar(...) sw_scatter_scalar_at(SW_HERE, __VA_ARGS__)
 #define sw_nonzero(...) sw_nonzero_at(SW_HERE, __VA_ARGS__)
+#define sw_nonzero_tuple(...) sw_nonzero_tuple_at(SW_HERE, __VA_ARGS__)
 
 #endif

@@ -27,6 +27,10 @@ SW_API sw_tensor *sw_repeat_interleave_at(const sw_site *site, const sw_tensor *
 SW_API sw_tensor *sw_repeat_interleave_tensor_at(const sw_site *site, const sw_tensor *tensor,
                                                  const sw_tensor *repeats, int64_t dim);
 
+/* Each of 0, 1, 2, ... as often as its count in `repeats` says, as int32 if the counts are and
+ * else as int64. */
+SW_API sw_tensor *sw_repeat_positions_at(const sw_site *site, const sw_tensor *repeats);
+
 /* Reverses the entries of each of `dims`. */
 SW_API sw_tensor *sw_flip_at(const sw_site *site, const sw_tensor *tensor, sw_dims dims);
 
@@ -49,6 +53,7 @@ SW_API sw_tensor *sw_triu_at(const sw_site *site, const sw_tensor *tensor, int64
 #define sw_tile(...) sw_tile_at(SW_HERE, __VA_ARGS__)
 #define sw_repeat_interleave(...) sw_repeat_interleave_at(SW_HERE, __VA_ARGS__)
 #define sw_repeat_interleave_tensor(...) sw_repeat_interleave_tensor_at(SW_HERE, __VA_ARGS__)
+#define sw_repeat_positions(...) sw_repeat_positions_at(SW_HERE, __VA_ARGS__)
 #define sw_flip(...) sw_flip_at(SW_HERE, __VA_ARGS__)
 #define sw_roll(...) sw_roll_at(SW_HERE, __VA_ARGS__)
 #define sw_tril(...) sw_tril_at(SW_HERE, __VA_ARGS__)

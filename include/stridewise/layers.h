@@ -38,6 +38,14 @@ SW_API sw_tensor *sw_softmax_at(const sw_site *site, const sw_tensor *input, int
 /* The logarithm of sw_softmax, computed so that it does not underflow. */
 SW_API sw_tensor *sw_log_softmax_at(const sw_site *site, const sw_tensor *input, int64_t dim);
 
+/* sw_softmax of the input, converted to `dtype`. */
+SW_API sw_tensor *sw_softmax_as_at(const sw_site *site, const sw_tensor *input, int64_t dim,
+                                   sw_dtype dtype);
+
+/* sw_log_softmax of the input, converted to `dtype`. */
+SW_API sw_tensor *sw_log_softmax_as_at(const sw_site *site, const sw_tensor *input, int64_t dim,
+                                       sw_dtype dtype);
+
 /* ---- Element by element ----
  *
  * A name that ends in _ works in place, and fails if the input is read-only or overlaps itself.
@@ -165,6 +173,8 @@ SW_API sw_tensor *sw_nll_loss_at(const sw_site *site, const sw_tensor *input,
 #define sw_group_norm(...) sw_group_norm_at(SW_HERE, __VA_ARGS__)
 #define sw_softmax(...) sw_softmax_at(SW_HERE, __VA_ARGS__)
 #define sw_log_softmax(...) sw_log_softmax_at(SW_HERE, __VA_ARGS__)
+#define sw_softmax_as(...) sw_softmax_as_at(SW_HERE, __VA_ARGS__)
+#define sw_log_softmax_as(...) sw_log_softmax_as_at(SW_HERE, __VA_ARGS__)
 #define sw_gelu(...) sw_gelu_at(SW_HERE, __VA_ARGS__)
 #define sw_silu(...) sw_silu_at(SW_HERE, __VA_ARGS__)
 #define sw_silu_(...) sw_silu__at(SW_HERE, __VA_ARGS__)

@@ -24,7 +24,7 @@ SW_API sw_tensor *sw_retain(const sw_tensor *tensor);
 SW_API void sw_release(sw_tensor *tensor);
 
 /* For a view, the tensor that its chain of views began with, which the view keeps alive. NULL for
- * any other tensor, and for the result of sw_detach. */
+ * any other tensor, and, as in PyTorch, for the results of sw_detach and sw_view_dtype. */
 SW_API const sw_tensor *sw_base(const sw_tensor *tensor);
 
 #if defined(__GNUC__)

@@ -1,5 +1,5 @@
-/* Views: new tensors over the same storage. Only reshape, flatten and indexing by a tensor ever
- * copy. Dimension numbers may count from the end, so that -1 is the last. */
+/* Views: new tensors over the same storage. Only the reshapes, ravel, flatten and indexing by a
+ * tensor ever copy. Dimension numbers may count from the end, so that -1 is the last. */
 #ifndef STRIDEWISE_VIEWS_H
 #define STRIDEWISE_VIEWS_H
 
@@ -16,6 +16,12 @@ SW_API sw_tensor *sw_view_at(const sw_site *site, const sw_tensor *tensor, sw_di
 
 /* A view if there is one, else a copy, to which later writes go instead. */
 SW_API sw_tensor *sw_reshape_at(const sw_site *site, const sw_tensor *tensor, sw_dims shape);
+
+/* sw_reshape that always gives a row-major copy. */
+SW_API sw_tensor *sw_reshape_copy_at(const sw_site *site, const sw_tensor *tensor, sw_dims shape);
+
+/* A contiguous tensor of one dim: a view if there is such a view, and else a copy. */
+SW_API sw_tensor *sw_ravel_at(const sw_site *site, const sw_tensor *tensor);
 
 /* Merges start_dim to end_dim as reshape would. With nothing to merge, it retains `tensor`. */
 SW_API sw_tensor *sw_flatten_at(const sw_site *site, const sw_tensor *tensor, int64_t start_dim,
@@ -136,6 +142,8 @@ SW_API sw_tensor *sw_view_as_complex_at(const sw_site *site, const sw_tensor *te
 #define sw_detach(...) sw_detach_at(SW_HERE, __VA_ARGS__)
 #define sw_view(...) sw_view_at(SW_HERE, __VA_ARGS__)
 #define sw_reshape(...) sw_reshape_at(SW_HERE, __VA_ARGS__)
+#define sw_reshape_copy(...) sw_reshape_copy_at(SW_HERE, __VA_ARGS__)
+#define sw_ravel(...) sw_ravel_at(SW_HERE, __VA_ARGS__)
 #define sw_flatten(...) sw_flatten_at(SW_HERE, __VA_ARGS__)
 #define sw_unflatten(...) sw_unflatten_at(SW_HERE, __VA_ARGS__)
 #define sw_squeeze(...) sw_squeeze_at(SW_HERE, __VA_ARGS__)

@@ -148,7 +148,7 @@ PyObject *py_size_of(sw_dims list);
 typedef struct py_tensor {
     PyObject ob_base;
     sw_tensor *handle; /* the same for the object's whole life */
-    PyObject *base;    /* what `_base` gives, or NULL */
+    PyObject *base;    /* the object of the handle's base, or NULL */
     PyObject *weak_references;
     bool is_tracked; /* by the cycle collector */
 } py_tensor;

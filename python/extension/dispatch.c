@@ -51,7 +51,7 @@ static inline PyObject *to_object(const swi_result *result, PyObject *source) {
         return py_raise(result->error);
     switch (result->type) {
     case SWI_GIVES_TENSOR:
-        return py_wrap_view(result->tensor, result->is_detached ? NULL : source);
+        return py_wrap_view(result->tensor, source);
     case SWI_GIVES_PAIR:
     case SWI_GIVES_TUPLE:
         return tuple_of_tensors(result);

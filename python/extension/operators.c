@@ -134,8 +134,12 @@ static int contains(PyObject *self, PyObject *item) {
     if (!matches || matches == Py_NotImplemented)
         return -1;
     sw_site site = py_site("__contains__(...)");
-    PY_AUTO PyObject *any = py_wrap(sw_any_at(&site, py_handle(matches), SW_NO_DIMS, false));
-    return any ? py_tensor_bool(any) : -1;
+    SW_AUTO sw_tensor *any = sw_any_at(&site, py_handle(matches), SW_NO_DIMS, false);
+    sw_scalar answer;
+    sw_error *error = sw_item_at(&site, any, &answer);
+    if (error)
+        py_raise(error);
+    return error ? -1 : (int)answer.integer;
 }
 
 #define SLOTS(slot, op, name)                                                                      \

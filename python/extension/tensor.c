@@ -38,6 +38,9 @@ PyObject *py_wrap(sw_tensor *handle) {
     return wrap(handle);
 }
 
+/* The library says whether a result is a view. Its Python object holds the base's, so that `_base`
+ * keeps its identity, class and attributes. A tensor that Python got whole, as from a pickle, is
+ * the base of its views even if the library made it as a view of a temporary. */
 PyObject *py_wrap_view(sw_tensor *handle, PyObject *source) {
     const py_tensor *parent = source && py_is_tensor(source) ? (py_tensor *)source : NULL;
     if (parent && parent->handle == handle) {
@@ -45,7 +48,8 @@ PyObject *py_wrap_view(sw_tensor *handle, PyObject *source) {
         return Py_NewRef(source);
     }
     py_tensor *self = (py_tensor *)wrap(handle);
-    if (!self || !parent || !sw_shares_storage(handle, parent->handle))
+    const sw_tensor *base = self && parent ? sw_base(handle) : NULL;
+    if (!base || (base != parent->handle && base != sw_base(parent->handle)))
         return (PyObject *)self;
     self->base = Py_NewRef(parent->base ? parent->base : source);
     if ((self->is_tracked = Py_TYPE(self->base) != py_tensor_type))

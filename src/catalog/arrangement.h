@@ -21,14 +21,6 @@ static inline sw_tensor *check_output_size(const swi_context *context, sw_tensor
     return swi_unless_error(error, owned);
 }
 
-static inline sw_tensor *repeat_positions(const sw_site *site, const sw_tensor *repeats) {
-    sw_dtype dtype = sw_tensor_dtype(repeats) == SW_INT32 ? SW_INT32 : SW_INT64;
-    SW_AUTO sw_tensor *positions =
-        sw_arange_at(site, sw_scalar_int(0), sw_scalar_int(sw_numel(repeats)), sw_scalar_int(1),
-                     dtype, sw_tensor_device(repeats));
-    return sw_repeat_interleave_tensor_at(site, positions, repeats, 0);
-}
-
 static inline sw_dtype linspace_dtype(sw_scalar start, sw_scalar end) {
     return start.kind == SW_NUMBER_COMPLEX || end.kind == SW_NUMBER_COMPLEX ? SW_COMPLEX64
                                                                             : SW_FLOAT32;
@@ -37,14 +29,11 @@ static inline sw_dtype linspace_dtype(sw_scalar start, sw_scalar end) {
 /* The result is pieces if `as_tuple` is true, and else a tensor. */
 static inline sw_error *nonzero(const sw_site *site, const sw_tensor *input, bool as_tuple,
                                 swi_result *result) {
-    if (!as_tuple) {
-        result->type = SWI_GIVES_TENSOR;
-        result->tensor = sw_nonzero_at(site, input);
-        return NULL;
-    }
-    SW_AUTO sw_tensor *dims = sw_dim(input) ? sw_retain(input) : sw_unsqueeze_at(site, input, 0);
-    SW_AUTO sw_tensor *rows = sw_nonzero_at(site, dims);
-    return sw_unbind_at(site, rows, 1, &result->pieces);
+    if (as_tuple)
+        return sw_nonzero_tuple_at(site, input, &result->pieces);
+    result->type = SWI_GIVES_TENSOR;
+    result->tensor = sw_nonzero_at(site, input);
+    return NULL;
 }
 
 #endif

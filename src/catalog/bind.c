@@ -252,7 +252,7 @@ static void run_bound(const swi_context *context, const swi_operation *operation
                       const swi_argument *bound, swi_result *result) {
     result->type = operation->result_type;
     result->error = NULL;
-    result->is_misuse = result->is_detached = false;
+    result->is_misuse = false;
     result->tensor = NULL;
     operation->run(context, bound, result);
     /* A lone tensor is also the first of `tuple`. If the first has failed, the call has. */

@@ -49,9 +49,9 @@ typedef union swi_default {
 typedef struct swi_parameter {
     const char *name;
     swi_parameter_type type;
+    bool keyword_only;
     const char *fallback; /* the default as Python code, or NULL if the argument is required */
     swi_default initial;
-    bool keyword_only;
 } swi_parameter;
 
 typedef struct swi_reals {
@@ -96,9 +96,8 @@ typedef enum swi_result_type {
 
 typedef struct swi_result {
     swi_result_type type;
-    sw_error *error;  /* owned; if it is set, nothing else is */
-    bool is_misuse;   /* the error is that the arguments do not suit the signature */
-    bool is_detached; /* PyTorch does not count the tensor as a view, though it shares a storage */
+    sw_error *error; /* owned; if it is set, nothing else is */
+    bool is_misuse;  /* the error is that the arguments do not suit the signature */
     union {
         sw_tensor *tensor;
         sw_tensor *tuple[SWI_MAX_TUPLE];

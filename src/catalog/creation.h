@@ -54,18 +54,4 @@ static inline sw_tensor *load(const swi_context *context, const char *path, cons
     return tensor;
 }
 
-static inline sw_tensor *full_like(const sw_site *site, const sw_tensor *model, sw_scalar value,
-                                   sw_dtype dtype, sw_device device, sw_memory_format format) {
-    SW_AUTO sw_tensor *like = sw_empty_like_at(site, model, dtype, device, format);
-    return swi_unless_error(sw_fill__at(site, like, value), like);
-}
-
-static inline sw_tensor *arrange_like(const sw_site *site, const sw_tensor *model,
-                                      sw_tensor *values, sw_memory_format format) {
-    SW_AUTO sw_tensor *owned = values;
-    SW_AUTO sw_tensor *like =
-        sw_empty_like_at(site, model, sw_tensor_dtype(owned), sw_tensor_device(owned), format);
-    return swi_unless_error(sw_copy__at(site, like, owned), like);
-}
-
 #endif

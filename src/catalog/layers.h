@@ -28,13 +28,6 @@ static inline int64_t implicit_dim(const sw_tensor *input) {
     return sw_dim(input) == 2 || sw_dim(input) > 3 ? 1 : 0;
 }
 
-static inline sw_tensor *softmax(const sw_site *site,
-                                 sw_tensor *function(const sw_site *, const sw_tensor *, int64_t),
-                                 const sw_tensor *input, int64_t dim, const sw_dtype *dtype) {
-    SW_AUTO sw_tensor *converted = dtype ? sw_to_at(site, input, *dtype, SW_PRESERVE_FORMAT) : NULL;
-    return function(site, converted ? converted : input, dim);
-}
-
 static inline sw_tensor *gelu(const swi_context *context, const sw_tensor *input,
                               const char *approximate) {
     enum {

@@ -89,8 +89,12 @@
 #define MADE(usual_dtype) OR_ELSE(dtype, usual_dtype), OR_ELSE(device, DEFAULT_DEVICE)
 #define LIKE(model) OR_ELSE(dtype, DTYPE_OF(model)), OR_ELSE(device, DEVICE_OF(model))
 
+/* Calls sw_NAME on the input, or sw_NAME_as if a dtype is given. */
+#define IN_DTYPE(name, ...)                                                                        \
+    (GIVEN(dtype) ? sw_##name##_as_at(SITE, input, __VA_ARGS__, dtype)                             \
+                  : sw_##name##_at(SITE, input, __VA_ARGS__))
+
 #define OPTIONS(type, ...) (&(type){.struct_size = sizeof(type), __VA_ARGS__})
-#define DETACHED(tensor) (result->is_detached = true, (tensor))
 
 /* The site, and the site of a call that runs as another but is reported under its own name. */
 #define SITE (&context->site)

@@ -4,24 +4,6 @@
 
 #include "catalog/adapters.h"
 
-static inline sw_tensor *reshape(const sw_site *site, const sw_tensor *tensor, sw_dims shape,
-                                 const bool *copy) {
-    if (!copy)
-        return sw_reshape_at(site, tensor, shape);
-    sw_site spelt = *site;
-    spelt.spelling = *copy ? "reshape(..., copy=True)" : "reshape(..., copy=False)";
-    if (!*copy)
-        return sw_view_at(&spelt, tensor, shape);
-    SW_AUTO sw_tensor *reshaped = sw_reshape_at(&spelt, tensor, shape);
-    return sw_shares_storage(reshaped, tensor) ? sw_clone_at(&spelt, reshaped, SW_CONTIGUOUS_FORMAT)
-                                               : sw_retain(reshaped);
-}
-
-static inline sw_tensor *ravel(const sw_site *site, const sw_tensor *tensor) {
-    SW_AUTO sw_tensor *flat = sw_reshape_at(site, tensor, SW_DIMS(-1));
-    return sw_contiguous_at(site, flat, SW_CONTIGUOUS_FORMAT);
-}
-
 /* PyTorch's resize_ refuses preserve_format by name, though that is what it does unasked. */
 static inline sw_error *resize(const swi_context *context, const sw_site *site, sw_tensor *input,
                                sw_dims shape, const sw_memory_format *format) {

@@ -19,4 +19,11 @@ static inline void swi_site_drop(const sw_site *site) {
 /* Appends the file's name and returns the line; nothing and 0 if the place is unknown. */
 int64_t swi_site_resolve(const sw_site *site, swi_text *file);
 
+/* A copy of `site`, which may be NULL, that has `spelling` unless it has one of its own. */
+static inline sw_site swi_site_spelt(const sw_site *site, const char *spelling) {
+    sw_site spelt = site ? *site : (sw_site){0};
+    spelt.spelling = spelt.spelling ? spelt.spelling : spelling;
+    return spelt;
+}
+
 #endif

@@ -4,7 +4,7 @@
 #include <stridewise/watch.h>
 
 #include "base/memory.h"
-#include "layout/overlap.h"
+#include "layout/layout.h"
 #include "tensor/hooks.h"
 #include "watch/rules.h"
 #include "watch/watch.h"

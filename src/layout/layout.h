@@ -41,7 +41,7 @@ static inline sw_dims swi_strides(const sw_layout *layout) {
     return sw_dims_of(layout->strides, (size_t)layout->rank);
 }
 
-/* Building a layout one dim at a time. */
+/* These build a layout one dim at a time. */
 static inline void swi_layout_begin(sw_layout *out, int64_t offset) {
     out->rank = 0;
     out->offset = offset;
@@ -58,13 +58,13 @@ static inline void swi_layout_push_dims(sw_layout *out, const sw_layout *in, int
         swi_layout_push(out, in->shape[d], in->strides[d]);
 }
 
-/* Much quicker than assignment, which would copy all 64 dims. */
+/* This is much quicker than assignment, which would copy all 64 dims. */
 static inline void swi_layout_copy(sw_layout *out, const sw_layout *in) {
     swi_layout_begin(out, in->offset);
     swi_layout_push_dims(out, in, 0, in->rank);
 }
 
-/* A product that can serve as a stride. */
+/* Multiplies, and returns false unless the product can serve as a stride. */
 static inline bool swi_stride_product(int64_t a, int64_t b, int64_t *stride) {
     return swi_multiply(a, b, stride) && *stride != INT64_MIN;
 }
@@ -103,30 +103,37 @@ int64_t swi_layout_slots(const sw_layout *layout);
 /* sw_layout_order for several layouts of one shape: the first that tells two dims apart decides. */
 void swi_layouts_order(const sw_layout *layouts, int count, int *order);
 
-/* Checks on arguments, each of which refuses as a rule does. */
+/* sw_layout_overlap, when the storage of `b` starts `distance` bytes after that of `a`. */
+sw_overlap swi_overlap_at(const sw_layout *a, int64_t a_element_size, const sw_layout *b,
+                          int64_t b_element_size, int64_t distance, int64_t budget);
 
-/* The result may have this many dims. */
+/* Stores in order[i] the dim that movedim brings to place i. */
+bool swi_movedim_order(int rank, sw_dims source, sw_dims destination, int *order, sw_refusal *why);
+
+/* ---- Checks on arguments, each of which refuses as a rule does ---- */
+
+/* Checks that a result may have this many dims. */
 static inline bool swi_check_rank(size_t rank, sw_refusal *why) {
     return rank <= SW_MAX_DIMS ||
            SWI_REFUSE(why, .reason = "that takes {0} dims, and a tensor can have at most {1}",
                       .facts = {(int64_t)rank, SW_MAX_DIMS});
 }
 
-/* The list is readable and not longer than a rank can be. */
+/* Checks that the list is readable and not longer than a rank can be. */
 static inline bool swi_check_list(sw_dims list, sw_refusal *why) {
     if (list.count && !list.values)
         return SWI_REFUSE(why, .category = SW_VALUE_ERROR, .reason = "a list's values are NULL");
     return swi_check_rank(list.count, why);
 }
 
-/* The list is a shape: no size is negative, and their product fits. */
+/* Checks that the list is a shape: no size is negative, and their product fits. */
 bool swi_check_shape(sw_dims shape, sw_refusal *why);
 
 /* Turns `dim`, which may count from the end, into an index below `rank`. As in PyTorch, a tensor
  * with no dims takes 0 and -1 as if it had one. */
 bool swi_wrap_dim(int64_t dim, int rank, int *wrapped, sw_refusal *why);
 
-/* The same, but a tensor with no dims takes none. */
+/* swi_wrap_dim, except that a tensor with no dims takes none. */
 bool swi_wrap_real_dim(int64_t dim, int rank, int *wrapped, sw_refusal *why);
 
 /* Wraps a list in which no dim may repeat, and gives the dims as bits too. */

@@ -17,8 +17,6 @@
  * coefficient first, and two facts leave very few to try for the strides of real tensors: the
  * remainder must not exceed what the other terms can reach, and must be a multiple of their
  * greatest common divisor. */
-#include "layout/overlap.h"
-
 #include "layout/layout.h"
 
 typedef struct {

@@ -1,6 +1,4 @@
 /* The rules that add, drop or reorder dims, and leave every element in its slot. */
-#include "layout/reorder.h"
-
 #include "layout/layout.h"
 
 static bool drop_ones(const sw_layout *in, uint64_t mask, sw_layout *out) {

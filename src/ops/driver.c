@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "base/memory.h"
+#include "history/site.h"
 #include "ops/view/view.h"
 #include "tensor/hooks.h"
 #include "tensor/write.h"
@@ -198,10 +199,8 @@ const sw_tensor *swi_keep(swi_job *job, sw_tensor *tensor) {
 /* The parts go into the history under the composite's name, and the watch does not judge them. */
 static sw_error *compose(swi_job *job, sw_tensor **result) {
     const swi_op *op = job->attempt.call->op;
-    job->inner_site = job->attempt.site ? *job->attempt.site : (sw_site){0};
+    job->inner_site = swi_site_spelt(job->attempt.site, op->form);
     job->inner_site.is_indirect = true;
-    if (!job->inner_site.spelling)
-        job->inner_site.spelling = op->form;
     job->kept = NULL;
     job->kept_count = job->kept_capacity = 0;
     const sw_tensor *last = op->compose(job);

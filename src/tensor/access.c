@@ -1,6 +1,6 @@
 #include "tensor/access.h"
 
-#include "layout/overlap.h"
+#include "layout/layout.h"
 
 sw_overlap swi_layouts_overlap(const sw_layout *a, sw_dtype a_dtype, const sw_storage *a_storage,
                                const swi_step *b, const sw_storage *b_storage) {

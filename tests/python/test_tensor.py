@@ -1,6 +1,7 @@
 """The Tensor type. NumPy is the reference here, and tests/differential compares with PyTorch."""
 
 import gc
+import pickle
 import weakref
 
 import numpy as np
@@ -70,6 +71,26 @@ def test_iteration_gives_views():
     assert [row.tolist() for row in x] == array.tolist()
     assert [row.tolist() for row in reversed(x)] == array[::-1].tolist()
     assert all(row._base is x for row in x)
+
+
+def test_a_view_keeps_the_object_of_its_base():
+    parameter = torch.nn.Parameter(torch.zeros(2, 3))
+    parameter.label = "kept"
+    alive = weakref.ref(parameter)
+    view = parameter.T[0].chunk(2)[1]
+    del parameter
+    assert view._base is alive()
+    assert view._base.label == "kept"
+    assert view.detach()._base is view.view(torch.int32)._base is None
+    del view
+    assert alive() is None
+
+
+def test_a_tensor_that_arrives_whole_is_the_base_of_its_views():
+    for x in pickle.loads(pickle.dumps(torch.ones(2, 3))), torch.ones(2, 3) @ torch.ones(3):
+        assert x._base is None
+        assert x[1:][0]._base is x
+        assert x.nonzero(as_tuple=True)[0]._base is not x
 
 
 def test_a_seed_repeats_a_stream():

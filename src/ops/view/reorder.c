@@ -1,5 +1,5 @@
 /* The views that add, drop or reorder dims, and leave every element in its slot. */
-#include "layout/reorder.h"
+#include "layout/layout.h"
 #include "ops/view/view.h"
 
 /* ---- Dims of size 1 ---- */

@@ -40,6 +40,7 @@ static void guess_dtype(swi_search search) {
 sw_tensor *sw_view_dtype_at(const sw_site *site, const sw_tensor *tensor, sw_dtype dtype) {
     static const swi_op op = {.form = "view(%d)",
                               .verb = "reinterpret the bytes of",
+                              .traits = SWI_DETACHES,
                               .layout = view_dtype,
                               .guess = guess_dtype};
     swi_call call = {.op = &op, .numbers = {dtype, sw_tensor_dtype(tensor)}};
