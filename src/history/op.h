@@ -80,7 +80,7 @@ typedef struct swi_op {
     int (*source_axis)(const swi_step *step, int axis);
     int dim_count, first_dim; /* So many of the call's numbers, from this one on, are dims. */
 
-    swi_operand_spec operands[SWI_MAX_OPERAND_SPECS];
+    swi_operand_spec operands[SWI_MAX_OPERAND_SPECS]; /* A lone operand need not be listed. */
     int repeated;         /* The last so many operands repeat, as often as the caller gives them. */
     int extra_results;    /* There are this many results after the first. */
     size_t settings_size; /* A search for fixes copies the settings, to run `plan` again. */

@@ -9,6 +9,9 @@
 #include "tensor/write.h"
 
 const swi_operand_spec *swi_operand_spec_of(const swi_op *op, size_t operand) {
+    static const swi_operand_spec lone = {.name = "the input"};
+    if (!op->operands[0].name)
+        return &lone;
     if (op->repeated) {
         size_t listed = SWI_MAX_OPERAND_SPECS;
         while (!op->operands[listed - 1].name)

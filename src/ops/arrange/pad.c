@@ -176,7 +176,6 @@ sw_tensor *sw_pad_at(const sw_site *site, const sw_tensor *input, sw_dims pad, s
                      sw_scalar value) {
     static const swi_op op = {.form = "pad(input, %t)",
                               .verb = "pad",
-                              .operands = {{"the input"}},
                               .settings_size = sizeof(padding),
                               .plan = plan,
                               .run = run,

@@ -32,7 +32,6 @@ sw_tensor *sw_flip_at(const sw_site *site, const sw_tensor *tensor, sw_dims dims
     static const swi_op op = {.form = "flip(%o)",
                               .verb = "flip",
                               .traits = SWI_MOVES,
-                              .operands = {{"the input"}},
                               .plan = plan_flip,
                               .run = run_flip};
     return swi_make(site, &(swi_call){.op = &op, .lists = {dims}}, SW_TENSORS(tensor),
@@ -128,7 +127,6 @@ sw_tensor *sw_roll_at(const sw_site *site, const sw_tensor *tensor, sw_dims shif
     static const swi_op op = {.form = "roll(%o, %o)",
                               .verb = "roll",
                               .traits = SWI_MOVES,
-                              .operands = {{"the input"}},
                               .plan = plan_roll,
                               .run = run_roll};
     swi_call call = {.op = &op, .form = dims.count ? NULL : "roll(%o)", .lists = {shifts, dims}};
@@ -185,7 +183,6 @@ sw_tensor *sw_tril_at(const sw_site *site, const sw_tensor *tensor, int64_t diag
     static const swi_op op = {.form = "tril(%i)",
                               .verb = "take a triangle of",
                               .traits = SWI_MOVES,
-                              .operands = {{"the input"}},
                               .plan = plan_triangle,
                               .run = run_triangle};
     return swi_make(site, &(swi_call){.op = &op, .numbers = {diagonal}}, SW_TENSORS(tensor),
@@ -196,7 +193,6 @@ sw_tensor *sw_triu_at(const sw_site *site, const sw_tensor *tensor, int64_t diag
     static const swi_op op = {.form = "triu(%i)",
                               .verb = "take a triangle of",
                               .traits = SWI_MOVES,
-                              .operands = {{"the input"}},
                               .plan = plan_triangle,
                               .run = run_triangle};
     return swi_make(site, &(swi_call){.op = &op, .numbers = {diagonal}}, SW_TENSORS(tensor),

@@ -83,7 +83,6 @@ static void guess(swi_search search) {
 
 static const swi_op shuffle_op = {.form = "pixel_shuffle(input, %i)",
                                   .verb = "shuffle the pixels of",
-                                  .operands = {{"the input"}},
                                   .plan = plan,
                                   .run = run,
                                   .guess = guess};
@@ -96,7 +95,6 @@ sw_tensor *sw_pixel_shuffle_at(const sw_site *site, const sw_tensor *input, int6
 sw_tensor *sw_pixel_unshuffle_at(const sw_site *site, const sw_tensor *input, int64_t factor) {
     static const swi_op op = {.form = "pixel_unshuffle(input, %i)",
                               .verb = "shuffle the pixels of",
-                              .operands = {{"the input"}},
                               .plan = plan,
                               .run = run,
                               .guess = guess};

@@ -40,12 +40,8 @@ static bool run_fill(swi_job *job, const swi_operand *out) {
     return true;
 }
 
-static const swi_op fill_op = {.form = "fill_(%v)",
-                               .verb = "fill",
-                               .traits = SWI_WRITES,
-                               .operands = {{"the destination"}},
-                               .plan = plan_fill,
-                               .run = run_fill};
+static const swi_op fill_op = {
+    .form = "fill_(%v)", .verb = "fill", .traits = SWI_WRITES, .plan = plan_fill, .run = run_fill};
 
 sw_error *sw_fill__at(const sw_site *site, sw_tensor *tensor, sw_scalar value) {
     filling fill = {value, swi_fill_overflow(sw_numel(tensor))};

@@ -62,7 +62,6 @@ sw_tensor *sw_empty_like_at(const sw_site *site, const sw_tensor *model, sw_dtyp
     static const swi_op op = {.form = "empty_like(%p)",
                               .verb = "make a tensor like",
                               .traits = SWI_LAYOUT_ONLY,
-                              .operands = {{"the model"}},
                               .plan = plan_like};
     return swi_make(site, &(swi_call){.op = &op, .numbers = {format}}, SW_TENSORS(model),
                     &(swi_creation){dtype, device});

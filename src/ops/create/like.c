@@ -48,7 +48,7 @@ static const sw_tensor *compose_random(swi_job *job) {
 #define LIKE_OP(name)                                                                              \
     {                                                                                              \
         .form = name "(...)", .verb = "make a tensor like", .traits = SWI_LAYOUT_ONLY,             \
-        .operands = {{"the model"}}, .compose = compose_random                                     \
+        .compose = compose_random                                                                  \
     }
 
 sw_tensor *sw_rand_like_at(const sw_site *site, const sw_tensor *model, sw_dtype dtype,

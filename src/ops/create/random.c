@@ -230,7 +230,6 @@ sw_error *sw_uniform__at(const sw_site *site, sw_tensor *tensor, double low, dou
     static const swi_op op = {.form = "uniform_(%v, %v)",
                               .verb = "fill",
                               .traits = SWI_WRITES,
-                              .operands = {{"the destination"}},
                               .plan = plan_uniform,
                               .run = run_fill};
     sw_scalar bounds[] = {sw_scalar_float(low), sw_scalar_float(high)};
@@ -256,7 +255,6 @@ sw_error *sw_normal__at(const sw_site *site, sw_tensor *tensor, double mean, dou
     static const swi_op op = {.form = "normal_(%v, %v)",
                               .verb = "fill",
                               .traits = SWI_WRITES,
-                              .operands = {{"the destination"}},
                               .plan = plan_normal,
                               .run = run_fill};
     sw_scalar moments[] = {sw_scalar_float(mean), sw_scalar_float(deviation)};

@@ -45,11 +45,8 @@ static bool run_in_place(swi_job *job, const swi_operand *out) {
 }
 
 sw_tensor *sw_dropout_at(const sw_site *site, const sw_tensor *input, double chance) {
-    static const swi_op op = {.form = "dropout(...)",
-                              .verb = "apply dropout to",
-                              .operands = {{"the input"}},
-                              .plan = plan,
-                              .run = run};
+    static const swi_op op = {
+        .form = "dropout(...)", .verb = "apply dropout to", .plan = plan, .run = run};
     return chance == 0 && input
                ? sw_retain(input)
                : swi_make(site, &(swi_call){.op = &op}, SW_TENSORS(input), &chance);
@@ -59,7 +56,6 @@ sw_error *sw_dropout__at(const sw_site *site, sw_tensor *input, double chance) {
     static const swi_op op = {.form = "dropout(..., inplace=True)",
                               .verb = "apply dropout to",
                               .traits = SWI_WRITES,
-                              .operands = {{"the input"}},
                               .plan = plan,
                               .run = run_in_place};
     if (chance == 0 && !swi_failed(input))

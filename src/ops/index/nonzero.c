@@ -51,7 +51,6 @@ sw_tensor *sw_nonzero_at(const sw_site *site, const sw_tensor *tensor) {
     static const swi_op op = {.form = "nonzero()",
                               .verb = "list the nonzero elements of",
                               .traits = SWI_RESTRIDES,
-                              .operands = {{"the input"}},
                               .plan = plan,
                               .run = run};
     counted found;

@@ -19,20 +19,16 @@ static const sw_tensor *compose_softmax(swi_job *job) {
 
 sw_tensor *sw_softmax_as_at(const sw_site *site, const sw_tensor *input, int64_t dim,
                             sw_dtype dtype) {
-    static const swi_op op = {.form = "softmax(...)",
-                              .verb = "apply softmax to",
-                              .operands = {{"the input"}},
-                              .compose = compose_softmax};
+    static const swi_op op = {
+        .form = "softmax(...)", .verb = "apply softmax to", .compose = compose_softmax};
     softmax_settings how = {.softmax = sw_softmax_at, .dim = dim, .dtype = dtype};
     return swi_make(site, &(swi_call){.op = &op}, SW_TENSORS(input), &how);
 }
 
 sw_tensor *sw_log_softmax_as_at(const sw_site *site, const sw_tensor *input, int64_t dim,
                                 sw_dtype dtype) {
-    static const swi_op op = {.form = "log_softmax(...)",
-                              .verb = "apply log_softmax to",
-                              .operands = {{"the input"}},
-                              .compose = compose_softmax};
+    static const swi_op op = {
+        .form = "log_softmax(...)", .verb = "apply log_softmax to", .compose = compose_softmax};
     softmax_settings how = {.softmax = sw_log_softmax_at, .dim = dim, .dtype = dtype};
     return swi_make(site, &(swi_call){.op = &op}, SW_TENSORS(input), &how);
 }

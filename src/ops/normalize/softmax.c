@@ -19,21 +19,15 @@ static bool run(swi_job *job, const swi_operand *out) {
 }
 
 sw_tensor *sw_softmax_at(const sw_site *site, const sw_tensor *input, int64_t dim) {
-    static const swi_op op = {.form = "softmax(%a)",
-                              .verb = "take the softmax of",
-                              .operands = {{"the input"}},
-                              .plan = plan,
-                              .run = run};
+    static const swi_op op = {
+        .form = "softmax(%a)", .verb = "take the softmax of", .plan = plan, .run = run};
     return swi_make(site, &(swi_call){.op = &op, .numbers = {dim}}, SW_TENSORS(input),
                     &(softening){0});
 }
 
 sw_tensor *sw_log_softmax_at(const sw_site *site, const sw_tensor *input, int64_t dim) {
-    static const swi_op op = {.form = "log_softmax(%a)",
-                              .verb = "take the softmax of",
-                              .operands = {{"the input"}},
-                              .plan = plan,
-                              .run = run};
+    static const swi_op op = {
+        .form = "log_softmax(%a)", .verb = "take the softmax of", .plan = plan, .run = run};
     return swi_make(site, &(swi_call){.op = &op, .numbers = {dim}}, SW_TENSORS(input),
                     &(softening){.is_log = true});
 }

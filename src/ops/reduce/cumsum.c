@@ -33,11 +33,8 @@ static bool run(swi_job *job, const swi_operand *out) {
     return true;
 }
 
-static const swi_op cumsum_op = {.form = "cumsum(%a)",
-                                 .verb = "take running sums of",
-                                 .operands = {{"the input"}},
-                                 .plan = plan,
-                                 .run = run};
+static const swi_op cumsum_op = {
+    .form = "cumsum(%a)", .verb = "take running sums of", .plan = plan, .run = run};
 
 sw_tensor *sw_cumsum_at(const sw_site *site, const sw_tensor *tensor, int64_t dim) {
     swi_call call = {.op = &cumsum_op, .numbers = {dim, swi_sum_dtype(sw_tensor_dtype(tensor))}};

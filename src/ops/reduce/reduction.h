@@ -58,7 +58,7 @@ void swi_guess_reduction(swi_search search);
 /* The members that every reduction's descriptor has. */
 #define SWI_REDUCTION(what, more_traits)                                                           \
     .verb = (what), .traits = SWI_REDUCES | (more_traits), .layout = swi_reduced_layout,           \
-    .operands = {{"the input"}}, .run = swi_run_reducing, .guess = swi_guess_reduction
+    .run = swi_run_reducing, .guess = swi_guess_reduction
 
 /* `indices` is NULL unless the operation has two results. */
 sw_pair swi_reduce_tensor(const sw_site *site, const swi_op *op, const sw_tensor *tensor,

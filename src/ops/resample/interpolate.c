@@ -119,7 +119,6 @@ static void guess(swi_search search) {
 
 static const swi_op interpolate_op = {.form = "interpolate(input%k)",
                                       .verb = "resize",
-                                      .operands = {{"the input"}},
                                       .settings_size = sizeof(resizing),
                                       .plan = plan,
                                       .run = run,

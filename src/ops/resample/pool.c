@@ -68,8 +68,8 @@ static void guess_pool(swi_search search) {
 
 #define POOLING(name)                                                                              \
     {                                                                                              \
-        .form = name "(input%k)", .verb = "pool", .operands = {{"the input"}},                     \
-        .settings_size = sizeof(pooling), .plan = plan_pool, .run = run_pool, .guess = guess_pool  \
+        .form = name "(input%k)", .verb = "pool", .settings_size = sizeof(pooling),                \
+        .plan = plan_pool, .run = run_pool, .guess = guess_pool                                    \
     }
 
 static sw_tensor *pool(const sw_site *site, const swi_op *op, const sw_tensor *input,
@@ -182,7 +182,6 @@ static void guess_adaptive(swi_search search) {
 
 static sw_tensor *adaptive_pool(const sw_site *site, const sw_tensor *input, adapting how) {
     static const swi_op op = {.verb = "pool",
-                              .operands = {{"the input"}},
                               .settings_size = sizeof(adapting),
                               .plan = plan_adaptive,
                               .run = run_adaptive,

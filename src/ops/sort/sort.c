@@ -63,12 +63,8 @@ static bool run(swi_job *job, const swi_operand *out) {
 }
 
 sw_pair sw_sort_at(const sw_site *site, const sw_tensor *tensor, int64_t dim, bool descending) {
-    static const swi_op op = {.form = "sort(%a)",
-                              .verb = "sort",
-                              .operands = {{"the input"}},
-                              .extra_results = 1,
-                              .plan = plan_sort,
-                              .run = run};
+    static const swi_op op = {
+        .form = "sort(%a)", .verb = "sort", .extra_results = 1, .plan = plan_sort, .run = run};
     swi_call call = {
         .op = &op, .form = descending ? "sort(%a, descending=True)" : NULL, .numbers = {dim}};
     return swi_make_pair(site, &call, SW_TENSORS(tensor), &(ordering){.descending = descending});
@@ -76,11 +72,7 @@ sw_pair sw_sort_at(const sw_site *site, const sw_tensor *tensor, int64_t dim, bo
 
 sw_tensor *sw_argsort_at(const sw_site *site, const sw_tensor *tensor, int64_t dim,
                          bool descending) {
-    static const swi_op op = {.form = "argsort(%a)",
-                              .verb = "sort",
-                              .operands = {{"the input"}},
-                              .plan = plan_sort,
-                              .run = run};
+    static const swi_op op = {.form = "argsort(%a)", .verb = "sort", .plan = plan_sort, .run = run};
     swi_call call = {
         .op = &op, .form = descending ? "argsort(%a, descending=True)" : NULL, .numbers = {dim}};
     return swi_make(site, &call, SW_TENSORS(tensor), &(ordering){.descending = descending});
@@ -90,7 +82,6 @@ sw_pair sw_topk_at(const sw_site *site, const sw_tensor *tensor, int64_t k, int6
                    bool largest) {
     static const swi_op op = {.form = "topk(%i, %a)",
                               .verb = "take the top k of",
-                              .operands = {{"the input"}},
                               .extra_results = 1,
                               .plan = plan_topk,
                               .run = run};
