@@ -96,7 +96,7 @@ _RULES: dict[str, Callable[[Call], Json | None]] = {
     "rms_norm": _rms_norm,
     **dict.fromkeys(["conv3d", "conv_transpose3d"], _convolution_3d),
     **dict.fromkeys(["gather", "scatter", "scatter_", "scatter_add", "scatter_add_"], _index_rank),
-    **dict.fromkeys(["group_norm", "instance_norm", "prelu"], _per_channel),
+    **dict.fromkeys(["instance_norm", "prelu"], _per_channel),
     **dict.fromkeys(["lstm_cell", "gru_cell", "rnn_tanh_cell", "rnn_relu_cell"], _cell),
 }
 
