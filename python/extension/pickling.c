@@ -111,7 +111,8 @@ static PyObject *with_class_of(PyObject *model, PyObject *plain, PyObject *memo)
         return plain;
     PY_AUTO PyObject *owned = plain;
     PY_AUTO PyObject *helper = PyImport_ImportModule("stridewise._subclasses");
-    return helper ? PyObject_CallMethod(helper, "dress_like", "OOO", model, owned, memo) : NULL;
+    return helper ? PyObject_CallMethod(helper, "copy_class_and_state", "OOO", model, owned, memo)
+                  : NULL;
 }
 
 /* copy.copy shares the storage, as in PyTorch. */

@@ -6,7 +6,7 @@ from typing import Any
 from stridewise._core import Tensor
 
 
-def dress_like(model: Tensor, plain: Tensor, memo: dict[int, Any] | None) -> Tensor:
+def copy_class_and_state(model: Tensor, plain: Tensor, memo: dict[int, Any] | None) -> Tensor:
     """`plain` with the class and the state of `model`. With a memo, the state is a deep copy."""
     result = plain.as_subclass(type(model))
     state: Any = model.__getstate__()

@@ -26,6 +26,13 @@ CASES = {
     "high rank": ("Conv2d", (3, 4, 3), convolution, (1, 2, 3, 8, 8), "input.squeeze(0)"),
     "small": ("Conv2d", (3, 4, 5), convolution, (2, 3, 3, 3), "padding=2"),
     "norm": ("BatchNorm2d", (6,), normalization, (2, 4, 4, 6), "input.permute(0, 3, 1, 2)"),
+    "groups": (
+        "GroupNorm",
+        (2, 6),
+        lambda layer, x: F.group_norm(x, 2, layer.weight),
+        (2, 4, 4, 6),
+        "input.permute(0, 3, 1, 2)",
+    ),
     "features": (
         "Linear",
         (6, 2),
