@@ -11,6 +11,7 @@ from .manual import BUILD, PAGES, ROOT, check_output, read_page, run, run_page
 
 each_page = pytest.mark.parametrize("page", PAGES)
 
+MODELS_ON_THE_HUB = {"timm/resnet18.a1_in1k"}
 HELLO = '```c\n#include <stdio.h>\nint main(void) { puts("hello"); }\n```\n'
 
 
@@ -40,6 +41,27 @@ def test_broken_links_are_found():
 def test_the_index_lists_every_page():
     listed = {f"docs/{link}" for link in manual.links_in(read_page("docs/README.md"))}
     assert set(PAGES) - listed == {"README.md", "CONTRIBUTING.md", "docs/README.md"}
+
+
+@pytest.fixture(scope="module")
+def source_words():
+    folders = [ROOT / name for name in ("include", "src", "cmake")]
+    files = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+    text = "".join(path.read_text("utf-8") for path in [*files, ROOT / "CMakeLists.txt"])
+    return set(re.findall(r"\w+", text))
+
+
+# The recipes name files and functions that their reader has yet to write.
+@pytest.mark.parametrize("page", [page for page in PAGES if "adding-an-operation" not in page])
+def test_paths_and_c_names_exist(page, source_words):
+    quoted = re.findall("`([^`\n]+)`", manual.FENCED.sub("", read_page(page)))
+    names = [name for name in quoted if re.fullmatch(r"(swi?|SWI?|STRIDEWISE)_\w+", name)]
+    assert [name for name in names if name not in source_words] == []
+    paths = [name for name in quoted if re.fullmatch(r"[a-z_][a-z0-9_]*/[a-z0-9_./*]*", name)]
+    roots = [ROOT / name for name in (".", "src", "src/ops", "python/stridewise")]
+    sources = [path for path in paths if not path.startswith(("build/", "dist/"))]
+    found = {path for path in sources for root in roots if any(root.glob(path.rstrip("/")))}
+    assert set(sources) - found - MODELS_ON_THE_HUB == set()
 
 
 def test_every_kind_of_finding_is_described():
