@@ -14,7 +14,7 @@ check: override CMAKE_ARGS += -DSTRIDEWISE_WERROR=ON
 configure = cmake -S . -B $(1) --log-level=WARNING $(CMAKE_ARGS) $(2)
 run_ctest = cd $(1) && ctest -j $(JOBS) --output-on-failure --no-tests=error --timeout 300
 EVERYTHING = -DSTRIDEWISE_TESTS=ON -DSTRIDEWISE_EXAMPLES=ON -DSTRIDEWISE_BENCH=ON
-ALONE = $(patsubst %,-DSTRIDEWISE_%=OFF,BLAS SLEEF ZLIB JANSSON)
+ALONE = $(patsubst %,-DSTRIDEWISE_%=OFF,SLEEF ZLIB JANSSON)
 SANITIZED = -DSTRIDEWISE_WERROR=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1"
 configure_asan = CC=clang $(call configure,build/asan,$(EVERYTHING) $(SANITIZED)) \
                  -DSTRIDEWISE_SANITIZE=address,undefined -DSTRIDEWISE_FUZZ=ON

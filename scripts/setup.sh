@@ -38,9 +38,6 @@ find_missing() {
     need zlib1g-dev compiles "${CC:-cc}" c zlib.h
     need libjansson-dev compiles "${CC:-cc}" c jansson.h
     [ "$(uname -m)" != x86_64 ] || need libsleef-dev compiles "${CC:-cc}" c sleef.h
-    if has apt-get; then
-        need libopenblas0 compiles "${CC:-cc}" c stdio.h -l:libopenblas.so.0
-    fi
     [ "$stage" != build ] || return 0
     need g++ compiles "${CXX:-c++}" c++ cstdio
     need pkg-config has pkg-config

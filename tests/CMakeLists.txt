@@ -33,7 +33,7 @@ foreach(source ${programs})
   # `ctest -C emulated` also runs it on an x86-64 without AVX.
   if(STRIDEWISE_X86_64)
     add_test(NAME old-x86/${name} CONFIGURATIONS emulated
-             COMMAND qemu-x86_64 -cpu Nehalem -U OPENBLAS_CORETYPE $<TARGET_FILE:${target}>)
+             COMMAND qemu-x86_64 -cpu Nehalem $<TARGET_FILE:${target}>)
   endif()
 endforeach()
 

@@ -1,9 +1,5 @@
-#include <pthread.h>
-#include <stdio.h>
-
 #include <stridewise/runtime.h>
 
-#include "kernels/blas.h"
 #include "kernels/sleef.h"
 
 #ifdef SWI_WITH_ZLIB
@@ -22,22 +18,9 @@ const char *sw_version(void) {
     return SW_VERSION;
 }
 
-static char libraries[256];
-
-static void describe_libraries(void) {
-    static swi_sleef_symbol any = {.name = "Sleef_exp_u10"};
-    bool has_blas = swi_blas_begin(0);
-    if (has_blas)
-        swi_blas_end();
-    snprintf(libraries, sizeof libraries, "%s; %s; " ZIP "; " JSON,
-             swi_sleef_function(&any) ? "SLEEF for math functions of float64"
-                                      : "no SLEEF, so math functions of float64 are slower",
-             has_blas ? "OpenBLAS for matrix products"
-                      : "no OpenBLAS, so some matrix products are slower");
-}
-
 const char *sw_libraries(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, describe_libraries);
-    return libraries;
+    static swi_sleef_symbol any = {.name = "Sleef_exp_u10"};
+    return swi_sleef_function(&any) ? "SLEEF for math functions of float64; " ZIP "; " JSON
+                                    : "no SLEEF, so math functions of float64 are slower; " ZIP
+                                      "; " JSON;
 }

@@ -25,11 +25,21 @@ typedef struct swi_gemm {
     bool adds;
 } swi_gemm;
 
+enum {
+    SWI_MOST_DOT_ROWS = 16,
+    SWI_SHORTEST_DOT = 64
+};
+
+/* Says whether a kernel computes a product as dot products, and so packs nothing. */
+static inline bool swi_suits_dots(int64_t rows, int64_t depth, swi_matrix right) {
+    return rows <= SWI_MOST_DOT_ROWS && depth >= SWI_SHORTEST_DOT && right.row_stride == 1;
+}
+
 typedef struct swi_product_kernels {
     /* Only int32, int64, float32, float64 and the complex dtypes have a kernel. The elements of
      * each row of `left` must be adjacent too. */
     void (*multiply[SWI_DTYPE_COUNT])(const swi_gemm *gemm);
-    int vector_bytes;
+
 } swi_product_kernels;
 
 #endif

@@ -24,14 +24,6 @@ typedef struct swi_cell_step {
     int64_t size;
 } swi_cell_step;
 
-/* The product out = left @ right.T, for row-major left of rows x depth and right of columns x
- * depth. The rows of `out`, which overlaps neither, are `pitch` apart. */
-typedef struct swi_dots {
-    char *out;
-    const char *left, *right;
-    int64_t rows, columns, depth, pitch;
-} swi_dots;
-
 typedef struct swi_row_kernels {
     /* Computes the softmax of a row, or its logarithm. */
     void (*softmax_row)(void *out, const void *in, int64_t count, bool is_log);
@@ -57,8 +49,6 @@ typedef struct swi_row_kernels {
 
     /* Returns the sum of (a - b)^2. */
     double (*squared_error)(const void *a, const void *b, int64_t count);
-
-    void (*dot_rows)(const swi_dots *dots);
 
     /* These take the gates in PyTorch's order. A GRU has no `cell`. */
     void (*lstm_step)(const swi_cell_step *step);

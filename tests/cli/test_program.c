@@ -82,9 +82,8 @@ TEST(help_and_version) {
     succeeds("stridewise help explain", "--svg FILE");
     succeeds("STRIDEWISE_ISA=portable STRIDEWISE_NUM_THREADS=3 stridewise --version",
              "stridewise " SW_VERSION "\ninstruction set: portable\nthreads: 3\nlibraries: ");
-    succeeds(
-        "touch libsleef.so.3 libopenblas.so.0 && LD_LIBRARY_PATH=. stridewise --version; rm lib*",
-        "no SLEEF, so math functions of float64 are slower; no OpenBLAS, so ");
+    succeeds("touch libsleef.so.3 && LD_LIBRARY_PATH=. stridewise --version; rm lib*",
+             "no SLEEF, so math functions of float64 are slower; ");
     succeeds("stridewise operations", "Tensor.narrow(dim, start, length)\ntorch.narrow(input, ");
     succeeds("stridewise eval 'ones(1, 2, 3)' -o in.npy", "");
     succeeds("cp " TEST_DATA "/files/checkpoint.pt .", "");

@@ -2,8 +2,6 @@
 
 import math
 import random
-import subprocess
-import sys
 import warnings
 
 import numpy as np
@@ -321,22 +319,3 @@ def test_linspace_agrees(dtype):
             assert got is expected, code
         else:
             torch.testing.assert_close(torch.from_dlpack(got), expected)
-
-
-@pytest.mark.parametrize("order", ["stridewise, torch", "torch, stridewise"])
-def test_blas_is_private_and_opened_on_first_use(order):
-    program = f"""
-import ctypes, os, {order}
-def copies():
-    return sum("libopenblas" in line and " 00000000 " in line for line in open("/proc/self/maps"))
-x = torch.randn(200, 200, generator=torch.Generator().manual_seed(0))
-expected, before = x @ x, copies()
-stridewise.set_num_threads(1)
-threads = len(os.listdir("/proc/self/task"))
-ours = stridewise.from_dlpack(x)
-torch.testing.assert_close(torch.from_dlpack(ours.matmul(ours)), expected, atol=1e-4, rtol=1e-4)
-assert (copies(), len(os.listdir("/proc/self/task"))) == (before + 1, threads)
-ctypes.CDLL("libopenblas.so.0")
-assert copies() == 2 and torch.equal(x @ x, expected)
-"""
-    subprocess.run([sys.executable, "-c", program], check=True)

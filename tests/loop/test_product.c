@@ -1,5 +1,4 @@
 /* Matrix products on raw operands, through every kernel, against three plain loops. */
-#include "kernels/blas.h"
 #include "kernels/kernels.h"
 #include "loop/product/product.h"
 #include "support/tensors.h"
@@ -64,16 +63,15 @@ static void check_product(uint64_t *seed, int64_t batch, int64_t m, int64_t k, i
 }
 
 TEST(every_kernel_multiplies_any_layout) {
-    static const int64_t sizes[] = {1, 1, 2, 3, 6, 7, 16, 33, 50};
+    static const int64_t sizes[] = {1, 1, 2, 3, 6, 7, 16, 33, 50, 67};
     static const int64_t large[][3] = {{530, 9, 20}, {20, 530, 35}, {9, 20, 530}, {90, 90, 90},
                                        {1, 600, 40}, {530, 40, 1},  {1, 3000, 1}};
     uint64_t seed = 1;
     const swi_kernels *best = swi_active_kernels();
-    for (int table = 0; swi_kernels_at(table / 2); table++) {
-        swi_activate_kernels(swi_kernels_at(table / 2));
-        swi_pretend_no_blas(table % 2);
+    for (int table = 0; swi_kernels_at(table); table++) {
+        swi_activate_kernels(swi_kernels_at(table));
         for (sw_dtype dtype = SW_INT8; dtype <= SW_COMPLEX128; dtype++) {
-            for (int round = 0; round < case_count(12); round++) {
+            for (int round = 0; round < case_count(24); round++) {
                 int64_t picked[3];
                 for (int i = 0; i < 3; i++)
                     picked[i] = sizes[random_between(&seed, 0, SWI_COUNT(sizes) - 1)];
@@ -85,17 +83,20 @@ TEST(every_kernel_multiplies_any_layout) {
             }
         }
     }
-    swi_pretend_no_blas(false);
     swi_activate_kernels(best);
 }
 
-TEST(blas_is_not_given_a_stride_past_its_int) {
-    assert_true(swi_blas_takes((swi_matrix){NULL, 4096, 1}, 512, 512));
-    assert_false(swi_blas_takes((swi_matrix){NULL, ((int64_t)1 << 32) + 4096, 1}, 512, 512));
-    assert_false(swi_blas_takes((swi_matrix){NULL, 1, (int64_t)1 << 31}, 512, 512));
+/* A depth of several blocks, in each way that the kernel has, and rows that are a page apart. */
+TEST(deep_and_wide_products_add_up_their_blocks) {
+    static const int64_t sides[][3] = {{3, 4200, 9}, {5, 70, 100}, {40, 300, 3}, {260, 1024, 256}};
+    uint64_t seed = 2;
+    for (int i = 0; i < case_count(SWI_COUNT(sides)); i++)
+        for (int round = 0; round < case_count(6); round++)
+            check_product(&seed, 1, sides[i][0], sides[i][1], sides[i][2],
+                          round % 3 ? SW_FLOAT32 : SW_COMPLEX64);
 }
 
 int main(void) {
     RUN_TESTS(KEEPING(every_kernel_multiplies_any_layout),
-              KEEPING(blas_is_not_given_a_stride_past_its_int));
+              KEEPING(deep_and_wide_products_add_up_their_blocks));
 }

@@ -32,7 +32,6 @@ TEST(results_do_not_depend_on_the_thread_count) {
 
 static atomic_bool is_finished;
 
-/* A product with a vector goes to BLAS whatever kernels that chose. */
 static bool sums_rows(const sw_tensor *ones) {
     SW_AUTO sw_tensor *row = sw_select(ones, 0, 0);
     SW_AUTO sw_tensor *sums = sw_mv(ones, row);
@@ -58,7 +57,7 @@ TEST(a_child_can_multiply_after_a_fork_amid_products) {
             alarm(20);
             swi_multiply_matrices(2, (int64_t[]){200, 1}, 200,
                                   (swi_operand){(char *)sums, SW_FLOAT32, (int64_t[]){1, 1}}, in,
-                                  in);
+                                  (swi_operand){in.data, SW_FLOAT32, (int64_t[]){1, 1}});
             _exit(sums[0] != 9);
         }
         int status = -1;

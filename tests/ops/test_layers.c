@@ -99,10 +99,19 @@ static void check_normalising(const run *r) {
 }
 
 /* The run is taken as up to 5 rows, each multiplied by each. */
-static void check_dots(const run *r) {
+static void check_product(const run *r) {
     int64_t rows = r->count < 25 ? 1 : r->count % 5 + 1, depth = r->count / rows;
     const char *matrix = r->in + r->count % rows * (r->is_single ? 4 : 8);
-    r->kernels->dot_rows(&(swi_dots){r->out, matrix, matrix, rows, rows, depth, rows});
+    sw_dtype dtype = r->is_single ? SW_FLOAT32 : SW_FLOAT64;
+    swi_matrix left = {.data = (char *)matrix, .row_stride = depth, .column_stride = 1};
+    swi_gemm gemm = {.dtype = dtype,
+                     .rows = rows,
+                     .columns = rows,
+                     .depth = depth,
+                     .out = {.data = r->out, .row_stride = rows, .column_stride = 1},
+                     .left = left,
+                     .right = swi_transposed(left)};
+    swi_active_kernels()->products->multiply[dtype](&gemm);
     for (int64_t i = 0; i < rows * rows; i++) {
         long double sum = 0;
         for (int64_t k = 0; k < depth; k++)
@@ -115,7 +124,7 @@ TEST(the_kernels_are_accurate_and_stay_in_their_buffers) {
     for_each_run(check_activations);
     for_each_run(check_softmax);
     for_each_run(check_normalising);
-    for_each_run(check_dots);
+    for_each_run(check_product);
 }
 
 /* ---- Calls ---- */

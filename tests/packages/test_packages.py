@@ -82,9 +82,10 @@ def test_the_wheel_needs_no_library_of_the_system(python):
     python = install(PYTHONS[python], built("*manylinux*.whl"))
     check_readme(python)
     version = run(python.with_name("stridewise"), "--version", env={"LD_DEBUG": "files"})
-    assert "stridewise.libs/libopenblas" in version
+    has_sleef = os.uname().machine == "x86_64"
+    assert ("stridewise.libs/libsleef" in version) == has_sleef
     mapped = run(python, "-c", USE_LIBRARIES).split()
-    for name in ["libopenblas", "libjansson", *["libsleef"] * (os.uname().machine == "x86_64")]:
+    for name in ["libjansson", "libsleef"] if has_sleef else ["libjansson"]:
         assert {Path(path).parent.name for path in mapped if name in path} == {"stridewise.libs"}
 
 
@@ -99,8 +100,8 @@ def test_a_build_without_the_optional_libraries_says_what_it_lacks():
     python = install(PYTHONS["oldest"], built("*.tar.gz"), *WITHOUT_LIBRARIES)
     check_readme(python)
     output = run(python, "-c", USE_LIBRARIES)
-    assert ("Jansson" in output, "zlib" in output, "libopenblas" in output) == (True, True, False)
-    assert "no OpenBLAS" in run(python.with_name("stridewise"), "--version")
+    assert ("Jansson" in output, "zlib" in output, "libsleef" in output) == (True, True, False)
+    assert "no SLEEF" in run(python.with_name("stridewise"), "--version")
 
 
 def test_add_subdirectory():

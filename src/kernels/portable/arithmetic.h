@@ -32,6 +32,8 @@
 #define PLAIN_MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))
 #define MULTIPLY_ADD_INT32 PLAIN_MULTIPLY_ADD
 #define MULTIPLY_ADD_INT64 PLAIN_MULTIPLY_ADD
+#define GREATER_INT32(a, b) CHOOSE((a) > (b), a, b)
+#define GREATER_INT64 GREATER_INT32
 
 /* In a template, V is a vector of LANES elements of T. */
 #define V OF(vector)
@@ -53,7 +55,9 @@ enum {
     NARROW_LINES = 8,
     /* A product and a correlation take their depth in blocks, which stay in the cache. */
     PANEL_DEPTH = 256,
+    DOT_DEPTH = 4096,
     BLOCK_DEPTH = 768,
+    STREAMED_ROWS = 8, /* The CPU can prefetch along so many rows at once. */
     LONGEST_SUM = 1024 /* A longer sum is cut into parts, which are added as doubles. */
 };
 
@@ -70,10 +74,16 @@ enum {
 /* Integers are multiplied as unsigned numbers, so that they wrap. */
 #define DTYPE INT32
 #define T uint32_t
+#define BITS uint32_t
+#include "kernels/portable/vector_template.h"
+
 #include "kernels/portable/product_template.h"
 
 #define DTYPE INT64
 #define T uint64_t
+#define BITS uint64_t
+#include "kernels/portable/vector_template.h"
+
 #include "kernels/portable/product_template.h"
 
 static void install_arithmetic(swi_kernels *kernels) {
@@ -82,8 +92,7 @@ static void install_arithmetic(swi_kernels *kernels) {
                                                               [SW_FLOAT32] = multiply_FLOAT32,
                                                               [SW_FLOAT64] = multiply_FLOAT64,
                                                               [SW_COMPLEX64] = multiply_FLOAT32,
-                                                              [SW_COMPLEX128] = multiply_FLOAT64},
-                                                 .vector_bytes = VECTOR_BYTES};
+                                                              [SW_COMPLEX128] = multiply_FLOAT64}};
     kernels->products = &products;
     install_FLOAT32(kernels);
     install_FLOAT64(kernels);

@@ -44,5 +44,4 @@ static void OF(install)(swi_kernels *kernels) {
     maps[SWI_LEAKY_RELU] = OF(map_leaky_relu);
 }
 
-#undef BITS
-#include "kernels/portable/product_template.h" /* It undefines T and DTYPE. */
+#include "kernels/portable/product_template.h" /* It undefines BITS, T and DTYPE. */

@@ -1,103 +1,244 @@
-/* The template of a blocked matrix product.
+/* The template of a matrix product, which takes one of three ways.
  *
- * A panel of the right matrix, two vectors wide, is packed so that it stays in the first-level
- * cache. Bands of six rows of the left then pass it, each summed in twelve registers.
+ * In general, a panel of the right matrix, two vectors wide, is packed so that it stays in the
+ * first-level cache. Bands of six rows of the left then pass it, each summed in twelve registers.
+ *
+ * Packing does not pay for a few rows. If the right matrix's rows are adjacent numbers, one band
+ * reads them where they lie. If its columns are, the results are dot products.
  *
  * A complex product is a real one of twice the depth and twice the columns: a row of the left reads
  * as its parts, and x + yi in the right is packed as the block (x, y; -y, x). */
 
-typedef T V __attribute__((vector_size(VECTOR_BYTES)));
+/* A product in real numbers. The numbers in a row of `out` or `left` are adjacent, and so are the
+ * two parts of a complex number in `right`. */
+typedef struct {
+    T *out;
+    const T *left, *right;
+    int64_t rows, columns, depth, out_pitch, left_pitch, right_pitch, right_step;
+    int parts; /* This is 2 for complex numbers, and otherwise 1. */
+    bool adds;
+} OF(block);
 
-typedef union {
-    V vectors[2];
-    T numbers[2 * LANES];
-} OF(line);
+/* ---- Packing ---- */
 
-/* Packs `depth` lines from line `top` and column `start`, all counted in real numbers. */
-static void OF(pack)(OF(line) * panel, swi_matrix right, int parts, int64_t top, int64_t depth,
-                     int64_t start, int64_t width) {
-    for (int64_t k = 0; k < depth; k += parts) {
-        const T *from =
-            (const T *)right.data + ((top + k) * right.row_stride + start * right.column_stride);
-        T *line = panel[k].numbers;
-        if (width == 2 * LANES && right.column_stride == 1) {
-            memcpy(line, from, sizeof *panel);
-        } else {
-            memset(line, 0, sizeof *panel);
-            for (int64_t j = 0; j < width; j += parts) {
-                line[j] = from[j * right.column_stride];
-                if (parts == 2)
-                    line[j + 1] = from[j * right.column_stride + 1];
-            }
-        }
-        for (int j = 0; parts == 2 && j < 2 * LANES; j += 2) {
-            panel[k + 1].numbers[j] = -line[j + 1];
-            panel[k + 1].numbers[j + 1] = line[j];
+/* Transposes a square of vectors. For each bit, the numbers whose row and lane differ in that bit
+ * change places, which in the end exchanges each number's row with its lane. */
+SWI_SPECIALISED void OF(transpose)(V rows[LANES]) {
+    UNROLLED for (int bit = 1; bit < LANES; bit *= 2) {
+        OF(bits) lanes = OF(lane_numbers)();
+        OF(bits) firsts = lanes + (lanes & (BITS)bit) * (BITS)(LANES / bit - 1);
+        UNROLLED for (int i = 0; i < LANES; i++) {
+            if (i & bit)
+                continue;
+            V upper = rows[i], lower = rows[i + bit];
+            rows[i] = OF(shuffle)(upper, lower, firsts);
+            rows[i + bit] = OF(shuffle)(upper, lower, firsts + (BITS)bit);
         }
     }
 }
 
-SWI_SPECIALISED void OF(sum_band)(OF(line) * band, int rows, const T *const *left,
-                                  const OF(line) * panel, int64_t depth) {
-    V sums[BAND_ROWS][2] = {{{0}}};
-    for (int64_t k = 0; k < depth; k++) {
-#pragma GCC unroll 6
-        for (int i = 0; i < rows; i++) {
-            V factor = SPLAT(left[i][k]);
-            sums[i][0] = MULTIPLY_ADD(factor, panel[k].vectors[0], sums[i][0]);
-            sums[i][1] = MULTIPLY_ADD(factor, panel[k].vectors[1], sums[i][1]);
-        }
-    }
-#pragma GCC unroll 6
-    for (int i = 0; i < rows; i++) {
-        band[i].vectors[0] = sums[i][0];
-        band[i].vectors[1] = sums[i][1];
-    }
+/* Packs `n` numbers from `i` on, of `count` columns, into one vector of LANES lines of a panel. */
+SWI_SPECIALISED void OF(pack_square)(V *panel, const T *from, int64_t step, int64_t count,
+                                     int64_t i, int64_t n) {
+    V square[LANES];
+    UNROLLED for (int j = 0; j < LANES; j++) square[j] = j < count ? GET(from + j * step) : (V){0};
+    OF(transpose)(square);
+    UNROLLED for (int k = 0; k < LANES; k++) panel[2 * (i + k)] = square[k];
 }
 
-static inline void OF(store_line)(T *out, OF(line) * sums, int64_t width, bool adds) {
-    if (width < 2 * LANES) {
-        for (int64_t j = 0; j < width; j++)
-            out[j] = adds ? out[j] + sums->numbers[j] : sums->numbers[j];
+/* Takes a vector as complex numbers, and conjugates them. */
+SWI_SPECIALISED V OF(conjugate)(V x) {
+    return CHOOSE((OF(lane_numbers)() & 1) == 0, x, -x);
+}
+
+/* Packs the block's right matrix, which is at most two vectors wide, and pads it with zeros. */
+static void OF(pack)(V *panel, const OF(block) * block) {
+    int64_t width = block->columns, depth = block->depth, parts = block->parts;
+    int64_t pitch = block->right_pitch, step = block->right_step;
+    if (parts == 1 && pitch == 1 && step != 1) {
+        for (int64_t half = 0, j = 0; half < 2; half++, j += LANES)
+            EACH_VECTOR(depth, OF(pack_square)(panel + half, block->right + j * step, step,
+                                               width - j, i, n));
         return;
     }
-    for (int half = 0; half < 2; half++) {
-        V total = {0};
-        if (adds)
-            memcpy(&total, out + half * LANES, sizeof total);
-        total += sums->vectors[half];
-        memcpy(out + half * LANES, &total, sizeof total);
+    for (int64_t k = 0; k < depth; k += parts) {
+        const T *from = block->right + k * pitch;
+        V *line = panel + 2 * k;
+        if (step == 1 && width == 2 * LANES) {
+
+            line[0] = OF(load)(from);
+            line[1] = OF(load)(from + LANES);
+        } else {
+            line[0] = line[1] = (V){0};
+            for (int64_t j = 0; j < width; j += parts)
+                for (int64_t part = 0; part < parts; part++)
+                    ((T *)line)[j + part] = from[j * step + part];
+        }
+        for (int half = 0; parts == 2 && half < 2; half++)
+            line[2 + half] = OF(swap)(OF(conjugate)(line[half]), 1);
     }
 }
 
-static void OF(multiply)(const swi_gemm *shared) {
-    const swi_gemm gemm = *shared;
-    int parts = swi_dtypes[gemm.dtype].kind == SW_NUMBER_COMPLEX ? 2 : 1;
-    OF(line) panel[PANEL_DEPTH], band[BAND_ROWS];
-    for (int64_t top = 0; top < gemm.depth * parts; top += PANEL_DEPTH) {
-        int64_t depth = swi_min(PANEL_DEPTH, gemm.depth * parts - top);
-        for (int64_t start = 0; start < gemm.columns * parts; start += 2 * LANES) {
-            int64_t width = swi_min(2 * LANES, gemm.columns * parts - start);
-            OF(pack)(panel, gemm.right, parts, top, depth, start, width);
-            for (int64_t row = 0; row < gemm.rows; row += BAND_ROWS) {
-                int64_t rows = swi_min(BAND_ROWS, gemm.rows - row);
-                const T *left[BAND_ROWS];
-                for (int i = 0; i < BAND_ROWS; i++)
-                    left[i] = (const T *)gemm.left.data +
-                              ((row + swi_min(i, rows - 1)) * gemm.left.row_stride * parts + top);
-                if (rows > 2)
-                    OF(sum_band)(band, BAND_ROWS, left, panel, depth);
-                else
-                    OF(sum_band)(band, 2, left, panel, depth);
-                T *out = (T *)gemm.out.data + start;
-                for (int64_t i = 0; i < rows; i++) {
-                    T *line = out + (row + i) * gemm.out.row_stride * parts;
-                    OF(store_line)(line, &band[i], width, gemm.adds || top > 0);
-                }
-            }
+/* ---- Bands ---- */
+
+SWI_SPECIALISED void OF(finish)(T *out, V sums, int64_t count, bool adds) {
+    OF(store_part)(out, adds ? OF(load_part)(out, count) + sums : sums, count);
+}
+
+/* Multiplies a band of the left by a panel whose lines are `pitch` apart. */
+SWI_SPECIALISED void OF(multiply_band)(const OF(block) * block, int64_t row, int rows,
+                                       const T *panels, int64_t pitch, int64_t column) {
+    const T *left = block->left + row * block->left_pitch, *panel = panels + column;
+    T *out = block->out + row * block->out_pitch + column;
+    V sums[BAND_ROWS][2] = {{{0}}};
+    UNROLLED for (int r = 0; r < rows; r++) {
+        __builtin_prefetch(out + r * block->out_pitch, 1);
+        /* The bands share the work of fetching the lines of the next panel. */
+        if (rows == BAND_ROWS && block->right_step == 1 && row + r < block->depth)
+            __builtin_prefetch(block->right + (row + r) * block->right_pitch + 4 * LANES - 1, 0, 2);
+    }
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < block->depth; k++) {
+        V first = OF(load)(panel + k * pitch), second = OF(load)(panel + k * pitch + LANES);
+        UNROLLED for (int r = 0; r < rows; r++) {
+            V factor = SPLAT(left[r * block->left_pitch + k]);
+            sums[r][0] = MULTIPLY_ADD(factor, first, sums[r][0]);
+            sums[r][1] = MULTIPLY_ADD(factor, second, sums[r][1]);
+        }
+    }
+    int64_t width = block->columns - column;
+    UNROLLED for (int r = 0; r < rows; r++) {
+        T *line = out + r * block->out_pitch;
+        if (width >= 2 * LANES) {
+            OF(finish)(line, sums[r][0], LANES, block->adds);
+            OF(finish)(line + LANES, sums[r][1], LANES, block->adds);
+        } else {
+            OF(finish)(line, sums[r][0], swi_min(width, LANES), block->adds);
+            if (width > LANES)
+                OF(finish)(line + LANES, sums[r][1], width - LANES, block->adds);
         }
     }
 }
 
+/* Multiplies the left by whole panels whose lines are `pitch` apart. */
+static void OF(multiply_panels)(const OF(block) * shared, const T *panels, int64_t pitch) {
+    const OF(block) block = *shared;
+    int64_t row = 0;
+    for (; row + BAND_ROWS <= block.rows; row += BAND_ROWS)
+        for (int64_t column = 0; column < block.columns; column += 2 * LANES)
+            OF(multiply_band)(&block, row, BAND_ROWS, panels, pitch, column);
+    UNROLLED for (int rows = 4; rows > 0; rows /= 2) {
+        if (row + rows <= block.rows) {
+            for (int64_t column = 0; column < block.columns; column += 2 * LANES)
+                OF(multiply_band)(&block, row, rows, panels, pitch, column);
+            row += rows;
+        }
+    }
+}
+
+static void OF(multiply_by_bands)(OF(block) block, bool in_place) {
+    V panel[2 * PANEL_DEPTH];
+    for (int64_t rest = block.columns; rest > 0; rest -= block.columns) {
+        if (in_place && rest >= 2 * LANES) {
+            block.columns = rest - rest % (2 * LANES);
+            OF(multiply_panels)(&block, block.right, block.right_pitch);
+        } else {
+            block.columns = swi_min(2 * LANES, rest);
+            OF(pack)(panel, &block);
+            OF(multiply_panels)(&block, (const T *)panel, 2 * LANES);
+        }
+        block.out += block.columns;
+        block.right += block.columns * block.right_step;
+    }
+}
+
+/* ---- Dot products ---- */
+
+/* A row of complex numbers counts as two rows, since the real part of its product with w is the
+ * real dot product of w with its conjugate, and the imaginary part is that with its parts swapped.
+ */
+SWI_SPECIALISED void OF(dot_step)(V sums[DOT_ROWS][DOT_COLUMNS], int rows, int parts, const T *left,
+                                  int64_t pitch, const T *const *right, int64_t i, int64_t n) {
+    UNROLLED for (int c = 0; c < DOT_COLUMNS; c++) {
+        V weights = GET(right[c]);
+        UNROLLED for (int r = 0; r < rows; r++) {
+            V x = GET(left + r / parts * pitch);
+            if (parts == 2)
+                x = r == 0 ? OF(conjugate)(x) : OF(swap)(x, 1);
+            sums[r][c] = MULTIPLY_ADD(x, weights, sums[r][c]);
+        }
+    }
+}
+
+/* Computes DOT_COLUMNS columns of some rows. Columns past the last repeat it, and are not
+ * written. */
+SWI_SPECIALISED void OF(multiply_dots)(const OF(block) * block, int64_t row, int rows, int parts,
+                                       int64_t column) {
+    const T *left = block->left + row * block->left_pitch, *right[DOT_COLUMNS];
+    V sums[DOT_ROWS][DOT_COLUMNS] = {{{0}}};
+    for (int c = 0; c < DOT_COLUMNS; c++)
+        right[c] =
+            block->right + swi_min(column + c * parts, block->columns - parts) * block->right_step;
+    EACH_VECTOR(block->depth,
+                OF(dot_step)(sums, rows, parts, left, block->left_pitch, right, i, n));
+    UNROLLED for (int r = 0; r < rows; r++) {
+        T *out = block->out + (row + r / parts) * block->out_pitch + column + r % parts;
+        UNROLLED for (int c = 0; c < DOT_COLUMNS; c++) {
+            if (column + c * parts < block->columns)
+                out[c * parts] = (block->adds ? out[c * parts] : 0) + OF(fold)(sums[r][c], true);
+        }
+    }
+}
+
+static void OF(multiply_by_dots)(OF(block) block) {
+    for (int64_t column = 0; column < block.columns; column += DOT_COLUMNS * block.parts) {
+        int64_t row = 0;
+        for (; block.parts == 2 && row < block.rows; row++)
+            OF(multiply_dots)(&block, row, 2, 2, column);
+        for (; row + DOT_ROWS <= block.rows; row += DOT_ROWS)
+            OF(multiply_dots)(&block, row, DOT_ROWS, 1, column);
+        if (row + 2 == block.rows)
+            OF(multiply_dots)(&block, row, 2, 1, column);
+        else if (row < block.rows)
+            OF(multiply_dots)(&block, row, 1, 1, column);
+    }
+}
+
+/* ---- The whole product ---- */
+
+static void OF(multiply)(const swi_gemm *gemm) {
+    int parts = swi_dtypes[gemm->dtype].kind == SW_NUMBER_COMPLEX ? 2 : 1;
+    OF(block)
+    block = {.out = (T *)gemm->out.data,
+             .left = (const T *)gemm->left.data,
+             .right = (const T *)gemm->right.data,
+             .rows = gemm->rows,
+             .columns = gemm->columns * parts,
+             .out_pitch = gemm->out.row_stride * parts,
+             .left_pitch = gemm->left.row_stride * parts,
+             .right_pitch = gemm->right.row_stride,
+             .right_step = gemm->right.column_stride,
+             .parts = parts,
+             .adds = gemm->adds};
+    bool by_dots = swi_suits_dots(gemm->rows, gemm->depth, gemm->right);
+    bool is_one_band = block.rows <= BAND_ROWS && block.right_step == 1;
+    int64_t deepest = PANEL_DEPTH;
+    if (by_dots)
+        deepest = DOT_DEPTH;
+    else if (is_one_band)
+        deepest = STREAMED_ROWS;
+    for (int64_t rest = gemm->depth * parts; rest > 0; rest -= deepest) {
+        block.depth = swi_min(deepest, rest);
+        if (by_dots)
+            OF(multiply_by_dots)(block);
+        else
+            OF(multiply_by_bands)(block, is_one_band && parts == 1);
+        block.left += block.depth;
+        block.right += block.depth * block.right_pitch;
+        block.adds = true;
+    }
+}
+
+#undef BITS
 #undef T
 #undef DTYPE

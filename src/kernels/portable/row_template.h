@@ -135,47 +135,6 @@ static void OF(normalize_row)(void *out, const void *in, const void *weight, con
     });
 }
 
-/* ---- Dot products ---- */
-
-SWI_SPECIALISED void OF(dot_step)(V sums[DOT_ROWS][DOT_COLUMNS], int rows, const T *left,
-                                  int64_t depth, const T *const *right, int64_t i, int64_t n) {
-#pragma GCC unroll 4
-    for (int c = 0; c < DOT_COLUMNS; c++) {
-        V weights = GET(right[c]);
-#pragma GCC unroll 4
-        for (int r = 0; r < rows; r++)
-            sums[r][c] = MULTIPLY_ADD(GET(left + r * depth), weights, sums[r][c]);
-    }
-}
-
-/* Columns past the last repeat it, and are not written. */
-SWI_SPECIALISED void OF(dot_tile)(const swi_dots *job, int64_t row, int rows, int64_t column) {
-    const T *left = (const T *)job->left + row * job->depth, *right[DOT_COLUMNS];
-    V sums[DOT_ROWS][DOT_COLUMNS] = {{{0}}};
-    for (int c = 0; c < DOT_COLUMNS; c++)
-        right[c] = (const T *)job->right + swi_min(column + c, job->columns - 1) * job->depth;
-    EACH_VECTOR(job->depth, OF(dot_step)(sums, rows, left, job->depth, right, i, n));
-#pragma GCC unroll 4
-    for (int r = 0; r < rows; r++)
-#pragma GCC unroll 4
-        for (int c = 0; c < DOT_COLUMNS; c++)
-            if (column + c < job->columns)
-                ((T *)job->out)[(row + r) * job->pitch + column + c] = OF(fold)(sums[r][c], true);
-}
-
-static void OF(dot_rows)(const swi_dots *shared) {
-    const swi_dots job = *shared;
-    for (int64_t column = 0; column < job.columns; column += DOT_COLUMNS) {
-        int64_t row = 0;
-        for (; row + DOT_ROWS <= job.rows; row += DOT_ROWS)
-            OF(dot_tile)(&job, row, DOT_ROWS, column);
-        if (row + 2 == job.rows)
-            OF(dot_tile)(&job, row, 2, column);
-        else if (row < job.rows)
-            OF(dot_tile)(&job, row, 1, column);
-    }
-}
-
 /* ---- Recurrent cells, whose gates are in PyTorch's order ---- */
 
 #define FROM_INPUT(gate) GET((const T *)step.from_input + (gate)*step.size)
@@ -224,7 +183,7 @@ static const swi_row_kernels OF(row_kernels) = {
     .scale_and_add = OF(scale_and_add),
     .mask_scores = OF(mask_scores),
     .squared_error = OF(squared_error),
-    .dot_rows = OF(dot_rows),
+
     .lstm_step = OF(lstm_step),
     .gru_step = OF(gru_step),
 };

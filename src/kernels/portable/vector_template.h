@@ -1,4 +1,4 @@
-/* The template of the basic operations on vectors of floats. */
+/* The template of the basic operations on vectors. BITS is the unsigned integer of T's size. */
 
 typedef T V __attribute__((vector_size(VECTOR_BYTES)));
 typedef BITS OF(bits) __attribute__((vector_size(VECTOR_BYTES)));
@@ -73,17 +73,21 @@ SWI_SPECIALISED V OF(polynomial)(V x, const double *terms, int count) {
     return sum;
 }
 
+/* Returns the lanes that the indices name, where those of `b` follow those of `a`. */
+SWI_SPECIALISED V OF(shuffle)(V a, V b, OF(bits) indices) {
+#ifdef __clang__
+    V shuffled = a;
+    UNROLLED for (int i = 0; i < LANES; i++) shuffled[i] =
+        (indices[i] < LANES ? a : b)[indices[i] % LANES];
+    return shuffled;
+#else
+    return __builtin_shuffle(a, b, indices);
+#endif
+}
+
 /* Swaps each lane with the one whose number differs in that bit. */
 SWI_SPECIALISED V OF(swap)(V x, int bit) {
-#ifdef __clang__
-    V swapped = x;
-#pragma GCC unroll 16
-    for (int i = 0; i < LANES; i++)
-        swapped[i] = x[i ^ bit];
-    return swapped;
-#else
-    return __builtin_shuffle(x, OF(lane_numbers)() ^ (BITS)bit);
-#endif
+    return OF(shuffle)(x, x, OF(lane_numbers)() ^ (BITS)bit);
 }
 
 /* Returns the sum or the greatest of the lanes. */

@@ -8,7 +8,6 @@
 #include "base/blocks.h"
 #include "base/checked.h"
 #include "base/pool.h"
-#include "kernels/blas.h"
 #include "kernels/kernels.h"
 #include "loop/walk.h"
 
@@ -20,13 +19,15 @@ enum {
 
 /* Work is counted in multiplications. */
 enum {
-    LONGEST_SIDE = 512,     /* This limits a tile, and a staged block. */
-    EFFICIENT_SIDE = 256,   /* A shorter side makes packing costly. */
-    SHORTEST_SIDE = 16,     /* Sides are multiples of this. */
-    DEEPEST_CALL = 1 << 20, /* This keeps sizes within BLAS's int. */
+    LONGEST_SIDE = 512,   /* This limits a tile. */
+    EFFICIENT_SIDE = 256, /* A shorter side makes packing costly. A staged block is so deep. */
+    SHORTEST_SIDE = 16,   /* Sides are multiples of this. */
+    CACHE_WAY = 4096, /* Addresses that are so many bytes apart compete for a set of the cache. */
     ENOUGH_TILES = 8,
+    FEW_COLUMNS = 8,
     WORK_PER_THREAD = 1 << 18,
-    LEAST_WORK_FOR_BLAS = 1 << 11
+    LEAST_TILE_WORK = 1 << 11, /* Starting a tile costs about so much. */
+    READING_ROWS = 3 /* Reading the right matrix costs as much as multiplying so many rows by it. */
 };
 
 typedef struct plan {
@@ -92,14 +93,18 @@ static void simplify(plan *job) {
         transpose(job);
         fold_into_rows(job);
     }
-    /* The kernels write along rows. */
+    /* The kernels write along rows, and a few long rows suit them better than many short ones. */
     const swi_gemm *whole = &job->whole;
-    if (whole->out.row_stride == 1 && whole->out.column_stride != 1)
+    bool is_narrow =
+        swi_min(whole->rows, whole->columns) <= FEW_COLUMNS && whole->depth >= SWI_SHORTEST_DOT;
+    bool is_column_major = whole->out.row_stride == 1 && whole->out.column_stride != 1;
+    if (is_narrow ? whole->rows > whole->columns : is_column_major)
         transpose(job);
 }
 
 static int64_t tile_work(const plan *job) {
-    return swi_multiply_saturating(job->tile_rows * job->tile_columns, job->whole.depth);
+    return swi_multiply_saturating((job->tile_rows + READING_ROWS) * job->tile_columns,
+                                   job->whole.depth);
 }
 
 static int64_t side_for(int64_t size, int64_t tiles) {
@@ -117,8 +122,9 @@ static void cut_into_tiles(plan *job) {
         job->tile_columns = side_for(whole->columns, across);
         int64_t count = job->batch.count * down * across;
         int64_t longer = swi_max(job->tile_rows, job->tile_columns);
-        bool wants_more =
-            count < 2 || (count < ENOUGH_TILES && (count % 2 || longer > EFFICIENT_SIDE));
+        bool is_efficient =
+            longer > EFFICIENT_SIDE || swi_suits_dots(whole->rows, whole->depth, whole->right);
+        bool wants_more = count < 2 || (count < ENOUGH_TILES && (count % 2 || is_efficient));
         if (!wants_more || longer < 2 * SHORTEST_SIDE || tile_work(job) < 2 * WORK_PER_THREAD)
             break;
         if (job->tile_rows >= job->tile_columns)
@@ -130,29 +136,20 @@ static void cut_into_tiles(plan *job) {
     job->tiles_across = swi_divide_up(whole->columns, job->tile_columns);
 }
 
-/* OpenBLAS takes a CPU that is newer than itself for an old one, and then leaves half of each
- * vector or more unused. That matters except in a product with a vector, which waits on memory. */
-static bool begin_blas(const plan *job, const swi_product_kernels *own) {
-    bool has_vector = job->whole.rows == 1 || job->whole.columns == 1;
-    return swi_dtypes[job->whole.dtype].kind >= SW_NUMBER_FLOAT &&
-           tile_work(job) >= LEAST_WORK_FOR_BLAS &&
-           swi_blas_begin(has_vector ? 0 : own->vector_bytes);
-}
-
-static void choose_staging(plan *job, bool uses_blas) {
+static void choose_staging(plan *job) {
     const swi_gemm *whole = &job->whole;
-    int64_t rows = job->tile_rows, columns = job->tile_columns;
-    int64_t depth = swi_min(whole->depth, DEEPEST_CALL);
-    bool stays[3] = {whole->out.column_stride == 1, whole->left.column_stride == 1,
-                     whole->right.column_stride == 1 || tile_work(job) < LEAST_WORK_FOR_BLAS};
-    if (uses_blas) {
-        stays[OUT] &= swi_blas_takes(whole->out, rows, columns);
-        stays[LEFT] = swi_blas_takes(whole->left, rows, depth);
-        stays[RIGHT] = swi_blas_takes(whole->right, depth, columns);
-    }
+    int64_t rows = job->tile_rows, columns = job->tile_columns, depth = whole->depth;
+    bool is_complex = swi_dtypes[whole->dtype].kind == SW_NUMBER_COMPLEX;
+    bool packs_quickly = whole->right.column_stride == 1 ||
+                         (whole->right.row_stride == 1 && !is_complex) ||
+                         swi_suits_dots(rows, depth, whole->right);
+    bool crowds_cache = rows >= EFFICIENT_SIDE && columns >= EFFICIENT_SIDE &&
+                        whole->left.row_stride * swi_dtypes[whole->dtype].size % CACHE_WAY == 0;
+    bool stays[3] = {whole->out.column_stride == 1, whole->left.column_stride == 1 && !crowds_cache,
+                     packs_quickly || tile_work(job) < LEAST_TILE_WORK};
     if (whole->dtype != job->dtype)
         stays[OUT] = stays[LEFT] = stays[RIGHT] = false;
-    job->block_depth = depth = stays[LEFT] && stays[RIGHT] ? depth : swi_min(depth, LONGEST_SIDE);
+    job->block_depth = depth = stays[LEFT] && stays[RIGHT] ? depth : swi_min(depth, EFFICIENT_SIDE);
     int64_t elements[] = {rows * columns, rows * depth, depth * columns};
     for (int k = OUT; k <= RIGHT; k++)
         job->scratch_bytes[k] = stays[k] ? 0 : elements[k] * swi_dtypes[whole->dtype].size;
@@ -246,14 +243,11 @@ bool swi_multiply_matrices(int rank, const int64_t *shape, int64_t depth, swi_op
     simplify(&job);
     cut_into_tiles(&job);
     int64_t work = tile_work(&job);
-    const swi_product_kernels *own = swi_active_kernels()->products;
-    bool uses_blas = begin_blas(&job, own);
-    job.multiply = uses_blas ? swi_blas_multiply : own->multiply[job.whole.dtype];
-    choose_staging(&job, uses_blas);
+    job.multiply = swi_active_kernels()->products->multiply[job.whole.dtype];
+    choose_staging(&job);
     swi_parallel_for(job.batch.count * job.tiles_down * job.tiles_across,
-                     swi_divide_up(WORK_PER_THREAD, swi_max(work, LEAST_WORK_FOR_BLAS)),
-                     multiply_tiles, &job);
-    if (uses_blas)
-        swi_blas_end();
+                     swi_divide_up(WORK_PER_THREAD, swi_max(work, LEAST_TILE_WORK)), multiply_tiles,
+                     &job);
+
     return !job.lacks_memory;
 }

@@ -69,19 +69,6 @@ static bool multiply(const swi_job *job, const swi_operand *out) {
         (swi_operand){swi_elements(job, WEIGHT).data, out->dtype, weight_strides});
 }
 
-/* Multiplies by dot products if the operands suit that, and returns whether they do. */
-static bool multiply_few_rows(const swi_job *job, const swi_operand *out, int64_t depth) {
-    swi_operand input = swi_elements(job, INPUT), weight = swi_elements(job, WEIGHT);
-    int64_t rows = job->steps[INPUT]->numel / depth, columns = job->steps[WEIGHT]->numel / depth;
-    bool suits = swi_suits_dots(out->dtype, rows, depth) &&
-                 swi_is_row_major(swi_shape_of(job, INPUT), input.strides) &&
-                 swi_is_row_major(swi_shape_of(job, WEIGHT), weight.strides);
-    if (suits)
-        swi_run_dots(out->dtype,
-                     (swi_dots){out->data, input.data, weight.data, rows, columns, depth, columns});
-    return suits;
-}
-
 static void add_bias(const swi_job *job, const swi_operand *out) {
     const sw_layout *layout = &job->results->layout;
     sw_dtype dtype = out->dtype, wide = swi_compute_dtype(dtype);
@@ -97,7 +84,7 @@ static void add_bias(const swi_job *job, const swi_operand *out) {
 
 static bool run(swi_job *job, const swi_operand *out) {
     int64_t depth = swi_size_of(job, INPUT, swi_rank(job, INPUT) - 1);
-    bool is_done = depth == 0 || multiply_few_rows(job, out, depth) || multiply(job, out);
+    bool is_done = depth == 0 || multiply(job, out);
     if (is_done && job->steps[BIAS])
         add_bias(job, out);
     return is_done;

@@ -33,16 +33,6 @@ static bool multiply(const plan *job, char *out, const char *left, swi_operand r
         memset(out, 0, (size_t)(rows * columns * job->size));
         return true;
     }
-    if (right.strides[0] == 1 && swi_suits_dots(right.dtype, rows, depth)) {
-        swi_run_dots(right.dtype, (swi_dots){.out = out,
-                                             .left = left,
-                                             .right = right.data,
-                                             .rows = rows,
-                                             .columns = columns,
-                                             .depth = depth,
-                                             .pitch = columns});
-        return true;
-    }
     return swi_multiply_matrices(2, (int64_t[]){rows, columns}, depth,
                                  SWI_MATRIX(out, right.dtype, columns, 1),
                                  SWI_MATRIX(left, right.dtype, depth, 1), right);
@@ -113,14 +103,7 @@ bool swi_run_recurrence(const swi_recurrence *task) {
     job.from_hidden = swi_scratch_take(&scratch, task->batch, job.gates, dtype);
     job.unprojected = task->projection ? swi_scratch_take(&scratch, task->batch, task->units, dtype)
                                        : task->hidden;
-    swi_operand weight = SWI_MATRIX(task->hidden_weight, dtype, 1, task->outputs);
-    const int64_t by_rows[] = {job.gates, 1};
-    /* Every step's product packs the weight, which is quickest from rows of gates. */
-    if (task->steps > 1 && !swi_suits_dots(dtype, task->batch, task->outputs))
-        weight = (swi_operand){
-            swi_scratch_rows(&scratch, SW_DIMS(task->outputs, job.gates), weight, dtype), dtype,
-            by_rows};
-    job.weight = weight;
+    job.weight = SWI_MATRIX(task->hidden_weight, dtype, 1, task->outputs);
     for (int64_t done = 0; done < task->steps && !scratch.failed; done += ahead) {
         int64_t count = swi_min(ahead, task->steps - done);
         scratch.failed =
