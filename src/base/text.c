@@ -176,6 +176,14 @@ void swi_text_tuple(swi_text *text, sw_dims list) {
     swi_text_add(text, list.count == 1 ? ",)" : ")");
 }
 
+void swi_text_tuples(swi_text *text, const char *sentence, const sw_dims *tuples) {
+    for (const char *mark; (mark = strstr(sentence, "{}")); sentence = mark + strlen("{}")) {
+        swi_text_add_bytes(text, sentence, (size_t)(mark - sentence));
+        swi_text_tuple(text, *tuples++);
+    }
+    swi_text_add(text, sentence);
+}
+
 /* Writes the fewest digits, from 15, that read back as the same number. */
 static void add_real(swi_text *text, double value, bool with_point) {
     char digits[32] = "nan";

@@ -53,6 +53,10 @@ void swi_text_int(swi_text *text, int64_t value);
 void swi_text_list(swi_text *text, sw_dims list);
 void swi_text_tuple(swi_text *text, sw_dims list);
 
+/* Writes a sentence in which each {} stands for the next of the tuples. */
+void swi_text_tuples(swi_text *text, const char *sentence, const sw_dims *tuples);
+#define SWI_TUPLES(...) ((const sw_dims[]){__VA_ARGS__})
+
 /* Writes "96 bytes" or "1.1 MiB". */
 void swi_text_size(swi_text *text, double nbytes);
 

@@ -119,10 +119,7 @@ static int draft_mismatch(sw_error *draft, const swi_attempt *attempt, const cha
     swi_broadcast_with(&common, shapes[1], &why);
     swi_error_begin(draft, attempt, SW_RUNTIME_ERROR, SW_BROADCAST_MISMATCH);
     sw_finding *finding = &draft->finding;
-    swi_text_add(&finding->message, "cannot broadcast ");
-    swi_text_tuple(&finding->message, shapes[0]);
-    swi_text_add(&finding->message, " with ");
-    swi_text_tuple(&finding->message, shapes[1]);
+    swi_text_tuples(&finding->message, "cannot broadcast {} with {}", shapes);
     swi_text_fill(&finding->because, why.reason, why.facts);
     int column = (int)shapes[1].count - why.dims[0];
     swi_write_lined_up(&finding->because, names, shapes, 2, column);

@@ -104,10 +104,8 @@ sw_error *swi_explain_unfit_source(const swi_attempt *attempt, const swi_step *s
     sw_error draft;
     swi_error_begin(&draft, attempt, SW_RUNTIME_ERROR, SW_BROADCAST_MISMATCH);
     sw_finding *finding = &draft.finding;
-    swi_text_add(&finding->message, "cannot write a source of shape ");
-    swi_text_tuple(&finding->message, shapes[1]);
-    swi_text_add(&finding->message, " into shape ");
-    swi_text_tuple(&finding->message, shapes[0]);
+    swi_text_tuples(&finding->message, "cannot write a source of shape {} into shape {}",
+                    SWI_TUPLES(shapes[1], shapes[0]));
     bool sizes_differ = why.fault == SW_FAULT_SIZE;
     swi_text_fill(&finding->because,
                   sizes_differ ? "lined up from the right, the source's size {1} meets size {2}, "

@@ -2,13 +2,6 @@
 #include "explain/finding.h"
 #include "history/axes.h"
 
-static void write_change(swi_text *text, const char *what, sw_dims before, sw_dims after) {
-    swi_text_printf(text, "turned %s ", what);
-    swi_text_tuple(text, before);
-    swi_text_add(text, " into ");
-    swi_text_tuple(text, after);
-}
-
 /* "reduced away dims 0 and 2, which ", if the step drops dims and adds none. */
 static void write_dropped_dims(swi_text *text, const swi_step *step) {
     uint64_t left = step->call.fresh ? 0 : step->call.dropped;
@@ -29,17 +22,18 @@ static void write_dropped_dims(swi_text *text, const swi_step *step) {
 
 static void write_new_shape(swi_text *text, const swi_step *step) {
     write_dropped_dims(text, step);
-    write_change(text, "shape", swi_step_shape(step->parent), swi_step_shape(step));
+    swi_text_tuples(text, "turned shape {} into {}",
+                    SWI_TUPLES(swi_step_shape(step->parent), swi_step_shape(step)));
 }
 
 static void write_new_strides(swi_text *text, const swi_step *step) {
-    if (!swi_dims_equal(swi_step_strides(step->parent), swi_step_strides(step))) {
-        write_change(text, "strides", swi_step_strides(step->parent), swi_step_strides(step));
-        return;
+    sw_dims before = swi_step_strides(step->parent), after = swi_step_strides(step);
+    if (swi_dims_equal(before, after)) {
+        write_new_shape(text, step);
+        swi_text_tuples(text, " and kept strides {}", &after);
+    } else {
+        swi_text_tuples(text, "turned strides {} into {}", SWI_TUPLES(before, after));
     }
-    write_new_shape(text, step);
-    swi_text_add(text, " and kept strides ");
-    swi_text_tuple(text, swi_step_strides(step));
 }
 
 static void write_new_size(swi_text *text, const swi_step *step, int dim) {
@@ -63,14 +57,11 @@ static void write_new_size(swi_text *text, const swi_step *step, int dim) {
 }
 
 static void write_creation(swi_text *text, const swi_step *step, sw_fault fault) {
-    swi_text_add(text, "made a tensor of shape ");
-    swi_text_tuple(text, swi_step_shape(step));
-    if (fault == SW_FAULT_OFFSET) {
+    swi_text_tuples(text, "made a tensor of shape {}", SWI_TUPLES(swi_step_shape(step)));
+    if (fault == SW_FAULT_OFFSET)
         swi_text_fill(text, " at offset {0}", &step->offset);
-    } else if (fault == SW_FAULT_STRIDE || fault == SW_FAULT_GAP || fault == SW_FAULT_OVERLAP) {
-        swi_text_add(text, " with strides ");
-        swi_text_tuple(text, swi_step_strides(step));
-    }
+    else if (fault == SW_FAULT_STRIDE || fault == SW_FAULT_GAP || fault == SW_FAULT_OVERLAP)
+        swi_text_tuples(text, " with strides {}", SWI_TUPLES(swi_step_strides(step)));
 }
 
 void swi_finding_blame(sw_finding *finding, swi_blame property) {

@@ -237,8 +237,7 @@ static void write_keywords(printer *p, bool is_meta, bool has_values) {
         write_keyword(p, &keyword, &column);
     }
     if (has_values ? p->options.edgeitems == 0 : is_meta || p->access.layout.rank != 1) {
-        swi_text_add(&keyword, "size=");
-        swi_text_tuple(&keyword, swi_shape(&p->access.layout));
+        swi_text_tuples(&keyword, "size={}", SWI_TUPLES(swi_shape(&p->access.layout)));
         write_keyword(p, &keyword, &column);
     }
     sw_dtype dtype = p->access.dtype;

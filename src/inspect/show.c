@@ -24,10 +24,9 @@ static const char *arrangement_of(const sw_layout *layout) {
 static void write_layout(swi_text *text, const sw_tensor *tensor, sw_style style) {
     sw_layout layout;
     swi_step_layout(tensor->step, &layout);
-    swi_text_fill(text, "{0:dtype}, shape ", SWI_FACTS(tensor->step->dtype));
-    swi_text_tuple(text, swi_shape(&layout));
-    swi_text_add(text, ", strides ");
-    swi_text_tuple(text, swi_strides(&layout));
+    swi_text_add(text, sw_dtype_name(tensor->step->dtype));
+    swi_text_tuples(text, ", shape {}, strides {}",
+                    SWI_TUPLES(swi_shape(&layout), swi_strides(&layout)));
     swi_text_fill(text, ", offset {0}\n", &layout.offset);
     swi_paint(text, style, SWI_BOLD, arrangement_of(&layout), 0);
     swi_text_fill(text, "; in a storage of {0:bytes}", SWI_FACTS(tensor->storage->nbytes));

@@ -149,8 +149,7 @@ static void fill_strip(swi_picture *picture, const swi_footprint *footprint, int
 static void write_grid_title(swi_picture *picture, const sw_layout *layout) {
     swi_text *title = &picture->grid_title;
     int64_t count = sw_layout_numel(layout);
-    swi_text_add(title, "tensor ");
-    swi_text_tuple(title, swi_shape(layout));
+    swi_text_tuples(title, "tensor {}", SWI_TUPLES(swi_shape(layout)));
     if (title->length > LONGEST_TITLE) {
         title->length = 0;
         swi_text_fill(title, "tensor of {0 dim}", SWI_FACTS(layout->rank));

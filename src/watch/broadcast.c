@@ -63,11 +63,9 @@ static void write_headline(sw_finding *finding, const swi_step *a, const swi_ste
     int rank = a->rank > b->rank ? a->rank : b->rank;
     for (int place = 1; place <= rank; place++)
         result[rank - place] = swi_max(size_from_right(a, place), size_from_right(b, place));
-    swi_text_tuple(&finding->message, swi_step_shape(a));
-    swi_text_add(&finding->message, " and ");
-    swi_text_tuple(&finding->message, swi_step_shape(b));
-    swi_text_add(&finding->message, " broadcast to ");
-    swi_text_tuple(&finding->message, sw_dims_of(result, (size_t)rank));
+    swi_text_tuples(
+        &finding->message, "{} and {} broadcast to {}",
+        SWI_TUPLES(swi_step_shape(a), swi_step_shape(b), sw_dims_of(result, (size_t)rank)));
 }
 
 static void warn_outer(const swi_attempt *attempt, const swi_step *column, int64_t extra,

@@ -45,19 +45,15 @@ void swi_warn_resize(const swi_step *step) {
     if (!swi_warning_begin(&draft, &attempt, SW_RESIZE_REINTERPRETS))
         return;
     sw_finding *finding = &draft.finding;
-    swi_text_add(&finding->message, "resizing ");
-    swi_text_tuple(&finding->message, swi_step_shape(step->parent));
-    swi_text_add(&finding->message, " to ");
-    swi_text_tuple(&finding->message, swi_step_shape(step));
-    swi_text_add(&finding->message, " gives other elements than it seems to");
-    if (was_contiguous(step)) {
+    swi_text_tuples(&finding->message, "resizing {} to {} gives other elements than it seems to",
+                    SWI_TUPLES(swi_step_shape(step->parent), swi_step_shape(step)));
+    if (was_contiguous(step))
         swi_text_add(&finding->because, "resize_ neither crops nor pads: it reads the same slots "
                                         "in rows of another length");
-    } else {
-        swi_text_add(&finding->because,
-                     "resize_ reads consecutive slots, and ignores the strides ");
-        swi_text_tuple(&finding->because, swi_step_strides(step->parent));
-    }
+    else
+        swi_text_tuples(&finding->because,
+                        "resize_ reads consecutive slots, and ignores the strides {}",
+                        SWI_TUPLES(swi_step_strides(step->parent)));
     swi_finding_show(finding, step);
     propose_instead(finding, step);
     swi_warning_finish(&draft, &attempt);

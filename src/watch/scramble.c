@@ -225,11 +225,8 @@ static void warn(const swi_step *step, int from, int to) {
     if (!swi_warning_begin(&draft, &attempt, SW_SCRAMBLED_AXES))
         return;
     sw_finding *finding = &draft.finding;
-    swi_text_add(&finding->message, "going from ");
-    swi_text_tuple(&finding->message, swi_step_shape(step->parent));
-    swi_text_add(&finding->message, " to ");
-    swi_text_tuple(&finding->message, swi_step_shape(step));
-    swi_text_add(&finding->message, " this way scrambles the axes");
+    swi_text_tuples(&finding->message, "going from {} to {} this way scrambles the axes",
+                    SWI_TUPLES(swi_step_shape(step->parent), swi_step_shape(step)));
     swi_text_fill(&finding->because,
                   "size {0} has moved past other sizes, but the elements keep their order, so the "
                   "new dim {2} is not the old dim {1}",

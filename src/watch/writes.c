@@ -28,9 +28,9 @@ void swi_judge_alias(const swi_attempt *attempt, const swi_step *target) {
         !swi_warning_begin(&draft, attempt, SW_ALIASED_WRITE))
         return;
     sw_finding *finding = &draft.finding;
-    swi_text_add(&finding->message, "writing to a part of an expanded tensor of shape ");
-    swi_text_tuple(&finding->message, swi_step_shape(whole));
-    swi_text_add(&finding->message, " changes other parts too");
+    swi_text_tuples(&finding->message,
+                    "writing to a part of an expanded tensor of shape {} changes other parts too",
+                    SWI_TUPLES(swi_step_shape(whole)));
     swi_text_fill(&finding->because, "a dim with stride 0 makes {0} elements share each slot",
                   SWI_FACTS(repetition(whole)));
     swi_finding_blame(finding, (swi_blame){.step = whole, .fault = SW_FAULT_OVERLAP, .dims = {0}});
@@ -39,8 +39,7 @@ void swi_judge_alias(const swi_attempt *attempt, const swi_step *target) {
 }
 
 void swi_word_overlap(sw_finding *finding, const swi_step *target, const swi_step *source) {
-    swi_text_add(&finding->message, "a write to shape ");
-    swi_text_tuple(&finding->message, swi_step_shape(target));
+    swi_text_tuples(&finding->message, "a write to shape {}", SWI_TUPLES(swi_step_shape(target)));
     if (source) {
         swi_text_add(&finding->message, " reads memory that it is overwriting");
         swi_text_add(&finding->because,

@@ -20,6 +20,8 @@ TEST(sentences_and_lists) {
                   "0 dims, 1 dim, int8");
     assert_writes(swi_text_tuple(&text, SW_NO_DIMS), "()");
     assert_writes(swi_text_tuple(&text, SW_DIMS(INT64_MIN)), "(-9223372036854775808,)");
+    assert_writes(swi_text_tuples(&text, "{} to {}!", SWI_TUPLES(SW_DIMS(2, 3), SW_DIMS(6))),
+                  "(2, 3) to (6,)!");
     assert_writes(swi_text_list(&text, sw_dims_of((int64_t[8]){0}, 1000)),
                   "0, 0, 0, 0, 0, 0, 0, 0, ...");
     assert_writes(swi_text_size(&text, 1023), "1023 bytes");

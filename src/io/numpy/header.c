@@ -252,9 +252,8 @@ void swi_npy_write_header(swi_text *text, const sw_layout *layout, sw_dtype dtyp
     swi_text dict = {0};
     swi_text_add(&dict, "{'descr': '");
     swi_npy_write_descr(&dict, dtype);
-    swi_text_printf(&dict, "', 'fortran_order': %s, 'shape': ", is_fortran ? "True" : "False");
-    swi_text_tuple(&dict, swi_shape(layout));
-    swi_text_add(&dict, ", }");
+    swi_text_printf(&dict, "', 'fortran_order': %s, ", is_fortran ? "True" : "False");
+    swi_text_tuples(&dict, "'shape': {}, }", SWI_TUPLES(swi_shape(layout)));
     if (layout->rank > 0) {
         long long slowest = layout->shape[is_fortran ? layout->rank - 1 : 0];
         swi_text_repeat(&dict, ' ', GROWTH_DIGITS - snprintf(NULL, 0, "%lld", slowest));

@@ -123,10 +123,8 @@ static bool word(sw_finding *finding, const swi_job *job) {
                       "cannot multiply a matrix of {0:dtype} by one of {1:dtype}",
                       SWI_FACTS(job->steps[LEFT]->dtype, job->steps[RIGHT]->dtype));
     } else if (why->kind == SW_SIZE_MISMATCH) {
-        swi_text_add(&finding->message, "cannot multiply shape ");
-        swi_text_tuple(&finding->message, swi_shape_of(job, LEFT));
-        swi_text_add(&finding->message, " by shape ");
-        swi_text_tuple(&finding->message, swi_shape_of(job, RIGHT));
+        swi_text_tuples(&finding->message, "cannot multiply shape {} by shape {}",
+                        SWI_TUPLES(swi_shape_of(job, LEFT), swi_shape_of(job, RIGHT)));
         swi_blame left = {.step = job->steps[LEFT], .fault = why->fault, .dims = {why->dims[0]}};
         swi_blame right = {.step = job->steps[RIGHT], .fault = why->fault, .dims = {why->dims[1]}};
         bool blames_left =
