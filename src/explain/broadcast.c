@@ -5,7 +5,6 @@
 
 #include "explain/failures.h"
 #include "explain/fix.h"
-#include "explain/shapes.h"
 #include "layout/broadcast.h"
 
 enum {

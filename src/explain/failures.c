@@ -1,7 +1,6 @@
 #include "explain/failures.h"
 
 #include "explain/fix.h"
-#include "explain/shapes.h"
 
 /* The shape that a view was asked for, with its -1 worked out. */
 static void write_wanted_shape(swi_text *text, const swi_attempt *attempt) {

@@ -105,4 +105,9 @@ void swi_finding_show(sw_finding *finding, const swi_step *step);
 /* Writes `cause` and `since`, if some step is to blame for the property. */
 void swi_finding_blame(sw_finding *finding, swi_blame property);
 
+/* Appends a line for each named shape, right-aligned, and a line that marks the dim that is
+ * `marked` from the right, counting from 1. Each line is begun with a newline. */
+void swi_write_lined_up(swi_text *text, const char *const *names, const sw_dims *shapes, int count,
+                        int marked);
+
 #endif

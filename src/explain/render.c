@@ -1,7 +1,5 @@
 #include "explain/render.h"
 
-#include <string.h>
-
 #include "base/checked.h"
 #include "base/escape.h"
 #include "explain/finding.h"

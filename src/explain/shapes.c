@@ -1,8 +1,7 @@
-#include "explain/shapes.h"
-
+/* Shapes set one above another, as broadcasting lines them up. */
 #include <string.h>
 
-#include "base/checked.h"
+#include "explain/finding.h"
 
 static int64_t digits(int64_t size) {
     int64_t count = 1;

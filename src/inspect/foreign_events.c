@@ -7,7 +7,6 @@
 #include "layout/layout.h"
 #include "tensor/hooks.h"
 #include "watch/rules.h"
-#include "watch/watch.h"
 
 static const swi_call unnamed = {0};
 

@@ -6,7 +6,6 @@
 #include "base/struct_size.h"
 #include "tensor/tensor.h"
 #include "watch/rules.h"
-#include "watch/watch.h"
 
 /* These stand for the other library's operations, of which only the sort is known. */
 static const swi_op any_view = {.traits = SWI_RESTRIDES}, any_reduction = {.traits = SWI_REDUCES},

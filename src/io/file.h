@@ -149,4 +149,18 @@ bool swi_node_dims(const sw_node *node, int64_t *values, sw_dims *dims);
 /* Writes a dict of strings as an object, which is empty if the dict is NULL. */
 void swi_metadata_json(swi_json *json, const char *key, const sw_node *metadata);
 
+/* ---- Loading a payload: load_storage.c. The context must name the payload's owner. ---- */
+
+enum {
+    SWI_MOST_HELD = 64 << 20
+};
+
+/* Reads, maps or leaves out the bytes, as `mode` says. Mapped bytes are not verified. */
+sw_storage *swi_payload_load(swi_io_context *io, const swi_payload *payload, sw_load_mode mode);
+
+/* Loads a payload that is to be converted. It verifies the checksum, and takes at most
+ * SWI_MOST_HELD bytes of heap: a larger payload that cannot be mapped is unpacked into a scratch
+ * file, and that is mapped. */
+sw_storage *swi_payload_load_frugally(swi_io_context *io, const swi_payload *payload);
+
 #endif

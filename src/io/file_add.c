@@ -1,6 +1,4 @@
 /* The sw_file_add calls, which build contents to save from the caller's values. */
-#include <string.h>
-
 #include "io/file.h"
 
 /* Says whether the file can take another node. `is_sound` is whether the other arguments are. */

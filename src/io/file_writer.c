@@ -6,7 +6,6 @@
 #include <stridewise/runtime.h>
 
 #include "base/memory.h"
-#include "io/load_storage.h"
 #include "io/row_major.h"
 
 enum {

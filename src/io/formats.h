@@ -4,7 +4,7 @@
 #define SWI_IO_FORMATS_H
 
 #include "io/file_writer.h"
-#include "io/tensor_names.h"
+#include "io/formats.h"
 #include "io/zip/zip.h"
 
 bool swi_npy_read(swi_io_context *io, sw_file *file);
@@ -27,5 +27,14 @@ bool swi_safetensors_write(swi_file_writer *writer);
 bool swi_torch_write(swi_file_writer *writer);
 
 bool swi_safetensors_has_dtype(sw_dtype dtype);
+
+/* ---- Naming tensors: tensor_names.c ---- */
+
+/* Fills `tensors`. It also holds the contents to the limits, so that whoever walks them afterwards,
+ * and remembers the nodes that they have seen, needs bounded time and stack. */
+bool swi_list_tensors(swi_io_context *io, sw_file *file);
+
+/* Sets `*entry` to the first tensor of that name, or NULL. Returns false if memory runs out. */
+bool swi_find_tensor(sw_file *file, const char *name, swi_entry **entry);
 
 #endif

@@ -3,7 +3,6 @@
 
 #include "io/file_type.h"
 #include "io/formats.h"
-#include "io/load_storage.h"
 
 enum {
     MOST_OFFERED = 3 /* names, when the one asked for is missing */

@@ -1,4 +1,4 @@
-#include "io/load_storage.h"
+#include "io/file.h"
 
 #include "base/memory.h"
 #include "io/byte_order.h"

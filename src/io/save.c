@@ -8,7 +8,7 @@
 #include "base/struct_size.h"
 #include "explain/fix.h"
 #include "io/formats.h"
-#include "io/numpy/descr.h"
+#include "io/numpy/header.h"
 #include "tensor/access.h"
 
 typedef struct format {

@@ -3,7 +3,7 @@
  * is still inside it. A placeholder is entered only once, as objects often refer to each other. A
  * tuple is always entered, because Python does the same when it hashes one. What remains could take
  * exponential time, and is cut off by a count of steps. */
-#include "io/tensor_names.h"
+#include "io/formats.h"
 
 #include <string.h>
 

@@ -1,6 +1,4 @@
 /* A report as one self-contained page. */
-#include <string.h>
-
 #include "base/escape.h"
 #include "explain/render.h"
 #include "report/picture.h"

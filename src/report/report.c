@@ -1,10 +1,17 @@
 /* Collecting findings, copies and memory use. */
 #include "report/report.h"
 
+#include <ctype.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/memory.h"
 #include "base/struct_size.h"
+
+enum {
+    LONGEST_LINE = 1000
+};
 
 sw_report *sw_report_new(void) {
     return swi_allocate_zeroed(1, sizeof(sw_report));
@@ -92,9 +99,41 @@ static bool is_explained_already(const sw_report *report, const sw_finding_recor
     return false;
 }
 
+/* Appends line `number` of a file, without the space around it, if it can be read. */
+static void read_source_line(swi_text *text, const char *file, int64_t number) {
+    struct stat status;
+    bool is_regular = file && number > 0 && stat(file, &status) == 0 && S_ISREG(status.st_mode);
+    FILE *stream = is_regular ? fopen(file, "re") : NULL;
+    if (!stream)
+        return;
+    char line[LONGEST_LINE];
+    size_t length = 0;
+    for (int byte; number > 0 && (byte = getc(stream)) != EOF;) {
+        if (byte == '\n')
+            number--;
+        else if (number == 1 && length < sizeof line && byte && (length || !isspace(byte)))
+            line[length++] = (char)byte;
+    }
+    fclose(stream);
+    while (length && isspace((unsigned char)line[length - 1]))
+        length--;
+    swi_text_add_bytes(text, line, length);
+}
+
+/* Whether a line of source asks for findings of `kind` to be ignored. */
+static bool line_silences(const char *line, sw_kind kind) {
+    static const char mark[] = "stridewise: ignore";
+    const char *found = strstr(line, mark);
+    if (!found)
+        return false;
+    found += sizeof mark - 1;
+    const char *named = strstr(found, sw_kind_name(kind));
+    return *found != '[' || (named && named < found + strcspn(found, "]"));
+}
+
 static void copy_with_source(swi_place *place, const sw_place *original) {
     if (!original->source)
-        swi_read_source_line(&place->source, original->file, original->line);
+        read_source_line(&place->source, original->file, original->line);
     swi_place_copy(place, original);
 }
 
@@ -134,8 +173,8 @@ void sw_report_add_finding(sw_report *report, const sw_finding_record *record) {
                                   .severity = record->severity,
                                   .repeats = swi_max(record->count, 1) - 1}};
     copy_record(&draft.finding, record);
-    bool silenced = swi_line_silences(draft.finding.site.view.source, record->kind) ||
-                    swi_line_silences(draft.finding.cause.view.source, record->kind);
+    bool silenced = line_silences(draft.finding.site.view.source, record->kind) ||
+                    line_silences(draft.finding.cause.view.source, record->kind);
     sw_error *error = swi_error_finish(&draft);
     report->failed |= error == &swi_out_of_memory_error;
     if (!silenced)

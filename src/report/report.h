@@ -41,10 +41,4 @@ static inline bool swi_report_is_of_watch(const sw_report *report) {
 /* Writes one line of totals, such as "nothing wrong; no copies; ...", with no newline. */
 void swi_report_summary(swi_text *text, const sw_report *report);
 
-/* Appends line `number` of a file, without the space around it, if it can be read. */
-void swi_read_source_line(swi_text *text, const char *file, int64_t number);
-
-/* Whether a line of source asks for findings of `kind` to be ignored. */
-bool swi_line_silences(const char *line, sw_kind kind);
-
 #endif

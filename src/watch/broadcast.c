@@ -7,12 +7,8 @@
  * A misplaced reduction: x / x.sum(1) divides each column, not each row, and fails only if x is not
  * square. It shows when two axes that broadcasting pairs trace back to different axes of one
  * earlier tensor. */
-
-#include "explain/fix.h"
-#include "explain/shapes.h"
 #include "history/axes.h"
 #include "watch/rules.h"
-#include "watch/watch.h"
 
 static int64_t size_from_right(const swi_step *step, int place) {
     return place <= step->rank ? swi_step_size(step, step->rank - place) : 1;

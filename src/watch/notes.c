@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "history/site.h"
 #include "watch/rules.h"
-#include "watch/watch.h"
 
 typedef struct swi_notes swi_notes;
 

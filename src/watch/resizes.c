@@ -1,8 +1,5 @@
 /* What resize_ does to the meaning of elements, and to their place in memory. */
-
-#include "explain/fix.h"
 #include "watch/rules.h"
-#include "watch/watch.h"
 
 static bool was_contiguous(const swi_step *step) {
     sw_layout layout;

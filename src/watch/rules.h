@@ -4,6 +4,7 @@
 #define SWI_WATCH_RULES_H
 
 #include "explain/fix.h"
+#include "watch/watch.h"
 
 static inline swi_attempt swi_attempt_of(const swi_step *step) {
     return (swi_attempt){.site = &step->site, .call = &step->call, .input = step->parent};

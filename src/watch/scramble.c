@@ -11,10 +11,8 @@
  * then some merges. A jump between nesting marks is therefore let pass if the new axis is simply a
  * factor of one old axis, unless the history shows that axes have been reordered since the tensor
  * last had the new shape, and are now being put back without the opposite transpose. */
-#include "explain/fix.h"
 #include "history/axes.h"
 #include "watch/rules.h"
-#include "watch/watch.h"
 
 /* The axes of a shape that are longer than 1. */
 typedef struct {

@@ -1,8 +1,6 @@
 /* Copies that were not needed, and memory that is held for nothing. */
-#include "explain/fix.h"
 #include "history/site.h"
 #include "watch/rules.h"
-#include "watch/watch.h"
 
 enum {
     LARGE_STORAGE = 1024 * 1024,

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <pthread.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/blocking.h"
 #include "base/hash_map.h"
@@ -10,12 +11,12 @@
 #include "explain/fix.h"
 #include "history/site.h"
 #include "report/report.h"
-#include "watch/gauge.h"
 #include "watch/notes.h"
 
 enum {
     MOST_TALLIES = 50000,
-    KEY_WORDS = 7
+    KEY_WORDS = 7,
+    GAUGE_SAMPLES = 256
 };
 
 /* A tally counts the copies of one reason, or the findings of one kind, at one site. The site stays
@@ -30,6 +31,14 @@ typedef struct site_tally {
     sw_error *finding;
 } site_tally;
 
+/* A gauge samples memory over time. When the samples run out, each pair becomes one. */
+typedef struct memory_gauge {
+    double start, seconds_per_sample;
+    int64_t level;
+    size_t count;
+    int64_t samples[GAUGE_SAMPLES]; /* the highest level in each interval */
+} memory_gauge;
+
 struct sw_watch {
     sw_watch *next; /* among the open ones */
     bool is_open;
@@ -37,7 +46,7 @@ struct sw_watch {
     pthread_t thread;
     int64_t first_serial;
     swi_hash_map tallies;
-    swi_gauge memory;
+    memory_gauge memory;
     bool has_missed; /* Memory ran out, so something went unrecorded. */
 };
 
@@ -55,6 +64,31 @@ void swi_watch_lock(void) {
 void swi_watch_unlock(void) {
     if (!swi_is_serialised && --lock_depth == 0)
         pthread_mutex_unlock(&mutex);
+}
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static void halve(memory_gauge *gauge) {
+    for (size_t i = 0; i < GAUGE_SAMPLES / 2; i++)
+        gauge->samples[i] = swi_max(gauge->samples[2 * i], gauge->samples[2 * i + 1]);
+    gauge->count = GAUGE_SAMPLES / 2;
+    gauge->seconds_per_sample *= 2;
+}
+
+/* Records that the level changes now. A change of 0 just brings the samples up to date. */
+static void change_level(memory_gauge *gauge, int64_t change) {
+    double elapsed = now() - gauge->start;
+    while (elapsed >= gauge->seconds_per_sample * (double)gauge->count) {
+        if (gauge->count == GAUGE_SAMPLES)
+            halve(gauge);
+        gauge->samples[gauge->count++] = gauge->level;
+    }
+    gauge->level = swi_add_saturating(gauge->level, change);
+    gauge->samples[gauge->count - 1] = swi_max(gauge->samples[gauge->count - 1], gauge->level);
 }
 
 static void hold_lock_across_fork(void) {
@@ -75,8 +109,8 @@ sw_watch *sw_watch_start(sw_watch_mode mode) {
                         .mode = mode,
                         .thread = pthread_self(),
                         .first_serial = next_serial,
-                        .tallies = {.key_words = KEY_WORDS}};
-    swi_gauge_start(&watch->memory);
+                        .tallies = {.key_words = KEY_WORDS},
+                        .memory = {.start = now(), .seconds_per_sample = 1e-4, .count = 1}};
     open_watches = watch;
     swi_open_watches++;
     if (mode == SW_WATCH_INCLUDE_META)
@@ -101,7 +135,7 @@ static void close_watch(sw_watch *watch) {
 void sw_watch_stop(sw_watch *watch) {
     swi_watch_lock();
     if (watch && watch->is_open) {
-        swi_gauge_change(&watch->memory, 0);
+        change_level(&watch->memory, 0);
         close_watch(watch);
         sw_watch *others = open_watches;
         watch->next = NULL;
@@ -172,7 +206,7 @@ void swi_watch_count_memory(int64_t serial, int64_t change) {
     assert(swi_is_serialised || lock_depth > 0);
     for (sw_watch *watch = open_watches; watch; watch = watch->next)
         if (serial >= watch->first_serial)
-            swi_gauge_change(&watch->memory, change);
+            change_level(&watch->memory, change);
 }
 
 static sw_error *explain_forbidden(const swi_attempt *attempt, int64_t nbytes, const char *reason) {
@@ -305,9 +339,9 @@ void sw_watch_report(const sw_watch *watch, sw_report *report) {
         else if (tally->finding)
             report_finding(report, &tally->finding->finding, tally->calls);
     }
-    swi_gauge memory = watch->memory;
+    memory_gauge memory = watch->memory;
     if (watch->is_open)
-        swi_gauge_change(&memory, 0);
+        change_level(&memory, 0);
     swi_watch_unlock();
     sw_report_add_memory(report,
                          &(sw_memory_record){.struct_size = sizeof(sw_memory_record),

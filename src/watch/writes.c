@@ -1,8 +1,6 @@
 /* Writes that land in more places than were meant, or in none. */
 #include "explain/copies.h"
-#include "explain/fix.h"
 #include "watch/rules.h"
-#include "watch/watch.h"
 
 /* Counts the elements that read each slot because of strides of 0. */
 static int64_t repetition(const swi_step *step) {

@@ -1,11 +1,10 @@
-#include "io/numpy/descr.h"
-
+/* NumPy's names for element types. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/checked.h"
 #include "base/dtype.h"
 #include "io/byte_order.h"
+#include "io/numpy/header.h"
 
 static const char kind_letters[] = {
     [SW_NUMBER_BOOL] = 'b',  [SW_NUMBER_INT] = 'i',     [SW_NUMBER_UINT] = 'u',

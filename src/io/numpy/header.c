@@ -7,7 +7,6 @@
 
 #include "base/dtype.h"
 #include "io/byte_order.h"
-#include "io/numpy/descr.h"
 
 #define MAGIC "\x93NUMPY"
 

@@ -2,7 +2,7 @@
 #ifndef SWI_IO_TORCH_PICKLE_H
 #define SWI_IO_TORCH_PICKLE_H
 
-#include "io/file.h"
+#include "io/file_writer.h"
 
 enum {
     SWI_MOST_PICKLE = 256 << 20 /* bytes */
@@ -113,5 +113,20 @@ const char *swi_storage_class(sw_dtype dtype);
 /* Turns the placeholder of a call into a number or a tensor, once it is a whole NumPy scalar or
  * array of numbers. It leaves any other as it is, and fails only if memory runs out. */
 bool swi_pickle_numpy(swi_unpickler *u, sw_node *object);
+
+/* ---- Writing, with only what torch.load(weights_only=True) allows: pickle_writer.c ---- */
+
+/* Where a tensor's values go. Its host is the tensor whose storage holds them, perhaps itself. */
+typedef struct swi_placement {
+    const swi_saved_tensor *tensor;
+    const void *storage; /* It is only compared. */
+    int64_t low, high;   /* its first and last slots there */
+    bool is_dense;       /* it fills those, and keeps its strides */
+    struct swi_placement *host;
+    int64_t key; /* of a host's storage */
+} swi_placement;
+
+/* Pickles the file's contents. The entry of every tensor to be saved must have its placement. */
+bool swi_pickle_contents(swi_file_writer *writer, swi_text *pickle);
 
 #endif

@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "io/numpy/descr.h"
 #include "io/numpy/header.h"
 #include "io/torch/pickle.h"
 #include "tensor/scalar.h"

@@ -10,7 +10,7 @@
 #include "base/memory.h"
 #include "io/byte_order.h"
 #include "io/formats.h"
-#include "io/torch/pickle_writer.h"
+#include "io/torch/pickle.h"
 
 /* PyTorch has no negative strides. A tensor with one, or with no elements, shares with none. */
 static void describe(swi_placement *place, const swi_saved_tensor *tensor) {
