@@ -37,4 +37,21 @@ bool swi_list_tensors(swi_io_context *io, sw_file *file);
 /* Sets `*entry` to the first tensor of that name, or NULL. Returns false if memory runs out. */
 bool swi_find_tensor(sw_file *file, const char *name, swi_entry **entry);
 
+/* ---- Recognising a file by its first bytes: file_type.c ---- */
+
+typedef enum swi_file_type {
+    SWI_FILE_NPY,
+    SWI_FILE_ZIP,
+    SWI_FILE_SAFETENSORS,
+    SWI_FILE_LEGACY_TORCH,
+    SWI_FILE_JSON, /* perhaps the index of a sharded model */
+    SWI_FILE_OTHER
+} swi_file_type;
+
+/* `head` is the first `count` bytes of the file. */
+swi_file_type swi_detect_file_type(const unsigned char *head, size_t count);
+
+/* Says what a file of the type SWI_FILE_OTHER seems to be, and what to do with it. */
+const char *swi_file_type_refusal(const unsigned char *head, size_t count);
+
 #endif

@@ -1,7 +1,6 @@
 /* Opening a file, which is recognised by its first bytes, and loading its tensors. */
 #include <string.h>
 
-#include "io/file_type.h"
 #include "io/formats.h"
 
 enum {
@@ -17,8 +16,9 @@ static bool read_zip(swi_io_context *io, sw_file *file) {
 
 static bool read_contents(swi_io_context *io, sw_file *file, bool may_be_index) {
     swi_file_type type = swi_detect_file_type(file->input.head, file->input.head_size);
-    if (swi_file_type_refusal(type))
-        return swi_refuse_file(io, swi_file_type_refusal(type), NULL);
+    if (type == SWI_FILE_OTHER)
+        return swi_refuse_file(io, swi_file_type_refusal(file->input.head, file->input.head_size),
+                               NULL);
     if (type == SWI_FILE_NPY)
         return swi_npy_read(io, file);
     int errnum = swi_input_make_seekable(&file->input);
