@@ -81,16 +81,13 @@ static int64_t reported_cache_size(void) {
 }
 #endif
 
-static int64_t find_cache_size(void) {
-    int64_t nbytes = reported_cache_size();
-    return nbytes > 0 ? nbytes : 8 << 20;
-}
-
 static _Atomic(int64_t) cache_size; /* 0 until it is known */
 
 int64_t swi_cpu_cache_size(void) {
-    if (atomic_load(&cache_size) == 0)
-        atomic_store(&cache_size, find_cache_size());
+    if (atomic_load(&cache_size) == 0) {
+        int64_t reported = reported_cache_size();
+        atomic_store(&cache_size, reported > 0 ? reported : 8 << 20);
+    }
     return atomic_load(&cache_size);
 }
 
@@ -161,17 +158,14 @@ int swi_cgroup_cpu_limit(const char *membership, const char *root) {
     return (int)limit;
 }
 
+static int64_t allowed_cpus(void) {
 #if defined(__linux__)
-static int64_t allowed_cpus(void) {
     cpu_set_t set;
-    return sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set)
-                                                       : sysconf(_SC_NPROCESSORS_ONLN);
-}
-#else
-static int64_t allowed_cpus(void) {
+    if (sched_getaffinity(0, sizeof set, &set) == 0)
+        return CPU_COUNT(&set);
+#endif
     return sysconf(_SC_NPROCESSORS_ONLN);
 }
-#endif
 
 int swi_cpu_count(void) {
     int limit = swi_cgroup_cpu_limit("/proc/self/cgroup", "/sys/fs/cgroup");

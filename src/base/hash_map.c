@@ -46,14 +46,10 @@ static size_t most_pairs(size_t capacity) {
     return capacity / 8 * 7;
 }
 
-static bool reserve(swi_hash_map *map, size_t count) {
-    if (count <= most_pairs(map->capacity))
-        return true;
-    if (count > INT32_MAX / sizeof *map->pairs)
+static bool grow(swi_hash_map *map) {
+    if (map->count >= INT32_MAX / sizeof *map->pairs)
         return false;
-    size_t capacity = 16;
-    while (most_pairs(capacity) < count)
-        capacity *= 2;
+    size_t capacity = map->capacity ? 2 * map->capacity : 16;
     swi_hash_map larger = {.key_words = map->key_words,
                            .pairs = swi_allocate(most_pairs(capacity) * sizeof *map->pairs),
                            .slots = swi_allocate_zeroed(capacity, sizeof(slot)),
@@ -79,7 +75,7 @@ void *swi_hash_map_get(const swi_hash_map *map, const void *key) {
 }
 
 void *swi_hash_map_add(swi_hash_map *map, const void *key, void *value) {
-    if (!reserve(map, map->count + 1))
+    if (map->count == most_pairs(map->capacity) && !grow(map))
         return NULL;
     uint32_t hash = hash_of(map, key);
     slot *found = find(map, key, hash);

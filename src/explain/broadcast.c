@@ -44,8 +44,8 @@ static frame frame_around(const swi_attempt *attempt, const swi_broadcasting *op
 }
 
 static void close_frame(frame *code, sw_finding *finding) {
-    swi_finding_absorb(finding, &code->before);
-    swi_finding_absorb(finding, &code->after);
+    swi_text_free_scratch(&code->before, &finding->message);
+    swi_text_free_scratch(&code->after, &finding->message);
 }
 
 /* The shape that all the operands but one broadcast to, if they do. */
@@ -83,7 +83,7 @@ static bool try_keepdim(sw_finding *finding, const swi_broadcasting *operands, s
     swi_try_fix(swi_search_on(finding, reduction, swi_text_string(&code.before)),
                 (swi_proposal){.remark = swi_text_string(&code.after)});
     swi_finding_blame(finding, rank);
-    swi_finding_absorb(finding, &call);
+    swi_text_free_scratch(&call, &finding->message);
     close_frame(&code, finding);
     return true;
 }

@@ -137,7 +137,7 @@ sw_error *swi_explain_with_clone(const swi_attempt *attempt, const sw_refusal *w
     swi_try_fix(search, (swi_proposal){.calls = {swi_clone_call(SW_PRESERVE_FORMAT)},
                                        .remark = remark,
                                        .same_values = true});
-    swi_finding_absorb(&draft.finding, &rest);
+    swi_text_free_scratch(&rest, &draft.finding.message);
     return swi_error_finish(&draft);
 }
 

@@ -48,38 +48,29 @@ void swi_finding_show(sw_finding *finding, const swi_step *step) {
     swi_step_layout(step, &finding->layout);
 }
 
-enum {
-    MOST_TEXTS = 5 + 2 * SWI_MAX_FIXES
-};
-
-static size_t list_texts(sw_error *error, swi_text **texts) {
-    sw_finding *finding = &error->finding;
-    swi_text *fixed[] = {&error->text, &finding->message, &finding->because, &finding->since,
-                         &finding->history};
-    size_t count = 0;
-    for (; count < SWI_COUNT(fixed); count++)
-        texts[count] = fixed[count];
-    for (size_t i = 0; i < finding->fix_count; i++) {
-        texts[count++] = &finding->fixes[i].code;
-        texts[count++] = &finding->fixes[i].effect;
-    }
-    return count;
-}
-
 static void free_texts(sw_error *error) {
-    swi_text *texts[MOST_TEXTS];
-    for (size_t i = list_texts(error, texts); i-- > 0;)
-        swi_text_free(texts[i]);
-    swi_place_free(&error->finding.site);
-    swi_place_free(&error->finding.cause);
+    sw_finding *finding = &error->finding;
+    for (size_t i = 0; i < finding->fix_count; i++) {
+        swi_text_free(&finding->fixes[i].code);
+        swi_text_free(&finding->fixes[i].effect);
+    }
+    swi_text_free(&finding->message);
+    swi_text_free(&finding->because);
+    swi_text_free(&finding->since);
+    swi_text_free(&finding->history);
+    swi_place_free(&finding->site);
+    swi_place_free(&finding->cause);
+    swi_text_free(&error->text);
 }
 
-static bool is_whole(sw_error *error) {
-    swi_text *texts[MOST_TEXTS];
-    for (size_t i = list_texts(error, texts); i-- > 0;)
-        if (texts[i]->failed)
-            return false;
-    return !swi_place_failed(&error->finding.site) && !swi_place_failed(&error->finding.cause);
+static bool has_failed(const sw_error *error) {
+    const sw_finding *finding = &error->finding;
+    for (size_t i = 0; i < finding->fix_count; i++)
+        if (finding->fixes[i].code.failed || finding->fixes[i].effect.failed)
+            return true;
+    return finding->message.failed || finding->because.failed || finding->since.failed ||
+           finding->history.failed || swi_place_failed(&finding->site) ||
+           swi_place_failed(&finding->cause) || error->text.failed;
 }
 
 void swi_error_begin(sw_error *draft, const swi_attempt *attempt, sw_category category,
@@ -95,7 +86,7 @@ sw_error *swi_error_finish(sw_error *draft) {
         fix->view.effect = swi_text_string(&fix->effect);
     }
     swi_render_finding(&draft->text, &draft->finding, SW_PLAIN);
-    sw_error *error = is_whole(draft) ? swi_allocate(sizeof *error) : NULL;
+    sw_error *error = has_failed(draft) ? NULL : swi_allocate(sizeof *error);
     if (!error) {
         free_texts(draft);
         return &swi_out_of_memory_error;
@@ -109,8 +100,8 @@ sw_error *sw_error_new_at(const sw_site *site, sw_category category, const char 
     sw_site unspelt = site ? *site : (sw_site){0};
     unspelt.spelling = NULL;
     sw_error draft;
-    swi_error_begin(&draft, &(swi_attempt){.site = &unspelt, .call = &(swi_call){0}, .input = NULL},
-                    category, category == SW_MEMORY_ERROR ? SW_OUT_OF_MEMORY : SW_BAD_ARGUMENT);
+    swi_error_begin(&draft, &(swi_attempt){.site = &unspelt, .call = &(swi_call){0}}, category,
+                    category == SW_MEMORY_ERROR ? SW_OUT_OF_MEMORY : SW_BAD_ARGUMENT);
     swi_place *place = &draft.finding.site;
     swi_text_add(&place->op, op ? op : "");
     swi_text_add(&place->code, op ? op : "");

@@ -93,12 +93,6 @@ static inline bool swi_is_watching_meta(void) {
     return atomic_load_explicit(&swi_meta_watches, memory_order_relaxed) != 0;
 }
 
-/* Frees a text that some part of the finding was made from, and takes on its failure. */
-static inline void swi_finding_absorb(sw_finding *finding, swi_text *text) {
-    finding->message.failed |= text->failed;
-    swi_text_free(text);
-}
-
 /* Makes `step` the tensor concerned, unless one is already or no watch is open. */
 void swi_finding_show(sw_finding *finding, const swi_step *step);
 

@@ -20,8 +20,6 @@ void sw_watch_read(sw_tensors shadows) {
 
 /* Reading each element just before overwriting that same element is safe. */
 static bool is_overwritten_early(const sw_tensor *source, const sw_tensor *target) {
-    if (!sw_shares_storage(source, target))
-        return false;
     sw_layout own, from, to;
     swi_step_layout(source->step, &own);
     swi_step_layout(target->step, &to);
@@ -76,7 +74,7 @@ sw_error *sw_watch_write_at(const sw_site *site, const sw_tensor *target, sw_ten
 
 sw_error *sw_watch_copy_at(const sw_site *site, int64_t nbytes, const char *reason,
                            bool is_hidden) {
-    swi_attempt attempt = {.site = site, .call = &unnamed, .input = NULL};
+    swi_attempt attempt = {.site = site, .call = &unnamed};
     if (!reason)
         return swi_explain_null(&attempt, "reason");
     return nbytes > 0 ? swi_watch_copied(&attempt, nbytes, reason, is_hidden) : NULL;

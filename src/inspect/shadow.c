@@ -178,7 +178,7 @@ static sw_error *read_event(const swi_attempt *attempt, const sw_event *given, s
 
 sw_tensor *sw_watch_event_at(const sw_site *site, const sw_event *event) {
     swi_call call = {.verb = "record the event"};
-    swi_attempt attempt = {.site = site, .call = &call, .input = NULL};
+    swi_attempt attempt = {.site = site, .call = &call};
     sw_event whole = {.struct_size = sizeof whole};
     sw_error *error = read_event(&attempt, event, &whole);
     if (error)

@@ -20,8 +20,7 @@ static sw_error *read_claim(const swi_attempt *attempt, sw_size_claim claim, swi
 
 sw_error *sw_check_sizes_at(const sw_site *site, sw_kind kind, const char *message,
                             sw_size_claim blamed, sw_size_claim other) {
-    swi_attempt attempt = {
-        .site = site, .call = &(swi_call){.verb = "compare the sizes"}, .input = NULL};
+    swi_attempt attempt = {.site = site, .call = &(swi_call){.verb = "compare the sizes"}};
     swi_size first = {0}, second = {0};
     sw_error *error = read_claim(&attempt, blamed, &first);
     if (error || (error = read_claim(&attempt, other, &second)))

@@ -17,7 +17,7 @@ static void begin(swi_io_context *io, const sw_site *site, const char *form, con
                                     .verb = verb,
                                     .extra = path,
                                     .extra_size = path ? strlen(path) + 1 : 0},
-                           .attempt = {.site = site, .call = &io->call, .input = NULL},
+                           .attempt = {.site = site, .call = &io->call},
                            .path = path};
 }
 

@@ -55,7 +55,7 @@ void swi_try_settings(swi_search search, void *settings, const char *code, const
     search.tells_result = true;
     search.before = swi_text_string(&text);
     swi_try_fix(search, (swi_proposal){.remark = remark});
-    swi_finding_absorb(search.finding, &text);
+    swi_text_free_scratch(&text, &search.finding->message);
 }
 
 static bool is_parameter(const swi_job *job, int operand) {

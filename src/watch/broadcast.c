@@ -134,7 +134,7 @@ static void warn_misplaced(const swi_attempt *attempt, const swi_step *whole, co
                   "the reduced tensor has a value for each entry of dim {0}, but lines up with dim "
                   "{1}, which happens to have the same size",
                   SWI_FACTS(meant, axis + whole->rank - part->rank));
-    swi_finding_blame(finding, (swi_blame){.step = part, .fault = SW_FAULT_RANK, .dims = {0}});
+    swi_finding_blame(finding, (swi_blame){.step = part, .fault = SW_FAULT_RANK});
     swi_call fits = swi_expand_call(swi_step_shape(whole));
     int64_t last_dropped = SW_MAX_DIMS - 1 - __builtin_clzll(reduction_behind(part)->call.dropped);
     if (part->rank + 1 == whole->rank)

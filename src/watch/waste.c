@@ -12,8 +12,8 @@ enum {
 static void note_needless(const swi_step *step, const swi_step *copy, const char *because) {
     swi_attempt attempt = swi_attempt_of(step);
     sw_error draft;
-    if (swi_step_nbytes(copy) < COPY_WORTH_NOTING || step->site.is_indirect ||
-        copy->site.is_indirect || !swi_warning_begin(&draft, &attempt, SW_NEEDLESS_COPY))
+    if (step->site.is_indirect || copy->site.is_indirect ||
+        !swi_warning_begin(&draft, &attempt, SW_NEEDLESS_COPY))
         return;
     sw_finding *finding = &draft.finding;
     swi_text_fill(&finding->message, "a copy of {0:bytes} was not needed",
@@ -88,8 +88,8 @@ void swi_judge_kept(const sw_site *site, const swi_step *view, int64_t reach, in
     const swi_step *cut = view;
     while (cut->parent && cut->effect == SWI_SHARED && !swi_is_narrowing(cut, nbytes))
         cut = cut->parent;
-    swi_attempt attempt = site ? (swi_attempt){.site = site, .call = &(swi_call){0}, .input = NULL}
-                               : swi_attempt_of(cut);
+    swi_attempt attempt =
+        site ? (swi_attempt){.site = site, .call = &(swi_call){0}} : swi_attempt_of(cut);
     sw_error draft;
     if (!swi_warning_begin(&draft, &attempt, SW_PINNED_STORAGE))
         return;
@@ -102,7 +102,7 @@ void swi_judge_kept(const sw_site *site, const swi_step *view, int64_t reach, in
                                          : "a view keeps its whole storage alive");
     swi_finding_show(finding, view);
     if (site)
-        swi_finding_blame(finding, (swi_blame){.step = cut, .fault = SW_FAULT_COUNT, .dims = {0}});
+        swi_finding_blame(finding, (swi_blame){.step = cut, .fault = SW_FAULT_COUNT});
     swi_try_fix(swi_search_on(finding, cut, "view"),
                 (swi_proposal){.calls = {swi_clone_call(SW_PRESERVE_FORMAT)},
                                .same_values = true,

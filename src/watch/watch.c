@@ -241,7 +241,7 @@ sw_error *swi_watch_copied(const swi_attempt *attempt, int64_t nbytes, const cha
     return is_forbidden ? explain_forbidden(attempt, nbytes, reason) : NULL;
 }
 
-static bool count_warning(sw_error *draft, const swi_attempt *attempt, sw_kind kind) {
+bool swi_warning_begin_unplaced(sw_error *draft, const swi_attempt *attempt, sw_kind kind) {
     bool is_news = false;
     swi_watch_lock();
     for (sw_watch *watch = open_watches; watch; watch = watch->next) {
@@ -262,16 +262,9 @@ static bool count_warning(sw_error *draft, const swi_attempt *attempt, sw_kind k
 }
 
 bool swi_warning_begin(sw_error *draft, const swi_attempt *attempt, sw_kind kind) {
-    if (!count_warning(draft, attempt, kind))
+    if (!swi_warning_begin_unplaced(draft, attempt, kind))
         return false;
     swi_place_set(&draft->finding.site, attempt->site, attempt->call);
-    return true;
-}
-
-bool swi_warning_begin_deferred(sw_error *draft, const swi_attempt *attempt, sw_kind kind) {
-    if (!count_warning(draft, attempt, kind))
-        return false;
-    swi_place_name(&draft->finding.site, attempt->site, swi_call_form(attempt->call));
     return true;
 }
 

@@ -17,8 +17,8 @@ sw_error *swi_watch_copied(const swi_attempt *attempt, int64_t nbytes, const cha
 /* Counts a finding at the attempt's site. If that is news to some watch, it returns true with
  * `draft` begun, for the caller to word and give to swi_warning_finish. */
 bool swi_warning_begin(sw_error *draft, const swi_attempt *attempt, sw_kind kind);
-/* This does the same for an earlier call, of which only the site and the form were kept. */
-bool swi_warning_begin_deferred(sw_error *draft, const swi_attempt *attempt, sw_kind kind);
+/* This does the same, but leaves the finding's site for the caller to set. */
+bool swi_warning_begin_unplaced(sw_error *draft, const swi_attempt *attempt, sw_kind kind);
 void swi_warning_finish(sw_error *draft, const swi_attempt *attempt);
 
 /* Records that memory ran out, so that what the open watches report would be incomplete. */

@@ -31,7 +31,7 @@ void swi_judge_alias(const swi_attempt *attempt, const swi_step *target) {
                     SWI_TUPLES(swi_step_shape(whole)));
     swi_text_fill(&finding->because, "a dim with stride 0 makes {0} elements share each slot",
                   SWI_FACTS(repetition(whole)));
-    swi_finding_blame(finding, (swi_blame){.step = whole, .fault = SW_FAULT_OVERLAP, .dims = {0}});
+    swi_finding_blame(finding, (swi_blame){.step = whole, .fault = SW_FAULT_OVERLAP});
     propose_clone(finding, whole, "expanded", "each element gets a slot of its own");
     swi_warning_finish(&draft, attempt);
 }
@@ -49,8 +49,7 @@ void swi_word_overlap(sw_finding *finding, const swi_step *target, const swi_ste
         swi_text_add(&finding->message, " puts differing values in one slot");
         swi_text_add(&finding->because, "several of its elements share a slot, so one write undoes "
                                         "another");
-        swi_finding_blame(finding,
-                          (swi_blame){.step = target, .fault = SW_FAULT_OVERLAP, .dims = {0}});
+        swi_finding_blame(finding, (swi_blame){.step = target, .fault = SW_FAULT_OVERLAP});
         propose_clone(finding, target, "destination", "each element gets a slot of its own");
     }
 }
@@ -65,11 +64,12 @@ bool swi_may_pass_for_view(const swi_step *copy) {
 }
 
 void swi_warn_lost_write(const sw_site *site, const char *form, const swi_step *copy) {
-    swi_attempt attempt = {.site = site, .call = &(swi_call){.form = form}, .input = NULL};
+    swi_attempt attempt = {.site = site, .call = &(swi_call){.form = form}};
     sw_error draft;
-    if (!swi_warning_begin_deferred(&draft, &attempt, SW_LOST_WRITE))
+    if (!swi_warning_begin_unplaced(&draft, &attempt, SW_LOST_WRITE))
         return;
     sw_finding *finding = &draft.finding;
+    swi_place_name(&finding->site, site, swi_call_form(attempt.call));
     swi_text_add(&finding->message, "a write went to a copy that nothing reads");
     swi_text_add(&finding->because, "the original tensor was left as it was");
     swi_place_set(&finding->cause, &copy->site, &copy->call);

@@ -65,10 +65,6 @@ uint32_t swi_crc32(uint32_t crc, const void *bytes, int64_t count) {
     return crc;
 }
 
-struct swi_inflater {
-    z_stream stream;
-};
-
 static void *allocate(void *unused, unsigned count, unsigned size) {
     (void)unused;
     return swi_allocate((size_t)count * size);
@@ -83,8 +79,8 @@ swi_inflater *swi_inflater_new(void) {
     swi_inflater *inflater = swi_allocate(sizeof *inflater);
     if (!inflater)
         return NULL;
-    inflater->stream = (z_stream){.zalloc = allocate, .zfree = release};
-    if (inflateInit2(&inflater->stream, -MAX_WBITS) == Z_OK)
+    *inflater = (z_stream){.zalloc = allocate, .zfree = release};
+    if (inflateInit2(inflater, -MAX_WBITS) == Z_OK)
         return inflater;
     swi_free(inflater);
     return NULL;
@@ -92,22 +88,21 @@ swi_inflater *swi_inflater_new(void) {
 
 void swi_inflater_free(swi_inflater *inflater) {
     if (inflater)
-        inflateEnd(&inflater->stream);
+        inflateEnd(inflater);
     swi_free(inflater);
 }
 
 int swi_inflate(swi_inflater *inflater, swi_bytes *packed, swi_bytes *room) {
-    z_stream *stream = &inflater->stream;
-    stream->next_in = packed->bytes;
-    stream->avail_in = (uInt)swi_min(packed->count, LONGEST_STEP);
-    stream->next_out = room->bytes;
-    stream->avail_out = (uInt)swi_min(room->count, LONGEST_STEP);
+    inflater->next_in = packed->bytes;
+    inflater->avail_in = (uInt)swi_min(packed->count, LONGEST_STEP);
+    inflater->next_out = room->bytes;
+    inflater->avail_out = (uInt)swi_min(room->count, LONGEST_STEP);
     swi_loop loop = swi_loop_begin(room->count);
-    int status = inflate(stream, Z_NO_FLUSH);
+    int status = inflate(inflater, Z_NO_FLUSH);
     swi_loop_end(loop);
-    int64_t made = stream->next_out - room->bytes;
-    *packed = (swi_bytes){stream->next_in, packed->count - (stream->next_in - packed->bytes)};
-    *room = (swi_bytes){stream->next_out, room->count - made};
+    int64_t made = inflater->next_out - room->bytes;
+    *packed = (swi_bytes){inflater->next_in, packed->count - (inflater->next_in - packed->bytes)};
+    *room = (swi_bytes){inflater->next_out, room->count - made};
     if (status == Z_OK || (status == Z_STREAM_END && made))
         return 0;
     return status == Z_MEM_ERROR ? ENOMEM : EILSEQ;

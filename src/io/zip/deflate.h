@@ -10,7 +10,7 @@ bool swi_need_zlib(swi_io_context *io);
 /* Continues a checksum, which starts from 0. It lets a binding's other threads run. */
 uint32_t swi_crc32(uint32_t crc, const void *bytes, int64_t count);
 
-typedef struct swi_inflater swi_inflater;
+typedef struct z_stream_s swi_inflater;
 
 /* Makes an inflater for a raw deflate stream, or returns NULL when memory runs out. */
 swi_inflater *swi_inflater_new(void);

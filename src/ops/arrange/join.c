@@ -193,7 +193,7 @@ static void try_changing_entry(swi_search search, size_t entry) {
     search.tells_result = true;
     if (!swi_try_transposes(search) && !swi_try_squeezes(search, NULL))
         swi_try_unsqueezes(search);
-    swi_finding_absorb(search.finding, &name);
+    swi_text_free_scratch(&name, &search.finding->message);
 }
 
 /* Maps whose sides are one apart were meant to match, and not to be laid side by side: an odd size

@@ -176,8 +176,8 @@ static void guess(swi_search search) {
         swi_try_settings(search, &(multiplying){0}, "matmul(other)", NULL, NULL);
         try_reshaping(left, right);
     }
-    swi_finding_absorb(search.finding, &call);
-    swi_finding_absorb(search.finding, &opening);
+    swi_text_free_scratch(&call, &search.finding->message);
+    swi_text_free_scratch(&opening, &search.finding->message);
 }
 
 /* ---- Entry points ---- */
