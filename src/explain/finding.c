@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "explain/render.h"
-#include "explain/table.h"
 
 _Atomic(int) swi_open_watches, swi_meta_watches;
 

@@ -2,7 +2,6 @@
 
 #include "base/checked.h"
 #include "base/escape.h"
-#include "explain/finding.h"
 
 enum {
     LABEL_WIDTH = 9

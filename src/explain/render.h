@@ -1,10 +1,9 @@
-/* Findings as text and as JSON. */
+/* Findings and histories as text and as JSON. */
 #ifndef SWI_EXPLAIN_RENDER_H
 #define SWI_EXPLAIN_RENDER_H
 
-#include <stridewise/explain.h>
-
 #include "base/json_writer.h"
+#include "explain/finding.h"
 
 /* The parameters of ANSI's "select graphic rendition". */
 #define SWI_BOLD "1"
@@ -32,5 +31,21 @@ void swi_render_finding_json(swi_json *json, const sw_finding *finding);
 
 /* Adds the members "shape", "strides" and "offset" to the object that is open. */
 void swi_render_layout_json(swi_json *json, const sw_layout *layout);
+
+/* ---- Steps as the rows of a table: table.c ---- */
+
+typedef struct swi_row {
+    swi_place place;
+    swi_step *step;
+    swi_memory_effect effect;
+    int64_t nbytes;   /* of the new storage */
+    const char *note; /* static; NULL if there is none */
+} swi_row;
+
+void swi_table_text(swi_text *text, const swi_row *rows, size_t count, sw_style style);
+void swi_row_json(swi_json *json, const swi_row *row);
+
+/* Writes the table of the whole history that ends in `step`. */
+void swi_table_of_history(swi_text *text, const swi_step *step, sw_style style);
 
 #endif

@@ -1,5 +1,4 @@
-#include "explain/table.h"
-
+/* Steps as the rows of a table, in text and in JSON. */
 #include "base/escape.h"
 #include "explain/render.h"
 

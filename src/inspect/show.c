@@ -1,6 +1,5 @@
 /* Showing a tensor's layout, history and picture. */
 #include "explain/render.h"
-#include "explain/table.h"
 #include "report/picture.h"
 #include "tensor/tensor.h"
 

@@ -54,4 +54,13 @@ swi_file_type swi_detect_file_type(const unsigned char *head, size_t count);
 /* Says what a file of the type SWI_FILE_OTHER seems to be, and what to do with it. */
 const char *swi_file_type_refusal(const unsigned char *head, size_t count);
 
+/* ---- Reading JSON, which is all that is asked of Jansson: safetensors/json_reader.c ---- */
+
+enum {
+    SWI_MOST_JSON = 100000000 /* bytes; safetensors' own limit */
+};
+
+/* Reads the JSON object at `start` in the file's input as nodes. Keys may not repeat. */
+sw_node *swi_read_json(swi_io_context *io, sw_file *file, int64_t start, int64_t count);
+
 #endif

@@ -139,11 +139,10 @@ static bool explain_name(swi_io_context *io, const sw_file *file, const char *na
     sw_error draft;
     swi_io_draft(&draft, io, SW_VALUE_ERROR, SW_BAD_ARGUMENT);
     swi_text *because = &draft.finding.because;
-    if (name) {
+    if (name)
         swi_text_name(because, "it has no tensor called ", name);
-    } else {
+    else
         swi_text_fill(because, "it holds {0 tensor}, not one", SWI_FACTS((int64_t)file->count));
-    }
     offer_names(because, file, name ? name : "");
     return swi_io_fail(io, swi_error_finish(&draft));
 }

@@ -78,9 +78,8 @@ static bool explain_dtype(swi_file_writer *writer, const format *chosen,
     swi_text *because = &draft.finding.because;
     swi_text_printf(because, "the .%s format has no %s", chosen->names[0],
                     sw_dtype_name(saved->dtype));
-    if (writer->file->root->kind != SW_NODE_TENSOR) {
+    if (writer->file->root->kind != SW_NODE_TENSOR)
         swi_text_name(because, ", the dtype of ", saved->name);
-    }
     swi_text_add(because, swi_safetensors_has_dtype(saved->dtype)
                               ? "\nsave it as .safetensors or .pt, or convert it to float32"
                               : "\nsave it as .pt or .npz");

@@ -1,6 +1,5 @@
 /* A report as one self-contained page. */
 #include "base/escape.h"
-#include "explain/render.h"
 #include "report/picture.h"
 #include "report/report.h"
 

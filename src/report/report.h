@@ -2,7 +2,7 @@
 #ifndef SWI_REPORT_REPORT_H
 #define SWI_REPORT_REPORT_H
 
-#include "explain/table.h"
+#include "explain/render.h"
 
 /* The copies of one reason on one line of source. `view` points into the other fields. */
 typedef struct swi_ledger_line {

@@ -1,6 +1,5 @@
 /* A report as text and as JSON. */
 #include "base/escape.h"
-#include "explain/render.h"
 #include "report/report.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "io/safetensors/json_reader.h"
+#include "io/formats.h"
 
 #ifdef SWI_WITH_JANSSON
 #include <jansson.h>

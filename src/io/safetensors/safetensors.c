@@ -5,7 +5,6 @@
 
 #include "io/byte_order.h"
 #include "io/formats.h"
-#include "io/safetensors/json_reader.h"
 
 #define METADATA "__metadata__"
 #define DAMAGED_TENSOR "its header is damaged: tensor %s "

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "io/formats.h"
-#include "io/safetensors/json_reader.h"
 
 enum {
     MOST_SHARDS = 10000

@@ -90,6 +90,12 @@ sw_node *swi_unpickle(swi_unpickler *u);
 bool swi_pickle_damaged(swi_unpickler *u);
 bool swi_refuse_long_pickle(swi_unpickler *u);
 
+/* This is swi_pickle_damaged for a function that returns a pointer. */
+static inline void *swi_damaged_value(swi_unpickler *u) {
+    swi_pickle_damaged(u);
+    return NULL;
+}
+
 /* ---- What the names in a pickle mean: pickle_calls.c ---- */
 
 /* Makes the node of a global name: a dtype, or else a placeholder with no items. */

@@ -29,11 +29,6 @@ const char *swi_storage_class(sw_dtype dtype) {
     return storage_classes[dtype];
 }
 
-static sw_node *damaged(swi_unpickler *u) {
-    swi_pickle_damaged(u);
-    return NULL;
-}
-
 static sw_node *argument(const sw_node *arguments, size_t index) {
     return index < arguments->count ? arguments->items[index] : NULL;
 }
@@ -129,14 +124,14 @@ sw_node *swi_pickle_persistent(swi_unpickler *u, const sw_node *id) {
     if (id->kind != SW_NODE_TUPLE || !swi_node_is(argument(id, 0), "storage") ||
         !is_a(key, SW_NODE_STRING) || key->length > LONGEST_KEY ||
         !swi_node_integer(argument(id, 4), &count) || count < 0)
-        return damaged(u);
+        return swi_damaged_value(u);
     if (!read_storage_class(u, id->items[1], &dtype))
         return NULL;
     if (!swi_multiply(count, sw_dtype_size(dtype), &nbytes) ||
         (is_a(part, SW_NODE_TUPLE) &&
          !(swi_node_integer(argument(part, 1), &offset) &&
            swi_node_integer(argument(part, 2), &count) && offset >= 0)))
-        return damaged(u);
+        return swi_damaged_value(u);
     swi_payload *payload = u->find_storage(u, key->text, dtype, nbytes);
     return payload ? tensor_over(u, variant_of(u->file, payload, dtype, 0), SW_DIMS(count),
                                  SW_DIMS(1), offset)
@@ -172,7 +167,7 @@ static sw_node *rebuild_tensor(swi_unpickler *u, const sw_node *arguments, int h
         offset < 0 || !swi_add(offset, storage->entry->offset, &offset) ||
         !swi_node_dims(argument(arguments, 2), sizes, &shape) ||
         !swi_node_dims(argument(arguments, 3), steps, &strides))
-        return damaged(u);
+        return swi_damaged_value(u);
     sw_dtype dtype = storage->entry->dtype;
     unsigned flips;
     if ((has_dtype && !read_dtype(u, argument(arguments, 6), &dtype)) ||
@@ -195,7 +190,7 @@ static sw_node *rebuild_meta(swi_unpickler *u, const sw_node *arguments, int unu
         !swi_node_dims(argument(arguments, 2), steps, &strides) || shape.count != strides.count ||
         !sw_layout_strided(shape, strides, 0, INT64_MAX, &layout, NULL) ||
         !swi_multiply(swi_layout_slots(&layout), sw_dtype_size(dtype), &nbytes))
-        return damaged(u);
+        return swi_damaged_value(u);
     swi_member nothing = swi_plain_member("", 0, nbytes);
     swi_payload *payload = swi_payload_new(u->file, &nothing, dtype);
     if (payload)
@@ -205,7 +200,7 @@ static sw_node *rebuild_meta(swi_unpickler *u, const sw_node *arguments, int unu
 
 static sw_node *first_argument(swi_unpickler *u, const sw_node *arguments, int unused) {
     (void)unused;
-    return arguments->count ? arguments->items[0] : damaged(u);
+    return arguments->count ? arguments->items[0] : swi_damaged_value(u);
 }
 
 /* ---- Plain values ---- */
@@ -217,12 +212,12 @@ static sw_node *make_container(swi_unpickler *u, const sw_node *arguments, int k
     if (!source)
         return node;
     if (!swi_is_container(source->kind))
-        return damaged(u);
+        return swi_damaged_value(u);
     if (!swi_is_dict((sw_node_kind)kind) || swi_is_dict(source->kind))
         return swi_node_append(u->file, node, source->items, source->count) ? node : NULL;
     for (size_t i = 0; i < source->count; i++) {
         if (source->items[i]->count != 2)
-            return damaged(u);
+            return swi_damaged_value(u);
         if (!swi_node_append(u->file, node, source->items[i]->items, 2))
             return NULL;
     }
@@ -241,7 +236,7 @@ static sw_node *make_bytes(swi_unpickler *u, const sw_node *arguments, int kind)
         return swi_node_over_text(u->file, (sw_node_kind)kind, source ? source->text : "",
                                   source ? source->length : 0);
     if (source->kind != SW_NODE_STRING)
-        return damaged(u);
+        return swi_damaged_value(u);
     char *bytes = swi_file_allocate(u->file, source->length + 1, 1);
     if (!bytes)
         return NULL;
@@ -249,7 +244,7 @@ static sw_node *make_bytes(swi_unpickler *u, const sw_node *arguments, int kind)
     size_t length = 0;
     while (next < end) {
         if (*next >= 0x80 && (*next & 0xfe) != 0xc2)
-            return damaged(u);
+            return swi_damaged_value(u);
         bytes[length++] = (char)(*next < 0x80 ? *next : *next << 6 | (next[1] & 0x3f));
         next += *next < 0x80 ? 1 : 2;
     }
@@ -262,7 +257,7 @@ static sw_node *make_complex(swi_unpickler *u, const sw_node *arguments, int unu
     sw_scalar imaginary = sw_node_number(argument(arguments, 1));
     (void)unused;
     if (real.kind != SW_NUMBER_FLOAT || imaginary.kind != SW_NUMBER_FLOAT)
-        return damaged(u);
+        return swi_damaged_value(u);
     return swi_node_of_number(u->file, sw_scalar_complex(real.parts[0], imaginary.parts[0]));
 }
 
@@ -273,7 +268,7 @@ static sw_node *make_device(swi_unpickler *u, const sw_node *arguments, int unus
     int64_t index;
     (void)unused;
     if (!is_a(type, SW_NODE_STRING) || type->length > LONGEST_DEVICE)
-        return damaged(u);
+        return swi_damaged_value(u);
     snprintf(name, sizeof name, "%s", type->text);
     if (swi_node_integer(argument(arguments, 1), &index))
         snprintf(name, sizeof name, "%s:%lld", type->text, (long long)index);
@@ -331,7 +326,7 @@ static bool is_named_from(const sw_node *function, const char *start) {
 
 static sw_node *call(swi_unpickler *u, const sw_node *function, sw_node *arguments) {
     if (function->kind != SW_NODE_PLACEHOLDER || arguments->kind != SW_NODE_TUPLE)
-        return damaged(u);
+        return swi_damaged_value(u);
     for (size_t i = 0; i < SWI_COUNT(known_calls); i++)
         if (strcmp(function->text, known_calls[i].name) == 0)
             return known_calls[i].make(u, arguments, known_calls[i].detail);

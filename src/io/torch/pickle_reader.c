@@ -162,10 +162,8 @@ static bool push(machine *m, sw_node *node) {
 /* Returns the top `count` nodes, which must be above any mark. They last until the next push. */
 static sw_node **peek(machine *m, size_t count) {
     for (size_t i = 1; i <= count; i++)
-        if (i > m->stack.count || !m->stack.items[m->stack.count - i]) {
-            swi_pickle_damaged(m->u);
-            return NULL;
-        }
+        if (i > m->stack.count || !m->stack.items[m->stack.count - i])
+            return swi_damaged_value(m->u);
     return m->stack.items + m->stack.count - count;
 }
 
@@ -182,8 +180,7 @@ static sw_node **pop_marked(machine *m, size_t *count) {
             m->stack.count -= *count + 1;
             return m->stack.items + m->stack.count + 1;
         }
-    swi_pickle_damaged(m->u);
-    return NULL;
+    return swi_damaged_value(m->u);
 }
 
 /* A width of 0 takes the next index. Picklers count up, so a far one is damage. */
@@ -207,8 +204,7 @@ static sw_node *recall(machine *m, int width) {
         return NULL;
     if (index < m->memo.count && m->memo.items[index])
         return m->memo.items[index];
-    swi_pickle_damaged(m->u);
-    return NULL;
+    return swi_damaged_value(m->u);
 }
 
 /* ---- Containers and calls ---- */
@@ -250,10 +246,8 @@ static sw_node *call(machine *m, size_t count) {
 static sw_node *call_marked(machine *m) {
     size_t count;
     sw_node **items = pop_marked(m, &count);
-    if (items && !count)
-        swi_pickle_damaged(m->u);
     if (!items || !count)
-        return NULL;
+        return swi_damaged_value(m->u);
     sw_node *arguments = tuple_of(m, items + 1, count - 1);
     return arguments ? swi_pickle_call(m->u, items[0], arguments) : NULL;
 }
@@ -267,10 +261,8 @@ static sw_node *frozen_set(machine *m) {
 static sw_node *stack_global(machine *m) {
     sw_node **names = pop(m, 2);
     for (int i = 0; names && i < 2; i++)
-        if (names[i]->kind != SW_NODE_STRING || names[i]->length >= LONGEST_NAME) {
-            swi_pickle_damaged(m->u);
-            return NULL;
-        }
+        if (names[i]->kind != SW_NODE_STRING || names[i]->length >= LONGEST_NAME)
+            return swi_damaged_value(m->u);
     return names ? swi_pickle_global(m->u, names[0]->text, names[1]->text) : NULL;
 }
 
