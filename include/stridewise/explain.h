@@ -113,6 +113,7 @@ typedef struct sw_copy_record {
     int64_t calls, nbytes;
     const char *reason;
     bool is_hidden;
+    int64_t has_other_modules; /* Unless this is 0, the site's module stands for several. */
 } sw_copy_record;
 
 /* The bytes that one process's tensors took: the most in each interval. */

@@ -127,7 +127,9 @@ static bool add_finding(py_call *call, sw_report *report, PyObject *dict) {
 }
 
 static bool add_copies(py_call *call, sw_report *report, PyObject *dict) {
-    sw_copy_record copies = {.struct_size = sizeof copies, .is_hidden = is_set(dict, "hidden")};
+    sw_copy_record copies = {.struct_size = sizeof copies,
+                             .is_hidden = is_set(dict, "hidden"),
+                             .has_other_modules = is_set(dict, "other_modules")};
     (void)call;
     if (!read_place(dict, "site", &copies.site) || !read_integer(dict, "calls", &copies.calls) ||
         !read_integer(dict, "bytes", &copies.nbytes) || !read_text(dict, "reason", &copies.reason))

@@ -207,18 +207,19 @@ static swi_ledger_line *new_line(sw_report *report, const sw_copy_record *record
     line->view = (sw_copy_record){.struct_size = sizeof line->view,
                                   .site = line->site.view,
                                   .reason = swi_text_string(&line->reason),
-                                  .is_hidden = record->is_hidden};
+                                  .is_hidden = record->is_hidden,
+                                  .has_other_modules = record->has_other_modules};
     report->failed |= line->reason.failed || swi_place_failed(&line->site);
     return line;
 }
 
 /* When several modules copy on one line, the line names the first "and others". */
 static void note_other_module(sw_report *report, swi_ledger_line *line, const char *module) {
-    static const char others[] = " and others";
     const char *known = line->view.site.module;
-    if (!*known || strcmp(known, or_empty(module)) == 0 || strstr(known, others))
+    if (!*known || strcmp(known, or_empty(module)) == 0 || line->view.has_other_modules)
         return;
-    swi_text_add(&line->site.module, others);
+    line->view.has_other_modules = true;
+    swi_text_add(&line->site.module, " and others");
     line->view.site.module = swi_text_string(&line->site.module);
     report->failed |= line->site.module.failed;
 }

@@ -96,6 +96,8 @@ static void write_copies_json(swi_json *json, const sw_copy_record *line) {
     swi_json_int(json, "bytes", line->nbytes);
     swi_json_string(json, "reason", line->reason);
     swi_json_bool(json, "hidden", line->is_hidden);
+    if (line->has_other_modules)
+        swi_json_bool(json, "other_modules", true);
     swi_json_close(json, '}');
 }
 

@@ -170,6 +170,15 @@ def test_shards_load_through_their_index(tmp_path):
             torch.load(tmp_path / "index.json")
 
 
+def test_an_index_with_the_magic_of_tar_in_a_name_loads(tmp_path):
+    name = "x" * (257 - len('{"weight_map": {"m')) + "mustard"
+    torch.save({name: torch.ones(1)}, tmp_path / "a.safetensors")
+    text = json.dumps({"weight_map": {name: "a.safetensors"}})
+    assert text.index("ustar") == 257
+    (tmp_path / "index.json").write_text(text)
+    assert list(torch.load(tmp_path / "index.json")) == [name]
+
+
 def test_what_is_saved_returns():
     weight = torch.arange(6).view(2, 3)
     plain = [*VALUES, -(2**63), 2**63, b"", "\ud800", (), {(1, 2): 3}, torch.Size([2]), torch.half]

@@ -1,5 +1,6 @@
 """watch() and no_copies() on Stridewise's own tensors."""
 
+import json
 import threading
 
 import pytest
@@ -114,3 +115,12 @@ def test_an_event_cannot_view_memory_that_a_real_tensor_lacks():
     view, real = 1, torch.frombuffer(bytearray(8), dtype=torch.float32)
     with pytest.raises(RuntimeError, match="must be a shadow"):
         torch._core._event("view", view, [real], (), (1000,), (1,), 0, torch.float32, 4000)
+
+
+def test_merged_reports_name_other_modules_once():
+    def merged(*lines):
+        return json.loads(torch._core._render([], lines, [], [], "json"))["copies"]
+
+    a, b, c = ({"site": {"module": name}, "calls": 1, "bytes": 8} for name in "abc")
+    (line,) = merged(*merged(a, b), c)
+    assert (line["site"]["module"], line["calls"]) == ("a and others", 3)

@@ -215,8 +215,26 @@ TEST(a_struct_without_its_size_is_not_read) {
     sw_report_release(report);
 }
 
+static const sw_copy_record *copy_in_module(sw_report *report, const char *module) {
+    sw_report_add_copies(report, &(sw_copy_record){.struct_size = sizeof(sw_copy_record),
+                                                   .site = {.module = module}});
+    return sw_report_copies(report, 0);
+}
+
+TEST(a_line_of_several_modules_says_so_once) {
+    sw_report *report = sw_report_new(), *merged = sw_report_new();
+    assert_false(copy_in_module(report, "us and others")->has_other_modules);
+    assert_false(copy_in_module(report, "us and others")->has_other_modules);
+    assert_string_equal(copy_in_module(report, "b")->site.module, "us and others and others");
+    sw_report_add_copies(merged, copy_in_module(report, "c"));
+    assert_string_equal(copy_in_module(merged, "d")->site.module, "us and others and others");
+    sw_report_release(merged);
+    sw_report_release(report);
+}
+
 int main(void) {
-    RUN_TESTS(cmocka_unit_test(a_lost_write_names_both_lines),
+    RUN_TESTS(cmocka_unit_test(a_line_of_several_modules_says_so_once),
+              cmocka_unit_test(a_lost_write_names_both_lines),
               cmocka_unit_test(a_refused_write_is_not_lost),
               cmocka_unit_test(a_watch_does_not_report_what_an_earlier_one_saw),
               cmocka_unit_test(every_thread_is_counted),
