@@ -1,7 +1,7 @@
-#include "io/file.h"
-
+/* Bringing a payload's bytes into a storage. */
 #include "base/memory.h"
 #include "io/byte_order.h"
+#include "io/file.h"
 #include "io/row_major.h"
 
 static void swap_bytes(void *data, int64_t nbytes, int width) {

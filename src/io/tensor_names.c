@@ -3,11 +3,10 @@
  * is still inside it. A placeholder is entered only once, as objects often refer to each other. A
  * tuple is always entered, because Python does the same when it hashes one. What remains could take
  * exponential time, and is cut off by a count of steps. */
-#include "io/formats.h"
-
 #include <string.h>
 
 #include "base/memory.h"
+#include "io/formats.h"
 
 enum {
     SPARE_STEPS = 1 << 20,
