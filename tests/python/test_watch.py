@@ -5,6 +5,7 @@ import threading
 
 import pytest
 import stridewise as torch
+from stridewise._diagnosis.rendering import render
 
 
 def kinds_of(code):
@@ -119,8 +120,10 @@ def test_an_event_cannot_view_memory_that_a_real_tensor_lacks():
 
 def test_merged_reports_name_other_modules_once():
     def merged(*lines):
-        return json.loads(torch._core._render([], lines, [], [], "json"))["copies"]
+        return json.loads(render([{"findings": [], "copies": lines}], "json"))["copies"]
 
-    a, b, c = ({"site": {"module": name}, "calls": 1, "bytes": 8} for name in "abc")
+    site = {"op": "clone", "code": "clone()", "file": "", "line": 0}
+    line = {"calls": 1, "bytes": 8, "reason": "a copy was asked for"}
+    a, b, c = (line | {"site": site | {"module": name}} for name in "abc")
     (line,) = merged(*merged(a, b), c)
     assert (line["site"]["module"], line["calls"]) == ("a and others", 3)
