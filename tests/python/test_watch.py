@@ -127,3 +127,18 @@ def test_merged_reports_name_other_modules_once():
     a, b, c = (line | {"site": site | {"module": name}} for name in "abc")
     (line,) = merged(*merged(a, b), c)
     assert (line["site"]["module"], line["calls"]) == ("a and others", 3)
+
+
+def test_a_tensor_like_another_is_made_without_a_copy_or_a_write():
+    model = torch.zeros(3, 4).T
+    with torch.watch() as report:
+        made = [torch.zeros_like(model), torch.rand_like(model), torch.randint_like(model, 9)]
+    assert report.copies == []
+    assert [(x.stride(), x._version) for x in made] == [((1, 4), 0)] * 3
+
+
+def test_a_softmax_in_another_dtype_enters_its_conversion_in_the_ledger():
+    x = torch.zeros(3, 4)
+    with torch.watch() as report:
+        x.softmax(1, dtype=torch.float32), x.log_softmax(1, dtype=torch.float64)
+    assert [(c["bytes"], c["reason"]) for c in report.copies] == [(96, "the dtype changes")]

@@ -12,7 +12,13 @@ static bool take_type(swi_job *job, swi_result_plan *out) {
 }
 
 bool swi_plan_creation(swi_job *job, sw_dims shape, swi_result_plan *out) {
-    return swi_row_major(job, shape, out) && take_type(job, out);
+    if (job->count == 0)
+        return swi_row_major(job, shape, out) && take_type(job, out);
+    sw_memory_format format = (sw_memory_format)job->attempt.call->numbers[0];
+    sw_layout model;
+    swi_step_layout(job->steps[0], &model);
+    out->keeps_order = format == SW_PRESERVE_FORMAT;
+    return sw_layout_like(&model, format, &out->layout, &job->refusal.why) && take_type(job, out);
 }
 
 static sw_tensor *create(const sw_site *site, const swi_call *call, sw_dtype dtype,
@@ -50,19 +56,12 @@ sw_tensor *sw_empty_strided_at(const sw_site *site, sw_dims shape, sw_dims strid
 }
 
 static bool plan_like(swi_job *job, swi_result_plan *out) {
-    sw_memory_format format = (sw_memory_format)job->attempt.call->numbers[0];
-    sw_layout model;
-    swi_step_layout(job->steps[0], &model);
-    out->keeps_order = format == SW_PRESERVE_FORMAT;
-    return sw_layout_like(&model, format, &out->layout, &job->refusal.why) && take_type(job, out);
+    return swi_plan_creation(job, SW_NO_DIMS, out);
 }
 
 sw_tensor *sw_empty_like_at(const sw_site *site, const sw_tensor *model, sw_dtype dtype,
                             sw_device device, sw_memory_format format) {
-    static const swi_op op = {.form = "empty_like(%p)",
-                              .verb = "make a tensor like",
-                              .traits = SWI_LAYOUT_ONLY,
-                              .plan = plan_like};
+    static const swi_op op = {SWI_LIKE("empty_like(%p)"), .plan = plan_like};
     return swi_make(site, &(swi_call){.op = &op, .numbers = {format}}, SW_TENSORS(model),
                     &(swi_creation){dtype, device});
 }
@@ -109,6 +108,13 @@ sw_tensor *sw_ones_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_dev
     return create(site,
                   &(swi_call){.op = &full_op, .form = "ones(%l)", .lists = {shape}, .extra = &one},
                   dtype, device);
+}
+
+sw_tensor *sw_full_like_at(const sw_site *site, const sw_tensor *model, sw_scalar value,
+                           sw_dtype dtype, sw_device device, sw_memory_format format) {
+    static const swi_op op = {SWI_LIKE("full_like(...)"), .plan = plan_full, .run = run_full};
+    swi_call call = {.op = &op, .numbers = {format}, .extra = &value};
+    return swi_make(site, &call, SW_TENSORS(model), &(swi_creation){dtype, device});
 }
 
 static bool plan_eye(swi_job *job, swi_result_plan *out) {

@@ -8,13 +8,18 @@
 
 #define SWI_CREATE "create the tensor"
 
+/* These are members of the descriptor of an operation that makes a tensor like its operand, the
+ * model. The call's first number is the memory format. */
+#define SWI_LIKE(code) .form = (code), .verb = "make a tensor like", .traits = SWI_LAYOUT_ONLY
+
 /* The settings of each begin with this. */
 typedef struct swi_creation {
     sw_dtype dtype;
     sw_device device;
 } swi_creation;
 
-/* Checks the dtype and the device, and lays the result out in row-major order. */
+/* Checks the dtype and the device, and lays the result out like the job's model. If there is none,
+ * the result is row-major, of `shape`. */
 bool swi_plan_creation(swi_job *job, sw_dims shape, swi_result_plan *out);
 
 /* Writes the elements numbered from `first` to `values`. It is called from several threads. */

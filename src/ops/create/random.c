@@ -56,7 +56,7 @@ typedef struct drawing {
     swi_creation creation; /* A write in place does not use this. */
     sw_generator *generator;
     swi_producer *produce;
-    uint64_t low, span;           /* These describe integers. */
+    int64_t low, high;            /* These describe integers. */
     double shift, scale, ceiling; /* These describe other numbers. */
     uint64_t origin;              /* The loop sets the rest. */
     int parts;                    /* This is 2 for complex numbers, and else 1. */
@@ -95,12 +95,13 @@ static void produce_normal(const void *context, int64_t first, int64_t count, vo
 /* The lowest 2^64 mod span draws would make small results likelier, so they are drawn again. */
 static void produce_integers(const void *context, int64_t first, int64_t count, void *values) {
     const drawing *how = context;
-    uint64_t unfair = -how->span % how->span, *integers = values;
+    uint64_t span = (uint64_t)how->high - (uint64_t)how->low, unfair = -span % span;
+    uint64_t *integers = values;
     for (int64_t i = 0; i < count; i++) {
         uint64_t bits = swi_draw(how->origin, first + i);
         while (bits < unfair)
             bits = swi_scramble(bits + SWI_GOLDEN_RATIO);
-        integers[i] = how->low + bits % how->span;
+        integers[i] = (uint64_t)how->low + bits % span;
     }
 }
 
@@ -110,11 +111,19 @@ uint64_t swi_reserve_draws(sw_generator *generator, uint64_t count) {
     return swi_scramble(generator->seed + SWI_GOLDEN_RATIO) + SWI_GOLDEN_RATIO * first;
 }
 
-/* Fills adjacent elements. It reserves two draws for each, which is the most that any producer
- * uses. */
+/* The numbers are drawn in row-major order, so that they do not depend on the strides. For any
+ * other layout they pass through scratch, which this takes. It always returns true. */
+static bool plan_staging(swi_job *job, const swi_result_plan *out) {
+    if (job->device == SW_CPU && !sw_layout_is_contiguous(&out->layout, SW_CONTIGUOUS_FORMAT))
+        swi_scratch_take(&job->scratch, sw_layout_numel(&out->layout), 1, out->dtype);
+    return true;
+}
+
+/* The loop reserves two draws for each element, which is the most that any producer uses. */
 static bool draw(swi_job *job, const swi_operand *out) {
     drawing *how = job->settings;
-    int64_t count = sw_layout_numel(&job->results->layout);
+    const sw_layout *layout = &job->results->layout;
+    int64_t count = sw_layout_numel(layout);
     bool is_complex = sw_dtype_kind(out->dtype) == SW_NUMBER_COMPLEX;
     how->origin = swi_reserve_draws(how->generator, 2 * (uint64_t)count);
     how->parts = is_complex ? 2 : 1;
@@ -122,7 +131,13 @@ static bool draw(swi_job *job, const swi_operand *out) {
     sw_dtype produced = how->produce == produce_integers ? SW_INT64
                         : is_complex                     ? SW_COMPLEX128
                                                          : SW_FLOAT64;
-    swi_generate(*out, count, produced, how->produce, how);
+    char *data = job->scratch.count ? job->scratch.blocks[0] : out->data;
+    swi_generate((swi_operand){data, out->dtype, NULL}, count, produced, how->produce, how);
+    if (job->scratch.count) {
+        sw_layout rows;
+        sw_layout_dense(swi_shape(layout), SW_CONTIGUOUS_FORMAT, &rows, NULL);
+        swi_copy(rows.rank, rows.shape, *out, (swi_operand){data, out->dtype, rows.strides});
+    }
     return true;
 }
 
@@ -136,32 +151,50 @@ static bool holds_fractions(swi_job *job, sw_dtype dtype) {
 
 static bool plan_fractions(swi_job *job, swi_result_plan *out) {
     return swi_plan_creation(job, job->attempt.call->lists[0], out) &&
-           holds_fractions(job, out->dtype);
+           holds_fractions(job, out->dtype) && plan_staging(job, out);
+}
+
+static sw_tensor *draw_fractions(const sw_site *site, const swi_call *call, sw_tensors models,
+                                 swi_creation creation, sw_generator *generator,
+                                 swi_producer *produce) {
+    drawing how = {
+        .creation = creation, .generator = generator, .produce = produce, .scale = 1, .ceiling = 1};
+    return swi_make(site, call, models, &how);
 }
 
 sw_tensor *sw_rand_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_device device,
                       sw_generator *generator) {
     static const swi_op op = {
         .form = "rand(%l)", .verb = SWI_CREATE, .plan = plan_fractions, .run = draw};
-    drawing how = {.creation = {dtype, device},
-                   .generator = generator,
-                   .produce = produce_uniform,
-                   .scale = 1,
-                   .ceiling = 1};
-    return swi_make(site, &(swi_call){.op = &op, .lists = {shape}}, (sw_tensors){0}, &how);
+    return draw_fractions(site, &(swi_call){.op = &op, .lists = {shape}}, (sw_tensors){0},
+                          (swi_creation){dtype, device}, generator, produce_uniform);
+}
+
+sw_tensor *sw_rand_like_at(const sw_site *site, const sw_tensor *model, sw_dtype dtype,
+                           sw_device device, sw_memory_format format, sw_generator *generator) {
+    static const swi_op op = {SWI_LIKE("rand_like(...)"), .plan = plan_fractions, .run = draw};
+    return draw_fractions(site, &(swi_call){.op = &op, .numbers = {format}}, SW_TENSORS(model),
+                          (swi_creation){dtype, device}, generator, produce_uniform);
 }
 
 sw_tensor *sw_randn_at(const sw_site *site, sw_dims shape, sw_dtype dtype, sw_device device,
                        sw_generator *generator) {
     static const swi_op op = {
         .form = "randn(%l)", .verb = SWI_CREATE, .plan = plan_fractions, .run = draw};
-    drawing how = {
-        .creation = {dtype, device}, .generator = generator, .produce = produce_normal, .scale = 1};
-    return swi_make(site, &(swi_call){.op = &op, .lists = {shape}}, (sw_tensors){0}, &how);
+    return draw_fractions(site, &(swi_call){.op = &op, .lists = {shape}}, (sw_tensors){0},
+                          (swi_creation){dtype, device}, generator, produce_normal);
+}
+
+sw_tensor *sw_randn_like_at(const sw_site *site, const sw_tensor *model, sw_dtype dtype,
+                            sw_device device, sw_memory_format format, sw_generator *generator) {
+    static const swi_op op = {SWI_LIKE("randn_like(...)"), .plan = plan_fractions, .run = draw};
+    return draw_fractions(site, &(swi_call){.op = &op, .numbers = {format}}, SW_TENSORS(model),
+                          (swi_creation){dtype, device}, generator, produce_normal);
 }
 
 static bool plan_integers(swi_job *job, swi_result_plan *out) {
-    int64_t low = job->attempt.call->numbers[0], high = job->attempt.call->numbers[1];
+    const drawing *how = job->settings;
+    int64_t low = how->low, high = how->high;
     if (low >= high)
         return SWI_REFUSE_JOB(job, .reason = "low, {0}, must be less than high, {1}",
                               .facts = {low, high});
@@ -178,44 +211,41 @@ static bool plan_integers(swi_job *job, swi_result_plan *out) {
     return swi_passes(job, swi_check_scalar(&job->attempt, sw_scalar_int(low), out->dtype,
                                             SWI_OVERFLOW_REFUSED)) &&
            swi_passes(job, swi_check_scalar(&job->attempt, sw_scalar_int(high - 1), out->dtype,
-                                            SWI_OVERFLOW_REFUSED));
+                                            SWI_OVERFLOW_REFUSED)) &&
+           plan_staging(job, out);
+}
+
+static drawing integers(int64_t low, int64_t high, swi_creation creation, sw_generator *generator) {
+    return (drawing){.creation = creation,
+                     .generator = generator,
+                     .produce = produce_integers,
+                     .low = low,
+                     .high = high};
 }
 
 sw_tensor *sw_randint_at(const sw_site *site, int64_t low, int64_t high, sw_dims shape,
                          sw_dtype dtype, sw_device device, sw_generator *generator) {
     static const swi_op op = {
         .form = "randint(%i, %i, %t)", .verb = SWI_CREATE, .plan = plan_integers, .run = draw};
-    drawing how = {.creation = {dtype, device},
-                   .generator = generator,
-                   .produce = produce_integers,
-                   .low = (uint64_t)low,
-                   .span = (uint64_t)high - (uint64_t)low};
-    return swi_make(site, &(swi_call){.op = &op, .numbers = {low, high}, .lists = {shape}},
-                    (sw_tensors){0}, &how);
+    drawing how = integers(low, high, (swi_creation){dtype, device}, generator);
+    swi_call call = {.op = &op, .numbers = {low, high}, .lists = {shape}};
+    return swi_make(site, &call, (sw_tensors){0}, &how);
+}
+
+sw_tensor *sw_randint_like_at(const sw_site *site, const sw_tensor *model, int64_t low,
+                              int64_t high, sw_dtype dtype, sw_device device,
+                              sw_memory_format format, sw_generator *generator) {
+    static const swi_op op = {SWI_LIKE("randint_like(...)"), .plan = plan_integers, .run = draw};
+    drawing how = integers(low, high, (swi_creation){dtype, device}, generator);
+    return swi_make(site, &(swi_call){.op = &op, .numbers = {format}}, SW_TENSORS(model), &how);
 }
 
 /* ---- Filling a tensor that exists. The call holds the distribution's two parameters. ---- */
 
-/* The numbers follow the elements' order, so for any other layout they pass through scratch. */
 static bool plan_fill(swi_job *job, swi_result_plan *out) {
-    const swi_step *target = job->steps[0];
-    if (!holds_fractions(job, out->dtype) || !swi_passes(job, swi_check_unaliased(&job->attempt)))
-        return false;
-    if (!swi_has_values(job, 0) || target->numel == 0)
-        return true;
-    if (!swi_is_row_major(swi_step_shape(target), swi_step_strides(target).values))
-        swi_scratch_take(&job->scratch, target->numel, 1, out->dtype);
-    return swi_row_major(job, swi_step_shape(target), out);
-}
-
-static bool run_fill(swi_job *job, const swi_operand *out) {
-    if (job->scratch.count == 0)
-        return draw(job, out);
-    const sw_layout *layout = &job->results->layout;
-    swi_operand staged = {job->scratch.blocks[0], out->dtype, layout->strides};
-    draw(job, &staged);
-    swi_copy(layout->rank, layout->shape, *out, staged);
-    return true;
+    swi_step_layout(job->steps[0], &out->layout);
+    return holds_fractions(job, out->dtype) &&
+           swi_passes(job, swi_check_unaliased(&job->attempt)) && plan_staging(job, out);
 }
 
 static bool plan_uniform(swi_job *job, swi_result_plan *out) {
@@ -231,7 +261,7 @@ sw_error *sw_uniform__at(const sw_site *site, sw_tensor *tensor, double low, dou
                               .verb = "fill",
                               .traits = SWI_WRITES,
                               .plan = plan_uniform,
-                              .run = run_fill};
+                              .run = draw};
     sw_scalar bounds[] = {sw_scalar_float(low), sw_scalar_float(high)};
     /* Nothing at least one step of the dtype below `high` can be rounded up to it. */
     double step = fabs(ldexp(high, 1 - swi_dtypes[sw_tensor_dtype(tensor)].digits));
@@ -256,7 +286,7 @@ sw_error *sw_normal__at(const sw_site *site, sw_tensor *tensor, double mean, dou
                               .verb = "fill",
                               .traits = SWI_WRITES,
                               .plan = plan_normal,
-                              .run = run_fill};
+                              .run = draw};
     sw_scalar moments[] = {sw_scalar_float(mean), sw_scalar_float(deviation)};
     drawing how = {
         .generator = generator, .produce = produce_normal, .shift = mean, .scale = deviation};

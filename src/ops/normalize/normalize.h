@@ -7,8 +7,8 @@
 #include "ops/normalize/loop.h"
 #include "ops/rule.h"
 
-/* The lines that run along the dims from `first` up to `end`, for the row-major result `out`. An
- * input that is not row-major is copied to the result, and worked on there. */
+/* Returns the lines along the dims from `first` up to `end`, for the row-major result `out`. An
+ * input of another layout or dtype is copied to the result, and worked on there. */
 static inline swi_lines swi_lines_of(const swi_job *job, const swi_operand *out, int first,
                                      int end) {
     sw_dims shape = swi_shape_of(job, 0);
@@ -17,7 +17,7 @@ static inline swi_lines swi_lines_of(const swi_job *job, const swi_operand *out,
         .out = out->data, .in = in.data, .dtype = out->dtype, .outer = 1, .length = 1, .inner = 1};
     for (int d = 0; d < (int)shape.count; d++)
         *(d < first ? &lines.outer : d < end ? &lines.length : &lines.inner) *= shape.values[d];
-    if (!swi_is_row_major(shape, in.strides)) {
+    if (in.dtype != out->dtype || !swi_is_row_major(shape, in.strides)) {
         swi_copy((int)shape.count, shape.values, *out, in);
         lines.in = out->data;
     }

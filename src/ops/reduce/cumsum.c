@@ -1,4 +1,5 @@
 /* Running sums. The call holds the dim and the dtype, and the settings are the dim once wrapped. */
+#include "ops/normalize/normalize.h"
 #include "ops/reduce/loop_scan.h"
 #include "ops/reduce/reduction.h"
 
@@ -11,25 +12,15 @@ static bool plan(swi_job *job, swi_result_plan *out) {
            (out->dtype != SW_BOOL || SWI_REFUSE_JOB(job, .reason = "the sums cannot be bool"));
 }
 
-/* An input that is not row-major, or not of the result's dtype, is first converted into the result,
- * and summed there. */
 static bool run(swi_job *job, const swi_operand *out) {
     int dim = *(const int *)job->settings;
-    sw_dims shape = swi_shape_of(job, 0);
-    swi_operand from = swi_elements(job, 0);
-    swi_scan scan = {.to = out->data,
-                     .from = out->data,
-                     .dtype = out->dtype,
-                     .outer = 1,
-                     .depth = 1,
-                     .inner = 1};
-    for (int d = 0; d < (int)shape.count; d++)
-        *(d < dim ? &scan.outer : d == dim ? &scan.depth : &scan.inner) *= shape.values[d];
-    if (from.dtype == out->dtype && swi_is_row_major(shape, from.strides))
-        scan.from = from.data;
-    else
-        swi_copy((int)shape.count, shape.values, *out, from);
-    swi_run_scan(scan);
+    swi_lines lines = swi_lines_of(job, out, dim, dim + 1);
+    swi_run_scan((swi_scan){.to = lines.out,
+                            .from = lines.in,
+                            .dtype = lines.dtype,
+                            .outer = lines.outer,
+                            .depth = lines.length,
+                            .inner = lines.inner});
     return true;
 }
 
