@@ -172,3 +172,20 @@ def test_a_finding_says_whether_the_call_needed_values():
             call()
         assert caught.value.finding["needs_values"] is True
     assert "needs_values" not in torch.why(layout, "view", 3).finding
+
+
+def test_a_softmax_in_another_dtype_is_written_with_its_dim():
+    with pytest.raises(IndexError, match=r"softmax\(5, dtype=torch.float64\)"):
+        torch.zeros(3).softmax(5, dtype=torch.float64)
+
+
+def test_the_history_does_not_hide_that_repeat_interleave_had_a_dim():
+    repeated = torch.zeros(3, 2).repeat_interleave(torch.tensor([1, 2]), 1)
+    with pytest.raises(RuntimeError) as caught:
+        repeated.narrow(1, 0, 4)
+    assert caught.value.finding["cause"]["code"] == "repeat_interleave(repeats, ...)"
+
+
+def test_cat_names_the_entry_that_is_on_another_device():
+    with pytest.raises(RuntimeError, match="of entries 0 and 2, one is a meta tensor"):
+        torch.cat([torch.zeros(1), torch.zeros(1), torch.zeros(1, device="meta")])

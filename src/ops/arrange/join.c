@@ -1,4 +1,6 @@
 /* cat and stack. */
+#include <stdio.h>
+
 #include <stridewise/join.h>
 
 #include "ops/rule.h"
@@ -27,10 +29,12 @@ static bool check_types(swi_job *job, sw_dtype *common) {
                 job, SWI_FAIL(&attempt, .facts = {(int64_t)i, dtype, so_far},
                               .reason = "entry {0} is of {1:dtype}, which has no common dtype with "
                                         "the {2:dtype} before it: convert one with to()"));
-        if (job->storages && job->storages[i]->device != job->device)
-            return swi_passes(
-                job,
-                swi_explain_no_values(&attempt, "some entries are meta tensors, and some are not"));
+        if (job->storages && job->storages[i]->device != job->device) {
+            char reason[96];
+            snprintf(reason, sizeof reason,
+                     "of entries 0 and %zu, one is a meta tensor and one is not", i);
+            return swi_passes(job, swi_explain_no_values(&attempt, reason));
+        }
     }
     return true;
 }

@@ -191,13 +191,14 @@ static const sw_tensor *compose_counts(swi_job *job) {
 sw_tensor *sw_repeat_interleave_tensor_at(const sw_site *site, const sw_tensor *tensor,
                                           const sw_tensor *repeats, int64_t dim) {
     static const swi_op op = {
-        .form = "repeat_interleave(repeats)",
+        .form = "repeat_interleave(repeats, ...)",
         .verb = "repeat the entries of",
         .operands = {{"the input"}, {"the repeats", SWI_OWN_DTYPE | SWI_OWN_DEVICE}},
         .plan = plan_counts,
         .compose = compose_counts};
     swi_call call = {.op = &op,
-                     .form = dim == SW_OMITTED ? NULL : "repeat_interleave(repeats, %a)",
+                     .form = dim == SW_OMITTED ? "repeat_interleave(repeats)"
+                                               : "repeat_interleave(repeats, %a)",
                      .numbers = {dim}};
     return swi_make(site, &call, SW_TENSORS(tensor, repeats), &(counting){0});
 }
