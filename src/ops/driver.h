@@ -129,7 +129,4 @@ void swi_try_settings(swi_search search, void *settings, const char *code, const
 /* Whether a fix may change the operand. A layer in a model has its parameters as they should be. */
 bool swi_may_change(const swi_job *job, int operand);
 
-/* Offers to move, drop or add a dim of either side of a mismatch. It is the default guess. */
-void swi_guess_rearrangements(swi_search search);
-
 #endif

@@ -67,7 +67,8 @@ bool swi_may_change(const swi_job *job, int operand) {
     return !(site && site->module && is_parameter(job, operand));
 }
 
-void swi_guess_rearrangements(swi_search search) {
+/* This is the default guess. It offers to move, drop or add a dim of either side of a mismatch. */
+static void guess_rearrangements(swi_search search) {
     const swi_job *job = swi_job_of(search);
     const swi_side sides[] = {job->refusal.given, job->refusal.model};
     for (int k = 0; k < 2 && job->refusal.is_mismatch && sides[k].operand >= 0; k++) {
@@ -126,7 +127,7 @@ sw_error *swi_explain_job(const swi_job *job) {
                          .context = job,
                          .call = attempt.call,
                          .why = &refusal->why};
-    void (*guess)(swi_search) = op->guess ? op->guess : swi_guess_rearrangements;
+    void (*guess)(swi_search) = op->guess ? op->guess : guess_rearrangements;
     if (refusal->is_mismatch) {
         explain_mismatch(search, &attempt, guess);
     } else {

@@ -56,9 +56,6 @@ bool swi_like_input(swi_job *job, swi_result_plan *out) {
 }
 
 void swi_plan_indices(swi_result_plan *out) {
+    out[1] = out[0];
     out[1].dtype = SW_INT64;
-    out[1].keeps_order = out->keeps_order;
-    out[1].dropped = out->dropped;
-    out[1].fresh = out->fresh;
-    swi_layout_copy(&out[1].layout, &out->layout);
 }

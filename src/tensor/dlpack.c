@@ -7,7 +7,6 @@
 
 #include "base/memory.h"
 #include "tensor/access.h"
-#include "tensor/wrap.h"
 
 static DLDataType type_of(sw_dtype dtype) {
     static const uint8_t codes[] = {[SW_NUMBER_BOOL] = kDLBool,
@@ -65,8 +64,7 @@ static sw_error *export_tensor(const sw_site *site, const sw_tensor *tensor, boo
                      .ndim = rank,
                      .dtype = type_of(tensor->step->dtype),
                      .shape = self->words,
-                     .strides = self->words + rank,
-                     .byte_offset = 0};
+                     .strides = self->words + rank};
     if (is_legacy)
         self->legacy =
             (DLManagedTensor){.dl_tensor = view, .manager_ctx = self, .deleter = delete_legacy};
@@ -153,22 +151,14 @@ sw_tensor *sw_from_dlpack_at(const sw_site *site, DLManagedTensorVersioned *mana
         return swi_tensor_failing(SWI_FAIL(&attempt, .facts = {managed->version.major},
                                            .reason = "it is of DLPack {0}, and only 1 is known"));
     bool read_only = managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY;
-    return import_tensor(&attempt, &managed->dl_tensor,
-                         (sw_blob){.struct_size = sizeof(sw_blob),
-                                   .data = NULL,
-                                   .read_only = read_only,
-                                   .deleter = return_versioned,
-                                   .context = managed});
+    sw_blob blob = {.read_only = read_only, .deleter = return_versioned, .context = managed};
+    return import_tensor(&attempt, &managed->dl_tensor, blob);
 }
 
 sw_tensor *sw_from_dlpack_legacy_at(const sw_site *site, DLManagedTensor *managed) {
     swi_attempt attempt = {.site = site, .call = &import_call, .input = NULL};
     if (!managed)
         return swi_tensor_failing(swi_explain_null(&attempt, "managed tensor"));
-    return import_tensor(&attempt, &managed->dl_tensor,
-                         (sw_blob){.struct_size = sizeof(sw_blob),
-                                   .data = NULL,
-                                   .read_only = false,
-                                   .deleter = return_legacy,
-                                   .context = managed});
+    sw_blob blob = {.deleter = return_legacy, .context = managed};
+    return import_tensor(&attempt, &managed->dl_tensor, blob);
 }

@@ -2,7 +2,7 @@
 #ifndef SWI_TENSOR_TENSOR_H
 #define SWI_TENSOR_TENSOR_H
 
-#include <stridewise/tensor.h>
+#include <stridewise/create.h>
 
 #include "base/dtype.h"
 #include "explain/failures.h"
@@ -70,6 +70,10 @@ void swi_tensor_set_base(sw_tensor *view, const sw_tensor *source);
  * taken to mean that memory ran out. */
 sw_tensor *swi_tensor_over(const swi_attempt *attempt, sw_storage *storage, const sw_layout *layout,
                            sw_dtype dtype, swi_memory_effect effect);
+
+/* Does the work of sw_from_blob for any call. */
+sw_tensor *swi_wrap(const swi_attempt *attempt, const sw_blob *blob, sw_dims shape, sw_dims strides,
+                    sw_dtype dtype);
 
 typedef struct swi_allocation {
     const sw_layout *layout;

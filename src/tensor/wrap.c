@@ -1,5 +1,6 @@
-#include "tensor/wrap.h"
+/* Tensors over memory that the library does not own. */
 #include "base/struct_size.h"
+#include "tensor/tensor.h"
 
 /* The layout whose lowest element is in slot 0. It is found by laying the dims out in the middle
  * of a vast storage, where negative strides have room. */

@@ -1,9 +1,7 @@
-#include "ops/pointwise/broadcast.h"
-
-#include <stridewise/elementwise.h>
-
-#include "base/memory.h"
+/* Broadcasting shapes and tensors. */
 #include "layout/broadcast.h"
+#include "base/memory.h"
+#include "ops/pointwise/pointwise.h"
 #include "ops/view/view.h"
 
 sw_error *swi_broadcast(const swi_attempt *attempt, const swi_broadcasting *broadcasting,

@@ -5,6 +5,7 @@
 
 #include <stridewise/resize.h>
 
+#include "history/site.h"
 #include "ops/view/view.h"
 #include "tensor/hooks.h"
 
@@ -71,8 +72,6 @@ sw_error *swi_pointwise_test(swi_pointwise *job, bool *answer) {
 /* Looks for a zero among integer divisors before anything is written. It keeps a binding's lock,
  * since the job's steps must outlive it. */
 static sw_error *check_divisor(swi_pointwise *job) {
-    static const swi_element zero;
-    static const int64_t still[SW_MAX_DIMS];
     sw_dtype dtype = job->dtype;
     if (!(job->facts->flags & SWI_CHECKS_DIVISOR) || swi_dtypes[dtype].kind >= SW_NUMBER_FLOAT ||
         !has_values(job))
@@ -83,11 +82,13 @@ static sw_error *check_divisor(swi_pointwise *job) {
     swi_layout_copy(&distinct, &job->stretched[1]);
     for (int d = 0; d < distinct.rank; d++)
         distinct.shape[d] = distinct.strides[d] ? distinct.shape[d] : 1;
-    swi_map differs = {.kernel = swi_active_kernels()->maps.of[dtype][SW_NE],
-                       .count = 3,
-                       .operands = {{0}, job->map.operands[2], {(char *)zero.bytes, dtype, still}},
-                       .rounded = {SW_BOOL, dtype, dtype},
-                       .computed = {SW_BOOL, dtype, dtype}};
+    swi_element zero;
+    swi_map differs = {
+        .kernel = swi_active_kernels()->maps.of[dtype][SW_NE],
+        .count = 3,
+        .operands = {{0}, job->map.operands[2], swi_repeated(sw_scalar_int(0), dtype, &zero)},
+        .rounded = {SW_BOOL, dtype, dtype},
+        .computed = {SW_BOOL, dtype, dtype}};
     bool is_sound = swi_map_holds(&differs, swi_shape(&distinct));
     close_inputs(&in, job);
     return is_sound ? NULL
@@ -233,8 +234,7 @@ static bool is_overwritten_early(const swi_pointwise *job, int k, const sw_tenso
 
 static sw_error *fill(swi_pointwise *job, sw_tensor *out) {
     if (!has_result_shape(job, out)) {
-        sw_site site = job->attempt.site ? *job->attempt.site : (sw_site){0};
-        site.spelling = site.spelling ? site.spelling : job->facts->forms.with_tensor;
+        sw_site site = swi_site_spelt(job->attempt.site, job->facts->forms.with_tensor);
         sw_error *error = sw_set_storage__at(&site, out, out->storage, out->step->offset,
                                              swi_shape(&job->layout), swi_strides(&job->layout));
         if (error)

@@ -2,8 +2,8 @@
 #ifndef SWI_OPS_POINTWISE_POINTWISE_H
 #define SWI_OPS_POINTWISE_POINTWISE_H
 
+#include "explain/broadcast.h"
 #include "loop/map/map.h"
-#include "ops/pointwise/broadcast.h"
 #include "tensor/write.h"
 
 /* elementwise.h says what each of these rules means. */
@@ -91,6 +91,10 @@ sw_tensor *swi_pointwise_apply(const sw_site *site, int op, const sw_operand *op
                                const void *settings);
 sw_error *swi_pointwise_apply_into(const sw_site *site, int op, const sw_operand *operands,
                                    const void *settings, sw_tensor *out, bool is_in_place);
+
+/* Gives `common` the shape that the operands broadcast to, or explains why there is none. */
+sw_error *swi_broadcast(const swi_attempt *attempt, const swi_broadcasting *broadcasting,
+                        sw_layout *common);
 
 /* Passes on a failed tensor, and refuses a scalar of no kind. */
 sw_error *swi_check_operand(const swi_attempt *attempt, const sw_operand *operand);

@@ -23,6 +23,9 @@ static sw_error *explain_growth(const swi_attempt *attempt, swi_growth growth,
  * everything does. `parent` is the step that the layout comes from. */
 static sw_error *relayout(const swi_attempt *attempt, sw_tensor *tensor, const swi_step *parent,
                           sw_storage *storage, const sw_layout *layout) {
+    if (storage->device != tensor->storage->device)
+        return swi_explain_no_values(attempt,
+                                     "one of the two is on the meta device and the other is not");
     sw_dtype dtype = tensor->step->dtype;
     int64_t nbytes;
     if (!swi_multiply(swi_layout_slots(layout), sw_dtype_size(dtype), &nbytes))
@@ -85,14 +88,6 @@ sw_error *sw_resize__at(const sw_site *site, sw_tensor *tensor, sw_dims shape,
     return relayout(&attempt, tensor, tensor->step, tensor->storage, &layout);
 }
 
-static sw_error *check_same_device(const swi_attempt *attempt, const sw_tensor *tensor,
-                                   const sw_storage *storage) {
-    if (storage->device == tensor->storage->device)
-        return NULL;
-    return swi_explain_no_values(attempt,
-                                 "one of the two is on the meta device and the other is not");
-}
-
 sw_error *sw_set__at(const sw_site *site, sw_tensor *tensor, const sw_tensor *source) {
     static const swi_op op = {.form = "set_(source)", .verb = "replace the storage of"};
     swi_call call = {.op = &op};
@@ -104,8 +99,7 @@ sw_error *sw_set__at(const sw_site *site, sw_tensor *tensor, const sw_tensor *so
                         .facts = {source->step->dtype});
     sw_layout layout;
     swi_step_layout(source->step, &layout);
-    sw_error *error = check_same_device(&attempt, tensor, source->storage);
-    return error ? error : relayout(&attempt, tensor, source->step, source->storage, &layout);
+    return relayout(&attempt, tensor, source->step, source->storage, &layout);
 }
 
 sw_error *sw_set_storage__at(const sw_site *site, sw_tensor *tensor, const sw_storage *storage,
@@ -126,8 +120,7 @@ sw_error *sw_set_storage__at(const sw_site *site, sw_tensor *tensor, const sw_st
     if (!(strides.count ? sw_layout_strided(shape, strides, offset, INT64_MAX, &layout, &why)
                         : dense_at(shape, SW_CONTIGUOUS_FORMAT, offset, &layout, &why)))
         return swi_explain_failure(&attempt, &why);
-    sw_error *error = check_same_device(&attempt, tensor, storage);
-    return error ? error : relayout(&attempt, tensor, tensor->step, (sw_storage *)storage, &layout);
+    return relayout(&attempt, tensor, tensor->step, (sw_storage *)storage, &layout);
 }
 
 static sw_error *apply_in_place(const sw_site *site, sw_tensor *tensor, swi_call call) {
