@@ -18,7 +18,7 @@ static const char *name_of(const swi_broadcasting *operands, size_t k, char buff
     return buffer;
 }
 
-/* The code of the call, on either side of the end of one operand. */
+/* A frame is the call's code, cut in two where one operand ends. */
 typedef struct frame {
     swi_text before, after;
 } frame;
@@ -48,7 +48,7 @@ static void close_frame(frame *code, sw_finding *finding) {
     swi_text_free_scratch(&code->after, &finding->message);
 }
 
-/* The shape that all the operands but one broadcast to, if they do. */
+/* Finds the shape that all the operands but one broadcast to, and returns whether they do. */
 static bool shape_without(const swi_broadcasting *operands, size_t which, sw_layout *common) {
     swi_layout_begin(common, 0);
     for (size_t k = 0; k < operands->count; k++)

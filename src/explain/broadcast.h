@@ -4,7 +4,7 @@
 
 #include "explain/finding.h"
 
-/* The operands of a call that broadcasts. */
+/* These are the operands of a call that broadcasts. */
 typedef struct swi_broadcasting {
     const swi_step *const *steps; /* A number has no step. */
     size_t count;
@@ -16,7 +16,7 @@ typedef struct swi_broadcasting {
 sw_error *swi_explain_broadcast(const swi_attempt *attempt, const swi_broadcasting *operands,
                                 size_t culprit);
 
-/* The same for two shapes that have no history. */
+/* This explains the same for two shapes that have no history. */
 sw_error *swi_explain_shapes(const swi_attempt *attempt, sw_dims first, sw_dims second);
 
 /* The call is in place, and operand `culprit` would make the first operand grow. */

@@ -2,7 +2,7 @@
 
 #include "explain/fix.h"
 
-/* The shape that a view was asked for, with its -1 worked out. */
+/* Writes the shape that a view was asked for, with its -1 worked out. */
 static void write_wanted_shape(swi_text *text, const swi_attempt *attempt) {
     sw_layout in, out;
     bool copies;

@@ -44,7 +44,7 @@ sw_error *swi_explain_unfit_source(const swi_attempt *attempt, const swi_step *s
 /* The attempt would write differing values to its input, which overlaps itself. */
 sw_error *swi_explain_aliased_write(const swi_attempt *attempt, bool is_certain);
 
-/* A failure that a clone of the input would not have. `remark` says what using one changes. */
+/* Explains a refusal that a clone of the input would avoid. `remark` says what a clone changes. */
 sw_error *swi_explain_with_clone(const swi_attempt *attempt, const sw_refusal *why,
                                  const char *remark);
 

@@ -18,8 +18,7 @@ struct swi_search {
     swi_retry *retry;           /* If this is NULL, a proposal replaces the refused call. */
     const void *context;        /* This is for `retry`, as is the operand's `number`. */
     size_t number;
-    bool
-        tells_result; /* A fix tells the shape that `retry` gives, and not the changed operand's. */
+    bool tells_result;    /* A fix tells the shape of the result, and not of the operand. */
     const swi_call *call; /* These two tell a guess what was refused, and why. */
     const sw_refusal *why;
 };
@@ -30,20 +29,20 @@ typedef struct swi_proposal {
     bool same_values;
 } swi_proposal;
 
-/* A search whose fixes are written as calls on `name`, which may be NULL. */
+/* Returns a search whose fixes are written as calls on `name`, which may be NULL. */
 static inline swi_search swi_search_on(sw_finding *finding, const swi_step *operand,
                                        const char *name) {
     return (swi_search){.finding = finding, .operand = operand, .before = name};
 }
 
-/* The same search, in which `test` must work after a proposal, although it is not written. */
+/* Returns the search with a `test`, which must work after a proposal but is not written. */
 swi_search swi_search_before(swi_search search, const swi_call *test);
 
 /* Returns whether the proposal works. If so, and it is new and there is room, it becomes the
  * finding's next fix. */
 bool swi_try_fix(swi_search search, swi_proposal proposal);
 
-/* The same for a proposal of one call. */
+/* Tries a proposal of one call. */
 static inline bool swi_try_call(swi_search search, swi_call call, const char *remark) {
     return swi_try_fix(search, (swi_proposal){.calls = {call}, .remark = remark});
 }

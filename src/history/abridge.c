@@ -61,7 +61,7 @@ static swi_step *with_marks_of(swi_step *copy, const swi_step *original) {
     return copy;
 }
 
-/* A step after `parent` that stands for `last` and the `count - 1` steps before it. */
+/* Makes a step after `parent` that stands for `last` and the `count - 1` steps before it. */
 static swi_step *restate(const swi_step *parent, const swi_step *last, int count) {
     sw_layout layout;
     swi_step_layout(last, &layout);

@@ -19,7 +19,7 @@ int swi_surviving_axis(uint64_t dropped, int axis) {
             return from;
 }
 
-/* The product of the sizes before `axis`. An empty dim counts as 2, so that it takes up room. */
+/* Multiplies the sizes before `axis`. An empty dim counts as 2, so that it takes up room. */
 static int64_t sizes_before(const swi_step *step, int axis) {
     int64_t product = 1;
     for (int d = 0; d < axis; d++) {

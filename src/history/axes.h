@@ -25,10 +25,10 @@ typedef struct swi_axis_origin {
 
 swi_axis_origin swi_step_axis(const swi_step *step, int axis);
 
-/* The parent's axis that ends up in place `axis` when the axes in `dropped` go. */
+/* Returns the parent's axis that ends up in place `axis` when the axes in `dropped` go. */
 int swi_surviving_axis(uint64_t dropped, int axis);
 
-/* A dim that a rule has accepted, counted from the front. */
+/* Counts a dim that a rule has accepted from the front. */
 static inline int swi_wrapped(int64_t dim, int rank) {
     return (int)(dim < 0 ? dim + swi_max(rank, 1) : dim);
 }

@@ -28,7 +28,7 @@ swi_blame swi_first_gap(const swi_step *step) {
         .step = step, .fault = is_stepped ? SW_FAULT_STRIDE : SW_FAULT_ARGUMENTS, .dims = {last}};
 }
 
-/* Whether the step's strides owe nothing to its parent's. */
+/* Says whether the step's strides owe nothing to its parent's. */
 static bool chose_strides(const swi_step *step) {
     return swi_call_has(&step->call, SWI_RESTRIDES) ||
            (step->effect != SWI_SHARED && !step->call.keeps_order);
@@ -61,7 +61,7 @@ bool swi_may_overlap_itself(const swi_step *step) {
     return sw_layout_self_overlap(&layout, SW_OVERLAP_BUDGET) != SW_OVERLAP_NO;
 }
 
-/* Whether the parent had the property too; if so, renumbers `dims` as the parent's. */
+/* Says whether the parent had the property too, and if so renumbers `dims` as the parent's. */
 static bool inherits(const swi_step *step, sw_fault fault, int *dims) {
     switch (fault) {
     case SW_FAULT_RANK:
@@ -84,8 +84,8 @@ static bool inherits(const swi_step *step, sw_fault fault, int *dims) {
     }
 }
 
-/* Whether the two axes lie one after the other in memory, or the one axis has stride 1, wherever
- * they stand among the dims. */
+/* Says whether the two axes lie one after the other in memory, or the one axis has stride 1,
+ * wherever they stand among the dims. */
 static bool is_sound_in_memory(swi_blame axes) {
     const swi_step *step = axes.step;
     int64_t stride = swi_step_stride(step, axes.dims[0]);
@@ -100,7 +100,7 @@ static bool is_in_place(swi_blame axes) {
                : axes.dims[1] == swi_next_long_dim(axes.step, axes.dims[0]);
 }
 
-/* Whether the step has no property of this sort, so that no earlier one can be to blame. */
+/* Says whether the step has no property of this sort, so that no earlier one can be to blame. */
 static bool is_clean(const swi_step *step, sw_fault fault) {
     return fault == SW_FAULT_STRIDE ? swi_step_stride(step, step->rank - 1) == 1
                                     : swi_first_gap(step).fault != SW_FAULT_GAP;

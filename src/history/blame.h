@@ -4,7 +4,7 @@
 
 #include "history/step.h"
 
-/* A property of a step's layout. `dims` are in that step's numbering. */
+/* This is a property of a step's layout. `dims` are in that step's numbering. */
 typedef struct swi_blame {
     const swi_step *step;
     sw_fault fault;
@@ -15,23 +15,23 @@ typedef struct swi_blame {
  * The result's step is NULL if no step is to blame. */
 swi_blame swi_blame_origin(swi_blame property);
 
-/* The same, but it goes on to the step's order_origin, in which case `dims` mean nothing. */
+/* This does the same, but goes on to the step's order_origin, in which case `dims` mean nothing. */
 swi_blame swi_blame_culprit(swi_blame property);
 
-/* Whether an operation gave a step the property, and not just the tensor's creation. */
+/* Says whether an operation gave a step the property, and not just the tensor's creation. */
 static inline bool swi_is_derived(swi_blame property) {
     const swi_step *origin = swi_blame_origin(property).step;
     return origin && origin->parent;
 }
 
-/* The first dim after `dim` whose size is not 1, or the rank. */
+/* Returns the first dim after `dim` whose size is not 1, or the rank. */
 int swi_next_long_dim(const swi_step *step, int dim);
 
-/* Whether `outer` and the next long dim cannot merge. */
+/* Says whether `outer` and the next long dim cannot merge. */
 bool swi_has_gap(const swi_step *step, int outer);
 
-/* The first pair of neighbours that cannot merge; if there is none, the stride of the last dim, or
- * no property at all when the layout is contiguous. */
+/* Returns the first pair of neighbours that cannot merge. If there is none, it returns the stride
+ * of the last dim, or no property at all when the layout is contiguous. */
 swi_blame swi_first_gap(const swi_step *step);
 
 bool swi_may_overlap_itself(const swi_step *step);

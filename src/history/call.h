@@ -20,8 +20,7 @@ struct swi_call {
     sw_dims lists[2];
     const void *extra;
     size_t extra_size;
-    uint64_t dropped,
-        fresh;        /* Each has a bit for a dim that the input loses or the result gains. */
+    uint64_t dropped, fresh; /* Their bits mark the dims that are lost, and those that are new. */
     bool keeps_order; /* A new storage has its dims in the order that the input's has them. */
     bool is_on_part;  /* It assigns to a view that its own subscripts took of the tensor. */
 };

@@ -31,14 +31,12 @@ struct swi_step {
     swi_call call;
     swi_memory_effect effect;
     sw_dtype dtype;
-    /* If the order of the dims in memory came from another operand, this step is to blame for it.
-     */
+    /* If another operand set the order of the dims in memory, this step is to blame for it. */
     swi_step *order_origin;
     int rank;
     int64_t offset, numel;
     void *handle_room[7]; /* The handle that is made with the step lives here, to save a malloc. */
-    int64_t
-        words[]; /* These hold the shape, the strides, and what the call's arguments point to. */
+    int64_t words[];      /* These hold the shape, the strides, and the call's lists and extra. */
 };
 
 /* A call of this stands for a run of forgotten steps. Its number counts them, and its lists give
@@ -78,16 +76,16 @@ static inline void swi_step_layout(const swi_step *step, sw_layout *layout) {
         swi_layout_push(layout, swi_step_size(step, d), swi_step_stride(step, d));
 }
 
-/* The bytes that the elements would fill if each had a slot of its own, at most INT64_MAX. */
+/* Counts the bytes that the elements would fill if each had its own slot, up to INT64_MAX. */
 static inline int64_t swi_step_nbytes(const swi_step *step) {
     return swi_multiply_saturating(step->numel, sw_dtype_size(step->dtype));
 }
 
-/* A copy of `step` with nothing before it but a copy of its parent; NULL when memory runs out. */
+/* Copies `step` and its parent, with nothing before them. It returns NULL if memory runs out. */
 swi_step *swi_step_excerpt(const swi_step *step);
 
-/* For a step at the greatest depth: a shorter chain that ends in a copy of it, lent by it; NULL
- * when memory runs out. */
+/* Returns a shorter chain that ends in a copy of `step`, which is at the greatest depth and owns
+ * the chain. It returns NULL when memory runs out. */
 const swi_step *swi_step_abridged(const swi_step *step);
 
 #endif

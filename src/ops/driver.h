@@ -59,10 +59,9 @@ struct swi_job {
     swi_attempt attempt; /* A rule may set `input` to the step that the result's history follows. */
     void *settings;
     size_t count;
-    const swi_step *
-        *steps; /* Each operand has its layout and dtype here, or NULL if it is absent. */
-    sw_storage **storages; /* These are pinned. In a search for fixes the list is NULL. */
-    sw_device device;      /* This is the results' device, and starts as the first operand's. */
+    const swi_step **steps; /* Each operand has its step here, or NULL if it is absent. */
+    sw_storage **storages;  /* These are pinned. In a search for fixes the list is NULL. */
+    sw_device device;       /* This is the results' device, and starts as the first operand's. */
     int64_t work; /* A rule sets this if its loop costs more than a pass over the first result. */
     bool is_idle; /* A rule sets this if there is nothing for the loop to do. */
     swi_scratch scratch; /* The driver frees this. */
@@ -101,11 +100,11 @@ static inline swi_operand swi_elements(const swi_job *job, int operand) {
     return swi_step_elements(job->steps[operand], job->storages[operand]);
 }
 
-/* The same for an operand that broadcasts to `rank` dims, whose strides are put in `strides`. Any
+/* Returns the elements of an operand that broadcasts to `rank` dims, and fills in `strides`. Any
  * dims that it has beyond those must be of size 1. */
 swi_operand swi_stretched_elements(const swi_job *job, int operand, int rank, int64_t *strides);
 
-/* An operand's elements as row-major `dtype`, or NULL if it is absent or empty. */
+/* Returns an operand's elements as row-major `dtype`, or NULL if it is absent or empty. */
 char *swi_rows(const swi_job *job, int operand, sw_dtype dtype, swi_scratch *scratch);
 
 /* ---- For guesses (ops/refusal.c) ---- */
@@ -113,12 +112,12 @@ char *swi_rows(const swi_job *job, int operand, sw_dtype dtype, swi_scratch *scr
 /* Explains the job's refusal, with the fixes that its rule accepts. It never returns NULL. */
 sw_error *swi_explain_job(const swi_job *job);
 
-/* The refused job that a guess was called for. */
+/* Returns the refused job that a guess was called for. */
 static inline const swi_job *swi_job_of(swi_search search) {
     return search.context;
 }
 
-/* The same search, with its fixes made to another operand. */
+/* Returns the same search, with its fixes made to another operand. */
 swi_search swi_search_operand(swi_search search, int operand);
 
 /* Tries the call with other settings. The fix is written as the sentence `code`, filled with
@@ -126,7 +125,7 @@ swi_search swi_search_operand(swi_search search, int operand);
 void swi_try_settings(swi_search search, void *settings, const char *code, const int64_t *facts,
                       const char *remark);
 
-/* Whether a fix may change the operand. A layer in a model has its parameters as they should be. */
+/* Says whether a fix may change the operand. Inside a module, no fix changes a parameter. */
 bool swi_may_change(const swi_job *job, int operand);
 
 #endif

@@ -1,5 +1,4 @@
-/* Explaining why an operation's rule refused, and running that rule again for the search for fixes.
- */
+/* Explaining why an operation's rule refused, and running that rule again to try fixes. */
 #include <string.h>
 
 #include "base/memory.h"

@@ -17,7 +17,7 @@ static inline int64_t swi_size_of(const swi_job *job, int operand, int dim) {
     return dim == SWI_RANK ? swi_rank(job, operand) : swi_step_size(job->steps[operand], dim);
 }
 
-/* The dim at `place` from the end, where the last is at place 1. */
+/* Returns the dim at `place` from the end, where the last is at place 1. */
 static inline swi_side swi_from_end(const swi_job *job, int operand, int place) {
     return (swi_side){operand, swi_rank(job, operand) - place};
 }
@@ -25,8 +25,7 @@ static inline swi_side swi_from_end(const swi_job *job, int operand, int place) 
 /* `return SWI_REFUSE_JOB(job, .reason = ...)` refuses with the fields of an sw_refusal. */
 #define SWI_REFUSE_JOB(job, ...) SWI_REFUSE(&(job)->refusal.why, __VA_ARGS__)
 
-/* This refuses a dim of an operand, or its rank, with a reason that follows the operation's name.
- */
+/* This refuses an operand's dim or its rank, with a reason that follows the operation's name. */
 #define SWI_REFUSE_DIM(job, operand, dim, ...)                                                     \
     swi_refuse_size(job, (swi_side){operand, dim}, SWI_NO_SIDE, &(const sw_refusal){__VA_ARGS__})
 
@@ -51,7 +50,7 @@ static inline bool swi_refuse_meta(swi_job *job, const char *reason) {
 /* The size at `given` must be `expected`. In `reason`, {0} is that and {1} is the size given. */
 bool swi_expect(swi_job *job, swi_side given, swi_side model, int64_t expected, const char *reason);
 
-/* The same, where the size at `model` is expected. */
+/* The size at `given` must be that at `model`. */
 bool swi_match(swi_job *job, swi_side given, swi_side model, const char *reason);
 
 bool swi_has_rank(swi_job *job, int operand, int rank, const char *reason);
@@ -80,7 +79,7 @@ bool swi_like_input(swi_job *job, swi_result_plan *out);
 /* Plans a second result, of int64 indices, with the layout of the first. */
 void swi_plan_indices(swi_result_plan *out);
 
-/* The work of a result whose every element is a sum of `depth` products. */
+/* Returns the work of a result whose every element is a sum of `depth` products. */
 static inline int64_t swi_product_work(const swi_result_plan *out, int64_t depth) {
     const int64_t products_per_element = 8; /* So many cost about as much as copying an element. */
     return swi_multiply_saturating(swi_layout_numel(&out->layout), depth) / products_per_element;

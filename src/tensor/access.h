@@ -6,7 +6,7 @@
 #include "loop/copy/copy.h"
 #include "tensor/tensor.h"
 
-/* The elements that a step lays out in a storage, which must be pinned. */
+/* Returns the elements that a step lays out in a storage, which must be pinned. */
 static inline swi_operand swi_step_elements(const swi_step *step, const sw_storage *storage) {
     char *data = storage->data;
     if (data && step->numel)
@@ -39,7 +39,7 @@ static inline swi_operand swi_access_operand(const swi_access *access) {
     return (swi_operand){data, access->dtype, access->layout.strides};
 }
 
-/* Whether the two touch a common byte, even through different storages. */
+/* Says whether the two touch a common byte, even through different storages. */
 sw_overlap swi_layouts_overlap(const sw_layout *a, sw_dtype a_dtype, const sw_storage *a_storage,
                                const swi_step *b, const sw_storage *b_storage);
 
@@ -71,7 +71,7 @@ static inline void swi_loop_end(swi_loop loop) {
         swi_blocking_end(loop.token);
 }
 
-/* Refuses to read a meta tensor, or passes on a failed one; NULL if there are values to read. */
+/* Refuses to read a meta tensor, or passes on a failed one. It returns NULL otherwise. */
 sw_error *swi_check_readable(const swi_attempt *attempt, const sw_tensor *tensor);
 
 #endif

@@ -27,7 +27,7 @@ typedef struct {
         DLManagedTensor legacy;
     };
     sw_storage *pinned;
-    int64_t words[]; /* the shape, then the strides */
+    int64_t words[]; /* These hold the shape, and then the strides. */
 } exported;
 
 static void delete_exported(exported *self) {

@@ -4,7 +4,7 @@
 
 #include "loop/copy/copy.h"
 
-/* The dtype that a scalar of each kind is laid out as. */
+/* A scalar of each kind is laid out as this dtype. */
 static const sw_dtype widest[] = {
     [SW_NUMBER_BOOL] = SW_INT64,         [SW_NUMBER_INT] = SW_INT64,
     [SW_NUMBER_UINT] = SW_UINT64,        [SW_NUMBER_FLOAT] = SW_FLOAT64,

@@ -18,7 +18,7 @@ static inline bool swi_is_scalar(sw_scalar value) {
     return (unsigned)value.kind <= SW_NUMBER_COMPLEX;
 }
 
-/* The real part of a sound scalar. */
+/* Returns the real part of a valid scalar. */
 double swi_scalar_real(sw_scalar value);
 
 /* PyTorch lets a number too large for a floating-point dtype become infinite in some calls. */

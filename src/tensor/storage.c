@@ -7,11 +7,11 @@
 #include "base/memory.h"
 
 enum {
-    LARGEST_INLINE = 768, /* up to this size, the bytes share one allocation with the struct */
+    LARGEST_INLINE = 768, /* Up to this size, the bytes share the struct's allocation. */
     DEEPEST_DELETER = 8
 };
 
-/* Added to the pins during a regrowth: so low that no number of waiting pinners lifts it to 0. */
+/* A regrowth adds this to the pins. It is so low that waiting pinners cannot lift it to 0. */
 static const int64_t regrowing = INT64_MIN / 2;
 
 sw_storage *swi_storage_new(int64_t nbytes, sw_device device, bool zeroed) {

@@ -11,25 +11,25 @@ struct sw_storage {
     /* A binding's lock covers `count`, but any thread may end an export. So each pin is one of the
      * `keepers`, all the counted references together are one more, and the last keeper frees. */
     swi_count count, keepers;
-    _Atomic(int64_t) pins; /* negative while the storage regrows */
+    _Atomic(int64_t) pins; /* This is negative while the storage regrows. */
     _Atomic(int64_t) writes;
     _Atomic(char *) data;
     _Atomic(int64_t) nbytes;
-    swi_notes_slot notes; /* what watches know of it */
+    swi_notes_slot notes; /* This is what the watches know of it. */
     sw_device device;
     bool read_only;
-    bool borrowed;  /* the bytes are someone else's, and `deleter` gives them back */
-    bool own_block; /* the bytes are a block of their own, not the tail of this struct */
+    bool borrowed;  /* The bytes are someone else's, and `deleter` gives them back. */
+    bool own_block; /* The bytes are a block of their own, and not the tail of this struct. */
     sw_deleter *deleter;
     void *context;
-    sw_storage *next_waiting; /* among the dead ones whose deleters have yet to run */
+    sw_storage *next_waiting; /* This links the dead storages whose deleters have yet to run. */
 };
 
 /* These two return NULL when memory runs out. */
 sw_storage *swi_storage_new(int64_t nbytes, sw_device device, bool zeroed);
 sw_storage *swi_storage_borrow(void *data, int64_t nbytes, bool read_only);
 
-/* sw_storage_pin, but a watch does not take it for a read. */
+/* Pins as sw_storage_pin does, but a watch does not take it for a read. */
 sw_storage *swi_storage_pin_unread(sw_storage *storage);
 
 typedef enum swi_growth {

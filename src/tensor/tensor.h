@@ -37,7 +37,7 @@ static inline bool swi_is_watched(const sw_tensor *tensor) {
 /* Tells the watches of a handle that has just got its step. */
 void swi_tensor_announce(sw_tensor *tensor);
 
-/* The attempt of `call` on `tensor`, which may have failed. */
+/* Returns the attempt of `call` on `tensor`, which may have failed. */
 static inline swi_attempt swi_attempt_on(const sw_site *site, const swi_call *call,
                                          const sw_tensor *tensor) {
     return (swi_attempt){.site = site, .call = call, .input = tensor ? tensor->step : NULL};
@@ -46,7 +46,7 @@ static inline swi_attempt swi_attempt_on(const sw_site *site, const swi_call *ca
 /* This failed tensor needs no memory, and releasing it does nothing. */
 extern sw_tensor swi_out_of_memory_tensor;
 
-/* A failed tensor that takes over `error`. */
+/* Returns a failed tensor that takes over `error`. */
 sw_tensor *swi_tensor_failing(sw_error *error);
 
 /* These give what an operation returns when it is given a failed or NULL tensor. */
@@ -57,17 +57,17 @@ static inline sw_error *swi_error_of(const swi_attempt *attempt, const sw_tensor
 
 sw_tensor *swi_pass_on(const swi_attempt *attempt, const sw_tensor *failed);
 
-/* Refuses a number that is not a dtype or a device; NULL if both are sound. */
+/* Refuses a number that is not a dtype or a device, and returns NULL if both are valid. */
 sw_error *swi_check_type(const swi_attempt *attempt, sw_dtype dtype, sw_device device);
 
-/* Another handle on a storage and a step, which no hook hears of; NULL when memory runs out. */
+/* Makes another handle, which no hook hears of. It returns NULL when memory runs out. */
 sw_tensor *swi_handle_new(const sw_storage *storage, const swi_step *step);
 
 /* Makes a new handle a view of `source`, or of its base if it has one. */
 void swi_tensor_set_base(sw_tensor *view, const sw_tensor *source);
 
-/* The attempt's completed result, over `storage`, whose count it takes over. A NULL storage is
- * taken to mean that memory ran out. */
+/* Makes and completes the attempt's result over `storage`, whose count it takes over. A NULL
+ * storage means that memory ran out. */
 sw_tensor *swi_tensor_over(const swi_attempt *attempt, sw_storage *storage, const sw_layout *layout,
                            sw_dtype dtype, swi_memory_effect effect);
 
@@ -82,8 +82,8 @@ typedef struct swi_allocation {
     bool is_zeroed, is_copy;
 } swi_allocation;
 
-/* The attempt's result in a new storage, for a driver to fill and complete. It checks the dtype and
- * the device. */
+/* Makes the attempt's result in a new storage, for a driver to fill and complete. It checks the
+ * dtype and the device. */
 sw_tensor *swi_tensor_allocate(const swi_attempt *attempt, swi_allocation allocation);
 
 #endif

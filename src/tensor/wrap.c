@@ -2,8 +2,8 @@
 #include "base/struct_size.h"
 #include "tensor/tensor.h"
 
-/* The layout whose lowest element is in slot 0. It is found by laying the dims out in the middle
- * of a vast storage, where negative strides have room. */
+/* Finds the layout whose lowest element is in slot 0, by laying the dims out in the middle of a
+ * vast storage, where negative strides have room. */
 static bool tight_layout(sw_dims shape, sw_dims strides, sw_layout *out, sw_refusal *why) {
     if (strides.count == 0)
         return sw_layout_dense(shape, SW_CONTIGUOUS_FORMAT, out, why);

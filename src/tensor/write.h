@@ -5,7 +5,7 @@
 #include "tensor/access.h"
 #include "tensor/scalar.h"
 
-/* Passes on a failed tensor and refuses a read-only one; NULL if it can be written to. */
+/* Passes on a failed tensor and refuses a read-only one. It returns NULL otherwise. */
 static inline sw_error *swi_check_writable(const swi_attempt *attempt, const sw_tensor *tensor) {
     if (swi_failed(tensor))
         return swi_error_of(attempt, tensor);
@@ -26,7 +26,7 @@ static inline sw_error *swi_check_unaliased_part(const swi_attempt *attempt,
                                     : swi_explain_aliased_write(attempt, overlap == SW_OVERLAP_YES);
 }
 
-/* The same for a write to the whole input. */
+/* Makes that check for a write to the whole input. */
 static inline sw_error *swi_check_unaliased(const swi_attempt *attempt) {
     sw_layout layout;
     swi_step_layout(attempt->input, &layout);
@@ -38,7 +38,7 @@ static inline swi_overflow swi_fill_overflow(int64_t count) {
     return count == 1 ? SWI_OVERFLOW_BELOW_32_BITS : SWI_OVERFLOW_REFUSED;
 }
 
-/* An operand of any shape whose every element is `value`, which is stored in `element`. */
+/* Stores `value` in `element`, and returns an operand of any shape that repeats it. */
 static inline swi_operand swi_repeated(sw_scalar value, sw_dtype dtype, swi_element *element) {
     static const int64_t zero_strides[SW_MAX_DIMS];
     swi_scalar_store(value, element, dtype);

@@ -52,7 +52,7 @@ static bool find_model(swi_job *job, joining *join) {
     return true;
 }
 
-/* Whether entry `odd` has the sizes of entry `other`. */
+/* Says whether entry `odd` has the sizes of entry `other`. */
 static bool fits(const swi_job *job, size_t odd, size_t other, sw_refusal *why) {
     const joining *join = job->settings;
     const swi_step *entry = job->steps[odd], *model = job->steps[other];
@@ -74,8 +74,7 @@ static bool fits(const swi_job *job, size_t odd, size_t other, sw_refusal *why) 
     return true;
 }
 
-/* If the second entry differs from the first and the third sides with it, the first is the odd one.
- */
+/* If the second and the third entry agree with each other, the first is the odd one. */
 static bool refuse_odd_entry(swi_job *job, joining *join) {
     size_t second = join->odd;
     if (second == join->model + 1 && second + 1 < job->count &&

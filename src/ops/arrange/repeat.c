@@ -12,7 +12,7 @@ enum {
     REPEATS
 };
 
-/* The sizes multiply to a count that fits 64 bits, so without those of 1 there is room for all. */
+/* Sizes of 1 are left out. The rest fit a layout, since their product fits 64 bits. */
 static void push_long_dim(sw_layout *out, int64_t size, int64_t stride) {
     if (size != 1)
         swi_layout_push(out, size, stride);

@@ -16,7 +16,7 @@ enum {
     BATCH
 };
 
-/* The size of the dim at `place`, which is 1 if there is none. */
+/* Returns the size of the dim at `place`, which is 1 if there is none. */
 static int64_t size_at(const swi_job *job, int operand, int place) {
     int dim = swi_rank(job, operand) - place;
     return dim < 0 ? 1 : swi_size_of(job, operand, dim);
@@ -71,7 +71,7 @@ static bool check_mask(swi_job *job, const swi_side *scores, int rank) {
                .reason = "the mask must be of bool, float32 or the query's dtype, not {0:dtype}");
 }
 
-/* Whether PyTorch would use its fused kernel, whose result has the query's memory order. */
+/* Says whether PyTorch would use its fused kernel, whose result has the query's memory order. */
 static bool follows_query(const swi_job *job, const sw_attention_options *options, int rank) {
     const swi_step *mask = job->steps[SWI_MASK];
     bool follows = (rank == 3 || rank == 4) && options->dropout_p == 0 &&

@@ -1,5 +1,4 @@
-/* clone, contiguous and to. Their layout rules say when they copy, and the driver of views does it.
- */
+/* The layout rules of clone, contiguous and to say when the driver of views must copy. */
 #include <stridewise/copy.h>
 #include <stridewise/create.h>
 

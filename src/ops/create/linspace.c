@@ -20,7 +20,7 @@ static void produce(const void *context, int64_t first, int64_t count, void *val
                           : line->end[k] - line->step[k] * (double)(line->steps - 1 - i);
 }
 
-/* The parts of an end, once the dtype has rounded it. */
+/* Gives the parts of an end, once the dtype has rounded it. */
 static void round_end(sw_scalar value, sw_dtype dtype, double *parts) {
     swi_element element;
     swi_scalar_store(value, &element, dtype);

@@ -38,7 +38,7 @@ static bool is_mask(const swi_step *index) {
     return index->dtype == SW_BOOL || index->dtype == SW_UINT8;
 }
 
-/* How many of the input's dims an index tensor chooses in. */
+/* Counts the input's dims that an index tensor chooses in. */
 static int width_of(const swi_step *index) {
     return is_mask(index) ? index->rank : 1;
 }

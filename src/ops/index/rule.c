@@ -19,8 +19,7 @@ static void spread(const swi_advanced_index *index, const sw_layout *common,
     swi_layout_stretch(swi_shape(&lifted), swi_strides(&lifted), indexed->source, out);
 }
 
-/* The result takes its memory order from the input, and where that does not tell, from the indices.
- */
+/* The result takes its memory order from the input, and the indices break any ties. */
 static bool order_result(const swi_advanced_index *indices, int count, const sw_layout *common,
                          swi_indexed *out, sw_refusal *why) {
     if (!sw_layout_dense(swi_shape(out->source), SW_CONTIGUOUS_FORMAT, out->result, why))

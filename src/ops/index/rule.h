@@ -8,8 +8,7 @@
 typedef struct swi_advanced_index {
     sw_dims shape, strides;
     int dim, width;
-    bool is_int32; /* PyTorch copies such an index once it is broadcast, which changes its strides.
-                    */
+    bool is_int32; /* PyTorch copies such an index after broadcasting, so its strides change. */
 } swi_advanced_index;
 
 /* The indices broadcast together, and their `rank` dims start at dim `first` of the result. */

@@ -10,8 +10,8 @@
 #include "ops/rule.h"
 
 typedef struct swi_selection {
-    int operand;            /* The indices choose among this operand's elements, */
-    const int64_t *strides; /* which have these strides: its own, or those of a copy of it. */
+    int operand;            /* The indices choose among this operand's elements. */
+    const int64_t *strides; /* These are the operand's strides, or those of a copy of it. */
     sw_layout layout;       /* This has entry 0 of each dim that is chosen in. */
     sw_layout table_layout;
     int64_t table_strides[SW_MAX_DIMS]; /* These are for the dims of `layout`. */
@@ -34,11 +34,10 @@ typedef struct swi_choice {
     sw_category category;
 } swi_choice;
 
-/* The bytes between the entries of a dim that is chosen in; 0 if no step is ever taken along it. */
+/* Returns the bytes between the entries of a dim, or 0 if no step is ever taken along it. */
 int64_t swi_selection_stride(const swi_job *job, const swi_selection *selection, int dim);
 
-/* Adds the offsets of the operand `indices`, which broadcasts to the table's shape, to the table.
- */
+/* Adds to the table the offsets of the operand `indices`, which broadcasts to its shape. */
 bool swi_selection_choose(swi_job *job, swi_selection *selection, int indices, swi_choice choice);
 
 /* The operand `index` may be on meta only if operand 0 is. */

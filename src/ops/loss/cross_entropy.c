@@ -1,5 +1,4 @@
-/* cross_entropy and nll_loss. A position is an index into the scores' dims other than the classes.
- */
+/* cross_entropy and nll_loss. A position is an index into all dims but that of the classes. */
 #include <math.h>
 #include <string.h>
 
@@ -110,7 +109,7 @@ static bool plan(swi_job *job, swi_result_plan *out) {
 
 /* ---- The loop ---- */
 
-/* The operand over the positions, with `strides` to hold its strides. */
+/* Returns the operand without its dim of classes, and fills in `strides`. */
 static swi_operand without_classes(const swi_job *job, int operand, int64_t *strides,
                                    int64_t *class_stride) {
     const class_loss *loss = job->settings;

@@ -48,7 +48,7 @@ static bool sum_runs(swi_job *job, const swi_operand *out) {
     return true;
 }
 
-/* Whether the operands are row-major floats of one dtype and shape, which one pass can sum. */
+/* Says whether the operands are row-major floats of one dtype and shape, which one pass can sum. */
 static bool are_matching_runs(const sw_tensor *input, const sw_tensor *target) {
     sw_dtype dtype = sw_tensor_dtype(input);
     return (dtype == SW_FLOAT32 || dtype == SW_FLOAT64) && sw_tensor_dtype(target) == dtype &&

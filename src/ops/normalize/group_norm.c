@@ -36,7 +36,7 @@ static bool plan(swi_job *job, swi_result_plan *out) {
                            &out->layout, &job->refusal.why);
 }
 
-/* The weight or the bias along the channels, or the number `absent` if there is none. */
+/* Lays the weight or the bias along the channels, or the number `absent` if there is none. */
 static swi_operand per_channel(swi_job *job, int operand, int absent, sw_dtype dtype) {
     static const int64_t strides[SW_MAX_DIMS] = {[SWI_CHANNEL] = 1}, unit = 1;
     int64_t channels = swi_size_of(job, INPUT, SWI_CHANNEL);

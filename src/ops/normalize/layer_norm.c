@@ -1,5 +1,4 @@
-/* Layer normalisation. The call's list holds the sizes to normalise over, and the settings are eps.
- */
+/* Layer normalisation. The call's list holds the normalised sizes, and the settings are eps. */
 #include "ops/normalize/normalize.h"
 
 enum {

@@ -135,8 +135,7 @@ static sw_error *check_number(const swi_pointwise *job, int k, sw_dtype common) 
                                                       : SWI_OVERFLOW_REFUSED);
 }
 
-/* Returns the operation whose kernel runs. Some powers have quicker ones, which PyTorch uses too.
- */
+/* Returns the operation whose kernel runs. As in PyTorch, some powers have quicker ones. */
 static int kernel_op(const swi_pointwise *job, sw_dtype common) {
     if (!(job->facts->flags & SWI_HAS_EXPONENT) || !job->operands[1].is_number)
         return job->op;

@@ -154,8 +154,7 @@ static bool has_result_shape(const swi_pointwise *job, const sw_tensor *out) {
     return swi_dims_equal(swi_step_shape(out->step), swi_shape(&job->layout));
 }
 
-/* As in PyTorch, `out` must have the result's very dtype where values are only picked or adjusted.
- */
+/* As in PyTorch, `out` must have the result's dtype where values are only picked or adjusted. */
 static bool keeps_dtype(const swi_pointwise *job) {
     unsigned flags = job->facts->flags;
     swi_result_rule rule = job->facts->result;

@@ -27,7 +27,7 @@ typedef struct swi_network {
     int64_t steps, batch, features, units, outputs; /* The rule sets these, from the first cell. */
 } swi_network;
 
-/* The number of the operand that is this parameter of a cell. */
+/* Returns the number of the operand that is this parameter of a cell. */
 static inline int swi_parameter_of(int64_t cell, int parameter) {
     return (int)cell * SWI_PARAMETERS_PER_CELL + parameter;
 }

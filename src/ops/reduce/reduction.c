@@ -7,7 +7,7 @@
 
 /* ---- The rule ---- */
 
-/* Why the dtype, which is {0}, is outside the domain; NULL if it is inside. */
+/* Says why the dtype, which is {0}, is outside the domain, or returns NULL if it is inside. */
 static const char *outside_reason(swi_domain domain, sw_dtype dtype) {
     sw_number_kind kind = swi_dtypes[dtype].kind;
     if (!swi_is_computable(dtype))

@@ -45,9 +45,9 @@ typedef struct swi_reducing {
     bool are_truths; /* The values are 0 or 1, whatever their dtype. */
     bool divides;    /* The recipe's divisor is the number of elements, less the correction. */
     double correction;
-    bool needs_entries;   /* There is no answer for no elements, */
-    sw_category if_empty; /* and the error is of this category. */
-    double of_nothing;    /* Otherwise this is the answer. */
+    bool needs_entries;   /* There is no answer for no elements. */
+    sw_category if_empty; /* That refusal is of this category. */
+    double of_nothing;    /* If there is an answer for no elements, it is this. */
 } swi_reducing;
 
 bool swi_reduced_layout(swi_viewing *view);
@@ -55,7 +55,7 @@ bool swi_plan_reducing(swi_job *job, swi_result_plan *out);
 bool swi_run_reducing(swi_job *job, const swi_operand *out);
 void swi_guess_reduction(swi_search search);
 
-/* The members that every reduction's descriptor has. */
+/* These are the members that every reduction's descriptor has. */
 #define SWI_REDUCTION(what, more_traits)                                                           \
     .verb = (what), .traits = SWI_REDUCES | (more_traits), .layout = swi_reduced_layout,           \
     .run = swi_run_reducing, .guess = swi_guess_reduction
@@ -64,7 +64,7 @@ void swi_guess_reduction(swi_search search);
 sw_pair swi_reduce_tensor(const sw_site *site, const swi_op *op, const sw_tensor *tensor,
                           sw_dims dims, bool keepdim, swi_reducing *how);
 
-/* The dtype of a sum, unless the caller names one. */
+/* Returns the dtype of a sum whose caller names none. */
 static inline sw_dtype swi_sum_dtype(sw_dtype dtype) {
     return sw_dtype_kind(dtype) < SW_NUMBER_FLOAT ? SW_INT64 : dtype;
 }

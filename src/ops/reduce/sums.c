@@ -3,7 +3,7 @@
 
 #include "ops/reduce/reduction.h"
 
-/* The dtype in which elements are added or multiplied. */
+/* Returns the dtype in which elements are added or multiplied. */
 static sw_dtype accumulator(sw_dtype dtype) {
     return swi_compute_dtype(swi_sum_dtype(dtype));
 }

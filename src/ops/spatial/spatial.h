@@ -35,7 +35,7 @@ bool swi_has_entries(swi_job *job, int first);
 /* Lays a tensor of `dims` spatial dims, with or without a batch, out as (N, C, H, W). */
 void swi_as_images(const sw_layout *in, int dims, sw_layout *images);
 
-/* The same for the input, after checking its rank, and that no dim but the batch is empty. */
+/* Lays the input out so, after checking its rank, and that no dim but the batch is empty. */
 bool swi_check_images(swi_job *job, int dims, sw_layout *images);
 
 /* This is the way back. The result is a dense (N, C, H, W), less the dims that the input lacks. */
@@ -69,7 +69,7 @@ void swi_add_keyword(swi_keywords *keywords, const char *name, sw_dims list, int
 /* Adds the static `code` if `is_set`. */
 void swi_add_flag(swi_keywords *keywords, const char *code, bool is_set);
 
-/* A call of an operation whose form has a %k for the keywords, which must outlive it. */
+/* Makes a call of an operation whose form has a %k for the keywords, which must outlive it. */
 static inline swi_call swi_keyword_call(const swi_op *op, const swi_keywords *keywords) {
     return (swi_call){
         .op = op, .extra = keywords->items, .extra_size = keywords->count * sizeof(swi_keyword)};

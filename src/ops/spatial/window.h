@@ -12,7 +12,7 @@ typedef struct swi_window {
     int64_t size, stride, dilation, before, after;
 } swi_window;
 
-/* How many entries lie from the first tap to the last. */
+/* Counts the entries from the first tap to the last. */
 static inline int64_t swi_window_reach(const swi_window *window) {
     return (window->size - 1) * window->dilation + 1;
 }

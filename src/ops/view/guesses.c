@@ -13,7 +13,7 @@ static bool try_first(swi_search search, swi_call first, const char *remark, boo
                                               .same_values = same_values});
 }
 
-/* The refused call with `values` for its first list. */
+/* Returns the refused call with `values` for its first list. */
 static swi_call with_list(swi_search search, const int64_t *values, size_t count) {
     swi_call call = *search.call;
     call.lists[0] = sw_dims_of(values, count);

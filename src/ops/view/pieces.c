@@ -4,8 +4,7 @@
 #include "ops/view/view.h"
 
 struct sw_pieces {
-    sw_tensor
-        *whole; /* This is a handle of its own, so later changes to the caller's do not matter. */
+    sw_tensor *whole; /* This is a separate handle, so the caller's may change later. */
     sw_site site;
     swi_call call;
     int64_t count;

@@ -59,7 +59,7 @@ static sw_error *relayout(const swi_attempt *attempt, sw_tensor *tensor, const s
     return NULL;
 }
 
-/* A dense layout of `shape` at `offset`, in a storage that is as long as it needs to be. */
+/* Lays `shape` out densely at `offset`, in a storage that is as long as it needs to be. */
 static bool dense_at(sw_dims shape, sw_memory_format format, int64_t offset, sw_layout *out,
                      sw_refusal *why) {
     sw_layout dense;

@@ -13,7 +13,7 @@
 sw_tensor *swi_tensor_apply_as(const sw_site *site, const sw_tensor *tensor, const swi_call *call,
                                sw_dtype dtype, sw_device device);
 
-/* The same with the tensor's own dtype and device. */
+/* Runs such a call with the tensor's own dtype and device. */
 static inline sw_tensor *swi_tensor_apply(const sw_site *site, const sw_tensor *tensor,
                                           const swi_call *call) {
     if (swi_failed(tensor))
@@ -27,7 +27,7 @@ sw_error *swi_explain_view(const swi_attempt *attempt, const sw_refusal *why);
 /* SWI_VIEW(site, tensor, .op = &op, .numbers = {dim}) runs a call through the driver of views. */
 #define SWI_VIEW(site, tensor, ...) swi_tensor_apply(site, tensor, &(const swi_call){__VA_ARGS__})
 
-/* The parent's dim that a step's call names in its number `k`. */
+/* Returns the parent's dim that a step's call names in its number `k`. */
 static inline int swi_named_dim(const swi_step *step, int k) {
     return swi_wrapped(step->call.numbers[k], step->parent->rank);
 }
