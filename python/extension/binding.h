@@ -31,10 +31,19 @@ static inline void py_fill_tuple(PyObject **tuple, Py_ssize_t index, PyObject *i
     Py_CLEAR(*tuple);
 }
 
+/* Appends `item`, which it takes over, to a list. It fails as py_fill_tuple does. */
+static inline void py_append(PyObject **list, PyObject *item) {
+    PY_AUTO PyObject *owned = item;
+    if (*list && (!owned || PyList_Append(*list, owned) < 0))
+        Py_CLEAR(*list);
+}
+
 /* ---- module.c ---- */
 
-/* Makes a type, adds it to the module under its name, and returns it for the process's life. */
-PyTypeObject *py_add_type(PyObject *module, PyType_Spec *spec, PyObject *base);
+/* Makes a type whose instances have `size` bytes, adds it to the module, and returns it for the
+ * process's life. `flags` are those beyond the default ones. */
+PyTypeObject *py_add_type(PyObject *module, const char *name, int size, unsigned flags,
+                          PyType_Slot *slots);
 
 /* Frees an instance and drops its type, as the last step of a tp_dealloc. */
 void py_free_instance(PyObject *self);
@@ -244,6 +253,11 @@ static inline void py_call_close(py_call *call) {
         swi_arena_close(&call->arena);
     Py_XDECREF(call->held);
 }
+
+/* `PY_CALL(call);` declares a call and opens it. The call is closed when it leaves its scope. */
+#define PY_CALL(name)                                                                              \
+    __attribute__((cleanup(py_call_close))) py_call name;                                          \
+    py_call_open(&(name))
 
 /* Converts `object`, which must outlive the call. */
 bool py_to_value(py_call *call, PyObject *object, swi_value *value);

@@ -1,26 +1,28 @@
 /* The two functions that take any number of shapes or tensors. */
 #include "binding.h"
 
-static PyObject *shape_of_all(py_call *call, PyObject *args) {
+static PyObject *broadcast_shapes(PyObject *Py_UNUSED(module), PyObject *args) {
+    PY_CALL(call);
     size_t count = (size_t)Py_SIZE(args);
-    sw_dims *shapes = swi_arena_take(&call->arena, count, sizeof *shapes);
+    sw_dims *shapes = swi_arena_take(&call.arena, count, sizeof *shapes);
     if (!shapes)
         return PyErr_NoMemory();
     for (size_t i = 0; i < count; i++) {
         PyObject *item = PyTuple_GetItem(args, (Py_ssize_t)i);
         PY_AUTO PyObject *shape = PyLong_Check(item) ? PyTuple_Pack(1, item) : Py_NewRef(item);
-        if (!shape || !py_to_dims(call, shape, &shapes[i]))
+        if (!shape || !py_to_dims(&call, shape, &shapes[i]))
             return NULL;
     }
     sw_layout common;
-    sw_error *error = sw_broadcast_shapes_at(&call->context.site, shapes, count, &common);
+    sw_error *error = sw_broadcast_shapes_at(&call.context.site, shapes, count, &common);
     return error ? py_raise(error) : py_size_of(sw_dims_of(common.shape, (size_t)common.rank));
 }
 
-static PyObject *views_of_all(py_call *call, PyObject *args) {
+static PyObject *broadcast_tensors(PyObject *Py_UNUSED(module), PyObject *args) {
+    PY_CALL(call);
     Py_ssize_t count = Py_SIZE(args);
-    const sw_tensor **tensors = swi_arena_take(&call->arena, (size_t)count, sizeof *tensors);
-    sw_tensor **views = swi_arena_take(&call->arena, (size_t)count, sizeof *views);
+    const sw_tensor **tensors = swi_arena_take(&call.arena, (size_t)count, sizeof *tensors);
+    sw_tensor **views = swi_arena_take(&call.arena, (size_t)count, sizeof *views);
     if (!tensors || !views)
         return PyErr_NoMemory();
     for (Py_ssize_t i = 0; i < count; i++) {
@@ -30,29 +32,13 @@ static PyObject *views_of_all(py_call *call, PyObject *args) {
         tensors[i] = py_handle(PyTuple_GetItem(args, i));
     }
     sw_error *error =
-        sw_broadcast_tensors_at(&call->context.site, (sw_tensors){tensors, (size_t)count}, views);
+        sw_broadcast_tensors_at(&call.context.site, (sw_tensors){tensors, (size_t)count}, views);
     if (error)
         return py_raise(error);
     PyObject *tuple = PyTuple_New(count);
     for (Py_ssize_t i = 0; i < count; i++)
         py_fill_tuple(&tuple, i, py_wrap_view(views[i], PyTuple_GetItem(args, i)));
     return tuple;
-}
-
-static PyObject *in_a_call(PyObject *(*function)(py_call *, PyObject *), PyObject *args) {
-    py_call call;
-    py_call_open(&call);
-    PyObject *result = function(&call, args);
-    py_call_close(&call);
-    return result;
-}
-
-static PyObject *broadcast_shapes(PyObject *Py_UNUSED(module), PyObject *args) {
-    return in_a_call(shape_of_all, args);
-}
-
-static PyObject *broadcast_tensors(PyObject *Py_UNUSED(module), PyObject *args) {
-    return in_a_call(views_of_all, args);
 }
 
 PyMethodDef py_broadcasting_functions[] = {

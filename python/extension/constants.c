@@ -56,11 +56,7 @@ static PyTypeObject *add_constant_type(PyObject *module, const char *name, const
                            {Py_tp_doc, (void *)doc},
                            {properties ? Py_tp_getset : 0, properties},
                            {0}};
-    PyType_Spec spec = {.name = name,
-                        .basicsize = sizeof(py_constant),
-                        .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
-                        .slots = slots};
-    return py_add_type(module, &spec, NULL);
+    return py_add_type(module, name, sizeof(py_constant), Py_TPFLAGS_DISALLOW_INSTANTIATION, slots);
 }
 
 /* Returns the constant for the process's life. */

@@ -19,34 +19,27 @@ static sw_tensor *from_sizes(py_call *call, PyObject *sizes, sw_dtype dtype, sw_
                : NULL;
 }
 
-static sw_tensor *construct(py_call *call, PyObject *args, const sw_tensor *model) {
+sw_tensor *py_construct(PyObject *args, const sw_tensor *model) {
+    PY_CALL(call);
     sw_dtype dtype = model ? sw_tensor_dtype(model) : SW_FLOAT32;
-    sw_device device = call->context.layouts_only ? SW_META
-                       : model                    ? sw_tensor_device(model)
-                                                  : SW_CPU;
+    sw_device device = call.context.layouts_only ? SW_META
+                       : model                   ? sw_tensor_device(model)
+                                                 : SW_CPU;
     if (Py_SIZE(args) == 0)
-        return sw_empty_at(&call->context.site, SW_DIMS(0), dtype, device, SW_CONTIGUOUS_FORMAT);
+        return sw_empty_at(&call.context.site, SW_DIMS(0), dtype, device, SW_CONTIGUOUS_FORMAT);
     PyObject *first = PyTuple_GetItem(args, 0);
     if (Py_SIZE(args) > 1 || Py_TYPE(first) == py_size_type)
-        return from_sizes(call, Py_SIZE(args) > 1 ? args : first, dtype, device);
+        return from_sizes(&call, Py_SIZE(args) > 1 ? args : first, dtype, device);
     if (py_is_tensor(first) && (!model || sw_tensor_dtype(py_handle(first)) == dtype))
-        return sw_detach_at(&call->context.site, py_handle(first));
+        return sw_detach_at(&call.context.site, py_handle(first));
     swi_value data;
-    if (!py_to_value(call, first, &data))
+    if (!py_to_value(&call, first, &data))
         return NULL;
     if (data.type == SWI_VALUE_NUMBER || data.type == SWI_VALUE_HUGE_INTEGER)
-        return from_sizes(call, args, dtype, device);
+        return from_sizes(&call, args, dtype, device);
     return data.type == SWI_VALUE_STORAGE
-               ? share_storage(call, &data, dtype)
-               : swi_tensor_from_data(&call->context, &data, &dtype, device);
-}
-
-sw_tensor *py_construct(PyObject *args, const sw_tensor *model) {
-    py_call call;
-    py_call_open(&call);
-    sw_tensor *handle = construct(&call, args, model);
-    py_call_close(&call);
-    return handle;
+               ? share_storage(&call, &data, dtype)
+               : swi_tensor_from_data(&call.context, &data, &dtype, device);
 }
 
 PyObject *py_tensor_new(PyObject *self, PyObject *args) {

@@ -115,11 +115,7 @@ bool py_init_device(PyObject *module) {
         {Py_tp_methods, methods},
         {Py_tp_getset, properties},
         {0}};
-    PyType_Spec spec = {.name = "stridewise.device",
-                        .basicsize = sizeof(device_object),
-                        .flags = Py_TPFLAGS_DEFAULT,
-                        .slots = slots};
-    py_device_type = py_add_type(module, &spec, NULL);
+    py_device_type = py_add_type(module, "stridewise.device", sizeof(device_object), 0, slots);
     usable[SW_CPU] = py_device_type ? make_device("cpu", -1) : NULL;
     usable[SW_META] = usable[SW_CPU] ? make_device("meta", -1) : NULL;
     return usable[SW_META] != NULL;

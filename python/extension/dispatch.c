@@ -100,35 +100,33 @@ static PyObject *source_among(const entry_point *entry, PyObject *first, PyObjec
     return first;
 }
 
-static inline PyObject *run(py_call *call, const entry_point *entry, PyObject *self,
-                            PyObject *const *args, size_t count, PyObject *names) {
+static inline PyObject *run(const entry_point *entry, PyObject *self, PyObject *const *args,
+                            size_t count, PyObject *names) {
+    PY_CALL(call);
     bool is_method = entry->access == SWI_METHOD;
     size_t first = is_method ? 1 : 0, named = names ? (size_t)Py_SIZE(names) : 0;
     swi_value few[FEW_ARGUMENTS], *values = few;
     if (1 + count + named > FEW_ARGUMENTS &&
-        !(values = swi_arena_take(&call->arena, 1 + count + named, sizeof *values)))
+        !(values = swi_arena_take(&call.arena, 1 + count + named, sizeof *values)))
         return PyErr_NoMemory();
     values[0].type = SWI_VALUE_TENSOR;
     values[0].tensor = is_method ? py_handle(self) : NULL;
     for (size_t i = 0; i < count + named; i++)
-        if (!py_to_value(call, args[i], &values[first + i]))
+        if (!py_to_value(&call, args[i], &values[first + i]))
             return NULL;
     swi_arguments arguments = {
         .values = values, .positional_count = first + count, .keyword_count = named};
-    if (named && !(arguments.keywords = read_keywords(call, names)))
+    if (named && !(arguments.keywords = read_keywords(&call, names)))
         return NULL;
     swi_result result;
-    swi_run(&call->context, entry->operation, entry->access, &arguments, &result);
+    swi_run(&call.context, entry->operation, entry->access, &arguments, &result);
     PyObject *leading = is_method ? self : count ? args[0] : NULL;
     return to_object(&result, source_among(entry, leading, args + count, &arguments));
 }
 
 static PyObject *dispatch(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *names,
                           const entry_point *entry) {
-    py_call call;
-    py_call_open(&call);
-    PyObject *result = run(&call, entry, self, args, (size_t)count, names);
-    py_call_close(&call);
+    PyObject *result = run(entry, self, args, (size_t)count, names);
     if (result)
         return result;
     self = entry->access == SWI_METHOD ? self : NULL;
@@ -254,26 +252,20 @@ PyGetSetDef *py_catalog_properties(const PyGetSetDef *extra) {
 }
 
 static PyObject *describe_parameters(const swi_operation *operation) {
-    PY_AUTO PyObject *list = PyList_New(0);
-    for (const swi_parameter *next = operation->parameters; list && next->name; next++) {
-        PY_AUTO PyObject *item = Py_BuildValue("sszN", next->name, swi_parameter_annotation(next),
-                                               next->fallback, PyBool_FromLong(next->keyword_only));
-        if (!item || PyList_Append(list, item) < 0)
-            return NULL;
-    }
-    return Py_XNewRef(list);
+    PyObject *list = PyList_New(0);
+    for (const swi_parameter *next = operation->parameters; list && next->name; next++)
+        py_append(&list, Py_BuildValue("sszN", next->name, swi_parameter_annotation(next),
+                                       next->fallback, PyBool_FromLong(next->keyword_only)));
+    return list;
 }
 
 static PyObject *describe_catalog(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
-    PY_AUTO PyObject *list = PyList_New(0);
-    for (const swi_operation *next = swi_operations; list && next->name; next++) {
-        PY_AUTO PyObject *item =
-            Py_BuildValue("sIssNs", next->name, next->access, swi_result_annotation(next),
-                          next->summary, describe_parameters(next), next->family);
-        if (!item || PyList_Append(list, item) < 0)
-            return NULL;
-    }
-    return Py_XNewRef(list);
+    PyObject *list = PyList_New(0);
+    for (const swi_operation *next = swi_operations; list && next->name; next++)
+        py_append(&list,
+                  Py_BuildValue("sIssNs", next->name, next->access, swi_result_annotation(next),
+                                next->summary, describe_parameters(next), next->family));
+    return list;
 }
 
 static PyObject *add_functional(PyObject *Py_UNUSED(core), PyObject *module) {

@@ -16,12 +16,11 @@ int py_to_static(PyObject *string, void *result) {
     return text != NULL;
 }
 
-static PyObject *record_at(PyObject *module, PyObject *args) {
+static PyObject *record_at(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *code;
     long long offset = 0;
     const char *name = NULL, *spelling = NULL;
     int is_indirect = false;
-    (void)module;
     if (!PyArg_ParseTuple(args, "O|LO&pO&", &code, &offset, py_to_static, &name, &is_indirect,
                           py_to_static, &spelling))
         return NULL;
@@ -47,70 +46,74 @@ static PyObject *none_unless(sw_error *error) {
     return error ? py_raise(error) : Py_NewRef(Py_None);
 }
 
-static PyObject *event(py_call *call, PyObject *args) {
+static PyObject *event(PyObject *Py_UNUSED(module), PyObject *args) {
+    PY_CALL(call);
     PyObject *inputs, *dims, *shape, *strides, *dtype;
     int kind;
     long long offset, nbytes;
     sw_event facts = {.struct_size = sizeof facts};
-    if (!PyArg_ParseTuple(args, "O&iOOOOLO!L", py_to_static, &call->context.site.spelling, &kind,
+    if (!PyArg_ParseTuple(args, "O&iOOOOLO!L", py_to_static, &call.context.site.spelling, &kind,
                           &inputs, &dims, &shape, &strides, &offset, py_dtype_type, &dtype,
                           &nbytes) ||
-        !to_tensors(call, inputs, &facts.inputs) || !py_to_dims(call, dims, &facts.dims) ||
-        !py_to_dims(call, shape, &facts.shape) || !py_to_dims(call, strides, &facts.strides))
+        !to_tensors(&call, inputs, &facts.inputs) || !py_to_dims(&call, dims, &facts.dims) ||
+        !py_to_dims(&call, shape, &facts.shape) || !py_to_dims(&call, strides, &facts.strides))
         return NULL;
     facts.kind = (sw_event_kind)kind;
     facts.offset = offset;
     facts.dtype = (sw_dtype)((py_constant *)dtype)->code;
     facts.storage_nbytes = nbytes;
-    return py_wrap(sw_watch_event_at(&call->context.site, &facts));
+    return py_wrap(sw_watch_event_at(&call.context.site, &facts));
 }
 
-static PyObject *tell_of_shadows(py_call *call, PyObject *args, void (*tell)(sw_tensors)) {
-    PyObject *list;
+static PyObject *tell_of_shadows(PyObject *list, void (*tell)(sw_tensors)) {
+    PY_CALL(call);
     sw_tensors shadows = {0};
-    if (!PyArg_ParseTuple(args, "O", &list) || !to_tensors(call, list, &shadows))
+    if (!to_tensors(&call, list, &shadows))
         return NULL;
     tell(shadows);
     Py_RETURN_NONE;
 }
 
-static PyObject *read_values(py_call *call, PyObject *args) {
-    return tell_of_shadows(call, args, sw_watch_read);
+static PyObject *read_values(PyObject *Py_UNUSED(module), PyObject *list) {
+    return tell_of_shadows(list, sw_watch_read);
 }
 
-static PyObject *kept(py_call *call, PyObject *args) {
-    return tell_of_shadows(call, args, sw_watch_kept);
+static PyObject *kept(PyObject *Py_UNUSED(module), PyObject *list) {
+    return tell_of_shadows(list, sw_watch_kept);
 }
 
-static PyObject *write_values(py_call *call, PyObject *args) {
+static PyObject *write_values(PyObject *Py_UNUSED(module), PyObject *args) {
+    PY_CALL(call);
     PyObject *target, *list;
     int kind, was_refused;
     sw_tensors sources = {0};
-    if (!PyArg_ParseTuple(args, "O&O!Oip", py_to_static, &call->context.site.spelling,
+    if (!PyArg_ParseTuple(args, "O&O!Oip", py_to_static, &call.context.site.spelling,
                           py_tensor_type, &target, &list, &kind, &was_refused) ||
-        !to_tensors(call, list, &sources))
+        !to_tensors(&call, list, &sources))
         return NULL;
-    return none_unless(sw_watch_write_at(&call->context.site, py_handle(target), sources,
+    return none_unless(sw_watch_write_at(&call.context.site, py_handle(target), sources,
                                          (sw_write_kind)kind, was_refused));
 }
 
-static PyObject *copied(py_call *call, PyObject *args) {
+static PyObject *copied(PyObject *Py_UNUSED(module), PyObject *args) {
+    PY_CALL(call);
     long long nbytes;
     const char *reason;
     int is_hidden;
-    if (!PyArg_ParseTuple(args, "O&LO&p", py_to_static, &call->context.site.spelling, &nbytes,
+    if (!PyArg_ParseTuple(args, "O&LO&p", py_to_static, &call.context.site.spelling, &nbytes,
                           py_to_static, &reason, &is_hidden))
         return NULL;
-    return none_unless(sw_watch_copy_at(&call->context.site, nbytes, reason, is_hidden));
+    return none_unless(sw_watch_copy_at(&call.context.site, nbytes, reason, is_hidden));
 }
 
-static PyObject *saved(py_call *call, PyObject *args) {
+static PyObject *saved(PyObject *Py_UNUSED(module), PyObject *args) {
+    PY_CALL(call);
     PyObject *list;
     sw_tensors shadows = {0};
-    if (!PyArg_ParseTuple(args, "O&O", py_to_static, &call->context.site.spelling, &list) ||
-        !to_tensors(call, list, &shadows))
+    if (!PyArg_ParseTuple(args, "O&O", py_to_static, &call.context.site.spelling, &list) ||
+        !to_tensors(&call, list, &shadows))
         return NULL;
-    sw_watch_save_at(&call->context.site, shadows);
+    sw_watch_save_at(&call.context.site, shadows);
     Py_RETURN_NONE;
 }
 
@@ -124,55 +127,35 @@ static int to_claim(PyObject *tuple, void *result) {
     return !PyErr_Occurred();
 }
 
-static PyObject *check_sizes(py_call *call, PyObject *args) {
+static PyObject *check_sizes(PyObject *Py_UNUSED(module), PyObject *args) {
+    PY_CALL(call);
     const char *message;
     sw_size_claim blamed, other;
-    if (!PyArg_ParseTuple(args, "O&sO&O&", py_to_static, &call->context.site.spelling, &message,
+    if (!PyArg_ParseTuple(args, "O&sO&O&", py_to_static, &call.context.site.spelling, &message,
                           to_claim, &blamed, to_claim, &other))
         return NULL;
     return none_unless(
-        sw_check_sizes_at(&call->context.site, SW_SIZE_MISMATCH, message, blamed, other));
+        sw_check_sizes_at(&call.context.site, SW_SIZE_MISMATCH, message, blamed, other));
 }
 
-static PyObject *check_layer_input(py_call *call, PyObject *args) {
+static PyObject *check_layer_input(PyObject *Py_UNUSED(module), PyObject *args) {
+    PY_CALL(call);
     sw_size_claim input, weight;
     long long groups;
-    if (!PyArg_ParseTuple(args, "O&O&O&L", py_to_static, &call->context.site.spelling, to_claim,
+    if (!PyArg_ParseTuple(args, "O&O&O&L", py_to_static, &call.context.site.spelling, to_claim,
                           &input, to_claim, &weight, &groups))
         return NULL;
-    return none_unless(sw_check_layer_input_at(&call->context.site, input, weight, groups));
+    return none_unless(sw_check_layer_input_at(&call.context.site, input, weight, groups));
 }
-
-static PyObject *within_call(PyObject *(*function)(py_call *, PyObject *), PyObject *args) {
-    py_call call;
-    py_call_open(&call);
-    PyObject *result = function(&call, args);
-    py_call_close(&call);
-    return result;
-}
-
-#define ENTRY(function)                                                                            \
-    static PyObject *enter_##function(PyObject *module, PyObject *args) {                          \
-        (void)module;                                                                              \
-        return within_call(function, args);                                                        \
-    }
-ENTRY(event)
-ENTRY(read_values)
-ENTRY(write_values)
-ENTRY(copied)
-ENTRY(saved)
-ENTRY(kept)
-ENTRY(check_sizes)
-ENTRY(check_layer_input)
 
 PyMethodDef py_event_functions[] = {
     {"_record_at", record_at, METH_VARARGS, "Sets or clears the site of the recorder's calls."},
-    {"_event", enter_event, METH_VARARGS, "sw_watch_event."},
-    {"_read", enter_read_values, METH_VARARGS, "sw_watch_read."},
-    {"_write", enter_write_values, METH_VARARGS, "sw_watch_write."},
-    {"_copied", enter_copied, METH_VARARGS, "sw_watch_copy."},
-    {"_saved", enter_saved, METH_VARARGS, "sw_watch_save."},
-    {"_kept", enter_kept, METH_VARARGS, "sw_watch_kept."},
-    {"_check_sizes", enter_check_sizes, METH_VARARGS, "sw_check_sizes."},
-    {"_check_layer_input", enter_check_layer_input, METH_VARARGS, "sw_check_layer_input."},
+    {"_event", event, METH_VARARGS, "sw_watch_event."},
+    {"_read", read_values, METH_O, "sw_watch_read."},
+    {"_write", write_values, METH_VARARGS, "sw_watch_write."},
+    {"_copied", copied, METH_VARARGS, "sw_watch_copy."},
+    {"_saved", saved, METH_VARARGS, "sw_watch_save."},
+    {"_kept", kept, METH_O, "sw_watch_kept."},
+    {"_check_sizes", check_sizes, METH_VARARGS, "sw_check_sizes."},
+    {"_check_layer_input", check_layer_input, METH_VARARGS, "sw_check_layer_input."},
     {NULL}};

@@ -59,11 +59,8 @@ bool py_init_generator(PyObject *module) {
         {Py_tp_dealloc, generator_dealloc},
         {Py_tp_methods, methods},
         {0}};
-    PyType_Spec spec = {.name = "stridewise.Generator",
-                        .basicsize = sizeof(generator_object),
-                        .flags = Py_TPFLAGS_DEFAULT,
-                        .slots = slots};
-    py_generator_type = py_add_type(module, &spec, NULL);
+    py_generator_type =
+        py_add_type(module, "stridewise.Generator", sizeof(generator_object), 0, slots);
     PY_AUTO PyObject *shared = py_generator_type ? PyType_GenericAlloc(py_generator_type, 0) : NULL;
     return shared && PyModule_AddObjectRef(module, "default_generator", shared) == 0;
 }

@@ -1,8 +1,11 @@
 /* Assembling the module. */
 #include "binding.h"
 
-PyTypeObject *py_add_type(PyObject *module, PyType_Spec *spec, PyObject *base) {
-    PyTypeObject *type = (PyTypeObject *)PyType_FromSpecWithBases(spec, base);
+PyTypeObject *py_add_type(PyObject *module, const char *name, int size, unsigned flags,
+                          PyType_Slot *slots) {
+    PyType_Spec spec = {
+        .name = name, .basicsize = size, .flags = Py_TPFLAGS_DEFAULT | flags, .slots = slots};
+    PyTypeObject *type = (PyTypeObject *)PyType_FromSpec(&spec);
     return type && PyModule_AddType(module, type) == 0 ? type : NULL;
 }
 

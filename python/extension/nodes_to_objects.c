@@ -127,11 +127,8 @@ static bool fill(converter *c, const sw_node *node, PyObject *container) {
 
 static PyObject *convert_tuple(converter *c, const sw_node *node) {
     PY_AUTO PyObject *items = PyList_New(0);
-    for (size_t i = 0; items && i < sw_node_count(node); i++) {
-        PY_AUTO PyObject *item = convert(c, sw_node_item(node, i));
-        if (!item || PyList_Append(items, item) < 0)
-            return NULL;
-    }
+    for (size_t i = 0; items && i < sw_node_count(node); i++)
+        py_append(&items, convert(c, sw_node_item(node, i)));
     PyTypeObject *type = sw_node_kind_of(node) == SW_NODE_SIZE ? py_size_type : &PyTuple_Type;
     return items ? PyObject_CallFunctionObjArgs((PyObject *)type, items, NULL) : NULL;
 }

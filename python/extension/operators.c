@@ -48,21 +48,17 @@ static inline operand_status read_operand(py_call *call, PyObject *object, sw_op
 }
 
 static PyObject *operate(sw_op op, PyObject *left, PyObject *right, bool is_in_place) {
-    py_call call;
+    PY_CALL(call);
     sw_operand operands[2];
-    py_call_open(&call);
     operand_status read = read_operand(&call, left, &operands[0]);
     if (read == READ)
         read = read_operand(&call, right, &operands[1]);
-    PyObject *result = read == FOREIGN ? Py_NewRef(Py_NotImplemented) : NULL;
-    if (read == READ && is_in_place) {
-        sw_error *error = sw_apply__at(&call.context.site, op, (sw_operands){operands, 2});
-        result = error ? py_raise(error) : Py_NewRef(left);
-    } else if (read == READ) {
-        result = py_wrap(sw_apply_at(&call.context.site, op, (sw_operands){operands, 2}));
-    }
-    py_call_close(&call);
-    return result;
+    if (read != READ)
+        return read == FOREIGN ? Py_NewRef(Py_NotImplemented) : NULL;
+    if (!is_in_place)
+        return py_wrap(sw_apply_at(&call.context.site, op, (sw_operands){operands, 2}));
+    sw_error *error = sw_apply__at(&call.context.site, op, (sw_operands){operands, 2});
+    return error ? py_raise(error) : Py_NewRef(left);
 }
 
 static PyObject *operate_as(const char *name, sw_op op, PyObject *left, PyObject *right,

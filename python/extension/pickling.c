@@ -83,26 +83,22 @@ static PyObject *rebuild_over(const sw_site *site, PyObject *data, const sw_tens
 }
 
 static PyObject *rebuild_v1(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *data, *sizes, *steps, *result = NULL;
+    PyObject *data, *sizes, *steps;
     const char *name;
     sw_dtype dtype;
     if (!PyArg_ParseTuple(args, "OsOO:_rebuild_v1", &data, &name, &sizes, &steps))
         return NULL;
     if (!sw_dtype_from_name(name, &dtype))
         return py_fail(SW_VALUE_ERROR, "unpickle", "the pickle's dtype, %s, is unknown", name);
-    py_call call;
+    PY_CALL(call);
     sw_dims shape, strides;
-    py_call_open(&call);
-    call.context.site.spelling = "unpickle";
-    if (py_to_dims(&call, sizes, &shape) && py_to_dims(&call, steps, &strides)) {
-        const sw_site *site = &call.context.site;
-        PY_AUTO PyObject *model =
-            py_wrap(sw_empty_strided_at(site, shape, strides, dtype, SW_META));
-        result = model && data != Py_None ? rebuild_over(site, data, py_handle(model))
-                                          : Py_XNewRef(model);
-    }
-    py_call_close(&call);
-    return result;
+    if (!py_to_dims(&call, sizes, &shape) || !py_to_dims(&call, steps, &strides))
+        return NULL;
+    sw_site *site = &call.context.site;
+    site->spelling = "unpickle";
+    PY_AUTO PyObject *model = py_wrap(sw_empty_strided_at(site, shape, strides, dtype, SW_META));
+    return model && data != Py_None ? rebuild_over(site, data, py_handle(model))
+                                    : Py_XNewRef(model);
 }
 
 /* Takes over `plain`, which may be NULL, and gives it the class and the attributes of `model`. */

@@ -1,42 +1,36 @@
 /* The calls that explain() and why() are made of. */
 #include "binding.h"
 
-static PyObject *meta_twin(PyObject *module, PyObject *args) {
+static PyObject *meta_twin(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *tensor;
-    (void)module;
     if (!PyArg_ParseTuple(args, "O!", py_tensor_type, &tensor))
         return NULL;
     return py_wrap(sw_meta_twin_at(NULL, py_handle(tensor)));
 }
 
-static PyObject *from_layout(PyObject *module, PyObject *args) {
-    PyObject *sizes, *steps, *dtype, *result = NULL;
+static PyObject *from_layout(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *sizes, *steps, *dtype;
     long long offset, nbytes;
-    (void)module;
     if (!PyArg_ParseTuple(args, "OOLLO!", &sizes, &steps, &offset, &nbytes, py_dtype_type, &dtype))
         return NULL;
-    py_call call;
+    PY_CALL(call);
     sw_dims shape, strides;
-    py_call_open(&call);
-    if (py_to_dims(&call, sizes, &shape) && py_to_dims(&call, steps, &strides))
-        result = py_wrap(sw_from_layout_at(&(sw_site){.spelling = "(as given)"}, shape, strides,
-                                           offset, nbytes, (sw_dtype)((py_constant *)dtype)->code));
-    py_call_close(&call);
-    return result;
+    if (!py_to_dims(&call, sizes, &shape) || !py_to_dims(&call, steps, &strides))
+        return NULL;
+    return py_wrap(sw_from_layout_at(&(sw_site){.spelling = "(as given)"}, shape, strides, offset,
+                                     nbytes, (sw_dtype)((py_constant *)dtype)->code));
 }
 
-static PyObject *show(PyObject *module, PyObject *args) {
+static PyObject *show(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *tensor;
-    (void)module;
     if (!PyArg_ParseTuple(args, "O!", py_tensor_type, &tensor))
         return NULL;
     SW_AUTO sw_tensor *twin = sw_meta_twin_at(NULL, py_handle(tensor));
     return Py_BuildValue("NN", py_text(sw_explain(twin, SW_PLAIN)), py_text(sw_picture_svg(twin)));
 }
 
-static PyObject *steps_between(PyObject *module, PyObject *args) {
+static PyObject *steps_between(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *before, *after;
-    (void)module;
     if (!PyArg_ParseTuple(args, "O!O!", py_tensor_type, &before, py_tensor_type, &after))
         return NULL;
     sw_report *report = sw_report_new();
@@ -47,10 +41,9 @@ static PyObject *steps_between(PyObject *module, PyObject *args) {
     return result;
 }
 
-static PyObject *trace_size(PyObject *module, PyObject *args) {
+static PyObject *trace_size(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *tensor, *dim;
     sw_size_origin origin = {.struct_size = sizeof origin};
-    (void)module;
     if (!PyArg_ParseTuple(args, "O!O", py_tensor_type, &tensor, &dim))
         return NULL;
     if (!sw_trace_size(py_handle(tensor), dim == Py_None ? SW_OMITTED : PyLong_AsLongLong(dim),

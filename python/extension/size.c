@@ -87,6 +87,7 @@ bool py_init_size(PyObject *module) {
         {"__reduce__", size_reduce, METH_NOARGS},
         {NULL}};
     PyType_Slot slots[] = {{Py_tp_doc, "Size(iterable=(), /)\n--\n\nA tensor's shape, as a tuple."},
+                           {Py_tp_base, &PyTuple_Type},
                            {Py_tp_new, size_new},
                            {Py_tp_repr, size_repr},
                            {Py_mp_subscript, size_subscript},
@@ -94,7 +95,6 @@ bool py_init_size(PyObject *module) {
                            {Py_sq_repeat, size_repeat},
                            {Py_tp_methods, methods},
                            {0}};
-    PyType_Spec spec = {.name = "stridewise.Size", .flags = Py_TPFLAGS_DEFAULT, .slots = slots};
-    py_size_type = py_add_type(module, &spec, (PyObject *)&PyTuple_Type);
+    py_size_type = py_add_type(module, "stridewise.Size", 0, 0, slots);
     return py_size_type != NULL;
 }

@@ -217,11 +217,7 @@ static PyTypeObject *add_storage_type(PyObject *module, const char *name, const 
                            {Py_mp_subscript, storage_subscript},
                            {Py_mp_ass_subscript, storage_assign},
                            {0}};
-    PyType_Spec spec = {.name = name,
-                        .basicsize = sizeof(py_storage),
-                        .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
-                        .slots = slots};
-    return py_add_type(module, &spec, NULL);
+    return py_add_type(module, name, sizeof(py_storage), Py_TPFLAGS_DISALLOW_INSTANTIATION, slots);
 }
 
 bool py_init_storage(PyObject *module) {

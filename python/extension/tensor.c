@@ -142,14 +142,11 @@ static PyObject *tensor_item(PyObject *self, Py_ssize_t index) {
 }
 
 static PyObject *tensor_subscript(PyObject *self, PyObject *object) {
-    py_call call;
+    PY_CALL(call);
     swi_value index;
-    PyObject *result = NULL;
-    py_call_open(&call);
-    if (py_to_value(&call, object, &index))
-        result = py_wrap_view(swi_get_item(&call.context, py_handle(self), &index), self);
-    py_call_close(&call);
-    return result;
+    if (!py_to_value(&call, object, &index))
+        return NULL;
+    return py_wrap_view(swi_get_item(&call.context, py_handle(self), &index), self);
 }
 
 static int tensor_assign(PyObject *self, PyObject *object, PyObject *assigned) {
@@ -157,14 +154,12 @@ static int tensor_assign(PyObject *self, PyObject *object, PyObject *assigned) {
         py_fail(SW_TYPE_ERROR, "delitem", "a tensor's elements cannot be deleted");
         return -1;
     }
-    py_call call;
+    PY_CALL(call);
     swi_value index, value;
-    py_call_open(&call);
     bool done = py_to_value(&call, object, &index) && py_to_value(&call, assigned, &value);
     sw_error *error = done ? swi_set_item(&call.context, py_handle(self), &index, &value) : NULL;
     if (error)
         py_raise(error);
-    py_call_close(&call);
     return done && !error ? 0 : -1;
 }
 
@@ -283,10 +278,8 @@ bool py_init_tensor(PyObject *module) {
         {Py_bf_releasebuffer, py_tensor_release_buffer},
         {0}};
     py_add_operator_slots(slots);
-    PyType_Spec spec = {.name = "stridewise.Tensor",
-                        .basicsize = sizeof(py_tensor),
-                        .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
-                        .slots = slots};
-    py_tensor_type = properties ? py_add_type(module, &spec, NULL) : NULL;
+    py_tensor_type = properties ? py_add_type(module, "stridewise.Tensor", sizeof(py_tensor),
+                                              Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots)
+                                : NULL;
     return py_tensor_type && py_init_operators();
 }

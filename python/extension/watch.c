@@ -8,9 +8,8 @@ typedef struct {
     sw_watch *handle;
 } watch_object;
 
-static PyObject *watch_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+static PyObject *watch_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
     int mode;
-    (void)keywords;
     PY_AUTO PyObject *self =
         PyArg_ParseTuple(args, "i", &mode) ? PyType_GenericAlloc(type, 0) : NULL;
     if (self && !(((watch_object *)self)->handle = sw_watch_start((sw_watch_mode)mode)))
@@ -23,14 +22,12 @@ static void watch_dealloc(PyObject *self) {
     py_free_instance(self);
 }
 
-static PyObject *watch_stop(PyObject *self, PyObject *unused) {
-    (void)unused;
+static PyObject *watch_stop(PyObject *self, PyObject *Py_UNUSED(unused)) {
     sw_watch_stop(((watch_object *)self)->handle);
     Py_RETURN_NONE;
 }
 
-static PyObject *watch_json(PyObject *self, PyObject *unused) {
-    (void)unused;
+static PyObject *watch_json(PyObject *self, PyObject *Py_UNUSED(unused)) {
     sw_report *report = sw_report_new();
     sw_watch_report(((watch_object *)self)->handle, report);
     char *json = sw_report_json(report);
@@ -126,11 +123,10 @@ static bool add_finding(py_call *call, sw_report *report, PyObject *dict) {
     return true;
 }
 
-static bool add_copies(py_call *call, sw_report *report, PyObject *dict) {
+static bool add_copies(py_call *Py_UNUSED(call), sw_report *report, PyObject *dict) {
     sw_copy_record copies = {.struct_size = sizeof copies,
                              .is_hidden = is_set(dict, "hidden"),
                              .has_other_modules = is_set(dict, "other_modules")};
-    (void)call;
     if (!read_place(dict, "site", &copies.site) || !read_integer(dict, "calls", &copies.calls) ||
         !read_integer(dict, "bytes", &copies.nbytes) || !read_text(dict, "reason", &copies.reason))
         return false;
@@ -149,9 +145,8 @@ static bool add_memory(py_call *call, sw_report *report, PyObject *dict) {
     return true;
 }
 
-static bool add_ignored(py_call *call, sw_report *report, PyObject *name) {
+static bool add_ignored(py_call *Py_UNUSED(call), sw_report *report, PyObject *name) {
     sw_kind kind;
-    (void)call;
     if (!to_kind(name, &kind))
         return false;
     sw_report_ignore(report, kind);
@@ -163,10 +158,8 @@ static bool add_each(sw_report *report, PyObject *items,
     PY_AUTO PyObject *tuple = PySequence_Tuple(items);
     bool added = tuple != NULL;
     for (Py_ssize_t i = 0; added && i < PyTuple_Size(tuple); i++) {
-        py_call call;
-        py_call_open(&call);
+        PY_CALL(call);
         added = add(&call, report, PyTuple_GetItem(tuple, i));
-        py_call_close(&call);
     }
     return added;
 }
@@ -181,10 +174,9 @@ static char *write_out(const sw_report *report, const char *form) {
     return sw_report_text(report, strcmp(form, "color") == 0 ? SW_COLOR : SW_PLAIN);
 }
 
-static PyObject *render(PyObject *module, PyObject *args) {
+static PyObject *render(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *findings, *copies, *memory, *ignored, *result = NULL;
     const char *form;
-    (void)module;
     if (!PyArg_ParseTuple(args, "OOOOs", &findings, &copies, &memory, &ignored, &form))
         return NULL;
     sw_report *report = sw_report_new();
@@ -195,15 +187,11 @@ static PyObject *render(PyObject *module, PyObject *args) {
     return result;
 }
 
-static PyObject *kinds(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
-    PY_AUTO PyObject *list = PyList_New(0);
-    for (sw_kind kind = 0; list && sw_kind_name(kind); kind++) {
-        PY_AUTO PyObject *name = PyUnicode_FromString(sw_kind_name(kind));
-        if (!name || PyList_Append(list, name) < 0)
-            return NULL;
-    }
-    return Py_XNewRef(list);
+static PyObject *kinds(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    PyObject *list = PyList_New(0);
+    for (sw_kind kind = 0; list && sw_kind_name(kind); kind++)
+        py_append(&list, PyUnicode_FromString(sw_kind_name(kind)));
+    return list;
 }
 
 bool py_init_watch(PyObject *module) {
@@ -218,9 +206,6 @@ bool py_init_watch(PyObject *module) {
         {NULL}};
     PyType_Slot slots[] = {
         {Py_tp_new, watch_new}, {Py_tp_dealloc, watch_dealloc}, {Py_tp_methods, methods}, {0}};
-    PyType_Spec spec = {.name = "stridewise._core._Watch",
-                        .basicsize = sizeof(watch_object),
-                        .flags = Py_TPFLAGS_DEFAULT,
-                        .slots = slots};
-    return py_add_type(module, &spec, NULL) && PyModule_AddFunctions(module, functions) == 0;
+    return py_add_type(module, "stridewise._core._Watch", sizeof(watch_object), 0, slots) &&
+           PyModule_AddFunctions(module, functions) == 0;
 }
