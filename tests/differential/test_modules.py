@@ -86,10 +86,13 @@ def inputs_for(expression):
     return [x, torch.randn_like(x)] if "Loss" in expression else [x]
 
 
+CLASSES = {name for name in vars(nn) if name[0].isupper()}
+
+
 def test_every_layer_is_compared():
     containers = {"Module", "Sequential", "ModuleList", "ModuleDict", "Parameter", "ParameterList"}
     compared = {expression.partition("(")[0] for expression in LAYERS}
-    assert compared == set(nn.__all__) - containers - {"functional", "init"}
+    assert compared == CLASSES - containers
 
 
 def parameters_of(function):
@@ -98,7 +101,7 @@ def parameters_of(function):
 
 
 def test_the_signatures_are_pytorchs():
-    for name in set(nn.__all__) - {"functional", "init", "LSTM", "GRU", "Parameter"}:
+    for name in CLASSES - {"LSTM", "GRU", "Parameter"}:
         theirs = parameters_of(getattr(torch.nn, name).__init__)
         if theirs[1][0] != "args" or name in ("Identity", "Sequential"):
             assert parameters_of(getattr(nn, name).__init__) == theirs, name

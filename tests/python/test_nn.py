@@ -180,8 +180,10 @@ def test_a_truncated_normal_has_the_mean_that_theory_gives(a, b):
 
 
 def test_only_pytorchs_submodules_are_public():
-    public = {name for name in vars(nn) if name[0].isalpha()}
-    assert public - set(nn.__all__) == {"parameter"}
+    public = {name: member for name, member in vars(nn).items() if name[0].isalpha()}
+    kinds = nn.Module, nn.Parameter
+    classes = {k for k, v in public.items() if isinstance(v, type) and issubclass(v, kinds)}
+    assert public.keys() - classes == {"functional", "init", "parameter"}
 
 
 def test_common_slips_are_told_what_to_write(tmp_path):

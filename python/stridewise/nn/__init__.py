@@ -1,101 +1,54 @@
 """Layers of neural networks, under PyTorch's names. They run forward only."""
 
-from stridewise.nn import functional, init
-from stridewise.nn._activation import (
-    GELU,
-    Dropout,
-    LeakyReLU,
-    LogSoftmax,
-    ReLU,
-    Sigmoid,
-    SiLU,
-    Softmax,
-    Tanh,
-)
-from stridewise.nn._containers import ModuleDict, ModuleList, ParameterList, Sequential
-from stridewise.nn._convolution import Conv1d, Conv2d, ConvTranspose1d, ConvTranspose2d
-from stridewise.nn._dense import Embedding, Linear
-from stridewise.nn._loss import CrossEntropyLoss, MSELoss, NLLLoss
-from stridewise.nn._module import Module
-from stridewise.nn._normalization import BatchNorm1d, BatchNorm2d, GroupNorm, LayerNorm
-from stridewise.nn._pooling import (
-    AdaptiveAvgPool1d,
-    AdaptiveAvgPool2d,
-    AvgPool1d,
-    AvgPool2d,
-    MaxPool1d,
-    MaxPool2d,
-)
-from stridewise.nn._recurrent import GRU, LSTM
-from stridewise.nn._reshaping import (
-    ConstantPad1d,
-    ConstantPad2d,
-    Flatten,
-    Identity,
-    PixelShuffle,
-    PixelUnshuffle,
-    ReflectionPad1d,
-    ReflectionPad2d,
-    ReplicationPad1d,
-    ReplicationPad2d,
-    Unflatten,
-    Upsample,
-    ZeroPad1d,
-    ZeroPad2d,
-)
-from stridewise.nn.parameter import Parameter
-
-__all__ = [
-    "GELU",
-    "GRU",
-    "LSTM",
-    "AdaptiveAvgPool1d",
-    "AdaptiveAvgPool2d",
-    "AvgPool1d",
-    "AvgPool2d",
-    "BatchNorm1d",
-    "BatchNorm2d",
-    "ConstantPad1d",
-    "ConstantPad2d",
-    "Conv1d",
-    "Conv2d",
-    "ConvTranspose1d",
-    "ConvTranspose2d",
-    "CrossEntropyLoss",
-    "Dropout",
-    "Embedding",
-    "Flatten",
-    "GroupNorm",
-    "Identity",
-    "LayerNorm",
-    "LeakyReLU",
-    "Linear",
-    "LogSoftmax",
-    "MSELoss",
-    "MaxPool1d",
-    "MaxPool2d",
-    "Module",
-    "ModuleDict",
-    "ModuleList",
-    "NLLLoss",
-    "Parameter",
-    "ParameterList",
-    "PixelShuffle",
-    "PixelUnshuffle",
-    "ReLU",
-    "ReflectionPad1d",
-    "ReflectionPad2d",
-    "ReplicationPad1d",
-    "ReplicationPad2d",
-    "Sequential",
-    "SiLU",
-    "Sigmoid",
-    "Softmax",
-    "Tanh",
-    "Unflatten",
-    "Upsample",
-    "ZeroPad1d",
-    "ZeroPad2d",
-    "functional",
-    "init",
-]
+from stridewise.nn import functional as functional
+from stridewise.nn import init as init
+from stridewise.nn._activation import GELU as GELU
+from stridewise.nn._activation import Dropout as Dropout
+from stridewise.nn._activation import LeakyReLU as LeakyReLU
+from stridewise.nn._activation import LogSoftmax as LogSoftmax
+from stridewise.nn._activation import ReLU as ReLU
+from stridewise.nn._activation import Sigmoid as Sigmoid
+from stridewise.nn._activation import SiLU as SiLU
+from stridewise.nn._activation import Softmax as Softmax
+from stridewise.nn._activation import Tanh as Tanh
+from stridewise.nn._containers import ModuleDict as ModuleDict
+from stridewise.nn._containers import ModuleList as ModuleList
+from stridewise.nn._containers import ParameterList as ParameterList
+from stridewise.nn._containers import Sequential as Sequential
+from stridewise.nn._convolution import Conv1d as Conv1d
+from stridewise.nn._convolution import Conv2d as Conv2d
+from stridewise.nn._convolution import ConvTranspose1d as ConvTranspose1d
+from stridewise.nn._convolution import ConvTranspose2d as ConvTranspose2d
+from stridewise.nn._dense import Embedding as Embedding
+from stridewise.nn._dense import Linear as Linear
+from stridewise.nn._loss import CrossEntropyLoss as CrossEntropyLoss
+from stridewise.nn._loss import MSELoss as MSELoss
+from stridewise.nn._loss import NLLLoss as NLLLoss
+from stridewise.nn._module import Module as Module
+from stridewise.nn._normalization import BatchNorm1d as BatchNorm1d
+from stridewise.nn._normalization import BatchNorm2d as BatchNorm2d
+from stridewise.nn._normalization import GroupNorm as GroupNorm
+from stridewise.nn._normalization import LayerNorm as LayerNorm
+from stridewise.nn._pooling import AdaptiveAvgPool1d as AdaptiveAvgPool1d
+from stridewise.nn._pooling import AdaptiveAvgPool2d as AdaptiveAvgPool2d
+from stridewise.nn._pooling import AvgPool1d as AvgPool1d
+from stridewise.nn._pooling import AvgPool2d as AvgPool2d
+from stridewise.nn._pooling import MaxPool1d as MaxPool1d
+from stridewise.nn._pooling import MaxPool2d as MaxPool2d
+from stridewise.nn._recurrent import GRU as GRU
+from stridewise.nn._recurrent import LSTM as LSTM
+from stridewise.nn._reshaping import ConstantPad1d as ConstantPad1d
+from stridewise.nn._reshaping import ConstantPad2d as ConstantPad2d
+from stridewise.nn._reshaping import Flatten as Flatten
+from stridewise.nn._reshaping import Identity as Identity
+from stridewise.nn._reshaping import PixelShuffle as PixelShuffle
+from stridewise.nn._reshaping import PixelUnshuffle as PixelUnshuffle
+from stridewise.nn._reshaping import ReflectionPad1d as ReflectionPad1d
+from stridewise.nn._reshaping import ReflectionPad2d as ReflectionPad2d
+from stridewise.nn._reshaping import ReplicationPad1d as ReplicationPad1d
+from stridewise.nn._reshaping import ReplicationPad2d as ReplicationPad2d
+from stridewise.nn._reshaping import Unflatten as Unflatten
+from stridewise.nn._reshaping import Upsample as Upsample
+from stridewise.nn._reshaping import ZeroPad1d as ZeroPad1d
+from stridewise.nn._reshaping import ZeroPad2d as ZeroPad2d
+from stridewise.nn.parameter import Parameter as Parameter
