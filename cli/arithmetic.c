@@ -38,7 +38,7 @@ static bool divides_by_zero(swi_evaluator *e, const swi_node *node) {
 static double complex complex_of(const swi_value *value) {
     const sw_scalar *number = &value->number;
     if (number->kind <= SW_NUMBER_UINT)
-        return swi_real_part(*number);
+        return swi_scalar_real(*number);
     double complex result;
     memcpy(&result, number->parts, sizeof result);
     return result;

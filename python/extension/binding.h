@@ -134,10 +134,10 @@ typedef struct py_constant {
 } py_constant;
 
 extern PyTypeObject *py_dtype_type, *py_format_type, *py_layout_type, *py_device_type;
+extern PyObject *py_strided;
 
 bool py_init_constants(PyObject *module);
 PyObject *py_dtype(sw_dtype dtype);
-PyObject *py_strided(void);
 
 bool py_init_device(PyObject *module);
 PyObject *py_device(sw_device device);
@@ -206,7 +206,6 @@ bool py_init_operators(void);
 /* Tensor(2, 3) is empty(2, 3), Tensor([2, 3]) is data, and a tensor or a storage is shared. The
  * dtype and the device are those of `model`, if it is not NULL. The result may have failed. */
 sw_tensor *py_construct(PyObject *args, const sw_tensor *model);
-PyObject *py_tensor_new(PyObject *self, PyObject *args);
 
 /* ---- storage.c and generator.c ---- */
 
@@ -285,8 +284,8 @@ PyObject *py_tensor_array(PyObject *self, PyObject *args, PyObject *keywords);
 /* A tensor over the memory of an object with the buffer protocol. */
 PyObject *py_from_buffer(PyObject *object, const char *op, const char *spelling);
 
-/* A tensor of bytes over a contiguous buffer. */
-PyObject *py_from_bytes(PyObject *object);
+/* A tensor of one dim over a contiguous buffer. A count of -1 takes all after the offset. */
+PyObject *py_from_bytes(PyObject *object, sw_dtype dtype, Py_ssize_t count, Py_ssize_t offset);
 
 PyObject *py_tensor_dlpack(PyObject *self, PyObject *args, PyObject *keywords);
 PyObject *py_tensor_dlpack_device(PyObject *self, PyObject *unused);

@@ -101,8 +101,7 @@ PyObject *py_from_buffer(PyObject *object, const char *op, const char *spelling)
     return wrap_view(memoryview, &view, 0, &layout, dtype, spelling);
 }
 
-/* A count of -1 takes all that follows the offset. */
-static PyObject *from_bytes(PyObject *object, sw_dtype dtype, Py_ssize_t count, Py_ssize_t offset) {
+PyObject *py_from_bytes(PyObject *object, sw_dtype dtype, Py_ssize_t count, Py_ssize_t offset) {
     Py_buffer view = {0};
     PY_AUTO PyObject *memoryview = open_view(object, "frombuffer", &view);
     if (!memoryview)
@@ -121,10 +120,6 @@ static PyObject *from_bytes(PyObject *object, sw_dtype dtype, Py_ssize_t count, 
     return wrap_view(memoryview, &view, offset, &layout, dtype, "frombuffer(...)");
 }
 
-PyObject *py_from_bytes(PyObject *object) {
-    return from_bytes(object, SW_UINT8, -1, 0);
-}
-
 static PyObject *frombuffer(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
     static char *names[] = {"buffer", "dtype", "count", "offset", NULL};
     PyObject *object, *dtype = NULL;
@@ -134,7 +129,7 @@ static PyObject *frombuffer(PyObject *Py_UNUSED(module), PyObject *args, PyObjec
         return NULL;
     if (!dtype)
         return py_fail(SW_TYPE_ERROR, "frombuffer", "frombuffer() needs a dtype");
-    return from_bytes(object, (sw_dtype)((py_constant *)dtype)->code, count, offset);
+    return py_from_bytes(object, (sw_dtype)((py_constant *)dtype)->code, count, offset);
 }
 
 static PyObject *from_numpy(PyObject *Py_UNUSED(module), PyObject *array) {

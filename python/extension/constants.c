@@ -4,15 +4,12 @@
 #include "base/dtype.h"
 
 PyTypeObject *py_dtype_type, *py_format_type, *py_layout_type;
+PyObject *py_strided;
 
-static PyObject *dtypes[SWI_DTYPE_COUNT], *strided;
+static PyObject *dtypes[SWI_DTYPE_COUNT];
 
 PyObject *py_dtype(sw_dtype dtype) {
     return Py_NewRef(dtypes[dtype]);
-}
-
-PyObject *py_strided(void) {
-    return Py_NewRef(strided);
 }
 
 static PyObject *constant_repr(PyObject *self) {
@@ -85,6 +82,6 @@ bool py_init_constants(PyObject *module) {
             return false;
     py_layout_type =
         add_constant_type(module, "stridewise.layout", "The type of torch.strided.", NULL);
-    strided = add_constant(module, py_layout_type, 0, "strided");
-    return strided != NULL;
+    py_strided = add_constant(module, py_layout_type, 0, "strided");
+    return py_strided != NULL;
 }

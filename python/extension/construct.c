@@ -2,7 +2,6 @@
 #include "binding.h"
 
 #include "catalog/adapters.h"
-#include "catalog/data.h"
 
 static sw_tensor *share_storage(py_call *call, const swi_value *storage, sw_dtype dtype) {
     SW_AUTO sw_tensor *tensor =
@@ -40,9 +39,4 @@ sw_tensor *py_construct(PyObject *args, const sw_tensor *model) {
     return data.type == SWI_VALUE_STORAGE
                ? share_storage(&call, &data, dtype)
                : swi_tensor_from_data(&call.context, &data, &dtype, device);
-}
-
-PyObject *py_tensor_new(PyObject *self, PyObject *args) {
-    sw_tensor *handle = py_construct(args, py_handle(self));
-    return handle ? py_wrap(handle) : NULL;
 }

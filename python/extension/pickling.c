@@ -64,7 +64,7 @@ PyObject *py_tensor_reduce(PyObject *self, PyObject *protocol) {
 
 /* Shares the buffer if a tensor could write to it as it is, and else copies it. */
 static PyObject *rebuild_over(const sw_site *site, PyObject *data, const sw_tensor *model) {
-    PY_AUTO PyObject *owner = py_from_bytes(data);
+    PY_AUTO PyObject *owner = py_from_bytes(data, SW_UINT8, -1, 0);
     if (!owner)
         return NULL;
     const sw_tensor *bytes = py_handle(owner);

@@ -117,11 +117,6 @@ static PyFrameObject *caller_of(PyFrameObject *frame) {
 /* While it is set, the site of the package's own calls: the line that the recorder is recording. */
 static _Thread_local sw_site recorded;
 
-static sw_site with_spelling(sw_site site, const char *spelling) {
-    site.spelling = spelling ? spelling : site.spelling;
-    return site;
-}
-
 void py_record_at(PyObject *code, int64_t offset, const char *spelling, const char *module,
                   bool is_indirect) {
     PY_AUTO PyObject *previous = recorded.source;
@@ -139,8 +134,11 @@ sw_site py_site(const char *spelling) {
     for (PyFrameObject *frame = PyEval_GetFrame(); frame && read_descriptor;) {
         PY_AUTO PyObject *code = (PyObject *)PyFrame_GetCode(frame); /* the frame keeps it too */
         if (is_ours(code)) {
-            if (recorded.source_type)
-                return with_spelling(recorded, spelling);
+            if (recorded.source_type) {
+                sw_site site = recorded;
+                site.spelling = spelling ? spelling : site.spelling;
+                return site;
+            }
             frame = caller_of(frame);
             is_on_behalf = true;
             continue;

@@ -101,6 +101,11 @@ static PyObject *tensor_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     return handle ? wrap_as(type, handle) : NULL;
 }
 
+static PyObject *tensor_new_like(PyObject *self, PyObject *args) {
+    sw_tensor *handle = py_construct(args, py_handle(self));
+    return handle ? wrap(handle) : NULL;
+}
+
 static PyObject *tensor_as_subclass(PyObject *self, PyObject *type) {
     if (!PyType_Check(type) || !PyType_IsSubtype((PyTypeObject *)type, py_tensor_type))
         return py_fail(SW_TYPE_ERROR, "as_subclass",
@@ -173,7 +178,7 @@ static PyObject *get_base(PyObject *self, void *Py_UNUSED(unused)) {
 }
 
 static PyObject *get_layout(PyObject *Py_UNUSED(self), void *Py_UNUSED(unused)) {
-    return py_strided();
+    return Py_NewRef(py_strided);
 }
 
 static PyObject *get_none(PyObject *Py_UNUSED(self), void *Py_UNUSED(unused)) {
@@ -184,19 +189,13 @@ static PyObject *get_version(PyObject *self, void *Py_UNUSED(unused)) {
     return PyLong_FromLongLong(sw_storage_writes(sw_tensor_storage(py_handle(self))));
 }
 
-/* An assignment to `data` or `requires_grad` calls the method `name`. */
-static int set_through(PyObject *self, PyObject *value, const char *name) {
-    PY_AUTO PyObject *result = value ? PyObject_CallMethod(self, name, "(O)", value)
-                                     : PyErr_Format(PyExc_AttributeError, "it cannot be deleted");
+/* An assignment to `data` calls set_(), and one to `requires_grad` calls requires_grad_(). */
+static int set_property(PyObject *self, PyObject *value, void *property) {
+    bool is_data = strcmp(((const swi_operation *)property)->name, "data") == 0;
+    PY_AUTO PyObject *result =
+        value ? PyObject_CallMethod(self, is_data ? "set_" : "requires_grad_", "(O)", value)
+              : PyErr_Format(PyExc_AttributeError, "it cannot be deleted");
     return result ? 0 : -1;
-}
-
-static int set_data(PyObject *self, PyObject *value, void *Py_UNUSED(unused)) {
-    return set_through(self, value, "set_");
-}
-
-static int set_requires_grad(PyObject *self, PyObject *value, void *Py_UNUSED(unused)) {
-    return set_through(self, value, "requires_grad_");
 }
 
 /* Clearing a gradient is harmless. */
@@ -218,9 +217,8 @@ static PyGetSetDef *list_properties(void) {
         {NULL}};
     PyGetSetDef *properties = py_catalog_properties(own);
     for (PyGetSetDef *next = properties; next && next->name; next++)
-        next->set = strcmp(next->name, "data") == 0            ? set_data
-                    : strcmp(next->name, "requires_grad") == 0 ? set_requires_grad
-                                                               : next->set;
+        if (strcmp(next->name, "data") == 0 || strcmp(next->name, "requires_grad") == 0)
+            next->set = set_property;
     return properties;
 }
 
@@ -236,7 +234,7 @@ static const PyMethodDef own_methods[] = {
      "untyped_storage()\n    The whole storage, as bytes."},
     {"as_subclass", tensor_as_subclass, METH_O,
      "as_subclass(cls)\n    The same storage and layout, as an instance of a subclass."},
-    {"new", py_tensor_new, METH_VARARGS,
+    {"new", tensor_new_like, METH_VARARGS,
      "new(*sizes_or_data)\n    As Tensor(), with this tensor's dtype and device."},
     {"_is_view", tensor_is_view, METH_NOARGS, "_is_view()\n    Whether it has a _base."},
     {"__array__", PY_FUNCTION(py_tensor_array), METH_VARARGS | METH_KEYWORDS},

@@ -2,7 +2,6 @@
 #include "binding.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Keeps `object`, which it takes over and which may be NULL, until the call ends. */
 static bool hold(py_call *call, PyObject *object) {

@@ -40,6 +40,19 @@ static inline sw_dtype swi_compute_dtype(sw_dtype dtype) {
     return dtype == SW_FLOAT16 || dtype == SW_BFLOAT16 ? SW_FLOAT32 : dtype;
 }
 
+/* Returns the dtype that PyTorch gives a Python number. */
+static inline sw_dtype swi_dtype_for(sw_scalar number) {
+    static const sw_dtype by_kind[] = {SW_BOOL, SW_INT64, SW_INT64, SW_FLOAT32, SW_COMPLEX64};
+    return by_kind[number.kind];
+}
+
+/* Returns the real part of a number. */
+static inline double swi_scalar_real(sw_scalar number) {
+    if (number.kind >= SW_NUMBER_FLOAT)
+        return number.parts[0];
+    return number.kind == SW_NUMBER_UINT ? (double)number.natural : (double)number.integer;
+}
+
 /* An element's address must be a multiple of this. */
 static inline int swi_dtype_alignment(sw_dtype dtype) {
     return swi_dtypes[swi_real_dtype(dtype)].size;

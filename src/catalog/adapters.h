@@ -35,6 +35,11 @@ static inline sw_device swi_default_device(const swi_context *context) {
     return context->layouts_only ? SW_META : SW_CPU;
 }
 
+/* A new tensor of `data`: a number, a tensor, or sequences of them. If `dtype` is NULL it is
+ * inferred, as torch.tensor does. */
+sw_tensor *swi_tensor_from_data(const swi_context *context, const swi_value *data,
+                                const sw_dtype *dtype, sw_device device);
+
 /* set_() with a storage, which is refused if it is typed and of another dtype. A NULL `shape`
  * stands for one dim over the whole storage. */
 sw_error *swi_set_storage(const swi_context *context, sw_tensor *tensor, const swi_value *storage,

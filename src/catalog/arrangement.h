@@ -21,11 +21,6 @@ static inline sw_tensor *check_output_size(const swi_context *context, sw_tensor
     return swi_unless_error(error, owned);
 }
 
-static inline sw_dtype linspace_dtype(sw_scalar start, sw_scalar end) {
-    return start.kind == SW_NUMBER_COMPLEX || end.kind == SW_NUMBER_COMPLEX ? SW_COMPLEX64
-                                                                            : SW_FLOAT32;
-}
-
 /* The result is pieces if `as_tuple` is true, and else a tensor. */
 static inline sw_error *nonzero(const sw_site *site, const sw_tensor *input, bool as_tuple,
                                 swi_result *result) {

@@ -45,7 +45,7 @@ static bool convert_real(const swi_value *value, double *real, swi_argument_refu
     if ((value->type != SWI_VALUE_HUGE_INTEGER && !swi_value_number(value, &number)) ||
         number.kind == SW_NUMBER_COMPLEX)
         return refuse(refusal, SWI_WRONG_TYPE, value);
-    *real = swi_real_part(number);
+    *real = swi_scalar_real(number);
     return true;
 }
 

@@ -3,13 +3,17 @@
 #define SWI_CATALOG_CREATION_H
 
 #include "catalog/adapters.h"
-#include "catalog/data.h"
 
 static inline sw_dtype range_dtype(sw_scalar start, sw_scalar end, sw_scalar step) {
     return start.kind >= SW_NUMBER_FLOAT || end.kind >= SW_NUMBER_FLOAT ||
                    step.kind >= SW_NUMBER_FLOAT
                ? SW_FLOAT32
                : SW_INT64;
+}
+
+static inline sw_dtype linspace_dtype(sw_scalar start, sw_scalar end) {
+    return start.kind == SW_NUMBER_COMPLEX || end.kind == SW_NUMBER_COMPLEX ? SW_COMPLEX64
+                                                                            : SW_FLOAT32;
 }
 
 /* Unless the call names a device, a copy of a tensor stays on that tensor's. */

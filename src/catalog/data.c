@@ -1,5 +1,4 @@
-#include "catalog/data.h"
-
+/* Tensors from nested lists. */
 #include <inttypes.h>
 
 #include "catalog/adapters.h"
@@ -14,15 +13,6 @@ typedef struct {
     sw_dtype inferred;
     bool has_inferred;
 } data_reader;
-
-sw_dtype swi_dtype_for(sw_scalar number) {
-    static const sw_dtype defaults[] = {[SW_NUMBER_BOOL] = SW_BOOL,
-                                        [SW_NUMBER_INT] = SW_INT64,
-                                        [SW_NUMBER_UINT] = SW_INT64,
-                                        [SW_NUMBER_FLOAT] = SW_FLOAT32,
-                                        [SW_NUMBER_COMPLEX] = SW_COMPLEX64};
-    return defaults[number.kind];
-}
 
 /* Takes the shape from the first item at each depth. Returns false if there are too many dims. */
 static bool find_shape(data_reader *reader, const swi_value *value) {

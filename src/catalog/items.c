@@ -1,6 +1,5 @@
 /* Python's brackets: tensor[index], and assignment to that. */
 #include "catalog/adapters.h"
-#include "catalog/data.h"
 
 enum {
     LONGEST_TUPLE_LIKE_LIST = 31

@@ -27,15 +27,15 @@ static inline sw_tensor *spread(const swi_context *context, const char *op,
     if (correction && correction->kind == SW_NUMBER_COMPLEX)
         return SWI_REFUSED(context, SW_RUNTIME_ERROR, op, "correction must be a real number");
     return function(&context->site, input, dims, keepdim,
-                    correction ? swi_real_part(*correction) : 1);
+                    correction ? swi_scalar_real(*correction) : 1);
 }
 
 static inline sw_tensor *norm(const swi_context *context, const sw_tensor *input, sw_scalar p,
                               sw_dims dims, bool keepdim, const sw_dtype *dtype) {
     if (p.kind == SW_NUMBER_COMPLEX)
         return SWI_REFUSED(context, SW_RUNTIME_ERROR, "norm", "p must be a real number");
-    return dtype ? sw_norm_as_at(&context->site, input, dims, keepdim, swi_real_part(p), *dtype)
-                 : sw_norm_at(&context->site, input, dims, keepdim, swi_real_part(p));
+    return dtype ? sw_norm_as_at(&context->site, input, dims, keepdim, swi_scalar_real(p), *dtype)
+                 : sw_norm_at(&context->site, input, dims, keepdim, swi_scalar_real(p));
 }
 
 static inline sw_tensor *named_norm(const swi_context *context, const sw_tensor *input,

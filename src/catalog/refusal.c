@@ -98,8 +98,7 @@ static void list_signature(swi_text *list, const swi_operation *operation, unsig
         swi_text_add(list, list->length ? "\nor as " : "it is called as ");
         swi_text_add(list, swi_text_string(&signature));
     }
-    list->failed |= signature.failed;
-    swi_text_free(&signature);
+    swi_text_free_scratch(&signature, list);
 }
 
 sw_error *swi_explain_arguments(const swi_context *context, const swi_operation *first,

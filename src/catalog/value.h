@@ -4,6 +4,8 @@
 
 #include <stridewise.h>
 
+#include "base/dtype.h"
+
 typedef enum swi_value_type {
     SWI_VALUE_NONE,
     SWI_VALUE_NUMBER,
@@ -56,12 +58,6 @@ static inline bool swi_is_number_of(const swi_value *value, sw_number_kind kind)
 /* Whether the value is an integer that does not fit int64_t. */
 static inline bool swi_is_large_integer(const swi_value *value) {
     return value->type == SWI_VALUE_HUGE_INTEGER || swi_is_number_of(value, SW_NUMBER_UINT);
-}
-
-static inline double swi_real_part(sw_scalar number) {
-    if (number.kind >= SW_NUMBER_FLOAT)
-        return number.parts[0];
-    return number.kind == SW_NUMBER_UINT ? (double)number.natural : (double)number.integer;
 }
 
 /* What Python calls the value's type, such as "int". */

@@ -1,4 +1,4 @@
-/* The kernels that reduce a block of elements to partial results, and merge those.
+/* The kernels that reduce a block of elements to partial results and merge those, and running sums.
  *
  * Each fixes the order of its arithmetic in C, so every instruction set gives the same bits. */
 #ifndef SWI_KERNELS_REDUCTIONS_H
@@ -22,6 +22,7 @@ typedef enum swi_fold {
 
 enum {
     SWI_MAX_PARTIALS_BYTES = 8192,
+    SWI_MAX_SCAN_WIDTH = 1024,
     SWI_MAX_SEARCH_DEPTH = 255,  /* ARGMAX and ARGMIN take at most so many lines across, */
     SWI_MAX_SEARCH_LENGTH = 8192 /* and at most so many elements along a line. */
 };
@@ -58,5 +59,17 @@ typedef struct swi_reducer {
 /* Turns `count` float32, float64 or complex elements into |x|^p of their real dtype, in place. A p
  * of 0 gives 1 for whatever is not 0. */
 void swi_raise_magnitudes(void *elements, sw_dtype dtype, int64_t count, double p);
+
+/* A block has `count` stacks, one after another, each of `depth` lines of `width` adjacent
+ * elements. The lines are `step` elements apart. `to` may equal `from`. */
+typedef struct swi_scan_block {
+    void *to;
+    const void *from;
+    int64_t count, width, depth, step;
+} swi_scan_block;
+
+/* Gives each line the sum of itself and those before it in its stack. The dtype is an integer,
+ * summed in 64 bits and wrapped, or a real floating-point type, summed in float64. */
+void swi_scan_lines(const swi_scan_block *block, sw_dtype dtype);
 
 #endif

@@ -21,12 +21,6 @@ void swi_scalar_store(sw_scalar value, void *element, sw_dtype dtype) {
     swi_convert(element, dtype, value.parts, widest[value.kind], 1);
 }
 
-double swi_scalar_real(sw_scalar value) {
-    if (value.kind == SW_NUMBER_UINT)
-        return (double)value.natural;
-    return value.kind >= SW_NUMBER_FLOAT ? value.parts[0] : (double)value.integer;
-}
-
 static bool fits_integer(sw_scalar value, const swi_dtype_facts *facts) {
     bool is_signed = facts->kind == SW_NUMBER_INT;
     if (value.kind >= SW_NUMBER_FLOAT) {

@@ -18,9 +18,6 @@ static inline bool swi_is_scalar(sw_scalar value) {
     return (unsigned)value.kind <= SW_NUMBER_COMPLEX;
 }
 
-/* Returns the real part of a valid scalar. */
-double swi_scalar_real(sw_scalar value);
-
 /* PyTorch lets a number too large for a floating-point dtype become infinite in some calls. */
 typedef enum swi_overflow {
     SWI_OVERFLOW_REFUSED,

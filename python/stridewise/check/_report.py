@@ -26,7 +26,7 @@ def _has_error(run: Run) -> bool:
     return any(fault.finding["severity"] == "error" for fault in run.faults.values())
 
 
-class _Reporter:
+class Reporter:
     def __init__(self, runner: Runner, memory: int | None) -> None:
         self.runner, self.memory = runner, memory
         self.trials = runner.inputs.trials()
@@ -208,7 +208,3 @@ def _label(shown: Trial, sizes: list[tuple[Trial, int]]) -> str | None:
         if len(points) > 1 and factor and all(s == factor * v for v, s in points):
             return "*".join([str(factor), *names] if factor > 1 else names)
     return None
-
-
-def make(runner: Runner, memory: int | None) -> Json:
-    return _Reporter(runner, memory).report()

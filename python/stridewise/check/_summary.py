@@ -44,7 +44,7 @@ class Summary:
 def check(model: Model, inputs: Inputs, memory: int | None, train: bool) -> Summary:
     if train and not model.has_autograd:
         raise ValueError("training can be checked only for PyTorch: Stridewise has no autograd")
-    return Summary(_report.make(Runner(model, inputs, train), memory))
+    return Summary(_report.Reporter(Runner(model, inputs, train), memory).report())
 
 
 def summary(

@@ -1,93 +1,48 @@
-#include "kernels/scan.h"
-
+/* Running sums. */
 #include "base/floats.h"
-#include "kernels/kernels.h"
+#include "kernels/reductions.h"
 
-/* The sum is in whichever of `integer` and `real` suits the dtype. Unsigned sums wrap to the same
- * bits as signed ones. */
-SWI_SPECIALISED void add(sw_dtype dtype, uint64_t *integer, double *real, const void *from,
-                         int64_t i) {
-    if (dtype == SW_UINT8)
-        *integer += ((const uint8_t *)from)[i];
-    else if (dtype == SW_INT16)
-        *integer += ((const uint16_t *)from)[i];
-    else if (dtype == SW_INT32)
-        *integer += ((const uint32_t *)from)[i];
-    else if (dtype == SW_INT64)
-        *integer += ((const uint64_t *)from)[i];
-    else if (dtype == SW_FLOAT16)
-        *real += swi_float16_to_float(((const uint16_t *)from)[i]);
-    else if (dtype == SW_BFLOAT16)
-        *real += swi_bfloat16_to_float(((const uint16_t *)from)[i]);
-    else if (dtype == SW_FLOAT32)
-        *real += ((const float *)from)[i];
-    else
-        *real += ((const double *)from)[i];
+/* X(dtype, an element's type, the sum's type, what widens an element, what narrows a sum). Unsigned
+ * sums wrap to the same bits as signed ones. */
+#define SCANNED_DTYPES(X)                                                                          \
+    X(UINT8, uint8_t, uint64_t, (uint64_t), (uint8_t))                                             \
+    X(INT16, uint16_t, uint64_t, (uint64_t), (uint16_t))                                           \
+    X(INT32, uint32_t, uint64_t, (uint64_t), (uint32_t))                                           \
+    X(INT64, uint64_t, uint64_t, (uint64_t), (uint64_t))                                           \
+    X(FLOAT16, uint16_t, double, swi_float16_to_float, swi_float16_from_double)                    \
+    X(BFLOAT16, uint16_t, double, swi_bfloat16_to_float, bfloat16_from_double)                     \
+    X(FLOAT32, float, double, (double), (float))                                                   \
+    X(FLOAT64, double, double, (double), (double))
+
+static inline uint16_t bfloat16_from_double(double x) {
+    return swi_bfloat16_from_float((float)x);
 }
 
-SWI_SPECIALISED void store(sw_dtype dtype, const uint64_t *integer, const double *real, void *to,
-                           int64_t i) {
-    if (dtype == SW_UINT8)
-        ((uint8_t *)to)[i] = (uint8_t)*integer;
-    else if (dtype == SW_INT16)
-        ((uint16_t *)to)[i] = (uint16_t)*integer;
-    else if (dtype == SW_INT32)
-        ((uint32_t *)to)[i] = (uint32_t)*integer;
-    else if (dtype == SW_INT64)
-        ((uint64_t *)to)[i] = *integer;
-    else if (dtype == SW_FLOAT16)
-        ((uint16_t *)to)[i] = swi_float16_from_double(*real);
-    else if (dtype == SW_BFLOAT16)
-        ((uint16_t *)to)[i] = swi_bfloat16_from_float((float)*real);
-    else if (dtype == SW_FLOAT32)
-        ((float *)to)[i] = (float)*real;
-    else
-        ((double *)to)[i] = *real;
-}
-
-SWI_SPECIALISED void scan_stack(sw_dtype dtype, swi_scan_block block, int64_t first) {
-    if (block.width == 1) {
-        uint64_t integer = 0;
-        double real = 0;
-        for (int64_t n = first; n < first + block.depth; n++) {
-            add(dtype, &integer, &real, block.from, n * block.step);
-            store(dtype, &integer, &real, block.to, n * block.step);
-        }
-        return;
+/* A stack whose lines are single elements keeps its sum in a register. */
+#define DEFINE_SCAN(dtype, T, Sum, widen, narrow)                                                  \
+    static void scan_##dtype(swi_scan_block block) {                                               \
+        const T *from = block.from;                                                                \
+        for (int64_t first = 0; first < block.count * block.depth; first += block.depth) {         \
+            if (block.width == 1) {                                                                \
+                Sum sum = 0;                                                                       \
+                for (int64_t n = first; n < first + block.depth; n++)                              \
+                    ((T *)block.to)[n * block.step] = narrow(sum += widen(from[n * block.step]));  \
+                continue;                                                                          \
+            }                                                                                      \
+            Sum sums[SWI_MAX_SCAN_WIDTH];                                                          \
+            memset(sums, 0, (size_t)block.width * sizeof *sums);                                   \
+            for (int64_t n = first; n < first + block.depth; n++) {                                \
+                for (int64_t i = 0; i < block.width; i++)                                          \
+                    sums[i] += widen(from[n * block.step + i]);                                    \
+                for (int64_t i = 0; i < block.width; i++)                                          \
+                    ((T *)block.to)[n * block.step + i] = narrow(sums[i]);                         \
+            }                                                                                      \
+        }                                                                                          \
     }
-    union {
-        uint64_t integers[SWI_MAX_SCAN_WIDTH];
-        double reals[SWI_MAX_SCAN_WIDTH];
-    } sums;
-    memset(&sums, 0, (size_t)block.width * sizeof(double));
-    for (int64_t n = first; n < first + block.depth; n++) {
-        for (int64_t i = 0; i < block.width; i++)
-            add(dtype, &sums.integers[i], &sums.reals[i], block.from, n * block.step + i);
-        for (int64_t i = 0; i < block.width; i++)
-            store(dtype, &sums.integers[i], &sums.reals[i], block.to, n * block.step + i);
-    }
-}
+SCANNED_DTYPES(DEFINE_SCAN)
 
-SWI_SPECIALISED void scan(sw_dtype dtype, swi_scan_block block) {
-    for (int64_t stack = 0; stack < block.count; stack++)
-        scan_stack(dtype, block, stack * block.depth);
-}
-
+#define LIST_SCAN(dtype, ...) [SW_##dtype] = scan_##dtype,
 void swi_scan_lines(const swi_scan_block *block, sw_dtype dtype) {
-    if (dtype == SW_UINT8 || dtype == SW_INT8)
-        scan(SW_UINT8, *block);
-    else if (dtype == SW_INT16)
-        scan(SW_INT16, *block);
-    else if (dtype == SW_INT32)
-        scan(SW_INT32, *block);
-    else if (dtype == SW_INT64)
-        scan(SW_INT64, *block);
-    else if (dtype == SW_FLOAT16)
-        scan(SW_FLOAT16, *block);
-    else if (dtype == SW_BFLOAT16)
-        scan(SW_BFLOAT16, *block);
-    else if (dtype == SW_FLOAT32)
-        scan(SW_FLOAT32, *block);
-    else
-        scan(SW_FLOAT64, *block);
+    static void (*const scans[])(swi_scan_block) = {SCANNED_DTYPES(LIST_SCAN)};
+    scans[dtype == SW_INT8 ? SW_UINT8 : dtype](*block);
 }

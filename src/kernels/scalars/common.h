@@ -1,12 +1,7 @@
 /* The definitions that are the same for every dtype. */
 
-SCALAR bool OF(eq)(T x, T y) {
-    return x == y;
-}
-
-SCALAR bool OF(ne)(T x, T y) {
-    return x != y;
-}
+C_OPERATOR(bool, eq, ==)
+C_OPERATOR(bool, ne, !=)
 
 SCALAR T OF(where)(uint8_t condition, T x, T y) {
     return condition ? x : y;

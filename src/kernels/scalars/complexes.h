@@ -5,13 +5,8 @@ SCALAR T OF(from_parts)(PART real, PART imaginary) {
     return __builtin_complex(real, imaginary);
 }
 
-SCALAR T OF(add)(T x, T y) {
-    return x + y;
-}
-
-SCALAR T OF(sub)(T x, T y) {
-    return x - y;
-}
+C_OPERATOR(T, add, +)
+C_OPERATOR(T, sub, -)
 
 /* C's own product tries to rescue infinities from NaN, and PyTorch's does not. */
 SCALAR T OF(mul)(T x, T y) {

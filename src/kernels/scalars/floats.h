@@ -2,21 +2,10 @@
 #define KIND FLOAT_KIND
 #define PART T
 
-SCALAR T OF(add)(T x, T y) {
-    return x + y;
-}
-
-SCALAR T OF(sub)(T x, T y) {
-    return x - y;
-}
-
-SCALAR T OF(mul)(T x, T y) {
-    return x * y;
-}
-
-SCALAR T OF(div)(T x, T y) {
-    return x / y;
-}
+C_OPERATOR(T, add, +)
+C_OPERATOR(T, sub, -)
+C_OPERATOR(T, mul, *)
+C_OPERATOR(T, div, /)
 
 SCALAR T OF(abs)(T x) {
     return fabs(x);
@@ -26,24 +15,13 @@ SCALAR T OF(pow)(T x, T y) {
     return pow(x, y);
 }
 
-SCALAR T OF(floor)(T x) {
-    return floor(x);
-}
-
-SCALAR T OF(ceil)(T x) {
-    return ceil(x);
-}
+C_FUNCTION(floor)
+C_FUNCTION(ceil)
+C_FUNCTION(trunc)
+C_FUNCTION(erf)
 
 SCALAR T OF(round)(T x) {
     return nearbyint(x);
-}
-
-SCALAR T OF(trunc)(T x) {
-    return trunc(x);
-}
-
-SCALAR T OF(erf)(T x) {
-    return erf(x);
 }
 
 SCALAR bool OF(isnan)(T x) {

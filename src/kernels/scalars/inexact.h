@@ -12,32 +12,15 @@ SCALAR T OF(inverse_square)(T x) {
     return OF(reciprocal)(OF(mul)(x, x));
 }
 
-SCALAR T OF(sqrt)(T x) {
-    return sqrt(x);
-}
+C_FUNCTION(sqrt)
+C_FUNCTION(exp)
+C_FUNCTION(log)
+C_FUNCTION(sin)
+C_FUNCTION(cos)
+C_FUNCTION(tanh)
 
 SCALAR T OF(rsqrt)(T x) {
     return OF(reciprocal)(sqrt(x));
-}
-
-SCALAR T OF(exp)(T x) {
-    return exp(x);
-}
-
-SCALAR T OF(log)(T x) {
-    return log(x);
-}
-
-SCALAR T OF(sin)(T x) {
-    return sin(x);
-}
-
-SCALAR T OF(cos)(T x) {
-    return cos(x);
-}
-
-SCALAR T OF(tanh)(T x) {
-    return tanh(x);
 }
 
 SCALAR T OF(sigmoid)(T x) {

@@ -107,17 +107,9 @@ SCALAR T OF(bitwise_not)(T x) {
     return (T)(KIND(!x, ~x, , ));
 }
 
-SCALAR T OF(bitwise_and)(T x, T y) {
-    return x & y;
-}
-
-SCALAR T OF(bitwise_or)(T x, T y) {
-    return x | y;
-}
-
-SCALAR T OF(bitwise_xor)(T x, T y) {
-    return x ^ y;
-}
+C_OPERATOR(T, bitwise_and, &)
+C_OPERATOR(T, bitwise_or, |)
+C_OPERATOR(T, bitwise_xor, ^)
 
 /* A negative shift counts as a huge one. */
 SCALAR T OF(bitwise_left_shift)(T x, T y) {
@@ -132,17 +124,9 @@ SCALAR bool OF(logical_not)(T x) {
     return !x;
 }
 
-SCALAR bool OF(logical_and)(T x, T y) {
-    return x & y;
-}
-
-SCALAR bool OF(logical_or)(T x, T y) {
-    return x | y;
-}
-
-SCALAR bool OF(logical_xor)(T x, T y) {
-    return x ^ y;
-}
+C_OPERATOR(bool, logical_and, &)
+C_OPERATOR(bool, logical_or, |)
+C_OPERATOR(bool, logical_xor, ^)
 
 #include "kernels/scalars/common.h"
 #include "kernels/scalars/ordered.h"

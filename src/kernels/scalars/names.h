@@ -12,6 +12,16 @@
 /* This marks a definition, which a dtype may have no use for. */
 #define SCALAR static inline __attribute__((unused))
 
+/* These define an operation that is just C's operator, or the C library's function of its name. */
+#define C_OPERATOR(Result, name, symbol)                                                           \
+    SCALAR Result OF(name)(T x, T y) {                                                             \
+        return x symbol y;                                                                         \
+    }
+#define C_FUNCTION(name)                                                                           \
+    SCALAR T OF(name)(T x) {                                                                       \
+        return name(x);                                                                            \
+    }
+
 /* IF_REALS(code) keeps the code if the dtype is one of the REALS. A file of definitions sets KIND
  * to one of these four, which pick their own column. */
 #define BOOL_KIND(b, i, f, c) b

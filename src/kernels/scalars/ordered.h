@@ -1,20 +1,9 @@
 /* The definitions that bools, integers and floats share. */
 
-SCALAR bool OF(lt)(T x, T y) {
-    return x < y;
-}
-
-SCALAR bool OF(le)(T x, T y) {
-    return x <= y;
-}
-
-SCALAR bool OF(gt)(T x, T y) {
-    return x > y;
-}
-
-SCALAR bool OF(ge)(T x, T y) {
-    return x >= y;
-}
+C_OPERATOR(bool, lt, <)
+C_OPERATOR(bool, le, <=)
+C_OPERATOR(bool, gt, >)
+C_OPERATOR(bool, ge, >=)
 
 SCALAR T OF(maximum)(T x, T y) {
     T greater = y > x ? y : x;

@@ -1,3 +1,4 @@
+/* Converting runs on the calling thread. */
 #include <stdalign.h>
 #include <string.h>
 
@@ -42,5 +43,40 @@ void swi_convert(void *to, sw_dtype to_dtype, const void *from, sw_dtype from_dt
             swi_convert(batch, middle, (const char *)from + done * from_size, from_dtype, length);
             swi_convert((char *)to + done * to_size, to_dtype, batch, middle, length);
         }
+    }
+}
+
+void swi_load_run(void *to, sw_dtype dtype, sw_dtype via, swi_strided_run from) {
+    int64_t size = swi_dtypes[from.dtype].size;
+    if (via == dtype)
+        via = from.dtype;
+    if (via == from.dtype && from.step == size) {
+        swi_convert(to, dtype, from.data, from.dtype, from.count);
+    } else if (via == dtype) {
+        swi_active_kernels()->copy_run(to, size, from.data, from.step, from.count, size);
+    } else {
+        alignas(SWI_CACHE_LINE) char batch[BATCH * SWI_MAX_ELEMENT_SIZE];
+        swi_strided_run part = from;
+        for (int64_t done = 0; done < from.count; done += BATCH) {
+            part.data = from.data + done * from.step;
+            part.count = swi_min(BATCH, from.count - done);
+            swi_load_run(batch, via, via, part);
+            swi_convert((char *)to + done * swi_dtypes[dtype].size, dtype, batch, via, part.count);
+        }
+    }
+}
+
+void swi_store_run(swi_strided_run to, const void *from, sw_dtype dtype) {
+    int64_t size = swi_dtypes[to.dtype].size;
+    if (to.step == size || to.count == 1) {
+        swi_convert(to.data, to.dtype, from, dtype, to.count);
+        return;
+    }
+    alignas(SWI_CACHE_LINE) char batch[BATCH * SWI_MAX_ELEMENT_SIZE];
+    for (int64_t done = 0; done < to.count; done += BATCH) {
+        int64_t count = swi_min(BATCH, to.count - done);
+        swi_convert(batch, to.dtype, (const char *)from + done * swi_dtypes[dtype].size, dtype,
+                    count);
+        swi_active_kernels()->copy_run(to.data + done * to.step, to.step, batch, size, count, size);
     }
 }

@@ -9,7 +9,6 @@
 #include "base/pool.h"
 #include "kernels/kernels.h"
 #include "loop/reduce/plan.h"
-#include "loop/staging.h"
 
 typedef struct {
     const swi_reduction *reduction;

@@ -3,7 +3,7 @@
 #include <stdalign.h>
 
 #include "base/pool.h"
-#include "loop/staging.h"
+#include "loop/copy/copy.h"
 #include "loop/walk.h"
 #include "ops/spatial/loop.h"
 

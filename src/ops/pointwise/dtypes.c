@@ -8,8 +8,7 @@ static int level_of(sw_dtype dtype) {
 }
 
 static sw_dtype dtype_of(const sw_operand *operand) {
-    static const sw_dtype defaults[] = {SW_BOOL, SW_INT64, SW_INT64, SW_FLOAT32, SW_COMPLEX64};
-    return operand->is_number ? defaults[operand->number.kind] : operand->tensor->step->dtype;
+    return operand->is_number ? swi_dtype_for(operand->number) : operand->tensor->step->dtype;
 }
 
 /* A weaker operand counts only if it is of a higher kind. Even then, floats keep their precision

@@ -2,7 +2,7 @@
 
 #include "base/checked.h"
 #include "base/pool.h"
-#include "kernels/scan.h"
+#include "kernels/reductions.h"
 
 enum {
     GRAIN = 16384,

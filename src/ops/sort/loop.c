@@ -10,7 +10,7 @@
 #include "base/floats.h"
 #include "base/pool.h"
 #include "kernels/kernels.h"
-#include "loop/staging.h"
+#include "loop/copy/copy.h"
 #include "loop/walk.h"
 #include "ops/sort/loop_radix.h"
 
