@@ -42,7 +42,13 @@
 #define MULTIPLY_ADD(a, b, c) OF(MULTIPLY_ADD)(a, b, c)
 #define GREATER(a, b) OF(GREATER)(a, b)
 #define LESSER(a, b) OF(LESSER)(a, b)
+
+/* Debug builds leave these loops rolled, since a sanitizer takes minutes over the unrolled code. */
+#ifdef NDEBUG
 #define UNROLLED _Pragma("GCC unroll 16")
+#else
+#define UNROLLED
+#endif
 
 enum {
     /* Each of these four tiles of sums fits 16 registers, together with its operands. */
@@ -50,8 +56,9 @@ enum {
     DOT_ROWS = 3,
     DOT_COLUMNS = 4,
     PIXEL_TILE = 7,
-    WIDEST_WINDOW = 7, /* A window up to this size keeps its weights in registers. */
-    WIDE_VECTORS = 4,  /* Resampling blends so many vectors at once, or so many lines. */
+    MOST_SUMMED_ROWS = 4, /* More rows of a product repay packing. */
+    WIDEST_WINDOW = 7,    /* A window up to this size keeps its weights in registers. */
+    WIDE_VECTORS = 4,     /* Resampling blends so many vectors at once, or so many lines. */
     NARROW_LINES = 8,
     /* A product and a correlation take their depth in blocks, which stay in the cache. */
     PANEL_DEPTH = 256,

@@ -3,8 +3,8 @@
  * In general, a panel of the right matrix, two vectors wide, is packed so that it stays in the
  * first-level cache. Bands of six rows of the left then pass it, each summed in twelve registers.
  *
- * Packing does not pay for a few rows. If the right matrix's rows are adjacent numbers, one band
- * reads them where they lie. If its columns are, the results are dot products.
+ * Packing does not pay for a few rows. If the right matrix's rows are adjacent numbers, each row of
+ * the result is a weighted sum of them. If its columns are, the results are dot products.
  *
  * A complex product is a real one of twice the depth and twice the columns: a row of the left reads
  * as its parts, and x + yi in the right is packed as the block (x, y; -y, x). */
@@ -51,21 +51,24 @@ SWI_SPECIALISED V OF(conjugate)(V x) {
     return CHOOSE((OF(lane_numbers)() & 1) == 0, x, -x);
 }
 
+SWI_SPECIALISED V OF(times_i)(V x) {
+    return OF(swap)(OF(conjugate)(x), 1);
+}
+
 /* Packs the block's right matrix, which is at most two vectors wide, and pads it with zeros. */
-static void OF(pack)(V *panel, const OF(block) * block) {
-    int64_t width = block->columns, depth = block->depth, parts = block->parts;
-    int64_t pitch = block->right_pitch, step = block->right_step;
+SWI_OUT_OF_LINE void OF(pack)(V *panel, OF(block) block) {
+    int64_t width = block.columns, depth = block.depth, parts = block.parts;
+    int64_t pitch = block.right_pitch, step = block.right_step;
     if (parts == 1 && pitch == 1 && step != 1) {
         for (int64_t half = 0, j = 0; half < 2; half++, j += LANES)
-            EACH_VECTOR(depth, OF(pack_square)(panel + half, block->right + j * step, step,
+            EACH_VECTOR(depth, OF(pack_square)(panel + half, block.right + j * step, step,
                                                width - j, i, n));
         return;
     }
     for (int64_t k = 0; k < depth; k += parts) {
-        const T *from = block->right + k * pitch;
+        const T *from = block.right + k * pitch;
         V *line = panel + 2 * k;
         if (step == 1 && width == 2 * LANES) {
-
             line[0] = OF(load)(from);
             line[1] = OF(load)(from + LANES);
         } else {
@@ -75,21 +78,26 @@ static void OF(pack)(V *panel, const OF(block) * block) {
                     ((T *)line)[j + part] = from[j * step + part];
         }
         for (int half = 0; parts == 2 && half < 2; half++)
-            line[2 + half] = OF(swap)(OF(conjugate)(line[half]), 1);
+            line[2 + half] = OF(times_i)(line[half]);
     }
 }
 
 /* ---- Bands ---- */
 
-SWI_SPECIALISED void OF(finish)(T *out, V sums, int64_t count, bool adds) {
-    OF(store_part)(out, adds ? OF(load_part)(out, count) + sums : sums, count);
+/* Writes or adds the first `count` numbers of a line of two vectors. */
+SWI_SPECIALISED void OF(finish)(T *out, V first, V second, int64_t count, bool adds) {
+    EACH_VECTOR(count, PUT(out, (i == 0 ? first : second) + (adds ? GET(out) : (V){0})));
 }
 
-/* Multiplies a band of the left by a panel whose lines are `pitch` apart. */
+SWI_OUT_OF_LINE void OF(finish_part)(T *out, V first, V second, int64_t count, bool adds) {
+    OF(finish)(out, first, second, count, adds);
+}
+
+/* Multiplies a band of the left by a panel. */
 SWI_SPECIALISED void OF(multiply_band)(const OF(block) * block, int64_t row, int rows,
-                                       const T *panels, int64_t pitch, int64_t column) {
-    const T *left = block->left + row * block->left_pitch, *panel = panels + column;
-    T *out = block->out + row * block->out_pitch + column;
+                                       const V *panel) {
+    const T *left = block->left + row * block->left_pitch;
+    T *out = block->out + row * block->out_pitch;
     V sums[BAND_ROWS][2] = {{{0}}};
     UNROLLED for (int r = 0; r < rows; r++) {
         __builtin_prefetch(out + r * block->out_pitch, 1);
@@ -99,56 +107,69 @@ SWI_SPECIALISED void OF(multiply_band)(const OF(block) * block, int64_t row, int
     }
 #pragma GCC unroll 4
     for (int64_t k = 0; k < block->depth; k++) {
-        V first = OF(load)(panel + k * pitch), second = OF(load)(panel + k * pitch + LANES);
+        V first = panel[2 * k], second = panel[2 * k + 1];
         UNROLLED for (int r = 0; r < rows; r++) {
             V factor = SPLAT(left[r * block->left_pitch + k]);
             sums[r][0] = MULTIPLY_ADD(factor, first, sums[r][0]);
             sums[r][1] = MULTIPLY_ADD(factor, second, sums[r][1]);
         }
     }
-    int64_t width = block->columns - column;
+
     UNROLLED for (int r = 0; r < rows; r++) {
         T *line = out + r * block->out_pitch;
-        if (width >= 2 * LANES) {
-            OF(finish)(line, sums[r][0], LANES, block->adds);
-            OF(finish)(line + LANES, sums[r][1], LANES, block->adds);
-        } else {
-            OF(finish)(line, sums[r][0], swi_min(width, LANES), block->adds);
-            if (width > LANES)
-                OF(finish)(line + LANES, sums[r][1], width - LANES, block->adds);
-        }
+        if (block->columns == 2 * LANES)
+            OF(finish)(line, sums[r][0], sums[r][1], 2 * LANES, block->adds);
+        else
+            OF(finish_part)(line, sums[r][0], sums[r][1], block->columns, block->adds);
     }
 }
 
-/* Multiplies the left by whole panels whose lines are `pitch` apart. */
-static void OF(multiply_panels)(const OF(block) * shared, const T *panels, int64_t pitch) {
-    const OF(block) block = *shared;
-    int64_t row = 0;
-    for (; row + BAND_ROWS <= block.rows; row += BAND_ROWS)
-        for (int64_t column = 0; column < block.columns; column += 2 * LANES)
-            OF(multiply_band)(&block, row, BAND_ROWS, panels, pitch, column);
-    UNROLLED for (int rows = 4; rows > 0; rows /= 2) {
-        if (row + rows <= block.rows) {
-            for (int64_t column = 0; column < block.columns; column += 2 * LANES)
-                OF(multiply_band)(&block, row, rows, panels, pitch, column);
-            row += rows;
-        }
-    }
-}
-
-static void OF(multiply_by_bands)(OF(block) block, bool in_place) {
+static void OF(multiply_by_bands)(OF(block) block) {
     V panel[2 * PANEL_DEPTH];
     for (int64_t rest = block.columns; rest > 0; rest -= block.columns) {
-        if (in_place && rest >= 2 * LANES) {
-            block.columns = rest - rest % (2 * LANES);
-            OF(multiply_panels)(&block, block.right, block.right_pitch);
-        } else {
-            block.columns = swi_min(2 * LANES, rest);
-            OF(pack)(panel, &block);
-            OF(multiply_panels)(&block, (const T *)panel, 2 * LANES);
+        block.columns = swi_min(2 * LANES, rest);
+        OF(pack)(panel, block);
+        int64_t row = 0;
+        for (; row + BAND_ROWS <= block.rows; row += BAND_ROWS)
+            OF(multiply_band)(&block, row, BAND_ROWS, panel);
+        UNROLLED for (int rows = 4; rows > 0; rows /= 2) {
+            if (row + rows <= block.rows) {
+                OF(multiply_band)(&block, row, rows, panel);
+                row += rows;
+            }
         }
         block.out += block.columns;
         block.right += block.columns * block.right_step;
+    }
+}
+
+/* ---- Sums of rows ---- */
+
+/* Weighs `depth` lines of the right, from column `i` on, as they would stand in a panel. */
+SWI_SPECIALISED void OF(sum_step)(const OF(block) * block, const V *factors, int64_t depth,
+                                  int parts, int64_t i, int64_t n) {
+    V sum = {0};
+    UNROLLED for (int k = 0; k < STREAMED_ROWS; k++) {
+        if (k == depth)
+            break;
+        V line = GET(block->right + (parts == 2 ? k - k % 2 : k) * block->right_pitch);
+        sum = MULTIPLY_ADD(factors[k], parts == 2 && k % 2 == 1 ? OF(times_i)(line) : line, sum);
+    }
+    PUT(block->out, block->adds ? GET(block->out) + sum : sum);
+}
+
+static void OF(multiply_by_rows)(OF(block) block) {
+    for (int64_t row = 0; row < block.rows; row++, block.out += block.out_pitch) {
+        V factors[STREAMED_ROWS];
+        UNROLLED for (int k = 0; k < STREAMED_ROWS; k++) factors[k] =
+            SPLAT(block.left[row * block.left_pitch + swi_min(k, block.depth - 1)]);
+        if (block.depth < STREAMED_ROWS)
+            EACH_VECTOR(block.columns,
+                        OF(sum_step)(&block, factors, block.depth, block.parts, i, n));
+        else if (block.parts == 2)
+            EACH_VECTOR(block.columns, OF(sum_step)(&block, factors, STREAMED_ROWS, 2, i, n));
+        else
+            EACH_VECTOR(block.columns, OF(sum_step)(&block, factors, STREAMED_ROWS, 1, i, n));
     }
 }
 
@@ -220,19 +241,18 @@ static void OF(multiply)(const swi_gemm *gemm) {
              .right_step = gemm->right.column_stride,
              .parts = parts,
              .adds = gemm->adds};
-    bool by_dots = swi_suits_dots(gemm->rows, gemm->depth, gemm->right);
-    bool is_one_band = block.rows <= BAND_ROWS && block.right_step == 1;
+    void (*multiply_block)(OF(block)) = OF(multiply_by_bands);
     int64_t deepest = PANEL_DEPTH;
-    if (by_dots)
+    if (swi_suits_dots(gemm->rows, gemm->depth, gemm->right)) {
+        multiply_block = OF(multiply_by_dots);
         deepest = DOT_DEPTH;
-    else if (is_one_band)
+    } else if (block.rows <= MOST_SUMMED_ROWS && block.right_step == 1) {
+        multiply_block = OF(multiply_by_rows);
         deepest = STREAMED_ROWS;
+    }
     for (int64_t rest = gemm->depth * parts; rest > 0; rest -= deepest) {
         block.depth = swi_min(deepest, rest);
-        if (by_dots)
-            OF(multiply_by_dots)(block);
-        else
-            OF(multiply_by_bands)(block, is_one_band && parts == 1);
+        multiply_block(block);
         block.left += block.depth;
         block.right += block.depth * block.right_pitch;
         block.adds = true;
