@@ -52,3 +52,5 @@ from stridewise.nn._reshaping import Upsample as Upsample
 from stridewise.nn._reshaping import ZeroPad1d as ZeroPad1d
 from stridewise.nn._reshaping import ZeroPad2d as ZeroPad2d
 from stridewise.nn.parameter import Parameter as Parameter
+
+__all__ = [name for name in dir() if name[0].isupper()] + ["functional", "init"]
