@@ -69,7 +69,8 @@ typedef struct swi_kernels {
 
     swi_map_kernels maps;
     swi_reducer reducers[SWI_FOLD_COUNT][SW_COMPLEX128 + 1];
-    const swi_product_kernels *products;
+    /* Only int32, int64, float32, float64 and the complex dtypes have a kernel. */
+    void (*multiply[SWI_DTYPE_COUNT])(const swi_gemm *gemm);
 
     /* Only float32 and float64 have these. */
     const swi_row_kernels *rows[SW_FLOAT64 + 1];

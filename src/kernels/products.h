@@ -17,7 +17,8 @@ static inline swi_matrix swi_transposed(swi_matrix matrix) {
 }
 
 /* The product out = left @ right, or with `adds` out += left @ right, for left of rows x depth and
- * right of depth x columns. No size is 0, and the elements of each row of `out` are adjacent. */
+ * right of depth x columns. No size is 0, and the elements of each row of `out` and `left` are
+ * adjacent. */
 typedef struct swi_gemm {
     sw_dtype dtype;
     int64_t rows, columns, depth;
@@ -34,12 +35,5 @@ enum {
 static inline bool swi_suits_dots(int64_t rows, int64_t depth, swi_matrix right) {
     return rows <= SWI_MOST_DOT_ROWS && depth >= SWI_SHORTEST_DOT && right.row_stride == 1;
 }
-
-typedef struct swi_product_kernels {
-    /* Only int32, int64, float32, float64 and the complex dtypes have a kernel. The elements of
-     * each row of `left` must be adjacent too. */
-    void (*multiply[SWI_DTYPE_COUNT])(const swi_gemm *gemm);
-
-} swi_product_kernels;
 
 #endif

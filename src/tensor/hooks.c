@@ -35,8 +35,16 @@ static void note_operands(const swi_attempt *attempt, const sw_storage *written)
 }
 
 void swi_tensor_announce(sw_tensor *tensor) {
-    tensor->noted = swi_note_handle(&tensor->storage->notes, tensor->step, tensor->storage->nbytes);
-    swi_judge_view(tensor->step);
+    const swi_step *step = tensor->step;
+    tensor->noted = swi_note_handle(&tensor->storage->notes, step, tensor->storage->nbytes);
+    if (!step->parent)
+        return;
+    if (step->effect == SWI_SHARED && step->rank > step->parent->rank)
+        swi_notice_realignment(step);
+    if (swi_is_regrouping(step) && !step->site.is_indirect && step->numel > 0) {
+        swi_judge_regrouping(step);
+        swi_judge_view_of_copy(step);
+    }
 }
 
 static sw_error *note_result(const swi_attempt *attempt, sw_tensor *result) {

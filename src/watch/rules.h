@@ -14,9 +14,6 @@ static inline bool swi_is_regrouping(const swi_step *step) {
     return swi_call_has(&step->call, SWI_REGROUPS);
 }
 
-/* Runs every rule that looks at a new step alone. */
-void swi_judge_view(const swi_step *step);
-
 /* ---- scramble.c ---- */
 
 /* Warns of a view or reshape that was meant as a transpose. */

@@ -111,7 +111,7 @@ static void check_product(const run *r) {
                      .out = {.data = r->out, .row_stride = rows, .column_stride = 1},
                      .left = left,
                      .right = swi_transposed(left)};
-    swi_active_kernels()->products->multiply[dtype](&gemm);
+    swi_active_kernels()->multiply[dtype](&gemm);
     for (int64_t i = 0; i < rows * rows; i++) {
         long double sum = 0;
         for (int64_t k = 0; k < depth; k++)

@@ -94,13 +94,10 @@ enum {
 #include "kernels/portable/product_template.h"
 
 static void install_arithmetic(swi_kernels *kernels) {
-    static const swi_product_kernels products = {.multiply = {[SW_INT32] = multiply_INT32,
-                                                              [SW_INT64] = multiply_INT64,
-                                                              [SW_FLOAT32] = multiply_FLOAT32,
-                                                              [SW_FLOAT64] = multiply_FLOAT64,
-                                                              [SW_COMPLEX64] = multiply_FLOAT32,
-                                                              [SW_COMPLEX128] = multiply_FLOAT64}};
-    kernels->products = &products;
+    kernels->multiply[SW_INT32] = multiply_INT32;
+    kernels->multiply[SW_INT64] = multiply_INT64;
+    kernels->multiply[SW_FLOAT32] = kernels->multiply[SW_COMPLEX64] = multiply_FLOAT32;
+    kernels->multiply[SW_FLOAT64] = kernels->multiply[SW_COMPLEX128] = multiply_FLOAT64;
     install_FLOAT32(kernels);
     install_FLOAT64(kernels);
 }

@@ -1,4 +1,4 @@
-#include "loop/copy/shuffle_pattern.h"
+#include "loop/copy/tile_kernel.h"
 
 #include <string.h>
 

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "loop/copy/shuffle_pattern.h"
 #include "loop/copy/writer.h"
 
 enum {

@@ -5,10 +5,10 @@
 
 #include <stdatomic.h>
 
-#include "base/blocks.h"
 #include "base/checked.h"
 #include "base/pool.h"
 #include "kernels/kernels.h"
+#include "loop/scratch.h"
 #include "loop/walk.h"
 
 enum {
@@ -31,13 +31,12 @@ enum {
 };
 
 typedef struct plan {
-    sw_dtype dtype; /* The operands have this dtype. */
+    sw_dtype dtypes[3];
     swi_gemm whole; /* This is one product of the batch, in the dtype of the sums. */
     swi_walk batch;
-    void (*multiply)(const swi_gemm *gemm);
     int64_t tile_rows, tile_columns, block_depth;
     int64_t tiles_down, tiles_across;
-    int64_t scratch_bytes[3]; /* An operand that is not staged has 0. */
+    int64_t staged[3]; /* So many elements of each operand are staged at a time, if any. */
     atomic_bool lacks_memory;
 } plan;
 
@@ -46,8 +45,7 @@ static sw_dtype summing_dtype(sw_dtype dtype) {
 }
 
 static swi_matrix matrix_of(swi_operand operand, int rank, int64_t rows, int64_t columns) {
-    return (swi_matrix){.data = NULL,
-                        .row_stride = rows > 1 ? operand.strides[rank - 2] : 1,
+    return (swi_matrix){.row_stride = rows > 1 ? operand.strides[rank - 2] : 1,
                         .column_stride = columns > 1 ? operand.strides[rank - 1] : 1};
 }
 
@@ -59,6 +57,9 @@ static void transpose(plan *job) {
     job->whole.out = swi_transposed(was.out);
     job->whole.left = swi_transposed(was.right);
     job->whole.right = swi_transposed(was.left);
+    sw_dtype dtype = job->dtypes[LEFT];
+    job->dtypes[LEFT] = job->dtypes[RIGHT];
+    job->dtypes[RIGHT] = dtype;
     char *data = job->batch.data[LEFT];
     job->batch.data[LEFT] = job->batch.data[RIGHT];
     job->batch.data[RIGHT] = data;
@@ -75,8 +76,8 @@ static void fold_into_rows(plan *job) {
     swi_gemm *whole = &job->whole;
     if (job->batch.count == 1 || axis->strides[RIGHT] != 0)
         return;
-    int64_t out = axis->strides[OUT] / swi_dtypes[job->dtype].size;
-    int64_t left = axis->strides[LEFT] / swi_dtypes[job->dtype].size;
+    int64_t out = axis->strides[OUT] / swi_dtypes[job->dtypes[OUT]].size;
+    int64_t left = axis->strides[LEFT] / swi_dtypes[job->dtypes[LEFT]].size;
     if (whole->rows == 1) {
         whole->out.row_stride = out;
         whole->left.row_stride = left;
@@ -147,35 +148,34 @@ static void choose_staging(plan *job) {
                         whole->left.row_stride * swi_dtypes[whole->dtype].size % CACHE_WAY == 0;
     bool stays[3] = {whole->out.column_stride == 1, whole->left.column_stride == 1 && !crowds_cache,
                      packs_quickly || tile_work(job) < LEAST_TILE_WORK};
-    if (whole->dtype != job->dtype)
-        stays[OUT] = stays[LEFT] = stays[RIGHT] = false;
+    for (int k = OUT; k <= RIGHT; k++)
+        stays[k] = stays[k] && job->dtypes[k] == whole->dtype;
     job->block_depth = depth = stays[LEFT] && stays[RIGHT] ? depth : swi_min(depth, EFFICIENT_SIDE);
     int64_t elements[] = {rows * columns, rows * depth, depth * columns};
     for (int k = OUT; k <= RIGHT; k++)
-        job->scratch_bytes[k] = stays[k] ? 0 : elements[k] * swi_dtypes[whole->dtype].size;
+        job->staged[k] = stays[k] ? 0 : elements[k];
 }
 
-static swi_matrix part_of(const plan *job, swi_matrix matrix, char *data, int64_t row,
+static swi_matrix part_of(sw_dtype dtype, swi_matrix matrix, char *data, int64_t row,
                           int64_t column) {
     int64_t slot = row * matrix.row_stride + column * matrix.column_stride;
-    matrix.data = data + slot * swi_dtypes[job->dtype].size;
+    matrix.data = data + slot * swi_dtypes[dtype].size;
     return matrix;
 }
 
 static void copy_matrix(int64_t rows, int64_t columns, swi_matrix to, sw_dtype to_dtype,
                         swi_matrix from, sw_dtype from_dtype) {
-    swi_copy(
-        2, (int64_t[]){rows, columns},
-        (swi_operand){to.data, to_dtype, (int64_t[]){to.row_stride, to.column_stride}},
-        (swi_operand){from.data, from_dtype, (int64_t[]){from.row_stride, from.column_stride}});
+    swi_copy(2, (int64_t[]){rows, columns},
+             SWI_MATRIX(to.data, to_dtype, to.row_stride, to.column_stride),
+             SWI_MATRIX(from.data, from_dtype, from.row_stride, from.column_stride));
 }
 
 /* Copies a block to `scratch` in row-major order, unless that is NULL. */
-static swi_matrix stage(const plan *job, swi_matrix block, int64_t rows, int64_t columns,
+static swi_matrix stage(const plan *job, int k, swi_matrix block, int64_t rows, int64_t columns,
                         char *scratch) {
     swi_matrix staged = {.data = scratch, .row_stride = columns, .column_stride = 1};
     if (scratch)
-        copy_matrix(rows, columns, staged, job->whole.dtype, block, job->dtype);
+        copy_matrix(rows, columns, staged, job->whole.dtype, block, job->dtypes[k]);
     return scratch ? staged : block;
 }
 
@@ -192,45 +192,47 @@ static void multiply_tile(const plan *job, int64_t number, char *const scratch[3
     swi_gemm gemm = {.dtype = whole->dtype,
                      .rows = swi_min(job->tile_rows, whole->rows - row),
                      .columns = swi_min(job->tile_columns, whole->columns - column)};
-    swi_matrix out = part_of(job, whole->out, data[OUT], row, column);
-    gemm.out =
-        scratch[OUT]
-            ? (swi_matrix){.data = scratch[OUT], .row_stride = gemm.columns, .column_stride = 1}
-            : out;
+    swi_matrix out = part_of(job->dtypes[OUT], whole->out, data[OUT], row, column);
+    swi_matrix sums = {.data = scratch[OUT], .row_stride = gemm.columns, .column_stride = 1};
+    gemm.out = scratch[OUT] ? sums : out;
     for (int64_t done = 0; done < whole->depth; done += gemm.depth, gemm.adds = true) {
         gemm.depth = swi_min(job->block_depth, whole->depth - done);
-        gemm.left = stage(job, part_of(job, whole->left, data[LEFT], row, done), gemm.rows,
-                          gemm.depth, scratch[LEFT]);
-        gemm.right = stage(job, part_of(job, whole->right, data[RIGHT], done, column), gemm.depth,
-                           gemm.columns, scratch[RIGHT]);
-        job->multiply(&gemm);
+        gemm.left = stage(job, LEFT, part_of(job->dtypes[LEFT], whole->left, data[LEFT], row, done),
+                          gemm.rows, gemm.depth, scratch[LEFT]);
+        gemm.right =
+            stage(job, RIGHT, part_of(job->dtypes[RIGHT], whole->right, data[RIGHT], done, column),
+                  gemm.depth, gemm.columns, scratch[RIGHT]);
+        swi_active_kernels()->multiply[gemm.dtype](&gemm);
     }
     if (scratch[OUT])
-        copy_matrix(gemm.rows, gemm.columns, out, job->dtype, gemm.out, whole->dtype);
+        copy_matrix(gemm.rows, gemm.columns, out, job->dtypes[OUT], gemm.out, whole->dtype);
 }
 
 static void multiply_tiles(void *context, int64_t begin, int64_t end) {
     plan *job = context;
-    const int64_t *bytes = job->scratch_bytes;
-    size_t total = (size_t)(bytes[OUT] + bytes[LEFT] + bytes[RIGHT]);
-    char *block = total ? swi_block_allocate(total, false) : NULL, *scratch[3] = {NULL};
-    if (total && !block) {
+    swi_scratch scratch = {0};
+    char *blocks[3];
+    for (int k = OUT; k <= RIGHT; k++)
+        blocks[k] = swi_scratch_take(&scratch, job->staged[k], 1, job->whole.dtype);
+    for (int64_t number = begin; number < end && !scratch.failed; number++)
+        multiply_tile(job, number, blocks);
+    if (!swi_scratch_free(&scratch))
         job->lacks_memory = true;
-        return;
-    }
-    for (int64_t k = OUT, used = 0; k <= RIGHT && block; used += bytes[k++])
-        scratch[k] = bytes[k] ? block + used : NULL;
-    for (int64_t number = begin; number < end; number++)
-        multiply_tile(job, number, scratch);
-    if (block)
-        swi_block_free(block, total);
 }
 
 bool swi_multiply_matrices(int rank, const int64_t *shape, int64_t depth, swi_operand out,
                            swi_operand left, swi_operand right) {
+    if (depth == 0) {
+        uint8_t zero = 0;
+        swi_copy(rank, shape, out,
+                 (swi_operand){(char *)&zero, SW_UINT8, (int64_t[SW_MAX_DIMS]){0}});
+        return true;
+    }
     plan job;
     int64_t rows = shape[rank - 2], columns = shape[rank - 1];
-    job.dtype = out.dtype;
+    job.dtypes[OUT] = out.dtype;
+    job.dtypes[LEFT] = left.dtype;
+    job.dtypes[RIGHT] = right.dtype;
     job.whole = (swi_gemm){.dtype = summing_dtype(out.dtype),
                            .rows = rows,
                            .columns = columns,
@@ -243,11 +245,9 @@ bool swi_multiply_matrices(int rank, const int64_t *shape, int64_t depth, swi_op
     simplify(&job);
     cut_into_tiles(&job);
     int64_t work = tile_work(&job);
-    job.multiply = swi_active_kernels()->products->multiply[job.whole.dtype];
     choose_staging(&job);
     swi_parallel_for(job.batch.count * job.tiles_down * job.tiles_across,
                      swi_divide_up(WORK_PER_THREAD, swi_max(work, LEAST_TILE_WORK)), multiply_tiles,
                      &job);
-
     return !job.lacks_memory;
 }

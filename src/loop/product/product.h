@@ -9,7 +9,8 @@
  * two for its matrices, which are rows x depth on the left and depth x columns on the right. Any
  * strides will do, but `out` must overlap nothing, itself included.
  *
- * The operands are of one computable dtype that is not bool, and no size is 0. The result does not
+ * The dtypes are computable and not bool, and only the depth may be 0. The operands are converted
+ * to the dtype in which those of `out` are summed. The result does not
  * depend on the thread count. It returns false if memory for scratch runs out. */
 bool swi_multiply_matrices(int rank, const int64_t *shape, int64_t depth, swi_operand out,
                            swi_operand left, swi_operand right);

@@ -5,7 +5,7 @@
 
 #include "base/struct_size.h"
 #include "ops/attention/loop.h"
-#include "ops/create/random.h"
+#include "ops/create/create.h"
 #include "ops/rule.h"
 
 /* These are the places of an operand's dims, counted from the end. */

@@ -37,7 +37,7 @@ typedef struct block {
     const plan *job;
     int64_t entry, first, rows;
     char *data[SWI_ATTENTION_OPERANDS]; /* These are the matrices of this entry of the batch. */
-    char *queries, *scores, *sums, *part, *mask, *widened;
+    char *queries, *scores, *sums, *part, *mask;
     swi_running_softmax softmax[MOST_QUERIES];
 } block;
 
@@ -74,22 +74,12 @@ static bool multiply(const block *b, char *out, const char *left, int k, int64_t
     bool is_key = k == SWI_KEY;
     int64_t features = is_key ? job->task->features : job->task->value_features;
     int64_t depth = is_key ? features : count, columns = is_key ? count : features;
-    if (depth == 0) {
-        memset(out, 0, (size_t)(b->rows * columns * job->size));
-        return true;
-    }
     swi_operand right = part_of(b, k, first, 0);
-    int64_t strides[] = {right.strides[0], right.strides[1]};
-    if (b->widened) {
-        stage(b, b->widened, count, features, right);
-        right.data = b->widened;
-        strides[0] = features;
-        strides[1] = 1;
-    }
+    const int64_t *strides = right.strides;
     return swi_multiply_matrices(
         2, (int64_t[]){b->rows, columns}, depth, SWI_MATRIX(out, job->dtype, columns, 1),
         SWI_MATRIX(left, job->dtype, depth, 1),
-        SWI_MATRIX(right.data, job->dtype, strides[is_key ? 1 : 0], strides[is_key ? 0 : 1]));
+        SWI_MATRIX(right.data, right.dtype, strides[is_key ? 1 : 0], strides[is_key ? 0 : 1]));
 }
 
 static void apply_mask(const block *b, int64_t first, int64_t count) {
@@ -175,9 +165,6 @@ static void take_scratch(block *b, swi_scratch *scratch) {
         b->part = swi_scratch_take(scratch, rows, task->value_features, job->dtype);
     if (task->operands[SWI_MASK].data)
         b->mask = swi_scratch_take(scratch, rows, keys, job->dtype);
-    if (task->operands[SWI_QUERY].dtype != job->dtype)
-        b->widened = swi_scratch_take(scratch, keys, swi_max(task->features, task->value_features),
-                                      job->dtype);
 }
 
 static void attend_blocks(void *context, int64_t begin, int64_t end) {

@@ -3,7 +3,6 @@
 #define SWI_OPS_CONVOLUTION_LOOP_H
 
 #include "ops/spatial/loop.h"
-#include "ops/spatial/window.h"
 
 /* No memory holds more weights than this, and their bytes could overflow. */
 #define SWI_MOST_WEIGHTS (INT64_MAX >> 20)

@@ -29,4 +29,7 @@ typedef void swi_producer(const void *context, int64_t first, int64_t count, voi
 void swi_generate(swi_operand to, int64_t count, sw_dtype dtype, swi_producer *produce,
                   const void *context);
 
+/* Sets aside the generator's next `count` draws, and returns their origin for swi_draw. */
+uint64_t swi_reserve_draws(sw_generator *generator, uint64_t count);
+
 #endif

@@ -1,5 +1,4 @@
 /* Random tensors. A call just reserves a range of draws, and any thread computes any part. */
-#include "ops/create/random.h"
 
 #include <math.h>
 #include <pthread.h>

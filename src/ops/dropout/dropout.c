@@ -2,7 +2,7 @@
 #include <stridewise/layers.h>
 
 #include "layout/broadcast.h"
-#include "ops/create/random.h"
+#include "ops/create/create.h"
 #include "ops/dropout/loop.h"
 #include "ops/rule.h"
 #include "tensor/write.h"

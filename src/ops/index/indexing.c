@@ -4,7 +4,6 @@
 
 #include <stridewise/copy.h>
 
-#include "ops/index/rule.h"
 #include "ops/index/selection.h"
 #include "ops/view/view.h"
 #include "tensor/write.h"

@@ -1,4 +1,4 @@
-#include "ops/index/rule.h"
+#include "ops/index/indexing.h"
 
 #include "layout/broadcast.h"
 

@@ -44,7 +44,6 @@ static bool plan(swi_job *job, swi_result_plan *out) {
         return false;
     out->dropped = swi_bit(last);
     out->fresh = is_vector ? 0 : out->dropped;
-    out->is_zeroed = depth == 0;
     job->work = swi_product_work(out, depth);
     return swi_has_product(job, out->dtype);
 }
@@ -83,8 +82,7 @@ static void add_bias(const swi_job *job, const swi_operand *out) {
 }
 
 static bool run(swi_job *job, const swi_operand *out) {
-    int64_t depth = swi_size_of(job, INPUT, swi_rank(job, INPUT) - 1);
-    bool is_done = depth == 0 || multiply(job, out);
+    bool is_done = multiply(job, out);
     if (is_done && job->steps[BIAS])
         add_bias(job, out);
     return is_done;

@@ -1,7 +1,7 @@
 /* Batch norm with given statistics: a scale and a shift for each channel. The settings are eps. */
 #include <math.h>
 
-#include "ops/normalize/loop_rescale.h"
+#include "ops/normalize/loop.h"
 #include "ops/spatial/spatial.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* Group normalisation. The call holds the number of groups, and the settings are eps. */
-#include "ops/normalize/loop_rescale.h"
+#include "ops/normalize/loop.h"
 #include "ops/normalize/normalize.h"
 #include "ops/spatial/spatial.h"
 #include "tensor/write.h"

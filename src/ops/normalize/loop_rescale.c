@@ -1,4 +1,4 @@
-#include "ops/normalize/loop_rescale.h"
+#include "ops/normalize/loop.h"
 
 #include <stdalign.h>
 

@@ -22,17 +22,12 @@ typedef struct plan {
     const swi_row_kernels *kernels;
     int64_t gates, size;
     char *from_input, *from_hidden;
-    char *unprojected;  /* This is the state before its projection, if it has one. */
-    swi_operand weight; /* This is the hidden weight's transpose. */
-    int64_t row;        /* The current step begins at this row of `from_input`. */
+    char *unprojected; /* This is the state before its projection, if it has one. */
+    int64_t row;       /* The current step begins at this row of `from_input`. */
 } plan;
 
-static bool multiply(const plan *job, char *out, const char *left, swi_operand right, int64_t rows,
-                     int64_t columns, int64_t depth) {
-    if (depth == 0) {
-        memset(out, 0, (size_t)(rows * columns * job->size));
-        return true;
-    }
+static bool multiply(char *out, const char *left, swi_operand right, int64_t rows, int64_t columns,
+                     int64_t depth) {
     return swi_multiply_matrices(2, (int64_t[]){rows, columns}, depth,
                                  SWI_MATRIX(out, right.dtype, columns, 1),
                                  SWI_MATRIX(left, right.dtype, depth, 1), right);
@@ -60,11 +55,11 @@ static void update_samples(void *context, int64_t begin, int64_t end) {
 
 static bool take_step(plan *job, int64_t time) {
     const swi_recurrence *task = job->task;
-    if (!multiply(job, job->from_hidden, task->hidden, job->weight, task->batch, job->gates,
-                  task->outputs))
+    swi_operand weight = SWI_MATRIX(task->hidden_weight, task->dtype, 1, task->outputs);
+    if (!multiply(job->from_hidden, task->hidden, weight, task->batch, job->gates, task->outputs))
         return false;
     swi_parallel_for(task->batch, swi_divide_up(GATES_PER_THREAD, job->gates), update_samples, job);
-    if (task->projection && !multiply(job, task->hidden, job->unprojected,
+    if (task->projection && !multiply(task->hidden, job->unprojected,
                                       SWI_MATRIX(task->projection, task->dtype, 1, task->units),
                                       task->batch, task->outputs, task->units))
         return false;
@@ -80,7 +75,7 @@ static bool take_steps(plan *job, int64_t first, int64_t count) {
     const swi_recurrence *task = job->task;
     const char *input =
         task->features ? task->input + first * task->batch * task->features * job->size : NULL;
-    bool is_done = multiply(job, job->from_input, input,
+    bool is_done = multiply(job->from_input, input,
                             SWI_MATRIX(task->input_weight, task->dtype, 1, task->features),
                             count * task->batch, job->gates, task->features);
     for (int64_t taken = 0; is_done && taken < count; taken++) {
@@ -103,7 +98,6 @@ bool swi_run_recurrence(const swi_recurrence *task) {
     job.from_hidden = swi_scratch_take(&scratch, task->batch, job.gates, dtype);
     job.unprojected = task->projection ? swi_scratch_take(&scratch, task->batch, task->units, dtype)
                                        : task->hidden;
-    job.weight = SWI_MATRIX(task->hidden_weight, dtype, 1, task->outputs);
     for (int64_t done = 0; done < task->steps && !scratch.failed; done += ahead) {
         int64_t count = swi_min(ahead, task->steps - done);
         scratch.failed =

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/struct_size.h"
-#include "ops/create/random.h"
+#include "ops/create/create.h"
 #include "ops/dropout/loop.h"
 #include "ops/recurrent/loop.h"
 #include "ops/recurrent/network.h"

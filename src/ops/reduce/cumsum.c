@@ -1,7 +1,46 @@
 /* Running sums. The call holds the dim and the dtype, and the settings are the dim once wrapped. */
+#include "base/pool.h"
+#include "kernels/reductions.h"
 #include "ops/normalize/normalize.h"
-#include "ops/reduce/loop_scan.h"
 #include "ops/reduce/reduction.h"
+
+enum {
+    GRAIN = 16384,
+    LEAST_WIDTH = 256
+};
+
+typedef struct scanning {
+    swi_lines lines;
+    int64_t width, strips; /* Each outer entry is cut into strips of columns. */
+} scanning;
+
+static void scan_strips(void *context, int64_t begin, int64_t end) {
+    const scanning *work = context;
+    const swi_lines *lines = &work->lines;
+    int64_t at_once = work->strips == 1 ? end - begin : 1;
+    for (; begin < end; begin += at_once) {
+        int64_t outer = begin / work->strips, column = begin % work->strips * work->width;
+        int64_t offset =
+            (outer * lines->length * lines->inner + column) * swi_dtypes[lines->dtype].size;
+        swi_scan_block block = {.to = lines->out + offset,
+                                .from = lines->in + offset,
+                                .count = at_once,
+                                .width = swi_min(work->width, lines->inner - column),
+                                .depth = lines->length,
+                                .step = lines->inner};
+        swi_scan_lines(&block, lines->dtype);
+    }
+}
+
+static void scan(swi_lines lines) {
+    lines.inner *= swi_dtypes[lines.dtype].kind == SW_NUMBER_COMPLEX ? 2 : 1;
+    lines.dtype = swi_real_dtype(lines.dtype);
+    bool has_few_strips = lines.outer * lines.inner < 4 * SWI_MAX_SCAN_WIDTH;
+    int64_t width = swi_min(lines.inner, has_few_strips ? LEAST_WIDTH : SWI_MAX_SCAN_WIDTH);
+    scanning work = {.lines = lines, .width = width, .strips = swi_divide_up(lines.inner, width)};
+    swi_parallel_for(lines.outer * work.strips, swi_divide_up(GRAIN, width * lines.length),
+                     scan_strips, &work);
+}
 
 static bool plan(swi_job *job, swi_result_plan *out) {
     const int64_t *numbers = job->attempt.call->numbers;
@@ -14,13 +53,7 @@ static bool plan(swi_job *job, swi_result_plan *out) {
 
 static bool run(swi_job *job, const swi_operand *out) {
     int dim = *(const int *)job->settings;
-    swi_lines lines = swi_lines_of(job, out, dim, dim + 1);
-    swi_run_scan((swi_scan){.to = lines.out,
-                            .from = lines.in,
-                            .dtype = lines.dtype,
-                            .outer = lines.outer,
-                            .depth = lines.length,
-                            .inner = lines.inner});
+    scan(swi_lines_of(job, out, dim, dim + 1));
     return true;
 }
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "ops/view/guesses.h"
+#include "ops/view/view.h"
 #include "tensor/write.h"
 
 /* ---- The rule ---- */

@@ -3,7 +3,6 @@
 #define SWI_OPS_RESAMPLE_LOOP_H
 
 #include "ops/spatial/loop.h"
-#include "ops/spatial/window.h"
 
 /* A resampler says what happens along one axis. `find` gives the taps of entry `index` of the
  * result, with room for `most_weights` weights at `weights`. Each function below makes one. */

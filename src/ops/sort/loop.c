@@ -12,7 +12,6 @@
 #include "kernels/kernels.h"
 #include "loop/copy/copy.h"
 #include "loop/walk.h"
-#include "ops/sort/loop_radix.h"
 
 enum {
     INPUT,

@@ -2,7 +2,7 @@
  * many buckets as there are items, and moves the items to them in order, which keeps it stable. A
  * bucket's keys then span at least 5 bits fewer, so no item is moved more than 13 times. Buckets
  * past the wanted items are left alone. */
-#include "ops/sort/loop_radix.h"
+#include "ops/sort/loop.h"
 
 #include <string.h>
 

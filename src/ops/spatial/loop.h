@@ -2,6 +2,8 @@
 #ifndef SWI_OPS_SPATIAL_LOOP_H
 #define SWI_OPS_SPATIAL_LOOP_H
 
+#include <stridewise/spatial.h>
+
 #include "base/checked.h"
 #include "kernels/kernels.h"
 #include "loop/copy/copy.h"
@@ -67,5 +69,16 @@ int64_t swi_threads_for(int64_t work);
 
 /* Runs every unit, and returns false if memory for scratch runs out. */
 bool swi_run_units(const swi_units *units);
+
+/* Along one axis, tap t of place i reads entry i * stride + t * dilation - before. `before` and
+ * `after` are the padding. */
+typedef struct swi_window {
+    int64_t size, stride, dilation, before, after;
+} swi_window;
+
+/* Counts the entries from the first tap to the last. */
+static inline int64_t swi_window_reach(const swi_window *window) {
+    return (window->size - 1) * window->dilation + 1;
+}
 
 #endif

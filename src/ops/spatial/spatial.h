@@ -5,7 +5,6 @@
 
 #include "ops/rule.h"
 #include "ops/spatial/loop.h"
-#include "ops/spatial/window.h"
 
 /* The settings of a layer with a window begin with this. The lists are as the caller gave them. */
 typedef struct swi_sliding {

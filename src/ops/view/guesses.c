@@ -1,4 +1,4 @@
-#include "ops/view/guesses.h"
+#include "ops/view/view.h"
 
 #include <string.h>
 

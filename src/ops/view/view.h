@@ -5,8 +5,9 @@
 
 #include <stridewise/views.h>
 
+#include "explain/fix.h"
 #include "history/axes.h"
-#include "ops/view/guesses.h"
+#include "ops/view/view.h"
 #include "tensor/tensor.h"
 
 /* Runs a call whose rule gives a view or a copy. Only a copy may have another device. */
@@ -41,5 +42,23 @@ static inline int swi_axis_without_dim(const swi_step *step, int axis) {
 static inline int swi_axis_before_last(const swi_step *step, int axis) {
     return axis == step->rank - 1 ? SWI_CREATED_AXIS : axis;
 }
+
+/* ---- What the author of a refused view probably meant: each is some descriptors' `guess` ---- */
+
+/* This serves any operation with a layout rule that names a dim which its input lacks. */
+void swi_guess_dims(swi_search search);
+
+void swi_guess_shape(swi_search search);
+void swi_guess_unflatten(swi_search search);
+void swi_guess_flatten(swi_search search);
+void swi_guess_permute(swi_search search);
+void swi_guess_matrix(swi_search search);
+void swi_guess_expand(swi_search search);
+void swi_guess_index(swi_search search);
+void swi_guess_select(swi_search search);
+void swi_guess_narrow(swi_search search);
+void swi_guess_unfold(swi_search search);
+void swi_guess_sizes(swi_search search);
+void swi_guess_bytes(swi_search search);
 
 #endif
