@@ -23,12 +23,14 @@ foreign='avx*'
 
 # tidy BUILD FOLDER...: under -Werror this also reports clang's own warnings. With its default
 # budget of paths for each function, the static analyser alone would take half of CI's time.
+# Assertions are turned on, since they tell the analyser what holds.
 tidy() {
     build=$1
     shift
     find "$@" -name '*.c' ! -path "src/kernels/$foreign/*" ! -path 'tests/cross/*' -print0 |
         xargs -0 -n 4 -P "${JOBS:-1}" \
         clang-tidy --quiet -p "$build" --extra-arg=-Werror --extra-arg=-fno-caret-diagnostics \
+        --extra-arg=-UNDEBUG \
         --extra-arg=-Xclang --extra-arg=-analyzer-config --extra-arg=-Xclang --extra-arg=max-nodes=20000
 }
 

@@ -2,6 +2,7 @@
 #ifndef SWI_BASE_CHECKED_H
 #define SWI_BASE_CHECKED_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stdint.h>
 

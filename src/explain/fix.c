@@ -78,7 +78,8 @@ bool swi_try_fix(swi_search search, swi_proposal proposal) {
         swi_text_free(&fix.code);
         return true;
     }
-    write_effect(&fix, &search, &proposal, search.tells_result ? &result : &changed);
+    write_effect(&fix, &search, &proposal,
+                 search.retry && search.tells_result ? &result : &changed);
     finding->fixes[finding->fix_count++] = fix;
     return true;
 }

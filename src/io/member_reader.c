@@ -1,6 +1,5 @@
 #include "io/member_reader.h"
 
-#include <assert.h>
 #include <errno.h>
 
 #include "base/memory.h"

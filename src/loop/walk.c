@@ -1,7 +1,5 @@
 #include "loop/walk.h"
 
-#include <assert.h>
-
 #include "base/checked.h"
 #include "base/dtype.h"
 

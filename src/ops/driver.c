@@ -1,7 +1,5 @@
 #include "ops/driver.h"
 
-#include <assert.h>
-
 #include "base/memory.h"
 #include "history/site.h"
 #include "ops/view/view.h"
@@ -174,6 +172,7 @@ static sw_error *read_first(swi_job *job, size_t k) {
 }
 
 static sw_error *write_in_place(swi_job *job) {
+    assert(job->count > 0);
     int64_t count = job->steps[0]->numel;
     bool moves_values = job->device == SW_CPU && count > 0 && !job->is_idle;
     for (size_t k = 1; k < job->count && moves_values; k++) {

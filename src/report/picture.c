@@ -1,7 +1,6 @@
 /* Choosing what a picture shows, and its words. */
 #include "report/picture.h"
 
-#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,5 @@
 #include "watch/watch.h"
 
-#include <assert.h>
 #include <pthread.h>
 #include <string.h>
 #include <time.h>

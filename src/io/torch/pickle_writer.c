@@ -1,7 +1,6 @@
 /* Whatever can be reached twice is put in the pickle's memo, so that sharing and cycles survive. A
  * node's `memo` counts from 1 through all the saves of its file, so one that is not above `base` is
  * left from an earlier save. */
-#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 

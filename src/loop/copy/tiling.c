@@ -1,6 +1,5 @@
 #include "loop/copy/tiling.h"
 
-#include <assert.h>
 #include <string.h>
 
 #include "loop/copy/writer.h"

@@ -3,7 +3,6 @@
 #ifndef SWI_LOOP_COPY_WRITER_H
 #define SWI_LOOP_COPY_WRITER_H
 
-#include <assert.h>
 #include <stdalign.h>
 
 #include "base/cpu.h"

@@ -170,8 +170,8 @@ static bool run_triangle(swi_job *job, const swi_operand *out) {
     int rank = swi_rank(job, 0);
     swi_copy(rank, swi_shape_of(job, 0).values, *out, swi_elements(job, 0));
     how->data = out->data;
-    how->rows = swi_size_of(job, 0, rank - 2);
-    how->columns = swi_size_of(job, 0, rank - 1);
+    how->rows = swi_step_size(job->steps[0], rank - 2);
+    how->columns = swi_step_size(job->steps[0], rank - 1);
     how->element_size = swi_dtypes[out->dtype].size;
     how->diagonal = swi_min(swi_max(how->diagonal, -how->rows), how->columns);
     swi_parallel_for(job->steps[0]->numel / how->columns,

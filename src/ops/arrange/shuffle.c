@@ -68,6 +68,7 @@ static bool run(swi_job *job, const swi_operand *out) {
     bool widens = job->attempt.call->op == &shuffle_op;
     sw_layout in, to, from;
     swi_step_layout(job->steps[0], &in);
+    assert(in.rank >= 3);
     (widens ? split_deep : split_wide)(&in, factor, &from);
     (widens ? split_wide : split_deep)(&job->results->layout, factor, &to);
     swi_copy(to.rank, to.shape, (swi_operand){out->data, out->dtype, to.strides},

@@ -35,7 +35,7 @@ static bool plan(swi_job *job, swi_result_plan *out) {
         !swi_match(job, (swi_side){INPUT, last}, swi_from_end(job, WEIGHT, 1),
                    "expects {0 feature} and gets {1}"))
         return false;
-    int64_t shape[SW_MAX_DIMS], depth = swi_size_of(job, INPUT, last);
+    int64_t shape[SW_MAX_DIMS], depth = swi_step_size(job->steps[INPUT], last);
     for (int d = 0; d < last; d++)
         shape[d] = swi_size_of(job, INPUT, d);
     shape[last] = swi_size_of(job, WEIGHT, 0);

@@ -20,7 +20,8 @@ static bool plan(swi_job *job, swi_result_plan *out) {
         return false;
     sw_layout in;
     swi_step_layout(job->steps[INPUT], &in);
-    int64_t channels = job->steps[WEIGHT] ? job->steps[WEIGHT]->numel : in.shape[SWI_CHANNEL];
+    int64_t channels =
+        job->steps[WEIGHT] ? job->steps[WEIGHT]->numel : swi_size_of(job, INPUT, SWI_CHANNEL);
     if (!swi_has_one_per_channel(job, WEIGHT, SWI_NO_SIDE, channels) ||
         !swi_has_channels(job, SWI_CHANNEL, (swi_side){WEIGHT, 0}, channels, 1) ||
         !swi_has_one_per_channel(job, BIAS, (swi_side){INPUT, SWI_CHANNEL}, channels))

@@ -1,5 +1,4 @@
 /* Planning an elementwise operation: its words, its device and the layout of its result. */
-#include <assert.h>
 
 #include "layout/broadcast.h"
 #include "ops/pointwise/pointwise.h"

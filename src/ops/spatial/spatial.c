@@ -48,6 +48,7 @@ static void push_unit_dim(sw_layout *images, const sw_layout *in, int next) {
 }
 
 void swi_as_images(const sw_layout *in, int dims, sw_layout *images) {
+    assert(in->rank >= 2);
     swi_layout_begin(images, in->offset);
     if (in->rank == dims + 1)
         push_unit_dim(images, in, 0);
@@ -117,6 +118,7 @@ bool swi_has_channels(swi_job *job, int dim, swi_side model, int64_t expected, i
 static swi_images images_of(const sw_layout *own, swi_operand elements, int dims) {
     sw_layout layout;
     swi_as_images(own, dims, &layout);
+    assert(layout.rank == SWI_COLUMN + 1);
     swi_images images = {.data = elements.data, .dtype = elements.dtype};
     for (int d = SWI_BATCH; d <= SWI_COLUMN; d++) {
         images.shape[d] = layout.shape[d];
