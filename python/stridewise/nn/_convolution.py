@@ -12,7 +12,6 @@ _Sizes = int | Sequence[int]
 
 class _Convolution(Weighted):
     _DIMS: int
-    _function: Any
     _PADDING_MODES: tuple[str, ...] = "zeros", "reflect", "replicate", "circular"
     transposed = False
     in_channels: int
@@ -71,12 +70,12 @@ class _Convolution(Weighted):
             margins += [total // 2, total - total // 2]
         return margins
 
-    def forward(self, input: Tensor) -> Tensor:
+    def _convolve(self, function: Any, input: Tensor) -> Tensor:
         padding = self.padding
         if self.padding_mode != "zeros":
             input, padding = F.pad(input, self._margins(), self.padding_mode), 0
         options = self.stride, padding, self.dilation, self.groups
-        output: Tensor = self._function(input, self.weight, self.bias, *options)
+        output: Tensor = function(input, self.weight, self.bias, *options)
         return output
 
     def extra_repr(self) -> str:
@@ -92,14 +91,18 @@ class Conv1d(_Convolution):
     """A convolution over (N, C, L) or (C, L)."""
 
     _DIMS = 1
-    _function = staticmethod(F.conv1d)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return self._convolve(F.conv1d, input)
 
 
 class Conv2d(_Convolution):
     """A convolution over (N, C, H, W) or (C, H, W)."""
 
     _DIMS = 2
-    _function = staticmethod(F.conv2d)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return self._convolve(F.conv2d, input)
 
 
 class _Transposed(_Convolution):
@@ -138,12 +141,12 @@ class _Transposed(_Convolution):
             extra.append(output_size[d] - least)
         return tuple(extra)
 
-    def forward(self, input: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
+    def _enlarge(self, function: Any, input: Tensor, output_size: Sequence[int] | None) -> Tensor:
         extra = self.output_padding
         if output_size is not None:
             extra = self._padding_for(input, output_size)
         options = self.stride, self.padding, extra, self.groups, self.dilation
-        output: Tensor = self._function(input, self.weight, self.bias, *options)
+        output: Tensor = function(input, self.weight, self.bias, *options)
         return output
 
 
@@ -151,11 +154,15 @@ class ConvTranspose1d(_Transposed):
     """The transpose of a convolution, which enlarges (N, C, L) or (C, L)."""
 
     _DIMS = 1
-    _function = staticmethod(F.conv_transpose1d)
+
+    def forward(self, input: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
+        return self._enlarge(F.conv_transpose1d, input, output_size)
 
 
 class ConvTranspose2d(_Transposed):
     """The transpose of a convolution, which enlarges (N, C, H, W) or (C, H, W)."""
 
     _DIMS = 2
-    _function = staticmethod(F.conv_transpose2d)
+
+    def forward(self, input: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
+        return self._enlarge(F.conv_transpose2d, input, output_size)
