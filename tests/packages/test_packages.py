@@ -15,21 +15,16 @@ from ..project.test_installation import CLIENT, CLIENT_OUTPUT
 PYTHONS = {"oldest": Path(sys.executable).resolve(), "3.13": ROOT / ".peers/bin/python"}
 WITHOUT_LIBRARIES = [f"-DSTRIDEWISE_{name}=OFF" for name in ["BLAS", "SLEEF", "ZLIB", "JANSSON"]]
 
-# The README's examples in Python and on the command line. Those in C need no package.
-RUN_README = """
+# These pages' examples in Python and on the command line, as far as they need no PyTorch.
+RUN_EXAMPLES = """
 import sys
 sys.path.insert(0, sys.argv[1] + "/tests/project")
 import manual
 manual.BUILD = "no such folder"
-blocks = manual.read_blocks("README.md", (manual.ROOT / "README.md").read_text())
-for block in blocks:
-    if block.kind == "console":
-        manual.run_console(block)
-    elif block.kind == "pycon":
-        manual.run_pycon(block, globals())
-print(*sorted({"console", "pycon"} & {block.kind for block in blocks}))
+for page in "README.md", "docs/guide/command-line.md", "docs/guide/checker.md":
+    manual.run_page(page, manual.read_page(page))
+print("all ran")
 """
-
 USE_LIBRARIES = """
 import stridewise as torch
 x = torch.ones(99, 99, dtype=torch.complex64)
@@ -73,14 +68,14 @@ def install(python, source, *cmake_options):
     return Path("venv/bin/python").absolute()
 
 
-def check_readme(python):
-    assert run(python, "-B", "-c", RUN_README, ROOT) == "console pycon\n"
+def check_examples(python):
+    assert run(python, "-B", "-c", RUN_EXAMPLES, ROOT) == "all ran\n"
 
 
 @pytest.mark.parametrize("python", PYTHONS)
 def test_the_wheel_needs_no_library_of_the_system(python):
     python = install(PYTHONS[python], built("*manylinux*.whl"))
-    check_readme(python)
+    check_examples(python)
     version = run(python.with_name("stridewise"), "--version", env={"LD_DEBUG": "files"})
     has_sleef = os.uname().machine == "x86_64"
     assert ("stridewise.libs/libsleef" in version) == has_sleef
@@ -93,12 +88,12 @@ def test_the_wheel_needs_no_library_of_the_system(python):
 @pytest.mark.parametrize("kind", ["sdist", "git"])
 def test_a_build_from_source(python, kind):
     source = built("*.tar.gz") if kind == "sdist" else f"git+{repository().as_uri()}"
-    check_readme(install(PYTHONS[python], source))
+    check_examples(install(PYTHONS[python], source))
 
 
 def test_a_build_without_the_optional_libraries_says_what_it_lacks():
     python = install(PYTHONS["oldest"], built("*.tar.gz"), *WITHOUT_LIBRARIES)
-    check_readme(python)
+    check_examples(python)
     output = run(python, "-c", USE_LIBRARIES)
     assert ("Jansson" in output, "zlib" in output, "libsleef" in output) == (True, True, False)
     assert "no SLEEF" in run(python.with_name("stridewise"), "--version")
