@@ -15,13 +15,14 @@ from ..project.test_installation import CLIENT, CLIENT_OUTPUT
 PYTHONS = {"oldest": Path(sys.executable).resolve(), "3.13": ROOT / ".peers/bin/python"}
 WITHOUT_LIBRARIES = [f"-DSTRIDEWISE_{name}=OFF" for name in ["BLAS", "SLEEF", "ZLIB", "JANSSON"]]
 
-# These pages' examples in Python and on the command line, as far as they need no PyTorch.
+# These pages' examples run as far as they need no PyTorch. The last page's need zlib and Jansson.
+PAGES = ["README.md", "docs/guide/checker.md", "docs/guide/command-line.md"]
 RUN_EXAMPLES = """
 import sys
 sys.path.insert(0, sys.argv[1] + "/tests/project")
 import manual
 manual.BUILD = "no such folder"
-for page in "README.md", "docs/guide/command-line.md", "docs/guide/checker.md":
+for page in sys.argv[2:]:
     manual.run_page(page, manual.read_page(page))
 print("all ran")
 """
@@ -68,8 +69,8 @@ def install(python, source, *cmake_options):
     return Path("venv/bin/python").absolute()
 
 
-def check_examples(python):
-    assert run(python, "-B", "-c", RUN_EXAMPLES, ROOT) == "all ran\n"
+def check_examples(python, pages=PAGES):
+    assert run(python, "-B", "-c", RUN_EXAMPLES, ROOT, *pages) == "all ran\n"
 
 
 @pytest.mark.parametrize("python", PYTHONS)
@@ -93,7 +94,7 @@ def test_a_build_from_source(python, kind):
 
 def test_a_build_without_the_optional_libraries_says_what_it_lacks():
     python = install(PYTHONS["oldest"], built("*.tar.gz"), *WITHOUT_LIBRARIES)
-    check_examples(python)
+    check_examples(python, PAGES[:-1])
     output = run(python, "-c", USE_LIBRARIES)
     assert ("Jansson" in output, "zlib" in output, "libsleef" in output) == (True, True, False)
     assert "no SLEEF" in run(python.with_name("stridewise"), "--version")
