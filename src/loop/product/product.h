@@ -10,8 +10,8 @@
  * strides will do, but `out` must overlap nothing, itself included.
  *
  * The dtypes are computable and not bool, and only the depth may be 0. The operands are converted
- * to the dtype in which those of `out` are summed. The result does not
- * depend on the thread count. It returns false if memory for scratch runs out. */
+ * to the dtype in which those of `out` are summed. The result does not depend on the thread count.
+ * It returns false if memory for scratch runs out. */
 bool swi_multiply_matrices(int rank, const int64_t *shape, int64_t depth, swi_operand out,
                            swi_operand left, swi_operand right);
 
