@@ -5,14 +5,9 @@
 
 #include "io/byte_order.h"
 #include "io/formats.h"
+#include "io/safetensors/safetensors.h"
 
-#define METADATA "__metadata__"
 #define DAMAGED_TENSOR "its header is damaged: tensor %s "
-
-enum {
-    LENGTH_SIZE = 8,
-    DATA_ALIGNMENT = 8
-};
 
 static const char *const dtype_names[SWI_DTYPE_COUNT] = {
     [SW_BOOL] = "BOOL",          [SW_UINT8] = "U8",      [SW_INT8] = "I8",
@@ -24,6 +19,10 @@ static const char *const dtype_names[SWI_DTYPE_COUNT] = {
 
 bool swi_safetensors_has_dtype(sw_dtype dtype) {
     return dtype_names[dtype] && (!swi_is_big_endian() || sw_dtype_size(dtype) == 1);
+}
+
+const char *swi_safetensors_dtype_name(sw_dtype dtype) {
+    return dtype_names[dtype];
 }
 
 /* ---- Reading ---- */
@@ -120,94 +119,27 @@ static bool check_tiling(swi_io_context *io, sw_file *file, int64_t data_start) 
 }
 
 bool swi_safetensors_read(swi_io_context *io, sw_file *file) {
-    int64_t length = (int64_t)swi_read_le(file->input.head, LENGTH_SIZE);
+    int64_t length = (int64_t)swi_read_le(file->input.head, SWI_SAFETENSORS_PREFIX);
     file->format = "safetensors";
-    if (length > file->input.size - LENGTH_SIZE)
+    if (length > file->input.size - SWI_SAFETENSORS_PREFIX)
         return swi_refuse_file(
             io,
             "the file is truncated: its safetensors header takes {0 byte}, and it "
             "holds {1}" SWI_AGAIN,
-            SWI_FACTS(length, file->input.size - LENGTH_SIZE));
-    sw_node *header = file->root = swi_read_json(io, file, LENGTH_SIZE, length);
+            SWI_FACTS(length, file->input.size - SWI_SAFETENSORS_PREFIX));
+    sw_node *header = file->root = swi_read_json(io, file, SWI_SAFETENSORS_PREFIX, length);
     if (!header)
         return false;
     uint32_t kept = 0;
     for (size_t i = 0; i < header->count; i += 2) {
         sw_node *pair[] = {header->items[i], header->items[i + 1]};
-        bool is_metadata = swi_node_is(pair[0], METADATA);
+        bool is_metadata = swi_node_is(pair[0], SWI_METADATA_KEY);
         if (!(is_metadata ? read_metadata(io, file, pair[1])
-                          : read_tensor(io, file, pair, LENGTH_SIZE + length)))
+                          : read_tensor(io, file, pair, SWI_SAFETENSORS_PREFIX + length)))
             return false;
         for (size_t j = 0; !is_metadata && j < 2; j++)
             header->items[kept++] = pair[j];
     }
     header->count = kept;
-    return check_tiling(io, file, LENGTH_SIZE + length) && swi_list_tensors(io, file);
-}
-
-/* ---- Writing ---- */
-
-/* With the widest elements first, every tensor is aligned. */
-static int by_width(const void *left, const void *right) {
-    const swi_saved_tensor *a = left, *b = right;
-    int order = swi_compare(sw_dtype_size(b->dtype), sw_dtype_size(a->dtype));
-    return order ? order : swi_compare((int64_t)a->position, (int64_t)b->position);
-}
-
-/* Hugging Face's loaders ask which framework's conventions the tensors follow. */
-static void write_metadata(swi_json *json, const sw_file *file) {
-    const char *source = (file->next_shard ? file->next_shard : file)->format;
-    if (file->metadata) {
-        swi_metadata_json(json, METADATA, file->metadata);
-    } else if (source && strncmp(source, "pt", 2) == 0) {
-        swi_json_open(json, METADATA, '{');
-        swi_json_string(json, "format", "pt");
-        swi_json_close(json, '}');
-    }
-}
-
-static void write_description(swi_json *json, const swi_saved_tensor *tensor, int64_t start) {
-    swi_json_open(json, tensor->name, '{');
-    swi_json_string(json, "dtype", dtype_names[tensor->dtype]);
-    swi_json_ints(json, "shape", swi_entry_shape(tensor->entry));
-    swi_json_ints(json, "data_offsets", SW_DIMS(start, start + tensor->nbytes));
-    swi_json_close(json, '}');
-}
-
-static bool write_header(swi_file_writer *writer, swi_text *header) {
-    swi_json json = {.text = header, .is_compact = true};
-    swi_json_open(&json, NULL, '{');
-    write_metadata(&json, writer->file);
-    int64_t start = 0;
-    for (const swi_saved_tensor *next = writer->tensors; next < writer->tensors + writer->count;
-         next++) {
-        if (strcmp(next->name, METADATA) == 0)
-            return swi_refuse_name(&writer->io, SW_VALUE_ERROR, METADATA,
-                                   "the name %s is reserved in safetensors\nrename that tensor");
-        write_description(&json, next, start);
-        start += next->nbytes;
-    }
-    swi_json_close(&json, '}');
-    swi_text_repeat(header, ' ', (int64_t)(-header->length % DATA_ALIGNMENT));
-    return header->length <= SWI_MOST_JSON ||
-           swi_refuse_request(&writer->io, SW_VALUE_ERROR,
-                              "the header would be past safetensors' limit of {0} bytes\n"
-                              "split the tensors among several files",
-                              SWI_FACTS(SWI_MOST_JSON));
-}
-
-bool swi_safetensors_write(swi_file_writer *writer) {
-    qsort(writer->tensors, writer->count, sizeof *writer->tensors, by_width);
-    swi_text header = {0}, length = {0};
-    bool succeeded = write_header(writer, &header) && swi_write_begin(writer);
-    swi_text_le(&length, header.length, LENGTH_SIZE);
-    succeeded = succeeded && swi_write_text(writer, &length) && swi_write_text(writer, &header);
-    swi_text_free(&length);
-    swi_text_free(&header);
-    for (size_t i = 0; succeeded && i < writer->count; i++) {
-        sw_layout layout;
-        swi_entry_layout(writer->tensors[i].entry, &layout);
-        succeeded = swi_write_tensor(writer, &writer->tensors[i], &layout);
-    }
-    return succeeded;
+    return check_tiling(io, file, SWI_SAFETENSORS_PREFIX + length) && swi_list_tensors(io, file);
 }
