@@ -16,7 +16,8 @@ SW_API const char *sw_libraries(void);
 SW_API const char *sw_instruction_set(void);
 
 /* How many threads an operation may use, the caller's included. The default is the environment
- * variable STRIDEWISE_NUM_THREADS, or else the CPUs that affinity and cgroup limits allow. */
+ * variable STRIDEWISE_NUM_THREADS, or else OMP_NUM_THREADS, or else the CPUs that affinity and
+ * cgroup limits allow. */
 SW_API int sw_get_num_threads(void);
 
 /* Sets that number for the whole process. A count below 1 restores the default. Results never
@@ -45,5 +46,13 @@ SW_API void sw_set_allocator(const sw_allocator *allocator);
  * library touches no tensor handle, and the storages that it works on are pinned. Set both or
  * neither, before other threads use the library. */
 SW_API void sw_set_blocking_hooks(void *(*leave)(void), void (*rejoin)(void *token));
+
+/* Lets long work be cut short, as by Ctrl-C. Loads, saves and operations that make a new tensor
+ * call `is_interrupted` about every 50 ms, and at once when a signal ends a wait. They call it on
+ * the caller's thread, often between the blocking hooks. Once it has returned true, it must do so
+ * until the library's call returns. That call fails with the error number EINTR, and changes
+ * nothing. A write in place always runs to its end. NULL, the default, never interrupts. Set it
+ * before other threads use the library. */
+SW_API void sw_set_interrupt_hook(bool (*is_interrupted)(void));
 
 #endif

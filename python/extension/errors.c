@@ -9,6 +9,11 @@ bool py_init_errors(void) {
 }
 
 PyObject *py_raise(sw_error *error) {
+    /* A signal's handler or a callback has raised, and that is why the call failed. */
+    if (PyErr_Occurred()) {
+        sw_error_release(error);
+        return NULL;
+    }
     PY_AUTO PyObject *json = py_text(sw_finding_json(sw_error_finding(error)));
     PY_AUTO PyObject *exception =
         json ? PyObject_CallFunction(make_exception, "iisO", (int)sw_error_category(error),
