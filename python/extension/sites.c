@@ -93,7 +93,8 @@ static int64_t write_position(PyObject *code, int64_t offset, char *file, size_t
         stands_in = !library;
     }
     PY_AUTO PyObject *name = PyObject_GetAttrString(code, "co_filename");
-    PY_AUTO PyObject *bytes = name ? PyUnicode_AsEncodedString(name, "utf-8", "replace") : NULL;
+    PY_AUTO PyObject *bytes =
+        name ? PyUnicode_AsEncodedString(name, "utf-8", "backslashreplace") : NULL;
     snprintf(file, capacity, "%s", bytes ? PyBytes_AsString(bytes) : "");
     if (!bytes)
         return 0;

@@ -1,6 +1,8 @@
 """Strided tensors that behave as PyTorch's do, and say why when a view or a shape fails.
 
 import stridewise as torch
+
+PYTEST_DONT_REWRITE: pytest would otherwise warn if it starts after this package is imported.
 """
 
 import sys as _sys
@@ -42,4 +44,11 @@ else:
 
 del TYPE_CHECKING
 
-_AfterImport("einops", lambda: __import__("stridewise._einops")).start()
+
+def _join_einops() -> None:
+    """A program may have a module of its own with that name."""
+    if hasattr(_sys.modules.get("einops._backends"), "AbstractBackend"):
+        __import__("stridewise._einops")
+
+
+_AfterImport("einops", _join_einops).start()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from stridewise._diagnosis.sites import Position, Site, called
+from stridewise._diagnosis.sites import Position, Site, called, unspelt
 from stridewise.errors import StridewiseError
 
 Json = dict[str, Any]
@@ -38,6 +38,10 @@ def place(position: Position, code: str = "", module: str = "") -> Json:
     file, line = position
     op = code.partition("(")[0]
     return {"op": op, "code": code, "file": file, "line": line, "module": module}
+
+
+def position_of(place: Json) -> Position:
+    return unspelt(place["file"]), place["line"]
 
 
 def place_of(site: Site, op: str = "") -> Json:

@@ -60,11 +60,25 @@ _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 _SCRIPTS = os.path.join(sys.prefix, "bin", "")
 
+try:
+    FIRST_FOLDER = os.path.join(os.getcwd(), "")
+except OSError:  # The working folder has been deleted.
+    FIRST_FOLDER = ""
+
 own_packages: set[str] = set()
 _owners: dict[str, int] = {}
 _entries: dict[tuple[int, int], tuple[str, CodeType]] = _core._entries()
 _nested_codes: dict[tuple[int, int, int], CodeType] = {}
 _names: dict[int, tuple[weakref.ref[Any], str]] = {}
+
+
+def spelt(file: str) -> str:
+    """The name as the engine has it, with an escape for each byte that is not UTF-8."""
+    return file.encode(errors="backslashreplace").decode()
+
+
+def unspelt(file: str) -> str:
+    return re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda escape: chr(int(escape[1], 16)), file)
 
 
 def own(package: str) -> None:

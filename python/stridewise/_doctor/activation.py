@@ -55,6 +55,12 @@ def note_unwatched(what: str) -> None:
         session.unwatched[what] = None
 
 
+def note_gap(what: str) -> None:
+    """The same for what the watch should have seen, so that a strict run fails."""
+    for session in sessions:
+        session.gaps[what] = None
+
+
 def conclude() -> None:
     for recorder in _recorders.values():
         with guarded:

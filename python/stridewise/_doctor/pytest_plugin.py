@@ -55,3 +55,8 @@ class _Watcher:
         terminalreporter.write(
             self.session.render("color" if terminalreporter.hasmarkup else "text")
         )
+
+
+def configure(config: Any, is_asked: bool) -> None:
+    if is_asked:
+        config.pluginmanager.register(_Watcher(config))

@@ -66,6 +66,7 @@ class Session:
         self._reports: list[Json] = []
         self._next_post = 0.0
         self.unwatched: dict[str, None] = {}  # a set that keeps its order
+        self.gaps: dict[str, None] = {}
         self._earlier_faults = guarded.fault_count
 
     def start(self) -> None:
@@ -142,7 +143,7 @@ class Session:
         report["findings"][:0] = self._errors
         report["suspects"] = [each[:2] for each in self._suspects]
         report["failures"] = self._failures
-        report["unwatched"] = [*self.unwatched, *base.unwatched_in_use()]
+        report["unwatched"] = [*self.unwatched, *self.gaps, *base.unwatched_in_use()]
         if guarded.fault_count > self._earlier_faults:
             report["unwatched"].append("what the doctor's own fault hid")
         report["memory"][0]["process"] = self.process
