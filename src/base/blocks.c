@@ -11,23 +11,8 @@
 #include <stridewise/runtime.h>
 
 #include "base/memory.h"
-
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define ADDRESS_SANITIZER
-#endif
-#endif
-
-#if defined(ADDRESS_SANITIZER) || defined(__SANITIZE_ADDRESS__)
-#include <sanitizer/asan_interface.h>
-#define RED_ZONE 64
-#define poison(start, nbytes) __asan_poison_memory_region(start, nbytes)
-#define unpoison(start, nbytes) __asan_unpoison_memory_region(start, nbytes)
-#else
-#define RED_ZONE 0
-#define poison(start, nbytes) ((void)(start), (void)(nbytes))
-#define unpoison(start, nbytes) ((void)(start), (void)(nbytes))
-#endif
+#include "base/poison.h"
+#include "base/workspace.h"
 
 #ifndef MADV_HUGEPAGE
 #define MADV_HUGEPAGE MADV_NORMAL
@@ -35,7 +20,6 @@
 
 enum {
     LARGEST_PAGE = 64 << 10,
-    SMALLEST_MAPPING = 256 << 10,
     HUGE_PAGE = 2 << 20,
     LARGEST_TO_CLEAR = 4 << 20, /* larger zeroed blocks are mapped afresh and left untouched */
     CACHE_BYTES = 256 << 20,
@@ -50,15 +34,15 @@ static void *allocate_on_heap(size_t nbytes, bool zeroed) {
     size_t distance = SWI_BLOCK_ALIGNMENT - (uintptr_t)start % SWI_BLOCK_ALIGNMENT;
     unsigned char *block = start + distance;
     block[-1] = (unsigned char)distance;
-    poison(start, distance);
-    poison(block + nbytes, SWI_BLOCK_ALIGNMENT - distance);
+    swi_poison(start, distance);
+    swi_poison(block + nbytes, SWI_BLOCK_ALIGNMENT - distance);
     return zeroed ? memset(block, 0, nbytes) : block;
 }
 
 static void free_on_heap(unsigned char *block, size_t nbytes) {
-    unpoison(block - 1, 1);
+    swi_unpoison(block - 1, 1);
     unsigned char *start = block - block[-1];
-    unpoison(start, nbytes + SWI_BLOCK_ALIGNMENT);
+    swi_unpoison(start, nbytes + SWI_BLOCK_ALIGNMENT);
     swi_free(start);
 }
 
@@ -72,7 +56,7 @@ static size_t mapping_size(size_t nbytes) {
     size_t step = LARGEST_PAGE;
     while (step < HUGE_PAGE && step * 16 <= nbytes)
         step *= 2;
-    return (nbytes + RED_ZONE + step - 1) & ~(step - 1);
+    return (nbytes + SWI_RED_ZONE + step - 1) & ~(step - 1);
 }
 
 static char *map(size_t size) {
@@ -92,7 +76,7 @@ static char *map(size_t size) {
 }
 
 static void unmap(mapping block) {
-    unpoison(block.start, block.size);
+    swi_unpoison(block.start, block.size);
     munmap(block.start, block.size);
 }
 
@@ -146,7 +130,7 @@ static char *take_cached(size_t size) {
 static void keep_or_unmap(mapping block) {
     mapping unwanted[CACHE_SLOTS];
     int count = 0;
-    poison(block.start, block.size < CACHE_BYTES ? block.size : 0);
+    swi_poison(block.start, block.size < CACHE_BYTES ? block.size : 0);
     open_cache();
     if (block.size > cache.limit) {
         unwanted[count++] = block;
@@ -162,6 +146,7 @@ static void keep_or_unmap(mapping block) {
 }
 
 int64_t sw_empty_cache(void) {
+    swi_free_idle_workspaces();
     open_cache();
     size_t nbytes = cache.nbytes;
     while (cache.count > 0)
@@ -179,7 +164,7 @@ static char *map_afresh(size_t size) {
 }
 
 static bool is_mapped(size_t nbytes) {
-    return nbytes >= SMALLEST_MAPPING && !swi_has_custom_allocator();
+    return nbytes >= SWI_SMALLEST_MAPPING && !swi_has_custom_allocator();
 }
 
 void *swi_block_allocate(size_t nbytes, bool zeroed) {
@@ -190,12 +175,12 @@ void *swi_block_allocate(size_t nbytes, bool zeroed) {
     size_t size = mapping_size(nbytes);
     char *block = zeroed && nbytes > LARGEST_TO_CLEAR ? NULL : take_cached(size);
     if (block) {
-        unpoison(block, nbytes);
+        swi_unpoison(block, nbytes);
         return zeroed ? memset(block, 0, nbytes) : block;
     }
     block = map_afresh(size);
     if (block)
-        poison(block + nbytes, size - nbytes);
+        swi_poison(block + nbytes, size - nbytes);
     return block;
 }
 
@@ -206,4 +191,8 @@ void swi_block_free(void *block, size_t nbytes) {
         keep_or_unmap((mapping){block, mapping_size(nbytes)});
     else
         free_on_heap(block, nbytes);
+}
+
+void swi_unmap_block(void *block, size_t nbytes) {
+    unmap((mapping){block, mapping_size(nbytes)});
 }

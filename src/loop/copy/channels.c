@@ -1,6 +1,7 @@
 /* This strategy copies between packed pixels and planes: a transpose too thin for a tile. */
 #include "base/checked.h"
 #include "base/pool.h"
+#include "base/workspace.h"
 #include "loop/copy/writer.h"
 
 enum {
@@ -21,6 +22,8 @@ typedef struct channel_job {
 
 typedef struct channel_task {
     swi_pixels unit;
+    char *planes;  /* Unpacked channels wait here to be converted, */
+    int64_t pitch; /* so many bytes apart. */
     swi_writer writer;
 } channel_task;
 
@@ -56,25 +59,33 @@ static void unpack_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_
         plan->kernels->deinterleave(data[SWI_TO], data[SWI_FROM], &pixels);
         return;
     }
-    alignas(SWI_CACHE_LINE) char planes[SWI_MAX_CHANNELS][STAGED_PLANE];
-    int64_t batch = STAGED_PLANE / plan->from_size;
+    int64_t batch = task->pitch / plan->from_size;
     for (int64_t done = 0; done < count; done += batch) {
         swi_pixels pixels = several(task->unit, swi_min(batch, count - done));
-        pixels.plane_stride = STAGED_PLANE;
-        plan->kernels->deinterleave(planes[0], data[SWI_FROM] + done * strides[SWI_FROM], &pixels);
+        pixels.plane_stride = task->pitch;
+        plan->kernels->deinterleave(task->planes, data[SWI_FROM] + done * strides[SWI_FROM],
+                                    &pixels);
         char *to = data[SWI_TO] + done * strides[SWI_TO];
         for (int64_t channel = 0; channel < pixels.channels; channel++)
-            swi_write(plan, to + channel * task->unit.plane_stride, planes[channel], pixels.count);
+            swi_write(plan, to + channel * task->unit.plane_stride,
+                      task->planes + channel * task->pitch, pixels.count);
     }
 }
 
+/* Unpacking leaves the writer's stage free. That holds a few planes, or shorter parts of many. */
 static void copy_range(void *context, int64_t begin, int64_t end) {
     const channel_job *job = context;
     channel_task task;
     task.unit = job->unit;
     swi_open_writer(&task.writer, job->plan);
+    int64_t channels = task.unit.channels, nbytes = channels * STAGED_PLANE;
+    bool needs_room = job->visit == unpack_run && !task.writer.direct && nbytes > SWI_STAGE_BYTES;
+    char *room = needs_room ? swi_workspace_take((size_t)nbytes) : NULL;
+    task.planes = room ? room : task.writer.stage;
+    task.pitch = needs_room && !room ? SWI_STAGE_BYTES / channels & -SWI_CACHE_LINE : STAGED_PLANE;
     swi_visit_runs(&job->plan->walk, begin, end, job->visit, &task);
     swi_close_writer(&task.writer);
+    swi_workspace_release(room);
 }
 
 /* Says whether these two axes are packed pixels in one operand and planes in the other. */

@@ -12,8 +12,9 @@ typedef struct swi_operand {
     const int64_t *strides;
 } swi_operand;
 
-/* Copies and converts every element. It allocates nothing and cannot fail. The operands must not
- * overlap each other, and `to` may overlap itself only if `from` is one repeated element. */
+/* Copies and converts every element. It cannot fail: without memory it is only slower. The operands
+ * must not overlap each other, and `to` may overlap itself only if `from` is one repeated element.
+ */
 void swi_copy(int rank, const int64_t *shape, swi_operand to, swi_operand from);
 
 /* Converts `count` adjacent elements on the calling thread. */

@@ -133,11 +133,10 @@ static float try_pattern(swi_shuffle_pattern *pattern, swi_pattern_axes *axes,
 static bool choose_pattern(swi_kernel_choice *choice, swi_copy_plan *plan, swi_walk *rest,
                            float best_cost) {
     swi_pattern_axes axes = {.last_size = 1}, narrow_axes = axes;
-    swi_shuffle_pattern narrow;
     float cost = try_pattern(&choice->pattern, &axes, plan, SWI_WIDEST_LANE, best_cost);
     float best = cost < best_cost ? cost : best_cost;
-    if (try_pattern(&narrow, &narrow_axes, plan, SWI_LANE, best) < best) {
-        choice->pattern = narrow;
+    if (try_pattern(&choice->narrow, &narrow_axes, plan, SWI_LANE, best) < best) {
+        choice->pattern = choice->narrow;
         axes = narrow_axes;
     } else if (cost >= best_cost) {
         return false;

@@ -18,6 +18,7 @@ typedef struct swi_kernel_choice {
     bool repeats;  /* The columns are one axis, along which the source stands still. */
     bool shuffles; /* The kernel applies `pattern`, so a tile must take every column. */
     swi_shuffle_pattern pattern;
+    swi_shuffle_pattern narrow; /* This is room to try another. */
 } swi_kernel_choice;
 
 /* Chooses the kernel. To shuffle, it may split an axis of the plan's walk in two. What does not

@@ -1,7 +1,9 @@
 /* Copying tile by tile. */
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/pool.h"
+#include "base/workspace.h"
 #include "loop/copy/tiling.h"
 #include "loop/copy/writer.h"
 
@@ -9,6 +11,13 @@ enum {
     LONG_RUN = 64, /* A run of so many elements repays a conversion of its own. */
     PIECE = 1024   /* So many bytes are streamed between two prefetches. */
 };
+
+typedef struct tiled_copy {
+    atomic_bool lacks_stage;
+    swi_walk rest;
+    swi_kernel_choice choice;
+    swi_tiling tiling;
+} tiled_copy;
 
 typedef struct placed_tile {
     char *to;
@@ -105,8 +114,7 @@ static void write_runs(const swi_copy_plan *plan, const placed_tile *placed, con
 
 /* Long runs are converted straight into the destination, and others all at once on the stage. */
 static void copy_through_stage(const swi_tiling *tiling, const placed_tile *placed, swi_tile *tile,
-                               swi_lookahead *left) {
-    alignas(SWI_CACHE_LINE) char stage[SWI_STAGE_CAPACITY];
+                               char *stage, swi_lookahead *left) {
     const swi_copy_plan *plan = tiling->plan;
     const swi_tile_form *form = placed->form;
     char *ready = tile->to = stage;
@@ -128,7 +136,13 @@ static void copy_through_stage(const swi_tiling *tiling, const placed_tile *plac
 }
 
 static void copy_range(void *context, int64_t begin, int64_t end) {
-    const swi_tiling *tiling = context;
+    tiled_copy *job = context;
+    const swi_tiling *tiling = &job->tiling;
+    char *stage = tiling->staged ? swi_workspace_take(SWI_STAGE_CAPACITY) : NULL;
+    if (tiling->staged && !stage) {
+        job->lacks_stage = true;
+        return;
+    }
     swi_odometer at;
     swi_seek(&at, tiling->tiles.axes, tiling->tiles.rank, begin);
     for (placed_tile next = place_tile(tiling, &at); begin++ < end;) {
@@ -144,28 +158,38 @@ static void copy_range(void *context, int64_t begin, int64_t end) {
         swi_tile tile = placed.form->tile;
         tile.to = placed.to;
         tile.from = placed.from;
-        if (tiling->staged)
-            copy_through_stage(tiling, &placed, &tile, &ahead);
+        if (stage)
+            copy_through_stage(tiling, &placed, &tile, stage, &ahead);
         else
             run_kernel(tiling, &tile, &ahead, chunks_in(&ahead));
     }
     swi_finish_writing(tiling->plan);
+    swi_workspace_release(stage);
 }
 
+/* Runs need no memory. The source is as it was, so they can go over what tiles have done. */
 bool swi_copy_by_tiles(swi_copy_plan *plan) {
-    swi_kernel_choice choice;
-    swi_tiling tiling;
-    swi_walk rest;
+    tiled_copy *job = swi_workspace_take(sizeof *job);
+    if (!job) {
+        swi_copy_by_runs(plan);
+        return true;
+    }
+    atomic_init(&job->lacks_stage, false);
     if (plan->to_size < SWI_LONG_ITEM) /* Long items stream when runs do. */
         plan->streams = swi_outgrows_cache(plan, SWI_TILED_SHARE) && swi_can_stream(plan);
-    swi_choose_tile_kernel(&choice, plan, &rest);
-    swi_plan_tiles(&tiling, plan, &choice);
-    const swi_tile *tile = &tiling.forms[0].tile;
+    swi_choose_tile_kernel(&job->choice, plan, &job->rest);
+    swi_plan_tiles(&job->tiling, plan, &job->choice);
+    const swi_tile *tile = &job->tiling.forms[0].tile;
     int64_t nbytes =
         tile->slices * tile->rows * tile->columns * swi_max(plan->to_size, plan->from_size);
-    swi_parallel_for(tiling.tiles.count, swi_divide_up(SWI_BYTES_PER_THREAD, nbytes), copy_range,
-                     &tiling);
-    if (rest.count > 0)
-        memcpy(&plan->walk, &rest, offsetof(swi_walk, axes) + rest.rank * sizeof(swi_axis));
-    return rest.count == 0;
+    swi_parallel_for(job->tiling.tiles.count, swi_divide_up(SWI_BYTES_PER_THREAD, nbytes),
+                     copy_range, job);
+    if (job->lacks_stage)
+        swi_copy_by_runs(plan);
+    const swi_walk *rest = &job->rest;
+    bool is_done = rest->count == 0;
+    if (!is_done)
+        memcpy(&plan->walk, rest, offsetof(swi_walk, axes) + rest->rank * sizeof(swi_axis));
+    swi_workspace_release(job);
+    return is_done;
 }

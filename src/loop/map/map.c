@@ -7,10 +7,12 @@
 #include <string.h>
 
 #include "base/pool.h"
+#include "base/workspace.h"
 #include "loop/map/plan.h"
 
 enum {
     BATCH_BYTES = 4096,
+    SMALL_BATCH_BYTES = 512, /* Buffers of this size fit on the stack. */
     FEW_ELEMENTS = 1024,
     FEW_ROWS = 4,
     UNIT = 64,                 /* elements */
@@ -18,9 +20,12 @@ enum {
     STREAMED_BATCH_BYTES = 512 /* Reading one such batch overlaps writing the one before. */
 };
 
-typedef struct buffer {
-    alignas(SWI_CACHE_LINE) char bytes[BATCH_BYTES];
-} buffer;
+/* Each operand has a buffer, and these two follow them. */
+enum {
+    SCRATCH = SWI_MAX_OPERANDS,
+    MIDDLE,
+    BUFFER_COUNT
+};
 
 /* One thread's state. */
 typedef struct mapper {
@@ -35,8 +40,13 @@ typedef struct mapper {
     void *context;
     const char *repeated[SWI_MAX_OPERANDS]; /* Each is the element that fills a buffer, or NULL. */
     int64_t repeats[SWI_MAX_OPERANDS];
-    buffer buffers[SWI_MAX_OPERANDS], scratch[2];
+    char *buffers;
+    int64_t buffer_size;
 } mapper;
+
+static char *buffer(const mapper *self, int number) {
+    return self->buffers + number * self->buffer_size;
+}
 
 static int64_t size_of(sw_dtype dtype) {
     return swi_dtypes[dtype].size;
@@ -45,8 +55,8 @@ static int64_t size_of(sw_dtype dtype) {
 static void convert_through(mapper *self, void *to, sw_dtype to_dtype, sw_dtype middle,
                             const void *from, sw_dtype from_dtype, int64_t count) {
     if (middle != from_dtype && middle != to_dtype) {
-        swi_convert(self->scratch[1].bytes, middle, from, from_dtype, count);
-        from = self->scratch[1].bytes;
+        swi_convert(buffer(self, MIDDLE), middle, from, from_dtype, count);
+        from = buffer(self, MIDDLE);
         from_dtype = middle;
     }
     swi_convert(to, to_dtype, from, from_dtype, count);
@@ -56,7 +66,7 @@ static const void *read_batch(mapper *self, int k, const char *from, int64_t cou
     const swi_map *map = self->plan->map;
     sw_dtype own = map->operands[k].dtype, computed = map->computed[k];
     int64_t step = self->steps[k], size = size_of(own);
-    char *batch = self->buffers[k].bytes, *scratch = self->scratch[0].bytes;
+    char *batch = buffer(self, k), *scratch = buffer(self, SCRATCH);
     if (step == 0) {
         if (k == 2 && self->is_by_number)
             count = 1;
@@ -83,7 +93,7 @@ static void write_batch(mapper *self, char *to, int64_t count) {
     swi_map_plan *plan = self->plan;
     const swi_map *map = plan->map;
     sw_dtype own = map->operands[0].dtype;
-    const char *batch = self->buffers[0].bytes;
+    const char *batch = self->buffers;
     if (plan->only_tests) {
         if (memchr(batch, 0, (size_t)count))
             plan->found_false = true;
@@ -91,7 +101,7 @@ static void write_batch(mapper *self, char *to, int64_t count) {
     }
     int64_t size = size_of(own);
     if (own != map->computed[0] || own != map->rounded[0]) {
-        char *converted = self->steps[0] == size && !self->streams ? to : self->scratch[0].bytes;
+        char *converted = self->steps[0] == size && !self->streams ? to : buffer(self, SCRATCH);
         convert_through(self, converted, own, map->rounded[0], batch, map->computed[0], count);
         batch = converted;
     }
@@ -131,7 +141,7 @@ static void map_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t c
                 read_ahead(from, length * self->steps[k]);
             in[k - 1] = self->direct >> k & 1 ? from : read_batch(self, k, from, length);
         }
-        self->kernel(self->direct & 1 ? to : self->buffers[0].bytes, in, length);
+        self->kernel(self->direct & 1 ? to : self->buffers, in, length);
         if (!(self->direct & 1))
             write_batch(self, to, length);
     }
@@ -153,7 +163,7 @@ static void map_rows(void *context, char *const data[SWI_MAX_OPERANDS], int64_t 
 }
 
 /* Short runs take longer to find one by one than to compute. */
-static void map_by_rows(mapper *self, int64_t begin, int64_t end) {
+static __attribute__((noinline)) void map_by_rows(mapper *self, int64_t begin, int64_t end) {
     const swi_walk *walk = self->walk;
     int64_t length = walk->axes[0].size, first = swi_divide_up(begin, length), last = end / length;
     swi_walk rows;
@@ -186,6 +196,24 @@ static unsigned direct_operands(const mapper *self, const swi_axis *inner) {
     return direct;
 }
 
+/* A few elements, or a lack of memory, make do with small batches. */
+static __attribute__((noinline)) void map_through_buffers(mapper *self, int64_t begin,
+                                                          int64_t end) {
+    alignas(SWI_CACHE_LINE) char small[BUFFER_COUNT * SMALL_BATCH_BYTES];
+    int64_t widest = widest_element(self->plan->map);
+    bool is_few = end - begin <= SMALL_BATCH_BYTES && (end - begin) * widest <= SMALL_BATCH_BYTES;
+    char *large = is_few ? NULL : swi_workspace_take(BUFFER_COUNT * BATCH_BYTES);
+    self->buffers = large ? large : small;
+    self->buffer_size = large ? BATCH_BYTES : SMALL_BATCH_BYTES;
+    self->batch = self->buffer_size / widest;
+    self->streams = self->streams && large;
+    if (self->streams)
+        self->batch = swi_min(self->batch, STREAMED_BATCH_BYTES / self->steps[0]);
+    memset(self->repeated, 0, sizeof self->repeated);
+    swi_visit_runs(self->walk, begin, end, map_run, self);
+    swi_workspace_release(large);
+}
+
 void swi_map_runs(swi_map_plan *plan, const swi_walk *walk, int64_t begin, int64_t end,
                   void (*between)(void *context), void *context) {
     mapper self;
@@ -197,14 +225,12 @@ void swi_map_runs(swi_map_plan *plan, const swi_walk *walk, int64_t begin, int64
     self.is_by_number = swi_is_by_number(plan->map, &walk->axes[0]);
     self.kernel = self.is_by_number ? plan->map->kernel_by_number : plan->map->kernel;
     self.direct = direct_operands(&self, &walk->axes[0]);
-    bool is_direct = self.direct + 1 == 1U << plan->map->count;
     self.between = between;
     self.context = context;
-    self.batch = is_direct ? INT64_MAX : BATCH_BYTES / widest_element(plan->map);
-    if (self.streams)
-        self.batch = swi_min(self.batch, STREAMED_BATCH_BYTES / self.steps[0]);
-    memset(self.repeated, 0, sizeof self.repeated);
-    if (is_direct && !between && (end - begin) / FEW_ROWS > walk->axes[0].size)
+    self.batch = INT64_MAX;
+    if (self.direct + 1 != 1U << plan->map->count)
+        map_through_buffers(&self, begin, end);
+    else if (!between && (end - begin) / FEW_ROWS > walk->axes[0].size)
         map_by_rows(&self, begin, end);
     else
         swi_visit_runs(walk, begin, end, map_run, &self);

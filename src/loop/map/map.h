@@ -18,8 +18,8 @@ typedef struct swi_map {
     sw_dtype rounded[SWI_MAX_OPERANDS], computed[SWI_MAX_OPERANDS];
 } swi_map;
 
-/* Computes every element. It allocates nothing and cannot fail. The output may not overlap itself,
- * nor an input unless that has the very same elements. */
+/* Computes every element. It cannot fail: without memory it is only slower. The output may not
+ * overlap itself, nor an input unless that has the very same elements. */
 void swi_run_map(const swi_map *map, sw_dims shape);
 
 /* Says whether a kernel that gives bools gives only true. The output operand is not used. */

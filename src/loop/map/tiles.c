@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/pool.h"
+#include "base/workspace.h"
 #include "loop/map/plan.h"
 
 enum {
@@ -205,32 +206,63 @@ static void look_ahead(prefetcher *ahead, const tiling *job, const tile *next, i
     }
 }
 
-static void map_tile(const tiling *job, const tile *part, const tile *next) {
-    int count = job->plan->map->count;
+/* All that one thread needs to map tiles. */
+typedef struct tile_mapper {
+    tile parts[2];
     swi_walk walk;
-    swi_plan_walk(&walk, job->plan->walk.rank, part->shape, count, part->operands, 0);
     prefetcher ahead;
-    ahead.count = 0;
+    stage held;
+} tile_mapper;
+
+static void plan_walk(swi_walk *walk, const tiling *job, const tile *part) {
+    swi_plan_walk(walk, job->plan->walk.rank, part->shape, job->plan->map->count, part->operands,
+                  0);
+}
+
+static void map_tile(tile_mapper *self, const tiling *job, tile *part, const tile *next) {
+    swi_walk *walk = &self->walk;
+    stage_inputs(&self->held, part, job);
+    plan_walk(walk, job, part);
+    self->ahead.count = 0;
     if (next)
-        look_ahead(&ahead, job, next, walk.count / walk.axes[0].size);
-    swi_map_runs(job->plan, &walk, 0, walk.count, next ? prefetch_share : NULL, &ahead);
+        look_ahead(&self->ahead, job, next, walk->count / walk->axes[0].size);
+    swi_map_runs(job->plan, walk, 0, walk->count, next ? prefetch_share : NULL, &self->ahead);
+}
+
+static void map_staged(tile_mapper *self, const tiling *job, swi_odometer *at, int64_t count) {
+    memset(&self->held, 0, offsetof(stage, bytes));
+    open_tile(&self->parts[0], job, at);
+    for (int64_t number = 0; number < count && !job->plan->found_false; number++) {
+        tile *next = &self->parts[(number + 1) % 2];
+        swi_advance(at);
+        open_tile(next, job, at);
+        map_tile(self, job, &self->parts[number % 2],
+                 job->prefetches && number + 1 < count ? next : NULL);
+    }
+}
+
+/* Without memory for a stage, the inputs are read where they lie. */
+static __attribute__((noinline)) void map_unstaged(const tiling *job, swi_odometer *at,
+                                                   int64_t count) {
+    for (; count > 0; count--, swi_advance(at)) {
+        tile part;
+        swi_walk walk;
+        open_tile(&part, job, at);
+        plan_walk(&walk, job, &part);
+        swi_map_runs(job->plan, &walk, 0, walk.count, NULL, NULL);
+    }
 }
 
 static void map_tiles(void *context, int64_t begin, int64_t end) {
     const tiling *job = context;
     swi_odometer at;
-    tile parts[2];
-    stage held;
-    memset(&held, 0, offsetof(stage, bytes));
     swi_seek(&at, job->grid, job->plan->walk.rank, begin);
-    open_tile(&parts[begin % 2], job, &at);
-    for (int64_t number = begin; number < end && !job->plan->found_false; number++) {
-        tile *next = &parts[(number + 1) % 2];
-        swi_advance(&at);
-        open_tile(next, job, &at);
-        stage_inputs(&held, &parts[number % 2], job);
-        map_tile(job, &parts[number % 2], job->prefetches && number + 1 < end ? next : NULL);
-    }
+    tile_mapper *self = swi_workspace_take(sizeof *self);
+    if (self)
+        map_staged(self, job, &at, end - begin);
+    else
+        map_unstaged(job, &at, end - begin);
+    swi_workspace_release(self);
     if (job->plan->streams)
         job->plan->kernels->end_streaming();
 }

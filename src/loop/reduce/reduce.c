@@ -1,12 +1,14 @@
 /* Running the plan of a reduction. */
 #include <math.h>
 #include <stdalign.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/blocks.h"
 #include "base/checked.h"
 #include "base/cpu.h"
 #include "base/pool.h"
+#include "base/workspace.h"
 #include "kernels/kernels.h"
 #include "loop/reduce/plan.h"
 
@@ -15,8 +17,28 @@ typedef struct {
     const swi_recipe *recipe;
     swi_reduce_plan plan;
     char *segment_partials; /* If there are several segments, each has partials for every group. */
-    int64_t group_bytes;
+    int64_t group_bytes;    /* The partials of a group take so many. */
+    atomic_bool lacks_memory;
 } job;
+
+/* One thread's buffers. */
+typedef struct {
+    alignas(SWI_CACHE_LINE) char bundled[(SWI_BUNDLE + 1) * SWI_NARROW_BYTES];
+    alignas(SWI_CACHE_LINE) char stacked[SWI_MOST_STACKED * SWI_MAX_ELEMENT_SIZE];
+    union {
+        alignas(SWI_CACHE_LINE) char stage[SWI_REDUCE_STAGE_BYTES];
+        double results[2 * SWI_MAX_PARTIALS_BYTES / sizeof(double)];
+    };
+    char partials[]; /* Each level of the tree has those of one group. */
+} buffers;
+
+static buffers *take_buffers(job *work) {
+    int levels = 64 - __builtin_clzll(work->plan.leaves.walk.count);
+    buffers *room = swi_workspace_take(sizeof *room + (size_t)(levels * work->group_bytes));
+    if (!room)
+        work->lacks_memory = true;
+    return room;
+}
 
 /* A span is a group or a leaf. */
 typedef struct {
@@ -40,9 +62,7 @@ static const swi_reducer *second_reducer(const job *work) {
     return &swi_active_kernels()->reducers[fold][work->plan.folded];
 }
 
-static __attribute__((noinline)) void fold_bundles(const job *work, swi_block block,
-                                                   void *partials) {
-    alignas(SWI_CACHE_LINE) char totals[(SWI_BUNDLE + 1) * SWI_NARROW_BYTES];
+static void fold_bundles(const job *work, char *totals, swi_block block, void *partials) {
     int64_t bundles = block.depth / SWI_BUNDLE, left = block.depth % SWI_BUNDLE, step = block.step;
     swi_fold_kernel *fold = work->plan.reducer->across;
     fold(totals, &(swi_block){.data = block.data,
@@ -61,10 +81,10 @@ static __attribute__((noinline)) void fold_bundles(const job *work, swi_block bl
                                                         .step = step});
 }
 
-static void fold_lines(const job *work, const swi_block *block, void *partials) {
+static void fold_lines(const job *work, buffers *room, const swi_block *block, void *partials) {
     const swi_reduce_plan *plan = &work->plan;
     if (plan->is_bundled && block->depth >= SWI_BUNDLE)
-        fold_bundles(work, *block, partials);
+        fold_bundles(work, room->bundled, *block, partials);
     else
         (plan->is_along ? plan->reducer->along : plan->reducer->across)(partials, block);
 }
@@ -90,10 +110,8 @@ static void stage_lines(char *stage, const swi_recipe *recipe, swi_strided_run f
     }
 }
 
-/* It is never inlined, so that the buffer is not on the stack at each level of the tree. */
-static __attribute__((noinline)) void fold_staged(const job *work, swi_block block,
-                                                  void *partials) {
-    alignas(SWI_CACHE_LINE) char stage[SWI_REDUCE_STAGE_BYTES];
+static void fold_staged(const job *work, buffers *room, swi_block block, void *partials) {
+    char *stage = room->stage;
     const swi_recipe *recipe = work->recipe;
     const swi_reduce_plan *plan = &work->plan;
     int64_t lines = plan->is_along ? block.width : block.depth;
@@ -107,30 +125,31 @@ static __attribute__((noinline)) void fold_staged(const job *work, swi_block blo
         swi_raise_magnitudes(stage, recipe->working, lines * length, recipe->power);
     block.data = stage;
     block.step = length * swi_dtypes[plan->folded].size;
-    fold_lines(work, &block, partials);
+    fold_lines(work, room, &block, partials);
 }
 
-static void fold_block(const job *work, const swi_block *block, void *partials) {
+static void fold_block(const job *work, buffers *room, const swi_block *block, void *partials) {
     if (work->plan.is_staged)
-        fold_staged(work, *block, partials);
+        fold_staged(work, room, *block, partials);
     else
-        fold_lines(work, block, partials);
+        fold_lines(work, room, block, partials);
 }
 
 /* Folds each of `count` runs, and then their totals. */
-static __attribute__((noinline)) void fold_stack(const job *work, const char *data, int64_t count,
-                                                 void *partial) {
-    alignas(SWI_CACHE_LINE) char totals[SWI_MOST_STACKED * SWI_MAX_ELEMENT_SIZE];
+static void fold_stack(const job *work, buffers *room, const char *data, int64_t count,
+                       void *partial) {
+    char *totals = room->stacked;
     const swi_reduce_plan *plan = &work->plan;
     swi_block runs = {.data = data,
                       .width = count,
                       .depth = plan->stacked.size,
                       .step = plan->leaves.whole.strides[SWI_ELEMENTS]};
-    fold_block(work, &runs, totals);
+    fold_block(work, room, &runs, totals);
     second_reducer(work)->along(partial, &(swi_block){.data = totals, .width = 1, .depth = count});
 }
 
-static void fold_leaf(const job *work, const span *group, swi_odometer *odometer, void *partials) {
+static void fold_leaf(const job *work, buffers *room, const span *group, swi_odometer *odometer,
+                      void *partials) {
     const swi_reduce_plan *plan = &work->plan;
     span leaf = span_at(&plan->leaves, odometer);
     swi_advance(odometer);
@@ -142,9 +161,9 @@ static void fold_leaf(const job *work, const span *group, swi_odometer *odometer
                        .first = leaf.place,
                        .index_step = plan->leaves.whole.strides[SWI_PLACES]};
     if (plan->stacked.size)
-        fold_stack(work, block.data, leaf.length, partials);
+        fold_stack(work, room, block.data, leaf.length, partials);
     else
-        fold_block(work, &block, partials);
+        fold_block(work, room, &block, partials);
 }
 
 /* Says whether no further bool can change a result: `any` has met a true for each, or `all` a
@@ -158,21 +177,20 @@ static bool are_settled(const swi_recipe *recipe, const char *partials, int64_t 
     return partials[0] == 0 && memcmp(partials, partials + 1, (size_t)count - 1) == 0;
 }
 
-/* Folds the next `count` leaves. */
-static void fold_tree(const job *work, const span *group, swi_odometer *odometer, int64_t count,
-                      void *partials) {
+/* Folds the next `count` leaves. `others` has room for the partials of log2(count) groups. */
+static void fold_tree(const job *work, buffers *room, const span *group, swi_odometer *odometer,
+                      int64_t count, char *partials, char *others) {
     if (count == 1) {
-        fold_leaf(work, group, odometer, partials);
+        fold_leaf(work, room, group, odometer, partials);
         return;
     }
-    alignas(SWI_CACHE_LINE) char others[SWI_MAX_PARTIALS_BYTES];
-    fold_tree(work, group, odometer, count - count / 2, partials);
+    fold_tree(work, room, group, odometer, count - count / 2, partials, others);
     if (are_settled(work->recipe, partials, group->length)) {
         for (int64_t skipped = 0; skipped < count / 2; skipped++)
             swi_advance(odometer);
         return;
     }
-    fold_tree(work, group, odometer, count / 2, others);
+    fold_tree(work, room, group, odometer, count / 2, others, others + work->group_bytes);
     work->plan.reducer->merge(partials, others, group->length);
 }
 
@@ -184,8 +202,8 @@ static void scale(double *totals, int64_t count, const swi_recipe *recipe) {
         totals[i] = exponent == 0.5 ? sqrt(totals[i]) : pow(totals[i], exponent);
 }
 
-static void write_values(const job *work, swi_strided_run to, swi_strided_run totals) {
-    alignas(SWI_CACHE_LINE) double buffer[2 * SWI_MAX_PARTIALS_BYTES / sizeof(double)];
+static void write_values(const job *work, double *buffer, swi_strided_run to,
+                         swi_strided_run totals) {
     if (work->recipe->scales) {
         bool is_complex = swi_dtypes[totals.dtype].kind == SW_NUMBER_COMPLEX;
         sw_dtype wide = is_complex ? SW_COMPLEX128 : SW_FLOAT64;
@@ -200,7 +218,7 @@ static void write_values(const job *work, swi_strided_run to, swi_strided_run to
     }
 }
 
-static void write_results(const job *work, const span *group, char *partials) {
+static void write_results(const job *work, buffers *room, const span *group, char *partials) {
     const swi_reduction *reduction = work->reduction;
     int64_t step = work->plan.groups.whole.strides[SWI_PLACES];
     for (int64_t i = 0; reduction->indices && i < group->length; i++)
@@ -209,7 +227,7 @@ static void write_results(const job *work, const span *group, char *partials) {
         return;
     int64_t size = swi_dtypes[reduction->dtype].size;
     sw_dtype dtype = work->recipe->fold == SWI_FOLD_MOMENTS ? SW_FLOAT64 : work->plan.folded;
-    write_values(work,
+    write_values(work, room->results,
                  (swi_strided_run){.data = reduction->values + group->place * size,
                                    .dtype = reduction->dtype,
                                    .step = step * size,
@@ -221,20 +239,28 @@ static void write_results(const job *work, const span *group, char *partials) {
 }
 
 static void reduce_groups(void *context, int64_t begin, int64_t end) {
-    const job *work = context;
-    alignas(SWI_CACHE_LINE) char partials[SWI_MAX_PARTIALS_BYTES];
+    job *work = context;
+    buffers *room = take_buffers(work);
+    if (!room)
+        return;
+    char *partials = room->partials;
     swi_odometer groups, leaves;
     seek(&groups, &work->plan.groups, begin);
     seek(&leaves, &work->plan.leaves, 0);
     for (; begin < end; begin++, swi_advance(&groups)) {
         span group = span_at(&work->plan.groups, &groups);
-        fold_tree(work, &group, &leaves, work->plan.leaves.walk.count, partials);
-        write_results(work, &group, partials);
+        fold_tree(work, room, &group, &leaves, work->plan.leaves.walk.count, partials,
+                  partials + work->group_bytes);
+        write_results(work, room, &group, partials);
     }
+    swi_workspace_release(room);
 }
 
 static void reduce_segments(void *context, int64_t begin, int64_t end) {
-    const job *work = context;
+    job *work = context;
+    buffers *room = take_buffers(work);
+    if (!room)
+        return;
     const swi_reduce_plan *plan = &work->plan;
     int64_t each = plan->leaves.walk.count / plan->segments;
     int64_t longer = plan->leaves.walk.count % plan->segments;
@@ -244,12 +270,13 @@ static void reduce_segments(void *context, int64_t begin, int64_t end) {
         seek(&groups, &plan->groups, piece % plan->groups.walk.count);
         seek(&leaves, &plan->leaves, segment * each + swi_min(segment, longer));
         span group = span_at(&plan->groups, &groups);
-        fold_tree(work, &group, &leaves, segment < longer ? each + 1 : each,
-                  work->segment_partials + piece * work->group_bytes);
+        fold_tree(work, room, &group, &leaves, segment < longer ? each + 1 : each,
+                  work->segment_partials + piece * work->group_bytes, room->partials);
     }
+    swi_workspace_release(room);
 }
 
-static void merge_segments(const job *work) {
+static void merge_segments(const job *work, buffers *room) {
     const swi_reduce_plan *plan = &work->plan;
     int64_t step = plan->groups.walk.count * work->group_bytes;
     swi_odometer groups;
@@ -261,51 +288,60 @@ static void merge_segments(const job *work) {
             for (int64_t s = 0; s + gap < plan->segments; s += 2 * gap)
                 plan->reducer->merge(partials + s * step, partials + (s + gap) * step,
                                      group.length);
-        write_results(work, &group, partials);
+        write_results(work, room, &group, partials);
     }
 }
 
 /* Tries the first leaf of the only group, since that often spares waking any thread. */
-static bool settles_at_once(const job *work) {
+static bool settles_at_once(const job *work, buffers *room) {
     const swi_reduce_plan *plan = &work->plan;
     if (work->recipe->working != SW_BOOL || plan->groups.walk.count > 1)
         return false;
-    alignas(SWI_CACHE_LINE) char partials[SWI_MAX_PARTIALS_BYTES];
+    char *partials = room->partials;
     swi_odometer groups, leaves;
     seek(&groups, &plan->groups, 0);
     seek(&leaves, &plan->leaves, 0);
     span group = span_at(&plan->groups, &groups);
-    fold_leaf(work, &group, &leaves, partials);
+    fold_leaf(work, room, &group, &leaves, partials);
     if (!are_settled(work->recipe, partials, group.length))
         return false;
-    write_results(work, &group, partials);
+    write_results(work, room, &group, partials);
     return true;
+}
+
+static bool reduce_by_segments(job *work, buffers *room) {
+    if (settles_at_once(work, room))
+        return true;
+    int64_t pieces = work->plan.segments * work->plan.groups.walk.count;
+    size_t nbytes = (size_t)(pieces * work->group_bytes);
+    work->segment_partials = swi_block_allocate(nbytes, false);
+    if (!work->segment_partials)
+        return false;
+    swi_parallel_for(pieces, 1, reduce_segments, work);
+    if (!work->lacks_memory)
+        merge_segments(work, room);
+    swi_block_free(work->segment_partials, nbytes);
+    return !work->lacks_memory;
 }
 
 bool swi_reduce_directly(const swi_reduction *reduction, const swi_recipe *recipe) {
     job work;
     work.reduction = reduction;
     work.recipe = recipe;
+    atomic_init(&work.lacks_memory, false);
     const swi_reduce_plan *plan = &work.plan;
     swi_plan_reduction(&work.plan, reduction, recipe);
+    work.group_bytes =
+        swi_divide_up(plan->groups.length * plan->partial_size, SWI_CACHE_LINE) * SWI_CACHE_LINE;
     if (plan->segments == 1) {
         int64_t block = plan->groups.length * plan->leaves.length;
         int64_t group = swi_multiply_saturating(block, plan->leaves.walk.count);
         swi_parallel_for(plan->groups.walk.count, swi_divide_up(plan->grain, group), reduce_groups,
                          &work);
-        return true;
+        return !work.lacks_memory;
     }
-    if (settles_at_once(&work))
-        return true;
-    int64_t pieces = plan->segments * plan->groups.walk.count;
-    work.group_bytes =
-        swi_divide_up(plan->groups.length * plan->partial_size, SWI_CACHE_LINE) * SWI_CACHE_LINE;
-    size_t nbytes = (size_t)(pieces * work.group_bytes);
-    work.segment_partials = swi_block_allocate(nbytes, false);
-    if (!work.segment_partials)
-        return false;
-    swi_parallel_for(pieces, 1, reduce_segments, &work);
-    merge_segments(&work);
-    swi_block_free(work.segment_partials, nbytes);
-    return true;
+    buffers *room = take_buffers(&work);
+    bool succeeded = room && reduce_by_segments(&work, room);
+    swi_workspace_release(room);
+    return succeeded;
 }
