@@ -7,10 +7,15 @@
 #include "base/blocks.h"
 #include "base/checked.h"
 #include "base/cpu.h"
+#include "base/interrupt.h"
 #include "base/pool.h"
 #include "base/workspace.h"
 #include "kernels/kernels.h"
 #include "loop/reduce/plan.h"
+
+enum {
+    MANY_LEAVES = 64
+};
 
 typedef struct {
     const swi_reduction *reduction;
@@ -177,6 +182,13 @@ static bool are_settled(const swi_recipe *recipe, const char *partials, int64_t 
     return partials[0] == 0 && memcmp(partials, partials + 1, (size_t)count - 1) == 0;
 }
 
+static void skip_leaves(swi_odometer *odometer, const swi_cut_walk *leaves, int64_t count) {
+    int64_t position = 0;
+    for (int axis = odometer->rank - 1; axis >= 0; axis--)
+        position = position * odometer->axes[axis].size + odometer->index[axis];
+    seek(odometer, leaves, (position + count) % leaves->walk.count);
+}
+
 /* Folds the next `count` leaves. `others` has room for the partials of log2(count) groups. */
 static void fold_tree(const job *work, buffers *room, const span *group, swi_odometer *odometer,
                       int64_t count, char *partials, char *others) {
@@ -184,10 +196,11 @@ static void fold_tree(const job *work, buffers *room, const span *group, swi_odo
         fold_leaf(work, room, group, odometer, partials);
         return;
     }
+    if (count >= MANY_LEAVES && swi_is_abandoned())
+        return;
     fold_tree(work, room, group, odometer, count - count / 2, partials, others);
     if (are_settled(work->recipe, partials, group->length)) {
-        for (int64_t skipped = 0; skipped < count / 2; skipped++)
-            swi_advance(odometer);
+        skip_leaves(odometer, &work->plan.leaves, count / 2);
         return;
     }
     fold_tree(work, room, group, odometer, count / 2, others, others + work->group_bytes);
