@@ -3,8 +3,7 @@
 #ifndef PY_BINDING_H
 #define PY_BINDING_H
 
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
+#include "stable_abi.h"
 
 #include <stridewise.h>
 
@@ -274,6 +273,15 @@ PyGetSetDef *py_catalog_properties(const PyGetSetDef *extra);
 
 /* ---- buffer_export.c, buffer_import.c, dlpack.c and pickling.c ---- */
 
+typedef enum py_copy_mode {
+    PY_COPY_IF_NEEDED,
+    PY_COPY_NEVER,
+    PY_COPY_ALWAYS
+} py_copy_mode;
+
+/* A converter of the protocols' `copy` keyword, which is None, false or true. */
+int py_to_copy_mode(PyObject *object, void *result);
+
 int py_tensor_get_buffer(PyObject *self, Py_buffer *view, int flags);
 void py_tensor_release_buffer(PyObject *self, Py_buffer *view);
 PyObject *py_tensor_numpy(PyObject *self, PyObject *args, PyObject *keywords);
@@ -281,8 +289,12 @@ PyObject *py_tensor_tobytes(PyObject *self, PyObject *unused);
 PyObject *py_tensor_array_interface(PyObject *self, void *unused);
 PyObject *py_tensor_array(PyObject *self, PyObject *args, PyObject *keywords);
 
-/* A tensor over the memory of an object with the buffer protocol. */
-PyObject *py_from_buffer(PyObject *object, const char *op, const char *spelling);
+/* A tensor over the memory of an object with a buffer or with __dlpack__. Elements that are
+ * unaligned or byte-swapped give a read-only copy, since a write to that would be lost. */
+PyObject *py_import_array(PyObject *object, const char *op);
+
+/* py_import_array, which also says whether it copied. */
+PyObject *py_borrow_array(PyObject *object, const char *op, bool *is_copy);
 
 /* A tensor of one dim over a contiguous buffer. A count of -1 takes all after the offset. */
 PyObject *py_from_bytes(PyObject *object, sw_dtype dtype, Py_ssize_t count, Py_ssize_t offset);
@@ -291,9 +303,26 @@ PyObject *py_tensor_dlpack(PyObject *self, PyObject *args, PyObject *keywords);
 PyObject *py_tensor_dlpack_device(PyObject *self, PyObject *unused);
 PyObject *py_import_dlpack(PyObject *object);
 
+/* py_borrow_array, through DLPack alone. */
+PyObject *py_borrow_dlpack(PyObject *object, bool *is_copy);
+
 PyObject *py_tensor_reduce(PyObject *self, PyObject *protocol);
 PyObject *py_tensor_copy(PyObject *self, PyObject *unused);
 PyObject *py_tensor_deepcopy(PyObject *self, PyObject *memo);
+
+/* ---- foreign_elements.c ---- */
+
+/* Elements at any address, and any number of bytes apart. */
+typedef struct py_foreign_elements {
+    char *data; /* element [0, 0, ...] */
+    sw_dtype dtype;
+    sw_dims shape, strides;
+    int64_t stride_unit; /* in bytes; the strides that are used times this must not overflow */
+    bool is_swapped;     /* the byte order is not this machine's */
+} py_foreign_elements;
+
+/* A contiguous, read-only tensor with their values. */
+PyObject *py_copy_elements(const py_foreign_elements *elements);
 
 /* ---- nodes_to_objects.c and objects_to_nodes.c ---- */
 

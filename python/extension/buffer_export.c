@@ -3,6 +3,10 @@
 
 #include "base/dtype.h"
 
+enum {
+    INTERFACE_VERSION = 3 /* of __array_interface__ */
+};
+
 /* The struct module's code for a dtype, or NULL. */
 static const char *format_of(sw_dtype dtype) {
     static const char *const formats[SWI_DTYPE_COUNT] = {
@@ -104,33 +108,53 @@ int py_tensor_get_buffer(PyObject *self, Py_buffer *view, int flags) {
     return 0;
 }
 
-/* numpy.asarray(self, **keywords), where `keywords` may be NULL. */
-static PyObject *to_array(PyObject *self, PyObject *keywords) {
+static PyObject *to_array(PyObject *self) {
     const char *reason = export_refusal(py_handle(self));
     if (reason)
         return py_fail(SW_TYPE_ERROR, "numpy", "cannot make a NumPy array: %s", reason);
     PY_AUTO PyObject *convert = py_imported("numpy", "asarray");
-    PY_AUTO PyObject *args = convert ? Py_BuildValue("(N)", PyMemoryView_FromObject(self)) : NULL;
-    return args ? PyObject_Call(convert, args, keywords) : NULL;
+    return convert ? PyObject_CallFunction(convert, "(N)", PyMemoryView_FromObject(self)) : NULL;
 }
 
 PyObject *py_tensor_numpy(PyObject *self, PyObject *args, PyObject *keywords) {
     static char *names[] = {"force", NULL};
     int force;
-    return PyArg_ParseTupleAndKeywords(args, keywords, "|$p:numpy", names, &force)
-               ? to_array(self, NULL)
-               : NULL;
+    return PyArg_ParseTupleAndKeywords(args, keywords, "|$p:numpy", names, &force) ? to_array(self)
+                                                                                   : NULL;
 }
 
+int py_to_copy_mode(PyObject *object, void *result) {
+    if (PyUnicode_Check(object)) {
+        py_fail(SW_VALUE_ERROR, "copy", "copy must be True, False or None, not %R", object);
+        return false;
+    }
+    int is_true = PyObject_IsTrue(object);
+    *(py_copy_mode *)result = object == Py_None ? PY_COPY_IF_NEEDED
+                              : is_true         ? PY_COPY_ALWAYS
+                                                : PY_COPY_NEVER;
+    return is_true >= 0;
+}
+
+/* NumPy before 2 has no asarray(copy=...), so astype does the work. */
 PyObject *py_tensor_array(PyObject *self, PyObject *args, PyObject *keywords) {
     static char *names[] = {"dtype", "copy", NULL};
-    PyObject *dtype = Py_None, *copy = Py_None;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|OO:__array__", names, &dtype, &copy))
+    PyObject *dtype = Py_None;
+    py_copy_mode copy = PY_COPY_IF_NEEDED;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|OO&:__array__", names, &dtype,
+                                     py_to_copy_mode, &copy))
         return NULL;
-    /* NumPy before 2 neither passes nor takes `copy`. */
-    PY_AUTO PyObject *options =
-        Py_BuildValue(copy == Py_None ? "{sO}" : "{sOsO}", "dtype", dtype, "copy", copy);
-    return options ? to_array(self, options) : NULL;
+    PY_AUTO PyObject *shared = to_array(self);
+    PY_AUTO PyObject *own_dtype = shared ? PyObject_GetAttrString(shared, "dtype") : NULL;
+    if (!own_dtype)
+        return NULL;
+    PY_AUTO PyObject *array =
+        PyObject_CallMethod(shared, "astype", "OssOO", dtype == Py_None ? own_dtype : dtype, "K",
+                            "unsafe", Py_True, copy == PY_COPY_ALWAYS ? Py_True : Py_False);
+    if (array && array != shared && copy == PY_COPY_NEVER)
+        return py_fail(SW_VALUE_ERROR, "__array__",
+                       "converting %S to %S needs a copy, which copy=False forbids", own_dtype,
+                       dtype);
+    return Py_XNewRef(array);
 }
 
 PyObject *py_tensor_tobytes(PyObject *self, PyObject *Py_UNUSED(unused)) {
@@ -140,14 +164,62 @@ PyObject *py_tensor_tobytes(PyObject *self, PyObject *Py_UNUSED(unused)) {
     return dense ? PyBytes_FromObject(dense) : NULL;
 }
 
+/* The strides in bytes, or None if they are row-major. */
+static PyObject *interface_strides(PyObject *memoryview, const sw_layout *layout) {
+    return sw_layout_is_contiguous(layout, SW_CONTIGUOUS_FORMAT)
+               ? Py_NewRef(Py_None)
+               : PyObject_GetAttrString(memoryview, "strides");
+}
+
+/* The bytes from the tensor's lowest element to its highest, as a memoryview. `offset` is the place
+ * of element [0, 0, ...] in them. */
+static PyObject *spanned_bytes(const sw_tensor *tensor, const sw_layout *layout, int64_t *offset) {
+    int64_t size = sw_dtype_size(sw_tensor_dtype(tensor)), start = 0, end = 0;
+    *offset = 0;
+    if (sw_numel(tensor)) {
+        start = layout->offset;
+        end = start + 1;
+        for (int d = 0; d < layout->rank; d++) {
+            int64_t reach = (layout->shape[d] - 1) * layout->strides[d];
+            *(reach < 0 ? &start : &end) += reach;
+        }
+        *offset = (layout->offset - start) * size;
+    }
+    sw_site site = py_site("__array_interface__");
+    PY_AUTO PyObject *bytes =
+        py_over_storage(&site, sw_tensor_storage(tensor), SW_UINT8, start * size,
+                        SW_DIMS((end - start) * size), SW_NO_DIMS);
+    return bytes ? PyMemoryView_FromObject(bytes) : NULL;
+}
+
 /* Pillow reads only this protocol. `data` is a buffer, not an address, so that it holds a pin. */
 PyObject *py_tensor_array_interface(PyObject *self, void *Py_UNUSED(unused)) {
+    static const char kinds[] = {[SW_NUMBER_BOOL] = 'b',
+                                 [SW_NUMBER_INT] = 'i',
+                                 [SW_NUMBER_UINT] = 'u',
+                                 [SW_NUMBER_FLOAT] = 'f',
+                                 [SW_NUMBER_COMPLEX] = 'c'};
     const char *reason = export_refusal(py_handle(self));
     if (reason)
         return PyErr_Format(PyExc_AttributeError, "there is no __array_interface__: %s", reason);
-    PY_AUTO PyObject *array = to_array(self, NULL);
-    PY_AUTO PyObject *interface =
-        array ? PyObject_GetAttrString(array, "__array_interface__") : NULL;
-    return interface && PyDict_SetItemString(interface, "data", array) == 0 ? Py_NewRef(interface)
-                                                                            : NULL;
+    sw_site site = py_site("__array_interface__");
+    PY_AUTO PyObject *alias = py_wrap(sw_detach_at(&site, py_handle(self)));
+    PY_AUTO PyObject *memoryview = alias ? PyMemoryView_FromObject(alias) : NULL;
+    if (!memoryview)
+        return NULL;
+    const sw_tensor *tensor = py_handle(alias);
+    sw_layout layout;
+    sw_tensor_layout(tensor, &layout);
+    int64_t offset;
+    int size = (int)sw_dtype_size(sw_tensor_dtype(tensor));
+    const char *order = size == 1 ? "|" : PY_LITTLE_ENDIAN ? "<" : ">";
+    PY_AUTO PyObject *type =
+        PyUnicode_FromFormat("%s%c%d", order, kinds[sw_dtype_kind(sw_tensor_dtype(tensor))], size);
+    PY_AUTO PyObject *strides = type ? interface_strides(memoryview, &layout) : NULL;
+    PY_AUTO PyObject *data = strides ? spanned_bytes(tensor, &layout, &offset) : NULL;
+    return data
+               ? Py_BuildValue("{si sN sO s[(sO)] sO sO sL}", "version", INTERFACE_VERSION, "shape",
+                               py_tuple_of(sw_shape(tensor)), "typestr", type, "descr", "", type,
+                               "strides", strides, "data", data, "offset", (long long)offset)
+               : NULL;
 }

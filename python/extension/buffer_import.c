@@ -27,12 +27,16 @@ static PyObject *wrap_view(PyObject *memoryview, const Py_buffer *view, Py_ssize
     return py_wrap(tensor);
 }
 
+static PyObject *refuse_object(PyObject *object, const char *op) {
+    return py_fail(SW_TYPE_ERROR, op, "an object of %R does not offer its memory as numbers",
+                   (PyObject *)Py_TYPE(object));
+}
+
 /* Describes the memory of `object` in `view`, which is good for as long as the result lives. */
 static PyObject *open_view(PyObject *object, const char *op, Py_buffer *view) {
     PY_AUTO PyObject *memoryview = PyMemoryView_FromObject(object);
     if (!memoryview || PyObject_GetBuffer(memoryview, view, PyBUF_RECORDS_RO) < 0)
-        return py_fail(SW_TYPE_ERROR, op, "an object of %R does not offer its memory as numbers",
-                       (PyObject *)Py_TYPE(object));
+        return refuse_object(object, op);
     Py_buffer lent = *view;
     PyBuffer_Release(&lent);
     return Py_NewRef(memoryview);
@@ -40,7 +44,7 @@ static PyObject *open_view(PyObject *object, const char *op, Py_buffer *view) {
 
 /* The size of `l` depends on the prefix, so only the kind is read from the letter. */
 static bool dtype_of(const Py_buffer *view, sw_dtype *dtype) {
-    static const char *const letters[] = {"?", "bhilqn", "BHILQN", "efd"};
+    static const char *const letters[] = {"?", "bhilqn", "BHILQN", "efd", "FD"};
     if (!view->format)
         return false;
     const char *code = view->format;
@@ -48,7 +52,7 @@ static bool dtype_of(const Py_buffer *view, sw_dtype *dtype) {
         code++;
     if (strcmp(code, "Zf") == 0 || strcmp(code, "Zd") == 0)
         return swi_dtype_of(SW_NUMBER_COMPLEX, view->itemsize, dtype);
-    for (sw_number_kind kind = 0; kind < SW_NUMBER_COMPLEX && strlen(code) == 1; kind++)
+    for (sw_number_kind kind = 0; kind <= SW_NUMBER_COMPLEX && strlen(code) == 1; kind++)
         if (strchr(letters[kind], code[0]))
             return swi_dtype_of(kind, view->itemsize, dtype);
     return false;
@@ -72,33 +76,76 @@ static void read_strides(PyObject *object, const Py_buffer *view, int64_t *strid
     }
 }
 
-PyObject *py_from_buffer(PyObject *object, const char *op, const char *spelling) {
+static bool read_dtype(const Py_buffer *view, const char *op, sw_dtype *dtype) {
+    return dtype_of(view, dtype) ||
+           py_fail(SW_TYPE_ERROR, op,
+                   "cannot use items of format \"%s\": a tensor holds bools, integers, floats "
+                   "or complex numbers, not strings, objects, records or long doubles",
+                   view->format);
+}
+
+/* The first dim that steps by a fraction of an element, as a field of a record may, or -1. */
+static int uneven_dim(const Py_buffer *view) {
+    for (int d = 0; d < view->ndim; d++)
+        if (view->strides[d] % view->itemsize && view->shape[d] > 1)
+            return d;
+    return -1;
+}
+
+static PyObject *share(PyObject *object, PyObject *memoryview, const Py_buffer *view,
+                       sw_dtype dtype, const char *spelling) {
+    sw_layout layout = {.rank = view->ndim};
+    read_strides(object, view, layout.strides);
+    for (int d = 0; d < view->ndim; d++) {
+        layout.shape[d] = view->shape[d];
+        layout.strides[d] /= view->itemsize;
+    }
+    return wrap_view(memoryview, view, 0, &layout, dtype, spelling);
+}
+
+static PyObject *copy_view(const Py_buffer *view, sw_dtype dtype) {
+    sw_layout layout;
+    for (int d = 0; d < view->ndim; d++) {
+        layout.shape[d] = view->shape[d];
+        layout.strides[d] = view->strides[d];
+    }
+    py_foreign_elements elements = {.data = view->buf,
+                                    .dtype = dtype,
+                                    .shape = sw_dims_of(layout.shape, (size_t)view->ndim),
+                                    .strides = sw_dims_of(layout.strides, (size_t)view->ndim),
+                                    .stride_unit = 1,
+                                    .is_swapped = is_swapped(view)};
+    return py_copy_elements(&elements);
+}
+
+/* Some arrays have a buffer only for some dtypes, and DLPack for the rest, such as bfloat16. */
+static PyObject *borrow_refused(PyObject *object, const char *op, bool *is_copy) {
+    if (!PyErr_ExceptionMatches(PyExc_TypeError))
+        return NULL;
+    PyErr_Clear();
+    PyObject *tensor = py_borrow_dlpack(object, is_copy);
+    return tensor ? tensor : refuse_object(object, op);
+}
+
+PyObject *py_borrow_array(PyObject *object, const char *op, bool *is_copy) {
+    if (!PyObject_CheckBuffer(object))
+        return py_borrow_dlpack(object, is_copy);
     Py_buffer view = {0};
     PY_AUTO PyObject *memoryview = open_view(object, op, &view);
-    sw_dtype dtype;
+    sw_dtype dtype = SW_BOOL;
     if (!memoryview)
+        return borrow_refused(object, op, is_copy);
+    if (!read_dtype(&view, op, &dtype))
         return NULL;
-    if (!dtype_of(&view, &dtype))
-        return py_fail(SW_TYPE_ERROR, op,
-                       "cannot use items of format \"%s\": a tensor holds bools, integers, floats "
-                       "or complex numbers, not strings, objects, records or long doubles",
-                       view.format);
-    if (is_swapped(&view))
-        return py_fail(SW_VALUE_ERROR, op,
-                       "the array's byte order is not this machine's: convert it with "
-                       "array.astype(array.dtype.newbyteorder(\"=\"))");
-    sw_layout layout = {.rank = view.ndim};
-    read_strides(object, &view, layout.strides);
-    for (int d = 0; d < view.ndim; d++) {
-        layout.shape[d] = view.shape[d];
-        layout.strides[d] /= view.itemsize;
-        if (view.strides[d] % view.itemsize && view.shape[d] > 1)
-            return py_fail(SW_VALUE_ERROR, op,
-                           "dim %d has a stride of %zd bytes, which is not a whole number of "
-                           "%zd-byte elements: copy the array first",
-                           d, view.strides[d], view.itemsize);
-    }
-    return wrap_view(memoryview, &view, 0, &layout, dtype, spelling);
+    *is_copy = is_swapped(&view) || uneven_dim(&view) >= 0 ||
+               (view.len && (uintptr_t)view.buf % (uintptr_t)swi_dtype_alignment(dtype));
+    return *is_copy ? copy_view(&view, dtype)
+                    : share(object, memoryview, &view, dtype, "as_tensor(...)");
+}
+
+PyObject *py_import_array(PyObject *object, const char *op) {
+    bool is_copy;
+    return py_borrow_array(object, op, &is_copy);
 }
 
 PyObject *py_from_bytes(PyObject *object, sw_dtype dtype, Py_ssize_t count, Py_ssize_t offset) {
@@ -138,7 +185,21 @@ static PyObject *from_numpy(PyObject *Py_UNUSED(module), PyObject *array) {
             SW_TYPE_ERROR, "from_numpy",
             "from_numpy() takes a NumPy array, not an object of %R: use tensor() or as_tensor()",
             (PyObject *)Py_TYPE(array));
-    return py_from_buffer(array, "from_numpy", "from_numpy(...)");
+    Py_buffer view = {0};
+    PY_AUTO PyObject *memoryview = open_view(array, "from_numpy", &view);
+    sw_dtype dtype = SW_BOOL;
+    if (!memoryview || !read_dtype(&view, "from_numpy", &dtype))
+        return NULL;
+    if (is_swapped(&view))
+        return py_fail(SW_VALUE_ERROR, "from_numpy",
+                       "the array's byte order is not this machine's: copy it with as_tensor()");
+    int dim = uneven_dim(&view);
+    if (dim >= 0)
+        return py_fail(SW_VALUE_ERROR, "from_numpy",
+                       "dim %d has a stride of %zd bytes, which is not a whole number of "
+                       "%zd-byte elements: copy the array with as_tensor()",
+                       dim, view.strides[dim], view.itemsize);
+    return share(array, memoryview, &view, dtype, "from_numpy(...)");
 }
 
 PyMethodDef py_buffer_functions[] = {

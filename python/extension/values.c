@@ -100,13 +100,14 @@ static bool convert_other(py_call *call, PyObject *object, swi_value *value) {
 
 /* Another library's array is borrowed as a tensor, but a NumPy scalar is a number with a dtype. */
 static bool convert_array(py_call *call, PyObject *object, swi_value *value) {
-    bool has_buffer = PyObject_CheckBuffer(object);
-    PyObject *tensor =
-        has_buffer ? py_from_buffer(object, "tensor", "as_tensor(...)") : py_import_dlpack(object);
+    bool has_buffer = PyObject_CheckBuffer(object), is_copy = false;
+    PyObject *tensor = py_borrow_array(object, "tensor", &is_copy);
     if (!hold(call, tensor))
         return false;
-    *value =
-        (swi_value){.type = SWI_VALUE_TENSOR, .is_typed = has_buffer, .tensor = py_handle(tensor)};
+    *value = (swi_value){.type = SWI_VALUE_TENSOR,
+                         .is_typed = has_buffer,
+                         .is_copy = is_copy,
+                         .tensor = py_handle(tensor)};
     sw_scalar number;
     if (!has_buffer || PyObject_HasAttrString(object, "__len__"))
         return true;

@@ -27,12 +27,13 @@ _Chunks = tuple[_Shape, ...]
 def map_blocks(function: Callable[[Tensor], Tensor], array: Any) -> Any:
     """A lazy Dask array that holds `function` of each chunk of `array`.
 
-    The function gets a read-only tensor over the chunk's own memory, and its result is not copied
-    either. It is first run on meta tensors, which gives the chunk shapes and the dtype of the
-    result, and raises a shape error here, before any task starts.
+    The function gets a read-only tensor over the chunk's own memory, or over a copy if that is
+    unaligned or byte-swapped, and its result is not copied. It is first run on meta tensors, which
+    gives the chunk shapes and the dtype of the result, and raises a shape error here, before any
+    task starts.
     """
     _check_array(array)
-    rehearsal = _Rehearsal(function, _core.from_numpy(numpy.empty(0, array.dtype)).dtype)
+    rehearsal = _Rehearsal(function, _core.as_tensor(numpy.empty(0, array.dtype)).dtype)
     results = {shape: rehearsal.run(shape) for shape in _chunk_shapes(array.chunks)}
     first_shape = max(results)
     first = results[first_shape]
@@ -63,7 +64,8 @@ class _Task:
     def __call__(self, chunk: Any) -> Any:
         while isinstance(chunk, list):  # how blockwise passes a dim that the result does not name
             (chunk,) = chunk
-        locked = numpy.asarray(chunk).view()
+        # A chunk that came over the network may start at any address.
+        locked = _core.as_tensor(numpy.asarray(chunk)).numpy()
         locked.flags.writeable = False
         return self.function(_core.from_numpy(locked)).numpy()
 

@@ -22,6 +22,12 @@ class StridewiseError(Exception):
         finding: dict[str, Any] = json.loads(self._json)
         return finding
 
+    @classmethod
+    def _like(cls, other: StridewiseError) -> StridewiseError:
+        error = cls(*other.args)
+        error._json = other._json
+        return error
+
 
 class RuntimeError(StridewiseError, builtins.RuntimeError):
     """A view, a shape or a write that cannot be."""
@@ -64,6 +70,14 @@ class IsADirectoryError(OSError, builtins.IsADirectoryError):
 
 class NotADirectoryError(OSError, builtins.NotADirectoryError):
     """A file where a folder should be."""
+
+
+class _NoDLPackError(TypeError, AttributeError):
+    """An object without __dlpack__, for which the array API names AttributeError."""
+
+
+class _CopyNeededError(ValueError, BufferError):
+    """A copy that copy=False forbids, for which the array API names both classes."""
 
 
 # In the order of sw_category.

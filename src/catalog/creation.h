@@ -35,7 +35,7 @@ static inline sw_tensor *as_tensor(const swi_context *context, const swi_value *
     if (data->type != SWI_VALUE_TENSOR)
         return swi_tensor_from_data(context, data, dtype, device);
     return convert(&context->site, data->tensor, dtype ? *dtype : sw_tensor_dtype(data->tensor),
-                   device, SW_PRESERVE_FORMAT, false);
+                   device, SW_PRESERVE_FORMAT, data->is_copy);
 }
 
 static inline sw_tensor *load(const swi_context *context, const char *path, const char *name,

@@ -27,7 +27,8 @@ typedef enum swi_value_type {
 typedef struct swi_value {
     swi_value_type type;
     bool is_typed;     /* it came as a NumPy scalar or array, or as a TypedStorage */
-    uint8_t own_dtype; /* the sw_dtype of such a scalar or storage */
+    bool is_copy;      /* the tensor is a read-only copy of an array that it could not share */
+    uint8_t own_dtype; /* the sw_dtype of a NumPy scalar or a TypedStorage */
     union {
         sw_scalar number;
         const char *string;

@@ -57,6 +57,15 @@ def test_nothing_is_copied_and_the_chunks_cannot_be_written():
     assert not result.flags.writeable
 
 
+@pytest.mark.parametrize("dtype", ["<f4", ">f4"])
+def test_chunks_may_be_unaligned_as_they_are_after_the_network(dtype):
+    def receive(chunk):
+        return np.frombuffer(b"?" + chunk.tobytes(), chunk.dtype, offset=1).reshape(chunk.shape)
+
+    source = images(4).astype(dtype).map_blocks(receive, dtype=dtype)
+    np.testing.assert_array_equal(map_blocks(lambda x: x * 2, source).compute(), IMAGES * 2)
+
+
 def test_a_shape_error_in_the_last_chunk_is_explained_before_any_task():
     def never(chunk):
         raise AssertionError

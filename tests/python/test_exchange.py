@@ -156,3 +156,56 @@ def test_a_product_with_an_array_is_a_tensor():
     matrix = np.arange(4, dtype=np.float32).reshape(2, 2)
     product = torch.tensor(matrix) @ matrix
     assert isinstance(product, torch.Tensor) and product.tolist() == (matrix @ matrix).tolist()
+
+
+def unaligned(a):
+    moved = np.ndarray(a.shape, a.dtype, bytearray(a.nbytes + 1), offset=1)
+    moved[...] = a
+    return moved
+
+
+def swapped(a):
+    return a.astype(a.dtype.newbyteorder())
+
+
+def in_records(a):
+    records = np.zeros(a.shape, [("value", a.dtype), ("tag", "u1")])
+    records["value"] = a
+    return records["value"]
+
+
+def read_only(a):
+    return np.broadcast_to(a, a.shape)
+
+
+AWKWARD = [unaligned, swapped, in_records, lambda a: unaligned(swapped(a))]
+
+
+@pytest.mark.parametrize("awkward", AWKWARD)
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_an_array_that_cannot_be_shared_is_copied(awkward, dtype):
+    values = np.arange(24).reshape(2, 3, 4)
+    whole = awkward((values * (1 + 2j) if dtype[0] == "c" else values).astype(dtype))
+    for part in whole, whole.T, whole[:, ::-1, None, 1::2], whole[1, 2, 3, ...], whole[:, :0]:
+        for x in torch.tensor(part), torch.as_tensor(part):
+            np.testing.assert_array_equal(x.numpy(), part.astype(dtype), strict=True)
+            assert x.numpy().flags.writeable
+
+
+@pytest.mark.parametrize("awkward", [*AWKWARD, read_only])
+def test_such_an_array_serves_wherever_it_is_only_read(awkward):
+    x, values = torch.arange(3.0), awkward(np.array([2, 0, 1], "f4"))
+    assert (x + values).tolist() == (values + x).tolist() == [2, 1, 3]
+    assert x[awkward(np.array([2, 0]))].tolist() == [2, 0]
+    assert torch.tensor([values, values]).tolist() == [[2, 0, 1]] * 2
+    x[:] = values
+    assert x.tolist() == [2, 0, 1]
+    layer = torch.nn.Linear(3, 1, bias=False)
+    layer.load_state_dict({"weight": values[None]})
+    assert layer.weight.tolist() == [[2, 0, 1]]
+
+
+@pytest.mark.parametrize("awkward", AWKWARD)
+def test_a_write_is_refused_and_not_lost_in_a_copy(awkward):
+    with pytest.raises(RuntimeError, match="read-only"):
+        torch.add(torch.ones(3), 1, out=awkward(np.zeros(3, "f4")))

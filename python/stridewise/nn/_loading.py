@@ -48,7 +48,7 @@ def _as_ours(value: Any) -> Any:
     """Other libraries' tensors are shared, not copied."""
     if isinstance(value, Tensor) or not hasattr(value, "__dlpack__"):
         return value
-    return _core.from_dlpack(value.detach() if hasattr(value, "detach") else value)
+    return _core.as_tensor(value.detach() if hasattr(value, "detach") else value)
 
 
 def _refusal_of(key: str, slot: _Slot, value: Any, assign: bool) -> str | None:
