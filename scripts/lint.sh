@@ -38,7 +38,7 @@ run layering python scripts/check_layering.py
 run clang-format format_c
 run ruff-check ruff check --quiet
 run ruff-format ruff format --quiet --diff
-run mypy mypy --strict python/stridewise
+run mypy mypy --strict python/stridewise python/pytest_stridewise
 run clang-tidy tidy build src cli tests bench examples
 run clang-tidy-python tidy build/wheel-objects python
 

@@ -146,7 +146,7 @@ def flags(_):
         yield title
         for option in re.findall(r"^  (-.*?)(?:  |$)", run(*command, "--help"), re.MULTILINE):
             yield from (f"{title} {flag}" for flag in re.findall(r"--?[a-z-]+", option))
-    plugin = (ROOT / "python/stridewise/_doctor/pytest_plugin.py").read_text()
+    plugin = (ROOT / "python/pytest_stridewise/__init__.py").read_text()
     yield from (f"pytest {flag}" for flag in re.findall(r'"(--[\w-]+)"', plugin))
 
 
