@@ -3,8 +3,11 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/escape.h"
+#include "base/interrupt.h"
+#include "io/input_file.h"
 
 enum {
     LONGEST_NAME = 256
@@ -68,9 +71,29 @@ static const char *advice_for(int errnum) {
     case EDQUOT:
     case EFBIG:
         return "; make room, or save to another disk";
+    case EMFILE:
+        return "; close some, or raise the limit with ulimit -n";
+    case ESTALE:
+        return "; it was changed or replaced after it was opened, so load it again";
     default:
         return "";
     }
+}
+
+/* Names the folder of `path` if that is what is missing. */
+static bool blame_folder(swi_text *because, const char *path) {
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    if (!slash || slash == path)
+        return false;
+    swi_text folder = {0};
+    swi_text_add_bytes(&folder, path, (size_t)(slash - path));
+    bool is_missing = !folder.failed && access(folder.data, F_OK) != 0 && errno == ENOENT;
+    if (is_missing) {
+        swi_text_name(because, "; the folder ", folder.data);
+        swi_text_add(because, " does not exist, so create it or check the path");
+    }
+    swi_text_free_scratch(&folder, because);
+    return is_missing;
 }
 
 bool swi_io_fail_errno(swi_io_context *io, int errnum) {
@@ -80,8 +103,29 @@ bool swi_io_fail_errno(swi_io_context *io, int errnum) {
     else
         swi_io_draft(&draft, io, SW_IO_ERROR, SW_BAD_FILE);
     draft.number = errnum;
-    swi_text_printf(&draft.finding.because, "%s%s", strerror(errnum), advice_for(errnum));
+    swi_text_add(&draft.finding.because, strerror(errnum));
+    if (errnum != ENOENT || !blame_folder(&draft.finding.because, io->path))
+        swi_text_add(&draft.finding.because, advice_for(errnum));
     return swi_io_fail(io, swi_error_finish(&draft));
+}
+
+bool swi_io_fail_scratch(swi_io_context *io, int errnum) {
+    if (errnum == EINTR || errnum == ENOMEM)
+        return swi_io_fail_errno(io, errnum);
+    sw_error draft;
+    swi_io_draft(&draft, io, SW_IO_ERROR, SW_BAD_FILE);
+    draft.number = errnum;
+    swi_text *because = &draft.finding.because;
+    swi_text_name(because, "it needs a scratch file in the temporary folder ",
+                  swi_scratch_folder());
+    swi_text_printf(because, ", which cannot be written: %s%s", strerror(errnum),
+                    errnum == EMFILE ? advice_for(errnum)
+                                     : "\nset TMPDIR to a folder that exists and has room");
+    return swi_io_fail(io, swi_error_finish(&draft));
+}
+
+bool swi_io_may_continue(swi_io_context *io) {
+    return !swi_is_interrupted() || swi_io_fail_errno(io, EINTR);
 }
 
 static bool refuse(swi_io_context *io, sw_category category, sw_kind kind, const char *name,

@@ -40,6 +40,12 @@ bool swi_io_fail(swi_io_context *io, sw_error *error);
 /* A system call failed with this errno. ENOMEM makes a memory error. */
 bool swi_io_fail_errno(swi_io_context *io, int errnum);
 
+/* The same, for a call on a scratch file, which is no fault of the context's own file. */
+bool swi_io_fail_scratch(swi_io_context *io, int errnum);
+
+/* Fails with EINTR if the user has asked to give up. It goes between the pieces of long work. */
+bool swi_io_may_continue(swi_io_context *io);
+
 /* The file, or its part called `name`, is damaged or unsupported. */
 bool swi_refuse_file(swi_io_context *io, const char *reason, const int64_t *facts);
 bool swi_refuse_part(swi_io_context *io, const char *name, const char *reason,

@@ -41,6 +41,14 @@ void *swi_file_allocate(sw_file *file, size_t count, size_t size) {
     return swi_arena_take(&file->arena, count, size);
 }
 
+bool swi_explain_budget(swi_io_context *io, const sw_file *file) {
+    return file && file->is_over_budget &&
+           swi_refuse_file(io,
+                           "its names and plain values would take more memory than the limit "
+                           "allows\nsave only the tensors, as a state_dict",
+                           NULL);
+}
+
 char *swi_file_copy_text(sw_file *file, const char *text, size_t length) {
     char *copy = length < SIZE_MAX ? swi_file_allocate(file, length + 1, 1) : NULL;
     if (!copy)
@@ -126,6 +134,7 @@ swi_payload *swi_payload_new(sw_file *file, const swi_member *member, sw_dtype d
                                  .member = *member,
                                  .nbytes = member->size,
                                  .dtype = dtype,
+                                 .stored_dtype = dtype,
                                  .origin = payload};
     return payload;
 }

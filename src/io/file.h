@@ -26,12 +26,14 @@ enum {
 typedef struct swi_payload {
     sw_file *owner; /* whose input holds it */
     swi_member member;
-    int64_t skip, nbytes; /* the part of the member */
-    sw_dtype dtype;
-    bool is_swapped;     /* the byte order is not this machine's */
-    bool is_absent;      /* a meta tensor was saved */
-    unsigned flips;      /* SWI_CONJUGATE and SWI_NEGATE, to be applied on loading */
-    const char *pickled; /* the bytes, if they are a value of a pickle and not in the input */
+    int64_t skip;          /* the bytes of the member that come before it */
+    int64_t nbytes;        /* once it is loaded */
+    sw_dtype dtype;        /* once it is loaded */
+    sw_dtype stored_dtype; /* If this differs, loading converts the values. */
+    bool is_swapped;       /* the byte order is not this machine's */
+    bool is_absent;        /* a meta tensor was saved */
+    unsigned flips;        /* SWI_CONJUGATE and SWI_NEGATE, to be applied on loading */
+    const char *pickled;   /* what the member lies in, if that is a value of a pickle in memory */
     /* The same bytes read as another dtype or with flips are a payload of their own. */
     struct swi_payload *origin, *next_variant;
     int64_t users;      /* how many named tensors lie over it */
@@ -53,7 +55,7 @@ typedef struct swi_entry {
 
 struct sw_node {
     sw_node_kind kind;
-    bool is_visited; /* The search for tensors is inside it, or need not enter it again. */
+    uint32_t visit; /* The search for tensors of this number need not enter it again. */
     union {
         sw_node *attributes; /* of an ordered dict */
         sw_scalar number;
@@ -81,6 +83,7 @@ struct sw_file {
     size_t count, capacity;
     swi_hash_map by_name; /* filled at its first use */
     sw_node warnings;
+    uint32_t walks;          /* how many searches for tensors there have been */
     const char *plain_value; /* in new contents, the name of the first that is no tensor */
     bool has_nul_name, is_over_budget;
     bool is_incomplete, is_misused; /* An sw_file_add call ran out of memory, or was wrong. */
@@ -126,6 +129,9 @@ sw_node *swi_node_over_text(sw_file *file, sw_node_kind kind, const char *text, 
 bool swi_node_append(sw_file *file, sw_node *container, sw_node *const *items, size_t count);
 bool swi_node_put(sw_file *file, sw_node *dict, sw_node *key, sw_node *value);
 
+/* Names the limit, if it was the file's budget that ran out. Returns false. */
+bool swi_explain_budget(swi_io_context *io, const sw_file *file);
+
 /* Adds a warning, and frees `text`. */
 bool swi_file_warn(sw_file *file, swi_text *text);
 
@@ -155,12 +161,28 @@ enum {
     SWI_MOST_HELD = 64 << 20
 };
 
+/* Reads a payload in order, a piece at a time. It may not be moved while it is open. */
+typedef struct swi_payload_reader {
+    const swi_payload *payload;
+    int64_t position; /* the end of the last read */
+    swi_input pickled;
+    swi_member_reader member;
+} swi_payload_reader;
+
+void swi_payload_open(swi_payload_reader *reader, swi_io_context *io, const swi_payload *payload);
+
+/* Reads whole elements as loading would give them. `offset` may not be before the position. */
+bool swi_payload_read(swi_payload_reader *reader, int64_t offset, void *data, int64_t nbytes);
+
+/* Verifies the checksum if all has succeeded, and in any case frees the reader. */
+bool swi_payload_close(swi_payload_reader *reader, bool succeeded);
+
 /* Reads, maps or leaves out the bytes, as `mode` says. Mapped bytes are not verified. */
 sw_storage *swi_payload_load(swi_io_context *io, const swi_payload *payload, sw_load_mode mode);
 
 /* Loads a payload that is to be converted. It verifies the checksum, and takes at most
- * SWI_MOST_HELD bytes of heap: a larger payload that cannot be mapped is unpacked into a scratch
- * file, and that is mapped. */
+ * SWI_MOST_HELD bytes of heap: a larger payload is unpacked into a scratch file, and that is
+ * mapped. The input never is, since another program could cut it. */
 sw_storage *swi_payload_load_frugally(swi_io_context *io, const swi_payload *payload);
 
 #endif

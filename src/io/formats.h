@@ -4,7 +4,6 @@
 #define SWI_IO_FORMATS_H
 
 #include "io/file_writer.h"
-#include "io/formats.h"
 #include "io/zip/zip.h"
 
 bool swi_npy_read(swi_io_context *io, sw_file *file);
@@ -59,6 +58,9 @@ const char *swi_file_type_refusal(const unsigned char *head, size_t count);
 enum {
     SWI_MOST_JSON = 100000000 /* bytes; safetensors' own limit */
 };
+
+/* Fails if the JSON has more values than the limit allows, or is nested too deeply. */
+bool swi_check_json_values(swi_io_context *io, const char *text, int64_t count);
 
 /* Reads the JSON object at `start` in the file's input as nodes. Keys may not repeat. */
 sw_node *swi_read_json(swi_io_context *io, sw_file *file, int64_t start, int64_t count);

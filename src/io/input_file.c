@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,25 +12,55 @@
 #include <unistd.h>
 
 #include "base/blocking.h"
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/pool.h"
 #include "io/output_file.h"
 
+#ifdef __APPLE__
+#define st_mtim st_mtimespec
+#endif
+
 enum {
-    LONGEST_READ = 1 << 30, /* Some systems refuse 2^31 bytes at once. */
-    SHARE = 512 << 10       /* Fewer bytes are not worth another thread. */
+    LONGEST_READ = 16 << 20, /* between two looks for an interruption */
+    SHARE = 512 << 10,       /* Fewer bytes are not worth another thread. */
+    WINDOW_SIZE = 8192
 };
+
+struct swi_input_buffers {
+    unsigned char head[SWI_HEAD_SIZE];
+    int64_t window_start, window_end; /* of bytes read ahead, so that small reads share a call */
+    unsigned char window[WINDOW_SIZE];
+};
+
+/* Waits until a pipe is worth reading. One that has had no writer yet would seem to be at its end,
+ * and one that has had a writer does not always announce its end. */
+static int wait_for_pipe(const swi_input *input, bool has_begun) {
+    for (;;) {
+        struct pollfd wanted = {.fd = input->descriptor, .events = POLLIN};
+        int ready = poll(&wanted, 1, SWI_MILLISECONDS_PER_QUESTION);
+        if (ready < 0 && errno != EINTR)
+            return errno;
+        if (ready > 0 ? swi_is_interrupted() : swi_ask_interrupted())
+            return EINTR;
+        if (ready > 0 || has_begun)
+            return 0;
+    }
+}
 
 /* Returns how many bytes it read, which is fewer only at the end, or else minus an errno. A pipe
  * must be at `offset` already. */
 static int64_t read_range(const swi_input *input, int64_t offset, char *bytes, int64_t count) {
     int64_t done = 0;
     while (done < count) {
-        size_t wanted = (size_t)swi_min(count - done, LONGEST_READ);
+        int errnum = input->is_seekable ? 0 : wait_for_pipe(input, offset + done > 0);
+        if (errnum)
+            return -errnum;
+        size_t wanted = (size_t)(count - done);
         ssize_t got = input->is_seekable
                           ? pread(input->descriptor, bytes + done, wanted, offset + done)
                           : read(input->descriptor, bytes + done, wanted);
-        if (got < 0 && errno != EINTR)
+        if (got < 0 && errno != EINTR && (errno != EAGAIN || input->is_seekable))
             return -errno;
         if (got == 0)
             break;
@@ -72,48 +103,122 @@ static bool read_in_parallel(const swi_input *input, int64_t offset, void *bytes
     return !job.is_incomplete;
 }
 
-/* Brings a pipe to `offset`, or to its end. */
-static int skip_to(swi_input *input, int64_t offset) {
-    unsigned char discarded[16384];
-    int errnum = offset < input->position ? ESPIPE : 0;
-    while (!errnum && input->position < swi_min(offset, input->size))
-        errnum = read_fully(input, input->position, discarded,
-                            swi_min(offset - input->position, sizeof discarded));
+static int read_in_pieces(swi_input *input, int64_t offset, char *bytes, int64_t count) {
+    int errnum = 0;
+    for (int64_t done = 0; !errnum && done < count && offset + done < input->size;
+         done += LONGEST_READ) {
+        int64_t piece = swi_min(count - done, LONGEST_READ);
+        if (swi_is_interrupted())
+            return EINTR;
+        if (!read_in_parallel(input, offset + done, bytes + done, piece))
+            errnum = read_fully(input, offset + done, bytes + done, piece);
+    }
     return errnum;
 }
 
-static int read_head(swi_input *input) {
-    struct stat status;
-    if (fstat(input->descriptor, &status) != 0)
-        return errno;
-    if (S_ISDIR(status.st_mode))
+/* Brings a pipe to `offset`, or to its end. A pipe has no other use for the window. */
+static int skip_to(swi_input *input, int64_t offset) {
+    int errnum = offset < input->position ? ESPIPE : 0;
+    while (!errnum && input->position < swi_min(offset, input->size))
+        errnum = read_fully(input, input->position, input->buffers->window,
+                            swi_min(offset - input->position, WINDOW_SIZE));
+    return errnum;
+}
+
+/* ---- Opening and closing ---- */
+
+/* Waiting in open, for a pipe's writer or for a file's lease, could miss an interruption. */
+static int open_descriptor(swi_input *input, const char *path, struct stat *status) {
+    while ((input->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)) < 0) {
+        if (errno != EINTR && errno != EWOULDBLOCK)
+            return errno;
+        if (errno == EWOULDBLOCK)
+            poll(NULL, 0, SWI_MILLISECONDS_PER_QUESTION);
+        if (swi_ask_interrupted())
+            return EINTR;
+    }
+    return fstat(input->descriptor, status) == 0 ? 0 : errno;
+}
+
+static void close_descriptor(swi_input *input) {
+    if (input->descriptor >= 0)
+        close(input->descriptor);
+    input->descriptor = -1;
+}
+
+static void free_buffers(swi_input *input) {
+    swi_free(input->buffers);
+    input->buffers = NULL;
+    input->head = NULL;
+    input->head_size = 0;
+}
+
+static int read_head(swi_input *input, const struct stat *status) {
+    if (S_ISDIR(status->st_mode))
         return EISDIR;
-    input->is_seekable = S_ISREG(status.st_mode);
-    input->size = input->is_seekable ? status.st_size : INT64_MAX;
-    input->position = 0;
-    int errnum = read_fully(input, 0, input->head, swi_min(input->size, SWI_HEAD_SIZE));
+    input->is_seekable = S_ISREG(status->st_mode);
+    input->size = input->is_seekable ? status->st_size : INT64_MAX;
+    input->identity = (swi_file_identity){
+        .device = status->st_dev, .inode = status->st_ino, .modified = status->st_mtim};
+    int errnum = read_fully(input, 0, input->buffers->head, swi_min(input->size, SWI_HEAD_SIZE));
+    input->head = input->buffers->head;
     input->head_size = (size_t)swi_min(input->size, SWI_HEAD_SIZE);
     return errnum;
 }
 
 int swi_input_open(swi_input *input, const char *path) {
-    *input = (swi_input){0};
+    *input = (swi_input){.descriptor = -1, .buffers = swi_allocate(sizeof *input->buffers)};
+    if (!input->buffers)
+        return ENOMEM;
+    input->buffers->window_start = input->buffers->window_end = 0;
+    struct stat status = {0};
     void *token = swi_blocking_begin();
-    do
-        input->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    while (input->descriptor < 0 && errno == EINTR);
-    int errnum = input->descriptor < 0 ? errno : read_head(input);
+    int errnum = open_descriptor(input, path, &status);
+    if (!errnum)
+        errnum = read_head(input, &status);
+    swi_blocking_end(token);
     if (errnum)
         swi_input_close(input);
-    swi_blocking_end(token);
     return errnum;
 }
 
 void swi_input_over(swi_input *input, const void *bytes, int64_t count) {
-    *input = (swi_input){.descriptor = -1, .is_seekable = true, .size = count, .memory = bytes};
-    input->head_size = (size_t)swi_min(count, SWI_HEAD_SIZE);
-    if (count)
-        memcpy(input->head, bytes, input->head_size);
+    *input = (swi_input){.descriptor = -1,
+                         .is_seekable = true,
+                         .size = count,
+                         .memory = bytes,
+                         .head = bytes,
+                         .head_size = (size_t)swi_min(count, SWI_HEAD_SIZE)};
+}
+
+void swi_input_park(swi_input *input, const char *path) {
+    input->parked_path = path;
+    close_descriptor(input);
+    free_buffers(input);
+}
+
+void swi_input_rest(swi_input *input) {
+    if (input->parked_path)
+        close_descriptor(input);
+}
+
+static bool is_same_file(const swi_input *input, const struct stat *status) {
+    const swi_file_identity *known = &input->identity;
+    return status->st_dev == known->device && status->st_ino == known->inode &&
+           status->st_size == input->size && status->st_mtim.tv_sec == known->modified.tv_sec &&
+           status->st_mtim.tv_nsec == known->modified.tv_nsec;
+}
+
+static int wake(swi_input *input) {
+    if (!input->parked_path || input->descriptor >= 0)
+        return 0;
+    struct stat status = {0};
+    int errnum = open_descriptor(input, input->parked_path, &status);
+    if (!errnum && !is_same_file(input, &status))
+        errnum = ESTALE;
+    if (errnum)
+        close_descriptor(input);
+    return errnum;
 }
 
 struct swi_mapping {
@@ -131,58 +236,67 @@ static void release_mapping(void *context) {
 }
 
 void swi_input_close(swi_input *input) {
-    if (input->descriptor >= 0)
-        close(input->descriptor);
+    close_descriptor(input);
+    free_buffers(input);
     release_mapping(input->mapping);
-    input->descriptor = -1;
     input->mapping = NULL;
 }
 
+/* ---- Reading ---- */
+
 static int move_window(swi_input *input, int64_t offset) {
-    int64_t count = swi_min(SWI_WINDOW_SIZE, input->size - offset);
+    struct swi_input_buffers *buffers = input->buffers;
+    int64_t count = swi_min(WINDOW_SIZE, input->size - offset);
     void *token = swi_blocking_begin();
-    int errnum = read_fully(input, offset, input->window, count);
+    int errnum = read_fully(input, offset, buffers->window, count);
     swi_blocking_end(token);
-    input->window_start = offset;
-    input->window_end = errnum ? offset : swi_min(offset + count, input->size);
+    buffers->window_start = offset;
+    buffers->window_end = errnum ? offset : swi_min(offset + count, input->size);
     return errnum;
 }
 
 static int read_through_window(swi_input *input, int64_t offset, void *bytes, int64_t count) {
-    bool is_inside = offset >= input->window_start && count <= input->window_end - offset;
+    const struct swi_input_buffers *buffers = input->buffers;
+    bool is_inside = offset >= buffers->window_start && count <= buffers->window_end - offset;
     int errnum = is_inside ? 0 : move_window(input, offset);
-    count = swi_min(count, input->window_end - offset);
+    count = swi_min(count, buffers->window_end - offset);
     if (count > 0)
-        memcpy(bytes, input->window + (offset - input->window_start), (size_t)count);
+        memcpy(bytes, buffers->window + (offset - buffers->window_start), (size_t)count);
     return errnum;
 }
 
 int swi_input_read(swi_input *input, int64_t offset, void *bytes, int64_t count) {
-    const unsigned char *at_hand = input->memory ? input->memory : input->head;
     int64_t held = input->memory ? input->size : (int64_t)input->head_size;
     int64_t known = swi_max(0, swi_min(count, held - offset));
     if (known)
-        memcpy(bytes, at_hand + offset, (size_t)known);
+        memcpy(bytes, input->head + offset, (size_t)known);
     if (known == count || input->memory)
         return 0;
-    unsigned char *rest = (unsigned char *)bytes + known;
-    if (input->is_seekable && offset + known < input->size && count - known <= SWI_WINDOW_SIZE / 4)
+    char *rest = (char *)bytes + known;
+    if (input->is_seekable && input->buffers && offset + known < input->size &&
+        count - known <= WINDOW_SIZE / 4)
         return read_through_window(input, offset + known, rest, count - known);
     void *token = swi_blocking_begin();
-    int errnum = input->is_seekable ? 0 : skip_to(input, offset + known);
-    if (!errnum && offset + known < input->size &&
-        !read_in_parallel(input, offset + known, rest, count - known))
-        errnum = read_fully(input, offset + known, rest, count - known);
+    int errnum = input->is_seekable ? wake(input) : skip_to(input, offset + known);
+    if (!errnum)
+        errnum = read_in_pieces(input, offset + known, rest, count - known);
     swi_blocking_end(token);
     return errnum;
 }
 
-int swi_scratch_open(swi_input *scratch) {
+/* ---- Scratch files ---- */
+
+const char *swi_scratch_folder(void) {
     const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+int swi_scratch_open(swi_input *scratch) {
     char path[PATH_MAX];
+    *scratch = (swi_input){.is_seekable = true, .is_scratch = true};
     do {
-        snprintf(path, sizeof path, "%s/stridewise-XXXXXX", folder && *folder ? folder : "/tmp");
-        *scratch = (swi_input){.descriptor = mkostemp(path, O_CLOEXEC), .is_seekable = true};
+        snprintf(path, sizeof path, "%s/stridewise-XXXXXX", swi_scratch_folder());
+        scratch->descriptor = mkostemp(path, O_CLOEXEC);
     } while (scratch->descriptor < 0 && errno == EINTR);
     return scratch->descriptor < 0 || unlink(path) != 0 ? errno : 0;
 }
@@ -192,23 +306,13 @@ int swi_scratch_append(swi_input *scratch, const void *bytes, int64_t count) {
     return swi_write_fully(scratch->descriptor, bytes, count);
 }
 
-int swi_input_make_seekable(swi_input *input) {
-    if (input->is_seekable)
-        return 0;
-    swi_input copy;
-    unsigned char piece[32768];
-    int errnum = swi_scratch_open(&copy);
-    while (!errnum && copy.size < input->size) {
-        errnum = swi_input_read(input, copy.size, piece, sizeof piece);
-        if (!errnum)
-            errnum =
-                swi_scratch_append(&copy, piece, swi_min(sizeof piece, input->size - copy.size));
-    }
-    swi_input_close(input);
-    input->descriptor = copy.descriptor;
-    input->is_seekable = true;
-    return errnum;
+void swi_input_replace(swi_input *input, const swi_input *copy) {
+    close_descriptor(input);
+    input->descriptor = copy->descriptor;
+    input->is_seekable = input->is_scratch = true;
 }
+
+/* ---- Mapping ---- */
 
 /* One mapping serves the whole file, since a process may have only some 65,000. */
 static struct swi_mapping *map_whole(const swi_input *input) {
@@ -227,8 +331,9 @@ static struct swi_mapping *map_whole(const swi_input *input) {
 sw_storage *swi_input_map(swi_input *input, int64_t offset, int64_t count) {
     if (!input->is_seekable || input->memory || count == 0)
         return NULL;
-    if (!input->mapping)
+    if (!input->mapping && wake(input) == 0)
         input->mapping = map_whole(input);
+    swi_input_rest(input);
     struct swi_mapping *mapping = input->mapping;
     if (!mapping)
         return NULL;

@@ -1,26 +1,36 @@
 /* Reading a file, a pipe or memory. Functions that return an int give 0 or an errno, and let a
- * binding's other threads run meanwhile. */
+ * binding's other threads run meanwhile. An interruption gives EINTR. */
 #ifndef SWI_IO_INPUT_FILE_H
 #define SWI_IO_INPUT_FILE_H
+
+#include <sys/types.h>
+#include <time.h>
 
 #include "tensor/tensor.h"
 
 enum {
-    SWI_HEAD_SIZE = 10240,
-    SWI_WINDOW_SIZE = 8192
+    SWI_HEAD_SIZE = 10240
 };
+
+/* What tells a file from one that has since taken its place. */
+typedef struct swi_file_identity {
+    dev_t device;
+    ino_t inode;
+    struct timespec modified;
+} swi_file_identity;
 
 typedef struct swi_input {
     int descriptor;
-    bool is_seekable;
+    bool is_seekable, is_scratch;
     int64_t size;                /* INT64_MAX until the end of a pipe has been met */
     int64_t position;            /* how much of a pipe has been consumed */
     const unsigned char *memory; /* all the bytes, if there is no file */
     struct swi_mapping *mapping;
+    const unsigned char *head;
     size_t head_size; /* less than SWI_HEAD_SIZE only if that is the whole input */
-    unsigned char head[SWI_HEAD_SIZE];
-    int64_t window_start, window_end; /* of bytes read ahead, so that small reads share a call */
-    unsigned char window[SWI_WINDOW_SIZE];
+    struct swi_input_buffers *buffers;
+    const char *parked_path; /* NULL unless the input is parked */
+    swi_file_identity identity;
 } swi_input;
 
 /* Opens `path` and reads its head. Closing is harmless after a failure, and twice. */
@@ -38,11 +48,24 @@ int swi_input_read(swi_input *input, int64_t offset, void *bytes, int64_t count)
  * writes never reach the file, and the storage outlives the input. */
 sw_storage *swi_input_map(swi_input *input, int64_t offset, int64_t count);
 
-/* Makes a nameless file in TMPDIR, to be filled and then mapped. Close it even if this fails. */
+/* Gives up the descriptor and the head of a regular file. A later read opens the borrowed `path`,
+ * and fails with ESTALE if that is no longer the same file. */
+void swi_input_park(swi_input *input, const char *path);
+
+/* Closes the descriptor that reading a parked input has opened. */
+void swi_input_rest(swi_input *input);
+
+/* Returns TMPDIR, or its default. */
+const char *swi_scratch_folder(void);
+
+/* Makes a nameless file in that folder, to be filled and then mapped. Close it even if this fails.
+ */
 int swi_scratch_open(swi_input *scratch);
 int swi_scratch_append(swi_input *scratch, const void *bytes, int64_t count);
 
-/* Replaces a pipe, of which only the head has been read, with a scratch copy. */
-int swi_input_make_seekable(swi_input *input);
+/* Makes a pipe read from now on from `copy`, a scratch file with all its bytes, and takes that
+ * over.
+ */
+void swi_input_replace(swi_input *input, const swi_input *copy);
 
 #endif

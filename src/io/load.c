@@ -21,9 +21,8 @@ static bool read_contents(swi_io_context *io, sw_file *file, bool may_be_index) 
                                NULL);
     if (type == SWI_FILE_NPY)
         return swi_npy_read(io, file);
-    int errnum = swi_input_make_seekable(&file->input);
-    if (errnum)
-        return swi_io_fail_errno(io, errnum);
+    if (!swi_make_seekable(io, &file->input))
+        return false;
     if (type == SWI_FILE_ZIP)
         return read_zip(io, file);
     if (type == SWI_FILE_SAFETENSORS)
@@ -60,11 +59,7 @@ static sw_error *finish_opening(swi_io_context *io, sw_file *file, bool may_be_i
         *out = file;
         return NULL;
     }
-    if (file && file->is_over_budget)
-        swi_refuse_file(io,
-                        "its names and plain values would take more memory than the limit allows\n"
-                        "save only the tensors, as a state_dict",
-                        NULL);
+    swi_explain_budget(io, file);
     sw_file_release(file);
     return swi_io_outcome(io, false);
 }

@@ -3,6 +3,12 @@
 #include "io/byte_order.h"
 #include "io/file.h"
 #include "io/row_major.h"
+#include "loop/copy/copy.h"
+
+enum {
+    LONGEST_PIECE = 32 << 20,   /* between two looks for an interruption */
+    CONVERTED_AT_ONCE = 1 << 16 /* elements */
+};
 
 static void swap_bytes(void *data, int64_t nbytes, int width) {
     for (int64_t i = 0; width == 2 && i < nbytes / 2; i++)
@@ -20,12 +26,12 @@ static void flip_signs(unsigned char *data, int64_t nbytes, int width, int first
         data[i * width + sign_byte] ^= 0x80;
 }
 
-/* Reads the next elements, and makes them this machine's. */
-static bool read_values(swi_member_reader *reader, const swi_payload *payload, void *data,
+/* Reads the next elements in their stored dtype, and makes them this machine's. */
+static bool read_stored(swi_member_reader *reader, const swi_payload *payload, void *data,
                         int64_t nbytes) {
     if (!swi_member_read(reader, data, nbytes))
         return false;
-    int width = swi_dtype_alignment(payload->dtype);
+    int width = swi_dtype_alignment(payload->stored_dtype);
     swi_loop loop = swi_loop_begin(payload->is_swapped || payload->flips ? nbytes : 0);
     if (payload->is_swapped)
         swap_bytes(data, nbytes, width);
@@ -37,6 +43,58 @@ static bool read_values(swi_member_reader *reader, const swi_payload *payload, v
     return true;
 }
 
+static bool read_converted(swi_member_reader *reader, const swi_payload *payload, char *data,
+                           int64_t count) {
+    int64_t size = sw_dtype_size(payload->dtype),
+            stored_size = sw_dtype_size(payload->stored_dtype);
+    void *stored = swi_allocate((size_t)(swi_min(count, CONVERTED_AT_ONCE) * stored_size));
+    bool succeeded = stored != NULL;
+    for (int64_t done = 0; succeeded && done < count; done += CONVERTED_AT_ONCE) {
+        int64_t part = swi_min(count - done, CONVERTED_AT_ONCE);
+        succeeded = read_stored(reader, payload, stored, part * stored_size);
+        if (succeeded)
+            swi_convert(data + done * size, payload->dtype, stored, payload->stored_dtype, part);
+    }
+    swi_free(stored);
+    return succeeded;
+}
+
+void swi_payload_open(swi_payload_reader *reader, swi_io_context *io, const swi_payload *payload) {
+    const swi_member *member = &payload->member;
+    *reader = (swi_payload_reader){.payload = payload};
+    if (payload->pickled)
+        swi_input_over(&reader->pickled, payload->pickled, member->start + member->packed_size);
+    reader->member =
+        swi_member_open(io, payload->pickled ? &reader->pickled : &payload->owner->input, member);
+}
+
+bool swi_payload_read(swi_payload_reader *reader, int64_t offset, void *data, int64_t nbytes) {
+    const swi_payload *payload = reader->payload;
+    swi_member_reader *member = &reader->member;
+    assert(offset >= reader->position && nbytes <= payload->nbytes - offset);
+    int64_t size = sw_dtype_size(payload->dtype);
+    int64_t start = payload->skip + offset / size * sw_dtype_size(payload->stored_dtype);
+    reader->position = offset + nbytes;
+    if (!swi_member_skip(member, start - member->position))
+        return false;
+    if (payload->dtype != payload->stored_dtype)
+        return read_converted(member, payload, data, nbytes / size);
+    for (int64_t done = 0; done < nbytes; done += LONGEST_PIECE)
+        if (!read_stored(member, payload, (char *)data + done,
+                         swi_min(nbytes - done, LONGEST_PIECE)))
+            return false;
+    return true;
+}
+
+bool swi_payload_close(swi_payload_reader *reader, bool succeeded) {
+    succeeded = succeeded && swi_member_verify(&reader->member);
+    swi_member_close(&reader->member);
+    swi_input_rest(reader->member.input);
+    return succeeded;
+}
+
+/* ---- Whole payloads ---- */
+
 static sw_storage *allocate(swi_io_context *io, const swi_payload *payload, sw_device device) {
     sw_storage *storage = swi_storage_new(payload->nbytes, device, false);
     if (!storage) {
@@ -47,69 +105,62 @@ static sw_storage *allocate(swi_io_context *io, const swi_payload *payload, sw_d
     return storage;
 }
 
-static sw_storage *read_to_memory(swi_member_reader *reader, const swi_payload *payload) {
-    sw_storage *storage = allocate(reader->io, payload, SW_CPU);
-    if (!storage || read_values(reader, payload, storage->data, payload->nbytes))
+static sw_storage *read_to_memory(swi_payload_reader *reader) {
+    sw_storage *storage = allocate(reader->member.io, reader->payload, SW_CPU);
+    if (!storage || swi_payload_read(reader, 0, storage->data, reader->payload->nbytes))
         return storage;
     sw_storage_release(storage);
     return NULL;
 }
 
-static sw_storage *read_to_scratch(swi_member_reader *reader, const swi_payload *payload) {
+static sw_storage *read_to_scratch(swi_payload_reader *reader) {
+    int64_t nbytes = reader->payload->nbytes;
     swi_input scratch;
     int errnum = swi_scratch_open(&scratch);
     void *piece = errnum ? NULL : swi_allocate(SWI_PIECE_SIZE);
-    while (piece && !errnum && scratch.size < payload->nbytes) {
-        int64_t count = swi_min(SWI_PIECE_SIZE, payload->nbytes - scratch.size);
-        if (!read_values(reader, payload, piece, count))
+    while (piece && !errnum && scratch.size < nbytes) {
+        int64_t count = swi_min(SWI_PIECE_SIZE, nbytes - scratch.size);
+        if (!swi_payload_read(reader, scratch.size, piece, count))
             break;
         errnum = swi_scratch_append(&scratch, piece, count);
     }
-    bool is_whole = !errnum && scratch.size == payload->nbytes;
-    sw_storage *storage = is_whole ? swi_input_map(&scratch, 0, payload->nbytes) : NULL;
+    bool is_whole = !errnum && scratch.size == nbytes;
+    sw_storage *storage = is_whole ? swi_input_map(&scratch, 0, nbytes) : NULL;
     swi_free(piece);
     swi_input_close(&scratch);
-    if (errnum) {
-        reader->io->path = "a scratch file in TMPDIR";
-        swi_io_fail_errno(reader->io, errnum);
-    }
+    if (errnum)
+        swi_io_fail_scratch(reader->member.io, errnum);
     return storage;
 }
 
 static sw_storage *map(const swi_payload *payload) {
     int64_t start = payload->member.start + payload->skip;
-    if (payload->pickled || payload->member.is_deflated || payload->is_swapped || payload->flips ||
+    if (payload->pickled || payload->member.packing != SWI_STORED || payload->is_swapped ||
+        payload->flips || payload->dtype != payload->stored_dtype ||
         start % swi_dtype_alignment(payload->dtype))
         return NULL;
     return swi_input_map(&payload->owner->input, start, payload->nbytes);
 }
 
-/* Goes through the member and verifies it, reading the payload unless that is `mapped`. */
-static sw_storage *read_verified(swi_io_context *io, const swi_payload *payload, sw_storage *mapped,
+static sw_storage *read_verified(swi_io_context *io, const swi_payload *payload,
                                  int64_t most_held) {
-    swi_input pickled, *input = payload->pickled ? &pickled : &payload->owner->input;
-    if (payload->pickled)
-        swi_input_over(input, payload->pickled, payload->nbytes);
-    swi_member_reader reader = swi_member_open(io, input, &payload->member);
-    sw_storage *storage = mapped;
-    if (!mapped && swi_member_skip(&reader, payload->skip))
-        storage = payload->nbytes > most_held ? read_to_scratch(&reader, payload)
-                                              : read_to_memory(&reader, payload);
-    if (storage && !swi_member_verify(&reader)) {
-        sw_storage_release(storage);
-        storage = NULL;
-    }
-    swi_member_close(&reader);
-    return storage;
+    swi_payload_reader reader;
+    swi_payload_open(&reader, io, payload);
+    sw_storage *storage =
+        payload->nbytes > most_held ? read_to_scratch(&reader) : read_to_memory(&reader);
+    if (swi_payload_close(&reader, storage != NULL))
+        return storage;
+    sw_storage_release(storage);
+    return NULL;
 }
 
 sw_storage *swi_payload_load(swi_io_context *io, const swi_payload *payload, sw_load_mode mode) {
     if (mode == SW_LOAD_META || payload->is_absent)
         return allocate(io, payload, SW_META);
     sw_storage *mapped = mode == SW_LOAD_MAP ? map(payload) : NULL;
-    return mapped ? mapped : read_verified(io, payload, NULL, INT64_MAX);
+    return mapped ? mapped : read_verified(io, payload, INT64_MAX);
 }
 
 sw_storage *swi_payload_load_frugally(swi_io_context *io, const swi_payload *payload) {
-    return read_verified(io, payload, map(payload), SWI_MOST_HELD);
+    return read_verified(io, payload, SWI_MOST_HELD);
 }

@@ -7,8 +7,29 @@
 enum {
     FIRST_REFILL = 1024, /* Often only a header is wanted. */
     BUFFER_SIZE = 128 << 10,
-    LONGEST_SKIP = 4 << 20
+    LONGEST_SKIP = 4 << 20,
+    LONGEST_PIECE = 16 << 20 /* between two looks for an interruption */
 };
+
+bool swi_make_seekable(swi_io_context *io, swi_input *input) {
+    if (input->is_seekable)
+        return true;
+    swi_input copy;
+    int reading = 0, writing = swi_scratch_open(&copy);
+    void *piece = swi_allocate(BUFFER_SIZE);
+    while (piece && !reading && !writing && copy.size < input->size) {
+        reading = swi_input_read(input, copy.size, piece, BUFFER_SIZE);
+        if (!reading)
+            writing =
+                swi_scratch_append(&copy, piece, swi_min(BUFFER_SIZE, input->size - copy.size));
+    }
+    swi_input_replace(input, &copy);
+    bool had_memory = piece != NULL;
+    swi_free(piece);
+    if (writing)
+        return swi_io_fail_scratch(io, writing);
+    return reading ? swi_io_fail_errno(io, reading) : had_memory;
+}
 
 bool swi_check_length(swi_io_context *io, const swi_input *input, int64_t start, int64_t count) {
     return count <= input->size - start ||
@@ -35,6 +56,10 @@ static bool read_packed(swi_member_reader *reader, void *bytes, int64_t count) {
 }
 
 static bool refill(swi_member_reader *reader) {
+    if (!reader->buffer)
+        reader->buffer = swi_allocate((size_t)swi_min(BUFFER_SIZE, reader->member.packed_size));
+    if (!reader->buffer)
+        return false;
     int64_t count = swi_min(reader->packed_position ? BUFFER_SIZE : FIRST_REFILL,
                             reader->member.packed_size - reader->packed_position);
     reader->packed = (swi_bytes){reader->buffer, count};
@@ -42,14 +67,10 @@ static bool refill(swi_member_reader *reader) {
 }
 
 static bool read_deflated(swi_member_reader *reader, swi_bytes room) {
-    if (!reader->inflater) {
-        reader->buffer = swi_allocate((size_t)swi_min(BUFFER_SIZE, reader->member.packed_size));
-        reader->inflater = reader->buffer ? swi_inflater_new() : NULL;
-    }
-    if (!reader->inflater)
+    if (!reader->inflater && !(reader->inflater = swi_inflater_new()))
         return false;
     while (room.count) {
-        if (!reader->packed.count && !refill(reader))
+        if (!swi_io_may_continue(reader->io) || (!reader->packed.count && !refill(reader)))
             return false;
         int errnum = swi_inflate(reader->inflater, &reader->packed, &room);
         if (errnum == EILSEQ)
@@ -64,18 +85,81 @@ static bool read_deflated(swi_member_reader *reader, swi_bytes room) {
     return true;
 }
 
+static bool is_continuation(unsigned char byte) {
+    return (byte & 0xc0) == 0x80;
+}
+
+static bool refuse_characters(swi_member_reader *reader) {
+    return swi_refuse_file(
+        reader->io, "its pickle is damaged: a string does not stand for bytes" SWI_AGAIN, NULL);
+}
+
+/* A byte above 127 is packed as 0xc2 or 0xc3, which holds its two high bits, and then a
+ * continuation with the other six. Either one may end the buffer. */
+static bool read_characters(swi_member_reader *reader, swi_bytes room) {
+    unsigned lead = 0;
+    for (int64_t filled = 0; filled < room.count;) {
+        if (!reader->packed.count && !refill(reader))
+            return false;
+        swi_bytes packed = reader->packed;
+        if (!packed.count)
+            return refuse_characters(reader);
+        int64_t used = 0;
+        for (; used < packed.count && filled < room.count; used++) {
+            unsigned char byte = packed.bytes[used];
+            if (lead ? !is_continuation(byte) : byte >= 0x80 && (byte & 0xfe) != 0xc2)
+                return refuse_characters(reader);
+            room.bytes[filled] = (unsigned char)(lead ? lead << 6 | (byte & 0x3f) : byte);
+            lead = byte >= 0xc0 ? byte : 0;
+            filled += lead ? 0 : 1;
+        }
+        reader->packed = (swi_bytes){packed.bytes + used, packed.count - used};
+    }
+    return true;
+}
+
+bool swi_member_count_characters(swi_member_reader *reader, int64_t *count) {
+    for (*count = 0; reader->packed_position < reader->member.packed_size;) {
+        if (!swi_io_may_continue(reader->io) || !refill(reader))
+            return false;
+        int64_t found = 0;
+        for (int64_t i = 0; i < reader->packed.count; i++)
+            found += is_continuation(reader->packed.bytes[i]) ? 0 : 1;
+        *count += found;
+    }
+    return true;
+}
+
+static bool read_piece(swi_member_reader *reader, swi_bytes room) {
+    switch (reader->member.packing) {
+    case SWI_DEFLATED:
+        return read_deflated(reader, room);
+    case SWI_AS_CHARACTERS:
+        return read_characters(reader, room);
+    default:
+        return read_packed(reader, room.bytes, room.count);
+    }
+}
+
 bool swi_member_read(swi_member_reader *reader, void *bytes, int64_t count) {
     assert(count <= swi_member_left(reader));
-    if (!(reader->member.is_deflated ? read_deflated(reader, (swi_bytes){bytes, count})
-                                     : read_packed(reader, bytes, count)))
-        return false;
-    if (reader->member.crc)
-        reader->crc = swi_crc32(reader->crc, bytes, count);
-    reader->position += count;
+    for (int64_t done = 0; done < count; done += LONGEST_PIECE) {
+        swi_bytes room = {(unsigned char *)bytes + done, swi_min(count - done, LONGEST_PIECE)};
+        if (!swi_io_may_continue(reader->io) || !read_piece(reader, room))
+            return false;
+        if (reader->member.crc)
+            reader->crc = swi_crc32(reader->crc, room.bytes, room.count);
+        reader->position += room.count;
+    }
     return true;
 }
 
 bool swi_member_skip(swi_member_reader *reader, int64_t count) {
+    if (reader->member.packing == SWI_STORED && !reader->member.crc) {
+        reader->position += count;
+        reader->packed_position += count;
+        return true;
+    }
     int64_t size = swi_min(count, LONGEST_SKIP);
     void *piece = count ? swi_allocate((size_t)size) : NULL;
     while (piece && count && swi_member_read(reader, piece, swi_min(count, size)))

@@ -1,8 +1,8 @@
 /* A pickle can refer to a container many times, and from within itself. A tensor gets a name for
  * each way that leads to it, so a container is entered again, unless it had no tensors or the walk
  * is still inside it. A placeholder is entered only once, as objects often refer to each other. A
- * tuple is always entered, because Python does the same when it hashes one. What remains could take
- * exponential time, and is cut off by a count of steps. */
+ * tuple is entered whenever Python would enter it: from within itself, and to hash it. What remains
+ * could take exponential time, and is cut off by a count of steps. */
 #include <string.h>
 
 #include "base/memory.h"
@@ -11,16 +11,18 @@
 enum {
     SPARE_STEPS = 1 << 20,
     STEPS_PER_ITEM = 16,
-    NAME_BYTES_PER_STEP = 64
+    NAME_BYTES_PER_STEP = 64,
+    VISITS_PER_QUESTION = 256
 };
 
 typedef struct walk {
     swi_io_context *io;
     sw_file *file;
     swi_text name; /* each part has a dot before it */
-    int64_t steps_left;
+    int64_t steps_left, visits;
     int depth;
     int labels; /* how many keys and attributes the walk is inside */
+    int sets;
 } walk;
 
 static bool visit(walk *w, sw_node *node);
@@ -103,36 +105,47 @@ static bool visit_items(walk *w, sw_node *node) {
     return succeeded && (!sw_node_attributes(node) || visit_label(w, node->attributes, "__dict__"));
 }
 
+static bool enter(walk *w, sw_node *node) {
+    bool is_tuple = node->kind == SW_NODE_TUPLE || node->kind == SW_NODE_SIZE;
+    bool may_be_hashed = is_tuple && (w->labels || w->sets);
+    if (is_leaf(node) || (node->visit == w->file->walks && !may_be_hashed))
+        return true;
+    if (w->depth == SWI_MOST_NESTING)
+        return swi_refuse_file(w->io, "it is nested deeper than the limit of {0} levels",
+                               SWI_FACTS(SWI_MOST_NESTING));
+    size_t before = w->file->count;
+    int sets = w->sets;
+    node->visit = is_tuple ? 0 : w->file->walks;
+    w->sets += node->kind == SW_NODE_SET ? 1 : 0;
+    w->depth++;
+    bool succeeded = visit_items(w, node);
+    w->depth--;
+    w->sets = sets;
+    bool is_done = node->kind == SW_NODE_PLACEHOLDER || w->file->count == before;
+    node->visit = is_done ? w->file->walks : 0;
+    return succeeded;
+}
+
 static bool visit(walk *w, sw_node *node) {
     if (--w->steps_left < 0)
         return swi_refuse_file(w->io,
                                "it refers to the same containers more often than the limit allows\n"
                                "save only the tensors, as a state_dict",
                                NULL);
+    if (++w->visits % VISITS_PER_QUESTION == 0 && !swi_io_may_continue(w->io))
+        return false;
     if (node->kind == SW_NODE_TENSOR)
         return add_tensor(w, node->entry);
     if (is_first_plain_value(w, node) && !(w->file->plain_value = copy_name(w)))
         return false;
-    if (is_leaf(node) || node->is_visited)
-        return true;
-    if (w->depth == SWI_MOST_NESTING)
-        return swi_refuse_file(w->io, "it is nested deeper than the limit of {0} levels",
-                               SWI_FACTS(SWI_MOST_NESTING));
-    size_t before = w->file->count;
-    node->is_visited = w->file->path && node->kind != SW_NODE_TUPLE && node->kind != SW_NODE_SIZE;
-    w->depth++;
-    bool succeeded = visit_items(w, node);
-    w->depth--;
-    node->is_visited &= node->kind == SW_NODE_PLACEHOLDER || w->file->count == before;
-    return succeeded;
+    return enter(w, node);
 }
 
 bool swi_list_tensors(swi_io_context *io, sw_file *file) {
-    walk w = {.io = io,
-              .file = file,
-              .steps_left =
-                  file->path ? SPARE_STEPS + STEPS_PER_ITEM * file->item_count : INT64_MAX};
+    walk w = {
+        .io = io, .file = file, .steps_left = SPARE_STEPS + STEPS_PER_ITEM * file->item_count};
     file->count = 0;
+    file->walks++;
     bool succeeded = visit(&w, file->root);
     swi_text_free(&w.name);
     return succeeded;

@@ -232,7 +232,7 @@ def test_file_objects(tmp_path):
 
 
 def doubling_tuples():
-    return checkpoint(b"N" + b"2\x86" * 100 + b".")
+    return checkpoint(b"}N" + b"2\x86" * 100 + b"Ns.")
 
 
 def overlapping_members():
@@ -272,7 +272,7 @@ BAD_FILES = {
     "unexpected token": safetensors(b'{"__metadata__": null,}'),
     "colon expected": safetensors(b"{1: 2}"),
     "not all strings": safetensors({"__metadata__": {"a": 1}}),
-    "maximum parsing depth": safetensors(b'{"a":' + b"[" * 10000),
+    "limit of 32 levels": safetensors(b'{"a":' + b"[" * 10000),
     "limit of 200 levels": checkpoint(b"N" + b"\x85" * 100000 + b"."),
     "same containers": doubling_tuples(),
     "more memory": checkpoint(

@@ -1,17 +1,46 @@
 #include "io/formats.h"
 
+enum {
+    MOST_VALUES = 16 * SWI_MOST_TENSORS, /* Jansson takes over a hundred bytes for each. */
+    MOST_DEPTH = 32                      /* Jansson recurses. */
+};
+
+/* The number of separators bounds the number of values. */
+bool swi_check_json_values(swi_io_context *io, const char *text, int64_t count) {
+    int64_t separators = 0, depth = 0;
+    for (int64_t i = 0; i < count && depth <= MOST_DEPTH; i++) {
+        if (text[i] == '"') {
+            for (i++; i < count && text[i] != '"'; i++)
+                if (text[i] == '\\')
+                    i++;
+        } else if (text[i] == '[' || text[i] == '{') {
+            separators++;
+            depth++;
+        } else if (text[i] == ']' || text[i] == '}') {
+            depth--;
+        } else if (text[i] == ',') {
+            separators++;
+        }
+    }
+    if (depth > MOST_DEPTH)
+        return swi_refuse_file(io, "its JSON is nested deeper than the limit of {0} levels",
+                               SWI_FACTS(MOST_DEPTH));
+    return separators <= MOST_VALUES ||
+           swi_refuse_file(io, "its JSON has more than the limit of {0} values",
+                           SWI_FACTS(MOST_VALUES));
+}
+
 #ifdef SWI_WITH_JANSSON
 #include <jansson.h>
 #include <string.h>
 
 #include "base/memory.h"
 
-/* Jansson takes over a hundred bytes for each value. */
 enum {
-    MOST_VALUES = 16 * SWI_MOST_TENSORS
+    SHORT_FEED = 128, /* Most values are short, and what is fed past their end is wasted. */
+    BYTES_PER_QUESTION = 1 << 16
 };
 
-/* Jansson has bounded the depth. */
 static sw_node *to_node(sw_file *file, json_t *value);
 
 static sw_node *to_container(sw_file *file, json_t *value) {
@@ -45,20 +74,12 @@ static sw_node *to_node(sw_file *file, json_t *value) {
     return json_is_null(value) ? swi_node_new(file, SW_NODE_NONE) : to_container(file, value);
 }
 
-/* The count bounds the number of values. Separators inside strings count too. */
-static int64_t count_separators(const char *text, int64_t count) {
-    int64_t found = 0;
-    for (int64_t i = 0; i < count; i++)
-        if (text[i] == ',' || text[i] == '[' || text[i] == '{')
-            found++;
-    return found;
-}
-
 typedef struct scanner {
     swi_io_context *io;
     sw_file *file;
     const char *text;
     int64_t at, count;
+    int64_t fed, next_question; /* places in the text */
     swi_hash_map keys;
 } scanner;
 
@@ -77,15 +98,30 @@ static bool take(scanner *s, char mark) {
     return true;
 }
 
+/* Gives Jansson more of the text. An interruption looks like its end. */
+static size_t feed(void *buffer, size_t room, void *context) {
+    scanner *s = context;
+    if (s->fed >= s->next_question) {
+        if (!swi_io_may_continue(s->io))
+            return 0;
+        s->next_question = s->fed + BYTES_PER_QUESTION;
+    }
+    int64_t count = swi_min(swi_min((int64_t)room, SHORT_FEED), s->count - s->fed);
+    memcpy(buffer, s->text + s->fed, (size_t)count);
+    s->fed += count;
+    return (size_t)count;
+}
+
 static sw_node *read_value(scanner *s) {
     json_error_t error;
-    json_t *value = json_loadb(
-        s->text + s->at, (size_t)(s->count - s->at),
-        JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
+    s->fed = s->at;
+    json_t *value = json_load_callback(
+        feed, s, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL,
+        &error);
     s->at += error.position;
     if (!value && error.text[0] && json_error_code(&error) != json_error_out_of_memory)
         damaged(s, error.text);
-    sw_node *node = value ? to_node(s->file, value) : NULL;
+    sw_node *node = value && !s->io->error ? to_node(s->file, value) : NULL;
     json_decref(value);
     return node;
 }
@@ -105,9 +141,8 @@ static bool read_member(scanner *s, sw_node *object) {
 /* Jansson gets the outermost object a member at a time. Its tree of a whole header would take more
  * memory than all the rest, and fall out of the cache. */
 static bool read_object(scanner *s, sw_node *object) {
-    if (count_separators(s->text, s->count) > MOST_VALUES)
-        return swi_refuse_file(s->io, "its JSON has more than the limit of {0} values",
-                               SWI_FACTS(MOST_VALUES));
+    if (!swi_check_json_values(s->io, s->text, s->count))
+        return false;
     if (!take(s, '{'))
         return damaged(s, "'{' expected");
     for (bool is_first = true; !take(s, '}'); is_first = false) {

@@ -134,7 +134,8 @@ bool swi_safetensors_read(swi_io_context *io, sw_file *file) {
     for (size_t i = 0; i < header->count; i += 2) {
         sw_node *pair[] = {header->items[i], header->items[i + 1]};
         bool is_metadata = swi_node_is(pair[0], SWI_METADATA_KEY);
-        if (!(is_metadata ? read_metadata(io, file, pair[1])
+        if (!swi_io_may_continue(io) ||
+            !(is_metadata ? read_metadata(io, file, pair[1])
                           : read_tensor(io, file, pair, SWI_SAFETENSORS_PREFIX + length)))
             return false;
         for (size_t j = 0; !is_metadata && j < 2; j++)

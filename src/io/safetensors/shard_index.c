@@ -1,11 +1,15 @@
 /* The index of a sharded model: JSON whose "weight_map" names the file that holds each tensor. */
 #include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "io/formats.h"
 
 enum {
-    MOST_SHARDS = 10000
+    MOST_SHARDS = 10000,
+    MOST_KEPT_OPEN = 32
 };
 
 /* An index must not be able to make us read any file of the machine. */
@@ -30,6 +34,19 @@ static void explain_missing(swi_io_context *io, const char *name) {
     io->error = swi_error_finish(&draft);
 }
 
+/* The path is made absolute, because the working folder may change before the shard is read. */
+static bool park(swi_io_context *io, sw_file *index, sw_file *shard) {
+    char resolved[PATH_MAX];
+    if (shard->input.is_scratch)
+        return true;
+    if (!realpath(shard->path, resolved))
+        return swi_io_fail_errno(io, errno);
+    const char *path = swi_file_copy_text(index, resolved, strlen(resolved));
+    if (path)
+        swi_input_park(&shard->input, path);
+    return path != NULL;
+}
+
 static sw_file *open_shard(swi_io_context *io, sw_file *index, const char *name) {
     const char *slash = strrchr(index->path, '/');
     swi_text path = {0};
@@ -38,9 +55,9 @@ static sw_file *open_shard(swi_io_context *io, sw_file *index, const char *name)
     sw_file *shard = NULL;
     if (!path.failed)
         io->error = swi_open_path(io->attempt.site, path.data, index->mode, false, &shard);
-    swi_text_free(&path);
-    if (io->error && sw_error_number(io->error) == ENOENT)
+    if (io->error && sw_error_number(io->error) == ENOENT && access(path.data, F_OK) != 0)
         explain_missing(io, name);
+    swi_text_free(&path);
     if (!shard)
         return NULL;
     shard->next_shard = index->next_shard;
@@ -68,7 +85,9 @@ static sw_file *find_shard(swi_io_context *io, sw_file *index, swi_hash_map *sha
         swi_refuse_file(io, "it has more than the limit of {0} shards", SWI_FACTS(MOST_SHARDS));
     else
         shard = open_shard(io, index, name);
-    return shard ? swi_hash_map_add(shards, name, shard) : NULL;
+    if (!shard || (shards->count >= MOST_KEPT_OPEN && !park(io, index, shard)))
+        return NULL;
+    return swi_hash_map_add(shards, name, shard);
 }
 
 /* Replaces the file's name in `pair`, a key and its value, with the tensor. */
@@ -103,7 +122,8 @@ bool swi_shards_read(swi_io_context *io, sw_file *file) {
     swi_hash_map shards = {0};
     bool succeeded = true;
     for (size_t i = 0; succeeded && i < file->root->count; i += 2)
-        succeeded = find_tensor(io, file, &shards, file->root->items + i);
+        succeeded =
+            swi_io_may_continue(io) && find_tensor(io, file, &shards, file->root->items + i);
     swi_hash_map_free(&shards);
     return succeeded && swi_list_tensors(io, file);
 }

@@ -86,6 +86,9 @@ static inline int64_t swi_unpickled_bytes(const swi_unpickler *u) {
 /* Returns the value of the next pickle. */
 sw_node *swi_unpickle(swi_unpickler *u);
 
+/* Fails as opening a file with this pickle would, were all its storages there. */
+bool swi_check_pickle(swi_io_context *io, const char *bytes, int64_t count);
+
 /* These refuse the file, and return false. */
 bool swi_pickle_damaged(swi_unpickler *u);
 bool swi_refuse_long_pickle(swi_unpickler *u);

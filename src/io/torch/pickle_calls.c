@@ -90,7 +90,7 @@ static swi_payload *variant_of(sw_file *file, swi_payload *payload, sw_dtype dty
     swi_payload *variant = swi_file_allocate(file, 1, sizeof *variant);
     if (variant) {
         *variant = *origin;
-        variant->dtype = dtype;
+        variant->dtype = variant->stored_dtype = dtype;
         variant->flips = flips;
         origin->next_variant = variant;
     }

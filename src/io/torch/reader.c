@@ -44,6 +44,31 @@ static bool list_tensors(swi_unpickler *u) {
     return swi_file_warn(u->file, &warning);
 }
 
+static swi_payload *imagine_storage(swi_unpickler *u, const char *key, sw_dtype dtype,
+                                    int64_t nbytes) {
+    swi_member member = swi_plain_member(key, 0, nbytes);
+    return swi_payload_new(u->file, &member, dtype);
+}
+
+bool swi_check_pickle(swi_io_context *io, const char *bytes, int64_t count) {
+    sw_file *file = sw_file_new();
+    if (!file)
+        return false;
+    file->path = io->path;
+    swi_input_over(&file->input, bytes, count);
+    swi_member whole = swi_plain_member("", 0, count);
+    swi_unpickler u = {.io = io,
+                       .file = file,
+                       .reader = swi_member_open(io, &file->input, &whole),
+                       .find_storage = imagine_storage};
+    limit_memory(file, count);
+    bool succeeded =
+        ((file->root = swi_unpickle(&u)) && list_tensors(&u)) || swi_explain_budget(io, file);
+    swi_member_close(&u.reader);
+    sw_file_release(file);
+    return succeeded;
+}
+
 /* ---- Zip archives ---- */
 
 const swi_member *swi_torch_pickle(const swi_zip *zip) {
@@ -105,9 +130,15 @@ static swi_payload *find_in_zip(swi_unpickler *u, const char *key, sw_dtype dtyp
     const swi_member *member = index < a->zip->count ? &a->zip->members[index] : NULL;
     if (member && a->payloads[index])
         return a->payloads[index];
-    if (!member || member->size < nbytes) {
+    if (!member) {
+        swi_refuse_part(u->io, name,
+                        "it is incomplete: its record %s is missing from the archive" SWI_AGAIN,
+                        NULL);
+        return NULL;
+    }
+    if (member->size < nbytes) {
         swi_refuse_part(u->io, key, DAMAGED_STORAGE "should have {0 byte}, and has {1}" SWI_AGAIN,
-                        SWI_FACTS(nbytes, member ? member->size : 0));
+                        SWI_FACTS(nbytes, member->size));
         return NULL;
     }
     swi_payload *payload = a->payloads[index] = swi_payload_new(u->file, member, dtype);

@@ -9,7 +9,6 @@
 enum {
     LONGEST_TAIL = sizeof(swi_zip_locator) + sizeof(swi_zip_end) + UINT16_MAX,
     MOST_MEMBERS = SWI_MOST_TENSORS + 100,
-    MOST_DIRECTORY = 256 << 20,
     IS_ENCRYPTED = 1, /* a flag */
     STORED = 0,       /* a method */
     DEFLATED = 8,
@@ -73,10 +72,10 @@ static bool find_directory(swi_io_context *io, swi_input *input, directory *foun
     if (found->start > size || found->size > size - found->start ||
         found->count > found->size / sizeof(swi_zip_central))
         return damaged(io);
-    return (found->count <= MOST_MEMBERS && found->size <= MOST_DIRECTORY) ||
+    return (found->count <= MOST_MEMBERS && found->size <= SWI_ZIP_MOST_DIRECTORY) ||
            swi_refuse_file(
                io, "its zip directory is past the limit of {0} tensors or {1:bytes}\nsplit it up",
-               SWI_FACTS(SWI_MOST_TENSORS, MOST_DIRECTORY));
+               SWI_FACTS(SWI_MOST_TENSORS, SWI_ZIP_MOST_DIRECTORY));
 }
 
 /* Each of the `values` that is all ones takes the next number of the zip64 extra field. */
@@ -105,10 +104,10 @@ static bool check_packing(swi_io_context *io, const swi_member *member,
     else if (method != STORED && method != DEFLATED)
         reason = "member %s is compressed by method {0}, and only deflate is read\n"
                  "unpack the archive, and zip it again";
-    else if (member->is_deflated ? member->size / BEST_RATIO > member->packed_size
-                                 : member->size != member->packed_size)
+    else if (method == DEFLATED ? member->size / BEST_RATIO > member->packed_size
+                                : member->size != member->packed_size)
         reason = "member %s is damaged: {1 byte} cannot unpack to {2}" SWI_AGAIN;
-    else if (member->is_deflated && member->size > most_inflated)
+    else if (method == DEFLATED && member->size > most_inflated)
         reason = "member %s would decompress to {2:bytes}, and the limit is {3:bytes}\n"
                  "save it without compression";
     return !reason ||
@@ -137,7 +136,7 @@ static bool read_member(swi_io_context *io, sw_file *file, const swi_zip_central
                            .packed_size = (int64_t)packed_size,
                            .size = (int64_t)size,
                            .crc = (uint32_t)GET(entry->crc),
-                           .is_deflated = GET(entry->method) == DEFLATED};
+                           .packing = GET(entry->method) == DEFLATED ? SWI_DEFLATED : SWI_STORED};
     return member->name && check_packing(io, member, entry);
 }
 
@@ -152,7 +151,8 @@ static bool read_members(swi_io_context *io, sw_file *file, const directory *fou
               GET(entry->comment_length);
         if (at > found->size)
             return damaged(io);
-        if (!read_member(io, file, entry, found->start, &zip->members[i]))
+        if (!swi_io_may_continue(io) ||
+            !read_member(io, file, entry, found->start, &zip->members[i]))
             return false;
         /* Members that overlap could make a small file unpack to any size. */
         packed += (uint64_t)zip->members[i].packed_size;

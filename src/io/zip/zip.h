@@ -4,6 +4,10 @@
 
 #include "io/file_writer.h"
 
+enum {
+    SWI_ZIP_MOST_DIRECTORY = 256 << 20 /* bytes */
+};
+
 typedef struct swi_zip {
     swi_member *members; /* in the file's arena */
     size_t count;
