@@ -181,7 +181,10 @@ static PyObject *spanned_bytes(const sw_tensor *tensor, const sw_layout *layout,
         end = start + 1;
         for (int d = 0; d < layout->rank; d++) {
             int64_t reach = (layout->shape[d] - 1) * layout->strides[d];
-            *(reach < 0 ? &start : &end) += reach;
+            if (reach < 0)
+                start += reach;
+            else
+                end += reach;
         }
         *offset = (layout->offset - start) * size;
     }
@@ -203,6 +206,7 @@ PyObject *py_tensor_array_interface(PyObject *self, void *Py_UNUSED(unused)) {
     if (reason)
         return PyErr_Format(PyExc_AttributeError, "there is no __array_interface__: %s", reason);
     sw_site site = py_site("__array_interface__");
+    /* A finalizer that runs meanwhile can change the tensor's layout, but not this alias's. */
     PY_AUTO PyObject *alias = py_wrap(sw_detach_at(&site, py_handle(self)));
     PY_AUTO PyObject *memoryview = alias ? PyMemoryView_FromObject(alias) : NULL;
     if (!memoryview)

@@ -86,6 +86,18 @@ static const char **read_keywords(py_call *call, PyObject *names) {
     return keywords;
 }
 
+/* An array that had to be copied cannot be `out`, since the result would never reach it. */
+static bool check_out(const char *op, const swi_arguments *arguments) {
+    for (size_t i = 0; i < arguments->keyword_count; i++) {
+        const swi_value *value = &arguments->values[arguments->positional_count + i];
+        if (value->type == SWI_VALUE_TENSOR && value->is_copy &&
+            strcmp(arguments->keywords[i], "out") == 0)
+            return py_fail(SW_VALUE_ERROR, op,
+                           "out cannot be an array that is unaligned or byte-swapped");
+    }
+    return true;
+}
+
 /* The argument that a result may be, or be a view of: the one called `out`, or else the first.
  * `first` is NULL if that came by keyword, and `named` holds the keywords' objects. */
 static PyObject *source_among(const entry_point *entry, PyObject *first, PyObject *const *named,
@@ -116,7 +128,8 @@ static inline PyObject *run(const entry_point *entry, PyObject *self, PyObject *
             return NULL;
     swi_arguments arguments = {
         .values = values, .positional_count = first + count, .keyword_count = named};
-    if (named && !(arguments.keywords = read_keywords(&call, names)))
+    if (named && (!(arguments.keywords = read_keywords(&call, names)) ||
+                  !check_out(entry->operation->name, &arguments)))
         return NULL;
     swi_result result;
     swi_run(&call.context, entry->operation, entry->access, &arguments, &result);

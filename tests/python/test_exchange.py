@@ -14,6 +14,9 @@ import pytest
 import stridewise as torch
 
 DTYPES = ["?", "u1", "i1", "i2", "i4", "i8", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
+NEEDS_DLPACK_1 = pytest.mark.skipif(
+    np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="NumPy has DLPack 1 from 2.1"
+)
 
 
 class OldProducer:
@@ -82,6 +85,7 @@ def test_an_export_outlives_changes_to_its_tensor(give):
     assert exported.tolist() == [[0, 1, 2], [3, 4, 5]]
 
 
+@NEEDS_DLPACK_1
 def test_read_only_memory_stays_read_only():
     source = np.arange(4.0)
     source.flags.writeable = False
@@ -118,6 +122,7 @@ def test_a_capsule_is_used_once():
         torch.from_dlpack(capsule)
 
 
+@NEEDS_DLPACK_1
 def test_a_copy_can_be_asked_for():
     x = torch.zeros(3)
     assert not np.shares_memory(np.from_dlpack(x, copy=True), x.numpy())
@@ -203,9 +208,22 @@ def test_such_an_array_serves_wherever_it_is_only_read(awkward):
     layer = torch.nn.Linear(3, 1, bias=False)
     layer.load_state_dict({"weight": values[None]})
     assert layer.weight.tolist() == [[2, 0, 1]]
+    (batch,) = torch.data.from_sequence([values[None]] * 2).center_crop((1, 3)).batch(2)
+    assert batch.tolist() == [[[2, 0, 1]]] * 2
 
 
 @pytest.mark.parametrize("awkward", AWKWARD)
 def test_a_write_is_refused_and_not_lost_in_a_copy(awkward):
+    target = awkward(np.zeros(3, "f4"))
+    with pytest.raises(ValueError, match="unaligned or byte-swapped"):
+        torch.add(torch.ones(3), 1, out=target)
     with pytest.raises(RuntimeError, match="read-only"):
-        torch.add(torch.ones(3), 1, out=awkward(np.zeros(3, "f4")))
+        torch.flatten(target).fill_(1)
+
+
+def test_an_array_whose_buffer_lacks_its_dtype_comes_through_dlpack():
+    class Brain(np.ndarray):
+        def __dlpack__(self, **keywords):
+            return torch.ones(2).bfloat16().__dlpack__(**keywords)
+
+    assert torch.as_tensor(np.zeros(2, "M8[s]").view(Brain)).dtype == torch.bfloat16

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 
-def run(code):
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
+def run(code, *options):
+    command = [sys.executable, *options, "-c", code]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
 
@@ -23,7 +24,7 @@ if sys.version_info >= (3, 13):
     kinds = [lambda: interpreters.create("legacy"), lambda: interpreters.create("isolated")]
 else:
     import _xxsubinterpreters as interpreters
-    kinds = [lambda: interpreters.create(isolated=False), lambda: interpreters.create(isolated=True)]
+    kinds = [lambda: interpreters.create(isolated=False), interpreters.create]
 attempt = '''
 try:
     import stridewise
@@ -98,11 +99,15 @@ except ImportError as error:
 
 def test_python_exits_while_daemon_threads_compute_and_give_back_memory():
     code = """
-import threading, stridewise as torch
+import array, sys, threading, time, stridewise as torch
+class Pause:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.05)  # the threads come back for the GIL while Python is shutting down
+sys.pause = Pause()
 works = [
-    lambda: torch.frombuffer(bytearray(1 << 20), dtype=torch.float32).exp(),
+    lambda: torch.exp(array.array("f", bytes(1 << 22))),
+    lambda: torch.as_tensor(memoryview(bytearray((1 << 22) + 1))[1:].cast("f")),
     lambda: torch.from_dlpack(torch.as_tensor(memoryview(torch.ones(1 << 16)))).sum(),
-    lambda: torch.to_dlpack(torch.frombuffer(bytearray(8), dtype=torch.uint8)),
 ]
 started = threading.Barrier(len(works) + 1)
 def repeat(work):
@@ -114,4 +119,4 @@ for work in works:
 started.wait()
 print(len([work() for work in works]))
 """
-    assert run(code) == "3\n"
+    assert run(code, "-X", "dev") == "3\n"

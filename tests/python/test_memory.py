@@ -103,7 +103,9 @@ def run(calls, rounds):
 def measure():
     sys._clear_type_cache()  # it keeps the names of attributes that were looked up
     gc.collect()
-    shared = None, True, False, NotImplemented, OTHER, INDEX, torch.float32, torch.Tensor
+    shared = [OTHER, INDEX, torch.float32, torch.Tensor]
+    if sys.version_info < (3, 12):  # from then on these are immortal, and their counts may drift
+        shared += None, True, False, NotImplemented
     return {
         "heap": heap_bytes(),
         "objects": sys.getallocatedblocks(),

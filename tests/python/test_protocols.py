@@ -15,7 +15,9 @@ READ_ONLY, IS_COPIED = 1, 2
 
 def flags_of(capsule):
     """A versioned struct starts with a version, a context, a deleter and the flags."""
-    prototype = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_uint64), ctypes.py_object, ctypes.c_char_p)
+    prototype = ctypes.PYFUNCTYPE(
+        ctypes.POINTER(ctypes.c_uint64), ctypes.py_object, ctypes.c_char_p
+    )
     return prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")[3]
 
 
