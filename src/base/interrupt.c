@@ -1,5 +1,7 @@
 #include "base/interrupt.h"
 
+#include <assert.h>
+
 #include <stridewise/runtime.h>
 
 #include "base/clock.h"
@@ -44,12 +46,12 @@ bool swi_is_interrupted(void) {
 void swi_abandonable_begin(swi_abandonable *loop) {
     atomic_init(&loop->is_abandoned, false);
     loop->has_begun = false;
-    loop->outer = thread.loop;
+    assert(!thread.loop);
     thread.loop = hook ? loop : NULL;
 }
 
 bool swi_abandonable_end(swi_abandonable *loop) {
-    thread.loop = loop->outer;
+    thread.loop = NULL;
     return atomic_load(&loop->is_abandoned);
 }
 

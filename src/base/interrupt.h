@@ -31,7 +31,6 @@ bool swi_ask_interrupted(void);
 typedef struct swi_abandonable {
     atomic_bool is_abandoned;
     bool has_begun; /* The clock has been read. */
-    struct swi_abandonable *outer;
 } swi_abandonable;
 
 /* These go around the loop, on one thread. The second says whether it was abandoned. */
@@ -41,6 +40,19 @@ bool swi_abandonable_end(swi_abandonable *loop);
 /* Says whether the loop that this thread works for has been abandoned. It is false outside such a
  * loop. A task whose single items can be long looks at it between their parts. */
 bool swi_is_abandoned(void);
+
+enum {
+    SWI_STRETCH = 1 << 16 /* So many elements take little time, whatever is done to them. */
+};
+
+/* Cuts a long serial loop into stretches. Returns where the one that starts at `first` ends, or
+ * `first` if there is no more to do: for (i = 0; (stop = swi_stretch_end(i, count)) > i;) ... */
+static inline int64_t swi_stretch_end(int64_t first, int64_t count) {
+
+    if (first > 0 && first < count && swi_is_abandoned())
+        return first;
+    return count - first > SWI_STRETCH ? first + SWI_STRETCH : count;
+}
 
 /* For the pool: the loop that this thread works for, or NULL, and a worker's way to join it. */
 swi_abandonable *swi_current_loop(void);

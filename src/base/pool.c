@@ -5,18 +5,22 @@
  * a worker that the system has yet to schedule. */
 #include "base/pool.h"
 
+#include <fenv.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include <stridewise/runtime.h>
 
 #include "base/checked.h"
+#include "base/clock.h"
 #include "base/cpu.h"
+#include "base/interrupt.h"
 
 enum {
     MAX_THREADS = 256,
@@ -24,6 +28,8 @@ enum {
     SPIN_NANOSECONDS = 100 * 1000,
     SPINS_PER_YIELD = 128,
     STACK_BYTES = 4 << 20,
+    QUICK_GRAINS = 64, /* So many grains are done long before anybody would interrupt. */
+    QUICK_NANOSECONDS = 2 * SWI_MILLISECOND,
     GATE_OPEN = 1 << 30
 };
 
@@ -45,19 +51,38 @@ static atomic_int thread_limit;
 /* This is the number of workers inside the job, plus GATE_OPEN while more may join. */
 static atomic_int gate;
 
-/* It is written only while the gate is shut and nobody is inside. */
-static struct {
+/* One thread's way of calling a task. */
+typedef struct runner {
     swi_task *task;
     void *context;
+    int64_t stride; /* It looks for an interruption after about so many items, or if 0 never. */
+} runner;
+
+/* It is written only while the gate is shut and nobody is inside. */
+static struct {
+    runner runner;
     int64_t count, piece_size;
     int threads;
+    swi_abandonable *loop;
+    fenv_t floating_point;
 } job;
 
-static int default_thread_count(void) {
-    const char *text = getenv("STRIDEWISE_NUM_THREADS");
+/* Returns 0 unless the variable holds a count. OpenMP's may list one for each level of nesting. */
+static int64_t count_in(const char *variable) {
+    const char *text = getenv(variable);
     char *end = NULL;
     long count = text ? strtol(text, &end, 10) : 0;
-    return (int)swi_min(count > 0 && *end == '\0' ? count : swi_cpu_count(), MAX_THREADS);
+    if (count <= 0)
+        return 0;
+    end += strspn(end, " \t");
+    return *end == '\0' || *end == ',' ? count : 0;
+}
+
+static int default_thread_count(void) {
+    int64_t count = count_in("STRIDEWISE_NUM_THREADS");
+    if (count == 0)
+        count = count_in("OMP_NUM_THREADS");
+    return (int)swi_min(count > 0 ? count : swi_cpu_count(), MAX_THREADS);
 }
 
 int sw_get_num_threads(void) {
@@ -72,15 +97,20 @@ void sw_set_num_threads(int count) {
     atomic_store(&thread_limit, count < 1 ? 0 : (int)swi_min(count, MAX_THREADS));
 }
 
-static int64_t nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+/* Waits for a worker's condition, but only until it is time to look for an interruption. */
+static void doze(worker *self) {
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    int64_t nanoseconds = until.tv_nsec + (int64_t)SWI_MILLISECONDS_PER_QUESTION * SWI_MILLISECOND;
+    until.tv_sec += nanoseconds / SWI_SECOND;
+    until.tv_nsec = nanoseconds % SWI_SECOND;
+    pthread_cond_timedwait(&self->wakeup, &self->lock, &until);
 }
 
-/* Spins briefly, giving way to any thread that wants the CPU, and then sleeps. */
-static void wait_for_signal(worker *self) {
-    int64_t deadline = nanoseconds() + SPIN_NANOSECONDS;
+/* Spins briefly, giving way to any thread that wants the CPU, and then sleeps. It may return
+ * with no signal. */
+static void wait_for_signal(worker *self, bool is_brief) {
+    int64_t deadline = swi_nanoseconds() + SPIN_NANOSECONDS;
     do {
         for (int i = 0; i < SPINS_PER_YIELD; i++) {
             if (atomic_load(&self->has_signal) && atomic_exchange(&self->has_signal, false))
@@ -88,12 +118,17 @@ static void wait_for_signal(worker *self) {
             swi_cpu_relax();
         }
         sched_yield();
-    } while (nanoseconds() < deadline);
+    } while (swi_nanoseconds() < deadline);
 
     pthread_mutex_lock(&self->lock);
     atomic_store(&self->asleep, true);
-    while (!atomic_exchange(&self->has_signal, false))
-        pthread_cond_wait(&self->wakeup, &self->lock);
+    if (!atomic_load(&self->has_signal)) {
+        if (is_brief)
+            doze(self);
+        else
+            pthread_cond_wait(&self->wakeup, &self->lock);
+    }
+    atomic_store(&self->has_signal, false);
     atomic_store(&self->asleep, false);
     pthread_mutex_unlock(&self->lock);
 }
@@ -108,9 +143,28 @@ static void wake(worker *other) {
     }
 }
 
+/* Nothing says how long an item takes, so the stride grows for as long as it proves quick. */
+static void run_range(runner *self, int64_t begin, int64_t end) {
+    if (self->stride == 0) {
+        self->task(self->context, begin, end);
+        return;
+    }
+    while (!swi_is_abandoned()) {
+        if ((end - begin) / 2 < self->stride) {
+            self->task(self->context, begin, end);
+            return;
+        }
+        int64_t start = swi_nanoseconds();
+        self->task(self->context, begin, begin + self->stride);
+        begin += self->stride;
+        if (swi_nanoseconds() - start < QUICK_NANOSECONDS)
+            self->stride = swi_multiply_saturating(self->stride, 4);
+    }
+}
+
 /* Takes a quarter of what a share has left, so that there are few calls and yet the last are short.
  * A share that is used up is only read, which leaves its cache line with the other cores. */
-static bool run_some_pieces(worker *share) {
+static bool run_some_pieces(runner *self, worker *share) {
     int64_t left =
         share->end_piece - atomic_load_explicit(&share->next_piece, memory_order_relaxed);
     if (left <= 0)
@@ -121,13 +175,14 @@ static bool run_some_pieces(worker *share) {
     int64_t begin = first * job.piece_size,
             taken_pieces = swi_min(wanted, share->end_piece - first);
     int64_t length = swi_multiply_saturating(taken_pieces, job.piece_size);
-    job.task(job.context, begin, begin + swi_min(length, job.count - begin));
+    run_range(self, begin, begin + swi_min(length, job.count - begin));
     return true;
 }
 
 static void run_pieces(int own) {
+    runner self = job.runner;
     for (int i = 0; i < job.threads; i++) {
-        while (run_some_pieces(&workers[(own + i) % job.threads])) {
+        while (run_some_pieces(&self, &workers[(own + i) % job.threads])) {
         }
     }
 }
@@ -144,11 +199,14 @@ static bool join_job(void) {
 static void *work(void *argument) {
     worker *self = argument;
     for (;;) {
-        wait_for_signal(self);
+        wait_for_signal(self, false);
         if (!join_job())
             continue;
-        if (self - workers < job.threads)
+        if (self - workers < job.threads) {
+            fesetenv(&job.floating_point);
+            swi_work_for(job.loop);
             run_pieces((int)(self - workers));
+        }
         if (atomic_fetch_sub(&gate, 1) == 1)
             wake(&workers[0]);
     }
@@ -214,17 +272,24 @@ static void share_out(int64_t most_pieces) {
     }
 }
 
+static int64_t first_stride(int64_t count, int64_t grain) {
+    int64_t stride = grain > 1 ? swi_multiply_saturating(grain, QUICK_GRAINS) : 1;
+    return count > stride && swi_current_loop() ? stride : 0;
+}
+
 void swi_parallel_for(int64_t count, int64_t grain, swi_task *task, void *context) {
-    if (count <= 0)
+    if (count <= 0 || swi_is_abandoned())
         return;
+    runner self = {.task = task, .context = context, .stride = first_stride(count, grain)};
     int64_t most_pieces = count / 2 < grain ? 1 : count / swi_max(grain, 1);
     int threads = most_pieces > 1 ? (int)swi_min(most_pieces, sw_get_num_threads()) : 1;
     if (threads == 1 || !take_pool()) {
-        task(context, 0, count);
+        run_range(&self, 0, count);
         return;
     }
-    job.task = task;
-    job.context = context;
+    job.runner = self;
+    job.loop = swi_current_loop();
+    fegetenv(&job.floating_point);
     job.count = count;
     job.threads = start_workers(threads);
     share_out(most_pieces);
@@ -234,7 +299,8 @@ void swi_parallel_for(int64_t count, int64_t grain, swi_task *task, void *contex
         wake(&workers[i]);
     run_pieces(0);
     atomic_fetch_sub(&gate, GATE_OPEN);
+    /* Only this thread can learn of an interruption, so it keeps asking for the workers. */
     while (atomic_load(&gate) != 0)
-        wait_for_signal(&workers[0]);
+        wait_for_signal(&workers[0], job.loop && !swi_is_abandoned());
     atomic_store(&is_busy, false);
 }

@@ -1,6 +1,7 @@
 #include "explain/finding.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -12,15 +13,20 @@ _Atomic(int) swi_open_watches, swi_meta_watches;
 #define FIXED(string)                                                                              \
     { .data = (string), .length = sizeof(string) - 1 }
 
-#define FIXED_ERROR(category_, kind_, sentence)                                                    \
+#define FIXED_ERROR(kind_, sentence, ...)                                                          \
     {                                                                                              \
-        .category = (category_), .text = FIXED("error: " sentence "\n"),                           \
-        .finding = {                                                                               \
-            .kind = (kind_), .message = FIXED(sentence), .site.view = {"", "", "", 0, "", ""}},    \
+        __VA_ARGS__, .text = FIXED("error: " sentence "\n"),                                       \
+                     .finding = {.kind = (kind_),                                                  \
+                                 .message = FIXED(sentence),                                       \
+                                 .site.view = {"", "", "", 0, "", ""}},                            \
     }
 
-sw_error swi_out_of_memory_error = FIXED_ERROR(SW_MEMORY_ERROR, SW_OUT_OF_MEMORY, "out of memory");
-sw_error swi_null_tensor_error = FIXED_ERROR(SW_VALUE_ERROR, SW_BAD_ARGUMENT, "the tensor is NULL");
+sw_error swi_out_of_memory_error =
+    FIXED_ERROR(SW_OUT_OF_MEMORY, "out of memory", .category = SW_MEMORY_ERROR);
+sw_error swi_null_tensor_error =
+    FIXED_ERROR(SW_BAD_ARGUMENT, "the tensor is NULL", .category = SW_VALUE_ERROR);
+sw_error swi_interrupted_error = FIXED_ERROR(SW_BAD_ARGUMENT, "the operation was interrupted",
+                                             .category = SW_RUNTIME_ERROR, .number = EINTR);
 
 const char *sw_kind_name(sw_kind kind) {
     static const char *const names[] = {

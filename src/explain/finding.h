@@ -77,7 +77,7 @@ typedef struct swi_attempt {
 } swi_attempt;
 
 /* These stand in when no error can be allocated, or there is no call to blame. */
-extern sw_error swi_out_of_memory_error, swi_null_tensor_error;
+extern sw_error swi_out_of_memory_error, swi_null_tensor_error, swi_interrupted_error;
 
 /* To make an error, begin a draft on the stack, write its finding's texts, and finish it. Finishing
  * frees the draft, and never returns NULL. */

@@ -140,14 +140,16 @@ static sw_error *explain_plan(const swi_job *job) {
                                   job);
 }
 
-static bool run_loop(swi_job *job, const swi_operand *out, int64_t count) {
-    const swi_op *op = job->attempt.call->op;
-    if (job->device == SW_META || count == 0 || job->is_idle || !op->run)
-        return true;
-    swi_loop loop = swi_loop_begin(swi_max(job->work, count));
-    bool is_done = op->run(job, out);
-    swi_loop_end(loop);
-    return is_done;
+static bool has_loop(const swi_job *job, int64_t count) {
+    return job->device == SW_CPU && count > 0 && !job->is_idle && job->attempt.call->op->run;
+}
+
+static sw_error *fill_results(swi_job *job, const swi_operand *out, int64_t count) {
+    swi_interruptible loop;
+    swi_interruptible_begin(&loop, swi_max(job->work, count));
+    bool is_done = job->attempt.call->op->run(job, out);
+    sw_error *error = swi_interruptible_end(&loop);
+    return error || is_done ? error : swi_explain_job(job);
 }
 
 static sw_tensor *allocate(const swi_job *job, const swi_result_plan *plan) {
@@ -175,8 +177,8 @@ static sw_error *make_results(swi_job *job, sw_tensor **results) {
         if (!(error = sw_error_retain(tensor->error)))
             out[made] = swi_step_elements(tensor->step, tensor->storage);
     } while (++made < count && !error);
-    if (!error && !run_loop(job, out, tensors[0]->step->numel))
-        error = swi_explain_job(job);
+    if (!error && has_loop(job, tensors[0]->step->numel))
+        error = fill_results(job, out, tensors[0]->step->numel);
     for (int k = 0; k < made; k++)
         if (error)
             sw_release(tensors[k]);
@@ -203,10 +205,11 @@ static sw_error *read_first(swi_job *job, size_t k) {
     return NULL;
 }
 
+/* A write is never interrupted, since that would leave a mixture of old and new values. */
 static sw_error *write_in_place(swi_job *job) {
     assert(job->count > 0);
     int64_t count = job->steps[0]->numel;
-    bool moves_values = job->device == SW_CPU && count > 0 && !job->is_idle;
+    bool moves_values = has_loop(job, count);
     for (size_t k = 1; k < job->count && moves_values; k++) {
         unsigned flags = swi_operand_spec_of(job->attempt.call->op, k)->flags;
         sw_error *error = job->steps[k] && flags & SWI_READ_FIRST ? read_first(job, k) : NULL;
@@ -214,8 +217,12 @@ static sw_error *write_in_place(swi_job *job) {
             return error;
     }
     swi_commit_write(&job->attempt, job->attempt.operands.values[0]);
+    if (!moves_values)
+        return NULL;
     swi_operand target = swi_elements(job, 0);
-    bool is_done = run_loop(job, &target, count);
+    swi_loop loop = swi_loop_begin(swi_max(job->work, count));
+    bool is_done = job->attempt.call->op->run(job, &target);
+    swi_loop_end(loop);
     assert(is_done);
     return is_done ? NULL : &swi_out_of_memory_error;
 }

@@ -3,6 +3,7 @@
 #define SWI_TENSOR_ACCESS_H
 
 #include "base/blocking.h"
+#include "base/interrupt.h"
 #include "loop/copy/copy.h"
 #include "tensor/tensor.h"
 
@@ -69,6 +70,25 @@ static inline swi_loop swi_loop_begin(int64_t count) {
 static inline void swi_loop_end(swi_loop loop) {
     if (loop.is_long)
         swi_blocking_end(loop.token);
+}
+
+/* The same for a loop whose results are thrown away if it is interrupted. The second returns NULL,
+ * or the error to fail with. */
+typedef struct swi_interruptible {
+    swi_loop loop;
+    swi_abandonable abandonable;
+} swi_interruptible;
+
+static inline void swi_interruptible_begin(swi_interruptible *self, int64_t count) {
+    self->loop = swi_loop_begin(count);
+    if (self->loop.is_long)
+        swi_abandonable_begin(&self->abandonable);
+}
+
+static inline sw_error *swi_interruptible_end(swi_interruptible *self) {
+    bool is_abandoned = self->loop.is_long && swi_abandonable_end(&self->abandonable);
+    swi_loop_end(self->loop);
+    return is_abandoned ? &swi_interrupted_error : NULL;
 }
 
 /* Refuses to read a meta tensor, or passes on a failed one. It returns NULL otherwise. */

@@ -1,3 +1,4 @@
+#include <fenv.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -8,6 +9,7 @@
 #include <stridewise/runtime.h>
 
 #include "base/cpu.h"
+#include "base/interrupt.h"
 #include "base/pool.h"
 #include "support/testing.h"
 
@@ -83,7 +85,7 @@ TEST(several_callers_may_nest_calls_at_once) {
 }
 
 typedef struct meeting {
-    atomic_int present, deaf;
+    atomic_int present, deaf, rounding_up;
 } meeting;
 
 /* Returns only when three threads are inside at once. */
@@ -92,13 +94,14 @@ static void meet(void *context, int64_t begin, int64_t end) {
     sigset_t blocked;
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
     room->deaf += sigismember(&blocked, SIGINT);
+    room->rounding_up += fegetround() == FE_UPWARD;
     room->present += (int)(end - begin);
     while (room->present < 3)
         usleep(100);
 }
 
 static bool two_workers_come_with_signals_blocked(void) {
-    meeting room = {0, 0};
+    meeting room = {0};
     sw_set_num_threads(3);
     alarm(60);
     swi_parallel_for(3, 1, meet, &room);
@@ -111,6 +114,66 @@ TEST(workers_wake_from_sleep_and_take_no_signals) {
         assert_true(two_workers_come_with_signals_blocked());
         usleep(round * 100);
     }
+}
+
+TEST(workers_take_the_callers_floating_point_mode) {
+    sw_set_num_threads(3);
+    for (int round = 0; round < 4; round++) {
+        meeting room = {0};
+        fesetround(round % 2 ? FE_UPWARD : FE_TONEAREST);
+        swi_parallel_for(3, 1, meet, &room);
+        fesetround(FE_TONEAREST);
+        assert_int_equal(room.rounding_up, round % 2 ? 3 : 0);
+    }
+}
+
+static bool never(void) {
+    return false;
+}
+
+TEST(ranges_are_as_good_in_a_loop_that_could_be_abandoned) {
+    sw_set_interrupt_hook(never);
+    uint64_t seed = 2;
+    for (int round = 0; round < 300; round++) {
+        sw_set_num_threads(1 + round % 3);
+        swi_abandonable loop;
+        swi_abandonable_begin(&loop);
+        assert_true(covers_once(random_between(&seed, 1, MOST), round % 7));
+        assert_false(swi_abandonable_end(&loop));
+    }
+    sw_set_interrupt_hook(NULL);
+}
+
+static pthread_t caller;
+static atomic_bool has_caller_finished;
+
+static bool once_the_caller_has_finished(void) {
+    assert_true(pthread_equal(pthread_self(), caller));
+    return has_caller_finished;
+}
+
+/* The caller's item ends at once, and a worker's only when the loop is abandoned. */
+static void outlast_the_caller(void *room, int64_t begin, int64_t end) {
+    meet(room, begin, end);
+    if (pthread_equal(pthread_self(), caller))
+        has_caller_finished = true;
+    else
+        while (!swi_is_abandoned())
+            usleep(100);
+}
+
+TEST(a_caller_that_waits_for_workers_still_hears_an_interruption) {
+    caller = pthread_self();
+    sw_set_num_threads(3);
+    sw_set_interrupt_hook(once_the_caller_has_finished);
+    swi_abandonable loop;
+    swi_abandonable_begin(&loop);
+    alarm(60);
+    swi_parallel_for(3, 1, outlast_the_caller, &(meeting){0});
+    alarm(0);
+    assert_true(swi_abandonable_end(&loop));
+    sw_set_interrupt_hook(NULL);
+    assert_true(covers_once(MOST, 1));
 }
 
 /* ThreadSanitizer refuses by default to start threads after a fork, and cannot reuse their ids. */
@@ -139,7 +202,12 @@ static int default_with(const char *setting) {
 }
 
 TEST(the_environment_sets_the_default_if_it_holds_a_count) {
+    setenv("OMP_NUM_THREADS", "7", 1);
     assert_int_equal(default_with("5"), 5);
+    assert_int_equal(default_with(""), 7);
+    setenv("OMP_NUM_THREADS", " 6 ,2", 1);
+    assert_int_equal(default_with(""), 6);
+    unsetenv("OMP_NUM_THREADS");
     assert_int_equal(default_with("99999999999999999999"), 256);
     assert_int_equal(default_with("-3"), swi_min(swi_cpu_count(), 256));
     assert_int_equal(default_with("77 cats"), swi_min(swi_cpu_count(), 256));
@@ -153,6 +221,9 @@ int main(void) {
               cmocka_unit_test(the_largest_count_does_not_overflow),
               cmocka_unit_test(several_callers_may_nest_calls_at_once),
               cmocka_unit_test(workers_wake_from_sleep_and_take_no_signals),
+              cmocka_unit_test(workers_take_the_callers_floating_point_mode),
+              cmocka_unit_test(ranges_are_as_good_in_a_loop_that_could_be_abandoned),
+              cmocka_unit_test(a_caller_that_waits_for_workers_still_hears_an_interruption),
               cmocka_unit_test(the_child_of_a_fork_gets_workers_of_its_own),
               cmocka_unit_test(the_environment_sets_the_default_if_it_holds_a_count));
 }

@@ -2,6 +2,8 @@
 
 import contextlib
 import multiprocessing
+import signal
+import subprocess
 import sys
 import threading
 
@@ -44,6 +46,88 @@ def test_a_tensor_may_lose_its_storage_while_another_thread_copies_it():
         for _ in range(200):
             x.set_(torch.ones(512, 512).T)
     assert results == {1}
+
+
+@contextlib.contextmanager
+def signalled(handler):
+    """Runs `handler` whenever the process has computed for a few more milliseconds."""
+    previous = signal.signal(signal.SIGVTALRM, handler)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.02, 0.02)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
+
+
+def interrupt_once(*_):
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("is_watched", [False, True])
+@pytest.mark.parametrize("endless", ["x.sum()", "x @ x", "x.equal(x)", "x.topk(2)", "x.std()"])
+def test_ctrl_c_ends_a_long_operation(endless, is_watched):
+    x = torch.ones(1).expand(10**14)
+    with torch.watch() if is_watched else contextlib.nullcontext():
+        with pytest.raises(KeyboardInterrupt), signalled(interrupt_once):
+            eval(endless)
+        assert x[:100_000].sum().item() == 100_000
+
+
+def test_a_signal_handler_may_compute_amid_an_operation():
+    x, sums = torch.ones(1).expand(10**14), []
+
+    def handle(*_):
+        sums.append((torch.ones(700, 700).T + 1).sum().item())
+        if len(sums) == 3:
+            interrupt_once()
+
+    with pytest.raises(KeyboardInterrupt), signalled(handle):
+        x @ x
+    assert set(sums) == {2 * 700 * 700}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        # The package is imported on another thread.
+        "t = threading.Thread(target=__import__, args=['stridewise']); t.start(); t.join(); wait()",
+        # A thread that forks is the main one of the child.
+        "import stridewise\n"
+        "def fork():\n"
+        "    if os.fork() == 0: wait(); os._exit(0)\n"
+        "    os.wait()\n"
+        "t = threading.Thread(target=fork); t.start(); t.join()",
+    ],
+)
+def test_ctrl_c_reaches_whichever_thread_is_the_main_one(code):
+    prelude = """
+import os, signal, threading
+def wait():
+    import stridewise
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        stridewise.ones(1).expand(10**14).sum()
+    except KeyboardInterrupt:
+        print("interrupted", flush=True)
+"""
+    done = subprocess.run([sys.executable, "-c", prelude + code], capture_output=True, timeout=60)
+    assert done.stdout == b"interrupted\n"
+
+
+def test_python_may_exit_while_daemon_threads_multiply():
+    code = """
+import threading, time, stridewise
+x = stridewise.ones(1).expand(600, 10**9)
+def serve(depth):
+    while True: x[:, :depth] @ x[:, :depth].T
+for depth in 10, 900, 10**9:
+    threading.Thread(target=serve, args=[depth], daemon=True).start()
+time.sleep(0.1)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=60)
 
 
 def transposed_corner():

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "base/checked.h"
+#include "base/interrupt.h"
 #include "base/pool.h"
 #include "kernels/kernels.h"
 #include "loop/scratch.h"
@@ -26,6 +27,7 @@ enum {
     ENOUGH_TILES = 8,
     FEW_COLUMNS = 8,
     WORK_PER_THREAD = 1 << 18,
+    MOST_BLOCK_WORK = 1 << 27, /* An interruption waits for one block. */
     LEAST_TILE_WORK = 1 << 11, /* Starting a tile costs about so much. */
     READING_ROWS = 3 /* Reading the right matrix costs as much as multiplying so many rows by it. */
 };
@@ -150,7 +152,10 @@ static void choose_staging(plan *job) {
                      packs_quickly || tile_work(job) < LEAST_TILE_WORK};
     for (int k = OUT; k <= RIGHT; k++)
         stays[k] = stays[k] && job->dtypes[k] == whole->dtype;
-    job->block_depth = depth = stays[LEFT] && stays[RIGHT] ? depth : swi_min(depth, EFFICIENT_SIDE);
+    int64_t deepest = EFFICIENT_SIDE;
+    if (stays[LEFT] && stays[RIGHT])
+        deepest *= MOST_BLOCK_WORK / EFFICIENT_SIDE / ((rows + READING_ROWS) * columns);
+    job->block_depth = depth = swi_min(depth, deepest);
     int64_t elements[] = {rows * columns, rows * depth, depth * columns};
     for (int k = OUT; k <= RIGHT; k++)
         job->staged[k] = stays[k] ? 0 : elements[k];
@@ -196,6 +201,8 @@ static void multiply_tile(const plan *job, int64_t number, char *const scratch[3
     swi_matrix sums = {.data = scratch[OUT], .row_stride = gemm.columns, .column_stride = 1};
     gemm.out = scratch[OUT] ? sums : out;
     for (int64_t done = 0; done < whole->depth; done += gemm.depth, gemm.adds = true) {
+        if (done > 0 && swi_is_abandoned())
+            return;
         gemm.depth = swi_min(job->block_depth, whole->depth - done);
         gemm.left = stage(job, LEFT, part_of(job->dtypes[LEFT], whole->left, data[LEFT], row, done),
                           gemm.rows, gemm.depth, scratch[LEFT]);

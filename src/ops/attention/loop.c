@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/interrupt.h"
 #include "base/pool.h"
 #include "kernels/kernels.h"
 #include "loop/product/product.h"
@@ -141,7 +142,7 @@ static bool attend_block(block *b) {
         b->softmax[row] = (swi_running_softmax){.peak = -INFINITY};
     if (keys == 0)
         memset(b->sums, 0, (size_t)(b->rows * width * job->size));
-    for (int64_t first = 0; first < keys; first += job->block_keys)
+    for (int64_t first = 0; first < keys && !swi_is_abandoned(); first += job->block_keys)
         if (!meet_keys(b, first, swi_min(job->block_keys, keys - first)))
             return false;
     for (int64_t row = 0; row < b->rows; row++) {

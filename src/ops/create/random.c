@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/random.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/draws.h"
 #include "base/memory.h"

@@ -42,7 +42,20 @@ static bool has_values(const swi_pointwise *job) {
     return job->device == SW_CPU && sw_layout_numel(&job->layout) > 0;
 }
 
-static void run(swi_pointwise *job, swi_operand output) {
+static sw_error *fill_result(swi_pointwise *job, swi_operand output) {
+    inputs in;
+    open_inputs(&in, job);
+    job->map.operands[0] = output;
+    swi_interruptible loop;
+    swi_interruptible_begin(&loop, sw_layout_numel(&job->layout));
+    swi_run_map(&job->map, swi_shape(&job->layout));
+    sw_error *error = swi_interruptible_end(&loop);
+    close_inputs(&in, job);
+    return error;
+}
+
+/* A write is never interrupted, since that would leave a mixture of old and new values. */
+static void overwrite(swi_pointwise *job, swi_operand output) {
     inputs in;
     open_inputs(&in, job);
     job->map.operands[0] = output;
@@ -62,11 +75,12 @@ sw_error *swi_pointwise_test(swi_pointwise *job, bool *answer) {
         return NULL;
     inputs in;
     open_inputs(&in, job);
-    swi_loop loop = swi_loop_begin(sw_layout_numel(&job->layout));
+    swi_interruptible loop;
+    swi_interruptible_begin(&loop, sw_layout_numel(&job->layout));
     *answer = swi_map_holds(&job->map, swi_shape(&job->layout));
-    swi_loop_end(loop);
+    sw_error *error = swi_interruptible_end(&loop);
     close_inputs(&in, job);
-    return NULL;
+    return error;
 }
 
 /* Looks for a zero among integer divisors before anything is written. It keeps a binding's lock,
@@ -109,7 +123,12 @@ sw_tensor *swi_pointwise_make(swi_pointwise *job) {
     /* Another thread may replace an operand's own step. */
     job->attempt.input = result->step->parent;
     if (has_values(job))
-        run(job, (swi_operand){result->storage->data, job->dtype, job->layout.strides});
+        error =
+            fill_result(job, (swi_operand){result->storage->data, job->dtype, job->layout.strides});
+    if (error) {
+        sw_release(result);
+        return swi_tensor_failing(error);
+    }
     return swi_complete(&job->attempt, result);
 }
 
@@ -268,7 +287,7 @@ static sw_error *fill(swi_pointwise *job, sw_tensor *out) {
     if (has_values(job)) {
         sw_storage *pinned = swi_storage_pin_unread(out->storage);
         swi_step *step = swi_step_retain(out->step);
-        run(job, swi_step_elements(step, pinned));
+        overwrite(job, swi_step_elements(step, pinned));
         swi_step_release(step);
         sw_storage_unpin(pinned);
     }

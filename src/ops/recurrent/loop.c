@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/interrupt.h"
 #include "base/pool.h"
 #include "kernels/kernels.h"
 #include "loop/product/product.h"
@@ -98,7 +99,8 @@ bool swi_run_recurrence(const swi_recurrence *task) {
     job.from_hidden = swi_scratch_take(&scratch, task->batch, job.gates, dtype);
     job.unprojected = task->projection ? swi_scratch_take(&scratch, task->batch, task->units, dtype)
                                        : task->hidden;
-    for (int64_t done = 0; done < task->steps && !scratch.failed; done += ahead) {
+    for (int64_t done = 0; done < task->steps && !scratch.failed && !swi_is_abandoned();
+         done += ahead) {
         int64_t count = swi_min(ahead, task->steps - done);
         scratch.failed =
             !take_steps(&job, task->is_reversed ? task->steps - done - count : done, count);

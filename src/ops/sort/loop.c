@@ -8,6 +8,7 @@
 #include "base/blocks.h"
 #include "base/checked.h"
 #include "base/floats.h"
+#include "base/interrupt.h"
 #include "base/pool.h"
 #include "kernels/kernels.h"
 #include "loop/copy/copy.h"
@@ -106,6 +107,8 @@ static int64_t sort_line(const job *work, char *line, swi_keyed *items) {
     int64_t step = work->along.strides[INPUT];
     uint64_t keys[BATCH + 1];
     for (int64_t first = 0; first < work->along.size; first += BATCH) {
+        if (first > 0 && first % SWI_STRETCH == 0 && swi_is_abandoned())
+            return 0;
         int64_t length = swi_min(BATCH, work->along.size - first);
         load_keys(keys,
                   (swi_strided_run){.data = line + first * step,
@@ -130,16 +133,19 @@ static int64_t sort_line(const job *work, char *line, swi_keyed *items) {
 SWI_SPECIALISED void gather_values(const job *work, char *to, const char *line,
                                    const swi_keyed *items, int64_t count, size_t size) {
     int64_t to_step = work->along.strides[VALUES], from_step = work->along.strides[INPUT];
-    for (int64_t i = 0; i < count; i++)
-        memcpy(to + i * to_step, line + items[i].index * from_step, size);
+    for (int64_t i = 0, stop; (stop = swi_stretch_end(i, count)) > i;)
+        for (; i < stop; i++)
+
+            memcpy(to + i * to_step, line + items[i].index * from_step, size);
 }
 
 static void write_line(const job *work, const swi_odometer *odometer, const char *line,
                        const swi_keyed *items, int64_t count) {
     char *indices = work->lines.data[INDICES] + odometer->offsets[INDICES];
     int64_t step = work->along.strides[INDICES];
-    for (int64_t i = 0; i < count; i++)
-        *(int64_t *)(indices + i * step) = items[i].index;
+    for (int64_t i = 0, stop; (stop = swi_stretch_end(i, count)) > i;)
+        for (; i < stop; i++)
+            *(int64_t *)(indices + i * step) = items[i].index;
     if (!work->lines.data[VALUES])
         return;
     char *values = work->lines.data[VALUES] + odometer->offsets[VALUES];

@@ -1,12 +1,14 @@
 /* A radix sort from the top. Each pass spreads the range of the keys that are present over about as
  * many buckets as there are items, and moves the items to them in order, which keeps it stable. A
  * bucket's keys then span at least 5 bits fewer, so no item is moved more than 13 times. Buckets
- * past the wanted items are left alone. */
+ * past the wanted items are left alone. A sort that is abandoned leaves only items of the line in
+ * the result, though maybe not all of them. */
 #include "ops/sort/loop.h"
 
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/interrupt.h"
 #include "base/pool.h"
 
 enum {
@@ -57,12 +59,20 @@ static void sort_buckets(void *context, int64_t begin, int64_t end) {
     insert_each(whole.result + sorted, whole.other + sorted, start - sorted);
 }
 
+/* Says whether a pass over the items may have been cut short. */
+static bool is_abandoned(partition items) {
+    return items.count > SWI_STRETCH && swi_is_abandoned();
+}
+
 static void sort_partition(partition items) {
     uint64_t least = UINT64_MAX, most = 0;
-    for (int64_t i = 0; i < items.count; i++) {
-        least = items.from[i].key < least ? items.from[i].key : least;
-        most = items.from[i].key > most ? items.from[i].key : most;
-    }
+    for (int64_t i = 0, stop; (stop = swi_stretch_end(i, items.count)) > i;)
+        for (; i < stop; i++) {
+            least = items.from[i].key < least ? items.from[i].key : least;
+            most = items.from[i].key > most ? items.from[i].key : most;
+        }
+    if (is_abandoned(items))
+        return;
     if (least >= most) {
         memmove(items.result, items.from, (size_t)items.count * sizeof *items.from);
         return;
@@ -73,17 +83,25 @@ static void sort_partition(partition items) {
     bucketing pass;
     pass.whole = items;
     memset(pass.ends, 0, (size_t)buckets * sizeof *pass.ends);
-    for (int64_t i = 0; i < items.count; i++)
-        pass.ends[(items.from[i].key - least) >> shift]++;
+    for (int64_t i = 0, stop; (stop = swi_stretch_end(i, items.count)) > i;)
+        for (; i < stop; i++)
+            pass.ends[(items.from[i].key - least) >> shift]++;
+    if (is_abandoned(items))
+        return;
     for (int64_t b = 0, start = 0; b < buckets; b++) {
         int64_t count = pass.ends[b];
         pass.ends[b] = start;
         start += count;
     }
-    for (int64_t i = 0; i < items.count; i++)
-        items.other[pass.ends[(items.from[i].key - least) >> shift]++] = items.from[i];
-    bool is_large = swi_min(items.count, items.wanted) >= FEWEST_FOR_THREADS;
-    swi_parallel_for(buckets, is_large ? 1 : buckets, sort_buckets, &pass);
+    for (int64_t i = 0, stop; (stop = swi_stretch_end(i, items.count)) > i;)
+        for (; i < stop; i++)
+            items.other[pass.ends[(items.from[i].key - least) >> shift]++] = items.from[i];
+    if (is_abandoned(items))
+        return;
+    if (swi_min(items.count, items.wanted) >= FEWEST_FOR_THREADS)
+        swi_parallel_for(buckets, 1, sort_buckets, &pass);
+    else
+        sort_buckets(&pass, 0, buckets);
 }
 
 void swi_sort_keys(swi_keyed *items, swi_keyed *spare, int64_t count, int64_t wanted) {

@@ -7,6 +7,7 @@
 
 #include "base/blocks.h"
 #include "base/checked.h"
+#include "base/interrupt.h"
 #include "base/pool.h"
 
 enum {
@@ -34,8 +35,11 @@ static void serve(void *context, int64_t begin, int64_t end) {
         return;
     }
     memset(scratch, 0, (size_t)units->zeroed_bytes);
-    for (int64_t unit; (unit = atomic_fetch_add(&waiting->next, 1)) < units->count;)
+    for (int64_t unit; (unit = atomic_fetch_add(&waiting->next, 1)) < units->count;) {
+        if (swi_is_abandoned())
+            break;
         units->run(units->context, unit, scratch);
+    }
     swi_block_free(scratch, nbytes);
 }
 

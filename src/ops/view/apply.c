@@ -23,12 +23,17 @@ static sw_tensor *copy_as(swi_attempt *attempt, const sw_tensor *tensor, const s
             layout = &regrouped;
         }
         sw_storage *source = swi_storage_pin_unread(tensor->storage);
-        swi_loop loop = swi_loop_begin(result->step->numel);
+        swi_interruptible loop;
+        swi_interruptible_begin(&loop, result->step->numel);
         swi_copy((int)shape.count, shape.values,
                  (swi_operand){result->storage->data, dtype, layout->strides},
                  swi_step_elements(attempt->input, source));
-        swi_loop_end(loop);
+        sw_error *error = swi_interruptible_end(&loop);
         sw_storage_unpin(source);
+        if (error) {
+            sw_release(result);
+            return swi_tensor_failing(error);
+        }
     }
     return swi_complete(attempt, result);
 }
