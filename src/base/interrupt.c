@@ -1,6 +1,7 @@
 #include "base/interrupt.h"
 
 #include <assert.h>
+#include <pthread.h>
 
 #include <stridewise/runtime.h>
 
@@ -8,78 +9,88 @@
 
 static bool (*hook)(void);
 
-static _Thread_local struct {
-    int64_t next_question; /* The hook is left alone until then. */
-    swi_abandonable *loop;
-    bool is_worker;
-} thread;
+/* Workers keep theirs under a key. In a library that was loaded at run time, glibc allocates
+ * thread-local storage on its first use, and aborts if it cannot. */
+static _Thread_local swi_questions of_caller;
+static pthread_key_t of_worker;
+static atomic_bool has_key;
 
 void sw_set_interrupt_hook(bool (*is_interrupted)(void)) {
     hook = is_interrupted;
 }
 
-static void postpone_question(void) {
-    thread.next_question =
-        swi_nanoseconds() + (int64_t)SWI_MILLISECONDS_PER_QUESTION * SWI_MILLISECOND;
+static void make_key(void) {
+    has_key = pthread_key_create(&of_worker, NULL) == 0;
 }
 
-bool swi_ask_interrupted(void) {
-    if (!hook || thread.is_worker)
-        return false;
+bool swi_become_worker(swi_questions *questions) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_key);
+    *questions = (swi_questions){.is_worker = true};
+    return has_key && pthread_setspecific(of_worker, questions) == 0;
+}
+
+static swi_questions *own_questions(void) {
+    swi_questions *found = has_key ? pthread_getspecific(of_worker) : NULL;
+    return found ? found : &of_caller;
+}
+
+static void postpone(swi_questions *self) {
+    self->next = swi_nanoseconds() + (int64_t)SWI_MILLISECONDS_PER_QUESTION * SWI_MILLISECOND;
+}
+
+static bool ask(swi_questions *self) {
     /* The hook may run operations of its own, which are no part of this loop. */
-    swi_abandonable *loop = thread.loop;
-    thread.loop = NULL;
+    swi_abandonable *loop = self->loop;
+    self->loop = NULL;
     bool is_interrupted = hook();
-    thread.loop = loop;
+    self->loop = loop;
     if (is_interrupted)
-        thread.next_question = 0;
+        self->next = 0;
     else
-        postpone_question();
+        postpone(self);
     return is_interrupted;
 }
 
+static bool ask_if_due(swi_questions *self) {
+    return !self->is_worker && swi_nanoseconds() >= self->next && ask(self);
+}
+
+bool swi_ask_interrupted(void) {
+    return hook && !own_questions()->is_worker && ask(&of_caller);
+}
+
 bool swi_is_interrupted(void) {
-    return hook && !thread.is_worker && swi_nanoseconds() >= thread.next_question &&
-           swi_ask_interrupted();
+    return hook && ask_if_due(own_questions());
 }
 
 void swi_abandonable_begin(swi_abandonable *loop) {
+    assert(!of_caller.loop);
     atomic_init(&loop->is_abandoned, false);
     loop->has_begun = false;
-    assert(!thread.loop);
-    thread.loop = hook ? loop : NULL;
+    of_caller.loop = hook ? loop : NULL;
 }
 
 bool swi_abandonable_end(swi_abandonable *loop) {
-    thread.loop = NULL;
+    of_caller.loop = NULL;
     return atomic_load(&loop->is_abandoned);
 }
 
+swi_abandonable *swi_current_loop(void) {
+    return hook ? own_questions()->loop : NULL;
+}
+
 bool swi_is_abandoned(void) {
-    swi_abandonable *loop = thread.loop;
+    swi_questions *self = hook ? own_questions() : NULL;
+    swi_abandonable *loop = self ? self->loop : NULL;
     if (!loop)
         return false;
-    if (atomic_load(&loop->is_abandoned))
-        return true;
-    if (thread.is_worker)
-        return false;
     /* A short loop never asks, since a binding may have to wait for its lock to answer. */
-    if (!loop->has_begun) {
+    if (!self->is_worker && !loop->has_begun) {
         loop->has_begun = true;
-        postpone_question();
-        return false;
+        postpone(self);
+    } else if (!loop->is_abandoned && ask_if_due(self)) {
+        loop->is_abandoned = true;
     }
-    if (!swi_is_interrupted())
-        return false;
-    atomic_store(&loop->is_abandoned, true);
-    return true;
-}
-
-swi_abandonable *swi_current_loop(void) {
-    return thread.loop;
-}
-
-void swi_work_for(swi_abandonable *loop) {
-    thread.is_worker = true;
-    thread.loop = loop;
+    return loop->is_abandoned;
 }

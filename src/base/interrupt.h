@@ -54,8 +54,20 @@ static inline int64_t swi_stretch_end(int64_t first, int64_t count) {
     return count - first > SWI_STRETCH ? first + SWI_STRETCH : count;
 }
 
-/* For the pool: the loop that this thread works for, or NULL, and a worker's way to join it. */
+/* ---- For the pool ---- */
+
+/* What is kept for each thread. */
+typedef struct swi_questions {
+    swi_abandonable *loop; /* The thread works for this one, if any. */
+    int64_t next;          /* The hook is left alone until this time. */
+    bool is_worker;
+} swi_questions;
+
+/* The loop that the calling thread works for, or NULL. */
 swi_abandonable *swi_current_loop(void);
-void swi_work_for(swi_abandonable *loop);
+
+/* Sets up `questions` as the calling thread's. The worker then sets its `loop` for each job. If
+ * this fails, the thread must do no work. */
+bool swi_become_worker(swi_questions *questions);
 
 #endif

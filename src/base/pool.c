@@ -27,8 +27,8 @@ enum {
     PIECES_PER_THREAD = 32,
     SPIN_NANOSECONDS = 100 * 1000,
     SPINS_PER_YIELD = 128,
-    STACK_BYTES = 4 << 20,
-    QUICK_GRAINS = 64, /* So many grains are done long before anybody would interrupt. */
+    STACK_BYTES = 1 << 20, /* Only a sanitizer needs so much. */
+    QUICK_GRAINS = 64,     /* So many grains are done long before anybody would interrupt. */
     QUICK_NANOSECONDS = 2 * SWI_MILLISECOND,
     GATE_OPEN = 1 << 30
 };
@@ -198,13 +198,16 @@ static bool join_job(void) {
 
 static void *work(void *argument) {
     worker *self = argument;
+    swi_questions questions;
+    if (!swi_become_worker(&questions))
+        return NULL; /* The others take its shares. */
     for (;;) {
         wait_for_signal(self, false);
         if (!join_job())
             continue;
         if (self - workers < job.threads) {
             fesetenv(&job.floating_point);
-            swi_work_for(job.loop);
+            questions.loop = job.loop;
             run_pieces((int)(self - workers));
         }
         if (atomic_fetch_sub(&gate, 1) == 1)
@@ -233,12 +236,24 @@ static bool start_worker(worker *self) {
     return started;
 }
 
+/* The cache may hold the memory that a stack needs. But if it is threads that are limited, every
+ * job fails to start one, and must not empty the cache each time. */
+static bool insist_on_worker(worker *self) {
+    static bool has_emptied_cache; /* guarded by `is_busy` */
+    if (start_worker(self))
+        return true;
+    if (has_emptied_cache)
+        return false;
+    has_emptied_cache = true;
+    return sw_empty_cache() > 0 && start_worker(self);
+}
+
 /* Returns how many of the `wanted` workers have a thread. */
 static int start_workers(int wanted) {
     for (; worker_count < wanted; worker_count++) {
         worker *next = &workers[worker_count];
         *next = (worker){.lock = PTHREAD_MUTEX_INITIALIZER, .wakeup = PTHREAD_COND_INITIALIZER};
-        if (worker_count > 0 && !start_worker(next))
+        if (worker_count > 0 && !insist_on_worker(next))
             return worker_count;
     }
     return wanted;

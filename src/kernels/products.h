@@ -24,9 +24,11 @@ typedef struct swi_gemm {
     int64_t rows, columns, depth;
     swi_matrix out, left, right;
     bool adds;
+    void *panel; /* This is room to pack into, of SWI_PANEL_BYTES and aligned to a cache line. */
 } swi_gemm;
 
 enum {
+    SWI_PANEL_BYTES = 32 << 10,
     SWI_MOST_DOT_ROWS = 16,
     SWI_SHORTEST_DOT = 64
 };

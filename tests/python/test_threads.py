@@ -152,7 +152,7 @@ def sum_and_add_through_the_copy_engine(results):
 
 def compute_on_a_small_stack():
     results = []
-    threading.stack_size(512 << 10)
+    threading.stack_size(64 << 10)
     thread = threading.Thread(target=sum_and_add_through_the_copy_engine, args=(results,))
     thread.start()
     thread.join()

@@ -17,6 +17,7 @@ typedef struct {
     int64_t rows, columns, depth, out_pitch, left_pitch, right_pitch, right_step;
     int parts; /* This is 2 for complex numbers, and otherwise 1. */
     bool adds;
+    V *panel;
 } OF(block);
 
 /* ---- Packing ---- */
@@ -125,7 +126,8 @@ SWI_SPECIALISED void OF(multiply_band)(const OF(block) * block, int64_t row, int
 }
 
 static void OF(multiply_by_bands)(OF(block) block) {
-    V panel[2 * PANEL_DEPTH];
+    _Static_assert(2 * PANEL_DEPTH * sizeof(V) <= SWI_PANEL_BYTES, "a panel fits its room");
+    V *panel = block.panel;
     for (int64_t rest = block.columns; rest > 0; rest -= block.columns) {
         block.columns = swi_min(2 * LANES, rest);
         OF(pack)(panel, block);
@@ -240,7 +242,8 @@ static void OF(multiply)(const swi_gemm *gemm) {
              .right_pitch = gemm->right.row_stride,
              .right_step = gemm->right.column_stride,
              .parts = parts,
-             .adds = gemm->adds};
+             .adds = gemm->adds,
+             .panel = gemm->panel};
     void (*multiply_block)(OF(block)) = OF(multiply_by_bands);
     int64_t deepest = PANEL_DEPTH;
     if (swi_suits_dots(gemm->rows, gemm->depth, gemm->right)) {

@@ -8,6 +8,7 @@
 #include "base/checked.h"
 #include "base/interrupt.h"
 #include "base/pool.h"
+#include "base/workspace.h"
 #include "kernels/kernels.h"
 #include "loop/scratch.h"
 #include "loop/walk.h"
@@ -184,7 +185,7 @@ static swi_matrix stage(const plan *job, int k, swi_matrix block, int64_t rows, 
     return scratch ? staged : block;
 }
 
-static void multiply_tile(const plan *job, int64_t number, char *const scratch[3]) {
+static void multiply_tile(const plan *job, int64_t number, char *const scratch[3], void *panel) {
     const swi_gemm *whole = &job->whole;
     int64_t tiles = job->tiles_down * job->tiles_across, tile = number % tiles;
     int64_t row = tile / job->tiles_across * job->tile_rows;
@@ -196,7 +197,8 @@ static void multiply_tile(const plan *job, int64_t number, char *const scratch[3
         data[k] = job->batch.data[k] + odometer.offsets[k];
     swi_gemm gemm = {.dtype = whole->dtype,
                      .rows = swi_min(job->tile_rows, whole->rows - row),
-                     .columns = swi_min(job->tile_columns, whole->columns - column)};
+                     .columns = swi_min(job->tile_columns, whole->columns - column),
+                     .panel = panel};
     swi_matrix out = part_of(job->dtypes[OUT], whole->out, data[OUT], row, column);
     swi_matrix sums = {.data = scratch[OUT], .row_stride = gemm.columns, .column_stride = 1};
     gemm.out = scratch[OUT] ? sums : out;
@@ -217,12 +219,14 @@ static void multiply_tile(const plan *job, int64_t number, char *const scratch[3
 
 static void multiply_tiles(void *context, int64_t begin, int64_t end) {
     plan *job = context;
-    swi_scratch scratch = {0};
+    void *panel = swi_workspace_take(SWI_PANEL_BYTES);
+    swi_scratch scratch = {.failed = !panel};
     char *blocks[3];
     for (int k = OUT; k <= RIGHT; k++)
         blocks[k] = swi_scratch_take(&scratch, job->staged[k], 1, job->whole.dtype);
     for (int64_t number = begin; number < end && !scratch.failed; number++)
-        multiply_tile(job, number, blocks);
+        multiply_tile(job, number, blocks, panel);
+    swi_workspace_release(panel);
     if (!swi_scratch_free(&scratch))
         job->lacks_memory = true;
 }

@@ -5,11 +5,11 @@
 
 #include <stdatomic.h>
 
-#include "base/blocks.h"
 #include "base/checked.h"
 #include "base/floats.h"
 #include "base/interrupt.h"
 #include "base/pool.h"
+#include "base/workspace.h"
 #include "kernels/kernels.h"
 #include "loop/copy/copy.h"
 #include "loop/walk.h"
@@ -22,7 +22,6 @@ enum {
 
 enum {
     BATCH = 256,
-    ON_STACK = 256,
     GRAIN = 8192
 };
 
@@ -68,11 +67,12 @@ static void load_keys(uint64_t *keys, swi_strided_run run, bool descending) {
     }
 }
 
-/* The best items of a line so far. There is room for twice the capacity. */
+/* The best items of a line so far. */
 typedef struct {
     swi_keyed *items;
     int64_t count, wanted, capacity;
     uint64_t worst_allowed;
+    swi_sort_room room;
 } candidates;
 
 static inline void keep_wanted(candidates *list) {
@@ -90,20 +90,21 @@ static inline void admit(candidates *list, swi_keyed item) {
         return;
     }
     if (list->count == list->capacity) {
-        swi_sort_keys(list->items, list->items + list->capacity, list->count, list->wanted);
+        swi_sort_keys(list->items, list->count, list->wanted, list->room);
         keep_wanted(list);
     }
     list->items[list->count++] = item;
 }
 
 /* Leaves the line's wanted items first in `items`, and returns how many they are. */
-static int64_t sort_line(const job *work, char *line, swi_keyed *items) {
+static int64_t sort_line(const job *work, char *line, swi_keyed *items, swi_sort_room room) {
     const swi_sorting *sorting = work->sorting;
     candidates list = {.items = items,
                        .count = 0,
                        .wanted = sorting->wanted,
                        .capacity = work->capacity,
-                       .worst_allowed = UINT64_MAX};
+                       .worst_allowed = UINT64_MAX,
+                       .room = room};
     int64_t step = work->along.strides[INPUT];
     uint64_t keys[BATCH + 1];
     for (int64_t first = 0; first < work->along.size; first += BATCH) {
@@ -126,7 +127,7 @@ static int64_t sort_line(const job *work, char *line, swi_keyed *items) {
         }
     }
     if (list.wanted > SWI_FEW_KEYS)
-        swi_sort_keys(items, items + list.capacity, list.count, list.wanted);
+        swi_sort_keys(items, list.count, list.wanted, room);
     return swi_min(list.count, list.wanted);
 }
 
@@ -155,20 +156,23 @@ static void write_line(const job *work, const swi_odometer *odometer, const char
 
 static void sort_lines(void *context, int64_t begin, int64_t end) {
     job *work = context;
-    swi_keyed few[2 * ON_STACK], *items = few;
-    size_t nbytes = (size_t)swi_multiply_saturating(work->capacity, 2 * sizeof *items);
-    if (work->capacity > ON_STACK && !(items = swi_block_allocate(nbytes, false))) {
+    size_t counter_bytes = SWI_SORT_COUNTERS * sizeof(int64_t);
+    size_t item_bytes = (size_t)swi_multiply_saturating(work->capacity, 2 * sizeof(swi_keyed));
+    swi_keyed *items = swi_workspace_take(item_bytes + counter_bytes);
+    if (!items) {
         atomic_store(&work->failed, true);
         return;
     }
+    swi_sort_room room = {.spare = items + work->capacity,
+                          .counters = (int64_t *)(items + 2 * work->capacity),
+                          .lacks_memory = &work->failed};
     swi_odometer odometer;
     swi_seek(&odometer, work->lines.axes, work->lines.rank, begin);
     for (; begin < end; begin++, swi_advance(&odometer)) {
         char *line = work->lines.data[INPUT] + odometer.offsets[INPUT];
-        write_line(work, &odometer, line, items, sort_line(work, line, items));
+        write_line(work, &odometer, line, items, sort_line(work, line, items, room));
     }
-    if (items != few)
-        swi_block_free(items, nbytes);
+    swi_workspace_release(items);
 }
 
 bool swi_sort(const swi_sorting *sorting) {

@@ -2,6 +2,8 @@
 #ifndef SWI_OPS_SORT_LOOP_H
 #define SWI_OPS_SORT_LOOP_H
 
+#include <stdatomic.h>
+
 #include "loop/copy/copy.h"
 
 /* The results have the input's shape, but for `wanted` entries along `dim`. No size is 0, and the
@@ -23,7 +25,10 @@ typedef struct swi_keyed {
 } swi_keyed;
 
 enum {
-    SWI_FEW_KEYS = 24 /* Up to so many keys are best sorted by insertion. */
+    SWI_FEW_KEYS = 24, /* Up to so many keys are best sorted by insertion. */
+    SWI_RADIX_BITS = 10,
+    /* Each pass that is under way has a counter for each value of its own bits of the keys. */
+    SWI_SORT_COUNTERS = (64 / SWI_RADIX_BITS + 1) << SWI_RADIX_BITS
 };
 
 /* Adds an item to `count` sorted ones, after those with the same key. */
@@ -33,8 +38,16 @@ static inline void swi_insert_key(swi_keyed *items, int64_t count, swi_keyed ite
     items[count] = item;
 }
 
-/* Puts the `wanted` items with the least keys first, in order, and leaves the rest undefined.
- * `spare` has room for `count` items. It takes linear time, whatever the keys. */
-void swi_sort_keys(swi_keyed *items, swi_keyed *spare, int64_t count, int64_t wanted);
+/* What a sort works in. */
+typedef struct swi_sort_room {
+    swi_keyed *spare;          /* as long as the items */
+    int64_t *counters;         /* SWI_SORT_COUNTERS of them */
+    atomic_bool *lacks_memory; /* It is set if another thread finds no room of its own. */
+} swi_sort_room;
+
+/* Puts the `wanted` items with the least keys first, in order, and leaves the rest undefined. It
+ * takes linear time, whatever the keys. If it is abandoned or lacks memory, each place still holds
+ * one of the items. */
+void swi_sort_keys(swi_keyed *items, int64_t count, int64_t wanted, swi_sort_room room);
 
 #endif
