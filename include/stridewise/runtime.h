@@ -7,8 +7,7 @@
 /* The SW_VERSION of the library that is running. */
 SW_API const char *sw_version(void);
 
-/* The optional libraries that are in use or lacking, in words. It opens those that are looked for
- * at run time. */
+/* The optional libraries that are in use or lacking, in words. */
 SW_API const char *sw_libraries(void);
 
 /* The kernels in use: "avx512", "avx2", "neon" or "portable". It is the best that the CPU runs,
@@ -50,8 +49,8 @@ SW_API void sw_set_blocking_hooks(void *(*leave)(void), void (*rejoin)(void *tok
 /* Lets long work be cut short, as by Ctrl-C. Loads, saves and operations that make a new tensor
  * call `is_interrupted` about every 50 ms, and at once when a signal ends a wait. They call it on
  * the caller's thread, often between the blocking hooks. Once it has returned true, it must do so
- * until the library's call returns. That call fails with the error number EINTR, and changes
- * nothing. A write in place always runs to its end. NULL, the default, never interrupts. Set it
+ * until the library's call returns. That call fails with the error number EINTR, and changes no
+ * tensor. A write in place always runs to its end. NULL, the default, never interrupts. Set it
  * before other threads use the library. */
 SW_API void sw_set_interrupt_hook(bool (*is_interrupted)(void));
 

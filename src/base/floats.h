@@ -18,6 +18,18 @@ static inline float swi_float_from_bits(uint32_t bits) {
     return value;
 }
 
+static inline uint64_t swi_double_bits(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static inline double swi_double_from_bits(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 static inline uint32_t swi_power_of_two_bits(int exponent) {
     return (uint32_t)(127 + exponent) << 23;
 }

@@ -1,7 +1,5 @@
 #include <stridewise/runtime.h>
 
-#include "kernels/sleef.h"
-
 #ifdef SWI_WITH_ZLIB
 #define ZIP "zlib for .npz and .pt"
 #else
@@ -19,8 +17,5 @@ const char *sw_version(void) {
 }
 
 const char *sw_libraries(void) {
-    static swi_sleef_symbol any = {.name = "Sleef_exp_u10"};
-    return swi_sleef_function(&any) ? "SLEEF for math functions of float64; " ZIP "; " JSON
-                                    : "no SLEEF, so math functions of float64 are slower; " ZIP
-                                      "; " JSON;
+    return ZIP "; " JSON;
 }

@@ -91,13 +91,48 @@ TEST(errors_are_within_bounds_wherever_an_element_lies) {
         }
 }
 
+static double in_double(const swi_kernels *kernels, sw_op op, double x, double y) {
+    double result;
+    kernels->maps.of[SW_FLOAT64][op](&result, (const void *[]){&x, &y, NULL}, 1);
+    return result;
+}
+
+static void check_double(const swi_kernels *kernels, sw_op op, double x, double y,
+                         long double exact, double ulps) {
+    double error = error_in_ulps(in_double(kernels, op, x, y), exact, false);
+    if (error > ulps + 0.001)
+        fail_msg("%s, operation %d, at %a and %a: %g ULP", kernels->name, op, x, y, error);
+}
+
+/* Random arguments seldom come near where a formula cancels most, changes, or leaves the range. */
+TEST(errors_of_float64_are_within_bounds_at_the_hardest_arguments) {
+    if (LDBL_MANT_DIG <= DBL_MANT_DIG)
+        skip();
+    const swi_kernels *kernels;
+    uint64_t seed = 1;
+    for (int table = 1; (kernels = swi_kernels_at(table)); table++)
+        for (int i = 0; i < case_count(3000); i++) {
+            double u = (double)(random_bits(&seed) >> 11) * 0x1p-53, power = 1500 * u - 760;
+            double bases[] = {M_SQRT2 - u / 64, M_SQRT1_2 + u / 64, 1 + ldexp(1 + u, -i % 50),
+                              ldexp(1 + u, -1030 - i % 40)};
+            double x = bases[i % 4], y = power / log(x);
+            check_double(kernels, SW_POW, x, y, powl(x, y), 1);
+            check_double(kernels, SW_LOG, x, 0, logl(x), 1);
+            check_double(kernels, SW_EXP, power, 0, expl(power), 1);
+            check_double(kernels, SW_ERF, 0.75 + u / 4, 0, erfl(0.75 + u / 4), 1);
+            x = (double)(acosl(0) * (long double)random_between(&seed, 1, 1 << 30));
+            check_double(kernels, SW_SIN, x, 0, sinl(x), 3.5);
+            check_double(kernels, SW_COS, x, 0, cosl(x), 3.5);
+        }
+}
+
 static float single(const swi_kernels *kernels, sw_op op, float x, float y) {
     float result;
     kernels->maps.of[SW_FLOAT32][op](&result, (const void *[]){&x, &y, NULL}, 1);
     return result;
 }
 
-static void assert_same(float actual, float expected, float x, float y) {
+static void assert_same(double actual, double expected, double x, double y) {
     if (isnan(expected) ? !isnan(actual)
                         : actual != expected || !signbit(actual) != !signbit(expected))
         fail_msg("%a, not %a, at %a and %a", actual, expected, x, y);
@@ -112,13 +147,21 @@ TEST(exact_results_are_exact_and_keep_their_sign) {
             for (size_t k = 0; k < 2 * SWI_COUNT(exponents); k++) {
                 float x = sizes[i / 2] * (i % 2 ? -1.0F : 1),
                       y = exponents[k / 2] * (k % 2 ? -1.0F : 1);
-                assert_same(single(kernels, SW_POW, x, y), (float)powl(x, y), x, y);
+                assert_same(single(kernels, SW_POW, x, y), (float)pow(x, y), x, y);
+                assert_same(in_double(kernels, SW_POW, x, y), pow(x, y), x, y);
             }
         assert_same(single(kernels, SW_POW, -8, 0.5F), NAN, -8, 0.5F);
         assert_same(single(kernels, SW_POW, -3, 15), -14348907, -3, 15);
         static const sw_op odd[] = {SW_SIN, SW_TANH, SW_ERF};
-        for (size_t i = 0; i < SWI_COUNT(odd); i++)
+        for (size_t i = 0; i < SWI_COUNT(odd); i++) {
             assert_same(single(kernels, odd[i], -0.0F, 0), -0.0F, 0, 0);
+            assert_same(in_double(kernels, odd[i], -0.0, 0), -0.0, 0, 0);
+        }
+        assert_same(in_double(kernels, SW_POW, -3, 33), -5559060566555523, -3, 33);
+        assert_true(in_double(kernels, SW_EXP, 0, 0) == 1 && in_double(kernels, SW_COS, 0, 0) == 1);
+        assert_true(in_double(kernels, SW_LOG, 1, 0) == 0 && in_double(kernels, SW_ERF, 6, 0) == 1);
+        assert_true(in_double(kernels, SW_SIN, M_PI_2, 0) == 1 &&
+                    in_double(kernels, SW_COS, M_PI, 0) == -1);
         assert_true(single(kernels, SW_EXP, 0, 0) == 1 && single(kernels, SW_COS, 0, 0) == 1);
         assert_true(single(kernels, SW_LOG, 1, 0) == 0 && single(kernels, SW_ERF, 4, 0) == 1);
         for (int i = -2000; i < 2000; i++)
@@ -128,5 +171,6 @@ TEST(exact_results_are_exact_and_keep_their_sign) {
 
 int main(void) {
     RUN_TESTS(cmocka_unit_test(exact_results_are_exact_and_keep_their_sign),
+              cmocka_unit_test(errors_of_float64_are_within_bounds_at_the_hardest_arguments),
               cmocka_unit_test(errors_are_within_bounds_wherever_an_element_lies));
 }

@@ -106,8 +106,11 @@ static void install_arithmetic(swi_kernels *kernels) {
  * MULTIPLY_ADD, and then give the same bits on every CPU. */
 static inline void install_exponentials(swi_map_kernels *maps) {
     maps->of[SW_FLOAT32][SW_EXP] = map_exp_FLOAT32;
+    maps->of[SW_FLOAT64][SW_EXP] = map_exp_FLOAT64;
     maps->of[SW_FLOAT32][SW_TANH] = map_tanh_FLOAT32;
+    maps->of[SW_FLOAT64][SW_TANH] = map_tanh_FLOAT64;
     maps->of[SW_FLOAT32][SW_SIGMOID] = map_sigmoid_FLOAT32;
+    maps->of[SW_FLOAT64][SW_SIGMOID] = map_sigmoid_FLOAT64;
 }
 
 #endif

@@ -55,7 +55,7 @@ SWI_SPECIALISED float power_of_two(float rounded) {
 }
 
 /* x = 2^n (1 + f), with |f| <= 1/3. The polynomial is (log(1 + f) - f) / f^2. */
-SWI_SPECIALISED float quick_log(float x) {
+SWI_SPECIALISED float quick_log_FLOAT32(float x) {
     static const float terms[] = {-0.5F,         0.333332151F,  -0.249998003F,
                                   0.20010446F,   -0.166803762F, 0.140053064F,
                                   -0.121857136F, 0.139868975F,  -0.12885657F};
@@ -70,7 +70,7 @@ SWI_SPECIALISED float quick_log(float x) {
 }
 
 /* Pi is taken to 72 bits, which is enough for the sine and cosine of these. */
-SWI_SPECIALISED bool is_small_angle(float x) {
+SWI_SPECIALISED bool is_small_angle_FLOAT32(float x) {
     return fabsf(x) < 0x1p17F;
 }
 
@@ -85,14 +85,14 @@ SWI_SPECIALISED float sine_after_turns(float x, float turns) {
 }
 
 /* sin(x) = (-1)^n sin(x - n pi) */
-SWI_SPECIALISED float quick_sin(float x) {
+SWI_SPECIALISED float quick_sin_FLOAT32(float x) {
     float rounded = fmaf(fabsf(x), (float)M_1_PI, ROUNDER);
     return flip_sign(sine_after_turns(fabsf(x), rounded - ROUNDER),
                      (swi_float_bits(rounded) << 31) ^ swi_float_bits(x));
 }
 
 /* cos(x) = (-1)^n sin(x - (n - 1/2) pi). */
-SWI_SPECIALISED float quick_cos(float x) {
+SWI_SPECIALISED float quick_cos_FLOAT32(float x) {
     float rounded = fmaf(fabsf(x), (float)M_1_PI, 0.5F) + ROUNDER;
     return flip_sign(sine_after_turns(fabsf(x), rounded - ROUNDER - 0.5F), swi_float_bits(rounded)
                                                                                << 31);
@@ -101,7 +101,7 @@ SWI_SPECIALISED float quick_cos(float x) {
 /* Below 1, erf(x) / x - 1 is a polynomial in x^2. From 1 to 4, past which erf(x) rounds to 1,
  * log2(1 - erf(x)) is one in x - 1. Its constant term is kept apart, so that its integer part n can
  * be taken off before it is rounded. The last polynomial is 2^r, for |r| <= 1/2. */
-SWI_SPECIALISED float quick_erf(float x) {
+SWI_SPECIALISED float quick_erf_FLOAT32(float x) {
     static const float near[] = {0.128379166F,  -0.37612626F,    0.112835787F,   -0.0268533472F,
                                  0.0051871622F, -0.00079978531F, 7.80690316e-05F};
     static const float at_one = -2.66841674F;
@@ -144,21 +144,14 @@ SWI_SPECIALISED double precise_exp2(double x) {
                                    0.009618437366460768,
                                    0.0013398874866185594,
                                    0.0001535336061491161};
-    double rounded = x + (DOUBLE_ROUNDER + 1023), scale;
-    uint64_t bits;
-    memcpy(&bits, &rounded, sizeof bits);
-    bits <<= 52;
-    memcpy(&scale, &bits, sizeof scale);
+    double rounded = x + (DOUBLE_ROUNDER + 1023);
+    double scale = swi_double_from_bits(swi_double_bits(rounded) << 52);
     return double_horner(x - (rounded - (DOUBLE_ROUNDER + 1023)), terms, SWI_COUNT(terms)) * scale;
 }
 
-SWI_SPECIALISED bool is_plain_power(float x, float y) {
-    return (fabsf(x) < INFINITY) & (fabsf(y) < INFINITY);
-}
-
-/* Returns 2^(y log2 |x|) in double precision. A negative x needs a whole y, and keeps its sign if y
- * is odd. */
-SWI_SPECIALISED float quick_pow(float x, float y) {
+/* Returns 2^(y log2 |x|) in double precision, for finite x and y. A negative x needs a whole y, and
+ * keeps its sign if y is odd. */
+SWI_SPECIALISED float quick_pow_FLOAT32(float x, float y) {
     double exponent = y * precise_log2(y == 0 ? 1 : fabsf(x));
     exponent = 200 < exponent ? 200 : exponent;
     exponent = -200 > exponent ? -200 : exponent;

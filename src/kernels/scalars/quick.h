@@ -3,7 +3,7 @@
 #ifndef SWI_KERNELS_SCALARS_QUICK_H
 #define SWI_KERNELS_SCALARS_QUICK_H
 
-#include "kernels/scalars/polynomials.h"
+#include "kernels/scalars/double_polynomials.h"
 #include "kernels/scalars/real_dtypes.h"
 
 enum {
@@ -29,6 +29,7 @@ enum {
 #define GUARDED_KERNELS(X)                                                                         \
     X(FLOAT32, SIN) X(FLOAT32, COS) X(FLOAT32, POW)                                                \
     X(FLOAT32, FMOD) X(FLOAT32, REMAINDER) X(FLOAT32, FLOOR_DIVIDE)                                \
+    X(FLOAT64, SIN) X(FLOAT64, COS) X(FLOAT64, POW)                                                \
     X(FLOAT64, FMOD) X(FLOAT64, REMAINDER) X(FLOAT64, FLOOR_DIVIDE)                                \
     X(INT64, REMAINDER) X(INT64, FLOOR_DIVIDE)
 /* clang-format on */
@@ -40,20 +41,12 @@ enum {
 #define INSTALL_GUARDED(dtype, op) table->of[SW_##dtype][SW_##op] = map_quick_##op##_##dtype;
 GUARDED_KERNELS(DEFINE_GUARDED)
 
-static void map_quick_log(void *out, const void *const *in, int64_t count) {
-    const float *a = in[0];
-    INDEPENDENT for (int64_t i = 0; i < count; i++)((float *)out)[i] = quick_log(a[i]);
-}
-
-static void map_quick_erf(void *out, const void *const *in, int64_t count) {
-    const float *a = in[0];
-    INDEPENDENT for (int64_t i = 0; i < count; i++)((float *)out)[i] = quick_erf(a[i]);
-}
-
 static inline void install_quick_maps(swi_map_kernels *table) {
     GUARDED_KERNELS(INSTALL_GUARDED)
-    table->of[SW_FLOAT32][SW_LOG] = map_quick_log;
-    table->of[SW_FLOAT32][SW_ERF] = map_quick_erf;
+    table->of[SW_FLOAT32][SW_LOG] = map_quick_log_FLOAT32;
+    table->of[SW_FLOAT32][SW_ERF] = map_quick_erf_FLOAT32;
+    table->of[SW_FLOAT64][SW_LOG] = map_quick_log_FLOAT64;
+    table->of[SW_FLOAT64][SW_ERF] = map_quick_erf_FLOAT64;
     table->by_number[SW_INT64][SW_FLOOR_DIVIDE] = NULL; /* The guarded kernel is quicker. */
 }
 

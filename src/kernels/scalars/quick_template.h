@@ -10,21 +10,30 @@ SWI_SPECIALISED T OF(quick_fmod)(T x, T y) {
 
 SWI_SPECIALISED bool OF(allows_quick)(sw_op op, T x, T y) {
     if (op == SW_SIN || op == SW_COS)
-        return is_small_angle((float)x);
+        return OF(is_small_angle)(x);
     if (op == SW_POW)
-        return is_plain_power((float)x, (float)y);
+        return (fabs(x) < (T)INFINITY) & (int)(fabs(y) < (T)INFINITY);
     T largest_quotient = (T)(sizeof x == sizeof(float) ? 0x1p23 : 0x1p52);
     return (fabs(x) < fabs(y) * largest_quotient) & (int)(fabs(y) < (T)INFINITY);
 }
 
-/* Only float32 has kernels for the first three operations. */
 SWI_SPECIALISED T OF(quick)(sw_op op, T x, T y) {
-    return op == SW_SIN         ? quick_sin((float)x)
-           : op == SW_COS       ? quick_cos((float)x)
-           : op == SW_POW       ? quick_pow((float)x, (float)y)
+    return op == SW_SIN         ? OF(quick_sin)(x)
+           : op == SW_COS       ? OF(quick_cos)(x)
+           : op == SW_POW       ? OF(quick_pow)(x, y)
            : op == SW_FMOD      ? OF(quick_fmod)(x, y)
            : op == SW_REMAINDER ? OF(floored_rest)(y, OF(quick_fmod)(x, y))
                                 : OF(floored_quotient)(x, y, OF(quick_fmod)(x, y));
+}
+
+static void OF(map_quick_log)(void *out, const void *const *in, int64_t count) {
+    const T *a = in[0];
+    INDEPENDENT for (int64_t i = 0; i < count; i++)((T *)out)[i] = OF(quick_log)(a[i]);
+}
+
+static void OF(map_quick_erf)(void *out, const void *const *in, int64_t count) {
+    const T *a = in[0];
+    INDEPENDENT for (int64_t i = 0; i < count; i++)((T *)out)[i] = OF(quick_erf)(a[i]);
 }
 #else
 /* An int64 that fits 31 bits is divided as an int32, which has a vector form. */
