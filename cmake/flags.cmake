@@ -11,6 +11,9 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-con
                     -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
                     -Wno-missing-field-initializers)
 
+# Named constants are enumerators, which in C are plain ints. Newer clangs warn as if this were C++.
+add_compile_options($<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-enum-float-conversion>)
+
 # A project that includes this one and names no build type would get kernels ten times slower.
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   add_compile_options(-O2)

@@ -14,7 +14,9 @@ keep_loops_simple(${bookkeeping})
 add_library(stridewise_objects OBJECT ${sources})
 target_include_directories(stridewise_objects PRIVATE include src)
 target_compile_definitions(stridewise_objects PRIVATE SW_BUILDING_SHARED)
-target_compile_options(stridewise_objects PRIVATE -fno-semantic-interposition -fno-plt)
+if(NOT APPLE) # these are about ELF
+  target_compile_options(stridewise_objects PRIVATE -fno-semantic-interposition -fno-plt)
+endif()
 
 add_library(stridewise_shared SHARED $<TARGET_OBJECTS:stridewise_objects>)
 add_library(stridewise_static STATIC $<TARGET_OBJECTS:stridewise_objects>)
@@ -24,7 +26,8 @@ set_target_properties(stridewise_shared PROPERTIES EXPORT_NAME stridewise
                       VERSION ${PROJECT_VERSION} SOVERSION 0)
 set_target_properties(stridewise_static PROPERTIES EXPORT_NAME static)
 
-# The pool's workers never end, so dlclose must leave their code in place.
+# The pool's workers never end, so dlclose must leave their code in place. Apple's linker has no
+# such option, and its loader keeps every library that has thread-local variables, as this one does.
 if(NOT APPLE)
   target_link_options(stridewise_shared PRIVATE LINKER:-z,nodelete)
 endif()

@@ -10,10 +10,11 @@ target_link_libraries(stridewise_python PRIVATE stridewise_catalog)
 
 # Python's type slots hold functions as void pointers, which POSIX allows and ISO C does not.
 target_compile_options(stridewise_python PRIVATE -Wno-pedantic)
-target_compile_options(stridewise_python PRIVATE -fno-plt)
 
-# The extension's copy of the library stays its own, whatever else the process loads.
+# The extension's copy of the library stays its own, whatever else the process loads. On macOS each
+# call is bound to its library already.
 if(NOT APPLE)
+  target_compile_options(stridewise_python PRIVATE -fno-plt)
   target_link_options(stridewise_python PRIVATE LINKER:--exclude-libs,ALL)
 endif()
 

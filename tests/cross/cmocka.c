@@ -33,9 +33,16 @@ void _assert_in_range(uintmax_t value, uintmax_t least, uintmax_t most, const ch
     _fail(file, line);
 }
 
-static void run_one(const struct CMUnitTest *entry) {
+void _assert_string_equal(const char *a, const char *b, const char *file, int line) {
+    if (strcmp(a, b) == 0)
+        return;
+    print_error("\"%s\" is not \"%s\"", a, b);
+    _fail(file, line);
+}
+
+static void run_one(const struct CMUnitTest *entry, void *group_state) {
     static void *state;
-    state = NULL;
+    state = group_state;
     print_error("%s\n", entry->name);
     assert_true(!entry->setup || entry->setup(&state) == 0);
     if (setjmp(after_test) == 0)
@@ -45,8 +52,12 @@ static void run_one(const struct CMUnitTest *entry) {
     assert_true(!entry->teardown || entry->teardown(&state) == 0);
 }
 
-int run_all(const struct CMUnitTest *tests, size_t count) {
+int run_all(const struct CMUnitTest *tests, size_t count, test_fixture *setup,
+            test_fixture *teardown) {
+    void *state = NULL;
+    assert_true(!setup || setup(&state) == 0);
     for (size_t i = 0; i < count; i++)
-        run_one(&tests[i]);
+        run_one(&tests[i], state);
+    assert_true(!teardown || teardown(&state) == 0);
     return EXIT_SUCCESS;
 }
