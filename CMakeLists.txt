@@ -14,6 +14,7 @@ option(STRIDEWISE_INSTALL "Let `cmake --install` install Stridewise" ${top_level
 option(STRIDEWISE_BUNDLE "Prepare a wheel for auditwheel to put the libraries in" OFF)
 option(STRIDEWISE_WERROR "Treat warnings as errors" OFF)
 option(STRIDEWISE_BLAS "Has no effect, since matrix products need no BLAS" OFF)
+option(STRIDEWISE_SLEEF "Has no effect, since the math functions are the library's own" OFF)
 set(STRIDEWISE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(top_level AND NOT CMAKE_BUILD_TYPE)
@@ -24,7 +25,6 @@ include(cmake/flags.cmake)
 include(cmake/library.cmake)
 include(cmake/kernels.cmake)
 include(cmake/formats.cmake)
-include(cmake/sleef.cmake)
 include(cmake/program.cmake)
 
 if(STRIDEWISE_TESTS OR STRIDEWISE_FUZZ)

@@ -7,7 +7,7 @@ import pytest
 import stridewise as torch
 
 from . import interface, stored
-from .manual import ROOT
+from .manual import ROOT, run
 
 RELEASED = ROOT / "tests/data/released"
 
@@ -24,6 +24,14 @@ def test_the_interface_is_as_recorded(name):
     current = interface.current(name)
     assert sorted(recorded - current) == [], "these were released, and must stay"
     assert sorted(current - recorded) == [], "record these: python -m tests.project.record"
+
+
+def test_the_released_cmake_options_are_accepted_without_a_warning(tmp_path):
+    on = "BENCH BLAS EXAMPLES FUZZ INSTALL JANSSON SLEEF WERROR ZLIB"
+    options = [f"-DSTRIDEWISE_{name}=ON" for name in on.split()]
+    options += [f"-DSTRIDEWISE_{name}=OFF" for name in ["BUNDLE", "PYTHON", "TESTS"]]
+    options += ["-DSTRIDEWISE_SANITIZE=undefined"]
+    assert "Warning" not in run("cmake", "-GNinja", "-S", ROOT, "-B", tmp_path, *options)
 
 
 def test_this_version_has_stored_files():
