@@ -10,11 +10,13 @@ export PIP_ROOT_USER_ACTION = ignore
 export CMAKE_ARGS
 check: override CMAKE_ARGS += -DSTRIDEWISE_WERROR=ON
 
-# $(call configure,FOLDER,OPTIONS) and $(call run_ctest,FOLDER)
+# $(call configure,FOLDER,OPTIONS), $(call run_ctest,FOLDER) and $(call run_pytest,ENVIRONMENT)
 configure = cmake -S . -B $(1) --log-level=WARNING $(CMAKE_ARGS) $(2)
 run_ctest = cd $(1) && ctest -j $(JOBS) --output-on-failure --no-tests=error --timeout 300
+# OpenMP's idle threads would spin, and take the cores of the other workers.
+run_pytest = OMP_WAIT_POLICY=passive $(1)/bin/python -m pytest -q -n $(JOBS) --dist worksteal
 EVERYTHING = -DSTRIDEWISE_TESTS=ON -DSTRIDEWISE_EXAMPLES=ON -DSTRIDEWISE_BENCH=ON
-ALONE = $(patsubst %,-DSTRIDEWISE_%=OFF,SLEEF ZLIB JANSSON)
+ALONE = $(patsubst %,-DSTRIDEWISE_%=OFF,ZLIB JANSSON)
 SANITIZED = -DSTRIDEWISE_WERROR=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1"
 configure_asan = CC=clang $(call configure,build/asan,$(EVERYTHING) $(SANITIZED)) \
                  -DSTRIDEWISE_SANITIZE=address,undefined -DSTRIDEWISE_FUZZ=ON
@@ -29,12 +31,17 @@ EMULATED = $(filter-out %_threads,$(subst /test_,/,$(patsubst tests/%.c,%,$(wild
 # $(call targets_of,TESTS) and $(call only,TESTS), for CMake and for ctest
 targets_of = $(addprefix test_,$(subst /,_,$(1)))
 only = -R "^($$(echo $(1) | tr ' ' '|'))$$"
+# The Python tests that also run with the oldest PyTorch and NumPy.
+OLDEST = $(patsubst %,tests/differential/test_%.py,checker doctor doctor_harm doctor_operands \
+         doctor_origins graphs interplay releases) \
+         $(patsubst %,tests/python/test_%.py,exchange explain files)
+ENVIRONMENTS = .venv .peers .oldest build/python3.12
 PACKAGED := $(shell find $(wildcard CMakeLists.txt pyproject.toml cmake include src cli python) \
                          -name __pycache__ -prune -o -print)
 
 .NOTPARALLEL:
 .PHONY: all demo test check bench wheel install clean help everything test-c test-python lint asan tsan \
-        coverage differential fuzz emulated packages
+        coverage differential oldest fuzz emulated musl macos packages environments
 
 all: needs-build ## build the libraries and the program, build/stridewise
 	$(call configure,build)
@@ -47,24 +54,24 @@ demo: needs-build ## show an explained failure, its fix and the speed of the cop
 
 test: test-c test-python ## run the C tests and the Python tests
 
-check: test lint asan fuzz tsan emulated differential packages ## run every check but coverage
+check: test lint asan fuzz tsan emulated musl macos differential oldest packages ## run every check but coverage
 
 bench: needs-build .peers/installed ## run the benchmarks, or ONLY a section's, and rewrite docs/performance.md
 	$(call configure,build,-DSTRIDEWISE_BENCH=ON)
 	cmake --build build -j $(JOBS) --target bench_copy
 	.peers/bin/python bench/report.py $(if $(ONLY),"$(ONLY)")
 
-wheel: .venv/ready ## build an sdist, and from it a self-contained wheel, in dist/
+wheel: .venv/ready ## build an sdist and a self-contained wheel, in dist/
 	.venv/bin/pip install -q -r scripts/packagers.txt
 	rm -rf dist build/bare-wheel
-	.venv/bin/python -m build -q -C cmake.define.STRIDEWISE_BUNDLE=ON -C build-dir=build -o build/bare-wheel
+	.venv/bin/python -m build -q --sdist --wheel -C cmake.define.STRIDEWISE_BUNDLE=ON -o build/bare-wheel
 	PATH="$$PWD/.venv/bin:$$PATH" auditwheel repair -w dist build/bare-wheel/*.whl
 	mv build/bare-wheel/*.tar.gz dist
 
 install: all ## install the headers, the libraries and the program under PREFIX
 	cmake --install build --prefix "$(PREFIX)"
 
-clean: ## remove build/, keeping the Python environments .venv and .peers
+clean: ## remove build/, keeping the Python environments
 	rm -rf build
 
 help: ## list these commands
@@ -74,7 +81,7 @@ test-c: everything ## run the C tests
 	$(call run_ctest,build)
 
 test-python: everything .venv/installed ## test the Python package, the docs and the installation
-	.venv/bin/pytest -q
+	$(call run_pytest,.venv)
 
 lint: needs-check everything .venv/installed ## run the linters and check the layering
 	.venv/bin/pip install -q -r scripts/linters.txt
@@ -88,7 +95,8 @@ asan: needs-check ## run the C tests under ASan and UBSan, built by clang withou
 fuzz: needs-check ## fuzz the operations and each parser under ASan and UBSan, for FUZZ_SECONDS
 	$(configure_asan)
 	cmake --build build/asan -j $(JOBS) --target fuzzers
-	fuzz/run.sh build/asan $(FUZZ_SECONDS)
+	printf '%s\n' $(basename $(notdir $(wildcard fuzz/*.c))) | \
+	    xargs -n 1 -P $(JOBS) fuzz/run.sh build/asan $(FUZZ_SECONDS)
 
 tsan: needs-check ## run the C tests that start threads under TSan, built by gcc
 	CC=gcc $(call configure,build/tsan,-DSTRIDEWISE_TESTS=ON $(SANITIZED)) -DSTRIDEWISE_SANITIZE=thread
@@ -106,6 +114,27 @@ else
 	@echo "Nothing was emulated: that is done on x86-64 Linux only."
 endif
 
+musl: export FEWER_CASES = 1
+musl: needs-check ## run the C tests with musl in place of glibc
+ifeq ($(shell uname -s),Linux)
+	$(call configure,build/musl,-DCMAKE_TOOLCHAIN_FILE=cmake/musl.cmake $(ALONE) $(EVERYTHING)) \
+	    -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -DNDEBUG"
+	cmake --build build/musl -j $(JOBS)
+	$(call run_ctest,build/musl)
+else
+	@echo "Nothing was built with musl: that is done on Linux only."
+endif
+
+# Python's headers are the same for every 64-bit Unix, as far as the stable ABI goes.
+macos: export PATH := $(CURDIR)/build/zig/ziglang:$(PATH)
+macos: export ZIG_GLOBAL_CACHE_DIR = $(CURDIR)/build/zig/cache
+macos: needs-check build/zig/ready .peers/ready ## compile and link for macOS on Arm, and run nothing
+	$(call configure,build/macos,-DCMAKE_TOOLCHAIN_FILE=cmake/macos.cmake $(ALONE)) \
+	    -DCMAKE_C_COMPILER_LAUNCHER= -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=-g0 \
+	    -DSTRIDEWISE_PYTHON=ON -DPython_EXECUTABLE="$$PWD/.peers/bin/python" \
+	    -DPython_INCLUDE_DIR="$$(echo "$$PWD"/.peers/include/python3.*)"
+	cmake --build build/macos -j $(JOBS)
+
 coverage: needs-test ## fail unless the C tests run 90% of the lines of src/
 	CC=gcc $(call configure,build/coverage,-DSTRIDEWISE_TESTS=ON -DCMAKE_BUILD_TYPE=Debug) \
 	    -DCMAKE_C_FLAGS_DEBUG="-Og --coverage -fprofile-update=atomic" -DSTRIDEWISE_WERROR=OFF
@@ -115,14 +144,16 @@ coverage: needs-test ## fail unless the C tests run 90% of the lines of src/
 	scripts/measure_coverage.py build/coverage 90
 
 differential: everything .peers/installed ## compare the Python package with a live PyTorch
-	.peers/bin/python -m pytest -q tests/differential
+	$(call run_pytest,.peers) tests/differential
+
+oldest: everything .oldest/installed ## test with the oldest PyTorch and NumPy that are supported
+	$(call run_pytest,.oldest) $(OLDEST)
 
 # One compiler cache serves the package's several builds, each in a temporary folder of its own.
 packages: export CMAKE_C_COMPILER_LAUNCHER = ccache
 packages: export CCACHE_DIR = $(CURDIR)/build/ccache
-packages: export CCACHE_BASEDIR = $(or $(TMPDIR),/tmp)
-packages: needs-check .peers/ready wheel ## install each kind of package afresh, and try it
-	.venv/bin/pytest -q tests/packages
+packages: needs-check $(ENVIRONMENTS:=/ready) wheel ## install each kind of package afresh, and try it
+	$(call run_pytest,.venv) tests/packages
 
 everything: needs-test
 	$(call configure,build,$(EVERYTHING))
@@ -131,16 +162,23 @@ everything: needs-test
 needs-%:
 	@scripts/setup.sh $*
 
-.venv/ready .peers/ready: %/ready: pyproject.toml scripts/environment.sh | needs-test
+# All that the checks download. CI fetches it while it compiles.
+environments: $(addsuffix /ready,$(ENVIRONMENTS) build/zig)
+
+build/zig/ready: | .venv/ready
+	.venv/bin/pip install -q --upgrade --target $(@D) ziglang==0.15.2
+	@touch $@
+
+$(ENVIRONMENTS:=/ready): %/ready: pyproject.toml scripts/environment.sh | needs-test
 	scripts/environment.sh $*
 	@touch $@
 
-# The wheel has the stable ABI, so one build serves both environments.
+# The wheel has the stable ABI, so one build serves every environment.
 build/wheel/built: $(PACKAGED) .venv/ready
 	rm -rf $(@D)
 	.venv/bin/pip wheel -q --no-deps --no-build-isolation -C build-dir=build/wheel-objects -w $(@D) .
 	@touch $@
 
-.venv/installed .peers/installed: %/installed: %/ready build/wheel/built
+.venv/installed .peers/installed .oldest/installed: %/installed: %/ready build/wheel/built
 	$*/bin/python -m pip install -q --no-deps --force-reinstall build/wheel/*.whl
 	@touch $@

@@ -1,9 +1,11 @@
 #!/bin/sh
-# scripts/environment.sh .venv|.peers
+# scripts/environment.sh FOLDER
 #
 # Makes a Python environment afresh, with all that its tests need but Stridewise itself.
-#   .venv   builds the package and tests it, and has no PyTorch
-#   .peers  has the PyTorch that Stridewise is compared with
+#   .venv             builds the package and tests it, and has no PyTorch
+#   .peers            has the PyTorch that Stridewise is compared with
+#   .oldest           has the oldest Python, PyTorch and NumPy that Stridewise supports
+#   build/python3.12  has only that Python, whose headers a wheel is built with
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -17,6 +19,17 @@ END
     "$folder/bin/python" -m pip install -q -r "$folder/requirements.txt"
 }
 
+# create_with_conda PACKAGE...: PyPI's torch is a CUDA build of several gigabytes, and conda-forge's
+# is for the CPU.
+create_with_conda() {
+    conda=$(command -v micromamba || command -v mamba || command -v conda) || {
+        echo "Making $folder needs micromamba, mamba or conda, and none is on PATH." >&2
+        exit 1
+    }
+    rm -rf "$folder"
+    "$conda" create -qy -p "$PWD/$folder" --override-channels -c conda-forge pip "$@"
+}
+
 folder=${1:-}
 case $folder in
 .venv)
@@ -25,20 +38,21 @@ case $folder in
     "$(realpath "$python")" -m venv --clear .venv
     .venv/bin/python -m pip install -q 'pip>=23.1'
     install_listed build-system requires
+    install_listed project optional-dependencies test
     ;;
 .peers)
-    # PyPI's torch is a CUDA build of several gigabytes, and conda-forge's is for the CPU.
-    conda=$(command -v micromamba || command -v mamba || command -v conda) || {
-        echo "Comparing with PyTorch needs micromamba, mamba or conda, and none is on PATH." >&2
-        exit 1
-    }
-    rm -rf .peers
-    "$conda" create -qy -p "$PWD/.peers" --override-channels -c conda-forge \
-        python=3.13 pytorch-cpu=2.14.1 numpy safetensors einops pip
+    create_with_conda python=3.13 pytorch-cpu=2.14.1 numpy safetensors einops
+    install_listed project optional-dependencies test
+    ;;
+.oldest)
+    create_with_conda python=3.11 pytorch-cpu=2.4 numpy=1.26 safetensors einops \
+        pytest pytest-xdist hypothesis
+    ;;
+build/python3.12)
+    create_with_conda python=3.12
     ;;
 *)
-    echo "usage: scripts/environment.sh .venv|.peers" >&2
+    echo "usage: scripts/environment.sh .venv|.peers|.oldest|build/python3.12" >&2
     exit 2
     ;;
 esac
-install_listed project optional-dependencies test

@@ -37,7 +37,6 @@ find_missing() {
     need ninja-build has ninja
     need zlib1g-dev compiles "${CC:-cc}" c zlib.h
     need libjansson-dev compiles "${CC:-cc}" c jansson.h
-    [ "$(uname -m)" != x86_64 ] || need libsleef-dev compiles "${CC:-cc}" c sleef.h
     [ "$stage" != build ] || return 0
     need g++ compiles "${CXX:-c++}" c++ cstdio
     need pkg-config has pkg-config
@@ -50,6 +49,7 @@ find_missing() {
     need clang has clang
     need clang-format has clang-format
     need clang-tidy has clang-tidy
+    [ "$(uname -s)" != Linux ] || need musl-tools has musl-gcc
     if [ "$(uname -sm)" = "Linux x86_64" ]; then
         need qemu-user has qemu-aarch64
         need "gcc-aarch64-linux-gnu libc6-dev-arm64-cross" compiles aarch64-linux-gnu-gcc c stdio.h

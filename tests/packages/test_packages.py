@@ -5,6 +5,7 @@
 
 import os
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,8 @@ from ..project.manual import ROOT, run
 from ..project.test_installation import CLIENT, CLIENT_OUTPUT
 
 PYTHONS = {"oldest": Path(sys.executable).resolve(), "3.13": ROOT / ".peers/bin/python"}
-WITHOUT_LIBRARIES = [f"-DSTRIDEWISE_{name}=OFF" for name in ["BLAS", "SLEEF", "ZLIB", "JANSSON"]]
+NEWER_PYTHONS = {"3.12": ROOT / "build/python3.12/bin/python", "3.13": PYTHONS["3.13"]}
+WITHOUT_LIBRARIES = [f"-DSTRIDEWISE_{name}=OFF" for name in ["ZLIB", "JANSSON"]]
 
 # These pages' examples run as far as they need no PyTorch. The last page's need zlib and Jansson.
 PAGES = ["README.md", "docs/guide/checker.md", "docs/guide/command-line.md"]
@@ -38,11 +40,44 @@ for name in "x.safetensors", "x.pt":
         print(error)
 print(open("/proc/self/maps").read())
 """
+# From 3.12 these objects are immortal, and its headers return them without a new reference. From
+# 3.13 the headers also call other functions for the formats that take a length.
+USE_THE_STABLE_ABI = """
+import io, sys
+import stridewise as torch
+
+def calls():
+    x = torch.ones(2)
+    return torch.set_num_threads(1), x.device == 3, x.is_contiguous(), x.is_complex(), x.grad
+
+def counts():
+    return [sys.getrefcount(each) for each in (None, NotImplemented, True, False)]
+
+calls()
+before = counts()
+for _ in range(1000):
+    calls()
+assert all(abs(new - old) < 100 for new, old in zip(counts(), before)), (before, counts())
+
+torch.save(torch.ones(2), io.BytesIO())
+torch.save({"seed": 2**70}, "seed.pt")
+assert torch.load("seed.pt") == {"seed": 2**70}
+"""
 
 
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def quick_builds(tmp_path, monkeypatch):
+    """The sdist is unpacked anew for each build, so ccache must go by relative paths, and cannot
+    reuse the checkout's objects. Those are the optimised ones, so these need not be."""
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setenv("CCACHE_BASEDIR", str(tmp_path))
+    monkeypatch.setenv("SKBUILD_BUILD_DIR", "build")
+    monkeypatch.setenv("SKBUILD_CMAKE_BUILD_TYPE", "None")
 
 
 def built(pattern):
@@ -63,7 +98,7 @@ def repository():
 def install(python, source, *cmake_options):
     """The interpreter of a new environment, which has just this package."""
     run(python, "-m", "venv", "venv")
-    settings = ["-Cbuild-dir=build", *[f"-Ccmake.args={option}" for option in cmake_options]]
+    settings = [f"-Ccmake.args={option}" for option in cmake_options]
     pip = ["venv/bin/python", "-m", "pip", "install", "--no-cache-dir", *settings]
     run(*pip, source)
     return Path("venv/bin/python").absolute()
@@ -78,26 +113,41 @@ def test_the_wheel_needs_no_library_of_the_system(python):
     python = install(PYTHONS[python], built("*manylinux*.whl"))
     check_examples(python)
     version = run(python.with_name("stridewise"), "--version", env={"LD_DEBUG": "files"})
-    has_sleef = os.uname().machine == "x86_64"
-    assert ("stridewise.libs/libsleef" in version) == has_sleef
+    assert "stridewise.libs/libjansson" in version
     mapped = run(python, "-c", USE_LIBRARIES).split()
-    for name in ["libjansson", "libsleef"] if has_sleef else ["libjansson"]:
-        assert {Path(path).parent.name for path in mapped if name in path} == {"stridewise.libs"}
+    assert {Path(path).parent.name for path in mapped if "libjansson" in path} == {"stridewise.libs"}
+
+
+def test_the_sdist_holds_all_that_the_wheel_was_built_from():
+    with tarfile.open(built("*.tar.gz")) as sdist:
+        held = {name.partition("/")[2] for name in sdist.getnames()}
+    folders = [ROOT / name for name in ["cmake", "include", "src", "cli", "python"]]
+    paths = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+    assert {str(path.relative_to(ROOT)) for path in paths if path.suffix != ".pyc"} - held == set()
 
 
 @pytest.mark.parametrize("python", PYTHONS)
 @pytest.mark.parametrize("kind", ["sdist", "git"])
-def test_a_build_from_source(python, kind):
+def test_a_build_from_source(python, kind, quick_builds):
     source = built("*.tar.gz") if kind == "sdist" else f"git+{repository().as_uri()}"
     check_examples(install(PYTHONS[python], source))
 
 
-def test_a_build_without_the_optional_libraries_says_what_it_lacks():
+@pytest.mark.parametrize("builder", NEWER_PYTHONS)
+def test_a_wheel_built_on_a_newer_python_works_on_the_oldest(builder, quick_builds):
+    run(NEWER_PYTHONS[builder], "-m", "pip", "wheel", "--no-cache-dir", built("*.tar.gz"))
+    (wheel,) = Path().glob("*.whl")
+    python = install(ROOT / ".oldest/bin/python", wheel)
+    run(python, "-c", USE_THE_STABLE_ABI)
+    check_examples(python)
+
+
+def test_a_build_without_the_optional_libraries_says_what_it_lacks(quick_builds):
     python = install(PYTHONS["oldest"], built("*.tar.gz"), *WITHOUT_LIBRARIES)
     check_examples(python, PAGES[:-1])
     output = run(python, "-c", USE_LIBRARIES)
-    assert ("Jansson" in output, "zlib" in output, "libsleef" in output) == (True, True, False)
-    assert "no SLEEF" in run(python.with_name("stridewise"), "--version")
+    assert ("Jansson" in output, "zlib" in output) == (True, True)
+    assert "no zlib" in run(python.with_name("stridewise"), "--version")
 
 
 def test_add_subdirectory():
