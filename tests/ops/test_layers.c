@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/cpu.h"
 #include "kernels/kernels.h"
 #include "support/guarded.h"
 #include "support/tensors.h"
@@ -104,13 +105,15 @@ static void check_product(const run *r) {
     const char *matrix = r->in + r->count % rows * (r->is_single ? 4 : 8);
     sw_dtype dtype = r->is_single ? SW_FLOAT32 : SW_FLOAT64;
     swi_matrix left = {.data = (char *)matrix, .row_stride = depth, .column_stride = 1};
+    static _Alignas(SWI_CACHE_LINE) char panel[SWI_PANEL_BYTES];
     swi_gemm gemm = {.dtype = dtype,
                      .rows = rows,
                      .columns = rows,
                      .depth = depth,
                      .out = {.data = r->out, .row_stride = rows, .column_stride = 1},
                      .left = left,
-                     .right = swi_transposed(left)};
+                     .right = swi_transposed(left),
+                     .panel = panel};
     swi_active_kernels()->multiply[dtype](&gemm);
     for (int64_t i = 0; i < rows * rows; i++) {
         long double sum = 0;
