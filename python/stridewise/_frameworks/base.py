@@ -6,7 +6,8 @@ An adapter has up to four kinds of module, listed in tables here under the frame
 - one with a function `shadow_of(value)`, which knows the framework's tensors from other objects;
 - one whose `MODEL` is a subclass of `model.Model`, through which the checker runs a model.
 
-A module is imported only once the program has imported that package.
+A module is imported only once the program has imported that package, and only if releases.py does
+not refuse its release.
 """
 
 import importlib
@@ -17,6 +18,7 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 from stridewise._core import Tensor
 from stridewise._diagnosis.findings import Json
 from stridewise._diagnosis.sites import Site
+from stridewise._frameworks import releases
 
 if TYPE_CHECKING:
     from stridewise._frameworks.model import Model
@@ -44,17 +46,27 @@ class Recorder(Protocol):
         """Leaves the framework as it was found."""
 
 
+class _Idle:
+    """The recorder for a release that is refused."""
+
+    def start(self) -> None:
+        pass
+
+    conclude = stop = start
+
+
 def _imported(module: str) -> Any:
     return importlib.import_module(f"stridewise._frameworks.{module}")
 
 
 def _in_use(table: dict[str, str]) -> Iterator[Any]:
-    listed = (modules for package, modules in table.items() if sys.modules.get(package))
-    return (_imported(module) for modules in listed for module in modules.split())
+    for package, modules in table.items():
+        if sys.modules.get(package) and not releases.refusal(package):
+            yield from map(_imported, modules.split())
 
 
 def recorder(package: str) -> Recorder:
-    module: Recorder = _imported(RECORDERS[package])
+    module: Recorder = _Idle() if releases.refusal(package) else _imported(RECORDERS[package])
     return module
 
 
@@ -74,8 +86,18 @@ def shadow_of(value: object) -> Tensor | None:
 def unwatched_in_use() -> list[str]:
     """The frameworks that have been imported and have no recorder. PyTorch imports NumPy itself."""
     names = _UNWATCHED if sys.modules.get("torch") else _UNWATCHED | {"numpy": "NumPy"}
-    return [name for package, name in names.items() if sys.modules.get(package)]
+    imported = (package for package in names if sys.modules.get(package))
+    return [names[package] for package in imported if not releases.refusal(package)]
+
+
+def gaps() -> list[str]:
+    """What a watch is meant to see, and cannot with the releases that the program has imported."""
+    return releases.refusals()
 
 
 def model_types() -> Iterator[type["Model"]]:
-    return (module.MODEL for module in _in_use(MODELS))
+    """Raises UnsupportedRelease on reaching one that is refused. Stridewise's own comes first."""
+    for package, module in MODELS.items():
+        if sys.modules.get(package):
+            releases.require(package)
+            yield _imported(module).MODEL

@@ -19,6 +19,9 @@ def meta_twin(x: Any) -> Tensor:
     """A meta tensor with the layout of a Stridewise or PyTorch tensor, or of a NumPy array."""
     if isinstance(x, Tensor):
         return _core._meta_twin(x)
+    from stridewise._frameworks import releases  # It would slow `import stridewise`.
+
+    releases.require(*(str(kind.__module__) for kind in type(x).__mro__))
     if not is_array(x) or isinstance(x, type):
         raise TypeError(f"expected a tensor or a NumPy array, not {type(x).__name__}")
     return _of_pytorch(x) if hasattr(x, "untyped_storage") else _of_numpy(x)

@@ -17,6 +17,7 @@ from stridewise import _core
 from stridewise._diagnosis import rendering
 from stridewise._frameworks.base import MODELS
 from stridewise._frameworks.model import Model
+from stridewise._frameworks.releases import UnsupportedRelease
 from stridewise.check import _building, _text
 from stridewise.check._excerpt import excerpt, names_read
 from stridewise.check._inputs import Inputs, parse_memory
@@ -176,7 +177,21 @@ def _complain(text: str) -> int:
     return _UNCHECKED
 
 
+def _why_not_built(error: BaseException) -> str:
+    lines = traceback.format_list(_users_frames(error)) + traceback.format_exception_only(error)
+    if _building.needs_values(error):
+        lines.append(_NO_VALUES)
+    return f"the model could not be built:\n{''.join(lines).rstrip()}"
+
+
 def main(argv: list[str]) -> int:
+    try:
+        return _check(argv)
+    except UnsupportedRelease as error:
+        return _complain(str(error))
+
+
+def _check(argv: list[str]) -> int:
     parser = _parser()
     options = parser.parse_args(argv)
     try:
@@ -186,13 +201,10 @@ def main(argv: list[str]) -> int:
         parser.error(str(error))
     try:
         model = _model(options.model)
-    except _Refusal as refusal:
+    except (_Refusal, UnsupportedRelease) as refusal:
         return _complain(str(refusal))
     except (Exception, SystemExit) as error:
-        lines = traceback.format_list(_users_frames(error)) + traceback.format_exception_only(error)
-        if _building.needs_values(error):
-            lines.append(_NO_VALUES)
-        return _complain(f"the model could not be built:\n{''.join(lines).rstrip()}")
+        return _complain(_why_not_built(error))
     if options.train and not model.has_autograd:
         return _complain("--train is only for PyTorch's models: Stridewise has no autograd")
     result = check(model, inputs, memory, options.train)

@@ -10,7 +10,7 @@ from stridewise._diagnosis import keepers, sites, stores
 from stridewise._diagnosis.findings import Json, raised_by
 from stridewise._diagnosis.sites import Position, Site
 from stridewise._diagnosis.stores import Place
-from stridewise._frameworks.pytorch import cuts, nodes, shadows
+from stridewise._frameworks.pytorch import cuts, nodes, saved, shadows
 from stridewise._frameworks.pytorch.calls import Call
 from stridewise._frameworks.pytorch.nodes import Node, Pass
 from stridewise._frameworks.pytorch.operations import Role
@@ -175,12 +175,12 @@ def _freed(node: Node, graph: Graph, earlier: Pass, site: Site) -> _Failure:
     )
 
 
-def _overwritten(node: Node, graph: Graph, saved: list[_core.Tensor]) -> _Failure:
+def _overwritten(node: Node, graph: Graph, kept: list[_core.Tensor]) -> _Failure:
     last = _call_of(node, graph)
     origin = nodes.origin_of(last) if last is not None else None
     time = origin.time if origin else _core._clock()
-    written = [each for each in saved if _core._is_written_since(each, time)]
-    shadow = (written or saved)[0]
+    written = [each for each in kept if _core._is_written_since(each, time)]
+    shadow = (written or kept)[0]
     storage = shadow.untyped_storage()
     leaves = shadows.of_each(_leaves(graph))
     failure = _Failure(
@@ -200,20 +200,21 @@ def _in_graph(roots: list[Any], error: Exception, site: Site) -> _Failure | None
     """Reads what each node saved, in the order of the pass, until that fails as the pass did."""
     graph = nodes.walk(nodes.nodes_of(roots))
     in_order = sorted(graph, key=lambda node: node._sequence_nr(), reverse=True)
+    reader = saved.Reader(graph)
     for node in in_order:
         visit = nodes.visit_of(node)
-        for attribute, tensors in nodes.saved_by(node):
-            is_freed = not tensors and visit and visit.by.frees
-            if (tensors or is_freed) and _raises_the_same(node, attribute, error):
-                if visit and not tensors:
+        is_freed = bool(visit and visit.by.frees)
+        for attribute, tensors in reader.of(node, is_freed):
+            if (tensors != [] or is_freed) and _raises_the_same(node, attribute, error):
+                if visit and is_freed and not tensors:
                     return _freed(node, graph, visit.by, site)
-                if saved := shadows.of_each(tensors or ()):
-                    return _overwritten(node, graph, saved)
-    for node in in_order if "modified by an inplace" in str(error) else ():
+                if kept := shadows.of_each(tensors) if tensors else reader.overwritten(node, error):
+                    return _overwritten(node, graph, kept)
+    for node in in_order if saved.OVERWRITTEN in str(error) else ():
         if origin := nodes.origin_of(node):
-            saved = [family.first for each in origin.operands if (family := each())]
-            if any(_core._is_written_since(each, origin.time) for each in saved):
-                return _overwritten(node, graph, saved)
+            kept = [family.first for each in origin.operands if (family := each())]
+            if any(_core._is_written_since(each, origin.time) for each in kept):
+                return _overwritten(node, graph, kept)
     return None
 
 

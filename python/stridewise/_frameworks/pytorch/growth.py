@@ -17,7 +17,7 @@ from stridewise import _core
 from stridewise._diagnosis import keepers, sites, stores
 from stridewise._diagnosis.keepers import Keeper
 from stridewise._diagnosis.stores import Place
-from stridewise._frameworks.pytorch import nodes, shadows
+from stridewise._frameworks.pytorch import nodes, saved, shadows
 from stridewise._frameworks.pytorch.nodes import Node
 
 _LEAST_STEPS = 12  # SW_LEAST_KEPT_STEPS
@@ -82,20 +82,20 @@ def _unnamed(frame: FrameType) -> list[Keeper]:
     return [Keeper(frame, "", None, values) for values in found]
 
 
-def _saved_bytes(graph: dict[Node, Node | None]) -> int:
-    saved = [x for node in graph for _, tensors in nodes.saved_by(node) for x in tensors or ()]
+def _saved_bytes(graph: dict[Node, Node | None], reader: saved.Reader) -> int:
+    kept = [x for node in graph for _, tensors in reader.of(node) for x in tensors or ()]
     leaves = filter(None, map(shadows.locate, map(nodes.leaf_of, graph)))
     parameters = {id(storage): storage for storage, _ in leaves}
-    storages = {id(storage): storage for storage, _ in filter(None, map(shadows.locate, saved))}
+    storages = {id(storage): storage for storage, _ in filter(None, map(shadows.locate, kept))}
     return sum(each.nbytes() for key, each in storages.items() if key not in parameters)
 
 
-def _is_state(runs: list[Node]) -> bool:
+def _is_state(runs: list[Node], reader: saved.Reader) -> bool:
     """Whether the newest run takes the last one's result through a layer, and does not just add to
     it or join it."""
     node = runs[-1]
     while node is not None and node is not runs[-2]:
-        if any(tensors is None or tensors for _, tensors in nodes.saved_by(node)):
+        if any(tensors is None or tensors for _, tensors in reader.of(node)):
             return True
         if any(behind is runs[-2] for behind, _ in node.next_functions):
             return False
@@ -142,8 +142,10 @@ def _examine(keeper: Keeper) -> None:
     visited = {o.passes: visit.by for node, o in origins.items() if (visit := nodes.visit_of(node))}
     is_visited = len(visited) * 2 > steps
     is_freed = is_visited and len({by.number for by in visited.values() if by.frees}) * 2 > steps
-    is_state = len(runs) > 1 and runs[-2] in nodes.walk(runs[-1:]) and _is_state(runs)
-    facts = steps, passes, _saved_bytes(graph), is_state, is_freed, is_visited and not is_freed
+    reader = saved.Reader(graph)
+    is_state = len(runs) > 1 and runs[-2] in nodes.walk(runs[-1:]) and _is_state(runs, reader)
+    nbytes = _saved_bytes(graph, reader)
+    facts = steps, passes, nbytes, is_state, is_freed, is_visited and not is_freed
     _suspects[position] = _Suspect(place, keeper.path, "" if is_state else value, maker, *facts)
     for node in nodes.walk(runs[:1]):
         if node in origins:

@@ -22,8 +22,9 @@ from stridewise import _core
 from stridewise._diagnosis import sites, trampoline
 from stridewise._diagnosis.findings import Json
 from stridewise._doctor.session import Session
+from stridewise._frameworks import releases
 from stridewise._frameworks.model import Model, Observer
-from stridewise._frameworks.pytorch import shadows
+from stridewise._frameworks.pytorch import older, shadows
 from stridewise._frameworks.repairs import FailedCall
 from stridewise.errors import StridewiseError
 
@@ -150,6 +151,7 @@ class PyTorchModel(Model):
     module_type, tensor_type = torch.nn.Module, torch.Tensor
 
     def __init__(self, root: Any) -> None:
+        releases.require("numpy")
         for path, module in root.named_modules():
             name = path or "the model"
             if isinstance(module, torch.jit.ScriptModule):
@@ -188,8 +190,7 @@ class PyTorchModel(Model):
         report: Json = {}
         with contextlib.ExitStack() as stack:
             stack.enter_context(_quietly())
-            if "torch._dynamo" in sys.modules:
-                stack.enter_context(torch.compiler.set_stance("force_eager"))
+            stack.enter_context(older.compiler_off())
             stack.enter_context(torch.set_grad_enabled(train))
             stack.enter_context(fake_tensor.FakeTensorMode(allow_non_fake_inputs=True))
             stack.enter_context(shadows.including(fake_tensor.FakeTensor))

@@ -18,7 +18,7 @@ from stridewise import _core
 from stridewise._diagnosis import sites
 from stridewise._diagnosis.sites import Site
 from stridewise._diagnosis.stores import Place
-from stridewise._frameworks.pytorch import shadows, teardown
+from stridewise._frameworks.pytorch import older, shadows, teardown
 from stridewise._frameworks.pytorch.calls import Call
 from stridewise._frameworks.pytorch.operations import Role
 
@@ -27,8 +27,8 @@ Node = Any
 _ORIGIN, _VISIT = "stridewise", "stridewise.visit"
 _MOST_MARKED = 4
 _MOST_SOURCES = 16384
-# These writes save nothing for the backward pass.
 _OWN_REFERENCES = 2  # A source refers to its token, and so does the call that counts.
+# These writes save nothing for the backward pass.
 _SAVE_NOTHING = {"setitem", "add_", "sub_", "copy_", "fill_", "zero_"}
 
 
@@ -124,6 +124,8 @@ def mark(call: Call, results: list[Any]) -> Source | None:
                 if (node := result.grad_fn) and _ORIGIN not in (metadata := node.metadata):
                     metadata[_ORIGIN] = origin = origin or _origin(call)
                     teardown.note_node(node)
+                    if older.MUST_UNPACK:
+                        older.leave_note(node, [*call.tensors, *results], nodes_of(call.tensors))
     return origin.source if origin else None
 
 
@@ -217,24 +219,3 @@ def end_pass(done: Pass, roots: Iterable[Any], inputs: Sequence[Any]) -> Iterabl
             origin = user and origin_of(user)
             metadata[_VISIT] = Visit(done, origin.source.place if origin else None)
     return ran
-
-
-_slots: dict[type, list[str]] = {}
-
-
-def saved_by(node: Node) -> Iterator[tuple[str, list[Any] | None]]:
-    """The attributes under which a node saves tensors, and those tensors. It leaves out any whose
-    reading would run the program's hooks, and gives None for a custom Function's freed ones."""
-    kind = type(node)
-    if kind not in _slots:
-        _slots[kind] = [name for name in dir(kind) if name.startswith("_raw_saved_")]
-    for raw in _slots[kind]:
-        name = "saved_tensors" if hasattr(kind, "_forward_cls") else raw.removeprefix("_raw")
-        try:
-            saved = getattr(node, raw)
-        except RuntimeError:
-            yield name, None
-            continue
-        saved = [each for each in (saved if isinstance(saved, tuple) else [saved]) if each]
-        if not any(each.unpack_hook for each in saved):
-            yield name, [tensor for each in saved if (tensor := each.data) is not None]

@@ -22,6 +22,7 @@ from stridewise._frameworks.pytorch import (
     loaders,
     modes,
     nodes,
+    older,
     operations,
     patches,
     retained,
@@ -91,6 +92,7 @@ patches.IN_TORCH += [
     *following.PATCHES,
     *constructors.PATCHES,
     *signatures.PATCHES,
+    *older.PATCHES,
     Patch(torch.autograd, "_engine_run_backward", _run_backward),
 ]
 _PYTHON_PATCHES = [

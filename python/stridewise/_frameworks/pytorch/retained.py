@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from stridewise import _core
-from stridewise._frameworks.pytorch import aliases, shadows
+from stridewise._frameworks.pytorch import aliases, older, shadows
 
 
 def _reachable_tensors(root: object) -> list[Any]:
@@ -59,21 +59,26 @@ def _references(tensors: list[Any]) -> list[int]:
     return [sys.getrefcount(tensor) for tensor in tensors]
 
 
+def _references_when_unheld() -> int:
+    """The count for a tensor that only the list and PyTorch's C++ side hold. Releases differ."""
+    with torch.inference_mode(False):
+        view = torch.empty(1, device="cpu")[:]
+    return _references([view._base])[0]
+
+
 def _held_by_the_program(tensors: list[Any]) -> list[Any]:
     """Of the tensors over one storage, leaves out a base that only its views keep alive.
 
     Gives none if something besides these tensors, such as an autograd graph, uses the storage.
     """
-    storage = tensors[0].untyped_storage()
-    if torch._C._storage_Use_Count(storage._cdata) > len(tensors) + 1:
+    if older.storage_use_count(tensors[0].untyped_storage()) > len(tensors) + 1:
         return []
     if _array_is_held(tensors[0]):
         return []
     views: defaultdict[int, int] = defaultdict(int)
     for index in range(len(tensors)):
         views[id(tensors[index]._base)] += 1
-    # This is the count of references to a tensor that only the list and PyTorch's C++ side hold.
-    unheld = _references([torch.empty(0)])[0] + 1
+    unheld = _references_when_unheld()
     held = []
     for count, tensor in zip(_references(tensors), tensors, strict=True):
         is_saved = tensor._use_count() > 1 + views.get(id(tensor), 0)
@@ -89,6 +94,7 @@ def _by_large_storage() -> list[list[Any]]:
     for candidate in gc.get_objects():
         place = shadows.locate(candidate)
         if place and place[0].nbytes() >= shadows.LARGE_STORAGE and shadows.is_known(candidate):
+            candidate._fix_weakref()  # In older releases C++ may own it, and must now let go.
             groups[id(place[0])].append(candidate)
     return list(groups.values())
 
