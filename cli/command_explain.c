@@ -7,7 +7,6 @@
 #include "command.h"
 #include "differences.h"
 #include "excerpt.h"
-#include "io/output_file.h"
 #include "repr.h"
 #include "session.h"
 
@@ -111,13 +110,11 @@ static void write_text(swi_text *text, const explanation *x) {
 
 static swi_status save_picture(const sw_tensor *tensor, const char *path) {
     char *svg = sw_picture_svg(tensor);
-    int64_t length = svg ? (int64_t)strlen(svg) : 0;
-    swi_output output;
-    int number = svg ? swi_output_open(&output, path, length) : ENOMEM;
-    if (number == 0)
-        number = swi_output_finish(&output, swi_write_fully(output.descriptor, svg, length));
+    if (!svg)
+        return swi_report_errno("draw", path, ENOMEM);
+    sw_error *error = sw_write_file_at(NULL, path, svg, strlen(svg));
     sw_free(svg);
-    return number ? swi_report_errno("write", path, number) : SWI_SUCCESS;
+    return error ? swi_report_failure(&(swi_failure){.error = error}, NULL) : SWI_SUCCESS;
 }
 
 /* The library would blame a meta tensor, which the user never asked for. */

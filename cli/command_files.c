@@ -1,6 +1,4 @@
 /* stridewise inspect and stridewise convert */
-#include <errno.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,7 +11,8 @@ enum {
 
 enum {
     DTYPE,
-    ONLY
+    ONLY,
+    FORMAT
 };
 
 enum {
@@ -45,21 +44,6 @@ static swi_status inspect(const swi_invocation *invocation) {
 
 /* ---- convert ---- */
 
-static volatile sig_atomic_t caught_signal;
-
-static void note_signal(int number) {
-    caught_signal = number;
-}
-
-/* The first signal lets the save clean up; a second one is not caught. */
-static void catch_signals(void) {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    struct sigaction action = {.sa_handler = note_signal, .sa_flags = (int)SA_RESETHAND}, old;
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
-        if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
-            sigaction(numbers[i], &action, NULL);
-}
-
 typedef struct progress_bar {
     bool is_wanted;
     int percent; /* as last drawn, or -1 */
@@ -79,7 +63,7 @@ static int show_progress(void *context, int64_t done, int64_t total) {
         swi_text_free(&line);
         bar->percent = percent;
     }
-    return caught_signal ? EINTR : 0;
+    return 0;
 }
 
 static bool read_dtype(const char *name, int64_t *chosen, swi_failure *failure) {
@@ -97,10 +81,18 @@ static bool read_dtype(const char *name, int64_t *chosen, swi_failure *failure) 
                         "give one of PyTorch's, such as float16 or bfloat16");
 }
 
+/* Shows those from number `first` on, and returns how many there are. */
+static size_t show_warnings(const sw_file *file, size_t first) {
+    for (; sw_file_warning(file, first); first++)
+        fprintf(stderr, "warning: %s\n", sw_file_warning(file, first));
+    return first;
+}
+
 static swi_status convert(const swi_invocation *invocation) {
     progress_bar bar = {.is_wanted = isatty(STDERR_FILENO), .percent = -1};
     sw_save_options options = SW_SAVE_DEFAULTS;
     options.only = invocation->options[ONLY];
+    options.format = invocation->options[FORMAT];
     options.progress = show_progress;
     options.context = &bar;
     swi_failure failure = {0};
@@ -108,17 +100,14 @@ static swi_status convert(const swi_invocation *invocation) {
     if (dtype && !read_dtype(dtype, &options.dtype, &failure))
         return swi_report_failure(&failure, NULL);
     sw_file *file;
-    sw_error *error = sw_file_open_at(NULL, invocation->operands[0], SW_LOAD_MAP, &file);
+    sw_error *error = sw_file_open_at(NULL, invocation->operands[0], SW_LOAD_READ, &file);
     if (error)
         return report(error);
-    for (size_t i = 0; sw_file_warning(file, i); i++)
-        fprintf(stderr, "warning: %s\n", sw_file_warning(file, i));
-    catch_signals();
+    size_t shown = show_warnings(file, 0);
     error = sw_file_save_at(NULL, file, invocation->operands[1], &options);
-    sw_file_release(file);
     fputs(bar.percent >= 0 ? "\n" : "", stderr);
-    if (caught_signal)
-        raise(caught_signal);
+    show_warnings(file, shown);
+    sw_file_release(file);
     return error ? report(error) : SWI_SUCCESS;
 }
 
@@ -146,7 +135,10 @@ const swi_command swi_convert_command = {
                            .summary = "convert to D; a floating D spares other kinds of tensor"},
                 [ONLY] = {.name = "--only",
                           .value = "GLOB",
-                          .summary = "keep just the tensors whose dotted names match"}},
+                          .summary = "keep just the tensors whose dotted names match"},
+                [FORMAT] = {.name = "--format",
+                            .value = "F",
+                            .summary = "write npy, npz, safetensors or pt, whatever OUT's name"}},
     .description =
         "Writes the tensors of IN to OUT, whose extension is .npy, .npz, .safetensors or .pt, a "
         "piece\n"

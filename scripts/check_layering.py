@@ -35,7 +35,7 @@ ALLOWED = {f"src/{name}": {f"src/{n}" for n in LIBRARY[:i]} for i, name in enume
 }
 
 # Single headers that a folder may use all the same.
-LENT = {("src/explain", "ops/view/descriptors.h"), ("cli", "io/output_file.h")}
+LENT = {("src/explain", "ops/view/descriptors.h")}
 
 # Every layer of the Python package may import these modules, which import no other layer.
 BASICS = {"_core", "errors", "_imports", "_limits", "_placeholder", "_shorthands", "_subclasses"}

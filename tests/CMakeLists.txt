@@ -47,8 +47,9 @@ if(NOT APPLE)
   include(CheckSymbolExists)
   check_symbol_exists(__GLIBC__ stdio.h STRIDEWISE_GLIBC)
   set(large $<$<BOOL:${STRIDEWISE_GLIBC}>:64>) # as LARGE in faults/system.c
-  foreach(call open${large} mkostemp${large} close read pread${large} write fsync rename
-               mmap${large} munmap stat${large} fstat${large} readlink fstatvfs${large} fchown)
+  foreach(call open${large} close read pread${large} write fsync rename
+               mmap${large} munmap stat${large} fstat${large} readlink fstatvfs${large}
+               fchmod fcntl${large} linkat pwrite${large})
     target_link_options(test_faults_files PRIVATE -Wl,--wrap=${call})
   endforeach()
 endif()

@@ -57,7 +57,8 @@ SW_API const char *sw_file_name(const sw_file *file, size_t index);
  * the file share one in memory, which the file keeps until it is released. */
 SW_API sw_tensor *sw_file_load_at(const sw_site *site, sw_file *file, const char *name);
 
-/* What was skipped, such as an array of strings, and why. NULL past the last. */
+/* What was skipped, such as an array of strings, and why. A save adds to these if its `dtype` does
+ * not hold some values. NULL past the last. */
 SW_API const char *sw_file_warning(const sw_file *file, size_t index);
 
 /* Lists the tensors of an opened file and their totals, with an audit of shared storages, strides
@@ -127,7 +128,7 @@ SW_API sw_tensor *sw_file_load_node_at(const sw_site *site, sw_file *file, const
 
 /* ---- Saving ---- */
 
-/* Empty contents, or NULL when memory runs out. The six functions after it take that NULL. They
+/* Empty contents, or NULL when memory runs out. The seven functions after it take that NULL. They
  * remember running out of memory or being misused, and sw_file_save reports it. */
 SW_API sw_file *sw_file_new(void);
 
@@ -144,6 +145,10 @@ SW_API void sw_file_add_text(sw_file *file, sw_node *parent, sw_node_kind kind, 
 
 /* Adds a tensor to `parent`, and retains it. */
 SW_API void sw_file_add_tensor(sw_file *file, sw_node *parent, const sw_tensor *tensor);
+
+/* Adds a node that this file already has to `parent` once more, even if it holds `parent`. In "pt"
+ * it is saved once, and loads as one object. sw_node_item gives the nodes that have been added. */
+SW_API void sw_file_add_again(sw_file *file, sw_node *parent, const sw_node *node);
 
 /* Gives an ordered dict an empty dict of attributes, and returns that. Only "pt" keeps them. */
 SW_API sw_node *sw_file_add_attributes(sw_file *file, sw_node *parent);
@@ -169,13 +174,19 @@ typedef struct sw_save_options {
 #define SW_SAVE_DEFAULTS                                                                           \
     { sizeof(sw_save_options), NULL, NULL, SW_OMITTED, NULL, NULL, NULL }
 
-/* Writes new contents, or converts an opened file, a piece at a time. The bytes go to a temporary
- * file that is then renamed, so a failure leaves any old file whole. `options` may be NULL.
+/* Writes new contents, or converts an opened file, a piece at a time, as sw_write_file would. It
+ * refuses what could not be loaded again. `options` may be NULL.
  *
  * Only "pt" keeps nesting and plain values. The others take tensors by their dotted names: other
  * values are left out of an opened file, and are an error in new contents. */
 SW_API SW_MUST_USE sw_error *sw_file_save_at(const sw_site *site, sw_file *file, const char *path,
                                              const sw_save_options *options);
+
+/* Writes any bytes, such as a report or a picture. A regular file appears whole or not at all, and
+ * keeps the permissions of an old one. A pipe, a device, and a descriptor such as /dev/stdout or
+ * /dev/fd/3 are written through, after `stdout` has been flushed. */
+SW_API SW_MUST_USE sw_error *sw_write_file_at(const sw_site *site, const char *path,
+                                              const void *bytes, size_t count);
 
 #define sw_load(...) sw_load_at(SW_HERE, __VA_ARGS__)
 #define sw_load_with(...) sw_load_with_at(SW_HERE, __VA_ARGS__)
@@ -185,5 +196,6 @@ SW_API SW_MUST_USE sw_error *sw_file_save_at(const sw_site *site, sw_file *file,
 #define sw_file_load(...) sw_file_load_at(SW_HERE, __VA_ARGS__)
 #define sw_file_load_node(...) sw_file_load_node_at(SW_HERE, __VA_ARGS__)
 #define sw_file_save(...) sw_file_save_at(SW_HERE, __VA_ARGS__)
+#define sw_write_file(...) sw_write_file_at(SW_HERE, __VA_ARGS__)
 
 #endif

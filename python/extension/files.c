@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static bool is_path(PyObject *object) {
     return PyUnicode_Check(object) || PyBytes_Check(object) ||
@@ -126,24 +128,57 @@ static PyObject *load_metadata(PyObject *Py_UNUSED(module), PyObject *source) {
 
 /* ---- Saving ---- */
 
-/* A callback that fails leaves Python's exception, which is then the one raised. */
-static int check_signals(void *Py_UNUSED(target), int64_t Py_UNUSED(done),
-                         int64_t Py_UNUSED(total)) {
-    return PyErr_CheckSignals() < 0 ? EINTR : 0;
+/* None means nothing from a raw file, which would have blocked, and all from other objects. */
+static int64_t count_taken(PyObject *target, PyObject *result, int64_t count) {
+    if (PyLong_Check(result))
+        return PyLong_AsLongLong(result);
+    PY_AUTO PyObject *raw = py_imported("io", "RawIOBase");
+    return raw && PyObject_IsInstance(target, raw) == 0 ? count : 0;
 }
 
-/* The object gets bytes of its own, since it may keep them. An unbuffered one may take fewer. */
+/* The object gets bytes of its own, since it may keep them. An unbuffered one may take fewer. If it
+ * fails, it leaves Python's exception, which is then the one raised. */
 static int write_to_object(void *target, const void *bytes, int64_t count) {
     while (count > 0) {
         PY_AUTO PyObject *result =
             PyObject_CallMethod(target, "write", "y#", bytes, (Py_ssize_t)count);
-        int64_t taken = result && PyLong_Check(result) ? PyLong_AsLongLong(result) : count;
-        if (!result || taken <= 0)
-            return EIO;
+        int64_t taken = result ? count_taken(target, result, count) : 0;
+        if (taken <= 0)
+            return result == Py_None ? EAGAIN : EIO;
         bytes = (const char *)bytes + taken;
         count -= taken;
     }
     return 0;
+}
+
+static bool flush_object(PyObject *file) {
+    PY_AUTO PyObject *result = PyObject_HasAttrString(file, "flush")
+                                   ? PyObject_CallMethod(file, "flush", NULL)
+                                   : Py_NewRef(Py_None);
+    return result != NULL;
+}
+
+static bool is_open_as(const struct stat *file, int descriptor) {
+    struct stat status;
+    return fstat(descriptor, &status) == 0 && status.st_dev == file->st_dev &&
+           status.st_ino == file->st_ino;
+}
+
+/* What the program has printed must come before a file that goes to the same place. A stream that
+ * is closed or broken holds nothing that could. */
+static bool flush_streams_to(const char *path) {
+    static const char *const names[] = {"stdout", "stderr", "__stdout__", "__stderr__"};
+    struct stat file;
+    if (stat(path, &file) != 0 ||
+        (!is_open_as(&file, STDOUT_FILENO) && !is_open_as(&file, STDERR_FILENO)))
+        return true;
+    for (size_t i = 0; i < SWI_COUNT(names); i++) {
+        PY_AUTO PyObject *stream = Py_XNewRef(PySys_GetObject(names[i]));
+        if (stream && !flush_object(stream) && !PyErr_ExceptionMatches(PyExc_Exception))
+            return false;
+        PyErr_Clear();
+    }
+    return true;
 }
 
 /* torch.save takes any name. Those that promise another format are left to the library, which
@@ -173,18 +208,30 @@ static PyObject *choose_target(PyObject *target, sw_save_options *options) {
     return name && is_path(name) ? encode_path(name) : PyBytes_FromString("<file>");
 }
 
+/* Lone surrogates are passed on, for the library to refuse as it does in a name. */
+static PyObject *encode_metadata(PyObject *string) {
+    PY_AUTO PyObject *bytes = PyUnicode_AsEncodedString(string, "utf-8", "surrogatepass");
+    if (bytes && strlen(PyBytes_AsString(bytes)) != (size_t)PyBytes_Size(bytes))
+        return py_fail(SW_VALUE_ERROR, "save", "the metadata %.80R holds a NUL character", string);
+    return Py_XNewRef(bytes);
+}
+
 static bool add_metadata(sw_file *file, PyObject *metadata) {
     if (metadata == Py_None)
         return true;
     PY_AUTO PyObject *pairs = PyMapping_Items(metadata);
-    bool succeeded = pairs != NULL;
-    for (Py_ssize_t i = 0; succeeded && i < PyList_Size(pairs); i++) {
-        const char *key, *value;
-        succeeded = PyArg_Parse(PyList_GetItem(pairs, i), "(ss)", &key, &value);
-        if (succeeded)
-            sw_file_add_metadata(file, key, value);
+    for (Py_ssize_t i = 0; pairs && i < PyList_Size(pairs); i++) {
+        PyObject *key, *value;
+        if (!PyArg_Parse(PyList_GetItem(pairs, i), "(UU)", &key, &value))
+            break;
+        PY_AUTO PyObject *key_bytes = encode_metadata(key);
+        PY_AUTO PyObject *value_bytes = key_bytes ? encode_metadata(value) : NULL;
+        if (!value_bytes || PyErr_CheckSignals() < 0)
+            return false;
+        sw_file_add_metadata(file, PyBytes_AsString(key_bytes), PyBytes_AsString(value_bytes));
     }
-    return succeeded || py_fail(SW_TYPE_ERROR, "save", "metadata must be a dict of strings");
+    return !PyErr_Occurred() ||
+           py_fail(SW_TYPE_ERROR, "save", "metadata must be a dict of strings");
 }
 
 static PyObject *save(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
@@ -196,20 +243,42 @@ static PyObject *save(PyObject *Py_UNUSED(module), PyObject *args, PyObject *key
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO|$zOOO:save", names, &object, &target,
                                      &options.format, &metadata, &ignored, &ignored))
         return NULL;
-    options.progress = check_signals;
     PY_AUTO PyObject *path = choose_target(target, &options);
     if (path && !options.format && !promises_a_format(PyBytes_AsString(path)))
         options.format = "pt";
     sw_file *file = sw_file_new();
     sw_site site = py_site(NULL);
-    sw_error *error = path && py_add_root(file, object) && add_metadata(file, metadata)
-                          ? sw_file_save_at(&site, file, PyBytes_AsString(path), &options)
-                          : NULL;
+    bool is_ready = path && py_add_root(file, object) && add_metadata(file, metadata) &&
+                    (options.write || flush_streams_to(PyBytes_AsString(path)));
+    sw_error *error =
+        is_ready ? sw_file_save_at(&site, file, PyBytes_AsString(path), &options) : NULL;
     sw_file_release(file);
+    if (is_ready && !error && options.write)
+        flush_object(target);
     if (!PyErr_Occurred())
         return error ? py_raise(error) : Py_NewRef(Py_None);
     sw_error_release(error);
     return NULL;
+}
+
+/* It fails as open() does. */
+static PyObject *write_file(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *name;
+    const char *bytes;
+    Py_ssize_t count;
+    PY_AUTO PyObject *path =
+        PyArg_ParseTuple(args, "Oy#:_write_file", &name, &bytes, &count) ? encode_path(name) : NULL;
+    if (!path || !flush_streams_to(PyBytes_AsString(path)))
+        return NULL;
+    sw_error *error = sw_write_file_at(NULL, PyBytes_AsString(path), bytes, (size_t)count);
+    if (!error)
+        Py_RETURN_NONE;
+    int number = sw_error_number(error);
+    sw_error_release(error);
+    if (PyErr_Occurred())
+        return NULL;
+    errno = number ? number : ENOMEM;
+    return PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, name);
 }
 
 PyMethodDef py_file_functions[] = {
@@ -224,4 +293,6 @@ PyMethodDef py_file_functions[] = {
      "_use_new_zipfile_serialization=True)\n--\n\n"
      "Writes a tensor, a dict or a checkpoint as .npy, .npz, .safetensors or .pt, by the "
      "extension or `format`. A failure leaves any old file whole."},
+    {"_write_file", write_file, METH_VARARGS,
+     "_write_file(path, content, /)\n--\n\nWrites bytes in the way that save() does."},
     {NULL}};

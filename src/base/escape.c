@@ -94,6 +94,14 @@ void swi_text_markup(swi_text *text, const char *string) {
     escape(text, string, "<>&\"'", replace_as_markup);
 }
 
+size_t swi_utf8_span(const char *string) {
+    size_t span = 0;
+    for (size_t length;
+         string[span] && decode((const unsigned char *)string + span, &length) != NOT_UTF8;)
+        span += length;
+    return span;
+}
+
 int64_t swi_width(const char *string) {
     int64_t width = 0;
     for (; *string; string++)

@@ -16,6 +16,9 @@ void swi_text_json(swi_text *text, const char *string);
 /* Writes text for an element or a quoted attribute of SVG or HTML. */
 void swi_text_markup(swi_text *text, const char *string);
 
+/* Returns the length of the string's longest beginning that is UTF-8. */
+size_t swi_utf8_span(const char *string);
+
 /* Counts the characters of a UTF-8 string. */
 int64_t swi_width(const char *string);
 

@@ -7,7 +7,7 @@
 
 #include "base/escape.h"
 #include "base/interrupt.h"
-#include "io/input_file.h"
+#include "io/temporary_file.h"
 
 enum {
     LONGEST_NAME = 256
@@ -71,6 +71,8 @@ static const char *advice_for(int errnum) {
     case EDQUOT:
     case EFBIG:
         return "; make room, or save to another disk";
+    case EBADF:
+        return "; that descriptor is not open for writing";
     case EMFILE:
         return "; close some, or raise the limit with ulimit -n";
     case ESTALE:

@@ -49,6 +49,11 @@ void sw_file_add_tensor(sw_file *file, sw_node *parent, const sw_tensor *tensor)
     place(file, parent, swi_node_of_entry(file, entry));
 }
 
+void sw_file_add_again(sw_file *file, sw_node *parent, const sw_node *node) {
+    if (can_add(file, parent, parent && node))
+        place(file, parent, (sw_node *)node);
+}
+
 sw_node *sw_file_add_attributes(sw_file *file, sw_node *parent) {
     if (!can_add(file, parent, parent && parent->kind == SW_NODE_ORDERED_DICT) || !parent)
         return NULL;
@@ -57,15 +62,18 @@ sw_node *sw_file_add_attributes(sw_file *file, sw_node *parent) {
     return parent->attributes;
 }
 
+/* New contents never look a tensor up by name, so they keep their keys in that table. */
 void sw_file_add_metadata(sw_file *file, const char *key, const char *value) {
     if (!file || (file->is_misused |= !key || !value))
         return;
     if (!file->metadata)
         file->metadata = swi_node_new(file, SW_NODE_DICT);
-    sw_node *old = swi_node_get(file->metadata, key), *text = swi_node_of_string(file, value);
+    sw_node *name = swi_node_of_string(file, key), *text = swi_node_of_string(file, value);
+    sw_node *old =
+        file->path ? swi_node_get(file->metadata, key) : swi_hash_map_get(&file->by_name, key);
     if (old && text)
         *old = *text;
-    else
-        file->is_incomplete |=
-            !swi_node_put(file, file->metadata, swi_node_of_string(file, key), text);
+    else if (!swi_node_put(file, file->metadata, name, text) ||
+             (!file->path && !swi_hash_map_add(&file->by_name, name->text, text)))
+        file->is_incomplete = true;
 }

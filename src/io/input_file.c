@@ -2,10 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -16,6 +13,7 @@
 #include "base/memory.h"
 #include "base/pool.h"
 #include "io/output_file.h"
+#include "io/temporary_file.h"
 
 #ifdef __APPLE__
 #define st_mtim st_mtimespec
@@ -209,6 +207,15 @@ static bool is_same_file(const swi_input *input, const struct stat *status) {
            status->st_mtim.tv_nsec == known->modified.tv_nsec;
 }
 
+int swi_input_check_unchanged(const swi_input *input) {
+    struct stat status;
+    if (input->descriptor < 0 || !input->is_seekable || input->is_scratch)
+        return 0;
+    return fstat(input->descriptor, &status) != 0 ? errno
+           : is_same_file(input, &status)         ? 0
+                                                  : ESTALE;
+}
+
 static int wake(swi_input *input) {
     if (!input->parked_path || input->descriptor >= 0)
         return 0;
@@ -286,19 +293,11 @@ int swi_input_read(swi_input *input, int64_t offset, void *bytes, int64_t count)
 
 /* ---- Scratch files ---- */
 
-const char *swi_scratch_folder(void) {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
-
 int swi_scratch_open(swi_input *scratch) {
-    char path[PATH_MAX];
-    *scratch = (swi_input){.is_seekable = true, .is_scratch = true};
-    do {
-        snprintf(path, sizeof path, "%s/stridewise-XXXXXX", swi_scratch_folder());
-        scratch->descriptor = mkostemp(path, O_CLOEXEC);
-    } while (scratch->descriptor < 0 && errno == EINTR);
-    return scratch->descriptor < 0 || unlink(path) != 0 ? errno : 0;
+    swi_temporary file;
+    int errnum = swi_temporary_open_scratch(&file);
+    *scratch = (swi_input){.descriptor = file.descriptor, .is_seekable = true, .is_scratch = true};
+    return errnum;
 }
 
 int swi_scratch_append(swi_input *scratch, const void *bytes, int64_t count) {

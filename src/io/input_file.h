@@ -55,11 +55,10 @@ void swi_input_park(swi_input *input, const char *path);
 /* Closes the descriptor that reading a parked input has opened. */
 void swi_input_rest(swi_input *input);
 
-/* Returns TMPDIR, or its default. */
-const char *swi_scratch_folder(void);
+/* Fails with ESTALE if a file that is still open has been written to since it was opened. */
+int swi_input_check_unchanged(const swi_input *input);
 
-/* Makes a nameless file in that folder, to be filled and then mapped. Close it even if this fails.
- */
+/* Makes a nameless file in TMPDIR, to be filled and then mapped. Close it even if this fails. */
 int swi_scratch_open(swi_input *scratch);
 int swi_scratch_append(swi_input *scratch, const void *bytes, int64_t count);
 

@@ -1,29 +1,34 @@
-/* Writing a file so that it appears whole or not at all.
+/* The one way in which a file is written, be it tensors, a report or a picture.
  *
- * The bytes go to a temporary file beside the target, which is then renamed over it. A pipe or a
- * device is written directly. Each function returns 0 or an errno, and touches no tensor. */
+ * A regular file appears whole or not at all: the bytes go to a temporary file, which then takes
+ * the target's place. Where no new file could stand for the old one, they are copied into that once
+ * they are all there. A path that names a descriptor, a pipe or a device is written directly.
+ *
+ * Each function returns 0 or an errno, which is EINTR after an interruption. Each lets a binding's
+ * other threads run, and touches no tensor. */
 #ifndef SWI_IO_OUTPUT_FILE_H
 #define SWI_IO_OUTPUT_FILE_H
 
-#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef struct swi_output {
-    int descriptor;
-    bool replaces;            /* there is an old file */
-    char target[PATH_MAX];    /* the path, after following symbolic links */
-    char temporary[PATH_MAX]; /* "" if there is none */
-} swi_output;
+typedef struct swi_output swi_output;
 
-/* Refuses at once if the disk cannot hold `least_size` bytes. If it fails, there is nothing to
- * finish. */
-int swi_output_open(swi_output *output, const char *path, int64_t least_size);
+/* Refuses at once if the disk cannot hold `least_size` bytes. If it fails, `*opened` is NULL. */
+int swi_output_open(swi_output **opened, const char *path, int64_t least_size);
 
-/* Puts the file in place if `errnum` is 0, and else discards it. Returns the first failure. */
+/* Appends bytes. */
+int swi_output_write(swi_output *output, const void *bytes, int64_t count);
+
+/* Changes bytes that have been written, which an output that is written directly cannot do. */
+bool swi_output_can_patch(const swi_output *output);
+int swi_output_patch(swi_output *output, int64_t position, const void *bytes, int64_t count);
+
+/* Puts the file in place if `errnum` is 0, and else discards it. Frees the output, and returns the
+ * first failure. */
 int swi_output_finish(swi_output *output, int errnum);
 
-/* Writes all the bytes, however many calls that takes. It lets a binding's other threads run. */
+/* Writes all the bytes to a regular file, however many calls that takes. */
 int swi_write_fully(int descriptor, const void *bytes, int64_t count);
 
 #endif

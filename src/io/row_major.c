@@ -43,13 +43,11 @@ static int64_t gather(const swi_access *access, const piece_plan *plan, int64_t 
     return piece.shape[0] * plan->entry_count;
 }
 
-int swi_emit_row_major(const swi_access *access, sw_dtype dtype, int64_t most_bytes, swi_sink *sink,
-                       void *context) {
+int swi_gather_row_major(const swi_access *access, sw_dtype dtype, int64_t most_bytes,
+                         swi_sink *sink, void *context) {
     int64_t size = swi_dtypes[dtype].size, count = sw_layout_numel(&access->layout);
     if (count == 0)
         return 0;
-    if (dtype == access->dtype && sw_layout_is_contiguous(&access->layout, SW_CONTIGUOUS_FORMAT))
-        return sink(context, swi_access_operand(access).data, count * size);
     if (count == 1) {
         _Alignas(SWI_MAX_ELEMENT_SIZE) char element[SWI_MAX_ELEMENT_SIZE];
         swi_convert(element, dtype, swi_access_operand(access).data, access->dtype, 1);
@@ -68,4 +66,13 @@ int swi_emit_row_major(const swi_access *access, sw_dtype dtype, int64_t most_by
     }
     swi_block_free(buffer, nbytes);
     return errnum;
+}
+
+int swi_emit_row_major(const swi_access *access, sw_dtype dtype, int64_t most_bytes, swi_sink *sink,
+                       void *context) {
+    int64_t count = sw_layout_numel(&access->layout);
+    if (count && dtype == access->dtype &&
+        sw_layout_is_contiguous(&access->layout, SW_CONTIGUOUS_FORMAT))
+        return sink(context, swi_access_operand(access).data, count * swi_dtypes[dtype].size);
+    return swi_gather_row_major(access, dtype, most_bytes, sink, context);
 }

@@ -18,4 +18,8 @@ typedef int swi_sink(void *context, const void *bytes, int64_t count);
 int swi_emit_row_major(const swi_access *access, sw_dtype dtype, int64_t most_bytes, swi_sink *sink,
                        void *context);
 
+/* Does the same, but always through the buffer, so that no other thread changes a piece. */
+int swi_gather_row_major(const swi_access *access, sw_dtype dtype, int64_t most_bytes,
+                         swi_sink *sink, void *context);
+
 #endif

@@ -11,6 +11,10 @@
 #include "io/numpy/header.h"
 #include "tensor/access.h"
 
+enum {
+    MOST_NAMED = 10 /* tensors that lose values */
+};
+
 typedef struct format {
     const char *names[6]; /* its own, then other extensions */
     bool (*write)(swi_file_writer *writer);
@@ -91,6 +95,19 @@ static bool explain_dtype(swi_file_writer *writer, const format *chosen,
     return swi_io_fail(&writer->io, swi_error_finish(&draft));
 }
 
+/* NumPy and safetensors refuse a shape whose other sizes overflow, even if one of them is 0. */
+static bool check_empty_shape(swi_file_writer *writer, const swi_saved_tensor *saved) {
+    sw_dims shape = swi_entry_shape(saved->entry);
+    int64_t nbytes = sw_dtype_size(saved->dtype);
+    for (size_t d = 0; d < shape.count; d++)
+        if (!swi_multiply(nbytes, swi_max(shape.values[d], 1), &nbytes))
+            return swi_refuse_request(&writer->io, SW_VALUE_ERROR,
+                                      "the sizes of an empty tensor are past the format's limit\n"
+                                      "save it as .pt",
+                                      NULL);
+    return true;
+}
+
 static bool prepare_tensor(swi_file_writer *writer, const format *chosen, swi_saved_tensor *saved) {
     const swi_entry *entry = saved->entry;
     if (!entry->payload && !admit_tensor(writer, entry->tensor, saved))
@@ -109,7 +126,7 @@ static bool prepare_tensor(swi_file_writer *writer, const format *chosen, swi_sa
     if (saved->nbytes > INT64_MAX / 2 - writer->total)
         return swi_io_fail_errno(&writer->io, EFBIG);
     writer->total += saved->nbytes;
-    return true;
+    return count || chosen->write == swi_torch_write || check_empty_shape(writer, saved);
 }
 
 static bool choose_tensors(swi_file_writer *writer) {
@@ -138,18 +155,16 @@ static bool check_flat(swi_file_writer *writer) {
     if (file->has_nul_name)
         return swi_refuse_request(&writer->io, SW_VALUE_ERROR,
                                   "a key holds a NUL character\nsave it as .pt", NULL);
-    swi_hash_map names = {0};
     bool succeeded = true;
     for (swi_saved_tensor *next = writer->tensors;
          succeeded && next < writer->tensors + writer->count; next++) {
-        const swi_saved_tensor *first = swi_hash_map_add(&names, next->name, next);
+        const swi_saved_tensor *first = swi_hash_map_add(&writer->names, next->name, next);
         succeeded = first == next;
         if (first && !succeeded)
             swi_refuse_name(
                 &writer->io, SW_VALUE_ERROR, next->name,
                 "the name %s would belong to two tensors\nrename one, or save it as .pt");
     }
-    swi_hash_map_free(&names);
     return succeeded;
 }
 
@@ -178,6 +193,47 @@ static bool check_arguments(swi_file_writer *writer, const sw_save_options *opti
            swi_refuse_request(&writer->io, SW_VALUE_ERROR, "nothing has been added", NULL);
 }
 
+/* A few tensors get a warning each, and the rest share one. */
+static bool warn_of_losses(swi_file_writer *writer) {
+    swi_losses rest = {0};
+    int64_t lossy = 0;
+    for (const swi_saved_tensor *next = writer->tensors; next < writer->tensors + writer->count;
+         next++) {
+        if (!swi_has_losses(&next->losses))
+            continue;
+        if (++lossy > MOST_NAMED) {
+            swi_add_losses(&rest, &next->losses);
+            continue;
+        }
+        swi_text warning = {0};
+        swi_write_losses(&warning, &next->losses, next->dtype);
+        if (writer->file->root->kind != SW_NODE_TENSOR)
+            swi_text_name(&warning, ", in tensor ", next->name);
+        if (!swi_file_warn(writer->file, &warning))
+            return false;
+    }
+    if (lossy <= MOST_NAMED)
+        return true;
+    swi_text warning = {0};
+    swi_write_losses(&warning, &rest, (sw_dtype)writer->options.dtype);
+    swi_text_fill(&warning, ", in {0} more of the tensors", SWI_FACTS(lossy - MOST_NAMED));
+    return swi_file_warn(writer->file, &warning);
+}
+
+/* An input that was rewritten during its conversion may have given some old and some new values. */
+static bool check_inputs(swi_file_writer *writer) {
+    for (const sw_file *file = writer->file; file; file = file->next_shard) {
+        int errnum = swi_input_check_unchanged(&file->input);
+        if (errnum) {
+            swi_io_context source;
+            swi_begin_loading(&source, writer->io.attempt.site, file->path);
+            swi_io_fail_errno(&source, errnum);
+            return swi_io_fail(&writer->io, source.error);
+        }
+    }
+    return true;
+}
+
 static bool save(swi_file_writer *writer) {
     const sw_file *file = writer->file;
     const format *chosen = choose_format(writer);
@@ -188,10 +244,12 @@ static bool save(swi_file_writer *writer) {
         return swi_refuse_request(&writer->io, SW_VALUE_ERROR,
                                   "only .safetensors has a place for metadata", NULL);
     for (size_t i = 0; i < writer->count; i++)
-        if (!prepare_tensor(writer, chosen, &writer->tensors[i]))
+        if (!prepare_tensor(writer, chosen, &writer->tensors[i]) ||
+            !swi_io_may_continue(&writer->io))
             return false;
     bool is_flat = chosen->write != swi_torch_write || writer->options.only;
-    return (!is_flat || check_flat(writer)) && chosen->write(writer);
+    return (!is_flat || check_flat(writer)) && chosen->write(writer) && check_inputs(writer) &&
+           warn_of_losses(writer);
 }
 
 sw_error *sw_file_save_at(const sw_site *site, sw_file *file, const char *path,
@@ -199,9 +257,12 @@ sw_error *sw_file_save_at(const sw_site *site, sw_file *file, const char *path,
     swi_file_writer writer = {.file = file};
     swi_begin_saving(&writer.io, site, path);
     bool succeeded = swi_write_finish(&writer, check_arguments(&writer, options) && save(&writer));
+    if (!succeeded && file)
+        swi_explain_budget(&writer.io, file);
     for (size_t i = 0; i < writer.count; i++)
         sw_storage_unpin(writer.tensors[i].pinned);
     swi_free(writer.tensors);
+    swi_hash_map_free(&writer.names);
     return swi_io_outcome(&writer.io, succeeded);
 }
 

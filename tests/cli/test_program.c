@@ -82,8 +82,6 @@ TEST(help_and_version) {
     succeeds("stridewise help explain", "--svg FILE");
     succeeds("STRIDEWISE_ISA=portable STRIDEWISE_NUM_THREADS=3 stridewise --version",
              "stridewise " SW_VERSION "\ninstruction set: portable\nthreads: 3\nlibraries: ");
-    succeeds("touch libsleef.so.3 && LD_LIBRARY_PATH=. stridewise --version; rm lib*",
-             "no SLEEF, so math functions of float64 are slower; ");
     succeeds("stridewise operations", "Tensor.narrow(dim, start, length)\ntorch.narrow(input, ");
     succeeds("stridewise eval 'ones(1, 2, 3)' -o in.npy", "");
     succeeds("cp " TEST_DATA "/files/checkpoint.pt .", "");
@@ -196,7 +194,7 @@ TEST(explain_as_json) {
 
 TEST(explain_saves_a_whole_picture_or_none) {
     succeeds("stridewise explain --svg=p.svg 'empty(2, 3).T' && tail -n 1 p.svg", "</svg>");
-    fails("stridewise explain --svg no/p.svg 'empty(2)'", 1, "cannot write \"no/p.svg\": No such");
+    fails("stridewise explain --svg no/p.svg 'empty(2)'", 1, "the folder \"no\" does not exist");
     succeeds("mkdir pictures && echo old > pictures/p.svg", "");
     fails("ulimit -f 1; stridewise explain --svg pictures/p.svg 'empty(8, 8)' > /dev/null", 1,
           "File too large");

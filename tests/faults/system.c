@@ -23,6 +23,8 @@ typedef struct system_call_fault {
     int effect;
 } system_call_fault;
 
+bool lacks_nameless_files;
+
 static const system_call_fault *armed;
 static int64_t first_failure, last_failure;
 static _Atomic(int64_t) calls, resources;
@@ -58,6 +60,7 @@ static bool blames_the_file(const fault *self, const sw_error *error) {
 static const system_call_fault faults[] = {
     REPORTED(open, EMFILE),
     OVERCOME(open, EINTR),
+    OVERCOME(dup, EMFILE),
     REPORTED(read, EIO),
     OVERCOME(read, EINTR),
     OVERCOME(read, SHORT),
@@ -72,11 +75,13 @@ static const system_call_fault faults[] = {
     REPORTED(close, EDQUOT),
     OVERCOME(close, EINTR),
     REPORTED(rename, EACCES),
+    OVERCOME(rename, EBUSY),
+    REPORTED(link, ENOSPC),
     OVERCOME(mmap, ENODEV),
     REPORTED(stat, EIO),
     REPORTED(readlink, EIO),
     OVERCOME(fstatvfs, ENOSYS),
-    OVERCOME(fchown, EPERM)};
+    OVERCOME(fchmod, EPERM)};
 
 const fault *system_fault(size_t index) {
     return index < SWI_COUNT(faults) ? &faults[index].fault : NULL;
@@ -126,13 +131,25 @@ static int counted(int descriptor) {
 WRAP(int, open, LARGE, const char *path, int flags, ...) {
     va_list rest;
     va_start(rest, flags);
-    unsigned mode = flags & O_CREAT ? va_arg(rest, unsigned) : 0;
+    bool is_nameless = (flags & O_TMPFILE) == O_TMPFILE;
+    unsigned mode = flags & O_CREAT || is_nameless ? va_arg(rest, unsigned) : 0;
     va_end(rest);
+    if (is_nameless && lacks_nameless_files) {
+        errno = EOPNOTSUPP;
+        return -1;
+    }
     return effect_on("open") ? -1 : counted(real_open(path, flags, mode));
 }
 
-WRAP(int, mkostemp, LARGE, char *pattern, int flags) {
-    return effect_on("open") ? -1 : counted(real_mkostemp(pattern, flags));
+/* Every command that the library gives takes an int. */
+WRAP(int, fcntl, LARGE, int descriptor, int command, ...) {
+    va_list rest;
+    va_start(rest, command);
+    int argument = va_arg(rest, int);
+    va_end(rest);
+    if (command != F_DUPFD_CLOEXEC)
+        return real_fcntl(descriptor, command, argument);
+    return effect_on("dup") ? -1 : counted(real_fcntl(descriptor, command, argument));
 }
 
 /* The descriptor is gone even if this fails. */
@@ -156,6 +173,11 @@ WRAP(ssize_t, pread, LARGE, int descriptor, void *bytes, size_t count, off_t off
 WRAP(ssize_t, write, "", int descriptor, const void *bytes, size_t count) {
     int effect = effect_on("write");
     return effect > 0 ? -1 : real_write(descriptor, bytes, allowed(effect, count));
+}
+
+WRAP(ssize_t, pwrite, LARGE, int descriptor, const void *bytes, size_t count, off_t offset) {
+    int effect = effect_on("write");
+    return effect > 0 ? -1 : real_pwrite(descriptor, bytes, allowed(effect, count), offset);
 }
 
 /* Waiting for the disk would only make the test slow. */
@@ -196,6 +218,10 @@ WRAP(int, fstatvfs, LARGE, int descriptor, struct statvfs *disk) {
     return effect_on("fstatvfs") ? -1 : real_fstatvfs(descriptor, disk);
 }
 
-WRAP(int, fchown, "", int descriptor, uid_t user, gid_t group) {
-    return effect_on("fchown") ? -1 : real_fchown(descriptor, user, group);
+WRAP(int, linkat, "", int from_folder, const char *from, int to_folder, const char *to, int flags) {
+    return effect_on("link") ? -1 : real_linkat(from_folder, from, to_folder, to, flags);
+}
+
+WRAP(int, fchmod, "", int descriptor, mode_t mode) {
+    return effect_on("fchmod") ? -1 : real_fchmod(descriptor, mode);
 }

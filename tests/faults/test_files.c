@@ -2,10 +2,13 @@
  * The whole folder is digested, so a changed file or a forgotten temporary one shows. */
 #include <dirent.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "faults/system.h"
@@ -224,6 +227,59 @@ TEST(saving) {
     }
 }
 
+TEST(saving_where_every_file_needs_a_name) {
+    lacks_nameless_files = true;
+    for (destination to = NEW_FILE; to <= LINK_TO_OLD_FILE; to++)
+        inject_all((job){NULL, outputs[0], .destination = to, .rows = 3});
+    lacks_nameless_files = false;
+}
+
+static int raise_signal(void *number, int64_t done, int64_t total) {
+    (void)done, (void)total;
+    return raise(*(int *)number);
+}
+
+static void convert_until_signal(job *self, int number, bool needs_name) {
+    pid_t child = fork();
+    if (child == 0) {
+        lacks_nameless_files = needs_name;
+        signal(number, SIG_DFL);
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        self->options.progress = raise_signal;
+        self->options.context = &number;
+        _exit(attempt(self) != NULL);
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFSIGNALED(status));
+    assert_int_equal(WTERMSIG(status), number);
+}
+
+static bool has_nameless_files(void) {
+    int descriptor = open(".", O_TMPFILE | O_RDWR, 0600);
+    return descriptor >= 0 && close(descriptor) == 0 && access("/proc/self/fd", X_OK) == 0;
+}
+
+TEST(no_signal_leaves_a_temporary_file) {
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGALRM, SIGPIPE, SIGKILL};
+    job self = {recorded[0], outputs[0], .destination = OLD_FILE, .options = SW_SAVE_DEFAULTS};
+    prepare(&self);
+    uint64_t untouched = conclude(&self);
+    for (size_t i = 0; i < SWI_COUNT(numbers); i++)
+        for (int needs_name = !has_nameless_files(); needs_name <= (numbers[i] != SIGKILL);
+             needs_name++) {
+            prepare(&self);
+            convert_until_signal(&self, numbers[i], needs_name);
+            assert_true(conclude(&self) == untouched);
+        }
+    struct sigaction action;
+    lacks_nameless_files = true;
+    assert_ok(attempt(&self));
+    lacks_nameless_files = false;
+    conclude(&self);
+    assert_true(sigaction(SIGTERM, NULL, &action) == 0 && action.sa_handler == SIG_DFL);
+}
+
 TEST(converting) {
     skip_unless_every_format_is_built();
     sw_save_options halves = SW_SAVE_DEFAULTS;
@@ -269,20 +325,20 @@ TEST(refusing) {
     inject_all((job){NULL, "out.unknown", .is_refused = true, .rows = 3});
 }
 
-/* More than a conversion holds in memory, and big-endian, so that it goes through a scratch file.
- */
+/* More than a conversion holds in memory, and to be reordered, so that it needs a scratch file. */
 TEST(a_failing_scratch_file) {
+    skip_unless_every_format_is_built();
     static const char header[128] = "\x93NUMPY\1\0\x76\0"
-                                    "{'descr':'>i8','fortran_order':False,'shape':(8400000,)}";
+                                    "{'descr':'>i8','fortran_order':True,'shape':(4200000,2)}";
     char padded[sizeof header];
     for (size_t i = 0; i < sizeof header; i++)
         padded[i] = i < 10 || header[i] ? header[i] : ' ';
     write_bytes("in.swapped", "wb", padded, sizeof padded);
     assert_int_equal(truncate("in.swapped", sizeof padded + 8 * 8400000L), 0);
-    job self = {"in.swapped", outputs[0], .destination = OLD_FILE, .options = SW_SAVE_DEFAULTS};
+    job self = {"in.swapped", outputs[2], .destination = OLD_FILE, .options = SW_SAVE_DEFAULTS};
     prepare(&self);
     uint64_t untouched = conclude(&self);
-    /* The input and the output come first. */
+    /* The input and the output come first. The faults last, since a second way is tried. */
     const struct {
         const char *fault;
         int64_t nth;
@@ -291,7 +347,7 @@ TEST(a_failing_scratch_file) {
         const fault *kind = system_fault_named(turns[i].fault);
         start_counting_allocations();
         prepare(&self);
-        kind->arm(kind, turns[i].nth, false);
+        kind->arm(kind, turns[i].nth, true);
         sw_error *error = attempt(&self);
         assert_true(kind->disarm());
         assert_refused(error, SW_IO_ERROR, "scratch file");
@@ -315,6 +371,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(loading),
                                        cmocka_unit_test(loading_through_a_pipe),
                                        cmocka_unit_test(saving),
+                                       cmocka_unit_test(saving_where_every_file_needs_a_name),
+                                       cmocka_unit_test(no_signal_leaves_a_temporary_file),
                                        cmocka_unit_test(converting),
                                        cmocka_unit_test(large_files),
                                        cmocka_unit_test(refusing),

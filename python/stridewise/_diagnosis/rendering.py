@@ -90,22 +90,28 @@ def counted(count: int, noun: str) -> str:
 def output_file(name: str) -> Path:
     """The type of an option that names a report's file. The file is checked before the run, which
     may take an hour, and its path is made absolute, since the program may change folder."""
-    path = Path(name).absolute()
-    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise argparse.ArgumentTypeError(f"cannot write {name!r}")
+    try:
+        path = Path(name).absolute()
+        obstacle = _obstacle_to_writing(path)
+    except OSError as error:
+        obstacle = str(error.strerror)
+    if obstacle:
+        raise argparse.ArgumentTypeError(f"cannot write {name!r}: {obstacle}")
     return path
 
 
+def _obstacle_to_writing(path: Path) -> str:
+    if path.is_dir():
+        return "it is a folder"
+    # A descriptor is written as it was opened, whoever owns its file.
+    if str(path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/")):
+        return "" if path.exists() else "that descriptor is not open"
+    folder = os.path.dirname(os.path.realpath(path))
+    if not os.path.isdir(folder):
+        return f"the folder {folder!r} does not exist"
+    return "" if os.access(path if path.exists() else folder, os.W_OK) else "permission denied"
+
+
 def write_atomically(name: str | os.PathLike[str], text: str) -> None:
-    """A reader never sees half of a regular file. A pipe or a device is written directly."""
-    path = Path(name)
-    if path.exists() and not path.is_file():
-        path.write_text(text, encoding="utf-8")
-        return
-    path = path.resolve()
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
-    try:
-        partial.write_text(text, encoding="utf-8")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    """Writes text in the way that tensors are saved, or raises OSError."""
+    _core._write_file(os.fspath(name), text.encode(errors="backslashreplace"))

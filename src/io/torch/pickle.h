@@ -128,9 +128,9 @@ bool swi_pickle_numpy(swi_unpickler *u, sw_node *object);
 /* Where a tensor's values go. Its host is the tensor whose storage holds them, perhaps itself. */
 typedef struct swi_placement {
     const swi_saved_tensor *tensor;
-    const void *storage; /* It is only compared. */
-    int64_t low, high;   /* its first and last slots there */
-    bool is_dense;       /* it fills those, and keeps its strides */
+    uintptr_t space;   /* Slots can be compared only within one space. */
+    int64_t low, high; /* its first and last slots there */
+    bool is_dense;     /* it fills those, and keeps its strides */
     struct swi_placement *host;
     int64_t key; /* of a host's storage */
 } swi_placement;

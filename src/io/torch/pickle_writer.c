@@ -1,15 +1,25 @@
 /* Whatever can be reached twice is put in the pickle's memo, so that sharing and cycles survive. A
  * node's `memo` counts from 1 through all the saves of its file, so one that is not above `base` is
- * left from an earlier save. */
+ * left from an earlier save.
+ *
+ * A tuple can be memoized only after its items, so one that holds itself, through a list or a dict,
+ * is met again too early. Python's pickler then pops the spare tuple, with an opcode that
+ * torch.load refuses. Here such contents are pickled afresh, with every list and dict left empty at
+ * first and filled after the root. */
 #include <stdio.h>
 #include <string.h>
 
+#include "base/escape.h"
+#include "base/memory.h"
 #include "io/byte_order.h"
 #include "io/torch/pickle.h"
 
 enum {
-    MOST_GLOBALS = 32,    /* Globals take the first places of the memo. */
-    LONGEST_REPEATED = 32 /* A value of more bytes is memoized. */
+    MOST_GLOBALS = 32, /* Globals take the first places of the memo. */
+    UNFINISHED = -1,   /* the memo of a tuple while its items are written */
+    MOST_DEPTH = 2 * SWI_MOST_NESTING,
+    ITEMS_PER_BATCH = 1000, /* as in Python, so that a reader's stack stays short */
+    SURROGATE_SIZE = 3
 };
 
 typedef struct pickler {
@@ -18,6 +28,11 @@ typedef struct pickler {
     int64_t base;
     const char *globals[MOST_GLOBALS];
     int depth;
+    int64_t steps;    /* taken in checking keys */
+    bool has_ring;    /* An unfinished tuple was met. */
+    bool fills_later; /* The containers in `unfilled` wait until the root has been written. */
+    sw_node **unfilled;
+    size_t unfilled_count, unfilled_capacity;
 } pickler;
 
 static void put(pickler *p, swi_opcode opcode) {
@@ -69,7 +84,11 @@ static void put_global(pickler *p, const char *name) {
     p->globals[i] = name;
 }
 
+/* A safe loader knows no aliases, such as "half". */
 static void put_dtype(pickler *p, const char *name) {
+    sw_dtype dtype;
+    if (sw_dtype_from_name(name, &dtype))
+        name = sw_dtype_name(dtype);
     swi_text_printf(p->text, "%ctorch\n%s\n", SWI_OP_GLOBAL, name);
 }
 
@@ -172,6 +191,19 @@ static bool refuse(pickler *p, const char *reason, int64_t fact) {
     return swi_refuse_request(&p->writer->io, SW_VALUE_ERROR, reason, &fact);
 }
 
+/* A pickle's strings are UTF-8 in which NUL and lone surrogates may also stand. */
+static bool check_string(pickler *p, const char *text, size_t length) {
+    for (size_t at = 0; (at += swi_utf8_span(text + at)) < length;) {
+        const char *next = text + at;
+        bool is_surrogate = next[0] == '\xed' && swi_continues_character(next[1]) &&
+                            swi_continues_character(next[2]);
+        if (next[0] && !is_surrogate)
+            return swi_check_utf8(p->writer, "string", strlen(text) > at ? text : next);
+        at += is_surrogate ? SURROGATE_SIZE : 1;
+    }
+    return true;
+}
+
 static bool put_leaf(pickler *p, const sw_node *node) {
     switch (node->kind) {
     case SW_NODE_NONE:
@@ -203,10 +235,10 @@ static bool put_leaf(pickler *p, const sw_node *node) {
         begin_call(p, "torch.device");
         put_string(p, node->text);
         end_call(p);
-        return true;
+        return swi_check_utf8(p->writer, "device", node->text);
     default:
         put_text(p, SWI_OP_BINUNICODE, 4, node->text, node->length);
-        return true;
+        return check_string(p, node->text, node->length);
     }
 }
 
@@ -214,109 +246,215 @@ static bool put_leaf(pickler *p, const sw_node *node) {
 
 static bool put_node(pickler *p, sw_node *node);
 
+static void put_memo(pickler *p, const sw_node *node, swi_opcode narrow, swi_opcode wide) {
+    uint64_t index = (uint64_t)(node->memo - p->base + MOST_GLOBALS);
+    put_with(p, index <= UINT8_MAX ? narrow : wide, index, index <= UINT8_MAX ? 1 : 4);
+}
+
 static void memoize(pickler *p, sw_node *node) {
     node->memo = ++p->writer->file->memo_count;
-    put_with(p, SWI_OP_LONG_BINPUT, (uint64_t)(node->memo - p->base + MOST_GLOBALS), 4);
+    put_memo(p, node, SWI_OP_BINPUT, SWI_OP_LONG_BINPUT);
+}
+
+static void recall(pickler *p, const sw_node *node) {
+    put_memo(p, node, SWI_OP_BINGET, SWI_OP_LONG_BINGET);
+}
+
+/* Says whether Python could hash what the node is written as. */
+static bool is_hashable(pickler *p, const sw_node *node, int depth) {
+    sw_node_kind kind = node->kind;
+    if (kind != SW_NODE_TUPLE && kind != SW_NODE_SIZE && kind != SW_NODE_PLACEHOLDER)
+        return kind != SW_NODE_BYTEARRAY && !swi_is_container(kind);
+    for (size_t i = 0; i < node->count; i++)
+        if (depth == MOST_DEPTH || ++p->steps > SWI_MOST_PICKLE ||
+            !is_hashable(p, node->items[i], depth + 1))
+            return false;
+    return true;
+}
+
+/* Of two equal strings, a reader would keep only the last one's value. An opened file that has
+ * such keys loses nothing more by being written as it is. */
+static bool check_distinct(pickler *p, const sw_node *dict) {
+    swi_hash_map keys = {0};
+    bool succeeded = true;
+    for (size_t i = 0; succeeded && i < dict->count; i += 2) {
+        const sw_node *key = dict->items[i];
+        if (key->kind != SW_NODE_STRING || strlen(key->text) != key->length)
+            continue;
+        const void *first = swi_hash_map_add(&keys, key->text, &dict->items[i]);
+        succeeded = first == &dict->items[i];
+        if (first && !succeeded)
+            swi_refuse_name(&p->writer->io, SW_VALUE_ERROR, key->text,
+                            "a dict has the key %s twice\nrename one");
+    }
+    swi_hash_map_free(&keys);
+    return succeeded;
+}
+
+static bool check_items(pickler *p, const sw_node *node) {
+    bool is_dict = swi_is_dict(node->kind);
+    int64_t size;
+    for (size_t i = 0; node->kind == SW_NODE_SIZE && i < node->count; i++)
+        if (!swi_node_integer(node->items[i], &size))
+            return refuse(p, "a Size holds something other than integers", 0);
+    for (size_t i = 0; (is_dict || node->kind == SW_NODE_SET) && i < node->count;
+         i += is_dict ? 2 : 1)
+        if (!is_hashable(p, node->items[i], 0))
+            return refuse(p,
+                          "a dict's key or a set's item would load as a set, a list or a dict, "
+                          "and could not be hashed\nuse a tuple in place of a frozenset",
+                          0);
+    return !is_dict || p->writer->file->path || check_distinct(p, node);
 }
 
 static bool put_items(pickler *p, const sw_node *node, swi_opcode closing) {
     put(p, SWI_OP_MARK);
-    for (size_t i = 0; i < node->count; i++)
+    for (size_t i = 0; i < node->count; i++) {
+        if (closing != SWI_OP_TUPLE && i && i % ITEMS_PER_BATCH == 0) {
+            put(p, closing);
+            put(p, SWI_OP_MARK);
+        }
         if (!put_node(p, node->items[i]))
             return false;
+    }
     put(p, closing);
     return true;
 }
 
-/* Containers that may hold themselves are memoized while they are still empty. */
-static bool put_fillable(pickler *p, sw_node *node) {
-    bool is_list = node->kind == SW_NODE_LIST;
-    if (node->kind == SW_NODE_ORDERED_DICT) {
-        begin_call(p, "collections.OrderedDict");
-        end_call(p);
-    } else {
-        put(p, is_list ? SWI_OP_EMPTY_LIST : SWI_OP_EMPTY_DICT);
-    }
-    memoize(p, node);
-    if (node->count && !put_items(p, node, is_list ? SWI_OP_APPENDS : SWI_OP_SETITEMS))
+/* Fills the container that is on top of the stack. */
+static bool fill(pickler *p, const sw_node *node) {
+    swi_opcode closing = node->kind == SW_NODE_LIST ? SWI_OP_APPENDS : SWI_OP_SETITEMS;
+    if (node->count && !put_items(p, node, closing))
         return false;
     if (!sw_node_attributes(node))
         return true;
     bool succeeded = put_node(p, node->attributes);
+    /* The attributes are copied out of their dict at once. */
+    succeeded = succeeded && (!p->fills_later || fill(p, node->attributes));
     put(p, SWI_OP_BUILD);
     return succeeded;
 }
 
-static bool put_container(pickler *p, sw_node *node) {
-    sw_node_kind kind = node->kind;
-    if (kind == SW_NODE_LIST || kind == SW_NODE_DICT || kind == SW_NODE_ORDERED_DICT)
-        return put_fillable(p, node);
-    if (kind != SW_NODE_TUPLE)
-        begin_call(p, kind == SW_NODE_SET    ? "__builtin__.set"
-                      : kind == SW_NODE_SIZE ? "torch.Size"
-                                             : "collections.Counter");
-    if (kind == SW_NODE_COUNTER)
-        put(p, SWI_OP_EMPTY_DICT);
-    if (!put_items(p, node, kind == SW_NODE_COUNTER ? SWI_OP_SETITEMS : SWI_OP_TUPLE))
-        return false;
-    if (kind != SW_NODE_TUPLE)
+/* Containers that may hold themselves are memoized while they are still empty. */
+static bool put_fillable(pickler *p, sw_node *node) {
+    if (node->kind == SW_NODE_ORDERED_DICT) {
+        begin_call(p, "collections.OrderedDict");
         end_call(p);
+    } else {
+        put(p, node->kind == SW_NODE_LIST ? SWI_OP_EMPTY_LIST : SWI_OP_EMPTY_DICT);
+    }
     memoize(p, node);
+    if (!p->fills_later)
+        return fill(p, node);
+    sw_node **unfilled =
+        swi_grow(p->unfilled, &p->unfilled_capacity, p->unfilled_count + 1, sizeof *unfilled);
+    if (!unfilled)
+        return false;
+    p->unfilled = unfilled;
+    unfilled[p->unfilled_count++] = node;
     return true;
 }
 
-/* A safe loader would refuse the object, so its state, or else its arguments, stand for it. If it
+/* Writes a container that is made from its items. */
+static bool put_made(pickler *p, sw_node *node) {
+    sw_node_kind kind = node->kind;
+    const char *function = kind == SW_NODE_SET       ? "__builtin__.set"
+                           : kind == SW_NODE_SIZE    ? "torch.Size"
+                           : kind == SW_NODE_COUNTER ? "collections.Counter"
+                                                     : NULL;
+    if (function)
+        begin_call(p, function);
+    if (kind == SW_NODE_COUNTER)
+        put(p, SWI_OP_EMPTY_DICT);
+    node->memo = UNFINISHED;
+    bool succeeded = put_items(p, node, kind == SW_NODE_COUNTER ? SWI_OP_SETITEMS : SWI_OP_TUPLE);
+    if (function)
+        end_call(p);
+    memoize(p, node);
+    return succeeded;
+}
+
+/* A safe loader would refuse an object, so its state, or else its arguments, stand for it. If it
  * has both, they are a pair. */
-static bool put_placeholder(pickler *p, const sw_node *node) {
-    if (node->count == 2 && node->items[0]->count)
-        return put_items(p, node, SWI_OP_TUPLE);
-    return put_node(p, node->items[node->count - 1]);
+static bool put_container(pickler *p, sw_node *node) {
+    sw_node_kind kind = node->kind;
+    if (kind == SW_NODE_PLACEHOLDER && (node->count != 2 || !node->items[0]->count))
+        return put_node(p, node->items[node->count - 1]);
+    bool is_fillable = kind == SW_NODE_LIST || kind == SW_NODE_DICT || kind == SW_NODE_ORDERED_DICT;
+    return check_items(p, node) && (is_fillable ? put_fillable(p, node) : put_made(p, node));
 }
 
 static bool put_node(pickler *p, sw_node *node) {
     if (node->memo > p->base) {
-        put_with(p, SWI_OP_LONG_BINGET, (uint64_t)(node->memo - p->base + MOST_GLOBALS), 4);
+        recall(p, node);
         return true;
     }
-    if (p->text->length > SWI_MOST_PICKLE)
+    if (p->text->length > SWI_MOST_PICKLE || !swi_io_may_continue(&p->writer->io))
         return false;
     if (!swi_is_container(node->kind) && !node->count) {
-        size_t start = p->text->length;
         bool succeeded = put_leaf(p, node);
-        if (p->text->length - start > LONGEST_REPEATED)
+        if (node->kind != SW_NODE_NONE && node->kind != SW_NODE_NUMBER)
             memoize(p, node);
         return succeeded;
     }
-    if (p->depth > 2 * SWI_MOST_NESTING)
+    p->has_ring = node->memo == UNFINISHED;
+    if (p->has_ring && !p->fills_later)
+        return false;
+    if (p->has_ring || p->depth > MOST_DEPTH)
         return refuse(p, "a set, a tuple or an object holds itself\nsave only the tensors", 0);
     p->depth++;
-    bool succeeded =
-        node->kind == SW_NODE_PLACEHOLDER ? put_placeholder(p, node) : put_container(p, node);
+    bool succeeded = put_container(p, node);
     p->depth--;
     return succeeded;
 }
 
-/* A choice of tensors has lost its nesting, and is a dict by dotted name. */
-static void put_chosen(pickler *p) {
+/* A choice of tensors has lost its nesting, and is a dict by dotted name. Names of one tensor have
+ * one placement, and so one node. */
+static bool put_chosen(pickler *p) {
+    const swi_saved_tensor *tensors = p->writer->tensors;
+    sw_node *nodes = swi_allocate_zeroed(p->writer->count, sizeof *nodes);
+    bool succeeded = nodes != NULL;
     put(p, SWI_OP_EMPTY_DICT);
     put(p, SWI_OP_MARK);
-    for (size_t i = 0; i < p->writer->count; i++) {
-        put_string(p, p->writer->tensors[i].name);
-        put_tensor(p, p->writer->tensors[i].entry->placement);
+    for (size_t i = 0; succeeded && i < p->writer->count; i++) {
+        sw_node *node = &nodes[tensors[i].entry->placement->tensor - tensors];
+        node->kind = SW_NODE_TENSOR;
+        node->entry = tensors[i].entry;
+        put_string(p, tensors[i].name);
+        succeeded = check_string(p, tensors[i].name, strlen(tensors[i].name)) && put_node(p, node);
     }
     put(p, SWI_OP_SETITEMS);
+    swi_free(nodes);
+    return succeeded;
+}
+
+/* The containers that are filled later stay on the stack, below the root. */
+static bool put_root(pickler *p, sw_node *root) {
+    if (p->writer->options.only && root->kind != SW_NODE_TENSOR)
+        return put_chosen(p);
+    bool succeeded = put_node(p, root);
+    for (size_t i = 0; succeeded && i < p->unfilled_count; i++) {
+        recall(p, p->unfilled[i]);
+        succeeded = fill(p, p->unfilled[i]);
+    }
+    return succeeded && (!p->fills_later || put_node(p, root));
+}
+
+static bool put_pickle(pickler *p) {
+    p->base = p->writer->file->memo_count;
+    p->text->length = 0;
+    put_with(p, SWI_OP_PROTO, 2, 1);
+    bool succeeded = put_root(p, p->writer->file->root);
+    put(p, SWI_OP_STOP);
+    swi_free(p->unfilled);
+    return succeeded;
 }
 
 bool swi_pickle_contents(swi_file_writer *writer, swi_text *pickle) {
-    pickler p = {.writer = writer, .text = pickle, .base = writer->file->memo_count};
-    sw_node *root = writer->file->root;
-    put_with(&p, SWI_OP_PROTO, 2, 1);
-    bool succeeded = true;
-    if (writer->options.only && root->kind != SW_NODE_TENSOR)
-        put_chosen(&p);
-    else
-        succeeded = put_node(&p, root);
-    put(&p, SWI_OP_STOP);
+    pickler p = {.writer = writer, .text = pickle};
+    bool succeeded = put_pickle(&p);
+    if (!succeeded && p.has_ring)
+        succeeded = put_pickle(&(pickler){.writer = writer, .text = pickle, .fills_later = true});
     if (pickle->length > SWI_MOST_PICKLE)
         return refuse(&p,
                       "the plain values take more than the limit of {0:bytes}\n"
