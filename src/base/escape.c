@@ -1,7 +1,5 @@
 #include "base/escape.h"
 
-#include <string.h>
-
 enum {
     NOT_UTF8 = -1
 };
@@ -39,10 +37,13 @@ typedef void replacer(swi_text *text, int32_t point, unsigned char byte);
 
 /* Replaces the unsafe characters and those in `special`, and copies the runs between them. */
 static void escape(swi_text *text, const char *string, const char *special, replacer *replace) {
+    bool is_special[0x80] = {0};
+    for (; *special; special++)
+        is_special[(unsigned char)*special] = true;
     const char *run = string;
     for (size_t length; *string; string += length) {
         int32_t point = decode((const unsigned char *)string, &length);
-        if (is_unsafe(point) || (point < 0x80 && strchr(special, point))) {
+        if (is_unsafe(point) || (point < 0x80 && is_special[point])) {
             swi_text_add_bytes(text, run, (size_t)(string - run));
             replace(text, point, (unsigned char)*string);
             run = string + length;

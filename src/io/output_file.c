@@ -185,22 +185,6 @@ static int follow_links(swi_output *output, const char *path, path_kind *kind) {
 
 /* ---- Opening ---- */
 
-/* A copy of the descriptor shares its offset and its flags. */
-static int share_descriptor(swi_output *output) {
-    long number = strtol(last_part(output->target), NULL, 10);
-    struct stat status;
-    if (number > INT_MAX)
-        return EBADF;
-    if (fstat((int)number, &status) != 0)
-        return errno;
-    /* The reading end of a pipe would never have room. */
-    if ((fcntl((int)number, F_GETFL, 0) & O_ACCMODE) == O_RDONLY)
-        return EBADF;
-    output->may_block = !S_ISREG(status.st_mode);
-    output->file.descriptor = fcntl((int)number, F_DUPFD_CLOEXEC, 0);
-    return output->file.descriptor < 0 ? errno : 0;
-}
-
 /* Without blocking, a named pipe refuses to open until it has a reader. */
 static int open_in_place(const char *path, int flags, bool is_pipe, int *descriptor) {
     while ((*descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | flags, 0666)) < 0) {
@@ -212,6 +196,28 @@ static int open_in_place(const char *path, int flags, bool is_pipe, int *descrip
             return EINTR;
     }
     return 0;
+}
+
+/* A copy of the descriptor shares its offset and its flags. */
+static int share_descriptor(swi_output *output) {
+    long number = strtol(last_part(output->target), NULL, 10);
+    struct stat status;
+    if (number > INT_MAX)
+        return EBADF;
+    if (fstat((int)number, &status) != 0)
+        return errno;
+    /* The reading end of a pipe would never have room. */
+    if ((fcntl((int)number, F_GETFL, 0) & O_ACCMODE) == O_RDONLY)
+        return EBADF;
+    /* Through /proc a pipe can be opened anew, so that large writes to it need not block. */
+    if (S_ISFIFO(status.st_mode) && strncmp(output->target, "/proc/", strlen("/proc/")) == 0) {
+        int errnum = open_in_place(output->target, O_NONBLOCK, false, &output->file.descriptor);
+        if (!errnum || errnum == EINTR)
+            return errnum;
+    }
+    output->may_block = !S_ISREG(status.st_mode);
+    output->file.descriptor = fcntl((int)number, F_DUPFD_CLOEXEC, 0);
+    return output->file.descriptor < 0 ? errno : 0;
 }
 
 static bool has_room(int descriptor, int64_t nbytes) {

@@ -190,3 +190,17 @@ def test_what_is_no_dense_tensor_is_named(tmp_path, make, words):
     torch.save(make(), tmp_path / "a.pt")
     with pytest.raises(ValueError, match=words):
         stridewise.load(tmp_path / "a.pt")
+
+
+def test_pytorch_loads_what_was_shared_as_shared(tmp_path):
+    ring = ([], collections.OrderedDict())
+    ring[0].append(ring)
+    ring[1]._metadata = {"self": ring[1]}
+    weight = torch.arange(6.0).view(2, 3)
+    stridewise.save([ring, weight, weight, weight.T[1:]], tmp_path / "a.pt")
+    ring, first, second, view = torch.load(tmp_path / "a.pt", weights_only=True)
+    assert ring[0][0] is ring
+    assert ring[1]._metadata["self"] is ring[1]
+    assert first is second
+    assert view.data_ptr() == first[0, 1:].data_ptr()
+    assert torch.equal(view, weight.T[1:])

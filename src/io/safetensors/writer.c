@@ -24,7 +24,7 @@ static bool check_metadata(swi_file_writer *writer) {
         if (strlen(item->text) != item->length)
             return swi_refuse_name(&writer->io, SW_VALUE_ERROR, metadata->items[i - i % 2]->text,
                                    "the metadata under %s holds a NUL character\nsave it as .pt");
-        if (!swi_check_utf8(writer, "metadata", item->text))
+        if (!swi_check_utf8(writer, "metadata", item->text) || !swi_io_may_continue(&writer->io))
             return false;
     }
     return true;
@@ -72,7 +72,7 @@ static bool write_header(swi_file_writer *writer, swi_text *header) {
                                   "the header would be past safetensors' limit of {0} bytes\n"
                                   "save less metadata, or split the tensors among several files",
                                   SWI_FACTS(SWI_MOST_JSON));
-    return !header->failed &&
+    return !header->failed && swi_io_may_continue(&writer->io) &&
            swi_check_json_values(&writer->io, header->data, (int64_t)header->length);
 }
 

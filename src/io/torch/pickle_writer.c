@@ -19,6 +19,7 @@ enum {
     UNFINISHED = -1,   /* the memo of a tuple while its items are written */
     MOST_DEPTH = 2 * SWI_MOST_NESTING,
     ITEMS_PER_BATCH = 1000, /* as in Python, so that a reader's stack stays short */
+    BYTES_PER_PIECE = 512,
     SURROGATE_SIZE = 3
 };
 
@@ -171,20 +172,28 @@ static void put_number(pickler *p, sw_scalar number) {
 }
 
 /* Protocol 2 has no bytes, so they are encoded from a string with a character for each. */
-static void put_bytes(pickler *p, const sw_node *node) {
+static bool put_bytes(pickler *p, const sw_node *node) {
     const unsigned char *bytes = (const unsigned char *)node->text;
-    size_t length = node->length;
-    for (size_t i = 0; i < node->length; i++)
-        length += bytes[i] < 0x80 ? 0 : 1;
     begin_call(p, "_codecs.encode");
-    put_with(p, SWI_OP_BINUNICODE, length, 4);
-    for (size_t i = 0; i < node->length; i++)
-        if (bytes[i] < 0x80)
-            swi_text_le(p->text, bytes[i], 1);
-        else
-            swi_text_le(p->text, (0xc0 | bytes[i] >> 6) | (bytes[i] & 0xbf) << 8, 2);
+    put_with(p, SWI_OP_BINUNICODE, 0, 4);
+    size_t start = p->text->length;
+    for (size_t i = 0; i < node->length;) {
+        unsigned char piece[BYTES_PER_PIECE];
+        size_t count = 0;
+        for (; i < node->length && count + 2 <= sizeof piece; i++) {
+            if (bytes[i] >= 0x80)
+                piece[count++] = 0xc0 | bytes[i] >> 6;
+            piece[count++] = bytes[i] < 0x80 ? bytes[i] : bytes[i] & 0xbf;
+        }
+        swi_text_add_bytes(p->text, (const char *)piece, count);
+        if (p->text->length > SWI_MOST_PICKLE || !swi_io_may_continue(&p->writer->io))
+            return false;
+    }
+    for (size_t i = 0; i < 4 && !p->text->failed; i++)
+        p->text->data[start - 4 + i] = (char)((p->text->length - start) >> 8 * i);
     put_string(p, "latin1");
     end_call(p);
+    return true;
 }
 
 static bool refuse(pickler *p, const char *reason, int64_t fact) {
@@ -216,11 +225,11 @@ static bool put_leaf(pickler *p, const sw_node *node) {
         put_tensor(p, node->entry->placement);
         return true;
     case SW_NODE_BYTES:
-        put_bytes(p, node);
-        return true;
+        return put_bytes(p, node);
     case SW_NODE_BYTEARRAY:
         begin_call(p, "__builtin__.bytearray");
-        put_bytes(p, node);
+        if (!put_bytes(p, node))
+            return false;
         end_call(p);
         return true;
     case SW_NODE_BIG_INTEGER:

@@ -18,7 +18,9 @@
 #define APPEND(text, record) swi_text_add_bytes(text, (const char *)&(record), sizeof(record))
 
 enum {
-    VERSION = 45,      /* the first with zip64 */
+    VERSION = 45,          /* the first with zip64 */
+    MADE_ON_UNIX = 3 << 8, /* Otherwise unzip takes names for DOS's, whatever the flags say. */
+    UNIX_MODE = 0100644,
     FLAGS = 1 << 11,   /* Names are UTF-8. */
     DATE = 1 << 5 | 1, /* 1 January 1980, so that equal contents give equal files */
     PADDING_ID = 'F' | 'B' << 8,
@@ -116,7 +118,7 @@ static void add_to_directory(swi_text *directory, const member_facts *member) {
     int64_t wide_bytes = (is_wide(size) ? 2 * WIDE : 0) + (is_wide(start) ? WIDE : 0);
     int64_t extras = wide_bytes ? (int64_t)sizeof(swi_zip_extra) + wide_bytes : 0;
     swi_zip_central entry = {.signature = LE32(SWI_ZIP_CENTRAL),
-                             .version = LE16(VERSION),
+                             .version = LE16(MADE_ON_UNIX | VERSION),
                              .version_needed = LE16(VERSION),
                              .flags = LE16(FLAGS),
                              .date = LE16(DATE),
@@ -125,6 +127,7 @@ static void add_to_directory(swi_text *directory, const member_facts *member) {
                              .size = LE32(size),
                              .name_length = LE16(member->name->length),
                              .extra_length = LE16(extras),
+                             .external_attributes = LE32((uint32_t)UNIX_MODE << 16),
                              .local_start = LE32(start)};
     APPEND(directory, entry);
     swi_text_add_text(directory, member->name);
