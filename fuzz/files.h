@@ -49,6 +49,7 @@ static inline void use_file(const void *bytes, size_t count) {
     if (!file)
         return;
     sw_free(count % 2 ? sw_file_text(file) : sw_file_json(file));
+    sw_error_release(sw_file_check_root(file));
     load_each(file);
     convert(file, paths[count % 3]);
     sw_file_release(file);

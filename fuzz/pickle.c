@@ -1,5 +1,6 @@
 /* Pickles. A legacy torch.save file is a few of them with no checksum, so every change gets through
- * to the reader. The input follows the three that begin such a file. */
+ * to the reader. The input follows the three that begin such a file. It is also tried alone, as
+ * pickle.dump and numpy.save write it. */
 #include "files.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
@@ -8,5 +9,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
     swi_text_add_bytes(&file, (const char *)bytes, count);
     use_file(file.data, file.length);
     swi_text_free(&file);
+    use_file(bytes, count);
     return 0;
 }

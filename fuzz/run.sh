@@ -14,10 +14,10 @@ seed() {
     files=$root/tests/data/files
     case $1 in
     npy_header) cp "$files"/*.npy . ;;
-    pickle) cp "$files"/*.pickles . ;;
+    pickle) cp "$files"/*.pickles "$files"/*.pkl "$files"/objects.npy . ;;
     safetensors) cp "$files"/*.safetensors . ;;
     operations) gzip -nc "$root"/tests/data/values.txt | split -b 512 -a 3 - seed_ ;; # as noise
-    zip) cp "$files"/*.npz "$files"/views.pt "$files"/deflated.pt . ;;
+    zip) (cd "$files" && cp ./*.npz views.pt deflated.pt model.pt tpu.pt foreign.pt "$OLDPWD") ;;
     expression)
         {
             sed -n "s/^\$ stridewise [a-z -]*'\([^']*\)'.*/\1/p" "$root"/docs/*.md "$root"/docs/*/*.md

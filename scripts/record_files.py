@@ -90,9 +90,41 @@ def record_safetensors() -> None:
     (FOLDER / "model.safetensors.index.json").write_text(json.dumps(index) + "\n")
 
 
+class OnTpu:
+    """Pickles as a bfloat16 tensor on an XLA device did, up to PyTorch 2.5."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        values = np.arange(300, dtype="float32")
+        rebuild = torch._utils._rebuild_device_tensor_from_numpy
+        return rebuild, (values, torch.bfloat16, "xla:0", False)
+
+
+def record_hidden_weights() -> None:
+    """Each has a tensor of 300 elements, which is long enough to stay in a pickle's file."""
+    model = torch.nn.Sequential(torch.nn.PReLU(1), torch.nn.PReLU(300))
+    torch.save(model, FOLDER / "model.pt")
+    torch.save({"short": torch.ones(1), "long": OnTpu()}, FOLDER / "tpu.pt")
+    arrays = {"short": np.ones(2), "long": np.arange(300, dtype="float32"), "note": "é" * 600}
+    np.save(FOLDER / "objects.npy", np.array(arrays))
+    np.savez_compressed(FOLDER / "objects.npz", weights=np.array(arrays), plain=np.array([None]))
+    mixed = {"short": np.ones(2), "long": torch.arange(300.0), "plain": [0.5, -(2**70), True, "€"]}
+    for protocol in 0, 2, 5:
+        (FOLDER / f"protocol_{protocol}.pkl").write_bytes(pickle.dumps(mixed, protocol))
+
+
+def record_foreign_dtypes() -> None:
+    packed = torch.zeros(2, 3, dtype=torch.uint8).view(torch.float4_e2m1fn_x2)
+    scale = torch.ones(2).to(torch.float8_e8m0fnu)
+    tensors = {"packed": packed, "bias": torch.ones(2), "scale": scale, "gain": torch.ones(1)}
+    torch.save(tensors, FOLDER / "foreign.pt")
+    safetensors.torch.save_file(tensors, FOLDER / "foreign.safetensors", {"format": "pt"})
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     record_torch()
     record_pickles()
     record_numpy()
     record_safetensors()
+    record_hidden_weights()
+    record_foreign_dtypes()

@@ -94,12 +94,19 @@ typedef enum sw_node_kind {
     SW_NODE_ORDERED_DICT,
     SW_NODE_COUNTER,
     /* Stands for a Python object that was not made. Its text is a name such as
-     * "argparse.Namespace". Its items, as far as it has them, are its arguments and its state. */
+     * "argparse.Namespace". Its items, as far as it has them, are its arguments and its state. A
+     * pickled module's state is its state_dict. A tensor of a dtype that Stridewise lacks is a
+     * placeholder with that dtype's name. */
     SW_NODE_PLACEHOLDER
 } sw_node_kind;
 
 /* The value that the file holds as a whole. */
 SW_API const sw_node *sw_file_root(const sw_file *file);
+
+/* Fails if the root is of no use as a whole: its only tensors are inside pickled modules, or of
+ * dtypes that Stridewise lacks. Such a file can still be listed, and those of its tensors that
+ * have a name in sw_file_name can be loaded and converted. */
+SW_API SW_MUST_USE sw_error *sw_file_check_root_at(const sw_site *site, const sw_file *file);
 
 /* The dict of strings that a safetensors file may have, or NULL. */
 SW_API const sw_node *sw_file_metadata(const sw_file *file);
@@ -194,6 +201,7 @@ SW_API SW_MUST_USE sw_error *sw_write_file_at(const sw_site *site, const char *p
 #define sw_file_open(...) sw_file_open_at(SW_HERE, __VA_ARGS__)
 #define sw_file_open_bytes(...) sw_file_open_bytes_at(SW_HERE, __VA_ARGS__)
 #define sw_file_load(...) sw_file_load_at(SW_HERE, __VA_ARGS__)
+#define sw_file_check_root(...) sw_file_check_root_at(SW_HERE, __VA_ARGS__)
 #define sw_file_load_node(...) sw_file_load_node_at(SW_HERE, __VA_ARGS__)
 #define sw_file_save(...) sw_file_save_at(SW_HERE, __VA_ARGS__)
 #define sw_write_file(...) sw_write_file_at(SW_HERE, __VA_ARGS__)

@@ -79,6 +79,13 @@ static bool read_mode(PyObject *location, bool maps, sw_load_mode *mode) {
                    name);
 }
 
+static bool check_root(const sw_site *site, const sw_file *file) {
+    sw_error *error = sw_file_check_root_at(site, file);
+    if (error)
+        py_raise(error);
+    return !error;
+}
+
 static bool warn_of_skipped(const sw_file *file) {
     for (size_t i = 0; sw_file_warning(file, i); i++)
         if (PyErr_WarnEx(PyExc_UserWarning, sw_file_warning(file, i), 1) < 0)
@@ -109,7 +116,7 @@ static PyObject *load(PyObject *Py_UNUSED(module), PyObject *args, PyObject *key
     PyObject *result = NULL;
     if (file && name)
         result = py_wrap(sw_file_load_at(&site, file, name));
-    else if (file && warn_of_skipped(file))
+    else if (file && check_root(&site, file) && warn_of_skipped(file))
         result = py_from_node(file, sw_file_root(file));
     sw_file_release(file);
     return result;

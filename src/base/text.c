@@ -100,6 +100,14 @@ static void leave_c_locale(locale_switch entered) {
     }
 }
 
+bool swi_parse_double(const char *string, double *value) {
+    locale_switch entered = enter_c_locale();
+    char *end;
+    *value = strtod(string, &end);
+    leave_c_locale(entered);
+    return end > string && !*end;
+}
+
 void swi_text_vprintf(swi_text *text, const char *format, va_list arguments) {
     locale_switch entered = enter_c_locale();
     va_list again;

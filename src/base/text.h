@@ -39,6 +39,9 @@ void swi_text_repeat(swi_text *text, char character, int64_t count);
 void swi_text_printf(swi_text *text, const char *format, ...) SWI_PRINTF(2, 3);
 void swi_text_vprintf(swi_text *text, const char *format, va_list arguments) SWI_PRINTF(2, 0);
 
+/* Reads a whole string as strtod does in the "C" locale. Returns false if it is not a number. */
+bool swi_parse_double(const char *string, double *value);
+
 /* Writes a sentence in which braces stand for numbers:
  *   {0}        facts[0]
  *   {1 dim}    "1 dim" or "3 dims"

@@ -51,7 +51,11 @@ static void measure(coverage *cover, sw_layout *outer) {
     *cover = (coverage){.entry = entry, .index = cover->index, .run_count = 1, .is_apart = true};
     if (footprint.repeats == 0)
         return;
-    int64_t size = sw_dtype_size(entry->dtype), extent = size;
+    if (entry->is_packed) {
+        cover->run = cover->end = entry->payload->nbytes;
+        return;
+    }
+    int64_t size = sw_dtype_size(entry->payload->stored_dtype), extent = size;
     cover->run = size;
     for (int d = footprint.moving.rank - 1; d >= 0; d--) {
         int64_t stride = footprint.moving.strides[d] * size, length = footprint.moving.shape[d];
@@ -153,25 +157,26 @@ static void audit_storage(auditor *a, coverage *covers, size_t count) {
 }
 
 bool swi_audit_file(const sw_file *file, swi_audit *audit) {
-    *audit = (swi_audit){.tensors = swi_allocate_zeroed(file->count, sizeof *audit->tensors),
+    size_t count = swi_listed_count(file);
+    *audit = (swi_audit){.tensors = swi_allocate_zeroed(count, sizeof *audit->tensors),
                          .unused = file->payload_bytes,
                          .is_exact = true};
-    coverage *covers = swi_allocate_zeroed(file->count, sizeof *covers);
+    coverage *covers = swi_allocate_zeroed(count, sizeof *covers);
     auditor a = {
         .audit = audit, .runs_left = MOST_RUNS_IN_ALL, .failed = !covers || !audit->tensors};
-    for (size_t i = 0; !a.failed && i < file->count; i++) {
+    for (size_t i = 0; !a.failed && i < count; i++) {
         sw_layout outer;
         covers[i] = (coverage){.entry = file->tensors[i].entry, .index = i};
         measure(&covers[i], &outer);
     }
     if (!a.failed)
-        qsort(covers, file->count, sizeof *covers, by_storage_and_start);
-    for (size_t first = 0, end = 0; !a.failed && first < file->count; first = end) {
-        while (end < file->count && storage_of(&covers[end]) == storage_of(&covers[first]))
+        qsort(covers, count, sizeof *covers, by_storage_and_start);
+    for (size_t first = 0, end = 0; !a.failed && first < count; first = end) {
+        while (end < count && storage_of(&covers[end]) == storage_of(&covers[first]))
             end++;
         audit_storage(&a, covers + first, end - first);
     }
-    for (size_t i = 0, storages = 0; !a.failed && i < file->count; i++) {
+    for (size_t i = 0, storages = 0; !a.failed && i < count; i++) {
         swi_tensor_audit *tensor = &audit->tensors[i];
         tensor->storage = tensor->first == i ? storages++ : audit->tensors[tensor->first].storage;
     }

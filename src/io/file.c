@@ -8,7 +8,7 @@ sw_file *sw_file_new(void) {
     sw_file *file = swi_allocate_zeroed(1, sizeof *file);
     if (file) {
         file->budget = SWI_MOST_CONTENTS;
-        file->input.descriptor = -1;
+        file->input.descriptor = file->spill.descriptor = -1;
         swi_arena_open(&file->arena);
     }
     return file;
@@ -24,6 +24,7 @@ void sw_file_release(sw_file *file) {
         swi_free(file->tensors);
         swi_hash_map_free(&file->by_name);
         swi_input_close(&file->input);
+        swi_input_close(&file->spill);
         swi_arena_close(&file->arena);
         swi_free(file);
     }
@@ -75,7 +76,12 @@ sw_node *swi_node_of_number(sw_file *file, sw_scalar number) {
 
 sw_node *swi_node_of_entry(sw_file *file, swi_entry *entry) {
     sw_node *node = entry ? swi_node_new(file, SW_NODE_TENSOR) : NULL;
-    if (node)
+    if (node && entry->foreign)
+        *node = (sw_node){.kind = SW_NODE_PLACEHOLDER,
+                          .text = entry->foreign,
+                          .length = strlen(entry->foreign),
+                          .foreign = entry};
+    else if (node)
         node->entry = entry;
     return node;
 }
@@ -121,6 +127,21 @@ bool swi_node_put(sw_file *file, sw_node *dict, sw_node *key, sw_node *value) {
     return swi_node_append(file, dict, (sw_node *[]){key, value}, 2);
 }
 
+bool swi_node_read(swi_io_context *io, sw_file *file, sw_node *node) {
+    if (!swi_has_text(node->kind) || !node->unread)
+        return true;
+    swi_member_reader reader = swi_member_open(io, node->unread->input, &node->unread->member);
+    size_t length = (size_t)reader.member.size;
+    char *text = swi_file_allocate(file, length + 1, 1);
+    bool succeeded = text && swi_member_read(&reader, text, reader.member.size);
+    swi_member_close(&reader);
+    if (succeeded) {
+        text[length] = '\0';
+        *node = (sw_node){.kind = node->kind, .text = text, .length = length};
+    }
+    return succeeded;
+}
+
 bool swi_file_warn(sw_file *file, swi_text *text) {
     sw_node *node = text->failed ? NULL : swi_node_of_string(file, swi_text_string(text));
     swi_text_free(text);
@@ -131,6 +152,7 @@ swi_payload *swi_payload_new(sw_file *file, const swi_member *member, sw_dtype d
     swi_payload *payload = swi_file_allocate(file, 1, sizeof *payload);
     if (payload)
         *payload = (swi_payload){.owner = file,
+                                 .input = &file->input,
                                  .member = *member,
                                  .nbytes = member->size,
                                  .dtype = dtype,

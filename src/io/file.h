@@ -24,7 +24,8 @@ enum {
 };
 
 typedef struct swi_payload {
-    sw_file *owner; /* whose input holds it */
+    sw_file *owner;
+    swi_input *input; /* the owner's own, its spill, or bytes in its arena */
     swi_member member;
     int64_t skip;          /* the bytes of the member that come before it */
     int64_t nbytes;        /* once it is loaded */
@@ -33,8 +34,7 @@ typedef struct swi_payload {
     bool is_swapped;       /* the byte order is not this machine's */
     bool is_absent;        /* a meta tensor was saved */
     unsigned flips;        /* SWI_CONJUGATE and SWI_NEGATE, to be applied on loading */
-    const char *pickled;   /* what the member lies in, if that is a value of a pickle in memory */
-    /* The same bytes read as another dtype or with flips are a payload of their own. */
+    /* The same bytes read as another dtype, converted or with flips are a payload of their own. */
     struct swi_payload *origin, *next_variant;
     int64_t users;      /* how many named tensors lie over it */
     sw_storage *shared; /* once it is loaded, if there are several users */
@@ -49,9 +49,20 @@ typedef struct swi_entry {
     sw_dtype dtype;
     int rank;
     bool is_ndarray;
+    /* The file's name for a dtype that Stridewise lacks, or NULL. Such a tensor is only listed, and
+     * `dtype` is a stand-in of the same size, unless the elements are packed. */
+    const char *foreign;
+    bool is_packed; /* The elements fill the payload, and may be smaller than bytes. */
     int64_t offset;
     int64_t *dims; /* the shape, then the strides */
 } swi_entry;
+
+/* Where the bytes of a long string lie. */
+typedef struct swi_extent {
+    swi_input *input;
+    swi_member member;
+    struct swi_extent *decoded; /* the same string taken as SWI_AS_CHARACTERS, once it has been */
+} swi_extent;
 
 struct sw_node {
     sw_node_kind kind;
@@ -68,6 +79,12 @@ struct sw_node {
     sw_node **items;
     uint32_t count, capacity;
     int64_t memo; /* its number in the memo of torch/pickle_writer.c */
+    /* Each of these is for other kinds of node, and is usually NULL. */
+    union {
+        swi_extent *unread; /* of a string or bytes, which is empty until swi_node_read */
+        swi_entry *foreign; /* of a placeholder for a tensor */
+        const char *module; /* of an ordered dict: the class whose state_dict it is */
+    };
 };
 
 typedef struct swi_named_tensor {
@@ -81,6 +98,9 @@ struct sw_file {
     sw_node *root, *metadata;
     swi_named_tensor *tensors;
     size_t count, capacity;
+    size_t foreign_count; /* Tensors of foreign dtypes follow the first `count`. */
+    const char *module;   /* the class of the first whole nn.Module, or NULL */
+    bool has_free_tensor; /* There is one that is neither in a module nor a NumPy array. */
     swi_hash_map by_name; /* filled at its first use */
     sw_node warnings;
     uint32_t walks;          /* how many searches for tensors there have been */
@@ -93,6 +113,8 @@ struct sw_file {
     swi_entry *first_held;
     sw_file *next_shard; /* the chain starts at the index, which owns them */
     swi_input input;
+    swi_input spill;    /* a scratch file for long strings that had to be unpacked */
+    int64_t held_bytes; /* of such strings that are in the arena instead */
     swi_arena arena;
 };
 
@@ -112,6 +134,17 @@ static inline bool swi_is_dict(sw_node_kind kind) {
     return kind >= SW_NODE_DICT && kind <= SW_NODE_COUNTER;
 }
 
+/* Returns the entry of a tensor, whatever its dtype, or NULL for any other node. */
+static inline swi_entry *swi_node_entry(const sw_node *node) {
+    if (node->kind == SW_NODE_TENSOR)
+        return node->entry;
+    return node->kind == SW_NODE_PLACEHOLDER ? node->foreign : NULL;
+}
+
+static inline size_t swi_listed_count(const sw_file *file) {
+    return file->count + file->foreign_count;
+}
+
 /* The functions that make something return NULL, or false, when memory or the file's budget runs
  * out. Given such a NULL as an argument, they fail in the same way. */
 
@@ -128,6 +161,9 @@ sw_node *swi_node_over_text(sw_file *file, sw_node_kind kind, const char *text, 
 
 bool swi_node_append(sw_file *file, sw_node *container, sw_node *const *items, size_t count);
 bool swi_node_put(sw_file *file, sw_node *dict, sw_node *key, sw_node *value);
+
+/* Fetches the text of a string that was left unread. It does nothing to any other node. */
+bool swi_node_read(swi_io_context *io, sw_file *file, sw_node *node);
 
 /* Names the limit, if it was the file's budget that ran out. Returns false. */
 bool swi_explain_budget(swi_io_context *io, const sw_file *file);
@@ -165,7 +201,6 @@ enum {
 typedef struct swi_payload_reader {
     const swi_payload *payload;
     int64_t position; /* the end of the last read */
-    swi_input pickled;
     swi_member_reader member;
 } swi_payload_reader;
 

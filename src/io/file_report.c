@@ -22,8 +22,7 @@ enum {
 };
 
 typedef struct tensor_row {
-    const char *name;
-    sw_dtype dtype;
+    const char *name, *dtype;
     sw_layout layout;
     int64_t count, nbytes;
     bool is_contiguous;
@@ -39,10 +38,12 @@ typedef struct file_report {
 static void row_of(const sw_file *file, size_t index, tensor_row *out) {
     const swi_entry *entry = file->tensors[index].entry;
     out->name = file->tensors[index].name;
-    out->dtype = entry->dtype;
+    out->dtype = entry->foreign ? entry->foreign : sw_dtype_name(entry->dtype);
     swi_entry_layout(entry, &out->layout);
     out->count = sw_layout_numel(&out->layout);
-    out->nbytes = swi_multiply_saturating(out->count, sw_dtype_size(entry->dtype));
+    out->nbytes = entry->is_packed
+                      ? entry->payload->nbytes
+                      : swi_multiply_saturating(out->count, sw_dtype_size(entry->dtype));
     out->is_contiguous = sw_layout_is_contiguous(&out->layout, SW_CONTIGUOUS_FORMAT);
 }
 
@@ -52,7 +53,7 @@ static char *describe(const sw_file *file, void (*write)(file_report *s)) {
         return swi_duplicate("");
     for (const sw_file *part = file; part; part = part->next_shard)
         s.file_bytes += part->input.size == INT64_MAX ? part->payload_bytes : part->input.size;
-    for (size_t i = 0; i < file->count; i++) {
+    for (size_t i = 0; i < swi_listed_count(file); i++) {
         tensor_row tensor;
         row_of(file, i, &tensor);
         s.elements = swi_add_saturating(s.elements, tensor.count);
@@ -78,7 +79,7 @@ static void write_cell(swi_text *text, const tensor_row *tensor, int column) {
     else if (column == NAME)
         write_name(text, tensor->name);
     else if (column == DTYPE)
-        swi_text_add(text, sw_dtype_name(tensor->dtype));
+        swi_text_plain(text, tensor->dtype);
     else if (column == SHAPE || column == STRIDES)
         swi_text_tuple(text,
                        column == SHAPE ? swi_shape(&tensor->layout) : swi_strides(&tensor->layout));
@@ -90,7 +91,7 @@ static void write_cell(swi_text *text, const tensor_row *tensor, int column) {
 
 /* Pads the cells to the widths, and widens those that are too narrow. */
 static void write_rows(swi_text *text, const sw_file *file, int64_t widths[COLUMNS]) {
-    for (size_t row = 0; row <= file->count && !text->failed; row++) {
+    for (size_t row = 0; row <= swi_listed_count(file) && !text->failed; row++) {
         tensor_row tensor;
         if (row)
             row_of(file, row - 1, &tensor);
@@ -140,13 +141,13 @@ static void write_sharers(file_report *s, size_t first) {
 static void write_audit(file_report *s) {
     const swi_tensor_audit *audited = s->audit.tensors;
     size_t groups = 0, strided = 0;
-    for (size_t i = 0; i < s->file->count; i++)
+    for (size_t i = 0; i < swi_listed_count(s->file); i++)
         if (audited[i].first == i && audited[i].next) {
             swi_text_add(&s->text, groups++ ? "                " : "share a storage ");
             write_sharers(s, i);
         }
     swi_text_add(&s->text, groups ? "not contiguous  " : "share a storage none\nnot contiguous  ");
-    for (size_t i = 0; i < s->file->count; i++) {
+    for (size_t i = 0; i < swi_listed_count(s->file); i++) {
         tensor_row tensor;
         row_of(s->file, i, &tensor);
         if (!tensor.is_contiguous)
@@ -156,7 +157,7 @@ static void write_audit(file_report *s) {
     swi_text_printf(&s->text, "unused          %s", s->audit.is_exact ? "" : "at least ");
     swi_text_fill(&s->text, "{0:bytes} of the {1:bytes} in storages\n",
                   SWI_FACTS(s->audit.unused, s->file->payload_bytes));
-    for (size_t i = 0; i < s->file->count; i++)
+    for (size_t i = 0; i < swi_listed_count(s->file); i++)
         if (audited[i].unused) {
             swi_text_fill(&s->text, "                {0:bytes} around ", &audited[i].unused);
             write_sharers(s, i);
@@ -178,7 +179,7 @@ static void write_text(file_report *s) {
     swi_text_fill(&s->text, "{0:bytes}\n\n", &s->file_bytes);
     write_table(s);
     swi_text_fill(&s->text, "\ntotal           {0 tensor}, {1 element}, {2:bytes}\n",
-                  SWI_FACTS((int64_t)s->file->count, s->elements, s->nbytes));
+                  SWI_FACTS((int64_t)swi_listed_count(s->file), s->elements, s->nbytes));
     write_audit(s);
     write_metadata(s);
     for (size_t i = 0; sw_file_warning(s->file, i); i++)
@@ -196,7 +197,7 @@ static void write_json_tensor(swi_json *json, const file_report *s, size_t index
     row_of(s->file, index, &tensor);
     swi_json_open(json, NULL, '{');
     swi_json_string(json, "name", tensor.name);
-    swi_json_string(json, "dtype", sw_dtype_name(tensor.dtype));
+    swi_json_string(json, "dtype", tensor.dtype);
     swi_render_layout_json(json, &tensor.layout);
     swi_json_int(json, "elements", tensor.count);
     swi_json_int(json, "bytes", tensor.nbytes);
@@ -207,7 +208,7 @@ static void write_json_tensor(swi_json *json, const file_report *s, size_t index
 
 static void write_json_storage(swi_json *json, const file_report *s, size_t first) {
     const swi_tensor_audit *audited = s->audit.tensors;
-    const swi_payload *payload = s->file->tensors[first].entry->payload;
+    const swi_payload *payload = s->file->tensors[first].entry->payload->origin;
     swi_json_open(json, NULL, '{');
     swi_json_int(json, "bytes", payload->is_absent ? 0 : payload->nbytes);
     swi_json_int(json, "unused_bytes", audited[first].unused);
@@ -228,11 +229,11 @@ static void write_json(file_report *s) {
     swi_json_string(&json, "file", file->path);
     swi_json_string(&json, "format", file->format);
     swi_json_open_lines(&json, "tensors");
-    for (size_t i = 0; i < file->count; i++)
+    for (size_t i = 0; i < swi_listed_count(file); i++)
         write_json_tensor(&json, s, i);
     swi_json_close(&json, ']');
     swi_json_open_lines(&json, "storages");
-    for (size_t i = 0; i < file->count; i++)
+    for (size_t i = 0; i < swi_listed_count(file); i++)
         if (s->audit.tensors[i].first == i)
             write_json_storage(&json, s, i);
     swi_json_close(&json, ']');

@@ -7,6 +7,8 @@
 
 /* A legacy PyTorch file has this pickled number after the protocol and perhaps a frame. */
 #define TORCH_MAGIC "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19"
+/* In protocol 1 it is in decimal, and comes first. */
+#define TORCH_TEXT_MAGIC "L119547037146038801333356L\n"
 
 enum {
     SHORTEST_START = 2 + sizeof TORCH_MAGIC - 1, /* So many bytes tell the formats apart. */
@@ -41,6 +43,31 @@ static bool is_pickle(const unsigned char *head, size_t count) {
     return count >= 2 && head[0] == 0x80 && head[1] >= 2 && head[1] <= 5;
 }
 
+/* Returns the place after a line that is a Python name, perhaps dotted, or else `count`. */
+static size_t pass_name(const unsigned char *head, size_t at, size_t count) {
+    size_t end = at;
+    while (end < count && (isalnum(head[end]) || head[end] == '_' || head[end] == '.'))
+        end++;
+    return end > at && end < count && head[end] == '\n' ? end + 1 : count;
+}
+
+/* Protocols 0 and 1 have no signature. They begin with a class, a dict or a list, perhaps inside
+ * tuples, and put that in the first place of the memo, which Python 2 may number from 1. */
+static bool is_old_pickle(const unsigned char *head, size_t count) {
+    size_t at = 0;
+    while (at < count && head[at] == '(')
+        at++;
+    if (at < count && head[at] == 'c')
+        at = pass_name(head, pass_name(head, at + 1, count), count);
+    else if (at < count && head[at] && strchr(at ? "dl}]" : "}]", head[at]))
+        at++;
+    else
+        return false;
+    return starts_with(head + at, count - at, "p0\n") ||
+           starts_with(head + at, count - at, "p1\n") ||
+           (count - at >= 2 && head[at] == 'q' && head[at + 1] <= 1);
+}
+
 static bool is_stub(const unsigned char *head, size_t count) {
     if (count >= SHORTEST_START)
         return false;
@@ -64,8 +91,11 @@ swi_file_type swi_detect_file_type(const unsigned char *head, size_t count) {
     if (starts_with(head, count, "PK\3\4") || starts_with(head, count, "PK\5\6"))
         return SWI_FILE_ZIP;
     size_t searched = count < TORCH_MAGIC_END ? count : TORCH_MAGIC_END;
-    if (is_pickle(head, count) && memmem(head, searched, TORCH_MAGIC, sizeof TORCH_MAGIC - 1))
+    if ((is_pickle(head, count) && memmem(head, searched, TORCH_MAGIC, sizeof TORCH_MAGIC - 1)) ||
+        starts_with(head, count, TORCH_TEXT_MAGIC))
         return SWI_FILE_LEGACY_TORCH;
+    if ((is_pickle(head, count) && !is_stub(head, count)) || is_old_pickle(head, count))
+        return SWI_FILE_PICKLE;
     return opens_json(head, 0, count) && is_text(head, count) ? SWI_FILE_JSON : SWI_FILE_OTHER;
 }
 
@@ -85,9 +115,6 @@ const char *swi_file_type_refusal(const unsigned char *head, size_t count) {
         return "it is too short for any known format, and so perhaps truncated" SWI_AGAIN;
     if (!head[0] && memcmp(head, head + 1, count - 1) == 0)
         return "it begins with nothing but zeros, as an incomplete download can" SWI_AGAIN;
-    if (is_pickle(head, count))
-        return "it is a Python pickle that torch.save did not write\n"
-               "if you trust it, unpickle it and save its tensors with torch.save";
     if (count >= TAR_MAGIC_START + 5 && memcmp(head + TAR_MAGIC_START, "ustar", 5) == 0)
         return "it is a tar archive\nunpack it; if an early PyTorch wrote it, load and save it "
                "there";

@@ -10,15 +10,27 @@ bool swi_npy_read(swi_io_context *io, sw_file *file);
 bool swi_npz_read(swi_io_context *io, sw_file *file, const swi_zip *zip);
 bool swi_safetensors_read(swi_io_context *io, sw_file *file);
 bool swi_legacy_torch_read(swi_io_context *io, sw_file *file);
+bool swi_plain_pickle_read(swi_io_context *io, sw_file *file);
 bool swi_shards_read(swi_io_context *io, sw_file *file);
 
 /* Returns the member that makes a zip archive PyTorch's, or NULL. */
 const swi_member *swi_torch_pickle(const swi_zip *zip);
 bool swi_torch_read(swi_io_context *io, sw_file *file, const swi_zip *zip);
 
+/* Reads the pickle of a NumPy array of objects, which starts `skip` bytes into the member. It sets
+ * `*contents` to the objects, or to NULL if there is no tensor among them. */
+bool swi_pickled_objects_read(swi_io_context *io, sw_file *file, const swi_member *member,
+                              int64_t skip, sw_node **contents);
+
+/* Lowers the file's budget to what pickles of so many bytes in all may take. */
+void swi_limit_pickle_memory(sw_file *file, int64_t pickle_bytes);
+
 /* This is sw_file_open_at, which can also refuse an index, as a shard must not be one. */
 sw_error *swi_open_path(const sw_site *site, const char *path, sw_load_mode mode, bool may_be_index,
                         sw_file **out);
+
+/* Fails if the file has tensors, but all are of dtypes that Stridewise lacks. */
+bool swi_check_any_dtype(swi_io_context *io, const sw_file *file);
 
 bool swi_npy_write(swi_file_writer *writer);
 bool swi_npz_write(swi_file_writer *writer);
@@ -33,7 +45,11 @@ bool swi_safetensors_has_dtype(sw_dtype dtype);
  * and remembers the nodes that they have seen, needs bounded time and stack. */
 bool swi_list_tensors(swi_io_context *io, sw_file *file);
 
-/* Sets `*entry` to the first tensor of that name, or NULL. Returns false if memory runs out. */
+/* Says that a tensor has a dtype that Stridewise lacks. */
+void swi_text_foreign(swi_text *text, const char *name, const swi_entry *entry);
+
+/* Sets `*entry` to the first tensor of that name, which may be foreign, or NULL. Returns false if
+ * memory runs out. */
 bool swi_find_tensor(sw_file *file, const char *name, swi_entry **entry);
 
 /* ---- Recognising a file by its first bytes: file_type.c ---- */
@@ -43,6 +59,7 @@ typedef enum swi_file_type {
     SWI_FILE_ZIP,
     SWI_FILE_SAFETENSORS,
     SWI_FILE_LEGACY_TORCH,
+    SWI_FILE_PICKLE,
     SWI_FILE_JSON, /* perhaps the index of a sharded model */
     SWI_FILE_OTHER
 } swi_file_type;

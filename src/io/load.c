@@ -29,6 +29,8 @@ static bool read_contents(swi_io_context *io, sw_file *file, bool may_be_index) 
         return swi_safetensors_read(io, file);
     if (type == SWI_FILE_LEGACY_TORCH)
         return swi_legacy_torch_read(io, file);
+    if (type == SWI_FILE_PICKLE)
+        return swi_plain_pickle_read(io, file);
     return may_be_index ? swi_shards_read(io, file)
                         : swi_refuse_file(io,
                                           "it is JSON, where tensors should be\n"
@@ -137,7 +139,8 @@ static bool explain_name(swi_io_context *io, const sw_file *file, const char *na
     if (name)
         swi_text_name(because, "it has no tensor called ", name);
     else
-        swi_text_fill(because, "it holds {0 tensor}, not one", SWI_FACTS((int64_t)file->count));
+        swi_text_fill(because, "it holds {0 tensor}, not one",
+                      SWI_FACTS((int64_t)swi_listed_count(file)));
     offer_names(because, file, name ? name : "");
     return swi_io_fail(io, swi_error_finish(&draft));
 }
@@ -151,15 +154,50 @@ static bool check_opened(swi_io_context *io, const sw_site *site, const sw_file 
     return file && file->path;
 }
 
+static bool refuse_foreign(swi_io_context *io, const char *name, const swi_entry *entry) {
+    sw_error draft;
+    swi_io_draft(&draft, io, SW_VALUE_ERROR, SW_BAD_FILE);
+    swi_text_foreign(&draft.finding.because, name, entry);
+    swi_text_add(&draft.finding.because,
+                 "\nconvert it in PyTorch with to(), or save its bytes with view(torch.uint8)");
+    return swi_io_fail(io, swi_error_finish(&draft));
+}
+
+bool swi_check_any_dtype(swi_io_context *io, const sw_file *file) {
+    return file->count || !file->foreign_count ||
+           refuse_foreign(io, file->tensors[0].name, file->tensors[0].entry);
+}
+
+static bool check_root(swi_io_context *io, const sw_file *file) {
+    if (!swi_check_any_dtype(io, file))
+        return false;
+    return !file->module || file->has_free_tensor ||
+           swi_refuse_part(io, file->module,
+                           "it holds a whole pickled module, of class %s: only running its code "
+                           "could rebuild that\n"
+                           "get its weights with `stridewise convert FILE weights.safetensors`, or "
+                           "save them alone: torch.save(model.state_dict(), path)",
+                           NULL);
+}
+
+sw_error *sw_file_check_root_at(const sw_site *site, const sw_file *file) {
+    swi_io_context io;
+    return swi_io_outcome(&io, check_opened(&io, site, file) && check_root(&io, file));
+}
+
 sw_tensor *sw_file_load_at(const sw_site *site, sw_file *file, const char *name) {
     swi_io_context io;
     swi_entry *entry = NULL;
-    if (check_opened(&io, site, file) && (!name || swi_find_tensor(file, name, &entry))) {
-        if (!name && file->count == 1)
+    if (check_opened(&io, site, file) &&
+        (name ? swi_find_tensor(file, name, &entry) : check_root(&io, file))) {
+        if (!name && swi_listed_count(file) == 1)
             entry = file->tensors[0].entry;
-        if (entry)
+        if (!entry)
+            explain_name(&io, file, name);
+        else if (entry->foreign)
+            refuse_foreign(&io, name, entry);
+        else
             return load_entry(site, file, entry);
-        explain_name(&io, file, name);
     }
     return swi_tensor_failing(swi_io_outcome(&io, false));
 }

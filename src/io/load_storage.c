@@ -60,12 +60,8 @@ static bool read_converted(swi_member_reader *reader, const swi_payload *payload
 }
 
 void swi_payload_open(swi_payload_reader *reader, swi_io_context *io, const swi_payload *payload) {
-    const swi_member *member = &payload->member;
-    *reader = (swi_payload_reader){.payload = payload};
-    if (payload->pickled)
-        swi_input_over(&reader->pickled, payload->pickled, member->start + member->packed_size);
-    reader->member =
-        swi_member_open(io, payload->pickled ? &reader->pickled : &payload->owner->input, member);
+    *reader = (swi_payload_reader){.payload = payload,
+                                   .member = swi_member_open(io, payload->input, &payload->member)};
 }
 
 bool swi_payload_read(swi_payload_reader *reader, int64_t offset, void *data, int64_t nbytes) {
@@ -135,11 +131,10 @@ static sw_storage *read_to_scratch(swi_payload_reader *reader) {
 
 static sw_storage *map(const swi_payload *payload) {
     int64_t start = payload->member.start + payload->skip;
-    if (payload->pickled || payload->member.packing != SWI_STORED || payload->is_swapped ||
-        payload->flips || payload->dtype != payload->stored_dtype ||
-        start % swi_dtype_alignment(payload->dtype))
+    if (payload->member.packing != SWI_STORED || payload->is_swapped || payload->flips ||
+        payload->dtype != payload->stored_dtype || start % swi_dtype_alignment(payload->dtype))
         return NULL;
-    return swi_input_map(&payload->owner->input, start, payload->nbytes);
+    return swi_input_map(payload->input, start, payload->nbytes);
 }
 
 static sw_storage *read_verified(swi_io_context *io, const swi_payload *payload,

@@ -238,7 +238,7 @@ static bool save(swi_file_writer *writer) {
     const sw_file *file = writer->file;
     const format *chosen = choose_format(writer);
     if (!chosen || (!file->path && !swi_list_tensors(&writer->io, writer->file)) ||
-        !choose_tensors(writer))
+        !swi_check_any_dtype(&writer->io, file) || !choose_tensors(writer))
         return false;
     if (!file->path && file->metadata && chosen->write != swi_safetensors_write)
         return swi_refuse_request(&writer->io, SW_VALUE_ERROR,

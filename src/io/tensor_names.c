@@ -12,7 +12,8 @@ enum {
     SPARE_STEPS = 1 << 20,
     STEPS_PER_ITEM = 16,
     NAME_BYTES_PER_STEP = 64,
-    VISITS_PER_QUESTION = 256
+    VISITS_PER_QUESTION = 256,
+    MOST_WARNINGS = 10 /* of tensors of foreign dtypes */
 };
 
 typedef struct walk {
@@ -22,7 +23,9 @@ typedef struct walk {
     int64_t steps_left, visits;
     int depth;
     int labels; /* how many keys and attributes the walk is inside */
-    int sets;
+    int sets, modules;
+    swi_named_tensor *foreign; /* They join the others at the end. */
+    size_t foreign_capacity;
 } walk;
 
 static bool visit(walk *w, sw_node *node);
@@ -33,24 +36,31 @@ static const char *copy_name(walk *w) {
     return w->name.failed ? NULL : swi_file_copy_text(w->file, name, w->name.length - dot);
 }
 
+static bool append(swi_named_tensor **list, size_t *count, size_t *capacity,
+                   swi_named_tensor tensor) {
+    swi_named_tensor *larger = swi_grow(*list, capacity, *count + 1, sizeof *larger);
+    if (!larger)
+        return false;
+    *list = larger;
+    larger[(*count)++] = tensor;
+    return true;
+}
+
 static bool add_tensor(walk *w, swi_entry *entry) {
     sw_file *file = w->file;
-    if (file->count == SWI_MOST_TENSORS)
+    if (swi_listed_count(file) == SWI_MOST_TENSORS)
         return swi_refuse_file(w->io, "it has more than the limit of {0} tensors\nsplit it up",
                                SWI_FACTS(SWI_MOST_TENSORS));
-    swi_named_tensor *tensors =
-        swi_grow(file->tensors, &file->capacity, file->count + 1, sizeof *tensors);
-    if (!tensors)
+    swi_named_tensor tensor = {copy_name(w), entry};
+    if (!tensor.name)
         return false;
-    file->tensors = tensors;
-    const char *name = copy_name(w);
-    if (!name)
-        return false;
-    file->has_nul_name |= strlen(name) + 1 < w->name.length;
-    tensors[file->count++] = (swi_named_tensor){name, entry};
+    if (entry->foreign)
+        return append(&w->foreign, &file->foreign_count, &w->foreign_capacity, tensor);
+    file->has_nul_name |= strlen(tensor.name) + 1 < w->name.length;
+    file->has_free_tensor |= !w->modules && !entry->is_ndarray;
     if (entry->payload)
         entry->payload->users++;
-    return true;
+    return append(&file->tensors, &file->count, &file->capacity, tensor);
 }
 
 static bool is_leaf(const sw_node *node) {
@@ -63,7 +73,7 @@ static bool is_first_plain_value(const walk *w, const sw_node *node) {
 
 /* A key that is not a string, a number or None goes by its position, as a list's items do. */
 static bool visit_under(walk *w, sw_node *node, const sw_node *key, size_t position) {
-    if (node->kind != SW_NODE_TENSOR && is_leaf(node) && !is_first_plain_value(w, node))
+    if (!swi_node_entry(node) && is_leaf(node) && !is_first_plain_value(w, node))
         return visit(w, node);
     size_t length = w->name.length;
     swi_text_add(&w->name, ".");
@@ -113,7 +123,7 @@ static bool enter(walk *w, sw_node *node) {
     if (w->depth == SWI_MOST_NESTING)
         return swi_refuse_file(w->io, "it is nested deeper than the limit of {0} levels",
                                SWI_FACTS(SWI_MOST_NESTING));
-    size_t before = w->file->count;
+    size_t before = swi_listed_count(w->file);
     int sets = w->sets;
     node->visit = is_tuple ? 0 : w->file->walks;
     w->sets += node->kind == SW_NODE_SET ? 1 : 0;
@@ -121,7 +131,7 @@ static bool enter(walk *w, sw_node *node) {
     bool succeeded = visit_items(w, node);
     w->depth--;
     w->sets = sets;
-    bool is_done = node->kind == SW_NODE_PLACEHOLDER || w->file->count == before;
+    bool is_done = node->kind == SW_NODE_PLACEHOLDER || swi_listed_count(w->file) == before;
     node->visit = is_done ? w->file->walks : 0;
     return succeeded;
 }
@@ -134,11 +144,50 @@ static bool visit(walk *w, sw_node *node) {
                                NULL);
     if (++w->visits % VISITS_PER_QUESTION == 0 && !swi_io_may_continue(w->io))
         return false;
-    if (node->kind == SW_NODE_TENSOR)
-        return add_tensor(w, node->entry);
+    if (swi_node_entry(node))
+        return add_tensor(w, swi_node_entry(node));
+    if (!swi_node_read(w->io, w->file, node))
+        return false;
     if (is_first_plain_value(w, node) && !(w->file->plain_value = copy_name(w)))
         return false;
-    return enter(w, node);
+    const char *module = node->kind == SW_NODE_ORDERED_DICT ? node->module : NULL;
+    w->file->module = w->file->module ? w->file->module : module;
+    w->modules += module ? 1 : 0;
+    bool succeeded = enter(w, node);
+    w->modules -= module ? 1 : 0;
+    return succeeded;
+}
+
+/* ---- What cannot be loaded as it was saved ---- */
+
+void swi_text_foreign(swi_text *text, const char *name, const swi_entry *entry) {
+    swi_text_name(text, "tensor ", name);
+    swi_text_name(text, " has the dtype ", entry->foreign);
+    swi_text_add(text, ", which Stridewise lacks");
+}
+
+static bool warn_of_foreign(sw_file *file) {
+    for (size_t i = 0; i < file->foreign_count && i < MOST_WARNINGS; i++) {
+        const swi_named_tensor *tensor = &file->tensors[file->count + i];
+        swi_text warning = {0};
+        swi_text_foreign(&warning, tensor->name, tensor->entry);
+        swi_text_add(&warning, ", so its values are left out");
+        if (i + 1 == MOST_WARNINGS && file->foreign_count > MOST_WARNINGS)
+            swi_text_printf(&warning, ", as are those of %zu more",
+                            file->foreign_count - MOST_WARNINGS);
+        if (!swi_file_warn(file, &warning))
+            return false;
+    }
+    return true;
+}
+
+static bool warn_of_modules(sw_file *file) {
+    if (!file->module)
+        return true;
+    swi_text warning = {0};
+    swi_text_name(&warning, "of whole pickled modules, such as ", file->module);
+    swi_text_add(&warning, ", only the parameters and buffers of the state_dict() are read");
+    return swi_file_warn(file, &warning);
 }
 
 bool swi_list_tensors(swi_io_context *io, sw_file *file) {
@@ -147,12 +196,16 @@ bool swi_list_tensors(swi_io_context *io, sw_file *file) {
     file->count = 0;
     file->walks++;
     bool succeeded = visit(&w, file->root);
+    size_t listed = file->count;
+    for (size_t i = 0; succeeded && i < file->foreign_count; i++)
+        succeeded = append(&file->tensors, &listed, &file->capacity, w.foreign[i]);
+    swi_free(w.foreign);
     swi_text_free(&w.name);
-    return succeeded;
+    return succeeded && warn_of_foreign(file) && warn_of_modules(file);
 }
 
 bool swi_find_tensor(sw_file *file, const char *name, swi_entry **entry) {
-    for (size_t i = 0, count = file->by_name.count ? 0 : file->count; i < count; i++)
+    for (size_t i = 0, count = file->by_name.count ? 0 : swi_listed_count(file); i < count; i++)
         if (!swi_hash_map_add(&file->by_name, file->tensors[i].name, file->tensors[i].entry)) {
             swi_hash_map_free(&file->by_name);
             return false;

@@ -20,11 +20,15 @@
 #define RECORDED TEST_DATA "/files/"
 
 static const char *const recorded[] = {
-    RECORDED "fortran.npy",   RECORDED "stored.npz",
-    RECORDED "deflated.npz",  RECORDED "first.safetensors",
-    RECORDED "views.pt",      RECORDED "deflated.pt",
-    RECORDED "legacy.pt",     RECORDED "checkpoint.pt",
-    RECORDED "protocol_5.pt", RECORDED "model.safetensors.index.json"};
+    RECORDED "fortran.npy",        RECORDED "stored.npz",
+    RECORDED "deflated.npz",       RECORDED "first.safetensors",
+    RECORDED "views.pt",           RECORDED "deflated.pt",
+    RECORDED "legacy.pt",          RECORDED "checkpoint.pt",
+    RECORDED "protocol_5.pt",      RECORDED "model.safetensors.index.json",
+    RECORDED "model.pt",           RECORDED "tpu.pt",
+    RECORDED "objects.npy",        RECORDED "objects.npz",
+    RECORDED "protocol_0.pkl",     RECORDED "protocol_2.pkl",
+    RECORDED "foreign.safetensors"};
 static const char *const outputs[] = {"out.npy", "out.npz", "out.safetensors", "out.pt"};
 
 typedef enum destination {
@@ -310,10 +314,10 @@ TEST(large_files) {
 TEST(refusing) {
     static const char header[] =
         "\x38\0\0\0\0\0\0\0"
-        "{\"a\":{\"dtype\":\"F4\",\"shape\":[2],\"data_offsets\":[0,1]}}   .";
+        "{\"a\":{\"dtype\":\"F4\",\"shape\":[4],\"data_offsets\":[0,1]}}   .";
     write_bytes("in.odd", "wb", header, sizeof header - 1);
     write_bytes("in.index.json", "wb", contents, read_whole(recorded[9], contents, 65536));
-    const char *const inputs[] = {"in.odd", "in.index.json", "in.missing", RECORDED "module.pt",
+    const char *const inputs[] = {"in.odd", "in.index.json", "in.missing", RECORDED "sparse.pt",
                                   TEST_DATA "/printing.txt"};
     for (size_t i = 0; i < SWI_COUNT(inputs); i++)
         inject_all((job){inputs[i], .is_refused = true});

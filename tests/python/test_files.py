@@ -266,7 +266,7 @@ BAD_FILES = {
     "nothing but zeros": bytes(20000),
     "XML page": b'<?xml version="1.0"?><Error>AccessDenied</Error>',
     "server's message": b"Entry not found",
-    '"a" has the dtype "F4"': safetensors({"a": described(0, 1, dtype="F4")}, b"1"),
+    '"a" has the dtype "F4"': safetensors({"a": described(0, 1, [2], "F4")}, b"1"),
     "duplicate": safetensors(b'{"a": {}, "a": {}}'),
     "end expected": safetensors(b"{}\0"),
     "unexpected token": safetensors(b'{"__metadata__": null,}'),

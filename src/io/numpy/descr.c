@@ -47,9 +47,18 @@ static bool find_dtype(const char *name, sw_dtype *dtype) {
                         dtype);
 }
 
+static const char *without_order(const char *descr) {
+    return descr[0] && strchr("<>|=", descr[0]) ? descr + 1 : descr;
+}
+
+bool swi_npy_is_object(const char *descr) {
+    const char *name = without_order(descr);
+    return name[0] == 'O' || strcmp(name, "object") == 0;
+}
+
 static const char *refusal_of(const char *name) {
-    if (name[0] == 'O' || strcmp(name, "object") == 0)
-        return "it holds pickled Python objects, not numbers\n"
+    if (swi_npy_is_object(name))
+        return "it holds pickled Python objects, with no array of numbers among them\n"
                "make it an array of numbers in NumPy, or save each of its items by itself";
     if (name[0] == 'S' || name[0] == 'U')
         return "it holds strings, not numbers\nconvert them in NumPy with astype";
@@ -65,7 +74,7 @@ static const char *refusal_of(const char *name) {
 }
 
 const char *swi_npy_parse_descr(const char *descr, sw_dtype *dtype, bool *is_swapped) {
-    const char *name = descr[0] && strchr("<>|=", descr[0]) ? descr + 1 : descr;
+    const char *name = without_order(descr);
     if (!find_dtype(name, dtype))
         return refusal_of(name);
     *is_swapped = descr[0] == (swi_is_big_endian() ? '<' : '>') && swi_dtypes[*dtype].size > 1;

@@ -219,12 +219,14 @@ bool swi_npy_parse_header(const unsigned char *bytes, size_t count, swi_npy_arra
                           swi_npy_refusal *refusal) {
     parser p = {.bytes = bytes, .why = &refusal->why, .is_foreign = &refusal->is_foreign};
     refusal->is_foreign = false;
+    refusal->pickle_start = 0;
     refusal->descr[0] = '\0';
     if (!parse_preamble(&p, count) || !parse_dict(&p))
         return false;
     const char *reason = swi_npy_parse_descr(p.descr, &array->dtype, &array->is_swapped);
     if (reason) {
         refusal->is_foreign = true;
+        refusal->pickle_start = swi_npy_is_object(p.descr) ? (int64_t)p.end : 0;
         snprintf(refusal->descr, sizeof refusal->descr, "%s", p.descr);
         return SWI_REFUSE(p.why, .reason = reason);
     }

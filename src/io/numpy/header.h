@@ -19,8 +19,9 @@ typedef struct swi_npy_array {
 
 typedef struct swi_npy_refusal {
     sw_refusal why;
-    bool is_foreign; /* the array may be sound, but is no tensor */
-    char descr[32];  /* the start of the element type if that is the trouble, and else "" */
+    bool is_foreign;      /* the array may be sound, but is no tensor */
+    int64_t pickle_start; /* where the pickle of an array of objects begins, and else 0 */
+    char descr[32];       /* the start of the element type if that is the trouble, and else "" */
 } swi_npy_refusal;
 
 /* `bytes` is the whole file, or at least its first SWI_NPY_MOST_HEADER bytes. Returns true with
@@ -46,6 +47,9 @@ void swi_npy_write_header(swi_text *text, const sw_layout *layout, sw_dtype dtyp
 /* Returns NULL, having found the dtype and whether its bytes need swapping, or else why arrays of
  * this type are not tensors and what to do. */
 const char *swi_npy_parse_descr(const char *descr, sw_dtype *dtype, bool *is_swapped);
+
+/* Whether the elements are Python objects. */
+bool swi_npy_is_object(const char *descr);
 
 /* Whether NumPy itself has the dtype. */
 bool swi_npy_has_dtype(sw_dtype dtype);

@@ -1,5 +1,6 @@
 /* A safetensors file is the length of its header, that header as JSON, and then each tensor's
  * elements in row-major order, with no gap or overlap. */
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,25 +28,34 @@ const char *swi_safetensors_dtype_name(sw_dtype dtype) {
 
 /* ---- Reading ---- */
 
-static bool read_dtype(swi_io_context *io, const char *tensor, const sw_node *name,
-                       sw_dtype *dtype) {
+/* Returns false for a dtype that Stridewise lacks. */
+static bool find_dtype(const sw_node *name, sw_dtype *dtype) {
     for (*dtype = 0; *dtype < (int)SWI_DTYPE_COUNT; ++*dtype)
         if (dtype_names[*dtype] && swi_node_is(name, dtype_names[*dtype]))
             return true;
-    sw_error draft;
-    swi_io_draft(&draft, io, SW_VALUE_ERROR, SW_BAD_FILE);
-    swi_text *because = &draft.finding.because;
-    swi_text_name(because, "tensor ", tensor);
-    swi_text_name(because, " has the dtype ", name->text);
-    swi_text_add(because, ": Stridewise has no such dtype\nconvert it in PyTorch, with to()");
-    return swi_io_fail(io, swi_error_finish(&draft));
+    *dtype = SW_UINT8;
+    return false;
+}
+
+/* A dtype's name has its bits after the first letters, as in F6_E2M3. Returns 0 if it does not. */
+static int64_t bits_in(const char *name) {
+    const char *digits = name + strcspn(name, "0123456789_");
+    return *digits >= '1' && *digits <= '9' ? strtoll(digits, NULL, 10) : 0;
+}
+
+/* Elements of an unknown size may fill any range. */
+static bool fills(int64_t bits, int64_t count, int64_t nbytes) {
+    int64_t all_bits;
+    return bits ? swi_multiply(count, bits, &all_bits) && all_bits % CHAR_BIT == 0 &&
+                      all_bits / CHAR_BIT == nbytes
+                : nbytes >= 0;
 }
 
 /* Replaces the description in `pair`, a name and its value, with the tensor. */
 static bool read_tensor(swi_io_context *io, sw_file *file, sw_node **pair, int64_t data_start) {
     const char *name = pair[0]->text;
     const sw_node *dtype_name = swi_node_get(pair[1], "dtype");
-    int64_t sizes[SW_MAX_DIMS], ends[SW_MAX_DIMS], nbytes;
+    int64_t sizes[SW_MAX_DIMS], ends[SW_MAX_DIMS];
     sw_dims shape, range;
     sw_dtype dtype;
     sw_layout layout;
@@ -57,19 +67,24 @@ static bool read_tensor(swi_io_context *io, sw_file *file, sw_node **pair, int64
             DAMAGED_TENSOR
             "needs a dtype, two data_offsets and a shape of at most {0} sizes" SWI_AGAIN,
             SWI_FACTS(SW_MAX_DIMS));
-    if (!read_dtype(io, name, dtype_name, &dtype))
-        return false;
+    bool is_foreign = !find_dtype(dtype_name, &dtype);
+    int64_t nbytes = ends[1] - ends[0];
     if (!sw_layout_dense(shape, SW_CONTIGUOUS_FORMAT, &layout, NULL) ||
-        !swi_multiply(sw_layout_numel(&layout), sw_dtype_size(dtype), &nbytes) ||
-        nbytes != ends[1] - ends[0] || ends[1] > INT64_MAX - data_start)
+        !fills(is_foreign ? bits_in(dtype_name->text) : CHAR_BIT * sw_dtype_size(dtype),
+               sw_layout_numel(&layout), nbytes) ||
+        ends[1] > INT64_MAX - data_start)
         return swi_refuse_part(
             io, name, DAMAGED_TENSOR "has a shape that does not fill bytes {0} to {1}" SWI_AGAIN,
             ends);
     swi_member data = swi_plain_member(name, data_start + ends[0], nbytes);
     swi_payload *payload = swi_payload_new(file, &data, dtype);
-    if (payload)
-        payload->is_swapped = swi_is_big_endian();
-    pair[1] = swi_node_of_entry(file, swi_entry_new(file, payload, &layout));
+    swi_entry *entry = swi_entry_new(file, payload, &layout);
+    if (!entry)
+        return false;
+    payload->is_swapped = swi_is_big_endian();
+    entry->foreign = is_foreign ? dtype_name->text : NULL;
+    entry->is_packed = is_foreign;
+    pair[1] = swi_node_of_entry(file, entry);
     return pair[1] != NULL;
 }
 
@@ -84,7 +99,7 @@ static bool read_metadata(swi_io_context *io, sw_file *file, sw_node *metadata) 
 }
 
 static const swi_member *data_of(sw_node *const *pair) {
-    return &pair[1]->entry->payload->member;
+    return &swi_node_entry(pair[1])->payload->member;
 }
 
 static int by_place(const void *left, const void *right) {

@@ -1,15 +1,17 @@
-/* A pickle is a program for a stack machine with a memo. This runs the binary opcodes of protocols
- * 2 to 5 on nodes. No step takes more than constant time for each byte of input or of the arena. */
+/* A pickle is a program for a stack machine with a memo. This runs the opcodes of protocols
+ * 0 to 5 on nodes. No step takes more than constant time for each byte of input or of the arena. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "io/byte_order.h"
 #include "io/torch/pickle.h"
 
 enum {
-    LONGEST_NAME = 1024,
     MOST_STACK = 1 << 25,
-    SMALL_INTEGERS = 256
+    SMALL_INTEGERS = 256,
+    /* These stand for the width of a place in the memo. */
+    NEXT_PLACE = 0,
+    PLACE_IN_DECIMAL = -1
 };
 
 typedef struct node_list {
@@ -25,85 +27,11 @@ typedef struct machine {
     sw_node *small_integers[SMALL_INTEGERS];
 } machine;
 
-bool swi_pickle_damaged(swi_unpickler *u) {
-    return swi_refuse_file(u->io, "its pickle is damaged before byte {0}" SWI_AGAIN,
-                           SWI_FACTS(swi_unpickled_bytes(u)));
-}
-
-bool swi_refuse_long_pickle(swi_unpickler *u) {
-    return swi_refuse_file(u->io,
-                           "its pickle is past the limit of {0:bytes}\n"
-                           "store large values as tensors, not as lists or NumPy arrays",
-                           SWI_FACTS(SWI_MOST_PICKLE));
-}
-
-/* ---- Input ---- */
-
-static bool check_available(swi_unpickler *u, uint64_t count) {
-    int64_t used = swi_unpickled_bytes(u);
-    if (count > (uint64_t)(u->reader.member.size - used))
-        return swi_refuse_file(u->io,
-                               "the file is truncated: its pickle stops after {0 byte}" SWI_AGAIN,
-                               &u->reader.member.size);
-    return count <= (uint64_t)(SWI_MOST_PICKLE - used) || swi_refuse_long_pickle(u);
-}
-
-static bool read_bytes(swi_unpickler *u, void *bytes, size_t count) {
-    if (count > u->end - u->at && !check_available(u, count))
-        return false;
-    for (size_t done = 0, part; done < count; done += part) {
-        if (u->at == u->end) {
-            int64_t left =
-                swi_min(swi_member_left(&u->reader), SWI_MOST_PICKLE - u->reader.position);
-            u->at = 0;
-            u->end = (size_t)swi_min(sizeof u->buffer, left);
-            if (!swi_member_read(&u->reader, u->buffer, (int64_t)u->end))
-                return false;
-        }
-        part = (size_t)swi_min((int64_t)(count - done), (int64_t)(u->end - u->at));
-        memcpy((char *)bytes + done, u->buffer + u->at, part);
-        u->at += part;
-    }
-    return true;
-}
-
-static bool read_number(swi_unpickler *u, int width, uint64_t *number) {
-    if (width == 1 && u->at < u->end) {
-        *number = u->buffer[u->at++];
-        return true;
-    }
-    unsigned char bytes[8] = {0};
-    bool succeeded = read_bytes(u, bytes, (size_t)width);
-    *number = swi_read_le(bytes, 8);
-    return succeeded;
-}
-
-static bool read_line(swi_unpickler *u, char line[LONGEST_NAME]) {
-    for (uint64_t length = 0, byte; length < LONGEST_NAME; length++) {
-        if (!read_number(u, 1, &byte))
-            return false;
-        line[length] = (char)(byte == '\n' ? 0 : byte);
-        if (byte == '\n')
-            return true;
-    }
-    return swi_pickle_damaged(u);
-}
-
-/* Reads a count of `width` bytes, and then that many bytes. */
-static sw_node *read_text(machine *m, sw_node_kind kind, int width) {
-    uint64_t length;
-    if (!read_number(m->u, width, &length) || !check_available(m->u, length))
-        return NULL;
-    char *text = swi_file_allocate(m->file, length + 1, 1);
-    if (!text || !read_bytes(m->u, text, length))
-        return NULL;
-    text[length] = '\0';
-    return swi_node_over_text(m->file, kind, text, length);
-}
+/* ---- Operands ---- */
 
 static sw_node *read_integer(machine *m, int width) {
     uint64_t bits;
-    if (!read_number(m->u, width, &bits))
+    if (!swi_pickle_number(m->u, width, &bits))
         return NULL;
     if (bits >= SMALL_INTEGERS)
         return swi_node_of_number(m->file, sw_scalar_int((int32_t)bits));
@@ -112,21 +40,10 @@ static sw_node *read_integer(machine *m, int width) {
     return m->small_integers[bits];
 }
 
-static sw_node *read_long(machine *m, int width) {
-    sw_node *node = read_text(m, SW_NODE_BIG_INTEGER, width);
-    if (!node || node->length > 8)
-        return node;
-    uint64_t bits = swi_read_le(node->text, (int)node->length);
-    uint64_t sign = node->length ? (uint64_t)1 << (8 * node->length - 1) : 0;
-    *node =
-        (sw_node){.kind = SW_NODE_NUMBER, .number = sw_scalar_int((int64_t)((bits ^ sign) - sign))};
-    return node;
-}
-
 static sw_node *read_float(machine *m) {
     uint64_t bits;
     double value;
-    if (!read_number(m->u, 8, &bits))
+    if (!swi_pickle_number(m->u, 8, &bits))
         return NULL;
     bits = __builtin_bswap64(bits);
     memcpy(&value, &bits, sizeof value);
@@ -134,8 +51,8 @@ static sw_node *read_float(machine *m) {
 }
 
 static sw_node *read_global(machine *m) {
-    char module[LONGEST_NAME], name[LONGEST_NAME];
-    bool is_read = read_line(m->u, module) && read_line(m->u, name);
+    char module[SWI_LONG_STRING], name[SWI_LONG_STRING];
+    bool is_read = swi_pickle_line(m->u, module) && swi_pickle_line(m->u, name);
     return is_read ? swi_pickle_global(m->u, module, name) : NULL;
 }
 
@@ -173,6 +90,14 @@ static sw_node **pop(machine *m, size_t count) {
     return top;
 }
 
+/* Pops a node or, as protocol 0 needs, a mark. */
+static bool drop(machine *m) {
+    if (!m->stack.count)
+        return swi_pickle_damaged(m->u);
+    m->stack.count--;
+    return true;
+}
+
 /* Pops the last mark and the nodes above it. */
 static sw_node **pop_marked(machine *m, size_t *count) {
     for (*count = 0; *count < m->stack.count; ++*count)
@@ -183,13 +108,24 @@ static sw_node **pop_marked(machine *m, size_t *count) {
     return swi_damaged_value(m->u);
 }
 
-/* A width of 0 takes the next index. Picklers count up, so a far one is damage. */
-static bool memoize(machine *m, int width) {
-    uint64_t index = m->memo.count;
-    sw_node **top = peek(m, 1);
-    if (!top || (width && !read_number(m->u, width, &index)))
+static bool read_place(machine *m, int width, uint64_t *index) {
+    char line[SWI_LONG_STRING], *end;
+    *index = m->memo.count;
+    if (width != PLACE_IN_DECIMAL)
+        return width == NEXT_PLACE || swi_pickle_number(m->u, width, index);
+    if (!swi_pickle_line(m->u, line))
         return false;
-    if (index > UINT8_MAX + (uint64_t)swi_unpickled_bytes(m->u))
+    *index = strtoull(line, &end, 10);
+    return (end > line && !*end) || swi_pickle_damaged(m->u);
+}
+
+/* Picklers count up, so a far place is damage. */
+static bool memoize(machine *m, int width) {
+    uint64_t index;
+    sw_node **top = peek(m, 1);
+    if (!top || !read_place(m, width, &index))
+        return false;
+    if (index > UINT8_MAX + (uint64_t)(swi_unpickled_bytes(m->u) - m->u->passed_bytes))
         return swi_pickle_damaged(m->u);
     while (m->memo.count <= index)
         if (!append(m, &m->memo, NULL))
@@ -200,7 +136,7 @@ static bool memoize(machine *m, int width) {
 
 static sw_node *recall(machine *m, int width) {
     uint64_t index;
-    if (!read_number(m->u, width, &index))
+    if (!read_place(m, width, &index))
         return NULL;
     if (index < m->memo.count && m->memo.items[index])
         return m->memo.items[index];
@@ -218,6 +154,14 @@ static sw_node *marked_tuple(machine *m) {
     size_t count;
     sw_node **items = pop_marked(m, &count);
     return tuple_of(m, items, count);
+}
+
+static sw_node *marked_container(machine *m, sw_node_kind kind) {
+    sw_node *container = marked_tuple(m);
+    if (!container)
+        return NULL;
+    container->kind = kind;
+    return kind == SW_NODE_DICT && container->count % 2 ? swi_damaged_value(m->u) : container;
 }
 
 /* Adds `count` nodes, or for 0 those above the mark, to the container under them. An unknown object
@@ -252,6 +196,12 @@ static sw_node *call_marked(machine *m) {
     return arguments ? swi_pickle_call(m->u, items[0], arguments) : NULL;
 }
 
+static sw_node *call_named(machine *m) {
+    const sw_node *class = read_global(m);
+    sw_node *arguments = class ? marked_tuple(m) : NULL;
+    return arguments ? swi_pickle_call(m->u, class, arguments) : NULL;
+}
+
 static sw_node *frozen_set(machine *m) {
     sw_node *items = marked_tuple(m), *arguments = tuple_of(m, &items, 1);
     const sw_node *function = arguments ? swi_pickle_global(m->u, "builtins", "frozenset") : NULL;
@@ -261,12 +211,46 @@ static sw_node *frozen_set(machine *m) {
 static sw_node *stack_global(machine *m) {
     sw_node **names = pop(m, 2);
     for (int i = 0; names && i < 2; i++)
-        if (names[i]->kind != SW_NODE_STRING || names[i]->length >= LONGEST_NAME)
+        if (names[i]->kind != SW_NODE_STRING || swi_string_size(names[i]) >= SWI_LONG_STRING)
             return swi_damaged_value(m->u);
     return names ? swi_pickle_global(m->u, names[0]->text, names[1]->text) : NULL;
 }
 
-/* ---- Opcodes, in three groups that each pass on those that they do not know ---- */
+/* ---- Opcodes, in four groups that each pass on those that they do not know ---- */
+
+static const char *refusal_of(int opcode) {
+    if (opcode == SWI_OP_NEXT_BUFFER)
+        return "its pickle has only the layouts of arrays, whose values went to a buffer_callback\n"
+               "pickle it again without that";
+    if (opcode == SWI_OP_PERSID)
+        return "its pickle is damaged, or torch.save wrote it in protocol 0, which torch.load "
+               "cannot read either\nsave it again in the default protocol";
+    return "its pickle is damaged: it has opcode {0} before byte {1}" SWI_AGAIN;
+}
+
+static sw_node *make_old_value(machine *m, int opcode) {
+    switch (opcode) {
+    case SWI_OP_INT:
+    case SWI_OP_LONG:
+        return swi_pickle_decimal(m->u);
+    case SWI_OP_FLOAT:
+        return swi_pickle_decimal_float(m->u);
+    case SWI_OP_STRING:
+    case SWI_OP_UNICODE:
+        return swi_pickle_escaped(m->u, opcode == SWI_OP_UNICODE);
+    case SWI_OP_GET:
+        return recall(m, PLACE_IN_DECIMAL);
+    case SWI_OP_LIST:
+        return marked_container(m, SW_NODE_LIST);
+    case SWI_OP_DICT:
+        return marked_container(m, SW_NODE_DICT);
+    case SWI_OP_INST:
+        return call_named(m);
+    default:
+        swi_refuse_file(m->u->io, refusal_of(opcode), SWI_FACTS(opcode, swi_unpickled_bytes(m->u)));
+        return NULL;
+    }
+}
 
 static sw_node *make_plain_value(machine *m, int opcode) {
     switch (opcode) {
@@ -282,33 +266,29 @@ static sw_node *make_plain_value(machine *m, int opcode) {
     case SWI_OP_BININT:
         return read_integer(m, 4);
     case SWI_OP_LONG1:
-        return read_long(m, 1);
+        return swi_pickle_narrow(swi_pickle_string(m->u, SW_NODE_BIG_INTEGER, 1));
     case SWI_OP_LONG4:
-        return read_long(m, 4);
+        return swi_pickle_narrow(swi_pickle_string(m->u, SW_NODE_BIG_INTEGER, 4));
     case SWI_OP_BINFLOAT:
         return read_float(m);
     case SWI_OP_SHORT_BINSTRING:
     case SWI_OP_SHORT_BINUNICODE:
-        return read_text(m, SW_NODE_STRING, 1);
+        return swi_pickle_string(m->u, SW_NODE_STRING, 1);
     case SWI_OP_BINSTRING:
     case SWI_OP_BINUNICODE:
-        return read_text(m, SW_NODE_STRING, 4);
+        return swi_pickle_string(m->u, SW_NODE_STRING, 4);
     case SWI_OP_BINUNICODE8:
-        return read_text(m, SW_NODE_STRING, 8);
+        return swi_pickle_string(m->u, SW_NODE_STRING, 8);
     case SWI_OP_SHORT_BINBYTES:
-        return read_text(m, SW_NODE_BYTES, 1);
+        return swi_pickle_string(m->u, SW_NODE_BYTES, 1);
     case SWI_OP_BINBYTES:
-        return read_text(m, SW_NODE_BYTES, 4);
+        return swi_pickle_string(m->u, SW_NODE_BYTES, 4);
     case SWI_OP_BINBYTES8:
-        return read_text(m, SW_NODE_BYTES, 8);
+        return swi_pickle_string(m->u, SW_NODE_BYTES, 8);
     case SWI_OP_BYTEARRAY8:
-        return read_text(m, SW_NODE_BYTEARRAY, 8);
+        return swi_pickle_string(m->u, SW_NODE_BYTEARRAY, 8);
     default:
-        swi_refuse_file(m->u->io,
-                        "its pickle is damaged, or older than protocol 2: it has opcode {0} before "
-                        "byte {1}" SWI_AGAIN,
-                        SWI_FACTS(opcode, swi_unpickled_bytes(m->u)));
-        return NULL;
+        return make_old_value(m, opcode);
     }
 }
 
@@ -359,17 +339,19 @@ static bool step(machine *m, int opcode) {
     sw_node **top;
     switch (opcode) {
     case SWI_OP_PROTO:
-        return read_number(m->u, 1, &(uint64_t){0});
+        return swi_pickle_number(m->u, 1, &(uint64_t){0});
     case SWI_OP_FRAME:
-        return read_number(m->u, 8, &(uint64_t){0});
+        return swi_pickle_number(m->u, 8, &(uint64_t){0});
     case SWI_OP_MARK:
         return append(m, &m->stack, NULL);
     case SWI_OP_POP:
-        return pop(m, 1) != NULL;
+        return drop(m);
     case SWI_OP_POP_MARK:
         return pop_marked(m, &(size_t){0}) != NULL;
     case SWI_OP_MEMOIZE:
-        return memoize(m, 0);
+        return memoize(m, NEXT_PLACE);
+    case SWI_OP_PUT:
+        return memoize(m, PLACE_IN_DECIMAL);
     case SWI_OP_BINPUT:
         return memoize(m, 1);
     case SWI_OP_LONG_BINPUT:
@@ -396,10 +378,11 @@ sw_node *swi_unpickle(swi_unpickler *u) {
     uint64_t opcode;
     bool succeeded;
     do
-        succeeded = read_number(u, 1, &opcode) && (opcode == SWI_OP_STOP || step(&m, (int)opcode));
+        succeeded =
+            swi_pickle_number(u, 1, &opcode) && (opcode == SWI_OP_STOP || step(&m, (int)opcode));
     while (succeeded && opcode != SWI_OP_STOP);
     sw_node **top = succeeded ? pop(&m, 1) : NULL, *value = top ? *top : NULL;
     swi_free(m.stack.items);
     swi_free(m.memo.items);
-    return value;
+    return value && swi_fill_state_dicts(u) ? value : NULL;
 }

@@ -1,5 +1,6 @@
 /* The files of torch.save: a pickle, whose tensors name their storages by key, and the bytes of
- * each storage. In a zip archive those are FOLDER/data.pkl and FOLDER/data/KEY. */
+ * each storage. In a zip archive those are FOLDER/data.pkl and FOLDER/data/KEY. legacy.c reads the
+ * older format. */
 #include <string.h>
 
 #include "base/memory.h"
@@ -7,41 +8,15 @@
 #include "io/formats.h"
 #include "io/torch/pickle.h"
 
-#define DAMAGED_STORAGE "it is damaged or incomplete: storage %s "
-
 enum {
     LEAST_BUDGET = 8 << 20,
     BUDGET_PER_BYTE = 256
 };
 
 /* A short pickle can ask for the same large value to be copied over and over. */
-static void limit_memory(sw_file *file, int64_t pickle_size) {
+void swi_limit_pickle_memory(sw_file *file, int64_t pickle_bytes) {
     file->budget = swi_min(file->budget,
-                           LEAST_BUDGET + BUDGET_PER_BYTE * swi_min(pickle_size, SWI_MOST_PICKLE));
-}
-
-static bool has_torch_tensor(const sw_file *file) {
-    for (size_t i = 0; i < file->count; i++)
-        if (!file->tensors[i].entry->is_ndarray)
-            return true;
-    return false;
-}
-
-static bool list_tensors(swi_unpickler *u) {
-    if (!swi_list_tensors(u->io, u->file))
-        return false;
-    if (!u->module)
-        return true;
-    if (!has_torch_tensor(u->file))
-        return swi_refuse_part(u->io, u->module,
-                               "it holds a whole pickled module, of class %s: only running its "
-                               "code could rebuild that\n"
-                               "save the weights alone: torch.save(model.state_dict(), path)",
-                               NULL);
-    swi_text warning = {0};
-    swi_text_name(&warning, "skipped the contents of whole pickled modules, such as ", u->module);
-    swi_text_add(&warning, ": save their state_dict() instead");
-    return swi_file_warn(u->file, &warning);
+                           LEAST_BUDGET + BUDGET_PER_BYTE * swi_min(pickle_bytes, SWI_MOST_PICKLE));
 }
 
 static swi_payload *imagine_storage(swi_unpickler *u, const char *key, sw_dtype dtype,
@@ -57,14 +32,14 @@ bool swi_check_pickle(swi_io_context *io, const char *bytes, int64_t count) {
     file->path = io->path;
     swi_input_over(&file->input, bytes, count);
     swi_member whole = swi_plain_member("", 0, count);
-    swi_unpickler u = {.io = io,
-                       .file = file,
-                       .reader = swi_member_open(io, &file->input, &whole),
-                       .find_storage = imagine_storage};
-    limit_memory(file, count);
-    bool succeeded =
-        ((file->root = swi_unpickle(&u)) && list_tensors(&u)) || swi_explain_budget(io, file);
-    swi_member_close(&u.reader);
+    swi_unpickler *u = swi_unpickler_new(io, file, &file->input, &whole);
+    if (u) {
+        u->find_storage = imagine_storage;
+        swi_limit_pickle_memory(file, count);
+        file->root = swi_unpickle(u);
+    }
+    bool succeeded = (file->root && swi_list_tensors(io, file)) || swi_explain_budget(io, file);
+    swi_unpickler_free(u);
     sw_file_release(file);
     return succeeded;
 }
@@ -137,7 +112,8 @@ static swi_payload *find_in_zip(swi_unpickler *u, const char *key, sw_dtype dtyp
         return NULL;
     }
     if (member->size < nbytes) {
-        swi_refuse_part(u->io, key, DAMAGED_STORAGE "should have {0 byte}, and has {1}" SWI_AGAIN,
+        swi_refuse_part(u->io, key,
+                        SWI_DAMAGED_STORAGE "should have {0 byte}, and has {1}" SWI_AGAIN,
                         SWI_FACTS(nbytes, member->size));
         return NULL;
     }
@@ -166,8 +142,10 @@ static bool read_byte_order(swi_unpickler *u, archive *a) {
     return succeeded;
 }
 
-static bool read_archive(swi_unpickler *u, archive *a) {
-    a->pickle = u->reader.member.name;
+static bool read_archive(swi_unpickler *u, archive *a, const swi_member *pickle) {
+    u->find_storage = find_in_zip;
+    u->context = a;
+    a->pickle = pickle->name;
     a->folder = strlen(a->pickle) - strlen("data.pkl");
     a->next = scan_for(a, "data/", strlen("data/"));
     if (scan_for(a, "constants.pkl", sizeof "constants.pkl") < a->zip->count)
@@ -176,93 +154,23 @@ static bool read_archive(swi_unpickler *u, archive *a) {
             "it is a TorchScript program, from torch.jit.save\nsave its weights: "
             "torch.save(torch.jit.load(path).state_dict(), new_path)",
             NULL);
-    if (u->reader.member.size > SWI_MOST_PICKLE)
-        return swi_refuse_long_pickle(u);
     /* Damage would otherwise be reported as whatever it makes the pickle say. */
-    swi_member_reader ahead = u->reader;
+    swi_member_reader ahead = swi_member_open(u->io, &u->file->input, pickle);
     bool is_sound = swi_member_verify(&ahead);
     swi_member_close(&ahead);
-    u->reader.member.crc = 0;
-    limit_memory(u->file, u->reader.member.size);
+    swi_limit_pickle_memory(u->file, pickle->size);
     return is_sound && read_byte_order(u, a) && (u->file->root = swi_unpickle(u)) &&
-           list_tensors(u);
+           swi_list_tensors(u->io, u->file);
 }
 
 bool swi_torch_read(swi_io_context *io, sw_file *file, const swi_zip *zip) {
     archive a = {.zip = zip, .payloads = swi_allocate_zeroed(zip->count, sizeof *a.payloads)};
-    swi_unpickler u = {.io = io,
-                       .file = file,
-                       .reader = swi_member_open(io, &file->input, swi_torch_pickle(zip)),
-                       .find_storage = find_in_zip,
-                       .context = &a};
+    const swi_member *pickle = swi_torch_pickle(zip);
+    swi_unpickler *u = swi_unpickler_new(io, file, &file->input, pickle);
     file->format = "pt";
-    bool succeeded = a.payloads && read_archive(&u, &a);
-    swi_member_close(&u.reader);
+    bool succeeded = a.payloads && u && read_archive(u, &a, pickle);
+    swi_unpickler_free(u);
     swi_hash_map_free(&a.by_name);
     swi_free(a.payloads);
-    return succeeded;
-}
-
-/* ---- Legacy files: pickles of a magic number, a version, facts about the machine, the contents
- * and a list of keys; then for each key, a count of elements and their little-endian bytes ---- */
-
-/* The context is a map of payloads by key. Each gets its place once the pickles have ended. */
-static swi_payload *find_for_later(swi_unpickler *u, const char *key, sw_dtype dtype,
-                                   int64_t nbytes) {
-    swi_payload *payload = swi_hash_map_get(u->context, key);
-    if (payload)
-        return payload;
-    swi_member unplaced = swi_plain_member(key, -1, nbytes);
-    payload = swi_payload_new(u->file, &unplaced, dtype);
-    if (!payload)
-        return NULL;
-    payload->is_swapped = swi_is_big_endian();
-    return swi_hash_map_add(u->context, key, payload);
-}
-
-static bool place_storages(swi_unpickler *u, const sw_node *keys, const swi_hash_map *payloads) {
-    swi_input *input = &u->file->input;
-    int64_t at = swi_unpickled_bytes(u);
-    if (keys->kind != SW_NODE_LIST || keys->count != payloads->count)
-        return swi_pickle_damaged(u);
-    for (size_t i = 0; i < keys->count; i++) {
-        const sw_node *key = keys->items[i];
-        swi_payload *payload =
-            key->kind == SW_NODE_STRING ? swi_hash_map_get(payloads, key->text) : NULL;
-        if (!payload || payload->member.start >= 0)
-            return swi_pickle_damaged(u);
-        unsigned char stated[8];
-        if (!swi_read_at(u->io, input, at, stated, sizeof stated) ||
-            !swi_check_length(u->io, input, at + 8, payload->nbytes))
-            return false;
-        int64_t count = payload->nbytes / sw_dtype_size(payload->dtype);
-        if (swi_read_le(stated, 8) != (uint64_t)count)
-            return swi_refuse_part(u->io, key->text,
-                                   DAMAGED_STORAGE "should have {0 element}" SWI_AGAIN, &count);
-        for (swi_payload *variant = payload; variant; variant = variant->next_variant)
-            variant->member.start = at + 8;
-        at += 8 + payload->nbytes;
-        u->file->payload_bytes += payload->nbytes;
-    }
-    return true;
-}
-
-bool swi_legacy_torch_read(swi_io_context *io, sw_file *file) {
-    swi_hash_map payloads = {0};
-    swi_member whole = swi_plain_member("", 0, file->input.size);
-    swi_unpickler u = {.io = io,
-                       .file = file,
-                       .reader = swi_member_open(io, &file->input, &whole),
-                       .find_storage = find_for_later,
-                       .context = &payloads};
-    file->format = "pt-legacy";
-    limit_memory(file, file->input.size);
-    const sw_node *magic = swi_unpickle(&u), *version = magic ? swi_unpickle(&u) : NULL;
-    const sw_node *machine = version ? swi_unpickle(&u) : NULL;
-    file->root = machine ? swi_unpickle(&u) : NULL;
-    const sw_node *keys = file->root ? swi_unpickle(&u) : NULL;
-    bool succeeded = keys && place_storages(&u, keys, &payloads) && list_tensors(&u);
-    swi_member_close(&u.reader);
-    swi_hash_map_free(&payloads);
     return succeeded;
 }
