@@ -9,13 +9,19 @@
 #include "history/axes.h"
 #include "watch/rules.h"
 
-static uint64_t varying_dims(const swi_step *step) {
+/* Returns the dims that are longer than 1 and are not copies. If `trusts_strides`, copies with
+ * memory of their own count as varying, since they may have been written to. */
+static uint64_t distinct_dims(const swi_step *step, bool trusts_strides) {
     uint64_t dims = swi_long_dims(step);
     for (int d = 0; d < step->rank; d++)
-        dims &= swi_axis_of(step, d)->making == SWI_MADE_COPIES && swi_step_stride(step, d) == 0
-                    ? ~swi_bit(d)
-                    : UINT64_MAX;
+        if (swi_axis_of(step, d)->making == SWI_MADE_COPIES &&
+            (!trusts_strides || swi_step_stride(step, d) == 0))
+            dims &= ~swi_bit(d);
     return dims;
+}
+
+static uint64_t varying_dims(const swi_step *step) {
+    return distinct_dims(step, true);
 }
 
 /* A maximum or a norm is taken from the scores for good reason, and so is a term of positions. */
@@ -73,10 +79,7 @@ static void note_comparison(const swi_use *use) {
     const swi_step *result = use->steps[SWI_RESULT];
     swi_mark mask = swi_mark_of(use, SWI_RESULT, SWI_MARK_MASK);
     for (int k = 0; k < use->count; k++) {
-        const swi_step *operand = use->steps[k];
-        uint64_t dims = operand ? swi_long_dims(operand) : 0;
-        for (int d = 0; operand && d < operand->rank; d++)
-            dims &= swi_axis_of(operand, d)->making == SWI_MADE_COPIES ? ~swi_bit(d) : UINT64_MAX;
+        uint64_t dims = use->steps[k] ? distinct_dims(use->steps[k], false) : 0;
         mask.dims |= dims ? swi_use_carry(use, k, dims) : 0;
     }
     swi_set_mark(result, SWI_MARK_MASK, mask);

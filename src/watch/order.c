@@ -202,7 +202,7 @@ static void judge_pair(const swi_attempt *attempt, const swi_axis *earlier, cons
 void swi_judge_order(const swi_attempt *attempt, const swi_use *use) {
     if (!use->has_pattern || !use->steps[0])
         return;
-    bool is_loss = swi_call_has(use->call, SWI_LOSS) || swi_use_dim_called(use, 0, "class") >= 0;
+    bool is_loss = swi_is_loss(use);
     for (int k = 1; k < use->count; k++)
         for (int d = 0; use->steps[k] && d < use->steps[k]->rank; d++) {
             const swi_axis *axis = swi_axis_of(use->steps[k], d);

@@ -22,6 +22,11 @@ static inline swi_mark swi_mark_of(const swi_use *use, int operand, swi_mark_kin
     return use->steps[operand] ? use->steps[operand]->provenance->marks[kind] : (swi_mark){0};
 }
 
+/* Whether the call is a loss, over numbers or over classes. */
+static inline bool swi_is_loss(const swi_use *use) {
+    return swi_call_has(use->call, SWI_LOSS) || swi_use_dim_called(use, 0, "class") >= 0;
+}
+
 /* Marks the result, and takes over the excerpts, which are NULL if memory ran out. */
 void swi_mark_result(const swi_use *use, swi_mark_kind kind, swi_mark mark);
 

@@ -127,7 +127,7 @@ static void judge_pooled(const swi_attempt *attempt, const swi_use *use) {
     swi_mark pooled = swi_mark_of(use, 0, SWI_MARK_UNBATCHED);
     if (!pooled.site || pooled.dims != swi_bit(0) || swi_step_size(input, 0) == 1 || use->count < 2)
         return;
-    bool is_loss = swi_call_has(use->call, SWI_LOSS) || swi_use_dim_called(use, 0, "class") >= 0;
+    bool is_loss = swi_is_loss(use);
     bool is_head = input->rank == 2 && swi_use_dim_called(use, 0, "feature") == 1;
     if (is_loss ? !ever_had_size(use->steps[1], pooled.size) : is_head && pooled.is_sure) {
         warn(pooled, input, 0, attempt);

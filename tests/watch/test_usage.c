@@ -2,16 +2,8 @@
 #include <string.h>
 
 #include "support/allocator.h"
+#include "support/reports.h"
 #include "support/tensors.h"
-
-/* Stops and releases the watch. */
-static sw_report *report_of(sw_watch *watch) {
-    sw_report *report = sw_report_new();
-    sw_watch_stop(watch);
-    sw_watch_report(watch, report);
-    sw_watch_release(watch);
-    return report;
-}
 
 /* Stops the watch, which must have found this alone. */
 static void assert_found(sw_watch *watch, sw_kind kind, int64_t cause) {

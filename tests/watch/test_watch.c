@@ -3,16 +3,8 @@
 #include <string.h>
 
 #include "support/allocator.h"
+#include "support/reports.h"
 #include "support/tensors.h"
-
-/* Stops and releases the watch. */
-static sw_report *report_of(sw_watch *watch) {
-    sw_report *report = sw_report_new();
-    sw_watch_stop(watch);
-    sw_watch_report(watch, report);
-    sw_watch_release(watch);
-    return report;
-}
 
 static sw_tensor *transposed(void) {
     SW_AUTO sw_tensor *x = sw_zeros(SW_DIMS(20, 30), SW_FLOAT32, SW_CPU);

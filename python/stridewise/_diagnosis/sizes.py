@@ -8,8 +8,8 @@ from stridewise._core import Tensor
 from stridewise._diagnosis import claims
 from stridewise._diagnosis.findings import Json, raised_by
 
-Claim = tuple[Tensor, int | None, str]
-"""A tensor, one of its dims or None for its rank, and what to call the tensor."""
+Side = tuple[Tensor, int | None, str]
+"""One side of a comparison: a tensor, one of its dims or None for its rank, and its name."""
 
 
 class Origin(NamedTuple):
@@ -24,7 +24,7 @@ def origin_of(x: Tensor, dim: int | None) -> Origin:
     return Origin(*_core._trace_size(x, dim))
 
 
-def compare(spelling: str, message: str, blamed: Claim, other: Claim) -> Json | None:
+def compare(spelling: str, message: str, blamed: Side, other: Side) -> Json | None:
     """A finding that blames the origin of the first size, or None if the two are equal."""
     finding = raised_by(lambda: _core._check_sizes(spelling, message, blamed, other))
     return finding if finding and finding["kind"] == "size-mismatch" else None
