@@ -182,7 +182,8 @@ typedef enum sw_ending {
 SW_API const char *sw_ending_name(sw_ending ending);
 
 /* Records that `subject`, such as "the program" or "a thread", failed with `reason`, such as
- * "KeyError" or "exit status 7". The reason may be NULL. */
+ * "KeyError" or "exit status 7". The reason may be NULL. That of an interruption is shown only if
+ * it is the name of a signal, such as "SIGTERM". */
 SW_API void sw_report_add_failure(sw_report *report, sw_ending ending, const char *subject,
                                   const char *reason);
 

@@ -25,8 +25,13 @@ SW_API sw_watch *sw_watch_start(sw_watch_mode mode);
 SW_API void sw_watch_stop(sw_watch *watch);
 
 /* Adds what the watch has seen so far to a report. If the watch missed something because memory
- * ran out, the report counts as having run out too. */
+ * ran out, the report counts as having run out too. If it reached a limit, such as 50,000 call
+ * sites that copy, the report lists the rest as not watched. */
 SW_API void sw_watch_report(const sw_watch *watch, sw_report *report);
+
+/* How many call sites have had a finding so far, counting each kind apart; 0 for NULL. It takes
+ * constant time, so a caller can ask it often to learn when a new report is worth making. */
+SW_API size_t sw_watch_finding_sites(const sw_watch *watch);
 
 /* Frees the watch. One that is still open is stopped, without judging what is left. */
 SW_API void sw_watch_release(sw_watch *watch);

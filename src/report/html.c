@@ -80,8 +80,8 @@ static void write_ledger(swi_text *page, const sw_report *report) {
         swi_text_printf(page, "<th%s><button>%s</button></th>",
                         i ? "" : " aria-sort=\"descending\"", headings[i]);
     swi_text_add(page, "</tr></thead><tbody>\n");
-    for (size_t i = 0; i < report->ledger_count; i++) {
-        const sw_copy_record *line = &report->ledger[i].view;
+    for (size_t i = 0; i < report->ledger.count; i++) {
+        const sw_copy_record *line = sw_report_copies(report, i);
         swi_text_fill(
             page, "<tr><td data-value=\"{0}\">{0:bytes}</td><td data-value=\"{1}\">{1}</td><td>",
             SWI_FACTS(line->nbytes, line->calls));
@@ -151,10 +151,10 @@ char *sw_report_html(const sw_report *report) {
     swi_text page = {0};
     swi_text_printf(&page, "%s<p>", head);
     swi_report_summary(&page, report);
-    swi_text_add(&page, report->error_count ? "</p>\n<h2>Findings</h2>\n" : "</p>\n");
-    for (size_t i = 0; i < report->error_count; i++)
-        write_finding(&page, &report->errors[i]->finding);
-    if (report->ledger_count)
+    swi_text_add(&page, sw_report_finding(report, 0) ? "</p>\n<h2>Findings</h2>\n" : "</p>\n");
+    for (size_t i = 0; sw_report_finding(report, i); i++)
+        write_finding(&page, sw_report_finding(report, i));
+    if (report->ledger.count)
         write_ledger(&page, report);
     if (report->curve_count)
         write_memory(&page, report);

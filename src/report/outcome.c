@@ -66,7 +66,10 @@ void sw_report_add_ignored(sw_report *report, int64_t count) {
 static void write_failure(swi_text *text, const swi_remark *remark) {
     swi_text_plain(text, remark->subject);
     if (remark->ending == SW_ENDING_INTERRUPTED) {
-        swi_text_add(text, " was interrupted; ");
+        bool is_signal = strncmp(remark->reason, "SIG", strlen("SIG")) == 0;
+        swi_text_add(text, is_signal ? " was interrupted by " : " was interrupted");
+        swi_text_plain(text, is_signal ? remark->reason : "");
+        swi_text_add(text, "; ");
         return;
     }
     swi_text_add(text, *remark->reason ? " failed with " : " failed");
@@ -90,11 +93,12 @@ static void write_failures(swi_text *text, const sw_report *report, bool has_err
 }
 
 static void write_verdict(swi_text *text, const sw_report *report) {
-    int64_t counts[SW_SEVERITY_NOTE + 1] = {0};
-    for (size_t i = 0; i < report->error_count; i++)
-        counts[report->errors[i]->finding.severity]++;
+    int64_t counts[SWI_COUNT(report->findings)];
+    for (size_t severity = 0; severity < SWI_COUNT(counts); severity++)
+        counts[severity] = (int64_t)report->findings[severity].count;
+    bool has_findings = sw_report_finding(report, 0) != NULL;
     write_failures(text, report, counts[SW_SEVERITY_ERROR] > 0);
-    if (report->error_count)
+    if (has_findings)
         swi_text_fill(text, "{0 error}, {1 warning}, {2 note}", counts);
     else if (report->ignored_count)
         swi_text_fill(text, "{0 finding} ignored", &report->ignored_count);
@@ -102,15 +106,15 @@ static void write_verdict(swi_text *text, const sw_report *report) {
         swi_text_add(text, "no findings");
     else
         swi_text_add(text, "nothing wrong");
-    if (report->error_count && report->ignored_count)
+    if (has_findings && report->ignored_count)
         swi_text_fill(text, ", {0} ignored", &report->ignored_count);
 }
 
 static void write_copies(swi_text *text, const sw_report *report) {
     int64_t calls = 0;
     double nbytes = 0, hidden = 0;
-    for (size_t i = 0; i < report->ledger_count; i++) {
-        const sw_copy_record *line = &report->ledger[i].view;
+    for (size_t i = 0; i < report->ledger.count; i++) {
+        const sw_copy_record *line = sw_report_copies(report, i);
         calls = swi_add_saturating(calls, line->calls);
         nbytes += (double)line->nbytes;
         hidden += line->is_hidden ? (double)line->nbytes : 0;

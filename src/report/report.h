@@ -3,13 +3,19 @@
 #define SWI_REPORT_REPORT_H
 
 #include "explain/render.h"
+#include "report/sources.h"
 
-/* The copies of one reason on one line of source. `view` points into the other fields. */
-typedef struct swi_ledger_line {
-    swi_place site;
-    swi_text reason;
-    sw_copy_record view;
-} swi_ledger_line;
+typedef struct swi_errors {
+    sw_error **items;
+    size_t count, capacity;
+} swi_errors;
+
+typedef struct swi_ledger {
+    struct swi_ledger_line **lines;
+    size_t count, capacity;
+    swi_hash_map by_key;
+    bool is_sorted;
+} swi_ledger;
 
 typedef struct swi_memory_curve {
     char *process;
@@ -32,10 +38,10 @@ typedef struct swi_remarks {
 struct sw_report {
     swi_row *rows;
     size_t row_count, row_capacity;
-    sw_error **errors; /* which hold the findings, of any severity */
-    size_t error_count, error_capacity;
-    swi_ledger_line *ledger;
-    size_t ledger_count, ledger_capacity;
+    swi_errors findings[SW_SEVERITY_NOTE + 1]; /* The errors hold findings of that severity. */
+    swi_hash_map findings_by_line;
+    swi_ledger ledger;
+    swi_sources sources;
     swi_memory_curve *curves;
     size_t curve_count, curve_capacity;
     swi_remarks failures, unwatched;
@@ -50,6 +56,25 @@ struct sw_report {
 static inline bool swi_report_is_of_watch(const sw_report *report) {
     return report->curve_count > 0;
 }
+
+static inline const char *swi_or_empty(const char *string) {
+    return string ? string : "";
+}
+
+/* A sum that overflows stays one under the limit, as a finding's count is its repeats plus one. */
+static inline int64_t swi_add_count(int64_t a, int64_t b) {
+    int64_t sum;
+    return swi_add(a, swi_max(b, 0), &sum) ? sum : INT64_MAX - 1;
+}
+
+/* ---- report.c ---- */
+
+/* Copies a place, and reads its source from the file if that is NULL. */
+void swi_report_copy_place(sw_report *report, swi_place *place, const sw_place *original);
+
+/* ---- ledger.c ---- */
+
+void swi_ledger_free(swi_ledger *ledger);
 
 /* ---- outcome.c ---- */
 

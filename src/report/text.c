@@ -31,21 +31,20 @@ static void write_ledger_line(swi_text *text, const sw_copy_record *line, sw_sty
 }
 
 static void write_watch(swi_text *text, const sw_report *report, sw_style style) {
-    for (size_t i = 0; i < report->error_count; i++) {
-        swi_render_listed_finding(text, &report->errors[i]->finding, style);
+    for (size_t i = 0; sw_report_finding(report, i); i++) {
+        swi_render_listed_finding(text, sw_report_finding(report, i), style);
         swi_text_add(text, "\n");
     }
     /* Beside an error, the totals say enough about copies. */
-    bool has_error =
-        report->error_count && report->errors[0]->finding.severity == SW_SEVERITY_ERROR;
-    if (report->ledger_count && !has_error) {
+    bool has_error = report->findings[SW_SEVERITY_ERROR].count > 0;
+    if (report->ledger.count && !has_error) {
         swi_paint(text, style, SWI_FAINT, "      copied    calls          where", 0);
         swi_text_add(text, "\n");
-        for (size_t i = 0; i < report->ledger_count && i < TOP_COPIES; i++)
-            write_ledger_line(text, &report->ledger[i].view, style);
-        if (report->ledger_count > TOP_COPIES)
+        for (size_t i = 0; i < report->ledger.count && i < TOP_COPIES; i++)
+            write_ledger_line(text, sw_report_copies(report, i), style);
+        if (report->ledger.count > TOP_COPIES)
             swi_text_fill(text, "  and {0 smaller line}, which the JSON and HTML reports list\n",
-                          SWI_FACTS((int64_t)report->ledger_count - TOP_COPIES));
+                          SWI_FACTS((int64_t)report->ledger.count - TOP_COPIES));
         swi_text_add(text, "\n");
     }
     swi_paint(text, style, SWI_BOLD, "stridewise: ", 0);
@@ -62,9 +61,9 @@ char *sw_report_text(const sw_report *report, sw_style style) {
         write_watch(&text, report, style);
         return swi_text_finish(&text);
     }
-    for (size_t i = 0; i < report->error_count; i++) {
+    for (size_t i = 0; sw_report_finding(report, i); i++) {
         swi_text_add(&text, text.length ? "\n" : "");
-        swi_render_finding(&text, &report->errors[i]->finding, style);
+        swi_render_finding(&text, sw_report_finding(report, i), style);
     }
     return swi_text_finish(&text);
 }
@@ -97,12 +96,12 @@ char *sw_report_json(const sw_report *report) {
     swi_json_open(&json, NULL, '{');
     swi_json_int(&json, "version", 1);
     swi_json_open_lines(&json, "findings");
-    for (size_t i = 0; i < report->error_count; i++)
-        swi_render_finding_json(&json, &report->errors[i]->finding);
+    for (size_t i = 0; sw_report_finding(report, i); i++)
+        swi_render_finding_json(&json, sw_report_finding(report, i));
     swi_json_close(&json, ']');
     swi_json_open_lines(&json, "copies");
-    for (size_t i = 0; i < report->ledger_count; i++)
-        write_copies_json(&json, &report->ledger[i].view);
+    for (size_t i = 0; i < report->ledger.count; i++)
+        write_copies_json(&json, sw_report_copies(report, i));
     swi_json_close(&json, ']');
     swi_json_open_lines(&json, "steps");
     for (size_t i = 0; i < report->row_count; i++)

@@ -13,7 +13,8 @@
 #include "watch/usage.h"
 
 enum {
-    MOST_ALIASES = 8,     /* for each storage */
+    USUAL_ALIASES = 8, /* A storage has more only if they come from different sites. */
+    MOST_ALIASES = 64,
     MOST_COMPARED = 64,   /* A new borrower is compared with this many of the latest. */
     MOST_SAMPLES = 32768, /* words of a buffer */
     /* A detached tensor may be a passing name for its original, so it must miss this many writes.
@@ -114,8 +115,15 @@ static int64_t changes_of(const swi_usage *usage, const swi_alias *alias, int64_
     return is_hit ? usage->version - alias->version : 0;
 }
 
-/* Drops the aliases that have gone. If too many are left, it drops a recent one, since the oldest
- * have missed the most. */
+static bool has_elder_at_its_site(const swi_alias *alias) {
+    for (const swi_alias *older = alias->next; older; older = older->next)
+        if (swi_is_same_site(&older->step->site, &alias->step->site))
+            return true;
+    return false;
+}
+
+/* Drops the aliases that have gone. If many are left, it drops a recent one for which an older can
+ * stand, since the oldest have missed the most. */
 static void prune(swi_usage *usage) {
     int count = 0;
     for (swi_alias **link = &usage->aliases, *alias; (alias = *link);) {
@@ -128,10 +136,19 @@ static void prune(swi_usage *usage) {
             free_alias(alias);
         }
     }
-    if (count < MOST_ALIASES)
+    if (count < USUAL_ALIASES)
         return;
-    swi_alias *dropped = usage->aliases->next;
-    usage->aliases->next = dropped->next;
+    swi_alias **link = &usage->aliases->next;
+    while (*link && !has_elder_at_its_site(*link))
+        link = &(*link)->next;
+    if (!*link && count < MOST_ALIASES)
+        return;
+    if (!*link) {
+        swi_watch_reach(SWI_LIMIT_ALIASES);
+        link = &usage->aliases->next;
+    }
+    swi_alias *dropped = *link;
+    *link = dropped->next;
     free_alias(dropped);
 }
 

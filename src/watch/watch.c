@@ -13,7 +13,7 @@
 #include "watch/notes.h"
 
 enum {
-    MOST_TALLIES = 50000,
+    MOST_TALLIES = 50000, /* of copies, and as many of findings */
     KEY_WORDS = 7,
     GAUGE_SAMPLES = 256
 };
@@ -26,7 +26,7 @@ typedef struct site_tally {
     const char *form;
     const char *subject; /* the reason, or the kind's name; static */
     int64_t calls, nbytes;
-    bool is_copy, is_hidden;
+    bool is_hidden;
     sw_error *finding;
 } site_tally;
 
@@ -44,9 +44,10 @@ struct sw_watch {
     sw_watch_mode mode;
     pthread_t thread;
     int64_t first_serial;
-    swi_hash_map tallies;
+    swi_hash_map copies, findings; /* These hold tallies. */
     memory_gauge memory;
-    bool has_missed; /* Memory ran out, so something went unrecorded. */
+    unsigned limits_reached; /* a bit for each swi_limit */
+    bool has_missed;         /* Memory ran out, so something went unrecorded. */
 };
 
 static sw_watch *open_watches;
@@ -108,7 +109,8 @@ sw_watch *sw_watch_start(sw_watch_mode mode) {
                         .mode = mode,
                         .thread = pthread_self(),
                         .first_serial = next_serial,
-                        .tallies = {.key_words = KEY_WORDS},
+                        .copies = {.key_words = KEY_WORDS},
+                        .findings = {.key_words = KEY_WORDS},
                         .memory = {.start = now(), .seconds_per_sample = 1e-4, .count = 1}};
     open_watches = watch;
     swi_open_watches++;
@@ -147,19 +149,24 @@ void sw_watch_stop(sw_watch *watch) {
     swi_watch_unlock();
 }
 
+static void free_tallies(swi_hash_map *tallies) {
+    for (size_t i = 0; i < tallies->count; i++) {
+        site_tally *tally = tallies->pairs[i].value;
+        swi_site_drop(&tally->site);
+        sw_error_release(tally->finding);
+        swi_free(tally);
+    }
+    swi_hash_map_free(tallies);
+}
+
 void sw_watch_release(sw_watch *watch) {
     if (!watch)
         return;
     swi_watch_lock();
     close_watch(watch);
     swi_watch_unlock();
-    for (size_t i = 0; i < watch->tallies.count; i++) {
-        site_tally *tally = watch->tallies.pairs[i].value;
-        swi_site_drop(&tally->site);
-        sw_error_release(tally->finding);
-        swi_free(tally);
-    }
-    swi_hash_map_free(&watch->tallies);
+    free_tallies(&watch->copies);
+    free_tallies(&watch->findings);
     swi_free(watch);
 }
 
@@ -170,24 +177,36 @@ void swi_watch_miss(void) {
     swi_watch_unlock();
 }
 
-/* Finds or makes the tally of the attempt's site and `subject`. Returns NULL if there is no room.
- */
-static site_tally *tally_of(sw_watch *watch, const swi_attempt *attempt, const char *subject) {
+void swi_watch_reach(swi_limit limit) {
+    assert(swi_is_serialised || lock_depth > 0);
+    for (sw_watch *watch = open_watches; watch; watch = watch->next)
+        watch->limits_reached |= 1U << limit;
+}
+
+/* Finds or makes the tally of the attempt's site and `subject`, among the watch's copies or its
+ * findings. Returns NULL if there is no room. */
+static site_tally *tally_of(sw_watch *watch, swi_hash_map *tallies, const swi_attempt *attempt,
+                            const char *subject) {
     const sw_site *site = attempt->site ? attempt->site : &(const sw_site){0};
     const char *form = swi_call_form(attempt->call);
     const uint64_t key[KEY_WORDS] = {(uint64_t)site->line,    (uintptr_t)site->source,
                                      (uintptr_t)site->file,   (uintptr_t)site->spelling,
                                      (uintptr_t)site->module, (uintptr_t)form,
                                      (uintptr_t)subject};
-    site_tally *tally = swi_hash_map_get(&watch->tallies, key);
-    if (tally || watch->tallies.count == MOST_TALLIES)
+    site_tally *tally = swi_hash_map_get(tallies, key);
+    if (tally)
         return tally;
+    if (tallies->count == MOST_TALLIES) {
+        watch->limits_reached |=
+            1U << (tallies == &watch->copies ? SWI_LIMIT_COPIES : SWI_LIMIT_FINDINGS);
+        return NULL;
+    }
     tally = swi_allocate(sizeof *tally);
     if (tally) {
         *tally = (site_tally){.form = form, .subject = subject};
         memcpy(tally->key, key, sizeof key);
     }
-    if (!tally || !swi_hash_map_add(&watch->tallies, tally->key, tally)) {
+    if (!tally || !swi_hash_map_add(tallies, tally->key, tally)) {
         swi_free(tally);
         watch->has_missed = true;
         return NULL;
@@ -228,10 +247,9 @@ sw_error *swi_watch_copied(const swi_attempt *attempt, int64_t nbytes, const cha
         is_forbidden |= watch->mode == SW_WATCH_FORBID_HIDDEN_COPIES &&
                         pthread_equal(watch->thread, pthread_self());
     for (sw_watch *watch = open_watches; watch && !is_forbidden; watch = watch->next) {
-        site_tally *tally = tally_of(watch, attempt, reason);
+        site_tally *tally = tally_of(watch, &watch->copies, attempt, reason);
         if (!tally)
             continue;
-        tally->is_copy = true;
         tally->is_hidden = is_hidden;
         tally->calls++;
         tally->nbytes = swi_add_saturating(tally->nbytes, nbytes);
@@ -244,7 +262,7 @@ bool swi_warning_begin_unplaced(sw_error *draft, const swi_attempt *attempt, sw_
     bool is_news = false;
     swi_watch_lock();
     for (sw_watch *watch = open_watches; watch; watch = watch->next) {
-        site_tally *tally = tally_of(watch, attempt, sw_kind_name(kind));
+        site_tally *tally = tally_of(watch, &watch->findings, attempt, sw_kind_name(kind));
         if (tally) {
             tally->calls++;
             is_news |= !tally->finding;
@@ -272,7 +290,7 @@ void swi_warning_finish(sw_error *draft, const swi_attempt *attempt) {
     sw_error *warning = swi_error_finish(draft);
     swi_watch_lock();
     for (sw_watch *watch = open_watches; watch; watch = watch->next) {
-        site_tally *tally = tally_of(watch, attempt, subject);
+        site_tally *tally = tally_of(watch, &watch->findings, attempt, subject);
         if (warning == &swi_out_of_memory_error)
             watch->has_missed = true;
         else if (tally && !tally->finding)
@@ -285,7 +303,7 @@ void swi_warning_finish(sw_error *draft, const swi_attempt *attempt) {
 void swi_warning_withdraw(const swi_attempt *attempt, sw_kind kind) {
     swi_watch_lock();
     for (sw_watch *watch = open_watches; watch; watch = watch->next) {
-        site_tally *tally = tally_of(watch, attempt, sw_kind_name(kind));
+        site_tally *tally = tally_of(watch, &watch->findings, attempt, sw_kind_name(kind));
         if (tally && tally->calls > 0)
             tally->calls--;
     }
@@ -336,16 +354,34 @@ static void report_copies(sw_report *report, const site_tally *tally) {
     swi_place_free(&place);
 }
 
+static void report_limits(sw_report *report, unsigned reached) {
+    static const char *const past[] = {
+        [SWI_LIMIT_COPIES] = "copies past the limit of 50,000 call sites",
+        [SWI_LIMIT_FINDINGS] = "findings past the limit of 50,000 call sites",
+        [SWI_LIMIT_ALIASES] = "aliases of one storage past the limit of 64 call sites"};
+    for (size_t limit = 0; limit < SWI_COUNT(past); limit++)
+        if (reached >> limit & 1)
+            sw_report_add_unwatched(report, past[limit]);
+}
+
+size_t sw_watch_finding_sites(const sw_watch *watch) {
+    swi_watch_lock();
+    size_t count = watch ? watch->findings.count : 0;
+    swi_watch_unlock();
+    return count;
+}
+
 void sw_watch_report(const sw_watch *watch, sw_report *report) {
     if (!watch || !report)
         return;
     swi_watch_lock();
     report->failed |= watch->has_missed;
-    for (size_t i = 0; i < watch->tallies.count; i++) {
-        const site_tally *tally = watch->tallies.pairs[i].value;
-        if (tally->is_copy)
-            report_copies(report, tally);
-        else if (tally->finding && tally->calls > 0)
+    report_limits(report, watch->limits_reached);
+    for (size_t i = 0; i < watch->copies.count; i++)
+        report_copies(report, watch->copies.pairs[i].value);
+    for (size_t i = 0; i < watch->findings.count; i++) {
+        const site_tally *tally = watch->findings.pairs[i].value;
+        if (tally->finding && tally->calls > 0)
             report_finding(report, &tally->finding->finding, tally->calls);
     }
     memory_gauge memory = watch->memory;

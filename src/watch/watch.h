@@ -27,6 +27,16 @@ void swi_warning_withdraw(const swi_attempt *attempt, sw_kind kind);
 /* Records that memory ran out, so that what the open watches report would be incomplete. */
 void swi_watch_miss(void);
 
+typedef enum swi_limit {
+    SWI_LIMIT_COPIES,
+    SWI_LIMIT_FINDINGS,
+    SWI_LIMIT_ALIASES
+} swi_limit;
+
+/* Records that something went unwatched because of a limit, which the open watches will report.
+ * The caller holds the lock. */
+void swi_watch_reach(swi_limit limit);
+
 /* The two below need the lock. Storages are numbered in order of birth, and a watch counts the
  * memory of those born since it started. */
 int64_t swi_watch_next_serial(void);

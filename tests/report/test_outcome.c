@@ -48,6 +48,10 @@ TEST(nothing_is_wrong_only_after_a_whole_success) {
                         "a thread was interrupted; no findings; no copies");
 
     report = of_watch();
+    sw_report_add_failure(report, SW_ENDING_INTERRUPTED, "the program", "SIGTERM");
+    assert_says(report, "the program was interrupted by SIGTERM; no findings");
+
+    report = of_watch();
     sw_report_add_unwatched(report, "compiled code");
     sw_report_add_unwatched(report, "JAX");
     sw_report_add_unwatched(report, "JAX");
