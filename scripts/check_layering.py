@@ -47,6 +47,7 @@ PACKAGE = {name: set() for name in [*BASICS, "cuda", "_einops"]} | {
     "nn": {"_diagnosis"},
     "_frameworks": {"_diagnosis"},
     "_doctor": {"_diagnosis", "_frameworks"},
+    "_doctor.pytest_plugin": {"_diagnosis", "_doctor"},
     "_frameworks.native": {"_diagnosis", "_frameworks", "nn"},
     "_frameworks.numpy": {"_diagnosis", "_frameworks"},
     "_frameworks.pytorch": {"_diagnosis", "_frameworks", "_doctor", "nn"},
@@ -60,7 +61,12 @@ PACKAGE = {name: set() for name in [*BASICS, "cuda", "_einops"]} | {
 }
 
 # Only these layers import anything from outside the standard library.
-FOREIGN = {"_frameworks.pytorch": {"torch"}, "dask": {"dask", "numpy"}, "_einops": {"einops"}}
+FOREIGN = {
+    "_frameworks.pytorch": {"torch"},
+    "dask": {"dask", "numpy"},
+    "_einops": {"einops"},
+    "_doctor.pytest_plugin": {"pytest"},
+}
 
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 

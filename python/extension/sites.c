@@ -6,9 +6,12 @@
 #include "sites.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum {
-    KNOWN_BITS = 8
+    KNOWN_BITS = 8,
+    MOST_DECODED = 4096,
+    BYTES_PER_UNIT = 2
 };
 
 /* The package's own code is never blamed. This remembers the answer for recent code. */
@@ -31,6 +34,75 @@ static PyObject *adopt_package(PyObject *Py_UNUSED(core), PyObject *package) {
     return folder && PyList_Append(own_folders, folder) == 0 ? Py_NewRef(Py_None) : NULL;
 }
 
+/* An instruction's place in the source, as co_positions gives it, with 0 for None. */
+typedef struct {
+    int32_t line, end_line, column, end_column;
+} span;
+
+static bool read_span(PyObject *position, span *result) {
+    int32_t *fields[] = {&result->line, &result->end_line, &result->column, &result->end_column};
+    for (size_t i = 0; i < SWI_COUNT(fields); i++) {
+        PyObject *number = PyTuple_GetItem(position, (Py_ssize_t)i);
+        *fields[i] = number && number != Py_None ? (int32_t)PyLong_AsLong(number) : 0;
+    }
+    return !PyErr_Occurred();
+}
+
+/* Returns bytes that hold the span of each unit of the code. */
+static PyObject *decode_spans(PyObject *code) {
+    PY_AUTO PyObject *units = PyObject_GetAttrString(code, "co_code");
+    PY_AUTO PyObject *positions = units ? PyObject_CallMethod(code, "co_positions", NULL) : NULL;
+    Py_ssize_t count = positions ? PyBytes_Size(units) / BYTES_PER_UNIT : 0;
+    PY_AUTO PyObject *spans =
+        positions ? PyBytes_FromStringAndSize(NULL, count * (Py_ssize_t)sizeof(span)) : NULL;
+    for (Py_ssize_t i = 0; spans && i < count; i++) {
+        PY_AUTO PyObject *position = PyIter_Next(positions);
+        span each = {0};
+        if (position ? !read_span(position, &each) : PyErr_Occurred() != NULL)
+            return NULL;
+        memcpy(PyBytes_AsString(spans) + (size_t)i * sizeof each, &each, sizeof each);
+    }
+    return Py_XNewRef(spans);
+}
+
+/* The spans of recent code are kept, so that a function's sites together cost one scan. The code is
+ * kept with them, so that its address stays its own. */
+static PyObject *spans_of(PyObject *code) {
+    static PyObject *decoded;
+    PY_AUTO PyObject *key = PyLong_FromVoidPtr(code);
+    if (!key || (!decoded && !(decoded = PyDict_New())))
+        return NULL;
+    PyObject *known_entry = PyDict_GetItem(decoded, key);
+    if (known_entry)
+        return Py_NewRef(PyTuple_GetItem(known_entry, 0));
+    if (PyDict_Size(decoded) >= MOST_DECODED)
+        PyDict_Clear(decoded);
+    PY_AUTO PyObject *spans = decode_spans(code);
+    PY_AUTO PyObject *entry = spans ? PyTuple_Pack(2, spans, code) : NULL;
+    return entry && PyDict_SetItem(decoded, key, entry) == 0 ? Py_NewRef(spans) : NULL;
+}
+
+/* Gives zeros for an offset outside the code, and on failure, when an exception is set. */
+static span find_span(PyObject *code, int64_t offset) {
+    PY_AUTO PyObject *spans = spans_of(code);
+    span found = {0};
+    int64_t unit = offset / BYTES_PER_UNIT;
+    if (spans && offset >= 0 && unit < PyBytes_Size(spans) / (Py_ssize_t)sizeof found)
+        memcpy(&found, PyBytes_AsString(spans) + (size_t)unit * sizeof found, sizeof found);
+    return found;
+}
+
+static PyObject *span_of(PyObject *Py_UNUSED(core), PyObject *args) {
+    PyObject *code;
+    long long offset;
+    if (!PyArg_ParseTuple(args, "OL", &code, &offset))
+        return NULL;
+    span found = find_span(code, offset);
+    return PyErr_Occurred()
+               ? NULL
+               : Py_BuildValue("iiii", found.line, found.end_line, found.column, found.end_column);
+}
+
 static PyObject *table_of_entries(PyObject *Py_UNUSED(core), PyObject *Py_UNUSED(unused)) {
     if (!entries)
         entries = PyDict_New();
@@ -39,6 +111,8 @@ static PyObject *table_of_entries(PyObject *Py_UNUSED(core), PyObject *Py_UNUSED
 
 PyMethodDef py_site_functions[] = {
     {"_entries", table_of_entries, METH_NOARGS, "The functions that the program's calls entered."},
+    {"_span_of", span_of, METH_VARARGS,
+     "What co_positions gives for an offset in some code, with 0 for None."},
     {"_adopt_package", adopt_package, METH_O,
      "Blames the caller of this package, as of our own, and never its lines."},
     {NULL}};
@@ -54,20 +128,6 @@ bool py_init_sites(void) {
     if (lasti_descriptor)
         read_descriptor = (descrgetfunc)PyType_GetSlot(Py_TYPE(lasti_descriptor), Py_tp_descr_get);
     return lasti_descriptor != NULL;
-}
-
-static int64_t find_line(PyObject *code, int64_t offset) {
-    PY_AUTO PyObject *ranges = PyObject_CallMethod(code, "co_lines", NULL);
-    while (ranges) {
-        PY_AUTO PyObject *range = PyIter_Next(ranges);
-        long long start, end;
-        PyObject *line;
-        if (!range || !PyArg_ParseTuple(range, "LLO", &start, &end, &line))
-            break;
-        if (start <= offset && offset < end)
-            return line == Py_None ? 0 : PyLong_AsLongLong(line);
-    }
-    return 0;
 }
 
 _Thread_local bool py_names_library_lines;
@@ -98,7 +158,7 @@ static int64_t write_position(PyObject *code, int64_t offset, char *file, size_t
     snprintf(file, capacity, "%s", bytes ? PyBytes_AsString(bytes) : "");
     if (!bytes)
         return 0;
-    return stands_in ? first_line(code) : find_line(code, offset);
+    return stands_in ? first_line(code) : find_span(code, offset).line;
 }
 
 /* The library is in mid-call, so the collector must not run finalizers that may change tensors. */

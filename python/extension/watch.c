@@ -1,4 +1,5 @@
 /* A watch, and reports merged from the JSON of several. */
+#include "signals.h"
 #include "sites.h"
 
 #include <string.h>
@@ -25,6 +26,10 @@ static void watch_dealloc(PyObject *self) {
 static PyObject *watch_stop(PyObject *self, PyObject *Py_UNUSED(unused)) {
     sw_watch_stop(((watch_object *)self)->handle);
     Py_RETURN_NONE;
+}
+
+static PyObject *watch_finding_sites(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    return PyLong_FromSize_t(sw_watch_finding_sites(((watch_object *)self)->handle));
 }
 
 static PyObject *watch_json(PyObject *self, PyObject *Py_UNUSED(unused)) {
@@ -259,6 +264,7 @@ static PyObject *kinds(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
 bool py_init_watch(PyObject *module) {
     static PyMethodDef methods[] = {
         {"stop", watch_stop, METH_NOARGS, "Judges what is left, and stops."},
+        {"finding_sites", watch_finding_sites, METH_NOARGS, "sw_watch_finding_sites."},
         {"json", watch_json, METH_NOARGS, "A report of what it has seen."},
         {NULL}};
     static PyMethodDef functions[] = {
@@ -270,5 +276,6 @@ bool py_init_watch(PyObject *module) {
     PyType_Slot slots[] = {
         {Py_tp_new, watch_new}, {Py_tp_dealloc, watch_dealloc}, {Py_tp_methods, methods}, {0}};
     return py_add_type(module, "stridewise._core._Watch", sizeof(watch_object), 0, slots) &&
-           PyModule_AddFunctions(module, functions) == 0;
+           PyModule_AddFunctions(module, functions) == 0 &&
+           PyModule_AddFunctions(module, py_signal_functions) == 0;
 }

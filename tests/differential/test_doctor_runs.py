@@ -33,6 +33,14 @@ if __name__ == "__main__":
                                      multiprocessing_context=context))
 """
 
+KILLED = """
+import multiprocessing, os, torch
+def work():
+    torch.rand(6, 8, 3).view(3, 6, 8)  # cause
+    os.kill(os.getpid(), 9)
+multiprocessing.get_context("fork").Process(target=work).start()
+"""
+
 THREAD_AND_COMPILER = """
 import threading, torch
 @torch.compile(backend="eager", fullgraph=True)
@@ -70,11 +78,11 @@ def diagnose(tmp_path, source, *arguments, launcher=()):
     return done, report, finding
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 def test_workers_are_watched(tmp_path, method):
     done, report, finding = diagnose(tmp_path, LOADER, method)
     assert (done.returncode, finding["kind"]) == (1, "uneven-batch")
-    assert "dataset[3]" in finding["message"]
+    assert "dataset[3]" in finding["message"] and "DataLoader(" in finding["site"]["source"]
     assert [(line["calls"], line["bytes"]) for line in report["copies"]] == [(4, 128)]
 
 
@@ -82,6 +90,11 @@ def test_an_assert_in_a_worker_is_explained_there(tmp_path):
     _, report, finding = diagnose(tmp_path, WORKERS)
     assert (finding["kind"], finding["count"]) == ("size-mismatch", 2)
     assert [each["subject"] for each in report["failures"]] == ["the program", "a worker"]
+
+
+def test_a_worker_that_is_killed_has_posted_its_last_warning(tmp_path):
+    _, _, finding = diagnose(tmp_path, KILLED)
+    assert finding["kind"] == "scrambled-axes"
 
 
 def test_threads_are_watched_and_compiled_code_is_left_alone(tmp_path):

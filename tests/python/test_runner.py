@@ -1,6 +1,5 @@
 """python -m stridewise and the pytest option, on programs that need no PyTorch."""
 
-import json
 import shutil
 import signal
 import subprocess
@@ -58,15 +57,6 @@ def test_bad_usage_is_refused_before_the_program_runs(tmp_path, arguments):
     (tmp_path / "x.py").write_text("print('ran')")
     done = python(tmp_path, "-m", "stridewise", *arguments)
     assert (done.returncode, done.stdout) == (2, "")
-
-
-def test_the_pytest_option(tmp_path):
-    (tmp_path / "test_x.py").write_text(
-        "def test_x():\n" + "".join(f"    {line}\n" for line in SCRAMBLES.splitlines())
-    )
-    done = python(tmp_path, "-m", "pytest", "--stridewise-strict", "--stridewise-json", "r.json")
-    assert done.returncode == 1 and "1 passed" in done.stdout and "[scrambled-axes]" in done.stdout
-    assert json.loads((tmp_path / "r.json").read_text())["findings"][0]["site"]["line"] == 3
 
 
 class Page(HTMLParser):

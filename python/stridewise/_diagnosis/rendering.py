@@ -1,6 +1,7 @@
 """Findings and reports as text, as exceptions and as files. The engine does the formatting."""
 
 import argparse
+import contextlib
 import json
 import linecache
 import os
@@ -9,26 +10,34 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from stridewise import _core
+from stridewise._diagnosis import sites
 from stridewise._diagnosis.findings import Json
 from stridewise.errors import StridewiseError
 
-_FIRST_FOLDER = os.path.join(os.getcwd(), "")
 _LONGEST_SOURCE = 1000
 
 
-def _encodable(record: Json) -> Json:
+def _for_engine(text: str) -> str:
     """The engine takes strings of UTF-8 that hold no NUL."""
-    texts = {key: text for key, text in record.items() if isinstance(text, str)}
-    return record | {
-        key: text.replace("\0", " ").encode(errors="replace").decode()
-        for key, text in texts.items()
-    }
+    return sites.spelt(text).replace("\0", " ")
+
+
+def _encodable(record: Json) -> Json:
+    return record | {key: _for_engine(x) for key, x in record.items() if isinstance(x, str)}
+
+
+def _source(file: str, line: int) -> str:
+    """Python knows the lines of notebook cells too. The program may have changed folder."""
+    for name in file, os.path.join(sites.FIRST_FOLDER, file):
+        with contextlib.suppress(ValueError):  # No file has such a name.
+            if file and (source := linecache.getline(name, line)):
+                return source.strip()[:_LONGEST_SOURCE]
+    return ""
 
 
 def _place(place: Json, folder: str) -> Json:
-    """The source is looked up here, since Python knows the lines of notebook cells too."""
-    file, line = place["file"], place["line"]
-    source = place.get("source") or linecache.getline(file, line).strip()[:_LONGEST_SOURCE]
+    file = sites.unspelt(place["file"])
+    source = place.get("source") or _source(file, place["line"])
     return _encodable(
         {"module": ""} | place | {"file": file.removeprefix(folder), "source": source}
     )
@@ -36,7 +45,7 @@ def _place(place: Json, folder: str) -> Json:
 
 def _finding(finding: Json, folder: str) -> Json:
     places = {key: _place(finding[key], folder) for key in ("site", "cause")}
-    because = finding["because"].replace(f"\n{folder}", "\n")
+    because = sites.unspelt(finding["because"]).replace(f"\n{folder}", "\n")
     related = [
         _encodable(each | {"place": _place(each["place"], folder)})
         for each in finding.get("related", ())
@@ -50,7 +59,7 @@ def render(reports: Iterable[Json], form: str, ignored: Sequence[str] = ()) -> s
     `form` is "text", "color", "json", "html", or "error" for the text of an exception. All forms
     but JSON give paths from the folder in which the program started.
     """
-    folder = "" if form == "json" else _FIRST_FOLDER
+    folder = "" if form == "json" else sites.FIRST_FOLDER
     reports = list(reports)
 
     def merged(key: str) -> list[Any]:
@@ -62,7 +71,7 @@ def render(reports: Iterable[Json], form: str, ignored: Sequence[str] = ()) -> s
         "copies": [row | {"site": _place(row["site"], folder)} for row in merged("copies")],
         "memory": [_encodable(use) for use in merged("memory")],
         "failures": [_encodable(failure) for failure in merged("failures")],
-        "unwatched": merged("unwatched"),
+        "unwatched": [_for_engine(what) for what in merged("unwatched")],
         "ignored": sum(report.get("ignored", 0) for report in reports),
     }
     return _core._render(parts, ignored, form)

@@ -44,14 +44,13 @@ class Site(NamedTuple):
     def position(self) -> Position:
         if self.is_nested:
             return self.code.co_filename, self.code.co_firstlineno
-        lines = (n for start, end, n in self.code.co_lines() if start <= self.offset < end)
-        return self.code.co_filename, next(lines, 0) or 0
+        return self.code.co_filename, _core._span_of(self.code, self.offset)[0]
 
 
 _EMPTY = (lambda: None).__code__
 _NESTED = "<nested>"  # The extension knows this name too.
 _MOST_NESTED = _MOST_ENTRIES = 16384
-_USERS, _INSTALLED, _FRAMEWORK, _TRANSPARENT, _CHECKER = range(1, 6)
+_USERS, _INSTALLED, _FRAMEWORK, _TRANSPARENT, _CHECKER, _LAUNCHER = range(1, 7)
 FRAMEWORKS = {"torch", "numpy", "einops"}
 # These modules only pass the user's call on.
 _WRAPPERS = {"torch.overrides", "torch._tensor", "torch.functional", "torch.utils._device"}
@@ -70,6 +69,8 @@ _owners: dict[str, int] = {}
 _entries: dict[tuple[int, int], tuple[str, CodeType]] = _core._entries()
 _nested_codes: dict[tuple[int, int, int], CodeType] = {}
 _names: dict[int, tuple[weakref.ref[Any], str]] = {}
+# In a spawned worker, this has the code at the bottom of the stack, and the site it stands for.
+_launchers: list[tuple[CodeType, Site]] = []
 
 
 def spelt(file: str) -> str:
@@ -87,11 +88,18 @@ def own(package: str) -> None:
     _owners.clear()
 
 
+def continue_from(position: Position) -> None:
+    """A forked worker has its parent's stack. This gives a spawned one the line that started it,
+    in place of the `python -c` at the bottom of its own."""
+    *_, outermost = outwards()
+    _launchers[:] = [(outermost.f_code, at(position))]
+
+
 def _owner_of(file: str, module: str) -> int:
     package = module.partition(".")[0]
     if package == "stridewise" or module in _WRAPPERS:
         return _CHECKER if module.startswith("stridewise.check") else _TRANSPARENT
-    is_installed = "site-packages" in file or "dist-packages" in file
+    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(file.split(os.sep))
     is_standard = file.startswith((_STANDARD_LIBRARY, "<frozen")) and not is_installed
     if is_standard or package in FRAMEWORKS:
         return _FRAMEWORK
@@ -103,6 +111,8 @@ def _owner(frame: FrameType) -> int:
     file, scope = frame.f_code.co_filename, frame.f_globals
     if (owner := _owners.get(file)) is not None:
         return owner
+    if _launchers and frame.f_code is _launchers[0][0]:
+        return _LAUNCHER
     module = str(getattr(scope.get("__spec__"), "name", scope.get("__name__")))
     if file == "<string>":  # Generated code, such as a dataclass's, belongs to its module.
         return _owner_of(str(scope.get("__file__")), module)
@@ -221,9 +231,8 @@ def _nested(library: CodeType, caller: CodeType, offset: int) -> CodeType:
 def _entry(inner: FrameType, users: FrameType, offset: int) -> str:
     """The function that the user's instruction calls, as the source names it. The line is not
     parsed, since that can raise warnings in the middle of the program."""
-    positions = itertools.islice(users.f_code.co_positions(), offset // 2, None)
-    first, last, _, end = next(positions)
-    lines = linecache.getlines(users.f_code.co_filename)[(first or 1) - 1 : last or 0]
+    first, last, _, end = _core._span_of(users.f_code, offset)
+    lines = linecache.getlines(users.f_code.co_filename)[(first or 1) - 1 : last]
     text = "".join(lines[:-1]) + lines[-1].encode()[:end].decode(errors="ignore") if lines else ""
     frames = itertools.takewhile(lambda frame: frame is not users, outwards(inner))
     if any(frame.f_code.co_qualname == "_BaseDataLoaderIter.__next__" for frame in frames):
@@ -245,6 +254,14 @@ def called(site: Site) -> str:
 def enters_a_library(position: Position) -> bool:
     """Whether an installed library has made calls for this line."""
     return any(Site(code, 0).position == position for code in list(_nested_codes.values()))
+
+
+def _launched(installed: FrameType | None, offsets: Mapping[FrameType, int] | None) -> Site:
+    site = _launchers[0][1]
+    if not installed:
+        return site
+    offset = (offsets or {}).get(installed, installed.f_lasti)
+    return Site(_nested(installed.f_code, site.code, site.offset), offset)
 
 
 def find(start: FrameType | None = None, offsets: Mapping[FrameType, int] | None = None) -> Site:
@@ -271,6 +288,8 @@ def find(start: FrameType | None = None, offsets: Mapping[FrameType, int] | None
                 installed = installed or frame
             elif owner == _CHECKER:
                 users = installed
+            elif owner == _LAUNCHER:
+                return _launched(installed, offsets)._replace(module=module, is_indirect=True)
             elif code is call_at.__code__:
                 pinned: Site = frame.f_locals["site"]
                 return pinned

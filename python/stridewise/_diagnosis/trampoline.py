@@ -9,6 +9,8 @@ from collections.abc import Callable
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
+from stridewise import _core
+
 NAME = "<stridewise>"
 Trampoline = Callable[[Callable[..., Any], tuple[Any, ...], dict[str, Any]], Any]
 """It takes a function, its args and its kwargs, and makes the call."""
@@ -38,5 +40,6 @@ def for_caller_of(frame: FrameType) -> Trampoline:
     if not (entry := _codes.get(key)):
         if len(_codes) >= _MOST_LINES:
             _codes.clear()
-        entry = _codes[key] = _moved(code.co_filename, frame.f_lineno or 1), code
+        line = _core._span_of(code, frame.f_lasti)[0]  # f_lineno scans the function from its top.
+        entry = _codes[key] = _moved(code.co_filename, line or 1), code
     return FunctionType(entry[0], frame.f_globals)

@@ -4,6 +4,8 @@ A recorder starts once the program has imported its framework. The framework is 
 the program, which may have to set environment variables first.
 """
 
+import importlib
+import sys
 import threading
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -18,15 +20,40 @@ if TYPE_CHECKING:
 
 sessions: list["Session"] = []
 _recorders: dict[str, base.Recorder] = {}
+_obstacles: dict[str, str] = {}  # For each package, this says why its recorder could not start.
 
 
 def _start_recorder(package: str) -> None:
+    """The guard reports a fault, which is noted here so that the report can name it."""
     with guarded:
-        _recorders[package] = base.recorder(package)
-        _recorders[package].start()
+        try:
+            _recorders[package] = base.recorder(package)
+            _recorders[package].start()
+            _obstacles.pop(package, None)
+        except Exception as error:
+            _obstacles[package] = f"{type(error).__name__}: {error}".partition("\n")[0]
+            raise
 
 
-_triggers = [AfterImport(name, partial(_start_recorder, name)) for name in base.RECORDERS]
+def _follow_workers(function: str) -> None:
+    """That module is imported late, since it needs this one."""
+    with guarded:
+        getattr(importlib.import_module("stridewise._doctor.workers"), function)()
+
+
+_triggers = [
+    *(AfterImport(name, partial(_start_recorder, name)) for name in base.RECORDERS),
+    AfterImport("multiprocessing.util", partial(_follow_workers, "follow_forks")),
+    AfterImport("multiprocessing.spawn", partial(_follow_workers, "follow_spawns")),
+]
+
+
+def gaps() -> list[str]:
+    """The frameworks that are in use and should be watched, but are not."""
+    missed = [name for name in base.RECORDERS if sys.modules.get(name) and name not in _recorders]
+    reasons = dict.fromkeys(missed, "its import was not seen to finish") | _obstacles
+    failed = [f"{name}, whose watch could not start ({why})" for name, why in reasons.items()]
+    return base.gaps() + failed
 
 
 def _confirm_in_thread(error: BaseException) -> None:

@@ -17,6 +17,10 @@ _latest_call: dict[tuple[int, str], tuple[FailedCall, sites.Position]] = {}
 _latest_split: list[FailedCall] = []
 
 
+class Signalled(BaseException):
+    """This stands for a fatal signal, whose name is its text. It is never raised."""
+
+
 def note_failed_call(error: BaseException, call: FailedCall) -> None:
     """Keeps a call's operands in case its error is never handled. Its traceback will not."""
     _latest_call.clear()
@@ -82,6 +86,8 @@ def failure(subject: str, error: BaseException, is_explained: bool) -> Json:
         kind = "explained"
     elif isinstance(error, KeyboardInterrupt):
         kind = "interrupted"
+    elif isinstance(error, Signalled):
+        kind, reason = "interrupted", str(error)
     elif isinstance(error, SystemExit):
         reason = f"exit status {error.code if isinstance(error.code, int) else 1}"
     else:

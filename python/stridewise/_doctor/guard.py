@@ -1,9 +1,11 @@
 """Keeping the doctor's own bugs and frames away from the program."""
 
+import contextlib
 import signal
 import sys
 import traceback
 from types import FrameType, TracebackType
+from typing import Any
 
 from stridewise import _core
 from stridewise._diagnosis import trampoline
@@ -42,10 +44,19 @@ class _Guard:
         if place not in self.reported and len(self.reported) < _MOST_REPORTED:
             self.reported.add(place)
             summary = f"{error!r} at {place[0]}:{place[1]}"
-            print(
-                f"stridewise: a fault of its own, so it may miss things: {summary}", file=sys.stderr
-            )
+            tell(f"stridewise: a fault of its own, so it may miss things: {summary}\n")
         return True
+
+
+def tell(text: str) -> None:
+    """Writes to sys.stderr, which may be any object, or else to the first one. It never raises."""
+    streams: list[Any] = [getattr(sys, name, None) for name in ("stderr", "__stderr__")]
+    for stream in streams:
+        with contextlib.suppress(Exception):
+            stream.write(text)
+            with contextlib.suppress(Exception):
+                stream.flush()
+            return
 
 
 def _is_signal_handler(frame: FrameType) -> bool:

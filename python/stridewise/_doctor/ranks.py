@@ -13,19 +13,24 @@ _REPORTING_SECONDS = 5
 _POLL_SECONDS = 0.05
 
 
-def join(session: Session) -> bool:
-    """Returns whether this process is a rank. A rank posts to a folder beside torchrun's logs."""
+def join(session: Session) -> None:
+    """Names the session's process if it is a rank, which posts beside torchrun's logs."""
     error_file = Path(os.environ.get("TORCHELASTIC_ERROR_FILE", ""))
     if "LOCAL_WORLD_SIZE" not in os.environ or error_file.name != "error.json":
-        return False
-    session.spool = Spool(error_file.parent.parent / "stridewise")
+        return
+    folder = error_file.parent.parent / "stridewise"
+    try:
+        folder = folder.absolute()
+        folder.mkdir(mode=0o700, exist_ok=True)
+    except OSError:  # Each rank then reports for itself.
+        return
+    session.spool = Spool(folder)
     session.process = f"rank {os.environ.get('RANK', '?')}"
-    return True
 
 
 def is_reporter(session: Session, failed: bool) -> bool:
     """The last rank to finish reports, or else the first to fail. It takes on all the reports."""
-    folder = session.spool.folder
+    folder = session.spool.open()
     (folder / f"{os.getpid()}.done").touch()
 
     def all_are_done() -> bool:
@@ -33,6 +38,8 @@ def is_reporter(session: Session, failed: bool) -> bool:
 
     deadline = time.monotonic() + _GRACE_SECONDS
     while failed and not all_are_done() and time.monotonic() < deadline:
+        if (folder / "reporting").exists():
+            break
         time.sleep(_POLL_SECONDS)
     if not failed and not all_are_done():
         return False
@@ -43,11 +50,10 @@ def is_reporter(session: Session, failed: bool) -> bool:
         while failed and not (folder / "reported").exists() and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
         return False
-    reports = session.spool.collect(with_own=True)
-    session.adopt(sorted(reports, key=lambda report: report["memory"][0]["process"]))
+    session.adopt_posted()
     return True
 
 
 def finish_reporting(session: Session) -> None:
     """Lets a failed rank exit, which makes torchrun kill this one."""
-    (session.spool.folder / "reported").touch()
+    (session.spool.open() / "reported").touch()

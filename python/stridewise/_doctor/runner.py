@@ -1,21 +1,27 @@
 """Running a program as Python would, under a watch."""
 
 import argparse
+import atexit
 import builtins
 import contextlib
+import functools
 import importlib.machinery
+import importlib.util
+import io
+import linecache
 import os
 import pkgutil
 import runpy
 import sys
 import threading
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 
 from stridewise import _core
 from stridewise._diagnosis import sites
 from stridewise._diagnosis.rendering import output_file
-from stridewise._doctor import crashes, ranks
+from stridewise._doctor import crashes, endings, ranks, workers
+from stridewise._doctor.delivery import Delivery
 from stridewise._doctor.guard import guarded, hide_our_frames
 from stridewise._doctor.session import Session
 
@@ -41,7 +47,8 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("--json", type=output_file, metavar="FILE", help="also write the report as JSON")
     add("--html", type=output_file, metavar="FILE", help="also write it as a page")
-    add("--strict", action="store_true", help=f"exit with {_STRICT_STATUS} if there is a warning")
+    add("--strict", action="store_true", help=f"exit with {_STRICT_STATUS} if there is a warning, "
+        "or if the watch could not start or reached a limit")  # fmt: skip
     add("--ignore", action="append", default=[], choices=_core._kinds(), metavar="KIND",
         help="leave out findings of this kind; may be repeated")  # fmt: skip
     add("--check-indices", action="store_true", help="check indices before each lookup, since a "
@@ -70,62 +77,87 @@ def _execute(command: list[str], is_module: bool) -> None:
     path = os.path.abspath(command[0])
     is_archive = pkgutil.get_importer(path) is not None
     if not sys.flags.safe_path:
-        sys.path[0] = path if is_archive else os.path.dirname(os.path.realpath(path))
+        folder = path if is_archive else os.path.dirname(os.path.realpath(path))
+        # Python has put the working folder first, unless that is gone.
+        sys.path[: 1 if sites.FIRST_FOLDER else 0] = [folder]
     if is_archive:
         run_as_main("__main__", alter_argv=False)
         return
     main.__file__ = path
     main.__loader__ = importlib.machinery.SourceFileLoader("__main__", path)
-    exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(main))
+    exec(_compile(path), vars(main))
 
 
-def _report(session: Session, options: argparse.Namespace) -> bool:
-    """Returns whether there is a reason to fail, though the program did not."""
-    with contextlib.suppress(OSError, ValueError):  # the program may have closed its streams
-        sys.stdout.flush()
-    with contextlib.suppress(OSError, ValueError):
-        session.show()
-    failed = bool(options.strict) and session.has_warnings()
-    for form in "json", "html":
-        try:
-            if path := getattr(options, form):
-                session.save(form, path)
-        except OSError as error:
-            print(f"stridewise: cannot write {str(path)!r}: {error.strerror}", file=sys.stderr)
-            failed = True
-    return failed
+def _compile(path: str) -> CodeType:
+    """The source is kept for the report, since the file may be gone by then, or be a pipe."""
+    source = Path(path).read_bytes()
+    code = compile(source, path, "exec", dont_inherit=True)
+    with contextlib.suppress(ValueError, SyntaxError):  # A comment may be in another encoding.
+        lines = io.StringIO(importlib.util.decode_source(source)).readlines()
+        linecache.cache[path] = len(source), None, lines, path
+    return code
 
 
-def _run(options: argparse.Namespace) -> BaseException | None:
+def _show(error: BaseException) -> BaseException:
+    """Shows an error as Python would, and returns what to raise at the end, which is not shown."""
+    hide_our_frames(error)
+    try:
+        sys.excepthook(type(error), error, error.__traceback__)
+    except SystemExit as stop:
+        return stop
+    except BaseException as failure:
+        hide_our_frames(failure)
+        sys.__excepthook__(type(failure), failure, failure.__traceback__)
+    sys.excepthook = lambda *_: None
+    return error
+
+
+def _run(options: argparse.Namespace) -> tuple[BaseException | None, BaseException | None]:
+    """Returns what made the program fail, and what to raise so as to exit as it would have."""
     try:
         _execute(options.command, options.is_module)
     except SystemExit as stop:
-        return None if crashes.is_success(stop) else stop
+        if not crashes.is_success(stop):
+            return stop, stop
     except BaseException as error:
-        hide_our_frames(error)
-        sys.excepthook(type(error), error, error.__traceback__)
-        sys.excepthook = lambda *_: None
-        return error
-    return None
+        return error, _show(error)
+    try:
+        vars(threading)["_shutdown"]()
+    except BaseException as error:  # Python only shows a Ctrl-C that ends the wait for threads.
+        _show(error)
+        return error, None
+    atexit._run_exitfuncs()  # One of these waits for the workers.
+    return None, None
+
+
+def _report(session: Session, delivery: Delivery, ending: BaseException | None) -> int:
+    is_rank = bool(session.process)
+    workers.await_if_signalled(ending)
+    with guarded:
+        session.stop(ending)
+    with guarded:
+        if is_rank and not ranks.is_reporter(session, failed=ending is not None):
+            return 0
+    may_pass = delivery.deliver()
+    with guarded:
+        if is_rank:
+            ranks.finish_reporting(session)
+    return 0 if may_pass else _STRICT_STATUS
 
 
 def main() -> None:
-    options, process = _parse(sys.argv[1:]), os.getpid()
+    options = _parse(sys.argv[1:])
     for package in options.own + (options.command[:1] if options.is_module else []):
         sites.own(package)
     session = Session(options.ignore, checks_indices=options.check_indices, spans_program=True)
-    is_rank = ranks.join(session)
+    delivery = Delivery(session, {"json": options.json, "html": options.html}, options.strict)
+    report = functools.partial(_report, session, delivery)
+    ranks.join(session)
     session.start()
-    ending, must_fail = _run(options), False
-    if os.getpid() == process:
-        if ending is None:
-            vars(threading)["_shutdown"]()
-        with guarded:
-            session.stop(ending)
-            if not is_rank or ranks.is_reporter(session, failed=ending is not None):
-                must_fail = _report(session, options)
-                if is_rank:
-                    ranks.finish_reporting(session)
-    if ending is not None:
-        raise ending
-    sys.exit(_STRICT_STATUS if must_fail else 0)
+    endings.expect(report)
+    failure, ending = _run(options)
+    for name in "stdout", "stderr", "__stdout__", "__stderr__":
+        with contextlib.suppress(Exception):  # The program may have closed or replaced it.
+            getattr(sys, name).flush()
+    status = endings.finish(report, failure)
+    raise SystemExit(status) if ending is None else ending

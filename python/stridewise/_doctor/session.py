@@ -1,5 +1,6 @@
 """One watch over a process and its workers, from its start to its report."""
 
+import contextlib
 import json
 import os
 import sys
@@ -13,7 +14,7 @@ from stridewise import _core
 from stridewise._diagnosis import findings, rendering, sites
 from stridewise._diagnosis.findings import Json
 from stridewise._doctor import activation, crashes
-from stridewise._doctor.guard import guarded
+from stridewise._doctor.guard import guarded, tell
 from stridewise._doctor.spool import Spool
 from stridewise._frameworks import base
 from stridewise.errors import StridewiseError
@@ -21,6 +22,8 @@ from stridewise.errors import StridewiseError
 _MOST_SUSPECTS = 16
 _SHORTEST_KEY = 12
 _SHARE_OF_TIME_FOR_POSTING = 0.02
+_MOST_POSTED_AT_ONCE = 64  # Later findings wait their turn, or the time would be quadratic.
+_LOST_REPORTS = "workers whose reports were lost from the temporary folder"
 
 
 def _explain_unwatched(error: BaseException) -> Json | None:
@@ -29,6 +32,11 @@ def _explain_unwatched(error: BaseException) -> Json | None:
             _core._record_at(*site)
             return base.explain(error, site)
     return None
+
+
+def _report_of_gap(what: str) -> Json:
+    memory = {"process": "", "seconds_per_sample": 1, "samples": [0]}
+    return {"findings": [], "memory": [memory], "unwatched": [what], "gaps": [what]}
 
 
 class _Suspect(NamedTuple):
@@ -56,6 +64,7 @@ class Session:
         self.forbids_hidden_copies = forbids_hidden_copies
         self.spool = Spool()
         self.process = ""
+        self.passes_errors_on = True  # A worker's parent may quote an error at any moment.
         self._watch: _core._Watch | None = None
         self._forget()
 
@@ -65,6 +74,8 @@ class Session:
         self._failures: list[Json] = []
         self._reports: list[Json] = []
         self._next_post = 0.0
+        self._posted_sites = 0
+        self.has_posted = False
         self.unwatched: dict[str, None] = {}  # a set that keeps its order
         self.gaps: dict[str, None] = {}
         self._earlier_faults = guarded.fault_count
@@ -79,23 +90,28 @@ class Session:
     def restart_in_worker(self, name: str) -> None:
         """What a forked worker inherits has been counted by its parent."""
         self._forget()
-        self.process = name
+        self.process, self.passes_errors_on = name, True
         self._watch = _core._Watch(self.forbids_hidden_copies)
 
     def stop(self, error: BaseException | None, subject: str = "the program") -> bool:
         """Returns whether the error could be explained."""
         assert self._watch
         error = None if crashes.is_success(error) else error
-        explained = error is not None and self.confirm(error, subject)
+        explained = False
+        with guarded:
+            explained = error is not None and self.confirm(error, subject)
         crashes.forget_calls()
         if error is None:
             activation.conclude()
             self._watch.stop()
-        activation.remove(self)
-        self._reports = self._gather()
-        self.post()
-        self._watch = None
-        self.spool.close()
+        if not isinstance(error, crashes.Signalled):  # That may have come in a recorder's work.
+            activation.remove(self)
+        try:
+            self._reports = self._gather()
+            self.post()
+        finally:
+            self._watch = None
+            self.spool.close()
         return explained
 
     def suspect(self, error: BaseException, finding: Json) -> None:
@@ -105,12 +121,12 @@ class Session:
             last = traceback.extract_tb(error.__traceback__)[-1]
             key = f'File "{last.filename}", line {last.lineno},'
         self._suspects.append(_Suspect(key, finding, sites.find().position))
-        self.post()
+        self._post_error()
 
     def explain(self, error: BaseException) -> Json | None:
         """The finding of a rule. A suspect is found by the framework's text, since a worker or
         load_state_dict raises a new error that quotes the first."""
-        remote = [each for report in self.spool.collect() for each in report["suspects"]]
+        remote = [each for report in self.spool.collect()[0] for each in report["suspects"]]
         for link in crashes.chain(error):
             text = findings.text_of(link)
             own = [
@@ -129,43 +145,67 @@ class Session:
 
     def confirm(self, error: BaseException, subject: str = "a thread") -> bool:
         """The error has ended `subject`. Returns whether it could be explained."""
-        if finding := self.diagnose(error):
+        finding = None if isinstance(error, crashes.Signalled) else self.diagnose(error)
+        if finding:
             self._errors.append(finding)
         failure = crashes.failure(subject, error, finding is not None)
         if failure not in self._failures:
             self._failures.append(failure)
-        self.post()
+        self._post_error()
         return finding is not None
 
     def _own_report(self) -> Json:
+        """Its "gaps" are the part of "unwatched" that should have been watched."""
         assert self._watch
-        report: Json = json.loads(self._watch.json())
+        try:
+            report: Json = json.loads(self._watch.json())
+        except MemoryError:
+            report = _report_of_gap("copies and warnings, because memory ran out")
+        limits = report.get("unwatched", [])
+        report["gaps"] = [*activation.gaps(), *limits, *self.gaps]
+        if guarded.fault_count > self._earlier_faults:
+            report["gaps"].append("what the doctor's own fault hid")
+        report["unwatched"] = [*self.unwatched, *report["gaps"], *base.unwatched_in_use()]
         report["findings"][:0] = self._errors
         report["suspects"] = [each[:2] for each in self._suspects]
         report["failures"] = self._failures
-        report["unwatched"] = [*self.unwatched, *self.gaps, *base.unwatched_in_use()]
-        if guarded.fault_count > self._earlier_faults:
-            report["unwatched"].append("what the doctor's own fault hid")
         report["memory"][0]["process"] = self.process
         return report
 
+    def _posted(self, with_own: bool = False) -> list[Json]:
+        reports, is_whole = self.spool.collect(with_own)
+        return reports if is_whole else [*reports, _report_of_gap(_LOST_REPORTS) | {"memory": []}]
+
     def _gather(self) -> list[Json]:
-        return [self._own_report(), *self.spool.collect()] if self._watch else self._reports
+        return [self._own_report(), *self._posted()] if self._watch else self._reports
 
     def post(self) -> None:
         """A worker or a rank leaves its report for the process that will merge them."""
         if self.process and self._watch:
-            start = time.monotonic()
-            self.spool.post(self._own_report())
+            start, self._posted_sites = time.monotonic(), self._watch.finding_sites()
+            self.has_posted = self.spool.post(self._own_report())
             self._next_post = start + (time.monotonic() - start) / _SHARE_OF_TIME_FOR_POSTING
 
-    def post_if_due(self) -> None:
-        """A worker may be killed at any time, so it posts as often as it can afford to."""
-        if self.process and time.monotonic() >= self._next_post:
+    def _post_error(self) -> None:
+        if self.passes_errors_on:
             self.post()
+        else:
+            self.post_if_due()
 
-    def adopt(self, reports: list[Json]) -> None:
-        self._reports = reports
+    def post_if_due(self) -> None:
+        """A worker may be killed at any time, so it posts a new finding at once, and the rest as
+        often as it can afford to."""
+        if self.process and self._watch:
+            has_news = self._posted_sites < min(self._watch.finding_sites(), _MOST_POSTED_AT_ONCE)
+            if has_news or time.monotonic() >= self._next_post:
+                self.post()
+
+    def adopt_posted(self) -> None:
+        """A rank that has stopped takes on the reports of all, in the order of their names."""
+        reports = self._posted(with_own=True)
+        if not self.has_posted:
+            reports += self._reports[:1]
+        self._reports = sorted(reports, key=lambda each: [m["process"] for m in each["memory"]])
 
     def render(self, form: str) -> str:
         return rendering.render(self._gather(), form, self.ignored)
@@ -176,10 +216,15 @@ class Session:
     def save(self, form: str, path: str | os.PathLike[str]) -> None:
         rendering.write_atomically(path, self.render(form))
 
-    def has_warnings(self) -> bool:
-        return any(finding["severity"] != "note" for finding in self.data()["findings"])
+    def is_clean(self) -> bool:
+        """Whether a strict run passes: it has no warning or error, and the watch had no gap."""
+        reports = self._gather()
+        if not reports or any(report["gaps"] for report in reports):
+            return False
+        return all(finding["severity"] == "note" for finding in self.data()["findings"])
 
     def show(self) -> None:
-        print(
-            "\n" + self.render(rendering.form_for(sys.stderr)), end="", file=sys.stderr, flush=True
-        )
+        form = "text"
+        with contextlib.suppress(Exception):  # The program may have put any object there.
+            form = rendering.form_for(sys.stderr)
+        tell("\n" + self.render(form))

@@ -7,29 +7,64 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from stridewise import _core
 from stridewise._diagnosis.findings import Json
 from stridewise._diagnosis.rendering import write_atomically
 
 
 class Spool:
-    """The folder is made by the first to post, and removed by the process that named it."""
+    """The first process makes the folder when it starts a worker, and removes it. A worker never
+    makes it, so one that outlives the watch leaves nothing behind."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        self.folder = folder or Path(tempfile.gettempdir(), f"stridewise-{os.urandom(12).hex()}")
+        self.folder = folder
         self._owner = None if folder else os.getpid()
+        self._name = f"stridewise-{os.urandom(12).hex()}"
+        self._stems: dict[int, str] = {}
 
-    def _own_file(self) -> Path:
-        return self.folder / f"{os.getpid()}.json"
+    def open(self) -> Path:
+        """Returns the folder, or raises OSError."""
+        if not self.folder:
+            folder = Path(tempfile.gettempdir(), self._name)
+            folder.mkdir(mode=0o700, exist_ok=True)
+            self.folder = folder
+            _core._remove_if_stuck(folder)
+        return self.folder
 
-    def post(self, report: Json) -> None:
-        with contextlib.suppress(OSError):
-            self.folder.mkdir(mode=0o700, exist_ok=True)
-            write_atomically(self._own_file(), json.dumps(report))
+    def _own_stem(self) -> str:
+        """In a long run, a later worker may be given the id of an earlier one."""
+        return self._stems.setdefault(os.getpid(), f"{os.getpid()}-{os.urandom(4).hex()}")
 
-    def collect(self, with_own: bool = False) -> list[Json]:
-        paths = sorted(self.folder.glob("*.json"))
-        return [json.loads(p.read_bytes()) for p in paths if with_own or p != self._own_file()]
+    def post(self, report: Json) -> bool:
+        """Returns whether it could. If not it leaves an empty file, which fits on a full disk."""
+        if not self.folder:
+            return False
+        path = self.folder / f"{self._own_stem()}.json"
+        try:
+            write_atomically(path, json.dumps(report))
+            return True
+        except OSError:
+            with contextlib.suppress(OSError):
+                path.write_bytes(b"")
+            return False
+
+    def collect(self, with_own: bool = False) -> tuple[list[Json], bool]:
+        """The reports, and whether they are all that there should be."""
+        if not self.folder:
+            return [], True
+        reports, is_whole = [], self.folder.is_dir()
+        for path in sorted(self.folder.glob("*.json")):
+            try:
+                if with_own or path.stem != self._own_stem():
+                    reports.append(json.loads(path.read_bytes()))
+            except (OSError, ValueError):
+                is_whole = False
+        return reports, is_whole
 
     def close(self) -> None:
-        if self._owner == os.getpid():
-            shutil.rmtree(self.folder, ignore_errors=True)
+        """The folder is moved first, so that no worker adds to it while it is being emptied."""
+        if self.folder and self._owner == os.getpid():
+            folder, self.folder = self.folder, None
+            with contextlib.suppress(OSError):
+                folder = folder.rename(folder.with_suffix(".closed"))
+            shutil.rmtree(folder, ignore_errors=True)

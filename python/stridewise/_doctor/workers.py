@@ -1,22 +1,24 @@
-"""Following multiprocessing, and so a DataLoader, into its workers."""
+"""Following multiprocessing, and so a DataLoader, into its workers, under any framework."""
 
-import multiprocessing
-import multiprocessing.util
+import functools
+import json
+import os
 import sys
+import time
 import traceback
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from stridewise._diagnosis import sites
-from stridewise._doctor import crashes
+from stridewise._doctor import crashes, endings
 from stridewise._doctor.activation import sessions
-from stridewise._doctor.guard import guarded
+from stridewise._doctor.guard import guarded, hide_our_frames
 from stridewise._doctor.session import Session
 from stridewise._doctor.spool import Spool
 from stridewise._imports import AfterImport
 
+_GRACE_SECONDS = 1
 # In a worker, each of these classes wraps an exception that the parent will raise again.
 _CARRIERS = {
     "torch._utils": "ExceptionWrapper",
@@ -25,10 +27,27 @@ _CARRIERS = {
 }
 
 
-def _post_all() -> None:
+def _post_all(_: BaseException | None) -> int:
+    """A pool ends its workers with a signal, so that is no failure."""
     for session in sessions:
         with guarded:
             session.post()
+    return 0
+
+
+def finish() -> None:
+    """A worker calls this at its orderly end."""
+    endings.finish(_post_all, None)
+
+
+def await_if_signalled(ending: BaseException | None) -> None:
+    """A scheduler signals the workers too, and they need a moment to post."""
+    package = sys.modules.get("multiprocessing")
+    if package and isinstance(ending, crashes.Signalled):
+        deadline = time.monotonic() + _GRACE_SECONDS
+        with guarded:
+            for child in package.active_children():
+                child.join(max(deadline - time.monotonic(), 0))
 
 
 def _suspect(error: BaseException) -> None:
@@ -52,42 +71,86 @@ def _confirm_if_fatal(error: BaseException) -> None:
 
 def _follow_worker() -> None:
     """A process that fails prints its traceback and exits, and calls no hook."""
-    multiprocessing.util.Finalize(None, _post_all, exitpriority=0)
+    sys.modules["multiprocessing.util"].Finalize(None, finish, exitpriority=0)
     if not hasattr(traceback.print_exc, "__wrapped__"):  # A worker's worker inherits all this.
         traceback.print_exc = crashes.preceded_by(_confirm_if_fatal, traceback.print_exc)
         for module in _CARRIERS:
-            AfterImport(module, partial(_intercept, module)).start()
+            AfterImport(module, functools.partial(_intercept, module)).start()
 
 
-def _begin_worker(_: object) -> None:
+def _open_spools() -> list[tuple[str, bool]]:
+    """The folder of each session that has one, and whether the session checks indices."""
+    watches = []
     for session in sessions:
-        session.restart_in_worker(multiprocessing.current_process().name)
+        try:
+            watches.append((str(session.spool.open()), session.checks_indices))
+        except OSError as error:
+            session.gaps[f"workers, for want of a temporary folder ({error.strerror})"] = None
+    return watches
+
+
+def _begin_forked(_: object) -> None:
+    for session in sessions:
+        session.restart_in_worker(sys.modules["multiprocessing"].current_process().name)
     if sessions:
+        endings.expect(_post_all)
         _follow_worker()
 
 
-multiprocessing.util.register_after_fork(_begin_worker, _begin_worker)
+@functools.cache
+def follow_forks() -> None:
+    """This needs multiprocessing.util. Its hooks stay, and do nothing while no session is open."""
+    os.register_at_fork(before=_open_spools)
+    sys.modules["multiprocessing.util"].register_after_fork(_begin_forked, _begin_forked)
 
 
-def _resume(watches: list[tuple[Path, bool]], own_packages: set[str]) -> None:
+def briefing() -> str:
+    """What a new interpreter needs in order to join the open sessions, in ASCII."""
+    return json.dumps([_open_spools(), sorted(sites.own_packages), sites.FIRST_FOLDER])
+
+
+def resume(text: str, name: str, runs_tests: bool = False) -> list[Session]:
+    """Joins the sessions of a `briefing`, as the worker with this name."""
+    watches, own_packages, sites.FIRST_FOLDER = json.loads(text)
     for package in own_packages:
         sites.own(package)
+    joined = []
     for folder, checks_indices in watches:
-        session = Session(checks_indices=checks_indices, spans_program=True)
-        session.spool = Spool(folder)
-        session.process = "worker"
+        session = Session(checks_indices=checks_indices, spans_program=not runs_tests)
+        session.spool, session.process = Spool(Path(folder)), name
+        session.passes_errors_on = not runs_tests
         session.start()
-    _follow_worker()
+        joined.append(session)
+    endings.expect(_post_all)
+    return joined
+
+
+def _begin_spawned(text: str, start: sites.Position) -> None:
+    with guarded:
+        sites.continue_from(start)
+        resume(text, "worker")
+        _follow_worker()
 
 
 class _Resumption:
     """A spawned worker unpickles this before it runs any of the program."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        watches = [(session.spool.folder, session.checks_indices) for session in sessions]
-        return _resume, (watches, sites.own_packages)
+        return _begin_spawned, (briefing(), sites.find().position)
 
 
-def add_to_preparation(original: Callable[..., dict[str, Any]], *args: Any) -> dict[str, Any]:
-    """Replaces multiprocessing.spawn.get_preparation_data, whose result a new worker unpickles."""
-    return {**original(*args), "stridewise": _Resumption()}
+@functools.cache
+def follow_spawns() -> None:
+    """This needs multiprocessing.spawn, whose preparation data a new worker unpickles."""
+    spawn: Any = sys.modules["multiprocessing.spawn"]
+    original: Callable[..., dict[str, Any]] = spawn.get_preparation_data
+
+    @functools.wraps(original)
+    def prepare(*args: Any, **kwargs: Any) -> dict[str, Any]:
+        try:
+            return original(*args, **kwargs) | ({"stridewise": _Resumption()} if sessions else {})
+        except BaseException as error:
+            hide_our_frames(error)
+            raise
+
+    spawn.get_preparation_data = prepare

@@ -1,6 +1,5 @@
 """Starting and stopping the recorder, and the patches for what no mode can see."""
 
-import multiprocessing.spawn
 import sys
 import threading
 from typing import Any
@@ -9,7 +8,7 @@ import torch
 
 from stridewise import _core
 from stridewise._diagnosis import sites, trampoline
-from stridewise._doctor import activation, workers
+from stridewise._doctor import activation
 from stridewise._doctor.guard import guarded
 from stridewise._frameworks.pytorch import (
     aliases,
@@ -95,10 +94,7 @@ patches.IN_TORCH += [
     *older.PATCHES,
     Patch(torch.autograd, "_engine_run_backward", _run_backward),
 ]
-_PYTHON_PATCHES = [
-    Patch(threading.Thread, "_bootstrap_inner", _run_thread),
-    Patch(multiprocessing.spawn, "get_preparation_data", workers.add_to_preparation),
-]
+_PYTHON_PATCHES = [Patch(threading.Thread, "_bootstrap_inner", _run_thread)]
 
 
 def _adopt(module: Any, name: str, tensor: Any) -> None:

@@ -1,0 +1,89 @@
+"""The pytest plugin: asleep unless asked, under the doctor, and with pytest-xdist."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+WARNS = """
+import os, stridewise as sw
+def test_warns():
+    sw.rand(6, 8, 3).view(3, 6, 8)
+"""
+FAILS = "def test_fails():\n    sw.ones(2, 3).view(4)\n"
+OPTION = ["-m", "pytest", "--stridewise-strict", "--stridewise-json", "r.json"]
+DOCTOR = ["-m", "stridewise", "--strict", "--json", "r.json", "-m", "pytest"]
+
+
+def run(folder, source, *arguments):
+    (folder / "test_x.py").write_text(source)
+    (folder / "pytest.ini").write_text("[pytest]\nfilterwarnings = error\n")
+    command = [sys.executable, *arguments]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=120)
+    path = folder / "r.json"
+    return done, json.loads(path.read_text()) if path.exists() else None
+
+
+def found(report):
+    return [(each["kind"], each["site"]["line"]) for each in report["findings"]]
+
+
+def test_it_imports_nothing_unless_asked(tmp_path):
+    source = """
+import sys
+def test_x():
+    assert [name for name in sys.modules if "stridewise" in name] == ["pytest_stridewise"]
+"""
+    done, _ = run(tmp_path, source, "-m", "pytest")
+    assert done.returncode == 0, done.stdout
+
+
+def test_the_package_imports_only_the_standard_library_and_spares_another_einops(tmp_path):
+    (tmp_path / "einops.py").touch()
+    source = """
+import sys
+before = set(sys.modules)
+import stridewise
+with stridewise.watch():
+    pass
+print({name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
+import einops
+"""
+    done, _ = run(tmp_path, source, "test_x.py")
+    assert (done.returncode, done.stdout) == (0, "{'stridewise'}\n")
+
+
+@pytest.mark.parametrize("workers", [[], ["-n", "1"]])
+@pytest.mark.parametrize(("start", "status"), [(OPTION, 1), (DOCTOR, 3)])
+def test_a_warning_fails_a_strict_run(tmp_path, start, status, workers):
+    done, report = run(tmp_path, WARNS, *start, *workers)
+    assert (done.returncode, found(report)) == (status, [("scrambled-axes", 4)])
+    assert "1 passed" in done.stdout and report["unwatched"] == []
+    assert (done.stdout + done.stderr).count("[scrambled-axes]") == 1
+
+
+def test_failures_come_from_the_workers(tmp_path):
+    done, report = run(tmp_path, WARNS + FAILS, *OPTION, "-n", "2")
+    assert (done.returncode, found(report)) == (1, [("element-count", 6), ("scrambled-axes", 4)])
+    assert [each["subject"] for each in report["failures"]] == ["a test"]
+
+
+def test_a_worker_that_crashes_is_missed(tmp_path):
+    source = "import os\ndef test_x():\n    os.kill(os.getpid(), 9)"
+    done, report = run(tmp_path, source, *OPTION, "-n", "1", "--max-worker-restart=0")
+    assert "pytest-xdist that crashed" in report["unwatched"][0]
+    assert "nothing wrong" not in done.stdout
+
+
+def test_a_run_that_is_terminated_reports(tmp_path):
+    done, report = run(tmp_path, WARNS + "    os.kill(os.getpid(), 15)", *OPTION)
+    assert (done.returncode, found(report)) == (-signal.SIGTERM, [("scrambled-axes", 4)])
+    assert "the test run was interrupted by SIGTERM" in done.stderr
+
+
+@pytest.mark.parametrize("option", ["--stridewise-html=no/r.html", "--stridewise-ignore=x"])
+def test_bad_usage_is_refused_before_the_tests_run(tmp_path, option):
+    done, _ = run(tmp_path, WARNS, *OPTION, option)
+    assert done.returncode == pytest.ExitCode.USAGE_ERROR and "passed" not in done.stdout
