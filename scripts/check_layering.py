@@ -40,6 +40,10 @@ LENT = {("src/explain", "ops/view/descriptors.h")}
 # Every layer of the Python package may import these modules, which import no other layer.
 BASICS = {"_core", "errors", "_imports", "_limits", "_placeholder", "_shorthands", "_subclasses"}
 
+# What the adapters share, besides their interface. These report to the doctor's sessions.
+RECORDING = [f"_frameworks.{name}" for name in ("arrays", "patches", "suspects")]
+ADAPTER = {"_diagnosis", "_frameworks", "_doctor", *RECORDING}
+
 # What else each layer may import. A module is in the layer with the longest name that fits it, so
 # "_frameworks" is the adapters' interface without the adapters.
 PACKAGE = {name: set() for name in [*BASICS, "cuda", "_einops"]} | {
@@ -49,8 +53,9 @@ PACKAGE = {name: set() for name in [*BASICS, "cuda", "_einops"]} | {
     "_doctor": {"_diagnosis", "_frameworks"},
     "_doctor.pytest_plugin": {"_diagnosis", "_doctor"},
     "_frameworks.native": {"_diagnosis", "_frameworks", "nn"},
-    "_frameworks.numpy": {"_diagnosis", "_frameworks"},
-    "_frameworks.pytorch": {"_diagnosis", "_frameworks", "_doctor", "nn"},
+    **{name: ADAPTER for name in RECORDING},
+    "_frameworks.numpy": ADAPTER,
+    "_frameworks.pytorch": ADAPTER | {"nn"},
     "check": {"_diagnosis", "_frameworks"},
     "data": {"_diagnosis", "nn", "check"},
     "dask": {"nn"},

@@ -10,6 +10,7 @@ from stridewise._core import Tensor as Shadow
 from stridewise._diagnosis import sites
 from stridewise._diagnosis.sites import Site
 from stridewise._doctor.guard import is_forbidden_copy
+from stridewise._frameworks.events import ASKED_FOR, ELEMENTWISE, Event, Write
 from stridewise._frameworks.pytorch import (
     operations,
     retained,
@@ -19,10 +20,8 @@ from stridewise._frameworks.pytorch import (
     windows,
 )
 from stridewise._frameworks.pytorch.operations import Operation, Role
-from stridewise._frameworks.pytorch.shadows import Event, Write
 from stridewise.errors import StridewiseError
 
-_ASKED_FOR = "a copy was asked for"
 _MOST_PIECES = 64
 
 
@@ -106,7 +105,7 @@ def _record_conversion(call: Call, result: Any) -> None:
     shadow = shadows.record(result, spelling, Event.COPY, call.inputs[:1])
     reason = _reason_to_convert(call.tensors[0], result)
     if shadow is not None:
-        _core._copied(spelling, shadow.nbytes, reason or _ASKED_FOR, reason is not None)
+        _core._copied(spelling, shadow.nbytes, reason or ASKED_FOR, reason is not None)
 
 
 def _reduced_dims(call: Call) -> list[int]:
@@ -202,13 +201,13 @@ def _record_write(call: Call) -> None:
     target, sources, kind = written_part(call)
     _core._write(spelling, target, sources, kind, False)
     if kind is Write.ELEMENTS and name not in ("copy_", "setitem"):
-        _core._axes(spelling, [target, *sources], signatures.ELEMENTWISE)
+        _core._axes(spelling, [target, *sources], ELEMENTWISE)
     else:
         _core._axes(spelling, call.inputs[:1], "*")
     returned_copies.note_write(call.tensors[0], call.site)
     is_copy = name in ("copy_", "setitem") and kind is Write.ELEMENTS
     if is_copy and not (sources and target.is_set_to(sources[-1])):
-        _core._copied(spelling, target.nbytes, _ASKED_FOR, False)
+        _core._copied(spelling, target.nbytes, ASKED_FOR, False)
 
 
 def _note_if_copied(call: Call, result: Any) -> None:

@@ -1,18 +1,18 @@
 """Explaining one of PyTorch's calls that raised an error, mostly by replaying it on the shadows."""
 
-import itertools
-from collections import Counter
 from typing import Any
 
 import torch
 
 from stridewise import _core
-from stridewise._diagnosis import claims, findings, instructions, sites, sizes
+from stridewise._diagnosis import claims, findings, instructions, sites
 from stridewise._diagnosis.claims import Claim, Property
 from stridewise._diagnosis.crashes import FailedCall
 from stridewise._diagnosis.findings import Json, raised_by
 from stridewise._diagnosis.sites import Site
 from stridewise._doctor import crashes
+from stridewise._frameworks import events, suspects
+from stridewise._frameworks.events import Write
 from stridewise._frameworks.pytorch import (
     calls,
     graphs,
@@ -24,11 +24,9 @@ from stridewise._frameworks.pytorch import (
 )
 from stridewise._frameworks.pytorch.calls import Call
 from stridewise._frameworks.pytorch.operations import Role
-from stridewise._frameworks.pytorch.shadows import Write
 from stridewise.nn import functional
 
 NEGATIVE_STRIDE = "stride in the given numpy array is negative"
-_MOST_COMPARED = 4
 
 
 def _frame_locals(function: str) -> dict[str, Any]:
@@ -43,19 +41,15 @@ def _uneven_batch(call: Call) -> Json | None:
     )
     stacked = call.tensors if call.operation.name == "stack" else []
     samples = shadows.of_each(_frame_locals("collate_tensor_fn").get("batch", stacked))
-    shapes = [tuple(shadow.shape) for shadow in samples]
-    if "data" not in fetch or len(set(shapes)) < 2:
+    if "data" not in fetch:
         return None
-    usual = Counter(shapes).most_common(1)[0][0]
-    odd, like = next(i for i, shape in enumerate(shapes) if shape != usual), shapes.index(usual)
-    indices = fetch["possibly_batched_index"]
-    known = isinstance(indices, list) and len(indices) == len(shapes) and None not in indices
-    names = [f"dataset[{indices[i]}]" if known else f"sample {i} of the batch" for i in (odd, like)]
-    message = f"cannot batch {names[0]}, of shape {shapes[odd]}, with samples of shape {usual}"
-    dim = sizes.first_difference(samples[odd], samples[like])
-    claims = (samples[odd], dim, names[0]), (samples[like], dim, names[1])
-    finding = sizes.compare("collate(...)", message, *claims)
-    return finding and finding | {"kind": "uneven-batch", "fixes": []}
+    indices = fetch.get("possibly_batched_index")
+    known = isinstance(indices, list) and len(indices) == len(samples) and None not in indices
+    return suspects.uneven_batch(
+        "collate(...)",
+        samples,
+        lambda i: f"dataset[{indices[i]}]" if indices and known else f"sample {i} of the batch",
+    )
 
 
 def _aliased_write(call: Call, text: str) -> Json | None:
@@ -78,7 +72,7 @@ def _replay_layer(call: Call) -> None:
     def translate(value: Any) -> Any:
         value = shadows.translate(value)
         is_float = isinstance(value, _core.Tensor) and value.is_floating_point()
-        return shadows.with_dtype(value, floats[0].dtype) if is_float else value
+        return events.with_dtype(value, floats[0].dtype) if is_float else value
 
     kwargs = {key: translate(value) for key, value in call.kwargs.items() if value is not None}
     getattr(functional, call.operation.name)(*map(translate, call.args), **kwargs)
@@ -116,9 +110,7 @@ def _replayed(call: Call, error: Exception) -> Json | None:
 def _unbroadcastable_pair(call: Call, text: str) -> Json | None:
     if findings.kind_by_words(text) == "broadcast-mismatch":
         _core._record_at(*call.site, call.operation.spelling)
-        for a, b in itertools.combinations(call.inputs[:_MOST_COMPARED], 2):
-            if finding := raised_by(lambda: a == b):  # noqa: B023
-                return finding if finding["kind"] == "broadcast-mismatch" else None
+        return suspects.unbroadcastable(call.inputs)
     return None
 
 

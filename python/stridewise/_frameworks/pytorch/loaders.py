@@ -22,9 +22,9 @@ from stridewise._diagnosis import findings, sites, sizes, source
 from stridewise._diagnosis.findings import Json
 from stridewise._diagnosis.source import is_a
 from stridewise._doctor.guard import guarded
+from stridewise._frameworks.events import Event
 from stridewise._frameworks.pytorch import shadows
 from stridewise._frameworks.pytorch.patches import Function, Patch
-from stridewise._frameworks.pytorch.shadows import Event
 
 _SPELLING = "DataLoader(...)"
 _ABOUT_SIZES = "size-mismatch", "element-count", "broadcast-mismatch", "bad-argument"

@@ -18,10 +18,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from stridewise import _core
 from stridewise._diagnosis import sites, trampoline
 from stridewise._diagnosis.crashes import FailedCall
-from stridewise._diagnosis.findings import Json
 from stridewise._doctor import crashes
 from stridewise._doctor.activation import sessions
 from stridewise._doctor.guard import guarded, hide_our_frames, is_forbidden_copy
+from stridewise._frameworks import suspects
+from stridewise._frameworks.events import Event
 from stridewise._frameworks.pytorch import (
     failures,
     following,
@@ -35,7 +36,6 @@ from stridewise._frameworks.pytorch import (
 )
 from stridewise._frameworks.pytorch.calls import Call
 from stridewise._frameworks.pytorch.operations import Role
-from stridewise._frameworks.pytorch.shadows import Event
 
 
 class _ThreadState(threading.local):
@@ -111,7 +111,7 @@ def _run_unrecorded(
             finding = graphs.explain(call, error)
             if not finding and operation.name == "requires_grad_":
                 finding = operands.explain(call, error)
-            _suspect(error, finding)
+            suspects.report(error, finding)
         raise
     if args and (follow := following.FOLLOWERS[name]):
         with guarded, torch._C.DisableTorchFunction():
@@ -144,16 +144,10 @@ def run(call: Call, caller: trampoline.Trampoline) -> Any:
     return result
 
 
-def _suspect(error: Exception, finding: Json | None) -> None:
-    if finding:
-        for session in sessions:
-            session.suspect(error, finding)
-
-
 def _report_failure(call: Call, error: Exception) -> None:
     with guarded, torch._C.DisableTorchFunction():
         if not is_forbidden_copy(error):
-            _suspect(error, failures.explain(call, error))
+            suspects.report(error, failures.explain(call, error))
 
 
 def _report_backward_failure(operator: Any, args: Any, kwargs: Any, error: Exception) -> None:
@@ -164,7 +158,7 @@ def _report_backward_failure(operator: Any, args: Any, kwargs: Any, error: Excep
             call = Call(operator, operations.classify(operator.__name__), site, args, kwargs)
             failed = FailedCall(spelling.removesuffix("()"), site, call.inputs)
             crashes.note_failed_call(error, failed)
-            _suspect(error, operands.explain(call, error))
+            suspects.report(error, operands.explain(call, error))
 
 
 def _backward_origin() -> tuple[sites.Site, str] | None:

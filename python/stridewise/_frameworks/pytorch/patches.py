@@ -1,50 +1,20 @@
-"""Replacing functions while a watch is open, for what no mode can see."""
+"""Patches to PyTorch, for what no mode can see."""
 
-import functools
-from collections.abc import Callable
-from types import ModuleType
 from typing import Any
 
 import torch
 
-from stridewise._doctor.activation import sessions
-from stridewise._doctor.guard import hide_our_frames
+from stridewise._frameworks import patches
+from stridewise._frameworks.patches import Function as Function
+from stridewise._frameworks.patches import set_applied as set_applied
 
-Function = Callable[..., Any]
 
-
-class Patch:
-    """Replaces an attribute by a function that is given the original as its first argument."""
+class Patch(patches.Patch):
+    """A patch that PyTorch's compiler passes through."""
 
     def __init__(self, owner: Any, name: str, replacement: Function) -> None:
-        self.owner, self.name = owner, name
-        original = self.original = getattr(owner, name)
-
-        @functools.wraps(original)
-        def patched(*args: Any, **kwargs: Any) -> Any:
-            if torch.compiler.is_compiling():
-                return original(*args, **kwargs)
-            try:
-                if not sessions:
-                    return original(*args, **kwargs)
-                return replacement(original, *args, **kwargs)
-            except BaseException as error:
-                hide_our_frames(error)
-                raise
-
-        if isinstance(owner, ModuleType):  # pickle must find it under its own name
-            patched.__module__, patched.__qualname__ = owner.__name__, name
-        self.patched = patched
+        super().__init__(owner, name, replacement, torch.compiler.is_compiling)
 
 
-def set_applied(patches: list[Patch], applied: bool) -> bool:
-    """Returns whether they were applied. What someone else has patched since is left alone."""
-    were_applied = any(getattr(patch.owner, patch.name) is patch.patched for patch in patches)
-    for patch in patches:
-        if getattr(patch.owner, patch.name) in (patch.original, patch.patched):
-            setattr(patch.owner, patch.name, patch.patched if applied else patch.original)
-    return were_applied
-
-
-IN_TORCH: list[Patch] = []
+IN_TORCH: list[patches.Patch] = []
 """The patches to PyTorch itself, which its compiler must not see. The recorder lists them."""

@@ -5,7 +5,6 @@ tensor that autograd saved finds the shadow of its original, and only storages n
 """
 
 import contextlib
-import enum
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from types import CodeType
@@ -15,30 +14,18 @@ import torch
 
 from stridewise import _core
 from stridewise._core import Tensor as Shadow
+from stridewise._frameworks import events
+from stridewise._frameworks.events import Event
 from stridewise.errors import StridewiseError
 
 _MOST_VIEWS = 128
 LARGE_STORAGE = 2**20
 PLAIN_TYPES = [torch.Tensor, torch.nn.Parameter]
 DTYPES = {
-    getattr(torch, name): ours
-    for name, ours in vars(_core).items()
-    if isinstance(ours, _core.dtype) and hasattr(torch, name)
+    getattr(torch, name): ours for name, ours in events.DTYPES.items() if hasattr(torch, name)
 }
 
 Layout = tuple[tuple[int, ...], tuple[int, ...], int, _core.dtype]
-
-
-class Event(enum.IntEnum):
-    """The values of sw_event_kind."""
-
-    CREATE, VIEW, COPY, GATHER, ELEMENTWISE, LOSS, REDUCE, COMPUTE = range(8)
-
-
-class Write(enum.IntEnum):
-    """The values of sw_write_kind."""
-
-    FILL, ELEMENTS, SOME = range(3)
 
 
 class Family:
@@ -138,16 +125,7 @@ def record(
 
 
 def of(tensor: Any) -> Shadow | None:
-    return record(tensor, "an earlier call that was not watched")
-
-
-def with_dtype(shadow: Shadow, dtype: _core.dtype) -> Shadow:
-    """A shadow with the same history of sizes. Unlike `to`, this enters no copy in the ledger."""
-    if shadow.dtype is dtype:
-        return shadow
-    zeros = [0] * shadow.dim()
-    layout = shadow.shape, zeros, 0, dtype
-    return _core._event("to(...)", Event.ELEMENTWISE, [shadow], (), *layout, dtype.itemsize)
+    return record(tensor, events.UNWATCHED)
 
 
 def of_each(tensors: Iterable[Any]) -> list[Shadow]:

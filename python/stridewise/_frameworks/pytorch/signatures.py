@@ -3,7 +3,6 @@
 The patterns are those of sw_watch_axes. A function with none keeps the axes that keep their sizes.
 """
 
-import functools
 import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -14,6 +13,7 @@ from stridewise import _core
 from stridewise._core import Tensor as Shadow
 from stridewise._diagnosis import sites
 from stridewise._doctor.guard import guarded
+from stridewise._frameworks.events import PRODUCT, einsum_pattern
 from stridewise._frameworks.pytorch import shadows
 from stridewise._frameworks.pytorch.patches import Function, Patch
 
@@ -23,9 +23,7 @@ if TYPE_CHECKING:
 Signature = tuple[list[Shadow], str]
 """Some of a call's operands, and the pattern for them and the result."""
 
-ELEMENTWISE = "..., ..., ..., ... -> ..."
 SOFTMAXES = "softmax", "log_softmax"
-_PRODUCT = "... i k, ... k j -> ... i j | k, ... k j -> ... j | ... i k, k -> ... i"
 _CLASS_LOSS = "batch class ..., batch ... -> batch ..."
 _BY_CHANNEL = "batch feature *, feature, feature, feature, feature -> batch feature *"
 _BY_FEATURE = "... feature, feature, feature -> ... feature"
@@ -36,7 +34,7 @@ _PATTERNS = {
     "cdist": "... i k, ... j k -> ... i j",
     "outer": "i, j -> i j",
     "multinomial": "row choice -> row _",
-    **dict.fromkeys(["matmul", "mm", "bmm", "mv"], _PRODUCT),
+    **dict.fromkeys(["matmul", "mm", "bmm", "mv"], PRODUCT),
     **dict.fromkeys(["cross_entropy", "nll_loss", "multi_margin_loss"], _CLASS_LOSS),
     **dict.fromkeys(["batch_norm", "group_norm", "instance_norm"], _BY_CHANNEL),
     **dict.fromkeys(["layer_norm", "rms_norm"], _BY_FEATURE),
@@ -65,18 +63,9 @@ def _embedding(call: "Call", _: int) -> Signature:
     return [ids, table], "..., _ feature -> ... feature"
 
 
-@functools.lru_cache(maxsize=1024)
-def _spaced(equation: str) -> str:
-    terms, arrow, result = equation.replace(" ", "").partition("->")
-    if not arrow:
-        once = sorted(letter for letter in terms if letter.isalpha() and terms.count(letter) == 1)
-        result = ("..." if "." in terms else "") + "".join(once)
-    return " -> ".join(" ".join(part).replace(". . .", "...") for part in (terms, result))
-
-
 def _einsum(call: "Call", _: int) -> Signature | None:
     equation = call.argument(0, "equation")
-    return (call.inputs, _spaced(equation)) if isinstance(equation, str) else None
+    return (call.inputs, einsum_pattern(equation)) if isinstance(equation, str) else None
 
 
 def _attention(call: "Call", _: int) -> Signature:
@@ -164,7 +153,7 @@ _RULES: dict[str, Callable[["Call", int], Signature | None]] = {
     "gather": _gather,
     "scaled_dot_product_attention": _attention,
     "multi_head_attention_forward": _multi_head_attention,
-    **dict.fromkeys(["addmm", "baddbmm"], lambda call, _: (call.inputs[1:], _PRODUCT)),
+    **dict.fromkeys(["addmm", "baddbmm"], lambda call, _: (call.inputs[1:], PRODUCT)),
     **dict.fromkeys(["lstm", "gru", "rnn_tanh", "rnn_relu"], _recurrent),
     **dict.fromkeys(SOFTMAXES, _softmax),
 }

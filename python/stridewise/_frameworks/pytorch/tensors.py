@@ -7,6 +7,7 @@ import torch
 
 from stridewise import _core
 from stridewise._diagnosis.source import attribute, is_a, items
+from stridewise._frameworks import events
 from stridewise._frameworks.pytorch import shadows
 
 
@@ -33,4 +34,4 @@ def shadow_of(value: object) -> _core.Tensor | None:
             return shadow
         shape = () if value.is_nested or torch.nn.parameter.is_lazy(value) else value.shape
         dtype = shadows.DTYPES.get(value.dtype, _core.uint8)
-    return _core._from_layout(tuple(map(int, shape)), [0] * len(shape), 0, dtype.itemsize, dtype)
+    return events.stand_in(tuple(map(int, shape)), dtype)
