@@ -41,7 +41,7 @@ LENT = {("src/explain", "ops/view/descriptors.h")}
 BASICS = {"_core", "errors", "_imports", "_limits", "_placeholder", "_shorthands", "_subclasses"}
 
 # What the adapters share, besides their interface. These report to the doctor's sessions.
-RECORDING = [f"_frameworks.{name}" for name in ("arrays", "patches", "suspects")]
+RECORDING = [f"_frameworks.{name}" for name in ("arrays", "hooks", "patches", "suspects")]
 ADAPTER = {"_diagnosis", "_frameworks", "_doctor", *RECORDING}
 
 # What else each layer may import. A module is in the layer with the longest name that fits it, so
@@ -56,6 +56,7 @@ PACKAGE = {name: set() for name in [*BASICS, "cuda", "_einops"]} | {
     **{name: ADAPTER for name in RECORDING},
     "_frameworks.numpy": ADAPTER,
     "_frameworks.pytorch": ADAPTER | {"nn"},
+    "_frameworks.tensorflow": ADAPTER,
     "check": {"_diagnosis", "_frameworks"},
     "data": {"_diagnosis", "nn", "check"},
     "dask": {"nn"},
@@ -68,6 +69,7 @@ PACKAGE = {name: set() for name in [*BASICS, "cuda", "_einops"]} | {
 # Only these layers import anything from outside the standard library.
 FOREIGN = {
     "_frameworks.pytorch": {"torch"},
+    "_frameworks.tensorflow": {"numpy", "tensorflow"},
     "dask": {"dask", "numpy"},
     "_einops": {"einops"},
     "_doctor.pytest_plugin": {"pytest"},
