@@ -2,6 +2,7 @@
  * the system takes longer to fault in and clear fresh pages than a copy takes to fill them. */
 #include "base/blocks.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <string.h>
@@ -10,8 +11,11 @@
 
 #include <stridewise/runtime.h>
 
+#include "base/checked.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/poison.h"
+#include "base/quota.h"
 #include "base/workspace.h"
 
 #ifndef MADV_HUGEPAGE
@@ -23,7 +27,11 @@ enum {
     HUGE_PAGE = 2 << 20,
     LARGEST_TO_CLEAR = 4 << 20, /* larger zeroed blocks are mapped afresh and left untouched */
     CACHE_BYTES = 256 << 20,
-    CACHE_SLOTS = 32
+    CACHE_SLOTS = 32,
+    MEMORY_SHARE = 16,          /* The cache takes at most one part in so many of the memory, */
+    ROOM_SHARE = 4,             /* and of what is left under a limit. */
+    UNREVIEWED_BYTES = 4 << 20, /* It may grow by so much before the quota is read again, */
+    REVIEW_MILLISECONDS = 100   /* which is done this often in any case. */
 };
 
 /* The byte before a heap block holds its distance from the start of its allocation. */
@@ -60,17 +68,18 @@ static size_t mapping_size(size_t nbytes) {
 }
 
 static char *map(size_t size) {
-    size_t slack = size >= HUGE_PAGE ? HUGE_PAGE : 0;
-    char *start =
-        mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED)
+    char *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return start == MAP_FAILED ? NULL : start;
+}
+
+static char *map_on_huge_pages(size_t size) {
+    char *start = map(size + HUGE_PAGE);
+    if (!start)
         return NULL;
-    if (!slack)
-        return start;
     size_t before = -(uintptr_t)start % HUGE_PAGE;
     if (before)
         munmap(start, before);
-    munmap(start + before + size, slack - before);
+    munmap(start + before + size, HUGE_PAGE - before);
     madvise(start + before, size, MADV_HUGEPAGE);
     return start + before;
 }
@@ -82,9 +91,13 @@ static void unmap(mapping block) {
 
 static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
-    mapping slots[CACHE_SLOTS]; /* the oldest first */
+    mapping slots[CACHE_SLOTS + 1]; /* the oldest first */
     int count;
-    size_t nbytes, limit;
+    int64_t nbytes;
+    int64_t physical; /* The machine has so many bytes. */
+    /* The room counts the cache as free. Between reviews it follows the blocks that are in use. */
+    swi_memory_quota quota;
+    int64_t next_review, reviewed_bytes;
 } cache;
 
 static void lock_cache(void) {
@@ -96,8 +109,7 @@ static void unlock_cache(void) {
 }
 
 static void set_up_cache(void) {
-    uint64_t share = (uint64_t)sysconf(_SC_PHYS_PAGES) / 16 * (uint64_t)sysconf(_SC_PAGESIZE);
-    cache.limit = share < CACHE_BYTES ? (size_t)share : CACHE_BYTES;
+    cache.physical = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     pthread_atfork(lock_cache, unlock_cache, unlock_cache);
 }
 
@@ -110,57 +122,101 @@ static void open_cache(void) {
 static mapping remove_slot(int slot) {
     mapping block = cache.slots[slot];
     cache.count--;
-    cache.nbytes -= block.size;
+    cache.nbytes -= (int64_t)block.size;
     memmove(cache.slots + slot, cache.slots + slot + 1, (cache.count - slot) * sizeof block);
     return block;
 }
 
-/* Prefers the newest block, which is the likeliest to be in the CPU's cache still. */
-static char *take_cached(size_t size) {
-    char *start = NULL;
-    open_cache();
-    for (int slot = cache.count - 1; slot >= 0 && !start; slot--) {
-        if (cache.slots[slot].size == size)
-            start = remove_slot(slot).start;
-    }
-    unlock_cache();
-    return start;
+/* Limits change, and so does what the rest of the process and of its cgroup uses. But reading them
+ * takes longer than a small operation, so it is done only now and then, or before the cache grows
+ * to `nbytes`. */
+static void review_quota(int64_t nbytes) {
+    int64_t now = swi_nanoseconds();
+    if (nbytes == 0 || (nbytes <= cache.reviewed_bytes && now < cache.next_review))
+        return;
+    int errnum = errno;
+    cache.quota = swi_find_memory_quota();
+    cache.quota.room = swi_min(cache.quota.room, INT64_MAX / 2) + cache.nbytes;
+    cache.next_review = now + (int64_t)REVIEW_MILLISECONDS * SWI_MILLISECOND;
+    cache.reviewed_bytes = nbytes + UNREVIEWED_BYTES;
+    errno = errnum;
 }
 
-static void keep_or_unmap(mapping block) {
-    mapping unwanted[CACHE_SLOTS];
+static int64_t cache_limit(void) {
+    int64_t of_memory = swi_min(cache.physical, cache.quota.limit) / MEMORY_SHARE;
+    int64_t of_room = swi_max(cache.quota.room, 0) / ROOM_SHARE;
+    return swi_min(swi_min(of_memory, of_room), CACHE_BYTES);
+}
+
+/* Unlocks the cache, and unmaps its oldest blocks until it holds no more than `limit`. */
+static void close_cache(int64_t limit) {
+    mapping unwanted[CACHE_SLOTS + 1];
     int count = 0;
-    swi_poison(block.start, block.size < CACHE_BYTES ? block.size : 0);
-    open_cache();
-    if (block.size > cache.limit) {
-        unwanted[count++] = block;
-    } else {
-        while (cache.count == CACHE_SLOTS || cache.nbytes + block.size > cache.limit)
-            unwanted[count++] = remove_slot(0);
-        cache.slots[cache.count++] = block;
-        cache.nbytes += block.size;
-    }
+    while (cache.count > CACHE_SLOTS || cache.nbytes > limit)
+        unwanted[count++] = remove_slot(0);
     unlock_cache();
     while (count > 0)
         unmap(unwanted[--count]);
 }
 
+/* Prefers the newest block, which is the likeliest to be in the CPU's cache still. If it returns
+ * NULL, the cache has made way for a fresh block. One that is too large for the cache empties it,
+ * so that the cache does not add to that peak. */
+static char *take_cached(size_t size, bool must_be_fresh) {
+    char *start = NULL;
+    open_cache();
+    for (int slot = cache.count - 1; slot >= 0 && !start && !must_be_fresh; slot--) {
+        if (cache.slots[slot].size == size)
+            start = remove_slot(slot).start;
+    }
+    if (!start)
+        review_quota(cache.nbytes);
+    if (size <= CACHE_BYTES)
+        cache.quota.room -= (int64_t)size;
+    else
+        cache.reviewed_bytes = 0;
+    close_cache(size <= CACHE_BYTES ? cache_limit() : 0);
+    return start;
+}
+
+static void keep_or_unmap(mapping block) {
+    if (block.size > CACHE_BYTES) {
+        unmap(block);
+        return;
+    }
+    int64_t size = (int64_t)block.size;
+    swi_poison(block.start, block.size);
+    open_cache();
+    review_quota(cache.nbytes + size);
+    cache.quota.room += size;
+    bool is_kept = size <= cache_limit();
+    if (is_kept) {
+        cache.slots[cache.count++] = block;
+        cache.nbytes += size;
+    }
+    close_cache(cache_limit());
+    if (!is_kept)
+        unmap(block);
+}
+
+/* It unmaps under the lock, so that another thread whose allocation has failed waits for that. */
 int64_t sw_empty_cache(void) {
     swi_free_idle_workspaces();
     open_cache();
-    size_t nbytes = cache.nbytes;
+    int64_t nbytes = cache.nbytes;
     while (cache.count > 0)
         unmap(remove_slot(cache.count - 1));
+    cache.reviewed_bytes = 0;
     unlock_cache();
-    return (int64_t)nbytes;
+    return nbytes;
 }
 
-/* A block too large for the cache empties it, so that the cache does not add to that peak. */
 static char *map_afresh(size_t size) {
-    if (size > CACHE_BYTES)
-        sw_empty_cache();
-    char *start = map(size);
-    return start || sw_empty_cache() == 0 ? start : map(size);
+    char *start = size >= HUGE_PAGE ? map_on_huge_pages(size) : map(size);
+    if (start)
+        return start;
+    sw_empty_cache();
+    return map(size);
 }
 
 static bool is_mapped(size_t nbytes) {
@@ -173,7 +229,7 @@ void *swi_block_allocate(size_t nbytes, bool zeroed) {
     if (!is_mapped(nbytes))
         return allocate_on_heap(nbytes, zeroed);
     size_t size = mapping_size(nbytes);
-    char *block = zeroed && nbytes > LARGEST_TO_CLEAR ? NULL : take_cached(size);
+    char *block = take_cached(size, zeroed && nbytes > LARGEST_TO_CLEAR);
     if (block) {
         swi_unpoison(block, nbytes);
         return zeroed ? memset(block, 0, nbytes) : block;

@@ -28,10 +28,6 @@ void swi_pretend_cache_size(int64_t nbytes);
 /* The CPUs that affinity and cgroup limits allow; at least 1. It asks the system each time. */
 int swi_cpu_count(void);
 
-/* The tightest CPU quota, rounded up, on the cgroups named in the file `membership` and on their
- * ancestors, with the hierarchies mounted under `root`. INT_MAX if there is none. */
-int swi_cgroup_cpu_limit(const char *membership, const char *root);
-
 /* Asks for the line at `offset` bytes from `base`, which need not be memory that exists. */
 static inline void swi_prefetch(const void *base, int64_t offset) {
     __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset), 0, 3);

@@ -11,6 +11,9 @@ void sw_set_allocator(const sw_allocator *allocator) {
     sw_allocator given = {.struct_size = sizeof given};
     bool is_complete = SWI_COPY_STRUCT(&given, allocator) && given.allocate && given.release;
     custom = is_complete ? given : (sw_allocator){0};
+    /* Nothing would reuse what is kept, and a custom allocator that fails cannot reclaim it. */
+    if (is_complete)
+        sw_empty_cache();
 }
 
 bool swi_has_custom_allocator(void) {
@@ -19,7 +22,13 @@ bool swi_has_custom_allocator(void) {
 
 void *swi_allocate(size_t nbytes) {
     nbytes = nbytes ? nbytes : 1;
-    return custom.allocate ? custom.allocate(custom.context, nbytes) : malloc(nbytes);
+    if (custom.allocate)
+        return custom.allocate(custom.context, nbytes);
+    void *block = malloc(nbytes);
+    if (block)
+        return block;
+    sw_empty_cache();
+    return malloc(nbytes);
 }
 
 void *swi_allocate_zeroed(size_t count, size_t size) {

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Each returns NULL when memory runs out. */
+/* Each returns NULL if memory runs out even after sw_empty_cache. */
 void *swi_allocate(size_t nbytes);
 void *swi_allocate_zeroed(size_t count, size_t size);
 char *swi_duplicate(const char *string);

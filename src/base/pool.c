@@ -17,6 +17,7 @@
 
 #include <stridewise/runtime.h>
 
+#include "base/affinity.h"
 #include "base/checked.h"
 #include "base/clock.h"
 #include "base/cpu.h"
@@ -221,7 +222,6 @@ static bool start_worker(worker *self) {
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) != 0)
         return false;
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     sigset_t blocked, previous;
     sigfillset(&blocked);
@@ -233,6 +233,10 @@ static bool start_worker(worker *self) {
     bool started = pthread_create(&thread, &attributes, work, self) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     pthread_attr_destroy(&attributes);
+    if (started) {
+        swi_unpin_thread(thread);
+        pthread_detach(thread);
+    }
     return started;
 }
 

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <stridewise/runtime.h>
+
 #include "base/blocking.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
@@ -319,8 +321,10 @@ static struct swi_mapping *map_whole(const swi_input *input) {
     if (!mapping)
         return NULL;
     *mapping = (struct swi_mapping){.count = 1, .length = (size_t)input->size};
-    mapping->start = mmap(NULL, mapping->length, PROT_READ | PROT_WRITE,
-                          MAP_PRIVATE | MAP_NORESERVE, input->descriptor, 0);
+    do {
+        mapping->start = mmap(NULL, mapping->length, PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_NORESERVE, input->descriptor, 0);
+    } while (mapping->start == MAP_FAILED && errno == ENOMEM && sw_empty_cache() > 0);
     if (mapping->start != MAP_FAILED)
         return mapping;
     swi_free(mapping);

@@ -34,6 +34,8 @@ bool swi_check_json_values(swi_io_context *io, const char *text, int64_t count) 
 #include <jansson.h>
 #include <string.h>
 
+#include <stridewise/runtime.h>
+
 #include "base/memory.h"
 
 enum {
@@ -112,14 +114,22 @@ static size_t feed(void *buffer, size_t room, void *context) {
     return (size_t)count;
 }
 
+static bool lacks_memory(const json_error_t *error) {
+    return !error->text[0] || json_error_code(error) == json_error_out_of_memory;
+}
+
+/* Jansson allocates for itself, so it is here that the cache gives way to it. */
 static sw_node *read_value(scanner *s) {
+    const size_t flags =
+        JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL;
     json_error_t error;
-    s->fed = s->at;
-    json_t *value = json_load_callback(
-        feed, s, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL,
-        &error);
+    json_t *value;
+    do {
+        s->fed = s->at;
+        value = json_load_callback(feed, s, flags, &error);
+    } while (!value && lacks_memory(&error) && sw_empty_cache() > 0);
     s->at += error.position;
-    if (!value && error.text[0] && json_error_code(&error) != json_error_out_of_memory)
+    if (!value && !lacks_memory(&error))
         damaged(s, error.text);
     sw_node *node = value && !s->io->error ? to_node(s->file, value) : NULL;
     json_decref(value);
