@@ -69,7 +69,8 @@ typedef struct swi_scan_block {
 } swi_scan_block;
 
 /* Gives each line the sum of itself and those before it in its stack. The dtype is an integer,
- * summed in 64 bits and wrapped, or a real floating-point type, summed in float64. */
+ * summed in 64 bits and wrapped, or a real floating-point type, summed in float64. It stops early
+ * in a loop that has been abandoned. */
 void swi_scan_lines(const swi_scan_block *block, sw_dtype dtype);
 
 #endif

@@ -1,7 +1,8 @@
 /* The kernels that work on rows of floats, for softmax, normalisation, attention, recurrent cells
  * and losses. Counts and strides are in elements. An output may be the very input that it replaces.
  * Results may differ in their last bits between instruction sets, since those that can fuse a
- * multiplication with an addition do. */
+ * multiplication with an addition do. Softmax and normalisation stop early in a loop that has been
+ * abandoned. */
 #ifndef SWI_KERNELS_ROWS_H
 #define SWI_KERNELS_ROWS_H
 

@@ -99,6 +99,13 @@ TEST(an_interrupted_operation_fails_and_leaves_nothing) {
         "rand(300000).argmax()",
         "rand(8, 40, 300).permute(2, 0, 1).max(1).values",
         "rand(140000).cumsum(0)",
+        "rand(9000, 3).cumsum(0)",
+        "rand(140000).half().softmax(0)",
+        "rand(70000, 2).half().log_softmax(0)",
+        "layer_norm(rand(140000), (140000,))",
+        "interpolate(rand(1, 1, 9), 70000, None, 'linear')",
+        "x = zeros(40000, 2); x[x > -1] = 1; x",
+        "x = rand(40000, 2); x[randint(0, 9, (20000, 1)), x[0] >= 0]",
         "rand(300, 200).T.softmax(0)",
         "layer_norm(rand(300, 200).half(), (200,))",
         "group_norm(rand(4, 8, 40, 40), 2)",
@@ -141,6 +148,10 @@ TEST(endless_work_ends) {
         "x = " WIDE(10000000000000) "; x @ x",
         "x = " WIDE(600, 100000000000) "; x @ x.T",
         WIDE(10000000000000) ".topk(2)",
+        "tensor(False).expand(10000000000000).nonzero()",
+        WIDE(10000000000000) "[tensor(False).expand(10000000000000)]",
+        WIDE(4000000, 3000000) "[tensor([False]).expand(4000000, 3000000)]",
+        "max_pool1d(ones(1, 1, 400000), 200000, 1)",
         "x = " WIDE(1, 100000000000, 8) "; scaled_dot_product_attention(x[:, :2], x, x)",
     };
     sw_set_interrupt_hook(is_interrupted);
@@ -152,6 +163,31 @@ TEST(endless_work_ends) {
             disarm();
             assert_string_equal(sw_error_message(error), "error: the operation was interrupted\n");
         }
+    }
+}
+
+static int64_t questions_of(const char *text) {
+    arm(NULL, INT64_MAX, false);
+    assert_string_equal(sw_error_message(run(text)), "");
+    return questions;
+}
+
+/* Each loop has a single item of 16 stretches, or of more. */
+TEST(one_huge_line_is_no_excuse) {
+    static const char *const calls[] = {"x.cumsum(0)",
+                                        "x.view(-1, 2).cumsum(0)",
+                                        "x.softmax(0)",
+                                        "x.log_softmax(0)",
+                                        "x.view(-1, 2).softmax(0)",
+                                        "layer_norm(x, x.shape)",
+                                        "zeros(1, 4200000)[[0, 0]]"};
+    sw_set_interrupt_hook(is_interrupted);
+    sw_set_num_threads(1);
+    for (size_t i = 0; i < SWI_COUNT(calls); i++) {
+        char text[128];
+        snprintf(text, sizeof text, "x = zeros(1048576); %s", calls[i]);
+        if (questions_of(text) < questions_of("zeros(1048576)") + 14)
+            fail_msg("%s asks too seldom", calls[i]);
     }
 }
 
@@ -170,6 +206,6 @@ TEST(a_write_in_place_is_never_left_half_done) {
 
 int main(void) {
     RUN_TESTS(cmocka_unit_test(an_interrupted_operation_fails_and_leaves_nothing),
-              cmocka_unit_test(endless_work_ends),
+              cmocka_unit_test(endless_work_ends), cmocka_unit_test(one_huge_line_is_no_excuse),
               cmocka_unit_test(a_write_in_place_is_never_left_half_done));
 }

@@ -17,6 +17,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/interrupt.h"
 #include "kernels/instruction_sets.h"
 #include "kernels/template.h"
 

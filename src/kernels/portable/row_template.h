@@ -36,9 +36,29 @@ SWI_SPECIALISED void OF(softmax_vector)(T *out, const T *in, int64_t count, bool
     OF(store_part)(out, is_log ? shifted - OF(log)(total) : terms / total, count);
 }
 
+/* A long row takes the same passes a stretch at a time, so that it can be abandoned. */
+SWI_OUT_OF_LINE void OF(softmax_long_row)(T *out, const T *in, int64_t count, bool is_log) {
+    T peak = -INFINITY;
+    SWI_EACH_STRETCH (first, stop, count) {
+        T own = OF(peak)(in + first, stop - first);
+        peak = own > peak ? own : peak;
+    }
+    double total = 0;
+    SWI_EACH_STRETCH (first, stop, count)
+        total += OF(exponentials)(out + first, in + first, stop - first, peak, !is_log);
+    T log_total = OF(log)((T)total), share = 1 / (T)total;
+    SWI_EACH_STRETCH (first, stop, count)
+        EACH_VECTOR(stop - first, PUT(out + first, is_log ? GET(in + first) - peak - log_total
+                                                          : GET(out + first) * share));
+}
+
 static void OF(softmax_row)(void *out, const void *in, int64_t count, bool is_log) {
     if (count <= LANES) {
         OF(softmax_vector)(out, in, count, is_log);
+        return;
+    }
+    if (count > SWI_STRETCH) {
+        OF(softmax_long_row)(out, in, count, is_log);
         return;
     }
     T peak = OF(peak)(in, count);
@@ -61,23 +81,26 @@ static void OF(softmax_columns)(void *out, const void *in, int64_t rows, int64_t
         peaks[k] = SPLAT(-INFINITY);
         sums[k] = losses[k] = SPLAT(0);
     }
-    for (int64_t row = 0; row < rows * pitch; row += pitch)
-        EACH_VECTOR(columns, peaks[i / LANES] = GREATER(GET(from + row), peaks[i / LANES]));
-    for (int64_t row = 0; row < rows * pitch; row += pitch)
-        EACH_VECTOR(columns, {
-            V shifted = GET(from + row) - peaks[i / LANES], term = OF(exp_nonpositive)(shifted);
-            V owed = term + losses[i / LANES], sum = sums[i / LANES] + owed;
-            losses[i / LANES] = owed - (sum - sums[i / LANES]);
-            sums[i / LANES] = sum;
-            PUT(to + row, is_log ? shifted : term);
-        });
+    SWI_EACH_STRETCH (first, stop, rows)
+        for (int64_t row = first * pitch; row < stop * pitch; row += pitch)
+            EACH_VECTOR(columns, peaks[i / LANES] = GREATER(GET(from + row), peaks[i / LANES]));
+    SWI_EACH_STRETCH (first, stop, rows)
+        for (int64_t row = first * pitch; row < stop * pitch; row += pitch)
+            EACH_VECTOR(columns, {
+                V shifted = GET(from + row) - peaks[i / LANES], term = OF(exp_nonpositive)(shifted);
+                V owed = term + losses[i / LANES], sum = sums[i / LANES] + owed;
+                losses[i / LANES] = owed - (sum - sums[i / LANES]);
+                sums[i / LANES] = sum;
+                PUT(to + row, is_log ? shifted : term);
+            });
     for (int64_t j = 0; is_log && j < columns; j++)
         sums[j / LANES][j % LANES] = OF(log)(sums[j / LANES][j % LANES]);
     for (int64_t k = 0; !is_log && k * LANES < columns; k++)
         sums[k] = 1 / sums[k];
-    for (int64_t row = 0; row < rows * pitch; row += pitch)
-        EACH_VECTOR(columns, PUT(to + row, is_log ? GET(to + row) - sums[i / LANES]
-                                                  : GET(to + row) * sums[i / LANES]));
+    SWI_EACH_STRETCH (first, stop, rows)
+        for (int64_t row = first * pitch; row < stop * pitch; row += pitch)
+            EACH_VECTOR(columns, PUT(to + row, is_log ? GET(to + row) - sums[i / LANES]
+                                                      : GET(to + row) * sums[i / LANES]));
 }
 
 static double OF(softmax_piece)(void *scores, int64_t count, swi_running_softmax *softmax) {
@@ -123,16 +146,39 @@ SWI_SPECIALISED double OF(moment)(const T *in, int64_t count, T centre, bool squ
     return total;
 }
 
-static void OF(normalize_row)(void *out, const void *in, const void *weight, const void *bias,
-                              int64_t count, double epsilon) {
-    T mean = (T)OF(moment)(in, count, 0, false) / (T)count;
-    T variance = (T)OF(moment)(in, count, mean, true) / (T)count + (T)epsilon;
-    T scale = 1 / OF(sqrt)(variance);
+SWI_SPECIALISED void OF(standardize)(T *out, const T *in, const T *weight, const T *bias,
+                                     int64_t count, T mean, T scale) {
     EACH_VECTOR(count, {
         V x = (GET(in) - mean) * scale;
         x = weight ? x * GET(weight) : x;
         PUT(out, bias ? x + GET(bias) : x);
     });
+}
+
+SWI_OUT_OF_LINE void OF(normalize_long_row)(T *out, const T *in, const T *weight, const T *bias,
+                                            int64_t count, double epsilon) {
+    double sum = 0, squares = 0;
+    SWI_EACH_STRETCH (first, stop, count)
+        sum += OF(moment)(in + first, stop - first, 0, false);
+    T mean = (T)sum / (T)count;
+    SWI_EACH_STRETCH (first, stop, count)
+        squares += OF(moment)(in + first, stop - first, mean, true);
+    T scale = 1 / OF(sqrt)((T)squares / (T)count + (T)epsilon);
+    SWI_EACH_STRETCH (first, stop, count)
+        OF(standardize)
+    (out + first, in + first, weight ? weight + first : NULL, bias ? bias + first : NULL,
+     stop - first, mean, scale);
+}
+
+static void OF(normalize_row)(void *out, const void *in, const void *weight, const void *bias,
+                              int64_t count, double epsilon) {
+    if (count > SWI_STRETCH) {
+        OF(normalize_long_row)(out, in, weight, bias, count, epsilon);
+        return;
+    }
+    T mean = (T)OF(moment)(in, count, 0, false) / (T)count;
+    T variance = (T)OF(moment)(in, count, mean, true) / (T)count + (T)epsilon;
+    OF(standardize)(out, in, weight, bias, count, mean, 1 / OF(sqrt)(variance));
 }
 
 /* ---- Recurrent cells, whose gates are in PyTorch's order ---- */

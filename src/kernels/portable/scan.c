@@ -1,5 +1,6 @@
 /* Running sums. */
 #include "base/floats.h"
+#include "base/interrupt.h"
 #include "kernels/reductions.h"
 
 /* X(dtype, an element's type, the sum's type, what widens an element, what narrows a sum). Unsigned
@@ -18,6 +19,10 @@ static inline uint16_t bfloat16_from_double(double x) {
     return swi_bfloat16_from_float((float)x);
 }
 
+enum {
+    LINES_PER_LOOK = 4096 /* A deep stack looks for an interruption after so many wide lines. */
+};
+
 /* A stack whose lines are single elements keeps its sum in a register. */
 #define DEFINE_SCAN(dtype, T, Sum, widen, narrow)                                                  \
     static void scan_##dtype(swi_scan_block block) {                                               \
@@ -25,13 +30,17 @@ static inline uint16_t bfloat16_from_double(double x) {
         for (int64_t first = 0; first < block.count * block.depth; first += block.depth) {         \
             if (block.width == 1) {                                                                \
                 Sum sum = 0;                                                                       \
-                for (int64_t n = first; n < first + block.depth; n++)                              \
-                    ((T *)block.to)[n * block.step] = narrow(sum += widen(from[n * block.step]));  \
+                SWI_EACH_STRETCH (begin, end, block.depth)                                         \
+                    for (int64_t n = first + begin; n < first + end; n++)                          \
+                        ((T *)block.to)[n * block.step] =                                          \
+                            narrow(sum += widen(from[n * block.step]));                            \
                 continue;                                                                          \
             }                                                                                      \
             Sum sums[SWI_MAX_SCAN_WIDTH];                                                          \
             memset(sums, 0, (size_t)block.width * sizeof *sums);                                   \
             for (int64_t n = first; n < first + block.depth; n++) {                                \
+                if ((n + 1) % LINES_PER_LOOK == 0 && swi_is_abandoned())                           \
+                    return;                                                                        \
                 for (int64_t i = 0; i < block.width; i++)                                          \
                     sums[i] += widen(from[n * block.step + i]);                                    \
                 for (int64_t i = 0; i < block.width; i++)                                          \

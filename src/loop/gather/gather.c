@@ -3,11 +3,13 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/interrupt.h"
 #include "base/pool.h"
 #include "loop/copy/plan.h"
 
 enum {
-    GRAIN = 8192 /* A thread takes at least so many elements. */
+    GRAIN = 8192,        /* A thread takes at least so many elements. */
+    LONG_ITEM = 16 << 20 /* An item of more bytes is moved a stretch at a time. */
 };
 
 /* Returns an operand with no data, whose strides lead a walk in row-major order. */
@@ -34,17 +36,32 @@ typedef struct move {
     int64_t block; /* One thread must move so many items in order. */
 } move;
 
+static void move_long_items(const move *job, const swi_indexed_run *items) {
+    for (int64_t i = 0; i < items->count; i++)
+        SWI_EACH_STRETCH (first, stop, items->size)
+            job->kernel(
+                &(swi_indexed_run){.strided = items->strided + (i * items->strided_step + first),
+                                   .indexed = items->indexed + (i * items->indexed_step + first),
+                                   .offsets = items->offsets + i * items->offset_step,
+                                   .count = 1,
+                                   .size = stop - first});
+}
+
 static void move_run(void *context, char *const data[SWI_MAX_OPERANDS], int64_t count) {
     const move *job = context;
     const int64_t *steps = job->walk.axes[0].strides;
-    job->kernel(&(swi_indexed_run){.strided = data[STRIDED],
-                                   .indexed = data[INDEXED],
-                                   .offsets = data[TABLE],
-                                   .strided_step = steps[STRIDED],
-                                   .indexed_step = steps[INDEXED],
-                                   .offset_step = steps[TABLE],
-                                   .count = count,
-                                   .size = job->size});
+    swi_indexed_run items = {.strided = data[STRIDED],
+                             .indexed = data[INDEXED],
+                             .offsets = data[TABLE],
+                             .strided_step = steps[STRIDED],
+                             .indexed_step = steps[INDEXED],
+                             .offset_step = steps[TABLE],
+                             .count = count,
+                             .size = job->size};
+    if (job->size > LONG_ITEM)
+        move_long_items(job, &items);
+    else
+        job->kernel(&items);
 }
 
 static void move_blocks(void *context, int64_t begin, int64_t end) {
@@ -130,7 +147,7 @@ bool swi_tabulate_offsets(sw_dims shape, int64_t *table, bool adds, swi_operand 
         return true;
     tabulation job = {.walk = &walk, .dtype = indices.dtype, .range = range, .adds = adds};
     swi_parallel_for(walk.count, 2 * GRAIN, tabulate_range, &job);
-    if (!job.has_bad_index)
+    if (!job.has_bad_index || swi_is_abandoned())
         return true;
     /* Which thread found a bad index first is a matter of chance, so look again in order. */
     job.has_bad_index = job.adds = false;
@@ -145,6 +162,10 @@ enum {
     MASK,
     WEIGHT,
     MASK_ORDER
+};
+
+enum {
+    MASK_STRETCH = 16 * SWI_STRETCH /* Bytes are counted quickly. */
 };
 
 typedef struct scan {
@@ -164,14 +185,23 @@ static void scan_part(const scan *job, int64_t part) {
     int64_t *list = job->list ? job->list + job->before[part] : NULL;
     swi_odometer outer;
     swi_seek(&outer, walk->axes + 1, walk->rank - 1, position / inner->size);
-    for (; left > 0 && found < room; start = 0, swi_advance(&outer)) {
-        int64_t step = inner->strides[MASK], count = swi_min(inner->size - start, left);
-        int64_t weight = inner->strides[WEIGHT];
+    for (int64_t unasked = 0; left > 0 && found < room;) {
+        int64_t step = inner->strides[MASK], weight = inner->strides[WEIGHT];
+        int64_t count = swi_min(swi_min(inner->size - start, left), MASK_STRETCH);
         const char *mask = walk->data[MASK] + (outer.offsets[MASK] + start * step);
         found += list ? swi_list_set(list + found, room - found, mask, step, count,
                                      outer.offsets[WEIGHT] + start * weight, weight)
                       : swi_count_set(mask, step, count);
         left -= count;
+        if ((start += count) == inner->size) {
+            start = 0;
+            swi_advance(&outer);
+        }
+        if ((unasked += count) >= MASK_STRETCH) {
+            unasked = 0;
+            if (swi_is_abandoned())
+                return;
+        }
     }
     if (list)
         memset(list + found, 0, (size_t)(room - found) * sizeof *list);
@@ -200,6 +230,8 @@ int64_t swi_count_true(sw_dims shape, swi_operand mask, swi_mask_counts *counts)
     job.counts = counts->before + 1;
     job.list = NULL;
     int64_t parts = run_scan(&job, shape, mask, mask.strides);
+    if (swi_is_abandoned())
+        return 0;
     counts->before[0] = 0;
     for (int64_t part = 0; part < parts; part++)
         counts->before[part + 1] += counts->before[part];

@@ -28,7 +28,8 @@ typedef struct swi_mask_counts {
     int64_t before[SWI_MASK_PARTS + 1];
 } swi_mask_counts;
 
-/* Returns how many elements are true. The shape has no size 0. */
+/* Returns how many elements are true. The shape has no size 0. In a loop that has been abandoned,
+ * it returns 0 and `counts` is undefined. */
 int64_t swi_count_true(sw_dims shape, swi_operand mask, swi_mask_counts *counts);
 
 /* For each true element in row-major order, lists the sum of its indices times `weights`. If the

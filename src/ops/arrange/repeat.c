@@ -141,6 +141,15 @@ typedef struct counting {
     int64_t total;
 } counting;
 
+/* Returns the first entry that is negative or makes the total overflow, or -1. */
+static int64_t add_up(counting *how, int64_t size) {
+    SWI_EACH_STRETCH (first, stop, size)
+        for (int64_t i = first; i < stop; i++)
+            if (how->counts[i] < 0 || !swi_add(how->total, how->counts[i], &how->total))
+                return i;
+    return -1;
+}
+
 static bool plan_counts(swi_job *job, swi_result_plan *out) {
     (void)out;
     counting *how = job->settings;
@@ -165,12 +174,24 @@ static bool plan_counts(swi_job *job, swi_result_plan *out) {
     if (!swi_has_values(job, REPEATS))
         return swi_refuse_meta(job, "the shape of the result depends on the values of the repeats, "
                                     "and a meta tensor has none");
+    swi_interruptible loop;
+    swi_interruptible_begin(&loop, repeats->numel);
     how->counts = (const int64_t *)swi_rows(job, REPEATS, SW_INT64, &job->scratch);
-    for (int64_t i = 0; how->counts && i < repeats->numel; i++)
-        if (how->counts[i] < 0 || !swi_add(how->total, how->counts[i], &how->total))
-            return SWI_REFUSE_JOB(job, .facts = {i, how->counts[i]},
-                                  .reason = "entry {0} cannot be repeated {1} times");
-    return true;
+    int64_t bad = how->counts && !swi_is_abandoned() ? add_up(how, repeats->numel) : -1;
+    return swi_passes(job, swi_interruptible_end(&loop)) &&
+           (bad < 0 || SWI_REFUSE_JOB(job, .facts = {bad, how->counts[bad]},
+                                      .reason = "entry {0} cannot be repeated {1} times"));
+}
+
+/* Another thread may have changed the counts since they were added up. */
+static void list_entries(const counting *how, int64_t size, int64_t *entries) {
+    int64_t i = -1, left = 0;
+    SWI_EACH_STRETCH (first, stop, how->total)
+        for (int64_t next = first; next < stop; next++, left--) {
+            while (left <= 0 && i + 1 < size)
+                left = swi_max(how->counts[++i], 0);
+            entries[next] = i;
+        }
 }
 
 /* The result is selected by an index that holds each i as many times as its count says. */
@@ -184,9 +205,13 @@ static const sw_tensor *compose_counts(swi_job *job) {
     const sw_tensor *index =
         swi_keep(job, sw_zeros_at(site, SW_DIMS(how->total), SW_INT64, SW_CPU));
     int64_t *entries = sw_data_ptr(index);
-    for (int64_t i = 0, next = 0; i < size && entries; i++)
-        for (int64_t k = 0; k < how->counts[i] && next < how->total; k++)
-            entries[next++] = i;
+    swi_interruptible loop;
+    swi_interruptible_begin(&loop, how->total);
+    if (entries)
+        list_entries(how, size, entries);
+    sw_error *error = swi_interruptible_end(&loop);
+    if (error)
+        return swi_keep(job, swi_tensor_failing(error));
     if (dim == SW_OMITTED)
         input = swi_keep(job, sw_reshape_at(site, input, SW_DIMS(-1)));
     return swi_keep(job, sw_index_select_at(site, input, dim == SW_OMITTED ? 0 : dim, index));

@@ -4,6 +4,7 @@
 
 #include <stridewise/copy.h>
 
+#include "base/workspace.h"
 #include "ops/index/selection.h"
 #include "ops/view/view.h"
 #include "tensor/write.h"
@@ -22,6 +23,14 @@ typedef struct index_facts {
     swi_mask_counts counts;
 } index_facts;
 
+/* The subscripts are split into what the call remembers, and the tensors among them. */
+typedef struct brackets {
+    sw_subscript written[SWI_MAX_SUBSCRIPTS];
+    const sw_tensor *operands[FIRST_INDEX + SWI_MAX_SUBSCRIPTS];
+    size_t operand_count;
+} brackets;
+
+/* These settings are too large for the stack. */
 typedef struct indexing {
     swi_selection selection;
     const sw_scalar *value; /* If this is not NULL, it is assigned. */
@@ -31,6 +40,8 @@ typedef struct indexing {
     uint64_t new_axes; /* None made these dims of the view. */
     sw_layout view;
     swi_indexed indexed;
+    brackets parts;
+    sw_layout layouts[1 + SW_MAX_DIMS];
 } indexing;
 
 static bool is_mask(const swi_step *index) {
@@ -154,9 +165,10 @@ static bool count_mask(swi_job *job, indexing *how, int k, bool may_guess) {
         if (swi_step_size(step, d) != swi_size_of(job, INPUT, mask->dim + d))
             return swi_passes(job, explain_mask(job, step, d, mask->dim + d));
     bool has_values = swi_has_values(job, FIRST_INDEX + k);
-    mask->count = has_values ? swi_mask_count(swi_step_shape(step),
-                                              swi_elements(job, FIRST_INDEX + k), &mask->counts)
-                             : swi_min(step->numel, 1);
+    mask->count = swi_min(step->numel, 1);
+    if (has_values && !swi_count_mask(job, swi_step_shape(step), swi_elements(job, FIRST_INDEX + k),
+                                      &mask->counts, &mask->count))
+        return false;
     how->advanced[k].shape = sw_dims_of(&mask->count, 1);
     how->advanced[k].strides = sw_dims_of(&unit, 1);
     return has_values || may_guess ||
@@ -191,12 +203,20 @@ static bool lay_out(swi_job *job, bool may_guess, swi_result_plan *out) {
     for (int k = 0; k < how->count; k++)
         if (is_mask(job->steps[FIRST_INDEX + k]) && !count_mask(job, how, k, may_guess))
             return false;
-    how->indexed = (swi_indexed){.result = &out->layout, .source = &how->selection.layout};
+    how->indexed = (swi_indexed){
+        .operands = how->layouts, .result = &out->layout, .source = &how->selection.layout};
     if (!swi_lay_out_indexed(&how->view, how->advanced, how->count, &how->indexed,
                              &job->refusal.why))
         return false;
     out->fresh = fresh_dims(how);
     return true;
+}
+
+static void add_to_rows(swi_selection *selection, const int64_t *list, int64_t count) {
+    int64_t *table = selection->table, i = 0;
+    SWI_EACH_STRETCH (first, stop, selection->length)
+        for (int64_t at = first; at < stop; at++, i = i + 1 == count ? 0 : i + 1)
+            table[at] = (selection->is_begun ? table[at] : 0) + list[i];
 }
 
 /* A mask's offsets run along the table's last dim. */
@@ -215,15 +235,15 @@ static bool choose_by_mask(swi_job *job, indexing *how, int k) {
     int64_t weights[SW_MAX_DIMS];
     for (int d = 0; d < swi_rank(job, FIRST_INDEX + k); d++)
         weights[d] = swi_selection_stride(job, selection, mask->dim + d);
-    swi_loop loop = swi_loop_begin(job->steps[FIRST_INDEX + k]->numel);
+    swi_interruptible loop;
+    swi_interruptible_begin(&loop, swi_max(job->steps[FIRST_INDEX + k]->numel, selection->length));
     swi_list_true(swi_shape_of(job, FIRST_INDEX + k), swi_elements(job, FIRST_INDEX + k),
                   &mask->counts, weights, list);
-    swi_loop_end(loop);
-    for (int64_t start = 0; !is_whole_table && start < selection->length; start += mask->count)
-        for (int64_t i = 0, *row = selection->table + start; i < mask->count; i++)
-            row[i] = (selection->is_begun ? row[i] : 0) + list[i];
+    if (!is_whole_table && !swi_is_abandoned())
+        add_to_rows(selection, list, mask->count);
     selection->is_begun = true;
-    return swi_scratch_free(&scratch);
+    swi_scratch_free(&scratch);
+    return swi_passes(job, swi_interruptible_end(&loop));
 }
 
 /* As in PyTorch, an empty result is made without a look at the indices, unless they would have to
@@ -356,13 +376,6 @@ static bool word(sw_finding *finding, const swi_job *job) {
 
 /* ---- Entry points ---- */
 
-/* The subscripts are split into what the call remembers, and the tensors among them. */
-typedef struct brackets {
-    sw_subscript written[SWI_MAX_SUBSCRIPTS];
-    const sw_tensor *operands[FIRST_INDEX + SWI_MAX_SUBSCRIPTS];
-    size_t operand_count;
-} brackets;
-
 /* An integer tensor with no dims counts as its number, and on meta any number will do. */
 static bool is_number(const sw_tensor *index, const sw_tensor *input) {
     return !swi_failed(index) && index->step->rank == 0 &&
@@ -406,14 +419,17 @@ sw_tensor *swi_index_by_tensors(const sw_site *site, const sw_tensor *tensor,
                               BRACKETS(SWI_OPTIONAL),
                               .plan = plan_reading,
                               .run = swi_run_selection};
-    brackets parts;
-    subscripts = split(&parts, tensor, NULL, subscripts);
-    if (parts.operand_count == FIRST_INDEX)
-        return sw_index_at(site, tensor, subscripts);
+    indexing *how = swi_workspace_take(sizeof *how);
+    if (!how)
+        return &swi_out_of_memory_tensor;
+    subscripts = split(&how->parts, tensor, NULL, subscripts);
+    sw_tensors operands = {how->parts.operands, how->parts.operand_count};
     swi_call call = swi_index_call(subscripts);
     call.op = &op;
-    indexing how;
-    return swi_make(site, &call, (sw_tensors){parts.operands, parts.operand_count}, &how);
+    sw_tensor *result = operands.count == FIRST_INDEX ? sw_index_at(site, tensor, subscripts)
+                                                      : swi_make(site, &call, operands, how);
+    swi_workspace_release(how);
+    return result;
 }
 
 sw_error *swi_assign_by_tensors(const sw_site *site, sw_tensor *tensor, sw_subscripts subscripts,
@@ -429,15 +445,18 @@ sw_error *swi_assign_by_tensors(const sw_site *site, sw_tensor *tensor, sw_subsc
                                     BRACKETS(SWI_OPTIONAL),
                                     .plan = plan_assignment,
                                     .run = run_assignment};
-    brackets parts;
-    subscripts = split(&parts, tensor, source, subscripts);
-    if (parts.operand_count == FIRST_INDEX)
-        return value ? sw_assign_scalar_at(site, tensor, subscripts, *value)
-                     : sw_assign_at(site, tensor, subscripts, source);
+    indexing *how = swi_workspace_take(sizeof *how);
+    if (!how)
+        return &swi_out_of_memory_error;
+    how->value = value;
+    subscripts = split(&how->parts, tensor, source, subscripts);
+    sw_tensors operands = {how->parts.operands, how->parts.operand_count};
     swi_call call = swi_index_call(subscripts);
     call.op = value ? &of_value : &of_source;
     call.form = value ? "[%x] = value" : "[%x] = source";
-    indexing how;
-    how.value = value;
-    return swi_invoke(site, &call, (sw_tensors){parts.operands, parts.operand_count}, &how, NULL);
+    sw_error *error = operands.count > FIRST_INDEX ? swi_invoke(site, &call, operands, how, NULL)
+                      : value ? sw_assign_scalar_at(site, tensor, subscripts, *value)
+                              : sw_assign_at(site, tensor, subscripts, source);
+    swi_workspace_release(how);
+    return error;
 }

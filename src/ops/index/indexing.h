@@ -33,6 +33,7 @@ typedef struct swi_advanced_index {
 
 /* The indices broadcast together, and their `rank` dims start at dim `first` of the result. */
 typedef struct swi_indexed {
+    sw_layout *operands; /* This is room for the layouts of the input and of each index. */
     sw_layout *result;
     sw_layout *source; /* This is the input in the result's shape, with stride 0 in those dims. */
     int first, rank;

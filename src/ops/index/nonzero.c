@@ -23,12 +23,16 @@ static bool plan(swi_job *job, swi_result_plan *out) {
     found->mask = swi_elements(job, 0);
     if (swi_dtypes[out->dtype].size > 1 && job->work > 0) {
         sw_layout_dense(shape, SW_CONTIGUOUS_FORMAT, &found->copy, NULL);
-        swi_loop loop = swi_loop_begin(job->work);
+        swi_interruptible loop;
+        swi_interruptible_begin(&loop, job->work);
         found->mask =
             (swi_operand){swi_rows(job, 0, SW_BOOL, &job->scratch), SW_BOOL, found->copy.strides};
-        swi_loop_end(loop);
+        if (!swi_passes(job, swi_interruptible_end(&loop)))
+            return false;
     }
-    int64_t count = job->scratch.failed ? 0 : swi_mask_count(shape, found->mask, &found->counts);
+    int64_t count = 0;
+    if (!job->scratch.failed && !swi_count_mask(job, shape, found->mask, &found->counts, &count))
+        return false;
     out->dtype = SW_INT64;
     swi_layout_push(&out->layout, count, 1);
     swi_layout_push(&out->layout, (int64_t)shape.count, count);

@@ -26,7 +26,7 @@ static bool order_result(const swi_advanced_index *indices, int count, const sw_
         return false;
     if (out->source->rank < 2 || sw_layout_numel(out->source) == 0)
         return true;
-    sw_layout operands[1 + SW_MAX_DIMS];
+    sw_layout *operands = out->operands;
     swi_layout_copy(operands, out->source);
     for (int k = 0; k < count; k++)
         spread(&indices[k], common, out, &operands[1 + k]);

@@ -34,11 +34,13 @@ bool swi_selection_choose(swi_job *job, swi_selection *selection, int indices, s
     swi_index_range entries = {.lowest = choice.counts_from_end ? -size : 0,
                                .size = size,
                                .stride = swi_selection_stride(job, selection, choice.dim)};
-    swi_loop loop = swi_loop_begin(selection->length);
+    swi_interruptible loop;
+    swi_interruptible_begin(&loop, selection->length);
     bool fits = swi_tabulate_offsets(swi_shape(table), selection->table, selection->is_begun,
                                      swi_stretched_elements(job, indices, table->rank, strides),
                                      entries, &stray);
-    swi_loop_end(loop);
+    if (!swi_passes(job, swi_interruptible_end(&loop)))
+        return false;
     selection->is_begun = true;
     if (fits)
         return true;
@@ -82,11 +84,12 @@ void swi_selection_write(const swi_selection *selection, char *data, swi_operand
                 table_operand(selection), from);
 }
 
-int64_t swi_mask_count(sw_dims shape, swi_operand mask, swi_mask_counts *counts) {
+bool swi_count_mask(swi_job *job, sw_dims shape, swi_operand mask, swi_mask_counts *counts,
+                    int64_t *total) {
     int64_t count;
     swi_count_elements(shape, &count);
-    swi_loop loop = swi_loop_begin(count);
-    count = count ? swi_count_true(shape, mask, counts) : 0;
-    swi_loop_end(loop);
-    return count;
+    swi_interruptible loop;
+    swi_interruptible_begin(&loop, count);
+    *total = count ? swi_count_true(shape, mask, counts) : 0;
+    return swi_passes(job, swi_interruptible_end(&loop));
 }

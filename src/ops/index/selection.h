@@ -54,7 +54,9 @@ bool swi_run_selection(swi_job *job, const swi_operand *out);
  * `data`. */
 void swi_selection_write(const swi_selection *selection, char *data, swi_operand from);
 
-/* Counts the true elements of a mask of one-byte elements, for a rule. */
-int64_t swi_mask_count(sw_dims shape, swi_operand mask, swi_mask_counts *counts);
+/* Counts the true elements of a mask of one-byte elements, for a rule. If that is interrupted, it
+ * refuses the job. */
+bool swi_count_mask(swi_job *job, sw_dims shape, swi_operand mask, swi_mask_counts *counts,
+                    int64_t *total);
 
 #endif

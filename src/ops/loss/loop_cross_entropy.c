@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "base/checked.h"
+#include "base/interrupt.h"
 #include "base/pool.h"
 #include "kernels/kernels.h"
 #include "loop/scratch.h"
@@ -53,9 +54,10 @@ static double loss_for_probabilities(const worker *self, int64_t position) {
     const double *probabilities = self->probabilities + position * job->position_stride;
     double sum = 0, smoothing = job->task->smoothing,
            least = smoothing / (double)job->task->classes;
-    for (int64_t k = 0; k < job->task->classes; k++)
-        sum -= term(self, position, k) *
-               (probabilities[k * job->class_stride] * (1 - smoothing) + least);
+    SWI_EACH_STRETCH (first, stop, job->task->classes)
+        for (int64_t k = first; k < stop; k++)
+            sum -= term(self, position, k) *
+                   (probabilities[k * job->class_stride] * (1 - smoothing) + least);
     return sum;
 }
 
@@ -64,8 +66,9 @@ static double loss_for_class(const worker *self, int64_t position, int64_t targe
     if (target < 0 || task->smoothing == 0)
         return target < 0 ? 0 : -term(self, position, target);
     double sum = 0;
-    for (int64_t k = 0; k < task->classes; k++)
-        sum -= term(self, position, k);
+    SWI_EACH_STRETCH (first, stop, task->classes)
+        for (int64_t k = first; k < stop; k++)
+            sum -= term(self, position, k);
     return task->smoothing / (double)task->classes * sum -
            (1 - task->smoothing) * term(self, position, target);
 }

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/checked.h"
+#include "base/interrupt.h"
 #include "base/pool.h"
 #include "kernels/kernels.h"
 #include "loop/scratch.h"
@@ -36,17 +37,33 @@ static inline void compute(const plan *job, char *out, const char *in, int64_t w
         job->kernels->softmax_columns(out, in, length, width, pitch, job->is_log);
 }
 
+/* The rows of one side of a conversion start `pitch` elements apart. */
+typedef struct side {
+    char *data;
+    sw_dtype dtype;
+    int64_t pitch;
+} side;
+
+static void convert_rows(side to, side from, int64_t rows, int64_t run) {
+    int64_t to_size = swi_dtypes[to.dtype].size, from_size = swi_dtypes[from.dtype].size;
+    SWI_EACH_STRETCH (first_row, stop_row, rows)
+        for (int64_t row = first_row; row < stop_row; row++)
+            SWI_EACH_STRETCH (first, stop, run)
+                swi_convert(to.data + (row * to.pitch + first) * to_size, to.dtype,
+                            from.data + (row * from.pitch + first) * from_size, from.dtype,
+                            stop - first);
+}
+
 static void compute_staged(const plan *job, char *out, const char *in, int64_t width,
                            char *staged) {
     const swi_lines *lines = &job->lines;
     int64_t rows = width == lines->inner ? 1 : lines->length, run = lines->length * width / rows;
-    int64_t pitch = lines->inner * swi_dtypes[lines->dtype].size;
-    int64_t staged_pitch = run * (int64_t)sizeof(float);
-    for (int64_t row = 0; row < rows; row++)
-        swi_convert(staged + row * staged_pitch, SW_FLOAT32, in + row * pitch, lines->dtype, run);
+    side stage = {.data = staged, .dtype = SW_FLOAT32, .pitch = run};
+    convert_rows(stage, (side){.data = (char *)in, .dtype = lines->dtype, .pitch = lines->inner},
+                 rows, run);
     compute(job, staged, staged, width, width);
-    for (int64_t row = 0; row < rows; row++)
-        swi_convert(out + row * pitch, lines->dtype, staged + row * staged_pitch, SW_FLOAT32, run);
+    convert_rows((side){.data = out, .dtype = lines->dtype, .pitch = lines->inner}, stage, rows,
+                 run);
 }
 
 static void compute_strips(void *context, int64_t begin, int64_t end) {

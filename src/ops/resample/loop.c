@@ -6,12 +6,15 @@
  * that way when there are enough of them. */
 #include "ops/resample/loop.h"
 
+#include "base/interrupt.h"
 #include "base/memory.h"
 
 enum {
     BLOCK_BYTES = 96 << 10,
     SLAB = 16, /* So many planes are interleaved at once. */
     WIDEST_SLAB = 1024,
+    LONG_PASS =
+        1 << 25, /* A pass that blends more numbers is cut up, so that it can be abandoned. */
     TAP_COST = 8 /* A tap costs so many of a convolution's multiplications. */
 };
 
@@ -34,8 +37,9 @@ static swi_taps *list_taps(const swi_resampler *along) {
     if (!taps)
         return NULL;
     double *weights = (double *)(taps + along->out_size);
-    for (int64_t i = 0; i < along->out_size; i++)
-        taps[i] = along->find(along, i, weights + i * along->most_weights);
+    SWI_EACH_STRETCH (first, stop, along->out_size)
+        for (int64_t i = first; i < stop; i++)
+            taps[i] = along->find(along, i, weights + i * along->most_weights);
     return taps;
 }
 
@@ -82,6 +86,27 @@ static bool needs_staging(const plan *job, const swi_images *images) {
     return differs;
 }
 
+static void run_pass(const plan *job, const swi_resampling *pass) {
+    int64_t taps = swi_max(pass->taps[pass->to_entries / 2].count, 1);
+    int64_t entry_work = swi_multiply_saturating(pass->width, taps);
+    if (swi_multiply_saturating(entry_work, pass->lines * pass->to_entries) <= LONG_PASS) {
+        job->kernels->resample(pass);
+        return;
+    }
+    int64_t entries = swi_divide_up(LONG_PASS / 4, entry_work);
+    int64_t entry_bytes = pass->width * swi_dtypes[job->dtype].size;
+    swi_resampling part = *pass;
+    part.lines = 1;
+    for (int64_t line = 0; line < pass->lines; line++)
+        for (int64_t first = 0; first < pass->to_entries && !swi_is_abandoned(); first += entries) {
+            part.to = (char *)pass->to + (line * pass->to_entries + first) * entry_bytes;
+            part.from = (const char *)pass->from + line * pass->from_entries * entry_bytes;
+            part.taps = pass->taps + first;
+            part.to_entries = swi_min(entries, pass->to_entries - first);
+            job->kernels->resample(&part);
+        }
+}
+
 /* The pass along the columns is the slower, so it runs when there are fewer rows. */
 static void resample_block(const plan *job, const swi_images *out, const swi_images *in,
                            int64_t row, int64_t origin, char *middle) {
@@ -108,8 +133,8 @@ static void resample_block(const plan *job, const swi_images *out, const swi_ima
                              .origin = 0,
                              .dilation = dilation_of(&job->axes[1]),
                              .width = width};
-    job->kernels->resample(shrinks ? &down : &across);
-    job->kernels->resample(shrinks ? &across : &down);
+    run_pass(job, shrinks ? &down : &across);
+    run_pass(job, shrinks ? &across : &down);
 }
 
 static void run_unit(const void *context, int64_t unit, char *scratch) {
@@ -188,7 +213,7 @@ bool swi_resample_images(const swi_images *out, const swi_images *in, const swi_
                 .taps = {rows, columns},
                 .dtype = dtype};
     choose_block(&job);
-    bool is_done = rows && columns && run_blocks(&job);
+    bool is_done = rows && columns && (swi_is_abandoned() || run_blocks(&job));
     swi_free(rows);
     swi_free(columns);
     return is_done;
