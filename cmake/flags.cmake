@@ -35,6 +35,23 @@ function(keep_loops_simple)
   endif()
 endfunction()
 
+# With probes, a large frame cannot step over the guard page of a stack that is too small. Some
+# compilers take the option and only warn that it does nothing for the target.
+include(CheckCCompilerFlag)
+check_c_compiler_flag("-Werror -fstack-clash-protection" STRIDEWISE_HAS_STACK_PROBES)
+if(STRIDEWISE_HAS_STACK_PROBES)
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-fstack-clash-protection>)
+endif()
+
+# A caller's stack may have only 64 KiB: see src/base/workspace.h. Sanitizers and builds without
+# optimisation make frames larger.
+function(limit_frames target)
+  if(NOT STRIDEWISE_SANITIZE)
+    target_compile_options(${target} PRIVATE
+                           $<$<CONFIG:Release,RelWithDebInfo>:-Wframe-larger-than=12288>)
+  endif()
+endfunction()
+
 if(STRIDEWISE_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -12,6 +12,7 @@ list(FILTER bookkeeping EXCLUDE REGEX "/src/((base|kernels|loop)(/[^/]*)?/|ops/[
 keep_loops_simple(${bookkeeping})
 
 add_library(stridewise_objects OBJECT ${sources})
+limit_frames(stridewise_objects)
 target_include_directories(stridewise_objects PRIVATE include src)
 target_compile_definitions(stridewise_objects PRIVATE SW_BUILDING_SHARED)
 if(NOT APPLE) # these are about ELF
@@ -34,7 +35,7 @@ endif()
 
 foreach(library stridewise_shared stridewise_static)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME stridewise)
-  target_link_libraries(${library} PRIVATE Threads::Threads m)
+  target_link_libraries(${library} PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
@@ -43,5 +44,6 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/catalog/*.c)
 keep_loops_simple(${sources})
 add_library(stridewise_catalog STATIC EXCLUDE_FROM_ALL ${sources})
+limit_frames(stridewise_catalog)
 target_include_directories(stridewise_catalog PUBLIC src)
 target_link_libraries(stridewise_catalog PUBLIC stridewise_static)

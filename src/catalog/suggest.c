@@ -16,20 +16,21 @@ static bool alike(char a, char b) {
 
 /* The fewest insertions, deletions, replacements and swaps of neighbours that turn a into b. */
 static int edit_distance(const char *a, int a_length, const char *b, int b_length) {
-    int64_t cost[LONGEST_NAME + 1][LONGEST_NAME + 1] = {{0}};
+    uint8_t cost[LONGEST_NAME + 1][LONGEST_NAME + 1] = {{0}};
     for (int i = 0; i <= a_length; i++)
         for (int j = 0; j <= b_length; j++) {
             if (i == 0 || j == 0) {
-                cost[i][j] = i + j;
+                cost[i][j] = (uint8_t)(i + j);
                 continue;
             }
             int replacement = alike(a[i - 1], b[j - 1]) ? 0 : 1;
-            cost[i][j] = swi_min(swi_min(cost[i - 1][j], cost[i][j - 1]) + 1,
-                                 cost[i - 1][j - 1] + replacement);
+            int64_t least = swi_min(swi_min(cost[i - 1][j], cost[i][j - 1]) + 1,
+                                    cost[i - 1][j - 1] + replacement);
             if (i > 1 && j > 1 && alike(a[i - 1], b[j - 2]) && alike(a[i - 2], b[j - 1]))
-                cost[i][j] = swi_min(cost[i][j], cost[i - 2][j - 2] + 1);
+                least = swi_min(least, cost[i - 2][j - 2] + 1);
+            cost[i][j] = (uint8_t)least;
         }
-    return (int)cost[a_length][b_length];
+    return cost[a_length][b_length];
 }
 
 void swi_suggest(swi_suggestion *suggestion, const char *candidate) {

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/escape.h"
+#include "base/workspace.h"
 #include "explain/claims.h"
+#include "explain/failures.h"
 #include "explain/fix.h"
 #include "history/pattern.h"
 
@@ -18,7 +20,8 @@ typedef struct fitting {
     sw_dims shapes[SW_MAX_SHAPE_RULES];
     const char *forms[SW_MAX_SHAPE_RULES]; /* This is NULL until one fits the operand's rank. */
     swi_label labels[SW_MAX_SHAPE_RULES][SW_MAX_DIMS];
-    int operand, dim; /* This is being checked. The dim is NONE while its rank is. */
+    int operand, dim;      /* This is being checked. The dim is NONE while its rank is. */
+    struct fitting *trial; /* This is room to check the rules on other shapes. */
 } fitting;
 
 /* An axis's size, and the dim that set it. Each is NONE if there is none. */
@@ -220,15 +223,14 @@ static void write_message(swi_text *text, const swi_attempt *attempt, const fitt
 }
 
 /* Says whether everything would fit, were the operand without one of its long dims. */
-static bool has_surplus_dim(const swi_shape_rules *rules, int operand) {
-    sw_dims shape = swi_step_shape(rules->operands[operand].step);
+static bool has_surplus_dim(const fitting *fit, int operand) {
+    sw_dims shape = swi_step_shape(fit->rules->operands[operand].step);
     int64_t rest[SW_MAX_DIMS];
-    fitting trial;
     for (size_t surplus = 0; surplus < shape.count; surplus++) {
         for (size_t d = 0; d + 1 < shape.count; d++)
             rest[d] = shape.values[d < surplus ? d : d + 1];
         if (shape.values[surplus] != 1 &&
-            fits(&trial, rules, operand, sw_dims_of(rest, shape.count - 1)))
+            fits(fit->trial, fit->rules, operand, sw_dims_of(rest, shape.count - 1)))
             return true;
     }
     return false;
@@ -251,8 +253,8 @@ static void blame_rank(sw_finding *finding, const fitting *fit) {
     claims[0].wanted = read_form(fit, form, (swi_label[SW_MAX_DIMS]){{0}});
     if (model != NONE)
         claims[1] = claim_on(fit->rules, model, NONE);
-    bool is_own = model != NONE && has_surplus_dim(fit->rules, fit->operand);
-    if (is_own || (model != NONE && has_surplus_dim(fit->rules, model))) {
+    bool is_own = model != NONE && has_surplus_dim(fit, fit->operand);
+    if (is_own || (model != NONE && has_surplus_dim(fit, model))) {
         claims[0].property.fault = claims[1].property.fault = SW_FAULT_SHAPE;
         claims[is_own ? 1 : 0].standing = SWI_MODEL;
     }
@@ -289,17 +291,18 @@ static void blame_size(sw_finding *finding, const fitting *fit) {
 static bool retry(const swi_search *search, const sw_layout *changed, sw_dtype dtype,
                   sw_layout *result) {
     (void)dtype;
-    fitting trial;
+    const fitting *fit = search->context;
     swi_layout_copy(result, changed);
-    return fits(&trial, search->context, (int)search->number, swi_shape(changed));
+    return fits(fit->trial, fit->rules, (int)search->number, swi_shape(changed));
 }
 
-static swi_search search_on(sw_finding *finding, const swi_shape_rules *rules, int operand) {
+static swi_search search_on(sw_finding *finding, const fitting *fit, int operand) {
+    const swi_shape_rules *rules = fit->rules;
     const char *name = rules->operands[operand].name, *space = strrchr(name, ' ');
     swi_search search =
         swi_search_on(finding, rules->operands[operand].step, space ? space + 1 : name);
     search.retry = retry;
-    search.context = rules;
+    search.context = fit;
     search.number = (size_t)operand;
     return search;
 }
@@ -330,7 +333,7 @@ static void try_reordering(swi_search search, const fitting *fit) {
 
 static void guess(sw_finding *finding, const fitting *fit) {
     const swi_shape_rules *rules = fit->rules;
-    swi_search own = search_on(finding, rules, fit->operand);
+    swi_search own = search_on(finding, fit, fit->operand);
     if (fit->dim != NONE) {
         if (rules->operands[fit->operand].kind == SW_BROADCAST_MISMATCH)
             swi_try_realignments(own, NULL);
@@ -340,7 +343,7 @@ static void guess(sw_finding *finding, const fitting *fit) {
     }
     int model = ellipsis_model(fit, rules->operands[fit->operand].axes);
     if (model != NONE)
-        swi_try_squeezes(search_on(finding, rules, model), NULL);
+        swi_try_squeezes(search_on(finding, fit, model), NULL);
     if (!swi_try_squeezes(own, NULL))
         swi_try_unsqueezes(own);
 }
@@ -349,7 +352,7 @@ static void guess(sw_finding *finding, const fitting *fit) {
 static bool blame_squeeze(sw_finding *finding, const fitting *fit) {
     for (int k = 0; k <= fit->operand; k++) {
         swi_claim claim = claim_on(fit->rules, k, NONE);
-        if (claim.property.step && swi_try_keeping_batch(search_on(finding, fit->rules, k))) {
+        if (claim.property.step && swi_try_keeping_batch(search_on(finding, fit, k))) {
             swi_word_claims(finding, &claim, 1, true);
             return true;
         }
@@ -357,16 +360,23 @@ static bool blame_squeeze(sw_finding *finding, const fitting *fit) {
     return false;
 }
 
-sw_error *swi_explain_misfit(const swi_attempt *attempt, const swi_shape_rules *rules) {
-    fitting fit;
-    if (fits(&fit, rules, NONE, SW_NO_DIMS))
-        return NULL;
+static sw_error *explain(const swi_attempt *attempt, const fitting *fit) {
     sw_error draft;
-    swi_error_begin(&draft, attempt, SW_RUNTIME_ERROR, rules->operands[fit.operand].kind);
-    write_message(&draft.finding.message, attempt, &fit);
-    if (!blame_squeeze(&draft.finding, &fit)) {
-        guess(&draft.finding, &fit);
-        (fit.dim == NONE ? blame_rank : blame_size)(&draft.finding, &fit);
+    swi_error_begin(&draft, attempt, SW_RUNTIME_ERROR, fit->rules->operands[fit->operand].kind);
+    write_message(&draft.finding.message, attempt, fit);
+    if (!blame_squeeze(&draft.finding, fit)) {
+        guess(&draft.finding, fit);
+        (fit->dim == NONE ? blame_rank : blame_size)(&draft.finding, fit);
     }
     return swi_error_finish(&draft);
+}
+
+sw_error *swi_explain_misfit(const swi_attempt *attempt, const swi_shape_rules *rules) {
+    fitting *fit = swi_workspace_take(2 * sizeof *fit);
+    if (!fit)
+        return &swi_out_of_memory_error;
+    fit->trial = fit + 1;
+    sw_error *error = fits(fit, rules, NONE, SW_NO_DIMS) ? NULL : explain(attempt, fit);
+    swi_workspace_release(fit);
+    return error;
 }

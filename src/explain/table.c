@@ -1,5 +1,6 @@
 /* Steps as the rows of a table, in text and in JSON. */
 #include "base/escape.h"
+#include "base/memory.h"
 #include "explain/render.h"
 
 enum {
@@ -120,8 +121,12 @@ void swi_row_json(swi_json *json, const swi_row *row) {
 }
 
 void swi_table_of_history(swi_text *text, const swi_step *step, sw_style style) {
-    swi_row rows[SWI_MAX_DEPTH] = {0};
     size_t count = (size_t)step->depth;
+    swi_row *rows = swi_allocate_zeroed(count, sizeof *rows);
+    if (!rows) {
+        text->failed = true;
+        return;
+    }
     for (; step; step = step->parent) {
         swi_row *row = &rows[step->depth - 1];
         swi_place_set(&row->place, &step->site, &step->call);
@@ -133,4 +138,5 @@ void swi_table_of_history(swi_text *text, const swi_step *step, sw_style style) 
     swi_table_text(text, rows, count, style);
     for (size_t i = 0; i < count; i++)
         swi_place_free(&rows[i].place);
+    swi_free(rows);
 }

@@ -58,6 +58,13 @@ typedef struct making {
     int count;
 } making;
 
+/* This is a size that is yet to be traced. One of no weight ends a trail. */
+typedef struct clue {
+    lead size;
+    int64_t wanted;
+    double weight;
+} clue;
+
 static void trace_size(swi_inquiry *q, lead size, int64_t wanted, double weight);
 
 static lead lead_of(const swi_step *step, int dim) {
@@ -180,22 +187,20 @@ static void suspect_maker(swi_inquiry *q, const making *made, double weight) {
  * size is too small and no other is against it, the layers that shrank it are less so than their
  * input.
  */
-static void trace_resizing(swi_inquiry *q, const making *made, int64_t wanted, double weight) {
+static clue trace_resizing(swi_inquiry *q, const making *made, int64_t wanted, double weight) {
     int64_t now = made->size, before = size_in(made->parts[0]);
     bool is_regular = now > 0 && before > 0 && (now % before == 0 || before % now == 0);
     bool slides = swi_call_has(&made->origin.step->call, SWI_SLIDES),
          is_usual = slides && is_regular;
     if (slides && !q->rival && now < wanted) {
         suspect_maker(q, made, weight * (is_regular ? SWI_POSSIBLE : SWI_FADING));
-        trace_size(q, made->parts[0], INT64_MAX, weight);
-        return;
+        return (clue){.size = made->parts[0], .wanted = INT64_MAX, .weight = weight};
     }
     suspect_maker(q, made, weight * (before == wanted ? SWI_TELLING : is_usual ? SWI_FADING : 1));
     int64_t earlier = (is_regular ? swi_in_proportion : by_difference)(before, now, wanted);
-    trace_size(q, made->parts[0], earlier ? earlier : wanted,
-               weight * (before == wanted ? SWI_REMOTE
-                         : is_usual       ? BARELY_FADING
-                                          : SWI_FADING));
+    double fading = before == wanted ? SWI_REMOTE : is_usual ? BARELY_FADING : SWI_FADING;
+    return (clue){
+        .size = made->parts[0], .wanted = earlier ? earlier : wanted, .weight = weight * fading};
 }
 
 /* A merge is telling if it swallowed the batch. A part that could alone account for the wanted
@@ -224,10 +229,10 @@ static void trace_merge(swi_inquiry *q, const making *made, int64_t wanted, doub
     }
 }
 
-static void trace_making(swi_inquiry *q, const making *made, int64_t wanted, double weight) {
-    if (made->count && made->how == SWI_MADE_RESIZED) {
-        trace_resizing(q, made, wanted, weight);
-    } else if (made->count && made->how == SWI_MADE_PRODUCT) {
+static clue trace_making(swi_inquiry *q, const making *made, int64_t wanted, double weight) {
+    if (made->count && made->how == SWI_MADE_RESIZED)
+        return trace_resizing(q, made, wanted, weight);
+    if (made->count && made->how == SWI_MADE_PRODUCT) {
         trace_merge(q, made, wanted, weight);
     } else {
         bool is_sum = made->how == SWI_MADE_SUM;
@@ -245,11 +250,10 @@ static void trace_making(swi_inquiry *q, const making *made, int64_t wanted, dou
             trace_size(q, made->parts[i], fitting, weight * (fitting ? SWI_FADING : SWI_POSSIBLE));
         }
     }
+    return (clue){0};
 }
 
-static void trace_size(swi_inquiry *q, lead size, int64_t wanted, double weight) {
-    if (is_on_both_sides(q, size.axis, false) || weight < NEGLIGIBLE || q->budget-- <= 0)
-        return;
+static clue follow(swi_inquiry *q, lead size, int64_t wanted, double weight) {
     if (swi_rival_descends(q, size.axis))
         weight *= SWI_POSSIBLE;
     swi_blame origin = swi_blame_origin(size.size);
@@ -268,8 +272,16 @@ static void trace_size(swi_inquiry *q, lead size, int64_t wanted, double weight)
         made = making_by_axis(size.axis);
         made.parts[0].size = first.axis == made.parts[0].axis ? first.size : (swi_blame){0};
     }
-    if (made.origin.step)
-        trace_making(q, &made, wanted, weight);
+    return made.origin.step ? trace_making(q, &made, wanted, weight) : (clue){0};
+}
+
+/* A run of resizings may be as long as a history, so it is followed in a loop. The other trails
+ * fade within a few levels of recursion. */
+static void trace_size(swi_inquiry *q, lead size, int64_t wanted, double weight) {
+    clue next = {.size = size, .wanted = wanted, .weight = weight};
+    while (next.weight >= NEGLIGIBLE && !is_on_both_sides(q, next.size.axis, false) &&
+           q->budget-- > 0)
+        next = follow(q, next.size, next.wanted, next.weight);
 }
 
 void swi_trace_size(swi_inquiry *q, swi_blame size, int64_t wanted, double weight) {

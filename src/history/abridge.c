@@ -91,17 +91,26 @@ static swi_step *restate(const swi_step *parent, const swi_step *last, int count
 }
 
 /* The oldest step of a copy stands for all that is left out, and has only a layout. */
-static swi_step *copy_latest(const swi_step *step, int count) {
-    if (count == 0) {
+static swi_step *copy_latest(const swi_step *step, int most) {
+    const swi_step *latest[LATEST_KEPT];
+    int count = 0;
+    for (; step && count < most; step = step->parent)
+        latest[count++] = step;
+    swi_step *copy = NULL;
+    if (step) {
         sw_layout layout;
         swi_step_layout(step, &layout);
-        return with_marks_of(swi_step_new(NULL, NULL, &(swi_call){.op = &swi_op_omitted}, &layout,
-                                          step->dtype, SWI_SHARED),
-                             step);
+        copy = swi_step_new(NULL, NULL, &(swi_call){.op = &swi_op_omitted}, &layout, step->dtype,
+                            SWI_SHARED);
+        if (!with_marks_of(copy, step))
+            return NULL;
     }
-    swi_step *before = step->parent ? copy_latest(step->parent, count - 1) : NULL;
-    swi_step *copy = before || !step->parent ? restate(before, step, 1) : NULL;
-    swi_step_release(before);
+    while (count > 0) {
+        swi_step *longer = restate(copy, latest[--count], 1);
+        swi_step_release(copy);
+        if (!(copy = longer))
+            return NULL;
+    }
     return copy;
 }
 

@@ -95,26 +95,11 @@ swi_blame swi_lender_of(const swi_step *step, int dim) {
         .step = provenance->lenders[loan.operand], .fault = SW_FAULT_SIZE, .dims = {loan.dim}};
 }
 
-/* A step that no watch saw being made is taken to owe everything to its parent. */
-static bool catch_up(const swi_step *step) {
-    if (!step || step->provenance)
-        return true;
-    swi_use use = {.call = &step->call};
-    use.steps[SWI_RESULT] = step;
-    return swi_provenance_record(&use);
-}
-
-bool swi_provenance_record(const swi_use *use) {
+/* The step's parent and the operands have theirs already. */
+static bool record(const swi_use *use) {
     swi_step *step = (swi_step *)use->steps[SWI_RESULT];
-    for (int k = 0; k < use->count; k++)
-        if (!catch_up(use->steps[k]))
-            return false;
-    if (!step || step->provenance)
-        return true;
     swi_provenance *provenance =
-        catch_up(step->parent)
-            ? swi_allocate_zeroed(1, sizeof *provenance + (size_t)step->rank * sizeof(swi_axis *))
-            : NULL;
+        swi_allocate_zeroed(1, sizeof *provenance + (size_t)step->rank * sizeof(swi_axis *));
     if (!provenance)
         return false;
     atomic_init(&provenance->count, 1);
@@ -127,6 +112,29 @@ bool swi_provenance_record(const swi_use *use) {
     else
         swi_provenance_release(provenance);
     return is_whole;
+}
+
+/* A step that no watch saw being made is taken to owe everything to its parent. */
+static bool catch_up(const swi_step *step) {
+    const swi_step *unseen[SWI_MAX_DEPTH];
+    int count = 0;
+    for (; step && !step->provenance; step = step->parent)
+        unseen[count++] = step;
+    while (count > 0) {
+        swi_use use = {.call = &unseen[--count]->call};
+        use.steps[SWI_RESULT] = unseen[count];
+        if (!record(&use))
+            return false;
+    }
+    return true;
+}
+
+bool swi_provenance_record(const swi_use *use) {
+    const swi_step *step = use->steps[SWI_RESULT];
+    for (int k = 0; k < use->count; k++)
+        if (!catch_up(use->steps[k]))
+            return false;
+    return !step || step->provenance || (catch_up(step->parent) && record(use));
 }
 
 static void release_mark(swi_mark mark) {

@@ -34,11 +34,10 @@ static void write_layout(swi_text *text, const sw_tensor *tensor, sw_style style
                                                     : "\n");
 }
 
-static void make_picture(swi_picture *picture, const sw_tensor *tensor) {
+static swi_picture *picture_of(const sw_tensor *tensor) {
     sw_layout layout;
     swi_step_layout(tensor->step, &layout);
-    swi_picture_make(picture, &layout,
-                     tensor->storage->nbytes / sw_dtype_size(tensor->step->dtype));
+    return swi_picture_new(&layout, tensor->storage->nbytes / sw_dtype_size(tensor->step->dtype));
 }
 
 static void write_picture(swi_text *text, const sw_tensor *tensor, sw_style style) {
@@ -46,10 +45,9 @@ static void write_picture(swi_text *text, const sw_tensor *tensor, sw_style styl
         swi_render_finding(text, &sw_tensor_error(tensor)->finding, style);
         return;
     }
-    swi_picture picture;
-    make_picture(&picture, tensor);
-    swi_picture_text(text, &picture, style);
-    swi_picture_free(&picture);
+    swi_picture *picture = picture_of(tensor);
+    swi_picture_text(text, picture, style);
+    swi_picture_free(picture);
 }
 
 char *sw_picture(const sw_tensor *tensor, sw_style style) {
@@ -64,10 +62,9 @@ char *sw_picture_svg(const sw_tensor *tensor) {
         swi_lines_svg(&text, &sw_tensor_error(tensor)->text);
         return swi_text_finish(&text);
     }
-    swi_picture picture;
-    make_picture(&picture, tensor);
-    swi_picture_svg(&text, &picture);
-    swi_picture_free(&picture);
+    swi_picture *picture = picture_of(tensor);
+    swi_picture_svg(&text, picture);
+    swi_picture_free(picture);
     return swi_text_finish(&text);
 }
 

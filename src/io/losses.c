@@ -9,7 +9,7 @@
 #include "loop/copy/copy.h"
 
 enum {
-    BLOCK = 256 /* elements */
+    BLOCK = 128 /* elements */
 };
 
 static bool is_integral(sw_dtype dtype) {

@@ -16,14 +16,28 @@ enum {
     MOST_WARNINGS = 10 /* of tensors of foreign dtypes */
 };
 
+/* These say where in the tree the walk is. */
+typedef struct context {
+    int labels; /* how many keys and attributes the walk is inside */
+    int sets, modules;
+} context;
+
+/* A container that the walk is inside. These are not on the stack, which may be small. */
+typedef struct level {
+    sw_node *node;
+    size_t next; /* This item is visited next. The attributes come after the last. */
+    size_t name_length, listed_before;
+    context inside;
+} level;
+
 typedef struct walk {
     swi_io_context *io;
     sw_file *file;
     swi_text name; /* each part has a dot before it */
     int64_t steps_left, visits;
-    int depth;
-    int labels; /* how many keys and attributes the walk is inside */
-    int sets, modules;
+    level *levels;
+    size_t depth, level_capacity;
+    context inside;
     swi_named_tensor *foreign; /* They join the others at the end. */
     size_t foreign_capacity;
 } walk;
@@ -57,7 +71,7 @@ static bool add_tensor(walk *w, swi_entry *entry) {
     if (entry->foreign)
         return append(&w->foreign, &file->foreign_count, &w->foreign_capacity, tensor);
     file->has_nul_name |= strlen(tensor.name) + 1 < w->name.length;
-    file->has_free_tensor |= !w->modules && !entry->is_ndarray;
+    file->has_free_tensor |= !w->inside.modules && !entry->is_ndarray;
     if (entry->payload)
         entry->payload->users++;
     return append(&file->tensors, &file->count, &file->capacity, tensor);
@@ -68,7 +82,8 @@ static bool is_leaf(const sw_node *node) {
 }
 
 static bool is_first_plain_value(const walk *w, const sw_node *node) {
-    return !w->file->path && !w->labels && !w->file->plain_value && !swi_is_container(node->kind);
+    return !w->file->path && !w->inside.labels && !w->file->plain_value &&
+           !swi_is_container(node->kind);
 }
 
 /* A key that is not a string, a number or None goes by its position, as a list's items do. */
@@ -86,56 +101,66 @@ static bool visit_under(walk *w, sw_node *node, const sw_node *key, size_t posit
     else
         swi_text_int(&w->name, (int64_t)position);
     w->steps_left -= (int64_t)(w->name.length - length) / NAME_BYTES_PER_STEP;
-    bool succeeded = !w->name.failed && visit(w, node);
-    w->name.length = length;
-    return succeeded;
+    return !w->name.failed && visit(w, node);
 }
 
 /* Visits a key or a dict of attributes, whose plain values any format may leave out. */
 static bool visit_label(walk *w, sw_node *node, const char *part) {
     const sw_node key = {.kind = SW_NODE_STRING, .text = part, .length = strlen(part)};
-    w->labels++;
-    bool succeeded = visit_under(w, node, &key, 0);
-    w->labels--;
-    return succeeded;
+    w->inside.labels++;
+    return visit_under(w, node, &key, 0);
 }
 
-static bool visit_items(walk *w, sw_node *node) {
-    bool is_dict = swi_is_dict(node->kind), succeeded = true;
-    if (is_dict && node->count % 2)
-        return swi_refuse_request(w->io, SW_VALUE_ERROR, "a dict's last key has no value", NULL);
-    for (size_t i = 0; succeeded && i < node->count; i += is_dict ? 2 : 1)
-        if (is_dict)
-            succeeded = visit_label(w, node->items[i], "key") &&
-                        visit_under(w, node->items[i + 1], node->items[i], i / 2);
-        else if (node->kind == SW_NODE_PLACEHOLDER)
-            succeeded = visit(w, node->items[i]);
-        else
-            succeeded = visit_under(w, node->items[i], NULL, i);
-    return succeeded && (!sw_node_attributes(node) || visit_label(w, node->attributes, "__dict__"));
+static bool visit_item(walk *w, const sw_node *node, size_t i) {
+    if (swi_is_dict(node->kind))
+        return i % 2 ? visit_under(w, node->items[i], node->items[i - 1], i / 2)
+                     : visit_label(w, node->items[i], "key");
+    return node->kind == SW_NODE_PLACEHOLDER ? visit(w, node->items[i])
+                                             : visit_under(w, node->items[i], NULL, i);
+}
+
+/* Visits the next item of the innermost container, or leaves that. */
+static bool advance(walk *w) {
+    level *top = &w->levels[w->depth - 1];
+    sw_node *node = top->node;
+    size_t i = top->next++;
+    w->name.length = top->name_length;
+    w->inside = top->inside;
+    if (i < node->count)
+        return visit_item(w, node, i);
+    if (i == node->count && sw_node_attributes(node))
+        return visit_label(w, node->attributes, "__dict__");
+    bool is_done =
+        node->kind == SW_NODE_PLACEHOLDER || swi_listed_count(w->file) == top->listed_before;
+    node->visit = is_done ? w->file->walks : 0;
+    w->depth--;
+    return true;
 }
 
 static bool enter(walk *w, sw_node *node) {
     bool is_tuple = node->kind == SW_NODE_TUPLE || node->kind == SW_NODE_SIZE;
-    bool may_be_hashed = is_tuple && (w->labels || w->sets);
+    bool may_be_hashed = is_tuple && (w->inside.labels || w->inside.sets);
     if (is_leaf(node) || (node->visit == w->file->walks && !may_be_hashed))
         return true;
     if (w->depth == SWI_MOST_NESTING)
         return swi_refuse_file(w->io, "it is nested deeper than the limit of {0} levels",
                                SWI_FACTS(SWI_MOST_NESTING));
-    size_t before = swi_listed_count(w->file);
-    int sets = w->sets;
+    if (swi_is_dict(node->kind) && node->count % 2)
+        return swi_refuse_request(w->io, SW_VALUE_ERROR, "a dict's last key has no value", NULL);
+    level *levels = swi_grow(w->levels, &w->level_capacity, w->depth + 1, sizeof *levels);
+    if (!levels)
+        return false;
     node->visit = is_tuple ? 0 : w->file->walks;
-    w->sets += node->kind == SW_NODE_SET ? 1 : 0;
-    w->depth++;
-    bool succeeded = visit_items(w, node);
-    w->depth--;
-    w->sets = sets;
-    bool is_done = node->kind == SW_NODE_PLACEHOLDER || swi_listed_count(w->file) == before;
-    node->visit = is_done ? w->file->walks : 0;
-    return succeeded;
+    w->inside.sets += node->kind == SW_NODE_SET ? 1 : 0;
+    w->levels = levels;
+    levels[w->depth++] = (level){.node = node,
+                                 .name_length = w->name.length,
+                                 .listed_before = swi_listed_count(w->file),
+                                 .inside = w->inside};
+    return true;
 }
 
+/* It only enters a container, and leaves the items to later calls of `advance`. */
 static bool visit(walk *w, sw_node *node) {
     if (--w->steps_left < 0)
         return swi_refuse_file(w->io,
@@ -152,10 +177,8 @@ static bool visit(walk *w, sw_node *node) {
         return false;
     const char *module = node->kind == SW_NODE_ORDERED_DICT ? node->module : NULL;
     w->file->module = w->file->module ? w->file->module : module;
-    w->modules += module ? 1 : 0;
-    bool succeeded = enter(w, node);
-    w->modules -= module ? 1 : 0;
-    return succeeded;
+    w->inside.modules += module ? 1 : 0;
+    return enter(w, node);
 }
 
 /* ---- What cannot be loaded as it was saved ---- */
@@ -196,6 +219,9 @@ bool swi_list_tensors(swi_io_context *io, sw_file *file) {
     file->count = 0;
     file->walks++;
     bool succeeded = visit(&w, file->root);
+    while (succeeded && w.depth > 0)
+        succeeded = advance(&w);
+    swi_free(w.levels);
     size_t listed = file->count;
     for (size_t i = 0; succeeded && i < file->foreign_count; i++)
         succeeded = append(&file->tensors, &listed, &file->capacity, w.foreign[i]);

@@ -115,20 +115,21 @@ bool swi_job_plan(swi_job *job) {
 }
 
 static sw_error *plan_again(const void *refused, sw_tensors operands) {
-    swi_job trial = *(const swi_job *)refused;
-    trial.steps = swi_allocate_zeroed(operands.count, 2 * sizeof(void *));
-    if (!trial.steps)
+    swi_job *trial = swi_allocate(sizeof *trial + 2 * operands.count * sizeof(void *));
+    if (!trial)
         return &swi_out_of_memory_error;
-    trial.storages = (sw_storage **)(trial.steps + operands.count);
-    trial.attempt.operands = operands;
-    trial.device = SW_META;
+    *trial = *(const swi_job *)refused;
+    trial->steps = (const swi_step **)(trial + 1);
+    trial->storages = (sw_storage **)(trial->steps + operands.count);
+    trial->attempt.operands = operands;
+    trial->device = SW_META;
     for (size_t k = 0; k < operands.count; k++)
-        hold(&trial, k, operands.values[k]);
-    sw_error *error = swi_job_plan(&trial) ? NULL : swi_explain_job(&trial);
-    swi_scratch_free(&trial.scratch);
+        hold(trial, k, operands.values[k]);
+    sw_error *error = swi_job_plan(trial) ? NULL : swi_explain_job(trial);
+    swi_scratch_free(&trial->scratch);
     for (size_t k = 0; k < operands.count; k++)
-        let_go(&trial, k);
-    swi_free(trial.steps);
+        let_go(trial, k);
+    swi_free(trial);
     return error;
 }
 

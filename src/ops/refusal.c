@@ -16,27 +16,28 @@ static bool broadcasts_loss(const swi_job *job) {
 /* The rule runs on a copy of the job, its settings and its list of operands. */
 static bool retry_job(const swi_search *search, const sw_layout *changed, sw_dtype dtype,
                       sw_layout *result) {
-    swi_job trial = *(const swi_job *)search->context;
-    size_t settings_size = trial.attempt.call->op->settings_size;
-    size_t steps_size = trial.count * sizeof *trial.steps;
-    char *room = swi_allocate(steps_size + settings_size);
+    const swi_job *job = search->context;
+    size_t settings_size = job->attempt.call->op->settings_size;
+    size_t steps_size = job->count * sizeof *job->steps;
+    swi_job *trial = swi_allocate(sizeof *trial + steps_size + settings_size);
     swi_step *step = swi_step_new(NULL, NULL, &(swi_call){0}, changed, dtype, SWI_SHARED);
     bool is_accepted = false;
-    if (room && step) {
-        trial.steps = memcpy(room, trial.steps, steps_size);
-        trial.steps[search->number] = step;
-        trial.storages = NULL;
+    if (trial && step) {
+        *trial = *job;
+        trial->steps = memcpy(trial + 1, job->steps, steps_size);
+        trial->steps[search->number] = step;
+        trial->storages = NULL;
         if (settings_size)
-            trial.settings = memcpy(room + steps_size, trial.settings, settings_size);
-        is_accepted = swi_job_plan(&trial) && !broadcasts_loss(&trial);
+            trial->settings = memcpy(trial->steps + job->count, job->settings, settings_size);
+        is_accepted = swi_job_plan(trial) && !broadcasts_loss(trial);
         if (is_accepted)
-            swi_layout_copy(result, &trial.results->layout);
-        sw_error_release(trial.refusal.error);
-        swi_scratch_free(&trial.scratch);
+            swi_layout_copy(result, &trial->results->layout);
+        sw_error_release(trial->refusal.error);
+        swi_scratch_free(&trial->scratch);
     }
-    search->finding->message.failed |= !room || !step;
+    search->finding->message.failed |= !trial || !step;
     swi_step_release(step);
-    swi_free(room);
+    swi_free(trial);
     return is_accepted;
 }
 
@@ -54,15 +55,21 @@ swi_search swi_search_operand(swi_search search, int operand) {
 
 void swi_try_settings(swi_search search, void *settings, const char *code, const int64_t *facts,
                       const char *remark) {
-    swi_job altered = *swi_job_of(search);
-    altered.settings = settings;
+    swi_job *altered = swi_allocate(sizeof *altered);
+    if (!altered) {
+        search.finding->message.failed = true;
+        return;
+    }
+    *altered = *swi_job_of(search);
+    altered->settings = settings;
     swi_text text = {0};
     swi_text_fill(&text, code, facts);
-    search.context = &altered;
+    search.context = altered;
     search.tells_result = true;
     search.before = swi_text_string(&text);
     swi_try_fix(search, (swi_proposal){.remark = remark});
     swi_text_free_scratch(&text, &search.finding->message);
+    swi_free(altered);
 }
 
 static bool is_parameter(const swi_job *job, int operand) {

@@ -57,10 +57,10 @@ static void write_finding(swi_text *page, const sw_finding *finding) {
         swi_text_add(page, "<details open><summary>The tensor's history and picture</summary>");
         swi_text_add_text(&lines, &finding->history);
         write_preformatted(page, &lines);
-        swi_picture picture;
-        swi_picture_make(&picture, &finding->layout, swi_layout_slots(&finding->layout));
-        swi_picture_svg(page, &picture);
-        swi_picture_free(&picture);
+        swi_picture *picture =
+            swi_picture_new(&finding->layout, swi_layout_slots(&finding->layout));
+        swi_picture_svg(page, picture);
+        swi_picture_free(picture);
         swi_text_add(page, "</details>");
     }
     swi_text_add(page, "</article>\n");

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
+
 enum {
     MOST_ROWS = 16,
     CORNER_GRIDS = 2,
@@ -195,10 +197,12 @@ static void write_summary(swi_text *text, const swi_footprint *footprint, int64_
     swi_text_add(text, "\n");
 }
 
-void swi_picture_make(swi_picture *picture, const sw_layout *layout, int64_t slots) {
+swi_picture *swi_picture_new(const sw_layout *layout, int64_t slots) {
+    swi_picture *picture = swi_allocate_zeroed(1, sizeof *picture);
+    if (!picture)
+        return NULL;
     swi_footprint footprint;
     swi_footprint_of(layout, &footprint);
-    memset(picture, 0, sizeof *picture);
     if (sw_layout_numel(layout) > 0) {
         fill_grids(picture, layout, &footprint);
         write_steps(&picture->steps, layout);
@@ -206,13 +210,17 @@ void swi_picture_make(swi_picture *picture, const sw_layout *layout, int64_t slo
     write_grid_title(picture, layout);
     fill_strip(picture, &footprint, slots);
     write_summary(&picture->summary, &footprint, slots);
+    return picture;
 }
 
 void swi_picture_free(swi_picture *picture) {
+    if (!picture)
+        return;
     swi_text_free(&picture->grid_title);
     swi_text_free(&picture->steps);
     swi_text_free(&picture->strip_title);
     swi_text_free(&picture->summary);
+    swi_free(picture);
 }
 
 int swi_picture_element_width(const swi_picture *picture) {

@@ -42,8 +42,9 @@ typedef struct swi_picture {
     swi_text grid_title, steps, strip_title, summary;
 } swi_picture;
 
-/* `layout` must lie within `slots`. If memory runs out, drawing the picture fails its text. */
-void swi_picture_make(swi_picture *picture, const sw_layout *layout, int64_t slots);
+/* `layout` must lie within `slots`. If memory runs out, the result is NULL or incomplete, and
+ * drawing it fails the text. */
+swi_picture *swi_picture_new(const sw_layout *layout, int64_t slots);
 void swi_picture_free(swi_picture *picture);
 
 static inline const swi_cell *swi_picture_element(const swi_picture *picture, int grid, int row,

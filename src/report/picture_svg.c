@@ -179,6 +179,10 @@ static void finish(swi_text *text, canvas *c, const char *title) {
 
 void swi_picture_svg(swi_text *text, const swi_picture *picture) {
     static const char bold[] = " font-weight=\"bold\"";
+    if (!picture) {
+        text->failed = true;
+        return;
+    }
     canvas c = {.y = MARGIN, .lowest = picture->elements[0].slot};
     for (int i = 0; i < picture->grid_count * picture->rows * picture->columns; i++) {
         c.lowest = swi_min(c.lowest, picture->elements[i].slot);

@@ -115,6 +115,10 @@ static void write_legend(swi_text *text, const swi_picture *picture, sw_style st
 }
 
 void swi_picture_text(swi_text *text, const swi_picture *picture, sw_style style) {
+    if (!picture) {
+        text->failed = true;
+        return;
+    }
     swi_text_add_text(text, &picture->grid_title);
     write_grids(text, picture, style);
     write_indented(text, &picture->steps);

@@ -11,6 +11,7 @@
 #include "faults/hooks.h"
 #include "support/allocator.h"
 #include "support/faults.h"
+#include "support/stack.h"
 
 #define MATRIX "x = arange(12.).view(3, 4); "
 
@@ -184,7 +185,9 @@ verdict try_out(call self) {
     start_counting_allocations();
     prepare(&once);
     digest_value(&before, &once.operands.value);
+    mark_stack();
     sw_error *error = attempt(&once);
+    assert_stack_sufficed(describe(&self));
     verdict found = !error ? WORKS : once.result.is_misuse ? MISUSED : REFUSED;
     bool is_news = error && is_new_refusal(error);
     sw_error_release(error);

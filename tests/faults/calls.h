@@ -29,8 +29,8 @@ typedef enum verdict {
     WORKS
 } verdict;
 
-/* Runs it once, and asserts that nothing leaks and that a refusal changes nothing. A refusal in new
- * words also has its allocations failed. */
+/* Runs it once, and asserts that it fits on a small stack, that nothing leaks and that a refusal
+ * changes nothing. A refusal in new words also has its allocations failed. */
 verdict try_out(call self);
 
 /* Runs it once, and asserts that each tensor it makes or lays out anew passes the completion hook,

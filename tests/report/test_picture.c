@@ -111,12 +111,13 @@ static void check_against_visiting(const sw_layout *layout, int64_t slots) {
     assert_true(swi_count_slots_read(&footprint, &counted[0], &counted[1]));
     assert_int_equal(counted[0], read);
     assert_int_equal(counted[1], shared);
-    static swi_picture picture;
-    swi_picture_make(&picture, layout, slots);
-    for (const swi_cell *cell = picture.strip; cell < picture.strip + picture.strip_count; cell++)
+    swi_picture *picture = swi_picture_new(layout, slots);
+    assert_non_null(picture);
+    for (const swi_cell *cell = picture->strip; cell < picture->strip + picture->strip_count;
+         cell++)
         if (cell->use != SWI_SLOT_GAP)
             assert_int_equal(cell->use, swi_min(readers[cell->slot], SWI_SLOT_SHARED));
-    swi_picture_free(&picture);
+    swi_picture_free(picture);
 }
 
 TEST(counts_agree_with_visiting_every_element) {

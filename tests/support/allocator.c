@@ -13,12 +13,14 @@ enum {
     LARGEST_BLOCK = 64 << 20
 };
 
-static _Atomic(int64_t) live, made;
+static _Atomic(int64_t) live, made, largest;
 static int64_t first_failure, last_failure;
 
 static void *allocate(void *context, size_t nbytes) {
     (void)context;
     int64_t number = ++made;
+    for (int64_t seen = largest; seen < (int64_t)nbytes;)
+        atomic_compare_exchange_weak(&largest, &seen, (int64_t)nbytes);
     bool fails = nbytes > LARGEST_BLOCK || (number >= first_failure && number <= last_failure);
     void *block = fails ? NULL : malloc(nbytes);
     live += block != NULL;
@@ -32,7 +34,7 @@ static void release(void *context, void *block) {
 }
 
 void start_counting_allocations(void) {
-    live = made = first_failure = last_failure = 0;
+    live = made = largest = first_failure = last_failure = 0;
     sw_set_allocator(&(sw_allocator){sizeof(sw_allocator), allocate, release, NULL});
 }
 
@@ -45,8 +47,12 @@ int64_t live_allocations(void) {
     return live;
 }
 
+int64_t largest_allocation(void) {
+    return largest;
+}
+
 void start_failing_allocations(int64_t nth, bool lasts) {
-    made = 0;
+    made = largest = 0;
     first_failure = nth;
     last_failure = lasts ? INT64_MAX : nth;
 }

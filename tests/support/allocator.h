@@ -11,6 +11,9 @@ void stop_counting_allocations(void);
 
 int64_t live_allocations(void);
 
+/* The bytes of the largest block that was asked for since counting or failing last started. */
+int64_t largest_allocation(void);
+
 /* While counting: fails the nth allocation from now, and with `lasts` all later ones. Stopping
  * returns whether the nth was reached. */
 void start_failing_allocations(int64_t nth, bool lasts);

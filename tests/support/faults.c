@@ -5,6 +5,7 @@
 
 #include "explain/failures.h"
 #include "support/allocator.h"
+#include "support/stack.h"
 
 static void arm_allocator(const fault *self, int64_t nth, bool lasts) {
     (void)self;
@@ -34,8 +35,10 @@ static outcome run_once(const fault *kind, const experiment *trial, int64_t nth,
     start_counting_allocations();
     trial->prepare(trial->context);
     kind->arm(kind, nth ? nth : INT64_MAX, lasts);
+    mark_stack();
     sw_error *error = trial->attempt(trial->context);
     result.is_disturbed = kind->disarm();
+    assert_stack_sufficed(trial->name);
     result.is_reported = error && kind->is_reported_by && kind->is_reported_by(kind, error);
     snprintf(result.error, sizeof result.error, "%s", sw_error_message(error));
     sw_error_release(error);

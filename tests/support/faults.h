@@ -32,7 +32,7 @@ extern const fault no_memory;
 
 /* Runs the experiment with the 1st call failing, then the 2nd, and so on, once and from then on.
  * Each run must leak nothing, and either end as the undisturbed one does, or report the fault and
- * change nothing. Returns how many calls there were. */
+ * change nothing. It must also fit on a small stack. Returns how many calls there were. */
 int64_t inject(const fault *kind, const experiment *trial);
 
 /* Each mixes something into a digest. That of a tensor covers its layout and its whole storage. */

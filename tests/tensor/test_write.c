@@ -100,7 +100,13 @@ TEST(read_only_memory_is_never_written) {
     assert_ok(sw_fill_(keep(sw_clone(x, SW_PRESERVE_FORMAT)), sw_scalar_int(0)));
 }
 
-/* The engine's own buffers are on the stack, which tests/loop/test_copy.c bounds. */
+static bool are_equal(const sw_tensor *a, const sw_tensor *b) {
+    bool is_equal = false;
+    assert_ok(sw_equal(a, b, &is_equal));
+    return is_equal;
+}
+
+/* The engine asks only for its workspaces, which have a fixed size, and can do without them. */
 TEST(a_copy_without_overlap_takes_no_scratch_memory) {
     sw_empty_cache();
     start_counting_allocations();
@@ -110,11 +116,17 @@ TEST(a_copy_without_overlap_takes_no_scratch_memory) {
     sw_tensor *converted = keep(sw_select(both, 0, 0));
     sw_tensor *neighbour = keep(sw_select(both, 0, 1));
     sw_tensor *same = keep(sw_empty(sw_shape(from), SW_INT64, SW_CPU, SW_CONTIGUOUS_FORMAT));
-    start_failing_allocations(1, true);
-    assert_ok(sw_copy_(same, from));
-    assert_ok(sw_copy_(converted, from));
-    assert_ok(sw_copy_(neighbour, converted));
-    assert_false(stop_failing_allocations());
+    for (int can_allocate = 0; can_allocate < 2; can_allocate++) {
+        assert_ok(sw_fill_(same, sw_scalar_int(-1)));
+        assert_ok(sw_fill_(both, sw_scalar_int(-1)));
+        start_failing_allocations(can_allocate ? INT64_MAX : 1, true);
+        assert_ok(sw_copy_(same, from));
+        assert_ok(sw_copy_(converted, from));
+        assert_ok(sw_copy_(neighbour, converted));
+        stop_failing_allocations();
+        assert_in_range(largest_allocation(), 0, 80 << 10);
+        assert_true(are_equal(same, from) && are_equal(neighbour, from));
+    }
     release_kept(NULL);
     stop_counting_allocations();
 }

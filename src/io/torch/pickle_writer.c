@@ -23,12 +23,29 @@ enum {
     SURROGATE_SIZE = 3
 };
 
+typedef enum action {
+    PUT_NODE,
+    PUT_ITEMS, /* Writes the items from `next` on, and the opcode that closes them. */
+    FILL,      /* Fills the container that is on top of the reader's stack. */
+    BUILD,     /* Gives a container the attributes that have just been written. */
+    MAKE       /* Ends a container that is made from its items. */
+} action;
+
+/* Something that is left to do. Recursion would not fit a small stack. */
+typedef struct task {
+    action action;
+    int depth;
+    sw_node *node;
+    size_t next;
+} task;
+
 typedef struct pickler {
     swi_file_writer *writer;
     swi_text *text;
     int64_t base;
     const char *globals[MOST_GLOBALS];
-    int depth;
+    task *tasks; /* The last is done first. */
+    size_t task_count, task_capacity;
     int64_t steps;    /* taken in checking keys */
     bool has_ring;    /* An unfinished tuple was met. */
     bool fills_later; /* The containers in `unfilled` wait until the root has been written. */
@@ -253,7 +270,14 @@ static bool put_leaf(pickler *p, const sw_node *node) {
 
 /* ---- Containers ---- */
 
-static bool put_node(pickler *p, sw_node *node);
+static bool schedule(pickler *p, action what, sw_node *node, int depth) {
+    task *tasks = swi_grow(p->tasks, &p->task_capacity, p->task_count + 1, sizeof *tasks);
+    if (!tasks)
+        return false;
+    p->tasks = tasks;
+    tasks[p->task_count++] = (task){.action = what, .depth = depth, .node = node};
+    return true;
+}
 
 static void put_memo(pickler *p, const sw_node *node, swi_opcode narrow, swi_opcode wide) {
     uint64_t index = (uint64_t)(node->memo - p->base + MOST_GLOBALS);
@@ -316,36 +340,42 @@ static bool check_items(pickler *p, const sw_node *node) {
     return !is_dict || p->writer->file->path || check_distinct(p, node);
 }
 
-static bool put_items(pickler *p, const sw_node *node, swi_opcode closing) {
-    put(p, SWI_OP_MARK);
-    for (size_t i = 0; i < node->count; i++) {
-        if (closing != SWI_OP_TUPLE && i && i % ITEMS_PER_BATCH == 0) {
-            put(p, closing);
-            put(p, SWI_OP_MARK);
-        }
-        if (!put_node(p, node->items[i]))
-            return false;
-    }
-    put(p, closing);
-    return true;
+static swi_opcode closing_of(sw_node_kind kind) {
+    return kind == SW_NODE_LIST ? SWI_OP_APPENDS
+           : swi_is_dict(kind)  ? SWI_OP_SETITEMS
+                                : SWI_OP_TUPLE;
 }
 
-/* Fills the container that is on top of the stack. */
-static bool fill(pickler *p, const sw_node *node) {
-    swi_opcode closing = node->kind == SW_NODE_LIST ? SWI_OP_APPENDS : SWI_OP_SETITEMS;
-    if (node->count && !put_items(p, node, closing))
-        return false;
-    if (!sw_node_attributes(node))
+/* The task has just been taken from the list, so there is room to put it back. */
+static bool put_next_item(pickler *p, task items) {
+    swi_opcode closing = closing_of(items.node->kind);
+    size_t i = items.next++;
+    if (i == 0)
+        put(p, SWI_OP_MARK);
+    if (i == items.node->count) {
+        put(p, closing);
         return true;
-    bool succeeded = put_node(p, node->attributes);
-    /* The attributes are copied out of their dict at once. */
-    succeeded = succeeded && (!p->fills_later || fill(p, node->attributes));
-    put(p, SWI_OP_BUILD);
-    return succeeded;
+    }
+    if (closing != SWI_OP_TUPLE && i && i % ITEMS_PER_BATCH == 0) {
+        put(p, closing);
+        put(p, SWI_OP_MARK);
+    }
+    p->tasks[p->task_count++] = items;
+    return schedule(p, PUT_NODE, items.node->items[i], items.depth);
+}
+
+/* The attributes follow the items, and are copied out of their dict at once. */
+static bool fill(pickler *p, sw_node *node, int depth) {
+    if (sw_node_attributes(node) &&
+        !(schedule(p, BUILD, node, depth) &&
+          (!p->fills_later || schedule(p, FILL, node->attributes, depth)) &&
+          schedule(p, PUT_NODE, node->attributes, depth)))
+        return false;
+    return !node->count || schedule(p, PUT_ITEMS, node, depth);
 }
 
 /* Containers that may hold themselves are memoized while they are still empty. */
-static bool put_fillable(pickler *p, sw_node *node) {
+static bool put_fillable(pickler *p, sw_node *node, int depth) {
     if (node->kind == SW_NODE_ORDERED_DICT) {
         begin_call(p, "collections.OrderedDict");
         end_call(p);
@@ -354,7 +384,7 @@ static bool put_fillable(pickler *p, sw_node *node) {
     }
     memoize(p, node);
     if (!p->fills_later)
-        return fill(p, node);
+        return fill(p, node, depth);
     sw_node **unfilled =
         swi_grow(p->unfilled, &p->unfilled_capacity, p->unfilled_count + 1, sizeof *unfilled);
     if (!unfilled)
@@ -364,36 +394,43 @@ static bool put_fillable(pickler *p, sw_node *node) {
     return true;
 }
 
-/* Writes a container that is made from its items. */
-static bool put_made(pickler *p, sw_node *node) {
-    sw_node_kind kind = node->kind;
-    const char *function = kind == SW_NODE_SET       ? "__builtin__.set"
-                           : kind == SW_NODE_SIZE    ? "torch.Size"
-                           : kind == SW_NODE_COUNTER ? "collections.Counter"
-                                                     : NULL;
-    if (function)
-        begin_call(p, function);
-    if (kind == SW_NODE_COUNTER)
+static const char *maker_of(sw_node_kind kind) {
+    return kind == SW_NODE_SET       ? "__builtin__.set"
+           : kind == SW_NODE_SIZE    ? "torch.Size"
+           : kind == SW_NODE_COUNTER ? "collections.Counter"
+                                     : NULL;
+}
+
+/* These go around the items of a container that is made from them. */
+static bool begin_made(pickler *p, sw_node *node, int depth) {
+    if (maker_of(node->kind))
+        begin_call(p, maker_of(node->kind));
+    if (node->kind == SW_NODE_COUNTER)
         put(p, SWI_OP_EMPTY_DICT);
+    if (!schedule(p, MAKE, node, depth))
+        return false;
     node->memo = UNFINISHED;
-    bool succeeded = put_items(p, node, kind == SW_NODE_COUNTER ? SWI_OP_SETITEMS : SWI_OP_TUPLE);
-    if (function)
+    return schedule(p, PUT_ITEMS, node, depth);
+}
+
+static void end_made(pickler *p, sw_node *node) {
+    if (maker_of(node->kind))
         end_call(p);
     memoize(p, node);
-    return succeeded;
 }
 
 /* A safe loader would refuse an object, so its state, or else its arguments, stand for it. If it
  * has both, they are a pair. */
-static bool put_container(pickler *p, sw_node *node) {
+static bool put_container(pickler *p, sw_node *node, int depth) {
     sw_node_kind kind = node->kind;
     if (kind == SW_NODE_PLACEHOLDER && (node->count != 2 || !node->items[0]->count))
-        return put_node(p, node->items[node->count - 1]);
+        return schedule(p, PUT_NODE, node->items[node->count - 1], depth);
     bool is_fillable = kind == SW_NODE_LIST || kind == SW_NODE_DICT || kind == SW_NODE_ORDERED_DICT;
-    return check_items(p, node) && (is_fillable ? put_fillable(p, node) : put_made(p, node));
+    return check_items(p, node) &&
+           (is_fillable ? put_fillable(p, node, depth) : begin_made(p, node, depth));
 }
 
-static bool put_node(pickler *p, sw_node *node) {
+static bool put_node(pickler *p, sw_node *node, int depth) {
     if (node->memo > p->base) {
         recall(p, node);
         return true;
@@ -409,11 +446,25 @@ static bool put_node(pickler *p, sw_node *node) {
     p->has_ring = node->memo == UNFINISHED;
     if (p->has_ring && !p->fills_later)
         return false;
-    if (p->has_ring || p->depth > MOST_DEPTH)
+    if (p->has_ring || depth > MOST_DEPTH)
         return refuse(p, "a set, a tuple or an object holds itself\nsave only the tensors", 0);
-    p->depth++;
-    bool succeeded = put_container(p, node);
-    p->depth--;
+    return put_container(p, node, depth + 1);
+}
+
+/* Does a task, and all that it leads to. No node is left unfinished, even by a failure. */
+static bool complete(pickler *p, action what, sw_node *node) {
+    bool succeeded = schedule(p, what, node, 0);
+    while (p->task_count > 0) {
+        task next = p->tasks[--p->task_count];
+        if (next.action == MAKE)
+            end_made(p, next.node);
+        else if (next.action == BUILD)
+            put(p, SWI_OP_BUILD);
+        else if (succeeded)
+            succeeded = next.action == PUT_NODE    ? put_node(p, next.node, next.depth)
+                        : next.action == PUT_ITEMS ? put_next_item(p, next)
+                                                   : fill(p, next.node, next.depth);
+    }
     return succeeded;
 }
 
@@ -430,7 +481,8 @@ static bool put_chosen(pickler *p) {
         node->kind = SW_NODE_TENSOR;
         node->entry = tensors[i].entry;
         put_string(p, tensors[i].name);
-        succeeded = check_string(p, tensors[i].name, strlen(tensors[i].name)) && put_node(p, node);
+        succeeded = check_string(p, tensors[i].name, strlen(tensors[i].name)) &&
+                    complete(p, PUT_NODE, node);
     }
     put(p, SWI_OP_SETITEMS);
     swi_free(nodes);
@@ -441,12 +493,12 @@ static bool put_chosen(pickler *p) {
 static bool put_root(pickler *p, sw_node *root) {
     if (p->writer->options.only && root->kind != SW_NODE_TENSOR)
         return put_chosen(p);
-    bool succeeded = put_node(p, root);
+    bool succeeded = complete(p, PUT_NODE, root);
     for (size_t i = 0; succeeded && i < p->unfilled_count; i++) {
         recall(p, p->unfilled[i]);
-        succeeded = fill(p, p->unfilled[i]);
+        succeeded = complete(p, FILL, p->unfilled[i]);
     }
-    return succeeded && (!p->fills_later || put_node(p, root));
+    return succeeded && (!p->fills_later || complete(p, PUT_NODE, root));
 }
 
 static bool put_pickle(pickler *p) {
@@ -456,6 +508,7 @@ static bool put_pickle(pickler *p) {
     bool succeeded = put_root(p, p->writer->file->root);
     put(p, SWI_OP_STOP);
     swi_free(p->unfilled);
+    swi_free(p->tasks);
     return succeeded;
 }
 

@@ -433,7 +433,8 @@ bool swi_convolve(const swi_convolution *given) {
         set_period(&job.columns, job.columns.window.size);
     choose_block(&job, threads);
     lay_out_scratch(&job);
-    int64_t sums_bytes = job.writes_directly ? 0 : CHUNK_CHANNELS * job.sums_plane * job.size;
+    int64_t chunk_channels = swi_min(CHUNK_CHANNELS, job.groups * job.out_channels);
+    int64_t sums_bytes = job.writes_directly ? 0 : chunk_channels * job.sums_plane * job.size;
     swi_units units = {.run = run_unit,
                        .context = &job,
                        .count = count_units(&job, threads),

@@ -294,34 +294,52 @@ static sw_error *fill(swi_pointwise *job, sw_tensor *out) {
     return NULL;
 }
 
+static sw_error *plan_into(swi_pointwise *job, sw_tensor *out, bool is_in_place) {
+    sw_error *error = swi_pointwise_plan(job);
+    job->attempt.input = out ? out->step : NULL;
+    if (error)
+        return with_conversion(job, error);
+    if ((error = swi_check_writable(&job->attempt, out)) || (error = check_shape(job, out)))
+        return error;
+    if ((error = check_cast(job, out->step->dtype)))
+        return is_in_place ? with_conversion(job, error) : error;
+    return check_device(job, out);
+}
+
+/* Returns an operand that the write would change before it is read, or -1. */
+static int find_overwritten(const swi_pointwise *job, const sw_tensor *out) {
+    for (int k = 0; has_values(job) && k < job->count; k++)
+        if (is_overwritten_early(job, k, out))
+            return k;
+    return -1;
+}
+
 sw_error *swi_pointwise_apply_into(const sw_site *site, int op, const sw_operand *operands,
                                    const void *settings, sw_tensor *out, bool is_in_place) {
     swi_pointwise job;
-    swi_pointwise_begin(&job, site, op, operands, settings, is_in_place);
-    sw_error *error = swi_pointwise_plan(&job);
-    job.attempt.input = out ? out->step : NULL;
-    if (error)
-        return with_conversion(&job, error);
-    if ((error = swi_check_writable(&job.attempt, out)) || (error = check_shape(&job, out)))
-        return error;
-    if ((error = check_cast(&job, out->step->dtype)))
-        return is_in_place ? with_conversion(&job, error) : error;
-    if ((error = check_device(&job, out)))
-        return error;
-    for (int k = 0; has_values(&job) && k < job.count; k++) {
-        if (!is_overwritten_early(&job, k, out))
-            continue;
+    sw_operand replaced[SWI_MAX_INPUTS];
+    sw_tensor *snapshots[SWI_MAX_INPUTS];
+    int snapshot_count = 0;
+    sw_error *error;
+    for (;;) {
+        swi_pointwise_begin(&job, site, op, operands, settings, is_in_place);
+        error = plan_into(&job, out, is_in_place);
+        int k = error ? -1 : find_overwritten(&job, out);
+        if (k < 0)
+            break;
         /* Copying may let other threads change any handle, so the call starts over. */
         swi_call copy = swi_clone_call(SW_PRESERVE_FORMAT);
         copy.form = (is_in_place ? job.facts->in_place_forms : job.facts->forms).with_tensor;
-        SW_AUTO sw_tensor *snapshot = swi_tensor_apply(site, operands[k].tensor, &copy);
-        sw_operand replaced[SWI_MAX_INPUTS];
-        memcpy(replaced, operands, (size_t)job.count * sizeof *operands);
-        replaced[k].tensor = snapshot;
-        return swi_pointwise_apply_into(site, op, replaced, settings, out, is_in_place);
+        operands = memmove(replaced, operands, (size_t)job.count * sizeof *operands);
+        assert(snapshot_count < SWI_MAX_INPUTS);
+        replaced[k].tensor = snapshots[snapshot_count++] =
+            swi_tensor_apply(site, operands[k].tensor, &copy);
     }
-    error = check_divisor(&job);
-    return error ? error : fill(&job, out);
+    if (!error && !(error = check_divisor(&job)))
+        error = fill(&job, out);
+    while (snapshot_count > 0)
+        sw_release(snapshots[--snapshot_count]);
+    return error;
 }
 
 sw_error *sw_apply_out_at(const sw_site *site, sw_op op, sw_operands operands, sw_tensor *out) {
