@@ -35,7 +35,7 @@ only = -R "^($$(echo $(1) | tr ' ' '|'))$$"
 OLDEST = $(patsubst %,tests/differential/test_%.py,checker doctor doctor_harm doctor_operands \
          doctor_origins graphs interplay releases) \
          $(patsubst %,tests/python/test_%.py,exchange explain files)
-ENVIRONMENTS = .venv .peers .oldest build/python3.12
+ENVIRONMENTS = .venv .peers .oldest $(addprefix build/python,3.12 3.14 3.14t)
 PACKAGED := $(shell find $(wildcard CMakeLists.txt pyproject.toml cmake include src cli python) \
                          -name __pycache__ -prune -o -print)
 

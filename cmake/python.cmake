@@ -1,5 +1,9 @@
 # The Python extension, for the stable ABI from 3.11. A wheel holds it and the program.
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+if(Python_SOABI MATCHES "^cpython-[0-9]+t")
+  message(FATAL_ERROR "Stridewise needs the GIL, and this Python is free-threaded. "
+                      "Use an ordinary build of Python.")
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/extension/*.c)
 keep_loops_simple(${sources})

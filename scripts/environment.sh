@@ -2,10 +2,12 @@
 # scripts/environment.sh FOLDER
 #
 # Makes a Python environment afresh, with all that its tests need but Stridewise itself.
-#   .venv             builds the package and tests it, and has no PyTorch
-#   .peers            has the PyTorch that Stridewise is compared with
-#   .oldest           has the oldest Python, PyTorch and NumPy that Stridewise supports
-#   build/python3.12  has only that Python, whose headers a wheel is built with
+#   .venv              builds the package and tests it, and has no PyTorch
+#   .peers             has the PyTorch that Stridewise is compared with
+#   .oldest            has the oldest Python, PyTorch and NumPy that Stridewise supports
+#   build/python3.12   has only that Python, whose headers a wheel is built with
+#   build/python3.14   has the newest Python, with NumPy and pytest
+#   build/python3.14t  has only a free-threaded Python, which Stridewise refuses
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -51,8 +53,14 @@ case $folder in
 build/python3.12)
     create_with_conda python=3.12
     ;;
+build/python3.14)
+    create_with_conda python=3.14 python-gil numpy pytest
+    ;;
+build/python3.14t)
+    create_with_conda python=3.14 python-freethreading
+    ;;
 *)
-    echo "usage: scripts/environment.sh .venv|.peers|.oldest|build/python3.12" >&2
+    echo "usage: scripts/environment.sh .venv|.peers|.oldest|build/python{3.12,3.14,3.14t}" >&2
     exit 2
     ;;
 esac

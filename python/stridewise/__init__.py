@@ -7,6 +7,10 @@ PYTEST_DONT_REWRITE: pytest would otherwise warn if it starts after this package
 
 import sys as _sys
 
+# Such a Python would load the extension, although its objects have another layout.
+if "t" in _sys.abiflags:
+    raise ImportError("stridewise cannot be imported in free-threaded Python: use an ordinary one")
+
 from stridewise import cuda as cuda
 from stridewise import errors as errors
 from stridewise._core import *

@@ -4,8 +4,10 @@
 """
 
 import os
+import subprocess
 import sys
 import tarfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -14,7 +16,12 @@ from ..project.manual import ROOT, run
 from ..project.test_installation import CLIENT, CLIENT_OUTPUT
 
 PYTHONS = {"oldest": Path(sys.executable).resolve(), "3.13": ROOT / ".peers/bin/python"}
-NEWER_PYTHONS = {"3.12": ROOT / "build/python3.12/bin/python", "3.13": PYTHONS["3.13"]}
+NEWER_PYTHONS = {
+    "3.12": ROOT / "build/python3.12/bin/python",
+    "3.13": PYTHONS["3.13"],
+    "3.14": ROOT / "build/python3.14/bin/python",
+}
+FREE_THREADED = ROOT / "build/python3.14t/bin/python"
 WITHOUT_LIBRARIES = [f"-DSTRIDEWISE_{name}=OFF" for name in ["ZLIB", "JANSSON"]]
 
 # These pages' examples run as far as they need no PyTorch. The last page's need zlib and Jansson.
@@ -96,12 +103,26 @@ def repository():
 
 
 def install(python, source, *cmake_options):
-    """The interpreter of a new environment, which has just this package."""
-    run(python, "-m", "venv", "venv")
+    """The interpreter of a new environment, which has just this package, and not even pip."""
+    run(python, "-m", "venv", "--without-pip", "venv")
     settings = [f"-Ccmake.args={option}" for option in cmake_options]
-    pip = ["venv/bin/python", "-m", "pip", "install", "--no-cache-dir", *settings]
-    run(*pip, source)
+    pip = [sys.executable, "-m", "pip", "--python", "venv"]
+    run(*pip, "install", "--no-cache-dir", *settings, source)
     return Path("venv/bin/python").absolute()
+
+
+def unpacked_wheel():
+    """The environment variables with which any Python finds the self-contained wheel's package."""
+    with zipfile.ZipFile(built("*manylinux*.whl")) as wheel:
+        wheel.extractall("unpacked")
+    return os.environ | {"PYTHONPATH": str(Path("unpacked").absolute())}
+
+
+def refusal(*command, **options):
+    """The errors of a command that must fail, with each run of spaces and newlines as one space."""
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    assert done.returncode == 1, done
+    return " ".join(done.stderr.split())
 
 
 def check_examples(python, pages=PAGES):
@@ -115,7 +136,9 @@ def test_the_wheel_needs_no_library_of_the_system(python):
     version = run(python.with_name("stridewise"), "--version", env={"LD_DEBUG": "files"})
     assert "stridewise.libs/libjansson" in version
     mapped = run(python, "-c", USE_LIBRARIES).split()
-    assert {Path(path).parent.name for path in mapped if "libjansson" in path} == {"stridewise.libs"}
+    assert {Path(path).parent.name for path in mapped if "libjansson" in path} == {
+        "stridewise.libs"
+    }
 
 
 def test_the_sdist_holds_all_that_the_wheel_was_built_from():
@@ -140,6 +163,20 @@ def test_a_wheel_built_on_a_newer_python_works_on_the_oldest(builder, quick_buil
     python = install(ROOT / ".oldest/bin/python", wheel)
     run(python, "-c", USE_THE_STABLE_ABI)
     check_examples(python)
+
+
+def test_the_wheel_follows_the_protocols_of_the_newest_python():
+    tests = [ROOT / f"tests/python/test_{name}.py" for name in ["protocols", "interpreters"]]
+    command = [NEWER_PYTHONS["3.14"], "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests]
+    run(*command, env=unpacked_wheel())
+
+
+def test_a_free_threaded_python_is_refused():
+    pip = [FREE_THREADED, "-m", "pip", "install", "--no-cache-dir", "--target", "installed"]
+    assert "not a supported wheel" in refusal(*pip, built("*manylinux*.whl"))
+    assert "this Python is free-threaded" in refusal(*pip, built("*.tar.gz"))
+    error = refusal(FREE_THREADED, "-c", "import stridewise", env=unpacked_wheel())
+    assert "ImportError: stridewise cannot be imported in free-threaded Python" in error
 
 
 def test_a_build_without_the_optional_libraries_says_what_it_lacks(quick_builds):
