@@ -1,4 +1,5 @@
 /* Shadows of another library's tensors, and the events that make them. */
+#include <stdlib.h>
 #include <string.h>
 
 #include <stridewise/watch.h>
@@ -10,7 +11,7 @@
 
 /* These stand for the other library's operations, of which only the sort is known. */
 static const swi_op any_view = {.traits = SWI_RESTRIDES}, any_reduction = {.traits = SWI_REDUCES},
-                    any_window = {.traits = SWI_SLIDES},
+                    any_flip = {0}, any_window = {.traits = SWI_SLIDES},
                     any_elementwise = {.traits = SWI_BROADCASTS},
                     any_loss = {.traits = SWI_BROADCASTS | SWI_LOSS},
                     any_gather = {.form = "[...]", .traits = SWI_GATHERS};
@@ -24,7 +25,8 @@ static const swi_op *named_op(const sw_site *site, const swi_op *sort) {
                         product = {.traits = SWI_BROADCASTS | SWI_SCALES},
                         softmax = {.traits = SWI_WEIGHS}, scaling = {.traits = SWI_SCALES},
                         encoding = {.traits = SWI_SETS_DTYPE}, join = {.traits = SWI_JOINS},
-                        tile = {.traits = SWI_TILES}, interleave = {.traits = SWI_INTERLEAVES};
+                        flat_copy = {.traits = SWI_GATHERS}, tile = {.traits = SWI_TILES},
+                        interleave = {.traits = SWI_INTERLEAVES};
     static const struct {
         const char *name;
         const swi_op *sort, *op;
@@ -34,6 +36,11 @@ static const swi_op *named_op(const sw_site *site, const swi_op *sort) {
                  {"linalg_norm", &any_reduction, &norm},
                  {"linalg_vector_norm", &any_reduction, &norm},
                  {"pow", &any_elementwise, &power},
+                 {"power", &any_elementwise, &power},
+                 {"multiply", &any_elementwise, &product},
+                 {"divide", &any_elementwise, &product},
+                 {"flatten", &any_gather, &flat_copy},
+                 {"ravel", &any_gather, &flat_copy},
                  {"rsqrt", &any_elementwise, &power},
                  {"mul", &any_elementwise, &product},
                  {"div", &any_elementwise, &product},
@@ -46,6 +53,11 @@ static const swi_op *named_op(const sw_site *site, const swi_op *sort) {
                  {"concat", NULL, &join},
                  {"concatenate", NULL, &join},
                  {"stack", NULL, &join},
+                 {"hstack", NULL, &join},
+                 {"vstack", NULL, &join},
+                 {"dstack", NULL, &join},
+                 {"column_stack", NULL, &join},
+                 {"append", NULL, &join},
                  {"repeat", NULL, &tile},
                  {"tile", NULL, &tile},
                  {"repeat_interleave", NULL, &interleave},
@@ -133,6 +145,15 @@ static void describe_copy(swi_call *call, const swi_step *input, const sw_layout
     *call = swi_to_call(dtype, preserves ? SW_PRESERVE_FORMAT : sw_layout_memory_format(layout));
 }
 
+/* Says whether a view at most reverses some of its input's dims. */
+static bool keeps_axes(const swi_step *input, const sw_layout *layout) {
+    bool keeps = has_shape(input, layout);
+    for (int d = 0; keeps && d < layout->rank; d++)
+        keeps =
+            layout->shape[d] == 1 || llabs(swi_step_stride(input, d)) == llabs(layout->strides[d]);
+    return keeps;
+}
+
 /* Fills in the call, and returns the step that the result follows from, or NULL. */
 static const swi_step *describe(swi_call *call, const sw_event *event, const sw_layout *layout) {
     sw_event_kind kind = event->kind;
@@ -147,7 +168,7 @@ static const swi_step *describe(swi_call *call, const sw_event *event, const sw_
     }
     const swi_step *input = event->inputs.values[0]->step;
     if (kind == SW_EVENT_VIEW)
-        call->op = &any_view;
+        call->op = keeps_axes(input, layout) ? &any_flip : &any_view;
     else if (kind == SW_EVENT_COPY && has_shape(input, layout))
         describe_copy(call, input, layout, event->dtype);
     else if (kind == SW_EVENT_REDUCE)

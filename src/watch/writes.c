@@ -74,7 +74,9 @@ void swi_warn_lost_write(const sw_site *site, const char *form, const swi_step *
     swi_text_add(&finding->because, "the original tensor was left as it was");
     swi_place_set(&finding->cause, &copy->site, &copy->call);
     swi_text_printf(&finding->since, "made a copy, not a view: %s",
-                    is_gather(copy) ? "it indexes with a tensor or a list" : swi_copy_reason(copy));
+                    !is_gather(copy)      ? swi_copy_reason(copy)
+                    : copy->call.op->form ? "it indexes with a tensor or a list"
+                                          : "it copies even where reshape would not");
     swi_finding_show(finding, copy);
     swi_warning_finish(&draft, &attempt);
 }

@@ -55,17 +55,22 @@ def _byte_range(array: Any) -> tuple[int, int]:
     return (low, high + array.itemsize) if array.size else (low, low)
 
 
+def place_in(owner: Any, array: Any) -> tuple[int, int]:
+    """The offset of a NumPy array in elements, and the bytes of the memory that it shares with
+    `owner`. It may reach past the owner, as as_strided allows."""
+    first, size = array.__array_interface__["data"][0], array.itemsize or 1
+    lows, highs = zip(_byte_range(owner), _byte_range(array), strict=True)
+    offset = (first - min(lows)) // size
+    return offset, offset * size + max(highs) - first
+
+
 def _of_numpy(array: Any) -> Tensor:
     """The storage is the memory of the array that this one is a view of."""
     dtype = _dtype_called(array.dtype.name)
-    owner = array
+    owner, size = array, array.itemsize
     while hasattr(owner.base, "__array_finalize__"):
         owner = owner.base
-    first, size = array.__array_interface__["data"][0], array.itemsize
     if any(stride % size for stride in array.strides):
         raise ValueError(f"the strides {array.strides} are not whole {size}-byte elements")
-    lows, highs = zip(_byte_range(owner), _byte_range(array), strict=True)
-    offset = (first - min(lows)) // size
-    nbytes = offset * size + max(highs) - first
     strides = [stride // size for stride in array.strides]
-    return _core._from_layout(array.shape, strides, offset, nbytes, dtype)
+    return _core._from_layout(array.shape, strides, *place_in(owner, array), dtype)

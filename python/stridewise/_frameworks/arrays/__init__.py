@@ -5,8 +5,8 @@ its error from `explain`. The site must be being recorded. A function that is no
 keep the sizes that its result shares with its arguments.
 """
 
-from stridewise._frameworks.arrays.calls import Call
+from stridewise._frameworks.arrays.calls import Call, operator_name
 from stridewise._frameworks.arrays.failures import explain
 from stridewise._frameworks.arrays.results import result
 
-__all__ = ["Call", "explain", "result"]
+__all__ = ["Call", "explain", "operator_name", "result"]

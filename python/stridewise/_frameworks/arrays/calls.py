@@ -14,6 +14,18 @@ _SPELLINGS = {"getitem": "[...]", "setitem": "[...] = ...", "T": "T", "mT": "mT"
 _SYNONYMS = {"true_divide": "divide", "concat": "concatenate", "permute_dims": "transpose"}
 _SYNONYMS |= {"row_stack": "vstack", "pow": "power", "matrix_transpose": "mT"}
 
+_BINARY = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "//": "floor_divide"}
+_BINARY |= {"%": "remainder", "**": "power", "@": "matmul", "<<": "left_shift", ">>": "right_shift"}
+_BINARY |= {"&": "bitwise_and", "|": "bitwise_or", "^": "bitwise_xor", "==": "equal", "<": "less"}
+_BINARY |= {"!=": "not_equal", "<=": "less_equal", ">": "greater", ">=": "greater_equal"}
+_UNARY = {"-": "negative", "+": "positive", "~": "invert"}
+
+
+def operator_name(symbol: str, operand_count: int) -> str:
+    """The ufunc for an operator such as "+" or "+="; nothing for one such as "in"."""
+    table = _UNARY if operand_count == 1 else _BINARY
+    return table.get(symbol) or table.get(symbol.removesuffix("="), "")
+
 
 def names(text: str) -> frozenset[str]:
     return frozenset(text.split())

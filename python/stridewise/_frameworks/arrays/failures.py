@@ -177,10 +177,7 @@ def _assignment(call: Call) -> Attempts:
 
 
 def _view(call: Call) -> Attempts:
-    if call.name == "reshape" and not views.is_row_major(call):
-        yield _about_shapes(lambda: call.args[0].view(views.new_shape(call)))
-    elif call.name in ("transpose", "T") and (axes := integers(call.args[-1]) or call.args[1:]):
-        axes = call.args[1:] if len(call.args) > 2 else axes
+    if call.name == "transpose" and (axes := views.listed(call, "axes")):
         yield sizes.check_shapes(call.spelling, [Rule(call.args[0], "the array", "_ " * len(axes))])
     yield _about_shapes(lambda: views.replay(call))
 

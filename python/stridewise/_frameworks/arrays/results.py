@@ -163,9 +163,9 @@ def describe(call: Call, shape: Shape) -> Step:
     return _RULES.get(name, _unknown)(call, shape)
 
 
-def result(call: Call, shape: Shape, dtype: _core.dtype, number: int = 0) -> Shadow | None:
+def result(call: Call, shape: Shape, dtype: _core.dtype) -> Shadow | None:
     """The shadow of a result, in a library whose arrays have no strides and cannot be written to.
-    Nothing enters the ledger. `number` tells the results of one call apart; none needs that yet."""
+    Nothing enters the ledger."""
     if views.is_view(call):
         x = call.args[0]
         if call.name in views.REGROUPINGS and not x.is_contiguous():

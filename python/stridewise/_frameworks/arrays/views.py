@@ -14,7 +14,7 @@ REGROUPINGS = names("reshape ravel flatten")
 SPLITS = {"split": 0, "array_split": 0, "vsplit": 0, "hsplit": 1, "dsplit": 2}
 
 
-def _listed(call: Call, *keywords: str) -> list[int] | None:
+def listed(call: Call, *keywords: str) -> list[int] | None:
     """The sizes or the axes, which a method also takes as separate arguments."""
     given = [each for each in call.args[1:] if not isinstance(each, str)]
     given = given or [call.kwargs[key] for key in keywords if key in call.kwargs]
@@ -23,25 +23,38 @@ def _listed(call: Call, *keywords: str) -> list[int] | None:
 
 def new_shape(call: Call) -> list[int] | None:
     """The shape that a regrouping asks for."""
-    return _listed(call, "shape", "newshape") if call.name == "reshape" else [-1]
+    return listed(call, "shape", "newshape") if call.name == "reshape" else [-1]
 
 
-def is_row_major(call: Call) -> bool:
+def _order(call: Call) -> str:
     order = next((each for each in call.args if isinstance(each, str)), call.kwargs.get("order"))
-    return order in (None, "C", "c")
+    return order.upper() if isinstance(order, str) else "C"
+
+
+def is_spelt_alike(call: Call) -> bool:
+    """Whether the engine's own spelling of the replay, which has the arguments, fits the call."""
+    if call.name == "getitem":
+        index = call.args[1]
+        return indices.is_basic(index) and indices.forwards(call.args[0], index) is index
+    return call.name == "reshape" and _order(call) == "C" and "copy" not in call.kwargs
+
+
+def _reversed(x: Shadow) -> Shadow:
+    return x.permute(list(range(x.dim()))[::-1]) if x.dim() > 1 else x
 
 
 def _regrouped(x: Shadow, call: Call, shape: Shape | None) -> Shadow | None:
-    sizes = new_shape(call)
-    if not is_row_major(call) or (sizes := shape if sizes is None else sizes) is None:
+    """Fortran's order is the usual one with the axes reversed."""
+    asked, order = new_shape(call), _order(call)
+    sizes = shape if asked is None else asked
+    if sizes is None or (order != "C" and order != "F" and not x.is_contiguous()):
         return None
-    if call.kwargs.get("copy") is False:
-        return x.view(sizes)
-    return x.reshape(sizes) if call.name == "reshape" else x.flatten() if x.dim() else x.reshape(1)
+    regroup = Shadow.view if call.kwargs.get("copy") is False else Shadow.reshape
+    return _reversed(regroup(_reversed(x), sizes[::-1])) if order == "F" else regroup(x, sizes)
 
 
 def _transposed(x: Shadow, call: Call, _: Shape | None) -> Shadow:
-    return x.permute(_listed(call, "axes") or list(range(x.dim()))[::-1])
+    return x.permute(listed(call, "axes") or list(range(x.dim()))[::-1])
 
 
 def _expanded(x: Shadow, call: Call, _: Shape | None) -> Shadow | None:
@@ -96,7 +109,7 @@ _VIEWS: dict[str, Callable[[Shadow, Call, Shape | None], Shadow | None]] = {
     "swapaxes": _passing("swapaxes", axis1=None, axis2=None),
     "moveaxis": _passing("moveaxis", source=None, destination=None),
     "diagonal": _passing("diagonal", offset=0, axis1=0, axis2=1),
-    "broadcast_to": lambda x, call, _: x.broadcast_to(_listed(call, "shape") or []),
+    "broadcast_to": lambda x, call, _: x.broadcast_to(listed(call, "shape") or []),
     "rollaxis": _rolled,
     "expand_dims": _expanded,
     "squeeze": _squeezed,
