@@ -69,8 +69,10 @@ def _variables(frame: FrameType) -> dict[str, Any]:
         return dict(frame.f_locals)
     if not {"locals", "vars", "exec"}.isdisjoint(code.co_names):
         return {}
-    variables = dict(snapshot := frame.f_locals)
-    snapshot.clear()  # It would keep the values alive.
+    variables, alone = dict(snapshot := frame.f_locals), object()
+    # The frame holds it, and would keep the values alive. A running eval() may be using it too.
+    if sys.getrefcount(snapshot) <= sys.getrefcount(alone) + 1:
+        snapshot.clear()
     return variables
 
 
