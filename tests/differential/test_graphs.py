@@ -46,6 +46,26 @@ def test_a_kept_loss_is_offered_its_detach():
     assert [fix["code"] for fix in finding["fixes"]] == ["loss.detach()"]
 
 
+def test_a_kept_graph_is_found_among_more_lines_than_are_remembered(monkeypatch):
+    def run_new_lines(weight):
+        for _ in range(10):
+            eval("weight * 2", {"weight": weight})
+
+    def train():
+        net, losses = nn.Linear(2, 1), []
+        for _ in range(14):
+            run_new_lines(net.weight)
+            loss = net(torch.rand(2)).square().sum()
+            loss.backward()
+            losses.append(loss)
+
+    monkeypatch.setattr(nodes, "_FEW_SOURCES", 8)
+    with stridewise.watch() as report:
+        train()
+        assert len(nodes.sources) < 20
+    assert [finding["kind"] for finding in report.findings] == ["memory-growth"]
+
+
 def test_the_search_for_kept_graphs_keeps_nothing_alive():
     gc.disable()
     try:
@@ -71,6 +91,17 @@ def test_the_search_runs_none_of_the_programs_code():
         for _ in range(14):
             held.append(net(torch.rand(2)))
     assert touched == []
+
+
+def test_the_search_leaves_a_running_eval_its_variables():
+    def run(weight):
+        code, kept = compile("weight * 2 + weight", "<string>", "eval"), []
+        for _ in range(14):
+            kept.append(eval(code))
+        return kept[-1].tolist()
+
+    with stridewise.watch():
+        assert run(torch.ones(1, requires_grad=True)) == [3]
 
 
 def test_a_call_by_keywords_alone_is_no_fault_of_the_doctors(capsys):

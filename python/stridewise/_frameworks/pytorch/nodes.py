@@ -26,7 +26,7 @@ Node = Any
 
 _ORIGIN, _VISIT = "stridewise", "stridewise.visit"
 _MOST_MARKED = 4
-_MOST_SOURCES = 16384
+_FEW_SOURCES = 16384
 _OWN_REFERENCES = 2  # A source refers to its token, and so does the call that counts.
 # These writes save nothing for the backward pass.
 _SAVE_NOTHING = {"setitem", "add_", "sub_", "copy_", "fill_", "zero_"}
@@ -80,6 +80,8 @@ class _Counts:
     passes: int = 0
     updates: int = 0
     """The writes, as an optimiser makes them, to tensors that require grad."""
+    swept_sources: int = 0
+    """How many sources were left after the last sweep."""
 
 
 counts = _Counts()
@@ -91,12 +93,20 @@ def graphs_of(source: Source) -> int:
     return sys.getrefcount(source.token) - _OWN_REFERENCES
 
 
+def _sweep_sources() -> None:
+    """Forgets those with no graphs, since a program may compile new code without end."""
+    for key, source in list(sources.items()):
+        if not graphs_of(source):
+            sources.pop(key, None)
+    counts.swept_sources = len(sources)
+
+
 def _origin(call: Call, operands: Iterable[Any] = ()) -> Origin:
     site, operation = call.site, call.operation
     key = id(site.code), site.offset, site.module, operation.name
     if not (source := sources.get(key)):
-        if len(sources) >= _MOST_SOURCES:
-            sources.clear()
+        if len(sources) >= max(_FEW_SOURCES, 2 * counts.swept_sources):
+            _sweep_sources()
         source = sources[key] = Source(site, operation.name, operation.spelling)
     source.passes = counts.passes
     families = filter(None, map(shadows.family_of, operands))
