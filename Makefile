@@ -32,8 +32,8 @@ EMULATED = $(filter-out %_threads,$(subst /test_,/,$(patsubst tests/%.c,%,$(wild
 targets_of = $(addprefix test_,$(subst /,_,$(1)))
 only = -R "^($$(echo $(1) | tr ' ' '|'))$$"
 # The Python tests that also run with the oldest PyTorch and NumPy.
-OLDEST = $(patsubst %,tests/differential/test_%.py,checker doctor doctor_harm doctor_operands \
-         doctor_origins graphs interplay releases) \
+OLDEST = $(patsubst %,tests/differential/test_%.py,checker doctor doctor_crashes doctor_harm \
+         doctor_operands doctor_origins graphs releases) \
          $(patsubst %,tests/python/test_%.py,exchange explain files)
 ENVIRONMENTS = .venv .peers .oldest $(addprefix build/python,3.12 3.14 3.14t)
 PACKAGED := $(shell find $(wildcard CMakeLists.txt pyproject.toml cmake include src cli python) \

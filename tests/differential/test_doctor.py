@@ -80,8 +80,9 @@ def attention_step():
 def test_the_ledger_has_the_copies_that_the_profiler_sees(mode):
     with torch.profiler.profile(record_shapes=True) as profile, mode():
         attention_step()
+    dtypes = {e.correlation_id(): e.dtypes() for e in profile.profiler.kineto_results.events()}
     sizes = [
-        math.prod(event.input_shapes[0]) * {"float": 4, "long int": 8}[event.input_dtypes[0]]
+        math.prod(event.input_shapes[0]) * {"float": 4, "long int": 8}[dtypes[event.id][0]]
         for event in profile.events()
         if event.name == "aten::copy_" and event.input_shapes[0]
         if event.cpu_parent.name == "aten::clone"

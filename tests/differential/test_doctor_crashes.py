@@ -85,7 +85,7 @@ def test_a_failed_load_says_what_inspect_finds(tmp_path, spoil, words):
     torch.save({"w": torch.rand(100), "args": argparse.Namespace()}, path := tmp_path / "m.pt")
     path.write_bytes(spoil(path.read_bytes()))
     with pytest.raises((RuntimeError, pickle.UnpicklingError)), stridewise.watch() as report:
-        torch.load(path)
+        torch.load(path, weights_only=True)
     (finding,) = report.findings
     assert finding["kind"] == "bad-file" and words in finding["because"]
 

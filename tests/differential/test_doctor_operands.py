@@ -124,10 +124,15 @@ def test_indices_are_checked_before_the_call_only_on_request(checks, monkeypatch
 def test_the_check_passes_every_index_that_pytorch_takes(monkeypatch):
     monkeypatch.setattr(operands, "_is_checked_at_once", lambda call: False)
     x, last = torch.rand(2, 3, 5), torch.tensor([-1, 4])
+    along = last.view(1, 1, 2)
+    try:
+        x.take_along_dim(along, 2)
+    except RuntimeError:  # An older release takes no negative index here.
+        along = along.abs()
     with stridewise.watch(check_indices=True) as report:
         x[..., last], x[None, :, :, [4]], x[x[..., 0] > -1, last[:1]], x[True, 1, 2, last], x[[]]
         x.take(last * 7), x.index_fill(2, last, 0), x.index_put((last[:1],), x[0])
-        x.take_along_dim(last.view(1, 1, 2), 2), x[[[0, 1], [2, 2]][0]]
+        x.take_along_dim(along, 2), x[[[0, 1], [2, 2]][0]]
         F.cross_entropy(x[0], torch.tensor([4, -100, 0])), F.one_hot(last.abs())
         F.nll_loss(x[0], torch.tensor([4, 255, 0]), ignore_index=255)
         torch.embedding(x[0].T, last.abs()), F.embedding(last.abs(), weight=x[0].T)

@@ -86,7 +86,7 @@ f.grad = None; f.grad, torch.no_grad()(lambda: 1)(), torch.no_grad().__enter__()
 def run(script, library):
     scope = {"torch": library, "np": np, "copy": copy}
     statements, _, shown = f"{SETUP}; {script}".rpartition(";")
-    with contextlib.redirect_stdout(io.StringIO()) as output:
+    with contextlib.redirect_stdout(io.StringIO()) as output, torch.enable_grad():
         try:
             exec(f"{statements}; print({shown})", scope)
         except (RuntimeError, IndexError, ValueError, TypeError) as error:

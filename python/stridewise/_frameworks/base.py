@@ -96,8 +96,4 @@ def gaps() -> list[str]:
 
 
 def model_types() -> Iterator[type["Model"]]:
-    """Raises UnsupportedRelease on reaching one that is refused. Stridewise's own comes first."""
-    for package, module in MODELS.items():
-        if sys.modules.get(package):
-            releases.require(package)
-            yield _imported(module).MODEL
+    return (module.MODEL for module in _in_use(MODELS))

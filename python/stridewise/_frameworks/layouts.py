@@ -21,7 +21,7 @@ def meta_twin(x: Any) -> Tensor:
         return _core._meta_twin(x)
     from stridewise._frameworks import releases  # It would slow `import stridewise`.
 
-    releases.require(*(str(kind.__module__) for kind in type(x).__mro__))
+    releases.require_for(type(x))
     if not is_array(x) or isinstance(x, type):
         raise TypeError(f"expected a tensor or a NumPy array, not {type(x).__name__}")
     return _of_pytorch(x) if hasattr(x, "untyped_storage") else _of_numpy(x)

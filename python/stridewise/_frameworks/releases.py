@@ -1,6 +1,6 @@
 """Which releases of each framework the adapters work with. Nothing here imports a framework.
 
-There is no upper limit. A newer release is refused only if it has lost a name that every call needs.
+There is no upper limit. A newer release is refused only if it has lost a name that calls need.
 """
 
 import operator
@@ -13,7 +13,7 @@ class _Requirement(NamedTuple):
     title: str
     oldest: tuple[int, int]
     attributes: tuple[str, ...] = ()
-    """The private names that are used in the program's own calls, where no guard catches a fault."""
+    """The private names that are used in the program's calls, where no guard catches a fault."""
 
 
 _REQUIREMENTS = {
@@ -71,3 +71,8 @@ def require(*packages: str) -> None:
     """Raises UnsupportedRelease if one of the packages has been imported, and is refused."""
     for reason in filter(None, map(refusal, packages)):
         raise UnsupportedRelease(f"cannot work with {reason}")
+
+
+def require_for(kind: type) -> None:
+    """Raises UnsupportedRelease for a class that derives from one of a refused release."""
+    require(*(str(each.__module__).partition(".")[0] for each in kind.__mro__))

@@ -4,7 +4,8 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
-from stridewise._frameworks.base import model_types
+from stridewise._frameworks import releases
+from stridewise._frameworks.base import MODELS, model_types
 from stridewise._frameworks.model import Model
 
 
@@ -12,6 +13,7 @@ def adapter_for(kind: object) -> type[Model] | None:
     """The adapter for a class of models. Anything else has none."""
     if not isinstance(kind, type):
         return None
+    releases.require_for(kind)
     return next((each for each in model_types() if issubclass(kind, each.module_type)), None)
 
 
@@ -26,7 +28,8 @@ def needs_values(error: BaseException) -> bool:
 
 def build(maker: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """A maker that computes with values is run again, with only its layers on meta."""
-    own = adapter_for(maker)
+    if not (own := adapter_for(maker)):
+        releases.require(*MODELS)  # With no adapter, it would allocate and save as it pleases.
 
     def attempt(only_layers: bool) -> Any:
         with contextlib.ExitStack() as stack:

@@ -20,7 +20,7 @@ from stridewise._diagnosis.silence import no_warnings
 from stridewise._diagnosis.source import attribute, is_a
 from stridewise._doctor import crashes
 from stridewise._doctor.activation import note_unwatched, sessions
-from stridewise._frameworks.pytorch import modes, patches, shadows, tensors, trials
+from stridewise._frameworks.pytorch import modes, older, patches, shadows, tensors, trials
 from stridewise._frameworks.pytorch.patches import Function, Patch
 
 
@@ -165,15 +165,17 @@ def _unobtrusively() -> Iterator[None]:
         logging.disable(level)
 
 
-def _scope(errors: Iterable[BaseException], function: str, variable: str) -> Mapping[str, Any]:
+def _scope(errors: Iterable[BaseException], variable: str, *functions: str) -> Mapping[str, Any]:
+    """The outermost frame of one of the compiler's functions that has the variable."""
     frames = (frame for error in errors for frame in sites.offsets_in(error))
-    scopes = (frame.f_locals for frame in frames if frame.f_code.co_name == function)
+    frames = (f for f in frames if str(f.f_globals.get("__name__")).startswith("torch._dynamo."))
+    scopes = (frame.f_locals for frame in frames if frame.f_code.co_name in functions)
     return next((scope for scope in scopes if variable in scope), {})
 
 
 def explain(error: BaseException, site: sites.Site) -> Json | None:
-    call = _scope([error], "compile_wrapper", "fn")
-    traced = _scope(crashes.chain(error), "run_node", "tracer")
+    call = _scope([error], "fn", *older.COMPILE_WRAPPERS)
+    traced = _scope(crashes.chain(error), "tracer", "run_node")
     if not call or not traced or not sessions or not _is_pure(traced["node"]):
         return None
     fakes = shadows.including(torch._subclasses.FakeTensor)

@@ -76,6 +76,8 @@ class _TypePatch(Patch):
     def __init__(self, name: str) -> None:
         self.owner, self.name, self.original = torch, name, getattr(torch, name)
         members = {"original": self.original, "__module__": "torch", "__qualname__": name}
+        # With the __new__ of object, an older compiler would take it for a class of the program's.
+        members["__new__"] = self.original.__new__
         self.patched = _StandIn(f"torch.{name}", (), members)
 
 

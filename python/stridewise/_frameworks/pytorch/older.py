@@ -1,4 +1,4 @@
-"""What older releases of PyTorch lack, and what is done instead. Each part tests for its feature."""
+"""What older releases of PyTorch lack, and what is done instead. Each tests for its feature."""
 
 import contextlib
 import ctypes
@@ -18,12 +18,15 @@ from stridewise._frameworks.pytorch.patches import Function, Patch
 
 Node = Any
 
+COMPILE_WRAPPERS = "compile_wrapper", "_fn"
+"""The name of the function that torch.compile returns: today's, and that of older releases."""
+
 
 def storage_use_count(storage: Any) -> int:
     """How many tensors and Python objects refer to a storage.
 
-    2.4 has a function for this only in its builds for CUDA. The count is the first member of
-    c10::intrusive_ptr_target, after the pointer to its virtual functions.
+    Older releases, such as 2.6, have a function for this only in their builds for CUDA. The count
+    is the first member of c10::intrusive_ptr_target, after the pointer to its virtual functions.
     """
     if hasattr(torch._C, "_storage_Use_Count"):
         return int(torch._C._storage_Use_Count(storage._cdata))

@@ -32,7 +32,8 @@ from stridewise._frameworks.pytorch.operations import Role
 
 _MOST_SEEN = 1000
 _INDEX_WORDS = r"(?<!Dimension )out of (range|bounds)|valid range|Class values|[Ii]nvalid index"
-_DTYPE_WORDS = r"(?i)type|bool|float|long\b|integ|complex|(implemented|supported) (for|on)"
+_DTYPE_WORDS = r"(?i)type|bool|float|long\b|integ|complex|index tensor"
+_DTYPE_WORDS += r"|(implemented|supported) (for|on)"
 _PLAIN_DTYPE_WORDS = r"dtype|scalar type|not implemented for '|(Input|result) type"
 _TWO_DEVICES_WORDS = r"[Dd]evice|Input type|but got (CPU|CUDA)"
 _ONE_DEVICE_WORDS = r"device type tensor|[Mm]eta tensor|'Meta' backend|CPU (\w+ )?tensor"
