@@ -158,8 +158,11 @@ static bool refuse_foreign(swi_io_context *io, const char *name, const swi_entry
     sw_error draft;
     swi_io_draft(&draft, io, SW_VALUE_ERROR, SW_BAD_FILE);
     swi_text_foreign(&draft.finding.because, name, entry);
-    swi_text_add(&draft.finding.because,
-                 "\nconvert it in PyTorch with to(), or save its bytes with view(torch.uint8)");
+    swi_text_add(
+        &draft.finding.because,
+        entry->foreign[0] == 'q'
+            ? "\nit is quantized: save it after dequantize() or int_repr()"
+            : "\nconvert it in PyTorch with to(), or save its bytes with view(torch.uint8)");
     return swi_io_fail(io, swi_error_finish(&draft));
 }
 

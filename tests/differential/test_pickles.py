@@ -151,3 +151,17 @@ def test_dtypes_that_we_lack_bar_nothing_else(tmp_path, save):
         loaded = stridewise.load(path)
     assert loaded.pop("w").tolist() == [1, 1]
     assert [x.pickled_name for x in loaded.values()] == list(lacking)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("save", [torch.save, save_legacy])
+@pytest.mark.parametrize("dtype", ["qint8", "quint8", "qint32", "quint4x2"])
+def test_a_quantized_tensor_bars_nothing_else(tmp_path, save, dtype):
+    quantized = torch.quantize_per_tensor(torch.rand(3, 4), 0.1, 0, getattr(torch, dtype))
+    save({"q": quantized, "w": torch.ones(2)}, tmp_path / "a.pt")
+    report = listed(tmp_path / "a.pt")
+    assert [(x["dtype"], x["shape"]) for x in report["tensors"][1:]] == [(dtype, [3, 4])]
+    assert report["tensors"][1]["bytes"] == quantized.untyped_storage().nbytes()
+    assert stridewise.load(tmp_path / "a.pt", "w").tolist() == [1, 1]
+    with pytest.raises(ValueError, match="dequantize"):
+        stridewise.load(tmp_path / "a.pt", "q")

@@ -269,6 +269,12 @@ def test_what_has_only_such_dtypes_is_listed_but_not_converted(tmp_path):
         load(safetensors(("a", "F4", 3, 2)))
 
 
+def test_too_many_dims_are_a_limit_and_not_damage():
+    text = json.dumps({"a": {"dtype": "U8", "shape": [1] * 65, "data_offsets": [0, 1]}}).encode()
+    with pytest.raises(ValueError, match='"a" has more than the limit of 64 dims'):
+        load(struct.pack("<Q", len(text)) + text + b"1")
+
+
 def test_numpys_add_on_dtypes_in_a_pickle():
     """The add-on ml_dtypes pickles a dtype by its class."""
 

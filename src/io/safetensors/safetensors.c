@@ -59,14 +59,14 @@ static bool read_tensor(swi_io_context *io, sw_file *file, sw_node **pair, int64
     sw_dims shape, range;
     sw_dtype dtype;
     sw_layout layout;
+    if (sw_node_count(swi_node_get(pair[1], "shape")) > SW_MAX_DIMS)
+        return swi_refuse_part(io, name, "tensor %s has more than the limit of {0} dims",
+                               SWI_FACTS(SW_MAX_DIMS));
     if (sw_node_kind_of(dtype_name) != SW_NODE_STRING ||
         !swi_node_dims(swi_node_get(pair[1], "shape"), sizes, &shape) ||
         !swi_node_dims(swi_node_get(pair[1], "data_offsets"), ends, &range) || range.count != 2)
         return swi_refuse_part(
-            io, name,
-            DAMAGED_TENSOR
-            "needs a dtype, two data_offsets and a shape of at most {0} sizes" SWI_AGAIN,
-            SWI_FACTS(SW_MAX_DIMS));
+            io, name, DAMAGED_TENSOR "needs a dtype, two data_offsets and a shape" SWI_AGAIN, NULL);
     bool is_foreign = !find_dtype(dtype_name, &dtype);
     int64_t nbytes = ends[1] - ends[0];
     if (!sw_layout_dense(shape, SW_CONTIGUOUS_FORMAT, &layout, NULL) ||

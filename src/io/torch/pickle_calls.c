@@ -120,6 +120,7 @@ static const struct {
     {"torch._utils._rebuild_tensor_v2", swi_rebuild_tensor, false},
     {"torch._utils._rebuild_tensor_v3", swi_rebuild_tensor, true},
     {"torch._utils._rebuild_tensor", swi_rebuild_tensor, false},
+    {"torch._utils._rebuild_qtensor", swi_rebuild_tensor, false},
     {"torch._utils._rebuild_parameter", first_argument, 0},
     {"torch._utils._rebuild_parameter_with_state", first_argument, 0},
     {"torch._utils._rebuild_device_tensor_from_cpu_tensor", swi_rebuild_from_host, 0},
@@ -148,8 +149,6 @@ static const struct {
 } refused_calls[] = {
     {"torch._utils._rebuild_sparse_tensor", SPARSE},
     {"torch._utils._rebuild_sparse_csr_tensor", SPARSE},
-    {"torch._utils._rebuild_qtensor",
-     "it holds a quantized tensor\nsave that after dequantize() or int_repr()"},
     {"torch._utils._rebuild_nested_tensor", NESTED},
     {"torch.nested._internal.nested_tensor._rebuild_njt", NESTED},
     {"joblib.numpy_pickle.NumpyArrayWrapper",

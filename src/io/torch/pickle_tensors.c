@@ -29,6 +29,14 @@ static const char *const storage_classes[SWI_DTYPE_COUNT] = {
     [SW_COMPLEX64] = "torch.ComplexFloatStorage",
     [SW_COMPLEX128] = "torch.ComplexDoubleStorage"};
 
+static const struct {
+    const char *class, *dtype;
+} quantized_storages[] = {{".QInt8Storage", "qint8"},
+                          {".QUInt8Storage", "quint8"},
+                          {".QInt32Storage", "qint32"},
+                          {".QUInt4x2Storage", "quint4x2"},
+                          {".QUInt2x4Storage", "quint2x4"}};
+
 const char *swi_storage_class(sw_dtype dtype) {
     return storage_classes[dtype];
 }
@@ -37,17 +45,15 @@ static bool refuse_dtype(swi_unpickler *u, const sw_node *name) {
     if (!swi_is_a(name, SW_NODE_PLACEHOLDER))
         return swi_pickle_damaged(u);
     return swi_refuse_part(u->io, name->text,
-                           strncmp(name->text, "torch.Q", 7) == 0
-                               ? "a tensor has the type %s: it is quantized\n"
-                                 "save it after dequantize() or int_repr()"
-                               : "a tensor has the type %s: Stridewise has no such dtype\n"
-                                 "convert it in PyTorch, with to()",
+                           "a tensor has the type %s: Stridewise has no such dtype\n"
+                           "convert it in PyTorch, with to()",
                            NULL);
 }
 
 /* Of the dtypes that Stridewise lacks, only these are wider than a byte. */
 static sw_dtype stand_in_for(const char *foreign) {
-    if (strcmp(foreign, "complex32") == 0 || strcmp(foreign, "bcomplex32") == 0)
+    if (strcmp(foreign, "complex32") == 0 || strcmp(foreign, "bcomplex32") == 0 ||
+        strcmp(foreign, "qint32") == 0)
         return SW_UINT32;
     return strcmp(foreign, "bits16") == 0 ? SW_UINT16 : SW_UINT8;
 }
@@ -66,13 +72,27 @@ static bool read_dtype(swi_unpickler *u, const sw_node *name, element_type *type
 }
 
 /* Old files name classes such as torch.cuda.FloatStorage. */
-static bool read_storage_class(swi_unpickler *u, const sw_node *class, sw_dtype *dtype) {
+static bool read_storage_class(swi_unpickler *u, const sw_node *class, element_type *type) {
     const char *name = swi_is_a(class, SW_NODE_PLACEHOLDER) ? strrchr(class->text, '.') : NULL;
-    for (*dtype = 0; name && storage_classes[*dtype]; ++*dtype)
-        if (strcmp(name, storage_classes[*dtype] + strlen("torch")) == 0)
+    *type = (element_type){.dtype = SW_UINT8, .stored_dtype = SW_UINT8};
+    for (sw_dtype dtype = 0; name && storage_classes[dtype]; dtype++)
+        if (strcmp(name, storage_classes[dtype] + strlen("torch")) == 0) {
+            type->dtype = type->stored_dtype = dtype;
             return true;
-    *dtype = SW_UINT8;
+        }
+    for (size_t i = 0; name && i < SWI_COUNT(quantized_storages); i++)
+        if (strcmp(name, quantized_storages[i].class) == 0) {
+            type->foreign = quantized_storages[i].dtype;
+            type->dtype = type->stored_dtype = stand_in_for(type->foreign);
+            return true;
+        }
     return (name && strcmp(name, ".UntypedStorage") == 0) || refuse_dtype(u, class);
+}
+
+/* Only in these do the shape and the strides count elements that are smaller than bytes. */
+static bool is_packed(const element_type *type) {
+    return type->foreign &&
+           (strcmp(type->foreign, "quint4x2") == 0 || strcmp(type->foreign, "quint2x4") == 0);
 }
 
 /* Finds or makes the payload that reads the same bytes in that way. */
@@ -103,8 +123,10 @@ static swi_payload *variant_of(swi_unpickler *u, swi_payload *payload, const ele
 static sw_node *new_tensor(swi_unpickler *u, swi_payload *payload, const element_type *type,
                            const sw_layout *layout) {
     swi_entry *entry = swi_entry_new(u->file, payload, layout);
-    if (entry)
+    if (entry) {
         entry->foreign = type->foreign;
+        entry->is_packed = is_packed(type);
+    }
     u->has_tensor = true;
     return swi_node_of_entry(u->file, entry);
 }
@@ -117,7 +139,8 @@ static sw_node *tensor_over(swi_unpickler *u, swi_payload *bytes, const element_
     sw_layout layout;
     int64_t slots = payload->nbytes / sw_dtype_size(payload->dtype);
     if (shape.count == strides.count &&
-        sw_layout_strided(shape, strides, offset, slots, &layout, NULL))
+        sw_layout_strided(shape, strides, offset, is_packed(type) ? INT64_MAX : slots, &layout,
+                          NULL))
         return new_tensor(u, payload, type, &layout);
     swi_refuse_file(u->io,
                     "it is damaged: a tensor's shape and strides do not fit its storage of "
@@ -133,7 +156,7 @@ sw_node *swi_pickle_persistent(swi_unpickler *u, const sw_node *id) {
         return id->items[1];
     const sw_node *key = swi_argument(id, 2), *part = swi_argument(id, 5);
     int64_t count, nbytes, offset = 0;
-    sw_dtype dtype;
+    element_type type;
     if (id->kind != SW_NODE_TUPLE || !swi_node_is(swi_argument(id, 0), "storage") ||
         !swi_is_a(key, SW_NODE_STRING) || swi_string_size(key) > LONGEST_KEY ||
         !swi_node_integer(swi_argument(id, 4), &count) || count < 0)
@@ -145,15 +168,14 @@ sw_node *swi_pickle_persistent(swi_unpickler *u, const sw_node *id) {
                         NULL);
         return NULL;
     }
-    if (!read_storage_class(u, id->items[1], &dtype))
+    if (!read_storage_class(u, id->items[1], &type))
         return NULL;
-    if (!swi_multiply(count, sw_dtype_size(dtype), &nbytes) ||
+    if (!swi_multiply(count, sw_dtype_size(type.dtype), &nbytes) ||
         (swi_is_a(part, SW_NODE_TUPLE) &&
          !(swi_node_integer(swi_argument(part, 1), &offset) &&
            swi_node_integer(swi_argument(part, 2), &count) && offset >= 0)))
         return swi_damaged_value(u);
-    return tensor_over(u, u->find_storage(u, key->text, dtype, nbytes),
-                       &(element_type){.dtype = dtype, .stored_dtype = dtype}, SW_DIMS(count),
+    return tensor_over(u, u->find_storage(u, key->text, type.dtype, nbytes), &type, SW_DIMS(count),
                        SW_DIMS(1), offset);
 }
 
@@ -172,9 +194,10 @@ static bool read_flips(swi_unpickler *u, const sw_node *flags, sw_dtype dtype, u
                u->io, "an integer tensor is negated lazily\nsave it after resolve_neg()", NULL);
 }
 
-/* The arguments are (storage, offset, shape, strides, requires_grad, hooks[, dtype][, flags]). */
+/* The arguments are (storage, offset, shape, strides, requires_grad, hooks[, dtype][, flags]). A
+ * quantized tensor has the same first four. */
 sw_node *swi_rebuild_tensor(swi_unpickler *u, const sw_node *arguments, int has_dtype) {
-    const sw_node *storage = swi_argument(arguments, 0);
+    const swi_entry *storage = arguments->count ? swi_node_entry(arguments->items[0]) : NULL;
     int64_t offset, sizes[SW_MAX_DIMS], steps[SW_MAX_DIMS];
     sw_dims shape, strides;
     if (sw_node_count(swi_argument(arguments, 2)) > SW_MAX_DIMS) {
@@ -182,19 +205,19 @@ sw_node *swi_rebuild_tensor(swi_unpickler *u, const sw_node *arguments, int has_
                         SWI_FACTS(SW_MAX_DIMS));
         return NULL;
     }
-    if (!swi_is_a(storage, SW_NODE_TENSOR) ||
-        !swi_node_integer(swi_argument(arguments, 1), &offset) || offset < 0 ||
-        !swi_add(offset, storage->entry->offset, &offset) ||
+    if (!storage || !swi_node_integer(swi_argument(arguments, 1), &offset) || offset < 0 ||
+        !swi_add(offset, storage->offset, &offset) ||
         !swi_node_dims(swi_argument(arguments, 2), sizes, &shape) ||
         !swi_node_dims(swi_argument(arguments, 3), steps, &strides))
         return swi_damaged_value(u);
-    element_type type = {.dtype = storage->entry->dtype, .stored_dtype = storage->entry->dtype};
+    element_type type = {
+        .dtype = storage->dtype, .stored_dtype = storage->dtype, .foreign = storage->foreign};
     if (has_dtype && !read_dtype(u, swi_argument(arguments, 6), &type))
         return NULL;
     const sw_node *flags = swi_argument(arguments, has_dtype ? 7 : 6);
     if (!type.foreign && !read_flips(u, flags, type.dtype, &type.flips))
         return NULL;
-    return tensor_over(u, storage->entry->payload, &type, shape, strides, offset);
+    return tensor_over(u, storage->payload, &type, shape, strides, offset);
 }
 
 /* The arguments are (dtype, shape, strides, requires_grad). */
@@ -226,7 +249,7 @@ sw_node *swi_rebuild_from_host(swi_unpickler *u, const sw_node *arguments, int u
     element_type type;
     sw_layout layout;
     (void)unused;
-    if (!copy)
+    if (!copy || copy->is_packed)
         return swi_damaged_value(u);
     if (!read_dtype(u, swi_argument(arguments, 1), &type))
         return NULL;
