@@ -118,11 +118,9 @@ const swi_command swi_inspect_command = {
     .operands = {"FILE"},
     .options = {[JSON] = {.name = "--json", .summary = "print it as JSON"}},
     .description =
-        "Lists the tensors of a .npy, .npz, .safetensors or torch.save file, or of a sharded "
-        "model's\n"
-        "index. It tells which share a storage, which are not contiguous, and how many bytes no "
-        "tensor\n"
-        "uses. It reads no values, and runs nothing.\n",
+        "Lists the tensors of a .npy, .npz, .safetensors, torch.save or pickle file, or of a\n"
+        "sharded model's index. It tells which share a storage, which are not contiguous, and how\n"
+        "many bytes no tensor uses. It loads no values, and runs nothing.\n",
     .examples = "  stridewise inspect checkpoint.pt\n"};
 
 const swi_command swi_convert_command = {

@@ -291,7 +291,8 @@ static PyObject *write_file(PyObject *Py_UNUSED(module), PyObject *args) {
 PyMethodDef py_file_functions[] = {
     {"load", PY_FUNCTION(load), METH_VARARGS | METH_KEYWORDS,
      "load(f, name=None, *, map_location=None, weights_only=None, mmap=None)\n--\n\n"
-     "What a .npy, .npz, .safetensors or torch.save file holds, or its tensor of a dotted name. "
+     "What a .npy, .npz, .safetensors, torch.save or pickle file holds, or its tensor of a dotted "
+     "name. "
      "Nothing in the file is run. mmap=True maps the values where it can."},
     {"load_metadata", load_metadata, METH_O,
      "load_metadata(f, /)\n--\n\nThe dict of strings in the header of a .safetensors file."},

@@ -155,7 +155,7 @@ static PyObject *convert(converter *c, const sw_node *node) {
     size_t length;
     sw_node_text(node, &length);
     sw_node_kind kind = sw_node_kind_of(node);
-    if (kind <= SW_NODE_TENSOR || (kind == SW_NODE_STRING && length <= LONGEST_REPEATED))
+    if (kind < SW_NODE_TENSOR || (kind == SW_NODE_STRING && length <= LONGEST_REPEATED))
         return convert_leaf(c, node);
     if (Py_EnterRecursiveCall(" while loading a file"))
         return NULL;

@@ -216,7 +216,7 @@ static bool warn_of_modules(sw_file *file) {
 bool swi_list_tensors(swi_io_context *io, sw_file *file) {
     walk w = {
         .io = io, .file = file, .steps_left = SPARE_STEPS + STEPS_PER_ITEM * file->item_count};
-    file->count = 0;
+    file->count = file->foreign_count = 0;
     file->walks++;
     bool succeeded = visit(&w, file->root);
     while (succeeded && w.depth > 0)

@@ -87,9 +87,17 @@ def test_a_module_in_a_checkpoint_has_its_state_dict_as_its_state(tmp_path):
 def test_pickle_dump_of_tensors(tmp_path, protocol, whole):
     model = Network()
     model.register_buffer("view", torch.rand(40, 30)[3:, ::2].T)
-    model.register_buffer("wide", torch.arange(600).to(torch.uint16))
+    if torch.__version__ >= "2.14":  # The oldest that is supported cannot pickle this dtype.
+        model.register_buffer("wide", torch.arange(600).to(torch.uint16))
     (tmp_path / "a.pkl").write_bytes(pickle.dumps(model if whole else model.state_dict(), protocol))
     assert_holds(tmp_path / "a.pkl", model.state_dict())
+
+
+def test_a_tensor_that_was_saved_twice_is_one_object(tmp_path):
+    x = torch.ones(2)
+    torch.save([x, x, x.detach()], tmp_path / "a.pt")
+    for loaded in torch.load(tmp_path / "a.pt"), stridewise.load(tmp_path / "a.pt"):
+        assert [y is loaded[0] for y in loaded] == [True, True, False]
 
 
 class OnDevice:
@@ -110,9 +118,10 @@ def test_checkpoints_from_tpus(tmp_path, zipped):
         "narrowed": OnDevice(old, values.numpy(), torch.bfloat16),
         "turned": OnDevice(old, values[:3, :4].contiguous().numpy().T, torch.float32),
         "scalar": OnDevice(old, np.array(7), torch.int64),
-        "part": OnDevice(new, values[2:5, 1:], torch.float16),
-        "same": OnDevice(new, values[0], torch.float32),
     }
+    if has_new := hasattr(torch._utils, new):
+        saved["part"] = OnDevice(new, values[2:5, 1:], torch.float16)
+        saved["same"] = OnDevice(new, values[0], torch.float32)
     torch.save(saved, path, _use_new_zipfile_serialization=zipped)
     expected = {name: x.reduced[0](*x.reduced[1]) for name, x in saved.items()}
     for mmap in False, True:
@@ -122,7 +131,7 @@ def test_checkpoints_from_tpus(tmp_path, zipped):
     assert_holds(path, expected)
     run("convert", path, tmp_path / "b.pt")
     assert facts(torch.load(tmp_path / "b.pt")) == facts(expected)
-    assert listed(path)["unused_bytes"] == 4 * (values.numel() - 3 * 249 - 250)
+    assert listed(path)["unused_bytes"] == (4 * (values.numel() - 3 * 249 - 250) if has_new else 0)
 
 
 def save_legacy(tensors, path):

@@ -91,7 +91,9 @@ static bool become_tensor(swi_unpickler *u, sw_node *object, const elements *fou
         !swi_pickle_claim(u, found->bytes))
         return true;
     const swi_extent *extent = swi_pickle_extent(u, found->bytes);
-    swi_payload *payload = extent ? swi_payload_new(u->file, &extent->member, found->dtype) : NULL;
+    if (!extent)
+        return false;
+    swi_payload *payload = swi_payload_new(u->file, &extent->member, found->dtype);
     swi_entry *entry = swi_entry_new(u->file, payload, layout);
     if (!entry)
         return false;
