@@ -32,7 +32,9 @@ for name; do
     cd "$build/fuzz/$name/corpus"
     seed "$name"
     cd ..
-    "$build/fuzz/fuzz_$name" corpus -max_total_time="$seconds" -max_len=4096 -timeout=120 \
+    longest=4096
+    [ "$name" != pickle ] || longest=6144 # A seed that is cut would end before its calls.
+    "$build/fuzz/fuzz_$name" corpus -max_total_time="$seconds" -max_len=$longest -timeout=120 \
         >log 2>&1 || {
         tail -n 60 log
         exit 1

@@ -107,7 +107,8 @@ def record_hidden_weights() -> None:
     arrays = {"short": np.ones(2), "long": np.arange(300, dtype="float32"), "note": "é" * 600}
     np.save(FOLDER / "objects.npy", np.array(arrays))
     np.savez_compressed(FOLDER / "objects.npz", weights=np.array(arrays), plain=np.array([None]))
-    mixed = {"short": np.ones(2), "long": torch.arange(300.0), "plain": [0.5, -(2**70), True, "€"]}
+    plain = [0.5, -(2**70), True, "€", argparse.Namespace(a=1), collections.defaultdict(list)]
+    mixed = {"short": np.ones(2), "long": torch.arange(300.0), "plain": plain}
     for protocol in 0, 2, 5:
         (FOLDER / f"protocol_{protocol}.pkl").write_bytes(pickle.dumps(mixed, protocol))
 

@@ -223,7 +223,7 @@ bool swi_list_tensors(swi_io_context *io, sw_file *file) {
         succeeded = advance(&w);
     swi_free(w.levels);
     size_t listed = file->count;
-    for (size_t i = 0; succeeded && i < file->foreign_count; i++)
+    for (size_t i = 0; succeeded && w.foreign && i < file->foreign_count; i++)
         succeeded = append(&file->tensors, &listed, &file->capacity, w.foreign[i]);
     swi_free(w.foreign);
     swi_text_free(&w.name);
