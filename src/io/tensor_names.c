@@ -216,14 +216,14 @@ static bool warn_of_modules(sw_file *file) {
 bool swi_list_tensors(swi_io_context *io, sw_file *file) {
     walk w = {
         .io = io, .file = file, .steps_left = SPARE_STEPS + STEPS_PER_ITEM * file->item_count};
-    file->count = 0;
+    file->count = file->foreign_count = 0;
     file->walks++;
     bool succeeded = visit(&w, file->root);
     while (succeeded && w.depth > 0)
         succeeded = advance(&w);
     swi_free(w.levels);
     size_t listed = file->count;
-    for (size_t i = 0; succeeded && i < file->foreign_count; i++)
+    for (size_t i = 0; succeeded && w.foreign && i < file->foreign_count; i++)
         succeeded = append(&file->tensors, &listed, &file->capacity, w.foreign[i]);
     swi_free(w.foreign);
     swi_text_free(&w.name);
