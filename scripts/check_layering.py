@@ -41,7 +41,7 @@ LENT = {("src/explain", "ops/view/descriptors.h")}
 BASICS = {"_core", "errors", "_imports", "_limits", "_placeholder", "_shorthands", "_subclasses"}
 
 # What the adapters share, besides their interface. These report to the doctor's sessions.
-RECORDING = [f"_frameworks.{name}" for name in ("arrays", "hooks", "patches", "suspects")]
+RECORDING = [f"_frameworks.{name}" for name in ("arrays", "hooks", "patches", "suspects", "taps")]
 ADAPTER = {"_diagnosis", "_frameworks", "_doctor", *RECORDING}
 
 # What else each layer may import. A module is in the layer with the longest name that fits it, so

@@ -74,6 +74,10 @@ typedef struct sw_event {
 /* Returns the shadow of the event's result. */
 SW_API sw_tensor *sw_watch_event_at(const sw_site *site, const sw_event *event);
 
+/* Returns another shadow with the history of `shadow`, over a storage of its own. It serves for a
+ * result that a recorder did not report, since an earlier call had given the like. */
+SW_API sw_tensor *sw_watch_twin(const sw_tensor *shadow);
+
 /* Reports which axes a call with no new result ties together, and what it takes them for. The first
  * shadow also stands for the result. A pattern names axes as einsum does, with a term for each
  * tensor: "... feature, feature2 feature -> ... feature2". "_" is an axis that is tied to none,

@@ -98,6 +98,24 @@ PyObject *py_recover(const py_failed_call *call);
  * that there are: names of operations and of modules, and reasons. */
 int py_to_static(PyObject *string, void *result);
 
+typedef struct py_copy {
+    const char *spelling, *reason;
+    int64_t nbytes;
+    bool is_hidden;
+} py_copy;
+
+/* What the recorders have reported, for the taps to see what one operation caused. */
+typedef struct py_reported {
+    uint64_t write_count, copy_count;
+    py_copy copy; /* the latest */
+} py_reported;
+
+extern py_reported py_reported_so_far;
+
+/* ---- taps.c ---- */
+
+bool py_init_taps(PyObject *module);
+
 /* ---- watch.c ---- */
 
 bool py_init_watch(PyObject *module);

@@ -1,6 +1,8 @@
 /* The calls through which a recorder tells the watches about another library's tensors. */
 #include "binding.h"
 
+py_reported py_reported_so_far;
+
 /* Sites remember their strings without owning them, so one copy of each is kept for good. */
 int py_to_static(PyObject *string, void *result) {
     static PyObject *interned;
@@ -112,6 +114,7 @@ static PyObject *write_values(PyObject *Py_UNUSED(module), PyObject *args) {
                           py_tensor_type, &target, &list, &kind, &was_refused) ||
         !py_to_tensors(&call, list, &sources))
         return NULL;
+    py_reported_so_far.write_count++;
     return py_none_unless(sw_watch_write_at(&call.context.site, py_handle(target), sources,
                                             (sw_write_kind)kind, was_refused));
 }
@@ -124,6 +127,8 @@ static PyObject *copied(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "O&LO&p", py_to_static, &call.context.site.spelling, &nbytes,
                           py_to_static, &reason, &is_hidden))
         return NULL;
+    py_reported_so_far.copy_count++;
+    py_reported_so_far.copy = (py_copy){call.context.site.spelling, reason, nbytes, is_hidden};
     return py_none_unless(sw_watch_copy_at(&call.context.site, nbytes, reason, is_hidden));
 }
 

@@ -55,7 +55,7 @@ static bool fill(PyObject *module) {
     return py_init_errors() && py_init_sites() && py_init_constants(module) &&
            py_init_device(module) && py_init_size(module) && py_init_storage(module) &&
            py_init_generator(module) && py_init_tensor(module) && py_init_dispatch(module) &&
-           py_init_watch(module) && add_functions(module) &&
+           py_init_watch(module) && py_init_taps(module) && add_functions(module) &&
            PyModule_AddStringConstant(module, "__version__", sw_version()) == 0;
 }
 

@@ -249,6 +249,19 @@ sw_tensor *sw_watch_event_at(const sw_site *site, const sw_event *event) {
     return shadow;
 }
 
+sw_tensor *sw_watch_twin(const sw_tensor *shadow) {
+    swi_attempt attempt = {.call = &(swi_call){.verb = "make a twin"}};
+    if (swi_failed(shadow))
+        return swi_pass_on(&attempt, shadow);
+    if (!swi_is_meta(shadow))
+        return swi_tensor_failing(
+            SWI_FAIL(&attempt, .reason = "it must be a shadow, which is a meta tensor"));
+    sw_storage *storage = swi_storage_new(sw_storage_nbytes(shadow->storage), SW_META, false);
+    sw_tensor *twin = storage ? swi_handle_new(storage, shadow->step) : NULL;
+    sw_storage_release(storage);
+    return twin ? twin : &swi_out_of_memory_tensor;
+}
+
 void sw_watch_axes_at(const sw_site *site, sw_tensors shadows, const char *axes) {
     for (size_t i = 0; shadows.values && i < shadows.count; i++)
         if (swi_failed(shadows.values[i]))

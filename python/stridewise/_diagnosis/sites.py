@@ -123,6 +123,10 @@ def is_users(frame: FrameType) -> bool:
     return _owner(frame) == _USERS
 
 
+def is_users_module(file: str, module: str) -> bool:
+    return _owner_of(file, module) == _USERS
+
+
 def is_users_file(file: str) -> bool:
     """The same for a file whose module is not known."""
     package = file.rpartition("-packages" + os.sep)[2].partition(os.sep)[0]

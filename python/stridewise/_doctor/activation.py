@@ -10,7 +10,7 @@ import threading
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from stridewise._doctor import crashes
+from stridewise._doctor import crashes, loading
 from stridewise._doctor.guard import guarded
 from stridewise._frameworks import base
 from stridewise._imports import AfterImport
@@ -99,6 +99,7 @@ def remove(session: "Session") -> None:
     if sessions:
         return
     vars(threading)["_make_invoke_excepthook"] = _make_reporter
+    loading.stop()
     for trigger in _triggers:
         trigger.cancel()
     for recorder in _recorders.values():

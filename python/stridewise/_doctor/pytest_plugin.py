@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from stridewise._diagnosis import rendering, sites
-from stridewise._doctor import activation, endings, workers
+from stridewise._doctor import activation, endings, loading, workers
 from stridewise._doctor.delivery import Delivery
 from stridewise._doctor.session import Session
 
@@ -101,6 +101,7 @@ class _Watcher:
 
     def pytest_sessionstart(self) -> None:
         self.session.start()
+        loading.start()
         endings.expect(self._report)
 
     @pytest.hookimpl(trylast=True)

@@ -20,7 +20,7 @@ from types import CodeType, ModuleType
 from stridewise import _core
 from stridewise._diagnosis import sites
 from stridewise._diagnosis.rendering import output_file
-from stridewise._doctor import crashes, endings, ranks, workers
+from stridewise._doctor import crashes, endings, loading, ranks, workers
 from stridewise._doctor.delivery import Delivery
 from stridewise._doctor.guard import guarded, hide_our_frames
 from stridewise._doctor.session import Session
@@ -95,7 +95,7 @@ def _compile(path: str) -> CodeType:
     with contextlib.suppress(ValueError, SyntaxError):  # A comment may be in another encoding.
         lines = io.StringIO(importlib.util.decode_source(source)).readlines()
         linecache.cache[path] = len(source), None, lines, path
-    return code
+    return loading.tapped(code, "__main__", source)
 
 
 def _show(error: BaseException) -> BaseException:
@@ -154,6 +154,7 @@ def main() -> None:
     report = functools.partial(_report, session, delivery)
     ranks.join(session)
     session.start()
+    loading.start()
     endings.expect(report)
     failure, ending = _run(options)
     for name in "stdout", "stderr", "__stdout__", "__stderr__":

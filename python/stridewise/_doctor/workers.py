@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from stridewise._diagnosis import sites
-from stridewise._doctor import crashes, endings
+from stridewise._doctor import crashes, endings, loading
 from stridewise._doctor.activation import sessions
 from stridewise._doctor.guard import guarded, hide_our_frames
 from stridewise._doctor.session import Session
@@ -121,6 +121,7 @@ def resume(text: str, name: str, runs_tests: bool = False) -> list[Session]:
         session.passes_errors_on = not runs_tests
         session.start()
         joined.append(session)
+    loading.start()
     endings.expect(_post_all)
     return joined
 

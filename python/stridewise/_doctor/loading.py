@@ -1,0 +1,100 @@
+"""Giving the user's own files tapped code as they are loaded.
+
+Python gets the plain code first, as it would have, with its warnings, its errors and its cache. The
+tapped code is never stored. It is compiled before anyone can know whether arrays will come, so it
+is made for every program that imports anything from outside the standard library.
+"""
+
+import ast
+import functools
+import os
+import runpy
+import sys
+from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+from stridewise import _core
+from stridewise._diagnosis import sites
+from stridewise._diagnosis.silence import no_warnings
+from stridewise._doctor import rewriting
+from stridewise._doctor.guard import guarded, hide_our_frames
+
+_WITHOUT_ARRAYS = {*sys.stdlib_module_names, "stridewise"}
+_MAIN_MODULES = "__main__", "__mp_main__"
+
+is_on = False
+_expects_arrays = False
+
+
+def _may_import_arrays(tree: ast.Module) -> bool:
+    for node in ast.walk(tree):
+        if isinstance(node, (ast.Import, ast.ImportFrom)):
+            is_from = isinstance(node, ast.ImportFrom)
+            names = [getattr(node, "module", "")] if is_from else [x.name for x in node.names]
+            if any(str(name).partition(".")[0] not in _WITHOUT_ARRAYS for name in names):
+                return True
+    return False
+
+
+def tapped(plain: CodeType, module: str, source: bytes | None = None) -> CodeType:
+    """The code to run for a file of the user's. It is `plain` if there is no call for taps."""
+    global _expects_arrays
+    with guarded, no_warnings():
+        try:
+            if source is None and not os.path.isfile(plain.co_filename):
+                return plain
+            tree = ast.parse(Path(plain.co_filename).read_bytes() if source is None else source)
+            _expects_arrays = _expects_arrays or "numpy" in sys.modules or _may_import_arrays(tree)
+            code = rewriting.tapped(tree, plain) if _expects_arrays else plain
+        except (OSError, SyntaxError, ValueError, RecursionError):
+            return plain  # The file has changed since, or is nested too deeply.
+        if code is not plain:
+            _core._tapped_modules.update(_MAIN_MODULES, [module])
+        return code
+    return plain
+
+
+def _loader(original: Callable[..., Any], change: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(original)
+    def load(*args: Any, **kwargs: Any) -> Any:
+        try:
+            loaded = original(*args, **kwargs)
+            return change(loaded, *args) if is_on else loaded
+        except BaseException as error:
+            hide_our_frames(error)
+            raise
+
+    return load
+
+
+def _for_module(code: CodeType, loader: Any, *_: object) -> CodeType:
+    """A subclass of the loader may have rewritten the code in a way of its own."""
+    is_users = type(loader) is SourceFileLoader and sites.is_users_module(loader.path, loader.name)
+    return tapped(code, loader.name) if is_users else code
+
+
+def _for_script(loaded: Any, *_: object) -> Any:
+    """A spawned worker runs the program so. Before Python 3.12.5 the file's name comes too."""
+    code, *rest = loaded if isinstance(loaded, tuple) else [loaded]
+    code = tapped(code, "<run_path>") if sites.is_users_file(code.co_filename) else code
+    return (code, *rest) if rest else code
+
+
+@functools.cache
+def _hook_loaders() -> None:
+    SourceFileLoader.get_code = _loader(SourceFileLoader.get_code, _for_module)  # type: ignore[method-assign]
+    vars(runpy)["_get_code_from_file"] = _loader(vars(runpy)["_get_code_from_file"], _for_script)
+
+
+def start() -> None:
+    global is_on
+    is_on = True
+    _hook_loaders()
+
+
+def stop() -> None:
+    global is_on
+    is_on = False
