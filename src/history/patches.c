@@ -45,14 +45,37 @@ static bool has_sides(const swi_step *step, int first, int64_t side) {
     return false;
 }
 
+/* One image with no batch may be any matrix. So the view must spell out the count and the sides of
+ * the tiles, and each tile must take from more than one row. */
+static swi_scramble find_tiles(const swi_step *step) {
+    const swi_step *image = step->parent;
+    bool has_colours = image->rank == 3;
+    int first = step->rank - 2 - has_colours;
+    if (first < 1 || first > 2 ||
+        (has_colours && (swi_step_size(image, 2) > MOST_COLOURS ||
+                         swi_step_size(image, 2) != swi_step_size(step, step->rank - 1))))
+        return (swi_scramble){0};
+    sw_dims picture = sw_dims_of(swi_step_shape(image).values, 2);
+    int64_t pixels = swi_step_size(step, first) * swi_step_size(step, first + 1),
+            side = side_of(pixels, picture);
+    bool is_tiling = side == swi_step_size(step, first) && picture.values[1] % pixels &&
+                     (first == 1 || swi_step_size(step, 0) == picture.values[0] / side);
+    return is_tiling ? (swi_scramble){.sort = SWI_SCRAMBLE_PATCHES, .side = side, .side_count = 2}
+                     : (swi_scramble){0};
+}
+
 swi_scramble swi_find_patches(const swi_step *step, bool marks_nest) {
     const swi_step *images = step->parent;
+    if (images->rank == 2 || images->rank == 3)
+        return find_tiles(step);
     if (images->rank != IMAGE_RANK && images->rank != VOLUME_RANK)
         return (swi_scramble){0};
     int last = images->rank - 1;
     bool is_channels_last =
         swi_step_size(images, last) <= MOST_COLOURS && swi_step_size(images, 1) > MOST_COLOURS;
-    swi_scramble found = {.sort = SWI_SCRAMBLE_PATCHES, .from = is_channels_last ? 1 : 2};
+    swi_scramble found = {.sort = SWI_SCRAMBLE_PATCHES,
+                          .from = is_channels_last ? 1 : 2,
+                          .side_count = images->rank - 2};
     sw_dims picture =
         sw_dims_of(swi_step_shape(images).values + found.from, (size_t)images->rank - 2);
     int64_t channels = swi_step_size(images, is_channels_last ? last : 1), held = 1;

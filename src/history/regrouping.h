@@ -19,6 +19,7 @@ typedef struct swi_scramble {
     swi_scramble_sort sort;
     int from, to;
     int64_t side;
+    int side_count; /* A patch has this many sides. */
 } swi_scramble;
 
 static inline bool swi_is_regrouping(const swi_step *step) {

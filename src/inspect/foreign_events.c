@@ -1,5 +1,6 @@
 /* What a recorder says about shadows that exist: reads, writes, copies and saves. */
 #include <stdlib.h>
+#include <string.h>
 
 #include <stridewise/watch.h>
 
@@ -44,6 +45,12 @@ static sw_error *judge_overlap(const swi_attempt *attempt, const sw_tensor *targ
     return NULL;
 }
 
+/* Adding to windows one by one is how overlapping frames are summed into a signal. */
+static bool accumulates(const sw_site *site) {
+    const char *code = site && site->spelling ? site->spelling : "";
+    return strstr(code, "+=") || !strncmp(code, "add", strlen("add"));
+}
+
 sw_error *sw_watch_write_at(const sw_site *site, const sw_tensor *target, sw_tensors sources,
                             sw_write_kind kind, bool was_refused) {
     swi_attempt attempt = swi_attempt_on(site, &unnamed, target);
@@ -69,6 +76,8 @@ sw_error *sw_watch_write_at(const sw_site *site, const sw_tensor *target, sw_ten
     if ((kind != SW_WRITE_FILL || was_refused) &&
         sw_layout_self_overlap(&layout, SW_OVERLAP_BUDGET) == SW_OVERLAP_YES)
         return judge_overlap(&attempt, target, NULL, was_refused);
+    if (!was_refused && !accumulates(site))
+        swi_judge_window_write(&attempt, target->step);
     return overlapping ? judge_overlap(&attempt, target, overlapping, was_refused) : NULL;
 }
 

@@ -4,6 +4,7 @@
  * dim of size 1 itself, as in a[:, None] * b, and an accident when the dim is left over from a
  * layer with one output, a keepdim or a slice. A product of two axes that nothing ties together may
  * be an outer product whose sizes are equal by chance, so it is suspect only once it is summed up.
+ * The same goes for a dim that was added long before.
  *
  * A misplaced reduction: x / x.sum(1) divides each column, not each row, and fails only if x is not
  * square. It shows when two axes that broadcasting pairs trace back to different axes of one
@@ -11,6 +12,7 @@
 #include "explain/claims.h"
 #include "history/axes.h"
 #include "watch/rules.h"
+#include "watch/usage.h"
 
 static int64_t size_from_right(const swi_step *step, int place) {
     return place <= step->rank ? swi_step_size(step, step->rank - place) : 1;
@@ -207,11 +209,32 @@ static int doubtful_outer(const swi_step *column, const swi_step *row) {
     return extra;
 }
 
+/* The same for a dim that the program added, but far from here and so perhaps for another purpose,
+ * as when a target is made a column for a fit. An array against itself gives all its pairs. */
+static int stale_column(const swi_attempt *attempt, const swi_step *column, const swi_step *row) {
+    int extra = row->rank == 1 && both_stretch(column, row) ? extra_dim(column, row) : -1;
+    swi_blame one = extra < 0 ? (swi_blame){0} : origin_of(column, SW_FAULT_SIZE, extra);
+    if (!one.step || !one.step->parent || !attempt->site ||
+        swi_step_axis(one.step, one.dims[0]).change != SWI_AXIS_ADDED)
+        return -1;
+    const swi_step *source = origin_of(row, SW_FAULT_RANK, 0).step;
+    bool is_far = swi_call_has(&one.step->call, SWI_REGROUPS)
+                      ? !swi_is_on_same_line(&one.step->site, attempt->site)
+                      : one.step->site.source != attempt->site->source;
+    return is_far && source && !swi_call_has(&source->call, SWI_ENUMERATES) &&
+                   source != origin_of(one.step->parent, SW_FAULT_RANK, 0).step
+               ? extra
+               : -1;
+}
+
 static bool defer_outer(const swi_attempt *attempt, const swi_use *use, const swi_step *a,
                         const swi_step *b) {
     const swi_step *column = a->rank > b->rank ? a : b, *row = column == a ? b : a,
                    *result = use->steps[SWI_RESULT];
-    int extra = result && swi_call_has(use->call, SWI_SCALES) ? doubtful_outer(column, row) : -1;
+    if (!result || swi_call_has(use->call, SWI_LOSS))
+        return false;
+    int extra = swi_call_has(use->call, SWI_SCALES) ? doubtful_outer(column, row)
+                                                    : stale_column(attempt, column, row);
     if (extra < 0 || (attempt->site && attempt->site->is_indirect))
         return false;
     swi_step *trail = swi_step_trail(column);

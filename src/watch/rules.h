@@ -109,6 +109,9 @@ void swi_notice_realignment(const swi_step *step);
 /* Warns of a write to a part of an expanded tensor, which changes the rest of it too. */
 void swi_judge_alias(const swi_attempt *attempt, const swi_step *target);
 
+/* The same for a target that is one of some windows which overlap. */
+void swi_judge_window_write(const swi_attempt *attempt, const swi_step *target);
+
 /* Words a write whose source overlaps its destination, or whose destination overlaps itself. */
 void swi_word_overlap(sw_finding *finding, const swi_step *target, const swi_step *source);
 

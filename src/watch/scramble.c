@@ -80,8 +80,8 @@ static void word_patches(sw_finding *finding, const swi_step *step, swi_scramble
     int64_t shape[SW_MAX_DIMS], order[SW_MAX_DIMS], rest[SW_MAX_DIMS];
     size_t rank = 0, front = 0, behind = 0;
     for (int d = 0; d < images->rank; d++) {
-        bool is_side = d >= found.from && d < found.from + images->rank - 2;
-        if (is_side || d <= found.to)
+        bool is_side = d >= found.from && d < found.from + found.side_count;
+        if (is_side || (found.from > 0 && d <= found.to))
             order[front++] = (int64_t)rank;
         else
             rest[behind++] = (int64_t)rank;

@@ -36,6 +36,32 @@ void swi_judge_alias(const swi_attempt *attempt, const swi_step *target) {
     swi_warning_finish(&draft, attempt);
 }
 
+static bool has_overlapping_windows(const swi_step *step) {
+    sw_layout layout;
+    swi_step_layout(step, &layout);
+    return repetition(step) == 1 &&
+           sw_layout_self_overlap(&layout, SW_OVERLAP_BUDGET) == SW_OVERLAP_YES;
+}
+
+void swi_judge_window_write(const swi_attempt *attempt, const swi_step *target) {
+    const swi_step *whole = target;
+    while (whole->parent && whole->effect == SWI_SHARED && whole->rank <= target->rank &&
+           !swi_call_has(&whole->call, SWI_RESTRIDES))
+        whole = whole->parent;
+    sw_error draft;
+    if (whole->rank <= target->rank || !has_overlapping_windows(whole) ||
+        !swi_warning_begin(&draft, attempt, SW_ALIASED_WRITE))
+        return;
+    sw_finding *finding = &draft.finding;
+    swi_text_tuples(&finding->message,
+                    "writing to a part of the windows of shape {} changes other windows too",
+                    SWI_TUPLES(swi_step_shape(whole)));
+    swi_text_add(&finding->because, "the windows overlap, so neighbours share their slots");
+    swi_finding_blame(finding, (swi_blame){.step = whole, .fault = SW_FAULT_OVERLAP});
+    propose_clone(finding, whole, "windows", "each element gets a slot of its own");
+    swi_warning_finish(&draft, attempt);
+}
+
 void swi_word_overlap(sw_finding *finding, const swi_step *target, const swi_step *source) {
     swi_text_tuples(&finding->message, "a write to shape {}", SWI_TUPLES(swi_step_shape(target)));
     if (source) {
