@@ -68,6 +68,7 @@ PACKAGE = {name: set() for name in [*BASICS, "cuda", "_einops"]} | {
 
 # Only these layers import anything from outside the standard library.
 FOREIGN = {
+    "_frameworks.numpy": {"numpy"},
     "_frameworks.pytorch": {"torch"},
     "_frameworks.tensorflow": {"numpy", "tensorflow"},
     "dask": {"dask", "numpy"},

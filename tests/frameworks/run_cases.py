@@ -13,7 +13,7 @@ import traceback
 import warnings
 from pathlib import Path
 
-from stridewise._doctor import runner
+from stridewise._doctor import loading, runner
 from stridewise._doctor.guard import guarded, hide_our_frames
 from stridewise._doctor.session import Session
 
@@ -45,6 +45,7 @@ def main():
         gc.collect(1)
         faults, session = guarded.fault_count, Session(spans_program=True)
         session.start()
+        loading.start()
         watched, error = run(path)
         session.stop(error)
         outcome = {"plain": plain, "watched": watched, "faults": guarded.fault_count - faults}

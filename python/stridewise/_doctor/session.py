@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from stridewise import _core
 from stridewise._diagnosis import findings, rendering, sites
 from stridewise._diagnosis.findings import Json
-from stridewise._doctor import activation, crashes
+from stridewise._doctor import activation, crashes, loading
 from stridewise._doctor.guard import guarded, tell
 from stridewise._doctor.spool import Spool
 from stridewise._frameworks import base
@@ -79,6 +79,7 @@ class Session:
         self.unwatched: dict[str, None] = {}  # a set that keeps its order
         self.gaps: dict[str, None] = {}
         self._earlier_faults = guarded.fault_count
+        self._had_taps = False
 
     def start(self) -> None:
         if self._watch:
@@ -105,7 +106,8 @@ class Session:
             activation.conclude()
             self._watch.stop()
         if not isinstance(error, crashes.Signalled):  # That may have come in a recorder's work.
-            activation.remove(self)
+            self._had_taps = loading.is_on
+        activation.remove(self)
         try:
             self._reports = self._gather()
             self.post()
@@ -165,7 +167,11 @@ class Session:
         report["gaps"] = [*activation.gaps(), *limits, *self.gaps]
         if guarded.fault_count > self._earlier_faults:
             report["gaps"].append("what the doctor's own fault hid")
-        report["unwatched"] = [*self.unwatched, *report["gaps"], *base.unwatched_in_use()]
+        report["unwatched"] = [
+            *self.unwatched,
+            *report["gaps"],
+            *base.unwatched_in_use(self._had_taps or loading.is_on),
+        ]
         report["findings"][:0] = self._errors
         report["suspects"] = [each[:2] for each in self._suspects]
         report["failures"] = self._failures

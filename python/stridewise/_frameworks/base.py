@@ -24,11 +24,12 @@ if TYPE_CHECKING:
     from stridewise._frameworks.model import Model
 
 RECORDERS = {"stridewise": "native_recorder", "torch": "pytorch.recorder"}
+RECORDERS |= {"numpy": "numpy.recorder"}
 EXPLAINERS = {
     "torch": "pytorch.compiled pytorch.files pytorch.custom_functions pytorch.tracebacks",
-    "numpy": "numpy",
+    "numpy": "numpy.messages",
 }
-TENSORS = {"torch": "pytorch.tensors", "numpy": "numpy"}
+TENSORS = {"torch": "pytorch.tensors", "numpy": "numpy.shadows"}
 MODELS = {"stridewise": "native", "torch": "pytorch.model"}
 
 _UNWATCHED = {"jax": "JAX", "tensorflow": "TensorFlow", "cupy": "CuPy", "mlx": "MLX"}
@@ -83,9 +84,10 @@ def shadow_of(value: object) -> Tensor | None:
     return next((shadow for shadow in shadows if shadow is not None), None)
 
 
-def unwatched_in_use() -> list[str]:
-    """The frameworks that have been imported and have no recorder. PyTorch imports NumPy itself."""
-    names = _UNWATCHED if sys.modules.get("torch") else _UNWATCHED | {"numpy": "NumPy"}
+def unwatched_in_use(has_taps: bool) -> list[str]:
+    """The frameworks that have been imported, and have no recorder or lack the taps that it needs.
+    PyTorch imports NumPy itself."""
+    names = _UNWATCHED if has_taps or sys.modules.get("torch") else _UNWATCHED | {"numpy": "NumPy"}
     imported = (package for package in names if sys.modules.get(package))
     return [names[package] for package in imported if not releases.refusal(package)]
 

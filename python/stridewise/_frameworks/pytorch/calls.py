@@ -10,6 +10,7 @@ from stridewise._core import Tensor as Shadow
 from stridewise._diagnosis import sites
 from stridewise._diagnosis.sites import Site
 from stridewise._doctor.guard import is_forbidden_copy
+from stridewise._frameworks import taps
 from stridewise._frameworks.events import ASKED_FOR, ELEMENTWISE, Event, Write
 from stridewise._frameworks.pytorch import (
     operations,
@@ -131,9 +132,27 @@ def _fresh_dims(call: Call, result: Any) -> list[int]:
     return list(operations.SIZED_AFRESH.get(name, ()))
 
 
+def _foreign_source(call: Call, result: Any) -> tuple[Event, list[Shadow], list[int]] | None:
+    """A tensor that is made from another framework's array, or from a list of them, continues its
+    history. One that borrows the array's memory may read or change it at any time."""
+    data = call.argument(0, "data")
+    is_list = type(data) in (list, tuple) and len(data) > 0
+    if (source := taps.filed(data[0] if is_list else data)) is None:
+        return None
+    if call.operation.name in operations.BORROWERS and not is_list and source.is_contiguous():
+        _core._record_at(*call.site._replace(is_indirect=True))
+        _core._write(call.operation.spelling, source, (), Write.FILL, False)
+        _core._record_at(*call.site)
+    if source.shape != result.shape[is_list:]:
+        return None
+    return (Event.COMPUTE, [source], [0]) if is_list else (Event.ELEMENTWISE, [source], [])
+
+
 def _event_for(call: Call, result: Any) -> tuple[Event, list[Shadow], list[int]]:
     """The kind, the inputs and the dims of the sw_event for one result."""
     role, name, inputs = call.operation.role, call.operation.name, call.inputs
+    if not inputs and (foreign := _foreign_source(call, result)):
+        return foreign
     if not inputs or name.startswith("new_"):
         return Event.CREATE, [], []
     if role is Role.ELEMENTWISE or (name in ("max", "min") and len(inputs) == 2):

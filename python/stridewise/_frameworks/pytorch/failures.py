@@ -11,7 +11,7 @@ from stridewise._diagnosis.crashes import FailedCall
 from stridewise._diagnosis.findings import Json, raised_by
 from stridewise._diagnosis.sites import Site
 from stridewise._doctor import crashes
-from stridewise._frameworks import events, suspects
+from stridewise._frameworks import events, suspects, taps
 from stridewise._frameworks.events import Write
 from stridewise._frameworks.pytorch import (
     calls,
@@ -126,6 +126,16 @@ def negative_stride(site: Site, op: str, strides: object = None) -> Json:
     )
 
 
+def _reversed_array(call: Call) -> Json:
+    array = call.argument(0, "data")
+    finding = negative_stride(call.site, call.operation.name, getattr(array, "strides", None))
+    if (shadow := taps.filed(array)) is None or min(shadow.stride(), default=0) >= 0:
+        return finding
+    claim = Claim(shadow, Property.STRIDE, "", shadow.stride().index(min(shadow.stride())))
+    origin = claims.explain("", "negative-stride", "", [claim])
+    return finding | {"cause": origin["cause"], "since": origin["since"]}
+
+
 def _not_resizable(call: Call) -> Json | None:
     """The failed call has changed the tensor's shape all the same, so operands are not listed."""
     targets = shadows.tensors_in((call.kwargs.get("out"),)) or call.tensors
@@ -143,8 +153,7 @@ def _not_resizable(call: Call) -> Json | None:
 def _diagnose(call: Call, error: Exception) -> Json | None:
     text = str(error)
     if NEGATIVE_STRIDE in text:
-        strides = getattr(call.argument(0, "data"), "strides", None)
-        return negative_stride(call.site, call.operation.name, strides)
+        return _reversed_array(call)
     if finding := graphs.explain(call, error) or operands.explain(call, error):
         return finding
     if isinstance(error, TypeError):

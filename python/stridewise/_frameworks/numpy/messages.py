@@ -1,15 +1,12 @@
-"""Explaining NumPy's errors from their text, and finding the tensor behind an array."""
+"""Explaining from their text the errors that no tap saw, as in a library's code."""
 
 import re
-import sys
 from collections.abc import Callable
-from typing import Any
 
 from stridewise import _core
 from stridewise._diagnosis import findings
 from stridewise._diagnosis.findings import Json
 from stridewise._diagnosis.sites import Site
-from stridewise._frameworks import base
 
 # NumPy's messages, and the same operation on meta tensors of the shapes that they name.
 _REPLAYS: list[tuple[str, Callable[..., object]]] = [
@@ -24,19 +21,6 @@ _KINDS = {
     r"|inhomogeneous shape|boolean index did not match": "size-mismatch",
     r"Unable to allocate .* for an array": "out-of-memory",
 }
-
-
-def shadow_of(array: Any) -> _core.Tensor | None:
-    """An array has no history, unless it is what a tensor's `numpy()` returned."""
-    numpy = sys.modules["numpy"]
-    if not issubclass(type(array), numpy.ndarray):
-        return None
-    owner = None if isinstance(array.base, numpy.ndarray) else base.shadow_of(array.base)
-    if owner is not None and owner.shape == array.shape:
-        return owner
-    dtype = getattr(_core, array.dtype.name, None)
-    dtype = dtype if isinstance(dtype, _core.dtype) else _core.uint8
-    return _core._from_layout(array.shape, [0] * array.ndim, 0, dtype.itemsize, dtype)
 
 
 def _meta(shape: str) -> _core.Tensor:

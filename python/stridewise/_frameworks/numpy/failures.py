@@ -1,0 +1,168 @@
+"""Explaining a failed call from what only NumPy's arrays have: values, strides and flags."""
+
+import math
+import re
+from typing import Any
+
+import numpy
+
+from stridewise import _core
+from stridewise._core import Tensor as Shadow
+from stridewise._diagnosis import claims, findings, operands
+from stridewise._diagnosis.claims import Claim, Property
+from stridewise._diagnosis.crashes import FailedCall
+from stridewise._diagnosis.findings import Json, raised_by
+from stridewise._diagnosis.operands import Argument, Choice
+from stridewise._frameworks import arrays, suspects
+from stridewise._frameworks.arrays import Call, indices, results, views
+from stridewise._frameworks.arrays.failures import Attempts
+from stridewise._frameworks.numpy import shadows
+from stridewise._frameworks.numpy.results import arrays_in
+from stridewise._frameworks.taps import Kind, Operation
+
+
+def _explain(call: Call, kind: str, message: str, *claimed: Claim, **options: Any) -> Json:
+    return claims.explain(call.spelling, kind, message, claimed, **options)
+
+
+def _target(op: Operation) -> Any:
+    """The array that the call writes to, if it writes."""
+    return next(iter(arrays_in(op.keywords.get("out")) or arrays_in(op.operands[:1], 1)), None)
+
+
+def _read_only(op: Operation, call: Call, text: str) -> Attempts:
+    target = _target(op) if "read-only" in text else None
+    if target is None or (shadow := shadows.of(target)) is None:
+        return
+    refused = raised_by(lambda: _core._write(call.spelling, shadow, (), 0, True))
+    message = "cannot write to a read-only array"
+    if refused:
+        because = "several of its elements share a slot, so NumPy lets none be written"
+        yield refused | {"message": message, "because": because}
+    copy = findings.fix("array.copy()", "gives an array that can be written to", same_values=True)
+    origin = Claim(shadow, Property.GAP, "the array")
+    yield _explain(call, "bad-argument", message, origin) | {"fixes": [copy]}
+
+
+def _cast(op: Operation, call: Call, text: str) -> Attempts:
+    cited = re.search(r"Cannot cast ufunc .* output from dtype\('(\w+)'\) to dtype\('(\w+)'", text)
+    target = _target(op) if cited else None
+    if cited and target is not None and (shadow := shadows.of(target)) is not None:
+        message = f"cannot store a result of {cited[1]} in an array of {cited[2]}"
+        because = "an operation in place keeps the dtype of its target"
+        claim = Claim(shadow, Property.DTYPE, "the target")
+        finding = _explain(call, "dtype-mismatch", message, claim, because=because)
+        effect = "gives the target the result's dtype, before the operation"
+        fix = findings.fix(f"target.astype(np.{cited[1]})", effect, same_values=True)
+        yield finding | {"fixes": [fix]}
+
+
+def _in_place(op: Operation, call: Call, text: str) -> Attempts:
+    target = _target(op) if "non-broadcastable output" in text else None
+    if target is not None and (shadow := shadows.of(target)) is not None:
+        for source in call.inputs:
+            finding = raised_by(lambda: shadow.add_(source))  # noqa: B023
+            yield finding if finding and finding["kind"] == "broadcast-mismatch" else None
+
+
+def _new_shape(op: Operation, call: Call, text: str) -> Attempts:
+    if op.kind is Kind.SET_ATTRIBUTE and op.name == "shape":
+        reshape = Call("reshape", call.args, {"copy": False}, shadows.of_operand)
+        yield raised_by(lambda: views.replay(reshape))
+
+
+def _new_dtype(op: Operation, call: Call, text: str) -> Attempts:
+    if call.name not in ("view", "dtype") or not call.inputs or not call.inputs[0].dim():
+        return
+    x, last = call.inputs[0], call.inputs[0].dim() - 1
+    if "must be contiguous" in text or "not contiguous" in text:
+        message = "cannot view an array as a dtype of another size without a copy"
+        because = f"its last axis has stride {x.stride(last)}, and must be contiguous"
+        claim = Claim(x, Property.STRIDE, "the array", last)
+        fix = findings.fix("np.ascontiguousarray(array)", "copies it in order", same_values=True)
+        yield _explain(call, "view-needs-copy", message, claim, because=because) | {"fixes": [fix]}
+    if "divisor" in text:
+        message = f"cannot view rows of {x.size(last) * x.element_size()} bytes as that dtype"
+        because = "they do not hold a whole number of its elements"
+        claim = Claim(x, Property.SIZE, "the array", last)
+        yield _explain(call, "element-count", message, claim, because=because)
+
+
+def _stray_index(op: Operation, call: Call, text: str) -> Attempts:
+    if call.name not in ("getitem", "setitem") or not isinstance(x := call.args[0], Shadow):
+        return
+    given = [each for each in indices.items_of(op.operands[1]) if each is not ...]
+    if re.search(r"must be of integer|only integers", text):
+        wrong = [each for each in call.inputs[1:] if each.is_floating_point()][:1]
+        claimed = [Claim(each, Property.DTYPE, "the index") for each in wrong]
+        message = "an array that is used as an index must hold integers or booleans"
+        yield _explain(call, "dtype-mismatch", message, *claimed) if claimed else None
+    if "out of bounds" not in text:
+        return
+    own = [each for each in indices.items_of(call.args[1]) if each is not ...]
+    for dim, item in indices.placed(x, call.args[1]):
+        real = next((real for real, each in zip(given, own, strict=True) if each is item), None)
+        if dim < x.dim() and (shadows.is_array(real) or type(real) is list):
+            values = numpy.asarray(shadows.plain(real) if shadows.is_array(real) else item)
+            index = Argument(item, "the index") if shadows.is_array(real) else None
+            yield (values.dtype.kind in "iu" and operands.check_indices(
+                call.spelling, Choice.SUBSCRIPT, Argument(x, "the array"),
+                index or Argument(None, "the list"), values.astype(numpy.int64).tobytes(),
+                dim=dim, size=0, ignored=None,
+            )) or None  # fmt: skip
+
+
+def _selected(op: Operation, call: Call, text: str) -> Attempts:
+    """How many entries a mask selects depends on its values."""
+    if call.name != "setitem" or not re.search("cannot assign|shape mismatch|value array", text):
+        return
+    masks, value = list(filter(indices.is_mask, indices.items_of(call.args[1]))), call.args[2]
+    if masks and isinstance(value, Shadow) and value.dim():
+        selected = shadows.plain(op.operands[0])[op.operands[1]].shape
+        pairs = zip(reversed(value.shape), (*reversed(selected), *[1] * value.dim()), strict=False)
+        back = next((k for k, (size, wanted) in enumerate(pairs, 1) if size not in (1, wanted)), 1)
+        message = f"cannot write a value of shape {tuple(value.shape)} into the {selected}"
+        given = Claim(value, Property.SIZE, "the value", value.dim() - back)
+        claimed = given, Claim(masks[0], Property.VALUES, "the mask")
+        message += " that a mask selects"
+        yield _explain(call, "broadcast-mismatch", message, *claimed, blames_first=True)
+
+
+def _shortage(op: Operation, call: Call, text: str) -> Attempts:
+    if type(op.error).__name__ != "_ArrayMemoryError":
+        return
+    shape, dtype = vars(op.error)["shape"], vars(op.error)["dtype"]
+    given = [Argument(x, f"operand {k}") for k, x in enumerate(call.inputs[:4], 1)]
+    yield operands.explain_shortage(
+        call.spelling, given, min(math.prod(shape) * dtype.itemsize, 2**63 - 1), "cpu", shape=shape,
+        dtype=shadows.dtype_of(dtype), broadcasts=call.name in results.BROADCASTING, is_loss=False,
+    )  # fmt: skip
+
+
+def _referenced(op: Operation, call: Call, text: str) -> Attempts:
+    if call.name == "resize" and text.startswith("cannot resize"):
+        message = "cannot resize an array in place while its memory is shared"
+        claim = Claim(call.inputs[0], Property.SHAPE, "the array")
+        yield _explain(call, "not-resizable", message, claim, because=text.partition("\n")[0])
+
+
+_RULES = (
+    _shortage, _read_only, _cast, _in_place, _new_shape, _new_dtype, _stray_index, _selected,
+    _referenced,
+)  # fmt: skip
+
+
+def report(op: Operation, call: Call, error: BaseException) -> None:
+    """A function that is not NumPy's leaves only its operands, for the reader of tracebacks."""
+    finding = None
+    if call.name and isinstance(error, Exception):
+        is_spelt = views.is_view(call) and views.is_spelt_alike(call)
+        _core._record_at(*op.site, "" if is_spelt else call.spelling)
+        text = findings.text_of(error)
+        attempts = (each for rule in _RULES for each in rule(op, call, text))
+        finding = next(filter(None, attempts), None)
+        if not finding and isinstance(error, (ValueError, IndexError)):
+            finding = arrays.explain(call, error)
+    _core._read(call.inputs)
+    failed = FailedCall(call.name or op.name, op.site, call.inputs)
+    suspects.report(error, finding, failed if call.inputs else None)
