@@ -56,7 +56,8 @@ static inline int64_t swi_stretch_end(int64_t first, int64_t count) {
 
 /* Runs the next statement for each stretch of [0, count), as [first, stop). */
 #define SWI_EACH_STRETCH(first, stop, count)                                                       \
-    for (int64_t first = 0, stop; (stop = swi_stretch_end(first, count)) > first; first = stop)
+    for (int64_t first = 0, stop; ((stop) = swi_stretch_end(first, count)) > (first);              \
+         (first) = (stop))
 
 /* ---- For the pool ---- */
 

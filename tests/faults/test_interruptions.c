@@ -124,8 +124,8 @@ TEST(an_interrupted_operation_fails_and_leaves_nothing) {
         "max_pool2d(rand(2, 16, 40, 40), 2)",
         "interpolate(rand(2, 16, 40, 40), (50, 30), None, 'bicubic')",
         "x = rand(2, 600, 4); scaled_dot_product_attention(x, x, x)",
-        "gru(rand(40, 8, 4), zeros(1, 8, 16), [rand(48, 4), rand(48, 16)], False, 1, 0, False, "
-        "False, False)[0]",
+        ("gru(rand(40, 8, 4), zeros(1, 8, 16), [rand(48, 4), rand(48, 16)], False, 1, 0, False, "
+         "False, False)[0]"),
     };
     sw_set_interrupt_hook(is_interrupted);
     for (int threads = 1; threads <= 2; threads++) {

@@ -1,7 +1,7 @@
 /* Running sums. */
 #include "base/floats.h"
 #include "base/interrupt.h"
-#include "kernels/reductions.h"
+#include "kernels/kernels.h"
 
 /* X(dtype, an element's type, the sum's type, what widens an element, what narrows a sum). Unsigned
  * sums wrap to the same bits as signed ones. */
@@ -23,14 +23,21 @@ enum {
     LINES_PER_LOOK = 4096 /* A deep stack looks for an interruption after so many wide lines. */
 };
 
-/* A stack whose lines are single elements keeps its sum in a register. */
+static inline bool gives_up(bool is_deep, int64_t line) {
+    return is_deep && (line + 1) % LINES_PER_LOOK == 0 && swi_is_abandoned();
+}
+
+/* A stack whose lines are single elements keeps its sum in a register. Shallow stacks have loops of
+ * their own, which make no calls. */
 #define DEFINE_SCAN(dtype, T, Sum, widen, narrow)                                                  \
-    static void scan_##dtype(swi_scan_block block) {                                               \
+    SWI_SPECIALISED void scan_stacks_##dtype(swi_scan_block block, bool is_deep) {                 \
         const T *from = block.from;                                                                \
         for (int64_t first = 0; first < block.count * block.depth; first += block.depth) {         \
             if (block.width == 1) {                                                                \
                 Sum sum = 0;                                                                       \
-                SWI_EACH_STRETCH (begin, end, block.depth)                                         \
+                for (int64_t n = first; !is_deep && n < first + block.depth; n++)                  \
+                    ((T *)block.to)[n * block.step] = narrow(sum += widen(from[n * block.step]));  \
+                SWI_EACH_STRETCH (begin, end, is_deep ? block.depth : 0)                           \
                     for (int64_t n = first + begin; n < first + end; n++)                          \
                         ((T *)block.to)[n * block.step] =                                          \
                             narrow(sum += widen(from[n * block.step]));                            \
@@ -38,20 +45,24 @@ enum {
             }                                                                                      \
             Sum sums[SWI_MAX_SCAN_WIDTH];                                                          \
             memset(sums, 0, (size_t)block.width * sizeof *sums);                                   \
-            for (int64_t n = first; n < first + block.depth; n++) {                                \
-                if ((n + 1) % LINES_PER_LOOK == 0 && swi_is_abandoned())                           \
-                    return;                                                                        \
+            for (int64_t n = first; n < first + block.depth && !gives_up(is_deep, n); n++) {       \
                 for (int64_t i = 0; i < block.width; i++)                                          \
                     sums[i] += widen(from[n * block.step + i]);                                    \
                 for (int64_t i = 0; i < block.width; i++)                                          \
                     ((T *)block.to)[n * block.step + i] = narrow(sums[i]);                         \
             }                                                                                      \
         }                                                                                          \
+    }                                                                                              \
+    SWI_OUT_OF_LINE void scan_deep_##dtype(swi_scan_block block) {                                 \
+        scan_stacks_##dtype(block, true);                                                          \
+    }                                                                                              \
+    SWI_OUT_OF_LINE void scan_##dtype(swi_scan_block block) {                                      \
+        scan_stacks_##dtype(block, false);                                                         \
     }
 SCANNED_DTYPES(DEFINE_SCAN)
 
-#define LIST_SCAN(dtype, ...) [SW_##dtype] = scan_##dtype,
+#define LIST_SCAN(dtype, ...) [SW_##dtype] = {scan_##dtype, scan_deep_##dtype},
 void swi_scan_lines(const swi_scan_block *block, sw_dtype dtype) {
-    static void (*const scans[])(swi_scan_block) = {SCANNED_DTYPES(LIST_SCAN)};
-    scans[dtype == SW_INT8 ? SW_UINT8 : dtype](*block);
+    static void (*const scans[][2])(swi_scan_block) = {SCANNED_DTYPES(LIST_SCAN)};
+    scans[dtype == SW_INT8 ? SW_UINT8 : dtype][block->depth > LINES_PER_LOOK](*block);
 }

@@ -44,7 +44,7 @@ typedef struct side {
     int64_t pitch;
 } side;
 
-static void convert_rows(side to, side from, int64_t rows, int64_t run) {
+static void convert_in_stretches(side to, side from, int64_t rows, int64_t run) {
     int64_t to_size = swi_dtypes[to.dtype].size, from_size = swi_dtypes[from.dtype].size;
     SWI_EACH_STRETCH (first_row, stop_row, rows)
         for (int64_t row = first_row; row < stop_row; row++)
@@ -52,6 +52,13 @@ static void convert_rows(side to, side from, int64_t rows, int64_t run) {
                 swi_convert(to.data + (row * to.pitch + first) * to_size, to.dtype,
                             from.data + (row * from.pitch + first) * from_size, from.dtype,
                             stop - first);
+}
+
+static inline void convert_rows(side to, side from, int64_t rows, int64_t run) {
+    if (rows == 1 && run <= SWI_STRETCH)
+        swi_convert(to.data, to.dtype, from.data, from.dtype, run);
+    else
+        convert_in_stretches(to, from, rows, run);
 }
 
 static void compute_staged(const plan *job, char *out, const char *in, int64_t width,

@@ -299,7 +299,10 @@ static sw_error *plan_into(swi_pointwise *job, sw_tensor *out, bool is_in_place)
     job->attempt.input = out ? out->step : NULL;
     if (error)
         return with_conversion(job, error);
-    if ((error = swi_check_writable(&job->attempt, out)) || (error = check_shape(job, out)))
+    if ((error = swi_check_writable(&job->attempt, out)))
+        return error;
+    assert(out);
+    if ((error = check_shape(job, out)))
         return error;
     if ((error = check_cast(job, out->step->dtype)))
         return is_in_place ? with_conversion(job, error) : error;

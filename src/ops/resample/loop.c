@@ -7,7 +7,7 @@
 #include "ops/resample/loop.h"
 
 #include "base/interrupt.h"
-#include "base/memory.h"
+#include "loop/scratch.h"
 
 enum {
     BLOCK_BYTES = 96 << 10,
@@ -31,9 +31,10 @@ typedef struct plan {
 } plan;
 
 /* Lists the taps of every entry, followed by their weights. It returns NULL if memory runs out. */
-static swi_taps *list_taps(const swi_resampler *along) {
+static swi_taps *list_taps(const swi_resampler *along, swi_scratch *scratch) {
     int64_t each = swi_multiply_saturating(along->most_weights, sizeof(double));
-    swi_taps *taps = swi_allocate_zeroed((size_t)along->out_size, sizeof *taps + (size_t)each);
+    swi_taps *taps = (swi_taps *)swi_scratch_take(scratch, along->out_size,
+                                                  swi_add_saturating(each, sizeof *taps), SW_UINT8);
     if (!taps)
         return NULL;
     double *weights = (double *)(taps + along->out_size);
@@ -204,7 +205,8 @@ static bool run_blocks(plan *job) {
 }
 
 bool swi_resample_images(const swi_images *out, const swi_images *in, const swi_resampler axes[2]) {
-    swi_taps *rows = list_taps(&axes[0]), *columns = list_taps(&axes[1]);
+    swi_scratch scratch = {0};
+    swi_taps *rows = list_taps(&axes[0], &scratch), *columns = list_taps(&axes[1], &scratch);
     sw_dtype dtype = in->dtype == SW_UINT8 ? SW_FLOAT32 : swi_compute_dtype(in->dtype);
     plan job = {.out = out,
                 .in = in,
@@ -214,7 +216,6 @@ bool swi_resample_images(const swi_images *out, const swi_images *in, const swi_
                 .dtype = dtype};
     choose_block(&job);
     bool is_done = rows && columns && (swi_is_abandoned() || run_blocks(&job));
-    swi_free(rows);
-    swi_free(columns);
+    swi_scratch_free(&scratch);
     return is_done;
 }
