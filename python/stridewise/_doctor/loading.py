@@ -19,7 +19,7 @@ from typing import Any
 from stridewise import _core
 from stridewise._diagnosis import sites
 from stridewise._diagnosis.silence import no_warnings
-from stridewise._doctor import rewriting
+from stridewise._doctor import compilers, rewriting
 from stridewise._doctor.guard import guarded, hide_our_frames
 
 _WITHOUT_ARRAYS = {*sys.stdlib_module_names, "stridewise"}
@@ -39,20 +39,33 @@ def _may_import_arrays(tree: ast.Module) -> bool:
     return False
 
 
-def tapped(plain: CodeType, module: str, source: bytes | None = None) -> CodeType:
-    """The code to run for a file of the user's. It is `plain` if there is no call for taps."""
+def tapped(
+    plain: CodeType,
+    module: str,
+    source: bytes | None = None,
+    prepare: Callable[[ast.Module, bytes], object] | None = None,
+) -> CodeType:
+    """The code to run for a file of the user's. It is `plain` if there is no call for taps.
+
+    `prepare` repeats the changes that another tool made to the tree of `plain`.
+    """
     global _expects_arrays
+    if source is None and not os.path.isfile(plain.co_filename):
+        return plain
     with guarded, no_warnings():
         try:
-            if source is None and not os.path.isfile(plain.co_filename):
-                return plain
-            tree = ast.parse(Path(plain.co_filename).read_bytes() if source is None else source)
+            source = Path(plain.co_filename).read_bytes() if source is None else source
+            tree = ast.parse(source)
             _expects_arrays = _expects_arrays or "numpy" in sys.modules or _may_import_arrays(tree)
-            code = rewriting.tapped(tree, plain) if _expects_arrays else plain
+            if not _expects_arrays:
+                return plain
+            if prepare:
+                prepare(tree, source)
+            code = rewriting.tapped(tree, plain)
         except (OSError, SyntaxError, ValueError, RecursionError):
             return plain  # The file has changed since, or is nested too deeply.
-        if code is not plain:
-            _core._tapped_modules.update(_MAIN_MODULES, [module])
+        _core._tapped_modules.update(_MAIN_MODULES, [module])
+        compilers.note_tapped(plain)
         return code
     return plain
 

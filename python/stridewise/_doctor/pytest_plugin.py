@@ -4,6 +4,8 @@ The options are in the package pytest_stridewise, which imports this only when i
 """
 
 import argparse
+import ast
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +22,36 @@ _KEY = "stridewise"  # in what xdist sends to a worker, and back
 def configure(config: Any, is_asked: bool) -> None:
     """`is_asked` says whether an option asks for a watch. The doctor's may be open already."""
     config.pluginmanager.register(_Tests())
+    _tap_test_files(config)
     if _KEY in getattr(config, "workerinput", ()):
         config.pluginmanager.register(_Worker(config))
     elif is_asked:
         config.pluginmanager.register(_Watcher(config))
+
+
+def _tap_test_files(config: Any) -> None:
+    """pytest compiles these itself. It is given tapped code as if from its cache, so stores none."""
+    rewrite: Any = sys.modules.get("_pytest.assertion.rewrite")
+    if not all(hasattr(rewrite, name) for name in ("_read_pyc", "_rewrite_test")):
+        return
+    read_cache = rewrite._read_pyc
+
+    def read(path: Path, *rest: Any) -> Any:
+        def prepare(tree: ast.Module, source: bytes) -> None:
+            rewrite.rewrite_asserts(tree, source, str(path), config)
+
+        plain, module = read_cache(path, *rest), sys._getframe(1).f_locals.get("module")
+        name = getattr(module, "__name__", "")
+        if not loading.is_on or not sites.is_users_module(str(path), name):
+            return plain
+        try:
+            plain = plain or rewrite._rewrite_test(path, config)[1]
+        except Exception:  # pytest will meet the error again, and report it.
+            return None
+        return loading.tapped(plain, name, prepare=prepare)
+
+    rewrite._read_pyc = read
+    config.add_cleanup(lambda: setattr(rewrite, "_read_pyc", read_cache))
 
 
 class _Tests:

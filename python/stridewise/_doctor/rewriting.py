@@ -2,7 +2,7 @@
 
 Each run of statements is compiled twice, as `if 0 in switch: tapped else: plain`. Switches and taps
 are objects of the extension, and are put among the code's constants, so no name is added anywhere.
-Every new node has the position of the one that it stands for. extension/taps.c says what a tap does.
+Each new node has the position of the one that it stands for. The extension's taps.c has the rest.
 """
 
 import ast
