@@ -192,6 +192,34 @@ static int64_t product_of(sw_dims sizes) {
     return product;
 }
 
+/* Says whether a view to `want` would take this many elements. */
+static bool would_fit(int64_t count, sw_dims want) {
+    int64_t known = 1;
+    for (size_t i = 0; i < want.count; i++)
+        known = swi_multiply_saturating(known, want.values[i] < 0 ? 1 : want.values[i]);
+    return count == known || (product_of(want) == 0 && known > 0 && count % known == 0);
+}
+
+/* Returns the latest step that changed the count, if it cut, padded or joined what would have fit.
+ */
+static const swi_step *spoiler_of(const swi_step *step, sw_dims want) {
+    while (step->parent && step->parent->numel == step->numel)
+        step = step->parent;
+    if (!step->parent || step->parent->rank != step->rank || step->site.is_indirect)
+        return NULL;
+    bool fitted = would_fit(step->parent->numel, want);
+    for (int d = 0; d < step->rank; d++) {
+        const swi_axis *axis = swi_axis_of(step, d);
+        if (swi_step_axis(step, d).change == SWI_AXIS_CREATED)
+            return NULL;
+        bool is_joined = axis && axis->making == SWI_MADE_SUM && axis->size > 0 &&
+                         swi_step_axis(step, d).change == SWI_AXIS_STRETCHED;
+        for (int i = 0; is_joined && i < axis->source_count; i++)
+            fitted |= would_fit(step->numel / axis->size * axis->sources[i]->size, want);
+    }
+    return fitted ? step : NULL;
+}
+
 /* The sizes that a view asks for are written on its line alone, while the tensor's have passed
  * through the program. So the view is to blame, unless some step lost a size that would fit. */
 static void examine_count(swi_inquiry *q, const swi_claim *claim, double weight) {
@@ -204,6 +232,8 @@ static void examine_count(swi_inquiry *q, const swi_claim *claim, double weight)
         swi_trace_size(q, swi_size_property(step, dim), fitting,
                        weight * (fitting || dim > 0 ? 1 : SWI_FADING));
     }
+    const swi_step *spoiler = spoiler_of(step, claim->wanted_shape);
+    swi_suspect_step(q, swi_shape_property(spoiler), weight * SWI_TELLING);
     swi_suspect_step(q, swi_blame_origin(claim->property), weight * SWI_REMOTE);
     q->suspects->blames_call =
         q->suspects->count == 0 || q->suspects->values[0].weight < weight * SWI_TELLING;

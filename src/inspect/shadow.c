@@ -16,58 +16,70 @@ static const swi_op any_view = {.traits = SWI_RESTRIDES}, any_reduction = {.trai
                     any_loss = {.traits = SWI_BROADCASTS | SWI_LOSS},
                     any_gather = {.form = "[...]", .traits = SWI_GATHERS};
 
-/* The rules tell a few operations apart, which a recorder names in its site. */
+/* The rules tell a few operations apart. NumPy's repeat is PyTorch's repeat_interleave. */
+static const swi_op sum = {.traits = SWI_REDUCES | SWI_SUMS},
+                    norm = {.traits = SWI_REDUCES | SWI_MEASURES},
+                    power = {.traits = SWI_BROADCASTS | SWI_RAISES},
+                    range = {.traits = SWI_ENUMERATES},
+                    product = {.traits = SWI_BROADCASTS | SWI_SCALES},
+                    softmax = {.traits = SWI_WEIGHS}, scaling = {.traits = SWI_SCALES},
+                    encoding = {.traits = SWI_SETS_DTYPE}, join = {.traits = SWI_JOINS},
+                    plain_copy = {.traits = SWI_GATHERS}, tile = {.traits = SWI_TILES},
+                    interleave = {.traits = SWI_INTERLEAVES};
+static const struct {
+    const char *name;
+    const swi_op *sort, *op;
+} known[] = {{"sum", &any_reduction, &sum},
+             {"norm", &any_reduction, &norm},
+             {"vector_norm", &any_reduction, &norm},
+             {"linalg_norm", &any_reduction, &norm},
+             {"linalg_vector_norm", &any_reduction, &norm},
+             {"pow", &any_elementwise, &power},
+             {"power", &any_elementwise, &power},
+             {"multiply", &any_elementwise, &product},
+             {"divide", &any_elementwise, &product},
+             {"flatten", &any_gather, &plain_copy},
+             {"ravel", &any_gather, &plain_copy},
+             {"numpy", &any_gather, &plain_copy},
+             {"get_weights", &any_gather, &plain_copy},
+             {"reduce_sum", &any_reduction, &sum},
+             {"reduce_euclidean_norm", &any_reduction, &norm},
+             {"truediv", &any_elementwise, &product},
+             {"divide_no_nan", &any_elementwise, &product},
+             {"multiply_no_nan", &any_elementwise, &product},
+             {"range", NULL, &range},
+             {"repeat(..., axis)", NULL, &interleave},
+             {"rsqrt", &any_elementwise, &power},
+             {"mul", &any_elementwise, &product},
+             {"div", &any_elementwise, &product},
+             {"softmax", &any_elementwise, &softmax},
+             {"log_softmax", &any_elementwise, &softmax},
+             {"mul_", NULL, &scaling},
+             {"div_", NULL, &scaling},
+             {"one_hot", NULL, &encoding},
+             {"cat", NULL, &join},
+             {"concat", NULL, &join},
+             {"concatenate", NULL, &join},
+             {"stack", NULL, &join},
+             {"hstack", NULL, &join},
+             {"vstack", NULL, &join},
+             {"dstack", NULL, &join},
+             {"column_stack", NULL, &join},
+             {"append", NULL, &join},
+             {"repeat", NULL, &tile},
+             {"tile", NULL, &tile},
+             {"repeat_interleave", NULL, &interleave},
+             {"arange", NULL, &range},
+             {"linspace", NULL, &range}};
+
+/* Returns the operation that a recorder names in its site, or else `sort`. */
 static const swi_op *named_op(const sw_site *site, const swi_op *sort) {
-    static const swi_op sum = {.traits = SWI_REDUCES | SWI_SUMS},
-                        norm = {.traits = SWI_REDUCES | SWI_MEASURES},
-                        power = {.traits = SWI_BROADCASTS | SWI_RAISES},
-                        range = {.traits = SWI_ENUMERATES},
-                        product = {.traits = SWI_BROADCASTS | SWI_SCALES},
-                        softmax = {.traits = SWI_WEIGHS}, scaling = {.traits = SWI_SCALES},
-                        encoding = {.traits = SWI_SETS_DTYPE}, join = {.traits = SWI_JOINS},
-                        flat_copy = {.traits = SWI_GATHERS}, tile = {.traits = SWI_TILES},
-                        interleave = {.traits = SWI_INTERLEAVES};
-    static const struct {
-        const char *name;
-        const swi_op *sort, *op;
-    } known[] = {{"sum", &any_reduction, &sum},
-                 {"norm", &any_reduction, &norm},
-                 {"vector_norm", &any_reduction, &norm},
-                 {"linalg_norm", &any_reduction, &norm},
-                 {"linalg_vector_norm", &any_reduction, &norm},
-                 {"pow", &any_elementwise, &power},
-                 {"power", &any_elementwise, &power},
-                 {"multiply", &any_elementwise, &product},
-                 {"divide", &any_elementwise, &product},
-                 {"flatten", &any_gather, &flat_copy},
-                 {"ravel", &any_gather, &flat_copy},
-                 {"rsqrt", &any_elementwise, &power},
-                 {"mul", &any_elementwise, &product},
-                 {"div", &any_elementwise, &product},
-                 {"softmax", &any_elementwise, &softmax},
-                 {"log_softmax", &any_elementwise, &softmax},
-                 {"mul_", NULL, &scaling},
-                 {"div_", NULL, &scaling},
-                 {"one_hot", NULL, &encoding},
-                 {"cat", NULL, &join},
-                 {"concat", NULL, &join},
-                 {"concatenate", NULL, &join},
-                 {"stack", NULL, &join},
-                 {"hstack", NULL, &join},
-                 {"vstack", NULL, &join},
-                 {"dstack", NULL, &join},
-                 {"column_stack", NULL, &join},
-                 {"append", NULL, &join},
-                 {"repeat", NULL, &tile},
-                 {"tile", NULL, &tile},
-                 {"repeat_interleave", NULL, &interleave},
-                 {"arange", NULL, &range},
-                 {"linspace", NULL, &range}};
     const char *code = site && site->spelling ? site->spelling : "";
     size_t length = strcspn(code, "(");
     for (size_t i = 0; i < SWI_COUNT(known); i++)
-        if (known[i].sort == sort && strlen(known[i].name) == length &&
-            !strncmp(code, known[i].name, length))
+        if (known[i].sort == sort &&
+            (!strcmp(code, known[i].name) ||
+             (strlen(known[i].name) == length && !strncmp(code, known[i].name, length))))
             return known[i].op;
     return sort;
 }

@@ -102,7 +102,7 @@ void swi_warn_lost_write(const sw_site *site, const char *form, const swi_step *
     swi_text_printf(&finding->since, "made a copy, not a view: %s",
                     !is_gather(copy)      ? swi_copy_reason(copy)
                     : copy->call.op->form ? "it indexes with a tensor or a list"
-                                          : "it copies even where reshape would not");
+                                          : "it copies even where a view would do");
     swi_finding_show(finding, copy);
     swi_warning_finish(&draft, &attempt);
 }

@@ -95,6 +95,8 @@ def cited_sizes(text: str, operands: Sequence[Claim]) -> list[Claim]:
     dims = [int(dim) for dim in re.findall(_DIM, text)]
     bare = re.sub(_SHAPE, lambda match: "" if re.search("[,x]", match[0]) else match[0], text)
     numbers = set(map(int, re.findall(r"(?<![\w.])\d+(?!\w|\.\d)", re.sub(_ORDINAL, "", bare))))
+    if not any(tuple(each.tensor.shape) in shapes for each in operands) and "samples" in text:
+        numbers |= {size for listed in shapes for size in listed}  # It lists a length for each.
     claims = []
     whole = [each for each in operands if tuple(each.tensor.shape) in shapes]
     for operand in whole or operands:

@@ -13,7 +13,7 @@ _KINDS_BY_WORDS = {
     "out-of-memory": r"can't allocate memory|out of memory|unable to allocate",
     "not-resizable": r"not resizable",
     "broadcast-mismatch": r"broadcast|must match the size of tensor|expanded size",
-    "size-mismatch": r"shape|size|dimension|\b\d-?D\b|channels|features",
+    "size-mismatch": r"shape|size|dimension|\b\d-?D\b|channels|features|of samples|same length",
 }
 
 

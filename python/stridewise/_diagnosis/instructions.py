@@ -75,6 +75,7 @@ def operands(reader: Reader, given: Sequence[Tensor]) -> list[Claim]:
     named = [claim for each in found.values() for claim in each]
     unnamed = [x for x in given if not any(x is claim.tensor for claim in named)]
     places = [node for node in nodes if reader.value(node) is UNKNOWN]
+    places = [node for node in places if not isinstance(node, ast.Lambda)]
     if len(places) != len(unnamed):
         places = [
             node for node in places if not reader.questions(node) and any(reader.tensors(node))

@@ -105,30 +105,26 @@ def _average(call: Call) -> Attempts:
         yield _pair(call, "there are {} weights for {} entries", *sides)
 
 
-def _as_joined(name: str, x: Shadow) -> Shadow:
-    """The entry, with the dims that the function gives it."""
-    if name in ("column_stack", "c_") and x.dim() == 1:
-        return x.unsqueeze(1)
-    while x.dim() < {"vstack": 2, "dstack": 2, "hstack": 1}.get(name, 0):
-        x = x.unsqueeze(0)
-    return x.unsqueeze(2) if name == "dstack" and x.dim() == 2 else x
-
-
 def _join(call: Call) -> Attempts:
     entries = call.inputs if call.name in ("append", "r_", "c_") else call.entries()
-    entries = [_as_joined(call.name, x) for x in entries]
+    entries = [results.as_joined(call.name, x) for x in entries]
     fixed = {"vstack": 0, "r_": 0, "column_stack": 1, "c_": -1, "dstack": 2}
     fixed["hstack"] = int(any(x.dim() > 1 for x in entries[:1]))
     axis = fixed.get(call.name, call.axis(2) if call.name == "append" else call.axis(1, 0))
-    if entries and axis is not None:
-        join = _core.stack if call.name == "stack" else _core.cat
-        yield _about_shapes(lambda: join(entries, axis))
+    if call.name == "stack":
+        finding = suspects.uneven_batch(call.spelling, entries, "entry {}".format, "stack")
+        is_odd_one_out = len(entries) > 2
+        yield finding | {"kind": "size-mismatch"} if finding and is_odd_one_out else None
+        rules = [Rule(x, f"entry {k}", "...") for k, x in enumerate(entries)]
+        yield sizes.check_shapes(call.spelling, rules)
+    elif entries and axis is not None:
+        yield _about_shapes(lambda: _core.cat(entries, axis))
         ranks = [Rule(x, f"entry {k}", "_ " * entries[0].dim()) for k, x in enumerate(entries)]
         yield sizes.check_shapes(call.spelling, ranks)  # The engine's join skips an empty vector.
 
 
 def _from_list(call: Call) -> Attempts:
-    yield suspects.uneven_batch(call.spelling, call.entries(), lambda k: f"entry {k}")
+    yield suspects.uneven_batch(call.spelling, call.entries(), "entry {}".format, "stack")
 
 
 def _split(call: Call) -> Attempts:
@@ -179,6 +175,8 @@ def _assignment(call: Call) -> Attempts:
 def _view(call: Call) -> Attempts:
     if call.name == "transpose" and (axes := views.listed(call, "axes")):
         yield sizes.check_shapes(call.spelling, [Rule(call.args[0], "the array", "_ " * len(axes))])
+    if call.name == "reshape" and (shape := views.new_shape(call)) and "copy" not in call.kwargs:
+        yield _about_shapes(lambda: call.args[0].reshape(shape))  # The order does not matter.
     yield _about_shapes(lambda: views.replay(call))
 
 

@@ -88,9 +88,20 @@ def _einsum(call: Call, shape: Shape) -> Step:
     return Step(Event.COMPUTE, call.inputs, fresh, pattern)
 
 
+def as_joined(name: str, x: Shadow) -> Shadow:
+    """An entry of a join, with the dims that the function gives it."""
+    if name in ("column_stack", "c_") and x.dim() == 1:
+        return x.unsqueeze(1)
+    while x.dim() < {"vstack": 2, "dstack": 2, "hstack": 1}.get(name, 0):
+        x = x.unsqueeze(0)
+    return x.unsqueeze(2) if name == "dstack" and x.dim() == 2 else x
+
+
 def _join(call: Call, shape: Shape) -> Step:
-    rank = max(x.dim() for x in call.inputs)
-    entries = [x for x in call.inputs if x.dim() == rank][:_MOST_OPERANDS]
+    entries = call.inputs[:_MOST_OPERANDS]
+    rank = max(x.dim() for x in entries)
+    entries = [x if x.dim() == rank else as_joined(call.name, x) for x in entries]
+    entries = [x for x in entries if x.dim() == rank]
     added = len(shape) - rank
     if call.name == "stack":
         return Step(Event.COMPUTE, entries, [call.axis(1, 0) or 0])

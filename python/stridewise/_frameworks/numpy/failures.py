@@ -13,10 +13,10 @@ from stridewise._diagnosis.claims import Claim, Property
 from stridewise._diagnosis.crashes import FailedCall
 from stridewise._diagnosis.findings import Json, raised_by
 from stridewise._diagnosis.operands import Argument, Choice
-from stridewise._frameworks import arrays, suspects
+from stridewise._frameworks import arrays, suspects, taps
 from stridewise._frameworks.arrays import Call, indices, results, views
 from stridewise._frameworks.arrays.failures import Attempts
-from stridewise._frameworks.numpy import shadows
+from stridewise._frameworks.numpy import estimators, shadows
 from stridewise._frameworks.numpy.results import arrays_in
 from stridewise._frameworks.taps import Kind, Operation
 
@@ -40,7 +40,8 @@ def _read_only(op: Operation, call: Call, text: str) -> Attempts:
         because = "several of its elements share a slot, so NumPy lets none be written"
         yield refused | {"message": message, "because": because}
     copy = findings.fix("array.copy()", "gives an array that can be written to", same_values=True)
-    origin = Claim(shadow, Property.GAP, "the array")
+    owner = taps.filed(shadows.owner_of(target))
+    origin = Claim(shadow if owner is None else owner, Property.SHAPE, "the array that it views")
     yield _explain(call, "bad-argument", message, origin) | {"fixes": [copy]}
 
 
@@ -129,7 +130,7 @@ def _selected(op: Operation, call: Call, text: str) -> Attempts:
 
 
 def _shortage(op: Operation, call: Call, text: str) -> Attempts:
-    if type(op.error).__name__ != "_ArrayMemoryError":
+    if not isinstance(op.error, MemoryError) or "shape" not in vars(op.error):
         return
     shape, dtype = vars(op.error)["shape"], vars(op.error)["dtype"]
     given = [Argument(x, f"operand {k}") for k, x in enumerate(call.inputs[:4], 1)]
@@ -161,8 +162,10 @@ def report(op: Operation, call: Call, error: BaseException) -> None:
         text = findings.text_of(error)
         attempts = (each for rule in _RULES for each in rule(op, call, text))
         finding = next(filter(None, attempts), None)
-        if not finding and isinstance(error, (ValueError, IndexError)):
+        if not finding and (isinstance(error, (ValueError, IndexError)) or call.name == "polyfit"):
             finding = arrays.explain(call, error)
+    elif isinstance(error, ValueError):
+        finding = estimators.explain(op, call, error)
     _core._read(call.inputs)
     failed = FailedCall(call.name or op.name, op.site, call.inputs)
     suspects.report(error, finding, failed if call.inputs else None)

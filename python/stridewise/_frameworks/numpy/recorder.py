@@ -10,7 +10,7 @@ import numpy
 from stridewise import _core
 from stridewise._frameworks import taps
 from stridewise._frameworks.arrays.calls import names
-from stridewise._frameworks.numpy import failures, operations, results, shadows, writes
+from stridewise._frameworks.numpy import estimators, failures, operations, results, shadows, writes
 from stridewise._frameworks.taps import Kind, Operation
 
 TYPES: dict[type, Callable[[Any], Hashable] | None] = {numpy.ndarray: None}
@@ -32,6 +32,7 @@ def observe(op: Operation) -> bool:
         failures.report(op, call, op.error)
     elif not writes.record(op, call):
         results.record(op, call)
+        estimators.note_fit(op, call)
     return True
 
 
@@ -63,4 +64,5 @@ def conclude() -> None:
 
 
 def stop() -> None:
+    estimators.forget_all()
     taps.stop(sys.modules[__name__])

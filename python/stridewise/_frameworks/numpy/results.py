@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import numpy
+
 from stridewise import _core
 from stridewise._core import Tensor as Shadow
 from stridewise._doctor.guard import is_forbidden_copy
-from stridewise._frameworks import taps
+from stridewise._frameworks import events, taps
 from stridewise._frameworks.arrays import Call, results, views
 from stridewise._frameworks.arrays.calls import names
 from stridewise._frameworks.events import ASKED_FOR, Event
@@ -19,6 +21,8 @@ _CONVERSIONS = {
     **dict.fromkeys(names("asarray asanyarray asfortranarray require"), "the order changes"),
     "ascontiguousarray": "the array is not contiguous",
 }
+# A write to what these return may be meant for another framework's variable.
+_EXPORTS = names("numpy get_weights")
 _COPIES = names("copy array astype")
 
 
@@ -127,6 +131,10 @@ def _record(op: Operation, call: Call, array: Any) -> bool:
     is_copy = call.name in _CONVERSIONS or call.name in _COPIES
     if is_copy and isinstance(first, Shadow) and first.shape == shape:
         _copied(call, array)
+    elif op.name in _EXPORTS and type(array) is numpy.ndarray and array.base is None:
+        source = first if isinstance(first, Shadow) and first.shape == shape else None
+        source = events.stand_in(shape, shadows.dtype_of(array.dtype)) if source is None else source
+        shadows.record(array, call.spelling, Event.GATHER, [source])
     elif not call.inputs:
         _adopted(call, array)
     else:
