@@ -71,7 +71,11 @@ typedef struct sw_event {
     const char *axes; /* NULL, or a pattern for the inputs and the result, as below */
 } sw_event;
 
-/* Returns the shadow of the event's result. */
+/* Returns a size for a dim of a shadow whose real size is not known, as in a traced graph. From the
+ * first call on, text has "None" for this number and its multiples. JSON's numbers stay numbers. */
+SW_API int64_t sw_watch_unknown_size(void);
+
+/* Returns the shadow of the event's result. One on the device "meta" counts as taking no memory. */
 SW_API sw_tensor *sw_watch_event_at(const sw_site *site, const sw_event *event);
 
 /* Returns another shadow with the history of `shadow`, over a storage of its own. It serves for a

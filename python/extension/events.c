@@ -80,6 +80,10 @@ static PyObject *use_axes(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_RETURN_NONE;
 }
 
+static PyObject *unknown_size(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    return PyLong_FromLongLong(sw_watch_unknown_size());
+}
+
 static PyObject *role(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *tensor;
     long long dim;
@@ -147,6 +151,7 @@ PyMethodDef py_event_functions[] = {
     {"_record_at", record_at, METH_VARARGS, "Sets or clears the site of the recorder's calls."},
     {"_event", event, METH_VARARGS, "sw_watch_event."},
     {"_axes", use_axes, METH_VARARGS, "sw_watch_axes."},
+    {"_unknown_size", unknown_size, METH_NOARGS, "sw_watch_unknown_size."},
     {"_role", role, METH_VARARGS, "sw_watch_role."},
     {"_read", read_values, METH_O, "sw_watch_read."},
     {"_write", write_values, METH_VARARGS, "sw_watch_write."},

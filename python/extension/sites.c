@@ -109,7 +109,17 @@ static PyObject *table_of_entries(PyObject *Py_UNUSED(core), PyObject *Py_UNUSED
     return Py_XNewRef(entries);
 }
 
+/* While it is set, the site of the package's own calls: the line that the recorder is recording. */
+static _Thread_local sw_site recorded;
+
+static PyObject *recorded_site(PyObject *Py_UNUSED(core), PyObject *Py_UNUSED(unused)) {
+    return Py_BuildValue("OLsis", recorded.source ? recorded.source : Py_None,
+                         (long long)recorded.line, recorded.module ? recorded.module : "",
+                         recorded.is_indirect, recorded.spelling ? recorded.spelling : "");
+}
+
 PyMethodDef py_site_functions[] = {
+    {"_recorded_site", recorded_site, METH_NOARGS, "The arguments of the latest _record_at."},
     {"_entries", table_of_entries, METH_NOARGS, "The functions that the program's calls entered."},
     {"_span_of", span_of, METH_VARARGS,
      "What co_positions gives for an offset in some code, with 0 for None."},
@@ -229,9 +239,6 @@ static PyFrameObject *caller_of(PyFrameObject *frame) {
     PY_AUTO PyObject *back = read_attribute((PyObject *)frame, "f_back");
     return back == Py_None ? NULL : (PyFrameObject *)back; /* it is running, and so lives on */
 }
-
-/* While it is set, the site of the package's own calls: the line that the recorder is recording. */
-static _Thread_local sw_site recorded;
 
 void py_record_at(PyObject *code, int64_t offset, const char *spelling, const char *module,
                   bool is_indirect) {

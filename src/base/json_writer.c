@@ -25,7 +25,7 @@ void swi_json_string(swi_json *json, const char *key, const char *value) {
 
 void swi_json_int(swi_json *json, const char *key, int64_t value) {
     begin_value(json, key);
-    swi_text_int(json->text, value);
+    swi_text_digits(json->text, value);
 }
 
 void swi_json_ints(swi_json *json, const char *key, sw_dims values) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <locale.h>
 #include <math.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,8 @@
 #include "base/memory.h"
 
 enum {
-    SHOWN_OF_LONG_LIST = 8
+    SHOWN_OF_LONG_LIST = 8,
+    UNKNOWN_SIZE = 32749 /* a prime that leaves room for three such dims and some features */
 };
 
 const char *swi_text_string(const swi_text *text) {
@@ -127,7 +129,25 @@ void swi_text_printf(swi_text *text, const char *format, ...) {
     va_end(arguments);
 }
 
+static atomic_bool has_unknown_sizes;
+
+int64_t swi_unknown_size(void) {
+    atomic_store(&has_unknown_sizes, true);
+    return UNKNOWN_SIZE;
+}
+
+bool swi_is_unknown_size(int64_t value) {
+    return value > 0 && value % UNKNOWN_SIZE == 0 && atomic_load(&has_unknown_sizes);
+}
+
 void swi_text_int(swi_text *text, int64_t value) {
+    if (swi_is_unknown_size(value))
+        swi_text_add(text, "None");
+    else
+        swi_text_digits(text, value);
+}
+
+void swi_text_digits(swi_text *text, int64_t value) {
     char digits[sizeof "-9223372036854775808"];
     swi_text_add_bytes(text, digits, (size_t)snprintf(digits, sizeof digits, "%" PRId64, value));
 }
@@ -212,7 +232,7 @@ void swi_text_scalar(swi_text *text, sw_scalar value) {
         swi_text_add(text, value.integer ? "True" : "False");
         break;
     case SW_NUMBER_INT:
-        swi_text_int(text, value.integer);
+        swi_text_digits(text, value.integer);
         break;
     case SW_NUMBER_UINT:
         swi_text_printf(text, "%" PRIu64, value.natural);

@@ -50,7 +50,14 @@ bool swi_parse_double(const char *string, double *value);
 void swi_text_fill(swi_text *text, const char *sentence, const int64_t *facts);
 #define SWI_FACTS(...) ((const int64_t[]){__VA_ARGS__})
 
+/* Returns the number that stands for a size that is not known. From the first call on, it and its
+ * multiples count as unknown. */
+int64_t swi_unknown_size(void);
+bool swi_is_unknown_size(int64_t value);
+
+/* The first writes "None" for an unknown size, and the second writes any number as it is. */
 void swi_text_int(swi_text *text, int64_t value);
+void swi_text_digits(swi_text *text, int64_t value);
 
 /* These write "2, 3", and a Python tuple such as "(2, 3)" or "(2,)". An absurd length is cut. */
 void swi_text_list(swi_text *text, sw_dims list);

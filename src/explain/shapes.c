@@ -4,6 +4,8 @@
 #include "explain/finding.h"
 
 static int64_t digits(int64_t size) {
+    if (swi_is_unknown_size(size))
+        return (int64_t)strlen("None");
     int64_t count = 1;
     for (; size >= 10; size /= 10)
         count++;

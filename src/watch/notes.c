@@ -1,5 +1,7 @@
 #include "watch/notes.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "history/site.h"
 #include "watch/rules.h"
@@ -60,6 +62,8 @@ static swi_notes *begin_notes(const swi_step *step, int64_t nbytes) {
         swi_watch_miss();
         return NULL;
     }
+    if (step->is_shadow && strcmp(step->device, "meta") == 0)
+        nbytes = 0;
     *notes = (swi_notes){.next = live_notes,
                          .count = 1,
                          .serial = swi_watch_next_serial(),

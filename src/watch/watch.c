@@ -170,6 +170,10 @@ void sw_watch_release(sw_watch *watch) {
     swi_free(watch);
 }
 
+int64_t sw_watch_unknown_size(void) {
+    return swi_unknown_size();
+}
+
 void swi_watch_miss(void) {
     swi_watch_lock();
     for (sw_watch *watch = open_watches; watch; watch = watch->next)

@@ -23,6 +23,14 @@ class Claim(NamedTuple):
     dim: int = 0
 
 
+_NOUNS = {Property.RANK: "number of dims", Property.COUNT: "number of elements"}
+_NOUNS |= {Property.GAP: "strides"}
+
+
+def noun_for(claim: Claim) -> str:
+    return _NOUNS.get(claim.property, claim.property.name.lower())
+
+
 def explain(
     spelling: str,
     kind: str,

@@ -37,8 +37,6 @@ _NAMES_A_TENSOR = (
 )
 _BY_SHAPE = {*citations.SIZES, Property.VALUES}
 _LITERAL = r"(torch|np|numpy)\.\w+\([\d(\[]"
-_NOUNS = {Property.RANK: "number of dims", Property.COUNT: "number of elements"}
-_NOUNS |= {Property.GAP: "strides"}
 
 _Evidence = tuple[list[Claim], list[Claim]]
 """The claims about what stood in the way, and the tensors that are involved."""
@@ -263,7 +261,7 @@ class Crash:
         found, subject = _varied(found, _MOST_CLAIMS), self._subject()
         message = f"{subject} raises {type(self.error).__name__}"
         if found:
-            noun = _NOUNS.get(found[0].property, found[0].property.name.lower())
+            noun = claims.noun_for(found[0])
             names = " and ".join({each.name: None for each in found})
             message = f"{subject} fails on the {noun} of {names}"
         message = self._miscount(found) or message

@@ -8,6 +8,7 @@ led there. So a site in such a library is *nested*: it stands for both lines.
 
 import contextlib
 import dis
+import functools
 import itertools
 import linecache
 import os
@@ -51,7 +52,7 @@ _EMPTY = (lambda: None).__code__
 _NESTED = "<nested>"  # The extension knows this name too.
 _MOST_NESTED = _MOST_ENTRIES = 16384
 _USERS, _INSTALLED, _FRAMEWORK, _TRANSPARENT, _CHECKER, _LAUNCHER = range(1, 7)
-FRAMEWORKS = {"torch", "numpy", "einops"}
+FRAMEWORKS = {"torch", "numpy", "einops", "tensorflow", "keras"}
 # These modules only pass the user's call on.
 _WRAPPERS = {"torch.overrides", "torch._tensor", "torch.functional", "torch.utils._device"}
 _WRAPPERS |= {"torch.nn.functional", "torch.nn.init", "torch._jit_internal"}
@@ -68,6 +69,7 @@ own_packages: set[str] = set()
 _owners: dict[str, int] = {}
 _entries: dict[tuple[int, int], tuple[str, CodeType]] = _core._entries()
 _nested_codes: dict[tuple[int, int, int], CodeType] = {}
+_generated: dict[str, dict[int, Site]] = {}
 _names: dict[int, tuple[weakref.ref[Any], str]] = {}
 # In a spawned worker, this has the code at the bottom of the stack, and the site it stands for.
 _launchers: list[tuple[CodeType, Site]] = []
@@ -105,6 +107,26 @@ def _owner_of(file: str, module: str) -> int:
         return _FRAMEWORK
     is_installed |= file.startswith(_SCRIPTS)
     return _INSTALLED if is_installed and package not in own_packages else _USERS
+
+
+def note_generated(file: str, positions: Mapping[int, Position], module: str) -> None:
+    """Code that AutoGraph has written stands for the lines that it was written from."""
+    if positions and file not in _generated:
+        _generated[file] = {line: at(position) for line, position in sorted(positions.items())}
+        _owners[file] = _owner_of(positions[min(positions)][0], module)
+
+
+def is_generated(frame: FrameType) -> bool:
+    return frame.f_code.co_filename in _generated
+
+
+def _as_written(frame: FrameType, offsets: Mapping[FrameType, int] | None) -> tuple[CodeType, int]:
+    """The frame's code and offset, or those of the line that its code was generated from."""
+    code, offset = frame.f_code, offsets.get(frame, frame.f_lasti) if offsets else frame.f_lasti
+    if not (originals := _generated.get(code.co_filename)):
+        return code, offset
+    line = Site(code, offset).position[1]
+    return originals[max((n for n in originals if n <= line), default=min(originals))][:2]
 
 
 def _owner(frame: FrameType) -> int:
@@ -198,6 +220,7 @@ def constructor() -> str | None:
     return _class_of(constructors[-1]) if constructors else None
 
 
+@functools.lru_cache(maxsize=_MOST_NESTED)
 def at(position: Position) -> Site:
     """A site for a line whose code is no longer at hand."""
     file, line = position
@@ -299,13 +322,11 @@ def find(start: FrameType | None = None, offsets: Mapping[FrameType, int] | None
                 return pinned
         frame = frame.f_back
     inner = installed or users or framework or start
-    code = inner.f_code
+    code, offset = _as_written(inner, offsets)
     if users and users is not inner:
-        offset = offsets.get(users, users.f_lasti) if offsets else users.f_lasti
-        code = _nested(code, users.f_code, offset)
-    offset = offsets.get(inner, inner.f_lasti) if offsets else inner.f_lasti
+        code = _nested(code, *_as_written(users, offsets))
     is_new = not module and (framework or installed) and (id(code), offset) not in _entries
-    if users and is_new and len(_entries) < _MOST_ENTRIES:
+    if users and is_new and len(_entries) < _MOST_ENTRIES and not is_generated(users):
         name = _entry(start, users, offsets.get(users, users.f_lasti) if offsets else users.f_lasti)
         _entries[id(code), offset] = name, code  # The code keeps its id so.
     return Site(code, offset, module, framework is not None)

@@ -24,15 +24,17 @@ if TYPE_CHECKING:
     from stridewise._frameworks.model import Model
 
 RECORDERS = {"stridewise": "native_recorder", "torch": "pytorch.recorder"}
-RECORDERS |= {"numpy": "numpy.recorder"}
+RECORDERS |= {"numpy": "numpy.recorder", "tensorflow": "tensorflow.recorder"}
 EXPLAINERS = {
+    "tensorflow": "tensorflow.failures",
     "torch": "pytorch.compiled pytorch.files pytorch.custom_functions pytorch.tracebacks",
     "numpy": "numpy.messages",
 }
 TENSORS = {"torch": "pytorch.tensors", "numpy": "numpy.shadows"}
+TENSORS |= {"tensorflow": "tensorflow.shadows"}
 MODELS = {"stridewise": "native", "torch": "pytorch.model"}
 
-_UNWATCHED = {"jax": "JAX", "tensorflow": "TensorFlow", "cupy": "CuPy", "mlx": "MLX"}
+_UNWATCHED = {"jax": "JAX", "cupy": "CuPy", "mlx": "MLX"}
 _UNWATCHED |= {"paddle": "Paddle", "tinygrad": "tinygrad"}
 
 

@@ -1,9 +1,11 @@
 """The words in which any adapter tells the engine what an operation did: see watch.h."""
 
+import contextlib
 import enum
 import functools
 import math
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 
 from stridewise import _core
 from stridewise._core import Tensor as Shadow
@@ -44,6 +46,35 @@ def einsum_pattern(equation: str) -> str:
     return " -> ".join(" ".join(part).replace(". . .", "...") for part in (terms, result))
 
 
+class _ThreadState(threading.local):
+    is_tracing = False
+
+
+_state = _ThreadState()
+_unknown: list[int] = []
+
+
+def unknown_size() -> int:
+    """The size for a dim whose real size is not known. Reports have None for it."""
+    _unknown[:] = [_core._unknown_size()]
+    return _unknown[0]
+
+
+def is_unknown(size: int) -> bool:
+    """Whether it is the unknown size, or a product with that in it."""
+    return bool(_unknown) and size > 0 and size % _unknown[0] == 0
+
+
+@contextlib.contextmanager
+def traced() -> Iterator[None]:
+    """The results that `dense` is told of meanwhile are symbolic, and take no memory."""
+    was_tracing, _state.is_tracing = _state.is_tracing, True
+    try:
+        yield
+    finally:
+        _state.is_tracing = was_tracing
+
+
 def dense(
     spelling: str,
     kind: Event,
@@ -58,8 +89,9 @@ def dense(
     recorded. It is None if the engine refuses the shape."""
     strides = [math.prod(max(size, 1) for size in shape[dim + 1 :]) for dim in range(len(shape))]
     layout = tuple(shape), strides, 0, dtype, math.prod(shape) * dtype.itemsize
+    device = "meta" if _state.is_tracing or is_unknown(math.prod(shape)) else "cpu"
     try:
-        return _core._event(spelling, kind, inputs, dims, *layout, "", windows, axes)
+        return _core._event(spelling, kind, inputs, dims, *layout, device, windows, axes)
     except StridewiseError:
         return None
 

@@ -35,6 +35,7 @@ _REQUIREMENTS = {
             "_ops.OpOverload",
         ),
     ),
+    "tensorflow": _Requirement("TensorFlow", (2, 16)),
     "numpy": _Requirement("NumPy", (1, 26)),
 }
 

@@ -1,0 +1,1 @@
+"""The adapter for TensorFlow: its ops, eager and traced, its variables and tf.data."""

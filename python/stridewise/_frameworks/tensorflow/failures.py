@@ -1,0 +1,350 @@
+"""Explaining the errors of ops, of tracing, of running graphs and of iterators.
+
+TensorFlow strips an error's traceback and raises others in its place, so an error is read when it
+is first seen. What takes long is put off until the error has ended something.
+"""
+
+import functools
+import itertools
+import math
+import re
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import FrameType
+from typing import Any
+
+from stridewise._core import Tensor as Shadow
+from stridewise._diagnosis import citations, claims, findings, sites, sizes, source
+from stridewise._diagnosis.claims import Claim, Property
+from stridewise._diagnosis.findings import Json
+from stridewise._doctor import crashes
+from stridewise._frameworks import base, batches
+from stridewise._frameworks.tensorflow import (
+    datasets,
+    graphs,
+    nodes,
+    operations,
+    origins,
+    rules,
+    shadows,
+)
+from stridewise._frameworks.tensorflow.datasets import Stage
+from stridewise._frameworks.tensorflow.nodes import Node
+from stridewise._frameworks.tensorflow.origins import Origin
+
+_NUMBER = "_stridewise_number"
+_MOST_NAMED, _MOST_SAMPLES, _MOST_VALUES = 6, 256, 2**20
+_UNEVEN = (
+    r"different shapes in component (?P<number>\d+)\. First element had .* had shape \[.*?\]"
+    r"|Cannot add tensor to the batch.*\[batch\]: \[.*?\]"
+)
+_NODE = r"\{\{node ([^}]+)\}\}|Detected at node '?([^\s']+)"
+_KEEPS_VALUES = operations.PASSING | {"Cast", "Reshape", "Squeeze", "ExpandDims"}
+
+_numbers = itertools.count(1)
+_latest: dict[int, Callable[[], Json | None]] = {}
+samples: deque[Shadow] = deque(maxlen=_MOST_SAMPLES)
+"""The latest arrays that Python has handed to a running graph, as a generator's are."""
+
+
+def _gist(text: str) -> str:
+    """The message without TensorFlow's account of the node, which has numbers of its own."""
+    text = re.sub(r"\{\{function_node [^}]*\}\}|\[\[.*?\]\]|\[Op:.*| name: .*", "", text)
+    text = re.sub(r"(?s) for '?\{\{node .*?(with input shapes.*?\]\.|$)", r" \1", text)
+    text = re.sub(r"(?s)(Error in user-defined function .*?::\w+: |; NodeDef: .*)", "", text)
+    return citations.gist(ValueError(text)).strip()
+
+
+def _text_of(error: BaseException) -> str:
+    return str(getattr(error, "message", None) or findings.text_of(error))
+
+
+# ---- One op ----
+
+
+def _with_short_batch(finding: Json | None, named: rules.Named) -> Json | None:
+    tensors = [x for _, x in named]
+    for short in datasets.short_batches.values() if finding else ():
+        if finding and short.has_a_part(finding, tensors, finding["kind"] == "element-count"):
+            finding = short.blame(finding, tensors)
+            if "batch" in short.place["op"]:
+                effect = f"in {short.place['code']}, it leaves that batch out"
+                return batches.with_dropping(finding, "drop_remainder=True", effect)
+            return finding
+    return finding
+
+
+def _with_cited_sizes(node: Node, text: str) -> Node:
+    """The op with the sizes that the message gives, in the place of those that are not known."""
+    cited = [shape for shape in rules.cited_shapes(text) if None not in shape]
+    count = re.search(r"tensor with (\d+) values", text)
+    real = {}
+    for position in operations.data_positions(node):
+        if (x := node.shadow(position)) is None:
+            continue
+        static = shadows.static_of(x)
+        fitting = [
+            shadows.filled(shape) for shape in cited if shadows.fits(shadows.filled(shape), static)
+        ]
+        if count and static.count(None) == 1:
+            rest = math.prod(size or 1 for size in static)
+            fitting = [shadows.filled(static, [int(count[1]) // rest] * x.dim())]
+        if fitting:
+            real[id(node.inputs[position])] = shadows.resized(x, fitting[0])
+            cited = [shape for shape in cited if shape != fitting[0]] or cited
+
+    def held_by(tensor: Any) -> Any:
+        return real[id(tensor)] if id(tensor) in real else node.held_by(tensor)
+
+    return Node(node.type, node.inputs, node.attrs, held_by)
+
+
+def _of_op(node: Node, origin: Origin, error: BaseException, values: Any = None) -> Json | None:
+    text, spelling = _gist(_text_of(error)), operations.spelling_of(node, origin)
+    operations.begin(node, origin)
+    supposed = dict(rules.operands_of(node))
+    node = _with_cited_sizes(node, text)
+    named = rules.operands_of(node)
+    finding = (
+        rules.about_dtypes(spelling, text, named)
+        or rules.about_indices(node, spelling, text, values)
+        or rules.about_shapes(node, origin, error)
+        or rules.by_message(spelling, text, named)
+    )
+    # A reshape that fits some elements and not others is right, as far as anyone can tell.
+    if finding and finding["kind"] == "element-count" and named:
+        before, after = supposed[named[0][0]], named[0][1]
+        if before.shape != after.shape:
+            blame = sizes.blame_for(after, sizes.first_difference(before, after))
+            others = [
+                each for each in finding.get("related", ()) if each["place"] != blame["cause"]
+            ]
+            return finding | blame | {"related": others}
+    return _with_short_batch(finding, named)
+
+
+def _named_in(value: Any, name: str, depth: int = 0) -> Iterator[tuple[str, Shadow]]:
+    if (shadow := base.shadow_of(value)) is not None:
+        yield name, shadow
+    elif source.is_a(value, (list, tuple, dict)) and depth < 2:
+        for key, item in itertools.islice(source.items(value).items(), _MOST_NAMED):
+            yield from _named_in(item, f"{name}[{key!r}]", depth + 1)
+
+
+def _of_function(entry: FrameType, origin: Origin, error: BaseException) -> Json | None:
+    """One of TensorFlow's functions has refused its arguments before it made an op."""
+    given, text = source.Stop(entry, entry.f_lasti).parameters(), _gist(_text_of(error))
+    named = [pair for name, value in given.items() for pair in _named_in(value, name)]
+    spelling = origin.spelling or "the operator"
+    with origin.recording():
+        finding = (
+            rules.about_function(origin.name, dict(named))
+            or rules.about_dtypes(spelling, text, named[:_MOST_NAMED])
+            or (rules.by_message(spelling, text, named[:_MOST_NAMED]) if named else None)
+        )
+        return _with_short_batch(finding, named)
+
+
+# ---- Graphs ----
+
+
+def _is_named(op: Any, text: str) -> bool:
+    """A function that has been inlined has put its own name before those of its ops."""
+    names = (first or second for first, second in re.findall(_NODE, text))
+    return any(name == op.name or name.endswith(f"/{op.name}") for name in names)
+
+
+def _values_of(tensor: Any, values: Mapping[int, Any]) -> Any:
+    while id(tensor) not in values and tensor.op.type in _KEEPS_VALUES:
+        tensor = tensor.op.inputs[0]
+    return values.get(id(tensor))
+
+
+def _in_graph(
+    graph: Any, arguments: Sequence[Any], error: BaseException, values: Mapping[int, Any]
+) -> Iterator[Json | None]:
+    """The message may name an op of the gradient, or a fused one. So each op is held to its rule
+    with the real sizes, where tracing lacked some."""
+    text = _text_of(error)
+    is_about_shapes = findings.kind_by_words(_gist(text)) is not None
+    for op, node, origin in graphs.Retracing(graph, arguments).steps():
+        if callee := graphs.callee_of(node):
+            yield from _in_graph(callee[0], list(map(node.held_by, callee[1])), error, {})
+        elif "IteratorGetNext" in op.type or op.type == "ReduceDataset":
+            yield _of_pipeline(node.held_by(op.inputs[0]), error)
+            if op.type == "ReduceDataset" and (body := graphs.by_name.get(node.attr("f").name)):
+                yield from _in_graph(body, (), error, {})
+        elif _is_named(op, text):
+            indices = _values_of(op.inputs[1], values) if len(op.inputs) > 1 else None
+            yield _of_op(node, origin, error, indices)
+        elif is_about_shapes and any(not x.shape.is_fully_defined() for x in op.inputs):
+            finding = rules.about_shapes(node, origin, error)
+            yield finding and _with_short_batch(finding, rules.operands_of(node))
+
+
+def _of_call(
+    function: Any, inputs: Sequence[Any], error: BaseException
+) -> Callable[[], Json | None]:
+    graph, known = function.graph, list(map(shadows.known_or_stand_in, inputs))
+    values = {
+        id(placeholder): tensor._numpy()
+        for placeholder, tensor in zip(graph.inputs, inputs, strict=False)
+        if not shadows.is_opaque(tensor) and tensor._num_elements() <= _MOST_VALUES
+        if tensor.dtype.is_integer or tensor.dtype.is_floating
+    }
+    # The function keeps its graph whole.
+    return lambda: next(filter(None, _in_graph(function.graph, known, error, values)), None)
+
+
+# ---- Pipelines ----
+
+
+def _sample(supposed: Shadow, shape: Sequence[int], dim: int | None) -> Shadow | None:
+    """The array itself is known if the size came straight from Python."""
+    if shadows.maker_of(supposed, dim)["op"] in ("from_generator", "numpy_function", "py_function"):
+        if found := [x for x in list(samples) if x.shape == tuple(shape)]:
+            return found[-1]
+    return shadows.resized(supposed, shape)
+
+
+def _varies(known: Any, usual: Sequence[int], odd: Sequence[int]) -> bool:
+    """Whether tracing allows a component both shapes."""
+    if not isinstance(known, Shadow):
+        return isinstance(known, shadows.Shapeless)
+    return all(shadows.fits(shape, shadows.static_of(known)) for shape in (usual, odd))
+
+
+def _uneven(stage: Stage, text: str) -> Json | None:
+    if not stage.stacks or not (match := re.search(_UNEVEN, text)):
+        return None
+    cited = [shadows.filled(shape) for shape in rules.cited_shapes(match[0])]
+    usual, odd = cited if match["number"] else cited[::-1]
+    given = [each for parent in stage.parents for each in parent.components]
+    given = given[int(match["number"]) :][:1] if match["number"] else given
+    if (x := next((each for each in given if _varies(each, usual, odd)), None)) is None:
+        return None
+    message = f"cannot batch an element of shape {odd} with one of shape {usual}"
+    if isinstance(x, Shadow):
+        dim = next(dim for dim, size in enumerate(odd) if size != usual[dim])
+        with stage.origin.recording():
+            sample = _sample(x, odd, dim)
+            claim = Claim(x if sample is None else sample, Property.SIZE, "the element", dim)
+            finding = claims.explain(stage.origin.spelling, "uneven-batch", message, [claim])
+    else:
+        finding = findings.new("uneven-batch", message, "", stage.origin.place) | x.blame()
+    effect = "in the place of batch, it pads each element to the largest"
+    return finding | {"fixes": [findings.fix("padded_batch(...)", effect, same_values=False)]}
+
+
+def _yielded(stage: Stage, text: str) -> Json | None:
+    """A generator has broken its signature."""
+    words = re.search(r"`generator` yielded an element of shape.*", text)
+    shape = rules.cited_shapes(words[0])[:1] if words else []
+    if not words or stage.origin.name != "from_generator":
+        return None
+    place = stage.origin.place
+    found = [("the element", x) for x in list(samples) if [x.shape] == shape][-1:]
+    with stage.origin.recording():
+        finding = rules.by_message(stage.origin.spelling, words[0], found) if found else None
+    return finding or findings.new("size-mismatch", words[0].rstrip("."), "", place)
+
+
+def _in_pipeline(last: Stage, error: BaseException) -> Iterator[Json | None]:
+    text = _text_of(error)
+    stages = list(last.upstream())[::-1]
+    for stage in stages:
+        yield _uneven(stage, text) or _yielded(stage, text)
+    # Ops in different maps may have one name. One whose shapes were all known has been checked.
+    found = [
+        (all(x.shape.is_fully_defined() for x in op.inputs), node, origin)
+        for stage in stages
+        for op, node, origin in graphs.ops_in(stage.graph)
+        if _is_named(op, text)
+    ]
+    for _, node, origin in sorted(found, key=lambda each: each[0]):
+        yield _of_op(node, origin, error)
+
+
+def _of_pipeline(stage: Any, error: BaseException) -> Json | None:
+    attempts = _in_pipeline(stage, error) if isinstance(stage, Stage) else ()
+    return next(filter(None, attempts), None)
+
+
+# ---- Reading an error ----
+
+
+def _shapeless(frames: Sequence[FrameType], origin: Origin, text: str) -> Json | None:
+    """A function or a layer needs a rank, and tracing does not know it."""
+    if not re.search(
+        r"(?i)unknown (rank|TensorShape)|contains no shape|rank.*(unknown|None)", text
+    ):
+        return None
+    values = (shadows.carrier_of(value) for frame in frames for value in frame.f_locals.values())
+    known = (shadows.held_by(tensor) for tensor in values if tensor is not None)
+    if not (lost := next((each for each in known if isinstance(each, shadows.Shapeless)), None)):
+        return None
+    place = origin.place
+    message = f"{origin.name or 'the call'} needs the rank of a tensor, which tracing does not know"
+    fix = findings.fix(
+        "x.set_shape(...)",
+        "tells tracing the shape, with None for a size that varies",
+        same_values=True,
+    )
+    return findings.new("size-mismatch", message, text, place, fixes=[fix]) | lost.blame()
+
+
+def _read(
+    error: BaseException, start: FrameType, offsets: Mapping[FrameType, int] | None
+) -> Callable[[], Json | None] | None:
+    frames = list(itertools.takewhile(lambda f: not sites.is_users(f), sites.outwards(start)))
+    if not frames or not (origin := origins.find(start, offsets)):
+        return None
+    inner = origins.calls_to(start)
+    # The error is not kept, since its traceback would keep the program's tensors alive.
+    copy = ValueError(_text_of(error))
+    for frame in inner:
+        if frame.f_code.co_qualname == "ConcreteFunction._call_flat" and hasattr(error, "op"):
+            given = frame.f_locals
+            return _of_call(given["self"], given["tensor_inputs"], copy)
+    node = next(filter(None, map(nodes.attempted, inner)), None)
+    if node and (stage := datasets.stage_held_by(node.inputs[:1])):
+        return functools.partial(_of_pipeline, stage, copy)
+    finding = _shapeless(frames, origin, _gist(str(copy)))
+    if not finding and inner and (not node or origin.name in rules.FUNCTIONS):
+        finding = _of_function(inner[-1], origin, copy)
+    if not finding and node:
+        index = shadows.carrier_of(node.inputs[1]) if len(node.inputs) > 1 else None
+        is_readable = index is not None and shadows.is_eager(index) and index.dtype.is_integer
+        finding = _of_op(node, origin, copy, index._numpy() if is_readable else None)
+    return (lambda: finding) if finding else None
+
+
+def note(
+    error: BaseException, start: FrameType, offsets: Mapping[FrameType, int] | None = None
+) -> None:
+    """`start` is the frame that raised the error. One that repeats an earlier error is left."""
+    is_read = (_NUMBER in vars(link) for link in crashes.chain(error))
+    if _NUMBER in vars(error) or (offsets and any(is_read) and not origins.is_making_op(start)):
+        return
+    number = vars(error)[_NUMBER] = next(_numbers)
+    if explanation := _read(error, start, offsets):
+        _latest.clear()
+        _latest[number] = explanation
+
+
+def note_raised(error: BaseException | None) -> None:
+    if isinstance(error, Exception) and (offsets := sites.offsets_in(error)):
+        note(error, list(offsets)[-1], offsets)
+
+
+def explain(error: BaseException, site: sites.Site) -> Json | None:
+    note_raised(error)
+    numbers = (vars(link).get(_NUMBER) for link in crashes.chain(error))
+    explanation = _latest.get(next(filter(None, numbers), 0))
+    return explanation() if explanation else None
+
+
+def forget_all() -> None:
+    _latest.clear()
+    samples.clear()
+    datasets.short_batches.clear()
