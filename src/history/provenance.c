@@ -57,17 +57,13 @@ static bool find_donor(const swi_use *use, swi_donation donation, swi_step **exc
     return true;
 }
 
-static bool is_parent(const swi_step *operand, const swi_step *step) {
-    return step->parent && step->parent->provenance == operand->provenance;
-}
-
 static bool find_lenders(const swi_use *use, swi_provenance *provenance) {
     const swi_step *step = use->steps[SWI_RESULT];
     for (int d = 0; d < SWI_USED_RANK; d++)
         provenance->loans[d].operand = -1;
     for (int k = 0, count = 0; k < use->count && count < SWI_MAX_LENDERS; k++) {
         const swi_step *operand = use->steps[k];
-        if (!operand || operand->rank == 0 || is_parent(operand, step))
+        if (!operand || operand->rank == 0 || swi_is_parent(operand, step))
             continue;
         swi_step **trail = &operand->provenance->trail;
         if (!*trail && !(*trail = swi_step_trail(operand)))

@@ -62,6 +62,12 @@ static inline swi_axis *swi_axis_of(const swi_step *step, int dim) {
     return provenance ? provenance->axes[dim] : NULL;
 }
 
+/* Whether a step was made from an operand that has a provenance. A step at the greatest depth is
+ * not its child's parent, but shares a provenance with that. */
+static inline bool swi_is_parent(const swi_step *operand, const swi_step *step) {
+    return step->parent && step->parent->provenance == operand->provenance;
+}
+
 /* Returns the size of another operand from which a step took the size of `dim`, as a product takes
  * its columns. The result's step is NULL if it took it from none. */
 swi_blame swi_lender_of(const swi_step *step, int dim);

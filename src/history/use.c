@@ -102,8 +102,7 @@ uint64_t swi_use_carry(const swi_use *use, int operand, uint64_t dims) {
     const swi_step *result = use->steps[SWI_RESULT], *step = use->steps[operand];
     if (step == result)
         return dims;
-    /* A step at the greatest depth is not its child's parent, but shares a provenance with that. */
-    bool is_parent = result->parent && result->parent->provenance == step->provenance;
+    bool is_parent = swi_is_parent(step, result);
     uint64_t carried = 0;
     for (int d = 0; d < result->rank && dims; d++) {
         swi_label label = swi_use_label_at(use, (swi_used_dim){SWI_RESULT, d});
