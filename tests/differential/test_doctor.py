@@ -33,7 +33,8 @@ def no_faults_of_its_own(capsys):
 
 @pytest.mark.parametrize(("kind", "title", "source"), CASES, ids=[case[1] for case in CASES])
 def test_a_program_gets_its_finding(kind, title, source, tmp_path):
-    path = tmp_path / "program.py"
+    # A name that is not UTF-8 must change no finding. PyTorch's own tracer cannot bear one.
+    path = tmp_path / ("program.py" if "jit.trace" in source else "caf\udce9.py")
     path.write_text(source)
     scope = {"torch": torch, "nn": nn, "F": F, "np": np, "__name__": "program"}
     expected_errors = () if kind == "nothing" else ERRORS

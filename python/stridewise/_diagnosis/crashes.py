@@ -24,7 +24,7 @@ from stridewise._diagnosis import (
     source,
 )
 from stridewise._diagnosis.claims import Claim, Property
-from stridewise._diagnosis.findings import Json
+from stridewise._diagnosis.findings import Json, position_of
 from stridewise._diagnosis.mentions import Reader, ShadowOf
 from stridewise._diagnosis.source import Stop
 
@@ -50,10 +50,6 @@ class FailedCall(NamedTuple):
     name: str
     site: sites.Site
     operands: Sequence[Tensor]
-
-
-def _position(place: Json) -> sites.Position:
-    return place["file"], place["line"]
 
 
 def _varied(found: Sequence[Claim], most: int) -> list[Claim]:
@@ -323,7 +319,7 @@ class Crash:
     def complete(self, finding: Json) -> Json:
         """Gives a rule's finding the source's names for the operands. If the fault seemed to begin
         inside an installed library, it is led back to an argument of the user's call."""
-        if not self.readers or _position(finding["site"]) != self.site.position:
+        if not self.readers or position_of(finding["site"]) != self.site.position:
             return finding
         if self.site.is_nested:
             finding = finding | {"fixes": []}  # They would be edits to the library.
@@ -352,7 +348,7 @@ class Crash:
         One that weighed a layer against its input has chosen between the two already."""
         if not self.site.is_nested:
             return not (finding["site"]["op"] or finding["since"])
-        cause = _position(finding["cause"])
+        cause = position_of(finding["cause"])
         is_open = "mismatch" not in finding and sites.enters_a_library(cause)
         return is_open or cause == self.site.position
 
@@ -374,9 +370,11 @@ class Crash:
             {"place": finding["cause"], "text": finding["since"]},
             *finding.get("related", ()),
         ]
-        known = {self.site.position, _position(led["cause"])}
-        others = [each for each in others if each["text"] and _position(each["place"]) not in known]
-        related = {_position(each["place"]): each for each in (*others, *led["related"])}
+        known = {self.site.position, position_of(led["cause"])}
+        others = [
+            each for each in others if each["text"] and position_of(each["place"]) not in known
+        ]
+        related = {position_of(each["place"]): each for each in (*others, *led["related"])}
         return led | {
             "site": finding["site"],
             "fixes": finding["fixes"],

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from stridewise import _core
-from stridewise._diagnosis.findings import Json, raised_by
+from stridewise._diagnosis.findings import Json, position_of, raised_by
 
 
 class Argument(NamedTuple):
@@ -73,8 +73,8 @@ def explain_shortage(
 
 def with_cause(finding: Json, place: Json, since: str) -> Json:
     """The finding with another cause. The engine's becomes the first of two related places."""
-    old, line = finding["cause"], (place["file"], place["line"])
-    is_named = not finding["since"] or (since and (old["file"], old["line"]) == line)
+    old, line = finding["cause"], position_of(place)
+    is_named = not finding["since"] or (since and position_of(old) == line)
     origins = [] if is_named else [{"place": old, "text": finding["since"]}]
     related = [*origins, *finding.get("related", ())][:2]
     return finding | {"cause": place, "since": since, "related": related}

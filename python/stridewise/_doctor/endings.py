@@ -56,7 +56,7 @@ def _handlers_put_off(*spared: int) -> Iterator[None]:
     handlers: dict[int, Any] = {}
     pending: list[int] = []
     with contextlib.suppress(ValueError):  # They run only on the main thread.
-        for number in signal.valid_signals() - {_WAKING_SIGNAL, *spared}:
+        for number in {*map(int, signal.valid_signals())} - {_WAKING_SIGNAL, *spared}:
             if callable(signal.getsignal(number)):
                 handlers[number] = _SET_HANDLER(number, lambda number, _: pending.append(number))
     try:

@@ -11,7 +11,7 @@ import torch
 
 from stridewise._diagnosis import claims, findings, operands
 from stridewise._diagnosis.claims import Claim, Property
-from stridewise._diagnosis.findings import Json
+from stridewise._diagnosis.findings import Json, position_of
 from stridewise._diagnosis.sites import Position, Site
 from stridewise._doctor.activation import sessions
 from stridewise._frameworks.pytorch.calls import Call
@@ -45,10 +45,6 @@ def _kinds_avoided(call: Call) -> list[str]:
     return [kind for kind, sort in sorts.items() if any(isinstance(x, sort) for x in options)]
 
 
-def _position(place: Json) -> Position:
-    return place["file"], place["line"]
-
-
 def note(call: Call) -> None:
     """Remembers a conversion that is a statement by itself."""
     known = _dropped.setdefault(sessions[-1], {})
@@ -57,14 +53,16 @@ def note(call: Call) -> None:
     origins = {}
     for kind in _kinds_avoided(call):
         claim = Claim(call.inputs[0], _PROPERTIES[kind], "")
-        origins[kind] = _position(claims.explain("", kind, "", [claim], blames_first=True)["cause"])
+        origins[kind] = position_of(
+            claims.explain("", kind, "", [claim], blames_first=True)["cause"]
+        )
     known[call.site] = _Dropped(findings.place_of(call.site, call.operation.name), origins)
 
 
 def amended(finding: Json) -> Json:
     """The finding, with the blame on a dropped conversion of what it blames, if there was one."""
     for place, origins in _dropped.get(sessions[-1], {}).values() if finding["since"] else ():
-        if origins.get(finding["kind"]) == _position(finding["cause"]):
+        if origins.get(finding["kind"]) == position_of(finding["cause"]):
             since = "made a copy, which the program drops: it does not change the tensor itself"
             fix = findings.fix(f"x = x.{place['code']}", "keeps the copy", same_values=True)
             fixes = [fix][: len(finding["fixes"])]

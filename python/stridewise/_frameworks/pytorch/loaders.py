@@ -45,7 +45,7 @@ class _Epoch:
     """How many the last batch has, while that is in use and if it is short."""
 
     def is_at(self, place: Json) -> bool:
-        return (place["file"], place["line"]) == self.site.position
+        return findings.position_of(place) == self.site.position
 
 
 # Loaders are filed by id, since a subclass may have its own __hash__ and __eq__.
