@@ -104,6 +104,8 @@ static void examine_size(swi_inquiry *q, const swi_claim *claim, double weight) 
     int64_t against = q->rival ? support_of(q->rival->property) : 0;
     if (against && support_of(size) > against)
         weight *= BORNE_OUT;
+    if (q->rival && value_of(size) == 0) /* Nobody asks for a size of 0. */
+        weight *= SWI_TELLING;
     swi_trace_size(q, size, wanted_by(q, claim), weight);
     if (claim->standing == SWI_WEIGHT)
         return;
@@ -220,6 +222,18 @@ static const swi_step *spoiler_of(const swi_step *step, sw_dims want) {
     return fitted ? step : NULL;
 }
 
+/* A cut or a padding that leaves a size one off from what the view asks for is a fencepost error.
+ */
+static void suspect_near_miss(swi_inquiry *q, swi_blame size, int64_t wanted, double weight) {
+    swi_blame origin = swi_blame_origin(size);
+    if (!origin.step || origin.step->site.is_indirect || wanted < 2 ||
+        (value_of(size) - 1 != wanted && value_of(size) != wanted - 1))
+        return;
+    swi_axis_change change = swi_step_axis(origin.step, origin.dims[0]).change;
+    if (change == SWI_AXIS_CUT || change == SWI_AXIS_STRETCHED)
+        swi_suspect_step(q, origin, weight * SWI_TELLING);
+}
+
 /* The sizes that a view asks for are written on its line alone, while the tensor's have passed
  * through the program. So the view is to blame, unless some step lost a size that would fit. */
 static void examine_count(swi_inquiry *q, const swi_claim *claim, double weight) {
@@ -231,6 +245,8 @@ static void examine_count(swi_inquiry *q, const swi_claim *claim, double weight)
             swi_in_proportion(left.have.values[i], product_of(left.have), product_of(left.want));
         swi_trace_size(q, swi_size_property(step, dim), fitting,
                        weight * (fitting || dim > 0 ? 1 : SWI_FADING));
+        if (left.have.count == left.want.count)
+            suspect_near_miss(q, swi_size_property(step, dim), left.want.values[i], weight);
     }
     const swi_step *spoiler = spoiler_of(step, claim->wanted_shape);
     swi_suspect_step(q, swi_shape_property(spoiler), weight * SWI_TELLING);

@@ -50,6 +50,8 @@ static const struct {
              {"range", NULL, &range},
              {"repeat(..., axis)", NULL, &interleave},
              {"rsqrt", &any_elementwise, &power},
+             {"sqrt", &any_elementwise, &power},
+             {"square", &any_elementwise, &power},
              {"mul", &any_elementwise, &product},
              {"div", &any_elementwise, &product},
              {"softmax", &any_elementwise, &softmax},

@@ -9,10 +9,24 @@
  * A misplaced reduction: x / x.sum(1) divides each column, not each row, and fails only if x is not
  * square. It shows when two axes that broadcasting pairs trace back to different axes of one
  * earlier tensor. */
+#include <stdlib.h>
+
 #include "explain/claims.h"
 #include "history/axes.h"
+#include "history/site.h"
 #include "watch/rules.h"
 #include "watch/usage.h"
+
+enum {
+    NEARBY_LINES = 2
+};
+
+static int64_t line_of(const sw_site *site) {
+    swi_text file = {0};
+    int64_t line = swi_site_resolve(site, &file);
+    swi_text_free(&file);
+    return line;
+}
 
 static int64_t size_from_right(const swi_step *step, int place) {
     return place <= step->rank ? swi_step_size(step, step->rank - place) : 1;
@@ -56,6 +70,16 @@ static bool is_deliberate_outer(const swi_step *column, int extra, const swi_ste
     const swi_step *source = origin_of(row, SW_FAULT_RANK, 0).step;
     return !source || swi_call_has(&source->call, SWI_ENUMERATES) ||
            (is_a_norm(one.step) && is_a_norm(source));
+}
+
+/* One expression that cuts a column and a row from one table, as in x[:, 0:1] < x[:, 1], spells
+ * the two differently on purpose. */
+static bool is_cut_in_place(const swi_attempt *attempt, const swi_step *column,
+                            const swi_step *row) {
+    return attempt->site && column->parent && column->parent == row->parent &&
+           !swi_call_has(&column->call, SWI_REDUCES) && row->effect == SWI_SHARED &&
+           swi_is_on_same_line(&column->site, attempt->site) &&
+           swi_is_on_same_line(&row->site, attempt->site);
 }
 
 static void write_headline(sw_finding *finding, sw_dims a, sw_dims b) {
@@ -155,8 +179,13 @@ static void warn_misplaced(const swi_attempt *attempt, const swi_step *whole, co
     swi_warning_finish(&draft, attempt);
 }
 
-/* A power of the row sums scales a symmetric matrix from both sides, as in graph convolution. */
-static bool is_degree_scaling(const swi_step *part, const swi_step *reduction) {
+/* A power of the row sums scales a symmetric matrix from both sides, as in graph convolution. The
+ * root of a sum of squares is a norm instead. */
+static bool is_degree_scaling(const swi_step *part, const swi_step *reduction,
+                              const swi_step *matrix) {
+    if (reduction->parent != matrix &&
+        swi_call_has(&reduction->parent->call, SWI_RAISES | SWI_SCALES))
+        return false;
     for (; part != reduction; part = part->parent)
         if (swi_call_has(&part->call, SWI_RAISES))
             return swi_call_has(&reduction->call, SWI_SUMS);
@@ -168,7 +197,7 @@ static void judge_reduction(const swi_attempt *attempt, const swi_step *whole,
     const swi_step *reduction = reduction_behind(part);
     const swi_step *ancestor = reduction ? common_ancestor(whole, reduction->parent) : NULL;
     if (!ancestor || reduction->is_realigned || both_stretch(whole, part) ||
-        is_degree_scaling(part, reduction))
+        is_degree_scaling(part, reduction, ancestor))
         return;
     for (int axis = 0; axis < part->rank; axis++) {
         int own = trace_to(part, axis, ancestor), paired = axis + whole->rank - part->rank;
@@ -190,7 +219,8 @@ void swi_judge_broadcast(const swi_attempt *attempt, const swi_step *a, const sw
     if (both_stretch(a, b)) {
         int extra = extra_dim(larger, smaller);
         if (is_loss ? a->numel == b->numel
-                    : extra >= 0 && !is_deliberate_outer(larger, extra, smaller))
+                    : extra >= 0 && !is_deliberate_outer(larger, extra, smaller) &&
+                          !is_cut_in_place(attempt, larger, smaller))
             warn_outer(attempt, larger, extra, swi_step_shape(smaller), is_loss ? smaller : NULL);
     } else if (smaller->rank < larger->rank) {
         judge_reduction(attempt, larger, smaller);
@@ -218,9 +248,9 @@ static int stale_column(const swi_attempt *attempt, const swi_step *column, cons
         swi_step_axis(one.step, one.dims[0]).change != SWI_AXIS_ADDED)
         return -1;
     const swi_step *source = origin_of(row, SW_FAULT_RANK, 0).step;
-    bool is_far = swi_call_has(&one.step->call, SWI_REGROUPS)
-                      ? !swi_is_on_same_line(&one.step->site, attempt->site)
-                      : one.step->site.source != attempt->site->source;
+    bool is_far = one.step->site.source != attempt->site->source ||
+                  (swi_call_has(&one.step->call, SWI_REGROUPS) &&
+                   llabs(line_of(&one.step->site) - line_of(attempt->site)) > NEARBY_LINES);
     return is_far && source && !swi_call_has(&source->call, SWI_ENUMERATES) &&
                    source != origin_of(one.step->parent, SW_FAULT_RANK, 0).step
                ? extra

@@ -191,7 +191,6 @@ def _missing_axis(call: Call, error: BaseException) -> Attempts:
 _RULES: dict[str, Sequence[Callable[[Call], Attempts]]] = {
     **dict.fromkeys(results.BROADCASTING | {"broadcast_arrays"}, (_broadcast,)),
     **dict.fromkeys(results.JOINS, (_join,)),
-    **dict.fromkeys(results.FROM_LISTS, (_from_list,)),
     **dict.fromkeys(views.SPLITS, (_split,)),
     **dict.fromkeys(["matmul", "dot"], (_product,)),
     "average": (_average,),
@@ -205,6 +204,8 @@ _RULES: dict[str, Sequence[Callable[[Call], Attempts]]] = {
 
 def _attempts(call: Call, error: BaseException) -> Attempts:
     yield from _missing_axis(call, error)
+    if call.name in results.FROM_LISTS or "inhomogeneous" in findings.text_of(error):
+        yield from _from_list(call)
     for rule in _RULES.get(call.name, ()):
         yield from rule(call)
     if call.name in _SHAPES:

@@ -16,9 +16,12 @@ from stridewise._diagnosis.operands import Argument, Choice
 from stridewise._frameworks import arrays, suspects, taps
 from stridewise._frameworks.arrays import Call, indices, results, views
 from stridewise._frameworks.arrays.failures import Attempts
+from stridewise._frameworks.events import Write
 from stridewise._frameworks.numpy import estimators, shadows
 from stridewise._frameworks.numpy.results import arrays_in
 from stridewise._frameworks.taps import Kind, Operation
+
+_INDEXING = "getitem", "setitem"
 
 
 def _explain(call: Call, kind: str, message: str, *claimed: Claim, **options: Any) -> Json:
@@ -34,7 +37,7 @@ def _read_only(op: Operation, call: Call, text: str) -> Attempts:
     target = _target(op) if "read-only" in text else None
     if target is None or (shadow := shadows.of(target)) is None:
         return
-    refused = raised_by(lambda: _core._write(call.spelling, shadow, (), 0, True))
+    refused = raised_by(lambda: _core._write(call.spelling, shadow, (), Write.FILL, True))
     message = "cannot write to a read-only array"
     if refused:
         because = "several of its elements share a slot, so NumPy lets none be written"
@@ -89,28 +92,30 @@ def _new_dtype(op: Operation, call: Call, text: str) -> Attempts:
         yield _explain(call, "element-count", message, claim, because=because)
 
 
+def _float_index(op: Operation, call: Call, text: str) -> Attempts:
+    if call.name in _INDEXING and re.search(r"must be of integer|only integers", text):
+        for item in indices.items_of(call.args[1]):
+            if isinstance(item, Shadow) and item.is_floating_point():
+                message = "an array that is used as an index must hold integers or booleans"
+                claim = Claim(item, Property.DTYPE, "the index")
+                yield _explain(call, "dtype-mismatch", message, claim)
+
+
 def _stray_index(op: Operation, call: Call, text: str) -> Attempts:
-    if call.name not in ("getitem", "setitem") or not isinstance(x := call.args[0], Shadow):
+    x = call.args[0] if call.name in _INDEXING and "out of bounds" in text else None
+    if not isinstance(x, Shadow):
         return
-    given = [each for each in indices.items_of(op.operands[1]) if each is not ...]
-    if re.search(r"must be of integer|only integers", text):
-        wrong = [each for each in call.inputs[1:] if each.is_floating_point()][:1]
-        claimed = [Claim(each, Property.DTYPE, "the index") for each in wrong]
-        message = "an array that is used as an index must hold integers or booleans"
-        yield _explain(call, "dtype-mismatch", message, *claimed) if claimed else None
-    if "out of bounds" not in text:
-        return
-    own = [each for each in indices.items_of(call.args[1]) if each is not ...]
+    pairs = zip(indices.items_of(call.args[1]), indices.items_of(op.operands[1]), strict=True)
+    given = {id(item): real for item, real in pairs if isinstance(item, (Shadow, list))}
     for dim, item in indices.placed(x, call.args[1]):
-        real = next((real for real, each in zip(given, own, strict=True) if each is item), None)
-        if dim < x.dim() and (shadows.is_array(real) or type(real) is list):
-            values = numpy.asarray(shadows.plain(real) if shadows.is_array(real) else item)
-            index = Argument(item, "the index") if shadows.is_array(real) else None
-            yield (values.dtype.kind in "iu" and operands.check_indices(
-                call.spelling, Choice.SUBSCRIPT, Argument(x, "the array"),
-                index or Argument(None, "the list"), values.astype(numpy.int64).tobytes(),
-                dim=dim, size=0, ignored=None,
-            )) or None  # fmt: skip
+        values = numpy.asarray(given.get(id(item), 0.0))
+        if dim < x.dim() and values.dtype.kind in "iu":
+            is_list = isinstance(item, list)
+            index = Argument(None, "the list") if is_list else Argument(item, "the index")
+            sides = Argument(x, "the array"), index, values.astype(numpy.int64).tobytes()
+            yield operands.check_indices(
+                call.spelling, Choice.SUBSCRIPT, *sides, dim=dim, size=0, ignored=None
+            )
 
 
 def _selected(op: Operation, call: Call, text: str) -> Attempts:
@@ -148,8 +153,8 @@ def _referenced(op: Operation, call: Call, text: str) -> Attempts:
 
 
 _RULES = (
-    _shortage, _read_only, _cast, _in_place, _new_shape, _new_dtype, _stray_index, _selected,
-    _referenced,
+    _shortage, _read_only, _cast, _in_place, _new_shape, _new_dtype, _float_index, _stray_index,
+    _selected, _referenced,
 )  # fmt: skip
 
 
@@ -165,7 +170,7 @@ def report(op: Operation, call: Call, error: BaseException) -> None:
         if not finding and (isinstance(error, (ValueError, IndexError)) or call.name == "polyfit"):
             finding = arrays.explain(call, error)
     elif isinstance(error, ValueError):
-        finding = estimators.explain(op, call, error)
+        finding = estimators.explain(op, call, error) or arrays.explain(call, error)
     _core._read(call.inputs)
     failed = FailedCall(call.name or op.name, op.site, call.inputs)
     suspects.report(error, finding, failed if call.inputs else None)

@@ -18,9 +18,7 @@ def _called(op: Operation) -> tuple[str, tuple[Any, ...]]:
     """The name of a function that may be anyone's, and its arguments."""
     function, module = op.function, None
     receiver = function.__self__ if type(function) in (BuiltinMethodType, MethodType) else None
-    if type(function) is numpy.ufunc:
-        return op.name, op.operands
-    if type(receiver) is numpy.ufunc:
+    if numpy.ufunc in (type(function), type(receiver)) or function is abs:
         return op.name, op.operands
     if receiver is not None and hasattr(type(receiver), "__array__"):
         return op.name, (receiver, *op.operands)

@@ -1,5 +1,6 @@
 """Giving shadows to the arrays that a call returns, and entering its copies in the ledger."""
 
+import itertools
 from typing import Any
 
 import numpy
@@ -26,16 +27,18 @@ _EXPORTS = names("numpy get_weights")
 _COPIES = names("copy array astype")
 
 
-def arrays_in(value: Any, depth: int = 2) -> list[Any]:
+def arrays_in(value: Any, depth: int = 3, most: int | None = _MOST_PIECES) -> list[Any]:
+    """The value if it is an array, or those among the `most` first items of each container."""
     if shadows.is_array(value):
         return [value]
-    if type(value) is dict:
-        value = list(value.values())
-    if not depth or not issubclass(type(value), (list, tuple)):
+    kind: Any = next((each for each in (list, tuple, dict) if issubclass(type(value), each)), None)
+    if not depth or not kind:
         return []
-    kind = list if issubclass(type(value), list) else tuple
-    items = kind.__getitem__(value, slice(_MOST_PIECES))
-    return [array for item in items for array in arrays_in(item, depth - 1)]
+    items = list(
+        itertools.islice(dict.values(value) if kind is dict else kind.__iter__(value), most)
+    )
+    is_numbers = len(items) > _MOST_PIECES and type(items[0]) in (int, float)
+    return [] if is_numbers else [x for item in items for x in arrays_in(item, depth - 1, most)]
 
 
 def replayed(op: Operation, call: Call, shape: views.Shape) -> Shadow | None:
@@ -79,7 +82,8 @@ def _copied(call: Call, array: Any) -> None:
     converts = source.dtype is not shadows.dtype_of(real.dtype)
     is_hidden = call.name in _CONVERSIONS
     reason = "the dtype changes" if converts else _CONVERSIONS.get(call.name, ASKED_FOR)
-    shadows.record(array, call.spelling, Event.COPY if is_hidden else Event.ELEMENTWISE, [source])
+    kind = Event.COPY if is_hidden or (converts and call.name == "astype") else Event.ELEMENTWISE
+    shadows.record(array, call.spelling, kind, [source])
     _core._copied(call.spelling, real.nbytes, reason, is_hidden)
 
 
@@ -153,3 +157,6 @@ def record(op: Operation, call: Call) -> None:
         # The result is a scalar, and the engine still judges what was summed up.
         results.result(call, (), call.inputs[0].dtype)
     _core._read(call.inputs[1:] if made and all(are_views) else call.inputs)
+    if op.kind is taps.Kind.CALL and not call.name:  # A dict may be saved or printed whole.
+        held = arrays_in([op.operands, op.keywords], depth=5, most=None)
+        _core._read([shadow for shadow in map(taps.filed, held) if shadow is not None])

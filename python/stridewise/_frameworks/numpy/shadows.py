@@ -104,9 +104,20 @@ def record(
     return file(array, shadow)
 
 
-def _row(whole: Shadow, array: Any) -> Shadow | None:
-    """A loop takes rows with no tap. They have the right history if they are the owner's."""
-    row = whole[0] if whole.dim() == plain(array).ndim + 1 and whole.size(0) else None
+def _is_row(array: Any, whole: Any) -> bool:
+    if type(whole) is not numpy.ndarray or whole.ndim != array.ndim + 1 or not len(whole):
+        return False
+    is_related = whole is array.base or whole.base is array.base
+    return is_related and whole.shape[1:] == array.shape and whole.strides[1:] == array.strides
+
+
+def _row(array: Any) -> Shadow | None:
+    """A loop takes rows with no tap, from the array's base or from another view of that."""
+    if type(array) is not numpy.ndarray or array.base is None:
+        return None
+    wholes = [array.base] if _is_row(array, array.base) else taps.arrays()
+    shadows = (taps.filed(whole) for whole in wholes if _is_row(array, whole))
+    row = next((x[0] for x in shadows if x is not None and x.dim() > array.ndim and len(x)), None)
     return row if row is not None and fits(row, array) else None
 
 
@@ -114,7 +125,7 @@ def adopt(array: Any, spelling: str = events.UNWATCHED) -> Shadow | None:
     """The shadow of an array that no known call has made from its arguments."""
     owner = owner_of(array)
     if (whole := taps.filed(owner)) is not None:
-        if (row := _row(whole, array)) is not None:
+        if spelling == events.UNWATCHED and (row := _row(array)) is not None:
             return file(array, row)
         return record(array, spelling, Event.VIEW, [whole])
     lender = _BASE(owner)

@@ -56,19 +56,6 @@ def _update(op: Operation, call: Call) -> None:
         _core._axes(spelling, call.inputs, events.ELEMENTWISE)
 
 
-def _change_layout(op: Operation, call: Call, before: Shadow) -> None:
-    array = op.operands[0]
-    real = shadows.plain(array)
-    if op.name == "shape":
-        reshape = Call("reshape", [before, real.shape], {"copy": False}, shadows.of_operand)
-        reshape.spelling = call.spelling
-        if (view := replayed(op, reshape, real.shape)) is not None:
-            shadows.file(array, view)
-            return
-    kind = Event.COMPUTE if op.name == "resize" else Event.VIEW
-    shadows.record(array, call.spelling, kind, [before])
-
-
 def changes_layout(op: Operation) -> bool:
     if op.kind is Kind.SET_ATTRIBUTE:
         return op.name in ("shape", "strides", "dtype") and shadows.is_array(op.operands[0])
@@ -76,9 +63,15 @@ def changes_layout(op: Operation) -> bool:
 
 
 def record_layout(op: Operation, before: Shadow) -> None:
-    call = Call(op.name, (), {}, shadows.of_operand)
-    call.spelling = call.spelling if op.name == "resize" else f"{op.name} = ..."
-    _change_layout(op, call, before)
+    array, spelling = op.operands[0], "resize(...)" if op.name == "resize" else f"{op.name} = ..."
+    if op.name == "shape":
+        shape = shadows.plain(array).shape
+        reshape = Call("reshape", [before, shape], {"copy": False}, shadows.of_operand)
+        reshape.spelling = spelling
+        if (view := replayed(op, reshape, shape)) is not None:
+            shadows.file(array, view)
+            return
+    shadows.record(array, spelling, Event.COMPUTE if op.name == "resize" else Event.VIEW, [before])
 
 
 def _outputs(op: Operation, call: Call) -> list[Any]:
