@@ -38,26 +38,34 @@ SWI_SPECIALISED double flip_double_sign(double x, uint64_t sign) {
     return swi_double_from_bits(swi_double_bits(x) ^ (sign & DOUBLE_SIGN_BIT));
 }
 
-/* Returns the logarithm of a finite x > 0, to 65 bits.
- *
- * Let x = 2^n m, with m within a factor sqrt(2) of 1, and s = (m - 1) / (m + 1). Then
- * log m = 2 s + s^3 (2/3 + s^2 q), where q is a polynomial in s^2. The rounding of s is made up
- * for by the derivative, 2 / (1 - s^2). */
-SWI_SPECIALISED pair log_pair(double x) {
-    static const double terms[] = {0.3999999999999998,  0.2857142857144379,  0.22222222217807155,
-                                   0.18181818841584335, 0.15384558599059694, 0.13336257939596902,
-                                   0.11675911343493092, 0.11980696992027018};
-    const pair two_thirds = {0x1.5555555555555p-1, 0x1.5555555555555p-55};
+/* A finite x > 0 as 2^n (1 + f), with 1 + f within a factor sqrt(2) of 1. */
+typedef struct near_one {
+    double n, f;
+} near_one;
+
+SWI_SPECIALISED near_one scale_near_one(double x) {
     const uint64_t one = swi_double_bits(1);
     bool is_subnormal = x < DBL_MIN;
     uint64_t bits = swi_double_bits(x * (is_subnormal ? 0x1p52 : 1));
     uint64_t exponent = (bits + one - swi_double_bits(M_SQRT1_2)) >> 52;
-    double n = swi_double_from_bits(swi_double_bits(0x1p52) | exponent) -
-               (is_subnormal ? 0x1p52 + 1023 + 52 : 0x1p52 + 1023);
-    double f = swi_double_from_bits(bits + one - (exponent << 52)) - 1;
+    return (near_one){.n = swi_double_from_bits(swi_double_bits(0x1p52) | exponent) -
+                           (is_subnormal ? 0x1p52 + 1023 + 52 : 0x1p52 + 1023),
+                      .f = swi_double_from_bits(bits + one - (exponent << 52)) - 1};
+}
+
+/* With s = f / (f + 2), log(1 + f) = 2 s + s^3 (2/3 + s^2 q), and q is this polynomial in s^2. */
+static const double log_terms[] = {0.3999999999999998,  0.2857142857144379,  0.22222222217807155,
+                                   0.18181818841584335, 0.15384558599059694, 0.13336257939596902,
+                                   0.11675911343493092, 0.11980696992027018};
+
+/* Returns the logarithm of a finite x > 0, to 65 bits. The rounding of s is made up for by the
+ * derivative, 2 / (1 - s^2). */
+SWI_SPECIALISED pair log_pair(double x) {
+    const pair two_thirds = {0x1.5555555555555p-1, 0x1.5555555555555p-55};
+    double n = scale_near_one(x).n, f = scale_near_one(x).f;
     double inverse = 1 / (f + 2), s = f * inverse, lost = fma(-s, f, fma(-2, s, f)) * inverse;
     pair square = exact_product(s, s), cube = exact_product(s, square.head);
-    double q = DOUBLE_HORNER(square.head, terms);
+    double q = DOUBLE_HORNER(square.head, log_terms);
     pair factor = add_product(square.head, q, two_thirds);
     pair rest = exact_product(cube.head, factor.head);
     rest.tail = fma(fma(s, square.tail, cube.tail), factor.head, rest.tail);
@@ -86,10 +94,15 @@ SWI_SPECIALISED double exp_of_pair(pair x) {
     return power * swi_double_from_bits(half) * swi_double_from_bits((both << 52) - half);
 }
 
+/* Since 2 s = f - (1 - s) f^2 / 2, the exact f can lead the sum, and the rounding of s touches only
+ * a small term. */
 SWI_SPECIALISED double quick_log_FLOAT64(double x) {
-    pair result = log_pair(x);
+    double n = scale_near_one(x).n, f = scale_near_one(x).f, s = f / (f + 2), z = s * s;
+    double curve = fma(fma(DOUBLE_HORNER(z, log_terms), z, 2.0 / 3), z, f / 2 * f);
+    double rest = fma(-f / 2, f, fma(s, curve, n * LN_2_TAIL));
+    double result = fma(n, LN_2_HEAD, f + rest);
     uint64_t edge = swi_double_bits(x == 0 ? -INFINITY : x) | (x < 0 ? DOUBLE_NAN_BITS : 0);
-    return ((x > 0) & (x < INFINITY)) ? result.head + result.tail : swi_double_from_bits(edge);
+    return ((x > 0) & (x < INFINITY)) ? result : swi_double_from_bits(edge);
 }
 
 /* Pi is taken to 160 bits, which is enough for the sine and cosine of these. */

@@ -34,7 +34,7 @@ SWI_SPECIALISED float horner(float x, const float *terms, int count) {
 
 SWI_SPECIALISED double double_horner(double x, const double *terms, int count) {
     double sum = terms[count - 1];
-#pragma GCC unroll 16
+#pragma GCC unroll 32
     for (int i = count - 2; i >= 0; i--)
         sum = fma(sum, x, terms[i]);
     return sum;
