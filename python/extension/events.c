@@ -123,16 +123,19 @@ static PyObject *write_values(PyObject *Py_UNUSED(module), PyObject *args) {
                                             (sw_write_kind)kind, was_refused));
 }
 
+/* A copy that a replay has entered in the ledger already is only noted, for the taps to repeat. */
 static PyObject *copied(PyObject *Py_UNUSED(module), PyObject *args) {
     PY_CALL(call);
     long long nbytes;
     const char *reason;
-    int is_hidden;
-    if (!PyArg_ParseTuple(args, "O&LO&p", py_to_static, &call.context.site.spelling, &nbytes,
-                          py_to_static, &reason, &is_hidden))
+    int is_hidden, is_entered = false;
+    if (!PyArg_ParseTuple(args, "O&LO&p|p", py_to_static, &call.context.site.spelling, &nbytes,
+                          py_to_static, &reason, &is_hidden, &is_entered))
         return NULL;
     py_reported_so_far.copy_count++;
     py_reported_so_far.copy = (py_copy){call.context.site.spelling, reason, nbytes, is_hidden};
+    if (is_entered)
+        Py_RETURN_NONE;
     return py_none_unless(sw_watch_copy_at(&call.context.site, nbytes, reason, is_hidden));
 }
 

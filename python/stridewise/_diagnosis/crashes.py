@@ -48,6 +48,8 @@ class FailedCall(NamedTuple):
     name: str
     site: sites.Site
     operands: Sequence[Tensor]
+    is_users: bool = False
+    """Whether it is the very call that the user's line makes, and not one that that leads to."""
 
 
 def _varied(found: Sequence[Claim], most: int) -> list[Claim]:
@@ -113,7 +115,8 @@ class Crash:
     def _users_operands(self) -> list[Claim]:
         """A function that the user called has its arguments still, unless it has replaced them."""
         given = list(self.call.operands) if self.call else []
-        if self.readers[1:]:
+        is_users_call = self.call and self.call.is_users and given
+        if self.readers[1:] and not is_users_call:
             callee = self.readers[1]
             values = callee.stop.parameters().values()
             passed = [claim.tensor for value in values for claim in callee.within(value, "")]

@@ -2,18 +2,19 @@
 
 import math
 import re
+from types import BuiltinMethodType, MethodType
 from typing import Any
 
 import numpy
 
 from stridewise import _core
 from stridewise._core import Tensor as Shadow
-from stridewise._diagnosis import claims, findings, operands
+from stridewise._diagnosis import claims, findings, operands, sites
 from stridewise._diagnosis.claims import Claim, Property
 from stridewise._diagnosis.crashes import FailedCall
 from stridewise._diagnosis.findings import Json, raised_by
 from stridewise._diagnosis.operands import Argument, Choice
-from stridewise._frameworks import arrays, suspects, taps
+from stridewise._frameworks import arrays, base, suspects, taps
 from stridewise._frameworks.arrays import Call, indices, results, views
 from stridewise._frameworks.arrays.failures import Attempts
 from stridewise._frameworks.events import Write
@@ -21,6 +22,7 @@ from stridewise._frameworks.numpy import estimators, shadows
 from stridewise._frameworks.numpy.results import arrays_in
 from stridewise._frameworks.taps import Kind, Operation
 
+_BOUND = BuiltinMethodType, MethodType
 _INDEXING = "getitem", "setitem"
 
 
@@ -158,8 +160,23 @@ _RULES = (
 )  # fmt: skip
 
 
+def _is_anothers(op: Operation, error: BaseException) -> bool:
+    """Whether the error comes from a framework that has its own adapter, or from a function of the
+    user's that a library called."""
+    frames = [frame for frame in sites.offsets_in(error) if frame.f_code is not op.site.code]
+    owners = [getattr(op.function, "__self__", None) if type(op.function) in _BOUND else None]
+    modules = [type(each).__module__ for each in (*owners, op.function, *op.operands)]
+    modules += [op.function.__module__] if type(op.function) in _BOUND else []
+    modules += [frame.f_globals.get("__name__") for frame in frames]
+    packages = {str(module).partition(".")[0] for module in modules} - {"numpy", "stridewise"}
+    return not packages.isdisjoint(base.RECORDERS) or any(map(sites.is_users, frames))
+
+
 def report(op: Operation, call: Call, error: BaseException) -> None:
     """A function that is not NumPy's leaves only its operands, for the reader of tracebacks."""
+    _core._read(call.inputs)
+    if _is_anothers(op, error):
+        return
     finding = None
     if call.name and isinstance(error, Exception):
         is_spelt = views.is_view(call) and views.is_spelt_alike(call)
@@ -171,6 +188,5 @@ def report(op: Operation, call: Call, error: BaseException) -> None:
             finding = arrays.explain(call, error)
     elif isinstance(error, ValueError):
         finding = estimators.explain(op, call, error) or arrays.explain(call, error)
-    _core._read(call.inputs)
-    failed = FailedCall(call.name or op.name, op.site, call.inputs)
+    failed = FailedCall(call.name or op.name, op.site, call.inputs, is_users=True)
     suspects.report(error, finding, failed if call.inputs else None)

@@ -24,6 +24,7 @@ _CONVERSIONS = {
 }
 # A write to what these return may be meant for another framework's variable.
 _EXPORTS = names("numpy get_weights")
+_NOT_ADJACENT = "the dims to merge are not adjacent in memory"  # These are the engine's words.
 _COPIES = names("copy array astype")
 
 
@@ -62,6 +63,8 @@ def _rearranged(op: Operation, call: Call, array: Any) -> bool:
         return False
     is_view = shadows.owner_of(array) is shadows.owner_of(first)
     is_ours = view.untyped_storage() is call.args[0].untyped_storage()
+    if not is_ours:
+        _core._copied(call.spelling, view.nbytes, _NOT_ADJACENT, True, True)
     if is_view == is_ours and shadows.fits(view, array):
         shadows.file(array, view)
     elif is_view:
