@@ -2,10 +2,12 @@
 
 import ctypes.util
 import os
+import pickle
 import subprocess
 import sys
 import textwrap
 
+import numpy as np
 import pytest
 
 
@@ -92,6 +94,15 @@ for wrap, key in [
 """,
         tmp_path,
     )
+
+
+def test_numpy_can_be_imported_for_the_deepest_array(tmp_path):
+    deep = np.arange(3)
+    for _ in range(199):
+        deep = [deep]
+    (tmp_path / "deep.pkl").write_bytes(pickle.dumps(deep))
+    code = 'print(nest(lambda item: item[0], call(torch.load, "deep.pkl"), 199).sum())'
+    assert run(ON_A_SMALL_STACK + code, tmp_path) == ["3"]
 
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
