@@ -58,18 +58,49 @@ static swi_blame origin_of(const swi_step *step, sw_fault fault, int dim) {
     return swi_blame_origin((swi_blame){.step = step, .fault = fault, .dims = {dim}});
 }
 
+/* Returns the axis of `ancestor` that is `axis` of `step`, or -1. */
+static int trace_to(const swi_step *step, int axis, const swi_step *ancestor) {
+    for (; step != ancestor; step = step->parent) {
+        swi_axis_origin origin = swi_step_axis(step, axis);
+        if (origin.change != SWI_AXIS_KEPT)
+            return -1;
+        axis = origin.first;
+    }
+    return axis;
+}
+
+static const swi_step *common_ancestor(const swi_step *a, const swi_step *b) {
+    while (a && b && a != b) {
+        if (a->depth >= b->depth)
+            a = a->parent;
+        else
+            b = b->parent;
+    }
+    return a == b ? a : NULL;
+}
+
 static bool is_a_norm(const swi_step *step) {
     return step && swi_call_has(&step->call, SWI_SUMS | SWI_MEASURES);
+}
+
+/* Says whether the two vectors run along different axes of one table, as its margins do. */
+static bool are_margins(const swi_step *column, const swi_step *row) {
+    const swi_step *table = row->rank == 1 ? common_ancestor(column, row) : NULL;
+    int down = table ? trace_to(column, 0, table) : -1,
+        along = table ? trace_to(row, 0, table) : -1;
+    return down >= 0 && along >= 0 && down != along;
 }
 
 static bool is_deliberate_outer(const swi_step *column, int extra, const swi_step *row) {
     swi_blame one = origin_of(column, SW_FAULT_SIZE, extra);
     if (!one.step || swi_step_axis(one.step, one.dims[0]).change == SWI_AXIS_ADDED)
         return true;
-    /* Positions against lengths make a mask, and norms against norms make pairwise distances. */
+    /* Positions against lengths make a mask, and norms against norms make pairwise distances. A
+     * row that is the column itself, flattened, makes all its pairs. */
     const swi_step *source = origin_of(row, SW_FAULT_RANK, 0).step;
     return !source || swi_call_has(&source->call, SWI_ENUMERATES) ||
-           (is_a_norm(one.step) && is_a_norm(source));
+           (is_a_norm(one.step) && is_a_norm(source)) || row->parent == column ||
+           are_margins(column, row);
 }
 
 /* One expression that cuts a column and a row from one table, as in x[:, 0:1] < x[:, 1], spells
@@ -114,27 +145,6 @@ static void warn_outer(const swi_attempt *attempt, const swi_step *column, int64
     swi_try_call(swi_search_on(finding, column, "column"),
                  extra < 0 ? swi_reshape_call(row) : swi_squeeze_call(&extra), NULL);
     swi_warning_finish(&draft, attempt);
-}
-
-/* Returns the axis of `ancestor` that is `axis` of `step`, or -1. */
-static int trace_to(const swi_step *step, int axis, const swi_step *ancestor) {
-    for (; step != ancestor; step = step->parent) {
-        swi_axis_origin origin = swi_step_axis(step, axis);
-        if (origin.change != SWI_AXIS_KEPT)
-            return -1;
-        axis = origin.first;
-    }
-    return axis;
-}
-
-static const swi_step *common_ancestor(const swi_step *a, const swi_step *b) {
-    while (a && b && a != b) {
-        if (a->depth >= b->depth)
-            a = a->parent;
-        else
-            b = b->parent;
-    }
-    return a == b ? a : NULL;
 }
 
 /* Returns the reduction that took dims from `step`, with only elementwise steps since, or NULL. */
@@ -239,22 +249,29 @@ static int doubtful_outer(const swi_step *column, const swi_step *row) {
     return extra;
 }
 
-/* The same for a dim that the program added, but far from here and so perhaps for another purpose,
- * as when a target is made a column for a fit. An array against itself gives all its pairs. */
-static int stale_column(const swi_attempt *attempt, const swi_step *column, const swi_step *row) {
+/* Says whether `adding` gave the column its dim in another function, or by a reshape that is some
+ * lines or some arithmetic away. */
+static bool is_far(const swi_step *adding, const swi_step *column, const sw_site *site) {
+    return adding->site.source != site->source ||
+           (swi_call_has(&adding->call, SWI_REGROUPS) &&
+            llabs(line_of(&adding->site) - line_of(site)) > (column == adding ? NEARBY_LINES : 0));
+}
+
+/* The same for a sum or a difference whose signs of purpose are weak. The dim was added far from
+ * here, as when a target is made a column for a fit. Or the row was computed from positions, as a
+ * curve is. An array against itself gives all its pairs. */
+static int doubtful_sum(const swi_attempt *attempt, const swi_step *column, const swi_step *row,
+                        const swi_step *result) {
     int extra = row->rank == 1 && both_stretch(column, row) ? extra_dim(column, row) : -1;
     swi_blame one = extra < 0 ? (swi_blame){0} : origin_of(column, SW_FAULT_SIZE, extra);
-    if (!one.step || !one.step->parent || !attempt->site ||
-        swi_step_axis(one.step, one.dims[0]).change != SWI_AXIS_ADDED)
+    const swi_step *source = one.step ? origin_of(row, SW_FAULT_RANK, 0).step : NULL;
+    if (!source || !attempt->site || row == one.step->parent)
         return -1;
-    const swi_step *source = origin_of(row, SW_FAULT_RANK, 0).step;
-    bool is_far = one.step->site.source != attempt->site->source ||
-                  (swi_call_has(&one.step->call, SWI_REGROUPS) &&
-                   llabs(line_of(&one.step->site) - line_of(attempt->site)) > NEARBY_LINES);
-    return is_far && source && !swi_call_has(&source->call, SWI_ENUMERATES) &&
-                   source != origin_of(one.step->parent, SW_FAULT_RANK, 0).step
-               ? extra
-               : -1;
+    bool enumerates = swi_call_has(&source->call, SWI_ENUMERATES);
+    if (enumerates && (row == source || result->dtype == SW_BOOL))
+        return -1;
+    bool is_added = swi_step_axis(one.step, one.dims[0]).change == SWI_AXIS_ADDED;
+    return (is_added ? is_far(one.step, column, attempt->site) : enumerates) ? extra : -1;
 }
 
 static bool defer_outer(const swi_attempt *attempt, const swi_use *use, const swi_step *a,
@@ -264,7 +281,7 @@ static bool defer_outer(const swi_attempt *attempt, const swi_use *use, const sw
     if (!result || swi_call_has(use->call, SWI_LOSS))
         return false;
     int extra = swi_call_has(use->call, SWI_SCALES) ? doubtful_outer(column, row)
-                                                    : stale_column(attempt, column, row);
+                                                    : doubtful_sum(attempt, column, row, result);
     if (extra < 0 || (attempt->site && attempt->site->is_indirect))
         return false;
     swi_step *trail = swi_step_trail(column);
@@ -314,6 +331,19 @@ static void judge_alignment(const swi_attempt *attempt, const swi_step *a, const
     }
 }
 
+/* A vector that meets a matrix along each dim in turn, as in m - v - v[:, None], was not misplaced
+ * the first time. */
+static void excuse_both_sides(const swi_attempt *attempt, const swi_step *whole,
+                              const swi_step *part) {
+    if (part->rank == whole->rank && part->parent && part->parent->rank < part->rank &&
+        reduction_behind(part->parent) && swi_call_has(&whole->call, SWI_BROADCASTS) &&
+        whole->parent && whole->parent->numel == whole->numel && attempt->site &&
+        swi_is_on_same_line(&whole->site, attempt->site)) {
+        swi_attempt first = swi_attempt_of(whole);
+        swi_warning_withdraw(&first, SW_SUSPECT_BROADCAST);
+    }
+}
+
 void swi_judge_operands(const swi_attempt *attempt, const swi_use *use) {
     if (swi_call_has(use->call, SWI_REDUCES) && use->steps[SWI_RESULT])
         judge_total(use);
@@ -327,5 +357,6 @@ void swi_judge_operands(const swi_attempt *attempt, const swi_use *use) {
                 continue;
             swi_judge_broadcast(attempt, a, b, is_loss);
             judge_alignment(attempt, a, b);
+            excuse_both_sides(attempt, a, b);
         }
 }

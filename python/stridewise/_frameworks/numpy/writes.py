@@ -39,8 +39,8 @@ def _is_same_part(a: Shadow, b: Shadow) -> bool:
 
 def _assign(call: Call) -> None:
     target, index, value = call.args
-    kind = Write.SOME if isinstance(value, (Shadow, list, tuple)) else Write.FILL
-    if indices.is_basic(index) and isinstance(value, Shadow | int | float):
+    kind = Write.SOME
+    if indices.is_basic(index) and not isinstance(value, (list, tuple)):
         with contextlib.suppress(StridewiseError):
             target, kind = target[indices.forwards(target, index)], _kind(call.inputs[1:])
     # An update such as x[i] += 1 ends by assigning the part to itself.
