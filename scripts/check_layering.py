@@ -54,6 +54,7 @@ PACKAGE = {name: set() for name in [*BASICS, "cuda", "_einops"]} | {
     "_doctor.pytest_plugin": {"_diagnosis", "_doctor"},
     "_frameworks.native": {"_diagnosis", "_frameworks", "nn"},
     **{name: ADAPTER for name in RECORDING},
+    "_frameworks.keras": ADAPTER,
     "_frameworks.numpy": ADAPTER,
     "_frameworks.pytorch": ADAPTER | {"nn"},
     "_frameworks.tensorflow": ADAPTER,

@@ -109,6 +109,12 @@ SW_API SW_MUST_USE sw_error *sw_watch_write_at(const sw_site *site, const sw_ten
                                                sw_tensors sources, sw_write_kind kind,
                                                bool was_refused);
 
+/* A model whose input was declared with the shape of `declared` has been given `data`, and the
+ * site's module names it. If the two differ in rank, or in a known size after the first, the step
+ * that sized the data is blamed: in the result if the model `has_failed`, and else in a warning. */
+SW_API SW_MUST_USE sw_error *sw_watch_declared_at(const sw_site *site, const sw_tensor *data,
+                                                  const sw_tensor *declared, bool has_failed);
+
 /* Reports that an operation copied `nbytes` for a static `reason`. It fails if a watch forbids
  * that. */
 SW_API SW_MUST_USE sw_error *sw_watch_copy_at(const sw_site *site, int64_t nbytes,
@@ -123,6 +129,7 @@ SW_API void sw_watch_kept(sw_tensors shadows);
 #define sw_watch_event(...) sw_watch_event_at(SW_HERE, __VA_ARGS__)
 #define sw_watch_axes(...) sw_watch_axes_at(SW_HERE, __VA_ARGS__)
 #define sw_watch_write(...) sw_watch_write_at(SW_HERE, __VA_ARGS__)
+#define sw_watch_declared(...) sw_watch_declared_at(SW_HERE, __VA_ARGS__)
 #define sw_watch_copy(...) sw_watch_copy_at(SW_HERE, __VA_ARGS__)
 #define sw_watch_save(...) sw_watch_save_at(SW_HERE, __VA_ARGS__)
 

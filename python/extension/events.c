@@ -123,6 +123,17 @@ static PyObject *write_values(PyObject *Py_UNUSED(module), PyObject *args) {
                                             (sw_write_kind)kind, was_refused));
 }
 
+static PyObject *declared(PyObject *Py_UNUSED(module), PyObject *args) {
+    PY_CALL(call);
+    PyObject *data, *input;
+    int has_failed;
+    if (!PyArg_ParseTuple(args, "O&O!O!p", py_to_static, &call.context.site.spelling,
+                          py_tensor_type, &data, py_tensor_type, &input, &has_failed))
+        return NULL;
+    return py_none_unless(
+        sw_watch_declared_at(&call.context.site, py_handle(data), py_handle(input), has_failed));
+}
+
 /* A copy that a replay has entered in the ledger already is only noted, for the taps to repeat. */
 static PyObject *copied(PyObject *Py_UNUSED(module), PyObject *args) {
     PY_CALL(call);
@@ -158,6 +169,7 @@ PyMethodDef py_event_functions[] = {
     {"_role", role, METH_VARARGS, "sw_watch_role."},
     {"_read", read_values, METH_O, "sw_watch_read."},
     {"_write", write_values, METH_VARARGS, "sw_watch_write."},
+    {"_declared", declared, METH_VARARGS, "sw_watch_declared."},
     {"_copied", copied, METH_VARARGS, "sw_watch_copy."},
     {"_saved", saved, METH_VARARGS, "sw_watch_save."},
     {"_kept", kept, METH_O, "sw_watch_kept."},

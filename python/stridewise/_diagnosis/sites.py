@@ -56,6 +56,14 @@ FRAMEWORKS = {"torch", "numpy", "einops", "tensorflow", "keras"}
 # These modules only pass the user's call on.
 _WRAPPERS = {"torch.overrides", "torch._tensor", "torch.functional", "torch.utils._device"}
 _WRAPPERS |= {"torch.nn.functional", "torch.nn.init", "torch._jit_internal"}
+_WRAPPING_PACKAGES = (
+    "keras.src.ops.numpy",
+    "keras.src.backend.common.keras_tensor",
+    "keras.src.backend.torch.core",
+    "keras.src.backend.torch.numpy",
+    "keras.src.backend.torch.ops.core",
+    "keras.src.backend.torch.ops.numpy",
+)
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 _SCRIPTS = os.path.join(sys.prefix, "bin", "")
@@ -99,7 +107,7 @@ def continue_from(position: Position) -> None:
 
 def _owner_of(file: str, module: str) -> int:
     package = module.partition(".")[0]
-    if package == "stridewise" or module in _WRAPPERS:
+    if package == "stridewise" or module in _WRAPPERS or module.startswith(_WRAPPING_PACKAGES):
         return _CHECKER if module.startswith("stridewise.check") else _TRANSPARENT
     is_installed = not {"site-packages", "dist-packages"}.isdisjoint(file.split(os.sep))
     is_standard = file.startswith((_STANDARD_LIBRARY, "<frozen")) and not is_installed

@@ -25,13 +25,14 @@ if TYPE_CHECKING:
 
 RECORDERS = {"stridewise": "native_recorder", "torch": "pytorch.recorder"}
 RECORDERS |= {"numpy": "numpy.recorder", "tensorflow": "tensorflow.recorder"}
+RECORDERS |= {"keras": "keras.recorder"}
 EXPLAINERS = {
     "tensorflow": "tensorflow.failures",
     "torch": "pytorch.compiled pytorch.files pytorch.custom_functions pytorch.tracebacks",
     "numpy": "numpy.messages",
 }
 TENSORS = {"torch": "pytorch.tensors", "numpy": "numpy.shadows"}
-TENSORS |= {"tensorflow": "tensorflow.shadows"}
+TENSORS |= {"tensorflow": "tensorflow.shadows", "keras": "keras.tensors"}
 MODELS = {"stridewise": "native", "torch": "pytorch.model"}
 
 _UNWATCHED = {"jax": "JAX", "cupy": "CuPy", "mlx": "MLX"}

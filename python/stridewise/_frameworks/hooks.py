@@ -18,7 +18,8 @@ _UNRESERVED_TOOLS = 3, 4
 
 
 class Hook:
-    """Calls `start(frame)` as a function starts, and `end(frame, result)` as it returns.
+    """Calls `start(frame)` as a function starts, `end(frame, result)` as it returns, and
+    `unwind(frame, error)` as an exception leaves it.
 
     The frame is the function's own, and the handlers are guarded.
     """
@@ -28,9 +29,10 @@ class Hook:
         function: Callable[..., Any],
         start: Callable[[FrameType], object] | None = None,
         end: Callable[[FrameType, Any], object] | None = None,
+        unwind: Callable[[FrameType, BaseException], object] | None = None,
     ) -> None:
         self.code: CodeType = inspect.unwrap(function).__code__
-        self.start, self.end = start, end
+        self.start, self.end, self.unwind = start, end, unwind
 
 
 # These are filed by the id of their code, since hashing code takes long.
@@ -49,6 +51,13 @@ def _on_return(code: CodeType, _: int, result: object) -> None:
         if hook.end:
             with guarded:
                 hook.end(sys._getframe(1), result)
+
+
+def _on_unwind(code: CodeType, _: int, error: BaseException) -> None:
+    for hook in _applied.get(id(code), ()):
+        if hook.unwind:
+            with guarded:
+                hook.unwind(sys._getframe(1), error)
 
 
 def _tool() -> int | None:
@@ -73,6 +82,7 @@ def set_applied(hooks: Iterable[Hook], applied: bool) -> None:
         _monitoring.use_tool_id(tool, _TOOL_NAME)
         _monitoring.register_callback(tool, events.PY_START, _on_start)
         _monitoring.register_callback(tool, events.PY_RETURN, _on_return)
+        _monitoring.register_callback(tool, events.PY_UNWIND, _on_unwind)
     for hook in hooks:
         now = [each for each in _applied.pop(id(hook.code), ()) if each is not hook]
         if now := now + [hook] * applied:
@@ -80,5 +90,8 @@ def set_applied(hooks: Iterable[Hook], applied: bool) -> None:
         wanted = events.PY_START * any(each.start for each in now)
         wanted |= events.PY_RETURN * any(each.end for each in now)
         _monitoring.set_local_events(tool, hook.code, wanted)
+    # This event cannot be asked of some code alone.
+    unwinds = any(hook.unwind for same in _applied.values() for hook in same)
+    _monitoring.set_events(tool, events.PY_UNWIND * unwinds)
     if not _applied:
         _monitoring.free_tool_id(tool)

@@ -36,6 +36,7 @@ _REQUIREMENTS = {
         ),
     ),
     "tensorflow": _Requirement("TensorFlow", (2, 16)),
+    "keras": _Requirement("Keras", (3, 0)),
     "numpy": _Requirement("NumPy", (1, 26)),
 }
 

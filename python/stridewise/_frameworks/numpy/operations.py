@@ -10,7 +10,7 @@ from stridewise._frameworks.numpy import shadows
 from stridewise._frameworks.taps import Kind, Operation
 
 # Other libraries use NumPy's names with its meanings only in these modules.
-_LIKE_NUMPY = "numpy", "scipy.linalg", "scipy.special", "scipy.spatial.distance"
+_LIKE_NUMPY = "numpy", "scipy.linalg", "scipy.special", "scipy.spatial.distance", "keras.src.ops"
 _JOINERS = {type(numpy.c_): "c_", type(numpy.r_): "r_"}
 
 

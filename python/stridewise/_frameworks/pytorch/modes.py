@@ -64,6 +64,8 @@ class _FunctionMode(TorchFunctionMode):
         kwargs = kwargs or {}
         if torch.compiler.is_compiling():
             return function(*args, **kwargs)
+        if types and any(each.__module__.startswith("keras.") for each in types):
+            return NotImplemented  # Its variable makes the call again, with its tensor.
         try:
             call = _begin(function, args, kwargs)
             caller = trampoline.for_caller_of(sys._getframe())
