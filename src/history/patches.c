@@ -58,7 +58,7 @@ static swi_scramble find_tiles(const swi_step *step) {
     sw_dims picture = sw_dims_of(swi_step_shape(image).values, 2);
     int64_t pixels = swi_step_size(step, first) * swi_step_size(step, first + 1),
             side = side_of(pixels, picture);
-    bool is_tiling = side == swi_step_size(step, first) && picture.values[1] % pixels &&
+    bool is_tiling = side > 0 && side == swi_step_size(step, first) && picture.values[1] % pixels &&
                      (first == 1 || swi_step_size(step, 0) == picture.values[0] / side);
     return is_tiling ? (swi_scramble){.sort = SWI_SCRAMBLE_PATCHES, .side = side, .side_count = 2}
                      : (swi_scramble){0};

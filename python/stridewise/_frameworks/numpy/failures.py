@@ -167,7 +167,7 @@ def _is_anothers(op: Operation, error: BaseException) -> bool:
     owners = [getattr(op.function, "__self__", None) if type(op.function) in _BOUND else None]
     modules = [type(each).__module__ for each in (*owners, op.function, *op.operands)]
     modules += [op.function.__module__] if type(op.function) in _BOUND else []
-    modules += [frame.f_globals.get("__name__") for frame in frames]
+    modules += [str(frame.f_globals.get("__name__")) for frame in frames]
     packages = {str(module).partition(".")[0] for module in modules} - {"numpy", "stridewise"}
     return not packages.isdisjoint(base.RECORDERS) or any(map(sites.is_users, frames))
 

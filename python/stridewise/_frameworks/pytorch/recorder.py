@@ -111,7 +111,7 @@ def start() -> None:
     if not _hooks:
         _hooks.append(torch.nn.modules.module.register_module_parameter_registration_hook(_adopt))
         _hooks.append(torch.nn.modules.module.register_module_buffer_registration_hook(_adopt))
-    patches.set_applied(patches.IN_TORCH + _PYTHON_PATCHES, True)
+    patches.set_applied([*patches.IN_TORCH, *_PYTHON_PATCHES], True)
     if any(session.spans_program for session in activation.sessions):
         patches.set_applied(constructors.STAND_INS, True)
     modes.set_function_mode(True)
@@ -128,7 +128,7 @@ def stop() -> None:
     while _hooks:
         _hooks.pop().remove()
     modes.set_function_mode(False)
-    patches.set_applied(patches.IN_TORCH + _PYTHON_PATCHES + constructors.STAND_INS, False)
+    patches.set_applied([*patches.IN_TORCH, *_PYTHON_PATCHES, *constructors.STAND_INS], False)
     aliases.forget_all()
     growth.forget_all()
     loaders.forget_all()
