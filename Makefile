@@ -35,13 +35,13 @@ only = -R "^($$(echo $(1) | tr ' ' '|'))$$"
 OLDEST = $(patsubst %,tests/differential/test_%.py,checker doctor doctor_crashes doctor_harm \
          doctor_operands doctor_origins graphs releases) \
          $(patsubst %,tests/python/test_%.py,exchange explain files)
-ENVIRONMENTS = .venv .peers .oldest $(addprefix build/python,3.12 3.14 3.14t)
+ENVIRONMENTS = .venv .peers .oldest .frameworks $(addprefix build/python,3.12 3.14 3.14t)
 PACKAGED := $(shell find $(wildcard CMakeLists.txt pyproject.toml cmake include src cli python) \
                          -name __pycache__ -prune -o -print)
 
 .NOTPARALLEL:
 .PHONY: all demo test check bench wheel install clean help everything test-c test-python lint asan tsan \
-        coverage differential oldest fuzz emulated musl macos packages environments
+        coverage differential frameworks oldest fuzz emulated musl macos packages environments
 
 all: needs-build ## build the libraries and the program, build/stridewise
 	$(call configure,build)
@@ -54,9 +54,9 @@ demo: needs-build ## show an explained failure, its fix and the speed of the cop
 
 test: test-c test-python ## run the C tests and the Python tests
 
-check: test lint asan fuzz tsan emulated musl macos differential oldest packages ## run every check but coverage
+check: test lint asan fuzz tsan emulated musl macos differential frameworks oldest packages ## run every check but coverage
 
-bench: needs-build .peers/installed ## run the benchmarks, or ONLY a section's, and rewrite docs/performance.md
+bench: needs-build .peers/installed .frameworks/installed ## run the benchmarks, or ONLY a section's, and rewrite docs/performance.md
 	$(call configure,build,-DSTRIDEWISE_BENCH=ON)
 	cmake --build build -j $(JOBS) --target bench_copy
 	.peers/bin/python bench/report.py $(if $(ONLY),"$(ONLY)")
@@ -146,6 +146,10 @@ coverage: needs-test ## fail unless the C tests run 90% of the lines of src/
 differential: everything .peers/installed ## compare the Python package with a live PyTorch
 	$(call run_pytest,.peers) tests/differential
 
+# The cases of a file share a process, since these frameworks take seconds to import.
+frameworks: everything .frameworks/installed ## test the doctor with NumPy, Keras, TensorFlow and JAX
+	$(call run_pytest,.frameworks) --dist loadfile tests/frameworks
+
 oldest: everything .oldest/installed ## test with the oldest PyTorch and NumPy that are supported
 	$(call run_pytest,.oldest) $(OLDEST)
 
@@ -173,12 +177,15 @@ $(ENVIRONMENTS:=/ready): %/ready: pyproject.toml scripts/environment.sh | needs-
 	scripts/environment.sh $*
 	@touch $@
 
+.frameworks/ready: .peers/ready
+
 # The wheel has the stable ABI, so one build serves every environment.
 build/wheel/built: $(PACKAGED) .venv/ready
 	rm -rf $(@D)
 	.venv/bin/pip wheel -q --no-deps --no-build-isolation -C build-dir=build/wheel-objects -w $(@D) .
 	@touch $@
 
-.venv/installed .peers/installed .oldest/installed: %/installed: %/ready build/wheel/built
+.venv/installed .peers/installed .oldest/installed .frameworks/installed: \
+%/installed: %/ready build/wheel/built
 	$*/bin/python -m pip install -q --no-deps --force-reinstall build/wheel/*.whl
 	@touch $@

@@ -4,6 +4,7 @@
 # Makes a Python environment afresh, with all that its tests need but Stridewise itself.
 #   .venv              builds the package and tests it, and has no PyTorch
 #   .peers             has the PyTorch that Stridewise is compared with
+#   .frameworks        adds Keras, TensorFlow and JAX to what .peers has
 #   .oldest            has the oldest Python, PyTorch and NumPy that Stridewise supports
 #   build/python3.12   has only that Python, whose headers a wheel is built with
 #   build/python3.14   has the newest Python, with NumPy and pytest
@@ -46,6 +47,12 @@ case $folder in
     create_with_conda python=3.13 pytorch-cpu=2.14.1 numpy safetensors einops
     install_listed project optional-dependencies test
     ;;
+.frameworks)
+    .peers/bin/python -m venv --clear --system-site-packages .frameworks
+    # TensorFlow 2.22 cannot be imported with NumPy 2.6. Bytecode is made for what is imported.
+    .frameworks/bin/python -m pip install -q --no-compile \
+        tensorflow-cpu==2.22.1 keras==3.16.0 jax==0.12.2 numpy==2.5.5
+    ;;
 .oldest)
     create_with_conda python=3.11 pytorch-cpu=2.4 numpy=1.26 safetensors einops \
         pytest pytest-xdist hypothesis
@@ -60,7 +67,7 @@ build/python3.14t)
     create_with_conda python=3.14 python-freethreading
     ;;
 *)
-    echo "usage: scripts/environment.sh .venv|.peers|.oldest|build/python{3.12,3.14,3.14t}" >&2
+    echo "usage: scripts/environment.sh FOLDER, where the script's heading lists the folders" >&2
     exit 2
     ;;
 esac

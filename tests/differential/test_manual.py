@@ -7,21 +7,17 @@ import pytest
 import stridewise
 import torch
 
-from ..project.manual import PAGES, faults_and_cures, read_blocks, read_page, run_page
-
-
-def has_pytorch_program(page):
-    return any(block.kind == "python" for block in read_blocks(page, read_page(page)))
+from ..project.manual import faults_and_cures, pages_for, read_page, run_page
 
 
 def test_the_readme_shows_a_pytorch_program():
-    assert has_pytorch_program("README.md")
+    assert "README.md" in pages_for("differential")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if has_pytorch_program(page)])
+@pytest.mark.parametrize("page", pages_for("differential"))
 def test_examples_of_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    run_page(page, read_page(page), has_pytorch=True)
+    run_page(page, read_page(page), "differential")
 
 
 def kinds_found(source, path, *expected_errors):

@@ -5,7 +5,8 @@ console  `$ command` lines, which share a shell, each followed by its output
 diff     a fault and its cure, on the page of kinds; tests/differential runs both under a watch
 pycon    a doctest; a page's blocks share one namespace
 py       a file for later blocks to use, named by a comment on its first line
-python   such a file that needs PyTorch; only tests/differential runs the commands after it
+python   such a file that needs a framework. The commands after it are run by tests/frameworks if it
+         imports Keras, TensorFlow or JAX, and otherwise by tests/differential
 sh       set-up commands, which are not run here but must be among those of .ci/run
 
 In any output, `...` stands for what varies. A block of another kind is an error.
@@ -130,7 +131,19 @@ def write_file(block, blocks):
     Path(name).write_text(block.code, encoding="utf-8")
 
 
-def run_page(page, text, has_pytorch=False):
+def suite_of(block):
+    """The folder of the tests that run the commands after a block, if they need a framework."""
+    if block.kind != "python":
+        return None
+    needs_more = re.search(r"^(import|from) (keras|tensorflow|jax)\b", block.code, re.MULTILINE)
+    return "frameworks" if needs_more else "differential"
+
+
+def pages_for(suite):
+    return [page for page in PAGES if suite in map(suite_of, read_blocks(page, read_page(page)))]
+
+
+def run_page(page, text, suite=None):
     namespace = {"__name__": "__main__"}
     blocks, can_run_commands = read_blocks(page, text), True
     for block in blocks:
@@ -148,7 +161,7 @@ def run_page(page, text, has_pytorch=False):
                 write_file(block, blocks)
             case "python":
                 write_file(block, blocks)
-                can_run_commands = has_pytorch
+                can_run_commands = suite_of(block) == suite
             case "sh":
                 check_run_by_ci(block)
             case _:
