@@ -51,7 +51,7 @@ case $folder in
     .peers/bin/python -m venv --clear --system-site-packages .frameworks
     # TensorFlow 2.22 cannot be imported with NumPy 2.6. Bytecode is made for what is imported.
     .frameworks/bin/python -m pip install -q --no-compile \
-        tensorflow-cpu==2.22.1 keras==3.16.0 jax==0.12.2 numpy==2.5.5
+        tensorflow-cpu==2.22.1 keras==3.16.0 jax==0.12.2 numpy==2.5.5 scikit-learn==1.10.0
     ;;
 .oldest)
     create_with_conda python=3.11 pytorch-cpu=2.4 numpy=1.26 safetensors einops \
