@@ -2,6 +2,12 @@
 
 #include "watch/notes.h"
 
+/* A trial of a fix needs no explanation, whose own search would nest in the first on the stack. */
+bool swi_refuse_misfit(swi_job *job, const swi_shape_rules *rules) {
+    bool is_trial = !job->storages;
+    return !is_trial && swi_passes(job, swi_explain_misfit(&job->attempt, rules));
+}
+
 bool swi_refuse_meta(swi_job *job, const char *reason) {
     const swi_step *meta = NULL;
     for (size_t k = job->count; job->storages && k > 0; k--)

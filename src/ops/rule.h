@@ -3,6 +3,7 @@
 #ifndef SWI_OPS_RULE_H
 #define SWI_OPS_RULE_H
 
+#include "explain/shape_rules.h"
 #include "ops/driver.h"
 
 static inline int swi_rank(const swi_job *job, int operand) {
@@ -41,6 +42,9 @@ static inline bool swi_passes(swi_job *job, sw_error *error) {
     job->refusal.error = error;
     return !error;
 }
+
+/* Refuses a job whose operands are known not to fit these rules. */
+bool swi_refuse_misfit(swi_job *job, const swi_shape_rules *rules);
 
 /* Refuses the job, for this reason, because an operand is on meta. */
 bool swi_refuse_meta(swi_job *job, const char *reason);

@@ -44,7 +44,7 @@ static bool refuse_positions(swi_job *job) {
                       .name = "the input",
                       .axes = "batch class ...",
                       .kind = SW_SIZE_MISMATCH}}};
-    return swi_passes(job, swi_explain_misfit(&job->attempt, &rules));
+    return swi_refuse_misfit(job, &rules);
 }
 
 static bool check_class_numbers(swi_job *job, int rank) {

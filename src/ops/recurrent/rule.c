@@ -57,7 +57,7 @@ static bool check_state(swi_job *job, const swi_network *net, int state, swi_sid
                       .kind = SW_SIZE_MISMATCH}},
         .sizes = sizes,
         .size_count = SWI_COUNT(sizes)};
-    return swi_passes(job, swi_explain_misfit(&job->attempt, &rules));
+    return swi_refuse_misfit(job, &rules);
 }
 
 static bool check_first_cell(swi_job *job, swi_network *net) {
