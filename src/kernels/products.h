@@ -29,13 +29,18 @@ typedef struct swi_gemm {
 
 enum {
     SWI_PANEL_BYTES = 32 << 10,
-    SWI_MOST_DOT_ROWS = 16,
-    SWI_SHORTEST_DOT = 64
+    SWI_MOST_DOT_ROWS = 16
 };
+
+/* Says whether dot products are deep enough to repay adding up their lanes. The other way is to
+ * pack, which costs the more for each result the fewer rows there are. */
+static inline bool swi_repays_dots(int64_t rows, int64_t depth) {
+    return depth >= (rows == 1 ? 16 : 64);
+}
 
 /* Says whether a kernel computes a product as dot products, and so packs nothing. */
 static inline bool swi_suits_dots(int64_t rows, int64_t depth, swi_matrix right) {
-    return rows <= SWI_MOST_DOT_ROWS && depth >= SWI_SHORTEST_DOT && right.row_stride == 1;
+    return rows <= SWI_MOST_DOT_ROWS && swi_repays_dots(rows, depth) && right.row_stride == 1;
 }
 
 #endif

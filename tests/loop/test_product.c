@@ -96,7 +96,27 @@ TEST(deep_and_wide_products_add_up_their_blocks) {
                           round % 3 ? SW_FLOAT32 : SW_COMPLEX64);
 }
 
+/* The lengths take in each width of a strip and of a last vector. */
+TEST(every_kernel_multiplies_vectors_of_any_length) {
+    static const sw_dtype dtypes[] = {SW_INT32, SW_FLOAT32, SW_FLOAT64, SW_COMPLEX64,
+                                      SW_COMPLEX128};
+    uint64_t seed = 3;
+    const swi_kernels *best = swi_active_kernels();
+    for (int table = 0; swi_kernels_at(table); table++) {
+        swi_activate_kernels(swi_kernels_at(table));
+        for (int round = 0; round < case_count(200); round++) {
+            int64_t length = random_between(&seed, 1, 270), other = random_between(&seed, 1, 40);
+            sw_dtype dtype = dtypes[round % SWI_COUNT(dtypes)];
+            check_product(&seed, 1, 1, length, 1, dtype);
+            check_product(&seed, 1, 1, other, length, dtype);
+            check_product(&seed, 1, other, length, 1, dtype);
+        }
+    }
+    swi_activate_kernels(best);
+}
+
 int main(void) {
     RUN_TESTS(KEEPING(every_kernel_multiplies_any_layout),
+              KEEPING(every_kernel_multiplies_vectors_of_any_length),
               KEEPING(deep_and_wide_products_add_up_their_blocks));
 }

@@ -52,10 +52,11 @@
 #endif
 
 enum {
-    /* Each of these four tiles of sums fits 16 registers, together with its operands. */
+    /* Each of these five tiles of sums fits 16 registers, together with its operands. */
     BAND_ROWS = 6,
     DOT_ROWS = 3,
     DOT_COLUMNS = 4,
+    STRIP_VECTORS = 8,
     PIXEL_TILE = 7,
     MOST_SUMMED_ROWS = 4, /* More rows of a product repay packing. */
     WIDEST_WINDOW = 7,    /* A window up to this size keeps its weights in registers. */
@@ -65,8 +66,9 @@ enum {
     PANEL_DEPTH = 256,
     DOT_DEPTH = 4096,
     BLOCK_DEPTH = 768,
-    STREAMED_ROWS = 8, /* The CPU can prefetch along so many rows at once. */
-    LONGEST_SUM = 1024 /* A longer sum is cut into parts, which are added as doubles. */
+    STREAMED_ROWS = 8,        /* The CPU can prefetch along so many rows at once. */
+    STREAMED_BYTES = 8 << 10, /* Short rows are taken so many bytes at a time. */
+    LONGEST_SUM = 1024        /* A longer sum is cut into parts, which are added as doubles. */
 };
 
 #define DTYPE FLOAT32

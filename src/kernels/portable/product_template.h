@@ -147,47 +147,68 @@ static void OF(multiply_by_bands)(OF(block) block) {
 
 /* ---- Sums of rows ---- */
 
-/* Weighs `depth` lines of the right, from column `i` on, as they would stand in a panel. */
-SWI_SPECIALISED void OF(sum_step)(const OF(block) * block, const V *factors, int64_t depth,
-                                  int parts, int64_t i, int64_t n) {
-    V sum = {0};
-    UNROLLED for (int k = 0; k < STREAMED_ROWS; k++) {
-        if (k == depth)
-            break;
-        V line = GET(block->right + (parts == 2 ? k - k % 2 : k) * block->right_pitch);
-        sum = MULTIPLY_ADD(factors[k], parts == 2 && k % 2 == 1 ? OF(times_i)(line) : line, sum);
+/* Sums `count` columns of a row in registers, `vectors` of them for each part of the left's
+ * numbers. Only the last vector may be partly used. A complex row's sum is that by the real parts,
+ * plus i times that by the imaginary parts. */
+SWI_SPECIALISED void OF(sum_strip)(const OF(block) * block, int parts, int vectors, int64_t column,
+                                   int64_t count) {
+    V sums[STRIP_VECTORS] = {{0}};
+    int64_t last = count - (vectors - 1) * LANES;
+    for (int64_t k = 0; k < block->depth; k += parts) {
+        const T *from = block->right + k * block->right_pitch + column;
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            V line = OF(load_part)(from + v * LANES, v == vectors - 1 ? last : LANES);
+            UNROLLED for (int part = 0; part < parts; part++) sums[v * parts + part] =
+                MULTIPLY_ADD(SPLAT(block->left[k + part]), line, sums[v * parts + part]);
+        }
     }
-    PUT(block->out, block->adds ? GET(block->out) + sum : sum);
+    UNROLLED for (int v = 0; v < vectors; v++) {
+        int64_t i = column + v * LANES, n = v == vectors - 1 ? last : LANES;
+        V sum = parts == 2 ? sums[2 * v] + OF(times_i)(sums[2 * v + 1]) : sums[v];
+        PUT(block->out, block->adds ? GET(block->out) + sum : sum);
+    }
+}
+
+SWI_SPECIALISED void OF(sum_row)(const OF(block) * block, int parts) {
+    int64_t column = 0;
+    UNROLLED for (int vectors = STRIP_VECTORS / parts; vectors > 0; vectors /= 2) {
+        for (; column + vectors * LANES <= block->columns; column += vectors * LANES)
+            OF(sum_strip)(block, parts, vectors, column, vectors * LANES);
+    }
+    if (column < block->columns)
+        OF(sum_strip)(block, parts, 1, column, block->columns - column);
 }
 
 static void OF(multiply_by_rows)(OF(block) block) {
-    for (int64_t row = 0; row < block.rows; row++, block.out += block.out_pitch) {
-        V factors[STREAMED_ROWS];
-        UNROLLED for (int k = 0; k < STREAMED_ROWS; k++) factors[k] =
-            SPLAT(block.left[row * block.left_pitch + swi_min(k, block.depth - 1)]);
-        if (block.depth < STREAMED_ROWS)
-            EACH_VECTOR(block.columns,
-                        OF(sum_step)(&block, factors, block.depth, block.parts, i, n));
-        else if (block.parts == 2)
-            EACH_VECTOR(block.columns, OF(sum_step)(&block, factors, STREAMED_ROWS, 2, i, n));
+    for (int64_t row = 0; row < block.rows; row++) {
+        if (block.parts == 2)
+            OF(sum_row)(&block, 2);
         else
-            EACH_VECTOR(block.columns, OF(sum_step)(&block, factors, STREAMED_ROWS, 1, i, n));
+            OF(sum_row)(&block, 1);
+        block.left += block.left_pitch;
+        block.out += block.out_pitch;
     }
 }
 
 /* ---- Dot products ---- */
 
-/* A row of complex numbers counts as two rows, since the real part of its product with w is the
- * real dot product of w with its conjugate, and the imaginary part is that with its parts swapped.
- */
+/* A row of complex numbers counts as two rows. The imaginary part of its product with w is the real
+ * dot product of w with its parts swapped. The real part is that with the row itself, but with the
+ * odd lanes subtracted. */
+SWI_SPECIALISED V OF(dot_factor)(V x, int row, int parts) {
+    return parts == 2 && row == 1 ? OF(swap)(x, 1) : x;
+}
+
+SWI_SPECIALISED void OF(finish_dot)(T *out, V sum, int row, int parts, bool adds) {
+    *out = (adds ? *out : 0) + OF(fold)(parts == 2 && row == 0 ? OF(conjugate)(sum) : sum, true);
+}
+
 SWI_SPECIALISED void OF(dot_step)(V sums[DOT_ROWS][DOT_COLUMNS], int rows, int parts, const T *left,
                                   int64_t pitch, const T *const *right, int64_t i, int64_t n) {
     UNROLLED for (int c = 0; c < DOT_COLUMNS; c++) {
         V weights = GET(right[c]);
         UNROLLED for (int r = 0; r < rows; r++) {
-            V x = GET(left + r / parts * pitch);
-            if (parts == 2)
-                x = r == 0 ? OF(conjugate)(x) : OF(swap)(x, 1);
+            V x = OF(dot_factor)(GET(left + r / parts * pitch), r, parts);
             sums[r][c] = MULTIPLY_ADD(x, weights, sums[r][c]);
         }
     }
@@ -208,9 +229,35 @@ SWI_SPECIALISED void OF(multiply_dots)(const OF(block) * block, int64_t row, int
         T *out = block->out + (row + r / parts) * block->out_pitch + column + r % parts;
         UNROLLED for (int c = 0; c < DOT_COLUMNS; c++) {
             if (column + c * parts < block->columns)
-                out[c * parts] = (block->adds ? out[c * parts] : 0) + OF(fold)(sums[r][c], true);
+                OF(finish_dot)(out + c * parts, sums[r][c], r, parts, block->adds);
         }
     }
+}
+
+/* A single result has no neighbours to keep the adders busy, so its vectors take turns. */
+SWI_SPECIALISED void OF(multiply_vectors)(const OF(block) * block, int parts) {
+    V sums[2][DOT_COLUMNS] = {{{0}}};
+    const T *left = block->left, *right = block->right;
+    int64_t rest = block->depth;
+    for (; rest >= DOT_COLUMNS * LANES; rest -= DOT_COLUMNS * LANES) {
+        UNROLLED for (int turn = 0; turn < DOT_COLUMNS; turn++, left += LANES, right += LANES) {
+            UNROLLED for (int r = 0; r < parts; r++) sums[r][turn] = MULTIPLY_ADD(
+                OF(dot_factor)(OF(load)(left), r, parts), OF(load)(right), sums[r][turn]);
+        }
+    }
+    UNROLLED for (int r = 0; r < parts; r++) {
+        V sum = {0};
+        EACH_VECTOR(rest, sum = MULTIPLY_ADD(OF(dot_factor)(GET(left), r, parts), GET(right), sum));
+        UNROLLED for (int turn = 0; turn < DOT_COLUMNS; turn++) sum += sums[r][turn];
+        OF(finish_dot)(block->out + r, sum, r, parts, block->adds);
+    }
+}
+
+static void OF(multiply_by_one_dot)(OF(block) block) {
+    if (block.parts == 2)
+        OF(multiply_vectors)(&block, 2);
+    else
+        OF(multiply_vectors)(&block, 1);
 }
 
 static void OF(multiply_by_dots)(OF(block) block) {
@@ -247,11 +294,13 @@ static void OF(multiply)(const swi_gemm *gemm) {
     void (*multiply_block)(OF(block)) = OF(multiply_by_bands);
     int64_t deepest = PANEL_DEPTH;
     if (swi_suits_dots(gemm->rows, gemm->depth, gemm->right)) {
-        multiply_block = OF(multiply_by_dots);
+        bool is_single = gemm->rows == 1 && gemm->columns == 1;
+        multiply_block = is_single ? OF(multiply_by_one_dot) : OF(multiply_by_dots);
         deepest = DOT_DEPTH;
     } else if (block.rows <= MOST_SUMMED_ROWS && block.right_step == 1) {
         multiply_block = OF(multiply_by_rows);
-        deepest = STREAMED_ROWS;
+        int64_t short_rows = STREAMED_BYTES / (block.columns * (int64_t)sizeof(T));
+        deepest = swi_min(swi_max(STREAMED_ROWS, short_rows) * parts, PANEL_DEPTH);
     }
     for (int64_t rest = gemm->depth * parts; rest > 0; rest -= deepest) {
         block.depth = swi_min(deepest, rest);

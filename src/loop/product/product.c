@@ -99,8 +99,8 @@ static void simplify(plan *job) {
     }
     /* The kernels write along rows, and a few long rows suit them better than many short ones. */
     const swi_gemm *whole = &job->whole;
-    bool is_narrow =
-        swi_min(whole->rows, whole->columns) <= FEW_COLUMNS && whole->depth >= SWI_SHORTEST_DOT;
+    int64_t shorter = swi_min(whole->rows, whole->columns);
+    bool is_narrow = shorter <= FEW_COLUMNS && swi_repays_dots(shorter, whole->depth);
     bool is_column_major = whole->out.row_stride == 1 && whole->out.column_stride != 1;
     if (is_narrow ? whole->rows > whole->columns : is_column_major)
         transpose(job);
