@@ -130,6 +130,13 @@ static swi_blame origin_of_spare_dim(const swi_step *step) {
     return latest;
 }
 
+static int count_ones(const swi_step *step) {
+    int count = 0;
+    for (int d = 0; d < step->rank; d++)
+        count += swi_step_size(step, d) == 1;
+    return count;
+}
+
 /* With a dim too many, the origin of a dim of size 1 matters more than the last change of rank. */
 static void examine_rank(swi_inquiry *q, const swi_claim *claim, double weight) {
     const swi_step *step = claim->property.step;
@@ -139,7 +146,9 @@ static void examine_rank(swi_inquiry *q, const swi_claim *claim, double weight) 
     const swi_step *origin = swi_blame_origin(claim->property).step;
     bool was_right = origin && origin->parent && wanted && origin->parent->rank == wanted;
     swi_blame spare = origin_of_spare_dim(step);
-    bool has_spare = spare.step && wanted && step->rank > wanted;
+    /* A dim of size 1 is not spare if the other side has one as well. */
+    bool is_matched = q->rival && count_ones(q->rival->property.step) >= count_ones(step);
+    bool has_spare = spare.step && wanted && step->rank > wanted && !is_matched;
     /* Whatever rank is wanted, a step that kept a dim at size 1 could have changed the rank. */
     if (has_spare || (spare.step && !wanted && origin && spare.step->depth > origin->depth))
         swi_suspect_step(q, spare, weight * (has_spare ? SWI_TELLING : SWI_LIKELY));

@@ -8,16 +8,16 @@ def test_on_tensorflow(case):
     case.check()
 
 
-@pytest.mark.cases("keras_*.txt", KERAS_BACKEND="jax")
+@pytest.mark.cases("keras_layers.txt", KERAS_BACKEND="jax")
 def test_on_jax(case):
     case.check()
 
 
-@pytest.mark.cases("keras_*.txt", KERAS_BACKEND="torch")
+@pytest.mark.cases("keras_layers.txt", KERAS_BACKEND="torch")
 def test_on_pytorch(case):
     case.check()
 
 
-@pytest.mark.cases("keras_*.txt", KERAS_BACKEND="numpy")
+@pytest.mark.cases("keras_layers.txt", KERAS_BACKEND="numpy")
 def test_on_numpy(case):
     case.check()

@@ -33,7 +33,7 @@ class LayerCall(Call):
         if not record.is_leaf and not record.is_container:
             is_lambda = "Lambda" in record.kinds
             function = (
-                layers.state_of(self.layer)["_function"] if is_lambda else type(self.layer).call
+                layers.state_of(self.layer)["function"] if is_lambda else type(self.layer).call
             )
             running.follow(function, running.UsersCall)
         shadows = self.inherited(self.values)
@@ -93,8 +93,14 @@ class LayerCall(Call):
         site = self.site if is_direct else self.record.site
         _core._record_at(*site[:2], layers.name_of(self.layer), True, self.spelling)
 
-    def contradiction(self) -> Json | None:
-        return declared.check(self, has_failed=True) if self.record.is_container else None
+    def contradiction(self, failed: Call) -> Json | None:
+        finding = declared.check(self, has_failed=True) if self.record.is_container else None
+        inner = [each for each in failed.outwards() if isinstance(each, LayerCall)]
+        last = next(each for each in inner if not each.is_inner)
+        if finding and last is not self:
+            name = layers.name_of(last.layer)
+            finding["because"] += f"\nthe model does not check this, and fails later, in {name}"
+        return finding
 
     def explain(self, error: Exception) -> Json | None:
         if self.is_inner or not self.inputs:

@@ -77,7 +77,7 @@ class Call:
         """The finding for an error that no call under this one has explained."""
         return None
 
-    def contradiction(self) -> Json | None:
+    def contradiction(self, failed: "Call") -> Json | None:
         """The finding for an input that is not as declared, which comes before any other."""
         return None
 
@@ -128,7 +128,7 @@ def _end(frame: FrameType, result: Any) -> None:
 
 def _report(call: Call, error: Exception) -> bool:
     """Returns whether the error could be explained."""
-    found = [each.contradiction() for each in call.outwards()][::-1]
+    found = (each.contradiction(call) for each in list(call.outwards())[::-1])
     finding = next(filter(None, found), None) or call.explain(error)
     suspects.report(error, finding)
     return finding is not None
