@@ -104,13 +104,14 @@ typedef struct py_copy {
     bool is_hidden;
 } py_copy;
 
-/* What the recorders have reported, for the taps to see what one operation caused. */
+/* What the recorders have reported on this thread, for the taps to see what one operation caused.
+ */
 typedef struct py_reported {
     uint64_t write_count, copy_count;
     py_copy copy; /* the latest */
 } py_reported;
 
-extern py_reported py_reported_so_far;
+extern _Thread_local py_reported py_reported_so_far;
 
 /* ---- taps.c ---- */
 

@@ -1,7 +1,7 @@
 /* The calls through which a recorder tells the watches about another library's tensors. */
 #include "binding.h"
 
-py_reported py_reported_so_far;
+_Thread_local py_reported py_reported_so_far;
 
 /* Sites remember their strings without owning them, so one copy of each is kept for good. */
 int py_to_static(PyObject *string, void *result) {

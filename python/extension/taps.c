@@ -7,6 +7,7 @@
 #include "taps.h"
 
 enum {
+    MOST_SPARES = 16,
     LEAST_REUSED_BYTES = 256 * 1024 /* NPY_MIN_ELIDE_BYTES */
 };
 
@@ -32,6 +33,13 @@ typedef struct record {
     py_stand_in stand_ins[2];
 } record;
 
+typedef union {
+    proxy proxy;
+    record record;
+} either;
+
+static pending *spares[MOST_SPARES];
+static int spare_count;
 static PyTypeObject *tap_type, *proxy_type, *record_type;
 static PyObject *get_item, *set_item, *get_attribute, *set_attribute, *no_name;
 static _Thread_local pending *open_records, *running_calls;
@@ -49,12 +57,36 @@ static void pop(pending **stack, const pending *item) {
         *stack = item->outer;
 }
 
+/* Proxies and records come and go with every operation, so the memory of a few is kept. */
+static pending *new_pending(PyTypeObject *type, py_tap *tap) {
+    pending *self = spare_count ? spares[--spare_count] : PyObject_Malloc(sizeof(either));
+    if (!self)
+        return (pending *)PyErr_NoMemory();
+    PyObject_Init((PyObject *)self, type);
+    self->tap = (py_tap *)Py_NewRef((PyObject *)tap);
+    return self;
+}
+
+static void free_pending(pending *self) {
+    Py_DECREF((PyObject *)Py_TYPE((PyObject *)self));
+    Py_DECREF((PyObject *)self->tap);
+    if (spare_count < MOST_SPARES)
+        spares[spare_count++] = self;
+    else
+        PyObject_Free(self);
+}
+
+/* Says whether a value neither is an array nor is a container. */
+static bool is_opaque(PyObject *value) {
+    py_sort sort = py_sort_of(value);
+    return sort == PY_SORT_PLAIN || sort == PY_SORT_USERS || sort == PY_SORT_LIBRARY;
+}
+
 /* ---- Proxies ---- */
 
 static PyObject *new_proxy(py_tap *tap, PyObject *value, py_callee callee) {
-    proxy *self = PyObject_New(proxy, proxy_type);
+    proxy *self = (proxy *)new_pending(proxy_type, tap);
     if (self) {
-        self->base.tap = (py_tap *)Py_NewRef((PyObject *)tap);
         self->value = Py_NewRef(value);
         self->callee = callee;
     }
@@ -64,9 +96,7 @@ static PyObject *new_proxy(py_tap *tap, PyObject *value, py_callee callee) {
 static void proxy_dealloc(PyObject *object) {
     proxy *self = (proxy *)object;
     Py_DECREF(self->value);
-    Py_DECREF((PyObject *)self->base.tap);
-    PyObject_Free(self);
-    Py_DECREF((PyObject *)proxy_type);
+    free_pending(&self->base);
 }
 
 /* Concludes the getting or the setting of an item or an attribute. */
@@ -76,12 +106,12 @@ static PyObject *conclude_access(const proxy *self, py_operation operation, PyOb
     return self->callee.is_users ? result : py_conclude(&operation, result);
 }
 
-/* In `a[i] += v` the item is a proxy too, which does the update. */
-static PyObject *conclude_get(const proxy *self, py_operation operation, PyObject *result) {
-    PY_AUTO PyObject *value = conclude_access(self, operation, result);
-    if (value && self->base.tap->function != Py_None)
-        return new_proxy(self->base.tap, value, (py_callee){0});
-    return Py_XNewRef(value);
+/* In `a[i] += v` the item is a proxy too, which does the update. This takes over `item`. */
+static PyObject *to_be_updated(const proxy *self, PyObject *item) {
+    if (!item || self->base.tap->function == Py_None)
+        return item;
+    PY_AUTO PyObject *owned = item;
+    return new_proxy(self->base.tap, owned, (py_callee){0});
 }
 
 static int conclude_set(const proxy *self, py_operation operation, int status) {
@@ -91,12 +121,19 @@ static int conclude_set(const proxy *self, py_operation operation, int status) {
 
 static PyObject *proxy_get_item(PyObject *object, PyObject *index) {
     const proxy *self = (proxy *)object;
+    PyObject *item = PyObject_GetItem(self->value, index);
+    /* To take one element of an ndarray is only to read it. */
+    if (item && py_sort_of(self->value) == PY_SORT_NDARRAY && is_opaque(item)) {
+        py_keep_awake(self->base.tap->owner);
+        py_read_array(self->value, PY_SORT_NDARRAY);
+        return to_be_updated(self, item);
+    }
     py_operation operation = {.kind = PY_TAP_GET_ITEM,
                               .name = no_name,
                               .function = get_item,
                               .count = 2,
                               .operands = {NULL, index}};
-    return conclude_get(self, operation, PyObject_GetItem(self->value, index));
+    return to_be_updated(self, conclude_access(self, operation, item));
 }
 
 static int proxy_set_item(PyObject *object, PyObject *index, PyObject *value) {
@@ -117,8 +154,9 @@ static PyObject *proxy_get_attribute(PyObject *object, PyObject *name) {
     PyObject *attribute = PyObject_GetAttr(self->value, name);
     py_operation operation = {
         .kind = PY_TAP_GET_ATTRIBUTE, .name = name, .function = get_attribute, .count = 1};
-    return self->base.tap->kind == PY_TAP_CALL ? attribute
-                                               : conclude_get(self, operation, attribute);
+    return self->base.tap->kind == PY_TAP_CALL
+               ? attribute
+               : to_be_updated(self, conclude_access(self, operation, attribute));
 }
 
 static PyObject *proxy_text(PyObject *object) {
@@ -161,6 +199,18 @@ static PyObject *call_through(proxy *self, PyObject *arguments, PyObject *keywor
     return result;
 }
 
+/* Says whether the callee is an ndarray's resize, by whatever name the program calls it. */
+static bool is_resize(py_callee callee) {
+    static uint64_t identity;
+    py_type_facts facts = py_facts_of_type(Py_TYPE(callee.receiver));
+    if (!identity && facts.sort == PY_SORT_NDARRAY) {
+        PY_AUTO PyObject *method = PyObject_GetAttrString(callee.receiver, "resize");
+        identity = method && PyCFunction_Check(method) ? py_inspect_callee(method).identity : 0;
+        PyErr_Clear();
+    }
+    return callee.identity == identity;
+}
+
 static PyObject *proxy_call(PyObject *object, PyObject *arguments, PyObject *keywords) {
     proxy *self = (proxy *)object;
     py_tap *tap = self->base.tap;
@@ -168,10 +218,7 @@ static PyObject *proxy_call(PyObject *object, PyObject *arguments, PyObject *key
     bool is_method = receiver && py_sort_of(receiver) >= PY_SORT_NDARRAY;
     if (tap->flags & PY_TAP_READS_VARIABLES)
         py_read_all_arrays();
-    PyObject *resized = !(tap->flags & PY_TAP_RESIZES) ? NULL
-                        : is_method                    ? receiver
-                        : Py_SIZE(arguments)           ? PyTuple_GetItem(arguments, 0)
-                                                       : NULL;
+    PyObject *resized = is_method && is_resize(self->callee) ? receiver : NULL;
     if (resized)
         py_detach_entry(resized);
     PyObject *result = call_through(self, arguments, keywords);
@@ -202,9 +249,8 @@ static PyObject *calls_in_progress(PyObject *Py_UNUSED(module), PyObject *Py_UNU
 /* ---- Records ---- */
 
 static PyObject *open_record(PyObject *tap) {
-    record *self = PyObject_New(record, record_type);
+    record *self = (record *)new_pending(record_type, (py_tap *)tap);
     if (self) {
-        self->base.tap = (py_tap *)Py_NewRef(tap);
         self->count = 0;
         self->is_open = true;
         self->has_stand_in = false;
@@ -250,17 +296,15 @@ static PyObject *add_operand(py_tap *tap, PyObject *value) {
     return Py_NewRef(value);
 }
 
-static bool is_number(PyObject *value) {
-    return PyLong_CheckExact(value) || PyFloat_CheckExact(value);
-}
-
 /* It takes over `result`, as py_conclude does. */
 static PyObject *close_record(record *self, PyObject *result) {
     py_tap *tap = self->base.tap;
     self->is_open = false;
     pop(&open_records, &self->base);
-    if (self->count < tap->arity ||
-        (is_number(self->operands[0]) && is_number(self->operands[self->count - 1])))
+    if (self->count < tap->arity)
+        return result;
+    if (result && !self->has_stand_in && is_opaque(result) && is_opaque(self->operands[0]) &&
+        is_opaque(self->operands[self->count - 1]))
         return result;
     py_operation operation = {.tap = tap,
                               .kind = PY_TAP_OPERATOR,
@@ -290,9 +334,7 @@ static void record_dealloc(PyObject *object) {
         pop(&open_records, &self->base);
     for (int i = 0; i < self->count; i++)
         Py_DECREF(self->operands[i]);
-    Py_DECREF((PyObject *)self->base.tap);
-    PyObject_Free(self);
-    Py_DECREF((PyObject *)record_type);
+    free_pending(&self->base);
 }
 
 /* ---- Taps ---- */
@@ -314,6 +356,8 @@ static PyObject *apply_tap(PyObject *object, PyObject *value) {
         return tap_callable(tap, value);
     case PY_TAP_READ:
         py_read_value(tap, value);
+        if (tap->flags & PY_TAP_RESIZES)
+            py_forget_array(value);
         return Py_NewRef(value);
     case PY_TAP_AUGMENTED:
         /* The interpreter appends to a string in place, if nothing else holds it. */

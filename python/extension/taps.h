@@ -151,6 +151,8 @@ PyObject *py_shadow_in(py_entry *entry);
 void py_detach_entry(PyObject *array);
 void py_attach_entry(PyObject *array);
 
+void py_forget_array(PyObject *array);
+
 void py_read_shadow(PyObject *shadow);
 void py_read_array(PyObject *array, py_sort sort);
 

@@ -315,8 +315,7 @@ static bool report_success(const py_operation *operation, const findings *given,
 
 /* Returns 0 if the operation must be reported every time. */
 static uint64_t key_of(const py_operation *operation, const findings *given, const findings *made) {
-    if (given->is_unrepeatable || made->is_unrepeatable ||
-        operation->kind == PY_TAP_SET_ATTRIBUTE || operation->tap->flags & PY_TAP_RESIZES)
+    if (given->is_unrepeatable || made->is_unrepeatable || operation->kind == PY_TAP_SET_ATTRIBUTE)
         return 0;
     return py_mix(given->hash, made->hash + made->has_unfiled) | 1;
 }

@@ -2,12 +2,12 @@
  *
  * A block that meets no array falls asleep and runs plain. It wakes for one run whenever other code
  * has met an array since its last, and now and then besides. A block that asks
- * `1 in switch` never sleeps. */
+ * `1 in switch` never sleeps, and `2 in switch` asks without counting as a run. */
 #include "taps.h"
 
 enum {
     PATIENCE = 32, /* the runs without an array after which a block sleeps */
-    NAP = 256,     /* the runs after which it looks again */
+    NAP = 512,     /* the runs after which it looks again */
     GRACE = 20000  /* the runs of all blocks for which none sleeps after a write */
 };
 
@@ -20,7 +20,7 @@ struct py_switch {
 PyTypeObject *py_switch_type;
 static uint64_t activity;
 static int grace;
-static PyObject *one;
+static PyObject *one, *two;
 
 void py_keep_awake(py_switch *self) {
     self->patience = PATIENCE;
@@ -41,12 +41,12 @@ void py_await_read(void) {
 static int switch_contains(PyObject *object, PyObject *key) {
     py_switch *self = (py_switch *)object;
     if (self->patience > 0) {
-        self->patience--;
+        self->patience -= key != two;
         return true;
     }
     if (self->seen_activity == activity && --self->nap > 0)
         return key == one;
-    if (py_has_unread_write && --grace > 0)
+    if (key == two || (py_has_unread_write && --grace > 0))
         return true;
     py_read_all_arrays(); /* The plain copy will not report its reads. */
     self->seen_activity = activity;
@@ -80,5 +80,5 @@ bool py_init_tap_switches(PyObject *module) {
                                   {Py_bf_getbuffer, py_get_empty_buffer},
                                   {0}};
     py_switch_type = py_add_type(module, "stridewise._core._Switch", sizeof(py_switch), 0, slots);
-    return py_switch_type && (one = PyLong_FromLong(1));
+    return py_switch_type && (one = PyLong_FromLong(1)) && (two = PyLong_FromLong(2));
 }

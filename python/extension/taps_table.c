@@ -24,13 +24,19 @@ static void discard(py_entry *entry) {
     Py_DECREF((PyObject *)entry);
 }
 
-static PyObject *entry_call(PyObject *self, PyObject *Py_UNUSED(args),
-                            PyObject *Py_UNUSED(keywords)) {
-    py_entry *entry = (py_entry *)self;
-    if (entry->reference) {
+void py_forget_array(PyObject *array) {
+    py_entry *entry = py_find_entry(array);
+    if (entry) {
         py_map_remove(&table, &entry->node);
         discard(entry);
     }
+}
+
+static PyObject *entry_call(PyObject *self, PyObject *Py_UNUSED(args),
+                            PyObject *Py_UNUSED(keywords)) {
+    py_entry *entry = (py_entry *)self;
+    if (entry->reference)
+        py_forget_array(array_of(&entry->node));
     Py_RETURN_NONE;
 }
 
@@ -69,10 +75,8 @@ void py_attach_entry(PyObject *array) {
     PyErr_Fetch(&type, &value, &traceback);
     py_entry *entry = py_find_entry(array);
     if (entry && !entry->reference &&
-        !(entry->reference = PyWeakref_NewRef(array, (PyObject *)entry))) {
-        py_map_remove(&table, &entry->node);
-        discard(entry);
-    }
+        !(entry->reference = PyWeakref_NewRef(array, (PyObject *)entry)))
+        py_forget_array(array);
     PyErr_Restore(type, value, traceback);
 }
 

@@ -9,6 +9,8 @@ py_type_facts py_known_types[1 << PY_KNOWN_TYPE_BITS];
 static PyObject *array_types;
 static PyObject *listener, *tapped_modules;
 static PyObject *function_type, *method_type;
+/* torch.compile takes over the evaluation of frames, and would compile the listener's. */
+static PyObject *set_evaluator;
 static _Thread_local bool is_in_listener;
 
 static struct { PyObject *module, *name, *globals, *function, *self, *init, *call; } names;
@@ -127,14 +129,32 @@ bool py_is_listening(void) {
     return array_types && !is_in_listener;
 }
 
+/* Returns the old one, or NULL. An exception that was set before stays, and no other is left. */
+static PyObject *exchange_evaluator(PyObject *evaluator) {
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyObject *old = PyObject_CallFunctionObjArgs(set_evaluator, evaluator, NULL);
+    PyErr_Restore(type, value, traceback);
+    return old;
+}
+
+static PyObject *avoid_evaluator(PyObject *Py_UNUSED(module), PyObject *setter) {
+    PY_AUTO PyObject *old = set_evaluator;
+    set_evaluator = Py_NewRef(setter);
+    Py_RETURN_NONE;
+}
+
 PyObject *py_tell_listener(const char *method, PyObject *arguments) {
     PY_AUTO PyObject *owned = arguments;
     PY_AUTO PyObject *function = owned ? PyObject_GetAttrString(listener, method) : NULL;
     if (!function)
         return NULL;
+    PY_AUTO PyObject *evaluator = set_evaluator ? exchange_evaluator(Py_None) : NULL;
     is_in_listener = true;
     PyObject *result = PyObject_CallObject(function, owned);
     is_in_listener = false;
+    if (evaluator && evaluator != Py_None)
+        Py_XDECREF(exchange_evaluator(evaluator));
     return result;
 }
 
@@ -160,6 +180,8 @@ static PyObject *listen_for(PyObject *Py_UNUSED(module), PyObject *args) {
 bool py_init_tap_types(PyObject *module) {
     static PyMethodDef functions[] = {
         {"_listen", listen_for, METH_VARARGS, "Sets who hears of the taps, and for which types."},
+        {"_avoid_evaluator", avoid_evaluator, METH_O,
+         "Takes what exchanges the frames' evaluator."},
         {NULL}};
     return (names.module = PyUnicode_InternFromString("__module__")) &&
            (names.name = PyUnicode_InternFromString("__name__")) &&

@@ -111,6 +111,21 @@ static void misuse_shadows(void) {
         sw_check_sizes(SW_SIZE_MISMATCH, "", (sw_size_claim){x, 1}, (sw_size_claim){y, 1}));
 }
 
+TEST(a_twin_has_the_history_of_its_shadow_and_a_storage_apart) {
+    sw_watch *watch = sw_watch_start(SW_WATCH_RECORD);
+    SW_AUTO sw_tensor *x = matrix_event(CALLED("rand"), SW_EVENT_CREATE, (sw_tensors){0}, 8, 3);
+    SW_AUTO sw_tensor *y = matrix_event(CALLED("linear"), SW_EVENT_COMPUTE, SW_TENSORS(x), 8, 1);
+    SW_AUTO sw_tensor *twin = sw_watch_twin(y), *row = sw_select(x, 1, 0);
+    assert_ptr_not_equal(sw_tensor_storage(twin), sw_tensor_storage(y));
+    sw_release(matrix_event(CALLED("sub"), SW_EVENT_ELEMENTWISE, SW_TENSORS(twin, row), 8, 8));
+    SW_AUTO sw_tensor *real = sw_zeros(SW_DIMS(2), SW_FLOAT32, SW_CPU);
+    SW_AUTO sw_tensor *of_real = sw_watch_twin(real), *of_null = sw_watch_twin(NULL);
+    assert_true(sw_failed(of_real) && sw_failed(of_null));
+    sw_report *report = report_of(watch);
+    assert_string_equal(sw_finding_cause(sw_report_finding(report, 0))->op, "linear");
+    sw_report_release(report);
+}
+
 TEST(shadows_feed_the_same_rules) {
     sw_watch *watch = sw_watch_start(SW_WATCH_RECORD);
     misuse_shadows();
@@ -233,6 +248,7 @@ int main(void) {
               cmocka_unit_test(a_save_at_an_unknown_place_is_not_the_end_of_the_program),
               cmocka_unit_test(a_struct_without_its_size_is_not_read),
               cmocka_unit_test(shadows_feed_the_same_rules),
+              cmocka_unit_test(a_twin_has_the_history_of_its_shadow_and_a_storage_apart),
               cmocka_unit_test(meta_tensors_count_only_when_asked),
               cmocka_unit_test(a_size_is_traced_to_the_dims_that_merged),
               cmocka_unit_test(running_out_of_memory_leaks_nothing),

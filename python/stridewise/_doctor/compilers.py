@@ -13,6 +13,7 @@ from typing import Any
 from stridewise import _core
 from stridewise._imports import AfterImport
 
+_DYNAMO = "torch._dynamo.eval_frame"
 _plain_modules: dict[str, list[CodeType]] = {}
 
 
@@ -57,10 +58,18 @@ def _amend(module: str, name: str, change: Callable[[Any], Any]) -> None:
         setattr(sys.modules[module], name, lambda given: change(original(given)))
 
 
+def _avoid_dynamo() -> None:
+    """Between its graphs it runs tapped code, and would compile the adapters that this calls."""
+    if setter := getattr(sys.modules[_DYNAMO], "set_eval_frame", None):
+        _core._avoid_evaluator(setter)
+
+
 def note_tapped(plain: CodeType) -> None:
     """A file has been tapped. Its code may outlive every watch, so nothing here is undone."""
-    for module, name, change in () if _plain_modules else _READERS:
-        AfterImport(module, functools.partial(_amend, module, name, change)).start()
+    if not _plain_modules:
+        AfterImport(_DYNAMO, _avoid_dynamo).start()
+        for module, name, change in _READERS:
+            AfterImport(module, functools.partial(_amend, module, name, change)).start()
     known = _plain_modules.setdefault(plain.co_filename, [])
     if plain not in known:
         known.append(plain)

@@ -37,6 +37,7 @@ class Flag(enum.IntEnum):
 
 
 _READ = len(Kind)
+_MAY_SLEEP, _NEVER_SLEEPS, _ONLY_ASKS = range(3)  # what a switch is asked
 # A complex number stands for each object until the code is compiled. The compiler can fold none of
 # the operations that are applied to it.
 _PLACEHOLDER = 7.5712e-301
@@ -80,6 +81,17 @@ def _is_single(node: ast.AST) -> bool:
     """Whether a statement must be compiled only once, with switches inside it."""
     return isinstance(node, _SINGLE) or any(
         _is_single(child) for part in _PARTS for child in getattr(node, part, ())
+    )
+
+
+def _is_tight(node: ast.AST) -> bool:
+    """Whether it is an innermost loop that calls nothing, so that no array can newly reach it."""
+    if not isinstance(node, (ast.For, ast.While)) or node.orelse or any(map(_is_single, node.body)):
+        return False
+    return not any(
+        isinstance(part, (ast.Await, ast.Yield, ast.YieldFrom))
+        or (isinstance(part, ast.Call) and getattr(part.func, "id", "") not in _IDLE_CALLS)
+        for part in ast.walk(node)
     )
 
 
@@ -129,7 +141,7 @@ class _Rewriter:
         self.depth += 1
         tapped, test = rewrite(), None
         if self.tap_count:
-            key = _at(place, ast.Constant(int(self.must_stay_awake)))
+            key = _at(place, ast.Constant(_NEVER_SLEEPS if self.must_stay_awake else _MAY_SLEEP))
             test = _at(place, ast.Compare(key, [ast.In()], [self.constant(place, self.switch)]))
         self.depth -= 1
         self.switch, self.tap_count, self.must_stay_awake = outer
@@ -182,7 +194,7 @@ class _Rewriter:
 
     def operand(self, node: Any) -> Any:
         """The same for an argument or an index, whose containers the operation looks into."""
-        if isinstance(node, (ast.Tuple, ast.List, ast.Starred)):
+        if isinstance(node, (ast.Tuple, ast.List)):
             return self.parts(node, self.operand)
         return self.value(node)
 
@@ -238,7 +250,12 @@ class _Rewriter:
         args = [self.operand(each) for each in node.args]
         keywords = [_with(each, value=self.operand(each.value)) for each in node.keywords]
         call = _with(node, func=callee, args=args, keywords=keywords)
-        if type(callee) is ast.Name and name in _IDLE_CALLS:
+        if (type(callee) is ast.Name and name in _IDLE_CALLS) or name == "getrefcount":
+            return call
+        if args and name == "resize" and ast.unparse(node.func).endswith("ndarray.resize"):
+            if type(array := args[0]) is not ast.Starred:  # A proxy would add a reference to it.
+                tap = self.tap(array, _READ, flags=Flag.RESIZES)
+                args[0] = _at(array, ast.Subscript(tap, array, _LOAD))
             return call
         tap = self.tap(callee, Kind.CALL, name, None, flags | _CALL_FLAGS.get(name, 0))
         call.func = _at(callee, ast.Subscript(tap, callee, _LOAD))
@@ -258,7 +275,8 @@ class _Rewriter:
             loop.ifs = [self.test(each) for each in loop.ifs]
             self.suspension_count += loop.is_async
         for name in ("key", "value") if type(node) is ast.DictComp else ("elt",):
-            setattr(node, name, self.either(getattr(node, name), self.value))
+            if type(part := getattr(node, name)) is not ast.Name:
+                setattr(node, name, self.either(part, self.read))
         return node
 
     def test(self, node: ast.expr) -> ast.expr:
@@ -306,7 +324,7 @@ class _Rewriter:
             fields["items"] = [_with(x, context_expr=self.value(x.context_expr)) for x in items]
         return _with(node, **fields)
 
-    def single(self, node: Any) -> None:
+    def single(self, node: Any) -> Any:
         """Puts switches in a statement, or in a clause of one."""
         if isinstance(node, (ast.If, ast.While)):
             node.test = self.test(node.test)
@@ -320,14 +338,26 @@ class _Rewriter:
                     self.single(clause)
             elif block := getattr(node, name, None):
                 setattr(node, name, self.block(block))
+        return node
+
+    def loop(self, node: Any) -> Any:
+        """A tight loop that starts asleep runs with no switch at all."""
+        plain = node.body
+        first: Any = self.single(node).body[0]
+        if first is plain[0] or len(node.body) > 1:
+            return node
+        test = _at(node, _with(first.test, left=_at(node, ast.Constant(_ONLY_ASKS))))
+        return _at(node, ast.If(test, [node], [_with(node, body=plain)]))
 
     def block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
         result: list[ast.stmt] = []
         run: list[ast.stmt] = []
         for node in statements:
             if _is_single(node):
-                self.single(node)
-                result += [*self.run(run), node]
+                result += [
+                    *self.run(run),
+                    self.loop(node) if _is_tight(node) else self.single(node),
+                ]
                 run = []
             elif not run and (isinstance(node, ast.ImportFrom) or _is_docstring(node)):
                 result.append(node)  # It may have to come first.
