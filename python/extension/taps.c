@@ -287,6 +287,9 @@ static PyObject *add_operand(py_tap *tap, PyObject *value) {
     record *self = (record *)open_records;
     if (!self || self->base.tap != tap || self->count == tap->arity)
         return Py_NewRef(value);
+    /* With no adapter for it, an array is a library's object like any other. */
+    if (Py_REFCNT(value) == 1 && py_sort_of(value) == PY_SORT_LIBRARY && !py_is_listening())
+        return Py_NewRef(value);
     py_stand_in *stand_in = &self->stand_ins[self->count];
     PyObject *kept = may_be_reused(value) ? stand_in_for(value, stand_in) : Py_NewRef(value);
     if (!kept)

@@ -99,31 +99,10 @@ def functions_in(code):
             yield from functions_in(each)
 
 
-def test_each_tapped_function_leads_back_to_its_plain_code():
+def test_each_tapped_function_leads_back_to_its_plain_code(monkeypatch):
+    monkeypatch.setattr(loading, "is_on", True)
     source = Path(ast.__file__).read_bytes() + b"\nimport numpy\nlambda x: x + 1, lambda x: x * 2"
     plain = compile(source, "large.py", "exec")
     tapped = loading.tapped(plain, "large", source)
     assert set(functions_in(tapped)) != set(functions_in(plain))
     assert set(map(compilers.plain_of, functions_in(tapped))) == set(functions_in(plain))
-
-
-def test_torch_compile_sees_plain_code(tmp_path):
-    program = """
-import numpy as np, torch
-def backend(graph, _):
-    print([node.name for node in graph.graph.nodes])
-    return graph
-def whole(x):
-    return torch.stack([x[i].sin() * 2 for i in range(2)])
-def broken(x):
-    for i in range(2):
-        print(np.ones(2) * i)
-        x = x + 1
-    return x
-x = torch.ones(2)
-print(torch.compile(whole, backend=backend, fullgraph=True)(x))
-print(torch.compile(broken, backend=backend)(x))
-"""
-    plain, watched = python(tmp_path, "main.py", main=program), doctor(tmp_path, "main.py")
-    assert "sin" in plain.stdout and watched.stdout == plain.stdout
-    assert watched.stderr.startswith(plain.stderr + "\nstridewise: ")

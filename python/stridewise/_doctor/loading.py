@@ -50,7 +50,7 @@ def tapped(
     `prepare` repeats the changes that another tool made to the tree of `plain`.
     """
     global _expects_arrays
-    if source is None and not os.path.isfile(plain.co_filename):
+    if not is_on or (source is None and not os.path.isfile(plain.co_filename)):
         return plain
     with guarded, no_warnings():
         try:
