@@ -60,8 +60,17 @@ def _listed_shapes(call: Call) -> Attempts:
     yield sizes.check_shapes(call.spelling, rules)
 
 
+def _unbroadcastable(operands: Sequence[Shadow]) -> Json | None:
+    """The engine is asked with a comparison, which no fix should name."""
+    finding = suspects.unbroadcastable(operands)
+    return finding and finding | {"fixes": [f for f in finding["fixes"] if "eq(" not in f["code"]]}
+
+
 def _broadcast(call: Call) -> Attempts:
-    yield suspects.unbroadcastable(call.inputs)
+    method = getattr(Shadow, {"equal": "eq", "power": "pow"}.get(call.name, call.name), None)
+    if method and len(call.args) == len(call.inputs) == 2 and call.name != "clip":
+        yield _about_shapes(lambda: method(*call.inputs))
+    yield _unbroadcastable(call.inputs)
 
 
 def _product(call: Call) -> Attempts:
@@ -160,7 +169,7 @@ def _index(call: Call) -> Attempts:
             sides = (x, "the array", dim + own), (mask, "the mask", own)
             yield _pair(call, "cannot select from {} entries with a mask of {}", *sides)
     lists = [item for _, item in items if isinstance(item, Shadow) and not indices.is_mask(item)]
-    yield suspects.unbroadcastable(lists)
+    yield _unbroadcastable(lists)
 
 
 def _assignment(call: Call) -> Attempts:
