@@ -54,6 +54,7 @@ PACKAGE = {name: set() for name in [*BASICS, "cuda", "_einops"]} | {
     "_doctor.pytest_plugin": {"_diagnosis", "_doctor"},
     "_frameworks.native": {"_diagnosis", "_frameworks", "nn"},
     **{name: ADAPTER for name in RECORDING},
+    "_frameworks.jax": ADAPTER | {"_frameworks.numpy"},
     "_frameworks.keras": ADAPTER,
     "_frameworks.numpy": ADAPTER,
     "_frameworks.pytorch": ADAPTER | {"nn"},
@@ -69,6 +70,7 @@ PACKAGE = {name: set() for name in [*BASICS, "cuda", "_einops"]} | {
 
 # Only these layers import anything from outside the standard library.
 FOREIGN = {
+    "_frameworks.jax": {"jax"},
     "_frameworks.numpy": {"numpy"},
     "_frameworks.pytorch": {"torch"},
     "_frameworks.tensorflow": {"numpy", "tensorflow"},

@@ -100,7 +100,8 @@ SW_API void sw_watch_read(sw_tensors shadows);
 typedef enum sw_write_kind {
     SW_WRITE_FILL,     /* one value to every element */
     SW_WRITE_ELEMENTS, /* each element from the same place in the sources, broadcast */
-    SW_WRITE_SOME      /* some elements, from anywhere in the sources */
+    SW_WRITE_SOME,     /* some elements, from anywhere in the sources */
+    SW_WRITE_DISCARDED /* to a new copy of the target, which the program drops at once */
 } sw_write_kind;
 
 /* `target` was written to. Where its elements share a slot with one another or with a source, that

@@ -58,6 +58,10 @@ sw_error *sw_watch_write_at(const sw_site *site, const sw_tensor *target, sw_ten
         return swi_error_of(&attempt, target);
     if (target->step->numel == 0)
         return NULL;
+    if (kind == SW_WRITE_DISCARDED) {
+        swi_warn_discarded_write(&attempt);
+        return NULL;
+    }
     const swi_step *overlapping = NULL;
     for (size_t i = 0; sources.values && i < sources.count; i++) {
         const sw_tensor *source = sources.values[i];

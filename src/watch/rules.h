@@ -121,6 +121,9 @@ bool swi_may_pass_for_view(const swi_step *copy);
 /* Warns that the call of `form` at `site` wrote to such a copy, which nothing then read. */
 void swi_warn_lost_write(const sw_site *site, const char *form, const swi_step *copy);
 
+/* Warns that the call returns a changed copy of an immutable tensor, and that this was dropped. */
+void swi_warn_discarded_write(const swi_attempt *attempt);
+
 /* ---- waste.c ---- */
 
 /* These note a copy of a copy that nothing used, and a contiguous() that a view did not need. */

@@ -106,3 +106,20 @@ void swi_warn_lost_write(const sw_site *site, const char *form, const swi_step *
     swi_finding_show(finding, copy);
     swi_warning_finish(&draft, &attempt);
 }
+
+void swi_warn_discarded_write(const swi_attempt *attempt) {
+    sw_error draft;
+    if (!swi_warning_begin(&draft, attempt, SW_LOST_WRITE))
+        return;
+    sw_finding *finding = &draft.finding;
+    swi_text_add(&finding->message, "a write went to a copy that is thrown away");
+    swi_text_add(&finding->because,
+                 "the original cannot be changed, so the call returns a changed copy of it");
+    if (attempt->site && attempt->site->spelling) {
+        swi_fix *fix = &finding->fixes[finding->fix_count++];
+        swi_text_add(&fix->code, "x = x.");
+        swi_text_add(&fix->code, attempt->site->spelling);
+        swi_text_add(&fix->effect, "keeps the copy");
+    }
+    swi_warning_finish(&draft, attempt);
+}

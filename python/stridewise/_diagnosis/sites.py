@@ -52,7 +52,7 @@ _EMPTY = (lambda: None).__code__
 _NESTED = "<nested>"  # The extension knows this name too.
 _MOST_NESTED = _MOST_ENTRIES = 16384
 _USERS, _INSTALLED, _FRAMEWORK, _TRANSPARENT, _CHECKER, _LAUNCHER = range(1, 7)
-FRAMEWORKS = {"torch", "numpy", "einops", "tensorflow", "keras"}
+FRAMEWORKS = {"torch", "numpy", "einops", "tensorflow", "keras", "jax", "jaxlib"}
 # These modules only pass the user's call on.
 _WRAPPERS = {"torch.overrides", "torch._tensor", "torch.functional", "torch.utils._device"}
 _WRAPPERS |= {"torch.nn.functional", "torch.nn.init", "torch._jit_internal"}

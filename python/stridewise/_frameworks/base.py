@@ -25,18 +25,17 @@ if TYPE_CHECKING:
 
 RECORDERS = {"stridewise": "native_recorder", "torch": "pytorch.recorder"}
 RECORDERS |= {"numpy": "numpy.recorder", "tensorflow": "tensorflow.recorder"}
-RECORDERS |= {"keras": "keras.recorder"}
+RECORDERS |= {"keras": "keras.recorder", "jax": "jax.recorder"}
 EXPLAINERS = {
     "tensorflow": "tensorflow.failures",
     "torch": "pytorch.compiled pytorch.files pytorch.custom_functions pytorch.tracebacks",
     "numpy": "numpy.messages",
 }
 TENSORS = {"torch": "pytorch.tensors", "numpy": "numpy.shadows"}
-TENSORS |= {"tensorflow": "tensorflow.shadows", "keras": "keras.tensors"}
+TENSORS |= {"tensorflow": "tensorflow.shadows", "keras": "keras.tensors", "jax": "jax.shadows"}
 MODELS = {"stridewise": "native", "torch": "pytorch.model"}
 
-_UNWATCHED = {"jax": "JAX", "cupy": "CuPy", "mlx": "MLX"}
-_UNWATCHED |= {"paddle": "Paddle", "tinygrad": "tinygrad"}
+_UNWATCHED = {"cupy": "CuPy", "mlx": "MLX", "paddle": "Paddle", "tinygrad": "tinygrad"}
 
 
 class Recorder(Protocol):
@@ -90,7 +89,8 @@ def shadow_of(value: object) -> Tensor | None:
 def unwatched_in_use(has_taps: bool) -> list[str]:
     """The frameworks that have been imported, and have no recorder or lack the taps that it needs.
     PyTorch imports NumPy itself."""
-    names = _UNWATCHED if has_taps or sys.modules.get("torch") else _UNWATCHED | {"numpy": "NumPy"}
+    tapped = {"jax": "JAX"} | ({} if sys.modules.get("torch") else {"numpy": "NumPy"})
+    names = _UNWATCHED if has_taps else tapped | _UNWATCHED
     imported = (package for package in names if sys.modules.get(package))
     return [names[package] for package in imported if not releases.refusal(package)]
 

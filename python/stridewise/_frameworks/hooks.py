@@ -26,12 +26,14 @@ class Hook:
 
     def __init__(
         self,
-        function: Callable[..., Any],
+        function: Callable[..., Any] | CodeType,
         start: Callable[[FrameType], object] | None = None,
         end: Callable[[FrameType, Any], object] | None = None,
         unwind: Callable[[FrameType, BaseException], object] | None = None,
     ) -> None:
-        self.code: CodeType = inspect.unwrap(function).__code__
+        self.code: CodeType = (
+            function if isinstance(function, CodeType) else inspect.unwrap(function).__code__
+        )
         self.start, self.end, self.unwind = start, end, unwind
 
 

@@ -37,6 +37,7 @@ _REQUIREMENTS = {
     ),
     "tensorflow": _Requirement("TensorFlow", (2, 16)),
     "keras": _Requirement("Keras", (3, 0)),
+    "jax": _Requirement("JAX", (0, 5)),
     "numpy": _Requirement("NumPy", (1, 26)),
 }
 

@@ -1,0 +1,1 @@
+"""The adapter for JAX, which listens to the taps."""
