@@ -203,6 +203,28 @@ static clue trace_resizing(swi_inquiry *q, const making *made, int64_t wanted, d
         .size = made->parts[0], .wanted = earlier ? earlier : wanted, .weight = weight * fading};
 }
 
+/* Returns the size that a part had before a call that is no sliding window changed it, or 0. */
+static int64_t size_before_cut(lead part) {
+    const swi_axis *axis = part.axis;
+    bool is_cut = axis && axis->making == SWI_MADE_RESIZED && axis->source_count &&
+                  !swi_call_has(&axis->origin->call, SWI_SLIDES);
+    return is_cut ? axis->sources[0]->size : 0;
+}
+
+/* A crop of several parts is telling if their product was the wanted size before it. */
+static void trace_crop(swi_inquiry *q, const making *made, int64_t wanted, double weight) {
+    int64_t product = 1;
+    int cut = 0, cuts = 0;
+    for (int i = made->count - 1; i >= 0; i--) {
+        int64_t before = size_before_cut(made->parts[i]);
+        product = swi_multiply_saturating(product, before ? before : size_in(made->parts[i]));
+        cut = before ? i : cut;
+        cuts += before > 0;
+    }
+    if (cuts > 1 && product == wanted)
+        trace_size(q, made->parts[cut], size_before_cut(made->parts[cut]), weight);
+}
+
 /* A merge is telling if it swallowed the batch. A part that could alone account for the wanted
  * size is likelier than one that could not. */
 static void trace_merge(swi_inquiry *q, const making *made, int64_t wanted, double weight) {
@@ -221,6 +243,7 @@ static void trace_merge(swi_inquiry *q, const making *made, int64_t wanted, doub
                      weight * (holds_batch   ? SWI_TELLING
                                : knows_parts ? SWI_POSSIBLE
                                              : 1));
+    trace_crop(q, made, wanted, weight);
     for (int i = 0; i < made->count; i++) {
         int64_t part = size_in(made->parts[i]),
                 fitting = swi_in_proportion(part, made->size, wanted);

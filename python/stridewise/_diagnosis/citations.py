@@ -12,6 +12,12 @@ from stridewise._diagnosis.claims import Claim, Property
 from stridewise._diagnosis.mentions import about_dim
 
 _MOST_LINES = 3
+# TensorFlow says at length which node of a graph has failed.
+_ABOUT_NODES = (
+    r"(?s:^.*Detected at node .*\n  File \"[^\n]*\n\n)|\{\{function_node [^}]*\}\}|\[\[\{\{node .*"
+    r"|\[Op:.*|Error in user-defined function .*?::[\w\[\]]+: |(?s:; NodeDef: .*)"
+    r"| for '?\{\{node .*\)'(?= with input shapes)"
+)
 _DEVICE = r"\bdevices?\b|meta tensor"
 _DTYPE = (
     r"(?i:dtype|scalar ?type|data type|floating.point|\b(float|u?int|complex)\d+\b|boolean)"
@@ -52,7 +58,10 @@ _KINDS |= dict.fromkeys(SIZES, "size-mismatch")
 def gist(error: BaseException) -> str:
     """The start of the message, on one line. TorchScript quotes the message that matters at the end
     of its own, and Keras puts it, in bold, after a paragraph that gives no figures."""
-    text = re.split(r"(?m)^\w+Error: ", re.sub(r"\x1b\[\d+m", "", findings.text_of(error)))[-1]
+    text = re.split(
+        r"(?m)^(?: {4})?\w+Error: ", re.sub(r"\x1b\[\d+m", "", findings.text_of(error))
+    )[-1]
+    text = re.sub(_ABOUT_NODES, "", text)
     text = text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
     first, *others = text.strip().split("\n\n")
     paragraph = next((each for each in (first, *others[:1]) if re.search(r"\d", each)), first)

@@ -36,11 +36,26 @@ def is_a(value: object, kinds: type | tuple[type, ...]) -> bool:
     return issubclass(type(value), kinds)
 
 
+class _AsWritten(ast.NodeTransformer):
+    """Undoes what AutoGraph has made of names and calls. Each keeps its place in the file."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        helper = ast.unparse(node.func)
+        if helper == "ag__.ld":
+            return ast.copy_location(node.args[0], node)
+        if helper != "ag__.converted_call" or not isinstance(node.args[1], ast.Tuple):
+            return node
+        call = ast.Call(node.args[0], node.args[1].elts, getattr(node.args[2], "keywords", []))
+        return ast.copy_location(call, node)
+
+
 @functools.lru_cache(maxsize=8)
 def _parents_in(source: str) -> dict[ast.AST, ast.AST]:
     try:
         with no_warnings():
             tree = ast.parse(source)
+        tree = _AsWritten().visit(tree) if "def inner_factory(ag__)" in source else tree
     except (SyntaxError, ValueError, RecursionError):
         return {}
     return {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}

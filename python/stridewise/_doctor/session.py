@@ -16,7 +16,7 @@ from stridewise._diagnosis.findings import Json
 from stridewise._doctor import activation, crashes, loading
 from stridewise._doctor.guard import guarded, tell
 from stridewise._doctor.spool import Spool
-from stridewise._frameworks import base
+from stridewise._frameworks import base, events
 from stridewise.errors import StridewiseError
 
 _MOST_SUSPECTS = 16
@@ -143,7 +143,8 @@ class Session:
         return None
 
     def diagnose(self, error: BaseException) -> Json | None:
-        return crashes.diagnose(error, self.explain(error))
+        finding = crashes.diagnose(error, self.explain(error))
+        return finding and events.with_nones(finding)
 
     def confirm(self, error: BaseException, subject: str = "a thread") -> bool:
         """The error has ended `subject`. Returns whether it could be explained."""

@@ -4,11 +4,13 @@ import contextlib
 import enum
 import functools
 import math
+import re
 import threading
 from collections.abc import Iterator, Sequence
 
 from stridewise import _core
 from stridewise._core import Tensor as Shadow
+from stridewise._diagnosis.findings import Json
 from stridewise.errors import StridewiseError
 
 
@@ -63,6 +65,16 @@ def unknown_size() -> int:
 def is_unknown(size: int) -> bool:
     """Whether it is the unknown size, or a product with that in it."""
     return bool(_unknown) and size > 0 and size % _unknown[0] == 0
+
+
+def with_nones(finding: Json) -> Json:
+    """The finding, with None for each unknown size that Python has written into its text."""
+
+    def written(number: re.Match[str]) -> str:
+        return "None" if is_unknown(int(number[0])) else number[0]
+
+    keys = (key for key in ("message", "because", "operands") if finding.get(key))
+    return finding | {key: re.sub(r"\b\d{5,19}\b", written, finding[key]) for key in keys}
 
 
 @contextlib.contextmanager

@@ -18,16 +18,16 @@ from torch.utils.data import BatchSampler, Subset, dataloader
 from torch.utils.data._utils import collate
 
 from stridewise import _core
-from stridewise._diagnosis import findings, sites, sizes, source
+from stridewise._diagnosis import findings, sites, source
 from stridewise._diagnosis.findings import Json
 from stridewise._diagnosis.source import is_a
 from stridewise._doctor.guard import guarded
+from stridewise._frameworks.batches import ShortBatch, with_dropping
 from stridewise._frameworks.events import Event
 from stridewise._frameworks.pytorch import shadows
 from stridewise._frameworks.pytorch.patches import Function, Patch
 
 _SPELLING = "DataLoader(...)"
-_ABOUT_SIZES = "size-mismatch", "element-count", "broadcast-mismatch", "bad-argument"
 _DEEPEST, _MOST_LABELLED = 3, 8
 
 
@@ -43,9 +43,6 @@ class _Epoch:
     """The dims of a batch's first tensor that have had that size in each full batch."""
     samples: int = 0
     """How many the last batch has, while that is in use and if it is short."""
-
-    def is_at(self, place: Json) -> bool:
-        return findings.position_of(place) == self.site.position
 
 
 # Loaders are filed by id, since a subclass may have its own __hash__ and __eq__.
@@ -171,44 +168,16 @@ def _fetch(original: Function, iterator: Any) -> Any:
     return batch
 
 
-def _blame(finding: Json, epoch: _Epoch, operands: list[_core.Tensor]) -> Json:
-    """A size that was written for a full batch is blamed, and the loader only if there is none."""
-    place = findings.place(epoch.site.position, _SPELLING)
-    text = f"gave a last batch with {epoch.samples} of {epoch.size} samples"
-    full = next(
-        (x for x in operands if epoch.size in x.shape and epoch.samples not in x.shape), None
-    )
-    related = [{"place": place, "text": text}]
-    if finding["kind"] == "element-count":
-        return finding | {"cause": finding["site"], "since": "", "related": related}
-    if epoch.is_at(finding["cause"]) and full is not None and finding["site"]["op"] != "batch_norm":
-        finding = finding | sizes.blame_for(full, list(full.shape).index(epoch.size))
-    if epoch.is_at(finding["cause"]):
-        return finding | {"cause": place, "since": text, "related": [], "fixes": []}
-    return finding | {"related": related}
-
-
-def _has_a_part(epoch: _Epoch, finding: Json, operands: list[_core.Tensor]) -> bool:
-    """A loop that was left early may be long over, so sizes alone count only while it runs."""
-    places = finding["cause"], *(each["place"] for each in finding.get("related", ()))
-    if epoch.samples == 1 and finding["cause"]["op"] == "squeeze":
-        return True
-    is_short, is_full = (any(n in x.shape for x in operands) for n in (epoch.samples, epoch.size))
-    if any(map(epoch.is_at, places)):
-        return is_short or is_full
-    is_at_odds = is_short and (is_full or finding["kind"] == "element-count")
-    return is_at_odds and epoch in _epochs.values()
-
-
 def add_short_batch(finding: Json, tensors: list[Any]) -> Json:
     """Tells of a short last batch, if it has a part in the failure of a call on `tensors`."""
     operands = shadows.of_each(x for x in tensors if not isinstance(x, torch.nn.Parameter))
-    for epoch in list(_short.values()) if finding["kind"] in _ABOUT_SIZES else ():
-        if _has_a_part(epoch, finding, operands):
-            finding = _blame(finding, epoch, operands)
+    for epoch in list(_short.values()):
+        short = ShortBatch(
+            findings.place(epoch.site.position, _SPELLING), epoch.size, epoch.samples
+        )
+        if short.has_a_part(finding, operands, epoch in _epochs.values()):
             effect = "in the loader, it leaves that batch out; the full ones before it passed"
-            fix = findings.fix("drop_last=True", effect, same_values=False)
-            return finding | {"fixes": [*finding["fixes"][:2], fix]}
+            return with_dropping(short.blame(finding, operands), "drop_last=True", effect)
     return finding
 
 

@@ -27,6 +27,8 @@ class Stage:
     parents: list["Stage"]
     components: list[Any] = dataclasses.field(default_factory=list)
     """What is known of each tensor of the element."""
+    statics: list[shadows.Static | None] = dataclasses.field(default_factory=list)
+    """The shape of each, as tracing knows it."""
     graph: Any = None
     """That of the function which the stage maps."""
     stacks: bool = False
@@ -86,7 +88,9 @@ def _made(stage: Stage, spec: Any, source: Any, batch: int | None = None) -> Any
         return events.dense(spelling, Event.CREATE, shadows.filled(static), dtype)
     if batch is None:
         shape = shadows.filled(static, source.shape[1:])
-        return events.dense(spelling, Event.REDUCE, shape, dtype, [source], [0])
+        if source.shape[1:] == shape and source.numel():
+            return source[0]
+        return events.dense(spelling, Event.COMPUTE, shape, dtype, [source])
     sizes = source.shape if stage.stacks else [-1] * source.dim()
     shape = shadows.filled(static, [batch, *sizes])
     padded = [dim for dim in range(1, len(shape)) if not stage.stacks and static[dim] is None]
@@ -120,7 +124,9 @@ def _components(stage: Stage, dataset: Any, specs: Sequence[Any]) -> list[Any]:
     if len(given) != len(specs):
         given = [None] * len(specs)
     if "Window" in kind and "Group" not in kind:
-        return [Stage(stage.origin, stage.parents, [each]) for each in given]
+        statics = [each for parent in stage.parents for each in parent.statics]
+        pairs = zip(given, statics, strict=False)
+        return [Stage(stage.origin, stage.parents, [x], [static]) for x, static in pairs]
     if (
         "Batch" in kind
         and (size := state.get("_batch_size", state.get("_batch_size_t"))) is not None
@@ -141,9 +147,19 @@ def note(dataset: Any, origin: Origin) -> None:
     if stage_of(dataset) or (element := getattr(dataset, "element_spec", None)) is None:
         return
     stage = Stage(origin, list(filter(None, map(stage_of, dataset._inputs()))))
+    specs = structure.get_flat_tensor_specs(element)
+    stage.statics = list(map(_static, specs))
     with origin.recording(), events.traced():
-        stage.components = _components(stage, dataset, structure.get_flat_tensor_specs(element))
+        stage.components = _components(stage, dataset, specs)
     shadows.assign(dataset._variant_tensor_attr, stage)
+
+
+def note_sizes(supposed: Shadow, shape: Sequence[Any]) -> None:
+    """A first dim that is shorter than it was taken to be is that of a last batch."""
+    size, samples = (supposed.size(0), shape[0]) if shape and supposed.dim() else (0, 0)
+    if samples and samples < size and not events.is_unknown(size):
+        short = ShortBatch(shadows.maker_of(supposed, 0), size, samples)
+        short_batches[short.position] = short
 
 
 def _real(stage: Stage, number: int, tensor: Any) -> Any:
@@ -154,10 +170,7 @@ def _real(stage: Stage, number: int, tensor: Any) -> Any:
         if len(stage.real) >= _MOST_SHAPES:
             stage.real.clear()
         stage.real[number, shape] = shadows.fitted(known, tensor)
-        size, samples = (known.size(0), shape[0]) if shape and known.dim() else (0, None)
-        if samples and samples < size and not events.is_unknown(size):
-            short = ShortBatch(shadows.maker_of(known, 0), size, samples)
-            short_batches[short.position] = short
+        note_sizes(known, shape or ())
     return stage.real[number, shape]
 
 

@@ -14,7 +14,7 @@ from types import FrameType
 from typing import Any
 
 from stridewise._core import Tensor as Shadow
-from stridewise._diagnosis import citations, claims, findings, sites, sizes, source
+from stridewise._diagnosis import citations, claims, findings, operands, sites, sizes, source
 from stridewise._diagnosis.claims import Claim, Property
 from stridewise._diagnosis.findings import Json
 from stridewise._doctor import crashes
@@ -39,6 +39,7 @@ _UNEVEN = (
     r"|Cannot add tensor to the batch.*\[batch\]: \[.*?\]"
 )
 _NODE = r"\{\{node ([^}]+)\}\}|Detected at node '?([^\s']+)"
+_FROM_PYTHON = "from_generator", "numpy_function", "py_function"
 _KEEPS_VALUES = operations.PASSING | {"Cast", "Reshape", "Squeeze", "ExpandDims"}
 
 _numbers = itertools.count(1)
@@ -48,10 +49,6 @@ samples: deque[Shadow] = deque(maxlen=_MOST_SAMPLES)
 
 
 def _gist(text: str) -> str:
-    """The message without TensorFlow's account of the node, which has numbers of its own."""
-    text = re.sub(r"\{\{function_node [^}]*\}\}|\[\[.*?\]\]|\[Op:.*| name: .*", "", text)
-    text = re.sub(r"(?s) for '?\{\{node .*?(with input shapes.*?\]\.|$)", r" \1", text)
-    text = re.sub(r"(?s)(Error in user-defined function .*?::\w+: |; NodeDef: .*)", "", text)
     return citations.gist(ValueError(text)).strip()
 
 
@@ -64,8 +61,13 @@ def _text_of(error: BaseException) -> str:
 
 def _with_short_batch(finding: Json | None, named: rules.Named) -> Json | None:
     tensors = [x for _, x in named]
-    for short in datasets.short_batches.values() if finding else ():
-        if finding and short.has_a_part(finding, tensors, finding["kind"] == "element-count"):
+    for short in datasets.short_batches.values():
+        is_here = any(short.samples in x.shape for x in tensors) or short.samples == 1
+        if (
+            finding
+            and is_here
+            and short.has_a_part(finding, tensors, finding["kind"] == "element-count")
+        ):
             finding = short.blame(finding, tensors)
             if "batch" in short.place["op"]:
                 effect = f"in {short.place['code']}, it leaves that batch out"
@@ -74,29 +76,47 @@ def _with_short_batch(finding: Json | None, named: rules.Named) -> Json | None:
     return finding
 
 
+def _cited_shape(x: Shadow, static: shadows.Static, text: str, taken: Any) -> Sequence[int] | None:
+    """The shape that the message gives a tensor of which tracing knows `static`."""
+    if count := re.search(r"tensor with (\d+) values", text):
+        static = shadows.static_of(x) if None in shadows.static_of(x) else static
+        rest = math.prod(size or 1 for size in static)
+        is_solved = static.count(None) == 1 and x.numel() != int(count[1])
+        return shadows.filled(static, [int(count[1]) // rest] * x.dim()) if is_solved else None
+    cited = [shadows.filled(shape) for shape in rules.cited_shapes(text) if None not in shape]
+    cited = [shape for shape in cited if shadows.fits(shape, static)]
+    is_borne_out = tuple(x.shape) in cited
+    return None if is_borne_out else next((shape for shape in cited if shape not in taken), None)
+
+
 def _with_cited_sizes(node: Node, text: str) -> Node:
-    """The op with the sizes that the message gives, in the place of those that are not known."""
-    cited = [shape for shape in rules.cited_shapes(text) if None not in shape]
-    count = re.search(r"tensor with (\d+) values", text)
-    real = {}
+    """The op with the sizes that the message gives, in the place of those that were supposed."""
+    real: dict[int, Shadow | None] = {}
+    taken = [tuple(x.shape) for _, x in rules.operands_of(node)]
     for position in operations.data_positions(node):
-        if (x := node.shadow(position)) is None:
-            continue
-        static = shadows.static_of(x)
-        fitting = [
-            shadows.filled(shape) for shape in cited if shadows.fits(shadows.filled(shape), static)
-        ]
-        if count and static.count(None) == 1:
-            rest = math.prod(size or 1 for size in static)
-            fitting = [shadows.filled(static, [int(count[1]) // rest] * x.dim())]
-        if fitting:
-            real[id(node.inputs[position])] = shadows.resized(x, fitting[0])
-            cited = [shape for shape in cited if shape != fitting[0]] or cited
+        tensor, x = shadows.carrier_of(node.inputs[position]), node.shadow(position)
+        static = None if tensor is None else shadows.static_shape(tensor)
+        if x is not None and static and (shape := _cited_shape(x, static, text, taken)):
+            real[id(tensor)] = shadows.resized(x, shape)
+            datasets.note_sizes(x, shape)
+            taken.append(tuple(shape))
 
     def held_by(tensor: Any) -> Any:
         return real[id(tensor)] if id(tensor) in real else node.held_by(tensor)
 
     return Node(node.type, node.inputs, node.attrs, held_by)
+
+
+def _with_data_blamed(finding: Json, supposed: Shadow, real: Shadow) -> Json:
+    """A size that only the data decides is likelier to be wrong than one that is written down."""
+    for dim in (dim for dim, size in enumerate(shadows.static_of(supposed)) if size is None):
+        blame = sizes.blame_for(real, dim)
+        others = [each for each in finding.get("related", ()) if each["place"] != blame["cause"]]
+        if finding["kind"] == "element-count" or others != finding.get("related", []):
+            return operands.with_cause(
+                finding | {"related": others}, blame["cause"], blame["since"]
+            )
+    return finding
 
 
 def _of_op(node: Node, origin: Origin, error: BaseException, values: Any = None) -> Json | None:
@@ -111,16 +131,20 @@ def _of_op(node: Node, origin: Origin, error: BaseException, values: Any = None)
         or rules.about_shapes(node, origin, error)
         or rules.by_message(spelling, text, named)
     )
-    # A reshape that fits some elements and not others is right, as far as anyone can tell.
-    if finding and finding["kind"] == "element-count" and named:
-        before, after = supposed[named[0][0]], named[0][1]
-        if before.shape != after.shape:
-            blame = sizes.blame_for(after, sizes.first_difference(before, after))
-            others = [
-                each for each in finding.get("related", ()) if each["place"] != blame["cause"]
-            ]
-            return finding | blame | {"related": others}
+    for name, x in named:
+        if finding and supposed[name].shape != x.shape:
+            finding = _with_data_blamed(finding, supposed[name], x)
     return _with_short_batch(finding, named)
+
+
+def _as_checked(op: Any, node: Node, origin: Origin) -> Node:
+    """An assertion in a function of TensorFlow's is about the tensor that the function was given."""
+    if op.type != "Assert":
+        return node
+    own = [each for each in op.graph.get_operations() if graphs.origin_of(each) == origin]
+    given = (x for each in own for x in each.inputs if graphs.origin_of(x.op) != origin)
+    inputs = [x for x in given if x.shape.rank][:1]
+    return Node(op.type, inputs or node.inputs, node.attrs, node.held_by)
 
 
 def _named_in(value: Any, name: str, depth: int = 0) -> Iterator[tuple[str, Shadow]]:
@@ -160,6 +184,13 @@ def _values_of(tensor: Any, values: Mapping[int, Any]) -> Any:
     return values.get(id(tensor))
 
 
+def _has_new_sizes(op: Any, node: Node) -> bool:
+    """Whether tracing lacked some of the op's sizes, and all are known now."""
+    if all(x.shape.is_fully_defined() for x in op.inputs):
+        return False
+    return not any(None in shadows.static_of(x) for _, x in rules.operands_of(node))
+
+
 def _in_graph(
     graph: Any, arguments: Sequence[Any], error: BaseException, values: Mapping[int, Any]
 ) -> Iterator[Json | None]:
@@ -176,8 +207,8 @@ def _in_graph(
                 yield from _in_graph(body, (), error, {})
         elif _is_named(op, text):
             indices = _values_of(op.inputs[1], values) if len(op.inputs) > 1 else None
-            yield _of_op(node, origin, error, indices)
-        elif is_about_shapes and any(not x.shape.is_fully_defined() for x in op.inputs):
+            yield _of_op(_as_checked(op, node, origin), origin, error, indices)
+        elif is_about_shapes and _has_new_sizes(op, node):
             finding = rules.about_shapes(node, origin, error)
             yield finding and _with_short_batch(finding, rules.operands_of(node))
 
@@ -201,28 +232,23 @@ def _of_call(
 
 def _sample(supposed: Shadow, shape: Sequence[int], dim: int | None) -> Shadow | None:
     """The array itself is known if the size came straight from Python."""
-    if shadows.maker_of(supposed, dim)["op"] in ("from_generator", "numpy_function", "py_function"):
-        if found := [x for x in list(samples) if x.shape == tuple(shape)]:
-            return found[-1]
-    return shadows.resized(supposed, shape)
-
-
-def _varies(known: Any, usual: Sequence[int], odd: Sequence[int]) -> bool:
-    """Whether tracing allows a component both shapes."""
-    if not isinstance(known, Shadow):
-        return isinstance(known, shadows.Shapeless)
-    return all(shadows.fits(shape, shadows.static_of(known)) for shape in (usual, odd))
+    is_pythons = shadows.maker_of(supposed, dim)["op"] in _FROM_PYTHON
+    found = [x for x in list(samples) if is_pythons and x.shape == tuple(shape)]
+    return found[-1] if found else shadows.resized(supposed, shape)
 
 
 def _uneven(stage: Stage, text: str) -> Json | None:
-    if not stage.stacks or not (match := re.search(_UNEVEN, text)):
+    if not stage.stacks or len(stage.parents) != 1 or not (match := re.search(_UNEVEN, text)):
         return None
     cited = [shadows.filled(shape) for shape in rules.cited_shapes(match[0])]
     usual, odd = cited if match["number"] else cited[::-1]
-    given = [each for parent in stage.parents for each in parent.components]
+    (parent,) = stage.parents
+    given = list(zip(parent.components, parent.statics, strict=True))
     given = given[int(match["number"]) :][:1] if match["number"] else given
-    if (x := next((each for each in given if _varies(each, usual, odd)), None)) is None:
+    varying = (x for x, static in given if all(shadows.fits(shape, static) for shape in cited))
+    if not isinstance(x := next(varying, None), (Shadow, shadows.Shapeless)):
         return None
+    usual, odd = (odd, usual) if isinstance(x, Shadow) and x.shape == odd else (usual, odd)
     message = f"cannot batch an element of shape {odd} with one of shape {usual}"
     if isinstance(x, Shadow):
         dim = next(dim for dim, size in enumerate(odd) if size != usual[dim])
@@ -239,14 +265,21 @@ def _uneven(stage: Stage, text: str) -> Json | None:
 def _yielded(stage: Stage, text: str) -> Json | None:
     """A generator has broken its signature."""
     words = re.search(r"`generator` yielded an element of shape.*", text)
-    shape = rules.cited_shapes(words[0])[:1] if words else []
     if not words or stage.origin.name != "from_generator":
         return None
-    place = stage.origin.place
-    found = [("the element", x) for x in list(samples) if [x.shape] == shape][-1:]
+    shape, wanted = rules.cited_shapes(words[0])
+    declared = [
+        x for x, static in zip(stage.components, stage.statics, strict=True) if static == wanted
+    ]
+    if not declared:
+        return None
+    message = f"the generator yields shape {shape}, and its signature says {wanted}"
+    if not (found := [x for x in list(samples) if x.shape == shape]):
+        return findings.new("size-mismatch", message, "", stage.origin.place)
+    claim = rules.against(found[-1], "the element", wanted)
+    both = [claim, claim._replace(tensor=declared[0], name="the signature")]
     with stage.origin.recording():
-        finding = rules.by_message(stage.origin.spelling, words[0], found) if found else None
-    return finding or findings.new("size-mismatch", words[0].rstrip("."), "", place)
+        return claims.explain(stage.origin.spelling, "size-mismatch", message, both)
 
 
 def _in_pipeline(last: Stage, error: BaseException) -> Iterator[Json | None]:
@@ -256,7 +289,7 @@ def _in_pipeline(last: Stage, error: BaseException) -> Iterator[Json | None]:
         yield _uneven(stage, text) or _yielded(stage, text)
     # Ops in different maps may have one name. One whose shapes were all known has been checked.
     found = [
-        (all(x.shape.is_fully_defined() for x in op.inputs), node, origin)
+        (all(x.shape.is_fully_defined() for x in op.inputs), _as_checked(op, node, origin), origin)
         for stage in stages
         for op, node, origin in graphs.ops_in(stage.graph)
         if _is_named(op, text)
@@ -310,7 +343,7 @@ def _read(
     if node and (stage := datasets.stage_held_by(node.inputs[:1])):
         return functools.partial(_of_pipeline, stage, copy)
     finding = _shapeless(frames, origin, _gist(str(copy)))
-    if not finding and inner and (not node or origin.name in rules.FUNCTIONS):
+    if not finding and inner and not node:
         finding = _of_function(inner[-1], origin, copy)
     if not finding and node:
         index = shadows.carrier_of(node.inputs[1]) if len(node.inputs) > 1 else None

@@ -36,9 +36,10 @@ _REDUCTIONS = _table(
 _POINTWISE = names(
     """Abs Neg Sign Sqrt Rsqrt Square Reciprocal Exp Expm1 Log Log1p Sin Cos Tan Tanh Atan Erf Floor
     Ceil Round Rint IsNan IsInf IsFinite LogicalNot Relu Relu6 LeakyRelu Elu Selu Sigmoid Softplus
-    Softsign Cast ZerosLike OnesLike Cumsum Cumprod ReverseV2 Roll MatrixBandPart Real Imag Angle
+    Softsign BiasAdd Select Cast ZerosLike OnesLike Cumsum Cumprod ReverseV2 Roll MatrixBandPart Real Imag Angle
     ComplexAbs Conj AddN AdjustContrastv2 AdjustHue AdjustSaturation RandomShuffle CheckNumerics
-    EnsureShape StringToNumber AsString FusedBatchNormV3"""
+    EnsureShape FusedBatchNormV3 StringToNumber AsString StringToHashBucketFast StringToHashBucket
+    StringLower StringUpper StringStrip StringLength StaticRegexReplace LookupTableFindV2"""
 )
 PASSING = names(
     """Identity IdentityN StopGradient PreventGradient Snapshot ReadVariableOp OptionalGetValue
@@ -57,7 +58,7 @@ _CREATIONS = dict.fromkeys(
 _FROM_NOTHING = names("Range LinSpace Const Shape Size PyFunc PyFuncStateless EagerPyFunc")
 # The value is the position of the input that the result follows from, if that is not 0.
 _SOURCES = {"Split": 1, "Select": 1, "Conv2DBackpropInput": 2, "Conv3DBackpropInputV2": 2}
-_SOURCES |= {"TensorListSetItem": 2}
+_SOURCES |= {"LookupTableFindV2": 1}
 _KEEPS_BATCH = re.compile(r"Conv\dD|Depthwise|Pool|^Resize|CrossEntropy|TopK|Space|Patches")
 SLIDING = re.compile(r"Conv[23]D$|DepthwiseConv2dNative$|(Max|Avg)Pool(3D)?$")
 _RESIZING = re.compile(r"Resize|ScaleAndTranslate")
@@ -110,6 +111,13 @@ def _gather(node: Node) -> arrays.Call | None:
     return _call("take", *node.shadows(0, 2), axis) if is_plain else None
 
 
+def _row(node: Node) -> arrays.Call:
+    """The first of the rows that Unpack gives stands for each."""
+    axis = node.attr("axis", 0)
+    index = (*[slice(None)] * axis, 0) if axis >= 0 else (..., 0, *[slice(None)] * (-axis - 1))
+    return _call("getitem", node.shadow(0), index)
+
+
 def _with_numbers(name: str) -> Callable[[Node], arrays.Call | None]:
     """The op's second input is a shape or some axes."""
 
@@ -137,6 +145,7 @@ _CALLS: dict[str, Callable[[Node], arrays.Call | None]] = {
     "Softmax": lambda node: _call("softmax", node.shadow(0), -1),
     "LogSoftmax": lambda node: _call("log_softmax", node.shadow(0), -1),
     "Split": lambda node: _call("split", node.shadow(1), node.attr("num_split"), node.numbers(0)),
+    "Unpack": _row,
     "MatrixInverse": lambda node: _call("inv", node.shadow(0)),
 }
 
@@ -154,6 +163,7 @@ def call_of(node: Node, origin: Origin) -> arrays.Call | None:
 
 def spelling_of(node: Node, origin: Origin) -> str:
     name = _BROADCASTING.get(node.type) or _table(node.type)[node.type]
+    name = "matmul" if "MatMul" in node.type else name
     return origin.spelling or ("[...]" if node.type == "StridedSlice" else f"{name}(...)")
 
 
@@ -241,7 +251,7 @@ def _guess(node: Node, call: arrays.Call | None, static: Static) -> Sequence[int
         return None
     if (x := node.shadow(_SOURCES.get(node.type, 0))) is None:
         return None
-    if node.type in _POINTWISE or node.type in ("BiasAdd", "Select", "OneHot"):
+    if node.type in _POINTWISE or node.type == "OneHot":
         return [*x.shape, -1][: len(static)]
     if node.type in ("Pad", "PadV2", "MirrorPad"):
         return [n + sum(pair) for n, pair in zip(x.shape, node.numbers(1) or (), strict=False)]
@@ -269,12 +279,6 @@ def _own_step(node: Node, shape: Sequence[int]) -> results.Step:
         return results.Step(Event.CREATE)
     if node.type in _POINTWISE and x.shape == tuple(shape):
         return results.Step(Event.ELEMENTWISE, [x])
-    if node.type == "BiasAdd" and x.shape == tuple(shape):
-        return results.Step(Event.ELEMENTWISE, [x])
-    if node.type == "Unpack":
-        labels = [f"d{dim}" for dim in range(x.dim())]
-        kept = [label for label in labels if label != labels[node.attr("axis", 0)]]
-        return results.Step(Event.COMPUTE, [x], (), f"{' '.join(labels)} -> {' '.join(kept)}")
     fresh = [dim for dim, size in enumerate(shape) if events.is_unknown(size)]
     if _KEEPS_BATCH.search(node.type):
         fresh = [1, 2] if _RESIZING.search(node.type) else []

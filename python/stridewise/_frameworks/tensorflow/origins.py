@@ -77,6 +77,8 @@ def _public_name(frame: FrameType) -> str:
     name = frame.f_code.co_name
     if name in ("__init__", "__call__", "__new__"):
         name = frame.f_code.co_qualname.partition(".")[0].removesuffix("Metaclass")
+    if name in ("Function", "ConcreteFunction"):
+        return "tf.function"
     function = frame.f_globals.get(name)
     exported = inspect.isfunction(function) and getattr(
         inspect.unwrap(function), "_tf_api_names", ()

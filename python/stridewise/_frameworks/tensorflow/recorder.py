@@ -1,5 +1,6 @@
 """The hooks through which TensorFlow's ops, functions, datasets and errors are seen."""
 
+import itertools
 import sys
 import threading
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from tensorflow.python.eager import context, core, execute
 from tensorflow.python.eager.polymorphic_function import atomic_function, concrete_function
 from tensorflow.python.framework import constant_op, func_graph, ops
 from tensorflow.python.ops import script_ops
-from tensorflow.python.util import nest, traceback_utils
+from tensorflow.python.util import nest, tf_stack, traceback_utils
 
 from stridewise import _core
 from stridewise._diagnosis import sites
@@ -32,7 +33,6 @@ from stridewise._frameworks.tensorflow import (
 
 # The positions of the input that these fill, and of the one that they fill it with.
 _FILLERS = {"AssignVariableOp": (0, 1), "MakeIterator": (1, 0)}
-_LONGEST_SHAPE = 8
 
 
 def _fill(name: str, inputs: Sequence[Any]) -> None:
@@ -58,10 +58,12 @@ def _record(name: str, inputs: Sequence[Any], attrs: Any, outputs: Any, frame: F
 
 def _on_op(name: Any, inputs: Any, attrs: Any, outputs: Any, *_: Any, **rest: Any) -> Any:
     """TensorFlow's own callback sees the ops that run without a detour through Python."""
-    if rest.get("graph") is not None:
-        return outputs
+    if rest.get("graph") is not None:  # The next callback is given what this one returns.
+        return outputs if len(context.context().op_callbacks) > 1 else None
     if _is_on and all(map(shadows.is_eager, inputs)):
         with guarded:
+            if any(shadows.KEY not in x.__dict__ and x._rank() for x in inputs):
+                _find_arguments(inputs, sys._getframe(1))
             _record(name, inputs, attrs, outputs, sys._getframe(1))
     return None
 
@@ -82,21 +84,34 @@ def _traced(frame: FrameType, op: Any) -> None:
         graphs.note(op, origin)
 
 
-def _converted(frame: FrameType, tensor: Any) -> None:
-    """A short list of integers that the program did not ask to convert is a shape or some axes."""
-    shape, value = shadows.static_shape(tensor), frame.f_locals["value"]
+def _convert(tensor: Any, value: Any, frame: FrameType) -> None:
+    """Most lists are shapes or axes, whose history nobody asks for."""
     source = base.shadow_of(value) if hasattr(type(value), "__array__") else None
-    if tensor is value or not (shape or source is not None) or not (origin := origins.find(frame)):
+    if (source is None and not tensor._rank()) or not (origin := origins.find(frame)):
         return
-    is_short = (
-        len(shape or ()) == 1 and tensor.dtype.is_integer and tensor.shape[0] < _LONGEST_SHAPE
-    )
-    if source is None and is_short and origin.name not in operations.CONVERSIONS:
-        return
-    with origin.recording():
-        shadows.assign(
-            tensor, operations.introduced(tensor, origin.spelling or "constant(...)", source)
-        )
+
+    def introduce(tensor: Any) -> Any:
+        with origin.recording():
+            return operations.introduced(tensor, origin.spelling or "constant(...)", source)
+
+    shadows.assign(tensor, introduce)
+    if source is not None or origin.name in operations.CONVERSIONS:
+        shadows.held_by(tensor)
+
+
+def _converted(frame: FrameType, tensor: Any) -> None:
+    if tensor is not (value := frame.f_locals["value"]):
+        _convert(tensor, value, frame)
+
+
+def _find_arguments(inputs: Sequence[Any], frame: FrameType) -> None:
+    """On TensorFlow's fast path, an array is converted and a variable is read with no op."""
+    given = nodes.attempted(frame)
+    for tensor, value in zip(inputs, given.inputs if given else (), strict=False):
+        if (carrier := shadows.carrier_of(value)) is None:
+            _convert(tensor, value, frame)
+        elif carrier is not tensor:
+            shadows.link(tensor, carrier)
 
 
 def _captured(frame: FrameType, placeholder: Any) -> None:
@@ -105,11 +120,11 @@ def _captured(frame: FrameType, placeholder: Any) -> None:
 
 
 def _shape_set(frame: FrameType, _: None) -> None:
-    """TensorFlow's own calls only say more of an op's result, and that is seen when it is needed."""
+    """TensorFlow's own calls only say more of an op's result, which is seen when that is needed."""
     tensor = frame.f_locals["self"]
-    if not graphs.is_pending(tensor) or sites.is_users(origins.caller_of(frame)):
-        if (origin := origins.find(frame)) and shadows.KEY in vars(tensor):
-            graphs.note_shape(tensor, origin)
+    is_news = not graphs.is_pending(tensor) or sites.is_users(origins.caller_of(frame))
+    if is_news and shadows.KEY in vars(tensor) and (origin := origins.find(frame)):
+        graphs.note_shape(tensor, origin)
 
 
 def _dataset_being_mapped(start: FrameType) -> Any:
@@ -197,6 +212,20 @@ def _add_callback(_: FrameType | None = None) -> None:
     context.context().add_op_callback(_on_op)
 
 
+class _RunnersFrames(tf_stack.StackTraceFilter):  # type: ignore[misc]
+    """A graph's error quotes the stack on which its op was made. This hides the doctor's part."""
+
+    def get_filtered_filenames(self) -> frozenset[str]:
+        return self.files
+
+    def __init__(self) -> None:
+        super().__init__()
+        frames = list(sites.outwards())[::-1]
+        below = list(itertools.takewhile(lambda frame: not sites.is_users(frame), frames))
+        is_ours = any(map(sites.is_ours, below))
+        self.files = frozenset(frame.f_code.co_filename for frame in below if is_ours)
+
+
 _HOOKS = [
     Hook(execute.quick_execute, end=_executed),
     Hook(ops.Graph._create_op_internal, end=_traced),
@@ -219,6 +248,7 @@ _HOOKS = [
     Hook(vars(threading.Thread)["_bootstrap_inner"], start=_add_callback),
 ]
 _is_on = False
+_filters: list[Any] = []
 
 
 def start() -> None:
@@ -226,6 +256,8 @@ def start() -> None:
     if reason := hooks.refusal():
         activation.note_gap(f"TensorFlow, because {reason}")
         return
+    if not _is_on:
+        _filters.append(_RunnersFrames().__enter__())
     _is_on = True
     hooks.set_applied(_HOOKS, True)
     _add_callback()
@@ -241,4 +273,7 @@ def stop() -> None:
     hooks.set_applied(_HOOKS, False)
     if _on_op in context.context().op_callbacks:
         context.context().remove_op_callback(_on_op)
+    while _filters:
+        added = _filters.pop()
+        added._stack_dict[added._thread_key].remove(added)
     failures.forget_all()

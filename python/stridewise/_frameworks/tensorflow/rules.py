@@ -33,17 +33,18 @@ _OPS = {
     "InTopKV2": {"the predictions": "batch class", "the targets": "batch"},
     "BiasAdd": {"the input": "* channel", "the bias": "channel"},
     "AddN": {"the first operand": "...", "the second operand": "..."},
-    **dict.fromkeys(["MatMul", "BatchMatMulV2", "BatchMatMulV3"], _MATRICES),
-    **dict.fromkeys(
-        ["AssignVariableOp", "AssignAddVariableOp", "AssignSubVariableOp"],
-        {"the variable": "...", "the value": "..."},
-    ),
-    **dict.fromkeys(
-        ["Conv2D", "DepthwiseConv2dNative", "MaxPool", "AvgPool"], {"the input": _IMAGES}
-    ),
+    **{op: _MATRICES for op in ("MatMul", "BatchMatMulV2", "BatchMatMulV3")},
+    **{
+        f"Assign{how}VariableOp": {"the variable": "...", "the value": "..."}
+        for how in ("", "Add", "Sub")
+    },
+    **{
+        op: {"the input": _IMAGES}
+        for op in ("Conv2D", "DepthwiseConv2dNative", "MaxPool", "AvgPool")
+    },
 }
 # The parameters of functions that check shapes themselves, and their axes.
-FUNCTIONS = {
+_FUNCTIONS = {
     "sparse_softmax_cross_entropy_with_logits": {"logits": "... class", "labels": "..."},
     "sigmoid_cross_entropy_with_logits": {"logits": "...", "labels": "..."},
     "weighted_cross_entropy_with_logits": {"logits": "...", "labels": "..."},
@@ -51,7 +52,7 @@ FUNCTIONS = {
     "resize": {"images": f"height width channel | {_IMAGES}"},
 }
 _ORDINALS = "first", "second", "third", "fourth", "fifth", "sixth"
-_SHAPE = r"[\[(]((?:\d+|None|\?)(?:, ?(?:\d+|None|\?))*|),?[\])]"
+_SHAPE = r"[\[(]((?:\d+|None|\?)(?:(?:, ?| )(?:\d+|None|\?))*|),?[\])]"
 _MIXED_DTYPES = (
     r"was expected to be an? \w+ tensor|does not match type|have the same dtype|Incompatible type"
     r"|conversion requested dtype|that don't all match|but got dtype"
@@ -76,9 +77,10 @@ def operands_of(node: Node) -> list[tuple[str, Shadow]]:
 
 def _convolution(node: Node, spelling: str, x: Shadow) -> Attempts:
     channels = -1 if node.attr("data_format", "C")[-1] == "C" else 1
-    if "Conv" in node.type and (weight := node.shadow(1)) is not None and weight.dim() == x.dim():
-        if x.size(channels) % max(weight.size(-2), 1) or "Depthwise" in node.type:
-            yield sizes.check_input(spelling, x, channels, weight, -2)
+    weight = node.shadow(1) if "Conv" in node.type else None
+    if weight is not None and weight.dim() == x.dim():
+        is_grouped = "Depthwise" not in node.type and not x.size(channels) % max(weight.size(-2), 1)
+        yield None if is_grouped else sizes.check_input(spelling, x, channels, weight, -2)
     spans = operations.windows_of(node)[1::2]
     for dim, span in enumerate(spans, 1) if len(spans) == x.dim() - 1 else ():
         yield sizes.check_least(spelling, x, dim, span, "for its kernel")
@@ -98,9 +100,6 @@ def _about_shapes(node: Node, origin: Origin, error: BaseException) -> Attempts:
 
 
 def about_shapes(node: Node, origin: Origin, error: BaseException) -> Json | None:
-    """A size that is not known may be any, so no rule can hold it against the op."""
-    if any(events.is_unknown(size) for _, x in operands_of(node) for size in x.shape):
-        return None
     operations.begin(node, origin)
     return next(filter(None, _about_shapes(node, origin, error)), None)
 
@@ -109,7 +108,7 @@ def about_function(name: str, given: Mapping[str, Any]) -> Json | None:
     """`given` has the shadow of each parameter."""
     rules = [
         Rule(given.get(key), "the variable" if key == "self" else key, axes)
-        for key, axes in FUNCTIONS.get(name, {}).items()
+        for key, axes in _FUNCTIONS.get(name, {}).items()
     ]
     return sizes.check_shapes(f"{name}(...)", rules) if rules else None
 
@@ -128,7 +127,7 @@ def about_indices(node: Node, spelling: str, text: str, values: Any) -> Json | N
         return operands.check_indices(
             spelling,
             Choice.CLASSES if is_loss else Choice.ENTRIES,
-            Argument(table, names[0]),
+            Argument(table, names[0], node.type == "ResourceGather"),
             Argument(index, names[1]),
             numpy.ascontiguousarray(values, numpy.int64).tobytes(),
             dim=dim,
@@ -145,11 +144,9 @@ def about_indices(node: Node, spelling: str, text: str, values: Any) -> Json | N
 def about_dtypes(spelling: str, text: str, named: Named) -> Json | None:
     """TensorFlow promotes nothing, so a conversion works if it leaves one dtype that is allowed."""
     is_refused = bool(re.search(_WRONG_DTYPE, text))
-    if (
-        (not is_refused
-        and not re.search(_MIXED_DTYPES, text))
-        or "string" in text.partition("list")[0]
-    ):
+    if (not is_refused and not re.search(_MIXED_DTYPES, text)) or "string" in text.partition(
+        "list"
+    )[0]:
         return None
     tensors = [x for _, x in named]
 
@@ -169,18 +166,21 @@ def about_dtypes(spelling: str, text: str, named: Named) -> Json | None:
     return operands.explain_dtypes(spelling, [Argument(x, name) for name, x in named], trial)
 
 
+def against(x: Shadow, name: str, declared: shadows.Static) -> Claim:
+    """What keeps the tensor from having a shape that it was declared to have."""
+    if len(declared) != x.dim():
+        return Claim(x, Property.RANK, name)
+    dims = (dim for dim, size in enumerate(declared) if size not in (None, x.size(dim)))
+    return Claim(x, Property.SIZE, name, next(dims))
+
+
 def _against_declared(text: str, named: Named) -> list[Claim]:
-    """The message may set an operand's shape against one that was declared for it."""
-    cited = cited_shapes(text)
-    for name, x in named:
-        declared = [shape for shape in cited if not shadows.fits(x.shape, shape)]
-        others = [tuple(other.shape) for _, other in named]
-        if len(declared) == 1 and len(cited) > 1 and declared[0] not in others:
-            if len(declared[0]) != x.dim():
-                return [Claim(x, Property.RANK, name)]
-            dims = [dim for dim, size in enumerate(declared[0]) if size not in (None, x.size(dim))]
-            return [Claim(x, Property.SIZE, name, dims[0])]
-    return []
+    """The message may set an operand's shape against one that is no operand's."""
+    cited, given = dict.fromkeys(cited_shapes(text)), [shadows.static_of(x) for _, x in named]
+    declared = [shape for shape in cited if not any(shadows.fits(x.shape, shape) for _, x in named)]
+    shown = [pair for pair, static in zip(named, given, strict=True) if static in cited]
+    is_clear = len(declared) == len(shown) == 1
+    return [against(shown[0][1], shown[0][0], declared[0])] if is_clear else []
 
 
 def by_message(spelling: str, text: str, named: Named) -> Json | None:

@@ -1,7 +1,8 @@
 """What is known of each of TensorFlow's tensors, which is kept in an attribute of the tensor.
 
-That is a shadow, or for a dataset or its iterator a `datasets.Stage`. A variable's is on its handle. Most
-traced tensors are never asked about, so the attribute may be a function that finds it when needed.
+That is a shadow, or for a dataset or its iterator a `datasets.Stage`. A variable's is on its
+handle. Most traced tensors are never asked about, so the attribute may be a function that finds it
+when it is needed.
 """
 
 import contextlib
