@@ -18,10 +18,10 @@ class ShortBatch(NamedTuple):
 
     @property
     def position(self) -> sites.Position:
-        return self.place["file"], self.place["line"]
+        return findings.position_of(self.place)
 
     def is_at(self, place: Json) -> bool:
-        return (place["file"], place["line"]) == self.position
+        return findings.position_of(place) == self.position
 
     def has_a_part(self, finding: Json, operands: Sequence[Shadow], is_running: bool) -> bool:
         """A loop that was left early may be long over, so sizes alone count only while it runs."""

@@ -32,7 +32,10 @@ class Stage:
     graph: Any = None
     """That of the function which the stage maps."""
     stacks: bool = False
-    """Whether it makes batches without padding."""
+    pads: bool = False
+    """These say whether it makes batches, without padding or with it."""
+    has_been_full: bool = False
+    """Whether an element has had the supposed shapes."""
     real: dict[tuple[int, Any], Any] = dataclasses.field(default_factory=dict)
     """The shadow for each component's number and each shape that it has really had."""
 
@@ -93,8 +96,8 @@ def _made(stage: Stage, spec: Any, source: Any, batch: int | None = None) -> Any
         return events.dense(spelling, Event.COMPUTE, shape, dtype, [source])
     sizes = source.shape if stage.stacks else [-1] * source.dim()
     shape = shadows.filled(static, [batch, *sizes])
-    padded = [dim for dim in range(1, len(shape)) if not stage.stacks and static[dim] is None]
-    return events.dense(spelling, Event.COMPUTE, shape, dtype, [source], [0, *padded])
+    padded = [dim for dim in range(1, len(shape)) if stage.pads and static[dim] is None]
+    return shadows.copied(spelling, shape, dtype, [source], [0, *padded])
 
 
 def _batched(stage: Stage, specs: Sequence[Any], given: Sequence[Any], size: Any) -> list[Any]:
@@ -131,7 +134,7 @@ def _components(stage: Stage, dataset: Any, specs: Sequence[Any]) -> list[Any]:
         "Batch" in kind
         and (size := state.get("_batch_size", state.get("_batch_size_t"))) is not None
     ):
-        stage.stacks = "Padded" not in kind
+        stage.stacks, stage.pads = "Padded" not in kind, "Padded" in kind
         return _batched(stage, specs, given, size)
     drops_dim = "TensorSlice" in kind or "Unbatch" in kind
     return [
@@ -164,13 +167,17 @@ def note_sizes(supposed: Shadow, shape: Sequence[Any]) -> None:
 
 def _real(stage: Stage, number: int, tensor: Any) -> Any:
     known, shape = stage.components[number], shadows.static_shape(tensor)
-    if not isinstance(known, Shadow) or shadows.fits(known.shape, shape):
+    if not isinstance(known, Shadow):
+        return known
+    if shadows.fits(known.shape, shape):
+        stage.has_been_full |= known.dim() > 0
         return known
     if (number, shape) not in stage.real:
         if len(stage.real) >= _MOST_SHAPES:
             stage.real.clear()
         stage.real[number, shape] = shadows.fitted(known, tensor)
-        note_sizes(known, shape or ())
+        if stage.has_been_full:
+            note_sizes(known, shape or ())
     return stage.real[number, shape]
 
 

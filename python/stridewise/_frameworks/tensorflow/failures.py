@@ -40,7 +40,6 @@ _UNEVEN = (
 )
 _NODE = r"\{\{node ([^}]+)\}\}|Detected at node '?([^\s']+)"
 _FROM_PYTHON = "from_generator", "numpy_function", "py_function"
-_KEEPS_VALUES = operations.PASSING | {"Cast", "Reshape", "Squeeze", "ExpandDims"}
 
 _numbers = itertools.count(1)
 _latest: dict[int, Callable[[], Json | None]] = {}
@@ -138,7 +137,7 @@ def _of_op(node: Node, origin: Origin, error: BaseException, values: Any = None)
 
 
 def _as_checked(op: Any, node: Node, origin: Origin) -> Node:
-    """An assertion in a function of TensorFlow's is about the tensor that the function was given."""
+    """An assertion in one of TensorFlow's functions is about the function's argument."""
     if op.type != "Assert":
         return node
     own = [each for each in op.graph.get_operations() if graphs.origin_of(each) == origin]
@@ -155,11 +154,28 @@ def _named_in(value: Any, name: str, depth: int = 0) -> Iterator[tuple[str, Shad
             yield from _named_in(item, f"{name}[{key!r}]", depth + 1)
 
 
-def _of_function(entry: FrameType, origin: Origin, error: BaseException) -> Json | None:
+def _cited_in(frames: Sequence[FrameType], text: str) -> list[tuple[str, Shadow]]:
+    """The innermost tensor for each shape in the message, if there is one for each of two."""
+    cited, found = list(dict.fromkeys(rules.cited_shapes(text))), {}
+    for frame in frames[::-1] if len(cited) == 2 else ():
+        known = (shadows.shadow_of(value) for value in frame.f_locals.values())
+        found |= {shadows.static_of(x): x for x in known if x is not None}
+    return (
+        [("one tensor" if k == 0 else "the other", found[shape]) for k, shape in enumerate(cited)]
+        if set(cited) <= set(found)
+        else []
+    )
+
+
+def _of_function(
+    frames: Sequence[FrameType], entry: FrameType, origin: Origin, error: BaseException
+) -> Json | None:
     """One of TensorFlow's functions has refused its arguments before it made an op."""
     given, text = source.Stop(entry, entry.f_lasti).parameters(), _gist(_text_of(error))
     named = [pair for name, value in given.items() for pair in _named_in(value, name)]
-    spelling = origin.spelling or "the operator"
+    cited, spelling = _cited_in(frames, text), origin.spelling or "the operator"
+    is_shown = all(any(x.shape == y.shape for _, y in named) for _, x in cited)
+    named = named if is_shown else cited
     with origin.recording():
         finding = (
             rules.about_function(origin.name, dict(named))
@@ -178,10 +194,13 @@ def _is_named(op: Any, text: str) -> bool:
     return any(name == op.name or name.endswith(f"/{op.name}") for name in names)
 
 
-def _values_of(tensor: Any, values: Mapping[int, Any]) -> Any:
-    while id(tensor) not in values and tensor.op.type in _KEEPS_VALUES:
-        tensor = tensor.op.inputs[0]
-    return values.get(id(tensor))
+def _indices_of(node: Node, values: Sequence[Any], text: str) -> Any:
+    """The argument that has become the op's indices, if only one could have."""
+    stray, index = rules.stray_index(text), node.shadow(1) if len(node.inputs) > 1 else None
+    if stray is None or index is None:
+        return None
+    found = [each for each in values if each.size == index.numel() and stray in each]
+    return found[0] if len(found) == 1 else None
 
 
 def _has_new_sizes(op: Any, node: Node) -> bool:
@@ -192,7 +211,7 @@ def _has_new_sizes(op: Any, node: Node) -> bool:
 
 
 def _in_graph(
-    graph: Any, arguments: Sequence[Any], error: BaseException, values: Mapping[int, Any]
+    graph: Any, arguments: Sequence[Any], error: BaseException, values: Sequence[Any]
 ) -> Iterator[Json | None]:
     """The message may name an op of the gradient, or a fused one. So each op is held to its rule
     with the real sizes, where tracing lacked some."""
@@ -200,13 +219,13 @@ def _in_graph(
     is_about_shapes = findings.kind_by_words(_gist(text)) is not None
     for op, node, origin in graphs.Retracing(graph, arguments).steps():
         if callee := graphs.callee_of(node):
-            yield from _in_graph(callee[0], list(map(node.held_by, callee[1])), error, {})
+            yield from _in_graph(callee[0], list(map(node.held_by, callee[1])), error, values)
         elif "IteratorGetNext" in op.type or op.type == "ReduceDataset":
             yield _of_pipeline(node.held_by(op.inputs[0]), error)
             if op.type == "ReduceDataset" and (body := graphs.by_name.get(node.attr("f").name)):
-                yield from _in_graph(body, (), error, {})
+                yield from _in_graph(body, (), error, ())
         elif _is_named(op, text):
-            indices = _values_of(op.inputs[1], values) if len(op.inputs) > 1 else None
+            indices = _indices_of(node, values, text)
             yield _of_op(_as_checked(op, node, origin), origin, error, indices)
         elif is_about_shapes and _has_new_sizes(op, node):
             finding = rules.about_shapes(node, origin, error)
@@ -216,13 +235,10 @@ def _in_graph(
 def _of_call(
     function: Any, inputs: Sequence[Any], error: BaseException
 ) -> Callable[[], Json | None]:
-    graph, known = function.graph, list(map(shadows.known_or_stand_in, inputs))
-    values = {
-        id(placeholder): tensor._numpy()
-        for placeholder, tensor in zip(graph.inputs, inputs, strict=False)
-        if not shadows.is_opaque(tensor) and tensor._num_elements() <= _MOST_VALUES
-        if tensor.dtype.is_integer or tensor.dtype.is_floating
-    }
+    known = list(map(shadows.known_or_stand_in, inputs))
+    is_wanted = rules.stray_index(str(error)) is not None
+    numbers = (x for x in inputs if is_wanted and (x.dtype.is_integer or x.dtype.is_floating))
+    values = [x._numpy() for x in numbers if x._num_elements() <= _MOST_VALUES]
     # The function keeps its graph whole.
     return lambda: next(filter(None, _in_graph(function.graph, known, error, values)), None)
 
@@ -262,6 +278,20 @@ def _uneven(stage: Stage, text: str) -> Json | None:
     return finding | {"fixes": [findings.fix("padded_batch(...)", effect, same_values=False)]}
 
 
+def _too_long(stage: Stage, text: str) -> Json | None:
+    if not stage.pads or "pad to a smaller size" not in text or len(stage.parents) != 1:
+        return None
+    parent = stage.parents[0]
+    for x, own, padded in zip(parent.components, parent.statics, stage.statics, strict=False):
+        fixed = [k for k, size in enumerate(own or ()) if size is None and padded and padded[k + 1]]
+        if padded and fixed and isinstance(x, Shadow):
+            message = f"cannot pad dim {fixed[0]} to {padded[fixed[0] + 1]}: an element is longer"
+            claim = Claim(x, Property.SIZE, "the element", fixed[0])
+            with stage.origin.recording():
+                return claims.explain(stage.origin.spelling, "size-mismatch", message, [claim])
+    return None
+
+
 def _yielded(stage: Stage, text: str) -> Json | None:
     """A generator has broken its signature."""
     words = re.search(r"`generator` yielded an element of shape.*", text)
@@ -286,7 +316,7 @@ def _in_pipeline(last: Stage, error: BaseException) -> Iterator[Json | None]:
     text = _text_of(error)
     stages = list(last.upstream())[::-1]
     for stage in stages:
-        yield _uneven(stage, text) or _yielded(stage, text)
+        yield _uneven(stage, text) or _too_long(stage, text) or _yielded(stage, text)
     # Ops in different maps may have one name. One whose shapes were all known has been checked.
     found = [
         (all(x.shape.is_fully_defined() for x in op.inputs), _as_checked(op, node, origin), origin)
@@ -344,7 +374,7 @@ def _read(
         return functools.partial(_of_pipeline, stage, copy)
     finding = _shapeless(frames, origin, _gist(str(copy)))
     if not finding and inner and not node:
-        finding = _of_function(inner[-1], origin, copy)
+        finding = _of_function(frames, inner[-1], origin, copy)
     if not finding and node:
         index = shadows.carrier_of(node.inputs[1]) if len(node.inputs) > 1 else None
         is_readable = index is not None and shadows.is_eager(index) and index.dtype.is_integer

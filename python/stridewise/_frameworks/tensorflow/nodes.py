@@ -10,8 +10,10 @@ from typing import Any
 import numpy
 from tensorflow.python.framework import op_def_registry, tensor_util
 
+from stridewise import _core
 from stridewise._core import Tensor as Shadow
 from stridewise._frameworks import base, events
+from stridewise._frameworks.events import Event
 from stridewise._frameworks.tensorflow import shadows
 
 _MOST_NUMBERS, _DEEPEST = 64, 16
@@ -45,6 +47,9 @@ class Node:
         if (tensor := shadows.carrier_of(value)) is None:
             return base.shadow_of(value)
         known = self.held_by(tensor)
+        if known is None and _core._recorded_site()[0] and (shape := shadows.shape_of(tensor)):
+            known = events.dense(events.UNWATCHED, Event.CREATE, shape, shadows.dtype_of(tensor))
+            shadows.assign(tensor, known)
         return shadows.or_stand_in(known if type(known) is Shadow else None, tensor)
 
     def shadows(self, start: int = 0, end: int | None = None) -> list[Shadow | None]:

@@ -36,10 +36,11 @@ _REDUCTIONS = _table(
 _POINTWISE = names(
     """Abs Neg Sign Sqrt Rsqrt Square Reciprocal Exp Expm1 Log Log1p Sin Cos Tan Tanh Atan Erf Floor
     Ceil Round Rint IsNan IsInf IsFinite LogicalNot Relu Relu6 LeakyRelu Elu Selu Sigmoid Softplus
-    Softsign BiasAdd Select Cast ZerosLike OnesLike Cumsum Cumprod ReverseV2 Roll MatrixBandPart Real Imag Angle
-    ComplexAbs Conj AddN AdjustContrastv2 AdjustHue AdjustSaturation RandomShuffle CheckNumerics
-    EnsureShape FusedBatchNormV3 StringToNumber AsString StringToHashBucketFast StringToHashBucket
-    StringLower StringUpper StringStrip StringLength StaticRegexReplace LookupTableFindV2"""
+    Softsign BiasAdd Select Cast ZerosLike OnesLike Cumsum Cumprod ReverseV2 Roll MatrixBandPart
+    Real Imag Angle ComplexAbs Conj AddN AdjustContrastv2 AdjustHue AdjustSaturation RandomShuffle
+    CheckNumerics EnsureShape FusedBatchNormV3 StringToNumber AsString StringToHashBucketFast
+    StringToHashBucket StringLower StringUpper StringStrip StringLength StaticRegexReplace
+    LookupTableFindV2"""
 )
 PASSING = names(
     """Identity IdentityN StopGradient PreventGradient Snapshot ReadVariableOp OptionalGetValue
@@ -172,7 +173,9 @@ def begin(node: Node, origin: Origin) -> None:
     is_judged = node.type in _BROADCASTING or node.type == "Reshape"
     is_inner = is_judged and bool(origin.name) and origin.name not in _WRITTEN
     code, offset, module, is_indirect = origin.site
-    _core._record_at(code, offset, module, is_indirect or is_inner, spelling_of(node, origin))
+    is_subscript = node.type == "StridedSlice" and not origin.name  # The engine spells these.
+    spelling = "" if is_subscript else spelling_of(node, origin)
+    _core._record_at(code, offset, module, is_indirect or is_inner, spelling)
 
 
 def windows_of(node: Node) -> list[int]:
@@ -297,6 +300,9 @@ def _result(node: Node, call: arrays.Call | None, origin: Origin, tensor: Any) -
         lost = (x for x in map(node.held_by, node.inputs) if isinstance(x, shadows.Shapeless))
         return next(lost, shadows.Shapeless(origin.place))
     shape, dtype = _shape(node, call, static), shadows.dtype_of(tensor)
+    if call and call.name == "take":
+        _, inputs, dims, axes = results.describe(call, shape)
+        return shadows.copied(call.spelling, shape, dtype, inputs, dims, axes)
     if call and call.name != "split":
         if call.name == "reshape" and not nodes.is_known(call.args[1]):
             call.args[1] = list(shape)
@@ -304,10 +310,12 @@ def _result(node: Node, call: arrays.Call | None, origin: Origin, tensor: Any) -
     kind, inputs, dims, axes = _own_step(node, shape)
     windows = windows_of(node) if SLIDING.match(node.type) else ()
     spelling = spelling_of(node, origin)
+    if node.type == "Cast" and kind is Event.ELEMENTWISE:
+        return shadows.copied(spelling, shape, dtype, inputs)
     return events.dense(spelling, kind, shape, dtype, inputs, list(dims), windows, axes)
 
 
-_IMAGE = "_stridewise_image"
+_IMAGE, _SWAPPED = "_stridewise_image", "_stridewise_swapped"
 
 
 def _image_result(node: Node, origin: Origin, tensor: Any, shadow: Shadow) -> Shadow | None:
@@ -330,14 +338,31 @@ def introduced(tensor: Any, spelling: str, source: Shadow | None = None) -> Shad
     """The shadow of a tensor that no op has made. `source` is that of the array that it copies."""
     if (shape := shadows.shape_of(tensor)) is None or shadows.is_opaque(tensor):
         return None
-    inputs = [] if source is None else [source]
-    kind = Event.ELEMENTWISE if inputs and inputs[0].shape == shape else Event.COMPUTE
-    return events.dense(spelling, kind, shape, shadows.dtype_of(tensor), inputs)
+    if source is None or not any(source.stride()):  # A stand-in has no history to pass on.
+        return events.dense(spelling, Event.CREATE, shape, shadows.dtype_of(tensor))
+    return shadows.copied(spelling, shape, shadows.dtype_of(tensor), [source])
+
+
+def _moved_softmax(node: Node, origin: Origin, tensor: Any) -> Shadow | None:
+    """TensorFlow swaps the axis of a softmax with the last. The program knows nothing of that."""
+    if node.type == "Transpose" and node.numbers(1):
+        vars(tensor)[_SWAPPED] = node.shadow(0), node.numbers(1)
+    x, order = vars(node.inputs[0]).get(_SWAPPED, (None, None))
+    if x is None or not node.type.endswith("Softmax"):
+        return None
+    result = arrays.result(_call(origin.name, x, order[-1]), x.shape, x.dtype)
+    return None if result is None else result.permute(order)
 
 
 def results_of(node: Node, origin: Origin, outputs: Sequence[Any]) -> list[Any]:
     """Tells the engine of the op."""
     begin(node, origin)
+    if (
+        origin.name.endswith("softmax")
+        and node.inputs
+        and (x := _moved_softmax(node, origin, outputs[0])) is not None
+    ):
+        return [x]
     call = call_of(node, origin)
     found = [_result(node, call, origin, tensor) for tensor in outputs]
     if origin.is_about_images and found and isinstance(found[0], Shadow):

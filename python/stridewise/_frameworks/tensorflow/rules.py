@@ -113,9 +113,13 @@ def about_function(name: str, given: Mapping[str, Any]) -> Json | None:
     return sizes.check_shapes(f"{name}(...)", rules) if rules else None
 
 
+def stray_index(text: str) -> int | None:
+    return int(stray[1] or stray[2]) if (stray := re.search(_STRAY_INDEX, text)) else None
+
+
 def about_indices(node: Node, spelling: str, text: str, values: Any) -> Json | None:
     """`values` is the array of indices, or None if a graph has kept it to itself."""
-    if not (stray := re.search(_STRAY_INDEX, text)) or len(node.inputs) < 2:
+    if (number := stray_index(text)) is None or len(node.inputs) < 2:
         return None
     table, index = node.shadows(0, 2)
     is_loss = "CrossEntropy" in node.type
@@ -127,18 +131,18 @@ def about_indices(node: Node, spelling: str, text: str, values: Any) -> Json | N
         return operands.check_indices(
             spelling,
             Choice.CLASSES if is_loss else Choice.ENTRIES,
-            Argument(table, names[0], node.type == "ResourceGather"),
+            Argument(table, names[0], not is_loss and table.is_floating_point()),
             Argument(index, names[1]),
             numpy.ascontiguousarray(values, numpy.int64).tobytes(),
             dim=dim,
             size=0,
             ignored=None,
         )
-    number, size = int(stray[1] or stray[2]), table.size(dim)
+    size = table.size(dim)
     message = f"{'label' if is_loss else 'index'} {number} is not in [0, {size})"
     sides = [Claim(table, Property.SIZE, names[0], dim % table.dim())] * (number >= 0)
     sides.append(Claim(index, Property.VALUES, names[1]))
-    return claims.explain(spelling, "index-out-of-range", message, sides)
+    return claims.explain(spelling, "index-out-of-range", message, sides, blames_first=True)
 
 
 def about_dtypes(spelling: str, text: str, named: Named) -> Json | None:
@@ -186,7 +190,7 @@ def _against_declared(text: str, named: Named) -> list[Claim]:
 def by_message(spelling: str, text: str, named: Named) -> Json | None:
     """The last resort, in which the message says what was wrong with which operand."""
     given = [Claim(x, Property.NONE, name) for name, x in named]
-    found = _against_declared(text, named) or citations.claims_of(text, given)
+    found = _against_declared(text, named) or citations.narrowed(citations.claims_of(text, given))
     if not found:
         return None
     message = (

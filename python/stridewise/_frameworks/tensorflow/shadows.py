@@ -125,6 +125,23 @@ def shape_of(tensor: Any, like: Shadow | None = None) -> tuple[int, ...] | None:
     return filled(static, [*batch, *[-1] * (len(static) - 1)])
 
 
+def copied(
+    spelling: str,
+    shape: Sequence[int],
+    dtype: _core.dtype,
+    inputs: Sequence[Shadow],
+    dims: Sequence[int] = (),
+    axes: str | None = None,
+) -> Shadow | None:
+    """The shadow of a result that has its first input's values. Both count as read, since no copy
+    of a tensor could have been a view."""
+    _core._read(inputs)
+    kind = Event.COPY if inputs[0].shape == tuple(shape) and not dims else Event.GATHER
+    result = events.dense(spelling, kind, shape, dtype, inputs, list(dims), (), axes)
+    _core._read([] if result is None else [result])
+    return result
+
+
 def maker_of(shadow: Shadow, dim: int | None) -> Json:
     """The place of the call that gave a dim its size, or the shadow its rank."""
     place: Json = sizes.blame_for(shadow, dim)["cause"]
