@@ -151,5 +151,6 @@ SECTIONS = {
     ),
     "files": Section(["files.py"], files),
     "diagnosis": Section(["doctor.py", "checker.py"], diagnosis),
+    "frameworks": Section(["frameworks.py"], print),
     "mutants": Section(["mutants.py"], mutants),
 }
