@@ -49,6 +49,17 @@ static inline sw_dims sw_dims_of(const int64_t *values, size_t count) {
 /* The shape of a tensor with no dimensions. */
 #define SW_NO_DIMS sw_dims_of(NULL, 0)
 
+/* The library that a piece of code is written for. Findings about that code use its words, and
+ * offer fixes in its terms. Of the last three they say nothing about strides, views or copies, and
+ * take the channels of an image to be last. */
+typedef enum sw_dialect {
+    SW_DIALECT_PYTORCH, /* and this library's own */
+    SW_DIALECT_NUMPY,
+    SW_DIALECT_JAX,
+    SW_DIALECT_TENSORFLOW,
+    SW_DIALECT_KERAS
+} sw_dialect;
+
 /* How a binding counts and reads its sources: tokens for pieces of code whose lines are costly to
  * look up. These are called only from within calls that take or release a tensor, pieces or a
  * report, and never between the blocking hooks, so an interpreter's lock covers them. */
@@ -62,6 +73,7 @@ typedef struct sw_source_type {
     /* If a library's function made the call for the code at `position`, returns that function as
      * the user called it, such as "step(...)", and otherwise NULL. This callback may be NULL. */
     const char *(*called)(void *source, int64_t position);
+    int64_t dialect; /* an sw_dialect; any other value counts as PyTorch's */
 } sw_source_type;
 
 /* The place of a call. Wherever one is taken, NULL means that the place is unknown.

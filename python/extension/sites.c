@@ -11,7 +11,8 @@
 enum {
     KNOWN_BITS = 8,
     MOST_DECODED = 4096,
-    BYTES_PER_UNIT = 2
+    BYTES_PER_UNIT = 2,
+    DIALECTS = SW_DIALECT_KERAS + 1
 };
 
 /* The package's own code is never blamed. This remembers the answer for recent code. */
@@ -118,7 +119,20 @@ static PyObject *recorded_site(PyObject *Py_UNUSED(core), PyObject *Py_UNUSED(un
                          recorded.is_indirect, recorded.spelling ? recorded.spelling : "");
 }
 
+/* The sites that this thread makes are in this dialect. */
+static _Thread_local long dialect;
+
+static PyObject *speak(PyObject *Py_UNUSED(core), PyObject *number) {
+    long previous = dialect, next = PyLong_AsLong(number);
+    if (next < 0 || next >= DIALECTS)
+        return PyErr_Occurred() ? NULL
+                                : py_fail(SW_VALUE_ERROR, "watch", "there is no such dialect");
+    dialect = next;
+    return PyLong_FromLong(previous);
+}
+
 PyMethodDef py_site_functions[] = {
+    {"_speak", speak, METH_O, "Sets the sw_dialect of this thread's sites, and returns the last."},
     {"_recorded_site", recorded_site, METH_NOARGS, "The arguments of the latest _record_at."},
     {"_entries", table_of_entries, METH_NOARGS, "The functions that the program's calls entered."},
     {"_span_of", span_of, METH_VARARGS,
@@ -205,11 +219,17 @@ static void release(void *code) {
     Py_DECREF((PyObject *)code);
 }
 
-static const sw_source_type code_type = {.struct_size = sizeof code_type,
-                                         .retain = retain,
-                                         .release = release,
-                                         .resolve = resolve,
-                                         .called = called};
+#define CODE_TYPE(name)                                                                            \
+    [name] = {.struct_size = sizeof(sw_source_type),                                               \
+              .retain = retain,                                                                    \
+              .release = release,                                                                  \
+              .resolve = resolve,                                                                  \
+              .called = called,                                                                    \
+              .dialect = (name)}
+
+static const sw_source_type code_types[DIALECTS] = {
+    CODE_TYPE(SW_DIALECT_PYTORCH), CODE_TYPE(SW_DIALECT_NUMPY), CODE_TYPE(SW_DIALECT_JAX),
+    CODE_TYPE(SW_DIALECT_TENSORFLOW), CODE_TYPE(SW_DIALECT_KERAS)};
 
 /* Returns NULL on failure. An exception that was set before stays, and no other is left. */
 static PyObject *read_attribute(PyObject *object, const char *name) {
@@ -247,7 +267,7 @@ void py_record_at(PyObject *code, int64_t offset, const char *spelling, const ch
     recorded = (sw_site){.line = offset,
                          .spelling = spelling,
                          .source = code,
-                         .source_type = code ? &code_type : NULL,
+                         .source_type = code ? code_types : NULL,
                          .module = module,
                          .is_indirect = is_indirect};
 }
@@ -259,6 +279,7 @@ sw_site py_site(const char *spelling) {
         if (is_ours(code)) {
             if (recorded.source_type) {
                 sw_site site = recorded;
+                site.source_type = &code_types[dialect];
                 site.spelling = spelling ? spelling : site.spelling;
                 return site;
             }
@@ -273,7 +294,7 @@ sw_site py_site(const char *spelling) {
         return (sw_site){.line = offset ? PyLong_AsSsize_t(offset) : -1,
                          .spelling = spelling,
                          .source = code,
-                         .source_type = &code_type,
+                         .source_type = &code_types[dialect],
                          .module = module,
                          .is_indirect = module && is_on_behalf};
     }

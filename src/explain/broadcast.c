@@ -13,10 +13,15 @@ enum {
     NAME_BYTES = 32
 };
 
-static const char *name_of(const swi_broadcasting *operands, size_t k, char buffer[NAME_BYTES]) {
+/* The names of the parameters are PyTorch's, so other dialects go by the operands' order. */
+static const char *name_of(const swi_attempt *attempt, const swi_broadcasting *operands, size_t k,
+                           char buffer[NAME_BYTES]) {
+    const swi_dialect *dialect = swi_dialect_at(attempt->site);
+    if (operands->names && dialect->spellings && operands->count == 2)
+        return k ? "right" : "left";
     if (operands->names)
         return operands->names[k];
-    snprintf(buffer, NAME_BYTES, "tensors[%zu]", k);
+    snprintf(buffer, NAME_BYTES, "%s[%zu]", dialect->entries, k);
     return buffer;
 }
 
@@ -30,7 +35,7 @@ static frame frame_around(const swi_attempt *attempt, const swi_broadcasting *op
     frame code = {0};
     char buffer[NAME_BYTES];
     if (!operands->names) {
-        swi_text_add(&code.before, name_of(operands, which, buffer));
+        swi_text_add(&code.before, name_of(attempt, operands, which, buffer));
         return code;
     }
     swi_text *text = operands->is_method && which == 0 ? &code.after : &code.before;
@@ -92,7 +97,7 @@ static bool try_keepdim(sw_finding *finding, const swi_broadcasting *operands, s
     swi_call_write(&call, &reduction->site, &reduction->call);
     const char *written = swi_text_string(&call), *end = strrchr(written, ')');
     swi_text_add_bytes(&code.before, written, end ? (size_t)(end - written) : 0);
-    swi_text_add(&code.before, ", keepdim=True)");
+    swi_text_printf(&code.before, ", %s)", swi_dialect_at(&reduction->site)->keepdim);
     swi_text_add(&code.after, "in that earlier call, it gives shape ");
     swi_text_tuple(&code.after, swi_shape(&kept));
     swi_try_fix(swi_search_on(finding, reduction, swi_text_string(&code.before)),
@@ -113,6 +118,8 @@ static void try_realigning(sw_finding *finding, const swi_attempt *attempt,
     swi_search search =
         swi_search_on(finding, step, code.before.length ? swi_text_string(&code.before) : NULL);
     search.after = swi_text_string(&code.after);
+    char buffer[NAME_BYTES];
+    search.name = name_of(attempt, operands, which, buffer);
     swi_call fits = swi_expand_call(swi_shape(&common));
     swi_try_realignments(swi_search_before(search, &fits), NULL);
     close_frame(&code, finding);
@@ -197,8 +204,8 @@ sw_error *swi_explain_broadcast(const swi_attempt *attempt, const swi_broadcasti
     while (!steps[first] || !disagree(steps[first], steps[culprit]))
         first++;
     char buffers[2][NAME_BYTES];
-    const char *names[] = {name_of(operands, first, buffers[0]),
-                           name_of(operands, culprit, buffers[1])};
+    const char *names[] = {name_of(attempt, operands, first, buffers[0]),
+                           name_of(attempt, operands, culprit, buffers[1])};
     sw_dims shapes[] = {swi_step_shape(steps[first]), swi_step_shape(steps[culprit])};
     sw_error draft;
     sw_finding *finding = &draft.finding;

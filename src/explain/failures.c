@@ -25,7 +25,8 @@ static void write_headline(swi_text *text, const swi_attempt *attempt, sw_kind k
     if (names_shape)
         swi_text_add(text, " ");
     else
-        swi_text_fill(text, " a tensor of {0:dtype} with shape ", SWI_FACTS(attempt->input->dtype));
+        swi_text_printf(text, " %s of %s with shape ", swi_dialect_at(attempt->site)->a_noun,
+                        sw_dtype_name(attempt->input->dtype));
     swi_text_tuple(text, swi_step_shape(attempt->input));
     if (names_shape) {
         swi_text_add(text, op == &swi_op_view ? " as " : " to ");
@@ -102,6 +103,7 @@ sw_error *swi_explain_unfit_source(const swi_attempt *attempt, const swi_step *s
     swi_call fits = swi_expand_call(shapes[0]);
     swi_search search = swi_search_before(swi_search_on(finding, source, before), &fits);
     search.after = after;
+    search.name = "source";
     swi_try_realignments(search, NULL);
     return swi_error_finish(&draft);
 }

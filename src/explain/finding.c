@@ -132,7 +132,9 @@ static bool has_failed(const sw_error *error) {
 
 void swi_error_begin(sw_error *draft, const swi_attempt *attempt, sw_category category,
                      sw_kind kind) {
-    *draft = (sw_error){.count = 1, .category = category, .finding.kind = kind};
+    *draft = (sw_error){.count = 1,
+                        .category = category,
+                        .finding = {.kind = kind, .dialect = swi_dialect_name(attempt->site)}};
     swi_place_set(&draft->finding.site, attempt->site, attempt->call);
 }
 

@@ -6,6 +6,7 @@
 #include <stridewise/tensor.h>
 
 #include "history/blame.h"
+#include "history/dialect.h"
 
 enum {
     SWI_MAX_FIXES = 3,
@@ -43,7 +44,8 @@ typedef struct swi_weight_mismatch {
 struct sw_finding {
     sw_kind kind;
     sw_severity severity;
-    int64_t repeats; /* It happened this many more times. */
+    sw_dialect dialect; /* This is its site's. A report's copy of a finding has no need of it. */
+    int64_t repeats;    /* It happened this many more times. */
     bool needs_values;
     swi_weight_mismatch mismatch;
     swi_text message, because, since;
@@ -75,6 +77,10 @@ typedef struct swi_attempt {
     const void *settings;  /* These are the other arguments, in the operation's own struct. */
     int64_t copied_bytes;  /* The call enters this many bytes in a watch's ledger of copies. */
 } swi_attempt;
+
+static inline const swi_dialect *swi_dialect_of(const sw_finding *finding) {
+    return swi_dialect_called(finding->dialect);
+}
 
 /* These stand in when no error can be allocated, or there is no call to blame. */
 extern sw_error swi_out_of_memory_error, swi_null_tensor_error, swi_interrupted_error;

@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "explain/spelling.h"
 #include "history/axes.h"
+#include "history/provenance.h"
 #include "history/regrouping.h"
 
 /* ---- Proposals that run, and do harm ---- */
@@ -116,7 +118,7 @@ static void write_effect(swi_fix *fix, const swi_search *search, const swi_propo
                          const sw_layout *result) {
     swi_text *effect = &fix->effect;
     int64_t copied = fix->view.bytes_copied;
-    if (proposal->calls[0].op)
+    if (proposal->calls[0].op && swi_dialect_for(search)->has_strides)
         swi_text_fill(effect, copied ? "copies {0:bytes}; " : "copies nothing; ", &copied);
     const char *remark = proposal->remark;
     if (!remark && copied && proposal->same_values)
@@ -149,14 +151,24 @@ bool swi_try_fix(swi_search search, swi_proposal proposal) {
     if (does_harm(&search, &proposal))
         return true;
     sw_finding *finding = search.finding;
-    write_code(&fix.code, &search, &proposal);
+    const swi_dialect *dialect = swi_dialect_for(&search);
+    if (!dialect->spellings || !proposal.calls[0].op) {
+        write_code(&fix.code, &search, &proposal);
+        swi_fix_set_subject(&fix, search.before, search.operand);
+    } else if (swi_spell(&fix, dialect, &search, &proposal)) {
+        search.tells_result = false; /* The code is only the operand. */
+    } else {
+        return false;
+    }
     if (finding->fix_count == SWI_MAX_FIXES || is_offered(finding, &fix.code)) {
         swi_text_free(&fix.code);
+        swi_text_free(&fix.subject_shape);
         return true;
     }
+    if (!dialect->has_strides)
+        fix.view.bytes_copied = 0;
     write_effect(&fix, &search, &proposal,
                  search.retry && search.tells_result ? &result : &changed);
-    swi_fix_set_subject(&fix, search.before, search.operand);
     finding->fixes[finding->fix_count++] = fix;
     return true;
 }
@@ -211,7 +223,25 @@ bool swi_try_squeezes(swi_search search, const char *remark) {
     return count > 1 && swi_try_call(search, squeeze_call(dims, count), NULL);
 }
 
+/* Where channels are last, images with no colours lack that dim, and so does a batch unless a layer
+ * has made its features. Returns the dim that is likeliest to be missing. */
+static int missing_dim(const swi_search *search) {
+    const swi_step *step = search->operand;
+    int last = step->rank - 1;
+    if (last < 0 || !swi_dialect_of(search->finding)->has_channels_last)
+        return 0;
+    bool has_batch = swi_is_unknown_size(swi_step_size(step, 0)) ||
+                     swi_axis_roles(swi_axis_of(step, 0)) & (SWI_ROLE_SAMPLES | SWI_ROLE_BATCH);
+    if (swi_axis_roles(swi_axis_of(step, last)) & SWI_ROLE_FEATURES)
+        return has_batch ? 1 : 0;
+    return has_batch || (last == 2 && swi_step_size(step, last) > SWI_MOST_COLOURS) ? step->rank
+                                                                                    : 0;
+}
+
 bool swi_try_unsqueezes(swi_search search) {
+    int likeliest = missing_dim(&search);
+    if (likeliest && swi_try_call(search, swi_unsqueeze_call(likeliest), NULL))
+        return true;
     for (int d = 0; d <= search.operand->rank; d++)
         if (swi_try_call(search, swi_unsqueeze_call(d), NULL))
             return true;

@@ -15,6 +15,7 @@ struct swi_search {
     sw_finding *finding;
     const swi_step *operand;
     const char *before, *after; /* This code goes around a proposal's calls. Either may be NULL. */
+    const char *name;           /* If not NULL, this is what other dialects call the operand. */
     swi_retry *retry;           /* If this is NULL, a proposal replaces the refused call. */
     const void *context;        /* This is for `retry`, as is the operand's `number`. */
     size_t number;
@@ -40,7 +41,8 @@ swi_search swi_search_before(swi_search search, const swi_call *test);
 
 /* Returns whether the proposal works. If so, and it is new and there is room, it becomes the
  * finding's next fix, unless it would silence an error and do harm: by only undoing the program's
- * own reordering of dims, or by scrambling or cutting across its axes. */
+ * own reordering of dims, or by scrambling or cutting across its axes. A proposal that has no
+ * meaning in the operand's dialect does not work. */
 bool swi_try_fix(swi_search search, swi_proposal proposal);
 
 /* Tries a proposal of one call. */

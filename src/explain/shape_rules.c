@@ -317,7 +317,8 @@ static bool lay_out_repeats(swi_viewing *view) {
 }
 
 static bool try_repeating(swi_search search, const fitting *fit) {
-    static const swi_op repeat = {.form = "repeat_interleave(%i, %a)", .layout = lay_out_repeats};
+    static const swi_op repeat = {
+        .form = "repeat_interleave(%i, %a)", .traits = SWI_INTERLEAVES, .layout = lay_out_repeats};
     swi_call call = {.op = &repeat, .numbers = {0, fit->dim}};
     return lacks_repeats(fit, &call.numbers[0]) && swi_try_call(search, call, NULL);
 }

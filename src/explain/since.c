@@ -66,8 +66,13 @@ static void write_new_size(swi_text *text, const swi_step *step, int dim) {
     }
 }
 
+static void write_made(swi_text *text, const swi_step *step) {
+    swi_text_printf(text, "made %s ", swi_dialect_at(&step->site)->a_noun);
+}
+
 static void write_creation(swi_text *text, const swi_step *step, sw_fault fault) {
-    swi_text_tuples(text, "made a tensor of shape {}", SWI_TUPLES(swi_step_shape(step)));
+    write_made(text, step);
+    swi_text_tuples(text, "of shape {}", SWI_TUPLES(swi_step_shape(step)));
     if (fault == SW_FAULT_OFFSET)
         swi_text_fill(text, " at offset {0}", &step->offset);
     else if (fault == SW_FAULT_STRIDE || fault == SW_FAULT_GAP || fault == SW_FAULT_OVERLAP)
@@ -75,11 +80,13 @@ static void write_creation(swi_text *text, const swi_step *step, sw_fault fault)
 }
 
 static void write_dtype(swi_text *text, const swi_step *step) {
-    if (step->parent && step->parent->dtype != step->dtype)
+    if (step->parent && step->parent->dtype != step->dtype) {
         swi_text_fill(text, "turned {0:dtype} into {1:dtype}",
                       SWI_FACTS(step->parent->dtype, step->dtype));
-    else
-        swi_text_fill(text, "made a tensor of {0:dtype}", SWI_FACTS(step->dtype));
+    } else {
+        write_made(text, step);
+        swi_text_fill(text, "of {0:dtype}", SWI_FACTS(step->dtype));
+    }
 }
 
 static void write_device(swi_text *text, const swi_step *step) {

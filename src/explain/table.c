@@ -34,9 +34,10 @@ static void write_code(swi_text *cell, const char *code) {
 }
 
 static void write_memory(swi_text *cell, const swi_row *row, const swi_row *previous) {
-    swi_text_add(cell, effects[row->effect]);
-    if (row->effect != SWI_SHARED) {
-        swi_text_add(cell, " ");
+    bool tells_effect = swi_dialect_at(&row->step->site)->has_strides;
+    swi_text_add(cell, tells_effect ? effects[row->effect] : "");
+    if (row->effect != SWI_SHARED || !tells_effect) {
+        swi_text_add(cell, tells_effect ? " " : "");
         swi_text_size(cell, (double)row->nbytes);
     }
     if (!previous || previous->step->dtype != row->step->dtype)
@@ -47,6 +48,8 @@ static void write_memory(swi_text *cell, const swi_row *row, const swi_row *prev
 static swi_text cell_of(const swi_row *rows, size_t index, int column) {
     const swi_row *row = &rows[index];
     swi_text cell = {0};
+    if ((column == STRIDES || column == OFFSET) && !swi_dialect_at(&row->step->site)->has_strides)
+        return cell;
     if (column == WHERE)
         swi_render_position(&cell, &row->place.view);
     else if (column == STEP)

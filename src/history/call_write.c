@@ -82,8 +82,8 @@ void swi_call_write(swi_text *text, const sw_site *site, const swi_call *call) {
         char letter = *++form;
         if (letter == 'i' || letter == 'a')
             swi_text_int(text, *number++);
-        else if (letter == 'd')
-            swi_text_fill(text, "torch.{0:dtype}", number++);
+        else if (letter == 'd' || letter == 'n')
+            swi_text_fill(text, letter == 'd' ? "torch.{0:dtype}" : "{0:dtype}", number++);
         else if (letter == 'm' || letter == 'p')
             write_format(text, letter, *number++, form[-2] == '(');
         else if (letter == 'x')

@@ -5,13 +5,13 @@
  * as a patch does, and whose dims before those count the patches. */
 #include <math.h>
 
+#include "history/dialect.h"
 #include "history/provenance.h"
 #include "history/regrouping.h"
 
 enum {
     IMAGE_RANK = 4,
-    VOLUME_RANK = 5,
-    MOST_COLOURS = 4
+    VOLUME_RANK = 5
 };
 
 /* Returns the side of a patch that holds `count` pixels and tiles the picture, or 0. */
@@ -52,7 +52,7 @@ static swi_scramble find_tiles(const swi_step *step) {
     bool has_colours = image->rank == 3;
     int first = step->rank - 2 - has_colours;
     if (first < 1 || first > 2 ||
-        (has_colours && (swi_step_size(image, 2) > MOST_COLOURS ||
+        (has_colours && (swi_step_size(image, 2) > SWI_MOST_COLOURS ||
                          swi_step_size(image, 2) != swi_step_size(step, step->rank - 1))))
         return (swi_scramble){0};
     sw_dims picture = sw_dims_of(swi_step_shape(image).values, 2);
@@ -64,6 +64,16 @@ static swi_scramble find_tiles(const swi_step *step) {
                      : (swi_scramble){0};
 }
 
+/* The channels are where the dialect has them, unless the sizes or a layer say otherwise. */
+static bool ends_with_channels(const swi_step *images, const swi_dialect *dialect) {
+    bool may_start = swi_step_size(images, 1) <= SWI_MOST_COLOURS,
+         may_end = swi_step_size(images, images->rank - 1) <= SWI_MOST_COLOURS;
+    if (may_start != may_end)
+        return may_end;
+    return dialect->has_channels_last &&
+           !(swi_axis_roles(swi_axis_of(images, 1)) & SWI_ROLE_FEATURES);
+}
+
 swi_scramble swi_find_patches(const swi_step *step, bool marks_nest) {
     const swi_step *images = step->parent;
     if (images->rank == 2 || images->rank == 3)
@@ -71,15 +81,14 @@ swi_scramble swi_find_patches(const swi_step *step, bool marks_nest) {
     if (images->rank != IMAGE_RANK && images->rank != VOLUME_RANK)
         return (swi_scramble){0};
     int last = images->rank - 1;
-    bool is_channels_last =
-        swi_step_size(images, last) <= MOST_COLOURS && swi_step_size(images, 1) > MOST_COLOURS;
+    bool is_channels_last = ends_with_channels(images, swi_dialect_at(&step->site));
     swi_scramble found = {.sort = SWI_SCRAMBLE_PATCHES,
                           .from = is_channels_last ? 1 : 2,
                           .side_count = images->rank - 2};
     sw_dims picture =
         sw_dims_of(swi_step_shape(images).values + found.from, (size_t)images->rank - 2);
     int64_t channels = swi_step_size(images, is_channels_last ? last : 1), held = 1;
-    bool is_telling = channels <= MOST_COLOURS || !marks_nest || step->rank > images->rank;
+    bool is_telling = channels <= SWI_MOST_COLOURS || !marks_nest || step->rank > images->rank;
     for (int d = 0; d < (int)picture.count; d++)
         is_telling &= !(swi_axis_roles(swi_axis_of(images, found.from + d)) & SWI_ROLE_FEATURES);
     for (int first = step->rank - 1; first > 0 && is_telling; first--) {

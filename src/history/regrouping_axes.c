@@ -1,5 +1,6 @@
 /* Scrambles that the sizes alone do not show, and the axes do. */
 #include "history/axes.h"
+#include "history/dialect.h"
 #include "history/provenance.h"
 #include "history/regrouping.h"
 
@@ -59,6 +60,17 @@ static bool was_just_unfolded(const swi_step *step) {
            step->rank == step->parent->rank + 1;
 }
 
+/* Says whether the channels that end a map are meant to come before all its pixels. */
+static bool fronts_channels(const swi_step *step) {
+    const swi_step *maps = step->parent;
+    int last = maps->rank - 1;
+    return swi_dialect_at(&step->site)->has_channels_last && step->rank == 3 && last >= 3 &&
+           has_role(maps, last, SWI_ROLE_FEATURES) && swi_step_size(maps, last) > 2 &&
+           swi_step_size(step, 0) == swi_step_size(maps, 0) &&
+           swi_step_size(step, 1) == swi_step_size(maps, last) &&
+           swi_step_axis(step, 1).change == SWI_AXIS_SPLIT;
+}
+
 /* Roles and the form of a shape show these jumps, in which the marks nest and so could be chance.
  */
 static swi_scramble find_jump_by_role(const swi_step *step) {
@@ -75,6 +87,8 @@ static swi_scramble find_jump_by_role(const swi_step *step) {
         swi_step_axis(step, last - 1).first <= 1 &&
         !has_role(old, old->rank - 1, SWI_ROLE_FEATURES))
         return (swi_scramble){.sort = SWI_SCRAMBLE_CHANNELS};
+    if (fronts_channels(step))
+        return (swi_scramble){.sort = SWI_SCRAMBLE_JUMP, .from = old->rank - 1, .to = 1};
     /* Square patches were unfolded behind the channels, which are meant to join them. */
     bool joins_patches = old->rank == UNFOLDED_RANK && second > 1 && swi_step_size(old, 4) > 1 &&
                          swi_step_size(old, 4) == swi_step_size(old, 5) &&

@@ -48,7 +48,6 @@ static const struct {
              {"divide_no_nan", &any_elementwise, &product},
              {"multiply_no_nan", &any_elementwise, &product},
              {"range", NULL, &range},
-             {"repeat(..., axis)", NULL, &interleave},
              {"rsqrt", &any_elementwise, &power},
              {"sqrt", &any_elementwise, &power},
              {"square", &any_elementwise, &power},
@@ -78,10 +77,12 @@ static const struct {
 static const swi_op *named_op(const sw_site *site, const swi_op *sort) {
     const char *code = site && site->spelling ? site->spelling : "";
     size_t length = strcspn(code, "(");
+    if (!sort && swi_dialect_name(site) != SW_DIALECT_PYTORCH &&
+        !strncmp(code, "repeat(", strlen("repeat(")))
+        return &interleave;
     for (size_t i = 0; i < SWI_COUNT(known); i++)
-        if (known[i].sort == sort &&
-            (!strcmp(code, known[i].name) ||
-             (strlen(known[i].name) == length && !strncmp(code, known[i].name, length))))
+        if (known[i].sort == sort && strlen(known[i].name) == length &&
+            !strncmp(code, known[i].name, length))
             return known[i].op;
     return sort;
 }

@@ -172,7 +172,8 @@ static void warn_misplaced(const swi_attempt *attempt, const swi_step *whole, co
     write_headline(finding, swi_step_shape(whole), swi_step_shape(part));
     swi_text_add(&finding->message, " along the wrong dim");
     const swi_step *reduction = reduction_behind(part);
-    swi_text_add(&finding->because, reduction ? "the reduced tensor" : "the smaller tensor");
+    swi_text_printf(&finding->because, "the %s %s", reduction ? "reduced" : "smaller",
+                    swi_dialect_of(finding)->noun);
     swi_text_fill(&finding->because,
                   " has a value for each entry of dim {0}, but lines up with dim {1}, which "
                   "happens to have the same size",
@@ -181,11 +182,14 @@ static void warn_misplaced(const swi_attempt *attempt, const swi_step *whole, co
     swi_call fits = swi_expand_call(swi_step_shape(whole));
     int64_t place =
         reduction ? SW_MAX_DIMS - 1 - __builtin_clzll(reduction->call.dropped) : axis + 1;
+    swi_text remark = {0};
+    swi_text_printf(&remark, "as would %s in the reduction", swi_dialect_of(finding)->keepdim);
     if (part->rank + 1 == whole->rank)
         swi_try_call(swi_search_before(
                          swi_search_on(finding, part, reduction ? "reduced" : "smaller"), &fits),
                      swi_unsqueeze_call(swi_min(place, part->rank)),
-                     reduction ? "as would keepdim=True in the reduction" : NULL);
+                     reduction ? swi_text_string(&remark) : NULL);
+    swi_text_free_scratch(&remark, &finding->message);
     swi_warning_finish(&draft, attempt);
 }
 

@@ -135,9 +135,11 @@ static void propose_other_repeat(sw_finding *finding, const swi_axis *merged) {
         times[d] = d == merged->dim ? copies : 1;
     swi_text code = {0};
     if (is_tiled)
-        swi_text_fill(&code, "repeat_interleave({0}, dim={1})", SWI_FACTS(copies, merged->dim));
+        swi_text_fill(&code, swi_dialect_at(&step->site)->interleave,
+                      SWI_FACTS(copies, merged->dim));
     else
-        swi_text_tuples(&code, "tile({})", SWI_TUPLES(sw_dims_of(times, (size_t)step->rank)));
+        swi_text_tuples(&code, swi_dialect_at(&step->site)->tile,
+                        SWI_TUPLES(sw_dims_of(times, (size_t)step->rank)));
     swi_try_fix(swi_search_on(finding, step, swi_text_string(&code)),
                 (swi_proposal){.remark = is_tiled ? "puts the copies of each entry side by side"
                                                   : "puts whole copies one after another"});

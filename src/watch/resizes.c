@@ -44,12 +44,12 @@ void swi_warn_resize(const swi_step *step) {
     sw_finding *finding = &draft.finding;
     swi_text_tuples(&finding->message, "resizing {} to {} gives other elements than it seems to",
                     SWI_TUPLES(swi_step_shape(step->parent), swi_step_shape(step)));
+    swi_text_add(&finding->because, swi_dialect_of(finding)->resize);
     if (was_contiguous(step))
-        swi_text_add(&finding->because, "resize_ neither crops nor pads: it reads the same slots "
+        swi_text_add(&finding->because, " neither crops nor pads: it reads the same slots "
                                         "in rows of another length");
     else
-        swi_text_tuples(&finding->because,
-                        "resize_ reads consecutive slots, and ignores the strides {}",
+        swi_text_tuples(&finding->because, " reads consecutive slots, and ignores the strides {}",
                         SWI_TUPLES(swi_step_strides(step->parent)));
     swi_finding_show(finding, step);
     propose_instead(finding, step);

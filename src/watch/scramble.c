@@ -36,11 +36,15 @@ static void propose_transpose(sw_finding *finding, const swi_step *step, int fro
     swi_try_fix(search, fix);
 }
 
+static void write_old_order(sw_finding *finding) {
+    swi_text_printf(&finding->because, ", but a %s leaves the elements in their old order",
+                    swi_dialect_of(finding)->view);
+}
+
 static void word_jump(sw_finding *finding, const swi_step *step, swi_scramble found) {
-    swi_text_fill(&finding->because,
-                  "the axis of size {0} seems meant to move past others, but a view leaves the "
-                  "elements in their old order",
+    swi_text_fill(&finding->because, "the axis of size {0} seems meant to move past others",
                   SWI_FACTS(swi_step_size(step->parent, found.from)));
+    write_old_order(finding);
     propose_transpose(finding, step, found.from, found.to);
 }
 
@@ -98,10 +102,10 @@ static void word_patches(sw_finding *finding, const swi_step *step, swi_scramble
 }
 
 static void word_channels(sw_finding *finding, const swi_step *step) {
-    swi_text_fill(&finding->because,
-                  "the last dim seems meant for {0} of the {1} channels, but a view leaves the "
-                  "elements in their old order, so it holds pixels",
+    swi_text_fill(&finding->because, "the last dim seems meant for {0} of the {1} channels",
                   SWI_FACTS(swi_step_size(step, step->rank - 1), swi_step_size(step->parent, 1)));
+    write_old_order(finding);
+    swi_text_add(&finding->because, ", so it holds pixels");
     swi_try_fix(swi_search_on(finding, step->parent, NULL),
                 (swi_proposal){.calls = {swi_movedim_call(&(int64_t){1}, &(int64_t){-1}),
                                          swi_reshape_call(swi_step_shape(step))},

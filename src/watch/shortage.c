@@ -79,7 +79,8 @@ static bool word_broadcast(sw_finding *finding, const swi_shortage *shortage) {
 static bool word_expansion(sw_finding *finding, const swi_arguments *arguments) {
     for (size_t k = 0; k < arguments->count; k++) {
         swi_argument each = arguments->values[k];
-        if (each.step && swi_may_overlap_itself(each.step)) {
+        if (each.step && swi_dialect_of(finding)->has_strides &&
+            swi_may_overlap_itself(each.step)) {
             swi_claim claim = swi_claim_on(each, SW_FAULT_OVERLAP, 0);
             swi_word_claims(finding, &claim, 1, true);
             return true;
@@ -146,7 +147,8 @@ static void name_holders(sw_finding *finding, const swi_holders *holders, bool b
     }
 }
 
-static void write_headline(swi_text *text, const swi_shortage *shortage) {
+static void write_headline(sw_finding *finding, const swi_shortage *shortage) {
+    swi_text *text = &finding->message;
     swi_text_add(text, "cannot allocate ");
     if (shortage->nbytes > 0)
         swi_text_size(text, shortage->nbytes);
@@ -155,7 +157,8 @@ static void write_headline(swi_text *text, const swi_shortage *shortage) {
     if (strcmp(shortage->device, "cpu") != 0)
         swi_text_printf(text, " on %s", shortage->device);
     if (shortage->shape.count) {
-        swi_text_fill(text, " for a tensor of {0:dtype} with shape ", SWI_FACTS(shortage->dtype));
+        swi_text_printf(text, " for %s of %s with shape ", swi_dialect_of(finding)->a_noun,
+                        sw_dtype_name(shortage->dtype));
         swi_text_tuple(text, shortage->shape);
     }
 }
@@ -164,7 +167,7 @@ void swi_word_shortage(sw_finding *finding, const swi_shortage *shortage) {
     swi_holders holders = swi_is_watching() ? swi_holders_on(shortage->device) : (swi_holders){0};
     bool is_held = holders.nbytes >= LEAST_HELD;
     bool is_ordinary = is_held && shortage->nbytes * MOST_PARTS_REQUESTED < (double)holders.nbytes;
-    write_headline(&finding->message, shortage);
+    write_headline(finding, shortage);
     if (!is_ordinary && !word_broadcast(finding, shortage) &&
         !word_expansion(finding, &shortage->arguments))
         word_size(finding, shortage);

@@ -245,6 +245,8 @@ static sw_error *explain_forbidden(const swi_attempt *attempt, int64_t nbytes, c
 
 sw_error *swi_watch_copied(const swi_attempt *attempt, int64_t nbytes, const char *reason,
                            bool is_hidden) {
+    if (!swi_dialect_at(attempt->site)->has_strides)
+        return NULL;
     bool is_forbidden = false;
     swi_watch_lock();
     for (sw_watch *watch = open_watches; watch && is_hidden; watch = watch->next)
@@ -263,6 +265,10 @@ sw_error *swi_watch_copied(const swi_attempt *attempt, int64_t nbytes, const cha
 }
 
 bool swi_warning_begin_unplaced(sw_error *draft, const swi_attempt *attempt, sw_kind kind) {
+    bool is_about_memory =
+        kind == SW_NEEDLESS_COPY || kind == SW_PINNED_STORAGE || kind == SW_ALIASED_WRITE;
+    if (is_about_memory && !swi_dialect_at(attempt->site)->has_strides)
+        return false;
     bool is_news = false;
     swi_watch_lock();
     for (sw_watch *watch = open_watches; watch; watch = watch->next) {
@@ -278,6 +284,7 @@ bool swi_warning_begin_unplaced(sw_error *draft, const swi_attempt *attempt, sw_
         *draft =
             (sw_error){.count = 1,
                        .finding = {.kind = kind,
+                                   .dialect = swi_dialect_name(attempt->site),
                                    .severity = is_note ? SW_SEVERITY_NOTE : SW_SEVERITY_WARNING}};
     return is_news;
 }

@@ -39,7 +39,7 @@ static sw_finding *begin(sw_error *draft, swi_mark weights, const char *what) {
 static void finish(sw_error *draft, swi_mark weights, int meant) {
     swi_attempt attempt = swi_attempt_of(weights.site);
     swi_text code = {0};
-    swi_text_fill(&code, "dim={0}", SWI_FACTS(meant));
+    swi_text_fill(&code, swi_dialect_of(&draft->finding)->dim, SWI_FACTS(meant));
     if (meant >= 0)
         swi_try_fix(swi_search_on(&draft->finding, weights.site, swi_text_string(&code)),
                     (swi_proposal){0});

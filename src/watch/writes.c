@@ -26,8 +26,9 @@ void swi_judge_alias(const swi_attempt *attempt, const swi_step *target) {
         !swi_warning_begin(&draft, attempt, SW_ALIASED_WRITE))
         return;
     sw_finding *finding = &draft.finding;
-    swi_text_tuples(&finding->message,
-                    "writing to a part of an expanded tensor of shape {} changes other parts too",
+    swi_text_printf(&finding->message, "writing to a part of %s %s",
+                    swi_dialect_of(finding)->expanded, swi_dialect_of(finding)->noun);
+    swi_text_tuples(&finding->message, " of shape {} changes other parts too",
                     SWI_TUPLES(swi_step_shape(whole)));
     swi_text_fill(&finding->because, "a dim with stride 0 makes {0} elements share each slot",
                   SWI_FACTS(repetition(whole)));
@@ -97,12 +98,16 @@ void swi_warn_lost_write(const sw_site *site, const char *form, const swi_step *
     sw_finding *finding = &draft.finding;
     swi_place_name(&finding->site, site, swi_call_form(attempt.call));
     swi_text_add(&finding->message, "a write went to a copy that nothing reads");
-    swi_text_add(&finding->because, "the original tensor was left as it was");
+    swi_text_printf(&finding->because, "the original %s was left as it was",
+                    swi_dialect_of(finding)->noun);
     swi_place_set(&finding->cause, &copy->site, &copy->call);
-    swi_text_printf(&finding->since, "made a copy, not a view: %s",
-                    !is_gather(copy)      ? swi_copy_reason(copy)
-                    : copy->call.op->form ? "it indexes with a tensor or a list"
-                                          : "it copies even where a view would do");
+    swi_text_add(&finding->since, "made a copy, not a view: ");
+    if (is_gather(copy) && copy->call.op->form)
+        swi_text_printf(&finding->since, "it indexes with %s or a list",
+                        swi_dialect_of(finding)->a_noun);
+    else
+        swi_text_add(&finding->since, is_gather(copy) ? "it copies even where a view would do"
+                                                      : swi_copy_reason(copy));
     swi_finding_show(finding, copy);
     swi_warning_finish(&draft, &attempt);
 }

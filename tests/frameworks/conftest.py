@@ -6,6 +6,9 @@ the only finding that the program must get, or "nothing". The finding must blame
 "# cause". The report's text must have what follows each "# says: ", and not what follows each
 "# never says: ". The program must print, warn and fail as it does in a plain run.
 
+Lines of "# fix: CODE gives SHAPE" list all the fixes that it must get. Each is run among the
+program's variables, and must give that shape, and any that the report promises.
+
     @pytest.mark.cases("numpy_*.txt")  # Keywords are variables for the environment.
     def test_a_program_gets_its_finding(case):
         case.check()
@@ -53,6 +56,11 @@ class Case:
         text = " ".join(text.split())
         assert [words for words in self.marked("says") if words not in text] == []
         assert [words for words in self.marked("never says") if words in text] == []
+        if wanted := self.marked("fix"):
+            shapes = self.outcome["shapes"]
+            assert [f"{code} gives {shape}" for code, shape in shapes.items()] == wanted
+            for fix in findings[0]["fixes"]:
+                assert fix["effect"].partition("gives shape ")[2] in ("", shapes[fix["code"]])
 
 
 def read_cases(pattern, environment):

@@ -37,10 +37,18 @@ def run(path):
     return seen, error
 
 
+def shape_from(code, scope):
+    try:
+        return str(tuple(eval(code, scope).shape))
+    except Exception as error:
+        return repr(error)
+
+
 def main():
     kept = sys.modules["__main__"]
     for path in sys.argv[1:]:
         plain = run(path)[0]
+        scope = dict(vars(sys.modules["__main__"])) if "# fix: " in Path(path).read_text() else None
         sys.modules["__main__"] = kept
         gc.collect(1)
         faults, session = guarded.fault_count, Session(spans_program=True)
@@ -50,6 +58,8 @@ def main():
         session.stop(error)
         outcome = {"plain": plain, "watched": watched, "faults": guarded.fault_count - faults}
         outcome |= {"report": session.data(), "text": session.render("text")}
+        fixes = [fix["code"] for each in outcome["report"]["findings"] for fix in each["fixes"]]
+        outcome["shapes"] = scope and {code: shape_from(code, scope) for code in fixes}
         Path(f"{path}.json").write_text(json.dumps(outcome))
 
 

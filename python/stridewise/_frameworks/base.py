@@ -19,6 +19,7 @@ from stridewise._core import Tensor
 from stridewise._diagnosis.findings import Json
 from stridewise._diagnosis.sites import Site
 from stridewise._frameworks import releases
+from stridewise._frameworks.dialects import Speaking
 
 if TYPE_CHECKING:
     from stridewise._frameworks.model import Model
@@ -75,7 +76,11 @@ def recorder(package: str) -> Recorder:
 
 def explain(error: BaseException, site: Site) -> Json | None:
     """The first finding that an adapter makes from the error's text and its traceback."""
-    return next(filter(None, (module.explain(error, site) for module in _in_use(EXPLAINERS))), None)
+    for module in _in_use(EXPLAINERS):
+        with Speaking(module.__name__):
+            if finding := module.explain(error, site):
+                return cast(Json, finding)
+    return None
 
 
 def shadow_of(value: object) -> Tensor | None:

@@ -11,6 +11,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from stridewise._doctor.guard import guarded
+from stridewise._frameworks.dialects import Speaking
 
 _monitoring: Any = getattr(sys, "monitoring", None)
 _TOOL_NAME = "stridewise.hooks"
@@ -21,7 +22,8 @@ class Hook:
     """Calls `start(frame)` as a function starts, `end(frame, result)` as it returns, and
     `unwind(frame, error)` as an exception leaves it.
 
-    The frame is the function's own, and the handlers are guarded.
+    The frame is the function's own, and the handlers are guarded and speak their adapter's
+    dialect.
     """
 
     def __init__(
@@ -35,6 +37,7 @@ class Hook:
             function if isinstance(function, CodeType) else inspect.unwrap(function).__code__
         )
         self.start, self.end, self.unwind = start, end, unwind
+        self.module = str(getattr(start or end or unwind, "__module__", ""))
 
 
 # These are filed by the id of their code, since hashing code takes long.
@@ -44,21 +47,21 @@ _applied: dict[int, list[Hook]] = {}
 def _on_start(code: CodeType, _: int) -> None:
     for hook in _applied.get(id(code), ()):
         if hook.start:
-            with guarded:
+            with guarded, Speaking(hook.module):
                 hook.start(sys._getframe(1))
 
 
 def _on_return(code: CodeType, _: int, result: object) -> None:
     for hook in _applied.get(id(code), ()):
         if hook.end:
-            with guarded:
+            with guarded, Speaking(hook.module):
                 hook.end(sys._getframe(1), result)
 
 
 def _on_unwind(code: CodeType, _: int, error: BaseException) -> None:
     for hook in _applied.get(id(code), ()):
         if hook.unwind:
-            with guarded:
+            with guarded, Speaking(hook.module):
                 hook.unwind(sys._getframe(1), error)
 
 

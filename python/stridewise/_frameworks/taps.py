@@ -13,6 +13,7 @@ from stridewise import _core
 from stridewise._diagnosis.sites import Site
 from stridewise._doctor.guard import guarded
 from stridewise._doctor.rewriting import Kind as Kind
+from stridewise._frameworks.dialects import Speaking
 
 file, filed, arrays = _core._file, _core._filed, _core._filed_arrays
 
@@ -31,6 +32,8 @@ class Operation(NamedTuple):
 
 
 class Adapter(Protocol):
+    __name__: str
+
     @property
     def TYPES(self) -> Mapping[type, Callable[[Any], Hashable] | None]:
         """Its types of array, each with a quick function that gives the layout. Operations on a
@@ -63,7 +66,7 @@ class _Listener:
         keywords: dict[str, Any] | None, result: Any, error: BaseException | None,
         is_discarded: bool,
     ) -> bool:  # fmt: skip
-        with guarded:
+        with guarded, Speaking(self.owners[index].__name__):
             frame = sys._getframe(1)
             site = Site(frame.f_code, frame.f_lasti)
             if kind >= Kind.METHOD and type(function).__name__ in _NAMED:
@@ -74,7 +77,7 @@ class _Listener:
         return False
 
     def meet(self, index: int, array: Any) -> _core.Tensor | None:
-        with guarded:
+        with guarded, Speaking(self.owners[index].__name__):
             frame = sys._getframe(1)
             _core._record_at(frame.f_code, frame.f_lasti)
             return self.owners[index].shadow_of(array)

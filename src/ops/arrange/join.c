@@ -207,13 +207,14 @@ static bool word(sw_finding *finding, const swi_job *job) {
 }
 
 static void try_join(swi_search search, bool stacks, int64_t dim) {
+    const swi_dialect *dialect = swi_dialect_of(search.finding);
     swi_try_settings(search, &(joining){.stacks = stacks, .given_dim = dim},
-                     stacks ? "stack(tensors, {0})" : "cat(tensors, {0})", &dim, NULL);
+                     stacks ? dialect->stack : dialect->cat, &dim, NULL);
 }
 
 static void try_changing_entry(swi_search search, size_t entry) {
     swi_text name = {0};
-    swi_text_printf(&name, "tensors[%zu]", entry);
+    swi_text_printf(&name, "%s[%zu]", swi_dialect_of(search.finding)->entries, entry);
     search.operand = swi_job_of(search)->steps[search.number = entry];
     search.before = swi_text_string(&name);
     search.tells_result = true;
@@ -230,7 +231,8 @@ static bool may_join_along(const swi_job *job, int dim) {
     const joining *join = job->settings;
     const swi_step *odd = job->steps[join->odd], *model = job->steps[join->model];
     int64_t gap = swi_abs(swi_step_size(odd, dim) - swi_step_size(model, dim));
-    return !join->stacks && (dim == 1 || (dim == 2 && odd->rank == 3 && gap > 1));
+    int channels = swi_dialect_at(job->attempt.site)->has_channels_last ? odd->rank - 1 : 1;
+    return !join->stacks && dim > 0 && (dim == channels || (odd->rank == 3 && gap > 1));
 }
 
 static void guess(swi_search search) {

@@ -173,6 +173,8 @@ static void guess(swi_search search) {
     left.after = swi_text_string(&call);
     right.before = swi_text_string(&opening);
     right.after = ")";
+    left.name = "left";
+    right.name = "right";
     if (search.why->kind == SW_SIZE_MISMATCH) {
         swi_try_settings(search, &(multiplying){0}, "matmul(other)", NULL, NULL);
         try_reshaping(left, right);

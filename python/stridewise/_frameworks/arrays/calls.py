@@ -11,7 +11,6 @@ ShadowOf = Callable[[Any], Shadow | None]
 _PLAIN = {int, float, bool, complex, str, slice, type(None), type(...)}
 _MOST_NESTING, _SHORT_LIST = 2, 16
 _SPELLINGS = {"getitem": "[...]", "setitem": "[...] = ...", "T": "T", "mT": "mT"}
-_SPELLINGS |= {"repeat": "repeat(..., axis)"}  # The engine tells it from PyTorch's by this.
 _SYNONYMS = {"true_divide": "divide", "concat": "concatenate", "permute_dims": "transpose"}
 _SYNONYMS |= {"row_stack": "vstack", "pow": "power", "matrix_transpose": "mT"}
 

@@ -14,7 +14,23 @@ from stridewise._frameworks.jax import shadows, transforms
 from stridewise._frameworks.taps import Kind, Operation
 
 # The functions of these modules are known by their names. The first of two for one function counts.
-_MODULES = ["jax.numpy", "jax.numpy.linalg", "jax.nn", "jax.lax", "jax.random", "jax.image", "jax.scipy.special", "jax.scipy.linalg", "jax.scipy.signal", "jax.scipy.stats.norm", "jax.ops", "keras.ops", "optax", "optax.losses", "numpy"]
+_MODULES = [
+    "jax.numpy",
+    "jax.numpy.linalg",
+    "jax.nn",
+    "jax.lax",
+    "jax.random",
+    "jax.image",
+    "jax.scipy.special",
+    "jax.scipy.linalg",
+    "jax.scipy.signal",
+    "jax.scipy.stats.norm",
+    "jax.ops",
+    "keras.ops",
+    "optax",
+    "optax.losses",
+    "numpy",
+]
 # These are NumPy's names for what the others call otherwise.
 _SYNONYMS = {
     "jax.lax": {
@@ -98,7 +114,7 @@ def call_of(op: Operation) -> arrays.Call:
         args = (*args[:2], op.keywords.get("values", args[2]))
     else:
         module, name = origin_of(op.function)
-        spelling = "" if name == "repeat" else f"{name or op.name}(...)"
+        spelling = f"{name or op.name}(...)"
         name = _SYNONYMS.get(module, {}).get(name, name)
     call = arrays.Call(name, args, op.keywords, shadows.of_operand)
     call.spelling = spelling or call.spelling

@@ -27,17 +27,6 @@ def _meta(shape: str) -> _core.Tensor:
     return _core.empty([int(size) for size in re.findall(r"\d+", shape)], device="meta")
 
 
-def _in_numpy_terms(finding: Json) -> list[Json]:
-    """The fixes whose code, which is PyTorch's, has an equivalent in NumPy."""
-    fixes = []
-    for fix in finding["fixes"]:
-        if match := re.search(r"(\w+)\.unsqueeze\((\d+)\)", fix["code"]):
-            fixes.append(fix | {"code": "np.expand_dims({}, {})".format(*match.groups())})
-        elif match := re.search(r"\w+\.m?T\b", fix["code"]):
-            fixes.append(fix | {"code": match[0]})
-    return fixes
-
-
 def explain(error: BaseException, site: Site) -> Json | None:
     if not isinstance(error, (ValueError, IndexError, MemoryError)):
         return None
@@ -47,6 +36,6 @@ def explain(error: BaseException, site: Site) -> Json | None:
             operands = map(_meta, match.groups())
             if finding := findings.raised_by(lambda: operation(*operands)):  # noqa: B023
                 words = finding["kind"], f"NumPy {finding['message']}", finding["because"]
-                return findings.new(*words, place, fixes=_in_numpy_terms(finding))
+                return findings.new(*words, place, fixes=finding["fixes"])
     kind = next((kind for words, kind in _KINDS.items() if re.search(words, text)), None)
     return findings.new(kind, f"NumPy: {text}", "", place) if kind else None

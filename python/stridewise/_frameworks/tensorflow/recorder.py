@@ -20,6 +20,7 @@ from stridewise._diagnosis import sites
 from stridewise._doctor import activation
 from stridewise._doctor.guard import guarded
 from stridewise._frameworks import base, hooks
+from stridewise._frameworks.dialects import Speaking
 from stridewise._frameworks.hooks import Hook
 from stridewise._frameworks.tensorflow import (
     datasets,
@@ -61,7 +62,7 @@ def _on_op(name: Any, inputs: Any, attrs: Any, outputs: Any, *_: Any, **rest: An
     if rest.get("graph") is not None:  # The next callback is given what this one returns.
         return outputs if len(context.context().op_callbacks) > 1 else None
     if _is_on and all(map(shadows.is_eager, inputs)):
-        with guarded:
+        with guarded, Speaking(__name__):
             if any(shadows.KEY not in x.__dict__ and x._rank() for x in inputs):
                 _find_arguments(inputs, sys._getframe(1))
             _record(name, inputs, attrs, outputs, sys._getframe(1))
