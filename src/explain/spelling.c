@@ -1,11 +1,12 @@
 #include "explain/spelling.h"
 
+#include "history/axes.h"
+
 /* An operand may come from another library than the call, and is changed in its own. But a Keras
  * layer takes and gives its backend's tensors, so there the call knows better. */
 const swi_dialect *swi_dialect_for(const swi_search *search) {
     sw_dialect call = search->finding->dialect, own = swi_dialect_name(&search->operand->site);
-    bool follows_call = call == SW_DIALECT_PYTORCH ||
-                        (own == SW_DIALECT_KERAS && call != SW_DIALECT_NUMPY) ||
+    bool follows_call = (own == SW_DIALECT_KERAS && call != SW_DIALECT_NUMPY) ||
                         (own == SW_DIALECT_PYTORCH && call == SW_DIALECT_KERAS);
     return swi_dialect_called(follows_call ? call : own);
 }

@@ -4,6 +4,13 @@
 #include "history/axes.h"
 #include "watch/rules.h"
 
+/* Returns a reshape to the step's shape. In a dialect other than PyTorch's, that is the shape as
+ * it was written, whose -1 serves for a batch of any size. */
+static swi_call reshape_as(const swi_step *step) {
+    bool keeps_sizes = step->call.op == &swi_op_reshape && swi_dialect_at(&step->site)->spellings;
+    return swi_reshape_call(keeps_sizes ? step->call.lists[0] : swi_step_shape(step));
+}
+
 /* Looks for a place for the old axis at which the other axes before it hold as many elements as
  * those before the new axis do. Moved there, it can be reshaped without a jump. */
 static void propose_transpose(sw_finding *finding, const swi_step *step, int from, int to) {
@@ -16,7 +23,7 @@ static void propose_transpose(sw_finding *finding, const swi_step *step, int fro
     for (int64_t place = 0, d = 0; place < step->parent->rank; place++, d++) {
         if (passed == before) {
             fix.calls[0] = swi_movedim_call(&source, &place);
-            fix.calls[1] = swi_reshape_call(swi_step_shape(step));
+            fix.calls[1] = reshape_as(step);
             swi_try_fix(search, fix);
             return;
         }
@@ -36,6 +43,32 @@ static void propose_transpose(sw_finding *finding, const swi_step *step, int fro
     swi_try_fix(search, fix);
 }
 
+/* If the new sizes are the old ones in another order, that order was meant. */
+static bool propose_permutation(sw_finding *finding, const swi_step *step) {
+    const swi_step *old = step->parent;
+    int64_t order[SW_MAX_DIMS];
+    size_t count = 0;
+    uint64_t used = 0;
+    for (int d = 0; d < step->rank; d++) {
+        int from = 0;
+        while (from < old->rank &&
+               (used & swi_bit(from) || swi_step_size(old, from) != swi_step_size(step, d)))
+            from++;
+        if (from < old->rank)
+            used |= swi_bit((int)(order[count++] = from));
+        else if (swi_step_size(step, d) != 1)
+            return false;
+    }
+    for (int d = 0; d < old->rank; d++)
+        if (!(used & swi_bit(d)))
+            order[count++] = d;
+    return swi_try_fix(
+        swi_search_on(finding, old, NULL),
+        (swi_proposal){.calls = {{.op = &swi_op_permute, .lists = {sw_dims_of(order, count)}},
+                                 reshape_as(step)},
+                       .remark = "moves the axes together with their elements"});
+}
+
 static void write_old_order(sw_finding *finding) {
     swi_text_printf(&finding->because, ", but a %s leaves the elements in their old order",
                     swi_dialect_of(finding)->view);
@@ -45,15 +78,15 @@ static void word_jump(sw_finding *finding, const swi_step *step, swi_scramble fo
     swi_text_fill(&finding->because, "the axis of size {0} seems meant to move past others",
                   SWI_FACTS(swi_step_size(step->parent, found.from)));
     write_old_order(finding);
-    propose_transpose(finding, step, found.from, found.to);
+    if (!swi_dialect_of(finding)->spellings || !propose_permutation(finding, step))
+        propose_transpose(finding, step, found.from, found.to);
 }
 
 /* Proposes to split the input into `shape`, move its dims, and then reshape it as the step did. */
 static void propose_detour(sw_finding *finding, const swi_step *step, sw_dims shape, swi_call move,
                            const char *remark) {
     swi_try_fix(swi_search_on(finding, step->parent, NULL),
-                (swi_proposal){.calls = {swi_reshape_call(shape), move,
-                                         swi_reshape_call(swi_step_shape(step))},
+                (swi_proposal){.calls = {swi_reshape_call(shape), move, reshape_as(step)},
                                .remark = remark});
 }
 
@@ -106,10 +139,10 @@ static void word_channels(sw_finding *finding, const swi_step *step) {
                   SWI_FACTS(swi_step_size(step, step->rank - 1), swi_step_size(step->parent, 1)));
     write_old_order(finding);
     swi_text_add(&finding->because, ", so it holds pixels");
-    swi_try_fix(swi_search_on(finding, step->parent, NULL),
-                (swi_proposal){.calls = {swi_movedim_call(&(int64_t){1}, &(int64_t){-1}),
-                                         swi_reshape_call(swi_step_shape(step))},
-                               .remark = "moves the channels last"});
+    swi_try_fix(
+        swi_search_on(finding, step->parent, NULL),
+        (swi_proposal){.calls = {swi_movedim_call(&(int64_t){1}, &(int64_t){-1}), reshape_as(step)},
+                       .remark = "moves the channels last"});
 }
 
 static void word_parts(sw_finding *finding, const swi_step *step, swi_scramble found) {
@@ -187,10 +220,10 @@ static void warn_of_unmoved(const swi_attempt *later, const swi_step *view, int 
     swi_call swap = {.op = &swi_op_transpose,
                      .numbers = {swi_min(meant, taken), swi_max(meant, taken)}};
     bool is_idle = swi_dims_equal(swi_step_shape(view->parent), swi_step_shape(view));
-    swi_try_fix(swi_search_on(finding, view->parent, NULL),
-                (swi_proposal){.calls = {is_idle ? swap : swi_reshape_call(swi_step_shape(view)),
-                                         is_idle ? (swi_call){0} : swap},
-                               .remark = "moves the axes together with their elements"});
+    swi_try_fix(
+        swi_search_on(finding, view->parent, NULL),
+        (swi_proposal){.calls = {is_idle ? swap : reshape_as(view), is_idle ? (swi_call){0} : swap},
+                       .remark = "moves the axes together with their elements"});
     swi_warning_finish(&draft, &attempt);
 }
 

@@ -41,6 +41,9 @@ _LITERAL = r"(torch|np|numpy)\.\w+\([\d(\[]"
 _Evidence = tuple[list[Claim], list[Claim]]
 """The claims about what stood in the way, and the tensors that are involved."""
 
+# The adapters of these explain a call from the arguments that it was given.
+_PASS_OPERANDS_ON = "tensorflow.", "keras."
+
 
 class FailedCall(NamedTuple):
     """What a recorder saw of the call that raised an error. Its operands may have had no names."""
@@ -335,7 +338,9 @@ class Crash:
 
     def _pasteable(self, fix: Json, named: Sequence[Claim]) -> Json:
         """Calls the operand that a fix changes by its name in the source, if that is certain."""
-        direct = [] if self.readers[1:] else [each.tensor for each in self.operands]
+        inner = (str(each.stop.frame.f_globals.get("__name__")) for each in self.readers[1:])
+        is_direct = all(module.startswith(_PASS_OPERANDS_ON) for module in inner)
+        direct = [each.tensor for each in self.operands] if is_direct else []
         given, subject = self.call.operands if self.call else direct, fix.get("subject")
         alike = {id(x) for x in given if subject and str(tuple(x.shape)) == subject["shape"]}
         names = [each.name for each in named if {id(each.tensor)} == alike]
