@@ -59,7 +59,7 @@ PACKAGE = {name: set() for name in [*BASICS, "cuda", "_einops"]} | {
     "_frameworks.numpy": ADAPTER,
     "_frameworks.pytorch": ADAPTER | {"nn"},
     "_frameworks.tensorflow": ADAPTER,
-    "check": {"_diagnosis", "_frameworks"},
+    "check": {"_diagnosis", "_doctor", "_frameworks"},
     "data": {"_diagnosis", "nn", "check"},
     "dask": {"nn"},
     "_explain": {"_frameworks", "nn"},

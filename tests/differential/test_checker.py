@@ -89,6 +89,30 @@ def test_a_product_of_two_dtypes_fails_as_it_really_does():
     assert "float64" in only_error(summary(nn.Linear(3, 4), "2,3:float64"))["message"]
 
 
+class Crops(torch.utils.data.Dataset):
+    def __len__(self):
+        return 10
+
+    def __getitem__(self, i):
+        image = torch.rand(3, 32, 32)
+        return image[:, :16, :16], i % 3
+
+
+def test_a_dataset_gives_the_inputs_and_their_history():
+    loader = torch.utils.data.DataLoader(Crops(), batch_size=4, shuffle=True)
+    fitting, wider = (nn.Sequential(nn.Flatten(), nn.Linear(3 * n * n, 3)) for n in (16, 32))
+    state = torch.get_rng_state()
+    for dataset, batch in (loader, 4), (Crops(), 2):
+        result = summary(fitting, dataset=dataset)
+        assert result and result.trials[0]["shapes"] == [[batch, 3, 16, 16]]
+        assert "return image[:, :16, :16]" in repr(summary(wider, dataset=dataset))
+    assert torch.equal(state, torch.get_rng_state())
+    assert summary(fitting, dataset=(torch.zeros(50, 3, 16, 16), torch.zeros(50)))
+    assert summary(fitting, dataset=[{"input": torch.zeros(5, 768), "label": torch.zeros(5)}])
+    with pytest.raises(TypeError, match="not both"):
+        summary(fitting, "B,768", dataset=loader)
+
+
 def test_what_cannot_be_checked_is_refused():
     with pytest.raises(TypeError, match="lazy"):
         summary(nn.LazyLinear(3), "2,3")

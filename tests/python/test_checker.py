@@ -103,3 +103,19 @@ def test_explaining_a_fault_adds_no_weights_to_the_peak():
     weights = 4 * 1000 * 1000
     result = summary(nn.Linear, (1, 10), args=[1000, 1000, False])
     assert not result and result.peak_bytes < 1.1 * weights
+
+
+def test_a_report_prints_in_a_deleted_folder(tmp_path, monkeypatch):
+    class Reading(nn.Module):
+        def forward(self, x):
+            return x.sum().item()
+
+    (folder := tmp_path / "gone").mkdir()
+    monkeypatch.chdir(folder)
+    folder.rmdir()
+    assert "which needs values" in repr(summary(Reading, "2,3"))
+
+
+def test_a_batch_is_cut_from_arrays():
+    result = summary(nn.Linear(4, 2), dataset=(torch.zeros(100, 4), torch.zeros(100)))
+    assert result and result.trials[0]["shapes"] == [[32, 4]]

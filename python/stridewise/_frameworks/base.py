@@ -34,7 +34,8 @@ EXPLAINERS = {
 }
 TENSORS = {"torch": "pytorch.tensors", "numpy": "numpy.shadows"}
 TENSORS |= {"tensorflow": "tensorflow.shadows", "keras": "keras.tensors", "jax": "jax.shadows"}
-MODELS = {"stridewise": "native", "torch": "pytorch.model"}
+# On PyTorch, a layer of Keras's is a module too, so Keras is asked first.
+MODELS = {"keras": "keras.model", "stridewise": "native", "torch": "pytorch.model"}
 
 _UNWATCHED = {"cupy": "CuPy", "mlx": "MLX", "paddle": "Paddle", "tinygrad": "tinygrad"}
 
@@ -103,6 +104,10 @@ def unwatched_in_use(has_taps: bool) -> list[str]:
 def gaps() -> list[str]:
     """What a watch is meant to see, and cannot with the releases that the program has imported."""
     return releases.refusals()
+
+
+def model_type(package: str) -> type["Model"] | None:
+    return next((module.MODEL for module in _in_use({package: MODELS[package]})), None)
 
 
 def model_types() -> Iterator[type["Model"]]:

@@ -1,7 +1,7 @@
 """A user's model as the checker sees it: its layers, and a way to run it with no data.
 
-`Model` walks and hooks a tree of modules, as PyTorch and Stridewise both have. An adapter supplies
-the abstract methods, and overrides the walking too if its framework's models are built otherwise.
+An adapter supplies a `Model`. `ModuleTree` walks and hooks a tree of modules, as PyTorch and
+Stridewise both have.
 """
 
 import contextlib
@@ -14,18 +14,20 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple, Protocol
 
+from stridewise import _core
 from stridewise._core import Tensor as Shadow
 from stridewise._diagnosis import sites, trampoline
 from stridewise._diagnosis.findings import Json
 from stridewise._diagnosis.sites import NOWHERE, Position, Site
-from stridewise._frameworks import repairs
+from stridewise._frameworks import repairs, samples
 from stridewise._frameworks.layouts import dtype_name
 from stridewise._frameworks.repairs import FailedCall
+from stridewise._frameworks.samples import Batch, Sample
 
 _CONTAINERS = dict, OrderedDict, list, set
 _LIBRARY_MODULES = "torch.", "stridewise."
 # A layer that no line of the user's calls, as in a Sequential, must not blame the checker's caller.
-_call_from_nowhere = trampoline.at(*NOWHERE, {"__name__": "model"})
+call_from_nowhere = trampoline.at(*NOWHERE, {"__name__": "model"})
 
 
 class Layer(NamedTuple):
@@ -55,7 +57,7 @@ class Observer(Protocol):
 
 
 @functools.lru_cache(maxsize=1024)
-def _assignment(owner: type, name: str) -> Position | None:
+def assignment(owner: type, name: str) -> Position | None:
     """The line of the user's constructor that says `self.name = ...`."""
     for kind in owner.__mro__:
         code = getattr(vars(kind).get("__init__"), "__code__", None)
@@ -67,36 +69,26 @@ def _assignment(owner: type, name: str) -> Position | None:
 
 
 class Model(ABC):
+    """Its constructor takes the user's model, and raises TypeError if that cannot be run."""
+
     library: ClassVar[str]
     has_autograd: ClassVar[bool]
     module_type: ClassVar[type]
     tensor_type: ClassVar[type]
+    method: ClassVar[str] = "forward"
     repair = staticmethod(repairs.attempt)
 
-    def __init__(self, root: Any) -> None:
-        """Raises TypeError for a model that cannot be run without data."""
-        self._root, self._modules = root, list(root.modules())
-        names, places = sites.name_modules(root), self._places_built()
-        self.layers = [
-            Layer(
-                name=names[id(module)],
-                kind=type(module).__name__,
-                built_at=places[id(module)],
-                is_leaf=not module._modules,
-                is_callable=not type(module).__name__.startswith("Parameter"),
-                own_parameters={id(p): p.numel() for p in module.parameters(recurse=False)},
-                all_parameters={id(p): p.numel() for p in module.parameters()},
-            )
-            for module in self._modules
-        ]
-        """The model itself comes first."""
-        parameters = list(root.parameters())
-        self.weight_bytes: int = sum(each.nbytes for each in (*parameters, *root.buffers()))
-        self.gradient_bytes: int = sum(each.nbytes for each in parameters if each.requires_grad)
-        floats = (each.dtype for each in parameters if each.dtype.is_floating_point)
-        self.dtype = dtype_name(next(floats, "float32"))
+    layers: list[Layer]
+    """The model itself comes first."""
+    weight_bytes: int
+    gradient_bytes: int
+    dtype: str
+    is_channels_last = False
+    has_fixed_inputs = False
+    """Whether it was declared with all the sizes of a sample, so that none need be sought."""
 
-    # What each framework does in its own way
+    @abstractmethod
+    def __init__(self, root: Any) -> None: ...
 
     @staticmethod
     @abstractmethod
@@ -115,6 +107,70 @@ class Model(ABC):
     @abstractmethod
     def empty(self, shape: Any, strides: Any, dtype: str, site: Site, spelling: str) -> Any:
         """A tensor with no values, whose history starts at `site`."""
+
+    @abstractmethod
+    def like(self, sample: Sample) -> Any:
+        """The same, with the shape and the history of a tensor in a dataset's batch."""
+
+    @abstractmethod
+    def running(self, observer: Observer, train: bool) -> contextlib.AbstractContextManager[Json]:
+        """Readies the model for `call`. The dict that it gives ends up with the watch's report."""
+
+    @abstractmethod
+    def call(self, args: Any, kwargs: Any, train: bool) -> Any: ...
+
+    @abstractmethod
+    def signature(self) -> inspect.Signature: ...
+
+    @abstractmethod
+    def shadows(self, value: Any) -> list[Shadow]:
+        """The shadows of the tensors in a value, which may nest lists, dicts and dataclasses."""
+
+    @abstractmethod
+    def batch_of(self, dataset: Any) -> Batch:
+        """Takes at most one batch from the dataset. A watch must be open."""
+
+    def checking(self) -> contextlib.AbstractContextManager[None]:
+        """All the runs are made in this. After it, the model is as it was found."""
+        return contextlib.nullcontext()
+
+    def declared_inputs(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """The args and the kwargs that the model says it takes, with a text for each tensor."""
+        return (), {}
+
+    def bound(self, args: Any, kwargs: Any) -> tuple[Any, Any]:
+        """The arguments with which the model is called for these inputs."""
+        return args, kwargs
+
+    @staticmethod
+    def load(path: str, is_compiled: bool) -> Any:
+        """The model that a file holds, for a framework that saves whole models."""
+        raise NotImplementedError
+
+
+class ModuleTree(Model):
+    def __init__(self, root: Any) -> None:
+        self._root, self._modules = root, list(root.modules())
+        names, places = sites.name_modules(root), self._places_built()
+        self.layers = [
+            Layer(
+                name=names[id(module)],
+                kind=type(module).__name__,
+                built_at=places[id(module)],
+                is_leaf=not module._modules,
+                is_callable=not type(module).__name__.startswith("Parameter"),
+                own_parameters={id(p): p.numel() for p in module.parameters(recurse=False)},
+                all_parameters={id(p): p.numel() for p in module.parameters()},
+            )
+            for module in self._modules
+        ]
+        parameters = list(root.parameters())
+        self.weight_bytes = sum(each.nbytes for each in (*parameters, *root.buffers()))
+        self.gradient_bytes = sum(each.nbytes for each in parameters if each.requires_grad)
+        floats = (each.dtype for each in parameters if each.dtype.is_floating_point)
+        self.dtype = dtype_name(next(floats, "float32"))
+
+    # What each framework does in its own way
 
     @abstractmethod
     def _stand_in(self, tensor: Any, site: Site, spelling: str) -> Any:
@@ -136,7 +192,6 @@ class Model(ABC):
 
     @contextlib.contextmanager
     def running(self, observer: Observer, train: bool) -> Iterator[Json]:
-        """Readies the model for `call`, and afterwards leaves it as it was found."""
         with self._restoring(), self._watching(observer, train) as report:
             self._swap_tensors()
             for module, layer in zip(self._modules, self.layers, strict=True):
@@ -145,13 +200,12 @@ class Model(ABC):
 
     def call(self, args: Any, kwargs: Any, train: bool) -> Any:
         self._root.train(train)
-        return _call_from_nowhere(self._root, args, kwargs)
+        return call_from_nowhere(self._root, args, kwargs)
 
     def signature(self) -> inspect.Signature:
         return inspect.signature(self._root.forward)
 
     def shadows(self, value: Any) -> list[Shadow]:
-        """The shadows of the tensors in a value, which may nest lists, dicts and dataclasses."""
         if isinstance(value, self.tensor_type):
             return [] if (shadow := self._shadow(value)) is None else [shadow]
         if isinstance(value, Mapping):
@@ -161,12 +215,36 @@ class Model(ABC):
         is_nested = isinstance(value, (tuple, list))
         return [shadow for item in value for shadow in self.shadows(item)] if is_nested else []
 
+    def like(self, sample: Sample) -> Any:
+        strides = _core.empty(sample.shadow.shape, device="meta").stride()
+        site = sites.at(NOWHERE)
+        return self.empty(sample.shadow.shape, strides, sample.dtype, site, samples.SPELLING)
+
+    def _first_batch(self, dataset: Any) -> Any:
+        return samples.first_of(dataset)
+
+    def batch_of(self, dataset: Any) -> Batch:
+        """A tuple's first items are the arguments that `forward` needs, and a dict's are those
+        that it names. The rest are labels, which no loss is known for."""
+        if samples.are_arrays(dataset):
+            batch = samples.described(dataset, samples.BATCH_SIZE)
+        else:
+            batch = samples.described(call_from_nowhere(self._first_batch, (dataset,), {}))
+        wanted = self.signature().parameters
+        if isinstance(batch, dict) and (named := batch.keys() & wanted.keys()):
+            return Batch((), {key: value for key, value in batch.items() if key in named})
+        needed = [each for each in wanted.values() if each.default is each.empty]
+        count = max(len([each for each in needed if each.kind < each.VAR_POSITIONAL]), 1)
+        if isinstance(batch, dict) and len(batch) > count:
+            batch = list(batch.values())
+        return Batch(tuple(batch[:count]) if isinstance(batch, (tuple, list)) else (batch,), {})
+
     def _places_built(self) -> dict[int, Position]:
         """The line that built each module, by id. If that is not known, it is the parent's."""
         places = {id(self._root): self._built_at(self._root, None) or NOWHERE}
         for parent in self._modules:
             for name, child in parent.named_children():
-                place = self._built_at(child, _assignment(parent.__class__, name))
+                place = self._built_at(child, assignment(parent.__class__, name))
                 places.setdefault(id(child), place or places[id(parent)])
         return places
 
@@ -192,7 +270,7 @@ class Model(ABC):
                     if not isinstance(value, self.tensor_type):
                         continue
                     if id(value) not in made:
-                        assigned = _assignment(module.__class__, name)
+                        assigned = assignment(module.__class__, name)
                         spelling = f"self.{name}" if assigned else f"{layer.kind}(...)"
                         site = sites.at(assigned or layer.built_at)
                         made[id(value)] = self._stand_in(value, site, spelling)

@@ -9,7 +9,7 @@ from stridewise import _core, nn
 from stridewise._diagnosis import sites
 from stridewise._diagnosis.findings import Json
 from stridewise._frameworks.layouts import dtype_name
-from stridewise._frameworks.model import Model, Observer
+from stridewise._frameworks.model import ModuleTree, Observer
 from stridewise._frameworks.repairs import FailedCall
 from stridewise.errors import StridewiseError
 from stridewise.nn import _running
@@ -26,7 +26,7 @@ def _layouts_only(on: bool) -> Iterator[None]:
         _core._set_layouts_only(before)
 
 
-class NativeModel(Model):
+class NativeModel(ModuleTree):
     library, has_autograd = "stridewise", False
     module_type, tensor_type = nn.Module, _core.Tensor
 

@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import builtins
 import importlib
 import importlib.util
 import os
@@ -10,7 +11,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from stridewise import _core
@@ -18,19 +19,24 @@ from stridewise._diagnosis import rendering
 from stridewise._frameworks.base import MODELS
 from stridewise._frameworks.model import Model
 from stridewise._frameworks.releases import UnsupportedRelease
-from stridewise.check import _building, _text
+from stridewise._frameworks.samples import UnusableDataset
+from stridewise.check import _building, _recording, _text
 from stridewise.check._excerpt import excerpt, names_read
-from stridewise.check._inputs import Inputs, parse_memory
-from stridewise.check._summary import check
+from stridewise.check._inputs import Inputs, NoInputs, parse_memory
+from stridewise.check._summary import Request, Summary
 
 _FAULTY, _UNCHECKED = 1, 2
 _COMMAND_LINE = "<command line>"
+# Only a framework that is imported can be made to allocate nothing.
+_IMPORTED_FIRST = "stridewise", "torch"
+_ELSEWHERE = re.compile(r"([^:()\[\]{},]+):(.*)", re.S)
 _NO_VALUES = """the weights have no values here: move code that runs them under
 `if __name__ == "__main__":`, or pass the built model to stridewise.summary"""
 _EXAMPLES = """examples:
   python -m stridewise.check model.py:Net --input B,3,224,224
   python -m stridewise.check 'model.py:UNet(depth=5)' --input 8,3,H,W --memory 8G
   python -m stridewise.check lm.models:GPT --input B,T=1..512:int64 --input mask:B,T:bool
+  python -m stridewise.check train.py:model --dataset train_ds
 
 A size is a number, or a name that is tried at several values: B, B=8, B=1/8/32 or T=1..512.
 The status is 0 if the model is sound, 1 if it has an error, and 2 if it could not be checked."""
@@ -43,24 +49,26 @@ class _Refusal(Exception):
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m stridewise.check",
-        description="Run a PyTorch or Stridewise model with no data and no weights. Print each\n"
-        "layer's output and the peak memory, and explain each size that does not fit.",
+        description="Run a PyTorch, Keras or Stridewise model with no data and no weights. Print\n"
+        "each layer's output and the peak memory, and explain each size that does not fit.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     add = parser.add_argument
     add("model", metavar="FILE:MODEL",
-        help="a file or module, and a class, function or model in it")  # fmt: skip
-    add("--input", action="append", required=True, metavar="[KEYWORD:]SIZES[:DTYPE]",
+        help="a file or module and a class, function or model in it, or a .keras file")  # fmt: skip
+    add("--input", action="append", default=[], metavar="[KEYWORD:]SIZES[:DTYPE]",
         help="one argument of forward; may be repeated")  # fmt: skip
+    add("--dataset", metavar="[FILE:]DATASET",
+        help="take the inputs and the labels from a dataset, a loader or arrays")  # fmt: skip
     add("--memory", metavar="LIMIT", help="fail if the peak is over this, such as 8G")
-    add("--train", action="store_true", help="count what training keeps (PyTorch only)")
+    add("--train", action="store_true", help="count what training keeps (PyTorch and Keras)")
     add("--json", type=rendering.output_file, metavar="FILE", help="also write the report as JSON")
     return parser
 
 
-def _inputs(texts: list[str]) -> Inputs:
+def _inputs(texts: list[str]) -> tuple[tuple[str, ...], dict[str, str]]:
     """In `mask:B,T` the first word is a keyword; in `B:int64` it is a size."""
     args, kwargs = [], {}
     for text in texts:
@@ -70,7 +78,9 @@ def _inputs(texts: list[str]) -> Inputs:
             kwargs[first] = rest
         else:
             args.append(text)
-    return Inputs(tuple(args), kwargs)
+    if texts:
+        Inputs(tuple(args), kwargs)  # A mistake is told before the model is loaded.
+    return tuple(args), kwargs
 
 
 def _import_name(path: Path) -> str:
@@ -84,7 +94,7 @@ def _import_name(path: Path) -> str:
     return ".".join(names)
 
 
-def _loader(where: str, wanted: set[str]) -> tuple[Callable[[], ModuleType], Path | None]:
+def _loader(where: str, *wanted: set[str]) -> tuple[Callable[[], ModuleType], Path | None]:
     if not where.endswith(".py") and os.sep not in where:
         try:
             found = importlib.util.find_spec(where)
@@ -99,7 +109,7 @@ def _loader(where: str, wanted: set[str]) -> tuple[Callable[[], ModuleType], Pat
         raise _Refusal(f"there is no file {where!r}")
     if not path.is_file() or not spec:
         raise _Refusal(f"cannot read {where!r} as a Python file")
-    code = excerpt(path.read_bytes(), str(path), wanted)
+    code = excerpt(path.read_bytes(), str(path), spec.name, *wanted)
 
     def load() -> ModuleType:
         assert spec
@@ -111,14 +121,18 @@ def _loader(where: str, wanted: set[str]) -> tuple[Callable[[], ModuleType], Pat
     return load, path
 
 
-def _load(where: str, wanted: set[str]) -> ModuleType:
-    """A file may make models as it is imported, so the import too must allocate no weights."""
-    load, path = _loader(where, wanted)
-    is_source = path is not None and path.suffix == ".py"
+def _imports(path: Path | None, packages: str) -> bool:
+    is_source = path is not None and path.suffix == ".py" and path.is_file()
     source = path.read_text(errors="replace") if path and is_source else ""
+    return bool(re.search(rf"^\s*(import|from)\s+({packages})", source, re.M))
+
+
+def _load(where: str, *wanted: set[str]) -> ModuleType:
+    """A file may make models as it is imported, so the import too must allocate no weights."""
+    load, path = _loader(where, *wanted)
     sys.argv = [where]
-    for package in MODELS:  # Only a framework that is imported can be made to allocate nothing.
-        if re.search(rf"^\s*(import|from)\s+{package}", source, re.M):
+    for package in _IMPORTED_FIRST:
+        if _imports(path, package):
             importlib.import_module(package)
     module: ModuleType = _building.build(load)
     return module
@@ -134,13 +148,15 @@ def _models_in(module: ModuleType) -> list[str]:
     ]
 
 
-def _evaluate(where: str, expression: str) -> Any:
-    """Returns a model, or what makes one."""
+def _compiled(expression: str, examples: str) -> CodeType:
     try:
-        code = compile(expression or "None", _COMMAND_LINE, "eval")
+        return compile(expression.strip() or "None", _COMMAND_LINE, "eval")
     except SyntaxError:
-        raise _Refusal(f"cannot read {expression!r}: write Net, or Net(10, width=64)") from None
-    module = _load(where, names_read(code))
+        raise _Refusal(f"cannot read {expression!r}: write {examples}") from None
+
+
+def _evaluate(module: ModuleType, where: str, expression: str, code: CodeType) -> Any:
+    """Returns a model, or what makes one."""
     models, name = _models_in(module), re.split(r"\W", expression)[0]
     if not expression and len(models) == 1:
         return vars(module)[models[0]]
@@ -150,9 +166,7 @@ def _evaluate(where: str, expression: str) -> Any:
     return _building.build(lambda: eval(code, vars(module)))
 
 
-def _model(target: str) -> Model:
-    where, _, expression = target.partition(":")
-    given = _evaluate(where, expression.strip())
+def _adapted(given: Any, where: str, expression: str) -> Model:
     hint = f"\ngive its arguments: '{where}:{expression or 'Net'}(...)'"
     try:
         model = _building.build(given) if _building.is_maker(given) else given
@@ -164,12 +178,54 @@ def _model(target: str) -> Model:
         raise _Refusal(f"{error}{hint}") from None
 
 
+def _dataset(module: ModuleType, where: str, code: CodeType) -> Any:
+    if missing := sorted(names_read(code) - vars(module).keys() - vars(builtins).keys()):
+        raise _Refusal(f"{where} has no {missing[0]!r}")
+    if (dataset := _building.build(lambda: eval(code, vars(module)))) is None:
+        raise _Refusal("the dataset is None")
+    return dataset
+
+
+def _model_and_dataset(target: str, data: str | None) -> tuple[Model, Any]:
+    """A file that has both is run once."""
+    where, _, expression = (each.strip() for each in target.partition(":"))
+    code = _compiled(expression, "Net, or Net(10, width=64)")
+    match = _ELSEWHERE.fullmatch(data or "")
+    data_where, data_expression = match.groups() if match else (where, data or "")
+    data_code = _compiled(data_expression, "train_ds, data.py:train_ds or '(x, y)'")
+    is_together = data_where == where
+    if _building.is_saved(where):
+        if data and is_together:
+            raise _Refusal("say which file has the dataset, as in --dataset data.py:train_ds")
+        if not os.path.exists(where):
+            raise _Refusal(f"there is no file {where!r}")
+        module = _load(data_where, names_read(data_code)) if data else None
+        model = _building.adapted(_building.load(where, is_compiled=bool(data)))
+    else:
+        also = [names_read(data_code)] if data and is_together else []
+        module = _load(where, names_read(code), *also)
+        model = _adapted(_evaluate(module, where, expression, code), where, expression)
+        module = module if is_together else _load(data_where, names_read(data_code))
+    return model, _dataset(module, data_where, data_code) if module and data else None
+
+
+def _may_be_kerass(target: str) -> bool:
+    where = target.partition(":")[0]
+    if _building.is_saved(where):
+        return True
+    try:
+        path = Path(where) if where.endswith(".py") else _loader(where, set())[1]
+        return where.startswith("keras") or _imports(path, "keras|tensorflow")
+    except (_Refusal, OSError):
+        return False
+
+
 def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
     packages = [sys.modules[name] for name in MODELS if name in sys.modules]
     folders = [each.__path__[0] + os.sep for each in packages]
     others = *folders, ast.__file__, "<frozen", _COMMAND_LINE
     frames = traceback.extract_tb(error.__traceback__)
-    return [frame for frame in frames if not frame.filename.startswith(others)]
+    return [frame for frame in frames if frame.filename and not frame.filename.startswith(others)]
 
 
 def _complain(text: str) -> int:
@@ -177,37 +233,57 @@ def _complain(text: str) -> int:
     return _UNCHECKED
 
 
-def _why_not_built(error: BaseException) -> str:
+def _why(error: BaseException) -> str:
     lines = traceback.format_list(_users_frames(error)) + traceback.format_exception_only(error)
     if _building.needs_values(error):
         lines.append(_NO_VALUES)
-    return f"the model could not be built:\n{''.join(lines).rstrip()}"
+    return "".join(lines).rstrip()
 
 
 def main(argv: list[str]) -> int:
     try:
         return _check(argv)
-    except UnsupportedRelease as error:
+    except (_Refusal, UnsupportedRelease, UnusableDataset) as error:
         return _complain(str(error))
+
+
+def _result(options: argparse.Namespace, request: Request) -> Summary:
+    subject = "the model could not be built"
+    try:
+        model, dataset = _model_and_dataset(options.model, options.dataset)
+        subject = "the dataset could not give a batch"
+        inputs = request.inputs_for(model, dataset)
+    except NoInputs:
+        if options.dataset:
+            raise _Refusal("the dataset's batch has no tensor for the model") from None
+        _parser().error("the model declares no input, so --input or --dataset is required")
+    except (_Refusal, UnsupportedRelease, UnusableDataset):
+        raise
+    except (Exception, SystemExit) as error:
+        if (result := request.of_error(error)) is not None:
+            return result
+        subject = subject.replace("model", "model or its dataset") if options.dataset else subject
+        raise _Refusal(f"{subject}:\n{_why(error)}") from None
+    if options.train and not model.has_autograd:
+        raise _Refusal(
+            "--train is only for PyTorch's and Keras's models: Stridewise has no autograd"
+        )
+    return request.check(model, inputs)
 
 
 def _check(argv: list[str]) -> int:
     parser = _parser()
     options = parser.parse_args(argv)
     try:
-        inputs = _inputs(options.input)
+        args, kwargs = _inputs(options.input)
         memory = None if options.memory is None else parse_memory(options.memory)
     except ValueError as error:
         parser.error(str(error))
-    try:
-        model = _model(options.model)
-    except (_Refusal, UnsupportedRelease) as refusal:
-        return _complain(str(refusal))
-    except (Exception, SystemExit) as error:
-        return _complain(_why_not_built(error))
-    if options.train and not model.has_autograd:
-        return _complain("--train is only for PyTorch's models: Stridewise has no autograd")
-    result = check(model, inputs, memory, options.train)
+    if args and options.dataset:
+        parser.error("give --input or --dataset, and not both")
+    is_recorded = bool(options.dataset) or _may_be_kerass(options.model)
+    with _recording.recording(is_recorded, with_taps=True):
+        result = _result(options, Request(args, kwargs, memory, options.train))
     print(_text.render(result._report, rendering.form_for(sys.stdout)), end="")
     try:
         if options.json:

@@ -11,11 +11,14 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import NamedTuple
 
+from stridewise._doctor import loading
+
 _DEFINITIONS = ast.ClassDef, ast.FunctionDef
 _WORK = ast.For, ast.While, ast.With
 # Methods by which a script goes on building a model, a list of layers or a configuration.
 _CHANGING = {"append", "extend", "insert", "pop", "update", "add_module", "set_submodule"}
 _CHANGING |= {"register_buffer", "register_parameter", "to", "half", "bfloat16", "double", "float"}
+_CHANGING |= {"add", "build", "compile"}
 
 
 class _Statement(NamedTuple):
@@ -67,22 +70,32 @@ def _may_bind_unseen(node: ast.stmt) -> bool:
     return is_star or (isinstance(node, ast.ClassDef) and bool(node.decorator_list))
 
 
+def _receivers(statement: ast.stmt, method: str) -> set[str]:
+    """The names whose `method` the statement calls."""
+    nodes = () if isinstance(statement, _DEFINITIONS) else ast.walk(statement)
+    return {_root(n.value) for n in nodes if isinstance(n, ast.Attribute) and n.attr == method}
+
+
 def _length_of_opening(statements: list[_Statement], wanted: set[str]) -> int:
-    """Up to where the names are bound; or if none is, up to the loop after the last class."""
+    """Up to where the names are bound; or if none is, up to the loop after the last class, or
+    to where a Keras model is fitted."""
     places = range(len(statements))
     firsts = [next((i for i in places if name in statements[i].binds), -1) for name in wanted]
     if (last := max(firsts, default=-1)) >= 0:
         return last + 1
     last = max((i for i in places if isinstance(statements[i].node, ast.ClassDef)), default=0)
-    return next((i for i in places[last:] if isinstance(statements[i].node, _WORK)), len(places))
+    loops = (i for i in places[last:] if isinstance(statements[i].node, _WORK))
+    compiled = set().union(*(_receivers(each.node, "compile") for each in statements))
+    fits = (i for i in places if compiled & _receivers(statements[i].node, "fit"))
+    return min(next(loops, len(places)), next(fits, len(places)))
 
 
-def excerpt(source: bytes, file: str, wanted: set[str]) -> CodeType:
-    """The code that gives the `wanted` names their values."""
+def excerpt(source: bytes, file: str, module: str, *wanted: set[str]) -> CodeType:
+    """The code that gives each set of `wanted` names their values. An empty one is a model's."""
     nodes = ast.parse(source, file).body
     statements = [_analysed(node, file) for node in nodes if not _is_main_block(node)]
-    kept = set(range(_length_of_opening(statements, wanted)))
-    needed, known = set(wanted), set[str]()
+    kept = set(range(max(_length_of_opening(statements, each) for each in wanted)))
+    needed, known = set[str]().union(*wanted), set[str]()
     while needed != known:
         known = set(needed)
         for i, each in enumerate(statements):
@@ -90,4 +103,7 @@ def excerpt(source: bytes, file: str, wanted: set[str]) -> CodeType:
                 kept.add(i)
                 needed |= each.reads
     body = [statements[i].node for i in sorted(kept)]
-    return compile(ast.Module(body, []), file, "exec", dont_inherit=True)
+    code = compile(ast.Module(body, []), file, "exec", dont_inherit=True)
+    if not loading.is_on:
+        return code
+    return loading.tapped(code, module, source, lambda tree, _: setattr(tree, "body", body))

@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from stridewise import _core
 from stridewise._frameworks.layouts import dtype_name, is_array, meta_twin
+from stridewise._frameworks.samples import Sample, is_tensor, map_items, name_of
 
 Shapes = tuple[tuple[int, ...], ...]
 """A shape for each input."""
@@ -21,6 +22,10 @@ _BATCH_SIZES, _IMAGE_SIZES, _OTHER_SIZES = (2, 1, 7), (224, 256, 225), (44, 37, 
 _APART = 8  # Different names get different sizes, so that they are not equal by chance.
 
 
+class NoInputs(TypeError):
+    """None of the arguments is a tensor."""
+
+
 class Input:
     """One tensor among the arguments. A dim is a size or a name."""
 
@@ -28,6 +33,7 @@ class Input:
         self.dims, self.dtype, self.label = dims, dtype, "input"
         self.order = list(range(len(dims)))
         self.example_strides: tuple[int, ...] | None = None
+        self.sample: Sample | None = None
 
     def strides(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         if self.example_strides is not None and list(shape) == self.dims:
@@ -57,7 +63,10 @@ def _is_shape(value: Any) -> bool:
 class Inputs:
     """The arguments of a call, with an Input in place of each tensor."""
 
-    def __init__(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> None:
+    def __init__(
+        self, args: tuple[Any, ...], kwargs: Mapping[str, Any], is_channels_last: bool = False
+    ) -> None:
+        self._first_spatial = 1 if is_channels_last else 2
         self.tensors: list[Input] = []
         self._given: dict[str, list[int]] = {}
         self._tree = [self._read(arg) for arg in args], self._read(dict(kwargs))
@@ -65,7 +74,7 @@ class Inputs:
             if isinstance(value, Input):
                 value.label = keyword
         if not self.tensors:
-            raise TypeError('give the shape of an input, such as "B,3,224,224" or (8, 3, 224, 224)')
+            raise NoInputs('give the shape of an input, such as "B,3,224,224" or (8, 3, 224, 224)')
         self.names = list(
             dict.fromkeys(d for each in self.tensors for d in each.dims if isinstance(d, str))
         )
@@ -80,16 +89,22 @@ class Inputs:
     def _read(self, value: Any) -> Any:
         if isinstance(value, str):
             self.tensors.append(self._parse(value))
+        elif isinstance(value, Sample):
+            self.tensors.append(Input(list(value.shadow.shape), value.dtype))
+            self.tensors[-1].sample = value
         elif is_array(value):
             twin = meta_twin(value)
             example = Input(list(twin.shape), dtype_name(twin.dtype))
             example.order = list(twin.dim_order())
             example.example_strides = tuple(map(abs, twin.stride()))
             self.tensors.append(example)
+        elif is_tensor(value):  # It is another framework's, and has no strides.
+            self.tensors.append(self._parse(",".join(str(size or "B") for size in value.shape)))
+            self.tensors[-1].dtype = name_of(value.dtype)
         elif value and _is_shape(value):
             self.tensors.append(self._parse(",".join(map(str, value))))
         else:
-            return _map_items(value, self._read)
+            return map_items(value, self._read)
         return self.tensors[-1]
 
     def _parse(self, text: str) -> Input:
@@ -138,7 +153,8 @@ class Inputs:
         return [(i, 0) for i, each in enumerate(self.tensors) if first and each.dims[:1] == first]
 
     def is_spatial(self, place: Place) -> bool:
-        return len(self.tensors[place[0]].dims) >= 4 and place[1] >= 2
+        rank = len(self.tensors[place[0]].dims)
+        return rank >= 4 and 0 <= place[1] - self._first_spatial < rank - 2
 
     def _values_of(self, name: str) -> list[int]:
         if name in self._given:
@@ -172,17 +188,9 @@ class Inputs:
 
         def fill(value: Any) -> Any:
             is_input = isinstance(value, Input)
-            return tensors[self.tensors.index(value)] if is_input else _map_items(value, fill)
+            return tensors[self.tensors.index(value)] if is_input else map_items(value, fill)
 
         return fill(self._tree)
-
-
-def _map_items(value: Any, function: Callable[[Any], Any]) -> Any:
-    if isinstance(value, dict):
-        return {key: function(item) for key, item in value.items()}
-    if isinstance(value, (tuple, list)):
-        return getattr(type(value), "_make", type(value))([function(item) for item in value])
-    return value
 
 
 def resized(shapes: Shapes, places: list[Place], size: int) -> Shapes:

@@ -13,7 +13,7 @@ from stridewise.check._run import Fault, Key, Run, Runner, key_of
 from stridewise.check._text import amount, assignment, listed
 
 # The other rules are about what a whole program keeps or reads.
-_WARNINGS = "scrambled-axes", "suspect-broadcast", "aliased-write"
+_WARNINGS = "scrambled-axes", "suspect-broadcast", "aliased-write", "size-mismatch"
 
 
 def _rendered(finding: Json) -> list[Json]:
@@ -27,8 +27,9 @@ def _has_error(run: Run) -> bool:
 
 
 class Reporter:
-    def __init__(self, runner: Runner, memory: int | None) -> None:
-        self.runner, self.memory = runner, memory
+    def __init__(self, runner: Runner, memory: int | None, earlier: list[Json]) -> None:
+        """`earlier` is what a watch found while the model and its dataset were made."""
+        self.runner, self.memory, self.earlier = runner, memory, earlier
         self.trials = runner.inputs.trials()
         dtypes = None
         while dtypes != runner.dtypes:  # a run may find that an input is of indices
@@ -85,6 +86,9 @@ class Reporter:
             for finding in run.report["findings"]:
                 if finding["kind"] in _WARNINGS:
                     found.setdefault(key_of(finding), finding | {"sizes": trial.values})
+        for finding in self.earlier:
+            if finding["kind"] in _WARNINGS:
+                found.setdefault(key_of(finding), finding | {"sizes": {}})
         name = self.runner.inputs.batch_name() or ""
         outputs = [(trial, run.output) for trial, run in sound if run.output is not None]
         singles = [pair for pair in outputs if pair[0].values.get(name) == 1]
@@ -186,6 +190,17 @@ class Reporter:
             "complete": run.is_complete,
             "peak_bytes": self._peak(run),
         }
+
+
+def of_early_error(finding: Json, library: str, memory: int | None, train: bool) -> Json:
+    """The report for an error that came before any run, in making the model or a batch."""
+    more: Json = {"sizes": {}, "when": "", "repair": ""}
+    trial = {"sizes": {}, "shapes": [], "failed": True, "complete": False, "peak_bytes": 0}
+    report: Json = {"version": 1, "findings": _rendered(finding | more), "trials": [trial]}
+    report |= {key: [] for key in ("copies", "steps", "layers", "working_sizes", "not_called")}
+    report |= dict.fromkeys(["parameters", "weight_bytes", "peak_bytes"], 0)
+    report |= {"model": "", "library": library, "train": train, "sizes": {}}
+    return report | {"memory_limit": memory, "needs_values": None}
 
 
 def _outputs(table: list[Json]) -> dict[tuple[object, ...], Json]:

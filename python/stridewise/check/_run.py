@@ -76,7 +76,7 @@ def _wrong_arguments(model: Model, args: Any, kwargs: Any) -> str:
         signature.bind(*args, **kwargs)
         return ""
     names = ", ".join(signature.parameters)
-    return f"it is called as forward({names}), and each argument needs an input of its own"
+    return f"it is called as {model.method}({names}), and each argument needs an input of its own"
 
 
 def _hints(finding: Json, error: Exception) -> tuple[int, ...]:
@@ -135,7 +135,7 @@ class _Pass:
 
     def make(self) -> Run:
         with self.model.running(self, self.runner.train) as report:
-            args, kwargs = self.runner.inputs.arguments(list(self._inputs()))
+            args, kwargs = self.model.bound(*self.runner.inputs.arguments(list(self._inputs())))
             try:
                 self._finish(self.model.call(args, kwargs, self.runner.train))
             except Exception as error:
@@ -146,7 +146,10 @@ class _Pass:
     def _inputs(self) -> Iterator[Any]:
         inputs, site = self.runner.inputs.tensors, sites.at(sites.NOWHERE)
         for each, shape, dtype in zip(inputs, self.shapes, self.runner.dtypes, strict=True):
-            tensor = self.model.empty(shape, each.strides(shape), dtype, site, "the caller")
+            if each.sample and each.sample.shadow.shape == shape:
+                tensor = self.model.like(each.sample)
+            else:
+                tensor = self.model.empty(shape, each.strides(shape), dtype, site, "the caller")
             self._add_row(each.label, "", self.model.shadows(tensor))
             yield tensor
 

@@ -28,10 +28,11 @@ def axes(runner: Runner, shapes: Shapes) -> list[Axis]:
     places = [(i, d) for i, shape in enumerate(shapes) for d in range(len(shape))]
     places = [place for place in places if place not in inputs.batch_places()]
     if spatial := [place for place in places if inputs.is_spatial(place)]:
-        dims = inputs.tensors[spatial[0][0]].dims[2:]
+        sizes = [[shape[d] for j, d in spatial if j == i] for i, shape in enumerate(shapes)]
+        dims = [inputs.tensors[i].dims[d] for i, d in spatial if i == spatial[0][0]]
         usual = ["D", "H", "W"][-len(dims) :]
         names = [dim if isinstance(dim, str) else n for dim, n in zip(dims, usual, strict=False)]
-        alike = [p for p in spatial if shapes[p[0]][2:] == shapes[spatial[0][0]][2:]]
+        alike = [p for p in spatial if sizes[p[0]] == sizes[spatial[0][0]]]
         found.append(Axis(list(dict.fromkeys(names)), alike))
     found += [Axis([name], inputs.places(name)) for name in inputs.names]
     found = [axis for axis in found if axis.places != inputs.batch_places()]
@@ -170,7 +171,7 @@ def sizes_that_work(runner: Runner, tried: list[Shapes]) -> list[Json]:
     """Searches from the first run that has each fault, until an axis accounts for it."""
     found: list[Json] = []
     searched: set[Key] = set()
-    for shapes in tried:
+    for shapes in () if runner.model.has_fixed_inputs else tried:
         left = runner.run(shapes).faults.keys() - searched
         searched |= left
         for axis in axes(runner, shapes):

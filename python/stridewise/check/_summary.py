@@ -1,13 +1,15 @@
 """summary() and its result."""
 
+import inspect
 import json
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from stridewise._diagnosis.rendering import write_atomically
+from stridewise._frameworks import base
 from stridewise._frameworks.model import Model
-from stridewise.check import _building, _report, _text
+from stridewise.check import _building, _recording, _report, _text
 from stridewise.check._inputs import Inputs, parse_memory
 from stridewise.check._run import Runner
 
@@ -41,10 +43,54 @@ class Summary:
         return _text.render(self._report).rstrip("\n")
 
 
-def check(model: Model, inputs: Inputs, memory: int | None, train: bool) -> Summary:
-    if train and not model.has_autograd:
-        raise ValueError("training can be checked only for PyTorch: Stridewise has no autograd")
-    return Summary(_report.Reporter(Runner(model, inputs, train), memory).report())
+class Request(NamedTuple):
+    """What a check is asked for."""
+
+    args: tuple[Any, ...]
+    kwargs: Mapping[str, Any]
+    memory: int | None
+    train: bool
+
+    def of_error(self, error: BaseException) -> Summary | None:
+        """The result, if an error in making the model or a batch can be explained."""
+        if not (finding := _recording.explain(error)):
+            return None
+        library = "keras" if base.model_type("keras") else "pytorch"
+        return Summary(_report.of_early_error(finding, library, self.memory, self.train))
+
+    def inputs_for(self, model: Model, dataset: Any) -> Inputs:
+        if dataset is not None:
+            args, kwargs, _ = model.batch_of(dataset() if inspect.isroutine(dataset) else dataset)
+            kwargs = {**kwargs, **self.kwargs}
+        elif self.args or self.kwargs:
+            args, kwargs = self.args, dict(self.kwargs)
+        else:
+            args, kwargs = model.declared_inputs()
+        return Inputs(args, kwargs, model.is_channels_last)
+
+    def check(self, model: Model, inputs: Inputs) -> Summary:
+        if self.train and not model.has_autograd:
+            raise ValueError(
+                "training can be checked only for PyTorch and Keras: Stridewise has no autograd"
+            )
+        earlier = _recording.findings()
+        with model.checking():
+            runner = Runner(model, inputs, self.train)
+            return Summary(_report.Reporter(runner, self.memory, earlier).report())
+
+
+def _made(model: Any, args: Sequence[Any], kwargs: Mapping[str, Any] | None) -> Any:
+    if _building.is_maker(model):
+        return _building.build(model, *args, **kwargs or {})
+    if args or kwargs:
+        raise TypeError("args and kwargs are for a constructor, and the model is built already")
+    return _building.load(os.fspath(model), True) if _building.is_saved(model) else model
+
+
+def _may_be_kerass(model: Any) -> bool:
+    adapter = _building.adapter_for(model) or _building.adapter_for(type(model))
+    is_in_use = base.model_type("keras") is not None or _building.is_saved(model)
+    return adapter.library == "keras" if adapter else is_in_use
 
 
 def summary(
@@ -55,23 +101,35 @@ def summary(
     kwargs: Mapping[str, Any] | None = None,
     memory: int | str | None = None,
     train: bool = False,
+    dataset: Any = None,
     **keyword_inputs: Any,
 ) -> Summary:
     """Run a model with no data, and report its layers, its memory and its faults.
 
-    `model` is a module of Stridewise's or of PyTorch's, and is left as it is. It may also be a
-    class or a function, which is called with `args` and `kwargs` and then allocates no weights.
+    `model` is a module of Stridewise's or of PyTorch's or a Keras model, and is left as it is. It
+    may also be a class or a function, which is called with `args` and `kwargs` and then allocates
+    no weights, or the path of a .keras file.
 
     An input is an example tensor, a shape, or a text such as "B,3,224,224" or "B,T=1..512:int64",
-    whose named sizes are tried at several values. Other values are passed on as they are.
+    whose named sizes are tried at several values. Other values are passed on as they are. A
+    Keras model that has an Input needs none. In their place, `dataset` is a tf.data.Dataset, a
+    PyDataset, a PyTorch Dataset or DataLoader, or arrays as in (x, y). At most one batch is taken
+    from it, and its labels are held to a Keras model's compiled loss.
 
-    `memory` is a limit, in bytes or as in "8G". With `train`, a PyTorch model runs in training
+    `memory` is a limit, in bytes or as in "8G". With `train`, the model runs in training
     mode, and the peak counts its gradients and what autograd saves.
     """
-    given = Inputs(inputs, keyword_inputs)
-    limit = None if memory is None else parse_memory(memory)
-    if _building.is_maker(model):
-        model = _building.build(model, *args, **kwargs or {})
-    elif args or kwargs:
-        raise TypeError("args and kwargs are for a constructor, and the model is built already")
-    return check(_building.adapted(model), given, limit, train)
+    request = Request(
+        inputs, keyword_inputs, None if memory is None else parse_memory(memory), train
+    )
+    if inputs and dataset is not None:
+        raise TypeError("give inputs or a dataset, and not both")
+    with _recording.recording(dataset is not None or _may_be_kerass(model)):
+        try:
+            adapted = _building.adapted(_made(model, args, kwargs))
+            given = request.inputs_for(adapted, dataset)
+        except Exception as error:
+            if (result := request.of_error(error)) is None:
+                raise
+            return result
+        return request.check(adapted, given)

@@ -101,6 +101,13 @@ def _memory(report: Json) -> str:
     return text
 
 
+def _working_folder() -> str:
+    try:
+        return os.path.join(os.getcwd(), "")
+    except OSError:  # It has been deleted.
+        return ""
+
+
 def _totals(report: Json) -> Iterator[tuple[str, str]]:
     count = report["parameters"]
     parameters = "1 parameter" if count == 1 else f"{count:,} parameters"
@@ -115,7 +122,7 @@ def _totals(report: Json) -> Iterator[tuple[str, str]]:
     for each in report["working_sizes"]:
         yield "to work", f"as the model stands, {each['text']}"
     if place := report["needs_values"]:
-        file = _plain(place["file"].removeprefix(os.path.join(os.getcwd(), "")))
+        file = _plain(place["file"].removeprefix(_working_folder()))
         yield "stopped", f"at {file}:{place['line']}, which needs values; the rest is not checked"
 
 
@@ -128,6 +135,9 @@ def _verdict(report: Json) -> str:
 
 def render(report: Json, form: str = "text") -> str:
     """`form` is "text" or "color"."""
+    if not report["layers"]:  # The model or its batch could not be made.
+        errors = "\n".join(_finding(finding, form) for finding in report["findings"])
+        return f"{errors}\nstridewise: {_verdict(report)}\n"
     title = _plain(report["model"]) + _with(report["sizes"])
     parts = ["\n".join([title, textwrap.indent("\n".join(_table(report)), "  "), ""])]
     parts += [_finding(finding, form) for finding in report["findings"]]

@@ -22,8 +22,9 @@ from stridewise import _core
 from stridewise._diagnosis import sites, trampoline
 from stridewise._diagnosis.findings import Json
 from stridewise._doctor.session import Session
-from stridewise._frameworks import releases
-from stridewise._frameworks.model import Model, Observer
+from stridewise._frameworks import releases, samples
+from stridewise._frameworks.events import Event
+from stridewise._frameworks.model import ModuleTree, Observer
 from stridewise._frameworks.pytorch import older, shadows
 from stridewise._frameworks.repairs import FailedCall
 from stridewise.errors import StridewiseError
@@ -33,6 +34,8 @@ _NEEDS_VALUES = (
     fake_tensor.DynamicOutputShapeException,
     fake_tensor.UnsupportedOperatorException,
 )
+
+_SAMPLES_LOOKED_AT = 2
 
 # The line that built each module with weights, by id, for as long as the module lives.
 _built: dict[int, sites.Position] = {}
@@ -146,7 +149,16 @@ def _note_line(module: Any, name: str, tensor: Any) -> None:
         weakref.finalize(module, _built.pop, id(module))
 
 
-class PyTorchModel(Model):
+def first_loaded(dataset: Any) -> Any:
+    """A Dataset's samples are batched as a loader would. The random state is left as it was."""
+    data = torch.utils.data
+    with torch.random.fork_rng(devices=[]):
+        if isinstance(dataset, data.Dataset):
+            dataset = data.DataLoader(dataset, batch_size=_SAMPLES_LOOKED_AT)
+        return samples.first_of(dataset)
+
+
+class PyTorchModel(ModuleTree):
     library, has_autograd = "pytorch", True
     module_type, tensor_type = torch.nn.Module, torch.Tensor
 
@@ -215,6 +227,16 @@ class PyTorchModel(Model):
         return self._unwatched(
             lambda: torch.empty_strided(shape, strides, **options), site, spelling
         )
+
+    def like(self, sample: samples.Sample) -> Any:
+        source = sample.shadow
+        with torch._C.DisableTorchFunction(), sites.recording_at(sites.at(sites.NOWHERE)):
+            tensor = torch.empty(source.shape, dtype=getattr(torch, sample.dtype), device="cpu")
+            shadows.record(tensor, samples.SPELLING, Event.ELEMENTWISE, [source])
+        return tensor
+
+    def _first_batch(self, dataset: Any) -> Any:
+        return first_loaded(dataset)
 
     def _stand_in(self, tensor: Any, site: sites.Site, spelling: str) -> Any:
         def make() -> Any:
