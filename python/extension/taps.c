@@ -190,11 +190,16 @@ static PyObject *proxy_update(PyObject *object, PyObject *value) {
                        PyObject_CallFunctionObjArgs(tap->function, self->value, value, NULL));
 }
 
+/* The interpreter has counted the call of the proxy towards the limit of recursion, which a
+ * recursion through a library's wrapper, such as lru_cache, would then reach too soon. */
 static PyObject *call_through(proxy *self, PyObject *arguments, PyObject *keywords) {
     self->arguments = arguments;
     self->keywords = keywords;
     push(&running_calls, &self->base);
+    Py_LeaveRecursiveCall();
     PyObject *result = PyObject_Call(self->value, arguments, keywords);
+    if (Py_EnterRecursiveCall(""))
+        Py_CLEAR(result);
     pop(&running_calls, &self->base);
     return result;
 }

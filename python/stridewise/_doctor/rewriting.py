@@ -242,7 +242,7 @@ class _Rewriter:
 
     def call(self, node: ast.Call, flags: int) -> ast.expr:
         callee = node.func
-        name = getattr(callee, "attr", None) or getattr(callee, "id", "")
+        name: str = getattr(callee, "attr", "") or getattr(callee, "id", "")
         if type(callee) is ast.Attribute:
             callee = _with(callee, value=self.value(callee.value))
         else:
