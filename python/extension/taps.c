@@ -364,9 +364,13 @@ static PyObject *apply_tap(PyObject *object, PyObject *value) {
         return tap_callable(tap, value);
     case PY_TAP_READ:
         py_read_value(tap, value);
-        if (tap->flags & PY_TAP_RESIZES)
-            py_forget_array(value);
-        return Py_NewRef(value);
+        if (!(tap->flags & PY_TAP_RESIZES))
+            return Py_NewRef(value);
+        /* This one says whether the call that follows must be made plain. */
+        if (py_sort_of(value) != PY_SORT_NDARRAY)
+            Py_RETURN_FALSE;
+        py_forget_array(value);
+        Py_RETURN_TRUE;
     case PY_TAP_AUGMENTED:
         /* The interpreter appends to a string in place, if nothing else holds it. */
         if (PyUnicode_CheckExact(value) && !PyUnicode_CompareWithASCIIString(tap->name, "+="))

@@ -8,6 +8,7 @@ Each new node has the position of the one that it stands for. The extension's ta
 import ast
 import enum
 import operator
+import sys
 from collections.abc import Callable
 from types import CodeType
 from typing import Any, TypeVar
@@ -112,6 +113,15 @@ def _is_plain_test(node: ast.expr) -> bool:
     return isinstance(node, ast.Compare) and all(
         isinstance(each, (ast.Name, ast.Constant)) for each in (node.left, *node.comparators)
     )
+
+
+def _resized(call: ast.Call) -> ast.expr | None:
+    """The variable that a resize may be given, if a proxy would add a reference to it, and so
+    make NumPy refuse. From Python 3.14 even a bound method is one reference too many."""
+    owner = getattr(call.func, "value", None)
+    if getattr(owner, "attr", getattr(owner, "id", "")) == "ndarray" and call.args:
+        return call.args[0] if isinstance(call.args[0], (ast.Name, ast.Attribute)) else None
+    return owner if isinstance(owner, ast.Name) and sys.version_info >= (3, 14) else None
 
 
 class _Rewriter:
@@ -252,11 +262,6 @@ class _Rewriter:
         call = _with(node, func=callee, args=args, keywords=keywords)
         if (type(callee) is ast.Name and name in _IDLE_CALLS) or name == "getrefcount":
             return call
-        if args and name == "resize" and ast.unparse(node.func).endswith("ndarray.resize"):
-            if type(array := args[0]) is not ast.Starred:  # A proxy would add a reference to it.
-                tap = self.tap(array, _READ, flags=Flag.RESIZES)
-                args[0] = _at(array, ast.Subscript(tap, array, _LOAD))
-            return call
         tap = self.tap(callee, Kind.CALL, name, None, flags | _CALL_FLAGS.get(name, 0))
         call.func = _at(callee, ast.Subscript(tap, callee, _LOAD))
         # The compiler starts a method's call at the method's name, if that is on a later line.
@@ -266,6 +271,9 @@ class _Rewriter:
         if is_on_later_line and not is_spread and not is_long:
             call.lineno = callee.end_lineno or node.lineno
             call.col_offset = max((callee.end_col_offset or 0) - len(name), 0)
+        if array := _resized(node) if name == "resize" else None:
+            tap = self.tap(array, _READ, flags=Flag.RESIZES)
+            return _at(node, ast.IfExp(_at(array, ast.Subscript(tap, array, _LOAD)), node, call))
         return call
 
     def comprehension(self, node: Any) -> Any:
