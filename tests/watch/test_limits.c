@@ -70,8 +70,29 @@ TEST(aliases_reach_a_limit_only_if_their_sites_differ) {
     }
 }
 
+TEST(an_unknown_size_is_written_as_none_and_takes_no_memory) {
+    sw_watch *watch = sw_watch_start(SW_WATCH_RECORD);
+    int64_t batch = sw_watch_unknown_size();
+    sw_event event = {.struct_size = sizeof event,
+                      .shape = SW_DIMS(batch, 3),
+                      .strides = SW_DIMS(3, 1),
+                      .dtype = SW_UINT8,
+                      .storage_nbytes = 3 * batch,
+                      .device = "meta"};
+    SW_AUTO sw_tensor *rows = sw_watch_event_at(LINE(1), &event);
+    SW_AUTO sw_tensor *flat = sw_view(rows, SW_DIMS(-1));
+    char *text = sw_explain(flat, SW_PLAIN);
+    assert_contains(text, "(None, 3)");
+    assert_contains(text, "(None,)");
+    sw_free(text);
+    sw_report *report = report_of(watch);
+    assert_int_equal(sw_report_peak_bytes(report), 0);
+    sw_report_release(report);
+}
+
 int main(void) {
     RUN_TESTS(cmocka_unit_test(copies_past_the_limit_leave_room_for_findings),
               cmocka_unit_test(findings_past_the_limit_are_admitted),
-              KEEPING(aliases_reach_a_limit_only_if_their_sites_differ));
+              KEEPING(aliases_reach_a_limit_only_if_their_sites_differ),
+              KEEPING(an_unknown_size_is_written_as_none_and_takes_no_memory));
 }

@@ -156,7 +156,8 @@ def _named_in(value: Any, name: str, depth: int = 0) -> Iterator[tuple[str, Shad
 
 def _cited_in(frames: Sequence[FrameType], text: str) -> list[tuple[str, Shadow]]:
     """The innermost tensor for each shape in the message, if there is one for each of two."""
-    cited, found = list(dict.fromkeys(rules.cited_shapes(text))), {}
+    cited = list(dict.fromkeys(rules.cited_shapes(text)))
+    found: dict[shadows.Static, Shadow] = {}
     for frame in frames[::-1] if len(cited) == 2 else ():
         known = (shadows.shadow_of(value) for value in frame.f_locals.values())
         found |= {shadows.static_of(x): x for x in known if x is not None}
@@ -376,7 +377,7 @@ def _read(
     if not finding and inner and not node:
         finding = _of_function(frames, inner[-1], origin, copy)
     if not finding and node:
-        index = shadows.carrier_of(node.inputs[1]) if len(node.inputs) > 1 else None
+        index: Any = shadows.carrier_of(node.inputs[1]) if len(node.inputs) > 1 else None
         is_readable = index is not None and shadows.is_eager(index) and index.dtype.is_integer
         finding = _of_op(node, origin, copy, index._numpy() if is_readable else None)
     return (lambda: finding) if finding else None

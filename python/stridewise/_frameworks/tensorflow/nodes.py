@@ -50,7 +50,7 @@ class Node:
         if known is None and _core._recorded_site()[0] and (shape := shadows.shape_of(tensor)):
             known = events.dense(events.UNWATCHED, Event.CREATE, shape, shadows.dtype_of(tensor))
             shadows.assign(tensor, known)
-        return shadows.or_stand_in(known if type(known) is Shadow else None, tensor)
+        return known if type(known) is Shadow else shadows.stand_in(tensor)
 
     def shadows(self, start: int = 0, end: int | None = None) -> list[Shadow | None]:
         return [self.shadow(position) for position in range(len(self.inputs))[start:end]]
@@ -59,7 +59,7 @@ class Node:
         """The value of an input that is an integer or a short list of them; None if not known."""
         value = self.inputs[position]
         if isinstance(value, (list, tuple)):
-            items = Node("Pack", value, {}.get, self.held_by)
+            items = Node("Pack", value, lambda _: None, self.held_by)
             return [_or_unknown(items.numbers(k, depth + 1)) for k in range(len(value))]
         if (tensor := shadows.carrier_of(value)) is None:
             is_integral = isinstance(value, (int, numpy.integer, numpy.ndarray))

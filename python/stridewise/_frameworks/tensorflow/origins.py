@@ -80,9 +80,8 @@ def _public_name(frame: FrameType) -> str:
     if name in ("Function", "ConcreteFunction"):
         return "tf.function"
     function = frame.f_globals.get(name)
-    exported = inspect.isfunction(function) and getattr(
-        inspect.unwrap(function), "_tf_api_names", ()
-    )
+    function = inspect.unwrap(function) if inspect.isfunction(function) else None
+    exported = getattr(function, "_tf_api_names", ())
     return str(min(exported, key=len)).rpartition(".")[2] if exported else name
 
 

@@ -52,7 +52,8 @@ _FUNCTIONS = {
     "resize": {"images": f"height width channel | {_IMAGES}"},
 }
 _ORDINALS = "first", "second", "third", "fourth", "fifth", "sixth"
-_SHAPE = r"[\[(]((?:\d+|None|\?)(?:(?:, ?| )(?:\d+|None|\?))*|),?[\])]"
+# This leaves out "indices[0]" and "[0, 5)".
+_SHAPE = r"(?<!\w)(?:\[{0}\]|\({0}\))".format(r"(?:(?:\d+|None|\?)(?:, ?| |(?=[\])])))*")
 _MIXED_DTYPES = (
     r"was expected to be an? \w+ tensor|does not match type|have the same dtype|Incompatible type"
     r"|conversion requested dtype|that don't all match|but got dtype"

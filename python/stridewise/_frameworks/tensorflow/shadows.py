@@ -179,24 +179,24 @@ def fitted(known: Any, tensor: Any) -> Any:
 
 
 def of(tensor: Any) -> Shadow | None:
-    """The shadow of a tensor or a variable's handle, if it has a history."""
-    known = held_by(tensor)
-    return known if type(known) is Shadow else None
+    """The shadow of a tensor or of a variable's handle, if it has a history."""
+    return known if type(known := held_by(tensor)) is Shadow else None
 
 
-def or_stand_in(shadow: Any, tensor: Any) -> Any:
-    if shadow is not None or is_opaque(tensor) or (shape := shape_of(tensor)) is None:
-        return shadow
-    return events.stand_in(shape, dtype_of(tensor))
+def stand_in(tensor: Any) -> Shadow | None:
+    shape = None if is_opaque(tensor) else shape_of(tensor)
+    return None if shape is None else events.stand_in(shape, dtype_of(tensor))
 
 
 def known_or_stand_in(value: Any) -> Any:
     """What is known of an argument of a function, which may be another framework's array."""
     if (tensor := carrier_of(value)) is None:
         return base.shadow_of(value)
-    return or_stand_in(held_by(tensor), tensor)
+    known = held_by(tensor)
+    return stand_in(tensor) if known is None else known
 
 
 def shadow_of(value: object) -> Shadow | None:
-    tensor = carrier_of(value)
-    return None if tensor is None else or_stand_in(of(tensor), tensor)
+    if (tensor := carrier_of(value)) is None:
+        return None
+    return stand_in(tensor) if (shadow := of(tensor)) is None else shadow
