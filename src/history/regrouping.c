@@ -18,6 +18,11 @@
 #include "history/axes.h"
 #include "history/provenance.h"
 
+enum {
+    MOST_COORDINATES = 4,
+    MOST_POINTS_IN_ROW = 8
+};
+
 /* The axes of a shape that are longer than 1. */
 typedef struct {
     int count;
@@ -210,6 +215,21 @@ static bool only_regroups_parts(const swi_step *step, const block *part) {
     return has_parts;
 }
 
+/* A shape such as (-1, 3) cuts short rows into points, and the rows may be 3 by chance. That is no
+ * chance after a transpose, or after a join of one tensor for each coordinate. */
+static bool lists_points(const swi_step *step, const block *part) {
+    sw_dims written = step->call.lists[0];
+    int64_t width = swi_step_size(step, step->rank - 1);
+    if (step->parent->rank != 2 || step->rank != 2 || written.count != 2 ||
+        written.values[0] != -1 || !marks_nest(part) || width > MOST_COORDINATES ||
+        part->old->sizes[1] > MOST_POINTS_IN_ROW * width)
+        return false;
+    swi_blame rows =
+        swi_blame_origin((swi_blame){.step = step->parent, .fault = SW_FAULT_SIZE, .dims = {0}});
+    return !swi_reorders(step->parent) &&
+           (!rows.step || !rows.step->parent || rows.step->effect == SWI_SHARED);
+}
+
 /* The old axis `from` and the new axis `to` have one size. A batch size or a 2 repeats by chance.
  */
 static bool is_scramble(const swi_step *step, const block *part, int from, int to) {
@@ -217,7 +237,7 @@ static bool is_scramble(const swi_step *step, const block *part, int from, int t
     if (history != SAYS_NOTHING)
         return history == FORGETS_A_TRANSPOSE;
     if (is_cut_from_one_axis(step, part) || is_plain_with_previous(step) || is_skew(step, part) ||
-        only_regroups_parts(step, part))
+        only_regroups_parts(step, part) || lists_points(step, part))
         return false;
     if (!marks_nest(part) || is_permutation(part))
         return true;

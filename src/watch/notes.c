@@ -187,10 +187,17 @@ void swi_notes_visit(swi_storage_visitor *visit, void *context) {
     swi_watch_unlock();
 }
 
+/* In `a[rows][:, columns]`, a write to the second copy is meant for what the first was made from.
+ */
+static swi_notes *first_original(swi_notes *source) {
+    swi_notes *earlier = source && source->is_untouched_copy ? source->copy.original : NULL;
+    return earlier && earlier->handles > 0 ? earlier : source;
+}
+
 void swi_note_copy(swi_notes_slot *slot, const swi_step *step, swi_notes_slot *source) {
     swi_watch_lock();
-    swi_notes *notes = *slot, *original = *source;
-    if (original && original->is_untouched_copy)
+    swi_notes *notes = *slot, *original = first_original(*source);
+    if (*source && (*source)->is_untouched_copy)
         swi_judge_second_copy(step);
     swi_note_read(source);
     if (notes)

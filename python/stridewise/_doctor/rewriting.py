@@ -210,8 +210,10 @@ class _Rewriter:
 
     def access(self, node: Any, update: type | None = None, flags: int = 0) -> Any:
         """An item or an attribute, to be got, set, or updated with an operator."""
-        owner = self.value(node.value)
         is_item = type(node) is ast.Subscript
+        # No tap knows the iterator in `a.flat[i] = v`, so the attribute stands for the write.
+        sets_flat = type(node.ctx) is ast.Store and getattr(node.value, "attr", "") == "flat"
+        owner = self.value(node.value, Flag.IS_DISCARDED * (is_item and sets_flat))
         if update or not _is_literal(node.value):
             kind = Kind.GET_ITEM if is_item else Kind.GET_ATTRIBUTE
             tap = self.update(node, kind, update) if update else self.tap(node, kind, flags=flags)

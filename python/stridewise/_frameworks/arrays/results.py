@@ -117,8 +117,7 @@ def _gather(call: Call, shape: Shape) -> Step:
         if (axis := call.axis(2, 0 if x.dim() == 1 else None)) is None:
             return _unknown(call, shape)
         index = (*[slice(None)] * (axis % x.dim()), index)
-    kind = Event.GATHER if call.name == "getitem" else Event.COMPUTE
-    return Step(kind, *indices.gathering(x, index))
+    return Step(Event.GATHER, *indices.gathering(x, index))
 
 
 def _tile(call: Call, shape: Shape) -> Step:

@@ -96,6 +96,10 @@ def record(op: Operation, call: Call) -> bool:
         _assign(call)
     elif op.kind is Kind.AUGMENTED and op.result is op.operands[0]:
         _update(op, call)
+    elif op.name == "flat" and (op.is_discarded or op.kind is Kind.SET_ATTRIBUTE):
+        _write("flat[...] = ...", call.inputs[0], call.inputs[1:], Write.SOME)
+    elif call.name == "nan_to_num" and op.result is op.operands[0]:
+        _write(call.spelling, call.inputs[0], (), Write.SOME)
     elif call.name in (_METHODS if op.kind is Kind.METHOD else _FUNCTIONS):
         is_fill = call.name not in ("sort", "partition", "shuffle") and len(call.inputs) == 1
         _write(
