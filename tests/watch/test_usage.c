@@ -224,8 +224,32 @@ TEST(each_allocation_may_fail) {
     fail_each_allocation(follow_everything, NULL);
 }
 
+static sw_tensor *shaped_at(const sw_site *site, sw_dims shape) {
+    return sw_zeros_at(site, shape, SW_FLOAT32, SW_META);
+}
+
+TEST(data_is_held_to_a_declared_input) {
+    sw_watch *watch = sw_watch_start(SW_WATCH_RECORD);
+    SW_AUTO sw_tensor *declared = shaped_at(LINE(1), SW_DIMS(1, 24, sw_watch_unknown_size()));
+    SW_AUTO sw_tensor *fitting = shaped_at(LINE(2), SW_DIMS(8, 24, 5));
+    SW_AUTO sw_tensor *cropped = shaped_at(LINE(3), SW_DIMS(8, 16, 5));
+    SW_AUTO sw_tensor *single = shaped_at(LINE(4), SW_DIMS(24, 5));
+    assert_null(sw_watch_declared_at(LINE(9), fitting, declared, true));
+    assert_null(sw_watch_declared_at(LINE(9), fitting, declared, false));
+    sw_error *error = sw_watch_declared_at(LINE(9), single, declared, true);
+    assert_int_equal(sw_finding_cause(sw_error_finding(error))->line, 4);
+    assert_contains(sw_error_message(error), "(1, 24, None), and gets (24, 5)");
+    sw_error_release(error);
+    error = sw_watch_declared_at(LINE(9), NULL, declared, false);
+    assert_non_null(error);
+    sw_error_release(error);
+    assert_null(sw_watch_declared_at(LINE(9), cropped, declared, false));
+    assert_found(watch, SW_SIZE_MISMATCH, 3);
+}
+
 int main(void) {
-    RUN_TESTS(cmocka_unit_test(the_first_write_after_a_value_was_saved_is_blamed),
+    RUN_TESTS(cmocka_unit_test(data_is_held_to_a_declared_input),
+              cmocka_unit_test(the_first_write_after_a_value_was_saved_is_blamed),
               cmocka_unit_test(a_freed_graph_is_blamed_on_what_the_second_pass_had_no_use_for),
               cmocka_unit_test(a_result_inherits_the_cut_that_is_least_likely_to_be_meant),
               cmocka_unit_test(every_fault_is_worded_with_nothing_known_and_others_are_refused),

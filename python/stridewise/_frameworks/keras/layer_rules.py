@@ -23,25 +23,17 @@ def _subject(call: "LayerCall") -> str:
     return layers.name_of(call.layer)
 
 
-def _rank(call: "LayerCall", x: Shadow, spec: Any) -> Json | None:
-    least, most = spec.ndim or spec.min_ndim or 0, spec.ndim or spec.max_ndim or x.dim()
-    if least <= x.dim() <= most:
+def _rank(call: "LayerCall", x: Shadow, least: int, most: int | None) -> Json | None:
+    wanted = max(least, x.dim() if most is None else min(most, x.dim()))
+    if not (finding := sizes.check_shapes(call.spelling, [Rule(x, "the input", "_ " * wanted)])):
         return None
-    bound = "" if spec.ndim else "at least " if x.dim() < least else "at most "
-    wanted = least if x.dim() < least else most
-    message = f"{_subject(call)} expects {bound}{wanted} dims and gets {x.dim()}"
-    finding = sizes.check_shapes(call.spelling, [Rule(x, "the input", "_ " * wanted)])
-    # The engine's fix adds a batch, which a symbolic tensor or a layer's result has already.
-    fixes = (
-        finding["fixes"]
-        if finding
-        and not tensors.trail_of(x)
-        and not events.is_unknown(x.size(0) if x.dim() else 0)
-        else []
-    )
-    return finding and trails.with_sequences(
-        finding | {"message": message, "fixes": fixes}, x, wanted
-    )
+    bound = "" if least == most else "at least " if x.dim() < least else "at most "
+    finding["message"] = f"{_subject(call)} expects {bound}{wanted} dims and gets {x.dim()}"
+    # The engine's fix adds a batch, which only data that the program passes itself can lack.
+    is_fed = any(each.is_trainer for each in call.outwards())
+    if is_fed or tensors.trail_of(x) or any(map(events.is_unknown, x.shape)):
+        finding["fixes"] = []
+    return trails.with_sequences(finding, x, wanted)
 
 
 def _changed(call: "LayerCall", message: str, model: Any) -> Json | None:
@@ -76,7 +68,7 @@ def _axis(call: "LayerCall", x: Shadow, dim: int, wanted: int) -> Json | None:
 def _spec(call: "LayerCall", _: Exception) -> Attempts:
     spec, x = call.layer.input_spec, call.inputs[0]
     if hasattr(spec, "axes") and not call.record.is_container:
-        yield _rank(call, x, spec)
+        yield _rank(call, x, spec.ndim or spec.min_ndim or 0, spec.ndim or spec.max_ndim)
         wanted = dict(enumerate(spec.shape or ())) | (spec.axes or {})
         yield from (_axis(call, x, dim, size) for dim, size in wanted.items() if size)
 
@@ -84,7 +76,8 @@ def _spec(call: "LayerCall", _: Exception) -> Attempts:
 def _window(call: "LayerCall", _: Exception) -> Attempts:
     x = call.inputs[0]
     for dim, (_stride, span) in layers.windows_of(call.layer, x.dim()).items():
-        purpose = f"for a {'kernel' if 'kernel_size' in layers.state_of(call.layer) else 'pool'} that spans {span}"
+        window = "pool" if "BasePooling" in call.record.kinds else "kernel"
+        purpose = f"for a {window} that spans {span}"
         yield sizes.check_least(call.spelling, x, dim, span, purpose)
 
 
@@ -144,7 +137,7 @@ def _attention(call: "LayerCall", _: Exception) -> Attempts:
 def _recurrent(call: "LayerCall", _: Exception) -> Attempts:
     if call.record.kinds.isdisjoint({"RNN", "Bidirectional"}) or "ConvLSTM" in call.record.kinds:
         return
-    yield _rank(call, call.inputs[0], type("Spec", (), {"ndim": 3}))
+    yield _rank(call, call.inputs[0], 3, 3)
     state = layers.state_of(layers.state_of(call.layer).get("forward_layer", call.layer))
     units = layers.state_of(state["cell"]).get("units")
     given = {id(x) for x in tensors.leaves(call.kwargs.get("initial_state", call.args[1:2]))}
@@ -160,23 +153,12 @@ def _recurrent(call: "LayerCall", _: Exception) -> Attempts:
 
 
 def _lookup(call: "LayerCall", _: Exception) -> Attempts:
-    table = (
-        layers.state_of(call.layer).get("_embeddings") if "Embedding" in call.record.kinds else None
-    )
-    if table is not None and (values := tensors.integers_in(call.values[0])):
-        arguments = (
-            Argument(tensors.known(table), "its table", True),
-            Argument(call.inputs[0], "the input"),
-        )
-        yield operands.check_indices(
-            call.spelling,
-            Choice.ENTRIES,
-            *arguments,
-            values,
-            dim=0,
-            size=table.shape[0],
-            ignored=None,
-        )
+    variable = layers.state_of(call.layer).get("_embeddings")
+    if variable is not None and (values := tensors.integers_in(call.values[0])):
+        table = Argument(tensors.known(variable), "its table", is_parameter=True)
+        lookup = Choice.ENTRIES, table, Argument(call.inputs[0], "the input"), values
+        rows = variable.shape[0]
+        yield operands.check_indices(call.spelling, *lookup, dim=0, size=rows, ignored=None)
 
 
 def _as_built(call: "LayerCall", _: Exception) -> Attempts:

@@ -10,7 +10,6 @@ from stridewise._diagnosis import claims, findings, operands, sizes
 from stridewise._diagnosis.claims import Claim, Property
 from stridewise._diagnosis.findings import Json
 from stridewise._diagnosis.operands import Argument, Choice
-from stridewise._diagnosis.sizes import Rule
 from stridewise._frameworks import events
 from stridewise._frameworks.arrays.calls import names
 from stridewise._frameworks.keras import running, tensors, trails
@@ -161,7 +160,10 @@ class LossCall(Call):
         rule = self._of_sparse if "sparse" in self.name.lower() else self._of_dense
         if (finding := rule(true, predicted)) or self.weights is None:
             return finding
-        axes = " ".join(f"d{dim}" for dim in range(predicted.dim() - 1))
-        forms = [" ".join(axes.split()[:count]) for count in range(predicted.dim())]
-        weights = Rule(self.weights, "sample_weight", " | ".join([axes, *forms, f"{axes} _"]), True)
-        return sizes.check_shapes(self.spelling, [Rule(predicted, "y_pred", f"{axes} _"), weights])
+        pairs = enumerate(zip(self.weights.shape, predicted.shape[:-1], strict=False))
+        dim = next((dim for dim, (given, own) in pairs if given not in (1, own)), None)
+        if dim is None:
+            return None
+        message = f"{self.name} gets {self.weights.size(dim)} weights for {predicted.size(dim)} values"
+        sides = (self.weights, dim, "sample_weight"), (predicted, dim, "y_pred")
+        return sizes.compare(self.spelling, message, *sides)

@@ -24,6 +24,7 @@ class Call:
 
     is_users = False
     """Whether the function is the program's own."""
+    is_trainer = False
     is_repeat = False
     """Whether an earlier call was like this one, so that nothing under it need be recorded."""
     spelling = ""

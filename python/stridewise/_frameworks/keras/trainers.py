@@ -54,6 +54,10 @@ def forget_all() -> None:
 
 
 class TrainerCall(Call):
+    """fit, evaluate, predict, or one of those for a single batch."""
+
+    is_trainer = True
+
     def begin(self) -> None:
         given = self.frame.f_locals
         self.model, self.data = given["self"], given.get("x")
