@@ -68,6 +68,8 @@ class LayerCall(Call):
     def end(self, result: Any) -> None:
         if self.is_inner:
             return
+        if self.frame.f_code.co_name == "stateless_call":
+            result = result[0]
         layer, record, results = self.layer, self.record, tensors.leaves(result)
         inner = () if record.is_leaf else self._inner_results(results)
         for number, each in enumerate(results):

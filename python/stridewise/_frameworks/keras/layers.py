@@ -22,7 +22,7 @@ _WIDTHS = "units", "filters", "output_dim", "depth_multiplier"
 _SPELLINGS = {"InputLayer": "Input", "Concatenate": "concatenate"}
 # These are Keras's, and only run other layers or the user's code.
 _CONTAINERS = {"Functional", "Sequential", "Pipeline"}
-_WRAPPERS = {"Lambda", "TorchModuleWrapper", "JaxLayer"}
+_WRAPPERS = {"Lambda", "TorchModuleWrapper"}
 
 
 class Record:

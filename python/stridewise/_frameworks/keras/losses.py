@@ -164,6 +164,8 @@ class LossCall(Call):
         dim = next((dim for dim, (given, own) in pairs if given not in (1, own)), None)
         if dim is None:
             return None
-        message = f"{self.name} gets {self.weights.size(dim)} weights for {predicted.size(dim)} values"
+        message = (
+            f"{self.name} gets {self.weights.size(dim)} weights for {predicted.size(dim)} values"
+        )
         sides = (self.weights, dim, "sample_weight"), (predicted, dim, "y_pred")
         return sizes.compare(self.spelling, message, *sides)

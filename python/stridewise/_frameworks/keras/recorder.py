@@ -30,6 +30,7 @@ def _hooks() -> Iterator[Hook]:
     yield Hook(keras.Layer.__init__, start=layers.note_construction)
     yield Hook(keras.layers.InputLayer.__init__, end=calls.note_input)
     yield running.hook(keras.Layer.__call__, calls.LayerCall)
+    yield running.hook(keras.Layer.stateless_call, calls.LayerCall)
     yield running.hook(keras.Operation.__call__, calls.OperationCall)
     yield running.hook(keras.Operation.symbolic_call, calls.OperationCall)
     yield running.hook(keras.Layer.add_weight, weights.Addition)

@@ -97,7 +97,7 @@ _users_hooks: dict[int, Hook] = {}
 def _set_listening(on: bool) -> bool:
     """Returns whether PyTorch's adapter was listening."""
     modes = tensors.adapter("torch", "pytorch.modes") if tensors.BACKEND == "torch" else None
-    return bool(modes and modes.set_function_mode(on))
+    return bool(modes and not modes.set_paused(not on))
 
 
 def _push(kind: type[Call], frame: FrameType) -> Call:

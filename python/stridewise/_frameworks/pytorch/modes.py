@@ -36,12 +36,14 @@ from stridewise._frameworks.pytorch import (
 )
 from stridewise._frameworks.pytorch.calls import Call
 from stridewise._frameworks.pytorch.operations import Role
+from stridewise._frameworks.pytorch.patches import pause
 
 
 class _ThreadState(threading.local):
     origin: tuple[sites.Site, str] | None = None
     """The site and spelling of the call that is running; None in the autograd engine itself."""
     in_call = False
+    was_on_before_pause = False
 
 
 _state = _ThreadState()
@@ -245,6 +247,16 @@ def set_function_mode(on: bool) -> bool:
     for mode in [*others[:place], _function_mode, *others[place:]] if on else others:
         torch._C._push_on_torch_function_stack(mode)
     return len(others) < len(stack)
+
+
+def set_paused(paused: bool) -> bool:
+    """Stops or resumes recording on this thread. Returns whether it was paused."""
+    was_paused, pause.is_on = pause.is_on, paused
+    if paused and not was_paused:
+        _state.was_on_before_pause = set_function_mode(False)
+    elif was_paused and not paused:
+        set_function_mode(_state.was_on_before_pause)
+    return was_paused
 
 
 @contextlib.contextmanager
