@@ -30,7 +30,7 @@ def configure(config: Any, is_asked: bool) -> None:
 
 
 def _tap_test_files(config: Any) -> None:
-    """pytest compiles these itself. It is given tapped code as if from its cache, so stores none."""
+    """pytest compiles these itself. It gets tapped code as if from its cache, so stores none."""
     rewrite: Any = sys.modules.get("_pytest.assertion.rewrite")
     if not all(hasattr(rewrite, name) for name in ("_read_pyc", "_rewrite_test")):
         return
