@@ -56,10 +56,10 @@ test: test-c test-python ## run the C tests and the Python tests
 
 check: test lint asan fuzz tsan emulated musl macos differential frameworks oldest packages ## run every check but coverage
 
-bench: needs-build .peers/installed .frameworks/installed ## run the benchmarks, or ONLY a section's, and rewrite docs/performance.md
+bench: needs-build .frameworks/installed ## run the benchmarks, or ONLY a section's, and rewrite docs/performance.md
 	$(call configure,build,-DSTRIDEWISE_BENCH=ON)
 	cmake --build build -j $(JOBS) --target bench_copy
-	.peers/bin/python bench/report.py $(if $(ONLY),"$(ONLY)")
+	.frameworks/bin/python bench/report.py $(if $(ONLY),"$(ONLY)")
 
 wheel: .venv/ready ## build an sdist and a self-contained wheel, in dist/
 	.venv/bin/pip install -q -r scripts/packagers.txt
