@@ -172,6 +172,19 @@ def test_workers_report_when_the_whole_job_is_signalled(tmp_path):
     run.assert_warned(-signal.SIGTERM)
 
 
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_a_worker_that_is_killed_outright_is_missed(tmp_path, method):
+    source = with_worker(method, "context.Process(target=work).start()", "os.kill(os.getpid(), 9)")
+    Run(tmp_path, source).assert_incomplete("a worker that was killed by signal 9")
+
+
+def test_a_pool_that_ends_its_busy_workers_leaves_no_gap(tmp_path):
+    main = "with context.Pool(2) as p: p.apply_async(time.sleep, [99]); p.map(work, [0])"
+    run = Run(tmp_path, with_worker("fork", main))
+    run.assert_warned()
+    assert not run.report["unwatched"]
+
+
 def test_a_worker_that_cannot_post_is_missed(tmp_path):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9))"
     run = Run(tmp_path, with_worker("fork", "context.Process(target=work).start()", limit))

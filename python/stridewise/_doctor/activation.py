@@ -35,16 +35,20 @@ def _start_recorder(package: str) -> None:
             raise
 
 
-def _follow_workers(function: str) -> None:
+def _follow_workers(function: str, *args: str) -> None:
     """That module is imported late, since it needs this one."""
     with guarded:
-        getattr(importlib.import_module("stridewise._doctor.workers"), function)()
+        getattr(importlib.import_module("stridewise._doctor.workers"), function)(*args)
 
 
 _triggers = [
     *(AfterImport(name, partial(_start_recorder, name)) for name in base.RECORDERS),
     AfterImport("multiprocessing.util", partial(_follow_workers, "follow_forks")),
     AfterImport("multiprocessing.spawn", partial(_follow_workers, "follow_spawns")),
+    *(
+        AfterImport(name, partial(_follow_workers, "follow_deaths", name))
+        for name in ("multiprocessing.popen_fork", "multiprocessing.popen_forkserver")
+    ),
 ]
 
 

@@ -21,9 +21,7 @@ from stridewise._doctor.guard import guarded, hide_our_frames
 Report = Callable[[BaseException | None], int]
 """It is given what made the process fail, or None, and returns the status for a success."""
 
-_SIGNALS = [
-    getattr(signal, f"SIG{name}") for name in ("TERM", "HUP", "INT", "USR1", "USR2", "XCPU")
-]
+SIGNALS = [getattr(signal, f"SIG{name}") for name in ("TERM", "HUP", "INT", "USR1", "USR2", "XCPU")]
 # The extension wakes the main thread through Python's handler for this harmless signal.
 _WAKING_SIGNAL = signal.SIGURG
 _FRAMES_FOR_REPORTING = 200
@@ -101,7 +99,7 @@ def _set_handler(number: int, handler: Any) -> Any:
     except BaseException as error:
         hide_our_frames(error)
         raise
-    if _state.reports and number in _SIGNALS:
+    if _state.reports and number in SIGNALS:
         _core._catch_signal(number, _WAKING_SIGNAL, _end_if_signalled)
     return previous
 
@@ -123,7 +121,7 @@ def _set_catching(is_on: bool) -> None:
     with contextlib.suppress(ValueError):  # Off the main thread, the extension does without this.
         if signal.getsignal(_WAKING_SIGNAL) in (signal.SIG_DFL, _end_if_signalled):
             signal.signal(_WAKING_SIGNAL, _end_if_signalled if is_on else signal.SIG_DFL)
-    for number in _SIGNALS:
+    for number in SIGNALS:
         _core._catch_signal(number, _WAKING_SIGNAL, _end_if_signalled if is_on else None)
 
 

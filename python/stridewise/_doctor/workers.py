@@ -12,7 +12,7 @@ from typing import Any
 
 from stridewise._diagnosis import sites
 from stridewise._doctor import crashes, endings
-from stridewise._doctor.activation import sessions
+from stridewise._doctor.activation import note_gap, sessions
 from stridewise._doctor.guard import guarded, hide_our_frames
 from stridewise._doctor.session import Session
 from stridewise._doctor.spool import Spool
@@ -102,6 +102,28 @@ def follow_forks() -> None:
     """This needs multiprocessing.util. Its hooks stay, and do nothing while no session is open."""
     os.register_at_fork(before=_open_spools)
     sys.modules["multiprocessing.util"].register_after_fork(_begin_forked, _begin_forked)
+
+
+@functools.cache
+def follow_deaths(module: str) -> None:
+    """The Popen of this module learns how a worker ended. One that is ended as a pool does it has
+    posted first, but nothing is posted after SIGKILL or a crash."""
+    popen = sys.modules[module].Popen
+    original: Callable[..., int | None] = popen.poll
+
+    @functools.wraps(original)
+    def poll(self: Any, *args: Any, **kwargs: Any) -> int | None:
+        was_running = self.returncode is None
+        try:
+            status = original(self, *args, **kwargs)
+        except BaseException as error:
+            hide_our_frames(error)
+            raise
+        if was_running and status and status < 0 and -status not in endings.SIGNALS:
+            note_gap(f"the last of a worker that was killed by signal {-status}")
+        return status
+
+    popen.poll = poll
 
 
 def briefing() -> str:
