@@ -165,6 +165,15 @@ def test_workers_report_when_left_running_and_when_their_pool_ends_them(tmp_path
     Run(tmp_path, with_worker(method, main)).assert_warned()
 
 
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_worker_reports_for_a_thread_that_outlives_its_target(tmp_path, method):
+    late = "import threading\ndef late(): threading.main_thread().join(); work()\n"
+    late += "def begin(): threading.Thread(target=late).start()\n"
+    Run(
+        tmp_path, late + with_worker(method, "context.Process(target=begin).start()")
+    ).assert_warned()
+
+
 def test_workers_report_when_the_whole_job_is_signalled(tmp_path):
     wait = "print('ready', flush=True); time.sleep(99)"
     source = with_worker("fork", "context.Process(target=work).start(); time.sleep(99)", wait)

@@ -1,9 +1,11 @@
 """Following multiprocessing, and so a DataLoader, into its workers, under any framework."""
 
+import atexit
 import functools
 import json
 import os
 import sys
+import threading
 import time
 import traceback
 from collections.abc import Callable
@@ -40,6 +42,14 @@ def finish() -> None:
     endings.finish(_post_all, None)
 
 
+def _finish_target() -> None:
+    """Some releases of Python wait for a worker's threads only after this."""
+    finish()
+    if threading.active_count() > 1:
+        endings.expect(_post_all)
+        atexit.register(finish)
+
+
 def await_if_signalled(ending: BaseException | None) -> None:
     """A scheduler signals the workers too, and they need a moment to post."""
     package = sys.modules.get("multiprocessing")
@@ -71,7 +81,7 @@ def _confirm_if_fatal(error: BaseException) -> None:
 
 def _follow_worker() -> None:
     """A process that fails prints its traceback and exits, and calls no hook."""
-    sys.modules["multiprocessing.util"].Finalize(None, finish, exitpriority=0)
+    sys.modules["multiprocessing.util"].Finalize(None, _finish_target, exitpriority=0)
     if not hasattr(traceback.print_exc, "__wrapped__"):  # A worker's worker inherits all this.
         traceback.print_exc = crashes.preceded_by(_confirm_if_fatal, traceback.print_exc)
         for module in _CARRIERS:
