@@ -103,7 +103,7 @@ def test_the_program_keeps_its_own_way_of_ending(tmp_path, ending, status):
     Run(tmp_path, START + check + WARNS + ending).assert_warned(status)
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGALRM, signal.SIGPIPE])
 def test_a_signal_kills_the_program_where_it_is_after_the_report(tmp_path, number):
     source = f"try: signal.raise_signal({number})\nfinally: print('went on', flush=True)"
     run = Run(tmp_path, f"{START}signal.signal({number}, signal.SIG_DFL)\n{WARNS}{source}")
@@ -132,6 +132,20 @@ def test_a_signal_kills_a_program_that_never_lets_go_of_the_gil(tmp_path):
     )
     command = [sys.executable, "-m", "stridewise", "main.py"]
     assert subprocess.run(command, cwd=tmp_path, timeout=120).returncode == -signal.SIGTERM
+
+
+def test_the_deadline_for_a_report_holds_though_the_program_handles_alarms(tmp_path):
+    """The alarm stands for the deadline, and comes while the report is stuck."""
+    source = """
+from stridewise._doctor.session import Session
+Session.stop = lambda *_: (signal.raise_signal(signal.SIGALRM), print("went on", flush=True))
+signal.signal(signal.SIGALRM, print)
+signal.raise_signal(15)
+"""
+    (tmp_path / "main.py").write_text(START + source)
+    command = [sys.executable, "-m", "stridewise", "main.py"]
+    done = subprocess.run(command, cwd=tmp_path, timeout=120, capture_output=True)
+    assert (done.returncode, done.stdout) == (-signal.SIGTERM, b"")
 
 
 def test_a_handler_that_raises_waits_until_the_report_is_made(tmp_path):

@@ -21,7 +21,8 @@ from stridewise._doctor.guard import guarded, hide_our_frames
 Report = Callable[[BaseException | None], int]
 """It is given what made the process fail, or None, and returns the status for a success."""
 
-SIGNALS = [getattr(signal, f"SIG{name}") for name in ("TERM", "HUP", "INT", "USR1", "USR2", "XCPU")]
+_NAMES = "TERM", "HUP", "INT", "QUIT", "ALRM", "PIPE", "USR1", "USR2", "XCPU"
+SIGNALS = [getattr(signal, f"SIG{name}") for name in _NAMES]
 # The extension wakes the main thread through Python's handler for this harmless signal.
 _WAKING_SIGNAL = signal.SIGURG
 _FRAMES_FOR_REPORTING = 200
@@ -73,7 +74,7 @@ def _end_if_signalled(*_: object) -> None:
     with _state.lock:
         if not _state.is_reporting:
             _state.is_reporting = True
-            with _handlers_put_off():
+            with _handlers_put_off(signal.SIGALRM):  # The extension has taken it for its deadline.
                 try:
                     _run_all(Signalled(signal.Signals(number).name))
                 finally:
