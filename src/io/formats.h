@@ -13,8 +13,8 @@ bool swi_legacy_torch_read(swi_io_context *io, sw_file *file);
 bool swi_plain_pickle_read(swi_io_context *io, sw_file *file);
 bool swi_shards_read(swi_io_context *io, sw_file *file);
 
-/* Returns the member that makes a zip archive PyTorch's, or NULL. */
-const swi_member *swi_torch_pickle(const swi_zip *zip);
+/* Says whether torch.save wrote a zip archive, even one that has lost its pickle. */
+bool swi_is_torch_archive(const swi_zip *zip);
 bool swi_torch_read(swi_io_context *io, sw_file *file, const swi_zip *zip);
 
 /* Reads the pickle of a NumPy array of objects, which starts `skip` bytes into the member. It sets

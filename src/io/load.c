@@ -11,7 +11,8 @@ static bool read_zip(swi_io_context *io, sw_file *file) {
     swi_zip zip;
     if (!swi_zip_read(io, file, &zip))
         return false;
-    return swi_torch_pickle(&zip) ? swi_torch_read(io, file, &zip) : swi_npz_read(io, file, &zip);
+    return swi_is_torch_archive(&zip) ? swi_torch_read(io, file, &zip)
+                                      : swi_npz_read(io, file, &zip);
 }
 
 static bool read_contents(swi_io_context *io, sw_file *file, bool may_be_index) {

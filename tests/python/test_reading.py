@@ -313,6 +313,8 @@ def test_what_is_missing_is_named(tmp_path):
     content = (RECORDED / "views.pt").read_bytes()
     with pytest.raises(ValueError, match='record "data/1" is missing'):
         load(content.replace(b"data/1", b"data/7"))
+    with pytest.raises(ValueError, match=r'record "data\.pkl" is missing'):
+        load(content.replace(b"data.pkl", b"data.bak"))
     done = run("inspect", "/dev/stdin", input=content, env=os.environ | {"TMPDIR": "/gone"})
     assert b'temporary folder "/gone"' in done.stderr
 

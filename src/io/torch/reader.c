@@ -46,15 +46,29 @@ bool swi_check_pickle(swi_io_context *io, const char *bytes, int64_t count) {
 
 /* ---- Zip archives ---- */
 
-const swi_member *swi_torch_pickle(const swi_zip *zip) {
+/* Finds the outermost member that is called `record` within some folder, or else gives NULL. */
+static const swi_member *find_outermost(const swi_zip *zip, const char *record) {
     const swi_member *found = NULL;
     for (size_t i = 0; i < zip->count; i++) {
-        const char *name = zip->members[i].name, *slash = strrchr(name, '/');
-        if (strcmp(slash ? slash + 1 : name, "data.pkl") == 0 &&
+        const char *name = zip->members[i].name;
+        if (strlen(name) < strlen(record))
+            continue;
+        const char *end = name + strlen(name) - strlen(record);
+        if (strcmp(end, record) == 0 && (end == name || end[-1] == '/') &&
             (!found || strlen(name) < strlen(found->name)))
             found = &zip->members[i];
     }
     return found;
+}
+
+bool swi_is_torch_archive(const swi_zip *zip) {
+    return find_outermost(zip, "data.pkl") ||
+           (find_outermost(zip, "data/0") && find_outermost(zip, "version"));
+}
+
+static bool refuse_missing(swi_io_context *io, const char *record) {
+    return swi_refuse_part(
+        io, record, "it is incomplete: its record %s is missing from the archive" SWI_AGAIN, NULL);
 }
 
 typedef struct archive {
@@ -106,9 +120,7 @@ static swi_payload *find_in_zip(swi_unpickler *u, const char *key, sw_dtype dtyp
     if (member && a->payloads[index])
         return a->payloads[index];
     if (!member) {
-        swi_refuse_part(u->io, name,
-                        "it is incomplete: its record %s is missing from the archive" SWI_AGAIN,
-                        NULL);
+        refuse_missing(u->io, name);
         return NULL;
     }
     if (member->size < nbytes) {
@@ -164,8 +176,10 @@ static bool read_archive(swi_unpickler *u, archive *a, const swi_member *pickle)
 }
 
 bool swi_torch_read(swi_io_context *io, sw_file *file, const swi_zip *zip) {
+    const swi_member *pickle = find_outermost(zip, "data.pkl");
+    if (!pickle)
+        return refuse_missing(io, "data.pkl");
     archive a = {.zip = zip, .payloads = swi_allocate_zeroed(zip->count, sizeof *a.payloads)};
-    const swi_member *pickle = swi_torch_pickle(zip);
     swi_unpickler *u = swi_unpickler_new(io, file, &file->input, pickle);
     file->format = "pt";
     bool succeeded = a.payloads && u && read_archive(u, &a, pickle);
