@@ -218,6 +218,12 @@ int swi_input_check_unchanged(const swi_input *input) {
                                                   : ESTALE;
 }
 
+bool swi_input_is_at(const swi_input *input, const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           status.st_dev == input->identity.device && status.st_ino == input->identity.inode;
+}
+
 static int wake(swi_input *input) {
     if (!input->parked_path || input->descriptor >= 0)
         return 0;

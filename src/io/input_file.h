@@ -58,6 +58,9 @@ void swi_input_rest(swi_input *input);
 /* Fails with ESTALE if a file that is still open has been written to since it was opened. */
 int swi_input_check_unchanged(const swi_input *input);
 
+/* Says whether the path leads to the regular file that was opened. */
+bool swi_input_is_at(const swi_input *input, const char *path);
+
 /* Makes a nameless file in TMPDIR, to be filled and then mapped. Close it even if this fails. */
 int swi_scratch_open(swi_input *scratch);
 int swi_scratch_append(swi_input *scratch, const void *bytes, int64_t count);

@@ -234,11 +234,27 @@ static bool check_inputs(swi_file_writer *writer) {
     return true;
 }
 
+/* A warning is not enough when the only copy of what is left out would be replaced. */
+static bool check_input_survives(swi_file_writer *writer) {
+    const sw_file *whole = writer->file;
+    if (writer->options.write || (!whole->foreign_count && !whole->module))
+        return true;
+    for (const sw_file *file = whole; file; file = file->next_shard)
+        if (swi_input_is_at(&file->input, writer->io.path))
+            return swi_refuse_name(
+                &writer->io, SW_VALUE_ERROR,
+                whole->foreign_count ? whole->tensors[whole->count].name : whole->module,
+                "it would replace its own input, and %s cannot be written whole\n"
+                "save it under another name");
+    return true;
+}
+
 static bool save(swi_file_writer *writer) {
     const sw_file *file = writer->file;
     const format *chosen = choose_format(writer);
     if (!chosen || (!file->path && !swi_list_tensors(&writer->io, writer->file)) ||
-        !swi_check_any_dtype(&writer->io, file) || !choose_tensors(writer))
+        !swi_check_any_dtype(&writer->io, file) || !check_input_survives(writer) ||
+        !choose_tensors(writer))
         return false;
     if (!file->path && file->metadata && chosen->write != swi_safetensors_write)
         return swi_refuse_request(&writer->io, SW_VALUE_ERROR,

@@ -307,6 +307,16 @@ def test_there_may_be_more_shards_than_descriptors(tmp_path, mmap):
     python(code, PROGRAM, mmap, cwd=tmp_path)
 
 
+@pytest.mark.parametrize("name", ["foreign.safetensors", "foreign.pt", "model.pt"])
+def test_a_conversion_that_leaves_something_out_does_not_replace_its_input(tmp_path, name):
+    path, content = tmp_path / name, (RECORDED / name).read_bytes()
+    path.write_bytes(content)
+    done = run("convert", path, path, "--dtype", "bfloat16")
+    assert done.returncode == 1 and b"would replace its own input" in done.stderr
+    assert path.read_bytes() == content
+    assert run("convert", path, path.with_stem("other")).returncode == 0
+
+
 def test_what_is_missing_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match=r'folder ".*gone" does not exist'):
         torch.load(tmp_path / "gone/a.pt")
