@@ -3,6 +3,10 @@
 
 #include <math.h>
 
+enum {
+    ITEMS_PER_QUESTION = 32 /* Signals are answered after so many items of a sequence. */
+};
+
 /* Keeps `object`, which it takes over and which may be NULL, until the call ends. */
 static bool hold(py_call *call, PyObject *object) {
     PY_AUTO PyObject *owned = object;
@@ -47,7 +51,8 @@ static bool convert_tuple(py_call *call, PyObject *tuple, swi_value_type type, s
     if (!take_items(call, value, type, Py_SIZE(tuple)))
         return false;
     for (size_t i = 0; i < value->count; i++)
-        if (!convert(call, PyTuple_GetItem(tuple, (Py_ssize_t)i), &value->items[i], depth + 1))
+        if (((i + 1) % ITEMS_PER_QUESTION == 0 && PyErr_CheckSignals() < 0) ||
+            !convert(call, PyTuple_GetItem(tuple, (Py_ssize_t)i), &value->items[i], depth + 1))
             return false;
     return true;
 }

@@ -1,6 +1,8 @@
 """Other threads, and other processes."""
 
 import contextlib
+import ctypes
+import functools
 import multiprocessing
 import signal
 import subprocess
@@ -73,6 +75,26 @@ def test_ctrl_c_ends_a_long_operation(endless, is_watched):
         with pytest.raises(KeyboardInterrupt), signalled(interrupt_once):
             eval(endless)
         assert x[:100_000].sum().item() == 100_000
+
+
+def test_ctrl_c_ends_the_reading_of_a_long_list():
+    """The first item trips the signal from compiled code, where Python cannot answer it."""
+    reached = []
+    trip = functools.partial(ctypes.pythonapi.PyErr_SetInterruptEx, int(signal.SIGUSR1))
+
+    class First:
+        __index__ = staticmethod(trip)
+
+    class Last:
+        __index__ = staticmethod(functools.partial(reached.append, True))
+
+    previous = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            torch.tensor([First(), *range(1000), Last()])
+    finally:
+        signal.signal(signal.SIGUSR1, previous)
+    assert not reached
 
 
 def test_a_signal_handler_may_compute_amid_an_operation():
