@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/escape.h"
 #include "base/memory.h"
 
 enum {
@@ -85,10 +86,6 @@ static bool read_deflated(swi_member_reader *reader, swi_bytes room) {
     return true;
 }
 
-static bool is_continuation(unsigned char byte) {
-    return (byte & 0xc0) == 0x80;
-}
-
 static bool refuse_characters(swi_member_reader *reader) {
     return swi_refuse_file(
         reader->io, "its pickle is damaged: a string does not stand for bytes" SWI_AGAIN, NULL);
@@ -107,7 +104,7 @@ static bool read_characters(swi_member_reader *reader, swi_bytes room) {
         int64_t used = 0;
         for (; used < packed.count && filled < room.count; used++) {
             unsigned char byte = packed.bytes[used];
-            if (lead ? !is_continuation(byte) : byte >= 0x80 && (byte & 0xfe) != 0xc2)
+            if (lead ? !swi_continues_character((char)byte) : byte >= 0x80 && (byte & 0xfe) != 0xc2)
                 return refuse_characters(reader);
             room.bytes[filled] = (unsigned char)(lead ? lead << 6 | (byte & 0x3f) : byte);
             lead = byte >= 0xc0 ? byte : 0;
@@ -124,7 +121,7 @@ bool swi_member_count_characters(swi_member_reader *reader, int64_t *count) {
             return false;
         int64_t found = 0;
         for (int64_t i = 0; i < reader->packed.count; i++)
-            found += is_continuation(reader->packed.bytes[i]) ? 0 : 1;
+            found += swi_continues_character((char)reader->packed.bytes[i]) ? 0 : 1;
         *count += found;
     }
     return true;
