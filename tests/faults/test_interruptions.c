@@ -115,7 +115,7 @@ TEST(an_interrupted_operation_fails_and_leaves_nothing) {
         "rand(40000).repeat_interleave(randint(0, 4, (40000,)).int())",
         "x = rand(300, 200); cat([x, x.double()], 1).flip(0).roll(3, 1).tril()",
         "pad(rand(2, 200, 200), (1, 2, 3, 4), 'reflect')",
-        "cross_entropy(rand(40000, 3), randint(0, 3, (40000,)))",
+        "cross_entropy(rand(140000, 3), randint(0, 3, (140000,)))",
         "mse_loss(rand(70000), rand(70000))",
         "conv2d(rand(2, 8, 40, 40), rand(16, 8, 3, 3))",
         "conv2d(rand(2, 40, 40, 8).permute(0, 3, 1, 2), rand(16, 8, 3, 3))",

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/interrupt.h"
 #include "base/struct_size.h"
 #include "explain/shape_rules.h"
 #include "ops/loss/loop.h"
@@ -151,6 +152,8 @@ static bool list_classes(swi_job *job, const swi_cross_entropy *task, int64_t co
     swi_copy(loss->positions.rank, loss->positions.shape, task->target, swi_elements(job, TARGET));
     *divisor = 0;
     for (int64_t i = 0; i < count; i++) {
+        if (i % SWI_STRETCH == 0 && swi_is_abandoned())
+            return false;
         if (list[i] == loss->options.ignore_index)
             list[i] = -1;
         else if (list[i] >= 0 && list[i] < loss->classes)
@@ -200,8 +203,10 @@ static bool run(swi_job *job, const swi_operand *out) {
         swi_convert(out->data, out->dtype, losses, SW_FLOAT64, count);
         return true;
     }
-    for (int64_t i = 0; i < count; i++)
-        total += losses[i];
+    SWI_EACH_STRETCH (first, stop, count) {
+        for (int64_t i = first; i < stop; i++)
+            total += losses[i];
+    }
     if (loss->options.reduction == SW_LOSS_MEAN)
         total = divisor == 0 ? NAN : total / divisor;
     swi_convert(out->data, out->dtype, &total, SW_FLOAT64, 1);
