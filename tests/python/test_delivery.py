@@ -254,3 +254,8 @@ def test_a_block_that_fails_leaves_its_error_alone_whatever_stderr_is(monkeypatc
     with pytest.raises(RuntimeError, match="cannot view"), sw.watch():
         sw.ones(2, 3).view(4)
     assert "[element-count]" in "".join(sys.stderr)
+
+
+@pytest.mark.parametrize("ending", ["sys.exit(256)", "os._exit(256)"])
+def test_a_status_that_the_system_takes_for_success_does_not_pass(ending, tmp_path):
+    Run(tmp_path, START + WARNS + ending).assert_warned()

@@ -99,7 +99,10 @@ def failure(subject: str, error: BaseException, is_explained: bool) -> Json:
 
 
 def is_success(error: BaseException | None) -> bool:
-    return error is None or (isinstance(error, SystemExit) and error.code in (None, 0))
+    """The system keeps only the lowest byte of an exit status."""
+    if not isinstance(error, SystemExit):
+        return error is None
+    return error.code is None or (isinstance(error.code, int) and error.code & 0xFF == 0)
 
 
 def preceded_by(notice: Callable[[BaseException], None], handler: Any) -> Callable[..., Any]:

@@ -82,7 +82,7 @@ def _end_if_signalled(*_: object) -> None:
 
 
 def _exit(status: int) -> None:
-    status = operator.index(status)
+    status = operator.index(status) & 0xFF
     with _state.lock:
         try:
             if not _state.is_reporting:
