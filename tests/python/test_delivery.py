@@ -103,7 +103,7 @@ def test_the_program_keeps_its_own_way_of_ending(tmp_path, ending, status):
     Run(tmp_path, START + check + WARNS + ending).assert_warned(status)
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGALRM, signal.SIGPIPE])
 def test_a_signal_kills_the_program_where_it_is_after_the_report(tmp_path, number):
     source = f"try: signal.raise_signal({number})\nfinally: print('went on', flush=True)"
     run = Run(tmp_path, f"{START}signal.signal({number}, signal.SIG_DFL)\n{WARNS}{source}")
@@ -132,6 +132,20 @@ def test_a_signal_kills_a_program_that_never_lets_go_of_the_gil(tmp_path):
     )
     command = [sys.executable, "-m", "stridewise", "main.py"]
     assert subprocess.run(command, cwd=tmp_path, timeout=120).returncode == -signal.SIGTERM
+
+
+def test_the_deadline_for_a_report_holds_though_the_program_handles_alarms(tmp_path):
+    """The alarm stands for the deadline, and comes while the report is stuck."""
+    source = """
+from stridewise._doctor.session import Session
+Session.stop = lambda *_: (signal.raise_signal(signal.SIGALRM), print("went on", flush=True))
+signal.signal(signal.SIGALRM, print)
+signal.raise_signal(15)
+"""
+    (tmp_path / "main.py").write_text(START + source)
+    command = [sys.executable, "-m", "stridewise", "main.py"]
+    done = subprocess.run(command, cwd=tmp_path, timeout=120, capture_output=True)
+    assert (done.returncode, done.stdout) == (-signal.SIGTERM, b"")
 
 
 def test_a_handler_that_raises_waits_until_the_report_is_made(tmp_path):
@@ -165,11 +179,33 @@ def test_workers_report_when_left_running_and_when_their_pool_ends_them(tmp_path
     Run(tmp_path, with_worker(method, main)).assert_warned()
 
 
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_worker_reports_for_a_thread_that_outlives_its_target(tmp_path, method):
+    late = "import threading\ndef late(): threading.main_thread().join(); work()\n"
+    late += "def begin(): threading.Thread(target=late).start()\n"
+    Run(
+        tmp_path, late + with_worker(method, "context.Process(target=begin).start()")
+    ).assert_warned()
+
+
 def test_workers_report_when_the_whole_job_is_signalled(tmp_path):
     wait = "print('ready', flush=True); time.sleep(99)"
     source = with_worker("fork", "context.Process(target=work).start(); time.sleep(99)", wait)
     run = Run(tmp_path, source, meanwhile=lambda pid: os.killpg(pid, signal.SIGTERM))
     run.assert_warned(-signal.SIGTERM)
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_a_worker_that_is_killed_outright_is_missed(tmp_path, method):
+    source = with_worker(method, "context.Process(target=work).start()", "os.kill(os.getpid(), 9)")
+    Run(tmp_path, source).assert_incomplete("a worker that was killed by signal 9")
+
+
+def test_a_pool_that_ends_its_busy_workers_leaves_no_gap(tmp_path):
+    main = "with context.Pool(2) as p: p.apply_async(time.sleep, [99]); p.map(work, [0])"
+    run = Run(tmp_path, with_worker("fork", main))
+    run.assert_warned()
+    assert not run.report["unwatched"]
 
 
 def test_a_worker_that_cannot_post_is_missed(tmp_path):
@@ -218,3 +254,8 @@ def test_a_block_that_fails_leaves_its_error_alone_whatever_stderr_is(monkeypatc
     with pytest.raises(RuntimeError, match="cannot view"), sw.watch():
         sw.ones(2, 3).view(4)
     assert "[element-count]" in "".join(sys.stderr)
+
+
+@pytest.mark.parametrize("ending", ["sys.exit(256)", "os._exit(256)"])
+def test_a_status_that_the_system_takes_for_success_does_not_pass(ending, tmp_path):
+    Run(tmp_path, START + WARNS + ending).assert_warned()

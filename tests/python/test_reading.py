@@ -307,12 +307,24 @@ def test_there_may_be_more_shards_than_descriptors(tmp_path, mmap):
     python(code, PROGRAM, mmap, cwd=tmp_path)
 
 
+@pytest.mark.parametrize("name", ["foreign.safetensors", "foreign.pt", "model.pt"])
+def test_a_conversion_that_leaves_something_out_does_not_replace_its_input(tmp_path, name):
+    path, content = tmp_path / name, (RECORDED / name).read_bytes()
+    path.write_bytes(content)
+    done = run("convert", path, path, "--dtype", "bfloat16")
+    assert done.returncode == 1 and b"would replace its own input" in done.stderr
+    assert path.read_bytes() == content
+    assert run("convert", path, path.with_stem("other")).returncode == 0
+
+
 def test_what_is_missing_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match=r'folder ".*gone" does not exist'):
         torch.load(tmp_path / "gone/a.pt")
     content = (RECORDED / "views.pt").read_bytes()
     with pytest.raises(ValueError, match='record "data/1" is missing'):
         load(content.replace(b"data/1", b"data/7"))
+    with pytest.raises(ValueError, match=r'record "data\.pkl" is missing'):
+        load(content.replace(b"data.pkl", b"data.bak"))
     done = run("inspect", "/dev/stdin", input=content, env=os.environ | {"TMPDIR": "/gone"})
     assert b'temporary folder "/gone"' in done.stderr
 

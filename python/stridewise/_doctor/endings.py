@@ -21,9 +21,8 @@ from stridewise._doctor.guard import guarded, hide_our_frames
 Report = Callable[[BaseException | None], int]
 """It is given what made the process fail, or None, and returns the status for a success."""
 
-_SIGNALS = [
-    getattr(signal, f"SIG{name}") for name in ("TERM", "HUP", "INT", "USR1", "USR2", "XCPU")
-]
+_NAMES = "TERM", "HUP", "INT", "QUIT", "ALRM", "PIPE", "USR1", "USR2", "XCPU"
+SIGNALS = [getattr(signal, f"SIG{name}") for name in _NAMES]
 # The extension wakes the main thread through Python's handler for this harmless signal.
 _WAKING_SIGNAL = signal.SIGURG
 _FRAMES_FOR_REPORTING = 200
@@ -75,7 +74,7 @@ def _end_if_signalled(*_: object) -> None:
     with _state.lock:
         if not _state.is_reporting:
             _state.is_reporting = True
-            with _handlers_put_off():
+            with _handlers_put_off(signal.SIGALRM):  # The extension has taken it for its deadline.
                 try:
                     _run_all(Signalled(signal.Signals(number).name))
                 finally:
@@ -83,7 +82,7 @@ def _end_if_signalled(*_: object) -> None:
 
 
 def _exit(status: int) -> None:
-    status = operator.index(status)
+    status = operator.index(status) & 0xFF
     with _state.lock:
         try:
             if not _state.is_reporting:
@@ -101,7 +100,7 @@ def _set_handler(number: int, handler: Any) -> Any:
     except BaseException as error:
         hide_our_frames(error)
         raise
-    if _state.reports and number in _SIGNALS:
+    if _state.reports and number in SIGNALS:
         _core._catch_signal(number, _WAKING_SIGNAL, _end_if_signalled)
     return previous
 
@@ -123,7 +122,7 @@ def _set_catching(is_on: bool) -> None:
     with contextlib.suppress(ValueError):  # Off the main thread, the extension does without this.
         if signal.getsignal(_WAKING_SIGNAL) in (signal.SIG_DFL, _end_if_signalled):
             signal.signal(_WAKING_SIGNAL, _end_if_signalled if is_on else signal.SIG_DFL)
-    for number in _SIGNALS:
+    for number in SIGNALS:
         _core._catch_signal(number, _WAKING_SIGNAL, _end_if_signalled if is_on else None)
 
 

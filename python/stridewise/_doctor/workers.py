@@ -1,9 +1,11 @@
 """Following multiprocessing, and so a DataLoader, into its workers, under any framework."""
 
+import atexit
 import functools
 import json
 import os
 import sys
+import threading
 import time
 import traceback
 from collections.abc import Callable
@@ -12,7 +14,7 @@ from typing import Any
 
 from stridewise._diagnosis import sites
 from stridewise._doctor import crashes, endings, loading
-from stridewise._doctor.activation import sessions
+from stridewise._doctor.activation import note_gap, sessions
 from stridewise._doctor.guard import guarded, hide_our_frames
 from stridewise._doctor.session import Session
 from stridewise._doctor.spool import Spool
@@ -38,6 +40,14 @@ def _post_all(_: BaseException | None) -> int:
 def finish() -> None:
     """A worker calls this at its orderly end."""
     endings.finish(_post_all, None)
+
+
+def _finish_target() -> None:
+    """Some releases of Python wait for a worker's threads only after this."""
+    finish()
+    if threading.active_count() > 1:
+        endings.expect(_post_all)
+        atexit.register(finish)
 
 
 def await_if_signalled(ending: BaseException | None) -> None:
@@ -71,7 +81,7 @@ def _confirm_if_fatal(error: BaseException) -> None:
 
 def _follow_worker() -> None:
     """A process that fails prints its traceback and exits, and calls no hook."""
-    sys.modules["multiprocessing.util"].Finalize(None, finish, exitpriority=0)
+    sys.modules["multiprocessing.util"].Finalize(None, _finish_target, exitpriority=0)
     if not hasattr(traceback.print_exc, "__wrapped__"):  # A worker's worker inherits all this.
         traceback.print_exc = crashes.preceded_by(_confirm_if_fatal, traceback.print_exc)
         for module in _CARRIERS:
@@ -102,6 +112,28 @@ def follow_forks() -> None:
     """This needs multiprocessing.util. Its hooks stay, and do nothing while no session is open."""
     os.register_at_fork(before=_open_spools)
     sys.modules["multiprocessing.util"].register_after_fork(_begin_forked, _begin_forked)
+
+
+@functools.cache
+def follow_deaths(module: str) -> None:
+    """The Popen of this module learns how a worker ended. One that is ended as a pool does it has
+    posted first, but nothing is posted after SIGKILL or a crash."""
+    popen = sys.modules[module].Popen
+    original: Callable[..., int | None] = popen.poll
+
+    @functools.wraps(original)
+    def poll(self: Any, *args: Any, **kwargs: Any) -> int | None:
+        was_running = self.returncode is None
+        try:
+            status = original(self, *args, **kwargs)
+        except BaseException as error:
+            hide_our_frames(error)
+            raise
+        if was_running and status and status < 0 and -status not in endings.SIGNALS:
+            note_gap(f"the last of a worker that was killed by signal {-status}")
+        return status
+
+    popen.poll = poll
 
 
 def briefing() -> str:
