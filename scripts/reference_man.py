@@ -19,7 +19,7 @@ The kernels to use, such as portable, in place of the best that the CPU runs.
 If not empty, there is no colour.
 .SH SEE ALSO
 .B python \\-m stridewise \\-\\-help
-for diagnosing a PyTorch program.
+for diagnosing a PyTorch, NumPy, Keras, TensorFlow or JAX program.
 """
 
 

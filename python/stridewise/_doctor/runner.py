@@ -38,8 +38,8 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="python -m stridewise",
         usage="%(prog)s [options] (PROGRAM | -m MODULE) [its arguments]",
-        description="Run a PyTorch program unchanged. Then say which line made the layout that\n"
-        "broke it, what is silently wrong, and which lines copy the most.",
+        description="Run a PyTorch, NumPy, Keras, TensorFlow or JAX program unchanged. Then say\n"
+        "which line caused its error, what is silently wrong, and which lines copy the most.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
