@@ -109,6 +109,17 @@ def _batched(stage: Stage, specs: Sequence[Any], given: Sequence[Any], size: Any
     return made
 
 
+def _of_either(stage: Stage) -> list[Any]:
+    """The element comes from one of several datasets, of which the first stands for all. A size in
+    which they differ starts here, unless a library has only added its last batch."""
+    others = [each for each in stage.parents if len(each.components) == len(stage.statics)][-2:]
+    pairs = (
+        zip(others[0].components, others[0].statics, stage.statics, strict=False) if others else ()
+    )
+    is_lenient = stage.origin.site.is_indirect
+    return [x if is_lenient or own == joined else None for x, own, joined in pairs]
+
+
 def _components(stage: Stage, dataset: Any, specs: Sequence[Any]) -> list[Any]:
     kind, state = type(dataset).__name__, vars(dataset)
     given = [each for parent in stage.parents for each in parent.components]
@@ -123,7 +134,7 @@ def _components(stage: Stage, dataset: Any, specs: Sequence[Any]) -> list[Any]:
             given = inner[0].components if inner else []
         given = given[-len(specs) :]
     if "Concatenate" in kind or "DirectedInterleave" in kind:
-        given = given[: len(specs)] if "Concatenate" in kind else given[-len(specs) :]
+        given = _of_either(stage)
     if len(given) != len(specs):
         given = [None] * len(specs)
     if "Window" in kind and "Group" not in kind:

@@ -338,7 +338,7 @@ def introduced(tensor: Any, spelling: str, source: Shadow | None = None) -> Shad
     """The shadow of a tensor that no op has made. `source` is that of the array that it copies."""
     if (shape := shadows.shape_of(tensor)) is None or shadows.is_opaque(tensor):
         return None
-    if source is None or not any(source.stride()):  # A stand-in has no history to pass on.
+    if source is None or not shadows.has_history(source):
         return events.dense(spelling, Event.CREATE, shape, shadows.dtype_of(tensor))
     return shadows.copied(spelling, shape, shadows.dtype_of(tensor), [source])
 

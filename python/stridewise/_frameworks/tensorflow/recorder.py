@@ -188,7 +188,9 @@ def _dataset_made(frame: FrameType, _: None) -> None:
 
 
 def _handed_over(frame: FrameType) -> None:
-    if (shadow := base.shadow_of(frame.f_locals["value"])) is not None and shadow.dim():
+    if (shadow := base.shadow_of(frame.f_locals["value"])) is not None and shadows.has_history(
+        shadow
+    ):
         _core._read([shadow])
         failures.samples.append(shadow)
 

@@ -48,6 +48,7 @@ _FUNCTIONS = {
     "sparse_softmax_cross_entropy_with_logits": {"logits": "... class", "labels": "..."},
     "sigmoid_cross_entropy_with_logits": {"logits": "...", "labels": "..."},
     "weighted_cross_entropy_with_logits": {"logits": "...", "labels": "..."},
+    "boolean_mask": {"tensor": "row *", "mask": "row *"},
     "assign": {"self": "...", "value": "..."},
     "resize": {"images": f"height width channel | {_IMAGES}"},
 }

@@ -188,6 +188,11 @@ def stand_in(tensor: Any) -> Shadow | None:
     return None if shape is None else events.stand_in(shape, dtype_of(tensor))
 
 
+def has_history(shadow: Shadow) -> bool:
+    """Whether another adapter's shadow is more than a stand-in."""
+    return any(shadow.stride())
+
+
 def known_or_stand_in(value: Any) -> Any:
     """What is known of an argument of a function, which may be another framework's array."""
     if (tensor := carrier_of(value)) is None:
