@@ -120,6 +120,7 @@ class TestOnEachBackend:
         result = checked(Residual, "B,6")
         assert not result and "Dense(8)" in blamed(result.findings)
         assert result.working_sizes[0]["text"] == "dim 1 of the input must be 8"
+        assert result.parameters == 6 * 8 + 8
 
     def test_labels_are_held_to_the_loss(self):
         x, y = np.zeros((40, 16, 16, 3), "float32"), np.arange(40) % 5

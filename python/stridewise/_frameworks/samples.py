@@ -75,6 +75,8 @@ def described(value: Any, most: int | None = None) -> Any:
     if not is_tensor(value):
         value = dict(value) if isinstance(value, Mapping) else value
         return map_items(value, lambda item: described(item, most))
+    if None in list(value.shape):
+        raise UnusableDataset(f"a ragged tensor, here of shape {value.shape}, cannot be checked")
     shadow, shape = base.shadow_of(value), [int(size) for size in value.shape]
     if most and shape:
         shape[0] = min(shape[0], most)

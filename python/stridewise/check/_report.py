@@ -157,6 +157,8 @@ class Reporter:
         for row in run.layers:
             row["finding"] = numbers.get(id(by_key.get(row.pop("fault", None))))
         self._name_sizes(shown, run.layers)
+        # The search may build a Keras model anew, for other sizes.
+        parameters, weight_bytes = sum(model.layers[0].all_parameters.values()), model.weight_bytes
         return {
             "version": 1,
             "findings": [each for _, each in pairs],
@@ -171,8 +173,8 @@ class Reporter:
             "trials": [self._outcome(*pair) for pair in self.pairs],
             "working_sizes": _search.sizes_that_work(runner, [t.shapes for t in self.trials]),
             "not_called": self._not_called(),
-            "parameters": sum(model.layers[0].all_parameters.values()),
-            "weight_bytes": model.weight_bytes,
+            "parameters": parameters,
+            "weight_bytes": weight_bytes,
             "peak_bytes": self._peak(heaviest[1]),
             "memory_limit": self.memory,
             "needs_values": next((run.needs_values for run in self.runs if run.needs_values), None),

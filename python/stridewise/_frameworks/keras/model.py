@@ -25,6 +25,7 @@ from stridewise._diagnosis.findings import Json
 from stridewise._diagnosis.operands import Argument, Choice
 from stridewise._doctor.session import Session
 from stridewise._frameworks import base, events, hooks, samples, suspects
+from stridewise._frameworks.dialects import Speaking
 from stridewise._frameworks.hooks import Hook
 from stridewise._frameworks.keras import batches, building, layers, running, tensors
 from stridewise._frameworks.layouts import dtype_name
@@ -46,7 +47,7 @@ def _sizes(variables: Sequence[Any]) -> dict[int, int]:
 
 
 def _nbytes(x: Any) -> int:
-    return math.prod(size or 1 for size in x.shape) * tensors.dtype_of(x).itemsize
+    return int(math.prod(size or 1 for size in x.shape)) * tensors.dtype_of(x).itemsize
 
 
 def _children(layer: Any) -> list[Any]:
@@ -154,7 +155,8 @@ class _Telling:
     def _enter(self, frame: FrameType) -> None:
         layer = frame.f_locals["self"]
         if not self.stack or not layers.record_of(self.stack[-1][0].f_locals["self"]).is_leaf:
-            self.stack.append((frame, _described(layer, self.model.name_of(layer))))
+            prefix = f"{self.stack[-1][1].name}." if self.stack[1:] else ""
+            self.stack.append((frame, _described(layer, self.model.name_of(layer, prefix))))
             self.untold.append((self.stack[-1][1], layer, None))
             self._tell()
 
@@ -212,9 +214,10 @@ class KerasModel(Model):
         """Gives a place to each layer that was built before the watch began."""
         if id(layer) not in layers._records:
             layers.note(layer, sites.at(place))
+        owner: Any = type(layer)
         held = {id(value): name for name, value in layers.state_of(layer).items()}
         for child in layer._flatten_layers(include_self=False, recursive=False):
-            self._recall(child, assignment(type(layer), held.get(id(child), "")) or place)
+            self._recall(child, assignment(owner, held.get(id(child), "")) or place)
         own = [layer.output] if isinstance(layer, keras.layers.InputLayer) else []
         for x in *own, *layer._trainable_variables, *layer._non_trainable_variables:
             if tensors.known(x) is None:
@@ -235,13 +238,14 @@ class KerasModel(Model):
         found = {id(root): (root, root.name)}
         for layer, name in self._walk(root, ""):
             found.setdefault(id(layer), (layer, name))
-        self._names = {key: name for key, (_, name) in found.items()}
+        self._names: dict[int, tuple[Any, str]] = found
         self.layers = [_described(*each) for each in found.values()]
         self.weight_bytes = sum(map(_nbytes, root.weights))
         self.gradient_bytes = sum(map(_nbytes, root.trainable_weights))
 
-    def name_of(self, layer: Any) -> str:
-        return self._names.get(id(layer)) or layers.name_of(layer)
+    def name_of(self, layer: Any, prefix: str) -> str:
+        """`prefix` is for a layer that is new in this run."""
+        return self._names.get(id(layer), (layer, prefix + layers.name_of(layer)))[1]
 
     def _inputs(self) -> Any:
         """The symbolic tensors that the model was declared with, in their structure."""
@@ -276,6 +280,7 @@ class KerasModel(Model):
         ) if any(shapes) else (), {}
 
     def batch_of(self, dataset: Any) -> Batch:
+        batch: Batch
         batch, self._labels = call_from_nowhere(batches.first_batch, (self._root, dataset), {})
         self._targets = batch.targets
         pairs = zip(keras.tree.flatten(batch.args), tensors.leaves(self._inputs()), strict=False)
@@ -316,7 +321,8 @@ class KerasModel(Model):
 
     @contextlib.contextmanager
     def checking(self) -> Iterator[None]:
-        """A model that one run builds stays built for the others, as it would in a program."""
+        """A model that the first run builds stays built for the others, as in a program."""
+        self._stays_built: bool | None = None
         self._snapshot = building.Snapshot(self._root)
         try:
             yield
@@ -335,8 +341,9 @@ class KerasModel(Model):
         finally:
             hooks.set_applied(telling.hooks, False)
             self._session.stop(None)
-            self._survey()
-            if not self._root.built:
+            if self._stays_built is None:
+                self._stays_built = self._root.built
+            if not self._stays_built:
                 self._snapshot.restore()
         report |= self._session.data() | {"copies": []}
         report["peak_bytes"] = self.weight_bytes + telling.lifetimes.peak(keeps_all=train)
@@ -363,17 +370,18 @@ class KerasModel(Model):
             mapping = get_stateless_scope().state_mapping
             mapping.update(zip(map(id, variables), filled[3], strict=True))
             try:
-                outcome.append(self.shadows(self._step(*filled[:3], train)))
+                outcome.append(self.shadows(self._step(train, *filled[:3])))
             except Exception as error:
                 outcome.append(error)
 
         with keras.StatelessScope(initialize_variables=False):
             backend.compute_output_spec(trace, *symbols)
+        self._survey()
         if isinstance(outcome[-1], Exception):
             raise outcome.pop()
         return [keras.KerasTensor(x.shape, dtype_name(x.dtype)) for x in outcome[-1]]
 
-    def _step(self, args: Any, kwargs: Any, targets: Any, train: bool) -> Any:
+    def _step(self, train: bool, args: Any, kwargs: Any, targets: Any) -> Any:
         root = self._root
         mode = {"training": train} if "training" in self.signature().parameters else {}
         output = call_from_nowhere(root, tuple(args), mode | kwargs)
@@ -397,7 +405,7 @@ class KerasModel(Model):
             Argument(base.shadow_of(self._labels), "y_true"),
         )
         values = tensors.integers_in(self._labels)
-        with sites.recording_at(sites.at(sites.NOWHERE)):
+        with Speaking(__name__), sites.recording_at(sites.at(sites.NOWHERE)):
             finding = values and operands.check_indices(
                 "sparse_categorical_crossentropy(...)", Choice.CLASSES, table, index, values,
                 dim=len(output.shape) - 1, size=0, ignored=ignored,
