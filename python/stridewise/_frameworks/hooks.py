@@ -32,7 +32,10 @@ class Hook:
         start: Callable[[FrameType], object] | None = None,
         end: Callable[[FrameType, Any], object] | None = None,
         unwind: Callable[[FrameType, BaseException], object] | None = None,
+        is_idle: Callable[[], bool] = bool,
     ) -> None:
+        """While `is_idle()`, which must be quick and never fail, only `unwind` is called."""
+        self.is_idle = is_idle
         self.code: CodeType = (
             function if isinstance(function, CodeType) else inspect.unwrap(function).__code__
         )
@@ -46,14 +49,14 @@ _applied: dict[int, list[Hook]] = {}
 
 def _on_start(code: CodeType, _: int) -> None:
     for hook in _applied.get(id(code), ()):
-        if hook.start:
+        if hook.start and not hook.is_idle():
             with guarded, Speaking(hook.module):
                 hook.start(sys._getframe(1))
 
 
 def _on_return(code: CodeType, _: int, result: object) -> None:
     for hook in _applied.get(id(code), ()):
-        if hook.end:
+        if hook.end and not hook.is_idle():
             with guarded, Speaking(hook.module):
                 hook.end(sys._getframe(1), result)
 

@@ -7,6 +7,7 @@ import keras
 from keras.src import backend
 from keras.src.optimizers.base_optimizer import BaseOptimizer
 from keras.src.trainers.data_adapters import generator_data_adapter, py_dataset_adapter
+from keras.src.utils import python_utils
 
 from stridewise._doctor import activation
 from stridewise._frameworks import hooks
@@ -42,6 +43,8 @@ def _hooks() -> Iterator[Hook]:
     yield running.hook(backend.compute_output_spec, trainers.QuietCall)
     if tensors.BACKEND == "torch":
         yield running.hook(BaseOptimizer.apply, trainers.QuietCall)
+        if reader := getattr(python_utils, "pythonify_logs", None):  # It runs in other threads.
+            yield running.hook(reader, trainers.QuietCall)
     yield Hook(py_dataset_adapter.PyDatasetAdapter._standardize_batch, start=trainers.note_item)
     yield Hook(generator_data_adapter.peek_and_restore, end=trainers.note_peeked)
 

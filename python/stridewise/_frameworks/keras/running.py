@@ -3,6 +3,7 @@
 On PyTorch, they also decide when that adapter listens: in the user's functions, and not in Keras's.
 """
 
+import functools
 import inspect
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -25,6 +26,7 @@ class Call:
     is_users = False
     """Whether the function is the program's own."""
     is_trainer = False
+    may_repeat = False
     is_repeat = False
     """Whether an earlier call was like this one, so that nothing under it need be recorded."""
     spelling = ""
@@ -156,17 +158,21 @@ def explain_as(kind: type[Call], frame: FrameType, error: BaseException) -> None
     _fail(kind, frame, error)
 
 
+def _is_repeating() -> bool:
+    return state.innermost is not None and state.innermost.is_repeat
+
+
 def hook(function: Callable[..., Any], kind: type[Call]) -> Hook:
     """A hook that makes a `kind` of each call of the function."""
 
     def start(frame: FrameType) -> None:
         state.is_unwinding = False
-        outer = state.innermost
-        if not (outer and outer.is_repeat) and kind.is_wanted(frame, outer):
+        if not _is_repeating() and kind.is_wanted(frame, state.innermost):
             call = _push(kind, frame)
             _set_listening(call.is_users and not call.is_repeat)
 
-    return Hook(function, start, _end, lambda frame, error: _fail(kind, frame, error))
+    unwind = functools.partial(_fail, kind)
+    return Hook(function, start, _end, unwind, bool if kind.may_repeat else _is_repeating)
 
 
 def follow(function: Any, kind: type[Call]) -> None:

@@ -140,6 +140,8 @@ class StepCall(Call):
     """A model's train_step, test_step or predict_step. Where steps are not compiled, only the first
     with each set of shapes is recorded, as it would be if they were."""
 
+    may_repeat = True
+
     @classmethod
     def is_wanted(cls, frame: FrameType, outer: Call | None) -> bool:
         return isinstance(outer, TrainerCall) or type(outer) is cls
