@@ -124,7 +124,7 @@ void swi_warn_discarded_write(const swi_attempt *attempt) {
         swi_fix *fix = &finding->fixes[finding->fix_count++];
         swi_text_add(&fix->code, "x = x.");
         swi_text_add(&fix->code, attempt->site->spelling);
-        swi_text_add(&fix->effect, "keeps the copy");
+        swi_text_add(&fix->effect, "keeps the copy, which a function must also return");
     }
     swi_warning_finish(&draft, attempt);
 }

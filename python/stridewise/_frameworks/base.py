@@ -30,6 +30,7 @@ RECORDERS |= {"keras": "keras.recorder", "jax": "jax.recorder"}
 EXPLAINERS = {
     "tensorflow": "tensorflow.failures",
     "torch": "pytorch.compiled pytorch.files pytorch.custom_functions pytorch.tracebacks",
+    "jax": "jax.failures",
     "numpy": "numpy.messages",
 }
 TENSORS = {"torch": "pytorch.tensors", "numpy": "numpy.shadows"}

@@ -23,7 +23,7 @@ class Event(enum.IntEnum):
 class Write(enum.IntEnum):
     """The values of sw_write_kind."""
 
-    FILL, ELEMENTS, SOME = range(3)
+    FILL, ELEMENTS, SOME, DISCARDED = range(4)
 
 
 UNWATCHED = "an earlier call that was not watched"

@@ -61,11 +61,19 @@ class _Listener:
     def __init__(self, owners: list[Adapter]) -> None:
         self.owners = owners
 
+    def _owner_of(self, function: Any, index: int) -> int:
+        """An adapter with a function `owns` explains its own library's failures on any arrays."""
+        tests = (getattr(adapter, "owns", None) for adapter in self.owners)
+        return next((k for k, owns in enumerate(tests) if owns and owns(function)), index)
+
     def hear(
         self, index: int, kind: int, name: str, function: Any, operands: tuple[Any, ...],
         keywords: dict[str, Any] | None, result: Any, error: BaseException | None,
         is_discarded: bool,
     ) -> bool:  # fmt: skip
+        if error is not None and kind == Kind.CALL:
+            with guarded:
+                index = self._owner_of(function, index)
         with guarded, Speaking(self.owners[index].__name__):
             frame = sys._getframe(1)
             site = Site(frame.f_code, frame.f_lasti)

@@ -14,38 +14,24 @@ from stridewise._frameworks.jax import shadows, transforms
 from stridewise._frameworks.taps import Kind, Operation
 
 # The functions of these modules are known by their names. The first of two for one function counts.
-_MODULES = [
-    "jax.numpy",
-    "jax.numpy.linalg",
-    "jax.nn",
-    "jax.lax",
-    "jax.random",
-    "jax.image",
-    "jax.scipy.special",
-    "jax.scipy.linalg",
-    "jax.scipy.signal",
-    "jax.scipy.stats.norm",
-    "jax.ops",
-    "keras.ops",
-    "optax",
-    "optax.losses",
-    "numpy",
-]
+_MODULES = (
+    "jax.numpy", "jax.numpy.linalg", "jax.nn", "jax.lax", "jax.random", "jax.image", "jax.ops",
+    "jax.scipy.special", "jax.scipy.linalg", "jax.scipy.signal", "jax.scipy.stats.norm",
+    "keras.ops", "optax", "optax.losses", "numpy",
+)  # fmt: skip
 # These are NumPy's names for what the others call otherwise.
 _SYNONYMS = {
     "jax.lax": {
-        "sub": "subtract", "mul": "multiply", "div": "divide", "rem": "remainder", "neg": "negative",
+        "sub": "subtract", "mul": "multiply", "div": "divide", "rem": "remainder",
         "max": "maximum", "min": "minimum", "eq": "equal", "ne": "not_equal", "lt": "less",
         "le": "less_equal", "gt": "greater", "ge": "greater_equal", "select": "where",
         "clamp": "clip", "batch_matmul": "matmul", "convert_element_type": "astype",
-        "reduce": "lax.reduce", "split": "lax.split", "full_like": "lax.full_like",
+        "reduce": "lax.reduce", "split": "lax.split", "neg": "negative",
     },
     "jax.scipy.stats.norm": dict.fromkeys(names("pdf logpdf cdf logcdf sf logsf ppf"), "xlogy"),
 }  # fmt: skip
 _JOINERS = {type(jax.numpy.c_): "c_", type(jax.numpy.r_): "r_"}
 _BUILT_IN = {id(abs): "abs", id(operator.matmul): "matmul"}
-UPDATES = names("set add subtract multiply mul divide power min max apply")
-"""The methods of `x.at[i]` that give a changed copy."""
 
 
 @functools.lru_cache(maxsize=4)
@@ -76,6 +62,15 @@ def _method_name(op: Operation) -> str:
     """A tracer's methods all share one function."""
     inner = transforms.closure_of(getattr(op.function, "__func__", None))
     return str(inner.get("name", op.name) if op.name == "meth" else op.name).strip("_")
+
+
+def _name_of(op: Operation) -> str:
+    """What to call a function that is not known, which may be a layer or a transform of one."""
+    if op.name.isidentifier():
+        return op.name
+    inner = transforms.under(op.function)
+    kind = type(op.function if inner is None else inner)
+    return kind.__name__
 
 
 def _as_numpy(module: str, name: str, call: arrays.Call) -> None:
@@ -114,7 +109,7 @@ def call_of(op: Operation) -> arrays.Call:
         args = (*args[:2], op.keywords.get("values", args[2]))
     else:
         module, name = origin_of(op.function)
-        spelling = f"{name or op.name}(...)"
+        spelling = f"{name or _name_of(op)}(...)"
         name = _SYNONYMS.get(module, {}).get(name, name)
     call = arrays.Call(name, args, op.keywords, shadows.of_operand)
     call.spelling = spelling or call.spelling

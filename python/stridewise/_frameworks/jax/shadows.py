@@ -17,17 +17,15 @@ from stridewise._frameworks import events, taps
 from stridewise._frameworks.events import Event
 from stridewise._frameworks.numpy import shadows as numpy_shadows
 
-Tracer = jax.core.Tracer
-# Real arrays and keys derive from jax.Array, whereas tracers only pass for its instances.
-_TYPES = jax.Array, Tracer
+Tracer, Array = jax.core.Tracer, jax._src.array.ArrayImpl
 _NUMBERS = bool, int, float, complex
 _MOST_DEPTH, _MOST_LEAVES = 12, 4096
 
 
-def is_array(value: object) -> bool:
-    """A tracer may stand for what has no shape, such as a token."""
+def is_array(value: Any) -> bool:
+    """Keys derive from jax.Array. A tracer may stand for what has no dtype, such as a token."""
     bases = type(value).__mro__
-    return _TYPES[0] in bases or (Tracer in bases and hasattr(value.aval, "dtype"))  # type: ignore[attr-defined]
+    return hasattr(value.aval, "dtype") if Tracer in bases else Array in bases or jax.Array in bases
 
 
 def is_traced(value: object) -> bool:
@@ -95,18 +93,20 @@ def of_operand(value: Any) -> Shadow | None:
 
 
 def shadow_of(value: Any) -> Shadow | None:
-    """An array that no tap has seen gets a stand-in."""
+    """An array that no tap has seen gets a stand-in. Such a tracer is only JAX's own business."""
     if not is_array(value):
         return None
     shadow = filed(value)
-    return events.stand_in(shape_of(value), dtype_of(value)) if shadow is None else shadow
+    if shadow is not None or is_traced(value):
+        return shadow
+    return events.stand_in(shape_of(value), dtype_of(value))
 
 
 def _children(value: Any) -> list[tuple[str, Any]]:
-    """A registered class is not asked to flatten itself, since that would run the program's code."""
+    """A registered class is not asked to flatten itself, which would run the program's code."""
     kind = type(value)
     if issubclass(kind, (list, tuple)):
-        items = (list if issubclass(kind, list) else tuple).__iter__(value)  # type: ignore[arg-type]
+        items = (list if issubclass(kind, list) else tuple).__iter__(value)
         return [(f"[{k}]", item) for k, item in enumerate(items)]
     if issubclass(kind, dict):
         pairs = [(key if type(key) in (str, int) else "", x) for key, x in dict.items(value)]
@@ -135,8 +135,7 @@ def named_leaves(tree: Any, name: str = "") -> list[tuple[str, Any]]:
         if (
             kind in _NUMBERS
             or is_array(value)
-            or (kind.__module__ == "numpy"
-            and hasattr(kind, "shape"))
+            or (kind.__module__ == "numpy" and hasattr(kind, "shape"))
         ):
             found.append((path, value))
         elif depth < _MOST_DEPTH:
