@@ -78,8 +78,34 @@ TEST(unknown_places_and_spellings) {
     assert_string_equal(sw_finding_cause(finding)->code, "swapaxes(...)");
 }
 
+TEST(a_source_names_the_dialect_of_its_fixes) {
+    static const struct {
+        int64_t dialect;
+        size_t missing_bytes;
+        const char *fix;
+    } cases[] = {{SW_DIALECT_PYTORCH, 0, "fix      view(4, -1)   copies nothing; gives"},
+                 {SW_DIALECT_NUMPY, 0, "fix      x.reshape(4, -1)   copies nothing; gives"},
+                 {SW_DIALECT_JAX, 0, "fix      x.reshape(4, -1)   gives"},
+                 {SW_DIALECT_TENSORFLOW, 0, "fix      tf.reshape(x, (4, -1))   gives"},
+                 {SW_DIALECT_KERAS, 0, "fix      ops.reshape(x, (4, -1))   gives"},
+                 {SW_DIALECT_KERAS, sizeof(int64_t), "fix      view(4, -1)"},
+                 {SW_DIALECT_KERAS + 1, 0, "fix      view(4, -1)"},
+                 {-1, 0, "fix      view(4, -1)"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        tally calls = {0};
+        sw_source_type type = counted;
+        type.dialect = cases[i].dialect;
+        type.struct_size -= cases[i].missing_bytes;
+        sw_site site = {.source = &calls, .source_type = &type};
+        sw_tensor *own = sw_detach_at(&site, shaped(SW_DIMS(4, 7)));
+        sw_error *error = error_of(sw_view_at(&site, own, SW_DIMS(4, 5)));
+        sw_release(own);
+        assert_refused(error, SW_RUNTIME_ERROR, cases[i].fix);
+    }
+}
+
 int main(void) {
     RUN_TESTS(KEEPING(a_source_is_resolved_late_and_lives_as_long_as_its_steps),
-              KEEPING(pieces_hold_their_source), KEEPING(a_name_that_fills_the_buffer_is_cut),
-              KEEPING(unknown_places_and_spellings));
+              KEEPING(pieces_hold_their_source), KEEPING(a_source_names_the_dialect_of_its_fixes),
+              KEEPING(a_name_that_fills_the_buffer_is_cut), KEEPING(unknown_places_and_spellings));
 }
