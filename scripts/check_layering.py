@@ -71,6 +71,7 @@ PACKAGE = {name: set() for name in [*BASICS, "cuda", "_einops"]} | {
 # Only these layers import anything from outside the standard library.
 FOREIGN = {
     "_frameworks.jax": {"jax"},
+    "_frameworks.keras": {"keras", "numpy"},
     "_frameworks.numpy": {"numpy"},
     "_frameworks.pytorch": {"torch"},
     "_frameworks.tensorflow": {"numpy", "tensorflow"},

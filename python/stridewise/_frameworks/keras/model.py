@@ -212,8 +212,7 @@ class KerasModel(Model):
 
     def _recall(self, layer: Any, place: sites.Position) -> None:
         """Gives a place to each layer that was built before the watch began."""
-        if id(layer) not in layers._records:
-            layers.note(layer, sites.at(place))
+        sites.call_at(sites.at(place), layers.record_of, (layer,), {})
         owner: Any = type(layer)
         held = {id(value): name for name, value in layers.state_of(layer).items()}
         for child in layer._flatten_layers(include_self=False, recursive=False):
