@@ -105,9 +105,9 @@ class Session:
         if error is None:
             activation.conclude()
             self._watch.stop()
+        self._had_taps = loading.is_on
         if not isinstance(error, crashes.Signalled):  # That may have come in a recorder's work.
-            self._had_taps = loading.is_on
-        activation.remove(self)
+            activation.remove(self)
         try:
             self._reports = self._gather()
             self.post()
