@@ -356,12 +356,18 @@ static void conclude_failure(const py_operation *operation) {
         if (traceback)
             PyException_SetTraceback(error, traceback);
         Py_XDECREF(report(operation, &given, given.index, Py_None, error));
-        if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt))
-            PyErr_SetInterrupt();
-        PyErr_Clear();
+        if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_MemoryError))
+            PyErr_Clear();
     }
     end(&given);
-    PyErr_Restore(type, error, traceback);
+    if (!PyErr_Occurred()) {
+        PyErr_Restore(type, error, traceback);
+        return;
+    }
+    /* A signal's handler has raised during the report, as it might have before the operation. */
+    Py_XDECREF(type);
+    Py_XDECREF(error);
+    Py_XDECREF(traceback);
 }
 
 /* Its large frame must not lie under the program's own calls, as it would if it were inlined. */
