@@ -204,18 +204,6 @@ static PyObject *call_through(proxy *self, PyObject *arguments, PyObject *keywor
     return result;
 }
 
-/* Says whether the callee is an ndarray's resize, by whatever name the program calls it. */
-static bool is_resize(py_callee callee) {
-    static uint64_t identity;
-    py_type_facts facts = py_facts_of_type(Py_TYPE(callee.receiver));
-    if (!identity && facts.sort == PY_SORT_NDARRAY) {
-        PY_AUTO PyObject *method = PyObject_GetAttrString(callee.receiver, "resize");
-        identity = method && PyCFunction_Check(method) ? py_inspect_callee(method).identity : 0;
-        PyErr_Clear();
-    }
-    return callee.identity == identity;
-}
-
 static PyObject *proxy_call(PyObject *object, PyObject *arguments, PyObject *keywords) {
     proxy *self = (proxy *)object;
     py_tap *tap = self->base.tap;
@@ -223,12 +211,7 @@ static PyObject *proxy_call(PyObject *object, PyObject *arguments, PyObject *key
     bool is_method = receiver && py_sort_of(receiver) >= PY_SORT_NDARRAY;
     if (tap->flags & PY_TAP_READS_VARIABLES)
         py_read_all_arrays();
-    PyObject *resized = is_method && is_resize(self->callee) ? receiver : NULL;
-    if (resized)
-        py_detach_entry(resized);
     PyObject *result = call_through(self, arguments, keywords);
-    if (resized)
-        py_attach_entry(resized);
     py_operation operation = {.tap = tap,
                               .kind = is_method ? PY_TAP_METHOD : PY_TAP_CALL,
                               .name = tap->name,

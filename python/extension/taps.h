@@ -146,10 +146,9 @@ PyObject *py_twin(PyObject *shadow);
 /* Returns the entry's shadow, or None. */
 PyObject *py_shadow_in(py_entry *entry);
 
-/* ndarray.resize refuses an array that has a weak reference. The caller keeps the array alive
- * between these two. */
-void py_detach_entry(PyObject *array);
-void py_attach_entry(PyObject *array);
+/* ndarray.resize refuses an array that has a weak reference. After this it passes over the table's,
+ * whoever calls it. */
+void py_allow_resizing(PyObject *ndarray_type);
 
 void py_forget_array(PyObject *array);
 
@@ -245,8 +244,8 @@ typedef struct py_operation {
 } py_operation;
 
 /* Reports the operation if an array took part, unless its like has been reported. It takes over
- * `result` and returns it. NULL stands for a failure, whose exception stays. It also returns NULL
- * if the report was interrupted. */
+ * `result` and returns it. NULL stands for a failure, whose exception stays. If the report is
+ * interrupted, it returns NULL with the exception of that. */
 PyObject *py_conclude(const py_operation *operation, PyObject *result);
 
 /* Marks the arrays in a value as read. */

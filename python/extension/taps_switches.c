@@ -1,8 +1,8 @@
 /* The switch that chooses between a block's tapped copy and its plain one, as `0 in switch`.
  *
  * A block that meets no array falls asleep and runs plain. It wakes for one run whenever other code
- * has met an array since its last, and now and then besides. A block that asks
- * `1 in switch` never sleeps, and `2 in switch` asks without counting as a run. */
+ * has met an array since its last, and now and then besides. `1 in switch` asks without counting as
+ * a run. */
 #include "taps.h"
 
 enum {
@@ -20,7 +20,7 @@ struct py_switch {
 PyTypeObject *py_switch_type;
 static uint64_t activity;
 static int grace;
-static PyObject *one, *two;
+static PyObject *one;
 
 void py_keep_awake(py_switch *self) {
     self->patience = PATIENCE;
@@ -41,12 +41,12 @@ void py_await_read(void) {
 static int switch_contains(PyObject *object, PyObject *key) {
     py_switch *self = (py_switch *)object;
     if (self->patience > 0) {
-        self->patience -= key != two;
+        self->patience -= key != one;
         return true;
     }
     if (self->seen_activity == activity && --self->nap > 0)
-        return key == one;
-    if (key == two || (py_has_unread_write && --grace > 0))
+        return false;
+    if (key == one || (py_has_unread_write && --grace > 0))
         return true;
     py_read_all_arrays(); /* The plain copy will not report its reads. */
     self->seen_activity = activity;
@@ -80,5 +80,5 @@ bool py_init_tap_switches(PyObject *module) {
                                   {Py_bf_getbuffer, py_get_empty_buffer},
                                   {0}};
     py_switch_type = py_add_type(module, "stridewise._core._Switch", sizeof(py_switch), 0, slots);
-    return py_switch_type && (one = PyLong_FromLong(1)) && (two = PyLong_FromLong(2));
+    return py_switch_type && (one = PyLong_FromLong(1));
 }

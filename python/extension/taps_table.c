@@ -64,13 +64,25 @@ py_entry *py_make_entry(PyObject *array) {
     return NULL;
 }
 
-void py_detach_entry(PyObject *array) {
+/* The start of Python's PyMethodDescrObject, which the limited API hides. */
+typedef struct method_descriptor {
+    PyObject ob_base;
+    PyObject *type, *name, *qualified_name;
+    PyMethodDef *method;
+} method_descriptor;
+
+typedef PyObject *fast_method(PyObject *, PyObject *const *, Py_ssize_t, PyObject *);
+
+static void (*numpys_resize)(void);
+
+static void detach_entry(PyObject *array) {
     py_entry *entry = py_find_entry(array);
     if (entry)
         Py_CLEAR(entry->reference);
 }
 
-void py_attach_entry(PyObject *array) {
+/* Returns `result`. An exception that was set before stays. */
+static PyObject *attach_entry(PyObject *array, PyObject *result) {
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
     py_entry *entry = py_find_entry(array);
@@ -78,6 +90,34 @@ void py_attach_entry(PyObject *array) {
         !(entry->reference = PyWeakref_NewRef(array, (PyObject *)entry)))
         py_forget_array(array);
     PyErr_Restore(type, value, traceback);
+    return result;
+}
+
+static PyObject *resize(PyObject *array, PyObject *args, PyObject *keywords) {
+    detach_entry(array);
+    return attach_entry(array, ((PyCFunctionWithKeywords)numpys_resize)(array, args, keywords));
+}
+
+static PyObject *resize_fast(PyObject *array, PyObject *const *args, Py_ssize_t count,
+                             PyObject *names) {
+    detach_entry(array);
+    return attach_entry(array, ((fast_method *)numpys_resize)(array, args, count, names));
+}
+
+/* The C function is exchanged, since any wrapper would hold a reference, which resize counts. */
+void py_allow_resizing(PyObject *ndarray_type) {
+    PY_AUTO PyObject *found = numpys_resize ? NULL : PyObject_GetAttrString(ndarray_type, "resize");
+    if (!found || Py_TYPE(found) != &PyMethodDescr_Type) {
+        PyErr_Clear();
+        return;
+    }
+    PyMethodDef *method = ((method_descriptor *)found)->method;
+    bool is_fast = method->ml_flags == (METH_FASTCALL | METH_KEYWORDS);
+    if (is_fast || method->ml_flags == (METH_VARARGS | METH_KEYWORDS)) {
+        numpys_resize = (void (*)(void))method->ml_meth;
+        method->ml_meth =
+            (PyCFunction)(is_fast ? (void (*)(void))resize_fast : (void (*)(void))resize);
+    }
 }
 
 PyObject *py_twin(PyObject *shadow) {

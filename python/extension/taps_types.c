@@ -162,9 +162,12 @@ static PyObject *listen_for(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *given, *types, *type, *layout;
     if (!PyArg_ParseTuple(args, "OO!", &given, &PyTuple_Type, &types))
         return NULL;
-    for (Py_ssize_t i = 0; i < PyTuple_Size(types); i++)
+    for (Py_ssize_t i = 0; i < PyTuple_Size(types); i++) {
         if (!PyArg_ParseTuple(PyTuple_GetItem(types, i), "O!O", &PyType_Type, &type, &layout))
             return NULL;
+        if (layout == Py_True)
+            py_allow_resizing(type);
+    }
     PY_AUTO PyObject *old_listener = listener;
     PY_AUTO PyObject *old_types = array_types;
     listener = Py_NewRef(given);

@@ -38,7 +38,7 @@ class Flag(enum.IntEnum):
 
 
 _READ = len(Kind)
-_MAY_SLEEP, _NEVER_SLEEPS, _ONLY_ASKS = range(3)  # what a switch is asked
+_RUNS, _ONLY_ASKS = range(2)  # what a switch is asked
 # A complex number stands for each object until the code is compiled. The compiler can fold none of
 # the operations that are applied to it.
 _PLACEHOLDER = 7.5712e-301
@@ -129,7 +129,6 @@ class _Rewriter:
         self.objects: list[object] = []
         self.switch = _core._Switch()
         self.tap_count = self.suspension_count = self.depth = 0
-        self.must_stay_awake = False
 
     # ---- Taps and switches ----
 
@@ -141,20 +140,19 @@ class _Rewriter:
         self, place: ast.AST, kind: int, name: str = "", function: object = None, flags: int = 0
     ) -> ast.expr:
         self.tap_count += 1
-        self.must_stay_awake |= flags & Flag.RESIZES != 0
         return self.constant(place, _core._Tap(self.switch, kind, name, function, flags))
 
     def switched(self, place: ast.AST, rewrite: Callable[[], Any]) -> tuple[ast.expr | None, Any]:
         """Rewrites under a new switch. Returns the test, if there is any tap, and the result."""
-        outer = self.switch, self.tap_count, self.must_stay_awake
-        self.switch, self.tap_count, self.must_stay_awake = _core._Switch(), 0, False
+        outer = self.switch, self.tap_count
+        self.switch, self.tap_count = _core._Switch(), 0
         self.depth += 1
         tapped, test = rewrite(), None
         if self.tap_count:
-            key = _at(place, ast.Constant(_NEVER_SLEEPS if self.must_stay_awake else _MAY_SLEEP))
+            key = _at(place, ast.Constant(_RUNS))
             test = _at(place, ast.Compare(key, [ast.In()], [self.constant(place, self.switch)]))
         self.depth -= 1
-        self.switch, self.tap_count, self.must_stay_awake = outer
+        self.switch, self.tap_count = outer
         return test, tapped
 
     def either(self, node: ast.expr, rewrite: Callable[[ast.expr], ast.expr]) -> ast.expr:
