@@ -92,6 +92,34 @@ def test_skipped_copies_are_counted(tmp_path):
     assert "in 500 calls" in done.stderr
 
 
+@pytest.mark.parametrize("tool", [["cProfile", "-o", "profile"], ["pdb", "-c", "c", "-c", "q"]])
+def test_a_program_that_another_tool_compiles_is_said_to_be_unwatched(tmp_path, tool):
+    doctor(tmp_path, "-m", *tool, "main.py", main="import numpy")
+    assert report_in(tmp_path)["unwatched"] == ["the arrays in main.py"]
+    doctor(tmp_path, "main.py")
+    assert not report_in(tmp_path).get("unwatched")
+
+
+SIGNALLED = """
+import signal, numpy as np
+from stridewise._frameworks.numpy import failures, recorder
+def time_out(*_): raise TimeoutError
+signal.signal(signal.SIGUSR1, time_out)
+failures.report = lambda *_: signal.raise_signal(signal.SIGUSR1)
+for fail in lambda: np.ones(2) + np.ones(3), lambda: np.ones(2).reshape(3):
+    try:
+        fail()
+    except TimeoutError:
+        print("timed out", flush=True)
+recorder.stop = lambda: print("stopped", flush=True)
+signal.raise_signal(signal.SIGTERM)
+"""
+
+
+def test_signals_are_not_lost_in_a_report_and_do_not_stop_a_recorder_at_work(tmp_path):
+    assert doctor(tmp_path, "main.py", main=SIGNALLED).stdout == "timed out\n" * 2
+
+
 def functions_in(code):
     for each in code.co_consts:
         if isinstance(each, types.CodeType):

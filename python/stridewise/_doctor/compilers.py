@@ -64,6 +64,10 @@ def _avoid_dynamo() -> None:
         _core._avoid_evaluator(setter)
 
 
+def is_tapped(file: str) -> bool:
+    return file in _plain_modules
+
+
 def note_tapped(plain: CodeType) -> None:
     """A file has been tapped. Its code may outlive every watch, so nothing here is undone."""
     if not _plain_modules:

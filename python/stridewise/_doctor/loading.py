@@ -102,6 +102,14 @@ def _hook_loaders() -> None:
     vars(runpy)["_get_code_from_file"] = _loader(vars(runpy)["_get_code_from_file"], _for_script)
 
 
+def missed_file() -> str | None:
+    """The name of the user's file that is running, if a tool such as pdb compiled it plain."""
+    frame = next(filter(sites.is_users, sites.outwards()), None) if is_on else None
+    if frame is None or compilers.is_tapped(frame.f_code.co_filename):
+        return None
+    return os.path.basename(frame.f_code.co_filename)
+
+
 def start() -> None:
     global is_on
     is_on = True

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol
 
 from stridewise import _core
 from stridewise._diagnosis.sites import Site
+from stridewise._doctor import activation, loading
 from stridewise._doctor.guard import guarded
 from stridewise._doctor.rewriting import Kind as Kind
 from stridewise._frameworks.dialects import Speaking
@@ -108,6 +109,9 @@ def start(adapter: Adapter) -> None:
     """Of several adapters, an operation goes to that of its result, or else to the latest."""
     if adapter not in _adapters:
         _adapters.append(adapter)
+        # PyTorch imports NumPy itself.
+        if (importer := loading.missed_file()) and not sys.modules.get("torch"):
+            activation.note_unwatched(f"the arrays in {importer}")
     _listen()
 
 
