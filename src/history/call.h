@@ -8,7 +8,8 @@
 /* `form` is the call as Python code, in which a letter after % takes the next argument of its sort:
  *   numbers  %i an integer, %a a dim, %d a dtype, %n its bare name, %m a memory format as a keyword
  *            unless it is contiguous_format or preserve_format, %p the same unless it is
- * preserve_format lists    %l bare, %t as a tuple, %o bare if it has one item and else as a tuple
+ *            preserve_format
+ *   lists    %l bare, %t as a tuple, %o bare if it has one item and else as a tuple
  *   extra    %x all of it as subscripts, %s as a string, %v the next sw_scalar,
  *            %k all of it as swi_keyword values, each after a comma
  * `verb` completes "cannot ... a tensor of shape (2, 3)", or just "cannot ..." for a call with no

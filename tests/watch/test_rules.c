@@ -41,6 +41,16 @@ static const struct program {
     {.source = "x = ones(3, 3); x * x.sum(1).rsqrt()"},
     {"ones(3, 2)[:, :1] - ones(3)", "suspect-broadcast", "column.squeeze(1)"},
     {.source = "ones(3)[:, None] - ones(3)"},
+    {"y = ones(4).view(-1, 1)\nz = y * 2\n(z - ones(4)).mean()", "suspect-broadcast", "squeeze(1)"},
+    {.source = "y = ones(4).view(-1, 1)\n(y * 2 - ones(4)).mean()"},
+    {.source = "y = ones(4).view(-1, 1)\nz = y * 2\n(z - ones(4)).mean(0)"},
+    {.source = "x = ones(3, 3); x.sum(1, keepdim=True) + x.mean(0)"},
+    {.source = "x = ones(3, 2); x[:, 0:1] < x[:, 1]"},
+    {.source = "y = ones(3, 2)[:, :1]; y - y.view(-1)"},
+    {"x = ones(3, 3); x / (x * x).sum(1).sqrt()", "suspect-broadcast", "along the wrong dim"},
+    {"ones(12, 12).view(9, 4, 4)", "scrambled-axes", "patches with sides of 4"},
+    {.source = "ones(64, 8).view(8, 8, 8)"},
+    {.source = "ones(3, 6).view(-1, 3)"},
     {"ones(40, 40).T.contiguous().double()", "needless-copy", "copied again"},
     {"ones(40, 40).T.contiguous().view(40, 4, 10)", "needless-copy", "without contiguous()"},
     {.source = "ones(40, 40).T.contiguous().view(-1)"},
@@ -110,7 +120,9 @@ TEST(each_rule_tells_a_mistake_from_its_twin) {
             fail_msg("%s gives\n%s", next->source, text);
         if (finding) {
             assert_string_equal(sw_kind_name(sw_finding_kind(finding)), next->kind);
-            assert_string_equal(sw_finding_site(finding)->source, next->source);
+            const char *last_break = strrchr(next->source, '\n');
+            assert_string_equal(sw_finding_site(finding)->source,
+                                last_break ? last_break + 1 : next->source);
             assert_contains(text, next->words);
         }
         sw_free(text);
