@@ -283,6 +283,26 @@ static sw_error *watch_shadows(bench *self, uint64_t *digest) {
     return finish_watching(&all, watch);
 }
 
+static sw_error *watch_another_library(bench *self, uint64_t *digest) {
+    (void)self;
+    results all = {digest};
+    sw_watch *watch = sw_watch_start(SW_WATCH_RECORD);
+    SW_AUTO sw_tensor *x = shadow(CALLED("rand"), SW_EVENT_CREATE, (sw_tensors){0}, 8, 4);
+    SW_AUTO sw_tensor *twin = sw_watch_twin(x);
+    SW_AUTO sw_tensor *declared = shadow(CALLED("Input"), SW_EVENT_CREATE, (sw_tensors){0}, 1, 8);
+    SW_AUTO sw_tensor *windows = sw_unfold(x, 1, 3, 1);
+    SW_AUTO sw_tensor *first = sw_select(windows, 1, 0);
+    const sw_tensor *held[] = {twin, declared, first};
+    for (size_t i = 0; i < SWI_COUNT(held); i++)
+        take_error(&all, sw_error_retain(sw_tensor_error(held[i])));
+    take_refusal(&all, sw_watch_declared(twin, declared, true));
+    take_error(&all, sw_watch_declared(twin, declared, false));
+    take_error(&all, sw_watch_write(first, (sw_tensors){0}, SW_WRITE_FILL, false));
+    take_error(&all, sw_watch_write_at(CALLED("at[0].set"), x, (sw_tensors){0}, SW_WRITE_DISCARDED,
+                                       false));
+    return finish_watching(&all, watch);
+}
+
 #define SERVICE(name)                                                                              \
     TEST(to_##name) {                                                                              \
         fail_allocations(#name, name);                                                             \
@@ -298,11 +318,13 @@ SERVICE(outlive_a_history)
 SERVICE(watch_mistakes)
 SERVICE(forbid_a_copy)
 SERVICE(watch_shadows)
+SERVICE(watch_another_library)
 
 int main(void) {
     RUN_TESTS(cmocka_unit_test(to_show), cmocka_unit_test(to_word_errors),
               cmocka_unit_test(to_write_a_report), cmocka_unit_test(to_merge_reports),
               cmocka_unit_test(to_exchange), cmocka_unit_test(to_create),
               cmocka_unit_test(to_outlive_a_history), cmocka_unit_test(to_watch_mistakes),
-              cmocka_unit_test(to_forbid_a_copy), cmocka_unit_test(to_watch_shadows));
+              cmocka_unit_test(to_forbid_a_copy), cmocka_unit_test(to_watch_shadows),
+              cmocka_unit_test(to_watch_another_library));
 }

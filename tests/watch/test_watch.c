@@ -126,6 +126,33 @@ TEST(a_twin_has_the_history_of_its_shadow_and_a_storage_apart) {
     sw_report_release(report);
 }
 
+/* Returns the text of the report on a write to one of the windows that are `step` apart. */
+static char *after_window_write(const char *spelling, int64_t step, sw_write_kind kind) {
+    sw_watch *watch = sw_watch_start(SW_WATCH_RECORD);
+    SW_AUTO sw_tensor *x = matrix_event(CALLED("rand"), SW_EVENT_CREATE, (sw_tensors){0}, 2, 6);
+    SW_AUTO sw_tensor *windows = sw_unfold(x, 1, 3, step);
+    SW_AUTO sw_tensor *first = sw_select(windows, 1, 0);
+    sw_site site = {"model.py", 1, spelling};
+    assert_ok(sw_watch_write_at(&site, first, (sw_tensors){0}, kind, false));
+    sw_report *report = report_of(watch);
+    char *text = sw_report_text(report, SW_PLAIN);
+    sw_report_release(report);
+    return text;
+}
+
+TEST(a_write_is_suspect_if_its_window_overlaps_or_its_result_is_dropped) {
+    char *texts[] = {after_window_write("[0] = ...", 1, SW_WRITE_FILL),
+                     after_window_write("[0] = ...", 3, SW_WRITE_FILL),
+                     after_window_write("[0] += ...", 1, SW_WRITE_ELEMENTS),
+                     after_window_write("at[0].set(...)", 3, SW_WRITE_DISCARDED)};
+    const char *words[] = {"changes other windows too", "nothing wrong", "nothing wrong",
+                           "x = x.at[0].set(...)"};
+    for (size_t i = 0; i < SWI_COUNT(texts); i++) {
+        assert_contains(texts[i], words[i]);
+        sw_free(texts[i]);
+    }
+}
+
 TEST(shadows_feed_the_same_rules) {
     sw_watch *watch = sw_watch_start(SW_WATCH_RECORD);
     misuse_shadows();
@@ -248,6 +275,7 @@ int main(void) {
               cmocka_unit_test(a_save_at_an_unknown_place_is_not_the_end_of_the_program),
               cmocka_unit_test(a_struct_without_its_size_is_not_read),
               cmocka_unit_test(shadows_feed_the_same_rules),
+              cmocka_unit_test(a_write_is_suspect_if_its_window_overlaps_or_its_result_is_dropped),
               cmocka_unit_test(a_twin_has_the_history_of_its_shadow_and_a_storage_apart),
               cmocka_unit_test(meta_tensors_count_only_when_asked),
               cmocka_unit_test(a_size_is_traced_to_the_dims_that_merged),
