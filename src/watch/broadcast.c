@@ -254,9 +254,11 @@ static int doubtful_outer(const swi_step *column, const swi_step *row) {
 }
 
 /* Says whether `adding` gave the column its dim in another function, or by a reshape that is some
- * lines away, or some arithmetic on other lines than this one. */
+ * lines or some arithmetic away. A shift on this line, as in 1 - pos + neg, is part of the sum. */
 static bool is_far(const swi_step *adding, const swi_step *column, const sw_site *site) {
-    while (column != adding && column->parent && swi_is_on_same_line(&column->site, site))
+    while (column != adding && column->parent &&
+           !swi_call_has(&column->call, SWI_SCALES | SWI_RAISES) &&
+           swi_is_on_same_line(&column->site, site))
         column = column->parent;
     return adding->site.source != site->source ||
            (swi_call_has(&adding->call, SWI_REGROUPS) &&
