@@ -4,6 +4,7 @@ Only an array's abstract value is read, so nothing here waits for a device.
 """
 
 import contextlib
+import dataclasses
 import functools
 import gc
 from collections.abc import Sequence
@@ -111,8 +112,8 @@ def _children(value: Any) -> list[tuple[str, Any]]:
     if issubclass(kind, dict):
         pairs = [(key if type(key) in (str, int) else "", x) for key, x in dict.items(value)]
         return sorted(((f"[{key!r}]", x) for key, x in pairs), key=lambda pair: pair[0])
-    is_node = getattr(jax.tree_util.default_registry, "is_node", None)
-    if value is None or not is_node or not is_node(kind):
+    is_node = getattr(jax.tree_util.default_registry, "is_node", dataclasses.is_dataclass)
+    if value is None or not is_node(kind):
         return []
     try:
         fields = object.__getattribute__(value, "__dict__")
