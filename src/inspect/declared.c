@@ -26,8 +26,11 @@ static bool fits_declaration(const swi_search *search, const sw_layout *changed,
                              sw_layout *result) {
     (void)dtype;
     *result = *changed;
-    return first_contradiction(swi_shape(changed), swi_step_shape(search->context)) ==
-           NOTHING_DIFFERS;
+    /* The batch may have another dim's size by chance, and stays first. */
+    bool keeps_batch = changed->rank != search->operand->rank ||
+                       changed->shape[0] == swi_step_size(search->operand, 0);
+    return keeps_batch && first_contradiction(swi_shape(changed),
+                                              swi_step_shape(search->context)) == NOTHING_DIFFERS;
 }
 
 static void propose_fixes(sw_finding *finding, const swi_step *data, const swi_step *declared) {

@@ -3,7 +3,7 @@
 import pytest
 
 
-@pytest.mark.cases("keras_*.txt", KERAS_BACKEND="tensorflow")
+@pytest.mark.cases("keras_[!p]*.txt", KERAS_BACKEND="tensorflow")
 def test_on_tensorflow(case):
     case.check()
 
@@ -13,7 +13,7 @@ def test_on_jax(case):
     case.check()
 
 
-@pytest.mark.cases("keras_layers.txt", KERAS_BACKEND="torch")
+@pytest.mark.cases("keras_[lp]*.txt", KERAS_BACKEND="torch")
 def test_on_pytorch(case):
     case.check()
 

@@ -120,9 +120,9 @@ class LossCall(Call):
         rank = true.dim() - (true.dim() > 1 and true.size(-1) == 1)
         if predicted.dim() != rank + 1:
             return self._by_rank(true, predicted, rank + 1)
-        finding = self._by_size(true.squeeze(-1) if rank < true.dim() else true, predicted)
-        if finding or not (values := tensors.integers_in(self.labels)):
-            return finding
+        misfit = self._by_size(true.squeeze(-1) if rank < true.dim() else true, predicted)
+        if misfit or not (values := tensors.integers_in(self.labels)):
+            return misfit
         table, index = Argument(predicted, "y_pred"), Argument(true, "y_true")
         return operands.check_indices(
             self.spelling, Choice.CLASSES, table, index, values, dim=rank, size=0, ignored=None

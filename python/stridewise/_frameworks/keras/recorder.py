@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
+from typing import Any
 
 import keras
 from keras.src import backend
@@ -17,11 +18,11 @@ from stridewise._frameworks.keras import calls, layers, losses, running, tensors
 _TRAINERS = "fit evaluate predict train_on_batch test_on_batch predict_on_batch"
 
 
-def _comparisons() -> Iterator[object]:
+def _comparisons() -> Iterator[Any]:
     """The functions and the methods that take labels and predictions."""
     yield keras.Loss.__call__
     yield from (getattr(keras.losses, name) for name in losses.ELEMENTWISE | losses.BY_CLASS)
-    metrics = [each for each in vars(keras.metrics).values() if isinstance(each, type)]
+    metrics: list[Any] = [each for each in vars(keras.metrics).values() if isinstance(each, type)]
     for method in {each.update_state for each in metrics}:
         if "y_pred" in inspect.signature(method).parameters:
             yield method
@@ -42,6 +43,9 @@ def _hooks() -> Iterator[Hook]:
         yield running.hook(getattr(keras.Model, name), trainers.TrainerCall)
     yield running.hook(backend.compute_output_spec, trainers.QuietCall)
     if tensors.BACKEND == "torch":
+        for inner in keras.Model._symbolic_build.__code__.co_consts:
+            if inspect.iscode(inner) and inner.co_name == "to_symbolic_input":
+                yield Hook(inner, start=trainers.note_symbolized)
         yield running.hook(BaseOptimizer.apply, trainers.QuietCall)
         if reader := getattr(python_utils, "pythonify_logs", None):  # It runs in other threads.
             yield running.hook(reader, trainers.QuietCall)

@@ -89,7 +89,7 @@ def are_alike(a: Sequence[int], b: Sequence[int]) -> bool:
 def integers_in(value: Any) -> bytes | None:
     """The values as int64s, unless the tensor is symbolic or traced."""
     try:
-        return numpy.asarray(keras.ops.convert_to_numpy(value)).astype(numpy.int64).tobytes()
+        return bytes(numpy.asarray(keras.ops.convert_to_numpy(value), numpy.int64).tobytes())
     except Exception:  # Each backend has its own error for this.
         return None
 

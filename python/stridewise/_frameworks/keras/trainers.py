@@ -1,13 +1,13 @@
 """fit, evaluate and predict: the data that they are given, and the steps that they take."""
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from types import FrameType
 from typing import Any
 
 from stridewise import _core
 from stridewise._core import Tensor as Shadow
-from stridewise._diagnosis import claims
+from stridewise._diagnosis import claims, sites
 from stridewise._diagnosis.claims import Claim, Property
 from stridewise._diagnosis.findings import Json
 from stridewise._diagnosis.source import is_a
@@ -21,7 +21,7 @@ _STEPS = "train_step", "test_step", "predict_step"
 Batch = tuple[list[Shadow], list[Shadow]]
 """The inputs, and the labels with their weights."""
 
-# For a PyDataset or a generator, this has a batch of each shape that it has given.
+# For a PyDataset, a generator or a DataLoader, this has a batch of each shape that it has given.
 _batches: weakref.WeakKeyDictionary[Any, dict[object, Batch]] = weakref.WeakKeyDictionary()
 
 
@@ -30,7 +30,13 @@ def _parts(batch: Any) -> tuple[Any, Any]:
     return (batch[0], batch[1:]) if is_packed else (batch, ())
 
 
+def _can_be_filed(source: Any) -> bool:
+    return bool(type(source).__weakrefoffset__) and isinstance(source, Hashable)
+
+
 def _note_batch(source: Any, batch: Any) -> None:
+    if not _can_be_filed(source):
+        return
     shapes = tuple(tuple(x.shape[1:]) for x in tensors.leaves(batch))
     seen = _batches.setdefault(source, {})
     if shapes not in seen and len(seen) < _MOST_SHAPES:
@@ -44,9 +50,15 @@ def note_item(frame: FrameType) -> None:
 
 
 def note_peeked(frame: FrameType, result: Any) -> None:
-    if type(generator := frame.f_locals["generator"]).__weakrefoffset__:
-        for batch in result[0]:
-            _note_batch(generator, batch)
+    for batch in result[0]:
+        _note_batch(frame.f_locals["generator"], batch)
+
+
+def note_symbolized(frame: FrameType) -> None:
+    """Keras is making symbols of a first batch, which may be a DataLoader's, to build the model."""
+    if isinstance(trainer := running.state.innermost, TrainerCall) and trainer.is_users:
+        builder = next(each for each in sites.outwards(frame) if "data_batch" in each.f_locals)
+        _note_batch(trainer.data, builder.f_locals["data_batch"])
 
 
 def forget_all() -> None:
@@ -102,7 +114,7 @@ class TrainerCall(Call):
 
     def refresh(self) -> None:
         """Takes in the batches that the program's code has given so far."""
-        if self.is_users and type(self.data).__weakrefoffset__ and type(self.data).__hash__:
+        if self.is_users and _can_be_filed(self.data):
             seen = list(_batches.get(self.data, {}).values())
             self.inputs = [x for inputs, _ in seen for x in inputs]
             self.targets = [x for _, targets in seen for x in targets]
@@ -122,7 +134,8 @@ class TrainerCall(Call):
         if not odd or "cardinality" not in str(error):
             return None
         (key, x), first = odd[0], named[0][1]
-        message = f"x has {first.size(0)} samples, and {'another x' if key == 'x' else key} has {x.size(0)}"
+        other = "another of its arrays" if key == "x" else key
+        message = f"x has {first.size(0)} samples, and {other} has {x.size(0)}"
         sides = Claim(x, Property.SIZE, key), Claim(first, Property.SIZE, "x")
         self.record_here()
         return claims.explain(self.spelling, "size-mismatch", message, sides)

@@ -163,6 +163,10 @@ _RULES = (
 def _is_anothers(op: Operation, error: BaseException) -> bool:
     """Whether the error comes from a framework that has its own adapter, or from a function of the
     user's that a library called."""
+    if op.kind is Kind.OPERATOR and any(
+        type(x).__module__.startswith("keras.") for x in op.operands
+    ):
+        return False  # Keras's variable only passes the operator on to its array.
     frames = [frame for frame in sites.offsets_in(error) if frame.f_code is not op.site.code]
     owners = [getattr(op.function, "__self__", None) if type(op.function) in _BOUND else None]
     modules = [type(each).__module__ for each in (*owners, op.function, *op.operands)]
