@@ -55,7 +55,8 @@ static void word(sw_finding *finding, const sw_site *site, const swi_step *data,
     swi_claim claims[] = {
         {.property = {.step = data, .fault = fault, .dims = {dim}}, .name = "the data"},
         {.property = {.step = declared, .fault = fault, .dims = {dim}},
-         .name = "the declared input"}};
+         .name = "the declared input",
+         .standing = SWI_WEIGHT}};
     swi_word_claims(finding, claims, SWI_COUNT(claims), true);
     propose_fixes(finding, data, declared);
 }

@@ -7,9 +7,10 @@ from typing import Any
 
 from stridewise import _core
 from stridewise._core import Tensor as Shadow
-from stridewise._diagnosis import claims, sites
+from stridewise._diagnosis import claims, findings, operands, sites
 from stridewise._diagnosis.claims import Claim, Property
 from stridewise._diagnosis.findings import Json
+from stridewise._diagnosis.operands import Argument, Choice
 from stridewise._diagnosis.source import is_a
 from stridewise._frameworks import events
 from stridewise._frameworks.events import Event
@@ -127,11 +128,27 @@ class TrainerCall(Call):
                 if tensors.are_alike(array.shape[1:], output.shape[1:]):
                     tensors.made(array, self.spelling, [output])
 
+    def _stray_label(self) -> Json | None:
+        """A compiled step has kept its batch to itself, but all the labels are at hand."""
+        labels, outputs = self.wholes.get("y", []), layers.record_of(self.model).outputs
+        if len(labels) != 1 or len(outputs) != 1:
+            return None
+        table, index = Argument(outputs[0], "the prediction"), Argument(labels[0], "y")
+        lookup = Choice.CLASSES, table, index, tensors.integers_in(self.named["y"][0]) or b""
+        self.record_here()
+        return operands.check_indices(self.spelling, *lookup, dim=-1, size=0, ignored=None)
+
     def explain(self, error: Exception) -> Json | None:
+        text = findings.text_of(error)
+        if "label value" in text:
+            return self._stray_label()
+        return self._uneven_counts() if "cardinality" in text else None
+
+    def _uneven_counts(self) -> Json | None:
         """All the arrays must have one number of samples."""
         named = [(key, x) for key, wholes in self.wholes.items() for x in wholes]
         odd = [(key, x) for key, x in named if x.size(0) != named[0][1].size(0)]
-        if not odd or "cardinality" not in str(error):
+        if not odd:
             return None
         (key, x), first = odd[0], named[0][1]
         other = "another of its arrays" if key == "x" else key
