@@ -122,6 +122,12 @@ class TestOnEachBackend:
         assert result.working_sizes[0]["text"] == "dim 1 of the input must be 8"
         assert result.parameters == 6 * 8 + 8
 
+    def test_sizes_that_work_are_found_with_channels_last(self):
+        image = keras.Input((None, None, 3))
+        restored = layers.UpSampling2D()(layers.MaxPooling2D()(image))
+        result = checked(keras.Model(image, layers.Concatenate()([image, restored])), "1,9,9,3")
+        assert result.working_sizes[0]["text"] == "H and W must be multiples of 2, such as 8 or 10"
+
     def test_labels_are_held_to_the_loss(self):
         x, y = np.zeros((40, 16, 16, 3), "float32"), np.arange(40) % 5
         assert checked(classifier(), dataset=(x, y))

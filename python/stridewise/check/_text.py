@@ -123,7 +123,8 @@ def _totals(report: Json) -> Iterator[tuple[str, str]]:
         yield "to work", f"as the model stands, {each['text']}"
     if place := report["needs_values"]:
         file = _plain(place["file"].removeprefix(_working_folder()))
-        yield "stopped", f"at {file}:{place['line']}, which needs values; the rest is not checked"
+        where = f"at {file}:{place['line']}" if file else f"in {_plain(place['module'])}"
+        yield "stopped", f"{where}, which needs values; the rest is not checked"
 
 
 def _verdict(report: Json) -> str:

@@ -94,6 +94,19 @@ def without_values() -> Iterator[None]:
         yield
 
 
+def _repeat(original: Callable[..., Any], x: Any, repeats: Any, axis: int | None = None) -> Any:
+    if type(repeats) is not int:
+        return original(x, repeats, axis)
+    return keras.ops.convert_to_tensor(x).repeat_interleave(repeats, axis)
+
+
+def with_meta_mended() -> contextlib.AbstractContextManager[None]:
+    """Keras's `repeat` fails on PyTorch's meta tensors, after which Keras would use real ones."""
+    if tensors.BACKEND != "torch":
+        return contextlib.nullcontext()
+    return _replaced(getattr(keras.src.backend, "ops", keras.src.backend).numpy, "repeat", _repeat)
+
+
 def _tables_of(layer: Any) -> Iterator[Any]:
     """Its attributes, and each container that building or calling it may add to."""
     yield vars(layer)

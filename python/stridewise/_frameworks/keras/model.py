@@ -20,7 +20,7 @@ from keras.src.trainers.compile_utils import CompileLoss
 
 from stridewise import _core
 from stridewise._core import Tensor as Shadow
-from stridewise._diagnosis import findings, operands, sites
+from stridewise._diagnosis import citations, findings, operands, sites
 from stridewise._diagnosis.findings import Json
 from stridewise._diagnosis.operands import Argument, Choice
 from stridewise._doctor.session import Session
@@ -297,6 +297,8 @@ class KerasModel(Model):
 
     def explain(self, error: Exception) -> Json | None:
         finding = self._session.diagnose(error)
+        if finding and finding["because"].startswith("Exception encountered when calling"):
+            finding["because"] = citations.gist(error)
         if finding and self._is_unbatched:
             fix = findings.fix(
                 "batch(32)", "on the dataset, whose elements are samples", same_values=True
@@ -373,7 +375,7 @@ class KerasModel(Model):
             except Exception as error:
                 outcome.append(error)
 
-        with keras.StatelessScope(initialize_variables=False):
+        with keras.StatelessScope(initialize_variables=False), building.with_meta_mended():
             backend.compute_output_spec(trace, *symbols)
         self._survey()
         if isinstance(outcome[-1], Exception):
