@@ -177,7 +177,7 @@ static void offer_conversion(sw_finding *finding, swi_argument argument, sw_conv
     bool may_go_back = origin && !is_meant && (!origin->site.is_indirect || argument.is_parameter);
     if (may_go_back && before && origin->call.op == &swi_op_to &&
         before->dtype == conversion.dtype && origin->numel == step->numel)
-        swi_try_call(swi_search_on(finding, origin, NULL), call,
+        swi_try_call(swi_search_earlier(finding, origin), call,
                      "in place of that earlier conversion");
     else if (may_go_back && !before &&
              sw_dtype_kind(step->dtype) == sw_dtype_kind(conversion.dtype))

@@ -148,6 +148,7 @@ bool swi_try_fix(swi_search search, swi_proposal proposal) {
             return false;
     if (search.retry && !search.retry(&search, &changed, dtype, &result))
         return false;
+    const sw_layout *told = search.retry && search.tells_result ? &result : &changed;
     if (does_harm(&search, &proposal))
         return true;
     sw_finding *finding = search.finding;
@@ -157,6 +158,7 @@ bool swi_try_fix(swi_search search, swi_proposal proposal) {
         swi_fix_set_subject(&fix, search.before, search.operand);
     } else if (swi_spell(&fix, dialect, &search, &proposal)) {
         search.tells_result = false; /* The code is only the operand. */
+        told = &changed;
     } else {
         return false;
     }
@@ -167,8 +169,7 @@ bool swi_try_fix(swi_search search, swi_proposal proposal) {
     }
     if (!dialect->has_strides)
         fix.view.bytes_copied = 0;
-    write_effect(&fix, &search, &proposal,
-                 search.retry && search.tells_result ? &result : &changed);
+    write_effect(&fix, &search, &proposal, told);
     finding->fixes[finding->fix_count++] = fix;
     return true;
 }
@@ -267,7 +268,7 @@ bool swi_try_keeping_batch(swi_search search) {
     if (count == 0 || !run(&restore, &batch, &dtype, &(int64_t){0}) ||
         !search.retry(&search, &batch, dtype, &result))
         return false;
-    return swi_try_call(swi_search_on(search.finding, squeeze->parent, NULL),
+    return swi_try_call(swi_search_earlier(search.finding, squeeze->parent),
                         squeeze_call(dims, count),
                         "in place of that squeeze(), it keeps a batch of one");
 }

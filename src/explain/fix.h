@@ -19,7 +19,8 @@ struct swi_search {
     swi_retry *retry;           /* If this is NULL, a proposal replaces the refused call. */
     const void *context;        /* This is for `retry`, as is the operand's `number`. */
     size_t number;
-    bool tells_result;    /* A fix tells the shape of the result, and not of the operand. */
+    bool is_earlier;   /* A fix replaces an earlier call, so the failed line has no name for it. */
+    bool tells_result; /* A fix tells the shape of the result, and not of the operand. */
     const swi_call *call; /* These two tell a guess what was refused, and why. */
     const sw_refusal *why;
 };
@@ -34,6 +35,12 @@ typedef struct swi_proposal {
 static inline swi_search swi_search_on(sw_finding *finding, const swi_step *operand,
                                        const char *name) {
     return (swi_search){.finding = finding, .operand = operand, .before = name};
+}
+
+/* Returns a search whose fixes replace the earlier call that `operand` was given to or came from.
+ */
+static inline swi_search swi_search_earlier(sw_finding *finding, const swi_step *operand) {
+    return (swi_search){.finding = finding, .operand = operand, .is_earlier = true};
 }
 
 /* Returns the search with a `test`, which must work after a proposal but is not written. */

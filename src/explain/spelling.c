@@ -107,7 +107,7 @@ bool swi_spell(swi_fix *fix, const swi_dialect *dialect, const swi_search *searc
     const char *openings[SWI_COUNT(proposal->calls)];
     size_t count = 0;
     swi_text rest = {0};
-    sw_layout before, after;
+    sw_layout before, after = {0};
     swi_step_layout(search->operand, &before);
     for (size_t i = 0; i < SWI_COUNT(proposal->calls) && proposal->calls[i].op; i++) {
         phrase said = {.call = proposal->calls[i]};
@@ -128,7 +128,8 @@ bool swi_spell(swi_fix *fix, const swi_dialect *dialect, const swi_search *searc
     while (count)
         swi_text_add(&fix->code, openings[--count]);
     swi_text_add(&fix->code, name_of(search));
-    swi_fix_set_subject(fix, swi_text_string(&fix->code), search->operand);
+    if (!search->is_earlier)
+        swi_fix_set_subject(fix, swi_text_string(&fix->code), search->operand);
     swi_text_add_text(&fix->code, &rest);
     swi_text_free(&rest);
     return true;

@@ -29,7 +29,7 @@ static const swi_spelling numpy[SWI_DEEDS] =
 
 /* These are the words that all four have from NumPy. */
 #define WORDS(module, article, thing, join)                                                        \
-    .noun = thing, .a_noun = article " " thing, .entries = thing "s", .view = "reshape",           \
+    .noun = (thing), .a_noun = article " " thing, .entries = thing "s", .view = "reshape",         \
     .expanded = "a broadcast", .resize = "resize", .keepdim = "keepdims=True", .dim = "axis={0}",  \
     .cat = module "." join "(" thing "s, axis={0})",                                               \
     .stack = module ".stack(" thing "s, axis={0})",                                                \
