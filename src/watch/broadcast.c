@@ -266,8 +266,8 @@ static bool is_far(const swi_step *adding, const swi_step *column, const sw_site
 }
 
 /* The same for a sum or a difference whose signs of purpose are weak. The dim was added far from
- * here, as when a target is made a column for a fit. Or the row was computed from positions, as a
- * curve is. An array against itself gives all its pairs. */
+ * here, as when a target is made a column for a fit. Or the row came from a range, unless both
+ * are whole positions or they make a mask. An array against itself gives all its pairs. */
 static int doubtful_sum(const swi_attempt *attempt, const swi_step *column, const swi_step *row,
                         const swi_step *result) {
     int extra = row->rank == 1 && both_stretch(column, row) ? extra_dim(column, row) : -1;
@@ -276,7 +276,8 @@ static int doubtful_sum(const swi_attempt *attempt, const swi_step *column, cons
     if (!source || !attempt->site || row == one.step->parent)
         return -1;
     bool enumerates = swi_call_has(&source->call, SWI_ENUMERATES);
-    if (enumerates && (row == source || result->dtype == SW_BOOL))
+    bool are_positions = row == source && column->dtype <= SW_INT64;
+    if (enumerates && (are_positions || result->dtype == SW_BOOL))
         return -1;
     bool is_added = swi_step_axis(one.step, one.dims[0]).change == SWI_AXIS_ADDED;
     return (is_added ? is_far(one.step, column, attempt->site) : enumerates) ? extra : -1;
