@@ -78,7 +78,7 @@ static void word_jump(sw_finding *finding, const swi_step *step, swi_scramble fo
     swi_text_fill(&finding->because, "the axis of size {0} seems meant to move past others",
                   SWI_FACTS(swi_step_size(step->parent, found.from)));
     write_old_order(finding);
-    if (!swi_dialect_of(finding)->spellings || !propose_permutation(finding, step))
+    if (!propose_permutation(finding, step))
         propose_transpose(finding, step, found.from, found.to);
 }
 

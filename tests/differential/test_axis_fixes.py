@@ -16,6 +16,9 @@ def heads(x):
 
 # Each row has a shape, a faulty program, the tensor that its fix is called on, and what was meant.
 CASES = [
+    ((8, 10, 3), lambda x: x.view(3, 8, 10), lambda x: x, lambda x: x.permute(2, 0, 1)),
+    ((2, 8, 10, 3), lambda x: x.view(2, 3, 8, 10), lambda x: x, lambda x: x.permute(0, 3, 1, 2)),
+    ((2, 3, 8, 10), lambda x: x.view(2, 8, 10, 3), lambda x: x, lambda x: x.permute(0, 2, 3, 1)),
     ((2, 3, 8, 12), lambda x: x.view(2, 6, 48), lambda x: x, lambda x: patches(x, 4)),
     (
         (2, 8, 12, 20),
