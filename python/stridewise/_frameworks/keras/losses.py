@@ -44,9 +44,9 @@ class LossCall(Call):
         owner = given.get("self")
         function = vars(owner).get("fn", vars(owner).get("_fn")) if owner is not None else None
         self.name = getattr(function, "__name__", "") or self.frame.f_code.co_name
-        self.name = self.name if function or owner is None else type(owner).__name__
+        self.name = self.name if function is not None or owner is None else type(owner).__name__
         self.spelling = f"{self.name}(...)"
-        own = function or getattr(type(owner), "call", None)
+        own = getattr(type(owner), "call", None) if function is None else function
         self.is_kerass = own is None or running.is_kerass(own)
         if not self.is_kerass:
             running.follow(own, running.UsersCall)
