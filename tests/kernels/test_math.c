@@ -147,8 +147,8 @@ TEST(exact_results_are_exact_and_keep_their_sign) {
             for (size_t k = 0; k < 2 * SWI_COUNT(exponents); k++) {
                 float x = sizes[i / 2] * (i % 2 ? -1.0F : 1),
                       y = exponents[k / 2] * (k % 2 ? -1.0F : 1);
-                assert_same(single(kernels, SW_POW, x, y), (float)pow(x, y), x, y);
-                assert_same(in_double(kernels, SW_POW, x, y), pow(x, y), x, y);
+                assert_same(single(kernels, SW_POW, x, y), (float)pow((double)x, (double)y), x, y);
+                assert_same(in_double(kernels, SW_POW, x, y), pow((double)x, (double)y), x, y);
             }
         assert_same(single(kernels, SW_POW, -8, 0.5F), NAN, -8, 0.5F);
         assert_same(single(kernels, SW_POW, -3, 15), -14348907, -3, 15);

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 
 import pytest
 
@@ -21,14 +22,15 @@ class Run:
     """Runs main.py under --strict, with a temporary folder that it must leave empty."""
 
     def __init__(self, folder, source, *, shell='exec "$@"', meanwhile=None):
-        (folder / "tmp").mkdir(parents=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        temporary = tempfile.mkdtemp()  # A forkserver's socket goes there, and needs a short path.
         (folder / "main.py").write_text(source)
         options = ["--strict", "--json", folder / "r.json", "--html", folder / "r.html"]
         command = [sys.executable, "-m", "stridewise", *options, folder / "main.py"]
         with subprocess.Popen(
             ["sh", "-c", shell, "sh", *command],
             cwd=folder,
-            env=os.environ | {"TMPDIR": str(folder / "tmp")},
+            env=os.environ | {"TMPDIR": temporary},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -45,7 +47,8 @@ class Run:
         self.page = (folder / "r.html").read_text()
         self.report = json.loads((folder / "r.json").read_text())
         self.causes = [each["cause"]["source"] for each in self.report["findings"]]
-        assert os.listdir(folder / "tmp") == []
+        assert os.listdir(temporary) == []
+        os.rmdir(temporary)
 
     def assert_warned(self, status=3):
         assert (self.status, self.causes) == (status, [WARNS.strip()]), self.text

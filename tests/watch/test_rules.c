@@ -10,7 +10,7 @@
 static const struct program {
     const char *source, *kind, *words;
 } programs[] = {
-    {"ones(2, 5, 3, 4).view(2, 3, 5, 4)", "scrambled-axes", "movedim(1, 2)"},
+    {"ones(2, 5, 3, 4).view(2, 3, 5, 4)", "scrambled-axes", "permute(0, 2, 1, 3)"},
     {"ones(2, 4, 6).view(2, 4, 2, 3).transpose(1, 2).reshape(2, 4, 6)", "scrambled-axes",
      "reshape"},
     {.source = "ones(2, 4, 6).view(2, 4, 2, 3).transpose(1, 2).transpose(1, 2).reshape(2, 4, 6)"},
