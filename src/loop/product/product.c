@@ -21,9 +21,10 @@ enum {
 
 /* Work is counted in multiplications. */
 enum {
-    LONGEST_SIDE = 512,   /* This limits a tile. */
-    EFFICIENT_SIDE = 256, /* A shorter side makes packing costly. A staged block is so deep. */
-    SHORTEST_SIDE = 16,   /* Sides are multiples of this. */
+    LONGEST_SIDE = 512,     /* This limits a tile. */
+    EFFICIENT_SIDE = 256,   /* A shorter side makes packing costly. A staged block is so deep. */
+    SHORTEST_SIDE = 16,     /* Sides are multiples of this. */
+    SHORTEST_READ_ROW = 64, /* A product that is bound by reading wastes lines on shorter rows. */
     CACHE_WAY = 4096, /* Addresses that are so many bytes apart compete for a set of the cache. */
     ENOUGH_TILES = 8,
     FEW_COLUMNS = 8,
@@ -121,6 +122,8 @@ static void cut_into_tiles(plan *job) {
     const swi_gemm *whole = &job->whole;
     int64_t down = swi_divide_up(whole->rows, LONGEST_SIDE);
     int64_t across = swi_divide_up(whole->columns, LONGEST_SIDE);
+    bool only_reads = whole->rows <= READING_ROWS && whole->right.row_stride != 1;
+    int64_t shortest = only_reads ? SHORTEST_READ_ROW : SHORTEST_SIDE;
     for (;;) {
         job->tile_rows = side_for(whole->rows, down);
         job->tile_columns = side_for(whole->columns, across);
@@ -129,7 +132,7 @@ static void cut_into_tiles(plan *job) {
         bool is_efficient =
             longer > EFFICIENT_SIDE || swi_suits_dots(whole->rows, whole->depth, whole->right);
         bool wants_more = count < 2 || (count < ENOUGH_TILES && (count % 2 || is_efficient));
-        if (!wants_more || longer < 2 * SHORTEST_SIDE || tile_work(job) < 2 * WORK_PER_THREAD)
+        if (!wants_more || longer < 2 * shortest || tile_work(job) < 2 * WORK_PER_THREAD)
             break;
         if (job->tile_rows >= job->tile_columns)
             down *= 2;
