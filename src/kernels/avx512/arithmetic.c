@@ -14,6 +14,10 @@ static inline __mmask16 first_bytes(int64_t nbytes) {
 #define GREATER_FLOAT64 _mm512_max_pd
 #define LESSER_FLOAT32 _mm512_min_ps
 #define LESSER_FLOAT64 _mm512_min_pd
+#define SCALE_OR_ZERO_FLOAT32(x, n, least)                                                         \
+    _mm512_maskz_scalef_ps(_mm512_cmp_ps_mask(n, least, _CMP_NLT_UQ), x, n)
+#define SCALE_OR_ZERO_FLOAT64(x, n, least)                                                         \
+    _mm512_maskz_scalef_pd(_mm512_cmp_pd_mask(n, least, _CMP_NLT_UQ), x, n)
 #define LOAD_PART(vector, from, nbytes)                                                            \
     ((vector) = (V)_mm512_maskz_loadu_ps(first_bytes(nbytes), from))
 #define STORE_PART(to, vector, nbytes)                                                             \

@@ -9,7 +9,9 @@
  *     LOAD_PART(vector, from, nbytes)     sets the first bytes of a vector of zeros
  *     STORE_PART(to, vector, nbytes)      writes the first bytes of a vector
  *
- * It may leave out the last four lines together. */
+ * It may leave out the last four lines together. If it has an instruction for x * 2^n, it also
+ * defines SCALE_OR_ZERO_FLOAT32(x, n, least) and ..._FLOAT64, which give that, or 0 if n < least.
+ */
 #ifndef SWI_KERNELS_PORTABLE_ARITHMETIC_H
 #define SWI_KERNELS_PORTABLE_ARITHMETIC_H
 

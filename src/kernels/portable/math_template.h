@@ -3,6 +3,7 @@
 #define IS_SINGLE (sizeof(T) == sizeof(float))
 #define FRACTION_BITS (IS_SINGLE ? 23 : 52)
 #define EXPONENT_BIAS (IS_SINGLE ? 127 : 1023)
+#define EXP_ROUNDER (IS_SINGLE ? 0x1.8p23 : 0x1.8p52)
 #define EXP_OVERFLOW (IS_SINGLE ? 89 : 710) /* e^x is infinite from a little below this. */
 
 SWI_SPECIALISED T OF(log)(T x) {
@@ -20,7 +21,7 @@ SWI_SPECIALISED T OF(sqrt)(T x) {
  * first so short that its product with n is exact. */
 SWI_SPECIALISED V OF(reduce_exp)(V x, int bias, OF(bits) * exponent) {
     const double ln2_head = 0x1.62e4p-1, ln2_tail = 1.4286068203094172321e-6;
-    const V rounder = SPLAT((IS_SINGLE ? 0x1.8p23 : 0x1.8p52) + bias);
+    const V rounder = SPLAT(EXP_ROUNDER + bias);
     V rounded = MULTIPLY_ADD(x, SPLAT(M_LOG2E), rounder), n = rounded - rounder;
     *exponent = (OF(bits))rounded;
     return MULTIPLY_ADD(n, SPLAT(-ln2_tail), MULTIPLY_ADD(n, SPLAT(-ln2_head), x));
@@ -48,6 +49,15 @@ SWI_SPECIALISED V OF(exp_reduced)(V r) {
     return MULTIPLY_ADD(MULTIPLY_ADD(OF(exp_series)(r), r, SPLAT(1)), r, SPLAT(1));
 }
 
+#ifdef SCALE_OR_ZERO_FLOAT32
+/* This gives the same bits as the other form, with one instruction for 2^n. */
+SWI_SPECIALISED V OF(exp)(V x) {
+    OF(bits) exponent;
+    V r = OF(reduce_exp)(LESSER(SPLAT(EXP_OVERFLOW), x), 2 * EXPONENT_BIAS, &exponent);
+    V n = (V)exponent - SPLAT(EXP_ROUNDER + 2 * EXPONENT_BIAS);
+    return OF(SCALE_OR_ZERO)(OF(exp_reduced)(r), n, SPLAT(2 - 2 * EXPONENT_BIAS));
+}
+#else
 /* 2^n is applied in two halves, since it may be too large or too small for T when the result is
  * not. At the lower limit the halves are 0, which spares -inf the slow path that some CPUs take
  * when a product underflows. Here and below, the limits let NaN through. */
@@ -58,6 +68,7 @@ SWI_SPECIALISED V OF(exp)(V x) {
     V half = OF(power_of_two)(both >> 1), other = (V)((both << FRACTION_BITS) - (OF(bits))half);
     return OF(exp_reduced)(r) * half * other;
 }
+#endif
 
 /* Returns e^x for x <= 0, where 2^n is in range unless the result is too small to matter. x is
  * raised to where the exponent is 0, so whatever lies below, -inf too, gives exactly 0. */
