@@ -57,8 +57,8 @@ SW_API const char *sw_file_name(const sw_file *file, size_t index);
  * the file share one in memory, which the file keeps until it is released. */
 SW_API sw_tensor *sw_file_load_at(const sw_site *site, sw_file *file, const char *name);
 
-/* What was skipped, such as an array of strings, and why. A save adds to these if its `dtype` does
- * not hold some values. NULL past the last. */
+/* What was skipped, such as an array of strings, and why. A save adds to these if it leaves out
+ * an array, or its `dtype` does not hold some values. NULL past the last. */
 SW_API const char *sw_file_warning(const sw_file *file, size_t index);
 
 /* Lists the tensors of an opened file and their totals, with an audit of shared storages, strides

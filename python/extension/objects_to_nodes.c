@@ -141,9 +141,27 @@ static PyObject *import_array(PyObject *array) {
     return plain ? py_import_array(plain, "save") : NULL;
 }
 
+static PyObject *place_of_value(const builder *b) {
+    return b->key ? PyUnicode_FromFormat(" under the key %R", b->key) : PyUnicode_FromString("");
+}
+
+/* A masked array exports its data alone, in which the masked elements look valid. */
+static bool check_unmasked(const builder *b, PyObject *array) {
+    PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy.ma");
+    if (!module)
+        return true;
+    PY_AUTO PyObject *is_masked = PyObject_CallMethod(module, "is_masked", "(O)", array);
+    if (is_masked != Py_True)
+        return is_masked != NULL;
+    PY_AUTO PyObject *place = place_of_value(b);
+    return place && py_fail(SW_TYPE_ERROR, "save",
+                            "save() would lose the mask of the masked array%U: give its filled(), "
+                            "or its data and its mask as two arrays",
+                            place);
+}
+
 static bool refuse_object(const builder *b, PyObject *object) {
-    PY_AUTO PyObject *place =
-        b->key ? PyUnicode_FromFormat(" under the key %R", b->key) : PyUnicode_FromString("");
+    PY_AUTO PyObject *place = place_of_value(b);
     return place && py_fail(SW_TYPE_ERROR, "save",
                             "save() cannot write the %R%U, as loading that would run code: give "
                             "tensors, numbers, strings, and lists, tuples or dicts of those, such "
@@ -154,6 +172,8 @@ static bool refuse_object(const builder *b, PyObject *object) {
 /* Another library's array is a tensor, and one of NumPy's scalars is a number. */
 static bool add_foreign(builder *b, sw_node *parent, PyObject *object) {
     bool is_array = PyObject_HasAttrString(object, "__dlpack__");
+    if (is_array && !check_unmasked(b, object))
+        return false;
     bool is_scalar = !is_array && PyNumber_Check(object) && PyObject_HasAttrString(object, "item");
     PY_AUTO PyObject *own = is_array    ? import_array(object)
                             : is_scalar ? PyObject_CallMethod(object, "item", NULL)

@@ -148,6 +148,14 @@ bool swi_file_warn(sw_file *file, swi_text *text) {
     return swi_node_append(file, &file->warnings, &node, 1);
 }
 
+bool swi_file_omit(sw_file *file, swi_text *text) {
+    if (!swi_file_warn(file, text))
+        return false;
+    if (!file->omission)
+        file->omission = file->warnings.items[file->warnings.count - 1]->text;
+    return true;
+}
+
 swi_payload *swi_payload_new(sw_file *file, const swi_member *member, sw_dtype dtype) {
     swi_payload *payload = swi_file_allocate(file, 1, sizeof *payload);
     if (payload)

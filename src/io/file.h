@@ -103,6 +103,10 @@ struct sw_file {
     bool has_free_tensor; /* There is one that is neither in a module nor a NumPy array. */
     swi_hash_map by_name; /* filled at its first use */
     sw_node warnings;
+    const char *omission; /* the first warning that a part of the file is left out, or NULL */
+    /* These count the NumPy arrays that stay placeholders, and name the first. */
+    int64_t opaque_count;
+    const char *opaque_name;
     uint32_t walks;          /* how many searches for tensors there have been */
     const char *plain_value; /* in new contents, the name of the first that is no tensor */
     bool has_nul_name, is_over_budget;
@@ -170,6 +174,9 @@ bool swi_explain_budget(swi_io_context *io, const sw_file *file);
 
 /* Adds a warning, and frees `text`. */
 bool swi_file_warn(sw_file *file, swi_text *text);
+
+/* The same for a part of the file that no conversion would keep. */
+bool swi_file_omit(sw_file *file, swi_text *text);
 
 /* Makes a payload of all the member's bytes. */
 swi_payload *swi_payload_new(sw_file *file, const swi_member *member, sw_dtype dtype);

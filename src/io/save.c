@@ -234,27 +234,50 @@ static bool check_inputs(swi_file_writer *writer) {
     return true;
 }
 
+/* Loading gives such an array as a placeholder, so only a conversion has to warn, and only once. */
+static bool warn_of_opaque_arrays(sw_file *file) {
+    if (!file->opaque_count)
+        return true;
+    swi_text warning = {0};
+    swi_text_name(&warning, "NumPy array ", file->opaque_name);
+    swi_text_add(&warning, " has strings, records, dates, objects or a mask, so it is not written "
+                           "as an array");
+    if (file->opaque_count > 1)
+        swi_text_fill(&warning, ", and the same goes for {0} more",
+                      SWI_FACTS(file->opaque_count - 1));
+    if (!swi_file_omit(file, &warning))
+        return false;
+    file->opaque_count = 0;
+    return true;
+}
+
+static bool replaces_input(const swi_file_writer *writer) {
+    for (const sw_file *file = writer->file; file && !writer->options.write;
+         file = file->next_shard)
+        if (swi_input_is_at(&file->input, writer->io.path))
+            return true;
+    return false;
+}
+
 /* A warning is not enough when the only copy of what is left out would be replaced. */
 static bool check_input_survives(swi_file_writer *writer) {
-    const sw_file *whole = writer->file;
-    if (writer->options.write || (!whole->foreign_count && !whole->module))
+    if (!writer->file->omission || !replaces_input(writer))
         return true;
-    for (const sw_file *file = whole; file; file = file->next_shard)
-        if (swi_input_is_at(&file->input, writer->io.path))
-            return swi_refuse_name(
-                &writer->io, SW_VALUE_ERROR,
-                whole->foreign_count ? whole->tensors[whole->count].name : whole->module,
-                "it would replace its own input, and %s cannot be written whole\n"
-                "save it under another name");
-    return true;
+    sw_error draft;
+    swi_io_draft(&draft, &writer->io, SW_VALUE_ERROR, SW_BAD_ARGUMENT);
+    swi_text_printf(&draft.finding.because,
+                    "it would replace its own input, and lose a part of it: %s\n"
+                    "save it under another name",
+                    writer->file->omission);
+    return swi_io_fail(&writer->io, swi_error_finish(&draft));
 }
 
 static bool save(swi_file_writer *writer) {
     const sw_file *file = writer->file;
     const format *chosen = choose_format(writer);
     if (!chosen || (!file->path && !swi_list_tensors(&writer->io, writer->file)) ||
-        !swi_check_any_dtype(&writer->io, file) || !check_input_survives(writer) ||
-        !choose_tensors(writer))
+        !swi_check_any_dtype(&writer->io, file) || !warn_of_opaque_arrays(writer->file) ||
+        !check_input_survives(writer) || !choose_tensors(writer))
         return false;
     if (!file->path && file->metadata && chosen->write != swi_safetensors_write)
         return swi_refuse_request(&writer->io, SW_VALUE_ERROR,

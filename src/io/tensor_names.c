@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "io/formats.h"
+#include "io/torch/pickle.h"
 
 enum {
     SPARE_STEPS = 1 << 20,
@@ -160,6 +161,15 @@ static bool enter(walk *w, sw_node *node) {
     return true;
 }
 
+/* An array that a tensor can hold has become one by now. */
+static bool count_if_opaque(walk *w, const sw_node *node) {
+    sw_file *file = w->file;
+    if (node->visit == file->walks || !swi_is_pickled_array(node) || file->opaque_count++ > 0)
+        return true;
+    file->opaque_name = copy_name(w);
+    return file->opaque_name != NULL;
+}
+
 /* It only enters a container, and leaves the items to later calls of `advance`. */
 static bool visit(walk *w, sw_node *node) {
     if (--w->steps_left < 0)
@@ -171,7 +181,7 @@ static bool visit(walk *w, sw_node *node) {
         return false;
     if (swi_node_entry(node))
         return add_tensor(w, swi_node_entry(node));
-    if (!swi_node_read(w->io, w->file, node))
+    if (!swi_node_read(w->io, w->file, node) || !count_if_opaque(w, node))
         return false;
     if (is_first_plain_value(w, node) && !(w->file->plain_value = copy_name(w)))
         return false;
@@ -198,7 +208,7 @@ static bool warn_of_foreign(sw_file *file) {
         if (i + 1 == MOST_WARNINGS && file->foreign_count > MOST_WARNINGS)
             swi_text_printf(&warning, ", as are those of %zu more",
                             file->foreign_count - MOST_WARNINGS);
-        if (!swi_file_warn(file, &warning))
+        if (!swi_file_omit(file, &warning))
             return false;
     }
     return true;
@@ -210,13 +220,14 @@ static bool warn_of_modules(sw_file *file) {
     swi_text warning = {0};
     swi_text_name(&warning, "of whole pickled modules, such as ", file->module);
     swi_text_add(&warning, ", only the parameters and buffers of the state_dict() are read");
-    return swi_file_warn(file, &warning);
+    return swi_file_omit(file, &warning);
 }
 
 bool swi_list_tensors(swi_io_context *io, sw_file *file) {
     walk w = {
         .io = io, .file = file, .steps_left = SPARE_STEPS + STEPS_PER_ITEM * file->item_count};
     file->count = file->foreign_count = 0;
+    file->opaque_count = 0;
     file->walks++;
     bool succeeded = visit(&w, file->root);
     while (succeeded && w.depth > 0)

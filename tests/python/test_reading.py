@@ -317,6 +317,46 @@ def test_a_conversion_that_leaves_something_out_does_not_replace_its_input(tmp_p
     assert run("convert", path, path.with_stem("other")).returncode == 0
 
 
+OPAQUE = {
+    "strings": np.array(["cat", "dog"]),
+    "records": np.zeros(2, "i4,f4"),
+    "dates": np.array(["2020-01-01"], "datetime64[D]"),
+    "objects": np.array([1, "a"], object),
+    "masked": np.ma.array([1.0, 2.0], mask=[True, False]),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("protocol", [2, 5])
+@pytest.mark.parametrize("name", OPAQUE)
+def test_a_conversion_warns_of_a_pickled_array_that_is_no_tensor(tmp_path, name, protocol):
+    path = tmp_path / "in.pt"
+    path.write_bytes(pickle.dumps({"w": RAMP, "meta": {name: OPAQUE[name]}}, protocol))
+    assert isinstance(torch.load(path)["meta"][name], torch.Placeholder)
+    for target in "out.npz", "out.pt":
+        done = run("convert", path, tmp_path / target, text=True)
+        assert done.returncode == 0 and done.stderr.count("warning") == 1
+        assert f"meta.{name}" in done.stderr and "not written as an array" in done.stderr
+    assert b"would replace its own input" in run("convert", path, path).stderr
+
+
+def test_a_skipped_member_and_a_second_pickle_are_not_converted_away(tmp_path):
+    np.savez(tmp_path / "a.npz", w=RAMP, classes=OPAQUE["strings"])
+    (tmp_path / "b.pt").write_bytes(pickle.dumps([RAMP]) * 2)
+    for name, lost in ("a.npz", b"classes"), ("b.pt", b"only the first pickle"):
+        content = (tmp_path / name).read_bytes()
+        done = run("convert", name, name, cwd=tmp_path)
+        assert done.returncode == 1 and lost in done.stderr.partition(b"its own input")[2]
+        assert (tmp_path / name).read_bytes() == content
+
+
+def test_a_mask_is_not_saved_away(tmp_path):
+    with pytest.raises(TypeError, match="mask of the masked array under the key 'x'"):
+        torch.save({"x": OPAQUE["masked"]}, tmp_path / "a.pt")
+    torch.save(np.ma.array([1.0, 2.0]), tmp_path / "a.npy")
+    assert np.load(tmp_path / "a.npy").tolist() == [1, 2]
+
+
 def test_what_is_missing_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match=r'folder ".*gone" does not exist'):
         torch.load(tmp_path / "gone/a.pt")

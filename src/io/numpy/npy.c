@@ -133,7 +133,7 @@ static bool skip_member(sw_file *file, const swi_member *member, const swi_npy_r
         describe(&warning, refusal);
     if (!warning.failed)
         warning.data[strcspn(warning.data, "\n")] = '\0';
-    return swi_file_warn(file, &warning);
+    return swi_file_omit(file, &warning);
 }
 
 /* As NumPy reads members on demand, a pickle that cannot be read bars no other member. Half of the

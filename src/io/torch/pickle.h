@@ -232,6 +232,9 @@ const char *swi_storage_class(sw_dtype dtype);
  * other as it is, and fails only if memory runs out. */
 bool swi_pickle_numpy(swi_unpickler *u, sw_node *object);
 
+/* Says whether a node is the placeholder of a NumPy array. */
+bool swi_is_pickled_array(const sw_node *node);
+
 /* ---- pickle_modules.c ---- */
 
 /* Says whether a node, which may be NULL, is the dict of an nn.Module's attributes. */

@@ -27,6 +27,19 @@ static bool is_call_of(const sw_node *object, const char *function) {
     return strcmp(*name == '_' ? name + 1 : name, function) == 0;
 }
 
+static bool is_numpys(const sw_node *node) {
+    return node->kind == SW_NODE_PLACEHOLDER &&
+           strncmp(node->text, "numpy.", strlen("numpy.")) == 0;
+}
+
+bool swi_is_pickled_array(const sw_node *node) {
+    return is_numpys(node) && node->count > 0 &&
+           (is_call_of(node, "core.multiarray._reconstruct") ||
+            is_call_of(node, "core.numeric._frombuffer") ||
+            is_call_of(node, "ma.core._mareconstruct") ||
+            is_call_of(node, "ma.mrecords._mrreconstruct"));
+}
+
 static const char *string_at(const sw_node *tuple, size_t index) {
     const sw_node *item = sw_node_item(tuple, index);
     return sw_node_kind_of(item) == SW_NODE_STRING ? item->text : "";
@@ -149,7 +162,7 @@ static bool become_objects(sw_file *file, sw_node *object, const sw_node *shape,
 }
 
 bool swi_pickle_numpy(swi_unpickler *u, sw_node *object) {
-    if (strncmp(object->text, "numpy.", strlen("numpy.")) != 0)
+    if (!is_numpys(object))
         return true;
     const sw_node *given = object->items[0], *state = sw_node_item(object, 1);
     elements found;

@@ -7,7 +7,7 @@ static bool warn_of_rest(sw_file *file, int64_t nbytes) {
     swi_text warning = {0};
     swi_text_fill(&warning, "only the first pickle is read, and not the {0 byte} after it",
                   &nbytes);
-    return swi_file_warn(file, &warning);
+    return swi_file_omit(file, &warning);
 }
 
 static bool read_whole(swi_unpickler *u) {
