@@ -217,6 +217,48 @@ def test_a_worker_that_cannot_post_is_missed(tmp_path):
     run.assert_incomplete("workers whose reports were lost")
 
 
+def with_fork(child, parent="os.wait()"):
+    return f"{START}if os.fork() == 0:\n    {WARNS}    {child}\nelse:\n    {parent}\n"
+
+
+@pytest.mark.parametrize(
+    "ending", ["os._exit(0)", "sys.exit(4)", "pass", "os.execlp('true', 'true')"]
+)
+def test_a_bare_fork_reports_however_it_ends(tmp_path, ending):
+    run = Run(tmp_path, with_fork(ending))
+    run.assert_warned()
+    assert not run.report["unwatched"] and not run.report["failures"]
+
+
+def test_the_error_of_a_bare_fork_is_explained(tmp_path):
+    run = Run(tmp_path, with_fork("sw.ones(2, 3).view(4)"))
+    kinds = [finding["kind"] for finding in run.report["findings"]]
+    assert (run.status, sorted(kinds)) == (3, ["element-count", "scrambled-axes"])
+
+
+def test_a_bare_fork_that_is_killed_or_outlives_the_program_is_missed(tmp_path):
+    words = "a forked process that was killed, or is still running"
+    Run(tmp_path, with_fork("os.kill(os.getpid(), 9)")).assert_incomplete(words)
+    waiting = "ends = os.pipe()\nif os.fork() == 0: os.close(ends[1]); os.read(ends[0], 1)"
+    Run(tmp_path, START + waiting).assert_incomplete(words)
+
+
+def test_a_subprocess_is_no_gap_however_it_is_started(tmp_path):
+    source = "import subprocess\nsubprocess.run(['true'], preexec_fn=os.getpid)\n"
+    run = Run(tmp_path, START + source + "os.spawnlp(os.P_WAIT, 'true', 'true')")
+    assert run.status == 0 and "nothing wrong" in run.text
+
+
+def test_the_report_comes_before_an_exec(tmp_path):
+    failed = "try: os.execlp('no-such-program', 'x')\nexcept OSError: pass\n"
+    run = Run(tmp_path, START + failed + WARNS + "os.execlp('echo', 'echo', 'went on')")
+    run.assert_warned()
+    run.assert_incomplete("the program that os.exec started")
+    command = [sys.executable, "-m", "stridewise", "main.py"]
+    done = subprocess.run(command, cwd=tmp_path, timeout=120, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "went on\n") and "[scrambled-axes]" in done.stderr
+
+
 @pytest.mark.parametrize("name", ["caf\udce9", 'a "b"\n{0} %s \\ é', "my-site-packages"])
 def test_any_path_will_do(tmp_path, name):
     ignored = "sw.rand(6, 8, 3).view(3, 6, 8)  # stridewise: ignore\n"

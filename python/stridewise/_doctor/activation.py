@@ -43,7 +43,7 @@ def _follow_workers(function: str, *args: str) -> None:
 
 _triggers = [
     *(AfterImport(name, partial(_start_recorder, name)) for name in base.RECORDERS),
-    AfterImport("multiprocessing.util", partial(_follow_workers, "follow_forks")),
+    AfterImport("multiprocessing.util", partial(_follow_workers, "follow_multiprocessing")),
     AfterImport("multiprocessing.spawn", partial(_follow_workers, "follow_spawns")),
     *(
         AfterImport(name, partial(_follow_workers, "follow_deaths", name))
@@ -76,6 +76,7 @@ def _make_confirming_reporter() -> Any:
 def add(session: "Session") -> None:
     sessions.append(session)
     vars(threading)["_make_invoke_excepthook"] = _make_confirming_reporter
+    _follow_workers("follow_forks")
     for trigger in _triggers:
         trigger.start()
 

@@ -156,9 +156,12 @@ def main() -> None:
     session.start()
     loading.start()
     endings.expect(report)
+    first_process = os.getpid()
     failure, ending = _run(options)
     for name in "stdout", "stderr", "__stdout__", "__stderr__":
         with contextlib.suppress(Exception):  # The program may have closed or replaced it.
             getattr(sys, name).flush()
+    if os.getpid() != first_process:
+        workers.finish(failure)
     status = endings.finish(report, failure)
     raise SystemExit(status) if ending is None else ending

@@ -24,6 +24,7 @@ _SHORTEST_KEY = 12
 _SHARE_OF_TIME_FOR_POSTING = 0.02
 _MOST_POSTED_AT_ONCE = 64  # Later findings wait their turn, or the time would be quadratic.
 _LOST_REPORTS = "workers whose reports were lost from the temporary folder"
+_UNFINISHED_FORKS = "the last of a forked process that was killed, or is still running"
 
 
 def _explain_unwatched(error: BaseException) -> Json | None:
@@ -181,7 +182,8 @@ class Session:
 
     def _posted(self, with_own: bool = False) -> list[Json]:
         reports, is_whole = self.spool.collect(with_own)
-        return reports if is_whole else [*reports, _report_of_gap(_LOST_REPORTS) | {"memory": []}]
+        gaps = {_LOST_REPORTS: not is_whole, _UNFINISHED_FORKS: self.spool.has_unfinished_forks()}
+        return reports + [_report_of_gap(gap) | {"memory": []} for gap in gaps if gaps[gap]]
 
     def _gather(self) -> list[Json]:
         return [self._own_report(), *self._posted()] if self._watch else self._reports

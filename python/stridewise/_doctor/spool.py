@@ -5,11 +5,14 @@ import json
 import os
 import shutil
 import tempfile
+import threading
 from pathlib import Path
 
 from stridewise import _core
 from stridewise._diagnosis.findings import Json
 from stridewise._diagnosis.rendering import write_atomically
+
+_RUNNING = ".running"
 
 
 class Spool:
@@ -21,6 +24,8 @@ class Spool:
         self._owner = None if folder else os.getpid()
         self._name = f"stridewise-{os.urandom(12).hex()}"
         self._stems: dict[int, str] = {}
+        self._marks: dict[int, Path] = {}  # by the thread that is forking
+        self._own_mark: Path | None = None
 
     def open(self) -> Path:
         """Returns the folder, or raises OSError."""
@@ -47,6 +52,25 @@ class Spool:
             with contextlib.suppress(OSError):
                 path.write_bytes(b"")
             return False
+
+    def mark_fork(self) -> None:
+        """Notes that a child is about to start, which no one may wait for. Raises OSError."""
+        mark = self.open() / f"{os.urandom(8).hex()}{_RUNNING}"
+        mark.touch()
+        self._marks[threading.get_ident()] = mark
+
+    def end_fork(self, is_child: bool) -> None:
+        mark = self._marks.pop(threading.get_ident(), None)
+        if is_child:
+            self._own_mark = mark
+
+    def unmark(self) -> None:
+        """A child calls this after its last report."""
+        if self._own_mark:
+            self._own_mark.unlink(missing_ok=True)
+
+    def has_unfinished_forks(self) -> bool:
+        return self.folder is not None and any(self.folder.glob(f"*{_RUNNING}"))
 
     def collect(self, with_own: bool = False) -> tuple[list[Json], bool]:
         """The reports, and whether they are all that there should be."""

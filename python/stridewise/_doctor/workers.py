@@ -1,4 +1,4 @@
-"""Following multiprocessing, and so a DataLoader, into its workers, under any framework."""
+"""Following os.fork and multiprocessing, and so a DataLoader, into workers."""
 
 import atexit
 import functools
@@ -34,11 +34,15 @@ def _post_all(_: BaseException | None) -> int:
     for session in sessions:
         with guarded:
             session.post()
+            session.spool.unmark()
     return 0
 
 
-def finish() -> None:
-    """A worker calls this at its orderly end."""
+def finish(failure: BaseException | None = None) -> None:
+    """A worker calls this at its orderly end, with the exception that ended it, if any."""
+    for session in sessions if failure and not isinstance(failure, SystemExit) else ():
+        with guarded:
+            session.confirm(failure, "a worker")
     endings.finish(_post_all, None)
 
 
@@ -88,30 +92,65 @@ def _follow_worker() -> None:
             AfterImport(module, functools.partial(_intercept, module)).start()
 
 
-def _open_spools() -> list[tuple[str, bool]]:
+def _open_spools(marks_fork: bool = False) -> list[tuple[str, bool]]:
     """The folder of each session that has one, and whether the session checks indices."""
     watches = []
     for session in sessions:
         try:
             watches.append((str(session.spool.open()), session.checks_indices))
+            if marks_fork:
+                session.spool.mark_fork()
         except OSError as error:
             session.gaps[f"workers, for want of a temporary folder ({error.strerror})"] = None
     return watches
 
 
-def _begin_forked(_: object) -> None:
+def _is_forked_by(package: str) -> bool:
+    """This is for a hook of os.fork to call."""
+    caller = sys._getframe(1).f_back
+    return caller is not None and str(caller.f_globals.get("__name__")).split(".")[0] == package
+
+
+def _before_fork() -> None:
+    """A child of subprocess runs only its preexec_fn, and multiprocessing awaits its own."""
+    if not _is_forked_by("subprocess"):
+        _open_spools(marks_fork=not _is_forked_by("multiprocessing"))
+
+
+def _after_fork_in_parent() -> None:
     for session in sessions:
-        session.restart_in_worker(sys.modules["multiprocessing"].current_process().name)
-    if sessions:
-        endings.expect(_post_all)
-        _follow_worker()
+        session.spool.end_fork(is_child=False)
+
+
+def _after_fork_in_child() -> None:
+    if not sessions or _is_forked_by("subprocess"):
+        return
+    for session in sessions:
+        session.spool.end_fork(is_child=True)
+        session.restart_in_worker(f"process {os.getpid()}")
+    endings.expect(_post_all)
 
 
 @functools.cache
 def follow_forks() -> None:
-    """This needs multiprocessing.util. Its hooks stay, and do nothing while no session is open."""
-    os.register_at_fork(before=_open_spools)
-    sys.modules["multiprocessing.util"].register_after_fork(_begin_forked, _begin_forked)
+    """These hooks stay, and do nothing while no session is open."""
+    os.register_at_fork(
+        before=_before_fork,
+        after_in_parent=_after_fork_in_parent,
+        after_in_child=_after_fork_in_child,
+    )
+
+
+def _name_worker(_: object) -> None:
+    for session in sessions:
+        session.process = sys.modules["multiprocessing"].current_process().name
+    if sessions:
+        _follow_worker()
+
+
+@functools.cache
+def follow_multiprocessing() -> None:
+    sys.modules["multiprocessing.util"].register_after_fork(_name_worker, _name_worker)
 
 
 @functools.cache
