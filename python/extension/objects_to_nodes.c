@@ -148,11 +148,14 @@ static PyObject *place_of_value(const builder *b) {
 /* A masked array exports its data alone, in which the masked elements look valid. */
 static bool check_unmasked(const builder *b, PyObject *array) {
     PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy.ma");
-    if (!module)
+    if (!module || module == Py_None)
         return true;
     PY_AUTO PyObject *is_masked = PyObject_CallMethod(module, "is_masked", "(O)", array);
+    /* That fails for an array of records, which is refused for its dtype. */
+    if (!is_masked && PyErr_ExceptionMatches(PyExc_TypeError))
+        PyErr_Clear();
     if (is_masked != Py_True)
-        return is_masked != NULL;
+        return !PyErr_Occurred();
     PY_AUTO PyObject *place = place_of_value(b);
     return place && py_fail(SW_TYPE_ERROR, "save",
                             "save() would lose the mask of the masked array%U: give its filled(), "

@@ -240,8 +240,8 @@ static bool warn_of_opaque_arrays(sw_file *file) {
         return true;
     swi_text warning = {0};
     swi_text_name(&warning, "NumPy array ", file->opaque_name);
-    swi_text_add(&warning, " has strings, records, dates, objects or a mask, so it is not written "
-                           "as an array");
+    swi_text_add(&warning, " holds what no tensor can, such as strings or a mask, so it is not "
+                           "written as an array");
     if (file->opaque_count > 1)
         swi_text_fill(&warning, ", and the same goes for {0} more",
                       SWI_FACTS(file->opaque_count - 1));

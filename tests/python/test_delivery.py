@@ -230,6 +230,48 @@ def test_a_bare_fork_reports_however_it_ends(tmp_path, ending):
     assert not run.report["unwatched"] and not run.report["failures"]
 
 
+FAILED_EXEC = "with contextlib.suppress(ValueError): os.execv(sys.executable, [])"
+
+
+@pytest.mark.parametrize(
+    "child",
+    [
+        FAILED_EXEC + "\n    warn()",
+        "atexit.register(warn); sys.exit(1)",
+        "late = lambda: (threading.main_thread().join(), warn())\n"
+        "    threading.Thread(target=late).start(); sys.exit(1)",
+    ],
+)
+def test_a_bare_fork_is_watched_to_its_very_end(tmp_path, child):
+    start = f"{START}import atexit, contextlib, threading\ndef warn():\n    {WARNS}"
+    Run(tmp_path, f"{start}if os.fork(): os.wait()\nelse:\n    {child}").assert_warned()
+
+
+def test_a_bare_fork_that_cannot_post_is_missed(tmp_path):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (3, 3)); os._exit(0)"
+    Run(tmp_path, with_fork(limit)).assert_incomplete("a forked process")
+
+
+def test_a_bare_fork_may_leave_a_block_and_set_the_temporary_folder(tmp_path):
+    source = """import tempfile
+with sw.watch() as report:
+    if os.fork() == 0: sys.exit()
+    os.wait()
+os.environ["TMPDIR"] = os.getcwd()
+print("nothing wrong" in str(report), tempfile.gettempdir() == os.getcwd())
+"""
+    run = Run(tmp_path, START + source)
+    assert (run.status, run.out) == (0, "True True\n")
+
+
+def test_the_watch_goes_on_after_a_failed_exec(tmp_path):
+    check = "import contextlib\nassert (os.execve in os.supports_fd) == (sys.platform == 'linux')\n"
+    (tmp_path / "main.py").write_text(f"{START}{check}{FAILED_EXEC}\n{WARNS}")
+    command = [sys.executable, "-m", "stridewise", "main.py"]
+    done = subprocess.run(command, cwd=tmp_path, timeout=120, capture_output=True, text=True)
+    assert done.returncode == 0 and "[scrambled-axes]" in done.stderr
+
+
 def test_the_error_of_a_bare_fork_is_explained(tmp_path):
     run = Run(tmp_path, with_fork("sw.ones(2, 3).view(4)"))
     kinds = [finding["kind"] for finding in run.report["findings"]]
@@ -237,7 +279,7 @@ def test_the_error_of_a_bare_fork_is_explained(tmp_path):
 
 
 def test_a_bare_fork_that_is_killed_or_outlives_the_program_is_missed(tmp_path):
-    words = "a forked process that was killed, or is still running"
+    words = "a forked process that was not seen to end"
     Run(tmp_path, with_fork("os.kill(os.getpid(), 9)")).assert_incomplete(words)
     waiting = "ends = os.pipe()\nif os.fork() == 0: os.close(ends[1]); os.read(ends[0], 1)"
     Run(tmp_path, START + waiting).assert_incomplete(words)
@@ -245,7 +287,7 @@ def test_a_bare_fork_that_is_killed_or_outlives_the_program_is_missed(tmp_path):
 
 def test_a_subprocess_is_no_gap_however_it_is_started(tmp_path):
     source = "import subprocess\nsubprocess.run(['true'], preexec_fn=os.getpid)\n"
-    run = Run(tmp_path, START + source + "os.spawnlp(os.P_WAIT, 'true', 'true')")
+    run = Run(tmp_path, START + source + "os.spawnlp(os.P_NOWAIT, 'true', 'true')")
     assert run.status == 0 and "nothing wrong" in run.text
 
 
@@ -253,7 +295,7 @@ def test_the_report_comes_before_an_exec(tmp_path):
     failed = "try: os.execlp('no-such-program', 'x')\nexcept OSError: pass\n"
     run = Run(tmp_path, START + failed + WARNS + "os.execlp('echo', 'echo', 'went on')")
     run.assert_warned()
-    run.assert_incomplete("the program that os.exec started")
+    run.assert_incomplete("what followed a call of os.exec")
     command = [sys.executable, "-m", "stridewise", "main.py"]
     done = subprocess.run(command, cwd=tmp_path, timeout=120, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "went on\n") and "[scrambled-axes]" in done.stderr

@@ -350,11 +350,16 @@ def test_a_skipped_member_and_a_second_pickle_are_not_converted_away(tmp_path):
         assert (tmp_path / name).read_bytes() == content
 
 
-def test_a_mask_is_not_saved_away(tmp_path):
+def test_a_mask_is_not_saved_away(tmp_path, monkeypatch):
     with pytest.raises(TypeError, match="mask of the masked array under the key 'x'"):
         torch.save({"x": OPAQUE["masked"]}, tmp_path / "a.pt")
     torch.save(np.ma.array([1.0, 2.0]), tmp_path / "a.npy")
     assert np.load(tmp_path / "a.npy").tolist() == [1, 2]
+    with pytest.raises(TypeError) as refusal:
+        torch.save(np.ma.array(OPAQUE["records"]), tmp_path / "a.pt")
+    assert isinstance(refusal.value, torch.StridewiseError)
+    monkeypatch.setitem(sys.modules, "numpy.ma", None)
+    torch.save(RAMP, tmp_path / "a.npy")
 
 
 def test_what_is_missing_is_named(tmp_path):

@@ -1,4 +1,4 @@
-"""Reporting before a process ends abruptly, by a signal, os._exit or os.exec*.
+"""Reporting before a process ends abruptly, by a signal or by os._exit.
 
 A signal is caught only while its action is the default, and it still kills the process. The handler
 is the extension's, so Python goes on telling the program that there is none.
@@ -15,7 +15,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from stridewise import _core
-from stridewise._doctor.activation import sessions
 from stridewise._doctor.crashes import Signalled
 from stridewise._doctor.guard import guarded, hide_our_frames
 
@@ -94,39 +93,6 @@ def _exit(status: int) -> None:
             _EXIT(status)
 
 
-def _reporting_first(original: Callable[..., Any]) -> Callable[..., Any]:
-    """Wraps execv or execve. A search of PATH tries them on files that are not there."""
-
-    @functools.wraps(original)
-    def replace_process(path: Any, *args: Any, **kwargs: Any) -> Any:
-        try:
-            if isinstance(path, int) or (os.path.isfile(path) and os.access(path, os.X_OK)):
-                _report_before_exec()
-            return original(path, *args, **kwargs)
-        except BaseException as error:
-            hide_our_frames(error)
-            raise
-
-    replace_process.__module__ = "os"
-    return replace_process
-
-
-def _report_before_exec() -> None:
-    """A run that can no longer pass ends here, since the new program would choose the status. For
-    a worker, this is only the way to start a subprocess."""
-    with _state.lock:
-        if _state.is_reporting:
-            return
-        for session in sessions:
-            if not session.process:
-                session.gaps["the program that os.exec started"] = None
-        status = _run_all(None)
-        _core._die_if_signalled()
-        if status:
-            _EXIT(status)
-        _set_catching(False)
-
-
 def _set_handler(number: int, handler: Any) -> Any:
     """A program may bring the default back, often in order to kill itself with the signal."""
     try:
@@ -144,8 +110,6 @@ _EXIT, _SET_HANDLER = os._exit, _SIGNAL_MODULE.signal
 functools.update_wrapper(_exit, _EXIT).__module__ = "os"  # pickle looks for it there.
 _REPLACEMENTS = [
     (os, "_exit", _EXIT, _exit),
-    (os, "execv", os.execv, _reporting_first(os.execv)),
-    (os, "execve", os.execve, _reporting_first(os.execve)),
     (_SIGNAL_MODULE, "signal", _SET_HANDLER, _set_handler),
 ]
 

@@ -123,7 +123,7 @@ class _Watcher:
         self.has_summary = False
 
     def _report(self, ending: BaseException | None) -> int:
-        workers.await_if_signalled(ending)
+        workers.await_ending(ending)
         self.session.stop(ending, "the test run")
         return 0 if self.delivery.deliver(with_text=not self.has_summary) else 1
 

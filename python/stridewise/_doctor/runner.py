@@ -14,13 +14,14 @@ import pkgutil
 import runpy
 import sys
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, ModuleType
 
 from stridewise import _core
 from stridewise._diagnosis import sites
 from stridewise._diagnosis.rendering import output_file
-from stridewise._doctor import crashes, endings, loading, ranks, workers
+from stridewise._doctor import crashes, endings, execs, loading, ranks, workers
 from stridewise._doctor.delivery import Delivery
 from stridewise._doctor.guard import guarded, hide_our_frames
 from stridewise._doctor.session import Session
@@ -121,18 +122,35 @@ def _run(options: argparse.Namespace) -> tuple[BaseException | None, BaseExcepti
             return stop, stop
     except BaseException as error:
         return error, _show(error)
+    return _run_the_rest(), None
+
+
+def _run_the_rest() -> BaseException | None:
+    """Waits for the threads and calls the atexit functions. Returns what interrupted that."""
     try:
         vars(threading)["_shutdown"]()
     except BaseException as error:  # Python only shows a Ctrl-C that ends the wait for threads.
         _show(error)
-        return error, None
+        return error
     atexit._run_exitfuncs()  # One of these waits for the workers.
-    return None, None
+    return None
+
+
+@contextlib.contextmanager
+def _reporting_before_exec(session: Session, delivery: Delivery, is_strict: bool) -> Iterator[None]:
+    """The watch goes on in case the exec fails. A strict run ends here, since it can no longer
+    pass and the new program would choose the status."""
+    session.gaps["what followed a call of os.exec"] = None
+    if is_strict:
+        os._exit(0)
+    delivery.deliver()
+    session.spool.close()
+    yield
 
 
 def _report(session: Session, delivery: Delivery, ending: BaseException | None) -> int:
     is_rank = bool(session.process)
-    workers.await_if_signalled(ending)
+    workers.await_ending(ending)
     with guarded:
         session.stop(ending)
     with guarded:
@@ -156,12 +174,16 @@ def main() -> None:
     session.start()
     loading.start()
     endings.expect(report)
+    execs.expect(functools.partial(_reporting_before_exec, session, delivery, options.strict))
     first_process = os.getpid()
     failure, ending = _run(options)
+    is_forked = os.getpid() != first_process
+    if is_forked and ending:  # A child's status fails no run, so all that it does must be seen.
+        _run_the_rest()
     for name in "stdout", "stderr", "__stdout__", "__stderr__":
         with contextlib.suppress(Exception):  # The program may have closed or replaced it.
             getattr(sys, name).flush()
-    if os.getpid() != first_process:
+    if is_forked:
         workers.finish(failure)
     status = endings.finish(report, failure)
     raise SystemExit(status) if ending is None else ending

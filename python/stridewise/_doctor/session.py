@@ -24,7 +24,7 @@ _SHORTEST_KEY = 12
 _SHARE_OF_TIME_FOR_POSTING = 0.02
 _MOST_POSTED_AT_ONCE = 64  # Later findings wait their turn, or the time would be quadratic.
 _LOST_REPORTS = "workers whose reports were lost from the temporary folder"
-_UNFINISHED_FORKS = "the last of a forked process that was killed, or is still running"
+_UNFINISHED_FORKS = "the last of a forked process that was not seen to end"
 
 
 def _explain_unwatched(error: BaseException) -> Json | None:
@@ -111,7 +111,7 @@ class Session:
             activation.remove(self)
         try:
             self._reports = self._gather()
-            self.post()
+            self.post_last()
         finally:
             self._watch = None
             self.spool.close()
@@ -181,8 +181,9 @@ class Session:
         return report
 
     def _posted(self, with_own: bool = False) -> list[Json]:
+        is_early = self.spool.has_unfinished_forks()
         reports, is_whole = self.spool.collect(with_own)
-        gaps = {_LOST_REPORTS: not is_whole, _UNFINISHED_FORKS: self.spool.has_unfinished_forks()}
+        gaps = {_LOST_REPORTS: not is_whole, _UNFINISHED_FORKS: is_early}
         return reports + [_report_of_gap(gap) | {"memory": []} for gap in gaps if gaps[gap]]
 
     def _gather(self) -> list[Json]:
@@ -194,6 +195,11 @@ class Session:
             start, self._posted_sites = time.monotonic(), self._watch.finding_sites()
             self.has_posted = self.spool.post(self._own_report())
             self._next_post = start + (time.monotonic() - start) / _SHARE_OF_TIME_FOR_POSTING
+
+    def post_last(self) -> None:
+        self.post()
+        if self.has_posted:
+            self.spool.set_running(False)
 
     def _post_error(self) -> None:
         if self.passes_errors_on:

@@ -30,7 +30,9 @@ class Spool:
     def open(self) -> Path:
         """Returns the folder, or raises OSError."""
         if not self.folder:
+            chosen = tempfile.tempdir  # The program may yet set TMPDIR.
             folder = Path(tempfile.gettempdir(), self._name)
+            tempfile.tempdir = chosen
             folder.mkdir(mode=0o700, exist_ok=True)
             self.folder = folder
             _core._remove_if_stuck(folder)
@@ -64,10 +66,13 @@ class Spool:
         if is_child:
             self._own_mark = mark
 
-    def unmark(self) -> None:
-        """A child calls this after its last report."""
-        if self._own_mark:
-            self._own_mark.unlink(missing_ok=True)
+    def set_running(self, is_running: bool) -> None:
+        """A child says whether it may have more to report."""
+        with contextlib.suppress(OSError):
+            if self._own_mark and is_running:
+                self._own_mark.touch()
+            elif self._own_mark:
+                self._own_mark.unlink()
 
     def has_unfinished_forks(self) -> bool:
         return self.folder is not None and any(self.folder.glob(f"*{_RUNNING}"))

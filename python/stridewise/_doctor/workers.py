@@ -1,6 +1,7 @@
 """Following os.fork and multiprocessing, and so a DataLoader, into workers."""
 
 import atexit
+import contextlib
 import functools
 import json
 import os
@@ -8,12 +9,12 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from stridewise._diagnosis import sites
-from stridewise._doctor import crashes, endings, loading
+from stridewise._doctor import crashes, endings, execs, loading
 from stridewise._doctor.activation import note_gap, sessions
 from stridewise._doctor.guard import guarded, hide_our_frames
 from stridewise._doctor.session import Session
@@ -21,6 +22,7 @@ from stridewise._doctor.spool import Spool
 from stridewise._imports import AfterImport
 
 _GRACE_SECONDS = 1
+_POLLING_SECONDS = 0.01
 # In a worker, each of these classes wraps an exception that the parent will raise again.
 _CARRIERS = {
     "torch._utils": "ExceptionWrapper",
@@ -33,8 +35,7 @@ def _post_all(_: BaseException | None) -> int:
     """A pool ends its workers with a signal, so that is no failure."""
     for session in sessions:
         with guarded:
-            session.post()
-            session.spool.unmark()
+            session.post_last()
     return 0
 
 
@@ -54,14 +55,29 @@ def _finish_target() -> None:
         atexit.register(finish)
 
 
-def await_if_signalled(ending: BaseException | None) -> None:
-    """A scheduler signals the workers too, and they need a moment to post."""
+def await_ending(ending: BaseException | None) -> None:
+    """Workers need a moment to post if a scheduler has signalled them too, and so does a forked
+    child that the program did not wait for."""
     package = sys.modules.get("multiprocessing")
-    if package and isinstance(ending, crashes.Signalled):
-        deadline = time.monotonic() + _GRACE_SECONDS
-        with guarded:
+    deadline = time.monotonic() + _GRACE_SECONDS
+    with guarded:
+        if package and isinstance(ending, crashes.Signalled):
             for child in package.active_children():
                 child.join(max(deadline - time.monotonic(), 0))
+        for session in sessions:
+            while session.spool.has_unfinished_forks() and time.monotonic() < deadline:
+                time.sleep(_POLLING_SECONDS)
+
+
+@contextlib.contextmanager
+def _posting_before_exec() -> Iterator[None]:
+    """For a forked child, an exec is only the way to start a subprocess."""
+    _post_all(None)
+    try:
+        yield
+    finally:
+        for session in sessions:
+            session.spool.set_running(True)
 
 
 def _suspect(error: BaseException) -> None:
@@ -129,6 +145,7 @@ def _after_fork_in_child() -> None:
         session.spool.end_fork(is_child=True)
         session.restart_in_worker(f"process {os.getpid()}")
     endings.expect(_post_all)
+    execs.expect(_posting_before_exec)
 
 
 @functools.cache
