@@ -28,7 +28,7 @@ typedef struct swi_gemm {
 } swi_gemm;
 
 enum {
-    SWI_PANEL_BYTES = 32 << 10,
+    SWI_PANEL_BYTES = 64 << 10,
     SWI_MOST_DOT_ROWS = 16
 };
 

@@ -60,6 +60,9 @@ enum {
     DOT_COLUMNS = 4,
     STRIP_VECTORS = 8,
     PIXEL_TILE = 7,
+    /* AVX-512 has the registers for a wider band, which loads less for each multiplication. */
+    NARROW_BAND = 2,
+    BAND_VECTORS = VECTOR_BYTES == 64 ? 4 : NARROW_BAND,
     MOST_SUMMED_ROWS = 4, /* More rows of a product repay packing. */
     WIDEST_WINDOW = 7,    /* A window up to this size keeps its weights in registers. */
     WIDE_VECTORS = 4,     /* Resampling blends so many vectors at once, or so many lines. */

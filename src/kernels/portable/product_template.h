@@ -1,7 +1,7 @@
 /* The template of a matrix product, which takes one of three ways.
  *
- * In general, a panel of the right matrix, two vectors wide, is packed so that it stays in the
- * first-level cache. Bands of six rows of the left then pass it, each summed in twelve registers.
+ * In general, a panel of the right matrix, two or four vectors wide, is packed so that it stays in
+ * the core's cache. Bands of six rows of the left then pass it, each summed in registers.
  *
  * Packing does not pay for a few rows. If the right matrix's rows are adjacent numbers, each row of
  * the result is a weighted sum of them. If its columns are, the results are dot products.
@@ -39,12 +39,17 @@ SWI_SPECIALISED void OF(transpose)(V rows[LANES]) {
 }
 
 /* Packs `n` numbers from `i` on, of `count` columns, into one vector of LANES lines of a panel. */
-SWI_SPECIALISED void OF(pack_square)(V *panel, const T *from, int64_t step, int64_t count,
-                                     int64_t i, int64_t n) {
+SWI_SPECIALISED void OF(pack_square)(V *panel, int64_t vectors, const T *from, int64_t step,
+                                     int64_t count, int64_t i, int64_t n) {
     V square[LANES];
     UNROLLED for (int j = 0; j < LANES; j++) square[j] = j < count ? GET(from + j * step) : (V){0};
     OF(transpose)(square);
-    UNROLLED for (int k = 0; k < LANES; k++) panel[2 * (i + k)] = square[k];
+    UNROLLED for (int k = 0; k < LANES; k++) panel[vectors * (i + k)] = square[k];
+}
+
+SWI_OUT_OF_LINE void OF(pack_columns)(V *panel, int64_t vectors, const T *from, int64_t step,
+                                      int64_t count, int64_t depth) {
+    EACH_VECTOR(depth, OF(pack_square)(panel, vectors, from, step, count, i, n));
 }
 
 /* Takes a vector as complex numbers, and conjugates them. */
@@ -56,93 +61,106 @@ SWI_SPECIALISED V OF(times_i)(V x) {
     return OF(swap)(OF(conjugate)(x), 1);
 }
 
-/* Packs the block's right matrix, which is at most two vectors wide, and pads it with zeros. */
-SWI_OUT_OF_LINE void OF(pack)(V *panel, OF(block) block) {
+/* Packs the block's right matrix into lines of so many vectors, and pads them with zeros. */
+SWI_SPECIALISED void OF(pack)(OF(block) block, int vectors) {
     int64_t width = block.columns, depth = block.depth, parts = block.parts;
     int64_t pitch = block.right_pitch, step = block.right_step;
+    V *panel = block.panel;
     if (parts == 1 && pitch == 1 && step != 1) {
-        for (int64_t half = 0, j = 0; half < 2; half++, j += LANES)
-            EACH_VECTOR(depth, OF(pack_square)(panel + half, block.right + j * step, step,
-                                               width - j, i, n));
+        for (int64_t v = 0, j = 0; v < vectors; v++, j += LANES)
+            OF(pack_columns)(panel + v, vectors, block.right + j * step, step, width - j, depth);
         return;
     }
     for (int64_t k = 0; k < depth; k += parts) {
         const T *from = block.right + k * pitch;
-        V *line = panel + 2 * k;
-        if (step == 1 && width == 2 * LANES) {
-            line[0] = OF(load)(from);
-            line[1] = OF(load)(from + LANES);
+        V *line = panel + vectors * k;
+        if (step == 1 && width == vectors * LANES) {
+            UNROLLED for (int v = 0; v < vectors; v++) line[v] = OF(load)(from + v * LANES);
         } else {
-            line[0] = line[1] = (V){0};
+            UNROLLED for (int v = 0; v < vectors; v++) line[v] = (V){0};
             for (int64_t j = 0; j < width; j += parts)
                 for (int64_t part = 0; part < parts; part++)
                     ((T *)line)[j + part] = from[j * step + part];
         }
-        for (int half = 0; parts == 2 && half < 2; half++)
-            line[2 + half] = OF(times_i)(line[half]);
+        for (int v = 0; parts == 2 && v < vectors; v++)
+            line[vectors + v] = OF(times_i)(line[v]);
     }
 }
 
 /* ---- Bands ---- */
 
-/* Writes or adds the first `count` numbers of a line of two vectors. */
-SWI_SPECIALISED void OF(finish)(T *out, V first, V second, int64_t count, bool adds) {
-    EACH_VECTOR(count, PUT(out, (i == 0 ? first : second) + (adds ? GET(out) : (V){0})));
+/* Writes or adds the first `count` numbers of a vector, if there are any. */
+SWI_OUT_OF_LINE void OF(finish_part)(T *out, V sum, int64_t count, bool adds) {
+    EACH_VECTOR(swi_min(count, LANES), PUT(out, sum + (adds ? GET(out) : (V){0})));
 }
 
-SWI_OUT_OF_LINE void OF(finish_part)(T *out, V first, V second, int64_t count, bool adds) {
-    OF(finish)(out, first, second, count, adds);
-}
-
-/* Multiplies a band of the left by a panel. */
+/* Multiplies a band of the left by the panel. */
 SWI_SPECIALISED void OF(multiply_band)(const OF(block) * block, int64_t row, int rows,
-                                       const V *panel) {
+                                       int vectors) {
     const T *left = block->left + row * block->left_pitch;
+    const V *panel = block->panel;
     T *out = block->out + row * block->out_pitch;
-    V sums[BAND_ROWS][2] = {{{0}}};
+    int64_t width = vectors * LANES;
+    V sums[BAND_ROWS][BAND_VECTORS] = {{{0}}};
     UNROLLED for (int r = 0; r < rows; r++) {
-        __builtin_prefetch(out + r * block->out_pitch, 1);
-        /* The bands share the work of fetching the lines of the next panel. */
-        if (rows == BAND_ROWS && block->right_step == 1 && row + r < block->depth)
-            __builtin_prefetch(block->right + (row + r) * block->right_pitch + 4 * LANES - 1, 0, 2);
+        UNROLLED for (int64_t j = 0; j < width; j += SWI_CACHE_LINE / sizeof(T)) {
+            __builtin_prefetch(out + r * block->out_pitch + j, 1);
+            /* The bands share the work of fetching the lines of the next panel. */
+            if (rows == BAND_ROWS && block->right_step == 1 && row + r < block->depth)
+                __builtin_prefetch(
+                    block->right + (row + r) * block->right_pitch + 2 * width - 1 - j, 0, 2);
+        }
     }
 #pragma GCC unroll 4
     for (int64_t k = 0; k < block->depth; k++) {
-        V first = panel[2 * k], second = panel[2 * k + 1];
+        V line[BAND_VECTORS];
+        UNROLLED for (int v = 0; v < vectors; v++) line[v] = panel[vectors * k + v];
         UNROLLED for (int r = 0; r < rows; r++) {
             V factor = SPLAT(left[r * block->left_pitch + k]);
-            sums[r][0] = MULTIPLY_ADD(factor, first, sums[r][0]);
-            sums[r][1] = MULTIPLY_ADD(factor, second, sums[r][1]);
+            UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] =
+                MULTIPLY_ADD(factor, line[v], sums[r][v]);
         }
     }
 
+    bool adds = block->adds;
+    int64_t columns = block->columns, pitch = block->out_pitch;
     UNROLLED for (int r = 0; r < rows; r++) {
-        T *line = out + r * block->out_pitch;
-        if (block->columns == 2 * LANES)
-            OF(finish)(line, sums[r][0], sums[r][1], 2 * LANES, block->adds);
-        else
-            OF(finish_part)(line, sums[r][0], sums[r][1], block->columns, block->adds);
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            T *to = out + r * pitch + v * LANES;
+            if (vectors > NARROW_BAND || columns == width)
+                OF(store)(to, sums[r][v] + (adds ? OF(load)(to) : (V){0}));
+            else
+                OF(finish_part)(to, sums[r][v], columns - v * LANES, adds);
+        }
     }
 }
 
-static void OF(multiply_by_bands)(OF(block) block) {
-    _Static_assert(2 * PANEL_DEPTH * sizeof(V) <= SWI_PANEL_BYTES, "a panel fits its room");
-    V *panel = block.panel;
-    for (int64_t rest = block.columns; rest > 0; rest -= block.columns) {
-        block.columns = swi_min(2 * LANES, rest);
-        OF(pack)(panel, block);
-        int64_t row = 0;
-        for (; row + BAND_ROWS <= block.rows; row += BAND_ROWS)
-            OF(multiply_band)(&block, row, BAND_ROWS, panel);
-        UNROLLED for (int rows = 4; rows > 0; rows /= 2) {
-            if (row + rows <= block.rows) {
-                OF(multiply_band)(&block, row, rows, panel);
-                row += rows;
-            }
+/* Multiplies the left by the first columns of the right, and moves the block past those. Only a
+ * narrow panel may be partly used. */
+SWI_SPECIALISED void OF(multiply_panel)(OF(block) * rest, int vectors) {
+    OF(block) block = *rest;
+    block.columns = swi_min(vectors * LANES, rest->columns);
+    OF(pack)(block, vectors);
+    int64_t row = 0;
+    for (; row + BAND_ROWS <= block.rows; row += BAND_ROWS)
+        OF(multiply_band)(&block, row, BAND_ROWS, vectors);
+    UNROLLED for (int rows = 4; rows > 0; rows /= 2) {
+        if (row + rows <= block.rows) {
+            OF(multiply_band)(&block, row, rows, vectors);
+            row += rows;
         }
-        block.out += block.columns;
-        block.right += block.columns * block.right_step;
     }
+    rest->columns -= block.columns;
+    rest->out += block.columns;
+    rest->right += block.columns * block.right_step;
+}
+
+static void OF(multiply_by_bands)(OF(block) block) {
+    _Static_assert(BAND_VECTORS * PANEL_DEPTH * sizeof(V) <= SWI_PANEL_BYTES, "a panel fits");
+    while (BAND_VECTORS > NARROW_BAND && block.columns >= BAND_VECTORS * LANES)
+        OF(multiply_panel)(&block, BAND_VECTORS);
+    while (block.columns > 0)
+        OF(multiply_panel)(&block, NARROW_BAND);
 }
 
 /* ---- Sums of rows ---- */
