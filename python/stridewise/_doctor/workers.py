@@ -41,9 +41,10 @@ def _post_all(_: BaseException | None) -> int:
 
 def finish(failure: BaseException | None = None) -> None:
     """A worker calls this at its orderly end, with the exception that ended it, if any."""
-    for session in sessions if failure and not isinstance(failure, SystemExit) else ():
-        with guarded:
-            session.confirm(failure, "a worker")
+    if failure is not None and not isinstance(failure, SystemExit):
+        for session in sessions:
+            with guarded:
+                session.confirm(failure, "a worker")
     endings.finish(_post_all, None)
 
 
