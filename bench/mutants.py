@@ -8,6 +8,7 @@ process, which has imported PyTorch once.
 from __future__ import annotations
 
 import argparse
+import atexit
 import json
 import os
 import signal
@@ -69,6 +70,7 @@ def run(source: str) -> Run:
         if not (child := os.fork()):
             status = CRASHED
             try:
+                atexit._clear()  # The doctor runs these, and one would remove the folder.
                 os.chdir(folder)
                 signal.alarm(LIMIT_SECONDS)
                 for stream, file in (1, "output"), (2, "report"):

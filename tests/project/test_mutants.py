@@ -1,6 +1,8 @@
-"""How bench/mutants.py spoils programs and scores reports. No mutant is run."""
+"""How bench/mutants.py spoils programs and scores reports."""
 
 import importlib
+import subprocess
+import sys
 
 import pytest
 
@@ -54,3 +56,11 @@ def test_a_finding_that_names_too_many_lines_names_none(bench):
     assert bench.judge(2, [finding(1, 2, 3, 4, 5)]) == (True, False, False)
     assert bench.judge(9, [finding(1, 2)]) == (True, False, False)
     assert bench.judge(1, []) == (False, False, False)
+
+
+def test_a_run_gives_the_output_and_the_findings(bench):
+    """It forks, and so has a process of its own."""
+    source = "import stridewise as sw\nprint('hi')\nsw.rand(6, 8, 3).view(3, 6, 8)"
+    code = f"import mutants; r = mutants.run({source!r}); print(*r[:2], r.findings[0]['kind'])"
+    output = subprocess.check_output([sys.executable, "-c", code], cwd=bench.PROGRAMS.parent)
+    assert output.split() == [b"0", b"hi", b"scrambled-axes"]
