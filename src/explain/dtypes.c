@@ -85,6 +85,11 @@ static const swi_step *dtype_origin(const swi_step *step) {
     return swi_blame_culprit((swi_blame){.step = step, .fault = SW_FAULT_DTYPE}).step;
 }
 
+/* Returns the step whose dtype the origin changed, or NULL if the tensor was made with it. */
+static const swi_step *before_origin(const swi_step *origin) {
+    return origin && !swi_imports_array(origin) ? origin->parent : NULL;
+}
+
 static bool has_passed_a_layer(const swi_step *step) {
     for (sw_dtype dtype = step->dtype; step && step->dtype == dtype; step = step->parent)
         if (step->site.module && step->call.fresh && step->effect == SWI_ALLOCATED)
@@ -97,7 +102,7 @@ static oddness oddness_of(swi_argument argument) {
     const swi_step *origin = dtype_origin(argument.step);
     if (!is_float(dtype))
         return ANOTHER_KIND;
-    bool is_born_narrow = origin && !origin->parent && dtype != swi_compute_dtype(dtype);
+    bool is_born_narrow = origin && !before_origin(origin) && dtype != swi_compute_dtype(dtype);
     if (is_born_narrow || (origin && origin->call.op == &swi_op_to))
         return argument.is_parameter || has_passed_a_layer(argument.step) ? SETTLED : CONVERTED;
     return dtype == SW_FLOAT32 ? DEFAULT : UNASKED;
@@ -168,7 +173,7 @@ static swi_call conversion_call(sw_dtype dtype) {
 static void offer_conversion(sw_finding *finding, swi_argument argument, sw_conversion conversion,
                              bool has_peer) {
     const swi_step *step = argument.step, *origin = dtype_origin(step);
-    const swi_step *before = origin ? origin->parent : NULL;
+    const swi_step *before = before_origin(origin);
     swi_call call = conversion_call(conversion.dtype);
     if (before && swi_call_has(&origin->call, SWI_REDUCES) && is_float(before->dtype) &&
         is_integer(step->dtype) && is_float(conversion.dtype))
@@ -201,6 +206,13 @@ static void relate_promotion(sw_finding *finding, swi_blame dtype) {
                       SWI_FACTS(step->parent->dtype, step->dtype));
 }
 
+/* Names the line that gave the dtype to the array that the tensor was made of. */
+static void relate_array(sw_finding *finding, const swi_step *step) {
+    const swi_step *origin = dtype_origin(step);
+    if (origin && swi_imports_array(origin) && origin->parent->dtype == origin->dtype)
+        swi_finding_relate(finding, (swi_blame){.step = origin->parent, .fault = SW_FAULT_DTYPE});
+}
+
 static void word_cure(sw_finding *finding, const swi_arguments *arguments, cure found) {
     swi_argument blamed = arguments->values[found.conversion.argument];
     sw_dtype wanted = found.conversion.dtype;
@@ -215,6 +227,7 @@ static void word_cure(sw_finding *finding, const swi_arguments *arguments, cure 
             claims[count++] = swi_claim_on(arguments->values[k], SW_FAULT_DTYPE, 0);
     swi_word_claims(finding, claims, count, true);
     relate_promotion(finding, claims->property);
+    relate_array(finding, blamed.step);
     if (found.result == SW_TRIAL_WORKS)
         offer_conversion(finding, blamed, found.conversion, count > 1);
     else

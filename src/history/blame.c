@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "history/axes.h"
+#include "history/dialect.h"
 #include "history/provenance.h"
 
 int swi_next_long_dim(const swi_step *step, int dim) {
@@ -64,6 +65,12 @@ bool swi_may_overlap_itself(const swi_step *step) {
     return sw_layout_self_overlap(&layout, SW_OVERLAP_BUDGET) != SW_OVERLAP_NO;
 }
 
+bool swi_imports_array(const swi_step *step) {
+    return step->parent && !step->site.is_indirect &&
+           swi_dialect_name(&step->site) == SW_DIALECT_PYTORCH &&
+           swi_dialect_name(&step->parent->site) == SW_DIALECT_NUMPY;
+}
+
 /* Says whether the parent had the property too, and if so renumbers `dims` as the parent's. */
 static bool inherits(const swi_step *step, sw_fault fault, int *dims) {
     switch (fault) {
@@ -83,7 +90,8 @@ static bool inherits(const swi_step *step, sw_fault fault, int *dims) {
     case SW_FAULT_SHAPE:
         return swi_dims_equal(swi_step_shape(step), swi_step_shape(step->parent));
     case SW_FAULT_DTYPE:
-        return step->dtype == step->parent->dtype && !swi_call_has(&step->call, SWI_SETS_DTYPE);
+        return step->dtype == step->parent->dtype && !swi_call_has(&step->call, SWI_SETS_DTYPE) &&
+               !swi_imports_array(step);
     case SW_FAULT_DEVICE:
         return strcmp(step->device, step->parent->device) == 0;
     case SW_FAULT_VALUES:

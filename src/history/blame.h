@@ -44,4 +44,8 @@ swi_blame swi_first_gap(const swi_step *step);
 
 bool swi_may_overlap_itself(const swi_step *step);
 
+/* Says whether the program made a tensor of a NumPy array at this step. The tensor's dtype has its
+ * origin there: float64 is right for NumPy, and this is where programs convert it. */
+bool swi_imports_array(const swi_step *step);
+
 #endif
