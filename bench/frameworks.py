@@ -148,7 +148,10 @@ def least_seconds(work: Callable[[], object]) -> float:
 
 def measure(group: str, *runner: str) -> dict[str, float]:
     command = [sys.executable, *runner, __file__, "--time", group]
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    # glibc raises these two limits as a process frees large blocks, which the doctor's start does.
+    # That alone would spare the watched run its page faults.
+    limits = dict.fromkeys(["MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"], str(32 << 20))
+    environment = os.environ | limits | {"OPENBLAS_NUM_THREADS": "1"}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
