@@ -1,13 +1,15 @@
 """Findings, as dicts with the keys of the engine's JSON."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from stridewise._diagnosis.sites import Position, Site, called, unspelt
 from stridewise.errors import StridewiseError
 
 Json = dict[str, Any]
+Attempts = Iterator[Json | None]
+"""The outcomes of a rule's checks, in order. None is made after one has given a finding."""
 
 _KINDS_BY_WORDS = {
     "out-of-memory": r"can't allocate memory|out of memory|unable to allocate",

@@ -1,5 +1,6 @@
 """Asking the engine where sizes came from, and to explain two that should be equal."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -67,6 +68,7 @@ class Rule(NamedTuple):
 
 
 MOST_RULES = 8
+_ORDINALS = "first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth"
 
 
 def check_shapes(spelling: str, rules: Iterable[Rule], **sizes: int) -> Json | None:
@@ -75,6 +77,15 @@ def check_shapes(spelling: str, rules: Iterable[Rule], **sizes: int) -> Json | N
     given = [(*rule[:-1], kinds.index(rule.kind)) for rule in rules if rule.tensor is not None]
     arguments = spelling, tuple(given[:MOST_RULES]), tuple(sizes.items())
     return raised_by(lambda: _core._check_shapes(*arguments))
+
+
+def check_einsum(spelling: str, equation: str, operands: Iterable[Tensor]) -> Json | None:
+    """A finding for the first operand that does not fit its term of the equation."""
+    terms = equation.partition("->")[0].split(",")
+    axes = [" ".join(re.findall(r"\.\.\.|[a-zA-Z]", term)) for term in terms]
+    named = zip(operands, _ORDINALS, axes, strict=False)
+    rules = [Rule(x, f"the {nth} operand", each, broadcasts=True) for x, nth, each in named]
+    return check_shapes(spelling, rules)
 
 
 def check_least(spelling: str, x: Tensor, dim: int, least: int, purpose: str) -> Json | None:

@@ -142,7 +142,7 @@ def _reporting_before_exec(session: Session, delivery: Delivery, is_strict: bool
     pass and the new program would choose the status."""
     session.gaps["what followed a call of os.exec"] = None
     if is_strict:
-        os._exit(0)
+        os._exit(0)  # Its stand-in in endings.py reports, and gives the strict status.
     delivery.deliver()
     session.spool.close()
     yield

@@ -5,23 +5,19 @@ failed for another reason.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from stridewise import _core
 from stridewise._core import Tensor as Shadow
 from stridewise._diagnosis import claims, findings, sizes
 from stridewise._diagnosis.claims import Claim, Property
-from stridewise._diagnosis.findings import Json, raised_by
+from stridewise._diagnosis.findings import Attempts, Json, raised_by
 from stridewise._diagnosis.sizes import Rule
 from stridewise._frameworks import events, suspects
 from stridewise._frameworks.arrays import indices, results, views
 from stridewise._frameworks.arrays.calls import Call, integers, names
 
-Attempts = Iterator[Json | None]
-"""The outcomes of a rule's checks, in order. None is made after one has given a finding."""
-
-_ORDINALS = "first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth"
 _SQUARE = {"a": "* row row"}
 # The parameters that come first, and their axes.
 _SHAPES = {
@@ -82,11 +78,7 @@ def _product(call: Call) -> Attempts:
 
 def _einsum(call: Call) -> Attempts:
     if isinstance(equation := call.argument(0, "subscripts"), str):
-        terms = equation.partition("->")[0].split(",")
-        axes = [" ".join(re.findall(r"\.\.\.|[a-zA-Z]", term)) for term in terms]
-        named = zip(call.inputs, _ORDINALS, axes, strict=False)
-        rules = [Rule(x, f"the {nth} operand", each, broadcasts=True) for x, nth, each in named]
-        yield sizes.check_shapes(call.spelling, rules)
+        yield sizes.check_einsum(call.spelling, equation, call.inputs)
 
 
 def _pair(call: Call, message: str, *sides: tuple[Shadow, str, int]) -> Json | None:

@@ -10,12 +10,11 @@ from stridewise._core import Tensor as Shadow
 from stridewise._diagnosis import claims, findings, sites, sizes
 from stridewise._diagnosis.claims import Claim, Property
 from stridewise._diagnosis.crashes import FailedCall
-from stridewise._diagnosis.findings import Json
+from stridewise._diagnosis.findings import Attempts, Json
 from stridewise._diagnosis.sizes import Rule
 from stridewise._frameworks import arrays, suspects
 from stridewise._frameworks.arrays import Call, indices, views
 from stridewise._frameworks.arrays.calls import integers
-from stridewise._frameworks.arrays.failures import Attempts
 from stridewise._frameworks.arrays.results import REDUCTIONS
 from stridewise._frameworks.jax import results, returns, transform_rules
 from stridewise._frameworks.jax.transform_rules import Failure, dtype_name

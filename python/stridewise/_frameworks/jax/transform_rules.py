@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 from stridewise._core import Tensor as Shadow
 from stridewise._diagnosis import claims, findings, sizes
 from stridewise._diagnosis.claims import Claim, Property
-from stridewise._diagnosis.findings import Json
+from stridewise._diagnosis.findings import Attempts, Json
 from stridewise._frameworks import events
-from stridewise._frameworks.arrays.failures import Attempts
 from stridewise._frameworks.events import Event
 from stridewise._frameworks.jax import shadows, transforms
 from stridewise._frameworks.jax.returns import Return

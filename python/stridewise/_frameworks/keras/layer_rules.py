@@ -1,13 +1,13 @@
 """What Keras's own layers ask of their inputs, for a call that has failed."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from stridewise._core import Tensor as Shadow
 from stridewise._diagnosis import citations, claims, findings, operands, sizes
 from stridewise._diagnosis.claims import Claim, Property
-from stridewise._diagnosis.findings import Json
+from stridewise._diagnosis.findings import Attempts, Json
 from stridewise._diagnosis.operands import Argument, Choice
 from stridewise._diagnosis.sizes import Rule
 from stridewise._frameworks import arrays, events, suspects
@@ -15,8 +15,6 @@ from stridewise._frameworks.keras import layers, tensors, trails
 
 if TYPE_CHECKING:
     from stridewise._frameworks.keras.calls import LayerCall
-
-Attempts = Iterator[Json | None]
 
 
 def _subject(call: "LayerCall") -> str:

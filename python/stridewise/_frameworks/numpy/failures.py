@@ -12,11 +12,10 @@ from stridewise._core import Tensor as Shadow
 from stridewise._diagnosis import claims, findings, operands, sites
 from stridewise._diagnosis.claims import Claim, Property
 from stridewise._diagnosis.crashes import FailedCall
-from stridewise._diagnosis.findings import Json, raised_by
+from stridewise._diagnosis.findings import Attempts, Json, raised_by
 from stridewise._diagnosis.operands import Argument, Choice
 from stridewise._frameworks import arrays, base, suspects, taps
 from stridewise._frameworks.arrays import Call, indices, results, views
-from stridewise._frameworks.arrays.failures import Attempts
 from stridewise._frameworks.events import Write
 from stridewise._frameworks.numpy import estimators, shadows
 from stridewise._frameworks.numpy.results import arrays_in

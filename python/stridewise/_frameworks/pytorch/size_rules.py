@@ -5,9 +5,8 @@ blame. A rule is never stricter than PyTorch, since the call may have failed for
 """
 
 import math
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -15,15 +14,11 @@ import torch
 from stridewise import _core
 from stridewise._diagnosis import claims, findings, sites, sizes
 from stridewise._diagnosis.claims import Claim, Property
-from stridewise._diagnosis.findings import Json
+from stridewise._diagnosis.findings import Attempts, Json
 from stridewise._diagnosis.sizes import Rule
 from stridewise._frameworks.pytorch import layer_rules, shadows, windows
 from stridewise._frameworks.pytorch.calls import Call, is_basic
 
-Attempts = Iterator[Json | None]
-"""The outcomes of a rule's checks, in order. None is made after one has given a finding."""
-
-_ORDINALS = "first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth"
 _SPATIAL = {1: "length", 2: "height width", 3: "depth height width"}
 
 
@@ -246,11 +241,7 @@ def _grid(call: Call) -> Attempts:
 
 def _einsum(call: Call) -> Attempts:
     if isinstance(equation := call.argument(0, "equation"), str):
-        terms = equation.partition("->")[0].split(",")
-        axes = [" ".join(re.findall(r"\.\.\.|[a-zA-Z]", term)) for term in terms]
-        named = zip(call.inputs, _ORDINALS, axes, strict=False)
-        rules = [Rule(x, f"the {nth} operand", each, broadcasts=True) for x, nth, each in named]
-        yield sizes.check_shapes(call.operation.spelling, rules)
+        yield sizes.check_einsum(call.operation.spelling, equation, call.inputs)
 
 
 def _ragged(call: Call) -> Attempts:

@@ -4,7 +4,7 @@ A rule only names axes or makes claims. The site must be being recorded.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy
@@ -12,7 +12,7 @@ import numpy
 from stridewise._core import Tensor as Shadow
 from stridewise._diagnosis import citations, claims, operands, sizes
 from stridewise._diagnosis.claims import Claim, Property
-from stridewise._diagnosis.findings import Json
+from stridewise._diagnosis.findings import Attempts, Json
 from stridewise._diagnosis.operands import Argument, Choice, Outcome
 from stridewise._diagnosis.sizes import Rule
 from stridewise._frameworks import arrays, events
@@ -20,8 +20,6 @@ from stridewise._frameworks.tensorflow import operations, shadows
 from stridewise._frameworks.tensorflow.nodes import Node
 from stridewise._frameworks.tensorflow.origins import Origin
 
-Attempts = Iterator[Json | None]
-"""The outcomes of a rule's checks, in order. None is made after one has given a finding."""
 Named = Sequence[tuple[str, Shadow]]
 
 _IMAGES = "batch height width channel"
