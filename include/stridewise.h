@@ -35,6 +35,7 @@
 #include <stridewise/join.h>
 #include <stridewise/layers.h>
 #include <stridewise/layout.h>
+#include <stridewise/ledger.h>
 #include <stridewise/matmul.h>
 #include <stridewise/operands.h>
 #include <stridewise/reduce.h>

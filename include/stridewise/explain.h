@@ -3,6 +3,7 @@
 #ifndef STRIDEWISE_EXPLAIN_H
 #define STRIDEWISE_EXPLAIN_H
 
+#include <stridewise/ledger.h>
 #include <stridewise/tensor.h>
 
 typedef enum sw_style {
@@ -87,9 +88,6 @@ SW_API bool sw_trace_size(const sw_tensor *tensor, int64_t dim, sw_size_origin *
 
 /* ---- Making a report ---- */
 
-/* Steps and findings, collected to be written out together. */
-typedef struct sw_report sw_report;
-
 /* An empty report, or NULL when memory runs out. Every sw_report function takes that NULL, and a
  * report that ran out of memory later; those that write it out then return NULL. */
 SW_API sw_report *sw_report_new(void);
@@ -131,24 +129,6 @@ typedef struct sw_finding_record {
     const char *operands; /* the call's tensors as the source names them: "x: (8, 3), y: (8,)" */
 } sw_finding_record;
 
-/* One line of the ledger. */
-typedef struct sw_copy_record {
-    size_t struct_size;
-    sw_place site;
-    int64_t calls, nbytes;
-    const char *reason;
-    bool is_hidden;
-    int64_t has_other_modules; /* Unless this is 0, the site's module stands for several. */
-} sw_copy_record;
-
-/* The bytes that one process's tensors took: the most in each interval. */
-typedef struct sw_memory_record {
-    size_t struct_size;
-    const char *process;
-    double seconds_per_sample;
-    sw_dims samples;
-} sw_memory_record;
-
 /* Findings of this kind that are added from now on are left out. So is any whose line, or whose
  * cause's, holds "stridewise: ignore", alone or followed by kinds in brackets. */
 SW_API void sw_report_ignore(sw_report *report, sw_kind kind);
@@ -156,14 +136,8 @@ SW_API void sw_report_ignore(sw_report *report, sw_kind kind);
 /* Adds a copy of a finding. Those of one kind and line of source are counted together, and a
  * warning is folded into an error that was added earlier and names its line or its cause's. Related
  * places are kept while the finding names at most four lines. A record whose `struct_size` is not
- * set is ignored, here and in the next two functions. */
+ * set is ignored. */
 SW_API void sw_report_add_finding(sw_report *report, const sw_finding_record *record);
-
-/* Adds calls and bytes to the ledger, in which one call's copies for one reason share a line. */
-SW_API void sw_report_add_copies(sw_report *report, const sw_copy_record *record);
-
-/* Adds a copy of one process's samples of memory. */
-SW_API void sw_report_add_memory(sw_report *report, const sw_memory_record *record);
 
 /* ---- What the findings leave unsaid ----
  *
@@ -198,13 +172,6 @@ SW_API void sw_report_add_ignored(sw_report *report, int64_t count);
 /* The finding numbered `index`, gravest first, or NULL past the last. It lives until the report
  * changes. */
 SW_API const sw_finding *sw_report_finding(const sw_report *report, size_t index);
-
-/* The ledger's line numbered `index`, most bytes first, or NULL past the last. It lives until the
- * report changes. */
-SW_API const sw_copy_record *sw_report_copies(const sw_report *report, size_t index);
-
-/* The greatest sample of memory in any one process. */
-SW_API int64_t sw_report_peak_bytes(const sw_report *report);
 
 /* The report as one self-contained web page. */
 SW_API char *sw_report_html(const sw_report *report);

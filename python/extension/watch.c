@@ -1,4 +1,5 @@
 /* A watch, and reports merged from the JSON of several. */
+#include "records.h"
 #include "signals.h"
 #include "sites.h"
 
@@ -50,42 +51,8 @@ static bool to_kind(PyObject *name, sw_kind *kind) {
     return py_fail(SW_VALUE_ERROR, "watch", "%R is not a kind of finding", name) != NULL;
 }
 
-/* The functions below read the dicts of a JSON report by key, and return false with an exception
- * set. The dicts own the strings that they give. */
-static PyObject *member(PyObject *dict, const char *key) {
-    PyObject *value = PyDict_GetItemString(dict, key);
-    return value ? value : PyErr_Format(PyExc_KeyError, "a report lacks the key \"%s\"", key);
-}
-
-static bool read_text(PyObject *dict, const char *key, const char **text) {
-    PyObject *value = member(dict, key);
-    return value && PyArg_Parse(value, "s", text);
-}
-
-static bool read_integer(PyObject *dict, const char *key, int64_t *integer) {
-    PyObject *value = member(dict, key);
-    *integer = value ? PyLong_AsLongLong(value) : 0;
-    return !PyErr_Occurred();
-}
-
-static bool is_set(PyObject *dict, const char *key) {
-    return PyDict_GetItemString(dict, key) == Py_True;
-}
-
-static bool read_dims(py_call *call, PyObject *dict, const char *key, sw_dims *dims) {
-    PyObject *value = member(dict, key);
-    return value && py_to_dims(call, value, dims);
-}
-
-static bool read_place(PyObject *owner, const char *key, sw_place *place) {
-    PyObject *dict = member(owner, key);
-    return dict && read_text(dict, "op", &place->op) && read_text(dict, "code", &place->code) &&
-           read_text(dict, "file", &place->file) && read_integer(dict, "line", &place->line) &&
-           read_text(dict, "module", &place->module) && read_text(dict, "source", &place->source);
-}
-
 static bool read_fixes(py_call *call, PyObject *dict, sw_finding_record *record) {
-    PyObject *list = member(dict, "fixes");
+    PyObject *list = py_member(dict, "fixes");
     if (!list || PyList_Size(list) < 0)
         return false;
     record->fix_count = (size_t)PyList_Size(list);
@@ -94,10 +61,10 @@ static bool read_fixes(py_call *call, PyObject *dict, sw_finding_record *record)
         return PyErr_NoMemory();
     for (size_t i = 0; i < record->fix_count; i++) {
         PyObject *fix = PyList_GetItem(list, (Py_ssize_t)i);
-        fixes[i].same_values = is_set(fix, "same_values");
-        if (!read_text(fix, "code", &fixes[i].code) ||
-            !read_text(fix, "effect", &fixes[i].effect) ||
-            !read_integer(fix, "bytes_copied", &fixes[i].bytes_copied))
+        fixes[i].same_values = py_is_set(fix, "same_values");
+        if (!py_read_text(fix, "code", &fixes[i].code) ||
+            !py_read_text(fix, "effect", &fixes[i].effect) ||
+            !py_read_integer(fix, "bytes_copied", &fixes[i].bytes_copied))
             return false;
     }
     return true;
@@ -113,8 +80,8 @@ static bool read_related(py_call *call, PyObject *dict, sw_finding_record *recor
         return PyErr_NoMemory();
     for (size_t i = 0; i < record->related_count; i++) {
         PyObject *item = PyList_GetItem(list, (Py_ssize_t)i);
-        if (!read_place(item, "place", &related[i].place) ||
-            !read_text(item, "text", &related[i].text))
+        if (!py_read_place(item, "place", &related[i].place) ||
+            !py_read_text(item, "text", &related[i].text))
             return false;
     }
     return true;
@@ -122,16 +89,16 @@ static bool read_related(py_call *call, PyObject *dict, sw_finding_record *recor
 
 static bool add_finding(py_call *call, sw_report *report, PyObject *dict) {
     sw_finding_record record = {.struct_size = sizeof record};
-    PyObject *kind = member(dict, "kind"), *shown = PyDict_GetItemString(dict, "layout");
+    PyObject *kind = py_member(dict, "kind"), *shown = PyDict_GetItemString(dict, "layout");
     const char *severity;
-    if (!kind || !to_kind(kind, &record.kind) || !read_text(dict, "severity", &severity) ||
-        !read_text(dict, "message", &record.message) ||
-        !read_text(dict, "because", &record.because) || !read_text(dict, "since", &record.since) ||
-        !read_place(dict, "site", &record.site) || !read_place(dict, "cause", &record.cause) ||
-        !read_related(call, dict, &record) || !read_fixes(call, dict, &record) ||
-        !read_integer(dict, "count", &record.count))
+    if (!kind || !to_kind(kind, &record.kind) || !py_read_text(dict, "severity", &severity) ||
+        !py_read_text(dict, "message", &record.message) ||
+        !py_read_text(dict, "because", &record.because) ||
+        !py_read_text(dict, "since", &record.since) || !py_read_place(dict, "site", &record.site) ||
+        !py_read_place(dict, "cause", &record.cause) || !read_related(call, dict, &record) ||
+        !read_fixes(call, dict, &record) || !py_read_integer(dict, "count", &record.count))
         return false;
-    if (PyDict_GetItemString(dict, "operands") && !read_text(dict, "operands", &record.operands))
+    if (PyDict_GetItemString(dict, "operands") && !py_read_text(dict, "operands", &record.operands))
         return false;
     while (record.severity < SW_SEVERITY_NOTE &&
            strcmp(severity, sw_severity_name(record.severity)) != 0)
@@ -140,36 +107,15 @@ static bool add_finding(py_call *call, sw_report *report, PyObject *dict) {
     if (shown) {
         sw_dims shape, strides;
         int64_t offset;
-        if (!read_text(dict, "history", &record.history) ||
-            !read_dims(call, shown, "shape", &shape) ||
-            !read_dims(call, shown, "strides", &strides) || !read_integer(shown, "offset", &offset))
+        if (!py_read_text(dict, "history", &record.history) ||
+            !py_read_dims(call, shown, "shape", &shape) ||
+            !py_read_dims(call, shown, "strides", &strides) ||
+            !py_read_integer(shown, "offset", &offset))
             return false;
         if (sw_layout_strided(shape, strides, offset, INT64_MAX, &layout, NULL))
             record.layout = &layout;
     }
     sw_report_add_finding(report, &record);
-    return true;
-}
-
-static bool add_copies(py_call *Py_UNUSED(call), sw_report *report, PyObject *dict) {
-    sw_copy_record copies = {.struct_size = sizeof copies,
-                             .is_hidden = is_set(dict, "hidden"),
-                             .has_other_modules = is_set(dict, "other_modules")};
-    if (!read_place(dict, "site", &copies.site) || !read_integer(dict, "calls", &copies.calls) ||
-        !read_integer(dict, "bytes", &copies.nbytes) || !read_text(dict, "reason", &copies.reason))
-        return false;
-    sw_report_add_copies(report, &copies);
-    return true;
-}
-
-static bool add_memory(py_call *call, sw_report *report, PyObject *dict) {
-    sw_memory_record use = {.struct_size = sizeof use};
-    PyObject *seconds = member(dict, "seconds_per_sample");
-    if (!seconds || !PyArg_Parse(seconds, "d", &use.seconds_per_sample) ||
-        !read_text(dict, "process", &use.process) ||
-        !read_dims(call, dict, "samples", &use.samples))
-        return false;
-    sw_report_add_memory(report, &use);
     return true;
 }
 
@@ -183,8 +129,8 @@ static bool add_ignored(py_call *Py_UNUSED(call), sw_report *report, PyObject *n
 
 static bool add_failure(py_call *Py_UNUSED(call), sw_report *report, PyObject *dict) {
     const char *kind, *subject, *reason;
-    if (!read_text(dict, "kind", &kind) || !read_text(dict, "subject", &subject) ||
-        !read_text(dict, "reason", &reason))
+    if (!py_read_text(dict, "kind", &kind) || !py_read_text(dict, "subject", &subject) ||
+        !py_read_text(dict, "reason", &reason))
         return false;
     for (sw_ending ending = 0; sw_ending_name(ending); ending++)
         if (strcmp(kind, sw_ending_name(ending)) == 0)
@@ -226,16 +172,16 @@ static PyObject *render(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *form;
     int64_t ignored_count;
     if (!PyArg_ParseTuple(args, "O!Os", &PyDict_Type, &parts, &ignored, &form) ||
-        !read_integer(parts, "ignored", &ignored_count))
+        !py_read_integer(parts, "ignored", &ignored_count))
         return NULL;
     sw_report *report = sw_report_new();
     sw_report_add_ignored(report, ignored_count);
     if (add_each(report, ignored, add_ignored) &&
-        add_each(report, member(parts, "findings"), add_finding) &&
-        add_each(report, member(parts, "copies"), add_copies) &&
-        add_each(report, member(parts, "memory"), add_memory) &&
-        add_each(report, member(parts, "failures"), add_failure) &&
-        add_each(report, member(parts, "unwatched"), add_unwatched))
+        add_each(report, py_member(parts, "findings"), add_finding) &&
+        add_each(report, py_member(parts, "copies"), py_add_copies) &&
+        add_each(report, py_member(parts, "memory"), py_add_memory) &&
+        add_each(report, py_member(parts, "failures"), add_failure) &&
+        add_each(report, py_member(parts, "unwatched"), add_unwatched))
         result = py_text(write_out(report, form));
     sw_report_release(report);
     return result;

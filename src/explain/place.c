@@ -1,6 +1,8 @@
 /* The places that findings and reports name. */
+#include "base/escape.h"
 #include "base/struct_size.h"
 #include "explain/finding.h"
+#include "explain/render.h"
 #include "history/site.h"
 
 static void update_view(swi_place *place, int64_t line) {
@@ -62,4 +64,10 @@ void swi_place_free(swi_place *place) {
     swi_text_free(&place->file);
     swi_text_free(&place->module);
     swi_text_free(&place->source);
+}
+
+void swi_render_position(swi_text *text, const sw_place *place) {
+    swi_text_plain(text, place->file);
+    if (*place->file && place->line)
+        swi_text_fill(text, ":{0}", &place->line);
 }

@@ -20,12 +20,6 @@ void swi_paint(swi_text *text, sw_style style, const char *colour, const char *s
     swi_text_repeat(text, ' ', width - swi_width(string));
 }
 
-void swi_render_position(swi_text *text, const sw_place *place) {
-    swi_text_plain(text, place->file);
-    if (*place->file && place->line)
-        swi_text_fill(text, ":{0}", &place->line);
-}
-
 static void begin_row(swi_text *text, sw_style style, const char *label) {
     swi_text_add(text, "  ");
     swi_paint(text, style, SWI_CYAN, label, LABEL_WIDTH);

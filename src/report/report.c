@@ -1,4 +1,4 @@
-/* Collecting findings and memory use. */
+/* Collecting findings. */
 #include "report/report.h"
 
 #include <string.h>
@@ -41,15 +41,11 @@ void sw_report_release(sw_report *report) {
     swi_hash_map_free(&report->findings_by_line);
     swi_ledger_free(&report->ledger);
     swi_sources_free(&report->sources);
-    for (size_t i = 0; i < report->curve_count; i++) {
-        swi_free(report->curves[i].process);
-        swi_free(report->curves[i].samples);
-    }
     swi_remarks_free(&report->failures);
     swi_remarks_free(&report->unwatched);
     sw_storage_release(report->storage);
     swi_free(report->rows);
-    swi_free(report->curves);
+    swi_memory_use_free(&report->memory);
     swi_free(report);
 }
 
@@ -278,28 +274,6 @@ void sw_report_add_finding(sw_report *report, const sw_finding_record *record) {
     sw_error_release(error);
 }
 
-void sw_report_add_memory(sw_report *report, const sw_memory_record *record) {
-    sw_memory_record whole = {.struct_size = sizeof whole};
-    if (!report || !record || !SWI_COPY_STRUCT(&whole, record))
-        return;
-    record = &whole;
-    swi_memory_curve *curves =
-        swi_grow(report->curves, &report->curve_capacity, report->curve_count + 1, sizeof *curves);
-    report->failed |= !curves;
-    if (!curves)
-        return;
-    report->curves = curves;
-    size_t count = record->samples.values ? record->samples.count : 0;
-    double seconds = record->seconds_per_sample;
-    swi_memory_curve curve = {.process = swi_duplicate(swi_or_empty(record->process)),
-                              .seconds_per_sample = seconds > 0 && seconds < 1e9 ? seconds : 1,
-                              .samples = swi_allocate_zeroed(count, sizeof(int64_t))};
-    report->failed |= !curve.process || !curve.samples;
-    for (; curve.samples && curve.count < count; curve.count++)
-        curve.samples[curve.count] = swi_max(record->samples.values[curve.count], 0);
-    curves[report->curve_count++] = curve;
-}
-
 const sw_finding *sw_report_finding(const sw_report *report, size_t index) {
     for (size_t severity = 0; report && severity < SWI_COUNT(report->findings); severity++) {
         const swi_errors *list = &report->findings[severity];
@@ -308,12 +282,4 @@ const sw_finding *sw_report_finding(const sw_report *report, size_t index) {
         index -= list->count;
     }
     return NULL;
-}
-
-int64_t sw_report_peak_bytes(const sw_report *report) {
-    int64_t peak = 0;
-    for (size_t i = 0; report && i < report->curve_count; i++)
-        for (size_t k = 0; k < report->curves[i].count; k++)
-            peak = swi_max(peak, report->curves[i].samples[k]);
-    return peak;
 }

@@ -3,26 +3,14 @@
 #define SWI_REPORT_REPORT_H
 
 #include "explain/render.h"
+#include "report/ledger.h"
+#include "report/memory.h"
 #include "report/sources.h"
 
 typedef struct swi_errors {
     sw_error **items;
     size_t count, capacity;
 } swi_errors;
-
-typedef struct swi_ledger {
-    struct swi_ledger_line **lines;
-    size_t count, capacity;
-    swi_hash_map by_key;
-    bool is_sorted;
-} swi_ledger;
-
-typedef struct swi_memory_curve {
-    char *process;
-    double seconds_per_sample;
-    int64_t *samples;
-    size_t count;
-} swi_memory_curve;
 
 /* A failure, or something that was not watched, which has only a subject. */
 typedef struct swi_remark {
@@ -42,8 +30,7 @@ struct sw_report {
     swi_hash_map findings_by_line;
     swi_ledger ledger;
     swi_sources sources;
-    swi_memory_curve *curves;
-    size_t curve_count, curve_capacity;
+    swi_memory_use memory;
     swi_remarks failures, unwatched;
     int64_t ignored_count;
     uint64_t ignored;    /* a bit for each kind */
@@ -54,7 +41,7 @@ struct sw_report {
 
 /* Whether the report tells of a whole program, rather than of a chain of steps. */
 static inline bool swi_report_is_of_watch(const sw_report *report) {
-    return report->curve_count > 0;
+    return report->memory.curve_count > 0;
 }
 
 static inline const char *swi_or_empty(const char *string) {
@@ -71,10 +58,6 @@ static inline int64_t swi_add_count(int64_t a, int64_t b) {
 
 /* Copies a place, and reads its source from the file if that is NULL. */
 void swi_report_copy_place(sw_report *report, swi_place *place, const sw_place *original);
-
-/* ---- ledger.c ---- */
-
-void swi_ledger_free(swi_ledger *ledger);
 
 /* ---- outcome.c ---- */
 

@@ -22,10 +22,6 @@ def _for_engine(text: str) -> str:
     return sites.spelt(text).replace("\0", " ")
 
 
-def _encodable(record: Json) -> Json:
-    return record | {key: _for_engine(x) for key, x in record.items() if isinstance(x, str)}
-
-
 def _source(file: str, line: int) -> str:
     """Python knows the lines of notebook cells too. The program may have changed folder."""
     for name in file, os.path.join(sites.FIRST_FOLDER, file):
@@ -38,19 +34,21 @@ def _source(file: str, line: int) -> str:
 def _place(place: Json, folder: str) -> Json:
     file = sites.unspelt(place["file"])
     source = place.get("source") or _source(file, place["line"])
-    return _encodable(
-        {"module": ""} | place | {"file": file.removeprefix(folder), "source": source}
-    )
+    return {"module": ""} | place | {"file": file.removeprefix(folder), "source": source}
+
+
+def _prepared(value: Any, folder: str) -> Any:
+    """A part of a report as the engine takes it. Each place in it gets its source."""
+    if isinstance(value, list):
+        return [_prepared(item, folder) for item in value]
+    if isinstance(value, dict):
+        value = _place(value, folder) if "file" in value and "line" in value else value
+        return {key: _prepared(item, folder) for key, item in value.items()}
+    return _for_engine(value) if isinstance(value, str) else value
 
 
 def _finding(finding: Json, folder: str) -> Json:
-    places = {key: _place(finding[key], folder) for key in ("site", "cause")}
-    because = sites.unspelt(finding["because"]).replace(f"\n{folder}", "\n")
-    related = [
-        _encodable(each | {"place": _place(each["place"], folder)})
-        for each in finding.get("related", ())
-    ]
-    return _encodable(finding | places | {"because": because, "related": related})
+    return finding | {"because": sites.unspelt(finding["because"]).replace(f"\n{folder}", "\n")}
 
 
 def render(reports: Iterable[Json], form: str, ignored: Sequence[str] = ()) -> str:
@@ -68,13 +66,10 @@ def render(reports: Iterable[Json], form: str, ignored: Sequence[str] = ()) -> s
     findings = sorted(merged("findings"), key=lambda finding: finding["severity"] != "error")
     parts = {
         "findings": [_finding(finding, folder) for finding in findings],
-        "copies": [row | {"site": _place(row["site"], folder)} for row in merged("copies")],
-        "memory": [_encodable(use) for use in merged("memory")],
-        "failures": [_encodable(failure) for failure in merged("failures")],
-        "unwatched": [_for_engine(what) for what in merged("unwatched")],
+        **{key: merged(key) for key in ("copies", "memory", "failures", "unwatched")},
         "ignored": sum(report.get("ignored", 0) for report in reports),
     }
-    return _core._render(parts, ignored, form)
+    return _core._render(_prepared(parts, folder), ignored, form)
 
 
 def render_finding(finding: Json, form: str) -> str:

@@ -1,5 +1,6 @@
 """Getting the report of a whole run to the user, whatever the program has done to its streams."""
 
+import argparse
 import contextlib
 import fcntl
 import os
@@ -58,14 +59,25 @@ class Delivery:
     """Where a session's report goes. `files` has a path or None for "json" and for "html"."""
 
     def __init__(self, session: Session, files: dict[str, Path | None], is_strict: bool) -> None:
-        self._session, self._is_strict = session, is_strict
+        self.session, self._is_strict = session, is_strict
         self._files = {form: path for form, path in files.items() if path}
         self._stderr = FirstStderr()
+
+    @classmethod
+    def of_options(cls, options: argparse.Namespace) -> "Delivery":
+        """For a new session over a whole program, as the doctor's command line asks."""
+        session = Session(
+            options.ignore,
+            checks_indices=options.check_indices,
+            spans_program=True,
+            keeps_compiled=options.keep_compiled,
+        )
+        return cls(session, {"json": options.json, "html": options.html}, options.strict)
 
     def _save(self, form: str, path: Path) -> bool:
         with guarded:
             try:
-                self._session.save(form, path)
+                self.session.save(form, path)
                 return True
             except OSError as error:
                 self._stderr.write(f"stridewise: cannot write {str(path)!r}: {error.strerror}\n")
@@ -75,9 +87,9 @@ class Delivery:
         """Returns whether the run may pass. No part is given up because another has failed."""
         with guarded:
             if with_text:
-                self._stderr.write("\n" + self._session.render(self._stderr.form))
+                self._stderr.write("\n" + self.session.render(self._stderr.form))
         are_saved = [self._save(form, path) for form, path in self._files.items()]
         self._stderr.close()
         with guarded:
-            return all(are_saved) and (not self._is_strict or self._session.is_clean())
+            return all(are_saved) and (not self._is_strict or self.session.is_clean())
         return False

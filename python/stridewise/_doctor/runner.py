@@ -18,53 +18,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, ModuleType
 
-from stridewise import _core
 from stridewise._diagnosis import sites
-from stridewise._diagnosis.rendering import output_file
 from stridewise._doctor import crashes, endings, execs, loading, ranks, workers
 from stridewise._doctor.delivery import Delivery
 from stridewise._doctor.guard import guarded, hide_our_frames
+from stridewise._doctor.options import STRICT_STATUS, parse
 from stridewise._doctor.session import Session
-
-_STRICT_STATUS = 3
-_EXAMPLES = """examples:
-  python -m stridewise train.py --epochs 1
-  python -m stridewise --html report.html -m package.train
-  torchrun --nproc-per-node 2 -m stridewise --json report.json train.py
-
-A "# stridewise: ignore" comment silences the findings of its line."""
-
-
-def _parse(argv: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="python -m stridewise",
-        usage="%(prog)s [options] (PROGRAM | -m MODULE) [its arguments]",
-        description="Run a PyTorch, NumPy, Keras, TensorFlow or JAX program unchanged. Then say\n"
-        "which line caused its error, what is silently wrong, and which lines copy the most.",
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
-    add = parser.add_argument
-    add("--json", type=output_file, metavar="FILE", help="also write the report as JSON")
-    add("--html", type=output_file, metavar="FILE", help="also write it as a page")
-    add("--strict", action="store_true", help=f"exit with {_STRICT_STATUS} if there is a warning, "
-        "or if the watch could not start or reached a limit")  # fmt: skip
-    add("--ignore", action="append", default=[], choices=_core._kinds(), metavar="KIND",
-        help="leave out findings of this kind; may be repeated")  # fmt: skip
-    add("--check-indices", action="store_true", help="check indices before each lookup, since a "
-        "GPU reports a bad one late; this waits for the device")  # fmt: skip
-    add("--own", action="append", default=[], metavar="PACKAGE",
-        help="count this installed package as your own code; may be repeated")  # fmt: skip
-    add("--version", action="version", version=f"stridewise {_core.__version__}")
-    add("-m", dest="is_module", action="store_true", help="run a module, as Python does")
-    add("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
-    options = parser.parse_args(argv)
-    if not options.command:
-        parser.error("name a program to run")
-    if not options.is_module and not os.access(options.command[0], os.R_OK):
-        parser.error(f"cannot read {options.command[0]!r}")
-    return options
 
 
 def _execute(command: list[str], is_module: bool) -> None:
@@ -160,15 +119,15 @@ def _report(session: Session, delivery: Delivery, ending: BaseException | None) 
     with guarded:
         if is_rank:
             ranks.finish_reporting(session)
-    return 0 if may_pass else _STRICT_STATUS
+    return 0 if may_pass else STRICT_STATUS
 
 
 def main() -> None:
-    options = _parse(sys.argv[1:])
+    options = parse(sys.argv[1:])
     for package in options.own + (options.command[:1] if options.is_module else []):
         sites.own(package)
-    session = Session(options.ignore, checks_indices=options.check_indices, spans_program=True)
-    delivery = Delivery(session, {"json": options.json, "html": options.html}, options.strict)
+    delivery = Delivery.of_options(options)
+    session = delivery.session
     report = functools.partial(_report, session, delivery)
     ranks.join(session)
     session.start()

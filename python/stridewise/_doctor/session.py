@@ -57,9 +57,11 @@ class Session:
         forbids_hidden_copies: bool = False,
         checks_indices: bool = False,
         spans_program: bool = False,
+        keeps_compiled: bool = False,
     ) -> None:
         """`spans_program` says that none of the program runs before the session starts."""
         self.checks_indices, self.spans_program = checks_indices, spans_program
+        self.keeps_compiled = keeps_compiled
         self.ignored = [ignore] if isinstance(ignore, str) else list(ignore)
         rendering.render([], "text", self.ignored)  # This refuses an unknown kind.
         self.forbids_hidden_copies = forbids_hidden_copies

@@ -11,8 +11,9 @@ from stridewise._diagnosis import sites
 from stridewise._diagnosis.sites import Site
 from stridewise._doctor.guard import is_forbidden_copy
 from stridewise._frameworks import taps
-from stridewise._frameworks.events import ASKED_FOR, ELEMENTWISE, Event, Write
+from stridewise._frameworks.events import ELEMENTWISE, Event, Write
 from stridewise._frameworks.pytorch import (
+    copies,
     operations,
     retained,
     returned_copies,
@@ -91,22 +92,13 @@ def _mirror(call: Call, results: list[Any]) -> bool:
     )
 
 
-def _reason_to_convert(source: Any, result: Any) -> str | None:
-    if source.device != result.device:
-        return "the device changes"
-    if source.dtype != result.dtype:
-        return "the dtype changes"
-    return "the memory format changes" if source.stride() != result.stride() else None
-
-
 def _record_conversion(call: Call, result: Any) -> None:
     spelling = call.operation.spelling
     if shadows.is_known(result):
         return
     shadow = shadows.record(result, spelling, Event.COPY, call.inputs[:1])
-    reason = _reason_to_convert(call.tensors[0], result)
     if shadow is not None:
-        _core._copied(spelling, shadow.nbytes, reason or ASKED_FOR, reason is not None)
+        copies.note_conversion(spelling, call.tensors[0], result)
 
 
 def _reduced_dims(call: Call) -> list[int]:
@@ -226,7 +218,7 @@ def _record_write(call: Call) -> None:
     returned_copies.note_write(call.tensors[0], call.site)
     is_copy = name in ("copy_", "setitem") and kind is Write.ELEMENTS
     if is_copy and not (sources and target.is_set_to(sources[-1])):
-        _core._copied(spelling, target.nbytes, ASKED_FOR, False)
+        copies.note_assignment(spelling, target)
 
 
 def _note_if_copied(call: Call, result: Any) -> None:

@@ -24,6 +24,7 @@ from stridewise._doctor.guard import guarded, hide_our_frames, is_forbidden_copy
 from stridewise._frameworks import suspects
 from stridewise._frameworks.events import Event
 from stridewise._frameworks.pytorch import (
+    copies,
     failures,
     following,
     graphs,
@@ -191,9 +192,7 @@ def _record_operator(operator: Any, args: tuple[Any, ...], result: Any) -> None:
     _core._record_at(*site._replace(is_indirect=True))
     if not _state.in_call:
         _record_backward(spelling, args, result)
-    name = operator.__name__.partition(".")[0]
-    for tensor, reason in inner_copies.of_operator(name, args, result):
-        _core._copied(spelling, tensor.numel() * tensor.element_size(), reason, True)
+    copies.note_operator(spelling, operator, args, result)
 
 
 class _DispatchMode(TorchDispatchMode):
