@@ -116,6 +116,11 @@ SW_API SW_MUST_USE sw_error *sw_watch_write_at(const sw_site *site, const sw_ten
 SW_API SW_MUST_USE sw_error *sw_watch_declared_at(const sw_site *site, const sw_tensor *data,
                                                   const sw_tensor *declared, bool has_failed);
 
+/* Reports that a call of the other library, on this thread, has just taken `seconds`, leaving out
+ * the recorder's own work. That is added to the time of all tensor operations, and it is the time
+ * of the copies that are reported from now until the next such report. */
+SW_API void sw_watch_spent(double seconds);
+
 /* Reports that an operation copied `nbytes` for a static `reason`. It fails if a watch forbids
  * that. */
 SW_API SW_MUST_USE sw_error *sw_watch_copy_at(const sw_site *site, int64_t nbytes,

@@ -150,6 +150,14 @@ static PyObject *copied(PyObject *Py_UNUSED(module), PyObject *args) {
     return py_none_unless(sw_watch_copy_at(&call.context.site, nbytes, reason, is_hidden));
 }
 
+static PyObject *spent(PyObject *Py_UNUSED(module), PyObject *number) {
+    double seconds = PyFloat_AsDouble(number);
+    if (seconds < 0 && PyErr_Occurred())
+        return NULL;
+    sw_watch_spent(seconds);
+    Py_RETURN_NONE;
+}
+
 static PyObject *saved(PyObject *Py_UNUSED(module), PyObject *args) {
     PY_CALL(call);
     PyObject *list;
@@ -171,6 +179,7 @@ PyMethodDef py_event_functions[] = {
     {"_write", write_values, METH_VARARGS, "sw_watch_write."},
     {"_declared", declared, METH_VARARGS, "sw_watch_declared."},
     {"_copied", copied, METH_VARARGS, "sw_watch_copy."},
+    {"_spent", spent, METH_O, "sw_watch_spent."},
     {"_saved", saved, METH_VARARGS, "sw_watch_save."},
     {"_kept", kept, METH_O, "sw_watch_kept."},
     {NULL}};

@@ -46,6 +46,7 @@ struct sw_watch {
     int64_t first_serial;
     swi_hash_map copies, findings; /* These hold tallies. */
     memory_gauge memory;
+    double seconds;          /* This is the time of all tensor operations. */
     unsigned limits_reached; /* a bit for each swi_limit */
     bool has_missed;         /* Memory ran out, so something went unrecorded. */
 };
@@ -229,6 +230,15 @@ void swi_watch_count_memory(int64_t serial, int64_t change) {
     for (sw_watch *watch = open_watches; watch; watch = watch->next)
         if (serial >= watch->first_serial)
             change_level(&watch->memory, change);
+}
+
+void sw_watch_spent(double seconds) {
+    if (!(seconds >= 0))
+        return;
+    swi_watch_lock();
+    for (sw_watch *watch = open_watches; watch; watch = watch->next)
+        watch->seconds += seconds;
+    swi_watch_unlock();
 }
 
 static sw_error *explain_forbidden(const swi_attempt *attempt, int64_t nbytes, const char *reason) {

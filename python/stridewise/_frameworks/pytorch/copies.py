@@ -7,6 +7,9 @@ from stridewise._core import Tensor as Shadow
 from stridewise._frameworks.events import ASKED_FOR
 from stridewise._frameworks.pytorch import inner_copies
 
+OPERATORS = inner_copies.OPERATORS
+"""The names of the dispatched operators that may copy."""
+
 
 def _reason_to_convert(source: Any, result: Any) -> str | None:
     if source.device != result.device:

@@ -83,6 +83,8 @@ _IN_KERNELS: dict[str, Callable[..., Copies]] = {
     "embedding_dense_backward": lambda grad, ids, *_: _made_contiguous(grad, ids),
 }
 
+OPERATORS = frozenset({"clone", "_to_copy", *_IN_KERNELS})
+
 
 def of_operator(name: str, args: tuple[Any, ...], result: Any) -> Copies:
     """Each tensor that a dispatched operator copied, and why."""
