@@ -112,6 +112,12 @@ SW_API void sw_report_add_error(sw_report *report, const sw_error *error);
 
 /* ---- Merging reports, as from several processes ---- */
 
+/* A list of strings. */
+typedef struct sw_strings {
+    const char *const *values;
+    size_t count;
+} sw_strings;
+
 /* A finding as its JSON gives it. Strings may be NULL for none. */
 typedef struct sw_finding_record {
     size_t struct_size;
@@ -127,13 +133,18 @@ typedef struct sw_finding_record {
     const sw_related *related;
     size_t related_count;
     const char *operands; /* the call's tensors as the source names them: "x: (8, 3), y: (8,)" */
+    const char *test;     /* the test that was running: "tests/test_net.py::test_forward" */
+    const char *process;  /* the process that it happened in, if there are several: "rank 1" */
+    sw_strings other_tests, other_processes; /* where else it happened */
+    const char *fingerprint; /* what tells it from other findings, even after lines have moved */
 } sw_finding_record;
 
 /* Findings of this kind that are added from now on are left out. So is any whose line, or whose
  * cause's, holds "stridewise: ignore", alone or followed by kinds in brackets. */
 SW_API void sw_report_ignore(sw_report *report, sw_kind kind);
 
-/* Adds a copy of a finding. Those of one kind and line of source are counted together, and a
+/* Adds a copy of a finding. Those of one kind and line of source are counted together, under all
+ * their tests and processes, unless their fingerprints differ or two tests blame different lines. A
  * warning is folded into an error that was added earlier and names its line or its cause's. Related
  * places are kept while the finding names at most four lines. A record whose `struct_size` is not
  * set is ignored. */
@@ -181,6 +192,11 @@ SW_API char *sw_report_text(const sw_report *report, sw_style style);
 
 /* The report as one JSON object. */
 SW_API char *sw_report_json(const sw_report *report);
+
+/* The findings as a log in SARIF 2.1.0, which code scanning services read. A result lies at the
+ * line to blame, and relative paths are taken from the root of the sources. Failures and what was
+ * not watched are notifications of the invocation. */
+SW_API char *sw_report_sarif(const sw_report *report);
 
 #define sw_explain_claims(...) sw_explain_claims_at(SW_HERE, __VA_ARGS__)
 #define sw_check_layer_input(...) sw_check_layer_input_at(SW_HERE, __VA_ARGS__)

@@ -87,6 +87,24 @@ static bool read_related(py_call *call, PyObject *dict, sw_finding_record *recor
     return true;
 }
 
+static bool read_optional_text(PyObject *dict, const char *key, const char **text) {
+    return !PyDict_GetItemString(dict, key) || py_read_text(dict, key, text);
+}
+
+static bool read_optional_texts(py_call *call, PyObject *dict, const char *key, sw_strings *texts) {
+    PyObject *list = PyDict_GetItemString(dict, key);
+    if (!list || PyList_Size(list) < 0)
+        return !list;
+    texts->count = (size_t)PyList_Size(list);
+    const char **values = swi_arena_take(&call->arena, texts->count, sizeof *values);
+    if (!(texts->values = values))
+        return PyErr_NoMemory();
+    for (size_t i = 0; i < texts->count; i++)
+        if (!PyArg_Parse(PyList_GetItem(list, (Py_ssize_t)i), "s", &values[i]))
+            return false;
+    return true;
+}
+
 static bool add_finding(py_call *call, sw_report *report, PyObject *dict) {
     sw_finding_record record = {.struct_size = sizeof record};
     PyObject *kind = py_member(dict, "kind"), *shown = PyDict_GetItemString(dict, "layout");
@@ -98,7 +116,12 @@ static bool add_finding(py_call *call, sw_report *report, PyObject *dict) {
         !py_read_place(dict, "cause", &record.cause) || !read_related(call, dict, &record) ||
         !read_fixes(call, dict, &record) || !py_read_integer(dict, "count", &record.count))
         return false;
-    if (PyDict_GetItemString(dict, "operands") && !py_read_text(dict, "operands", &record.operands))
+    if (!read_optional_text(dict, "operands", &record.operands) ||
+        !read_optional_text(dict, "test", &record.test) ||
+        !read_optional_text(dict, "process", &record.process) ||
+        !read_optional_texts(call, dict, "other_tests", &record.other_tests) ||
+        !read_optional_texts(call, dict, "other_processes", &record.other_processes) ||
+        !read_optional_text(dict, "fingerprint", &record.fingerprint))
         return false;
     while (record.severity < SW_SEVERITY_NOTE &&
            strcmp(severity, sw_severity_name(record.severity)) != 0)
@@ -162,6 +185,8 @@ static char *write_out(const sw_report *report, const char *form) {
         return sw_report_json(report);
     if (strcmp(form, "html") == 0)
         return sw_report_html(report);
+    if (strcmp(form, "sarif") == 0)
+        return sw_report_sarif(report);
     if (strcmp(form, "error") == 0)
         return sw_finding_text(sw_report_finding(report, 0), SW_PLAIN);
     return sw_report_text(report, strcmp(form, "color") == 0 ? SW_COLOR : SW_PLAIN);
@@ -215,7 +240,7 @@ bool py_init_watch(PyObject *module) {
         {NULL}};
     static PyMethodDef functions[] = {
         {"_render", render, METH_VARARGS,
-         "A report as text, color, json or html; or its first error."},
+         "A report as text, color, json, html or sarif; or its first error."},
         {"_inspect", inspect, METH_O, "What `stridewise inspect --json` reports of a file."},
         {"_kinds", kinds, METH_NOARGS, "The kinds of finding."},
         {NULL}};

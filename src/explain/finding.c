@@ -28,26 +28,6 @@ sw_error swi_null_tensor_error =
 sw_error swi_interrupted_error = FIXED_ERROR(SW_BAD_ARGUMENT, "the operation was interrupted",
                                              .category = SW_RUNTIME_ERROR, .number = EINTR);
 
-const char *sw_kind_name(sw_kind kind) {
-    static const char *const names[] = {
-        [SW_BAD_ARGUMENT] = "bad-argument",       [SW_VIEW_NEEDS_COPY] = "view-needs-copy",
-        [SW_ELEMENT_COUNT] = "element-count",     [SW_BROADCAST_MISMATCH] = "broadcast-mismatch",
-        [SW_SIZE_MISMATCH] = "size-mismatch",     [SW_ALIASED_WRITE] = "aliased-write",
-        [SW_NEGATIVE_STRIDE] = "negative-stride", [SW_NOT_RESIZABLE] = "not-resizable",
-        [SW_OUT_OF_MEMORY] = "out-of-memory",     [SW_BAD_FILE] = "bad-file",
-        [SW_UNEVEN_BATCH] = "uneven-batch",       [SW_HIDDEN_COPY] = "hidden-copy",
-        [SW_SCRAMBLED_AXES] = "scrambled-axes",   [SW_SUSPECT_BROADCAST] = "suspect-broadcast",
-        [SW_LOST_WRITE] = "lost-write",           [SW_RESIZE_REINTERPRETS] = "resize-reinterprets",
-        [SW_PINNED_STORAGE] = "pinned-storage",   [SW_NEEDLESS_COPY] = "needless-copy",
-        [SW_STORAGE_MOVED] = "storage-moved",     [SW_MODIFIED_IN_PLACE] = "modified-in-place",
-        [SW_GRAPH_REUSED] = "graph-reused",       [SW_DTYPE_MISMATCH] = "dtype-mismatch",
-        [SW_DEVICE_MISMATCH] = "device-mismatch", [SW_INDEX_OUT_OF_RANGE] = "index-out-of-range",
-        [SW_WRONG_AXIS] = "wrong-axis",           [SW_STALE_ALIAS] = "stale-alias",
-        [SW_STRIDES_IGNORED] = "strides-ignored", [SW_MEMORY_GROWTH] = "memory-growth",
-    };
-    return (size_t)kind < SWI_COUNT(names) ? names[kind] : NULL;
-}
-
 const char *sw_severity_name(sw_severity severity) {
     static const char *const names[] = {"error", "warning", "note"};
     return (size_t)severity < SWI_COUNT(names) ? names[severity] : NULL;
@@ -110,6 +90,9 @@ static void free_texts(sw_error *error) {
     swi_text_free(&finding->since);
     swi_text_free(&finding->operands);
     swi_text_free(&finding->history);
+    swi_text_free(&finding->fingerprint);
+    swi_string_set_free(&finding->tests);
+    swi_string_set_free(&finding->processes);
     swi_place_free(&finding->site);
     swi_place_free(&finding->cause);
     swi_text_free(&error->text);
@@ -125,7 +108,7 @@ static bool has_failed(const sw_error *error) {
         if (swi_place_failed(&finding->related[i].place) || finding->related[i].text.failed)
             return true;
     return finding->message.failed || finding->because.failed || finding->since.failed ||
-           finding->operands.failed || finding->history.failed ||
+           finding->operands.failed || finding->history.failed || finding->fingerprint.failed ||
            swi_place_failed(&finding->site) || swi_place_failed(&finding->cause) ||
            error->text.failed;
 }

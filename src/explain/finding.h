@@ -5,6 +5,7 @@
 #include <stridewise/explain.h>
 #include <stridewise/tensor.h>
 
+#include "base/string_set.h"
 #include "history/blame.h"
 #include "history/dialect.h"
 
@@ -57,6 +58,9 @@ struct sw_finding {
     size_t fix_count;
     swi_text history; /* This and `layout` describe the tensor concerned, if it is not empty. */
     sw_layout layout;
+    /* Only a report's findings have these. The first test is the one that it is listed under. */
+    swi_string_set tests, processes;
+    swi_text fingerprint;
 };
 
 struct sw_error {

@@ -7,6 +7,7 @@
 
 enum {
     LABEL_WIDTH = 9,
+    MOST_NAMES = 4,
     USUAL_HEIGHT = 15 /* Past this many lines, related places go without their source. */
 };
 
@@ -99,6 +100,26 @@ static void write_related(swi_text *text, sw_style style, const sw_finding *find
                     has_room && !swi_finding_names_line(finding, i, &related->place));
 }
 
+void swi_render_names(swi_text *text, const swi_string_set *names, size_t first) {
+    size_t count = swi_string_set_count(names);
+    size_t end = count > first + MOST_NAMES ? first + MOST_NAMES - 1 : count;
+    for (size_t i = first; i < end; i++) {
+        swi_text_add(text, i == first ? "" : i + 1 == count ? " and " : ", ");
+        swi_text_plain(text, swi_string_set_at(names, i));
+    }
+    if (end < count)
+        swi_text_fill(text, " and {0} more", SWI_FACTS((int64_t)(count - end)));
+}
+
+static void write_names(swi_text *text, sw_style style, const char *label,
+                        const swi_string_set *names, size_t first) {
+    if (swi_string_set_count(names) <= first)
+        return;
+    begin_row(text, style, label);
+    swi_render_names(text, names, first);
+    swi_text_add(text, "\n");
+}
+
 static void write_finding(swi_text *text, const sw_finding *finding, sw_style style,
                           bool is_listed) {
     static const char *const colours[] = {[SW_SEVERITY_ERROR] = SWI_RED,
@@ -116,6 +137,10 @@ static void write_finding(swi_text *text, const sw_finding *finding, sw_style st
     swi_paint(text, style, SWI_BOLD, sw_finding_message(finding), 0);
     swi_text_add(text, "\n");
     const sw_place *site = sw_finding_site(finding), *cause = sw_finding_cause(finding);
+    if (is_listed) {
+        write_names(text, style, "in", &finding->processes, 0);
+        write_names(text, style, "also in", &finding->tests, 1);
+    }
     write_place(text, style, "at", site, "", true);
     if (finding->operands.length) {
         begin_row(text, style, "with");
@@ -186,6 +211,19 @@ static void write_subject_json(swi_json *json, const swi_fix *fix) {
     swi_json_close(json, '}');
 }
 
+static void write_names_json(swi_json *json, const char *key, const char *key_of_others,
+                             const swi_string_set *names) {
+    size_t count = swi_string_set_count(names);
+    if (count > 0)
+        swi_json_string(json, key, swi_string_set_at(names, 0));
+    if (count <= 1)
+        return;
+    swi_json_open(json, key_of_others, '[');
+    for (size_t i = 1; i < count; i++)
+        swi_json_string(json, NULL, swi_string_set_at(names, i));
+    swi_json_close(json, ']');
+}
+
 void swi_render_finding_json(swi_json *json, const sw_finding *finding) {
     swi_json_open(json, NULL, '{');
     swi_json_string(json, "kind", sw_kind_name(sw_finding_kind(finding)));
@@ -212,6 +250,10 @@ void swi_render_finding_json(swi_json *json, const sw_finding *finding) {
     }
     swi_json_close(json, ']');
     swi_json_int(json, "count", sw_finding_count(finding));
+    write_names_json(json, "test", "other_tests", &finding->tests);
+    write_names_json(json, "process", "other_processes", &finding->processes);
+    if (finding->fingerprint.length)
+        swi_json_string(json, "fingerprint", swi_text_string(&finding->fingerprint));
     if (finding->needs_values)
         swi_json_bool(json, "needs_values", true);
     if (finding->mismatch.is_known) {

@@ -8,6 +8,7 @@
 /* The parameters of ANSI's "select graphic rendition". */
 #define SWI_BOLD "1"
 #define SWI_FAINT "2"
+#define SWI_UNDERLINED "1;4"
 #define SWI_RED "1;31"
 #define SWI_GREEN "32"
 #define SWI_YELLOW "33"
@@ -25,7 +26,11 @@ void swi_render_position(swi_text *text, const sw_place *place);
  * whose file is not NULL. */
 bool swi_finding_names_line(const sw_finding *finding, size_t count, const sw_place *place);
 
-/* Writes a finding for a terminal. The second adds its kind and count, as a watch lists it. */
+/* Writes the names from the one numbered `first`: "rank 0, rank 1, rank 2 and 5 more". */
+void swi_render_names(swi_text *text, const swi_string_set *names, size_t first);
+
+/* Writes a finding for a terminal. The second adds its kind, count, processes and other tests, as a
+ * watch lists it. */
 void swi_render_finding(swi_text *text, const sw_finding *finding, sw_style style);
 void swi_render_listed_finding(swi_text *text, const sw_finding *finding, sw_style style);
 

@@ -1,5 +1,6 @@
 /* A report as one self-contained page. */
 #include "base/escape.h"
+#include "base/memory.h"
 #include "report/picture.h"
 #include "report/report.h"
 
@@ -73,8 +74,17 @@ char *sw_report_html(const sw_report *report) {
     swi_text_printf(&page, "%s<p>", head);
     swi_report_summary(&page, report);
     swi_text_add(&page, sw_report_finding(report, 0) ? "</p>\n<h2>Findings</h2>\n" : "</p>\n");
-    for (size_t i = 0; sw_report_finding(report, i); i++)
-        write_finding(&page, sw_report_finding(report, i));
+    swi_listed *listing = swi_report_listing(report);
+    page.failed |= !listing;
+    for (const swi_listed *entry = listing; entry && entry->finding; entry++) {
+        if (entry->heading) {
+            swi_text_add(&page, "<h3>");
+            swi_text_markup(&page, entry->heading);
+            swi_text_add(&page, "</h3>\n");
+        }
+        write_finding(&page, entry->finding);
+    }
+    swi_free(listing);
     if (report->ledger.count)
         swi_ledger_html(&page, report);
     if (report->memory.curve_count)

@@ -122,14 +122,30 @@ static bool is_same_line(const sw_place *ours, const sw_place *given) {
     return ours->line == given->line && strcmp(ours->file, swi_or_empty(given->file)) == 0;
 }
 
+static bool has_cause(const sw_finding_record *record) {
+    return *swi_or_empty(record->since);
+}
+
+static bool are_known_to_differ(const char *ours, const char *given) {
+    return *ours && *swi_or_empty(given) && strcmp(ours, given) != 0;
+}
+
+/* Each test builds its own inputs, so two that fail on one line may do so for different reasons. */
+static bool is_same_fault(const sw_finding *finding, const sw_finding_record *record) {
+    const sw_place *blamed = has_cause(record) ? &record->cause : &record->site;
+    return finding->kind == record->kind && finding->severity == record->severity &&
+           *finding->site.view.file && is_same_line(&finding->site.view, &record->site) &&
+           !are_known_to_differ(swi_text_string(&finding->fingerprint), record->fingerprint) &&
+           (!are_known_to_differ(swi_string_set_at(&finding->tests, 0), record->test) ||
+            is_same_line(sw_finding_cause(finding), blamed));
+}
+
 /* Finds the same finding on the same line. One that a caller also holds may not be changed. */
 static sw_finding *find_duplicate(sw_report *report, const sw_finding_record *record) {
     swi_errors near = filed_under(report, &record->site);
     for (size_t i = 0; i < near.count; i++) {
         sw_finding *finding = &near.items[i]->finding;
-        if (near.items[i]->count == 1 && finding->kind == record->kind &&
-            finding->severity == record->severity && *finding->site.view.file &&
-            is_same_line(&finding->site.view, &record->site))
+        if (near.items[i]->count == 1 && is_same_fault(finding, record))
             return finding;
     }
     return NULL;
@@ -203,8 +219,7 @@ static swi_related *add_related(sw_report *report, sw_finding *finding, const sw
  * place of its last related ones. */
 static void absorb_warning(sw_report *report, sw_error *later, const sw_finding_record *warning) {
     sw_finding *error = &later->finding;
-    bool has_cause = *swi_or_empty(warning->since);
-    const sw_place *blamed = has_cause ? &warning->cause : &warning->site;
+    const sw_place *blamed = has_cause(warning) ? &warning->cause : &warning->site;
     if (warning->severity != SW_SEVERITY_WARNING || blamed->line <= 0 || names_line(error, blamed))
         return;
     while (!has_room_for(error, blamed)) {
@@ -213,9 +228,22 @@ static void absorb_warning(sw_report *report, sw_error *later, const sw_finding_
         swi_text_free(&last->text);
     }
     const swi_related *added =
-        add_related(report, error, blamed, has_cause ? warning->since : warning->message);
+        add_related(report, error, blamed, has_cause(warning) ? warning->since : warning->message);
     report->failed |= added->text.failed || swi_place_failed(&added->place);
     file_under(report, blamed, later);
+}
+
+static void add_names(sw_report *report, swi_string_set *set, const char *first,
+                      sw_strings others) {
+    report->failed |= !swi_string_set_add(set, first);
+    for (size_t i = 0; others.values && i < others.count; i++)
+        report->failed |= !swi_string_set_add(set, others.values[i]);
+}
+
+static void add_tests_and_processes(sw_report *report, sw_finding *finding,
+                                    const sw_finding_record *record) {
+    add_names(report, &finding->tests, record->test, record->other_tests);
+    add_names(report, &finding->processes, record->process, record->other_processes);
 }
 
 static void copy_record(sw_report *report, sw_finding *finding, const sw_finding_record *record) {
@@ -223,6 +251,8 @@ static void copy_record(sw_report *report, sw_finding *finding, const sw_finding
     swi_text_add(&finding->because, swi_or_empty(record->because));
     swi_text_add(&finding->since, swi_or_empty(record->since));
     swi_text_add(&finding->operands, swi_or_empty(record->operands));
+    swi_text_add(&finding->fingerprint, swi_or_empty(record->fingerprint));
+    add_tests_and_processes(report, finding, record);
     swi_report_copy_place(report, &finding->site, &record->site);
     swi_report_copy_place(report, &finding->cause, &record->cause);
     for (size_t i = 0; record->related && i < record->related_count; i++)
@@ -256,6 +286,7 @@ void sw_report_add_finding(sw_report *report, const sw_finding_record *record) {
     sw_finding *duplicate = find_duplicate(report, record);
     if (duplicate) {
         duplicate->repeats = swi_add_count(duplicate->repeats, record->count);
+        add_tests_and_processes(report, duplicate, record);
         return;
     }
     sw_error draft = {.count = 1,

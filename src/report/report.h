@@ -59,6 +59,19 @@ static inline int64_t swi_add_count(int64_t a, int64_t b) {
 /* Copies a place, and reads its source from the file if that is NULL. */
 void swi_report_copy_place(sw_report *report, swi_place *place, const sw_place *original);
 
+/* ---- listing.c ---- */
+
+/* A finding, where the text and the page list it. */
+typedef struct swi_listed {
+    const sw_finding *finding;
+    const char *heading; /* This is the name of its test if it is that test's first, or NULL. */
+    size_t group, rank;  /* The list is sorted by these. */
+} swi_listed;
+
+/* Lists the findings that belong to no test, and then those of each test, gravest first. The caller
+ * frees the list, which ends in an entry with no finding. It is NULL if memory ran out. */
+swi_listed *swi_report_listing(const sw_report *report);
+
 /* ---- outcome.c ---- */
 
 void swi_remarks_free(swi_remarks *list);

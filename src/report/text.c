@@ -1,12 +1,20 @@
 /* A report as text and as JSON. */
 #include "base/escape.h"
+#include "base/memory.h"
 #include "report/report.h"
 
 static void write_watch(swi_text *text, const sw_report *report, sw_style style) {
-    for (size_t i = 0; sw_report_finding(report, i); i++) {
-        swi_render_listed_finding(text, sw_report_finding(report, i), style);
+    swi_listed *listing = swi_report_listing(report);
+    text->failed |= !listing;
+    for (const swi_listed *entry = listing; entry && entry->finding; entry++) {
+        if (entry->heading) {
+            swi_paint(text, style, SWI_UNDERLINED, entry->heading, 0);
+            swi_text_add(text, "\n");
+        }
+        swi_render_listed_finding(text, entry->finding, style);
         swi_text_add(text, "\n");
     }
+    swi_free(listing);
     swi_ledger_text(text, report, style);
     swi_paint(text, style, SWI_BOLD, "stridewise: ", 0);
     swi_report_summary(text, report);

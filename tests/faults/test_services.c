@@ -127,6 +127,7 @@ static sw_error *write_a_report(bench *self, uint64_t *digest) {
     take_text(&all, sw_report_text(report, SW_PLAIN));
     take_text(&all, sw_report_json(report));
     take_text(&all, sw_report_html(report));
+    take_text(&all, sw_report_sarif(report));
     sw_report_release(report);
     return all.error;
 }
@@ -138,11 +139,15 @@ static sw_error *merge_reports(bench *self, uint64_t *digest) {
     sw_tensor_layout(self->part, &layout);
     sw_place place = {"view", "view(-1)", "model.py", 7, "encoder", "y = x.view(-1)"};
     sw_fix fix = {"reshape(-1)", "copies", 64, true};
+    sw_report_add_failure(report, SW_ENDING_UNRELATED, "a worker", "KeyError");
+    sw_report_add_unwatched(report, "compiled code");
     for (int process = 0; process < 2; process++) {
-        sw_report_add_finding(report, &(sw_finding_record){sizeof(sw_finding_record), SW_LOST_WRITE,
-                                                           SW_SEVERITY_WARNING, "it was lost",
-                                                           "of a copy", "then", place, place, &fix,
-                                                           1, 1, "a history\n", &layout});
+        sw_report_add_finding(
+            report,
+            &(sw_finding_record){sizeof(sw_finding_record), SW_LOST_WRITE, SW_SEVERITY_WARNING,
+                                 "it was lost", "of a copy", "then", place, place, &fix, 1, 1,
+                                 "a history\n", &layout, .test = "test_net.py::test_view",
+                                 .process = process ? "rank 1" : "rank 0", .fingerprint = "5f3a"});
         sw_report_add_copies(
             report, &(sw_copy_record){sizeof(sw_copy_record), place, 3, 4096, "a reason", true});
         sw_report_add_memory(
@@ -151,6 +156,7 @@ static sw_error *merge_reports(bench *self, uint64_t *digest) {
     take_text(&all, sw_report_text(report, SW_COLOR));
     take_text(&all, sw_report_json(report));
     take_text(&all, sw_report_html(report));
+    take_text(&all, sw_report_sarif(report));
     sw_report_release(report);
     return all.error;
 }
