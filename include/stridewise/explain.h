@@ -175,6 +175,12 @@ SW_API void sw_report_add_failure(sw_report *report, sw_ending ending, const cha
 /* Records that part of the program was not watched, such as "compiled code". */
 SW_API void sw_report_add_unwatched(sw_report *report, const char *what);
 
+/* Records that code which the program asked to have compiled ran eagerly, so as to be watched. */
+SW_API void sw_report_note_eager(sw_report *report);
+
+/* Counts findings that were left out because a baseline lists them. */
+SW_API void sw_report_add_known(sw_report *report, int64_t count);
+
 /* Counts findings that another report left out. Those that this one leaves out count already. */
 SW_API void sw_report_add_ignored(sw_report *report, int64_t count);
 

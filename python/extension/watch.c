@@ -195,12 +195,16 @@ static char *write_out(const sw_report *report, const char *form) {
 static PyObject *render(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *parts, *ignored, *result = NULL;
     const char *form;
-    int64_t ignored_count;
+    int64_t ignored_count, known_count = 0;
     if (!PyArg_ParseTuple(args, "O!Os", &PyDict_Type, &parts, &ignored, &form) ||
-        !py_read_integer(parts, "ignored", &ignored_count))
+        !py_read_integer(parts, "ignored", &ignored_count) ||
+        (PyDict_GetItemString(parts, "known") && !py_read_integer(parts, "known", &known_count)))
         return NULL;
     sw_report *report = sw_report_new();
     sw_report_add_ignored(report, ignored_count);
+    sw_report_add_known(report, known_count);
+    if (py_is_set(parts, "ran_eagerly"))
+        sw_report_note_eager(report);
     if (add_each(report, ignored, add_ignored) &&
         add_each(report, py_member(parts, "findings"), add_finding) &&
         add_each(report, py_member(parts, "copies"), py_add_copies) &&

@@ -54,6 +54,16 @@ void sw_report_ignore(sw_report *report, sw_kind kind) {
         report->ignored |= (uint64_t)1 << kind;
 }
 
+void sw_report_note_eager(sw_report *report) {
+    if (report)
+        report->ran_eagerly = true;
+}
+
+void sw_report_add_known(sw_report *report, int64_t count) {
+    if (report && count > 0)
+        report->known_count = swi_add_saturating(report->known_count, count);
+}
+
 static bool append(swi_errors *list, sw_error *error) {
     sw_error **items = swi_grow(list->items, &list->capacity, list->count + 1, sizeof *items);
     if (!items)

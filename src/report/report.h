@@ -32,7 +32,8 @@ struct sw_report {
     swi_sources sources;
     swi_memory_use memory;
     swi_remarks failures, unwatched;
-    int64_t ignored_count;
+    int64_t ignored_count, known_count;
+    bool ran_eagerly;
     uint64_t ignored;    /* a bit for each kind */
     sw_storage *storage; /* that of the last row, held so that its address is not reused */
     int64_t storage_nbytes;
