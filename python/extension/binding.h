@@ -66,6 +66,11 @@ sw_site py_site(const char *spelling);
 void py_record_at(PyObject *code, int64_t offset, const char *spelling, const char *module,
                   bool is_indirect);
 
+/* ---- loans.c and pytorch_shadows.c ---- */
+
+bool py_init_loans(PyObject *module);
+bool py_init_torch_shadows(PyObject *module);
+
 /* ---- scope.c ---- */
 
 typedef struct py_scope {
@@ -356,7 +361,9 @@ bool py_add_root(sw_file *file, PyObject *object);
 extern PyMethodDef py_buffer_functions[], py_dlpack_functions[], py_pickling_functions[],
     py_setting_functions[], py_report_functions[], py_file_functions[], py_catalog_functions[],
     py_event_functions[], py_broadcasting_functions[], py_scope_functions[], py_site_functions[],
-    py_claim_functions[], py_shape_functions[], py_graph_functions[], py_operand_functions[];
+    py_claim_functions[], py_shape_functions[], py_graph_functions[], py_operand_functions[],
+    py_stack_functions[], py_torch_argument_functions[], py_torch_call_functions[],
+    py_torch_node_functions[], py_torch_operator_functions[], py_torch_result_functions[];
 
 /* Reads a list of tensors, in which anything else becomes NULL. */
 bool py_to_tensors(py_call *call, PyObject *object, sw_tensors *tensors);

@@ -32,14 +32,17 @@ PyObject *py_imported(const char *module, const char *name) {
 
 static bool add_functions(PyObject *module) {
     PyMethodDef *tables[] = {
-        py_buffer_functions,       py_dlpack_functions,
-        py_pickling_functions,     py_setting_functions,
-        py_report_functions,       py_event_functions,
-        py_broadcasting_functions, py_catalog_methods(SWI_FUNCTION, py_catalog_functions),
-        py_file_functions,         py_scope_functions,
-        py_site_functions,         py_claim_functions,
-        py_shape_functions,        py_graph_functions,
-        py_operand_functions};
+        py_buffer_functions,         py_dlpack_functions,
+        py_pickling_functions,       py_setting_functions,
+        py_report_functions,         py_event_functions,
+        py_broadcasting_functions,   py_catalog_methods(SWI_FUNCTION, py_catalog_functions),
+        py_file_functions,           py_scope_functions,
+        py_site_functions,           py_claim_functions,
+        py_shape_functions,          py_graph_functions,
+        py_operand_functions,        py_stack_functions,
+        py_torch_argument_functions, py_torch_call_functions,
+        py_torch_node_functions,     py_torch_operator_functions,
+        py_torch_result_functions};
     for (size_t i = 0; i < SWI_COUNT(tables); i++)
         if (!tables[i] || PyModule_AddFunctions(module, tables[i]) < 0)
             return false;
@@ -55,7 +58,8 @@ static bool fill(PyObject *module) {
     return py_init_errors() && py_init_sites() && py_init_constants(module) &&
            py_init_device(module) && py_init_size(module) && py_init_storage(module) &&
            py_init_generator(module) && py_init_tensor(module) && py_init_dispatch(module) &&
-           py_init_watch(module) && py_init_taps(module) && add_functions(module) &&
+           py_init_watch(module) && py_init_taps(module) && py_init_loans(module) &&
+           py_init_torch_shadows(module) && add_functions(module) &&
            PyModule_AddStringConstant(module, "__version__", sw_version()) == 0;
 }
 

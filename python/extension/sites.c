@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "loans.h"
+
 enum {
     KNOWN_BITS = 8,
     MOST_DECODED = 4096,
@@ -20,10 +22,6 @@ static struct {
     PyObject *code;
     bool is_ours;
 } known[1 << KNOWN_BITS];
-
-/* _diagnosis/sites.py fills this with the library's function that each call in the program entered:
- * (id of the code, offset) gives a tuple that starts with its name. Nothing is ever removed. */
-static PyObject *entries;
 
 static PyObject *own_folders, *lasti_descriptor;
 static descrgetfunc read_descriptor;
@@ -93,6 +91,10 @@ static span find_span(PyObject *code, int64_t offset) {
     return found;
 }
 
+int64_t py_line_at(PyObject *code, int64_t offset) {
+    return find_span(code, offset).line;
+}
+
 static PyObject *span_of(PyObject *Py_UNUSED(core), PyObject *args) {
     PyObject *code;
     long long offset;
@@ -102,12 +104,6 @@ static PyObject *span_of(PyObject *Py_UNUSED(core), PyObject *args) {
     return PyErr_Occurred()
                ? NULL
                : Py_BuildValue("iiii", found.line, found.end_line, found.column, found.end_column);
-}
-
-static PyObject *table_of_entries(PyObject *Py_UNUSED(core), PyObject *Py_UNUSED(unused)) {
-    if (!entries)
-        entries = PyDict_New();
-    return Py_XNewRef(entries);
 }
 
 /* While it is set, the site of the package's own calls: the line that the recorder is recording. */
@@ -134,7 +130,6 @@ static PyObject *speak(PyObject *Py_UNUSED(core), PyObject *number) {
 PyMethodDef py_site_functions[] = {
     {"_speak", speak, METH_O, "Sets the sw_dialect of this thread's sites, and returns the last."},
     {"_recorded_site", recorded_site, METH_NOARGS, "The arguments of the latest _record_at."},
-    {"_entries", table_of_entries, METH_NOARGS, "The functions that the program's calls entered."},
     {"_span_of", span_of, METH_VARARGS,
      "What co_positions gives for an offset in some code, with 0 for None."},
     {"_adopt_package", adopt_package, METH_O,
@@ -182,7 +177,7 @@ static int64_t write_position(PyObject *code, int64_t offset, char *file, size_t
     snprintf(file, capacity, "%s", bytes ? PyBytes_AsString(bytes) : "");
     if (!bytes)
         return 0;
-    return stands_in ? first_line(code) : find_span(code, offset).line;
+    return stands_in ? first_line(code) : py_line_at(code, offset);
 }
 
 /* The library is in mid-call, so the collector must not run finalizers that may change tensors. */
@@ -197,12 +192,13 @@ static int64_t resolve(void *code, int64_t offset, char *file, size_t capacity) 
     return line;
 }
 
+/* An entry starts with the name of the function that the call entered, and is never removed. */
 static const char *called(void *code, int64_t offset) {
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
     int was_collecting = PyGC_Disable();
     PY_AUTO PyObject *key = Py_BuildValue("NL", PyLong_FromVoidPtr(code), (long long)offset);
-    PyObject *entry = entries && key ? PyDict_GetItem(entries, key) : NULL;
+    PyObject *entry = key ? PyDict_GetItem(py_loans.entries, key) : NULL;
     PyObject *name = entry ? PyTuple_GetItem(entry, 0) : NULL;
     const char *text = name ? PyUnicode_AsUTF8AndSize(name, NULL) : NULL;
     if (was_collecting)
@@ -241,8 +237,7 @@ static PyObject *read_attribute(PyObject *object, const char *name) {
 }
 
 static bool is_ours(PyObject *code) {
-    const uint64_t golden_ratio = 0x9e3779b97f4a7c15U; /* This is Fibonacci hashing. */
-    size_t slot = (uintptr_t)code * golden_ratio >> (64 - KNOWN_BITS);
+    size_t slot = py_slot_of(code, KNOWN_BITS);
     if (known[slot].code == code)
         return known[slot].is_ours;
     PY_AUTO PyObject *evicted = known[slot].code;

@@ -175,7 +175,7 @@ def test_it_keeps_no_tensor_alive_and_leaves_nothing_behind():
 
 def test_a_fault_of_its_own_is_reported_and_the_program_goes_on(monkeypatch, capsys):
     with stridewise.watch() as report:
-        monkeypatch.setattr("stridewise._frameworks.pytorch.calls.record", lambda *_: 1 / 0)
+        monkeypatch.setattr("stridewise._frameworks.pytorch.shadows.record", lambda *_: 1 / 0)
         assert [torch.ones(2).sum().item() for _ in range(2)] == [2, 2]
     assert capsys.readouterr().err.count("fault of its own") == 1
     assert "nothing wrong" not in repr(report) and "the doctor's own fault" in repr(report)

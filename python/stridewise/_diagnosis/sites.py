@@ -25,6 +25,7 @@ from stridewise._diagnosis import trampoline
 Position = tuple[str, int]
 """A file and a line."""
 NOWHERE = "", 0
+Offsets = Mapping[FrameType, int] | None
 
 
 class Site(NamedTuple):
@@ -51,7 +52,8 @@ class Site(NamedTuple):
 _EMPTY = (lambda: None).__code__
 _NESTED = "<nested>"  # The extension knows this name too.
 _MOST_NESTED = _MOST_ENTRIES = 16384
-_USERS, _INSTALLED, _FRAMEWORK, _TRANSPARENT, _CHECKER, _LAUNCHER = range(1, 7)
+# These are the values of frame_owner in stack.c, which walks the stack.
+_USERS, _INSTALLED, _FRAMEWORK, _TRANSPARENT, _CHECKER, _LAUNCHER, _PINNED = range(1, 8)
 FRAMEWORKS = {"torch", "numpy", "einops", "tensorflow", "keras", "jax", "jaxlib"}
 # These modules only pass the user's call on.
 _WRAPPERS = {"torch.overrides", "torch._tensor", "torch.functional", "torch.utils._device"}
@@ -75,7 +77,7 @@ except OSError:  # The working folder has been deleted.
 
 own_packages: set[str] = set()
 _owners: dict[str, int] = {}
-_entries: dict[tuple[int, int], tuple[str, CodeType]] = _core._entries()
+_entries: dict[tuple[int, int], tuple[str, CodeType]] = {}
 _nested_codes: dict[tuple[int, int, int], CodeType] = {}
 _generated: dict[str, dict[int, Site]] = {}
 _names: dict[int, tuple[weakref.ref[Any], str]] = {}
@@ -96,6 +98,7 @@ def own(package: str) -> None:
     """Counts an installed package as the user's code."""
     own_packages.add(package.partition(".")[0])
     _owners.clear()
+    _core._forget_owners()
 
 
 def continue_from(position: Position) -> None:
@@ -103,6 +106,7 @@ def continue_from(position: Position) -> None:
     in place of the `python -c` at the bottom of its own."""
     *_, outermost = outwards()
     _launchers[:] = [(outermost.f_code, at(position))]
+    _core._forget_owners()
 
 
 def _owner_of(file: str, module: str) -> int:
@@ -122,13 +126,14 @@ def note_generated(file: str, positions: Mapping[int, Position], module: str) ->
     if positions and file not in _generated:
         _generated[file] = {line: at(position) for line, position in sorted(positions.items())}
         _owners[file] = _owner_of(positions[min(positions)][0], module)
+        _core._forget_owners()
 
 
 def is_generated(frame: FrameType) -> bool:
     return frame.f_code.co_filename in _generated
 
 
-def _as_written(frame: FrameType, offsets: Mapping[FrameType, int] | None) -> tuple[CodeType, int]:
+def _as_written(frame: FrameType, offsets: Offsets) -> tuple[CodeType, int]:
     """The frame's code and offset, or those of the line that its code was generated from."""
     code, offset = frame.f_code, offsets.get(frame, frame.f_lasti) if offsets else frame.f_lasti
     if not (originals := _generated.get(code.co_filename)):
@@ -200,6 +205,11 @@ def remember_names(root: Any) -> None:
         _remember(child, names[id(child)])
 
 
+def _classify(frame: FrameType) -> tuple[int, bool, bool]:
+    owner = _PINNED if frame.f_code is call_at.__code__ else _owner(frame)
+    return owner, _runs_module(frame), is_generated(frame)
+
+
 def _module_name(frame: FrameType) -> str:
     """The path of the frame's module from the outermost one that is running, or else its class."""
     module = frame.f_locals["self"]
@@ -250,16 +260,14 @@ def call_at(site: Site, function: Callable[..., Any], args: Any, kwargs: Any) ->
     return function(*args, **kwargs)
 
 
-def _nested(library: CodeType, caller: CodeType, offset: int) -> CodeType:
+def _nest(key: tuple[int, int, int], library: CodeType, caller: CodeType, offset: int) -> CodeType:
     """Code that starts on the caller's line, and whose first constant is the library's code."""
-    key = id(library), id(caller), offset
-    if not (code := _nested_codes.get(key)):
-        if len(_nested_codes) >= _MOST_NESTED:
-            _nested_codes.clear()
-        file, line = Site(caller, offset).position
-        code = _nested_codes[key] = _EMPTY.replace(
-            co_name=_NESTED, co_filename=file, co_firstlineno=line, co_consts=(library, caller)
-        )
+    if len(_nested_codes) >= _MOST_NESTED:
+        _nested_codes.clear()
+    file, line = Site(caller, offset).position
+    code = _nested_codes[key] = _EMPTY.replace(
+        co_name=_NESTED, co_filename=file, co_firstlineno=line, co_consts=(library, caller)
+    )
     return code
 
 
@@ -280,6 +288,14 @@ def _entry(inner: FrameType, users: FrameType, offset: int) -> str:
     return f"{name[1]}(...)" if (name := re.search(r"(\w+)@$", text)) else ""
 
 
+def _note_entry(
+    key: tuple[int, int], code: CodeType, inner: FrameType, users: FrameType, offsets: Offsets
+) -> None:
+    if len(_entries) < _MOST_ENTRIES and not is_generated(users):
+        name = _entry(inner, users, _as_written(users, offsets)[1])
+        _entries[key] = name, code  # The code keeps its id so.
+
+
 def called(site: Site) -> str:
     """The function through which a site outside any layer reached its operation, or nothing."""
     entry = _entries.get((id(site.code), site.offset))
@@ -291,53 +307,23 @@ def enters_a_library(position: Position) -> bool:
     return any(Site(code, 0).position == position for code in list(_nested_codes.values()))
 
 
-def _launched(installed: FrameType | None, offsets: Mapping[FrameType, int] | None) -> Site:
-    site = _launchers[0][1]
-    if not installed:
-        return site
-    offset = (offsets or {}).get(installed, installed.f_lasti)
-    return Site(_nested(installed.f_code, site.code, site.offset), offset)
+def _launched(installed: FrameType | None, offsets: Offsets, module: str) -> Site:
+    code, offset, *_ = _launchers[0][1]
+    if installed:
+        key = id(installed.f_code), id(code), offset
+        code = _nested_codes.get(key) or _nest(key, installed.f_code, code, offset)
+        offset = (offsets or {}).get(installed, installed.f_lasti)
+    return Site(code, offset, module, is_indirect=True)
 
 
-def find(start: FrameType | None = None, offsets: Mapping[FrameType, int] | None = None) -> Site:
+def find(start: FrameType | None = None, offsets: Offsets = None) -> Site:
     """The user's innermost line; or a library's, if none of the user's code is on the stack.
 
     `offsets` says where frames that have run on once were. The checker's caller has no part in the
     model's calls, so under the checker an installed library's lines stand for themselves.
     """
-    start = start or sys._getframe(1)
-    users = installed = framework = None
-    module = ""
-    frame: FrameType | None = start
-    while frame and not (users and module):
-        code = frame.f_code
-        if not module and code.co_name == "_call_impl" and _runs_module(frame):
-            module = _module_name(frame)
-        if not users:
-            owner = _owners.get(code.co_filename) or _owner(frame)
-            if owner == _USERS:
-                users = frame
-            elif owner == _FRAMEWORK:
-                framework = framework if framework or installed else frame
-            elif owner == _INSTALLED:
-                installed = installed or frame
-            elif owner == _CHECKER:
-                users = installed
-            elif owner == _LAUNCHER:
-                return _launched(installed, offsets)._replace(module=module, is_indirect=True)
-            elif code is call_at.__code__:
-                pinned: Site = frame.f_locals["site"]
-                return pinned
-        frame = frame.f_back
-    inner = installed or users or framework or start
-    code, offset = _as_written(inner, offsets)
-    if users and users is not inner:
-        code = _nested(code, *_as_written(users, offsets))
-    is_new = not module and (framework or installed) and (id(code), offset) not in _entries
-    if users and is_new and len(_entries) < _MOST_ENTRIES and not is_generated(users):
-        name = _entry(start, users, offsets.get(users, users.f_lasti) if offsets else users.f_lasti)
-        _entries[id(code), offset] = name, code  # The code keeps its id so.
-    return Site(code, offset, module, framework is not None)
+    site: Site = _core._find_site(start or sys._getframe(1), offsets)
+    return site
 
 
 def offsets_in(error: BaseException) -> dict[FrameType, int]:
@@ -355,3 +341,17 @@ def of_error(error: BaseException) -> Site | None:
     offsets = offsets_in(error)
     frames = [frame for frame in offsets if frame.f_back or is_users(frame)] or list(offsets)
     return find(frames[-1], offsets) if frames else None
+
+
+_core._lend(
+    Site=Site,
+    classify_frame=_classify,
+    module_names=_names,
+    name_module=_module_name,
+    as_written=_as_written,
+    nested_codes=_nested_codes,
+    nest=_nest,
+    entries=_entries,
+    note_entry=_note_entry,
+    launched=_launched,
+)

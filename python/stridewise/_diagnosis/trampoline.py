@@ -29,17 +29,16 @@ def at(file: str, line: int, scope: dict[str, Any]) -> Trampoline:
     return FunctionType(_moved(file, line), scope)
 
 
+def _file(key: tuple[int, int], caller: CodeType, line: int) -> tuple[CodeType, CodeType]:
+    if len(_codes) >= _MOST_LINES:
+        _codes.clear()
+    entry = _codes[key] = _moved(caller.co_filename, line), caller
+    return entry
+
+
 def for_caller_of(frame: FrameType) -> Trampoline:
     """A trampoline at the line that called `frame`, the recorder's outermost."""
-    frame = frame.f_back or frame
-    # One of PyTorch's Python functions calls this handler, and the mode calls that function again.
-    if frame.f_code.co_name == "handle_torch_function" and frame.f_back:
-        frame = frame.f_back.f_back or frame
-    code = frame.f_code
-    key = id(code), frame.f_lasti
-    if not (entry := _codes.get(key)):
-        if len(_codes) >= _MOST_LINES:
-            _codes.clear()
-        line = _core._span_of(code, frame.f_lasti)[0]  # f_lineno scans the function from its top.
-        entry = _codes[key] = _moved(code.co_filename, line or 1), code
-    return FunctionType(entry[0], frame.f_globals)
+    return _core._trampoline_for(frame)
+
+
+_core._lend(trampolines=_codes, new_trampoline=_file)

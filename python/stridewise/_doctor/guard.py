@@ -36,10 +36,10 @@ class _Guard:
         if not isinstance(error, Exception) or is_forbidden_copy(error):
             return False
         # An exception from a signal handler is the program's, though it surfaced here.
-        frames = traceback.extract_tb(trace)
         if any(_is_signal_handler(frame) for frame, _ in traceback.walk_tb(trace)):
             return False
         self.fault_count += 1
+        frames = traceback.extract_tb(trace) or traceback.extract_stack()[:-1]
         place = frames[-1].filename, frames[-1].lineno
         if place not in self.reported and len(self.reported) < _MOST_REPORTED:
             self.reported.add(place)
@@ -91,3 +91,4 @@ def is_forbidden_copy(error: BaseException) -> bool:
 
 
 guarded = _Guard()
+_core._lend(guarded=guarded)

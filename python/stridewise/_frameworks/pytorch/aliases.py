@@ -16,14 +16,13 @@ import torch
 from stridewise import _core
 from stridewise._core import Tensor as Shadow
 from stridewise._diagnosis import addresses, sites
-from stridewise._frameworks.pytorch import operations, shadows
+from stridewise._frameworks.pytorch import shadows
 from stridewise._frameworks.pytorch.operations import Role
 
 if TYPE_CHECKING:
     from stridewise._frameworks.pytorch.calls import Call
 
 _READ_NO_VALUES = {"data_ptr", "untyped_storage", "storage", "is_set_to", "is_shared", "is_pinned"}
-_BORROWERS = operations.BORROWERS | {"frombuffer"}
 _MOST_VIEWS = 8
 
 
@@ -33,21 +32,22 @@ class Kind(enum.IntEnum):
     DETACHED, STATE, EXPORTED = range(3)
 
 
-_aliases: dict[int, tuple[Shadow, weakref.ref[Any]]] = {}
+filed: dict[int, tuple[Shadow, weakref.ref[Any]]] = {}
+"""The shadow of each alias, by the id of the object."""
 
 
 def _file(value: Any, shadow: Shadow) -> None:
-    key, aliases = id(value), _aliases
+    key, aliases = id(value), filed
     aliases[key] = shadow, weakref.ref(value, lambda _: aliases.pop(key, None))
 
 
 def forget(values: Iterable[Any]) -> None:
     for value in values:
-        _aliases.pop(id(value), None)
+        filed.pop(id(value), None)
 
 
 def forget_all() -> None:
-    _aliases.clear()
+    filed.clear()
 
 
 def _take(value: Any, tensor: Any, site: sites.Site, spelling: str, kind: Kind) -> None:
@@ -61,7 +61,7 @@ def _take(value: Any, tensor: Any, site: sites.Site, spelling: str, kind: Kind) 
 def note_detached(
     tensor: Any, result: Any, site: sites.Site, spelling: str, caller: FrameType
 ) -> None:
-    if entry := _aliases.get(id(tensor)):
+    if entry := filed.get(id(tensor)):
         _file(result, entry[0])
     elif caller.f_code.co_name == "_save_to_state_dict":
         _take(result, tensor, site, "state_dict()", Kind.STATE)
@@ -70,12 +70,12 @@ def note_detached(
 
 
 def _shadow_of(tensor: Any) -> Shadow | None:
-    entry = _aliases.get(id(tensor))
+    entry = filed.get(id(tensor))
     return entry[0] if entry else shadows.of(tensor)
 
 
 def note_read(spelling: str, tensors: list[Any], written: Any = None) -> None:
-    if any(id(tensor) in _aliases for tensor in (*tensors, written)):
+    if any(id(tensor) in filed for tensor in (*tensors, written)):
         _core._use(spelling, list(map(_shadow_of, tensors)), _shadow_of(written))
 
 
@@ -85,10 +85,8 @@ def _shares(result: Any, tensor: Any) -> bool:
 
 
 def note_use(call: "Call", results: list[Any]) -> None:
-    """This comes before the call's write is recorded, which the call itself did not read."""
+    """An alias is among the call's tensors. Its write, if it has one, is not yet recorded."""
     tensors, operation = call.tensors, call.operation
-    if not _aliases or _aliases.keys().isdisjoint(map(id, tensors)):
-        return
     name, spelling = operation.name, operation.spelling
     if operation.role is Role.WRITE or call.kwargs.get("inplace") is True:
         count = len(call.args[0]) if call.args and isinstance(call.args[0], (list, tuple)) else 1
@@ -96,22 +94,20 @@ def note_use(call: "Call", results: list[Any]) -> None:
         for target in tensors[1:count]:
             note_read(spelling, [], target)
     elif results and _shares(results[0], tensors[0]):
-        if entry := _aliases.get(id(tensors[0])):
+        if entry := filed.get(id(tensors[0])):
             for result in results[:_MOST_VIEWS]:
                 _file(result, entry[0])
     elif not (name in _READ_NO_VALUES or name.startswith("new_") or name.endswith("_like")):
         note_read(spelling, tensors)
 
 
-def note_result(call: "Call", result: Any) -> None:
-    name, site = call.operation.name, call.site
-    if name == "data_ptr":
-        _note_address(call)
-    elif site.is_indirect or site.is_nested:
-        return
-    elif name == "numpy":
-        _take(result, call.tensors[0], site, "numpy()", Kind.EXPORTED)
-    elif not call.tensors and (name in _BORROWERS or name.endswith("Tensor")):
+def note_export(call: "Call", array: Any) -> None:
+    if not call.site.is_indirect:
+        _take(array, call.tensors[0], call.site, "numpy()", Kind.EXPORTED)
+
+
+def note_borrower(call: "Call", result: Any) -> None:
+    if not (call.tensors or call.site.is_indirect or call.site.is_nested):
         note_made(result)
 
 
@@ -124,7 +120,7 @@ def note_made(tensor: Any) -> None:
         _core._borrow(shadow, tensor.untyped_storage().data_ptr())
 
 
-def _note_address(call: "Call") -> None:
+def note_address(call: "Call", _: int) -> None:
     if call.inputs and not call.inputs[0].is_contiguous():
         frames = itertools.filterfalse(sites.is_ours, sites.outwards())
         if addresses.is_passed_on(frames):

@@ -13,8 +13,8 @@ from stridewise._diagnosis.stores import Place
 from stridewise._frameworks.pytorch import shadows
 from stridewise._frameworks.pytorch.calls import Call
 
-_TO_NUMBERS = {"item", "tolist", "numpy", "array"}
-_FROM_NUMBERS = {"tensor", "as_tensor", "asarray", "from_numpy"}
+TO_NUMBERS = {"item", "tolist", "numpy", "array"}
+FROM_NUMBERS = {"tensor", "as_tensor", "asarray", "from_numpy"}
 
 
 class Cut(enum.IntEnum):
@@ -65,27 +65,28 @@ def note_frozen(tensor: Any, place: Place) -> None:
     _core._cut(place, shadows.of(tensor), Cut.FROZEN)
 
 
-def _reason(call: Call) -> Cut | None:
-    name = call.operation.name
-    if name in _FROM_NUMBERS:
+def note_to_numbers(call: Call, _: Any) -> None:
+    if call.tensors and call.tensors[0].requires_grad:
+        state.has_left = True
+
+
+def note_from_numbers(call: Call, result: Any) -> None:
+    if isinstance(result, torch.Tensor) and not result.requires_grad:
         is_rewrapped = any(tensor.requires_grad for tensor in call.tensors) or (
             state.has_left and not call.tensors and not call.site.is_indirect
         )
         state.has_left = False
-        return Cut.REWRAPPED if is_rewrapped else None
-    for tensor in call.tensors:
-        if tensor.requires_grad and not (name.startswith("new_") or name.endswith("_like")):
-            return Cut.DISCRETE if torch.is_grad_enabled() else Cut.NO_GRAD
-    return None
+        if is_rewrapped:
+            _core._cut((*call.site, call.operation.spelling), shadows.of(result), Cut.REWRAPPED)
 
 
-def note_call(call: Call, results: list[Any]) -> None:
-    if not results:
-        if call.operation.name in _TO_NUMBERS and call.tensors and call.tensors[0].requires_grad:
-            state.has_left = True
-    elif not (last := results[-1]).requires_grad and (reason := _reason(call)) is not None:
-        place = state.switch if reason is Cut.NO_GRAD else (*call.site, call.operation.spelling)
-        for result in (results[0], last)[: len(results)] if place else ():
-            if not result.requires_grad:
-                _core._cut(place, shadows.of(result), reason)
-        _core._record_at(*call.site)  # Naming another site has cleared it.
+def note_graphless(call: Call, results: list[Any]) -> None:
+    """One of the call's tensors requires grad, and its last result does not."""
+    name = call.operation.name
+    if name in FROM_NUMBERS or name.startswith("new_") or name.endswith("_like"):
+        return
+    reason = Cut.DISCRETE if torch.is_grad_enabled() else Cut.NO_GRAD
+    place = state.switch if reason is Cut.NO_GRAD else (*call.site, call.operation.spelling)
+    for result in (results[0], results[-1])[: len(results)] if place else ():
+        if not result.requires_grad:
+            _core._cut(place, shadows.of(result), reason)

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 
 import torch
 
+from stridewise import _core
 from stridewise._diagnosis import claims, findings, operands
 from stridewise._diagnosis.claims import Claim, Property
 from stridewise._diagnosis.findings import Json, position_of
 from stridewise._diagnosis.sites import Position, Site
 from stridewise._doctor.activation import sessions
+from stridewise._doctor.guard import guarded
 from stridewise._frameworks.pytorch.calls import Call
 
 _PROPERTIES = {"dtype-mismatch": Property.DTYPE, "device-mismatch": Property.DEVICE}
@@ -29,7 +31,7 @@ class _Dropped(NamedTuple):
 _dropped: weakref.WeakKeyDictionary[Any, dict[Site, _Dropped]] = weakref.WeakKeyDictionary()
 
 
-def is_statement(site: Site) -> bool:
+def _is_statement(site: Site) -> bool:
     """Whether the instruction after the site's call discards the result."""
     code, offset = site.code.co_code, site.offset + 2
     while offset < len(code) and code[offset] == dis.opmap["CACHE"]:
@@ -45,8 +47,7 @@ def _kinds_avoided(call: Call) -> list[str]:
     return [kind for kind, sort in sorts.items() if any(isinstance(x, sort) for x in options)]
 
 
-def note(call: Call) -> None:
-    """Remembers a conversion that is a statement by itself."""
+def _remember(call: Call) -> None:
     known = _dropped.setdefault(sessions[-1], {})
     if call.site in known or not call.inputs:
         return
@@ -57,6 +58,14 @@ def note(call: Call) -> None:
             claims.explain("", kind, "", [claim], blames_first=True)["cause"]
         )
     known[call.site] = _Dropped(findings.place_of(call.site, call.operation.name), origins)
+
+
+def note(call: Call) -> None:
+    """Runs before a conversion, and remembers one that is a statement by itself."""
+    if _is_statement(call.site):
+        with guarded:
+            _core._record_at(*call.site)
+            _remember(call)
 
 
 def amended(finding: Json) -> Json:

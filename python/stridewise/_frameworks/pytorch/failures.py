@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from stridewise import _core
-from stridewise._diagnosis import claims, findings, instructions, sites
+from stridewise._diagnosis import claims, findings, sites
 from stridewise._diagnosis.claims import Claim, Property
 from stridewise._diagnosis.crashes import FailedCall
 from stridewise._diagnosis.findings import Json, raised_by
@@ -14,13 +14,13 @@ from stridewise._doctor import crashes
 from stridewise._frameworks import events, suspects, taps
 from stridewise._frameworks.events import Write
 from stridewise._frameworks.pytorch import (
-    calls,
     graphs,
     loaders,
     operands,
     shadows,
     size_rules,
     trials,
+    writes,
 )
 from stridewise._frameworks.pytorch.calls import Call
 from stridewise._frameworks.pytorch.operations import Role
@@ -58,7 +58,7 @@ def _aliased_write(call: Call, text: str) -> Json | None:
     spelling = call.operation.spelling
     if outs := shadows.of_each(shadows.tensors_in((call.kwargs.get("out"),))):
         return raised_by(lambda: _core._write(spelling, outs[0], call.inputs, Write.FILL, True))
-    return raised_by(lambda: _core._write(spelling, *calls.written_part(call), True))
+    return raised_by(lambda: _core._write(spelling, *writes.written_part(call), True))
 
 
 def _replay_layer(call: Call) -> None:
@@ -182,9 +182,9 @@ def _sample_being_read() -> str:
     return ""
 
 
-def note_split(call: Call) -> None:
+def note_split(call: Call, _: Any) -> None:
     """Keeps the history of a tensor that was cut up, in case its pieces cannot be unpacked."""
-    if call.operation.name in instructions.SPLITS and call.inputs:
+    if call.inputs:
         twin = _core._meta_twin(call.inputs[0])
         crashes.note_split(FailedCall(call.operation.name, call.site, [twin]))
 

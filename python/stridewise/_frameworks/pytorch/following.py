@@ -1,4 +1,4 @@
-"""Following graphs and aliases through the program's calls, those that make no values included."""
+"""Following graphs and aliases through those of the program's calls that make no values."""
 
 import sys
 from collections.abc import Callable
@@ -10,23 +10,11 @@ import torch
 from stridewise import _core
 from stridewise._diagnosis import sites
 from stridewise._doctor.guard import guarded
-from stridewise._frameworks.pytorch import aliases, calls, cuts, growth, nodes, shadows
-from stridewise._frameworks.pytorch.calls import Call
+from stridewise._frameworks.pytorch import aliases, cuts, nodes, shadows
 from stridewise._frameworks.pytorch.patches import Function, Patch
 
 Follower = Callable[[FrameType, tuple[Any, ...], Any], None]
 """It is given the calling frame, the arguments and the result."""
-
-
-def record(call: Call, result: Any) -> None:
-    results = shadows.tensors_in((result,))
-    _core._record_at(*call.site)
-    aliases.note_use(call, results)
-    calls.record(call, result)
-    aliases.note_result(call, result)
-    cuts.note_call(call, results)
-    if source := nodes.mark(call, results):
-        growth.note_graph(source)
 
 
 def _detaching(spelling: str) -> Follower:

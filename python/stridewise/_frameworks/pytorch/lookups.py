@@ -112,8 +112,8 @@ _RULES: dict[str, Callable[[Call], Iterator[Lookup]]] = {
 }
 
 
-def takes_indices(call: Call) -> bool:
-    return call.operation.name.removesuffix("_") in _RULES
+def takes_indices(name: str) -> bool:
+    return name.removesuffix("_") in _RULES
 
 
 def _check(call: Call, lookup: Lookup) -> Json | None:
@@ -138,7 +138,7 @@ def _check(call: Call, lookup: Lookup) -> Json | None:
 def find_stray(call: Call) -> Json | None:
     """The finding for an index that is out of range. This reads the values, if there are any."""
     has_values = all(type(x.data) is torch.Tensor and not x.is_meta for x in call.tensors)
-    if not (takes_indices(call) and call.sees_everything() and has_values):
+    if not (takes_indices(call.operation.name) and call.sees_everything() and has_values):
         return None
     lookups = _RULES[call.operation.name.removesuffix("_")](call)
     return next(filter(None, (_check(call, lookup) for lookup in lookups)), None)

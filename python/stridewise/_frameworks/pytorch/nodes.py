@@ -1,13 +1,13 @@
 """What the recorder leaves on autograd's nodes: the call that made each, and the pass that ran it.
 
 A node's metadata lives exactly as long as the node, and holds nothing that keeps a tensor alive.
+pytorch_nodes.c leaves the marks.
 """
 
 import contextlib
 import inspect
 import sys
 import weakref
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -20,12 +20,10 @@ from stridewise._diagnosis.sites import Site
 from stridewise._diagnosis.stores import Place
 from stridewise._frameworks.pytorch import older, shadows, teardown
 from stridewise._frameworks.pytorch.calls import Call
-from stridewise._frameworks.pytorch.operations import Role
 
 Node = Any
 
 _ORIGIN, _VISIT = "stridewise", "stridewise.visit"
-_MOST_MARKED = 4
 _FEW_SOURCES = 16384
 _OWN_REFERENCES = 2  # A source refers to its token, and so does the call that counts.
 # These writes save nothing for the backward pass.
@@ -101,42 +99,30 @@ def _sweep_sources() -> None:
     counts.swept_sources = len(sources)
 
 
-def _origin(call: Call, operands: Iterable[Any] = ()) -> Origin:
-    site, operation = call.site, call.operation
-    key = id(site.code), site.offset, site.module, operation.name
-    if not (source := sources.get(key)):
-        if len(sources) >= max(_FEW_SOURCES, 2 * counts.swept_sources):
-            _sweep_sources()
-        source = sources[key] = Source(site, operation.name, operation.spelling)
-    source.passes = counts.passes
-    families = filter(None, map(shadows.family_of, operands))
-    references = tuple(map(weakref.ref, families))
-    return Origin(source, _core._clock(), counts.passes, source.token, references)
+def _new_source(key: tuple[int, int, str, str], call: Call) -> Source:
+    if len(sources) >= max(_FEW_SOURCES, 2 * counts.swept_sources):
+        _sweep_sources()
+    source = sources[key] = Source(call.site, call.operation.name, call.operation.spelling)
+    return source
 
 
-def mark(call: Call, results: list[Any]) -> Source | None:
-    """Leaves the call on the nodes that it made. Returns its source, if it made any."""
-    origin = None
-    if call.tensors and (call.operation.role is Role.WRITE or call.kwargs.get("inplace") is True):
-        target = call.tensors[0]
-        if not target.requires_grad:
-            return None
-        if not torch.is_grad_enabled():
-            counts.updates += 1
-            return None
-        results = [target]
-        if (base := target._base) is not None:
-            origin = _origin(call, () if call.operation.name in _SAVE_NOTHING else call.tensors)
-            results.append(base)
-    for result in results[:_MOST_MARKED]:
-        if type(result) is torch.Tensor and result.requires_grad:
-            with contextlib.suppress(RuntimeError):
-                if (node := result.grad_fn) and _ORIGIN not in (metadata := node.metadata):
-                    metadata[_ORIGIN] = origin = origin or _origin(call)
-                    teardown.note_node(node)
-                    if older.MUST_UNPACK:
-                        older.leave_note(node, [*call.tensors, *results], nodes_of(call.tensors))
-    return origin.source if origin else None
+def _mark_write(call: Call) -> None:
+    """A write makes a node for its target, and for the base of a view."""
+    target = call.tensors[0]
+    if not target.requires_grad:
+        return
+    if not torch.is_grad_enabled():
+        counts.updates += 1
+    elif (base := target._base) is None:
+        _core._torch_mark(call, [target], ())
+    else:
+        saved = () if call.operation.name in _SAVE_NOTHING else call.tensors
+        families = filter(None, map(shadows.family_of, saved))
+        _core._torch_mark(call, [target, base], tuple(map(weakref.ref, families)))
+
+
+def _leave_note(node: Node, call: Call, results: list[Any]) -> None:
+    older.leave_note(node, [*call.tensors, *results], nodes_of(call.tensors))
 
 
 def origin_of(node: Node) -> Origin | None:
@@ -174,17 +160,7 @@ def nodes_of(values: Iterable[Any]) -> list[Node]:
 def walk(roots: Iterable[Node], oldest: int = 0) -> dict[Node, Node | None]:
     """Each node behind the roots, nearest first, and the node from which it was reached. It stops
     short of those whose sequence numbers are below `oldest`."""
-    users: dict[Node, Node | None] = dict.fromkeys(roots)
-    pending = deque(users)
-    while pending:
-        node = pending.popleft()
-        for behind, _ in node.next_functions:
-            if behind is None or behind in users:
-                continue
-            if not oldest or behind._sequence_nr() >= oldest:
-                users[behind] = node
-                pending.append(behind)
-    return users
+    return _core._torch_walk(dict.fromkeys(roots), oldest)
 
 
 def path_from(node: Node | None, users: dict[Node, Node | None]) -> Iterator[Node]:
@@ -220,12 +196,20 @@ def end_pass(done: Pass, roots: Iterable[Any], inputs: Sequence[Any]) -> Iterabl
     not gone behind them, and to walk there at each step would take quadratic time."""
     ends = [node._sequence_nr() for node in nodes_of(inputs)]
     users = walk(nodes_of(roots), min(ends, default=0) if len(ends) == len(inputs) else 0)
-    ran = _leading_to(inputs, users) if inputs else users
-    for node in ran:
-        metadata, user = node.metadata, users[node]
-        if not metadata:
-            teardown.note_node(node)
-        if done.frees or _VISIT not in metadata or not metadata[_VISIT].by.frees:
-            origin = user and origin_of(user)
-            metadata[_VISIT] = Visit(done, origin.source.place if origin else None)
+    ran = {node: users[node] for node in _leading_to(inputs, users)} if inputs else users
+    _core._torch_visit(ran, done)
     return ran
+
+
+_core._lend(
+    Origin=Origin,
+    Visit=Visit,
+    origin_key=_ORIGIN,
+    visit_key=_VISIT,
+    counts=counts,
+    sources=sources,
+    new_source=_new_source,
+    mark_write=_mark_write,
+    hold_edges=teardown.hold_edges,
+    leave_note=_leave_note if older.MUST_UNPACK else None,
+)

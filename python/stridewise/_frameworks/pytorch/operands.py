@@ -28,7 +28,6 @@ from stridewise._frameworks.pytorch import (
     unmoved,
 )
 from stridewise._frameworks.pytorch.calls import Call
-from stridewise._frameworks.pytorch.operations import Role
 
 _MOST_SEEN = 1000
 _INDEX_WORDS = r"(?<!Dimension )out of (range|bounds)|valid range|Class values|[Ii]nvalid index"
@@ -190,13 +189,9 @@ def _is_checked_at_once(call: Call) -> bool:
     return all(tensor.is_cpu for tensor in call.tensors)
 
 
-def check(call: Call) -> None:
-    """Runs before each call. On request it raises IndexError, if a device would fail only later."""
-    if call.operation.role is Role.CONVERSION and dropped.is_statement(call.site):
-        with guarded:
-            _core._record_at(*call.site)
-            dropped.note(call)
-    if not lookups.takes_indices(call) or not any(each.checks_indices for each in sessions):
+def check_indices(call: Call) -> None:
+    """Runs before a lookup. On request it raises IndexError, if a device would fail only later."""
+    if not any(each.checks_indices for each in sessions):
         return
     finding = None
     with guarded, torch._C.DisableTorchFunction():

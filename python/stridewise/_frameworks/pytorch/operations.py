@@ -80,6 +80,8 @@ _OPERATORS |= {name: name for name in ("add", "sub", "mul", "div", "pow", "matmu
 
 # These writes give every element one value.
 FILLS = _names("fill_ zero_ zeros_ ones_ constant_")
+# These reduce one tensor, or compare two.
+EXTREMES = _names("max min")
 # These give a view if they can, and otherwise a copy.
 MAY_COPY = _names("reshape reshape_as flatten ravel contiguous")
 # These may use a NumPy array's memory.
@@ -93,8 +95,7 @@ for _n in 1, 2, 3:
 NOT_POINTWISE = _names("normalize tril triu cumsum cumprod roll flip sort")
 # These can copy even contiguous operands, after views of their own.
 COPY_UNPROVOKED = _names(
-    """matmul einsum tensordot bilinear multi_head_attention_forward scaled_dot_product_attention
-    conv2d conv3d conv_transpose2d"""
+    "matmul einsum tensordot bilinear multi_head_attention_forward scaled_dot_product_attention"
 )
 
 

@@ -159,14 +159,11 @@ _RULES: dict[str, Callable[["Call", int], Signature | None]] = {
 }
 
 
-def of(call: "Call", result: int) -> Signature | None:
-    """The signature for the call's result with this number."""
-    name = call.operation.name
-    if not call.sees_everything():
-        return None
-    if name in _PATTERNS:
-        return call.inputs, _PATTERNS[name]
-    return _RULES[name](call, result) if name in _RULES else None
+def of(name: str) -> str | Callable[["Call", int, Any], Signature | None] | None:
+    """A function's pattern for all its inputs, or its rule for a call, a number and that result."""
+    if rule := _RULES.get(name):
+        return lambda call, number, _: rule(call, number)
+    return _PATTERNS.get(name)
 
 
 PATCHES = [

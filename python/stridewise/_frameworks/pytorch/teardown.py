@@ -5,14 +5,10 @@ recorder sees most. So a sample of the nodes hold their edges a second time, and
 loop of ours. Nothing lives longer for it, since a node holds its edges to its end anyway.
 """
 
-import random
 import threading
 from typing import Any
 
 _KEY = "stridewise.edges"
-# The sample is random, since a loop's long path could miss every nth node.
-_SHARE = 1 / 32
-_random = random.Random(0).random
 
 
 class _ThreadState(threading.local):
@@ -40,6 +36,5 @@ class _Edges:
             self.state.waiting = None
 
 
-def note_node(node: Any) -> None:
-    if _random() < _SHARE:
-        node.metadata[_KEY] = _Edges(node.next_functions)
+def hold_edges(node: Any) -> None:
+    node.metadata[_KEY] = _Edges(node.next_functions)

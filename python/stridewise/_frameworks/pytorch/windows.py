@@ -43,7 +43,7 @@ def _of_layer(call: "Call") -> list[Any]:
     return windows
 
 
-def of(call: "Call") -> list[int]:
+def of(call: "Call", *_: Any) -> list[int]:
     """A stride and a span for each of the last dims, as in sw_event; none if they are not plain."""
     if call.operation.name in _LAYERS:
         windows = _of_layer(call)

@@ -1,0 +1,141 @@
+/* The path that each of PyTorch's calls takes under a watch. What only some calls need is in
+ * _frameworks/pytorch/, and reaches this through loans and plans. */
+#ifndef PY_PYTORCH_H
+#define PY_PYTORCH_H
+
+#include "stack.h"
+
+/* ---- pytorch_shadows.c ---- */
+
+/* Where a tensor lies. `layout` is a tuple of its shape, strides, offset and dtype, the last as one
+ * of ours. Both are NULL if the tensor has no plain storage, as a sparse or a batched one. */
+typedef struct py_placement {
+    PyObject *storage, *layout;
+} py_placement;
+
+static inline void py_placement_drop(py_placement *placement) {
+    Py_XDECREF(placement->storage);
+    Py_XDECREF(placement->layout);
+}
+
+/* `PY_PLACEMENT(name);` declares an empty placement, which is dropped as it leaves its scope. */
+#define PY_PLACEMENT(name) __attribute__((cleanup(py_placement_drop))) py_placement name = {0}
+
+bool py_torch_locate(PyObject *tensor, py_placement *placement);
+
+/* Whether a located tensor has the shape of this shadow. */
+bool py_torch_has_shape(const py_placement *placement, PyObject *shadow);
+
+/* Whether a located tensor's storage has shadows. */
+bool py_torch_is_known(const py_placement *placement);
+
+/* The Family of a tensor's storage, or None. */
+PyObject *py_torch_family_of(PyObject *tensor);
+
+/* The parts of an sw_event that a placement does not give. Any but `spelling` may be NULL. */
+typedef struct py_torch_event {
+    PyObject *spelling;
+    sw_event_kind kind;
+    PyObject *inputs, *dims, *windows, *axes;
+} py_torch_event;
+
+/* Returns the shadow of an operation's located result, or None if the engine refuses its layout.
+ * Over a storage that is known, the result is just a view. */
+PyObject *py_torch_record(PyObject *tensor, const py_placement *placement, py_torch_event event);
+
+/* The tensor's shadow, which is made if need be, or None; and a list of the shadows of those
+ * tensors that have one. */
+PyObject *py_torch_shadow_of(PyObject *tensor);
+PyObject *py_torch_shadows_of(PyObject *tensors);
+
+/* Files `shadow`, which the same view of `source` gave, for PyTorch's result. One that changed
+ * nothing is left out of the history, unless `is_telling`. Returns whether the two agree, or -1. */
+int py_torch_assign(PyObject *tensor, PyObject *shadow, PyObject *source, bool is_telling);
+
+/* Tells the watches that a list of shadows was read. */
+void py_torch_read(PyObject *shadows);
+
+/* ---- pytorch_arguments.c ---- */
+
+/* A Call of calls.py, and its fields, which it lends. */
+typedef struct py_torch_call {
+    PyObject *object;
+    PyObject *function, *operation, *site, *args, *kwargs, *tensors, *inputs;
+} py_torch_call;
+
+/* Makes a Call, and leaves the recorder at its site. */
+PyObject *py_torch_call_new(PyObject *function, PyObject *operation, PyObject *site, PyObject *args,
+                            PyObject *kwargs);
+bool py_torch_call_open(PyObject *object, py_torch_call *call);
+
+/* Whether the call has tensors, and each has a shadow. */
+bool py_torch_sees_everything(const py_torch_call *call);
+
+/* Lists the tensors among some values and in the lists among them; or those of one result. */
+PyObject *py_torch_tensors_in(PyObject *values);
+PyObject *py_torch_results_in(PyObject *result);
+
+/* Runs the same call on the shadows, or returns None if the engine lacks the operation. One that
+ * `works_in_place` on a layout is run on a new shadow. */
+PyObject *py_torch_replay(const py_torch_call *call, bool works_in_place);
+
+/* ---- pytorch_results.c ---- */
+
+/* These are the members of Treatment and of Hiding in plans.py. */
+typedef enum py_treatment {
+    PY_IGNORE,
+    PY_FOLLOW,
+    PY_VIEW,
+    PY_RELAYOUT,
+    PY_INDEX,
+    PY_CONVERSION,
+    PY_WRITE,
+    PY_COMPUTE
+} py_treatment;
+
+typedef enum py_hiding {
+    PY_HIDES_NOTHING,
+    PY_HIDES_IF_STRIDED,
+    PY_HIDES_ANYWAY
+} py_hiding;
+
+/* A Plan of plans.py, which describes these fields and lends them. */
+typedef struct py_torch_plan {
+    PyObject *operation, *spelling;
+    int treatment, hiding;
+    PyObject *kind, *dims, *windows, *signature;
+    int may_be_pointwise, reads_inputs, may_copy, is_telling;
+    PyObject *before, *after;
+} py_torch_plan;
+
+/* Tells the watches what a call that has succeeded did. */
+bool py_torch_record_call(const py_torch_plan *plan, const py_torch_call *call, PyObject *result);
+
+/* ---- pytorch_nodes.c ---- */
+
+/* Leaves the call on the nodes of these results. `operands` is a tuple for their Origin, or NULL.
+ */
+bool py_torch_mark(const py_torch_call *call, PyObject *results, PyObject *operands);
+
+/* The Source of the call that made a node, or None. */
+PyObject *py_torch_source_of(PyObject *node);
+
+/* ---- pytorch_operators.c ---- */
+
+/* What a thread's operators are put down to: a Site and a spelling, or NULL for nothing. In the
+ * autograd engine itself they follow the node that is running. */
+typedef struct py_torch_origin {
+    PyObject *site, *spelling;
+    bool is_in_call;
+} py_torch_origin;
+
+/* Exchanges this thread's origin for another. The references go with them. */
+void py_torch_swap_origin(py_torch_origin *origin);
+
+/* Whether PyTorch's kernels take this shadow's tensor as it lies. */
+bool py_torch_lies_plainly(PyObject *shadow);
+
+/* Makes a call, and tells the watches how long it took unless the operators in it have. */
+PyObject *py_torch_timed(PyObject *function, PyObject *args, PyObject *kwargs);
+
+#endif

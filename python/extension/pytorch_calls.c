@@ -1,0 +1,212 @@
+/* The handler of the function mode, which sees each call under the user's name for it. */
+#include "pytorch.h"
+
+static void free_plan(PyObject *capsule) {
+    Py_XDECREF((PyObject *)PyCapsule_GetContext(capsule));
+    PyMem_Free(PyCapsule_GetPointer(capsule, NULL));
+}
+
+/* Reads a Plan once. The capsule keeps it, and so its fields, alive. */
+static PyObject *compile_plan(PyObject *Py_UNUSED(module), PyObject *fields) {
+    py_torch_plan *plan = PyMem_Malloc(sizeof *plan);
+    PY_AUTO PyObject *capsule = plan ? PyCapsule_New(plan, NULL, free_plan) : PyErr_NoMemory();
+    if (!capsule) {
+        PyMem_Free(plan);
+        return NULL;
+    }
+    PyCapsule_SetContext(capsule, Py_NewRef(fields));
+    return PyArg_ParseTuple(fields, "OUiiOOOOppppOO", &plan->operation, &plan->spelling,
+                            &plan->treatment, &plan->hiding, &plan->kind, &plan->dims,
+                            &plan->windows, &plan->signature, &plan->may_be_pointwise,
+                            &plan->reads_inputs, &plan->may_copy, &plan->is_telling, &plan->before,
+                            &plan->after)
+               ? Py_NewRef(capsule)
+               : NULL;
+}
+
+static PyObject *name_of(PyObject *object) {
+    PyObject *name = object ? PyObject_GetAttr(object, py_names.__name__) : NULL;
+    if (name || !PyErr_ExceptionMatches(PyExc_AttributeError))
+        return name;
+    PyErr_Clear();
+    return PyUnicode_FromString("");
+}
+
+/* A plan is filed under the function's name, or for an attribute under that and its own. */
+static PyObject *plan_for(PyObject *function) {
+    PY_AUTO PyObject *name = name_of(function);
+    if (!name)
+        return NULL;
+    if (PyUnicode_Compare(name, py_names.__get__) && PyUnicode_Compare(name, py_names.__set__))
+        return PyErr_Occurred() ? NULL : PyObject_GetItem(py_loans.plans, name);
+    PY_AUTO PyObject *descriptor = PyObject_GetAttr(function, py_names.__self__);
+    PY_AUTO PyObject *attribute = name_of(descriptor);
+    PY_AUTO PyObject *key = attribute ? PyTuple_Pack(2, name, attribute) : NULL;
+    return key ? PyObject_GetItem(py_loans.plans, key) : NULL;
+}
+
+/* Other modes and subclasses must not see the recorder's questions to a tensor. Returns what
+ * show_modes takes. */
+static PyObject *hide_from_modes(void) {
+    PY_AUTO PyObject *manager = PyObject_CallNoArgs(py_loans.DisableTorchFunction);
+    return manager && py_done(PY_SEND(manager, py_names.__enter__)) ? Py_NewRef(manager) : NULL;
+}
+
+/* Makes a call that cannot fail, and leaves an exception that is set as it was. */
+static void clean_up(PyObject *function, PyObject *method) {
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    py_done(method ? PY_SEND(function, method, Py_None, Py_None, Py_None)
+                   : PY_APPLY(function, Py_None));
+    PyErr_Restore(type, error, traceback);
+}
+
+static void show_modes(PyObject **manager) {
+    if (*manager)
+        clean_up(*manager, py_names.__exit__);
+    Py_XDECREF(*manager);
+}
+
+#define HIDDEN_FROM_MODES(name)                                                                    \
+    __attribute__((cleanup(show_modes))) PyObject *name = hide_from_modes()
+
+static int may_hide_copies(const py_torch_plan *plan, const py_torch_call *call) {
+    if (plan->hiding == PY_HIDES_NOTHING || !py_torch_sees_everything(call))
+        return 0;
+    bool may_hide = plan->hiding == PY_HIDES_ANYWAY;
+    for (Py_ssize_t i = 0; !may_hide && i < PyList_Size(call->inputs); i++)
+        may_hide = !py_torch_lies_plainly(PyList_GetItem(call->inputs, i));
+    return may_hide ? 1 : py_truth(PyObject_CallNoArgs(py_loans.is_autocast_on));
+}
+
+/* Switches the dispatch mode on, unless it or one of the program's own is on already. Returns
+ * whether it did, or -1. */
+static int push_dispatch_mode(void) {
+    int is_on = py_truth(PyObject_CallNoArgs(py_loans.dispatch_depth));
+    if (is_on)
+        return is_on < 0 ? -1 : 0;
+    return py_done(PY_APPLY(py_loans.push_dispatch_mode, py_loans.dispatch_mode)) ? 1 : -1;
+}
+
+static PyObject *make_call(const py_torch_plan *plan, const py_torch_call *call, PyObject *caller,
+                           bool hides_copies) {
+    PY_AUTO PyObject *args = PyTuple_Pack(3, call->function, call->args, call->kwargs);
+    if (!args || (plan->before != Py_None && !py_done(PY_APPLY(plan->before, call->object))))
+        return NULL;
+    int is_pushed = hides_copies ? push_dispatch_mode() : 0;
+    PyObject *result = is_pushed < 0 ? NULL : py_torch_timed(caller, args, NULL);
+    if (is_pushed > 0)
+        clean_up(py_loans.pop_dispatch_mode, NULL);
+    return result;
+}
+
+/* A worker leaves its report now and then, since it may be killed at any time. */
+static bool post_if_due(void) {
+    for (Py_ssize_t i = 0; i < PyList_Size(py_loans.sessions); i++) {
+        PY_AUTO PyObject *session = Py_NewRef(PyList_GetItem(py_loans.sessions, i));
+        int is_worker = py_truth(PyObject_GetAttr(session, py_names.process));
+        if (is_worker < 0 || (is_worker && !py_done(PY_SEND(session, py_names.post_if_due))))
+            return false;
+    }
+    return true;
+}
+
+static bool record(const py_torch_plan *plan, const py_torch_call *call, PyObject *result) {
+    HIDDEN_FROM_MODES(manager);
+    return manager && py_torch_record_call(plan, call, result) && post_if_due();
+}
+
+static void report_failure(const py_torch_call *call) {
+    if (!PyErr_ExceptionMatches(PyExc_Exception))
+        return;
+    PY_AUTO PyObject *error = py_take_error();
+    if (py_done(PY_APPLY(py_loans.report_failure, call->object, error)))
+        py_restore_error(error);
+}
+
+/* Makes the call for the program, and records its result or its failure. */
+static PyObject *run(const py_torch_plan *plan, PyObject *object, PyObject *caller) {
+    py_torch_call call;
+    int hides_copies = py_torch_call_open(object, &call) ? may_hide_copies(plan, &call) : -1;
+    if (hides_copies < 0)
+        return NULL;
+    py_torch_origin origin = {.site = hides_copies ? Py_NewRef(call.site) : NULL,
+                              .spelling = hides_copies ? Py_NewRef(plan->spelling) : NULL,
+                              .is_in_call = true};
+    py_torch_swap_origin(&origin);
+    PY_AUTO PyObject *result = make_call(plan, &call, caller, hides_copies);
+    if (!result)
+        report_failure(&call);
+    py_torch_swap_origin(&origin);
+    Py_XDECREF(origin.site);
+    Py_XDECREF(origin.spelling);
+    return result && py_guard(record(plan, &call, result)) ? Py_NewRef(result) : NULL;
+}
+
+/* Returns the Call, which is made before the function runs, since that may change a layout. */
+static PyObject *begin(const py_torch_plan *plan, PyObject *frame, PyObject *function,
+                       PyObject *args, PyObject *kwargs) {
+    HIDDEN_FROM_MODES(manager);
+    PY_AUTO PyObject *start = manager ? PyObject_GetAttr(frame, py_names.f_back) : NULL;
+    PY_AUTO PyObject *site = start ? py_find_site(start == Py_None ? frame : start, Py_None) : NULL;
+    return site ? py_torch_call_new(function, plan->operation, site, args, kwargs) : NULL;
+}
+
+/* Returns whether one of these types will make the call again with a tensor of its own, or -1. */
+static int is_deferred(PyObject *types) {
+    for (Py_ssize_t i = 0; PyTuple_Check(types) && i < PyTuple_Size(types); i++) {
+        PyObject *type = PyTuple_GetItem(types, i);
+        int defers = type == py_loans.Tensor ? 0 : py_truth(PY_APPLY(py_loans.defers, type));
+        if (defers)
+            return defers;
+    }
+    return 0;
+}
+
+/* Returns the function's compiled plan, or None if the call is only to be passed on. */
+static PyObject *choose_plan(PyObject *function) {
+    PY_AUTO PyObject *capsule = plan_for(function);
+    const py_torch_plan *plan = capsule ? PyCapsule_GetPointer(capsule, NULL) : NULL;
+    if (!plan)
+        return NULL;
+    if (plan->treatment == PY_IGNORE || PyList_Size(py_loans.sessions) == 0)
+        Py_RETURN_NONE;
+    int is_tracing = py_truth(PyObject_CallNoArgs(py_loans.tracing_state));
+    return is_tracing < 0 ? NULL : Py_NewRef(is_tracing ? Py_None : capsule);
+}
+
+/* The frame that is running is the mode's own. */
+static PyObject *handle(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *function, *types, *args, *kwargs, *frame = (PyObject *)PyEval_GetFrame();
+    if (!PyArg_ParseTuple(arguments, "OOOO!", &function, &types, &args, &PyDict_Type, &kwargs))
+        return NULL;
+    int defers = is_deferred(types);
+    if (defers)
+        return defers < 0 ? NULL : Py_NewRef(Py_NotImplemented);
+    PY_AUTO PyObject *caller = frame ? py_trampoline_for(frame) : PyErr_NoMemory();
+    if (!caller)
+        return NULL;
+    PY_AUTO PyObject *capsule = choose_plan(function);
+    const py_torch_plan *plan =
+        capsule && capsule != Py_None ? PyCapsule_GetPointer(capsule, NULL) : NULL;
+    if (plan && plan->treatment == PY_FOLLOW)
+        return PY_APPLY(py_loans.run_unrecorded, plan->spelling, caller, function, args, kwargs);
+    PY_AUTO PyObject *call = plan ? begin(plan, frame, function, args, kwargs) : NULL;
+    if (!py_guard(capsule && (call || !plan)))
+        return NULL;
+    return call ? run(plan, call, caller) : PY_APPLY(caller, function, args, kwargs);
+}
+
+static PyObject *run_call(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *capsule, *call, *caller;
+    if (!PyArg_UnpackTuple(args, "_torch_run", 3, 3, &capsule, &call, &caller))
+        return NULL;
+    const py_torch_plan *plan = PyCapsule_GetPointer(capsule, NULL);
+    return plan ? run(plan, call, caller) : NULL;
+}
+
+PyMethodDef py_torch_call_functions[] = {
+    {"_torch_plan", compile_plan, METH_O, "A Plan in the form that the handler reads."},
+    {"_torch_function", handle, METH_VARARGS, "The function mode's handler."},
+    {"_torch_run", run_call, METH_VARARGS, "Makes and records a Call by a plan and a trampoline."},
+    {NULL}};

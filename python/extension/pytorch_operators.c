@@ -1,0 +1,167 @@
+/* The handler of the dispatch mode, which sees the operators of the backward pass and those inside
+ * a call that may hide copies. */
+#include "pytorch.h"
+
+#include "base/clock.h"
+
+/* The fields of an OperatorPlan of plans.py. */
+typedef struct {
+    PyObject *operator, * function;
+    int is_composite, hiding;
+} operator_plan;
+
+static _Thread_local py_torch_origin origin;
+
+void py_torch_swap_origin(py_torch_origin *other) {
+    py_torch_origin earlier = origin;
+    origin = *other;
+    *other = earlier;
+}
+
+PyObject *py_torch_timed(PyObject *function, PyObject *args, PyObject *kwargs) {
+    static _Thread_local uint64_t timed_count;
+    uint64_t earlier_count = timed_count;
+    int64_t start = swi_nanoseconds();
+    PyObject *result = PyObject_Call(function, args, kwargs);
+    if (timed_count++ == earlier_count)
+        sw_watch_spent((double)(swi_nanoseconds() - start) / SWI_SECOND);
+    return result;
+}
+
+/* A contiguous weight with dims of size 1 may yet have the strides of channels_last. */
+bool py_torch_lies_plainly(PyObject *shadow) {
+    const sw_tensor *handle = py_handle(shadow);
+    if (!sw_is_contiguous(handle, SW_CONTIGUOUS_FORMAT))
+        return false;
+    sw_layout layout;
+    sw_tensor_layout(handle, &layout);
+    return sw_layout_memory_format(&layout) == SW_CONTIGUOUS_FORMAT;
+}
+
+/* A call's last node carries its site, and runs just before its other nodes. */
+static bool follow_engine(void) {
+    PY_AUTO PyObject *node = PyObject_CallNoArgs(py_loans.current_node);
+    PY_AUTO PyObject *source = node ? py_torch_source_of(node) : NULL;
+    if (!source || source == Py_None)
+        return source != NULL;
+    PY_AUTO PyObject *site = PyObject_GetAttr(source, py_names.site);
+    PY_AUTO PyObject *spelling = site ? PyObject_GetAttr(source, py_names.backward) : NULL;
+    if (!spelling)
+        return false;
+    py_torch_origin next = {.site = site, .spelling = spelling};
+    py_torch_swap_origin(&next);
+    site = next.site;
+    spelling = next.spelling;
+    return true;
+}
+
+/* A gradient takes after the first operand that has its shape. */
+static bool record_gradient(PyObject *tensor, PyObject *inputs, PyObject *spelling) {
+    PY_PLACEMENT(placement);
+    if (!py_torch_locate(tensor, &placement))
+        return false;
+    if (!placement.storage)
+        return true;
+    Py_ssize_t like = 0, count = PyList_Size(inputs);
+    while (like < count && !py_torch_has_shape(&placement, PyList_GetItem(inputs, like)))
+        like++;
+    PY_AUTO PyObject *operands =
+        like < count ? PyList_GetSlice(inputs, like, like + 1) : Py_NewRef(inputs);
+    py_torch_event event = {.spelling = spelling,
+                            .kind = like < count ? SW_EVENT_ELEMENTWISE : SW_EVENT_COMPUTE,
+                            .inputs = operands};
+    return operands && py_done(py_torch_record(tensor, &placement, event));
+}
+
+/* Records an operator of the backward pass. Returns whether an operand is strided, or -1. */
+static int record_backward(PyObject *args, PyObject *result, PyObject *spelling) {
+    PY_AUTO PyObject *tensors = py_torch_tensors_in(args);
+    PY_AUTO PyObject *inputs = tensors ? py_torch_shadows_of(tensors) : NULL;
+    PY_AUTO PyObject *results = inputs ? py_torch_results_in(result) : NULL;
+    if (!results)
+        return -1;
+    py_torch_read(inputs); /* Even a view reads, since a leaf takes its gradient with detach. */
+    for (Py_ssize_t i = 0; i < PyList_Size(results); i++)
+        if (!record_gradient(PyList_GetItem(results, i), inputs, spelling))
+            return -1;
+    for (Py_ssize_t i = 0; i < PyList_Size(inputs); i++)
+        if (!py_torch_lies_plainly(PyList_GetItem(inputs, i)))
+            return 1;
+    return 0;
+}
+
+static bool record(const operator_plan *plan, PyObject *args, PyObject *result) {
+    if (!origin.is_in_call && !follow_engine())
+        return false;
+    if (!origin.site || (origin.is_in_call && plan->hiding == PY_HIDES_NOTHING))
+        return true;
+    PY_AUTO PyObject *spelling = Py_NewRef(origin.spelling);
+    if (!py_record_at_site(origin.site, true))
+        return false;
+    int is_strided = origin.is_in_call ? 1 : record_backward(args, result, spelling);
+    if (is_strided < 0)
+        return false;
+    bool may_copy =
+        plan->hiding == PY_HIDES_ANYWAY || (plan->hiding == PY_HIDES_IF_STRIDED && is_strided);
+    return !may_copy ||
+           py_done(PY_APPLY(py_loans.note_operator, spelling, plan->operator, args, result));
+}
+
+/* An operator of the backward pass fails at the line of the forward call that it serves. */
+static void report_failure(PyObject *operator, PyObject * args, PyObject *kwargs) {
+    if (origin.is_in_call || !PyErr_ExceptionMatches(PyExc_Exception))
+        return;
+    PY_AUTO PyObject *error = py_take_error();
+    if (py_guard(follow_engine() &&
+                 (!origin.site || py_done(PY_APPLY(py_loans.report_backward_failure, origin.site,
+                                                   origin.spelling, operator, args,
+                                                   kwargs ? kwargs : Py_None, error)))))
+        py_restore_error(error);
+}
+
+static PyObject *dispatch(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *operator, * types, *positional, *kwargs;
+    if (!PyArg_UnpackTuple(arguments, "_torch_dispatch", 4, 4, &operator, & types, &positional,
+                           &kwargs))
+        return NULL;
+    /* An operator's hash is written in Python, so its plan is filed by its identity. */
+    PY_AUTO PyObject *entry = py_look_up(py_loans.operator_plans, PyLong_FromVoidPtr(operator));
+    if (!entry && (PyErr_Occurred() || !(entry = PY_APPLY(py_loans.plan_operator, operator))))
+        return NULL;
+    operator_plan plan;
+    PY_AUTO PyObject *args = PySequence_Tuple(positional);
+    if (!args || !PyArg_ParseTuple(entry, "OOpi", &plan.operator, & plan.function,
+                                   &plan.is_composite, &plan.hiding))
+        return NULL;
+    if (plan.is_composite && PyObject_Not(types))
+        return PY_APPLY(py_loans.run_composite, operator, args, kwargs);
+    kwargs = PyDict_Check(kwargs) ? kwargs : NULL;
+    PY_AUTO PyObject *result = py_torch_timed(plan.function, args, kwargs);
+    if (!result) {
+        report_failure(operator, args, kwargs);
+        return NULL;
+    }
+    return py_guard(record(&plan, args, result)) ? Py_NewRef(result) : NULL;
+}
+
+static PyObject *swap_origin(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *site, *spelling;
+    int is_in_call;
+    if (!PyArg_ParseTuple(args, "OOp", &site, &spelling, &is_in_call))
+        return NULL;
+    py_torch_origin other = {.is_in_call = is_in_call};
+    if (site != Py_None) {
+        other.site = Py_NewRef(site);
+        other.spelling = Py_NewRef(spelling);
+    }
+    py_torch_swap_origin(&other);
+    return Py_BuildValue("NNN", other.site ? other.site : Py_NewRef(Py_None),
+                         other.site ? other.spelling : Py_NewRef(Py_None),
+                         PyBool_FromLong(other.is_in_call));
+}
+
+PyMethodDef py_torch_operator_functions[] = {
+    {"_torch_dispatch", dispatch, METH_VARARGS, "The dispatch mode's handler."},
+    {"_torch_swap_origin", swap_origin, METH_VARARGS,
+     "Sets the fields of this thread's py_torch_origin, and returns the earlier ones."},
+    {NULL}};

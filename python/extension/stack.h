@@ -1,0 +1,29 @@
+/* Reading the stack for the doctor. _diagnosis/sites.py says whose a line is, and what a Site is.
+ */
+#ifndef PY_STACK_H
+#define PY_STACK_H
+
+#include "loans.h"
+
+/* The fields of a Site. */
+enum {
+    PY_SITE_CODE,
+    PY_SITE_OFFSET,
+    PY_SITE_MODULE,
+    PY_SITE_IS_INDIRECT
+};
+
+/* The Site of the user's innermost line from `start` outwards. `offsets` is None, or says where
+ * frames that have run on once were. */
+PyObject *py_find_site(PyObject *start, PyObject *offsets);
+
+/* py_record_at for a Site, which counts as indirect if `is_indirect` or its own field says so. */
+bool py_record_at_site(PyObject *site, bool is_indirect);
+
+/* The function of _diagnosis/trampoline.py for the line that called `frame`. */
+PyObject *py_trampoline_for(PyObject *frame);
+
+/* Forgets whose code each frame has, since the answer may have changed. */
+void py_forget_owners(void);
+
+#endif
