@@ -63,6 +63,7 @@ const swi_command swi_eval_command = {
     .name = "eval",
     .summary = "Compute the result, and print or save it.",
     .run = run,
+    .takes = SWI_CODE,
     .operands = {"EXPR"},
     .options = {[OUTPUT] = {.name = "--output",
                             .letter = "-o",

@@ -168,6 +168,7 @@ const swi_command swi_explain_command = {
     .name = "explain",
     .summary = "Show each step's layout and copies, or why a step fails.",
     .run = run,
+    .takes = SWI_CODE,
     .operands = {"EXPR"},
     .options = {[JSON] = {.name = "--json", .summary = "print the steps and any failure as JSON"},
                 [SVG] = {.name = "--svg",

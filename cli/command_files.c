@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/dtype.h"
+#include "catalog/dtype_names.h"
 #include "command.h"
 
 enum {
@@ -68,9 +69,7 @@ static int show_progress(void *context, int64_t done, int64_t total) {
 
 static bool read_dtype(const char *name, int64_t *chosen, swi_failure *failure) {
     sw_dtype dtype;
-    if (strncmp(name, "torch.", strlen("torch.")) == 0)
-        name += strlen("torch.");
-    if (sw_dtype_from_name(name, &dtype)) {
+    if (swi_dtype_named(name, &dtype)) {
         *chosen = dtype;
         return true;
     }
@@ -78,7 +77,7 @@ static bool read_dtype(const char *name, int64_t *chosen, swi_failure *failure) 
     for (int i = 0; i < SWI_DTYPE_COUNT; i++)
         swi_suggest(&suggestion, swi_dtypes[i].name);
     return swi_misspelt(failure, (swi_span){0}, "dtype", &suggestion,
-                        "give one of PyTorch's, such as float16 or bfloat16");
+                        "give one such as float16, bfloat16, fp16, bf16, fp8_e4m3 or fp8_e5m2");
 }
 
 /* Shows those from number `first` on, and returns how many there are. */
@@ -115,6 +114,7 @@ const swi_command swi_inspect_command = {
     .name = "inspect",
     .summary = "List a file's tensors, and audit their storages.",
     .run = inspect,
+    .takes = SWI_TENSORS,
     .operands = {"FILE"},
     .options = {[JSON] = {.name = "--json", .summary = "print it as JSON"}},
     .description =
@@ -127,10 +127,12 @@ const swi_command swi_convert_command = {
     .name = "convert",
     .summary = "Rewrite a file in another format or dtype.",
     .run = convert,
+    .takes = SWI_TENSORS,
     .operands = {"IN", "OUT"},
     .options = {[DTYPE] = {.name = "--dtype",
                            .value = "D",
-                           .summary = "convert to D; a floating D spares other kinds of tensor"},
+                           .summary =
+                               "convert to D, such as bf16; a floating D spares other tensors"},
                 [ONLY] = {.name = "--only",
                           .value = "GLOB",
                           .summary = "keep just the tensors whose dotted names match"},

@@ -1,15 +1,15 @@
 /* What the program says about itself. */
-#include <string.h>
-
 #include "command.h"
 
 static const char expressions[] =
-    "EXPR is PyTorch code: a chain of calls that starts from a creation function or from\n"
-    "load(\"file\"[, \"name\"]). \"torch.\" may be left out. An EXPR of - is read from standard "
+    "EXPR is PyTorch code: calls and layers that start from a creation function or from\n"
+    "load(\"file\")[\"name\"]. \"torch.\" may be left out. An EXPR of - is read from standard "
     "input.\n";
 
 static void write_synopsis(swi_text *text, const swi_command *command) {
     swi_text_printf(text, "stridewise %s", command->name);
+    if (command->python_synopsis)
+        swi_text_printf(text, " %s", command->python_synopsis);
     for (const char *const *operand = command->operands; *operand; operand++)
         swi_text_printf(text, " %s", *operand);
     for (const swi_option *option = command->options; option->name; option++)
@@ -20,7 +20,7 @@ static void write_synopsis(swi_text *text, const swi_command *command) {
 
 swi_status swi_print_overview(const swi_command *const *commands) {
     swi_text text = {0};
-    swi_text_add(&text, "Strided tensors that behave as PyTorch's do, and say why a view fails.\n\n"
+    swi_text_add(&text, "Says which line causes a tensor fault, and runs PyTorch's tensor code.\n\n"
                         "usage:\n");
     for (const swi_command *const *command = commands; *command; command++) {
         swi_text_add(&text, "  ");
@@ -34,7 +34,8 @@ swi_status swi_print_overview(const swi_command *const *commands) {
         swi_text_add(&text, (*command)->examples);
     swi_text_add(&text,
                  "\nThe exit status is 0 for success, 1 if an operation or a file fails, and "
-                 "2 for bad usage.\n");
+                 "2 for bad usage.\n"
+                 "That of doctor is the program's own, or 3 if --strict fails it.\n");
     return swi_print(&text);
 }
 
@@ -43,7 +44,7 @@ swi_status swi_print_help(const swi_command *command) {
     swi_text_add(&text, "usage: ");
     write_synopsis(&text, command);
     swi_text_printf(&text, "\n%s", command->description);
-    if (command->operands[0] && strcmp(command->operands[0], "EXPR") == 0)
+    if (command->takes == SWI_CODE)
         swi_text_printf(&text, "\n%s", expressions);
     swi_text_add(&text, command->options[0].name ? "\noptions:\n" : "");
     for (const swi_option *option = command->options; option->name; option++) {

@@ -2,6 +2,7 @@
 #include "binding.h"
 
 #include "base/dtype.h"
+#include "catalog/dtype_names.h"
 
 PyTypeObject *py_dtype_type, *py_format_type, *py_layout_type;
 PyObject *py_strided;
@@ -66,7 +67,18 @@ static PyObject *add_constant(PyObject *module, PyTypeObject *type, int code, co
     return PyModule_AddObjectRef(module, name, &constant->ob_base) == 0 ? &constant->ob_base : NULL;
 }
 
+static PyObject *dtype_named(PyObject *Py_UNUSED(module), PyObject *object) {
+    const char *name;
+    sw_dtype dtype;
+    if (!PyArg_Parse(object, "s", &name))
+        return NULL;
+    return swi_dtype_named(name, &dtype) ? py_dtype(dtype) : Py_NewRef(Py_None);
+}
+
 bool py_init_constants(PyObject *module) {
+    static PyMethodDef functions[] = {
+        {"_dtype_named", dtype_named, METH_O, "The dtype of a name such as bf16, or None."},
+        {NULL}};
     py_dtype_type = add_constant_type(module, "stridewise.dtype",
                                       "The type of a tensor's elements.", dtype_properties);
     for (sw_dtype dtype = 0; sw_dtype_name(dtype); dtype++) {
@@ -83,5 +95,5 @@ bool py_init_constants(PyObject *module) {
     py_layout_type =
         add_constant_type(module, "stridewise.layout", "The type of torch.strided.", NULL);
     py_strided = add_constant(module, py_layout_type, 0, "strided");
-    return py_strided != NULL;
+    return py_strided && PyModule_AddFunctions(module, functions) == 0;
 }
