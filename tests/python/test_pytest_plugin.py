@@ -87,3 +87,61 @@ def test_a_run_that_is_terminated_reports(tmp_path):
 def test_bad_usage_is_refused_before_the_tests_run(tmp_path, option):
     done, _ = run(tmp_path, WARNS, *OPTION, option)
     assert done.returncode == pytest.ExitCode.USAGE_ERROR and "passed" not in done.stdout
+
+
+NAMED = """
+import pytest, unittest, stridewise as sw
+sw.rand(4, 8, 3).view(3, 4, 8)
+def scramble():
+    sw.rand(6, 8, 3).view(3, 6, 8)
+def test_clean():
+    pass
+@pytest.mark.parametrize("size", [1, 2])
+def test_shared(size):
+    scramble()
+@pytest.mark.xfail
+def test_expected():
+    sw.ones(2).view(3)
+class Case(unittest.TestCase):
+    def test_fails(self):
+        sw.ones(2, 3).view(4)
+def test_last():
+    pass
+"""
+
+
+@pytest.mark.parametrize("workers", [[], ["-n", "1"]])
+def test_findings_stand_under_their_tests(tmp_path, workers):
+    done, report = run(tmp_path, NAMED, *OPTION, "--junit-xml=r.xml", *workers)
+    named = [(each.get("test"), each.get("other_tests", [])) for each in report["findings"]]
+    assert named == [
+        ("test_x.py::Case::test_fails", []),
+        (None, []),
+        ("test_x.py::test_shared[1]", ["test_x.py::test_shared[2]"]),
+    ]
+    failures, summary = done.stdout.split("= stridewise =")
+    assert "- stridewise -" in failures and failures.count("\nerror: cannot view") == 1
+    assert "test_x.py::test_shared[1]\nwarning" in summary and "gw0" not in summary
+    assert "\nerror: cannot view" in (tmp_path / "r.xml").read_text()
+
+
+def test_a_finding_that_comes_late_stays_with_its_test(tmp_path):
+    source = """
+import stridewise as sw
+kept = []
+def test_writes():
+    x = sw.ones(2, 3)
+    kept.append(x.T.reshape(6))
+    kept[0][0] = 5
+def test_frees():
+    kept.clear()
+"""
+    _, report = run(tmp_path, source, *OPTION)
+    named = [(each["kind"], each["test"]) for each in report["findings"]]
+    assert named == [("lost-write", "test_x.py::test_writes")]
+
+
+def test_an_error_in_collection_is_explained_under_its_file(tmp_path):
+    done, report = run(tmp_path, "import stridewise as sw\nsw.ones(2).view(3)", *OPTION)
+    assert [each["test"] for each in report["findings"]] == ["test_x.py"]
+    assert "1 error" in done.stdout

@@ -3,14 +3,18 @@
 import argparse
 import contextlib
 import fcntl
+import functools
 import os
 import select
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from stridewise._diagnosis import rendering
+from stridewise._doctor import baseline
 from stridewise._doctor.guard import guarded
 from stridewise._doctor.session import Session
+from stridewise._doctor.settings import Settings
 
 _STDERR = 2
 _OUT_OF_THE_WAY = 100  # A program may count on the numbers of its first descriptors.
@@ -56,40 +60,61 @@ class FirstStderr:
 
 
 class Delivery:
-    """Where a session's report goes. `files` has a path or None for "json" and for "html"."""
+    """A new session over a whole run, and where its report goes."""
 
-    def __init__(self, session: Session, files: dict[str, Path | None], is_strict: bool) -> None:
-        self.session, self._is_strict = session, is_strict
-        self._files = {form: path for form, path in files.items() if path}
+    def __init__(self, settings: Settings, spans_program: bool) -> None:
+        self.session = Session.of_settings(settings, spans_program)
+        self._settings = settings
         self._stderr = FirstStderr()
+        self.remark = ""
+        """A line to follow the report, once it has been delivered."""
 
     @classmethod
     def of_options(cls, options: argparse.Namespace) -> "Delivery":
-        """For a new session over a whole program, as the doctor's command line asks."""
-        session = Session(
-            options.ignore,
-            checks_indices=options.check_indices,
-            spans_program=True,
-            keeps_compiled=options.keep_compiled,
-        )
-        return cls(session, {"json": options.json, "html": options.html}, options.strict)
+        """For a whole program, as the doctor's command line asks."""
+        return cls(options.settings, spans_program=True)
 
-    def _save(self, form: str, path: Path) -> bool:
+    def _render(self, form: str) -> str:
+        if form == "sarif":
+            from stridewise._doctor import sarif  # This loads OpenSSL, which few runs need.
+
+            return sarif.render(
+                self.session.reports(), self._settings.project, self.session.ignored
+            )
+        return self.session.render(form)
+
+    def _save(self, path: Path, render: Callable[[], str]) -> bool:
         with guarded:
             try:
-                self.session.save(form, path)
+                rendering.write_atomically(path, render())
                 return True
             except OSError as error:
                 self._stderr.write(f"stridewise: cannot write {str(path)!r}: {error.strerror}\n")
         return False
 
+    def _save_baseline(self, path: Path) -> bool:
+        """A run that was cut short would drop the entries that it did not reach."""
+        with guarded:
+            if any(each["kind"] == "interrupted" for each in self.session.data()["failures"]):
+                self.remark = f"{str(path)!r} was not written, since the run was interrupted\n"
+                return False
+            entries = self.session.accept_findings()
+            if self._save(path, lambda: baseline.text_of(entries)):
+                count = rendering.counted(len(entries), "finding")
+                self.remark = f"wrote a baseline of {count} to {str(path)!r}\n"
+                return True
+        return False
+
     def deliver(self, with_text: bool = True) -> bool:
         """Returns whether the run may pass. No part is given up because another has failed."""
+        settings = self._settings
+        are_saved = [not settings.write_baseline or self._save_baseline(settings.write_baseline)]
         with guarded:
             if with_text:
-                self._stderr.write("\n" + self.session.render(self._stderr.form))
-        are_saved = [self._save(form, path) for form, path in self._files.items()]
+                self._stderr.write("\n" + self.session.render(self._stderr.form) + self.remark)
+        for form, path in settings.files.items():
+            are_saved.append(self._save(path, functools.partial(self._render, form)))
         self._stderr.close()
         with guarded:
-            return all(are_saved) and (not self._is_strict or self.session.is_clean())
+            return all(are_saved) and (not settings.strict or self.session.is_clean())
         return False

@@ -2,22 +2,26 @@
 
 import argparse
 import os
+import shlex
 
 from stridewise import _core
-from stridewise._diagnosis.rendering import output_file
+from stridewise._doctor import command, settings
 
 STRICT_STATUS = 3
+_OTHER_COMMANDS = "doctor", "check", "explain", "eval", "inspect", "convert", "operations"
 _EXAMPLES = """examples:
-  python -m stridewise train.py --epochs 1
-  python -m stridewise --html report.html -m package.train
+  %(prog)s train.py --epochs 1
+  %(prog)s --html report.html -m package.train
+  %(prog)s --baseline baseline.json --sarif report.sarif train.py
   torchrun --nproc-per-node 2 -m stridewise --json report.json train.py
 
-A "# stridewise: ignore" comment silences the findings of its line."""
+A "# stridewise: ignore" comment silences the findings of its line. Settings are also read from
+[tool.stridewise] in pyproject.toml, and options override them."""
 
 
-def parse(argv: list[str]) -> argparse.Namespace:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="python -m stridewise",
+        prog=command.name_as_typed("doctor"),
         usage="%(prog)s [options] (PROGRAM | -m MODULE) [its arguments]",
         description="Run a PyTorch, NumPy, Keras, TensorFlow or JAX program unchanged. Then say\n"
         "which line caused its error, what is silently wrong, and which lines copy the most.",
@@ -25,27 +29,59 @@ def parse(argv: list[str]) -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    add = parser.add_argument
-    add("--json", type=output_file, metavar="FILE", help="also write the report as JSON")
-    add("--html", type=output_file, metavar="FILE", help="also write it as a page")
-    add("--strict", action="store_true", help=f"exit with {STRICT_STATUS} if there is a warning, "
+    add, switch = parser.add_argument, argparse.BooleanOptionalAction
+    add("--json", metavar="FILE", help="also write the report as JSON")
+    add("--html", metavar="FILE", help="also write it as a page")
+    add("--sarif", metavar="FILE", help="also write it as SARIF, for code scanning")
+    add("--strict", action=switch, help=f"exit with {STRICT_STATUS} if there is a warning, "
         "or if the watch could not start or reached a limit")  # fmt: skip
-    add("--ignore", action="append", default=[], choices=_core._kinds(), metavar="KIND",
+    add("--baseline", metavar="FILE", help="leave out the findings that this file lists, and fail "
+        "on others as --strict does")  # fmt: skip
+    add("--write-baseline", metavar="FILE", help="write such a file, with this run's findings")
+    add("--no-baseline", action="store_true", help="show the findings that the baseline lists too")
+    add("--ignore", action="append", metavar="KIND",
         help="leave out findings of this kind; may be repeated")  # fmt: skip
-    add("--check-indices", action="store_true", help="check indices before each lookup, since a "
+    add("--ignore-path", action="append", dest="ignore_paths", metavar="GLOB",
+        help="leave out warnings in these files of the project; may be repeated")  # fmt: skip
+    add("--check-indices", action=switch, help="check indices before each lookup, since a "
         "GPU reports a bad one late; this waits for the device")  # fmt: skip
-    add("--own", action="append", default=[], metavar="PACKAGE",
+    add("--own", action="append", metavar="PACKAGE",
         help="count this installed package as your own code; may be repeated")  # fmt: skip
     add("--pdb", action="store_true", help="if the program fails, explain that and then open the "
         "debugger at your own line")  # fmt: skip
-    add("--keep-compiled", action="store_true", help="leave torch.compile on, and that code "
+    add("--keep-compiled", action=switch, help="leave torch.compile on, and that code "
         "unwatched; by default it runs eagerly")  # fmt: skip
+    add("--no-config", action="store_true", help="do not read settings from pyproject.toml")
     add("--version", action="version", version=f"stridewise {_core.__version__}")
     add("-m", dest="is_module", action="store_true", help="run a module, as Python does")
     add("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    return parser
+
+
+def _why_unreadable(words: list[str]) -> str:
+    """The words may have been meant for the program `stridewise`, or for the checker."""
+    message = f"cannot read {words[0]!r}"
+    if words[0] in _OTHER_COMMANDS:
+        return f"{message}; for that command, run: stridewise {shlex.join(words)}"
+    if ".py:" in words[0]:
+        return f"{message}; to check a model, run: stridewise check {shlex.join(words)}"
+    return message
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
+    """The result has `settings`, and each of its fields in place of the flag of that name."""
+    parser = _parser()
     options = parser.parse_args(argv)
+    if options.command[:1] == ["--"]:
+        del options.command[0]
     if not options.command:
         parser.error("name a program to run")
-    if not options.is_module and not os.access(options.command[0], os.R_OK):
-        parser.error(f"cannot read {options.command[0]!r}")
+    program = None if options.is_module else options.command[0]
+    if program is not None and not os.access(program, os.R_OK):
+        parser.error(_why_unreadable(options.command))
+    try:
+        resolved = settings.resolve(vars(options), program)
+    except settings.SettingsError as error:
+        parser.error(str(error))
+    vars(options).update(resolved._asdict(), settings=resolved)
     return options

@@ -3,20 +3,24 @@
 The options are in the package pytest_stridewise, which imports this only when it is needed.
 """
 
-import argparse
 import ast
+import inspect
 import sys
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from stridewise._diagnosis import rendering, sites
-from stridewise._doctor import activation, endings, loading, workers
+from stridewise._doctor import activation, endings, loading, settings, workers
+from stridewise._doctor.attribution import Test
 from stridewise._doctor.delivery import Delivery
+from stridewise._doctor.guard import guarded
 from stridewise._doctor.session import Session
 
 _KEY = "stridewise"  # in what xdist sends to a worker, and back
+_IGNORED_KEY = "stridewise_ignored"
 
 
 def configure(config: Any, is_asked: bool) -> None:
@@ -54,8 +58,16 @@ def _tap_test_files(config: Any) -> None:
     config.add_cleanup(lambda: setattr(rewrite, "_read_pyc", read_cache))
 
 
+def _test_of(item: Any) -> Test:
+    function: Any = getattr(item, "function", None)  # A doctest, for one, has none.
+    if not (code := getattr(inspect.unwrap(function), "__code__", None)):
+        return Test(item.nodeid)
+    last = max(line or 0 for *_, line in code.co_lines())
+    return Test(item.nodeid, code.co_filename, range(code.co_firstlineno, last + 1))
+
+
 class _Tests:
-    """This tells the sessions that span the run of its failures and its workers."""
+    """This tells the sessions that span the run of its tests, its failures and its workers."""
 
     def __init__(self) -> None:
         self.sessions: list[Session] = []
@@ -64,9 +76,39 @@ class _Tests:
         """pytest calls this after the hooks of the plugins below, and before xdist's."""
         self.sessions = list(activation.sessions)
 
-    def pytest_exception_interact(self, call: Any) -> None:
+    def _switch_to(self, node: Any) -> None:
         for session in self.sessions:
-            session.confirm(call.excinfo.value, "a test")
+            with guarded:
+                session.switch_test(None if node is None else _test_of(node))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
+        self._switch_to(item)
+        yield
+        self._switch_to(None)
+
+    def _explain(self, error: BaseException, report: Any) -> None:
+        """The explanation goes under the traceback too, and so into a JUnit file."""
+        text = ""
+        for session in self.sessions:
+            with guarded:
+                if finding := session.confirm(error, "a test"):
+                    text = rendering.render([{"findings": [finding]}], "text", session.ignored)
+        if text and hasattr(report.longrepr, "addsection"):
+            report.longrepr.addsection("stridewise", text.rstrip("\n"))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+        """This comes after pytest has settled what xfail makes of it, and before xdist sends it."""
+        outcome = yield
+        if not outcome.excinfo and call.excinfo and outcome.get_result().failed:
+            self._explain(call.excinfo.value, outcome.get_result())
+
+    def pytest_exception_interact(self, node: Any, call: Any, report: Any) -> None:
+        if isinstance(report, pytest.CollectReport):
+            self._switch_to(node)
+            self._explain(call.excinfo.value, report)
+            self._switch_to(None)
 
     def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
         for session in self.sessions:
@@ -75,6 +117,7 @@ class _Tests:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput[_KEY] = workers.briefing()
+        node.workerinput[_IGNORED_KEY] = [kind for each in self.sessions for kind in each.ignored]
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
@@ -90,6 +133,8 @@ class _Worker:
     def pytest_sessionstart(self) -> None:
         name = self.config.workerinput["workerid"]
         self.sessions = workers.resume(self.config.workerinput[_KEY], name, runs_tests=True)
+        for session in self.sessions:
+            session.ignored = self.config.workerinput[_IGNORED_KEY]
 
     def pytest_runtest_logfinish(self) -> None:
         for session in self.sessions:
@@ -102,24 +147,23 @@ class _Worker:
         workers.finish()
 
 
-def _file_for(config: Any, form: str) -> Path | None:
-    name = config.getoption(f"stridewise_{form}")
-    return rendering.output_file(str(config.invocation_params.dir / name)) if name else None
+def _settings_of(config: Any) -> settings.Settings:
+    flags = {name: config.getoption(f"stridewise_{name}") for name in settings.FLAGS}
+    folder = config.invocation_params.dir  # A conftest.py may have left it.
+    flags |= {name: folder / value for name, value in flags.items() if isinstance(value, str)}
+    try:
+        return settings.resolve(flags, config.rootpath, flag_prefix="--stridewise-")
+    except settings.SettingsError as error:
+        raise pytest.UsageError(f"stridewise: {error}") from None
 
 
 class _Watcher:
     def __init__(self, config: Any) -> None:
-        for package in config.getoption("stridewise_own"):
+        chosen = _settings_of(config)
+        for package in chosen.own:
             sites.own(package)
-        try:
-            files = {form: _file_for(config, form) for form in ("json", "html")}
-            self.session = Session(
-                config.getoption("stridewise_ignore"),
-                checks_indices=config.getoption("stridewise_check_indices"),
-            )
-        except (argparse.ArgumentTypeError, ValueError) as error:
-            raise pytest.UsageError(f"stridewise: {error}") from None
-        self.delivery = Delivery(self.session, files, config.getoption("stridewise_strict"))
+        self.delivery = Delivery(chosen, spans_program=False)
+        self.session = self.delivery.session
         self.has_summary = False
 
     def _report(self, ending: BaseException | None) -> int:
@@ -141,6 +185,5 @@ class _Watcher:
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         terminalreporter.section("stridewise")
-        terminalreporter.write(
-            self.session.render("color" if terminalreporter.hasmarkup else "text")
-        )
+        form = "color" if terminalreporter.hasmarkup else "text"
+        terminalreporter.write(self.session.render(form) + self.delivery.remark)

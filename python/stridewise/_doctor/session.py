@@ -13,8 +13,11 @@ from typing import Any, NamedTuple
 from stridewise import _core
 from stridewise._diagnosis import findings, rendering, sites
 from stridewise._diagnosis.findings import Json
-from stridewise._doctor import activation, crashes, loading
+from stridewise._doctor import activation, crashes, loading, ranks, triage
+from stridewise._doctor.attribution import Attribution, Test
 from stridewise._doctor.guard import guarded, tell
+from stridewise._doctor.identity import Identity
+from stridewise._doctor.settings import Settings
 from stridewise._doctor.spool import Spool
 from stridewise._frameworks import base, events
 from stridewise.errors import StridewiseError
@@ -66,12 +69,26 @@ class Session:
         rendering.render([], "text", self.ignored)  # This refuses an unknown kind.
         self.forbids_hidden_copies = forbids_hidden_copies
         self.spool = Spool()
+        self.settings: Settings | None = None
         self.process = ""
+        self.rank = ranks.own_name()
         self.passes_errors_on = True  # A worker's parent may quote an error at any moment.
         self._watch: _core._Watch | None = None
         self._forget()
 
+    @classmethod
+    def of_settings(cls, settings: Settings, spans_program: bool = False) -> "Session":
+        session = cls(
+            settings.ignore,
+            checks_indices=settings.check_indices,
+            spans_program=spans_program,
+            keeps_compiled=settings.keep_compiled,
+        )
+        session.settings = settings
+        return session
+
     def _forget(self) -> None:
+        self._attribution = Attribution()
         self._suspects: deque[_Suspect] = deque(maxlen=_MOST_SUSPECTS)
         self._errors: list[Json] = []
         self._failures: list[Json] = []
@@ -83,6 +100,7 @@ class Session:
         self.gaps: dict[str, None] = {}
         self._earlier_faults = guarded.fault_count
         self._had_taps = False
+        self.ran_eagerly = False  # whether code under torch.compile did
 
     def start(self) -> None:
         if self._watch:
@@ -93,7 +111,9 @@ class Session:
 
     def restart_in_worker(self, name: str) -> None:
         """What a forked worker inherits has been counted by its parent."""
+        test = self._attribution.running
         self._forget()
+        self._attribution.running = test
         self.process, self.passes_errors_on = name, True
         self._watch = _core._Watch(self.forbids_hidden_copies)
 
@@ -103,7 +123,7 @@ class Session:
         error = None if crashes.is_success(error) else error
         explained = False
         with guarded:
-            explained = error is not None and self.confirm(error, subject)
+            explained = error is not None and self.confirm(error, subject) is not None
         crashes.forget_calls()
         if error is None:
             activation.conclude()
@@ -119,13 +139,30 @@ class Session:
             self.spool.close()
         return explained
 
+    def switch_test(self, test: Test | None) -> None:
+        """Findings belong to this test from now on, or to none."""
+        if self._watch:
+            self._attribution.switch(self._watch, test)
+
+    def _process_name(self) -> str:
+        """What findings call this process. Which of pytest-xdist's ran a test is of no interest."""
+        process = self.process if self.passes_errors_on else ""
+        if process in ("", self.rank):
+            return self.rank
+        return f"{process} of {self.rank}" if self.rank else process
+
+    def _from_here(self, finding: Json) -> Json:
+        """A finding that a worker has made keeps that worker's name."""
+        name = self._process_name()
+        return {"process": name} | finding if name else finding
+
     def suspect(self, error: BaseException, finding: Json) -> None:
         """A worker's error is quoted with its traceback, whose last place tells a terse one."""
         key = findings.text_of(error).partition("\n")[0]
         if self.process and len(key) < _SHORTEST_KEY and error.__traceback__:
             last = traceback.extract_tb(error.__traceback__)[-1]
             key = f'File "{last.filename}", line {last.lineno},'
-        self._suspects.append(_Suspect(key, finding, sites.find().position))
+        self._suspects.append(_Suspect(key, self._from_here(finding), sites.find().position))
         self._post_error()
 
     def explain(self, error: BaseException) -> Json | None:
@@ -149,16 +186,24 @@ class Session:
         finding = crashes.diagnose(error, self.explain(error))
         return finding and events.with_nones(finding)
 
-    def confirm(self, error: BaseException, subject: str = "a thread") -> bool:
-        """The error has ended `subject`. Returns whether it could be explained."""
+    def confirm(self, error: BaseException, subject: str = "a thread") -> Json | None:
+        """The error has ended `subject`. Returns the finding that explains it, if any."""
         finding = None if isinstance(error, crashes.Signalled) else self.diagnose(error)
         if finding:
-            self._errors.append(finding)
-        failure = crashes.failure(subject, error, finding is not None)
+            test = self._attribution.running
+            self._errors.append(finding | {"test": test.name} if test else finding)
+        failure = crashes.failure(self._named(subject, finding), error, finding is not None)
         if failure not in self._failures:
             self._failures.append(failure)
         self._post_error()
-        return finding is not None
+        return finding
+
+    def _named(self, subject: str, finding: Json | None) -> str:
+        """Says which rank failed, and which worker unless a finding says so."""
+        name = self.rank if finding else self._process_name()
+        if subject == "the program":
+            return name or subject
+        return f"{subject} ({name})" if name else subject
 
     def _own_report(self) -> Json:
         """Its "gaps" are the part of "unwatched" that should have been watched."""
@@ -176,7 +221,9 @@ class Session:
             *report["gaps"],
             *base.unwatched_in_use(self._had_taps or loading.is_on),
         ]
-        report["findings"][:0] = self._errors
+        found = [*self._errors, *self._attribution.named(report["findings"])]
+        report["findings"] = [self._from_here(finding) for finding in found]
+        report["ran_eagerly"] = self.ran_eagerly
         report["suspects"] = [each[:2] for each in self._suspects]
         report["failures"] = self._failures
         report["memory"][0]["process"] = self.process
@@ -224,8 +271,19 @@ class Session:
             reports += self._reports[:1]
         self._reports = sorted(reports, key=lambda each: [m["process"] for m in each["memory"]])
 
+    def reports(self) -> list[Json]:
+        """Those of every process, without the findings that the settings leave out."""
+        return triage.apply(self._gather(), self.settings) if self.settings else self._gather()
+
+    def accept_findings(self) -> list[Identity]:
+        """Makes the warnings and notes so far the session's baseline, and returns that."""
+        assert self.settings
+        entries = triage.new_baseline(self._gather(), self.settings)
+        self.settings = self.settings._replace(known=entries)
+        return entries
+
     def render(self, form: str) -> str:
-        return rendering.render(self._gather(), form, self.ignored)
+        return rendering.render(self.reports(), form, self.ignored)
 
     def data(self) -> Any:
         return json.loads(self.render("json"))

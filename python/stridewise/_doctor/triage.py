@@ -1,0 +1,68 @@
+"""Leaving out the findings that a project has asked not to hear of.
+
+An error explains a failure, so no path and no baseline leaves one out.
+"""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from stridewise._diagnosis import findings, rendering
+from stridewise._diagnosis.findings import Json
+from stridewise._doctor import baseline, identity, project
+from stridewise._doctor.identity import Identity
+from stridewise._doctor.settings import Settings
+
+_Key = tuple[str, int, str]
+
+
+def merged_findings(reports: Iterable[Json], ignored: Sequence[str]) -> list[Json]:
+    """The findings that a report of all these would list."""
+    parts = [{"findings": report.get("findings", [])} for report in reports]
+    merged: list[Json] = json.loads(rendering.render(parts, "json", ignored))["findings"]
+    return merged
+
+
+def _key(finding: Json) -> _Key:
+    return *findings.position_of(finding["site"]), finding["kind"]
+
+
+def _is_on_ignored_path(finding: Json, settings: Settings) -> bool:
+    """As with a comment, it is enough that either the line or its cause is."""
+    root = settings.project.root
+    paths = [project.relative(finding[part]["file"], root) for part in ("site", "cause")]
+    # A folder above the project must not match, whatever its name.
+    paths = [path for path in paths if path and not os.path.isabs(path)]
+    return any(pattern.fullmatch(path) for pattern in settings.ignore_paths for path in paths)
+
+
+def _identities(found: Iterable[Json], root: Path) -> dict[_Key, Identity]:
+    return {_key(finding): identity.of(finding, root) for finding in sorted(found, key=_key)}
+
+
+def _divide(reports: list[Json], settings: Settings) -> tuple[dict[_Key, Identity], set[_Key]]:
+    """The warnings and notes that a baseline could list, and those on ignored paths."""
+    found = [f for f in merged_findings(reports, settings.ignore) if f["severity"] != "error"]
+    kept = [finding for finding in found if not _is_on_ignored_path(finding, settings)]
+    identities = _identities(kept, settings.project.root)
+    return identities, set(map(_key, found)) - identities.keys()
+
+
+def new_baseline(reports: list[Json], settings: Settings) -> list[Identity]:
+    return list(_divide(reports, settings)[0].values())
+
+
+def apply(reports: list[Json], settings: Settings) -> list[Json]:
+    """The reports without those findings, and one more that counts them."""
+    if not (settings.ignore_paths or settings.known):
+        return reports
+    identities, ignored = _divide(reports, settings)
+    known = baseline.known_among(identities, settings.known)
+    left_out = ignored | known
+
+    def stays(finding: Json) -> bool:
+        return finding["severity"] == "error" or _key(finding) not in left_out
+
+    remaining = [each | {"findings": list(filter(stays, each["findings"]))} for each in reports]
+    return [*remaining, {"ignored": len(ignored), "known": len(known)}]
