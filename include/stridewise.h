@@ -38,6 +38,7 @@
 #include <stridewise/ledger.h>
 #include <stridewise/matmul.h>
 #include <stridewise/operands.h>
+#include <stridewise/positions.h>
 #include <stridewise/reduce.h>
 #include <stridewise/resize.h>
 #include <stridewise/runtime.h>

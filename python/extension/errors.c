@@ -1,9 +1,10 @@
 /* Turning the library's errors into exceptions, whose classes are in errors.py. */
-#include "binding.h"
+#include "cells.h"
 
 static PyObject *make_exception;
 
 bool py_init_errors(void) {
+    sw_set_cell_finder(py_find_cell);
     make_exception = py_imported("stridewise.errors", "_make");
     return make_exception != NULL;
 }

@@ -1,5 +1,5 @@
 /* The calls that explain() and why() are made of. */
-#include "binding.h"
+#include "cells.h"
 
 static PyObject *meta_twin(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *tensor;
@@ -53,7 +53,21 @@ static PyObject *trace_size(PyObject *Py_UNUSED(module), PyObject *args) {
                          PyBool_FromLong(origin.is_shared));
 }
 
+static PyObject *position_text(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *file;
+    long long line;
+    return PyArg_ParseTuple(args, "sL", &file, &line) ? py_text(sw_position_text(file, line))
+                                                      : NULL;
+}
+
+static PyObject *is_cell(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *file;
+    return PyArg_ParseTuple(args, "s", &file) ? PyBool_FromLong(py_find_cell(file) >= 0) : NULL;
+}
+
 PyMethodDef py_report_functions[] = {
+    {"_position_text", position_text, METH_VARARGS, "A file and a line, as reports write them."},
+    {"_is_cell", is_cell, METH_VARARGS, "Whether a file's name is that of a cell of IPython's."},
     {"_trace_size", trace_size, METH_VARARGS,
      "The fields of _diagnosis.sizes.Origin, or () if the history is lost."},
     {"_meta_twin", meta_twin, METH_VARARGS, "A meta tensor with the same layout and history."},

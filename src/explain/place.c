@@ -1,4 +1,8 @@
 /* The places that findings and reports name. */
+#include <stdatomic.h>
+
+#include <stridewise/positions.h>
+
 #include "base/escape.h"
 #include "base/struct_size.h"
 #include "explain/finding.h"
@@ -66,8 +70,27 @@ void swi_place_free(swi_place *place) {
     swi_text_free(&place->source);
 }
 
+static sw_cell_finder *_Atomic cell_finder;
+
+void sw_set_cell_finder(sw_cell_finder *finder) {
+    atomic_store(&cell_finder, finder);
+}
+
 void swi_render_position(swi_text *text, const sw_place *place) {
-    swi_text_plain(text, place->file);
-    if (*place->file && place->line)
-        swi_text_fill(text, ":{0}", &place->line);
+    if (!*place->file)
+        return;
+    sw_cell_finder *find_cell = atomic_load(&cell_finder);
+    int64_t cell = find_cell ? find_cell(place->file) : -1;
+    if (cell >= 0)
+        swi_text_fill(text, "In [{0}]", &cell);
+    else
+        swi_text_plain(text, place->file);
+    if (place->line)
+        swi_text_fill(text, cell >= 0 ? ", line {0}" : ":{0}", &place->line);
+}
+
+char *sw_position_text(const char *file, int64_t line) {
+    swi_text text = {0};
+    swi_render_position(&text, &(sw_place){.file = file ? file : "", .line = line});
+    return swi_text_finish(&text);
 }

@@ -31,10 +31,20 @@ def _source(file: str, line: int) -> str:
     return ""
 
 
+def _shortened(file: str, folder: str) -> str:
+    """The engine knows a cell by the whole of its file's name."""
+    return file if _core._is_cell(_for_engine(file)) else file.removeprefix(folder)
+
+
+def position(file: str, line: int) -> str:
+    """A position as reports write it: "train.py:12", or "In [7], line 2" in a notebook."""
+    return str(_core._position_text(_for_engine(_shortened(file, sites.FIRST_FOLDER)), line))
+
+
 def _place(place: Json, folder: str) -> Json:
     file = sites.unspelt(place["file"])
     source = place.get("source") or _source(file, place["line"])
-    return {"module": ""} | place | {"file": file.removeprefix(folder), "source": source}
+    return {"module": ""} | place | {"file": _shortened(file, folder), "source": source}
 
 
 def _prepared(value: Any, folder: str) -> Any:
@@ -67,9 +77,17 @@ def render(reports: Iterable[Json], form: str, ignored: Sequence[str] = ()) -> s
     parts = {
         "findings": [_finding(finding, folder) for finding in findings],
         **{key: merged(key) for key in ("copies", "memory", "failures", "unwatched")},
-        "ignored": sum(report.get("ignored", 0) for report in reports),
+        **{key: sum(report.get(key, 0) for report in reports) for key in ("ignored", "known")},
+        "ran_eagerly": any(report.get("ran_eagerly") for report in reports),
     }
     return _core._render(_prepared(parts, folder), ignored, form)
+
+
+def render_listed(findings: Iterable[Json], form: str, ignored: Sequence[str] = ()) -> str:
+    """Findings as a watch's text lists them, with kinds and counts, but without its last line."""
+    no_memory = {"process": "", "seconds_per_sample": 1, "samples": [0]}
+    text = render([{"findings": list(findings), "memory": [no_memory]}], form, ignored)
+    return text.removesuffix("\n").rpartition("\n")[0]
 
 
 def render_finding(finding: Json, form: str) -> str:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from stridewise import _core
-from stridewise._diagnosis import sites
+from stridewise._diagnosis import rendering, sites
 from stridewise.data._samples import Sample
 
 Reader = Callable[[int], Sample]
@@ -25,8 +25,8 @@ class Stage:
         try:
             yield
         except Exception as error:
-            file, line = self.place
-            error.add_note(f"{self.code}, at {file}:{line}, was working on {name}")
+            position = rendering.position(*self.place)
+            error.add_note(f"{self.code}, at {position}, was working on {name}")
             raise
 
 

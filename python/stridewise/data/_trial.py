@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from stridewise import _core, errors
-from stridewise._diagnosis.rendering import as_error
+from stridewise._diagnosis.rendering import as_error, position
 from stridewise.data._errors import provenance
 from stridewise.data._samples import Field, Key, Sample
 from stridewise.data._stages import Stage
@@ -21,8 +21,7 @@ def _origins(sample: Sample, field: Field) -> list[str]:
         sizes.setdefault(provenance(sample, field, dim)[0], []).append(size)
     lines = [f"the model gets {sample.name_of(field)}, of shape {shape}:"]
     for stage, own in sizes.items():
-        file, line = stage.place
-        lines.append(f"{file}:{line}  {stage.code} gave it {' x '.join(map(str, own))}")
+        lines.append(f"{position(*stage.place)}  {stage.code} gave it {' x '.join(map(str, own))}")
     return lines
 
 
