@@ -43,9 +43,12 @@ class AfterImport:
         return spec
 
     def _act_after(self, loader: Any) -> None:
+        """Another of these may be waiting for the same module, and have been here first."""
+        load = loader.exec_module
+
         def load_and_act(module: ModuleType) -> None:
-            del loader.exec_module
-            loader.exec_module(module)
+            vars(loader).pop("exec_module", None)
+            load(module)
             if self in sys.meta_path and module.__name__ == self._name:
                 self._action()
 

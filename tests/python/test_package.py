@@ -7,6 +7,7 @@ from pathlib import Path
 
 import stridewise as torch
 from stridewise import _core
+from stridewise._imports import AfterImport
 
 ROOT = Path(__file__).parents[2]
 
@@ -53,3 +54,15 @@ print(x.tolist(), bool(torch.why(x, "view", 6)))
 def test_the_program_is_installed_beside_python():
     program = Path(sys.executable).with_name("stridewise")
     assert subprocess.check_output([program, "eval", "arange(2)"], text=True) == "tensor([0, 1])\n"
+
+
+def test_two_actions_can_wait_for_one_module(tmp_path, monkeypatch):
+    (tmp_path / "awaited.py").write_text("")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "meta_path", [*sys.meta_path])
+    done = []
+    for number in range(2):
+        AfterImport("awaited", lambda number=number: done.append(number)).start()
+    loader = __import__("awaited").__loader__
+    del sys.modules["awaited"]
+    assert done == [0, 1] and "exec_module" not in vars(loader)
