@@ -23,6 +23,7 @@ from stridewise._imports import AfterImport
 
 _GRACE_SECONDS = 1
 _POLLING_SECONDS = 0.01
+_SHARED_OPTIONS = "checks_indices", "keeps_compiled"
 # In a worker, each of these classes wraps an exception that the parent will raise again.
 _CARRIERS = {
     "torch._utils": "ExceptionWrapper",
@@ -109,12 +110,13 @@ def _follow_worker() -> None:
             AfterImport(module, functools.partial(_intercept, module)).start()
 
 
-def _open_spools(marks_fork: bool = False) -> list[tuple[str, bool]]:
-    """The folder of each session that has one, and whether the session checks indices."""
+def _open_spools(marks_fork: bool = False) -> list[tuple[str, dict[str, bool]]]:
+    """The folder of each session that has one, and the options that its workers share."""
     watches = []
     for session in sessions:
+        options = {name: getattr(session, name) for name in _SHARED_OPTIONS}
         try:
-            watches.append((str(session.spool.open()), session.checks_indices))
+            watches.append((str(session.spool.open()), options))
             if marks_fork:
                 session.spool.mark_fork()
         except OSError as error:
@@ -204,8 +206,8 @@ def resume(text: str, name: str, runs_tests: bool = False) -> list[Session]:
     for package in own_packages:
         sites.own(package)
     joined = []
-    for folder, checks_indices in watches:
-        session = Session(checks_indices=checks_indices, spans_program=not runs_tests)
+    for folder, options in watches:
+        session = Session(**options, spans_program=not runs_tests)
         session.spool, session.process = Spool(Path(folder)), name
         session.passes_errors_on = not runs_tests
         session.start()
@@ -215,18 +217,21 @@ def resume(text: str, name: str, runs_tests: bool = False) -> list[Session]:
     return joined
 
 
-def _begin_spawned(text: str, start: sites.Position) -> None:
+def _begin_spawned(text: str, name: str, start: sites.Position) -> None:
     with guarded:
         sites.continue_from(start)
-        resume(text, "worker")
+        resume(text, name)
         _follow_worker()
 
 
 class _Resumption:
     """A spawned worker unpickles this before it runs any of the program."""
 
+    def __init__(self, name: str) -> None:
+        self.name = name
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return _begin_spawned, (briefing(), sites.find().position)
+        return _begin_spawned, (briefing(), self.name, sites.find().position)
 
 
 @functools.cache
@@ -238,7 +243,8 @@ def follow_spawns() -> None:
     @functools.wraps(original)
     def prepare(*args: Any, **kwargs: Any) -> dict[str, Any]:
         try:
-            return original(*args, **kwargs) | ({"stridewise": _Resumption()} if sessions else {})
+            data = original(*args, **kwargs)
+            return data | {"stridewise": _Resumption(data["name"])} if sessions else data
         except BaseException as error:
             hide_our_frames(error)
             raise
