@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from stridewise import _core
 from stridewise._core import Tensor
 from stridewise._frameworks.layouts import is_array, meta_twin
@@ -56,9 +58,30 @@ class Outcome(Explanation):
 def explain(x: object) -> Explanation:
     """Describe a tensor's layout, the steps that made it, and how it lies over its storage.
 
-    `x` may also be a PyTorch tensor on any device, or a NumPy array. No values are read.
+    `x` may also be a PyTorch tensor on any device, or a NumPy array. Those have their steps while
+    a watch is open, as do the tensors of JAX, TensorFlow and Keras. No values are read.
     """
-    return Explanation(*_core._show(meta_twin(x)))
+    return Explanation(*_core._show(_with_history(x)))
+
+
+def _with_history(x: object) -> Tensor:
+    """A meta twin of `x`, which has the history that a watch has kept, if there is one."""
+    adapters = sys.modules.get("stridewise._frameworks.base")  # Any watch has imported it.
+    shadow: Tensor | None = adapters.shadow_of(x) if adapters else None
+    if shadow is None:
+        return meta_twin(x)
+    if not is_array(x):  # It has no layout to read, and only a stand-in has no steps.
+        return (
+            _core._meta_twin(shadow) if any(shadow.stride()) or not shadow.dim() else meta_twin(x)
+        )
+    twin = meta_twin(x)
+    return _core._meta_twin(shadow) if _layout_of(shadow) == _layout_of(twin) else twin
+
+
+def _layout_of(x: Tensor) -> object:
+    """What a shadow has in common with its tensor. The stride of a dim of size 1 means nothing."""
+    strides = [stride for size, stride in zip(x.shape, x.stride(), strict=True) if size > 1]
+    return x.shape, strides, x.dtype, x.untyped_storage().nbytes()
 
 
 def why(x: object, operation: str | Callable[..., object], /, *args: Any, **kwargs: Any) -> Outcome:
@@ -68,7 +91,7 @@ def why(x: object, operation: str | Callable[..., object], /, *args: Any, **kwar
     the tensor, as in `why(x, lambda t: t.T.reshape(-1))`. `x` may also be a PyTorch tensor on any
     device, or a NumPy array, and gets PyTorch's rules either way.
     """
-    before = meta_twin(x)
+    before = _with_history(x) if is_array(x) else meta_twin(x)
     twin = _core._meta_twin(before)
     args = tuple(map(_as_ours, args))
     kwargs = {key: _as_ours(value) for key, value in kwargs.items()}

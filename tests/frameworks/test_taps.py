@@ -92,9 +92,8 @@ def test_skipped_copies_are_counted(tmp_path):
     assert "in 500 calls" in done.stderr
 
 
-@pytest.mark.parametrize("tool", [["cProfile", "-o", "profile"], ["pdb", "-c", "c", "-c", "q"]])
-def test_a_program_that_another_tool_compiles_is_said_to_be_unwatched(tmp_path, tool):
-    doctor(tmp_path, "-m", *tool, "main.py", main="import numpy")
+def test_a_program_that_another_tool_compiles_is_said_to_be_unwatched(tmp_path):
+    doctor(tmp_path, "-m", "cProfile", "-o", "profile", "main.py", main="import numpy")
     assert report_in(tmp_path)["unwatched"] == ["the arrays in main.py"]
     doctor(tmp_path, "main.py")
     assert not report_in(tmp_path).get("unwatched")

@@ -10,7 +10,7 @@ import threading
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from stridewise._doctor import crashes, loading
+from stridewise._doctor import crashes, debuggers, loading
 from stridewise._doctor.guard import guarded
 from stridewise._frameworks import base
 from stridewise._imports import AfterImport
@@ -43,6 +43,7 @@ def _follow_workers(function: str, *args: str) -> None:
 
 _triggers = [
     *(AfterImport(name, partial(_start_recorder, name)) for name in base.RECORDERS),
+    AfterImport("pdb", partial(debuggers.start, sessions)),
     AfterImport("multiprocessing.util", partial(_follow_workers, "follow_multiprocessing")),
     AfterImport("multiprocessing.spawn", partial(_follow_workers, "follow_spawns")),
     *(
@@ -105,8 +106,15 @@ def remove(session: "Session") -> None:
         return
     vars(threading)["_make_invoke_excepthook"] = _make_reporter
     loading.stop()
+    debuggers.stop()
     for trigger in _triggers:
         trigger.cancel()
     for recorder in _recorders.values():
         with guarded:
             recorder.stop()
+
+
+def abandon(session: "Session") -> None:
+    """Ends a session in the midst of a program, and so without judging what that has left."""
+    remove(session)
+    session.spool.close()

@@ -6,7 +6,11 @@ is made for every program that imports anything from outside the standard librar
 """
 
 import ast
+import contextlib
 import functools
+import importlib.util
+import io
+import linecache
 import os
 import runpy
 import sys
@@ -61,13 +65,34 @@ def tapped(
                 return plain
             if prepare:
                 prepare(tree, source)
-            code = rewriting.tapped(tree, plain)
         except (OSError, SyntaxError, ValueError, RecursionError):
-            return plain  # The file has changed since, or is nested too deeply.
+            return plain  # The file has changed since.
+        return tapped_tree(plain, module, tree)
+    return plain
+
+
+def tapped_tree(plain: CodeType, module: str, tree: rewriting.Tree, flags: int = 0) -> CodeType:
+    """The same for code that was compiled from this tree, with these flags. It changes the tree."""
+    with guarded, no_warnings():
+        try:
+            code = rewriting.tapped(tree, plain, flags)
+        except (SyntaxError, ValueError, RecursionError):
+            return plain  # It is nested too deeply.
         _core._tapped_modules.update(_MAIN_MODULES, [module])
         compilers.note_tapped(plain)
         return code
     return plain
+
+
+def script(path: str) -> CodeType:
+    """The code to run for a program. Its source is kept for the report, since the file may be gone
+    by then, or be a pipe."""
+    source = Path(path).read_bytes()
+    code = compile(source, path, "exec", dont_inherit=True)
+    with contextlib.suppress(ValueError, SyntaxError):  # A comment may be in another encoding.
+        lines = io.StringIO(importlib.util.decode_source(source)).readlines()
+        linecache.cache[path] = len(source), None, lines, path
+    return tapped(code, "__main__", source)
 
 
 def _loader(original: Callable[..., Any], change: Callable[..., Any]) -> Callable[..., Any]:
@@ -103,7 +128,7 @@ def _hook_loaders() -> None:
 
 
 def missed_file() -> str | None:
-    """The name of the user's file that is running, if a tool such as pdb compiled it plain."""
+    """The name of the user's file that is running, if a tool such as cProfile compiled it plain."""
     frame = next(filter(sites.is_users, sites.outwards()), None) if is_on else None
     if frame is None or compilers.is_tapped(frame.f_code.co_filename):
         return None

@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from stridewise import _core
 
+Tree = ast.Module | ast.Interactive | ast.Expression
 _Node = TypeVar("_Node", bound=ast.AST)
 
 
@@ -62,6 +63,7 @@ _SINGLE = *_FUNCTIONS_AND_CLASSES, ast.For, ast.AsyncFor, ast.While, ast.Global,
 _COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
 _PARTS = "body", "orelse", "finalbody", "handlers", "cases"
 _LOAD = ast.Load()
+_MODES = {ast.Module: "exec", ast.Interactive: "single", ast.Expression: "eval"}
 
 
 def _at(place: Any, node: _Node) -> _Node:
@@ -125,7 +127,9 @@ def _resized(call: ast.Call) -> ast.expr | None:
 
 
 class _Rewriter:
-    def __init__(self) -> None:
+    def __init__(self, shows_values: bool) -> None:
+        """`shows_values` says that an expression's value is displayed, as at a prompt."""
+        self.shows_values = shows_values
         self.objects: list[object] = []
         self.switch = _core._Switch()
         self.tap_count = self.suspension_count = self.depth = 0
@@ -269,8 +273,9 @@ class _Rewriter:
         is_long = len(args) + len(keywords) + bool(keywords) >= _MOST_METHOD_ARGUMENTS
         is_on_later_line = type(callee) is ast.Attribute and callee.end_lineno != node.lineno
         if is_on_later_line and not is_spread and not is_long:
-            call.lineno = callee.end_lineno or node.lineno
-            call.col_offset = max((callee.end_col_offset or 0) - len(name), 0)
+            for each in call, call.func:
+                each.lineno = callee.end_lineno or node.lineno
+                each.col_offset = max((callee.end_col_offset or 0) - len(name), 0)
         if array := _resized(node) if name == "resize" else None:
             tap = self.tap(array, _READ, flags=Flag.RESIZES)
             return _at(node, ast.IfExp(_at(array, ast.Subscript(tap, array, _LOAD)), node, call))
@@ -300,6 +305,8 @@ class _Rewriter:
     def statement(self, node: Any) -> Any:
         """The tapped copy of a statement that is not single."""
         match node:
+            case ast.Expr(value) if self.shows_values:
+                return _with(node, value=self.read(value))
             case ast.Expr(value):
                 return _with(node, value=self.value(value, Flag.IS_DISCARDED))
             case ast.Assign(targets, value):
@@ -354,7 +361,9 @@ class _Rewriter:
         first: Any = self.single(node).body[0]
         if first is plain[0] or len(node.body) > 1:
             return node
-        test = _at(node, _with(first.test, left=_at(node, ast.Constant(_ONLY_ASKS))))
+        # All of the test is on the loop's own line, or a breakpoint in the body would stop there.
+        key, switch = _at(node, ast.Constant(_ONLY_ASKS)), _at(node, _with(*first.test.comparators))
+        test = _at(node, _with(first.test, left=key, comparators=[switch]))
         return _at(node, ast.If(test, [node], [_with(node, body=plain)]))
 
     def block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
@@ -394,8 +403,13 @@ def _is_docstring(node: ast.stmt) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-def tapped(tree: ast.Module, plain: CodeType) -> CodeType:
-    """Compiles the tree of `plain`, and changes it. The compiler warns of the placeholders."""
-    rewriter = _Rewriter()
-    tree.body = rewriter.block(tree.body)
-    return rewriter.filled(compile(tree, plain.co_filename, "exec", dont_inherit=True))
+def tapped(tree: Tree, plain: CodeType, flags: int = 0) -> CodeType:
+    """Compiles the tree of `plain` with the same flags, and changes it. The compiler warns of the
+    placeholders."""
+    rewriter = _Rewriter(shows_values=isinstance(tree, ast.Interactive))
+    if isinstance(tree, ast.Expression):
+        tree.body = rewriter.either(tree.body, rewriter.read)
+    else:
+        tree.body = rewriter.block(tree.body)
+    code = compile(tree, plain.co_filename, _MODES[type(tree)], flags, dont_inherit=True)
+    return rewriter.filled(code)

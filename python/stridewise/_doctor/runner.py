@@ -6,20 +6,25 @@ import builtins
 import contextlib
 import functools
 import importlib.machinery
-import importlib.util
-import io
-import linecache
 import os
 import pkgutil
 import runpy
 import sys
 import threading
 from collections.abc import Iterator
-from pathlib import Path
-from types import CodeType, ModuleType
+from types import ModuleType
 
 from stridewise._diagnosis import sites
-from stridewise._doctor import crashes, endings, execs, loading, ranks, workers
+from stridewise._doctor import (
+    activation,
+    crashes,
+    debuggers,
+    endings,
+    execs,
+    loading,
+    ranks,
+    workers,
+)
 from stridewise._doctor.delivery import Delivery
 from stridewise._doctor.guard import guarded, hide_our_frames
 from stridewise._doctor.options import STRICT_STATUS, parse
@@ -45,17 +50,7 @@ def _execute(command: list[str], is_module: bool) -> None:
         return
     main.__file__ = path
     main.__loader__ = importlib.machinery.SourceFileLoader("__main__", path)
-    exec(_compile(path), vars(main))
-
-
-def _compile(path: str) -> CodeType:
-    """The source is kept for the report, since the file may be gone by then, or be a pipe."""
-    source = Path(path).read_bytes()
-    code = compile(source, path, "exec", dont_inherit=True)
-    with contextlib.suppress(ValueError, SyntaxError):  # A comment may be in another encoding.
-        lines = io.StringIO(importlib.util.decode_source(source)).readlines()
-        linecache.cache[path] = len(source), None, lines, path
-    return loading.tapped(code, "__main__", source)
+    exec(loading.script(path), vars(main))
 
 
 def _show(error: BaseException) -> BaseException:
@@ -122,6 +117,19 @@ def _report(session: Session, delivery: Delivery, ending: BaseException | None) 
     return 0 if may_pass else STRICT_STATUS
 
 
+def _report_and_debug(report: endings.Report, session: Session, failure: BaseException) -> int:
+    """The report is out before the prompt, which may be left in any way. A second watch keeps the
+    tensors' histories for the prompt."""
+    keeper = Session(keeps_compiled=session.keeps_compiled)
+    keeper.start()
+    try:
+        status = endings.finish(report, failure)
+        debuggers.post_mortem(failure)
+    finally:
+        activation.abandon(keeper)
+    return status
+
+
 def main() -> None:
     options = parse(sys.argv[1:])
     for package in options.own + (options.command[:1] if options.is_module else []):
@@ -144,5 +152,13 @@ def main() -> None:
             getattr(sys, name).flush()
     if is_forked:
         workers.finish(failure)
-    status = endings.finish(report, failure)
+    if (
+        options.pdb
+        and failure is not None
+        and not isinstance(failure, SystemExit)
+        and not is_forked
+    ):
+        status = _report_and_debug(report, session, failure)
+    else:
+        status = endings.finish(report, failure)
     raise SystemExit(status) if ending is None else ending
