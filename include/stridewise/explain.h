@@ -118,6 +118,33 @@ typedef struct sw_strings {
     size_t count;
 } sw_strings;
 
+/* The property as JSON writes it, such as "size"; NULL if `property` is not an sw_fault. */
+SW_API const char *sw_fault_name(sw_fault property);
+
+/* One call on a tensor's way through the program, and the tensor as that call left it. In a set of
+ * dims, bit d stands for dim d. Strings may be NULL for none. */
+typedef struct sw_flow_step {
+    sw_place place;
+    sw_place layer;  /* the call that built the layer whose work this is, if its file is set */
+    sw_dims shape;   /* a size of -1 is not known */
+    sw_dims strides; /* none, unless the fault is in them */
+    const uint64_t *sources; /* for each dim, the set of the last step's that it was made from */
+    uint64_t marked;         /* the set of dims that lead to the fault */
+    const char *dtype, *device;
+    bool is_copy;    /* the call copied the elements, in a library where a program can tell */
+    int64_t omitted; /* if not 0, this stands for so many calls that are forgotten */
+} sw_flow_step;
+
+/* How a tensor came to have the property that a finding is about. */
+typedef struct sw_flow {
+    const char *name;          /* "the input" */
+    sw_fault property;         /* SW_FAULT_ARGUMENTS if no one property is at fault */
+    const sw_flow_step *steps; /* oldest first */
+    size_t step_count;
+    sw_dims wanted;         /* the shape that the call asked for, as written, or no dims */
+    uint64_t wanted_marked; /* the set of its dims that do not fit */
+} sw_flow;
+
 /* A finding as its JSON gives it. Strings may be NULL for none. */
 typedef struct sw_finding_record {
     size_t struct_size;
@@ -137,6 +164,9 @@ typedef struct sw_finding_record {
     const char *process;  /* the process that it happened in, if there are several: "rank 1" */
     sw_strings other_tests, other_processes; /* where else it happened */
     const char *fingerprint; /* what tells it from other findings, even after lines have moved */
+    const sw_flow *flows;    /* the tensor concerned, and then the one that it disagrees with */
+    size_t flow_count;
+    bool hides_strides; /* the tensor's library has none, so only the shape in `layout` counts */
 } sw_finding_record;
 
 /* Findings of this kind that are added from now on are left out. So is any whose line, or whose

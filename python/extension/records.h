@@ -12,7 +12,11 @@ bool py_is_set(PyObject *dict, const char *key);
 bool py_read_dims(py_call *call, PyObject *dict, const char *key, sw_dims *dims);
 bool py_read_place(PyObject *owner, const char *key, sw_place *place);
 
-/* These add an entry of "copies" or of "memory" to a report. */
+/* Finds the kind of finding that a str names. */
+bool py_to_kind(PyObject *name, sw_kind *kind);
+
+/* These add an entry of "findings", of "copies" or of "memory" to a report. */
+bool py_add_finding(py_call *call, sw_report *report, PyObject *dict);
 bool py_add_copies(py_call *call, sw_report *report, PyObject *dict);
 bool py_add_memory(py_call *call, sw_report *report, PyObject *dict);
 

@@ -44,107 +44,9 @@ static PyObject *watch_json(PyObject *self, PyObject *Py_UNUSED(unused)) {
     return py_text(json);
 }
 
-static bool to_kind(PyObject *name, sw_kind *kind) {
-    for (*kind = 0; PyUnicode_Check(name) && sw_kind_name(*kind); ++*kind)
-        if (PyUnicode_CompareWithASCIIString(name, sw_kind_name(*kind)) == 0)
-            return true;
-    return py_fail(SW_VALUE_ERROR, "watch", "%R is not a kind of finding", name) != NULL;
-}
-
-static bool read_fixes(py_call *call, PyObject *dict, sw_finding_record *record) {
-    PyObject *list = py_member(dict, "fixes");
-    if (!list || PyList_Size(list) < 0)
-        return false;
-    record->fix_count = (size_t)PyList_Size(list);
-    sw_fix *fixes = swi_arena_take(&call->arena, record->fix_count, sizeof *fixes);
-    if (!(record->fixes = fixes))
-        return PyErr_NoMemory();
-    for (size_t i = 0; i < record->fix_count; i++) {
-        PyObject *fix = PyList_GetItem(list, (Py_ssize_t)i);
-        fixes[i].same_values = py_is_set(fix, "same_values");
-        if (!py_read_text(fix, "code", &fixes[i].code) ||
-            !py_read_text(fix, "effect", &fixes[i].effect) ||
-            !py_read_integer(fix, "bytes_copied", &fixes[i].bytes_copied))
-            return false;
-    }
-    return true;
-}
-
-static bool read_related(py_call *call, PyObject *dict, sw_finding_record *record) {
-    PyObject *list = PyDict_GetItemString(dict, "related");
-    if (!list || PyList_Size(list) < 0)
-        return !list;
-    record->related_count = (size_t)PyList_Size(list);
-    sw_related *related = swi_arena_take(&call->arena, record->related_count, sizeof *related);
-    if (!(record->related = related))
-        return PyErr_NoMemory();
-    for (size_t i = 0; i < record->related_count; i++) {
-        PyObject *item = PyList_GetItem(list, (Py_ssize_t)i);
-        if (!py_read_place(item, "place", &related[i].place) ||
-            !py_read_text(item, "text", &related[i].text))
-            return false;
-    }
-    return true;
-}
-
-static bool read_optional_text(PyObject *dict, const char *key, const char **text) {
-    return !PyDict_GetItemString(dict, key) || py_read_text(dict, key, text);
-}
-
-static bool read_optional_texts(py_call *call, PyObject *dict, const char *key, sw_strings *texts) {
-    PyObject *list = PyDict_GetItemString(dict, key);
-    if (!list || PyList_Size(list) < 0)
-        return !list;
-    texts->count = (size_t)PyList_Size(list);
-    const char **values = swi_arena_take(&call->arena, texts->count, sizeof *values);
-    if (!(texts->values = values))
-        return PyErr_NoMemory();
-    for (size_t i = 0; i < texts->count; i++)
-        if (!PyArg_Parse(PyList_GetItem(list, (Py_ssize_t)i), "s", &values[i]))
-            return false;
-    return true;
-}
-
-static bool add_finding(py_call *call, sw_report *report, PyObject *dict) {
-    sw_finding_record record = {.struct_size = sizeof record};
-    PyObject *kind = py_member(dict, "kind"), *shown = PyDict_GetItemString(dict, "layout");
-    const char *severity;
-    if (!kind || !to_kind(kind, &record.kind) || !py_read_text(dict, "severity", &severity) ||
-        !py_read_text(dict, "message", &record.message) ||
-        !py_read_text(dict, "because", &record.because) ||
-        !py_read_text(dict, "since", &record.since) || !py_read_place(dict, "site", &record.site) ||
-        !py_read_place(dict, "cause", &record.cause) || !read_related(call, dict, &record) ||
-        !read_fixes(call, dict, &record) || !py_read_integer(dict, "count", &record.count))
-        return false;
-    if (!read_optional_text(dict, "operands", &record.operands) ||
-        !read_optional_text(dict, "test", &record.test) ||
-        !read_optional_text(dict, "process", &record.process) ||
-        !read_optional_texts(call, dict, "other_tests", &record.other_tests) ||
-        !read_optional_texts(call, dict, "other_processes", &record.other_processes) ||
-        !read_optional_text(dict, "fingerprint", &record.fingerprint))
-        return false;
-    while (record.severity < SW_SEVERITY_NOTE &&
-           strcmp(severity, sw_severity_name(record.severity)) != 0)
-        record.severity++;
-    sw_layout layout;
-    if (shown) {
-        sw_dims shape, strides;
-        int64_t offset;
-        if (!py_read_text(dict, "history", &record.history) ||
-            !py_read_dims(call, shown, "shape", &shape) ||
-            !py_read_dims(call, shown, "strides", &strides) ||
-            !py_read_integer(shown, "offset", &offset))
-            return false;
-        if (sw_layout_strided(shape, strides, offset, INT64_MAX, &layout, NULL))
-            record.layout = &layout;
-    }
-    sw_report_add_finding(report, &record);
-    return true;
-}
-
 static bool add_ignored(py_call *Py_UNUSED(call), sw_report *report, PyObject *name) {
     sw_kind kind;
-    if (!to_kind(name, &kind))
+    if (!py_to_kind(name, &kind))
         return false;
     sw_report_ignore(report, kind);
     return true;
@@ -206,7 +108,7 @@ static PyObject *render(PyObject *Py_UNUSED(module), PyObject *args) {
     if (py_is_set(parts, "ran_eagerly"))
         sw_report_note_eager(report);
     if (add_each(report, ignored, add_ignored) &&
-        add_each(report, py_member(parts, "findings"), add_finding) &&
+        add_each(report, py_member(parts, "findings"), py_add_finding) &&
         add_each(report, py_member(parts, "copies"), py_add_copies) &&
         add_each(report, py_member(parts, "memory"), py_add_memory) &&
         add_each(report, py_member(parts, "failures"), add_failure) &&

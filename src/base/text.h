@@ -15,6 +15,10 @@ typedef struct swi_text {
     bool failed;
 } swi_text;
 
+static inline const char *swi_or_empty(const char *string) {
+    return string ? string : "";
+}
+
 /* Returns what has been written so far, and never NULL. */
 const char *swi_text_string(const swi_text *text);
 

@@ -161,38 +161,42 @@ static bool is_smaller(const swi_step *a, const swi_step *b) {
     return a->rank < b->rank || surplus < 0;
 }
 
-static swi_claim claim_against(const swi_step *step, const swi_step *other, int column) {
+/* `side` has the step and its name. */
+static swi_claim claim_against(swi_claim side, swi_claim against, int column) {
+    const swi_step *step = side.property.step, *other = against.property.step;
     return (swi_claim){
         .property = {.step = step, .fault = SW_FAULT_SIZE, .dims = {step->rank - column}},
+        .name = side.name,
         .standing = is_smaller(step, other)   ? SWI_FOLLOWS
                     : is_smaller(other, step) ? SWI_MODEL
                                               : SWI_PEER};
 }
 
+static swi_claim claim_of_rank(const swi_step *step, const char *name) {
+    return (swi_claim){.property = {.step = step, .fault = SW_FAULT_RANK}, .name = name};
+}
+
 /* The sizes differ in the dim that is `column` from the right, counting from 1. If nothing else
  * tells the two apart, the first is blamed. */
-static void blame_sizes(sw_finding *finding, const swi_step *suspect, const swi_step *other,
-                        int column) {
+static void blame_sizes(sw_finding *finding, swi_claim suspect, swi_claim other, int column) {
     swi_claim claims[] = {claim_against(suspect, other, column),
                           claim_against(other, suspect, column)};
     swi_blame_claims(finding, claims, SWI_COUNT(claims), false);
 }
 
-static void blame_reduction(sw_finding *finding, const swi_step *reduced, const swi_step *other,
-                            int column) {
-    swi_claim claims[] = {{.property = {.step = reduced, .fault = SW_FAULT_RANK}},
-                          claim_against(other, reduced, column)};
+static void blame_reduction(sw_finding *finding, swi_claim reduced, swi_claim other, int column) {
+    swi_claim claims[] = {reduced, claim_against(other, reduced, column)};
     swi_blame_claims(finding, claims, SWI_COUNT(claims), true);
 }
 
 void swi_blame_unfit_source(sw_finding *finding, const swi_step *source,
                             const swi_step *destination, const sw_refusal *why) {
-    swi_claim ranks[] = {
-        {.property = {.step = source, .fault = SW_FAULT_RANK}},
-        {.property = {.step = destination, .fault = SW_FAULT_RANK}, .standing = SWI_MODEL}};
+    swi_claim ranks[] = {claim_of_rank(source, "the source"),
+                         claim_of_rank(destination, "the destination")};
+    ranks[1].standing = SWI_MODEL;
     int column = source->rank - why->dims[0];
     if (why->fault == SW_FAULT_SIZE && column <= destination->rank)
-        blame_sizes(finding, source, destination, column);
+        blame_sizes(finding, ranks[0], ranks[1], column);
     else
         swi_blame_claims(finding, ranks, SWI_COUNT(ranks), false);
 }
@@ -213,12 +217,14 @@ sw_error *swi_explain_broadcast(const swi_attempt *attempt, const swi_broadcasti
     /* The operand with fewer dims is the likelier to be lined up wrongly. */
     size_t suspect = steps[first]->rank < steps[culprit]->rank ? first : culprit;
     size_t other = first + culprit - suspect;
+    swi_claim suspected = claim_of_rank(steps[suspect], names[suspect == culprit]);
+    swi_claim against = claim_of_rank(steps[other], names[other == culprit]);
     if (try_keepdim(finding, operands, suspect))
-        blame_reduction(finding, steps[suspect], steps[other], column);
+        blame_reduction(finding, suspected, against, column);
     else if (try_keepdim(finding, operands, other))
-        blame_reduction(finding, steps[other], steps[suspect], column);
+        blame_reduction(finding, against, suspected, column);
     else
-        blame_sizes(finding, steps[suspect], steps[other], column);
+        blame_sizes(finding, suspected, against, column);
     try_realigning(finding, attempt, operands, suspect);
     if (finding->fix_count == 0)
         try_realigning(finding, attempt, operands, other);

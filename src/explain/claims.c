@@ -1,6 +1,7 @@
 #include "explain/claims.h"
 
 #include "base/escape.h"
+#include "explain/follow.h"
 #include "explain/since.h"
 #include "explain/suspects.h"
 #include "ops/view/descriptors.h"
@@ -100,8 +101,11 @@ void swi_blame_claims(sw_finding *finding, const swi_claim *claims, size_t count
     const swi_suspect *end = suspects.values + suspects.count, *cause = suspects.values;
     while (blames_first && cause < end && cause->claim != 0)
         cause++;
-    if (count)
-        swi_finding_show(finding, claims[cause < end ? cause->claim : 0].property.step);
+    if (count) {
+        size_t blamed = cause < end ? cause->claim : 0;
+        swi_follow_claims(finding, claims, count, blamed);
+        swi_finding_show(finding, claims[blamed].property.step);
+    }
     if (cause < end && !suspects.blames_call) {
         swi_place_set(&finding->cause, &step_to_name(cause)->site, &step_to_name(cause)->call);
         write_deed(&finding->since, cause);
@@ -117,6 +121,7 @@ void swi_blame_claims(sw_finding *finding, const swi_claim *claims, size_t count
 
 void swi_relate_claim(sw_finding *finding, swi_claim claim) {
     swi_suspects suspects;
+    swi_follow_rival(finding, &claim);
     swi_find_suspects(&suspects, &finding->site.view, &claim, 1);
     finding->message.failed |= suspects.failed;
     for (size_t i = 0; i < suspects.count; i++)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "explain/follow.h"
 #include "explain/render.h"
 
 _Atomic(int) swi_open_watches, swi_meta_watches;
@@ -38,6 +39,9 @@ void swi_finding_show(sw_finding *finding, const swi_step *step) {
         return;
     swi_table_of_history(&finding->history, step, SW_PLAIN);
     swi_step_layout(step, &finding->layout);
+    finding->hides_strides = !swi_dialect_at(&step->site)->has_strides;
+    if (finding->flows.count == 0)
+        swi_follow_property(finding, (swi_blame){.step = step});
 }
 
 static bool is_same_call(const swi_place *a, const swi_place *b) {
@@ -91,6 +95,7 @@ static void free_texts(sw_error *error) {
     swi_text_free(&finding->operands);
     swi_text_free(&finding->history);
     swi_text_free(&finding->fingerprint);
+    swi_flows_free(&finding->flows);
     swi_string_set_free(&finding->tests);
     swi_string_set_free(&finding->processes);
     swi_place_free(&finding->site);
@@ -109,8 +114,8 @@ static bool has_failed(const sw_error *error) {
             return true;
     return finding->message.failed || finding->because.failed || finding->since.failed ||
            finding->operands.failed || finding->history.failed || finding->fingerprint.failed ||
-           swi_place_failed(&finding->site) || swi_place_failed(&finding->cause) ||
-           error->text.failed;
+           finding->flows.failed || swi_place_failed(&finding->site) ||
+           swi_place_failed(&finding->cause) || error->text.failed;
 }
 
 void swi_error_begin(sw_error *draft, const swi_attempt *attempt, sw_category category,

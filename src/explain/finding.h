@@ -6,6 +6,7 @@
 #include <stridewise/tensor.h>
 
 #include "base/string_set.h"
+#include "explain/flows.h"
 #include "history/blame.h"
 #include "history/dialect.h"
 
@@ -58,6 +59,8 @@ struct sw_finding {
     size_t fix_count;
     swi_text history; /* This and `layout` describe the tensor concerned, if it is not empty. */
     sw_layout layout;
+    bool hides_strides; /* That tensor is of a library whose programs cannot see any. */
+    swi_flows flows;
     /* Only a report's findings have these. The first test is the one that it is listed under. */
     swi_string_set tests, processes;
     swi_text fingerprint;

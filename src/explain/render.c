@@ -178,7 +178,7 @@ void swi_render_place_json(swi_json *json, const char *key, const sw_place *plac
     swi_json_int(json, "line", place->line);
     if (*place->module)
         swi_json_string(json, "module", place->module);
-    if (*place->source)
+    if (place->source && *place->source)
         swi_json_string(json, "source", place->source);
     swi_json_close(json, '}');
 }
@@ -266,9 +266,13 @@ void swi_render_finding_json(swi_json *json, const sw_finding *finding) {
     if (finding->history.length) {
         swi_json_string(json, "history", swi_text_string(&finding->history));
         swi_json_open(json, "layout", '{');
-        swi_render_layout_json(json, &finding->layout);
+        if (finding->hides_strides)
+            swi_json_ints(json, "shape", swi_shape(&finding->layout));
+        else
+            swi_render_layout_json(json, &finding->layout);
         swi_json_close(json, '}');
     }
+    swi_flows_json(json, &finding->flows);
     swi_json_close(json, '}');
 }
 

@@ -5,6 +5,7 @@
 #include "explain/shrinking.h"
 
 #include "explain/claims.h"
+#include "explain/follow.h"
 #include "history/axes.h"
 
 enum {
@@ -80,6 +81,7 @@ void swi_word_shrinking(sw_finding *finding, swi_size size, int64_t least) {
     if (way.least) {
         swi_blame_claims(finding, &claim, 1, true);
     } else { /* Some layers are forgotten, and the ranking of origins would stop at them. */
+        swi_follow_property(finding, claim.property);
         swi_finding_show(finding, size.step);
         swi_finding_blame(finding, way.start);
     }

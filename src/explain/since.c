@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "explain/follow.h"
 #include "history/axes.h"
 
 /* "reduced away dims 0 and 2, which ", if the step drops dims and adds none. */
@@ -123,6 +124,7 @@ bool swi_same_line(const sw_place *a, const sw_place *b) {
 }
 
 void swi_finding_blame(sw_finding *finding, swi_blame property) {
+    swi_follow_property(finding, property);
     swi_finding_show(finding, property.step);
     swi_blame origin = swi_blame_culprit(property);
     if (!origin.step)

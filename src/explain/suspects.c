@@ -164,14 +164,7 @@ static void examine_rank(swi_inquiry *q, const swi_claim *claim, double weight) 
     swi_trace_last_lines(q, step, weight * SWI_POSSIBLE);
 }
 
-/* These are the dims of a tensor, and those of the shape that a view asks for, that are left when
- * what the two have in common at either end is set aside. */
-typedef struct leftovers {
-    sw_dims have, want;
-    int first; /* This is the tensor's dim at which `have` begins. */
-} leftovers;
-
-static leftovers leftovers_of(sw_dims have, sw_dims want) {
+swi_leftovers swi_leftovers_of(sw_dims have, sw_dims want) {
     size_t first = 0;
     while (first < have.count && first < want.count && have.values[first] == want.values[first])
         first++;
@@ -190,9 +183,9 @@ static leftovers leftovers_of(sw_dims have, sw_dims want) {
             have_run = want_run = 1;
         }
     }
-    return (leftovers){.have = sw_dims_of(have.values + first, have_end - first),
-                       .want = sw_dims_of(want.values + first, want_end - first),
-                       .first = (int)first};
+    return (swi_leftovers){.have = sw_dims_of(have.values + first, have_end - first),
+                           .want = sw_dims_of(want.values + first, want_end - first),
+                           .first = (int)first};
 }
 
 /* Returns 0 if a size is -1. */
@@ -247,7 +240,7 @@ static void suspect_near_miss(swi_inquiry *q, swi_blame size, int64_t wanted, do
  * through the program. So the view is to blame, unless some step lost a size that would fit. */
 static void examine_count(swi_inquiry *q, const swi_claim *claim, double weight) {
     const swi_step *step = claim->property.step;
-    leftovers left = leftovers_of(swi_step_shape(step), claim->wanted_shape);
+    swi_leftovers left = swi_leftovers_of(swi_step_shape(step), claim->wanted_shape);
     for (size_t i = 0; i < left.have.count; i++) {
         int dim = left.first + (int)i;
         int64_t fitting =
@@ -307,7 +300,7 @@ static void examine(swi_inquiry *q, const swi_claim *claims, size_t count) {
                          weight * (departs(claim->property) ? 1 : SWI_FADING));
 }
 
-static const swi_claim *rival_of(swi_blame own, const swi_claim *claims, size_t count) {
+const swi_claim *swi_rival_of(swi_blame own, const swi_claim *claims, size_t count) {
     bool is_number = own.fault == SW_FAULT_SIZE || own.fault == SW_FAULT_RANK;
     for (const swi_claim *other = claims; is_number && other < claims + count; other++)
         if (other->property.step && other->property.fault == own.fault &&
@@ -325,7 +318,7 @@ void swi_find_suspects(swi_suspects *suspects, const sw_place *site, const swi_c
         swi_inquiry q = {.suspects = suspects,
                          .site = site,
                          .claim = k,
-                         .rival = rival_of(claims[k].property, claims, count),
+                         .rival = swi_rival_of(claims[k].property, claims, count),
                          .budget = MOST_SIZES_TRACED};
         examine(&q, claims, count);
     }

@@ -28,6 +28,18 @@ typedef struct swi_suspects {
 void swi_find_suspects(swi_suspects *suspects, const sw_place *site, const swi_claim *claims,
                        size_t count);
 
+/* Returns the first claim that has another value of a size or a rank, or NULL. */
+const swi_claim *swi_rival_of(swi_blame own, const swi_claim *claims, size_t count);
+
+/* These are the dims of a tensor, and those of the shape that a view asks for, that are left when
+ * what the two have in common at either end is set aside. */
+typedef struct swi_leftovers {
+    sw_dims have, want;
+    int first; /* This is the dim at which each begins. */
+} swi_leftovers;
+
+swi_leftovers swi_leftovers_of(sw_dims have, sw_dims want);
+
 /* Says whether a layer or a product chose the size. */
 bool swi_is_from_layer(swi_blame size);
 

@@ -33,8 +33,14 @@ static void write_code(swi_text *cell, const char *code) {
     swi_text_add(cell, code[length] ? "..." : "");
 }
 
-static void write_memory(swi_text *cell, const swi_row *row, const swi_row *previous) {
-    bool tells_effect = swi_dialect_at(&row->step->site)->has_strides;
+/* A table that ends in a library without strides shows none, even of the arrays that it was fed. */
+static bool shows_strides(const swi_row *rows, size_t count, size_t index) {
+    return swi_dialect_at(&rows[index].step->site)->has_strides &&
+           swi_dialect_at(&rows[count - 1].step->site)->has_strides;
+}
+
+static void write_memory(swi_text *cell, const swi_row *row, const swi_row *previous,
+                         bool tells_effect) {
     swi_text_add(cell, tells_effect ? effects[row->effect] : "");
     if (row->effect != SWI_SHARED || !tells_effect) {
         swi_text_add(cell, tells_effect ? " " : "");
@@ -45,10 +51,11 @@ static void write_memory(swi_text *cell, const swi_row *row, const swi_row *prev
 }
 
 /* The caller frees the result. */
-static swi_text cell_of(const swi_row *rows, size_t index, int column) {
+static swi_text cell_of(const swi_row *rows, size_t count, size_t index, int column) {
     const swi_row *row = &rows[index];
     swi_text cell = {0};
-    if ((column == STRIDES || column == OFFSET) && !swi_dialect_at(&row->step->site)->has_strides)
+    bool has_strides = shows_strides(rows, count, index);
+    if ((column == STRIDES || column == OFFSET) && !has_strides)
         return cell;
     if (column == WHERE)
         swi_render_position(&cell, &row->place.view);
@@ -61,7 +68,7 @@ static swi_text cell_of(const swi_row *rows, size_t index, int column) {
     else if (column == OFFSET)
         swi_text_int(&cell, row->step->offset);
     else
-        write_memory(&cell, row, index ? row - 1 : NULL);
+        write_memory(&cell, row, index ? row - 1 : NULL, has_strides);
     return cell;
 }
 
@@ -69,17 +76,17 @@ static swi_text cell_of(const swi_row *rows, size_t index, int column) {
 static int64_t column_width(swi_text *text, const swi_row *rows, size_t count, int column) {
     int64_t width = 0;
     for (size_t i = 0; i < count; i++) {
-        swi_text cell = cell_of(rows, i, column);
+        swi_text cell = cell_of(rows, count, i, column);
         width = swi_max(width, swi_width(swi_text_string(&cell)));
         swi_text_free_scratch(&cell, text);
     }
     return width ? swi_max(width, swi_width(headings[column])) + 2 : 0;
 }
 
-static void write_row(swi_text *text, const swi_row *rows, size_t index, const int64_t *widths,
-                      sw_style style) {
+static void write_row(swi_text *text, const swi_row *rows, size_t count, size_t index,
+                      const int64_t *widths, sw_style style) {
     for (int column = 0; column < COLUMNS; column++) {
-        swi_text cell = cell_of(rows, index, column);
+        swi_text cell = cell_of(rows, count, index, column);
         bool is_copy = column == MEMORY && rows[index].effect == SWI_COPIED;
         const char *colour = is_copy ? SWI_YELLOW : column == STEP ? SWI_BOLD : NULL;
         swi_paint(text, style, colour, swi_text_string(&cell),
@@ -105,7 +112,7 @@ void swi_table_text(swi_text *text, const swi_row *rows, size_t count, sw_style 
     }
     swi_text_add(text, "\n");
     for (size_t i = 0; i < count; i++)
-        write_row(text, rows, i, widths, style);
+        write_row(text, rows, count, i, widths, style);
 }
 
 void swi_row_json(swi_json *json, const swi_row *row) {

@@ -99,14 +99,14 @@ static making making_by_axis(const swi_axis *axis) {
     return made;
 }
 
-static bool is_same_site(const swi_step *a, const swi_step *b) {
+bool swi_made_at_same_site(const swi_step *a, const swi_step *b) {
     return a->site.source == b->site.source && a->site.file == b->site.file &&
            a->site.line == b->site.line;
 }
 
 /* Says whether the step made the axis itself, rather than taking one that there was. */
 static bool made_axis(const swi_step *step, const swi_axis *axis) {
-    return is_same_site(step, axis->origin) &&
+    return swi_made_at_same_site(step, axis->origin) &&
            swi_dims_equal(swi_step_shape(step), swi_step_shape(axis->origin));
 }
 
@@ -137,11 +137,12 @@ static bool is_on_both_sides(swi_inquiry *q, const swi_axis *axis, bool is_part)
     const swi_axis *other = swi_axis_of(rival->property.step, rival->property.dims[0]);
     /* A loader's full batches are not at fault when its last one is short. */
     if (other && swi_axis_roles(axis) & SWI_ROLE_SAMPLES && axis->size > other->size &&
-        is_same_site(axis->origin, other->origin))
+        swi_made_at_same_site(axis->origin, other->origin))
         return true;
     for (int i = 0; other && other->making == SWI_MADE_PRODUCT && i < other->source_count; i++) {
         const swi_axis *part = other->sources[i];
-        if (part->size == axis->size && (is_part || is_same_site(part->origin, axis->origin)))
+        if (part->size == axis->size &&
+            (is_part || swi_made_at_same_site(part->origin, axis->origin)))
             return true;
     }
     return false;
@@ -164,8 +165,7 @@ static int64_t by_difference(int64_t part, int64_t whole, int64_t wanted) {
     return wanted ? swi_max(swi_add_saturating(part, wanted - whole), 0) : 0;
 }
 
-/* Returns the constructor of the layer whose work the step is, if the layer has weights. */
-static const swi_step *builder_of(const swi_step *step) {
+const swi_step *swi_builder_of(const swi_step *step) {
     const swi_provenance *provenance = step->provenance;
     for (int k = 0; provenance && step->site.is_indirect && k < SWI_MAX_LENDERS; k++) {
         const swi_step *made = swi_blame_origin(swi_shape_property(provenance->lenders[k])).step;
@@ -179,7 +179,7 @@ static const swi_step *builder_of(const swi_step *step) {
 static void suspect_maker(swi_inquiry *q, const making *made, double weight) {
     add_suspect(q, (swi_suspect){.origin = made->origin,
                                  .axis = made->axis,
-                                 .builder = builder_of(made->origin.step),
+                                 .builder = swi_builder_of(made->origin.step),
                                  .weight = weight});
 }
 

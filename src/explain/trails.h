@@ -43,6 +43,11 @@ static inline swi_blame swi_shape_property(const swi_step *step) {
 /* Lists a step, unless it is NULL, forgotten or negligible. It keeps its greatest weight. */
 void swi_suspect_step(swi_inquiry *q, swi_blame origin, double weight);
 
+bool swi_made_at_same_site(const swi_step *a, const swi_step *b);
+
+/* Returns the constructor of the layer whose work the step is, if the layer has weights. */
+const swi_step *swi_builder_of(const swi_step *step);
+
 /* Returns what `part` should have been for `whole` to be `wanted`, in proportion, or else 0. */
 int64_t swi_in_proportion(int64_t part, int64_t whole, int64_t wanted);
 

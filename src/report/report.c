@@ -256,6 +256,29 @@ static void add_tests_and_processes(sw_report *report, sw_finding *finding,
     add_names(report, &finding->processes, record->process, record->other_processes);
 }
 
+/* Gives a place its source in `line`, if it has none. */
+static void look_up_source(sw_report *report, sw_place *place, swi_text *line) {
+    if (place->source)
+        return;
+    swi_source_line(&report->sources, line, place->file, place->line);
+    place->source = swi_text_string(line);
+    report->failed |= line->failed;
+}
+
+static void copy_flow(sw_report *report, swi_flows *flows, const sw_flow *flow) {
+    if (!swi_flow_has_shapes(flow) || !swi_flows_begin(flows, flow))
+        return;
+    for (size_t i = 0; i < flow->step_count; i++) {
+        sw_flow_step step = flow->steps[i];
+        swi_text line = {0}, layer_line = {0};
+        look_up_source(report, &step.place, &line);
+        look_up_source(report, &step.layer, &layer_line);
+        swi_flows_add_step(flows, &step);
+        swi_text_free(&line);
+        swi_text_free(&layer_line);
+    }
+}
+
 static void copy_record(sw_report *report, sw_finding *finding, const sw_finding_record *record) {
     swi_text_add(&finding->message, swi_or_empty(record->message));
     swi_text_add(&finding->because, swi_or_empty(record->because));
@@ -277,7 +300,10 @@ static void copy_record(sw_report *report, sw_finding *finding, const sw_finding
     if (record->layout) {
         swi_text_add(&finding->history, swi_or_empty(record->history));
         swi_layout_copy(&finding->layout, record->layout);
+        finding->hides_strides = record->hides_strides;
     }
+    for (size_t i = 0; record->flows && i < record->flow_count; i++)
+        copy_flow(report, &finding->flows, &record->flows[i]);
 }
 
 void sw_report_add_finding(sw_report *report, const sw_finding_record *record) {
@@ -313,6 +339,37 @@ void sw_report_add_finding(sw_report *report, const sw_finding_record *record) {
     else
         sw_report_add_error(report, error);
     sw_error_release(error);
+}
+
+void swi_report_add_copy(sw_report *report, const sw_finding *finding, int64_t count) {
+    sw_fix fixes[SWI_MAX_FIXES];
+    for (size_t i = 0; i < finding->fix_count; i++)
+        fixes[i] = finding->fixes[i].view;
+    sw_related related[SWI_MAX_RELATED];
+    for (size_t i = 0; i < finding->related_count; i++) {
+        related[i] = finding->related[i].view;
+        related[i].place.source = NULL;
+    }
+    sw_finding_record record = {.struct_size = sizeof record,
+                                .kind = finding->kind,
+                                .severity = finding->severity,
+                                .message = sw_finding_message(finding),
+                                .because = sw_finding_because(finding),
+                                .since = sw_finding_since(finding),
+                                .site = *sw_finding_site(finding),
+                                .cause = *sw_finding_cause(finding),
+                                .fixes = fixes,
+                                .fix_count = finding->fix_count,
+                                .count = count,
+                                .history = swi_text_string(&finding->history),
+                                .layout = &finding->layout,
+                                .related = related,
+                                .related_count = finding->related_count,
+                                .flows = finding->flows.values,
+                                .flow_count = finding->flows.count,
+                                .hides_strides = finding->hides_strides};
+    record.site.source = record.cause.source = NULL;
+    sw_report_add_finding(report, &record);
 }
 
 const sw_finding *sw_report_finding(const sw_report *report, size_t index) {

@@ -45,10 +45,6 @@ static inline bool swi_report_is_of_watch(const sw_report *report) {
     return report->memory.curve_count > 0;
 }
 
-static inline const char *swi_or_empty(const char *string) {
-    return string ? string : "";
-}
-
 /* A sum that overflows stays one under the limit, as a finding's count is its repeats plus one. */
 static inline int64_t swi_add_count(int64_t a, int64_t b) {
     int64_t sum;
@@ -59,6 +55,9 @@ static inline int64_t swi_add_count(int64_t a, int64_t b) {
 
 /* Copies a place, and reads its source from the file if that is NULL. */
 void swi_report_copy_place(sw_report *report, swi_place *place, const sw_place *original);
+
+/* Adds a copy of a finding that happened `count` times, with the source of its places. */
+void swi_report_add_copy(sw_report *report, const sw_finding *finding, int64_t count);
 
 /* ---- listing.c ---- */
 
