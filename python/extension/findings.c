@@ -12,10 +12,9 @@ bool py_to_kind(PyObject *name, sw_kind *kind) {
 
 /* Returns room for the items of a list, which may be NULL for none, and stores their count. */
 static void *room_for(py_call *call, PyObject *list, size_t item_size, size_t *count) {
-    Py_ssize_t length = list ? PyList_Size(list) : 0;
-    if (length < 0)
-        return NULL;
-    *count = (size_t)length;
+    if (list && !PyList_Check(list))
+        return PyErr_Format(PyExc_TypeError, "a report has %R where a list belongs", list);
+    *count = list ? (size_t)PyList_Size(list) : 0;
     void *items = swi_arena_take(&call->arena, *count, item_size);
     return items ? memset(items, 0, *count * item_size) : (void *)PyErr_NoMemory();
 }

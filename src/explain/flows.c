@@ -129,6 +129,18 @@ void swi_flows_free(swi_flows *flows) {
     flows->count = 0;
 }
 
+void swi_write_flow_shape(swi_text *text, const sw_flow_step *step) {
+    swi_text_add(text, "(");
+    for (size_t d = 0; d < step->shape.count; d++) {
+        swi_text_add(text, d ? ", " : "");
+        if (step->shape.values[d] < 0)
+            swi_text_add(text, "None");
+        else
+            swi_text_digits(text, step->shape.values[d]);
+    }
+    swi_text_add(text, step->shape.count == 1 ? ",)" : ")");
+}
+
 static void write_dim_set(swi_json *json, const char *key, uint64_t dims) {
     swi_json_open(json, key, '[');
     for (; dims; dims &= dims - 1)

@@ -33,6 +33,9 @@ void swi_flows_add_step(swi_flows *flows, const sw_flow_step *step);
 /* Leaves no flow, and keeps `failed`. */
 void swi_flows_free(swi_flows *flows);
 
+/* Writes a step's shape as a tuple, with "None" for a size that is not known. */
+void swi_write_flow_shape(swi_text *text, const sw_flow_step *step);
+
 /* Adds the member "flows" to the object that is open, if there are any. */
 void swi_flows_json(swi_json *json, const swi_flows *flows);
 

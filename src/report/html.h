@@ -37,8 +37,8 @@ typedef struct swi_diagram {
     bool tells_copies;
 } swi_diagram;
 
-/* Returns the pixels that a step's row needs. */
-int swi_shape_width(const swi_diagram *diagram, const sw_flow_step *step);
+/* Returns the pixels that a step's row needs. If memory runs out, the page has failed. */
+int swi_shape_width(swi_text *page, const swi_diagram *diagram, const sw_flow_step *step);
 
 /* Draws a box for each dim of a step. */
 void swi_draw_boxes(swi_text *page, const swi_diagram *diagram, const sw_flow_step *step);

@@ -15,7 +15,7 @@ static void write_names(swi_text *page, const char *label, const swi_string_set 
 /* This much is shown while the card is closed. */
 static void write_heading(swi_text *page, const sw_finding *finding) {
     swi_text position = {0};
-    swi_text_printf(page, "<summary><span class=\"labels\"><b>%s</b><code>%s</code>",
+    swi_text_printf(page, "<summary><span class=\"labels\"><b>%s</b><code>[%s]</code>",
                     sw_severity_name(finding->severity), sw_kind_name(finding->kind));
     swi_render_position(&position, sw_finding_site(finding));
     swi_html_text_element(page, "span", "", &position);
@@ -55,6 +55,14 @@ static void write_fixes(swi_text *page, const sw_finding *finding) {
     swi_text_add(page, "</ul>\n");
 }
 
+/* A tensor that simply fills its storage has nothing to show. */
+static bool is_storage_telling(const sw_finding *finding) {
+    const sw_layout *layout = &finding->layout;
+    return finding->history.length && !finding->hides_strides &&
+           swi_kind_of(finding->kind)->is_about_memory &&
+           (layout->offset != 0 || !sw_layout_is_contiguous(layout, SW_CONTIGUOUS_FORMAT));
+}
+
 static void write_storage(swi_text *page, const sw_finding *finding) {
     swi_text_add(page, "<details open><summary>The tensor over its storage</summary>"
                        "<div class=\"scroll storage\">");
@@ -77,7 +85,7 @@ static void write_history(swi_text *page, const sw_finding *finding) {
 static void write_footer(swi_text *page, const sw_finding *finding) {
     const swi_kind *kind = swi_kind_of(finding->kind);
     swi_text_add(page, "<footer>");
-    if (finding->history.length && kind->is_about_memory && !finding->hides_strides)
+    if (is_storage_telling(finding))
         write_storage(page, finding);
     if (finding->history.length)
         write_history(page, finding);

@@ -261,8 +261,8 @@ static void lay_out(writer *w) {
                           .tells_copies = swi_kind_of(w->finding->kind)->is_about_memory};
         swi_choose_rows(rows, flow, &w->mentions, most_rows[side]);
         for (size_t i = 0; i < rows->count; i++)
-            width = (int)swi_max(
-                width, swi_shape_width(&w->diagrams[side], &flow->steps[rows->values[i].last]));
+            width = (int)swi_max(width, swi_shape_width(w->page, &w->diagrams[side],
+                                                        &flow->steps[rows->values[i].last]));
     }
     for (size_t side = 0; side < flows->count; side++)
         w->diagrams[side].width = width;

@@ -21,6 +21,10 @@ enum {
     STRIDE_HEIGHT = 12
 };
 
+enum {
+    LONGEST_TAG = 32 /* in characters */
+};
+
 typedef struct span {
     double left, right;
 } span;
@@ -77,14 +81,16 @@ static bool is_tag_at_fault(const swi_diagram *diagram, const sw_flow_step *step
 }
 
 static int tag_width(const swi_text *tag) {
-    return tag->length ? CHARACTER * (int)swi_min(swi_width(swi_text_string(tag)), 32) + GAP : 0;
+    return tag->length
+               ? CHARACTER * (int)swi_min(swi_width(swi_text_string(tag)), LONGEST_TAG) + GAP
+               : 0;
 }
 
-int swi_shape_width(const swi_diagram *diagram, const sw_flow_step *step) {
+int swi_shape_width(swi_text *page, const swi_diagram *diagram, const sw_flow_step *step) {
     swi_text tag = {0};
     swi_write_tag(&tag, diagram, step);
     int width = box_left(step, step->shape.count) + tag_width(&tag);
-    swi_text_free(&tag);
+    swi_text_free_scratch(&tag, page);
     return width;
 }
 
@@ -155,7 +161,7 @@ static void draw_tag(swi_text *page, const swi_diagram *diagram, const sw_flow_s
 /* A screen reader is given the shape in words. */
 static void write_label(swi_text *page, const sw_flow_step *step) {
     swi_text_add(page, "shape ");
-    swi_text_tuple(page, step->shape);
+    swi_write_flow_shape(page, step);
     for (uint64_t dims = step->marked; dims; dims &= dims - 1)
         swi_text_printf(page, ", dim %d marked", __builtin_ctzll(dims));
 }

@@ -3,7 +3,12 @@
 
 #include "base/escape.h"
 #include "explain/kinds.h"
+#include "report/flow_rows.h"
 #include "report/report.h"
+
+enum {
+    MOST_FLOW_STEPS = 12
+};
 
 #define SCHEMA                                                                                     \
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -180,6 +185,54 @@ static void write_related_locations(swi_json *json, const sw_finding *finding) {
     swi_json_close(json, ']');
 }
 
+/* ---- Code flows ---- */
+
+/* `step` is NULL for the call at which the flow ends. */
+static void write_flow_location(swi_json *json, const sw_place *place, const sw_flow_step *step) {
+    swi_text words = {0};
+    write_deed(&words, place, step ? "gives shape " : "");
+    if (step)
+        swi_write_flow_shape(&words, step);
+    swi_json_open(json, NULL, '{');
+    swi_json_open(json, "location", '{');
+    write_physical_location(json, place->file, place->line);
+    write_message(json, &words);
+    swi_json_close(json, '}');
+    swi_json_close(json, '}');
+}
+
+static void write_code_flow(swi_json *json, const sw_flow *flow, const swi_mentions *mentions) {
+    const swi_mention *site = &mentions->values[mentions->count - 1];
+    swi_flow_rows rows;
+    swi_choose_rows(&rows, flow, mentions, MOST_FLOW_STEPS);
+    swi_json_open(json, NULL, '{');
+    swi_json_open(json, "threadFlows", '[');
+    swi_json_open(json, NULL, '{');
+    swi_json_open(json, "locations", '[');
+    for (size_t i = 0; i < rows.count; i++) {
+        const sw_flow_step *step = &flow->steps[rows.values[i].last];
+        if (!rows.values[i].is_folded && is_in_file(&step->place) && site->anchor != &step->place)
+            write_flow_location(json, &step->place, step);
+    }
+    write_flow_location(json, site->place, NULL);
+    swi_json_close(json, ']');
+    swi_json_close(json, '}');
+    swi_json_close(json, ']');
+    swi_json_close(json, '}');
+}
+
+/* Code scanning shows these as the paths of an alert. Each ends at the finding's site. */
+static void write_code_flows(swi_json *json, const sw_finding *finding) {
+    if (finding->flows.count == 0 || !is_in_file(sw_finding_site(finding)))
+        return;
+    swi_mentions mentions;
+    swi_find_mentions(&mentions, finding);
+    swi_json_open(json, "codeFlows", '[');
+    for (size_t i = 0; i < finding->flows.count; i++)
+        write_code_flow(json, &finding->flows.values[i], &mentions);
+    swi_json_close(json, ']');
+}
+
 /* ---- Results ---- */
 
 static void describe_place(swi_text *text, const char *label, const sw_place *place,
@@ -234,6 +287,7 @@ static void write_result(swi_json *json, const sw_finding *finding) {
     write_message(json, &words);
     write_location(json, finding);
     write_related_locations(json, finding);
+    write_code_flows(json, finding);
     if (finding->fingerprint.length) {
         swi_json_open(json, "partialFingerprints", '{');
         swi_json_string(json, "stridewise/v1", swi_text_string(&finding->fingerprint));

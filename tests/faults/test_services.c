@@ -138,6 +138,12 @@ static sw_error *merge_reports(bench *self, uint64_t *digest) {
     sw_layout layout;
     sw_tensor_layout(self->part, &layout);
     sw_place place = {"view", "view(-1)", "model.py", 7, "encoder", "y = x.view(-1)"};
+    const sw_flow_step steps[] = {
+        {.place = place, .shape = SW_DIMS(2, 3, 4), .marked = 6, .dtype = "float32"},
+        {.place = place, .shape = SW_DIMS(2, 12), .sources = (uint64_t[]){1, 6}, .marked = 2}};
+    const sw_flow flows[] = {
+        {.name = "the input", .property = SW_FAULT_SIZE, .steps = steps, .step_count = 2},
+        {.property = SW_FAULT_DTYPE, .steps = steps, .step_count = 1}};
     sw_fix fix = {"reshape(-1)", "copies", 64, true};
     sw_report_add_failure(report, SW_ENDING_UNRELATED, "a worker", "KeyError");
     sw_report_add_unwatched(report, "compiled code");
@@ -147,7 +153,8 @@ static sw_error *merge_reports(bench *self, uint64_t *digest) {
             &(sw_finding_record){sizeof(sw_finding_record), SW_LOST_WRITE, SW_SEVERITY_WARNING,
                                  "it was lost", "of a copy", "then", place, place, &fix, 1, 1,
                                  "a history\n", &layout, .test = "test_net.py::test_view",
-                                 .process = process ? "rank 1" : "rank 0", .fingerprint = "5f3a"});
+                                 .process = process ? "rank 1" : "rank 0", .fingerprint = "5f3a",
+                                 .flows = flows, .flow_count = 2});
         sw_report_add_copies(
             report, &(sw_copy_record){sizeof(sw_copy_record), place, 3, 4096, "a reason", true});
         sw_report_add_memory(
@@ -223,6 +230,7 @@ static sw_error *finish_watching(results *all, sw_watch *watch) {
     sw_watch_report(watch, report);
     sw_watch_release(watch);
     take_text(all, sw_report_text(report, SW_PLAIN));
+    take_text(all, sw_report_sarif(report));
     assert_true(all->error || sw_report_finding(report, 2));
     sw_report_release(report);
     return all->error;

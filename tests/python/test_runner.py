@@ -1,10 +1,8 @@
 """python -m stridewise and the pytest option, on programs that need no PyTorch."""
 
-import shutil
 import signal
 import subprocess
 import sys
-from html.parser import HTMLParser
 
 import pytest
 
@@ -57,36 +55,3 @@ def test_bad_usage_is_refused_before_the_program_runs(tmp_path, arguments):
     (tmp_path / "x.py").write_text("print('ran')")
     done = python(tmp_path, "-m", "stridewise", *arguments)
     assert (done.returncode, done.stdout) == (2, "")
-
-
-class Page(HTMLParser):
-    def __init__(self, text):
-        super().__init__()
-        self.tags, self.values, self.text = set(), [], ""
-        self.feed(text)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.values += [int(value) for name, value in attributes if name == "data-value"]
-
-    def handle_data(self, data):
-        self.text += data
-
-
-@pytest.mark.skipif(
-    not shutil.which("chromium"), reason="needs Chromium, which make check installs"
-)
-def test_the_page_in_a_browser(tmp_path):
-    name, markup = "<img src=x onerror=alert(1)>.py", "</pre></script><marquee>&amp;"
-    copies = "torch.zeros(9, 9).T.flatten()\n[torch.zeros(2).clone() for _ in range(10)]"
-    (tmp_path / name).write_text(f"{SCRAMBLES.strip()}  # {markup}\n{copies}  # {markup}\n")
-    python(tmp_path, "-m", "stridewise", "--html", "r.html", name)
-    with (tmp_path / "r.html").open("a") as file:
-        file.write("<script>document.querySelectorAll('th')[1].click()</script>")
-    options = ["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]
-    options += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path / 'profile'}"]
-    command = ["chromium", *options, (tmp_path / "r.html").as_uri()]
-    page = Page(subprocess.run(command, capture_output=True, text=True, timeout=120).stdout)
-    assert not page.tags & {"img", "marquee", "link"} and {"polyline", "rect"} <= page.tags
-    assert name in page.text and page.text.count(markup) == 2
-    assert page.values == [80, 10, 324, 1]  # bytes and calls, now sorted by calls

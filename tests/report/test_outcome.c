@@ -82,7 +82,10 @@ TEST(an_error_names_four_lines_and_absorbs_the_warnings_on_them) {
     assert_null(sw_report_finding(report, 1));
     add(report, SW_SEVERITY_WARNING, 7, 6);
     assert_non_null(sw_report_finding(report, 1));
-    assert_says(report, "  with     x: (2, 3)\n");
+    char *text = sw_report_text(report, SW_PLAIN);
+    assert_contains(text, "  with     x: (2, 3)\n");
+    sw_free(text);
+    assert_says(report, "x: (2, 3)");
 }
 
 static bool write_outcome(void *context) {
