@@ -118,13 +118,50 @@ SW_API SW_MUST_USE sw_error *sw_watch_declared_at(const sw_site *site, const sw_
 
 /* Reports that a call of the other library, on this thread, has just taken `seconds`, leaving out
  * the recorder's own work. That is added to the time of all tensor operations, and it is the time
- * of the copies that are reported from now until the next such report. */
+ * of the copies that are reported from now until the next such report. A negative time says that
+ * the call was not timed. */
 SW_API void sw_watch_spent(double seconds);
 
 /* Reports that an operation copied `nbytes` for a static `reason`. It fails if a watch forbids
  * that. */
 SW_API SW_MUST_USE sw_error *sw_watch_copy_at(const sw_site *site, int64_t nbytes,
                                               const char *reason, bool is_hidden);
+
+typedef enum sw_copy_timing {
+    SW_TIMED_BY_CALL,       /* it took the time last given to sw_watch_spent */
+    SW_TIMED_BY_EQUIVALENT, /* it was a part of that time, and an equivalent copy took `seconds` */
+    SW_UNTIMED
+} sw_copy_timing;
+
+/* A copy, with what the ledger needs to name its cause and to look for a fix. */
+typedef struct sw_copy_event {
+    size_t struct_size;
+    int64_t nbytes;
+    const char *reason; /* static */
+    bool is_hidden;
+    const sw_tensor *source; /* the shadow of what was copied, or NULL */
+    sw_dtype dtype;          /* the copy's, as `format` is; both matter only with a source */
+    sw_memory_format format;
+    sw_copy_timing timing;
+    double seconds;
+} sw_copy_event;
+
+/* Does what sw_watch_copy does, for a copy of which more is known. */
+SW_API SW_MUST_USE sw_error *sw_watch_copy_event_at(const sw_site *site, const sw_copy_event *copy);
+
+/* Reports what the storages of these tensors or shadows hold. That goes for their whole lives, so
+ * it counts even if the peak is past. */
+SW_API void sw_watch_holds(sw_tensors tensors, sw_memory_kind kind);
+
+/* What the watches take the tensor's storage to hold. */
+SW_API sw_memory_kind sw_watch_memory_kind(const sw_tensor *tensor);
+
+/* Reports that the result of the latest event is older than the watches, which then count its
+ * memory from their start. It does nothing if a storage has come or gone since. */
+SW_API void sw_watch_backdate(const sw_tensor *shadow);
+
+/* The bytes that the oldest open watch counts as alive now, or 0 if none is open. */
+SW_API int64_t sw_watch_bytes_alive(void);
 
 /* Reports that these tensors are being saved, with their whole storages. */
 SW_API void sw_watch_save_at(const sw_site *site, sw_tensors shadows);
@@ -137,6 +174,7 @@ SW_API void sw_watch_kept(sw_tensors shadows);
 #define sw_watch_write(...) sw_watch_write_at(SW_HERE, __VA_ARGS__)
 #define sw_watch_declared(...) sw_watch_declared_at(SW_HERE, __VA_ARGS__)
 #define sw_watch_copy(...) sw_watch_copy_at(SW_HERE, __VA_ARGS__)
+#define sw_watch_copy_event(...) sw_watch_copy_event_at(SW_HERE, __VA_ARGS__)
 #define sw_watch_save(...) sw_watch_save_at(SW_HERE, __VA_ARGS__)
 
 #endif

@@ -150,6 +150,56 @@ static PyObject *copied(PyObject *Py_UNUSED(module), PyObject *args) {
     return py_none_unless(sw_watch_copy_at(&call.context.site, nbytes, reason, is_hidden));
 }
 
+static PyObject *copied_from(PyObject *Py_UNUSED(module), PyObject *args) {
+    PY_CALL(call);
+    PyObject *source, *dtype, *format;
+    long long nbytes;
+    int timing;
+    sw_copy_event copy = {.struct_size = sizeof copy, .is_hidden = true};
+    if (!PyArg_ParseTuple(args, "O&LO&OO!O!id", py_to_static, &call.context.site.spelling, &nbytes,
+                          py_to_static, &copy.reason, &source, py_dtype_type, &dtype,
+                          py_format_type, &format, &timing, &copy.seconds))
+        return NULL;
+    copy.nbytes = nbytes;
+    copy.source = py_is_tensor(source) ? py_handle(source) : NULL;
+    copy.dtype = (sw_dtype)((py_constant *)dtype)->code;
+    copy.format = (sw_memory_format)((py_constant *)format)->code;
+    copy.timing = (sw_copy_timing)timing;
+    py_reported_so_far.copy_count++;
+    py_reported_so_far.copy = (py_copy){call.context.site.spelling, copy.reason, nbytes, true};
+    return py_none_unless(sw_watch_copy_event_at(&call.context.site, &copy));
+}
+
+static PyObject *holds(PyObject *Py_UNUSED(module), PyObject *args) {
+    PY_CALL(call);
+    PyObject *list;
+    int kind;
+    sw_tensors tensors = {0};
+    if (!PyArg_ParseTuple(args, "Oi", &list, &kind) || !py_to_tensors(&call, list, &tensors))
+        return NULL;
+    sw_watch_holds(tensors, (sw_memory_kind)kind);
+    Py_RETURN_NONE;
+}
+
+static PyObject *memory_kind(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *tensor;
+    if (!PyArg_ParseTuple(args, "O!", py_tensor_type, &tensor))
+        return NULL;
+    return PyLong_FromLong(sw_watch_memory_kind(py_handle(tensor)));
+}
+
+static PyObject *backdate(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *shadow;
+    if (!PyArg_ParseTuple(args, "O!", py_tensor_type, &shadow))
+        return NULL;
+    sw_watch_backdate(py_handle(shadow));
+    Py_RETURN_NONE;
+}
+
+static PyObject *bytes_alive(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    return PyLong_FromLongLong(sw_watch_bytes_alive());
+}
+
 static PyObject *spent(PyObject *Py_UNUSED(module), PyObject *number) {
     double seconds = PyFloat_AsDouble(number);
     if (seconds < 0 && PyErr_Occurred())
@@ -179,6 +229,11 @@ PyMethodDef py_event_functions[] = {
     {"_write", write_values, METH_VARARGS, "sw_watch_write."},
     {"_declared", declared, METH_VARARGS, "sw_watch_declared."},
     {"_copied", copied, METH_VARARGS, "sw_watch_copy."},
+    {"_copied_from", copied_from, METH_VARARGS, "sw_watch_copy_event, for a hidden copy."},
+    {"_holds", holds, METH_VARARGS, "sw_watch_holds."},
+    {"_memory_kind", memory_kind, METH_VARARGS, "sw_watch_memory_kind."},
+    {"_backdate", backdate, METH_VARARGS, "sw_watch_backdate."},
+    {"_bytes_alive", bytes_alive, METH_NOARGS, "sw_watch_bytes_alive."},
     {"_spent", spent, METH_O, "sw_watch_spent."},
     {"_saved", saved, METH_VARARGS, "sw_watch_save."},
     {"_kept", kept, METH_O, "sw_watch_kept."},

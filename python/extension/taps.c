@@ -6,6 +6,8 @@
  * then: in `(~tap)[tap[a] + tap[b]]`, `~tap` opens a *record* of the operands and the result. */
 #include "taps.h"
 
+#include "base/clock.h"
+
 enum {
     MOST_SPARES = 16,
     LEAST_REUSED_BYTES = 256 * 1024 /* NPY_MIN_ELIDE_BYTES */
@@ -31,6 +33,7 @@ typedef struct record {
     bool is_open, has_stand_in;
     PyObject *operands[2];
     py_stand_in stand_ins[2];
+    int64_t start;
 } record;
 
 typedef union {
@@ -82,6 +85,11 @@ static bool is_opaque(PyObject *value) {
     return sort == PY_SORT_PLAIN || sort == PY_SORT_USERS || sort == PY_SORT_LIBRARY;
 }
 
+/* Returns the start of an operation on a value. Only those on NumPy's arrays are timed. */
+static int64_t start_on(PyObject *value) {
+    return py_sort_of(value) == PY_SORT_NDARRAY ? swi_nanoseconds() : 0;
+}
+
 /* ---- Proxies ---- */
 
 static PyObject *new_proxy(py_tap *tap, PyObject *value, py_callee callee) {
@@ -121,6 +129,8 @@ static int conclude_set(const proxy *self, py_operation operation, int status) {
 
 static PyObject *proxy_get_item(PyObject *object, PyObject *index) {
     const proxy *self = (proxy *)object;
+    /* An integer gives an element or a view, which takes less time than reading the clock. */
+    int64_t start = PyLong_CheckExact(index) ? 0 : start_on(self->value);
     PyObject *item = PyObject_GetItem(self->value, index);
     /* To take one element of an ndarray is only to read it. */
     if (item && py_sort_of(self->value) == PY_SORT_NDARRAY && is_opaque(item)) {
@@ -132,7 +142,8 @@ static PyObject *proxy_get_item(PyObject *object, PyObject *index) {
                               .name = no_name,
                               .function = get_item,
                               .count = 2,
-                              .operands = {NULL, index}};
+                              .operands = {NULL, index},
+                              .start = start};
     return to_be_updated(self, conclude_access(self, operation, item));
 }
 
@@ -144,7 +155,8 @@ static int proxy_set_item(PyObject *object, PyObject *index, PyObject *value) {
                               .name = no_name,
                               .function = set_item,
                               .count = 3,
-                              .operands = {NULL, index, value}};
+                              .operands = {NULL, index, value},
+                              .start = start_on(self->value)};
     return conclude_set(self, operation, PyObject_SetItem(self->value, index, value));
 }
 
@@ -185,7 +197,8 @@ static PyObject *proxy_update(PyObject *object, PyObject *value) {
                               .name = tap->name,
                               .function = tap->function,
                               .count = 2,
-                              .operands = {self->value, value}};
+                              .operands = {self->value, value},
+                              .start = start_on(self->value)};
     return py_conclude(&operation,
                        PyObject_CallFunctionObjArgs(tap->function, self->value, value, NULL));
 }
@@ -211,6 +224,7 @@ static PyObject *proxy_call(PyObject *object, PyObject *arguments, PyObject *key
     bool is_method = receiver && py_sort_of(receiver) >= PY_SORT_NDARRAY;
     if (tap->flags & PY_TAP_READS_VARIABLES)
         py_read_all_arrays();
+    int64_t start = swi_nanoseconds();
     PyObject *result = call_through(self, arguments, keywords);
     py_operation operation = {.tap = tap,
                               .kind = is_method ? PY_TAP_METHOD : PY_TAP_CALL,
@@ -220,7 +234,8 @@ static PyObject *proxy_call(PyObject *object, PyObject *arguments, PyObject *key
                               .count = is_method,
                               .operands = {receiver},
                               .arguments = arguments,
-                              .keywords = keywords};
+                              .keywords = keywords,
+                              .start = start};
     return py_conclude(&operation, result);
 }
 
@@ -240,6 +255,7 @@ static PyObject *open_record(PyObject *tap) {
     record *self = (record *)new_pending(record_type, (py_tap *)tap);
     if (self) {
         self->count = 0;
+        self->start = 0;
         self->is_open = true;
         self->has_stand_in = false;
         self->stand_ins[0].shadow = self->stand_ins[1].shadow = NULL;
@@ -284,6 +300,9 @@ static PyObject *add_operand(py_tap *tap, PyObject *value) {
         return NULL;
     self->has_stand_in |= stand_in->shadow != NULL;
     self->operands[self->count++] = kept;
+    if (self->count == tap->arity &&
+        (self->has_stand_in || !is_opaque(self->operands[0]) || !is_opaque(value)))
+        self->start = swi_nanoseconds();
     return Py_NewRef(value);
 }
 
@@ -303,7 +322,8 @@ static PyObject *close_record(record *self, PyObject *result) {
                               .function = tap->function,
                               .count = self->count,
                               .operands = {self->operands[0], self->operands[self->count - 1]},
-                              .stand_ins = self->has_stand_in ? self->stand_ins : NULL};
+                              .stand_ins = self->has_stand_in ? self->stand_ins : NULL,
+                              .start = self->start};
     return py_conclude(&operation, result);
 }
 

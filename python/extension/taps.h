@@ -241,6 +241,7 @@ typedef struct py_operation {
     PyObject *operands[PY_MOST_OPERANDS];
     const py_stand_in *stand_ins; /* NULL, or one for each operand, of which some have no shadow */
     PyObject *arguments, *keywords; /* A call has these after its operands. */
+    int64_t start; /* It began at this time, in nanoseconds, or this is 0 if it is not timed. */
 } py_operation;
 
 /* Reports the operation if an array took part, unless its like has been reported. It takes over

@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#include "base/clock.h"
+
 enum {
     MOST_ARRAYS = 512, /* among the operands, and in the result */
     MOST_DEPTH = 6,
@@ -320,11 +322,28 @@ static uint64_t key_of(const py_operation *operation, const findings *given, con
     return py_mix(given->hash, made->hash + made->has_unfiled) | 1;
 }
 
+static bool starts_with_ndarray(const findings *found) {
+    return found->count && py_sort_of(found->arrays[0]) == PY_SORT_NDARRAY;
+}
+
+/* A call that led back to the program's own timed operations is not counted on top of them. */
+static void count_time(const py_operation *operation, const findings *given, const findings *made) {
+    static _Thread_local int64_t latest_end;
+    if (!operation->start ||
+        !(operation->stand_ins || starts_with_ndarray(made) || starts_with_ndarray(given)))
+        return;
+    int64_t now = swi_nanoseconds();
+    sw_watch_spent(operation->start < latest_end ? -1
+                                                 : (double)(now - operation->start) / SWI_SECOND);
+    latest_end = now;
+}
+
 static bool conclude_success(const py_operation *operation, const findings *given,
                              PyObject *result) {
     findings made;
     begin(&made, 0, false);
     search(&made, result, 0);
+    count_time(operation, given, &made);
     bool is_fine = true;
     if (made.count || given->index >= 0)
         py_keep_awake(operation->tap->owner);

@@ -18,10 +18,13 @@ class Report:
         ignore: Iterable[str] = (),
         forbids_hidden_copies: bool = False,
         check_indices: bool = False,
+        keep_compiled: bool = False,
     ) -> None:
         from stridewise._doctor.session import Session
 
-        self._session = Session(ignore, forbids_hidden_copies, check_indices)
+        self._session = Session(
+            ignore, forbids_hidden_copies, check_indices, keeps_compiled=keep_compiled
+        )
 
     def __enter__(self) -> Self:
         self._session.start()
@@ -40,13 +43,29 @@ class Report:
 
     @property
     def copies(self) -> list[dict[str, Any]]:
-        """The ledger, most bytes first: site, calls, bytes, reason and hidden."""
+        """The ledger, most bytes first: site, calls, bytes, reason, hidden, and what else is known.
+
+        That may be seconds, share of the time of tensor operations, cause, since and fixes.
+        """
         return list(self._session.data()["copies"])
 
     @property
     def peak_bytes(self) -> int:
         """The most memory that the tensors made under the watch took at once."""
         return int(self._session.data()["peak_bytes"])
+
+    @property
+    def memory_by_kind(self) -> dict[str, int]:
+        """The peak in parameters, gradients, optimizer_state, activations, buffers and other."""
+        return dict(self._fullest_process()["by_kind"])
+
+    @property
+    def memory_by_line(self) -> list[dict[str, Any]]:
+        """What was alive at the peak, most bytes first: site, kind, device, bytes and tensors."""
+        return list(self._fullest_process()["by_line"])
+
+    def _fullest_process(self) -> Any:
+        return max(self._session.data()["memory"], key=lambda each: max(each["samples"]))
 
     def save_json(self, path: str | PathLike[str]) -> None:
         """Write the report as JSON."""
@@ -66,14 +85,17 @@ class Report:
         return f'<iframe srcdoc="{page}" style="width:100%;height:32em;border:0"></iframe>'
 
 
-def watch(*, ignore: Iterable[str] = (), check_indices: bool = False) -> Report:
+def watch(
+    *, ignore: Iterable[str] = (), check_indices: bool = False, keep_compiled: bool = False
+) -> Report:
     """Watch Stridewise's and PyTorch's tensors for the length of a `with` block.
 
     The report lists copies by line, and what is silently wrong, but for the kinds in `ignore`. If
     the block raises an error that involves a tensor, the report explains it on stderr.
-    `check_indices` checks indices before each lookup, which waits for the device.
+    `check_indices` checks indices before each lookup, which waits for the device. Code under
+    torch.compile runs eagerly in the block, so that it is watched, unless `keep_compiled`.
     """
-    return Report(ignore, check_indices=check_indices)
+    return Report(ignore, check_indices=check_indices, keep_compiled=keep_compiled)
 
 
 def no_copies() -> Report:

@@ -22,7 +22,8 @@
              : SWI_END_OF(sw_allocator, context), sw_attention_options                             \
              : SWI_END_OF(sw_attention_options, dropout_p), sw_blob                                \
              : SWI_END_OF(sw_blob, context), sw_class_loss_options                                 \
-             : SWI_END_OF(sw_class_loss_options, label_smoothing), sw_copy_record                  \
+             : SWI_END_OF(sw_class_loss_options, label_smoothing), sw_copy_event                   \
+             : SWI_END_OF(sw_copy_event, seconds), sw_copy_record                                  \
              : SWI_END_OF(sw_copy_record, is_hidden), sw_event                                     \
              : SWI_END_OF(sw_event, storage_nbytes), sw_finding_record                             \
              : SWI_END_OF(sw_finding_record, layout), sw_memory_record                             \

@@ -5,7 +5,9 @@
 #include <stridewise/watch.h>
 
 #include "base/memory.h"
+#include "base/struct_size.h"
 #include "layout/layout.h"
+#include "tensor/costs.h"
 #include "tensor/hooks.h"
 #include "watch/rules.h"
 
@@ -85,12 +87,39 @@ sw_error *sw_watch_write_at(const sw_site *site, const sw_tensor *target, sw_ten
     return overlapping ? judge_overlap(&attempt, target, overlapping, was_refused) : NULL;
 }
 
+sw_error *sw_watch_copy_event_at(const sw_site *site, const sw_copy_event *copy) {
+    swi_attempt attempt = {.site = site, .call = &unnamed};
+    sw_copy_event whole = {.struct_size = sizeof whole};
+    if (!copy)
+        return swi_explain_null(&attempt, "copy");
+    if (!SWI_COPY_STRUCT(&whole, copy))
+        return swi_explain_struct_size(&attempt, "{sizeof(sw_copy_event)}");
+    if (!whole.reason)
+        return swi_explain_null(&attempt, "reason");
+    if (whole.source && swi_failed(whole.source))
+        return swi_error_of(&attempt, whole.source);
+    if ((unsigned)whole.timing > SW_UNTIMED ||
+        (whole.source && (!sw_dtype_name(whole.dtype) || !sw_memory_format_name(whole.format))))
+        return SWI_FAIL(&attempt, .reason = "its timing, its dtype or its memory format is wrong");
+    if (whole.nbytes <= 0)
+        return NULL;
+    return swi_enter_copy(&attempt, whole.source,
+                          (swi_copy_entry){.nbytes = whole.nbytes,
+                                           .reason = whole.reason,
+                                           .is_hidden = whole.is_hidden,
+                                           .source = whole.source ? whole.source->step : NULL,
+                                           .dtype = whole.dtype,
+                                           .format = whole.format,
+                                           .timing = whole.timing,
+                                           .seconds = whole.seconds});
+}
+
 sw_error *sw_watch_copy_at(const sw_site *site, int64_t nbytes, const char *reason,
                            bool is_hidden) {
-    swi_attempt attempt = {.site = site, .call = &unnamed};
-    if (!reason)
-        return swi_explain_null(&attempt, "reason");
-    return nbytes > 0 ? swi_watch_copied(&attempt, nbytes, reason, is_hidden) : NULL;
+    return sw_watch_copy_event_at(site, &(sw_copy_event){.struct_size = sizeof(sw_copy_event),
+                                                         .nbytes = nbytes,
+                                                         .reason = reason,
+                                                         .is_hidden = is_hidden});
 }
 
 /* A view of a storage, and its place in the list that it came from. */

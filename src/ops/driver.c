@@ -5,6 +5,7 @@
 #include "ops/conversions.h"
 #include "ops/rule.h"
 #include "ops/view/view.h"
+#include "tensor/costs.h"
 #include "tensor/hooks.h"
 #include "tensor/write.h"
 
@@ -146,10 +147,12 @@ static bool has_loop(const swi_job *job, int64_t count) {
 }
 
 static sw_error *fill_results(swi_job *job, const swi_operand *out, int64_t count) {
+    swi_stopwatch stopwatch = swi_stopwatch_start();
     swi_interruptible loop;
     swi_interruptible_begin(&loop, swi_max(job->work, count));
     bool is_done = job->attempt.call->op->run(job, out);
     sw_error *error = swi_interruptible_end(&loop);
+    swi_stopwatch_stop(stopwatch);
     return error || is_done ? error : swi_explain_job(job);
 }
 
@@ -221,9 +224,13 @@ static sw_error *write_in_place(swi_job *job) {
     if (!moves_values)
         return NULL;
     swi_operand target = swi_elements(job, 0);
+    swi_stopwatch stopwatch = swi_stopwatch_start();
     swi_loop loop = swi_loop_begin(swi_max(job->work, count));
     bool is_done = job->attempt.call->op->run(job, &target);
     swi_loop_end(loop);
+    swi_stopwatch_stop(stopwatch);
+    if (job->attempt.copied_bytes && swi_is_watching())
+        swi_enter_write(&job->attempt);
     assert(is_done);
     return is_done ? NULL : &swi_out_of_memory_error;
 }

@@ -11,8 +11,8 @@
 typedef struct swi_ledger_line {
     char *key;
     size_t number; /* in the order of adding */
-    swi_place site;
-    swi_text reason;
+    swi_place site, cause;
+    swi_text reason, since, fix_code, fix_effect;
     sw_copy_record view;
 } ledger_line;
 
@@ -45,11 +45,15 @@ static ledger_line *new_line(sw_report *report, char *key, const sw_copy_record 
     lines[ledger->count++] = line;
     swi_report_copy_place(report, &line->site, &record->site);
     swi_text_add(&line->reason, swi_or_empty(record->reason));
-    line->view = (sw_copy_record){.struct_size = sizeof line->view,
-                                  .site = line->site.view,
-                                  .reason = swi_text_string(&line->reason),
-                                  .is_hidden = record->is_hidden,
-                                  .has_other_modules = record->has_other_modules};
+    line->view =
+        (sw_copy_record){.struct_size = sizeof line->view,
+                         .site = line->site.view,
+                         .reason = swi_text_string(&line->reason),
+                         .is_hidden = record->is_hidden,
+                         .has_other_modules = record->has_other_modules,
+                         .cause = {.op = "", .code = "", .file = "", .module = "", .source = ""},
+                         .since = "",
+                         .fix = {.code = "", .effect = ""}};
     report->failed |= line->reason.failed || swi_place_failed(&line->site);
     return line;
 }
@@ -75,6 +79,47 @@ static void note_other_module(sw_report *report, ledger_line *line, const char *
     report->failed |= line->site.module.failed;
 }
 
+static void set_cause(sw_report *report, ledger_line *line, const sw_copy_record *record) {
+    swi_place_free(&line->cause);
+    swi_text_free(&line->since);
+    swi_report_copy_place(report, &line->cause, &record->cause);
+    swi_text_add(&line->since, record->since);
+    line->view.cause = line->cause.view;
+    line->view.since = swi_text_string(&line->since);
+    report->failed |= line->since.failed || swi_place_failed(&line->cause);
+}
+
+static void set_fix(sw_report *report, ledger_line *line, sw_fix fix) {
+    swi_text_add(&line->fix_code, fix.code);
+    swi_text_add(&line->fix_effect, swi_or_empty(fix.effect));
+    line->view.fix = fix;
+    line->view.fix.code = swi_text_string(&line->fix_code);
+    line->view.fix.effect = swi_text_string(&line->fix_effect);
+    report->failed |= line->fix_code.failed || line->fix_effect.failed;
+}
+
+/* A line has the first fix that it is given, with the cause that goes with that, or else the first
+ * cause. */
+static void add_advice(sw_report *report, ledger_line *line, const sw_copy_record *record) {
+    int64_t avoidable = record->fix.code ? swi_min(record->avoidable_bytes, record->nbytes) : 0;
+    bool is_first_fix = avoidable > 0 && line->view.avoidable_bytes == 0;
+    if (*swi_or_empty(record->since) && (is_first_fix || !*line->view.since))
+        set_cause(report, line, record);
+    if (is_first_fix)
+        set_fix(report, line, record->fix);
+    line->view.avoidable_bytes = swi_add_count(line->view.avoidable_bytes, avoidable);
+}
+
+static void add_time(sw_copy_record *sum, const sw_copy_record *record) {
+    int64_t timed = swi_min(record->timed_calls, record->calls);
+    if (timed <= 0)
+        return;
+    sum->seconds += swi_seconds_or_zero(record->seconds);
+    sum->timed_calls = swi_add_count(sum->timed_calls, timed);
+    sum->equivalent_calls =
+        swi_add_count(sum->equivalent_calls, swi_min(record->equivalent_calls, timed));
+}
+
 void sw_report_add_copies(sw_report *report, const sw_copy_record *record) {
     sw_copy_record whole = {.struct_size = sizeof whole};
     if (!report || !record || !SWI_COPY_STRUCT(&whole, record))
@@ -86,6 +131,8 @@ void sw_report_add_copies(sw_report *report, const sw_copy_record *record) {
     note_other_module(report, line, whole.site.module);
     line->view.calls = swi_add_count(line->view.calls, whole.calls);
     line->view.nbytes = swi_add_count(line->view.nbytes, whole.nbytes);
+    add_time(&line->view, &whole);
+    add_advice(report, line, &whole);
     report->ledger.is_sorted = false;
 }
 
@@ -117,7 +164,11 @@ void swi_ledger_free(swi_ledger *ledger) {
     for (size_t i = 0; i < ledger->count; i++) {
         ledger_line *line = ledger->lines[i];
         swi_place_free(&line->site);
+        swi_place_free(&line->cause);
         swi_text_free(&line->reason);
+        swi_text_free(&line->since);
+        swi_text_free(&line->fix_code);
+        swi_text_free(&line->fix_effect);
         swi_free(line->key);
         swi_free(line);
     }

@@ -102,12 +102,16 @@ static void write_verdict(swi_text *text, const sw_report *report) {
         swi_text_fill(text, "{0 error}, {1 warning}, {2 note}", counts);
     else if (report->ignored_count)
         swi_text_fill(text, "{0 finding} ignored", &report->ignored_count);
+    else if (report->known_count)
+        swi_text_add(text, "no new findings");
     else if (report->failures.count || report->unwatched.count)
         swi_text_add(text, "no findings");
     else
         swi_text_add(text, "nothing wrong");
     if (has_findings && report->ignored_count)
         swi_text_fill(text, ", {0} ignored", &report->ignored_count);
+    if (report->known_count)
+        swi_text_fill(text, ", {0} known", &report->known_count);
 }
 
 static void write_copies(swi_text *text, const sw_report *report) {
@@ -132,6 +136,7 @@ void swi_report_summary(swi_text *text, const sw_report *report) {
     write_verdict(text, report);
     write_copies(text, report);
     swi_text_fill(text, "; tensors peaked at {0:bytes}", SWI_FACTS(sw_report_peak_bytes(report)));
+    swi_text_add(text, report->ran_eagerly ? "; compiled code ran eagerly" : "");
     for (size_t i = 0; i < report->unwatched.count; i++) {
         swi_text_add(text, i ? ", " : "; not watched: ");
         swi_text_plain(text, report->unwatched.items[i].subject);
@@ -155,4 +160,8 @@ void swi_report_outcome_json(swi_json *json, const sw_report *report) {
     swi_json_close(json, ']');
     json->needs_newline = true;
     swi_json_int(json, "ignored", report->ignored_count);
+    if (report->known_count)
+        swi_json_int(json, "known", report->known_count);
+    if (report->ran_eagerly)
+        swi_json_bool(json, "ran_eagerly", true);
 }

@@ -2,6 +2,7 @@
 #include "tensor/following.h"
 
 #include "base/struct_size.h"
+#include "tensor/costs.h"
 #include "watch/usage.h"
 #include "watch/watch.h"
 
@@ -20,6 +21,8 @@ void swi_follow_result(const sw_tensor *result, sw_tensors operands) {
         if (source)
             swi_usage_inherit(usage, source);
     }
+    if (usage)
+        swi_follow_costs(result, operands);
     bool is_own = usage && !step->is_shadow && !swi_is_meta(result) && !step->site.is_indirect;
     if (is_own && swi_call_has(&step->call, SWI_DETACHES))
         swi_alias_take(usage, step, SW_ALIAS_DETACHED, storage->nbytes);

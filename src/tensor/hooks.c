@@ -1,6 +1,6 @@
 #include "tensor/hooks.h"
 
-#include "explain/copies.h"
+#include "tensor/costs.h"
 #include "tensor/following.h"
 #include "watch/rules.h"
 #include "watch/watch.h"
@@ -61,10 +61,7 @@ static sw_error *note_result(const swi_attempt *attempt, sw_tensor *result) {
     note_use(attempt, step);
     swi_tensor_announce(result);
     swi_follow_result(result, attempt->operands);
-    sw_error *error = attempt->copied_bytes
-                          ? swi_watch_copied(attempt, attempt->copied_bytes, swi_copy_reason(step),
-                                             swi_copy_is_hidden(step))
-                          : NULL;
+    sw_error *error = attempt->copied_bytes ? swi_enter_result(attempt, result) : NULL;
     bool is_copy = attempt->copied_bytes || swi_call_has(attempt->call, SWI_GATHERS);
     if (!error && is_copy && attempt->operands.count) {
         sw_storage *source = attempt->operands.values[0]->storage;
@@ -104,8 +101,6 @@ void swi_commit_write(const swi_attempt *attempt, const sw_tensor *target) {
     note_use(attempt, target->step);
     swi_follow_operands(attempt, target);
     note_operands(attempt, storage);
-    if (attempt->copied_bytes) /* A copy that was asked for is never forbidden. */
-        sw_error_release(swi_watch_copied(attempt, attempt->copied_bytes, SWI_ASKED_FOR, false));
     swi_note_write(&storage->notes, attempt);
     swi_judge_alias(attempt, target->step);
 }

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "history/site.h"
+#include "watch/copies.h"
 #include "watch/rules.h"
 #include "watch/usage.h"
 
@@ -22,14 +23,15 @@ struct swi_notes {
     swi_notes *previous, *next; /* among those with handles */
     int64_t count;              /* 1 while there are handles, and 1 for each suspect copy of it */
     int64_t handles, reach;     /* the bytes that all handles together can reach */
-    int64_t serial, nbytes;
-    bool is_complete; /* the storage was born under a watch, so every handle is counted */
+    swi_holding held;           /* It has a maker if the notes are complete. */
+    bool is_complete;           /* the storage was born under a watch, so every handle is counted */
     bool is_untouched_copy;
     suspect_copy copy;
     swi_usage usage;
-    swi_step *maker;     /* the step that made the storage, if it is complete */
-    swi_step *resize;    /* one that changed the elements' meaning, until they are overwritten */
-    swi_step *narrowing; /* the latest view of under a tenth of a large storage */
+    bool is_optional_copy; /* The storage is a copy that no reader has needed so far. */
+    swi_step *reader;      /* the first of those readers */
+    swi_step *resize;      /* one that changed the elements' meaning, until they are overwritten */
+    swi_step *narrowing;   /* the latest view of under a tenth of a large storage */
 };
 
 /* Each handle counts as reaching at most this many bytes, so that the sum cannot overflow. */
@@ -64,19 +66,31 @@ static swi_notes *begin_notes(const swi_step *step, int64_t nbytes) {
     }
     if (step->is_shadow && strcmp(step->device, "meta") == 0)
         nbytes = 0;
+    int64_t serial = swi_watch_next_serial();
     *notes = (swi_notes){.next = live_notes,
                          .count = 1,
-                         .serial = swi_watch_next_serial(),
-                         .nbytes = nbytes,
+                         .held = {.nbytes = nbytes, .serial = serial, .sized_at = serial},
                          .is_complete = step->effect != SWI_SHARED};
     if (live_notes)
         live_notes->previous = notes;
     live_notes = notes;
     if (notes->is_complete) {
-        notes->maker = swi_step_retain(step);
-        swi_watch_count_memory(notes->serial, nbytes);
+        notes->held.maker = swi_step_retain(step);
+        swi_watch_count_birth(&notes->held);
     }
     return notes;
+}
+
+/* Code that is not watched may need the layout of a copy that it was handed, or has written to. */
+static void judge_copy(const swi_notes *notes) {
+    const swi_usage *usage = &notes->usage;
+    bool is_only_read = usage->version == 0 && !usage->aliases && !usage->pointer;
+    swi_watch_judge_copy(notes->held.maker, is_only_read ? notes->reader : NULL);
+}
+
+static void stop_following_copy(swi_notes *notes) {
+    notes->is_optional_copy = false;
+    replace(&notes->reader, NULL);
 }
 
 static void end_notes(swi_notes *notes) {
@@ -84,13 +98,16 @@ static void end_notes(swi_notes *notes) {
     if (notes->next)
         notes->next->previous = notes->previous;
     if (notes->is_complete)
-        swi_watch_count_memory(notes->serial, -notes->nbytes);
+        swi_watch_count_death(&notes->held);
+    if (notes->is_optional_copy)
+        judge_copy(notes);
+    stop_following_copy(notes);
     if (notes->copy.is_written && notes->is_complete)
         swi_warn_lost_write(&notes->copy.site, notes->copy.form, notes->copy.step);
     clear_suspicion(notes);
     replace(&notes->resize, NULL);
     replace(&notes->narrowing, NULL);
-    replace(&notes->maker, NULL);
+    replace(&notes->held.maker, NULL);
     swi_usage_conclude(&notes->usage);
     swi_usage_clear(&notes->usage);
     drop(notes);
@@ -179,11 +196,16 @@ swi_usage *swi_notes_usage(const swi_notes_slot *slot) {
     return notes && swi_is_watching() ? &notes->usage : NULL;
 }
 
+swi_holding *swi_notes_holding(const swi_notes_slot *slot) {
+    swi_notes *notes = *slot;
+    return notes && notes->is_complete ? &notes->held : NULL;
+}
+
 void swi_notes_visit(swi_storage_visitor *visit, void *context) {
     swi_watch_lock();
     for (const swi_notes *notes = live_notes; notes; notes = notes->next)
-        if (notes->maker)
-            visit(context, notes->maker, notes->nbytes);
+        if (notes->is_complete)
+            visit(context, &notes->held);
     swi_watch_unlock();
 }
 
@@ -200,8 +222,10 @@ void swi_note_copy(swi_notes_slot *slot, const swi_step *step, swi_notes_slot *s
     if (*source && (*source)->is_untouched_copy)
         swi_judge_second_copy(step);
     swi_note_read(source);
-    if (notes)
+    if (notes) {
         notes->is_untouched_copy = true;
+        notes->is_optional_copy = notes->held.maker == step && swi_copy_is_optional(step);
+    }
     if (notes && swi_may_pass_for_view(step)) {
         notes->copy = (suspect_copy){.step = swi_step_retain(step), .original = original};
         if (original)
@@ -210,14 +234,38 @@ void swi_note_copy(swi_notes_slot *slot, const swi_step *step, swi_notes_slot *s
     swi_watch_unlock();
 }
 
+/* What a reader's backward pass does with the copy has the reader's site. */
+void swi_note_reader(swi_notes_slot *slot, const swi_step *reader, const swi_step *const *operands,
+                     size_t count) {
+    swi_notes *notes = *slot;
+    if (!notes || !notes->is_optional_copy ||
+        (notes->reader && reader->site.is_indirect &&
+         swi_is_same_site(&notes->reader->site, &reader->site)))
+        return;
+    if (!swi_reads_source_as_well(notes->held.maker, reader, operands, count)) {
+        swi_watch_judge_copy(notes->held.maker, NULL);
+        stop_following_copy(notes);
+    } else if (!notes->reader) {
+        replace(&notes->reader, reader);
+    }
+}
+
+/* For the gauges, a storage that changes its size dies and is born again. */
+static void resize(swi_notes *notes, int64_t nbytes) {
+    if (notes->is_complete)
+        swi_watch_count_death(&notes->held);
+    notes->held.nbytes = nbytes;
+    notes->held.sized_at = swi_watch_next_serial();
+    if (notes->is_complete)
+        swi_watch_count_birth(&notes->held);
+}
+
 void swi_note_relayout(swi_notes_slot *slot, const swi_step *step, int64_t old_nbytes,
                        int64_t nbytes, bool has_other_views) {
     swi_watch_lock();
     swi_notes *notes = *slot;
-    if (notes && notes->is_complete)
-        swi_watch_count_memory(notes->serial, nbytes - notes->nbytes);
-    if (notes)
-        notes->nbytes = nbytes;
+    if (notes && notes->held.nbytes != nbytes)
+        resize(notes, nbytes);
     if (notes && step->parent)
         swi_usage_write(&notes->usage, swi_step_retain(step));
     if (notes && swi_resize_reinterprets(step))
@@ -232,6 +280,7 @@ void swi_notes_forget(void) {
         clear_suspicion(notes);
         replace(&notes->resize, NULL);
         notes->is_untouched_copy = false;
+        stop_following_copy(notes);
         swi_usage_clear(&notes->usage);
     }
 }
@@ -239,12 +288,14 @@ void swi_notes_forget(void) {
 void swi_notes_conclude(int64_t first_serial) {
     for (const swi_notes *notes = live_notes; notes; notes = notes->next) {
         swi_usage_conclude(&notes->usage);
-        if (!notes->is_complete || notes->serial < first_serial)
+        if (!notes->is_complete || notes->held.serial < first_serial)
             continue;
+        if (notes->reader)
+            judge_copy(notes);
         if (notes->copy.is_written && is_meant_as_view(notes->copy.step))
             swi_warn_lost_write(&notes->copy.site, notes->copy.form, notes->copy.step);
         /* Which shadows the program still holds is for their recorder to say. */
         if (notes->narrowing && !notes->narrowing->is_shadow)
-            swi_judge_kept(NULL, notes->narrowing, notes->reach, notes->nbytes);
+            swi_judge_kept(NULL, notes->narrowing, notes->reach, notes->held.nbytes);
     }
 }

@@ -8,6 +8,19 @@
 /* A storage's pointer to its notes, or NULL. */
 typedef _Atomic(struct swi_notes *) swi_notes_slot;
 
+/* This is the memory of a storage that was born under a watch. */
+typedef struct swi_holding {
+    swi_step *maker;
+    int64_t nbytes;
+    int64_t serial;   /* Storages are numbered in order of birth. */
+    int64_t sized_at; /* It got its size at this number, or at 0 if it is older than the watches. */
+    sw_memory_kind kind;
+} swi_holding;
+
+static inline bool swi_is_older(const swi_holding *held) {
+    return held->sized_at == 0;
+}
+
 /* A handle has `step` over a storage of `nbytes`. Unless the result is 0, give it to
  * swi_note_release when the handle loses that step. */
 int64_t swi_note_handle(swi_notes_slot *slot, const swi_step *step, int64_t nbytes);
@@ -25,13 +38,22 @@ swi_step *swi_last_write(const swi_notes_slot *slot);
  * lock. */
 struct swi_usage *swi_notes_usage(const swi_notes_slot *slot);
 
-/* Calls `visit` for each living storage that was born under a watch, with the step that made it and
- * its size now. It takes the lock. */
-typedef void swi_storage_visitor(void *context, const swi_step *maker, int64_t nbytes);
+/* Returns the storage's memory, or NULL if it was not born under a watch. The caller holds the
+ * lock.
+ */
+swi_holding *swi_notes_holding(const swi_notes_slot *slot);
+
+/* Calls `visit` for each living storage that was born under a watch. It takes the lock. */
+typedef void swi_storage_visitor(void *context, const swi_holding *held);
 void swi_notes_visit(swi_storage_visitor *visit, void *context);
 
 /* `step` made the storage by copying from another. */
 void swi_note_copy(swi_notes_slot *slot, const swi_step *step, swi_notes_slot *source);
+
+/* `reader` was made from the storage, by a call on `count` operands. `operands` has the first two.
+ * The caller holds the lock. */
+void swi_note_reader(swi_notes_slot *slot, const swi_step *reader, const swi_step *const *operands,
+                     size_t count);
 
 /* `step` changed a handle's layout in place, and perhaps the size of its storage. */
 void swi_note_relayout(swi_notes_slot *slot, const swi_step *step, int64_t old_nbytes,

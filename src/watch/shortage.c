@@ -132,7 +132,7 @@ static void name_holders(sw_finding *finding, const swi_holders *holders, bool b
     begin_line(&finding->because);
     swi_text_fill(&finding->because, "tensors hold {0:bytes} already", &holders->nbytes);
     for (size_t i = 0; i < holders->count && finding->related_count + 2 < MOST_LINES; i++) {
-        const swi_holder *holder = &holders->lines[i];
+        const swi_holder *holder = holders->items[i];
         const swi_step *maker = holder->maker;
         bool is_cause = blames_first && i == 0;
         if (!is_cause && holder->nbytes < holders->nbytes / LEAST_SHARE_HELD)

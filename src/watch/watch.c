@@ -2,51 +2,47 @@
 
 #include <pthread.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/blocking.h"
 #include "base/hash_map.h"
 #include "base/memory.h"
+#include "explain/copies.h"
 #include "explain/fix.h"
 #include "history/site.h"
 #include "report/report.h"
-#include "watch/notes.h"
+#include "watch/gauge.h"
 
 enum {
     MOST_TALLIES = 50000, /* of copies, and as many of findings */
-    KEY_WORDS = 7,
-    GAUGE_SAMPLES = 256
+    KEY_WORDS = 7
 };
+
+typedef struct tally_key {
+    uint64_t words[KEY_WORDS];
+} tally_key;
 
 /* A tally counts the copies of one reason, or the findings of one kind, at one site. The site stays
  * unresolved until it is reported. */
 typedef struct site_tally {
-    uint64_t key[KEY_WORDS];
+    tally_key key;
     sw_site site;
     const char *form;
     const char *subject; /* the reason, or the kind's name; static */
-    int64_t calls, nbytes;
+    int64_t calls;
     bool is_hidden;
+    swi_copy_tally copies;
     sw_error *finding;
 } site_tally;
-
-/* A gauge samples memory over time. When the samples run out, each pair becomes one. */
-typedef struct memory_gauge {
-    double start, seconds_per_sample;
-    int64_t level;
-    size_t count;
-    int64_t samples[GAUGE_SAMPLES]; /* the highest level in each interval */
-} memory_gauge;
 
 struct sw_watch {
     sw_watch *next; /* among the open ones */
     bool is_open;
     sw_watch_mode mode;
     pthread_t thread;
-    int64_t first_serial;
     swi_hash_map copies, findings; /* These hold tallies. */
-    memory_gauge memory;
+    swi_gauge memory;
     double seconds;          /* This is the time of all tensor operations. */
+    bool is_asynchronous;    /* A tensor was on a device, whose work the host cannot time. */
     unsigned limits_reached; /* a bit for each swi_limit */
     bool has_missed;         /* Memory ran out, so something went unrecorded. */
 };
@@ -55,6 +51,9 @@ static sw_watch *open_watches;
 static int64_t next_serial = 1;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local int lock_depth;
+/* No copy has yet claimed this much of the time of the thread's latest call. It is negative if that
+ * call was not timed. */
+static _Thread_local double unclaimed_seconds = -1;
 
 /* A binding's lock covers all this already, and waiting for a second under it could deadlock. */
 void swi_watch_lock(void) {
@@ -65,31 +64,6 @@ void swi_watch_lock(void) {
 void swi_watch_unlock(void) {
     if (!swi_is_serialised && --lock_depth == 0)
         pthread_mutex_unlock(&mutex);
-}
-
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
-static void halve(memory_gauge *gauge) {
-    for (size_t i = 0; i < GAUGE_SAMPLES / 2; i++)
-        gauge->samples[i] = swi_max(gauge->samples[2 * i], gauge->samples[2 * i + 1]);
-    gauge->count = GAUGE_SAMPLES / 2;
-    gauge->seconds_per_sample *= 2;
-}
-
-/* Records that the level changes now. A change of 0 just brings the samples up to date. */
-static void change_level(memory_gauge *gauge, int64_t change) {
-    double elapsed = now() - gauge->start;
-    while (elapsed >= gauge->seconds_per_sample * (double)gauge->count) {
-        if (gauge->count == GAUGE_SAMPLES)
-            halve(gauge);
-        gauge->samples[gauge->count++] = gauge->level;
-    }
-    gauge->level = swi_add_saturating(gauge->level, change);
-    gauge->samples[gauge->count - 1] = swi_max(gauge->samples[gauge->count - 1], gauge->level);
 }
 
 static void hold_lock_across_fork(void) {
@@ -109,10 +83,10 @@ sw_watch *sw_watch_start(sw_watch_mode mode) {
                         .is_open = true,
                         .mode = mode,
                         .thread = pthread_self(),
-                        .first_serial = next_serial,
                         .copies = {.key_words = KEY_WORDS},
-                        .findings = {.key_words = KEY_WORDS},
-                        .memory = {.start = now(), .seconds_per_sample = 1e-4, .count = 1}};
+                        .findings = {.key_words = KEY_WORDS}};
+    swi_gauge_open(&watch->memory, next_serial);
+    unclaimed_seconds = -1;
     open_watches = watch;
     swi_open_watches++;
     if (mode == SW_WATCH_INCLUDE_META)
@@ -137,13 +111,13 @@ static void close_watch(sw_watch *watch) {
 void sw_watch_stop(sw_watch *watch) {
     swi_watch_lock();
     if (watch && watch->is_open) {
-        change_level(&watch->memory, 0);
         close_watch(watch);
         sw_watch *others = open_watches;
         watch->next = NULL;
         open_watches = watch;
         swi_open_watches++;
-        swi_notes_conclude(watch->first_serial);
+        swi_notes_conclude(watch->memory.first_serial);
+        swi_gauge_close(&watch->memory);
         swi_open_watches--;
         open_watches = others;
     }
@@ -154,6 +128,7 @@ static void free_tallies(swi_hash_map *tallies) {
     for (size_t i = 0; i < tallies->count; i++) {
         site_tally *tally = tallies->pairs[i].value;
         swi_site_drop(&tally->site);
+        swi_copy_tally_clear(&tally->copies);
         sw_error_release(tally->finding);
         swi_free(tally);
     }
@@ -168,6 +143,7 @@ void sw_watch_release(sw_watch *watch) {
     swi_watch_unlock();
     free_tallies(&watch->copies);
     free_tallies(&watch->findings);
+    swi_gauge_free(&watch->memory);
     swi_free(watch);
 }
 
@@ -188,17 +164,19 @@ void swi_watch_reach(swi_limit limit) {
         watch->limits_reached |= 1U << limit;
 }
 
+static tally_key key_of(const swi_attempt *attempt, const char *subject) {
+    const sw_site *site = attempt->site ? attempt->site : &(const sw_site){0};
+    return (tally_key){{(uint64_t)site->line, (uintptr_t)site->source, (uintptr_t)site->file,
+                        (uintptr_t)site->spelling, (uintptr_t)site->module,
+                        (uintptr_t)swi_call_form(attempt->call), (uintptr_t)subject}};
+}
+
 /* Finds or makes the tally of the attempt's site and `subject`, among the watch's copies or its
  * findings. Returns NULL if there is no room. */
 static site_tally *tally_of(sw_watch *watch, swi_hash_map *tallies, const swi_attempt *attempt,
                             const char *subject) {
-    const sw_site *site = attempt->site ? attempt->site : &(const sw_site){0};
-    const char *form = swi_call_form(attempt->call);
-    const uint64_t key[KEY_WORDS] = {(uint64_t)site->line,    (uintptr_t)site->source,
-                                     (uintptr_t)site->file,   (uintptr_t)site->spelling,
-                                     (uintptr_t)site->module, (uintptr_t)form,
-                                     (uintptr_t)subject};
-    site_tally *tally = swi_hash_map_get(tallies, key);
+    tally_key key = key_of(attempt, subject);
+    site_tally *tally = swi_hash_map_get(tallies, key.words);
     if (tally)
         return tally;
     if (tallies->count == MOST_TALLIES) {
@@ -207,16 +185,14 @@ static site_tally *tally_of(sw_watch *watch, swi_hash_map *tallies, const swi_at
         return NULL;
     }
     tally = swi_allocate(sizeof *tally);
-    if (tally) {
-        *tally = (site_tally){.form = form, .subject = subject};
-        memcpy(tally->key, key, sizeof key);
-    }
-    if (!tally || !swi_hash_map_add(tallies, tally->key, tally)) {
+    if (tally)
+        *tally = (site_tally){.key = key, .form = swi_call_form(attempt->call), .subject = subject};
+    if (!tally || !swi_hash_map_add(tallies, tally->key.words, tally)) {
         swi_free(tally);
         watch->has_missed = true;
         return NULL;
     }
-    tally->site = swi_site_keep(site);
+    tally->site = swi_site_keep(attempt->site);
     return tally;
 }
 
@@ -225,15 +201,42 @@ int64_t swi_watch_next_serial(void) {
     return next_serial++;
 }
 
-void swi_watch_count_memory(int64_t serial, int64_t change) {
+void swi_watch_count_birth(const swi_holding *held) {
+    assert(swi_is_serialised || lock_depth > 0);
+    const char *device = held->maker->device;
+    bool is_on_device = held->nbytes > 0 && strcmp(device, "cpu") != 0;
+    for (sw_watch *watch = open_watches; watch; watch = watch->next) {
+        swi_gauge_rise(&watch->memory, held);
+        watch->is_asynchronous |= is_on_device && strcmp(device, "meta") != 0;
+    }
+}
+
+void swi_watch_count_death(const swi_holding *held) {
     assert(swi_is_serialised || lock_depth > 0);
     for (sw_watch *watch = open_watches; watch; watch = watch->next)
-        if (serial >= watch->first_serial)
-            change_level(&watch->memory, change);
+        swi_gauge_fall(&watch->memory, held, next_serial);
+}
+
+void swi_watch_backdate(swi_holding *held) {
+    assert(swi_is_serialised || lock_depth > 0);
+    for (sw_watch *watch = open_watches; watch; watch = watch->next)
+        if (swi_gauge_backdate(&watch->memory, held))
+            held->sized_at = 0;
+}
+
+int64_t sw_watch_bytes_alive(void) {
+    int64_t level = 0;
+    swi_watch_lock();
+    for (const sw_watch *watch = open_watches; watch; watch = watch->next)
+        level = watch->memory.curve.level;
+    swi_watch_unlock();
+    return level;
 }
 
 void sw_watch_spent(double seconds) {
-    if (!(seconds >= 0))
+    bool is_time = seconds >= 0 && seconds < SWI_MOST_SECONDS;
+    unclaimed_seconds = is_time ? seconds : -1;
+    if (!is_time)
         return;
     swi_watch_lock();
     for (sw_watch *watch = open_watches; watch; watch = watch->next)
@@ -253,25 +256,47 @@ static sw_error *explain_forbidden(const swi_attempt *attempt, int64_t nbytes, c
     return swi_error_finish(&draft);
 }
 
-sw_error *swi_watch_copied(const swi_attempt *attempt, int64_t nbytes, const char *reason,
-                           bool is_hidden) {
+/* Gives the copy its part of the latest call's time, so that no time is counted twice. */
+static void claim_time(swi_copy_entry *copy) {
+    if (unclaimed_seconds < 0 || (copy->timing == SW_TIMED_BY_EQUIVALENT && !(copy->seconds >= 0)))
+        copy->timing = SW_UNTIMED;
+    if (copy->timing == SW_UNTIMED)
+        return;
+    if (copy->timing == SW_TIMED_BY_CALL || copy->seconds > unclaimed_seconds)
+        copy->seconds = unclaimed_seconds;
+    unclaimed_seconds -= copy->seconds;
+}
+
+sw_error *swi_watch_copied(const swi_attempt *attempt, swi_copy_entry copy) {
     if (!swi_dialect_at(attempt->site)->has_strides)
         return NULL;
+    claim_time(&copy);
     bool is_forbidden = false;
     swi_watch_lock();
-    for (sw_watch *watch = open_watches; watch && is_hidden; watch = watch->next)
+    for (sw_watch *watch = open_watches; watch && copy.is_hidden; watch = watch->next)
         is_forbidden |= watch->mode == SW_WATCH_FORBID_HIDDEN_COPIES &&
                         pthread_equal(watch->thread, pthread_self());
     for (sw_watch *watch = open_watches; watch && !is_forbidden; watch = watch->next) {
-        site_tally *tally = tally_of(watch, &watch->copies, attempt, reason);
+        site_tally *tally = tally_of(watch, &watch->copies, attempt, copy.reason);
         if (!tally)
             continue;
-        tally->is_hidden = is_hidden;
+        tally->is_hidden = copy.is_hidden;
         tally->calls++;
-        tally->nbytes = swi_add_saturating(tally->nbytes, nbytes);
+        swi_copy_tally_add(&tally->copies, &copy);
     }
     swi_watch_unlock();
-    return is_forbidden ? explain_forbidden(attempt, nbytes, reason) : NULL;
+    return is_forbidden ? explain_forbidden(attempt, copy.nbytes, copy.reason) : NULL;
+}
+
+void swi_watch_judge_copy(const swi_step *copy, const swi_step *reader) {
+    assert(swi_is_serialised || lock_depth > 0);
+    tally_key key =
+        key_of(&(swi_attempt){.site = &copy->site, .call = &copy->call}, swi_copy_reason(copy));
+    for (sw_watch *watch = open_watches; watch; watch = watch->next) {
+        site_tally *tally = swi_hash_map_get(&watch->copies, key.words);
+        if (tally)
+            swi_copy_tally_judge(&tally->copies, copy, reader);
+    }
 }
 
 bool swi_warning_begin_unplaced(sw_error *draft, const swi_attempt *attempt, sw_kind kind) {
@@ -359,18 +384,23 @@ static void report_finding(sw_report *report, const sw_finding *finding, int64_t
     sw_report_add_finding(report, &record);
 }
 
-/* A line's calls may have had any arguments, so only the operation's name is given. */
-static void report_copies(sw_report *report, const site_tally *tally) {
+/* A line's calls may have had any arguments, so only the operation's name is given. On a host
+ * that feeds a device, a call's time may be that of a launch, or of a wait for earlier work. */
+static void report_copies(sw_report *report, const sw_watch *watch, const site_tally *tally) {
     swi_place place = {0};
     swi_place_name(&place, &tally->site, tally->form);
     sw_copy_record copies = {.struct_size = sizeof copies,
                              .site = place.view,
                              .calls = tally->calls,
-                             .nbytes = tally->nbytes,
                              .reason = tally->subject,
                              .is_hidden = tally->is_hidden};
     copies.site.source = NULL;
-    sw_report_add_copies(report, &copies);
+    if (!watch->is_asynchronous) {
+        copies.seconds = tally->copies.seconds;
+        copies.timed_calls = tally->copies.timed_calls;
+        copies.equivalent_calls = tally->copies.equivalent_calls;
+    }
+    swi_copy_tally_report(&tally->copies, copies, report);
     report->failed |= swi_place_failed(&place);
     swi_place_free(&place);
 }
@@ -399,19 +429,15 @@ void sw_watch_report(const sw_watch *watch, sw_report *report) {
     report->failed |= watch->has_missed;
     report_limits(report, watch->limits_reached);
     for (size_t i = 0; i < watch->copies.count; i++)
-        report_copies(report, watch->copies.pairs[i].value);
+        report_copies(report, watch, watch->copies.pairs[i].value);
     for (size_t i = 0; i < watch->findings.count; i++) {
         const site_tally *tally = watch->findings.pairs[i].value;
         if (tally->finding && tally->calls > 0)
             report_finding(report, &tally->finding->finding, tally->calls);
     }
-    memory_gauge memory = watch->memory;
-    if (watch->is_open)
-        change_level(&memory, 0);
+    sw_memory_record costs = {.struct_size = sizeof costs,
+                              .operation_seconds = watch->seconds,
+                              .is_asynchronous = watch->is_asynchronous};
+    swi_gauge_report(&watch->memory, costs, report);
     swi_watch_unlock();
-    sw_report_add_memory(report,
-                         &(sw_memory_record){.struct_size = sizeof(sw_memory_record),
-                                             .process = "",
-                                             .seconds_per_sample = memory.seconds_per_sample,
-                                             .samples = sw_dims_of(memory.samples, memory.count)});
 }

@@ -4,15 +4,19 @@
 
 #include <stridewise/watch.h>
 
-#include "explain/finding.h"
+#include "watch/copies.h"
+#include "watch/notes.h"
 
 /* One lock covers the watches and all notes on storages. It may be taken again by its holder. */
 void swi_watch_lock(void);
 void swi_watch_unlock(void);
 
-/* Enters a copy in the ledgers, or returns the error if it is forbidden. `reason` is static. */
-sw_error *swi_watch_copied(const swi_attempt *attempt, int64_t nbytes, const char *reason,
-                           bool is_hidden);
+/* Enters a copy in the ledgers, or returns the error if it is forbidden. */
+sw_error *swi_watch_copied(const swi_attempt *attempt, swi_copy_entry copy);
+
+/* Tells the ledgers what became of a copy, as swi_copy_tally_judge does. The caller holds the lock.
+ */
+void swi_watch_judge_copy(const swi_step *copy, const swi_step *reader);
 
 /* Counts a finding at the attempt's site. If that is news to some watch, it returns true with
  * `draft` begun, for the caller to word and give to swi_warning_finish. */
@@ -37,9 +41,11 @@ typedef enum swi_limit {
  * The caller holds the lock. */
 void swi_watch_reach(swi_limit limit);
 
-/* The two below need the lock. Storages are numbered in order of birth, and a watch counts the
+/* The four below need the lock. Storages are numbered in order of birth, and a watch counts the
  * memory of those born since it started. */
 int64_t swi_watch_next_serial(void);
-void swi_watch_count_memory(int64_t serial, int64_t change);
+void swi_watch_count_birth(const swi_holding *held);
+void swi_watch_count_death(const swi_holding *held);
+void swi_watch_backdate(swi_holding *held);
 
 #endif

@@ -19,7 +19,7 @@ static void assert_reached(sw_report *report, const char *limit) {
             assert_contains(forms[i], limit);
             assert_null(strstr(forms[i], "nothing wrong"));
         } else {
-            assert_null(strstr(forms[i], "limit"));
+            assert_null(strstr(forms[i], "past the limit"));
         }
         sw_free(forms[i]);
     }

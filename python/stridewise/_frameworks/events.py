@@ -26,6 +26,18 @@ class Write(enum.IntEnum):
     FILL, ELEMENTS, SOME, DISCARDED = range(4)
 
 
+class Timing(enum.IntEnum):
+    """The values of sw_copy_timing."""
+
+    BY_CALL, BY_EQUIVALENT, UNTIMED = range(3)
+
+
+class Memory(enum.IntEnum):
+    """The values of sw_memory_kind."""
+
+    OTHER, PARAMETERS, GRADIENTS, OPTIMIZER_STATE, ACTIVATIONS, BUFFERS = range(6)
+
+
 UNWATCHED = "an earlier call that was not watched"
 """The spelling of the event that introduces a tensor with no history."""
 ASKED_FOR = "a copy was asked for"

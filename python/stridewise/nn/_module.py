@@ -15,6 +15,7 @@ from stridewise.nn.parameter import Parameter
 
 _T = TypeVar("_T")
 _ALIAS_OF_STATE = 1  # SW_ALIAS_STATE
+_MEMORY_KINDS = {"_parameters": 1, "_buffers": 5}  # These are values of sw_memory_kind.
 _TABLES = "_parameters", "_buffers", "_modules"
 
 
@@ -155,6 +156,8 @@ class Module:
         if name not in self.__dict__[table] and hasattr(self, name):
             raise KeyError(f"attribute {name!r} already exists")
         self.__dict__[table][name] = value
+        if isinstance(value, Tensor):
+            _core._holds([value], _MEMORY_KINDS[table])
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
         """Add a parameter, as assigning one does."""

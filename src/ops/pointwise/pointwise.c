@@ -7,6 +7,7 @@
 
 #include "history/site.h"
 #include "ops/view/view.h"
+#include "tensor/costs.h"
 #include "tensor/hooks.h"
 
 /* These keep a job's inputs readable. */
@@ -46,10 +47,12 @@ static sw_error *fill_result(swi_pointwise *job, swi_operand output) {
     inputs in;
     open_inputs(&in, job);
     job->map.operands[0] = output;
+    swi_stopwatch stopwatch = swi_stopwatch_start();
     swi_interruptible loop;
     swi_interruptible_begin(&loop, sw_layout_numel(&job->layout));
     swi_run_map(&job->map, swi_shape(&job->layout));
     sw_error *error = swi_interruptible_end(&loop);
+    swi_stopwatch_stop(stopwatch);
     close_inputs(&in, job);
     return error;
 }
@@ -59,9 +62,11 @@ static void overwrite(swi_pointwise *job, swi_operand output) {
     inputs in;
     open_inputs(&in, job);
     job->map.operands[0] = output;
+    swi_stopwatch stopwatch = swi_stopwatch_start();
     swi_loop loop = swi_loop_begin(sw_layout_numel(&job->layout));
     swi_run_map(&job->map, swi_shape(&job->layout));
     swi_loop_end(loop);
+    swi_stopwatch_stop(stopwatch);
     close_inputs(&in, job);
 }
 

@@ -2,6 +2,7 @@
  * It runs the call's layout rule, and then shares the storage or copies into a new one. */
 #include "ops/view/view.h"
 #include "tensor/access.h"
+#include "tensor/costs.h"
 #include "tensor/hooks.h"
 
 /* Copies `tensor` into a new tensor of `layout`, which has the same shape or is row-major with as
@@ -23,12 +24,14 @@ static sw_tensor *copy_as(swi_attempt *attempt, const sw_tensor *tensor, const s
             layout = &regrouped;
         }
         sw_storage *source = swi_storage_pin_unread(tensor->storage);
+        swi_stopwatch stopwatch = swi_stopwatch_start();
         swi_interruptible loop;
         swi_interruptible_begin(&loop, result->step->numel);
         swi_copy((int)shape.count, shape.values,
                  (swi_operand){result->storage->data, dtype, layout->strides},
                  swi_step_elements(attempt->input, source));
         sw_error *error = swi_interruptible_end(&loop);
+        swi_stopwatch_stop(stopwatch);
         sw_storage_unpin(source);
         if (error) {
             sw_release(result);

@@ -31,6 +31,8 @@ class Addition(Call):
         axes = "* lent -> " + " ".join("lent" if d == dim else "_" for d in range(len(shape)))
         dtype, pattern = tensors.dtype_of(result), axes if lenders else None
         shadow = events.dense(spelling, events.Event.CREATE, shape, dtype, lenders, axes=pattern)
+        kind = events.Memory.PARAMETERS if result.trainable else events.Memory.BUFFERS
+        _core._holds([shadow], kind)
         for holder in tensors.leaves([result, vars(result).get("_value")]):
             tensors.assign(holder, shadow, spelling)
 

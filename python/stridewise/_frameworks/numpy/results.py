@@ -11,7 +11,7 @@ from stridewise._doctor.guard import is_forbidden_copy
 from stridewise._frameworks import events, taps
 from stridewise._frameworks.arrays import Call, results, views
 from stridewise._frameworks.arrays.calls import names
-from stridewise._frameworks.events import ASKED_FOR, Event
+from stridewise._frameworks.events import ASKED_FOR, Event, Timing
 from stridewise._frameworks.numpy import shadows
 from stridewise._frameworks.taps import Operation
 from stridewise.errors import StridewiseError
@@ -87,7 +87,11 @@ def _copied(call: Call, array: Any) -> None:
     reason = "the dtype changes" if converts else _CONVERSIONS.get(call.name, ASKED_FOR)
     kind = Event.COPY if is_hidden or (converts and call.name == "astype") else Event.ELEMENTWISE
     shadows.record(array, call.spelling, kind, [source])
-    _core._copied(call.spelling, real.nbytes, reason, is_hidden)
+    if is_hidden:
+        made = shadows.dtype_of(real.dtype), _core.contiguous_format
+        _core._copied_from(call.spelling, real.nbytes, reason, source, *made, Timing.BY_CALL, 0.0)
+    else:
+        _core._copied(call.spelling, real.nbytes, reason, False)
 
 
 def _cut_and_moved(x: Shadow, view: Any) -> Shadow:

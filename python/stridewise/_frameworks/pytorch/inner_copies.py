@@ -1,7 +1,7 @@
-"""The copies that PyTorch makes inside its own operations, in the forward and the backward pass.
+"""The copies that PyTorch's CPU kernels make inside themselves, in the forward and backward pass.
 
-A dispatch mode sees those that composite operations make with clone. Those inside a CPU kernel it
-cannot see, so they are worked out from the operands' layouts, by the rules that the kernels follow.
+A dispatch mode sees those that composite operations make with clone. These it cannot see, so they
+are worked out from the operands' layouts, by the rules that the kernels follow.
 """
 
 import functools
@@ -12,17 +12,18 @@ from typing import Any
 import torch
 
 from stridewise import _core
-from stridewise._frameworks.pytorch.shadows import PLAIN_TYPES
 
 _FOR_BLAS = "BLAS cannot take the operand's strides"
-_NEEDS_STRIDES = "the operation cannot use the tensor as it lies"
 _NEEDS_CONTIGUOUS = "the kernel needs a contiguous operand"
 _NEEDS_FORMAT = "the convolution needs its operands dense, and in one memory format"
 
 # PyTorch does a batched product of fewer multiplications with a plain loop, which copies nothing.
 _LEAST_FOR_BLAS = 400
 
-Copies = Iterator[tuple[Any, str]]
+_ROW_MAJOR = torch.contiguous_format
+
+Copies = Iterator[tuple[Any, str, Any]]
+"""Each tensor that was copied, why, and into which memory format."""
 
 
 def _blas_takes(tensor: Any) -> bool:
@@ -31,7 +32,9 @@ def _blas_takes(tensor: Any) -> bool:
 
 
 def _in_product(*matrices: Any) -> Copies:
-    return ((m, _FOR_BLAS) for m in matrices if not (_blas_takes(m) or m.is_contiguous()))
+    return (
+        (m, _FOR_BLAS, _ROW_MAJOR) for m in matrices if not (m.is_contiguous() or _blas_takes(m))
+    )
 
 
 def _in_batched_product(a: Any, b: Any) -> Copies:
@@ -39,34 +42,36 @@ def _in_batched_product(a: Any, b: Any) -> Copies:
     return iter(()) if is_small else _in_product(a, b)
 
 
-def _format_of(tensor: Any) -> Any:
+def format_of(tensor: Any) -> Any:
     formats = {4: "channels_last", 5: "channels_last_3d"}
     if name := formats.get(tensor.dim()):
         twin = _core.empty_strided(tensor.shape, tensor.stride(), device="meta")
         if twin.to(memory_format=getattr(_core, name)) is twin:
             return getattr(torch, name)
-    return torch.contiguous_format
+    return _ROW_MAJOR
 
 
 def _in_convolution(image: Any, weight: Any, *others: Any) -> Copies:
-    chosen = {_format_of(image), _format_of(weight)} - {torch.contiguous_format}
-    format = chosen.pop() if chosen else torch.contiguous_format
+    chosen = {format_of(image), format_of(weight)} - {_ROW_MAJOR}
+    format = chosen.pop() if chosen else _ROW_MAJOR
     operands = image, weight, *others
-    return ((x, _NEEDS_FORMAT) for x in operands if not x.is_contiguous(memory_format=format))
+    return (
+        (x, _NEEDS_FORMAT, format) for x in operands if not x.is_contiguous(memory_format=format)
+    )
 
 
 def _made_contiguous(*tensors: Any) -> Copies:
-    return ((tensor, _NEEDS_CONTIGUOUS) for tensor in tensors if not tensor.is_contiguous())
+    return ((x, _NEEDS_CONTIGUOUS, _ROW_MAJOR) for x in tensors if not x.is_contiguous())
 
 
 def _flattened(tensor: Any) -> Copies:
     if not tensor.is_contiguous():
         dims = [dim for dim in zip(tensor.shape, tensor.stride(), strict=True) if dim[0] > 1]
         if any(outer != size * inner for (_, outer), (size, inner) in itertools.pairwise(dims)):
-            yield tensor, _NEEDS_CONTIGUOUS
+            yield tensor, _NEEDS_CONTIGUOUS, _ROW_MAJOR
 
 
-_IN_KERNELS: dict[str, Callable[..., Copies]] = {
+KERNELS: dict[str, Callable[..., Copies]] = {
     "mm": lambda a, b, *_: _in_product(a, b),
     "addmm": lambda bias, a, b, *_: _in_product(a, b),
     "bmm": lambda a, b, *_: _in_batched_product(a, b),
@@ -83,22 +88,13 @@ _IN_KERNELS: dict[str, Callable[..., Copies]] = {
     "embedding_dense_backward": lambda grad, ids, *_: _made_contiguous(grad, ids),
 }
 
-OPERATORS = frozenset({"clone", "_to_copy", *_IN_KERNELS})
 
-
-def of_operator(name: str, args: tuple[Any, ...], result: Any) -> Copies:
-    """Each tensor that a dispatched operator copied, and why."""
-    if not args or type(args[0]) not in PLAIN_TYPES or args[0].is_nested:
-        return
-    if name == "clone" and args[0].layout is torch.strided:
-        yield result, "it needs a copy" if args[0].stride() == result.stride() else _NEEDS_STRIDES
-    elif name == "_to_copy" and args[0].dim() > 0:
-        is_moved = args[0].is_cpu != result.is_cpu
-        yield result, "the device changes" if is_moved else "the dtype changes"
-    elif name in _IN_KERNELS and args[0].is_cpu:
-        tensors = [each for each in args[:3] if isinstance(each, torch.Tensor)]
-        if all(tensor.layout is torch.strided for tensor in tensors):
-            yield from _IN_KERNELS[name](*args)
+def in_kernel(name: str, args: tuple[Any, ...]) -> Copies:
+    """The copies that the operator of this name among the KERNELS made."""
+    for each in args[:3]:
+        if isinstance(each, torch.Tensor) and each.layout is not torch.strided:
+            return iter(())
+    return KERNELS[name](*args)
 
 
 @functools.cache
