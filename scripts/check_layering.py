@@ -64,8 +64,9 @@ PACKAGE = {name: set() for name in [*BASICS, "cuda", "_einops"]} | {
     "dask": {"nn"},
     "_explain": {"_frameworks", "nn"},
     "_watch": {"_doctor"},
+    "_notebook": {"_diagnosis", "_doctor", "_watch"},
     "__main__": {"_doctor"},
-    "__init__": {"cuda", "nn", "check", "data", "_explain", "_watch"},
+    "__init__": {"cuda", "nn", "check", "data", "_explain", "_notebook", "_watch"},
 }
 
 # Only these layers import anything from outside the standard library.

@@ -18,13 +18,15 @@ The kernels to use, such as portable, in place of the best that the CPU runs.
 .B NO_COLOR
 If not empty, there is no colour.
 .SH SEE ALSO
-.B python \\-m stridewise \\-\\-help
+.B stridewise doctor \\-\\-help
+and
+.B stridewise check \\-\\-help
 for diagnosing a PyTorch, NumPy, Keras, TensorFlow or JAX program.
 """
 
 
 def paragraphs_of_help(program: Path, *command: str) -> list[str]:
-    return subprocess.check_output([program, *command, "--help"], text=True).strip().split("\n\n")
+    return subprocess.check_output([program, "help", *command], text=True).strip().split("\n\n")
 
 
 def roff(text: str) -> str:

@@ -51,6 +51,7 @@ class Site(NamedTuple):
 
 _EMPTY = (lambda: None).__code__
 _NESTED = "<nested>"  # The extension knows this name too.
+_COMPILED = "_orig_mod"
 _MOST_NESTED = _MOST_ENTRIES = 16384
 # These are the values of frame_owner in stack.c, which walks the stack.
 _USERS, _INSTALLED, _FRAMEWORK, _TRANSPARENT, _CHECKER, _LAUNCHER, _PINNED = range(1, 8)
@@ -187,22 +188,25 @@ def _runs_module(frame: FrameType) -> bool:
 
 def _remember(module: Any, name: str) -> None:
     key = id(module)
-    _names[key] = weakref.ref(module, lambda _: _names.pop(key, None)), name
+    _names[key] = weakref.ref(module, functools.partial(_names.pop, key)), name
+
+
+def _named_modules(root: Any) -> Iterator[tuple[Any, str]]:
+    """The root is named after its class. The wrapper that torch.compile adds has no name."""
+    own = type(vars(root).get("_modules", {}).get(_COMPILED, root)).__name__
+    for path, child in root.named_modules():
+        name = f"{path}.".replace(f"{_COMPILED}.", "")[:-1]
+        yield child, name if name and not name[0].isdigit() else f"{own}.{name}".rstrip(".")
 
 
 def name_modules(root: Any) -> dict[int, str]:
-    """The path from `root` of each module, by id. The root is named after its class."""
-    own = type(root).__name__
-    return {
-        id(child): name if name and not name[0].isdigit() else f"{own}.{name}".rstrip(".")
-        for name, child in root.named_modules()
-    }
+    """The path from `root` of each module, by id."""
+    return {id(child): name for child, name in _named_modules(root)}
 
 
 def remember_names(root: Any) -> None:
-    names = name_modules(root)
-    for child in root.modules():
-        _remember(child, names[id(child)])
+    for child, name in _named_modules(root):
+        _remember(child, name)
 
 
 def _classify(frame: FrameType) -> tuple[int, bool, bool]:

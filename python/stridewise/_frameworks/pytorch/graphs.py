@@ -107,7 +107,11 @@ class _Crossing:
 
     def _holds_it(self, value: Any) -> bool:
         """The variable of a state holds its successor by now."""
-        node = next(iter(nodes.nodes_of([value])), None) if type(value) is torch.Tensor else None
+        node = (
+            next(iter(nodes.nodes_of([value])), None)
+            if type(value) in shadows.PLAIN_TYPES
+            else None
+        )
         is_alike = type(node) is type(self.node) and _source_of(node) == _source(self.maker)
         return node is self.node or (self.is_recurrent and is_alike)
 
