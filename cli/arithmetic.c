@@ -206,6 +206,8 @@ bool swi_operate(swi_evaluator *e, const swi_node *node, const swi_object *opera
     const swi_value *a = &operands[0].value, *b = &operands[node->child_count - 1].value;
     if (node->child_count == 1)
         return apply_sign(e, node, operands, out);
+    if (swi_is_comparison(node))
+        return swi_compare_objects(e, node, operands, out);
     if (swi_is_sequence(a) || swi_is_sequence(b))
         return operate_on_sequences(e, node, operands, out);
     if (!is_number(a) || !is_number(b))

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "command.h"
+#include "excerpt.h"
 #include "repr.h"
 #include "session.h"
 
@@ -43,14 +44,38 @@ static swi_status print(const swi_object *result) {
     return swi_print(&text);
 }
 
+/* Notes go to standard error, so that the output stays the result alone. */
+static void on_step(void *listener, const swi_evaluated_call *step) {
+    const swi_session *session = listener;
+    if (!step->note)
+        return;
+    swi_text text = {0};
+    swi_write_on_one_line(&text, session->source, step->span);
+    fprintf(stderr, "note: %s: %s\n", swi_text_string(&text), step->note);
+    swi_text_free(&text);
+}
+
+static bool evaluate(swi_session *session) {
+    session->evaluation.context.maps_files = true;
+    session->evaluation.on_step = on_step;
+    session->evaluation.listener = session;
+    bool succeeded = swi_session_run(session);
+    swi_text notes = {0};
+    swi_session_write_assumptions(&notes, session);
+    fputs(swi_text_string(&notes), stderr);
+    if (notes.failed)
+        succeeded = swi_fail_for_memory(&session->failure);
+    swi_text_free(&notes);
+    return succeeded;
+}
+
 static swi_status run(const swi_invocation *invocation) {
     swi_session session;
     swi_status status = swi_session_open(&session, invocation->operands[0]);
     if (status != SWI_SUCCESS)
         return status;
-    session.evaluation.context.maps_files = true;
     const char *seed = invocation->options[SEED], *path = invocation->options[OUTPUT];
-    if ((!seed || set_seed(seed, &session.failure)) && swi_session_run(&session)) {
+    if ((!seed || set_seed(seed, &session.failure)) && evaluate(&session)) {
         if (path)
             save(&session.result, path, &session.failure);
         else

@@ -41,7 +41,7 @@ static void add_row(explanation *x, const char *op, swi_span span, int64_t piece
 static void on_step(void *listener, const swi_evaluated_call *step) {
     explanation *x = listener;
     if (!x->note)
-        x->note = swi_difference_from_pytorch(step);
+        x->note = step->note ? step->note : swi_difference_from_pytorch(step);
     if (step->result->pieces || step->result->is_pair) {
         x->cut_op = step->op;
         x->cut_span = step->span;
@@ -72,23 +72,34 @@ static void write_value(swi_text *text, const swi_object *result) {
         swi_write_object(text, result);
 }
 
+static void write_assumptions(swi_json *json, const swi_session *session) {
+    if (!memchr(session->assumed, true, sizeof session->assumed))
+        return;
+    swi_json_open_lines(json, "assumed");
+    for (int i = 0; i < SWI_ASSUMPTION_COUNT; i++)
+        if (session->assumed[i])
+            swi_json_string(json, NULL, swi_assumptions[i]);
+    swi_json_close(json, ']');
+}
+
 static void write_json(swi_text *text, const explanation *x) {
     const swi_session *session = &x->session;
     sw_report_add_error(x->report, session->failure.error);
     char *json = sw_report_json(x->report);
-    if (!json || session->failure.error || swi_is_tensor(&session->result)) {
-        swi_text_take(text, json);
-        return;
-    }
-    swi_text value = {0};
-    write_value(&value, &session->result);
-    *strrchr(json, '}') = '\0';
+    if (json)
+        *strrchr(json, '}') = '\0';
     swi_text_take(text, json);
-    swi_json reopened = {.text = text, .needs_newline = true, .needs_comma = true, .depth = 1};
-    swi_json_string(&reopened, "value", swi_text_string(&value));
+    swi_json reopened = {.text = text, .needs_comma = true, .depth = 1};
+    write_assumptions(&reopened, session);
+    if (!session->failure.error && !swi_is_tensor(&session->result)) {
+        swi_text value = {0};
+        write_value(&value, &session->result);
+        reopened.needs_newline = true;
+        swi_json_string(&reopened, "value", swi_text_string(&value));
+        swi_text_free_scratch(&value, text);
+    }
     swi_json_close(&reopened, '}');
     swi_text_add(text, "\n");
-    swi_text_free_scratch(&value, text);
 }
 
 static void write_text(swi_text *text, const explanation *x) {
@@ -97,6 +108,7 @@ static void write_text(swi_text *text, const explanation *x) {
     if (session->failure.is_misuse)
         return;
     swi_text_take(text, sw_report_text(x->report, style));
+    swi_session_write_assumptions(text, session);
     swi_text_add(text, text->length ? "\n" : "");
     if (session->failure.error)
         return;

@@ -1,22 +1,17 @@
 /* The walk over the tree. `is_main` is handed down to the tensor that a call acts on. */
 #include <string.h>
 
-#include "base/memory.h"
 #include "evaluator.h"
 
-static bool evaluate(swi_evaluator *e, const swi_node *node, bool is_main, swi_object *out);
+/* Evaluates a node whose value may stay the contents of a file. */
+static bool evaluate_lazily(swi_evaluator *e, const swi_node *node, bool is_main, swi_object *out);
 
-static void announce(const swi_evaluator *e, const swi_evaluated_call *step) {
-    const swi_object *result = step->result;
-    if (e->evaluation->on_step && (swi_is_tensor(result) || result->pieces || result->is_pair))
-        e->evaluation->on_step(e->evaluation->listener, step);
+static bool evaluate(swi_evaluator *e, const swi_node *node, bool is_main, swi_object *out) {
+    return evaluate_lazily(e, node, is_main, out) && swi_settle_contents(e, is_main, out);
 }
 
-static swi_context context_at(const swi_evaluator *e, const swi_node *node) {
-    swi_context context = e->evaluation->context;
-    if (context.site.file)
-        context.site.line = node->line;
-    return context;
+bool swi_evaluate_node(swi_evaluator *e, const swi_node *node, swi_object *out) {
+    return evaluate(e, node, false, out);
 }
 
 /* ---- Items and arguments ---- */
@@ -77,65 +72,6 @@ static bool name_arguments(swi_evaluator *e, const swi_node *call, const swi_val
 
 /* ---- Calls ---- */
 
-static bool adopt_list(swi_evaluator *e, swi_span span, const swi_result *result, swi_object *out) {
-    if (!swi_new_tuple(e, span, (int64_t)result->list.count, &out->value))
-        return false;
-    for (size_t i = 0; i < result->list.count; i++)
-        out->value.items[i] = swi_number_value(sw_scalar_int(result->list.values[i]));
-    out->is_size = result->type == SWI_GIVES_SIZE;
-    return true;
-}
-
-static bool adopt_tensors(swi_evaluator *e, swi_span span, const swi_result *result,
-                          swi_object *out) {
-    bool is_pair = result->type == SWI_GIVES_PAIR;
-    size_t count = swi_tuple_count(result);
-    bool ok = swi_new_tuple(e, span, (int64_t)count, &out->value);
-    for (size_t i = 0; i < count; i++)
-        if (ok)
-            out->value.items[i] = (swi_value){.type = SWI_VALUE_TENSOR, .tensor = result->tuple[i]};
-        else
-            sw_release(result->tuple[i]);
-    out->is_pair = ok && is_pair;
-    return ok;
-}
-
-static swi_value value_of(const swi_result *result, const swi_arguments *arguments) {
-    switch (result->type) {
-    case SWI_GIVES_TENSOR:
-        return (swi_value){.type = SWI_VALUE_TENSOR, .tensor = result->tensor};
-    case SWI_GIVES_SELF:
-        return (swi_value){.type = SWI_VALUE_TENSOR,
-                           .tensor = sw_retain(arguments->values[0].tensor)};
-    case SWI_GIVES_INTEGER:
-        return swi_number_value(sw_scalar_int(result->integer));
-    case SWI_GIVES_BOOL:
-        return swi_number_value(sw_scalar_bool(result->truth));
-    case SWI_GIVES_DTYPE:
-        return (swi_value){.type = SWI_VALUE_DTYPE, .dtype = result->dtype};
-    case SWI_GIVES_DEVICE:
-        return (swi_value){.type = SWI_VALUE_STRING,
-                           .string = result->integer == SW_META ? "meta" : "cpu"};
-    default:
-        return swi_number_value(result->number);
-    }
-}
-
-static bool adopt_result(swi_evaluator *e, swi_span span, const swi_result *result,
-                         const swi_arguments *arguments, swi_object *out) {
-    if (result->error)
-        return swi_fail_with(e->failure, span, result->error, result->is_misuse);
-    if (result->type == SWI_GIVES_SIZE || result->type == SWI_GIVES_INTEGERS)
-        return adopt_list(e, span, result, out);
-    if (result->type == SWI_GIVES_PAIR || result->type == SWI_GIVES_TUPLE)
-        return adopt_tensors(e, span, result, out);
-    if (result->type == SWI_GIVES_PIECES)
-        out->pieces = result->pieces;
-    else
-        out->value = value_of(result, arguments);
-    return true;
-}
-
 /* Whether the code reads as a file name without quotes, as in.npy or data/in.npy does. */
 static bool looks_like_path(const swi_node *node) {
     if (node->kind == SWI_NODE_OPERATOR)
@@ -172,63 +108,111 @@ static bool call_operation(swi_evaluator *e, const swi_value *receiver, const sw
     bool ok = evaluate_children(e, receiver, call, leads && step.is_main, &values) &&
               name_arguments(e, call, &values, &arguments);
     if (ok) {
-        swi_result result;
-        swi_context context = context_at(e, call);
-        swi_run(&context, operation, access, &arguments, &result);
-        ok = adopt_result(e, call->span, &result, &arguments, out);
-        announce(e, &(swi_evaluated_call){.op = operation->name,
-                                          .span = step.span,
-                                          .arguments = &arguments,
-                                          .result = out,
-                                          .is_main = step.is_main});
+        bool opens = strcmp(operation->name, "load") == 0 && swi_loads_whole_file(&arguments);
+        ok = opens ? swi_open_contents(e, call, &arguments, out)
+                   : swi_run_operation(e, call, operation, access, &arguments, out);
+        step.op = operation->name;
+        step.arguments = &arguments;
+        step.result = out;
+        swi_announce(e, step);
     }
     swi_value_release(&values);
     return ok;
 }
 
-static bool call_function(swi_evaluator *e, const swi_node *call, bool is_main, swi_object *out) {
-    const swi_builtin *builtin = swi_builtins;
-    while (builtin->name && strcmp(builtin->name, call->name) != 0)
-        builtin++;
-    bool is_print = strcmp(call->name, "print") == 0;
-    if (!builtin->name && !is_print)
-        return call_operation(e, NULL, call,
-                              (swi_evaluated_call){.span = call->span, .is_main = is_main}, out);
-    if (call->child_count != 1 || call->first->kind == SWI_NODE_KEYWORD ||
-        call->first->kind == SWI_NODE_STARRED)
-        return swi_misuse(e->failure, call->span, "%s() takes one plain argument here", call->name);
-    if (is_print)
-        return evaluate(e, call->first, is_main, out);
-    swi_object argument = {0};
-    bool ok = evaluate_fully(e, call->first, is_main, &argument) &&
-              builtin->run(e, call, &argument.value, out);
-    swi_object_release(&argument);
+/* Applies `link` to a layer, or makes one if that is NULL. */
+static bool call_layer(swi_evaluator *e, struct swi_layer *layer, const char *name,
+                       const swi_node *link, swi_evaluated_call step, swi_object *out) {
+    swi_value values = {0};
+    swi_arguments arguments;
+    step.arguments = &arguments;
+    bool ok = evaluate_children(e, NULL, link, layer && step.is_main, &values) &&
+              name_arguments(e, link, &values, &arguments) &&
+              (layer ? swi_use_layer(e, layer, name, link, step, out)
+                     : swi_make_layer(e, link, &arguments, out));
+    swi_value_release(&values);
     return ok;
+}
+
+static bool check_plain_arguments(swi_evaluator *e, const swi_node *call, size_t least,
+                                  size_t most) {
+    bool are_plain = call->child_count >= least && call->child_count <= most;
+    for (const swi_node *child = call->first; child; child = child->next)
+        are_plain &= child->kind != SWI_NODE_KEYWORD && child->kind != SWI_NODE_STARRED;
+    return are_plain || swi_misuse(e->failure, call->span, "%s() takes %s here", call->name,
+                                   most == 0   ? "no argument"
+                                   : most == 1 ? "one plain argument"
+                                               : "one or two plain arguments");
+}
+
+static const swi_builtin *find_builtin(const swi_evaluator *e, const char *name) {
+    for (const swi_builtin *builtin = swi_builtins; builtin->name; builtin++)
+        if (strcmp(builtin->name, name) == 0 && (*name != '_' || e->layer_site))
+            return builtin;
+    return NULL;
+}
+
+static bool call_builtin(swi_evaluator *e, const swi_builtin *builtin, const swi_node *call,
+                         bool is_main, swi_object *out) {
+    swi_value values = {0};
+    bool ok = check_plain_arguments(e, call, builtin->least_arguments, builtin->most_arguments) &&
+              evaluate_children(e, NULL, call, is_main, &values) &&
+              builtin->run(e, call, values.items, out);
+    swi_value_release(&values);
+    return ok;
+}
+
+static bool call_function(swi_evaluator *e, const swi_node *call, bool is_main, swi_object *out) {
+    swi_evaluated_call step = {.span = call->span, .is_main = is_main};
+    const swi_variable *variable =
+        call->has_prefix ? NULL : swi_find_variable(e->scope, call->name);
+    struct swi_layer *layer = variable ? swi_thing_of(&variable->object.value, SWI_LAYER) : NULL;
+    const swi_builtin *builtin = find_builtin(e, call->name);
+    if (layer)
+        return call_layer(e, layer, call->name, call, step, out);
+    if (builtin)
+        return call_builtin(e, builtin, call, is_main, out);
+    if (strcmp(call->name, "print") == 0)
+        return check_plain_arguments(e, call, 1, 1) && evaluate(e, call->first, is_main, out);
+    if (swi_makes_layer(call))
+        return call_layer(e, NULL, NULL, call, step, out);
+    return call_operation(e, NULL, call, step, out);
 }
 
 /* ---- Chains ---- */
 
 static bool index_tensor(swi_evaluator *e, const swi_node *link, const sw_tensor *tensor,
                          const swi_value *index, swi_object *out) {
-    swi_context context = context_at(e, link);
+    swi_context context = swi_context_at(e, link);
     SW_AUTO sw_tensor *part = swi_get_item(&context, tensor, index);
     if (sw_failed(part))
         return swi_fail_with(e->failure, link->span, sw_error_retain(sw_tensor_error(part)), false);
-    out->value = (swi_value){.type = SWI_VALUE_TENSOR, .tensor = sw_retain(part)};
+    swi_value value = {.type = SWI_VALUE_TENSOR, .tensor = part};
+    if (!swi_place(e, &value, swi_gpu_of(e, tensor)))
+        return false;
+    swi_value_retain(&value);
+    out->value = value;
     return true;
 }
 
-static bool subscript(swi_evaluator *e, const swi_object *receiver, const swi_node *link,
+/* `start` is that of the whole chain, which a step that loads a tensor shows. */
+static bool subscript(swi_evaluator *e, swi_object *receiver, const swi_node *link, size_t start,
                       swi_evaluated_call step, swi_object *out) {
     swi_object index = {0};
-    bool ok =
-        evaluate_fully(e, link->first, false, &index) &&
-        (swi_is_tensor(receiver) ? index_tensor(e, link, receiver->value.tensor, &index.value, out)
-                                 : swi_index_sequence(e, link->span, receiver, &index.value, out));
+    bool ok = evaluate_fully(e, link->first, false, &index);
+    if (ok && swi_is_key_of(receiver, &index.value)) {
+        step.op = "load";
+        step.span.start = start;
+        ok = swi_index_contents(e, link, receiver, &index.value, out);
+    } else if (ok && (ok = swi_settle_contents(e, step.is_main, receiver))) {
+        ok = swi_is_tensor(receiver)
+                 ? index_tensor(e, link, receiver->value.tensor, &index.value, out)
+                 : swi_index_sequence(e, link->span, receiver, &index.value, out);
+    }
     step.arguments = &(swi_arguments){.values = (swi_value[]){receiver->value, index.value},
                                       .positional_count = 2};
     step.result = out;
-    announce(e, &step);
+    swi_announce(e, step);
     swi_object_release(&index);
     return ok;
 }
@@ -245,13 +229,16 @@ static bool pick_from_pair(swi_evaluator *e, const swi_object *pair, const swi_n
     swi_value_retain(&out->value);
     step.arguments = &(swi_arguments){.values = &pair->value, .positional_count = 1};
     step.result = out;
-    announce(e, &step);
+    swi_announce(e, step);
     return true;
 }
 
-/* Replaces `object`, which `previous` gave, by the result of `link`. */
-static bool follow(swi_evaluator *e, const swi_node *previous, const swi_node *link, bool is_main,
+/* Replaces `object`, which `previous` gave, by the result of the link after that. */
+static bool follow(swi_evaluator *e, const swi_node *chain, const swi_node *previous, bool is_main,
                    swi_object *object) {
+    const swi_node *link = previous->next;
+    if (link->kind != SWI_NODE_SUBSCRIPT && !swi_settle_contents(e, is_main, object))
+        return false;
     swi_object receiver = *object;
     *object = (swi_object){0};
     bool is_choice = receiver.pieces || (receiver.is_pair && previous->name);
@@ -259,9 +246,18 @@ static bool follow(swi_evaluator *e, const swi_node *previous, const swi_node *l
         .op = is_choice ? previous->name : "getitem", .span = link->span, .is_main = is_main};
     if (is_choice || previous->kind == SWI_NODE_NAME)
         step.span.start = previous->span.start;
+    struct swi_layer *layer = swi_thing_of(&receiver.value, SWI_LAYER);
     bool ok;
-    if (link->kind == SWI_NODE_SUBSCRIPT)
-        ok = subscript(e, &receiver, link, step, object);
+    if (layer)
+        ok = call_layer(
+            e, layer, previous->kind == SWI_NODE_NAME ? previous->name : NULL, link,
+            (swi_evaluated_call){.span = {chain->span.start, link->span.end}, .is_main = is_main},
+            object);
+    else if (link->kind == SWI_NODE_CALL)
+        ok = swi_misuse(e->failure, link->span, "a value of type %s cannot be called",
+                        swi_object_type_name(&receiver));
+    else if (link->kind == SWI_NODE_SUBSCRIPT)
+        ok = subscript(e, &receiver, link, chain->span.start, step, object);
     else if (receiver.is_pair)
         ok = pick_from_pair(e, &receiver, link, step, object);
     else if (swi_is_tensor(&receiver))
@@ -278,10 +274,10 @@ static bool follow(swi_evaluator *e, const swi_node *previous, const swi_node *l
 /* Evaluates the chain up to the link `stop`, or all of it if that is NULL. */
 static bool evaluate_chain(swi_evaluator *e, const swi_node *chain, const swi_node *stop,
                            bool is_main, swi_object *out) {
-    bool ok = evaluate(e, chain->first, is_main, out);
+    bool ok = evaluate_lazily(e, chain->first, is_main, out);
     for (const swi_node *node = chain->first; ok && node->next != stop; node = node->next)
-        ok = follow(e, node, node->next, is_main, out);
-    return ok;
+        ok = follow(e, chain, node, is_main, out);
+    return ok && (!stop || swi_settle_contents(e, is_main, out));
 }
 
 /* ---- Operators ---- */
@@ -296,17 +292,14 @@ static bool operate(swi_evaluator *e, const swi_node *node, const swi_object *le
     bool has_tensor = swi_is_tensor(&operands[0]) || swi_is_tensor(&operands[1]);
     const swi_operation *operation = has_tensor ? swi_tensor_operator(node, values) : NULL;
     if (ok && operation) {
-        swi_result result;
-        swi_context context = context_at(e, node);
         swi_arguments arguments = {.values = values, .positional_count = node->child_count};
         unsigned access = operation->access & SWI_FUNCTION ? SWI_FUNCTION : SWI_METHOD;
-        swi_run(&context, operation, access, &arguments, &result);
-        ok = adopt_result(e, node->span, &result, &arguments, out);
-        announce(e, &(swi_evaluated_call){.op = operation->name,
-                                          .span = node->span,
-                                          .arguments = &arguments,
-                                          .result = out,
-                                          .is_main = is_main});
+        ok = swi_run_operation(e, node, operation, access, &arguments, out);
+        swi_announce(e, (swi_evaluated_call){.op = operation->name,
+                                             .span = node->span,
+                                             .arguments = &arguments,
+                                             .result = out,
+                                             .is_main = is_main});
     } else {
         ok = ok && swi_operate(e, node, operands, out);
     }
@@ -323,7 +316,33 @@ static bool evaluate_operator(swi_evaluator *e, const swi_node *node, bool is_ma
     return ok;
 }
 
+static bool evaluate_condition(swi_evaluator *e, const swi_node *node, bool *truth) {
+    swi_object condition = {0};
+    bool ok = evaluate_fully(e, node, false, &condition) &&
+              swi_truth_of(e, node, &condition.value, truth);
+    swi_object_release(&condition);
+    return ok;
+}
+
+static bool evaluate_conditional(swi_evaluator *e, const swi_node *node, bool is_main,
+                                 swi_object *out) {
+    bool truth;
+    return evaluate_condition(e, node->first->next, &truth) &&
+           evaluate(e, truth ? node->first : node->last, is_main, out);
+}
+
 /* ---- Statements ---- */
+
+static bool check_assertion(swi_evaluator *e, const swi_node *node, swi_object *out) {
+    bool truth;
+    if (!evaluate_condition(e, node->first, &truth))
+        return false;
+    if (truth || (node->child_count == 2 && !evaluate(e, node->last, false, out)))
+        return truth;
+    bool has_message = out->value.type == SWI_VALUE_STRING && *out->value.string;
+    return swi_fail(e->failure, node->first->span, SW_RUNTIME_ERROR, "%s",
+                    has_message ? out->value.string : "this assertion is false");
+}
 
 static bool write_part(swi_evaluator *e, const swi_node *assignment, const swi_object *target,
                        const swi_value *index, const swi_value *value) {
@@ -331,7 +350,7 @@ static bool write_part(swi_evaluator *e, const swi_node *assignment, const swi_o
     if (!swi_is_tensor(target))
         return swi_misuse(e->failure, span, "only the elements of a tensor can be assigned to");
     const swi_node *link = assignment->first->last;
-    swi_context context = context_at(e, link);
+    swi_context context = swi_context_at(e, link);
     sw_error *error = swi_set_item(&context, target->value.tensor, index, value);
     if (error)
         return swi_fail_with(e->failure, span, error, false);
@@ -339,11 +358,11 @@ static bool write_part(swi_evaluator *e, const swi_node *assignment, const swi_o
     if (!index_tensor(e, link, target->value.tensor, index, &part))
         return false;
     swi_arguments arguments = {.values = (swi_value[]){part.value, *value}, .positional_count = 2};
-    announce(e, &(swi_evaluated_call){.op = "setitem",
-                                      .span = span,
-                                      .arguments = &arguments,
-                                      .result = &part,
-                                      .is_main = true});
+    swi_announce(e, (swi_evaluated_call){.op = "setitem",
+                                         .span = span,
+                                         .arguments = &arguments,
+                                         .result = &part,
+                                         .is_main = true});
     swi_object_release(&part);
     return true;
 }
@@ -391,8 +410,9 @@ static bool unpack(swi_evaluator *e, const swi_node *names, const swi_value *val
                         "the number of names is %zu, but the number of values is %zu",
                         names->child_count, value->count);
     const swi_value *item = value->items;
-    for (const swi_node *name = names->first; name; name = name->next)
-        if (!swi_bind(e, name, &(swi_object){.value = *item++}))
+    for (const swi_node *name = names->first; name; name = name->next, item++)
+        if (name->kind == SWI_NODE_TUPLE ? !unpack(e, name, item)
+                                         : !swi_bind(e, name, &(swi_object){.value = *item}))
             return false;
     return true;
 }
@@ -401,9 +421,10 @@ static bool assign(swi_evaluator *e, const swi_node *assignment, swi_object *out
     const swi_node *target = assignment->first;
     if (target->kind == SWI_NODE_CHAIN)
         return assign_to_part(e, assignment, out);
-    return evaluate_fully(e, assignment->last, true, out) &&
-           (target->kind == SWI_NODE_NAME ? swi_bind(e, target, out)
-                                          : unpack(e, target, &out->value));
+    if (target->kind == SWI_NODE_TUPLE)
+        return evaluate_fully(e, assignment->last, true, out) && unpack(e, target, &out->value);
+    return evaluate_lazily(e, assignment->last, true, out) &&
+           swi_make_pieces(e, assignment->last->span, out) && swi_bind(e, target, out);
 }
 
 static bool run_statements(swi_evaluator *e, const swi_node *program, swi_object *out) {
@@ -411,7 +432,7 @@ static bool run_statements(swi_evaluator *e, const swi_node *program, swi_object
     for (const swi_node *statement = program->first; ok && statement; statement = statement->next) {
         swi_object_release(out);
         swi_release_unused(e, statement->span.start);
-        ok = evaluate(e, statement, true, out);
+        ok = evaluate_lazily(e, statement, true, out);
     }
     return ok;
 }
@@ -437,6 +458,10 @@ static bool evaluate_by_kind(swi_evaluator *e, const swi_node *node, bool is_mai
         return swi_look_up(e, node, out);
     case SWI_NODE_OPERATOR:
         return evaluate_operator(e, node, is_main, out);
+    case SWI_NODE_CONDITIONAL:
+        return evaluate_conditional(e, node, is_main, out);
+    case SWI_NODE_ASSERTION:
+        return check_assertion(e, node, out);
     case SWI_NODE_FUNCTION:
         return call_function(e, node, is_main, out);
     case SWI_NODE_CHAIN:
@@ -452,7 +477,7 @@ static bool evaluate_by_kind(swi_evaluator *e, const swi_node *node, bool is_mai
     }
 }
 
-static bool evaluate(swi_evaluator *e, const swi_node *node, bool is_main, swi_object *out) {
+static bool evaluate_lazily(swi_evaluator *e, const swi_node *node, bool is_main, swi_object *out) {
     if (evaluate_by_kind(e, node, is_main, out))
         return true;
     swi_object_release(out);
@@ -461,14 +486,19 @@ static bool evaluate(swi_evaluator *e, const swi_node *node, bool is_main, swi_o
 
 bool swi_evaluate(const swi_evaluation *evaluation, const swi_node *program, swi_object *result,
                   swi_failure *failure) {
+    swi_scope scope = {.program = program};
     swi_evaluator e = {.evaluation = evaluation,
                        .failure = failure,
-                       .program = program,
-                       .items_left = SWI_MAX_ITEMS};
+                       .scope = &scope,
+                       .items_left = SWI_MAX_ITEMS,
+                       .layer_visits_left = SWI_MAX_LAYER_VISITS,
+                       .gpus = {.key_words = 1}};
     *result = (swi_object){0};
     bool ok = evaluate(&e, program, true, result);
-    swi_release_unused(&e, SIZE_MAX);
-    swi_free(e.variables);
+    swi_close_scope(&scope);
+    swi_release_layers(&e);
+    swi_close_files(&e);
+    swi_hash_map_free(&e.gpus);
     return ok;
 }
 

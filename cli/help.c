@@ -1,5 +1,6 @@
 /* What the program says about itself. */
 #include "command.h"
+#include "layer_classes.h"
 
 static const char expressions[] =
     "EXPR is PyTorch code: calls and layers that start from a creation function or from\n"
@@ -79,6 +80,8 @@ static swi_status list_operations(const swi_invocation *invocation) {
         }
         swi_text_printf(&text, "    %s\n", operation->summary);
     }
+    for (const swi_layer_class *type = swi_layer_classes; type->name; type++)
+        swi_text_printf(&text, "nn.%s(%s)\n", type->name, type->parameters);
     return swi_print(&text);
 }
 
@@ -86,5 +89,5 @@ const swi_command swi_operations_command = {
     .name = "operations",
     .summary = "List what EXPR can call.",
     .run = list_operations,
-    .description = "Lists every function, method and property, with its signature and summary.\n",
+    .description = "Lists every function, method, property and layer, with its signature.\n",
     .examples = "  stridewise operations | grep -A1 unfold\n"};

@@ -5,6 +5,7 @@
 #include "base/checked.h"
 #include "base/dtype.h"
 #include "base/memory.h"
+#include "catalog/dtype_names.h"
 #include "evaluator.h"
 
 static const struct constant {
@@ -33,7 +34,8 @@ static bool find_constant(const swi_node *name, swi_value *value) {
             return true;
         }
     sw_dtype dtype;
-    if (!sw_dtype_from_name(name->name, &dtype))
+    /* PyTorch has no torch.bf16, so a short name is taken only where it stands alone. */
+    if (!(name->has_prefix ? sw_dtype_from_name : swi_dtype_named)(name->name, &dtype))
         return false;
     /* Without "torch." these two are Python's types, which PyTorch reads as the widest dtypes. */
     if (!name->has_prefix && strcmp(name->name, "int") == 0)
@@ -44,11 +46,18 @@ static bool find_constant(const swi_node *name, swi_value *value) {
     return true;
 }
 
-static swi_variable *find_variable(const swi_evaluator *e, const char *name) {
-    for (size_t i = 0; i < e->variable_count; i++)
-        if (strcmp(e->variables[i].name, name) == 0)
-            return &e->variables[i];
+static swi_variable *find_own_variable(const swi_scope *scope, const char *name) {
+    for (size_t i = 0; i < scope->count; i++)
+        if (strcmp(scope->variables[i].name, name) == 0)
+            return &scope->variables[i];
     return NULL;
+}
+
+swi_variable *swi_find_variable(const swi_scope *scope, const char *name) {
+    swi_variable *variable = NULL;
+    for (; scope && !variable; scope = scope->outer)
+        variable = find_own_variable(scope, name);
+    return variable;
 }
 
 static bool refuse_name(swi_evaluator *e, const swi_node *node) {
@@ -60,9 +69,18 @@ static bool refuse_name(swi_evaluator *e, const swi_node *node) {
         return swi_misuse(e->failure, node->span,
                           "NumPy's functions are not known here\n"
                           "write PyTorch's, such as zeros(2, 3) or load(\"file.npy\")");
+    if (swi_makes_layer(node) && node->has_prefix)
+        return swi_misuse(e->failure, node->span,
+                          "a layer is made by a call, as in nn.Linear(10, 5) or nn.ReLU()");
+    if (strcmp(name, "device") == 0)
+        return swi_misuse(e->failure, node->span,
+                          "\"device\" is not defined\ngive it first: device = \"cuda\"; ...");
     swi_suggestion suggestion = {.misspelt = name};
-    for (size_t i = 0; i < e->variable_count && !node->has_prefix; i++)
-        swi_suggest(&suggestion, e->variables[i].name);
+    sw_dtype meant;
+    if (swi_dtype_named(name, &meant))
+        suggestion.best = sw_dtype_name(meant);
+    for (size_t i = 0; i < e->scope->count && !node->has_prefix; i++)
+        swi_suggest(&suggestion, e->scope->variables[i].name);
     for (size_t i = 0; i < SWI_COUNT(constants); i++)
         swi_suggest(&suggestion, constants[i].name);
     for (int i = 0; i < SWI_DTYPE_COUNT; i++) {
@@ -85,7 +103,7 @@ static bool refuse_name(swi_evaluator *e, const swi_node *node) {
 }
 
 bool swi_look_up(swi_evaluator *e, const swi_node *name, swi_object *out) {
-    swi_variable *variable = name->has_prefix ? NULL : find_variable(e, name->name);
+    swi_variable *variable = name->has_prefix ? NULL : swi_find_variable(e->scope, name->name);
     if (!variable)
         return find_constant(name, &out->value) || refuse_name(e, name);
     if (!swi_share(e, name->span, &variable->object.value))
@@ -96,36 +114,39 @@ bool swi_look_up(swi_evaluator *e, const swi_node *name, swi_object *out) {
     return true;
 }
 
-/* A value is evaluated before the target that stands to its left, so a mention within an assignment
- * to an indexed tensor counts as being at the end of it. */
+/* A value is evaluated before the target that stands to its left, and so is a condition before its
+ * value. A mention within either of those counts as being at the end of it. */
 static size_t last_mention(const swi_node *node, const char *name) {
-    bool is_indexed = node->kind == SWI_NODE_ASSIGNMENT && node->first->kind == SWI_NODE_CHAIN;
-    bool is_mention = node->kind == SWI_NODE_NAME && strcmp(node->name, name) == 0;
+    bool is_reordered = node->kind == SWI_NODE_CONDITIONAL ||
+                        (node->kind == SWI_NODE_ASSIGNMENT && node->first->kind == SWI_NODE_CHAIN);
+    bool is_mention = (node->kind == SWI_NODE_NAME || node->kind == SWI_NODE_FUNCTION) &&
+                      strcmp(node->name, name) == 0;
     size_t last = is_mention ? node->name_span.start : 0;
     for (const swi_node *child = node->first; child; child = child->next)
         last = (size_t)swi_max((int64_t)last, (int64_t)last_mention(child, name));
-    return last && is_indexed ? node->span.end : last;
+    return last && is_reordered ? node->span.end : last;
 }
 
 static swi_variable *add_variable(swi_evaluator *e, const swi_node *name) {
-    if (e->variable_count == SWI_MAX_VARIABLES) {
+    if (e->scope->count == SWI_MAX_VARIABLES) {
         swi_misuse(e->failure, name->span, "there are more than %d variables", SWI_MAX_VARIABLES);
         return NULL;
     }
     swi_variable *variables =
-        swi_grow(e->variables, &e->variable_capacity, e->variable_count + 1, sizeof *variables);
+        swi_grow(e->scope->variables, &e->scope->capacity, e->scope->count + 1, sizeof *variables);
     if (!variables) {
         swi_fail_for_memory(e->failure);
         return NULL;
     }
-    e->variables = variables;
-    variables[e->variable_count] =
-        (swi_variable){.name = name->name, .last_mention = last_mention(e->program, name->name)};
-    return &variables[e->variable_count++];
+    e->scope->variables = variables;
+    const swi_node *program = e->scope->program;
+    variables[e->scope->count] = (swi_variable){
+        .name = name->name, .last_mention = program ? last_mention(program, name->name) : SIZE_MAX};
+    return &variables[e->scope->count++];
 }
 
 bool swi_bind(swi_evaluator *e, const swi_node *name, const swi_object *object) {
-    swi_variable *variable = find_variable(e, name->name);
+    swi_variable *variable = find_own_variable(e->scope, name->name);
     if (!variable)
         variable = add_variable(e, name);
     if (!variable || !swi_share(e, name->span, &object->value))
@@ -136,9 +157,16 @@ bool swi_bind(swi_evaluator *e, const swi_node *name, const swi_object *object) 
 }
 
 void swi_release_unused(swi_evaluator *e, size_t position) {
-    for (size_t i = 0; i < e->variable_count; i++)
-        if (e->variables[i].last_mention < position)
-            swi_object_release(&e->variables[i].object);
+    for (size_t i = 0; i < e->scope->count; i++)
+        if (e->scope->variables[i].last_mention < position)
+            swi_object_release(&e->scope->variables[i].object);
+}
+
+void swi_close_scope(swi_scope *scope) {
+    for (size_t i = 0; i < scope->count; i++)
+        swi_object_release(&scope->variables[i].object);
+    swi_free(scope->variables);
+    *scope = (swi_scope){0};
 }
 
 bool swi_refuse_unknown_call(swi_evaluator *e, const swi_node *call) {
@@ -165,7 +193,11 @@ bool swi_refuse_unknown_call(swi_evaluator *e, const swi_node *call) {
         if (operation->access & access)
             swi_suggest(&suggestion, operation->name);
     for (const swi_builtin *builtin = swi_builtins; is_function && builtin->name; builtin++)
-        swi_suggest(&suggestion, builtin->name);
+        if (*builtin->name != '_')
+            swi_suggest(&suggestion, builtin->name);
+    for (size_t i = 0; is_function && !call->has_prefix && i < e->scope->count; i++)
+        if (swi_thing_of(&e->scope->variables[i].object.value, SWI_LAYER))
+            swi_suggest(&suggestion, e->scope->variables[i].name);
     return swi_misspelt(e->failure, span,
                         is_function                     ? "function"
                         : call->kind == SWI_NODE_METHOD ? "method"

@@ -17,6 +17,27 @@ typedef struct swi_object {
     swi_wide exact;    /* a huge integer that arithmetic made; else 0 */
 } swi_object;
 
+/* The start of a thing that the catalog has no type for, which lives as long as its evaluation.
+ * Its value is SWI_VALUE_OTHER, whose string is `type_name`, and so also points to the thing. */
+typedef struct swi_opaque {
+    char type_name[24];
+    enum {
+        SWI_LAYER,
+        SWI_CONTENTS /* of a file, or of a dict or a list in one */
+    } kind;
+    const char *repr; /* in the arena */
+} swi_opaque;
+
+static inline swi_value swi_opaque_value(const swi_opaque *thing) {
+    return (swi_value){.type = SWI_VALUE_OTHER, .string = (const char *)thing};
+}
+
+/* The thing that the value points to, or NULL if it is not of this kind. */
+static inline void *swi_thing_of(const swi_value *value, unsigned kind) {
+    swi_opaque *thing = value->type == SWI_VALUE_OTHER ? (void *)value->string : NULL;
+    return thing && thing->kind == kind ? thing : NULL;
+}
+
 static inline bool swi_is_tensor(const swi_object *object) {
     return object->value.type == SWI_VALUE_TENSOR;
 }

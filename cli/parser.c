@@ -1,13 +1,15 @@
 /* Recursive descent over this part of Python's grammar:
  *
  *     program    = statement {(";" | newline) statement}
- *     statement  = items [[operator] "=" items] | "import" ... | "from" ...
+ *     statement  = items [[operator] "=" items] | "assert" expression ["," expression]
+ *                | "import" ... | "from" ... | "with" "torch.no_grad()" ":" [statement]
  *     items      = item {"," item} [","]
  *     item       = ["*"] expression | name "=" expression | [expression] ":" ...
- *     expression = {sign} chain {operator expression}
- *     chain      = atom {"." name [arguments] | "[" items "]"}
+ *     expression = operation ["if" operation "else" expression]
+ *     operation  = {sign} chain {operator operation}
+ *     chain      = atom {"." name [arguments] | "[" items "]" | arguments}
  *     atom       = literal | [prefix] name [arguments] | "(" [items] ")" | "[" [items] "]"
- *     prefix     = "torch." | "F." | ["torch."] "nn.functional."
+ *     prefix     = "torch." ["cuda."] | "F." | ["torch."] "nn." ["functional."]
  *
  * A function that returns a node returns NULL once there is a failure. */
 #include "parser.h"
@@ -112,7 +114,17 @@ static swi_node *wrap(parser *p, swi_node_kind kind, swi_node *child) {
 /* ---- Lists of items ---- */
 
 static swi_node *parse_expression(parser *p) {
-    return parse_above(p, 0);
+    swi_node *node = parse_above(p, 0);
+    if (!node || !take(p, "if"))
+        return node;
+    node = wrap(p, SWI_NODE_CONDITIONAL, node);
+    node = adopt(p, node, parse_above(p, 0));
+    if (!node || !take(p, "else"))
+        return expected(p, "\"else\"");
+    p->depth++;
+    node = adopt(p, node, parse_expression(p));
+    p->depth--;
+    return node;
 }
 
 static swi_node *parse_item(parser *p) {
@@ -216,24 +228,30 @@ static bool enter_module(parser *p, swi_node **node, const char *module) {
     return true;
 }
 
+/* The one function of torch.cuda that is known keeps its module in its name. */
+static swi_node *name_in_cuda(parser *p, swi_node *node) {
+    if (strcmp(node->name, "is_available") != 0) {
+        swi_misuse(p->failure, node->span, "of torch.cuda, only is_available() is known here");
+        return NULL;
+    }
+    node->name = "cuda.is_available";
+    return parse_arguments(p, node, SWI_NODE_FUNCTION);
+}
+
 static swi_node *parse_name_or_function(parser *p) {
     swi_node *node = parse_name(p, SWI_NODE_NAME);
-    bool is_functional = !p->has_variable_f && enter_module(p, &node, "F");
+    bool is_functional = !p->has_variable_f && enter_module(p, &node, "F"), is_in_nn = false;
     if (!is_functional) {
-        if (!enter_module(p, &node, "torch"))
-            enter_module(p, &node, "stridewise");
-        if (enter_module(p, &node, "nn") &&
-            !(is_functional = enter_module(p, &node, "functional"))) {
-            if (node)
-                swi_misuse(p->failure, node->span,
-                           "the classes of nn are not known here\n"
-                           "call a layer as a function, such as F.linear(x, weight)");
-            return NULL;
-        }
+        bool is_in_torch = enter_module(p, &node, "torch") || enter_module(p, &node, "stridewise");
+        if (is_in_torch && enter_module(p, &node, "cuda"))
+            return name_in_cuda(p, node);
+        is_in_nn = enter_module(p, &node, "nn");
+        is_functional = is_in_nn && enter_module(p, &node, "functional");
     }
     if (!node)
         return NULL;
     node->is_functional = is_functional;
+    node->is_in_nn = is_in_nn && !is_functional;
     p->has_variable_f |= !node->has_prefix && strcmp(node->name, "F") == 0;
     return parse_arguments(p, node, SWI_NODE_FUNCTION);
 }
@@ -267,15 +285,27 @@ static swi_node *parse_link(parser *p) {
     if (take(p, "."))
         return parse_arguments(p, parse_name(p, SWI_NODE_PROPERTY), SWI_NODE_METHOD);
     swi_span opening = p->token.span;
+    if (is_at(p, "(")) {
+        swi_node *call = new_node(p, SWI_NODE_CALL, opening.start);
+        if (call) {
+            call->name_span = opening;
+            call->line = p->token.line;
+        }
+        return parse_arguments(p, call, SWI_NODE_CALL);
+    }
     swi_node *subscript = node_from_token(p, SWI_NODE_SUBSCRIPT);
     return close_bracket(p, adopt(p, subscript, parse_items(p, parse_index)), opening);
 }
 
+static bool is_at_link(const parser *p) {
+    return is_at(p, ".") || is_at(p, "[") || is_at(p, "(");
+}
+
 static swi_node *parse_chain(parser *p) {
     swi_node *node = parse_atom(p);
-    if (is_at(p, ".") || is_at(p, "["))
+    if (is_at_link(p))
         node = wrap(p, SWI_NODE_CHAIN, node);
-    while (node && (is_at(p, ".") || is_at(p, "[")))
+    while (node && is_at_link(p))
         node = adopt(p, node, parse_link(p));
     return node;
 }
@@ -290,8 +320,8 @@ enum {
 
 /* How tightly the current token binds as a binary operator; 0 if it is none. */
 static int precedence_of_token(const parser *p) {
-    static const char *const levels[POWER + 1][7] = {
-        [COMPARISON] = {"<", "<=", ">", ">=", "==", "!="},
+    static const char *const levels[POWER + 1][8] = {
+        [COMPARISON] = {"<", "<=", ">", ">=", "==", "!=", "is"},
         {"|"},
         {"^"},
         {"&"},
@@ -327,6 +357,8 @@ static swi_node *parse_above(parser *p, int precedence) {
     swi_node *left = ++p->depth > SWI_MAX_NESTING ? too_deep(p) : parse_operand(p);
     for (int level; left && (level = precedence_here(p)) > precedence;) {
         left = adopt(p, node_from_token(p, SWI_NODE_OPERATOR), left);
+        if (left && strcmp(left->name, "is") == 0 && take(p, "not"))
+            left->name = "is not";
         left = adopt(p, left, parse_above(p, level == POWER ? SIGN : level));
         if (level == COMPARISON && precedence_here(p) == COMPARISON)
             swi_misuse(p->failure, p->token.span, "comparisons cannot be chained");
@@ -341,18 +373,44 @@ static bool is_variable(const swi_node *node) {
     return node->kind == SWI_NODE_NAME && !node->has_prefix;
 }
 
-static bool is_target(const swi_node *node) {
-    if (node->kind == SWI_NODE_CHAIN)
-        return node->last->kind == SWI_NODE_SUBSCRIPT;
+/* Whether it is a variable, or a tuple of variables and of such tuples. */
+static bool is_pattern(const swi_node *node) {
     if (node->kind != SWI_NODE_TUPLE)
         return is_variable(node);
     const swi_node *item = node->first;
-    while (item && is_variable(item))
+    while (item && is_pattern(item))
         item = item->next;
     return !item;
 }
 
+static bool is_target(const swi_node *node) {
+    return node->kind == SWI_NODE_CHAIN ? node->last->kind == SWI_NODE_SUBSCRIPT : is_pattern(node);
+}
+
+static swi_node *parse_assertion(parser *p) {
+    swi_node *node = node_from_token(p, SWI_NODE_ASSERTION);
+    node = adopt(p, node, parse_expression(p));
+    if (take(p, ","))
+        node = adopt(p, node, parse_expression(p));
+    return !node || is_at_statement_end(p) ? node : expected(p, "\".\" or the end of the line");
+}
+
+/* No gradient is tracked, so a block that turns that off can be read as if it were not indented. */
+static void pass_with(parser *p) {
+    if (!take(p, "with"))
+        return;
+    const swi_node *manager = parse_expression(p);
+    if (manager && strcmp(manager->name, "no_grad") != 0 &&
+        strcmp(manager->name, "inference_mode") != 0)
+        swi_misuse(p->failure, manager->span,
+                   "\"with\" takes only torch.no_grad() or torch.inference_mode() here");
+    if (!take(p, ":"))
+        expected(p, "\":\"");
+}
+
 static swi_node *parse_statement(parser *p) {
+    if (is_at(p, "assert"))
+        return parse_assertion(p);
     swi_node *node = parse_items(p, parse_item);
     if (node && take(p, "=")) {
         if (!is_target(node))
@@ -384,6 +442,7 @@ const swi_node *swi_parse(const char *source, swi_arena *arena, swi_failure *fai
         bool is_import = is_at(&p, "import") || is_at(&p, "from");
         while (is_import && !is_at_statement_end(&p))
             advance(&p);
+        pass_with(&p);
         if (!is_at_statement_end(&p))
             program = adopt(&p, program, parse_statement(&p));
     }

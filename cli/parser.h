@@ -14,20 +14,23 @@ enum {
 typedef enum swi_node_kind {
     SWI_NODE_LITERAL,
     SWI_NODE_NAME,
-    SWI_NODE_TUPLE,      /* items */
-    SWI_NODE_LIST,       /* items */
-    SWI_NODE_SLICE,      /* start, stop and step, which are None where left out */
-    SWI_NODE_STARRED,    /* the sequence to unpack */
-    SWI_NODE_KEYWORD,    /* the argument */
-    SWI_NODE_OPERATOR,   /* one or two operands */
-    SWI_NODE_FUNCTION,   /* arguments, the keywords last */
-    SWI_NODE_CHAIN,      /* an expression, and then links: the three kinds below */
-    SWI_NODE_METHOD,     /* arguments, the keywords last */
-    SWI_NODE_PROPERTY,   /* none */
-    SWI_NODE_SUBSCRIPT,  /* the index */
-    SWI_NODE_ASSIGNMENT, /* the target and the value */
-    SWI_NODE_UPDATE,     /* the same, for "+=" and its like; the name is the operator alone */
-    SWI_NODE_PROGRAM     /* one or more statements */
+    SWI_NODE_TUPLE,       /* items */
+    SWI_NODE_LIST,        /* items */
+    SWI_NODE_SLICE,       /* start, stop and step, which are None where left out */
+    SWI_NODE_STARRED,     /* the sequence to unpack */
+    SWI_NODE_KEYWORD,     /* the argument */
+    SWI_NODE_OPERATOR,    /* one or two operands */
+    SWI_NODE_CONDITIONAL, /* the value, the condition, and the value otherwise */
+    SWI_NODE_FUNCTION,    /* arguments, the keywords last */
+    SWI_NODE_CHAIN,       /* an expression, and then links: the four kinds below */
+    SWI_NODE_METHOD,      /* arguments, the keywords last */
+    SWI_NODE_PROPERTY,    /* none */
+    SWI_NODE_SUBSCRIPT,   /* the index */
+    SWI_NODE_CALL,        /* arguments, the keywords last */
+    SWI_NODE_ASSERTION,   /* the condition, and perhaps a message */
+    SWI_NODE_ASSIGNMENT,  /* the target and the value */
+    SWI_NODE_UPDATE,      /* the same, for "+=" and its like; the name is the operator alone */
+    SWI_NODE_PROGRAM      /* one or more statements */
 } swi_node_kind;
 
 typedef struct swi_node {
@@ -37,6 +40,7 @@ typedef struct swi_node {
     swi_span name_span;
     int line;           /* of the name, from 1 */
     bool is_functional; /* the name followed "F." or "nn.functional." */
+    bool is_in_nn;      /* the name followed "nn." */
     bool has_prefix;    /* the name followed "torch." or "stridewise." */
     swi_value value;    /* of a literal */
     struct swi_node *first, *last, *next;

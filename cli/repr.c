@@ -68,6 +68,9 @@ static void write_value(swi_text *text, const swi_value *value, int depth) {
     case SWI_VALUE_TENSOR:
         write_tensor(text, value->tensor, depth);
         break;
+    case SWI_VALUE_OTHER:
+        swi_text_plain(text, ((const swi_opaque *)(const void *)value->string)->repr);
+        break;
     case SWI_VALUE_LIST:
         write_items(text, value, depth, "[", "]");
         break;

@@ -33,6 +33,7 @@ swi_status swi_session_open(swi_session *session, const char *operand) {
     }
     swi_arena_open(&session->arena);
     session->evaluation.context.arena = &session->arena;
+    session->evaluation.assumed = session->assumed;
     if (swi_has_several_lines(session->source))
         session->evaluation.context.site.file = "EXPR";
     return SWI_SUCCESS;
@@ -41,6 +42,12 @@ swi_status swi_session_open(swi_session *session, const char *operand) {
 bool swi_session_run(swi_session *session) {
     return swi_evaluate_text(&session->evaluation, session->source, &session->result,
                              &session->failure);
+}
+
+void swi_session_write_assumptions(swi_text *text, const swi_session *session) {
+    for (int i = 0; i < SWI_ASSUMPTION_COUNT; i++)
+        if (session->assumed[i])
+            swi_text_printf(text, "note: %s\n", swi_assumptions[i]);
 }
 
 swi_status swi_session_close(swi_session *session, swi_status status) {

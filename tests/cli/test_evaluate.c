@@ -127,9 +127,81 @@ TEST(variables) {
     check_start("a, b = 1, 2, 3", "1 «a, b» the number of names is 2");
 }
 
+TEST(conditions) {
+    check("1 < 2, 2 <= 1.5, 2**64 - 1 > 2**64 - 2, nan != nan, nan >= nan, 'a' == 'a', 1 == 'a'",
+          "(True, False, True, True, False, True, False)");
+    check(
+        "x = ones(2, 3); x.shape == (2, 3), [1] == (1,), x is None, x is not None, x.dtype != int",
+        "(True, False, False, True, True)");
+    check("a = 1; b = a if a else 1 // 0; b, 2 if () else 3 if 'x' else 4", "(1, 3)");
+    check("x = ones(1); x if x > 0 else -x", "tensor([1.])");
+    check("assert 1 < 2; assert ones(2).dim() == 2, 'a matrix'", "1 «ones(2).dim() == 2» a matrix");
+    check("assert None", "1 «None» this assertion is false");
+    check("'a' < 1", "2 «<» \"<\" is not supported for str and int");
+    check("a, (b, c) = 1, (2, 3); c", "3");
+    check("with torch.no_grad():\n    x = 2\nwith inference_mode(): x", "2");
+    check_start("with open('a'):\n    1", "2 «open('a')» \"with\" takes only");
+}
+
+TEST(code_for_a_gpu) {
+    check("x = ones(2, device='cuda'); (x[1:] * 2).device, x.is_cuda, x.cpu().device, x.is_cpu",
+          "(cuda:0, True, cpu, False)");
+    check("d = torch.device('cuda', 1); x = ones(2).to(d); x.get_device(), x.new_ones(1).device",
+          "(1, cuda:1)");
+    check("x = ones(2).cuda(2); ones(1).type_as(x).device, x[[0]].device, x.sort().values.device",
+          "(cuda:2, cuda:2, cuda:2)");
+    check("x = ones(2); y = x.cuda(); y += 1; shares_memory(y, y.to('cuda:0')), x",
+          "(True,\n tensor([1., 1.]))");
+    check("ones(9, device=0); ones(9).device", "cpu"); /* The two may have one address. */
+    check("'cuda' if torch.cuda.is_available() else 'cpu'", "cuda");
+    check_start("ones(1, device='cuda:x')", "1 «ones(1, device='cuda:x')» ones() cannot use");
+}
+
+TEST(code_for_training) {
+    check("ones(1, requires_grad=True).requires_grad_() + nn.Parameter(ones(1))", "tensor([2.])");
+    check("ones(1).requires_grad_(False).requires_grad", "False");
+    check_start("arange(2, requires_grad=True)", "1 «arange(2, requires_grad=True)» only a float");
+    check_start("ones(1, requires_grad=True).requires_grad", "1 «requires_grad» requires_grad is "
+                                                             "not known here");
+}
+
+/* tests/differential/test_pasted_code.py compares each class with PyTorch's. */
+TEST(layers) {
+    check("fc = nn.Linear(3, 2, bias=False); fc.weight.fill_(2); relu = ReLU(); relu(fc(ones(3)))",
+          "tensor([6., 6.])");
+    check("net = nn.Sequential(nn.Flatten(), nn.Linear(6, 4)).half(); net[-1].weight.dtype, net",
+          "(torch.float16, Sequential(Flatten(), Linear(6, 4)))");
+    check("nn.Sequential(nn.Dropout(1.0)).eval()(ones(1)), nn.Dropout(1.0).forward(ones(1))",
+          "(tensor([1.]),\n tensor([0.]))");
+    check("nn.Sequential(nn.Tanh(), nn.Linear(3, 2))(ones(4))",
+          "1 «nn.Linear(3, 2)» Sequential.1 expects 3 features and gets 4");
+    check("nn.Linear(3)",
+          "2 «nn.Linear(3)» Linear cannot take these arguments: \"out_features\" is missing");
+    const char *const misuses[] = {"nn.Linear(1, 2, in_features=1)",
+                                   "nn.Tanh(1)",
+                                   "nn.Tanh()(1)",
+                                   "nn.Tanh()()",
+                                   "nn.Sequential(1)",
+                                   "nn.Sequential()()",
+                                   "nn.Tanh()[0]",
+                                   "nn.Tanh().bias",
+                                   "nn.Tanh().view(2)",
+                                   "nn.GRU(1, ones(1))",
+                                   "nn.Tanh() + ones(1)"};
+    for (size_t i = 0; i < SWI_COUNT(misuses); i++)
+        check_start(misuses[i], "2 «");
+}
+
 TEST(wrong_names) {
     check("torch.silu(1)", "2 «silu» silu is in nn.functional: write F.silu(...)");
-    check_start("nn.Linear(2, 3)", "2 «nn.Linear» the classes of nn are not known here");
+    check("nn.Conv3d(2, 3, 1)", "2 «Conv3d» nn.Conv3d is not known here");
+    check("nn.linear(2, 3)", "2 «linear» nn.linear is not known here; did you mean \"Linear\"?");
+    check_start("nn.Sequential(nn.ReLU)", "2 «nn.ReLU» a layer is made by a call");
+    check_start("_per_dim(1, 2)", "2 «_per_dim» there is no function");
+    check("ones(2)(3)", "2 «(3)» a value of type Tensor cannot be called");
+    check("ones(1, dtype=bf16).dtype, fp16, F32", "(torch.bfloat16, torch.float16, torch.float32)");
+    check("torch.bf16", "2 «bf16» there is no dtype or constant called \"bf16\"; did you mean "
+                        "\"bfloat16\"?");
     check("x.view(2)", "2 «x» \"x\" is not defined");
     check("torch.zeroes(2)",
           "2 «zeroes» there is no function called \"zeroes\"; did you mean \"zeros\"?");
@@ -164,6 +236,8 @@ TEST(limits) {
     check_limit("", "a{0} = 1;", SWI_MAX_VARIABLES + 1, "more than 256 variables");
     check_limit("[1, 2] * 2**62", "", 0, "more than 1048576 items");
     check_limit("a = ones(1).expand(10**15).unbind()", "", 0, "more than 1048576 items");
+    check_limit("a = nn.Tanh()", "; a = nn.Sequential(a)", 300, "nested more than 200 levels");
+    check_limit("a = nn.Tanh()", "; a = nn.Sequential(a, a).eval()", 99, "more than 8192 times");
     check_limit("ones(1, 2)", ".T", 30001, "[1.],");
 }
 
@@ -219,7 +293,10 @@ TEST(running_out_of_memory) {
     char *sources[] = {
         "x = arange(6).view(2, 3); a, b = x.unbind(); x[0] = b; [a, x.T.shape[::-1]] * 2",
         "torch.t(tensor([[1, 2], [3, 4]])).contiguous().chunk(2)",
-        "[ones(1)] * 3000 + [ones(2, 3).T.view(6)]", "[0] * 2000, ones(2).veiw(2)"};
+        "[ones(1)] * 3000 + [ones(2, 3).T.view(6)]",
+        "[0] * 2000, ones(2).veiw(2)",
+        "nn.Sequential(nn.Linear(2, 2), nn.GRU(2, 1)).cuda()(ones(1, 2).to(device(0)))[1].cpu()",
+        "nn.Linear(1)"};
     for (size_t i = 0; i < SWI_COUNT(sources); i++)
         fail_each_allocation(evaluates, sources[i]);
 }
@@ -227,8 +304,10 @@ TEST(running_out_of_memory) {
 int main(void) {
     RUN_TESTS(cmocka_unit_test(arithmetic), cmocka_unit_test(operators_on_tensors),
               cmocka_unit_test(values_and_indices), cmocka_unit_test(calls),
-              cmocka_unit_test(pieces), cmocka_unit_test(variables), cmocka_unit_test(wrong_names),
-              cmocka_unit_test(limits), cmocka_unit_test(steps_are_announced),
+              cmocka_unit_test(pieces), cmocka_unit_test(variables), cmocka_unit_test(conditions),
+              cmocka_unit_test(code_for_a_gpu), cmocka_unit_test(code_for_training),
+              cmocka_unit_test(layers), cmocka_unit_test(wrong_names), cmocka_unit_test(limits),
+              cmocka_unit_test(steps_are_announced),
               cmocka_unit_test(tensors_are_released_after_their_last_use),
               cmocka_unit_test(running_out_of_memory));
 }

@@ -9,9 +9,10 @@
 /* Writes a tree as nested lists: (+ 1 (* 2 3)). */
 static void write_tree(swi_text *text, const swi_node *node) {
     static const char *const labels[] = {
-        [SWI_NODE_TUPLE] = "tuple", [SWI_NODE_LIST] = "list",    [SWI_NODE_SLICE] = "slice",
-        [SWI_NODE_CHAIN] = "chain", [SWI_NODE_METHOD] = ".",     [SWI_NODE_PROPERTY] = ".",
-        [SWI_NODE_KEYWORD] = "=",   [SWI_NODE_ASSIGNMENT] = "=", [SWI_NODE_PROGRAM] = "do"};
+        [SWI_NODE_TUPLE] = "tuple",    [SWI_NODE_LIST] = "list",    [SWI_NODE_SLICE] = "slice",
+        [SWI_NODE_CHAIN] = "chain",    [SWI_NODE_METHOD] = ".",     [SWI_NODE_PROPERTY] = ".",
+        [SWI_NODE_KEYWORD] = "=",      [SWI_NODE_ASSIGNMENT] = "=", [SWI_NODE_CALL] = "call",
+        [SWI_NODE_CONDITIONAL] = "if", [SWI_NODE_PROGRAM] = "do"};
     if (node->kind == SWI_NODE_LITERAL) {
         swi_write_object(text, &(swi_object){.value = node->value});
         return;
@@ -62,6 +63,7 @@ TEST(chains_are_flat) {
           "(slice None None None))))");
     check("x[()][0,]", "(chain x ([ (tuple)) ([ (tuple 0)))");
     check("f(*s, (1))", "(f (* s) 1)");
+    check("torch.nn.Linear(2, 3)(x).T", "(chain (Linear 2 3) (call x) .T)");
 }
 
 TEST(operators_bind_as_in_python) {
@@ -69,6 +71,7 @@ TEST(operators_bind_as_in_python) {
     check("-2 ** -3 ** 4 * 5", "(* (- (** 2 (- (** 3 4)))) 5)");
     check("a @ b.T // 2 % 3", "(% (// (@ a (chain b .T)) 2) 3)");
     check("a | b ^ c & d << 1 + 1 == ~e", "(== (| a (^ b (& c (<< d (+ 1 1))))) (~ e))");
+    check("a if b is not c else d if e else f + 1", "(if a (is not b c) (if d e (+ f 1)))");
 }
 
 TEST(literals) {
@@ -106,6 +109,7 @@ TEST(errors_mark_the_place) {
     check("f(−1)", "«−» unexpected character \"−\"");
     check("x.T = 1", "«x.T» only names and indexed tensors can be assigned to");
     check("x.T += 1", "«x.T» only a name or an indexed tensor can be updated");
+    check("1 if 2", "«» expected \"else\", but the expression ends here");
     check("1 < 2 < 3", "«<» comparisons cannot be chained");
 }
 
@@ -121,18 +125,21 @@ static void check_repeated(const char *start, const char *part, size_t count, co
 }
 
 TEST(limits) {
-    const char *const nestings[] = {"(", "[", "-", "f(", "x[", "2**", "1+", "f(*", "f(a="};
+    const char *const nestings[] = {"(",   "[",  "-",   "f(",   "x[",
+                                    "2**", "1+", "f(*", "f(a=", "1 if 1 else "};
     for (size_t i = 0; i < SWI_COUNT(nestings); i++)
-        check_repeated("", nestings[i], 10000, "nested more than 200 levels");
+        check_repeated("", nestings[i], 5000, "nested more than 200 levels");
     check_repeated("x", ".T", 30000, ".T .T)");
     check_repeated("x", " ", SWI_MAX_SOURCE_BYTES - 1, "x");
     check_repeated("x", " ", SWI_MAX_SOURCE_BYTES, "longer than 65536 bytes");
 }
 
 TEST(any_text_gives_a_tree_or_a_failure) {
-    const char *const parts[] = {"(", ")",  "[", "]", ",",    ":",  ".",     "=",     "*",   "-",
-                                 "x", "1",  "e", "_", "'",    "\\", "\n",    "#",     ">>>", "...",
-                                 ";", "0x", "“", "”", "\xe2", " ",  "torch", "import"};
+    const char *const parts[] = {"(",    ")",      "[",    "]",     ",",       ":",     ".",
+                                 "=",    "*",      "-",    "x",     "1",       "e",     "_",
+                                 "'",    "\\",     "\n",   "#",     ">>>",     "...",   ";",
+                                 "0x",   "“",      "”",    "\xe2",  " ",       "torch", "import",
+                                 " if ", " else ", " is ", "with ", "assert ", "nn.",   "cuda."};
     uint64_t seed = 1;
     for (int round = 0; round < 50000; round++) {
         swi_text source = {0};

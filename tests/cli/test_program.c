@@ -77,7 +77,8 @@ static void is_misuse(const char *command, const char *part_of_error) {
 }
 
 TEST(help_and_version) {
-    succeeds("stridewise --help", "examples:\n  stridewise explain '");
+    succeeds("stridewise --help", "examples:\n  stridewise doctor train.py");
+    succeeds("stridewise help check", "usage: stridewise check FILE:MODEL");
     succeeds("stridewise eval 'ones(' --help", "-o, --output FILE");
     succeeds("stridewise help explain", "--svg FILE");
     succeeds("STRIDEWISE_ISA=portable STRIDEWISE_NUM_THREADS=3 stridewise --version",
@@ -87,6 +88,7 @@ TEST(help_and_version) {
     succeeds("cp " TEST_DATA "/files/checkpoint.pt .", "");
     skip_unless_every_format_is_built();
     succeeds("stridewise --help | sed -n '/^examples:/,/^$/p' | grep stridewise | "
+             "grep -v 'doctor\\|check ' | "
              "sed 's/$/ > .example 2> .errors; printf $?/' | sh",
              "");
     assert_string_equal(out, "1000000"); /* the first example shows a failure */
@@ -108,6 +110,49 @@ TEST(bad_usage) {
     is_misuse("stridewise explain 'ones(2).narrow(0, 1)'", "called as narrow(dim, start, length)");
     is_misuse("yes 2>/dev/null | stridewise eval -", "longer than 65536 bytes");
     is_misuse("printf 'ones(2)\\0' | stridewise eval -", "NUL byte");
+}
+
+TEST(it_points_to_the_right_command) {
+    is_misuse("stridewise train.py --name \"it's\"",
+              "stridewise doctor train.py --name 'it'\\''s'\n");
+    is_misuse("stridewise --html r.html train.py", "stridewise doctor --html r.html train.py\n");
+    is_misuse("stridewise 'lm.models:Net(3)' --input 2", "check 'lm.models:Net(3)' --input 2\n");
+    is_misuse("stridewise model.keras", "stridewise check model.keras\n");
+    is_misuse("stridewise model.safetensors", "stridewise inspect model.safetensors\n");
+    is_misuse("stridewise a.ipynb", "%load_ext stridewise\n");
+    is_misuse("stridewise 'ones(2)'", "stridewise explain 'ones(2)'\n");
+    is_misuse("stridewise explain model.safetensors", "stridewise inspect model.safetensors\n");
+    is_misuse("stridewise eval -o a.npy 'b (1).npy'", "eval 'load(\"b (1).npy\")'\n");
+    is_misuse("stridewise explain --json train.py --lr 1", "stridewise doctor train.py --lr 1\n");
+    is_misuse("stridewise inspect model.py:Net", "stridewise check model.py:Net\n");
+    is_misuse("stridewise doctor model.py:Net", "stridewise check model.py:Net\n");
+    is_misuse("stridewise check last.ckpt", "stridewise inspect last.ckpt\n");
+    succeeds("stridewise eval '1 # from a.py'", "1\n");
+    succeeds("stridewise eval 'ones(2)' -o a.npy && mv a.npy a.h5 && stridewise inspect a.h5",
+             "npy");
+}
+
+TEST(short_names_of_dtypes) {
+    succeeds("stridewise eval 'ones(2)' -o d.npy; for d in fp16 FP64 torch.half u8; do "
+             "stridewise convert d.npy e.npy --dtype $d; stridewise eval 'load(\"e.npy\").dtype'; "
+             "done",
+             "torch.float16\ntorch.float64\ntorch.float16\ntorch.uint8\n");
+    is_misuse("stridewise convert d.npy e.npy --dtype fp8", "fp8_e4m3 or fp8_e5m2");
+}
+
+TEST(assumptions_are_told) {
+    succeeds("stridewise explain 'ones(2).cuda()'", "copied 8 bytes\nnote: no GPU was used");
+    succeeds("stridewise explain --json 'ones(2, requires_grad=True)'",
+             "\"assumed\": [\n  \"requires_grad was passed over");
+    assert_int_equal(run("stridewise eval 'ones(1, device=\"cuda\") + ones(1)'"), 0);
+    assert_string_equal(out, "tensor([2.])\n");
+    assert_has(err, "+ ones(1): PyTorch refuses this, since its tensors are on different devices");
+    assert_has(err, "\nnote: no GPU was used");
+    succeeds("stridewise explain 'nn.Linear(2, 3)(ones(2).cuda())'", "different devices");
+    succeeds("stridewise explain 'x = nn.Linear(2, 3).cuda()(ones(2).cuda()) * ones(()); "
+             "x.copy_(ones(3))'",
+             "");
+    assert_null(strstr(out, "different devices"));
 }
 
 TEST(carets) {
@@ -150,6 +195,8 @@ TEST(explain_shows_steps_and_then_the_outcome) {
     assert_has(out, "\nT            (3, 2)  (1, 3)");
     fails("printf 'x = empty(2, 3).T\\n\\nx.view(6)' | stridewise explain -", 1, "EXPR:3  view(6)");
     assert_has(err, "EXPR:1  T turned");
+    succeeds("stridewise explain 'nn.Sequential(nn.Flatten(0), nn.Linear(6, 4))(ones(2, 3))'",
+             "\nnn.Flatten(0)    (6,)    (1,)     0       shared\nnn.Linear(6, 4)  (4,)");
     fails("stridewise explain 'ones(1).item()'", 1, "\"stridewise eval\" computes");
 }
 
@@ -283,10 +330,18 @@ TEST(running_out_of_memory) {
          "reads"},
         {&swi_explain_command, {.operands = {"ones(4).chunk(2)"}, .options = {""}}, 0, "2 pieces"},
         {&swi_explain_command, {.operands = {"ones(2, 3).T\n.view(6)"}}, 1, "reshape(6)"},
+        {&swi_explain_command,
+         {.operands = {"ones(2).cuda().dim()"}, .options = {""}},
+         0,
+         "no GPU"},
         {&swi_eval_command, {.operands = {"arange(4).chunk(2)"}}, 0, "[2, 3]"},
         {&swi_eval_command, {.operands = {"ones(2).veiw(2)"}}, 2, "^^^^"}};
     for (size_t i = 0; i < SWI_COUNT(scenarios); i++)
         fail_each_allocation(runs_in_this_process, &scenarios[i]);
+    skip_unless_every_format_is_built();
+    succeeds("stridewise eval 'arange(3)' -o k.npz && stridewise inspect k.npz", "arr_0");
+    scenario keys = {&swi_eval_command, {.operands = {"load('k.npz')['arr_0']"}}, 0, "[0, 1, 2]"};
+    fail_each_allocation(runs_in_this_process, &keys);
 }
 
 static int remove_entry(const char *path, const struct stat *facts, int type, struct FTW *walk) {
@@ -306,7 +361,9 @@ int main(void) {
     setenv("TERM", "xterm", true);
     unsetenv("NO_COLOR");
     RUN_TESTS(
-        cmocka_unit_test(help_and_version), cmocka_unit_test(bad_usage), cmocka_unit_test(carets),
+        cmocka_unit_test(help_and_version), cmocka_unit_test(bad_usage),
+        cmocka_unit_test(it_points_to_the_right_command), cmocka_unit_test(short_names_of_dtypes),
+        cmocka_unit_test(assumptions_are_told), cmocka_unit_test(carets),
         cmocka_unit_test(users_text_stays_text),
         cmocka_unit_test(explain_shows_steps_and_then_the_outcome),
         cmocka_unit_test(explain_says_what_pytorch_refuses), cmocka_unit_test(explain_as_json),
