@@ -93,11 +93,15 @@ static int choose_lender(stop at, sw_fault property) {
     return NO_LENDER;
 }
 
-static bool holds_axis(const swi_axis *whole, const swi_axis *part) {
-    for (int i = 0; whole && whole->making == SWI_MADE_PRODUCT && i < whole->source_count; i++)
+/* Says whether a dim is the axis, or merges it with others. A trail has no axes, only sizes. */
+static bool holds_axis(const swi_step *step, int dim, const swi_axis *part) {
+    const swi_axis *whole = swi_axis_of(step, dim);
+    if (!whole)
+        return part && swi_step_size(step, dim) == part->size;
+    for (int i = 0; whole->making == SWI_MADE_PRODUCT && i < whole->source_count; i++)
         if (whole->sources[i] == part)
             return true;
-    return whole && whole == part;
+    return whole == part;
 }
 
 /* Returns the marked dims of the step before, and moves each axis that is sought to its dim there.
@@ -111,12 +115,15 @@ static uint64_t mark_sources(stop at, const swi_axis **sought) {
         const swi_axis *axis = sought[dim] ? sought[dim] : swi_axis_of(at.step, dim);
         uint64_t sources = sources_of(at, dim), holders = 0;
         for (int d = 0; d < before->rank; d++)
-            if (sources & swi_bit(d) && holds_axis(swi_axis_of(before, d), axis))
+            if (sources & swi_bit(d) && holds_axis(before, d, axis))
                 holders |= swi_bit(d);
         /* A dim in which two axes are sought is followed whole. */
         for (int d = 0; d < before->rank; d++)
             if (sources & swi_bit(d))
-                earlier[d] = holders & ~marked & swi_bit(d) ? axis : NULL;
+                earlier[d] =
+                    (holders & swi_bit(d) || !swi_axis_of(before, d)) && !(marked & swi_bit(d))
+                        ? axis
+                        : NULL;
         marked |= holders ? holders : sources;
     }
     memcpy((void *)sought, (const void *)earlier, sizeof earlier);

@@ -4,14 +4,23 @@
 
 #include "explain/since.h"
 
+/* A line that makes more steps than this in a row is a long call: it runs a library or a stack of
+ * layers, whose inner steps the reader did not write. */
+enum {
+    MOST_STEPS_OF_A_LINE = 6
+};
+
 /* How much a step tells of the fault. */
 typedef enum interest {
-    KEEPS_SHAPE,
+    NO_INTEREST,
     CHANGES_SHAPE,
     CHANGES_FAULT, /* It changed the property that is followed. */
     ESSENTIAL
 } interest;
 
+/* The sets of a run of steps are composed. Dims that are merged and split again would then each
+ * seem to come from all, so one that ends in its old place with its old size is taken to be itself.
+ */
 void swi_row_sources(const sw_flow *flow, swi_flow_row row, uint64_t *sources) {
     const sw_flow_step *last = &flow->steps[row.last];
     for (size_t d = 0; d < last->shape.count; d++) {
@@ -21,6 +30,9 @@ void swi_row_sources(const sw_flow *flow, swi_flow_row row, uint64_t *sources) {
             for (sources[d] = 0; later; later &= later - 1)
                 sources[d] |= flow->steps[i].sources[__builtin_ctzll(later)];
         }
+        if (row.first < row.last && sources[d] >> d & 1 &&
+            flow->steps[row.first - 1].shape.values[d] == last->shape.values[d])
+            sources[d] = swi_bit((int)d);
     }
 }
 
@@ -122,35 +134,73 @@ void swi_find_mentions(swi_mentions *mentions, const sw_finding *finding) {
 
 /* ---- Rows ---- */
 
-static interest interest_of(const sw_flow *flow, size_t index, const swi_mentions *mentions) {
+/* Stores, for each step in a long call, the call's line. Forgotten steps count as that line's. */
+static void find_long_calls(const sw_flow *flow, const sw_place **lines) {
+    for (size_t start = 0, end; start < flow->step_count; start = end) {
+        const sw_place *line = &flow->steps[start].place;
+        for (end = start + 1; end < flow->step_count; end++)
+            if (!flow->steps[end].omitted && !swi_same_line(&flow->steps[end].place, line))
+                break;
+        for (size_t i = start; i < end; i++)
+            lines[i] = end - start > MOST_STEPS_OF_A_LINE && line->line > 0 ? line : NULL;
+    }
+}
+
+static bool look_alike(const sw_flow_step *a, const sw_flow_step *b) {
+    if (a->shape.count != b->shape.count || a->marked != b->marked ||
+        strcmp(a->dtype, b->dtype) != 0 || strcmp(a->device, b->device) != 0)
+        return false;
+    for (size_t d = 0; d < a->shape.count; d++)
+        if (a->marked >> d & 1 && a->shape.values[d] != b->shape.values[d])
+            return false;
+    return true;
+}
+
+/* Says whether the flow comes back, at this step or later, to where it was before it, as it does
+ * when attention splits the heads and merges them again. */
+static bool is_detour(const sw_flow *flow, size_t index) {
+    for (size_t before = 0; before < index; before++)
+        for (size_t after = index; after < flow->step_count; after++)
+            if (look_alike(&flow->steps[before], &flow->steps[after]))
+                return true;
+    return false;
+}
+
+static interest interest_of(const sw_flow *flow, size_t index, const swi_mentions *mentions,
+                            bool is_in_long_call) {
     const sw_flow_step *step = &flow->steps[index];
     if (index == 0 || swi_mention_at(mentions, &step->place) ||
         swi_mention_at(mentions, &step->layer))
         return ESSENTIAL;
-    if (step->omitted)
-        return KEEPS_SHAPE;
+    if (step->omitted || (is_in_long_call && is_detour(flow, index)))
+        return NO_INTEREST;
     if (changes_fault(flow, index))
         return CHANGES_FAULT;
-    return swi_row_keeps_shape(flow, (swi_flow_row){.first = index, .last = index}) ? KEEPS_SHAPE
-                                                                                    : CHANGES_SHAPE;
+    swi_flow_row alone = {.first = index, .last = index};
+    return is_in_long_call || swi_row_keeps_shape(flow, alone) ? NO_INTEREST : CHANGES_SHAPE;
 }
 
 void swi_choose_rows(swi_flow_rows *rows, const sw_flow *flow, const swi_mentions *mentions,
                      size_t most) {
+    const sw_place *lines[SWI_MAX_FLOW_STEPS] = {0};
+    find_long_calls(flow, lines);
     bool is_shown[SWI_MAX_FLOW_STEPS] = {0};
     size_t shown = 0;
-    for (interest level = ESSENTIAL; level > KEEPS_SHAPE; level--)
+    for (interest level = ESSENTIAL; level > NO_INTEREST; level--)
         for (size_t i = flow->step_count; i-- > 0;)
-            if ((level == ESSENTIAL || shown < most) && interest_of(flow, i, mentions) == level) {
+            if ((level == ESSENTIAL || shown < most) &&
+                interest_of(flow, i, mentions, lines[i] != NULL) == level) {
                 is_shown[i] = true;
                 shown++;
             }
     rows->count = 0;
     for (size_t i = 0; i < flow->step_count; i++) {
-        if (!is_shown[i] && !is_shown[i - 1])
+        if (i > 0 && !is_shown[i] && !is_shown[i - 1] && lines[i] == lines[i - 1]) {
             rows->values[rows->count - 1].last = i;
-        else
-            rows->values[rows->count++] =
-                (swi_flow_row){.first = i, .last = i, .is_folded = !is_shown[i]};
+            continue;
+        }
+        bool opens_call = !is_shown[i] && i > 0 && lines[i] != lines[i - 1];
+        rows->values[rows->count++] = (swi_flow_row){
+            .first = i, .last = i, .is_folded = !is_shown[i], .line = opens_call ? lines[i] : NULL};
     }
 }

@@ -33,6 +33,7 @@ const swi_mention *swi_mention_at(const swi_mentions *mentions, const sw_place *
 typedef struct swi_flow_row {
     size_t first, last;
     bool is_folded;
+    const sw_place *line; /* If the folded steps begin a long call, this is its line. */
 } swi_flow_row;
 
 typedef struct swi_flow_rows {

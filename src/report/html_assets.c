@@ -12,7 +12,8 @@ static const char colours[] =
     "@media(prefers-color-scheme:dark){:root{--paper:#101318;--card:#191d24;--wash:#232831;"
     "--ink:#e5e9ef;--faint:#9aa4b2;--line:#333a46;--error:#ff808a;--warning:#e8b84a;"
     "--note:#74b7ec;--good:#62cf90;--one:#ffa257;--other:#70aeff;--series-1:#5fa3e0;"
-    "--series-2:#eda455;--series-3:#5cbd89;--series-4:#b48ce0;--series-5:#e67c8e}}\n"
+    "--series-2:#eda455;--series-3:#5cbd89;--series-4:#b48ce0;--series-5:#e67c8e}\n"
+    ".storage svg{filter:invert(.88) hue-rotate(180deg)}}\n"
     "body{--mark:var(--one)}.other{--mark:var(--other)}\n"
     ".error{--level:var(--error)}.warning{--level:var(--warning)}.note{--level:var(--note)}\n";
 
@@ -106,6 +107,7 @@ static const char flow_style[] =
     ".where,.where code,.folded{font-size:12px}.module::before{content:'in '}\n"
     ".where:first-child code{font-size:13px;color:var(--ink)}\n"
     ".folded{color:var(--faint);font-style:italic;padding:6px 15px 0}\n"
+    ".line+.folded{padding-top:0}\n"
     ".deed{font-size:14px;margin-top:4px}.deed b{margin-right:8px}\n"
     ".site:not(.blamed) .deed b{background:var(--faint)}\n"
     ".meeting{display:flex;flex-wrap:wrap-reverse;align-items:center;gap:8px 24px}\n"

@@ -91,18 +91,31 @@ static void write_folded(swi_text *page, const sw_flow *flow, swi_flow_row row) 
     swi_text_add(page, has_more && count ? ", &hellip;</p>" : "</p>");
 }
 
+/* Returns the line that the rows before this one have come to, or NULL. */
+static const sw_place *line_before(const sw_flow *flow, const swi_flow_row *row) {
+    while (row->first > 0) {
+        row--;
+        if (row->line || !row->is_folded)
+            return row->line ? row->line : &flow->steps[row->last].place;
+    }
+    return NULL;
+}
+
 static void write_words(const writer *w, const sw_flow *flow, const swi_flow_row *row) {
+    if (row->line) {
+        sw_place line = *row->line;
+        line.code = line.module = "";
+        write_line(w, &line, NULL, false);
+    }
     if (row->is_folded) {
         write_folded(w->page, flow, *row);
         return;
     }
     const sw_flow_step *step = &flow->steps[row->last];
+    const sw_place *earlier = line_before(flow, row);
+    write_line(w, &step->place, swi_mention_at(&w->mentions, &step->place),
+               earlier && swi_same_line(earlier, &step->place));
     const swi_mention *built = swi_mention_at(&w->mentions, &step->layer);
-    const swi_mention *own = swi_mention_at(&w->mentions, &step->place);
-    const swi_flow_row *earlier = row->first ? row - 1 : NULL;
-    earlier = earlier && earlier->is_folded ? earlier - 1 : earlier;
-    write_line(w, &step->place, own,
-               earlier && swi_same_line(&flow->steps[earlier->last].place, &step->place));
     if (built)
         write_line(w, built->place, built, false);
 }
@@ -111,7 +124,7 @@ static void write_words(const writer *w, const sw_flow *flow, const swi_flow_row
 
 /* A folded row that changes nothing is a remark beside the bands that pass it. */
 static bool is_passed(const sw_flow *flow, swi_flow_row row) {
-    return row.is_folded && swi_row_keeps_shape(flow, row);
+    return row.is_folded && !row.line && swi_row_keeps_shape(flow, row);
 }
 
 /* Returns the next row that has boxes, or the end of the rows. */
@@ -122,8 +135,11 @@ static const swi_flow_row *write_row(const writer *w, size_t side, const swi_flo
     write_words(w, flow, row);
     swi_text_add(w->page, "</div>");
     swi_draw_boxes(w->page, &w->diagrams[side], &flow->steps[row->last]);
-    if (next < end && is_passed(flow, *next))
-        write_folded(w->page, flow, *next++);
+    swi_flow_row passed = {.first = row->last + 1, .last = row->last};
+    while (next < end && is_passed(flow, *next))
+        passed.last = next++->last;
+    if (passed.last > row->last)
+        write_folded(w->page, flow, passed);
     if (next < end) {
         uint64_t sources[SW_MAX_DIMS];
         swi_row_sources(flow, *next, sources);

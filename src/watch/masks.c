@@ -49,6 +49,8 @@ static void warn(const swi_attempt *attempt, const swi_step *cause, int64_t keys
     if (cause)
         swi_text_tuples(swi_blame_step(finding, cause), "gave the mask shape {}",
                         SWI_TUPLES(swi_step_shape(cause)));
+    if (cause && cause->rank > 1)
+        swi_follow_dims(finding, swi_original_of(cause, attempt->input), swi_bit(cause->rank - 2));
     if (cause && cause->rank > 1 && swi_step_size(cause, cause->rank - 1) == 1 &&
         swi_step_size(cause, cause->rank - 2) == keys)
         swi_try_call(swi_search_on(finding, cause, "mask"), (swi_call){.op = &swi_op_mT}, NULL);

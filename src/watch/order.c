@@ -169,6 +169,7 @@ static void warn(const swi_attempt *attempt, const swi_axis *blamed, const parts
         other ? swi_finding_add_related(finding, &other->origin->site, &other->origin->call) : NULL;
     if (text)
         swi_write_merge(text, other);
+    swi_follow_dims(finding, swi_original_of(blamed->origin, attempt->input), swi_bit(blamed->dim));
     propose_other_repeat(finding, blamed);
     swi_warning_finish(&draft, attempt);
 }

@@ -4,6 +4,7 @@
 #define SWI_WATCH_RULES_H
 
 #include "explain/fix.h"
+#include "explain/follow.h"
 #include "history/provenance.h"
 #include "history/regrouping.h"
 #include "watch/watch.h"

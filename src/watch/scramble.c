@@ -184,6 +184,7 @@ void swi_judge_regrouping(const swi_step *step) {
     sw_finding *finding = &draft.finding;
     swi_text_tuples(&finding->message, "going from {} to {} this way scrambles the axes",
                     SWI_TUPLES(swi_step_shape(step->parent), swi_step_shape(step)));
+    swi_follow_scramble(finding, step, found);
     swi_finding_show(finding, step);
     if (found.sort == SWI_SCRAMBLE_JUMP)
         word_jump(finding, step, found);
@@ -214,6 +215,7 @@ static void warn_of_unmoved(const swi_attempt *later, const swi_step *view, int 
     swi_text_fill(
         &finding->because, "dims {0} and {1} both have size {2}, and the elements keep their order",
         SWI_FACTS(swi_min(meant, taken), swi_max(meant, taken), swi_step_size(view, meant)));
+    swi_follow_dims(finding, view, swi_bit(meant));
     swi_text *text = swi_finding_add_related(finding, later->site, later->call);
     if (text)
         swi_text_add(text, use);
@@ -285,6 +287,7 @@ void swi_judge_classes(const swi_attempt *attempt, const swi_use *use) {
                   "the {0} scores that a layer gave each position go into the rows, and the last "
                   "dim only has their size: move them last first",
                   &classes->size);
+    swi_follow_dims(&draft.finding, swi_original_of(rows->origin, scores), swi_bit(rows->dim));
     swi_text *text = swi_finding_add_related(&draft.finding, attempt->site, attempt->call);
     if (text)
         swi_text_add(text, "takes the last dim for the classes");

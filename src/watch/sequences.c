@@ -15,6 +15,7 @@ static void warn(swi_mark layer, const swi_step *input, int dim, const swi_attem
         return;
     sw_finding *finding = &draft.finding;
     const swi_axis *time = swi_axis_of(input, dim);
+    swi_follow_dims(finding, input, swi_bit(dim));
     swi_text_add(&finding->message, "the layer runs along the batch, so the samples mix");
     swi_text_fill(
         &finding->because,

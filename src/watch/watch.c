@@ -356,34 +356,6 @@ void swi_warning_withdraw(const swi_attempt *attempt, sw_kind kind) {
     swi_watch_unlock();
 }
 
-static void report_finding(sw_report *report, const sw_finding *finding, int64_t count) {
-    sw_fix fixes[SWI_MAX_FIXES];
-    for (size_t i = 0; i < finding->fix_count; i++)
-        fixes[i] = finding->fixes[i].view;
-    sw_related related[SWI_MAX_RELATED];
-    for (size_t i = 0; i < finding->related_count; i++) {
-        related[i] = finding->related[i].view;
-        related[i].place.source = NULL;
-    }
-    sw_finding_record record = {.struct_size = sizeof record,
-                                .kind = finding->kind,
-                                .severity = finding->severity,
-                                .message = sw_finding_message(finding),
-                                .because = sw_finding_because(finding),
-                                .since = sw_finding_since(finding),
-                                .site = *sw_finding_site(finding),
-                                .cause = *sw_finding_cause(finding),
-                                .fixes = fixes,
-                                .fix_count = finding->fix_count,
-                                .count = count,
-                                .history = swi_text_string(&finding->history),
-                                .layout = &finding->layout,
-                                .related = related,
-                                .related_count = finding->related_count};
-    record.site.source = record.cause.source = NULL;
-    sw_report_add_finding(report, &record);
-}
-
 /* A line's calls may have had any arguments, so only the operation's name is given. On a host
  * that feeds a device, a call's time may be that of a launch, or of a wait for earlier work. */
 static void report_copies(sw_report *report, const sw_watch *watch, const site_tally *tally) {
@@ -433,7 +405,7 @@ void sw_watch_report(const sw_watch *watch, sw_report *report) {
     for (size_t i = 0; i < watch->findings.count; i++) {
         const site_tally *tally = watch->findings.pairs[i].value;
         if (tally->finding && tally->calls > 0)
-            report_finding(report, &tally->finding->finding, tally->calls);
+            swi_report_add_copy(report, &tally->finding->finding, tally->calls);
     }
     sw_memory_record costs = {.struct_size = sizeof costs,
                               .operation_seconds = watch->seconds,

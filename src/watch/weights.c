@@ -72,6 +72,8 @@ static void warn_in_use(const swi_attempt *later, swi_mark weights, const char *
     swi_text *text = swi_finding_add_related(finding, later->site, later->call);
     if (text)
         swi_text_fill(text, reason, &size);
+    swi_follow_dims(finding, swi_original_of(weights.site, later->input),
+                    swi_bit(dim_of(weights.site)));
     finish(&draft, weights, meant);
 }
 
@@ -148,6 +150,7 @@ static void warn_of_heads(const swi_attempt *attempt, const swi_step *step, int 
     swi_text_fill(swi_blame_step(finding, heads->origin),
                   "split {0} features into {1} heads, in dim {2}",
                   SWI_FACTS(heads->sources[0]->size, heads->size, heads->dim));
+    swi_follow_dims(finding, step, swi_bit(dim));
     swi_warning_finish(&draft, attempt);
 }
 
@@ -178,6 +181,7 @@ static void judge_softmax(const swi_attempt *attempt, const swi_use *use) {
                        : "the result for each sample depends on the other samples in its batch");
             swi_finding_relate(finding,
                                (swi_blame){.step = scores, .fault = SW_FAULT_SIZE, .dims = {dim}});
+            swi_follow_dims(finding, result, swi_bit(dim));
             finish(&draft, weights, only_other_dim(scores, dim));
         }
         weights.dims = 0;

@@ -142,3 +142,14 @@ def test_a_report_from_before_flows_shows_its_table_and_its_lines():
     page = render([report], "html")
     assert "<details open><summary>The whole history" in page
     assert report["findings"][0]["since"] in page
+
+
+def test_the_inner_steps_of_a_long_call_are_folded_under_its_line():
+    def fails():
+        x = torch.rand(2, 6, 8)
+        y = x.view(12, 8).relu().view(2, 6, 2, 4).permute(0, 2, 1, 3).mT.mT.transpose(1, 2).relu()
+        return y.flatten(2).sum(-1) @ torch.rand(8, 3)
+
+    page = render_finding(finding_of(fails), "html")
+    assert "8 steps: view, relu, permute, mT, &hellip;" in page and ">y = x.view(12, 8)" in page
+    assert 'aria-label="shape (12, 8)' not in page
