@@ -16,6 +16,7 @@ static void write_watch(swi_text *text, const sw_report *report, sw_style style)
     }
     swi_free(listing);
     swi_ledger_text(text, report, style);
+    swi_memory_text(text, report, style);
     swi_paint(text, style, SWI_BOLD, "stridewise: ", 0);
     swi_report_summary(text, report);
     swi_text_add(text, "\n");
