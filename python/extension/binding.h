@@ -61,6 +61,9 @@ bool py_init_sites(void);
  * the place is then unknown. `spelling` may be NULL. */
 sw_site py_site(const char *spelling);
 
+/* A place in some code, in this thread's dialect. It borrows the code. */
+sw_site py_site_at(PyObject *code, int64_t offset, const char *module, bool is_indirect);
+
 /* Makes this thread's calls from the package's own code seem to come from `code`, until it is
  * given NULL. */
 void py_record_at(PyObject *code, int64_t offset, const char *spelling, const char *module,
@@ -362,8 +365,9 @@ extern PyMethodDef py_buffer_functions[], py_dlpack_functions[], py_pickling_fun
     py_setting_functions[], py_report_functions[], py_file_functions[], py_catalog_functions[],
     py_event_functions[], py_broadcasting_functions[], py_scope_functions[], py_site_functions[],
     py_claim_functions[], py_shape_functions[], py_graph_functions[], py_operand_functions[],
-    py_stack_functions[], py_torch_argument_functions[], py_torch_call_functions[],
-    py_torch_node_functions[], py_torch_operator_functions[], py_torch_result_functions[];
+    py_stack_functions[], py_torch_argument_functions[], py_torch_backward_functions[],
+    py_torch_call_functions[], py_torch_node_functions[], py_torch_operator_functions[],
+    py_torch_result_functions[];
 
 /* Reads a list of tensors, in which anything else becomes NULL. */
 bool py_to_tensors(py_call *call, PyObject *object, sw_tensors *tensors);

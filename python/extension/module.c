@@ -40,9 +40,9 @@ static bool add_functions(PyObject *module) {
         py_site_functions,           py_claim_functions,
         py_shape_functions,          py_graph_functions,
         py_operand_functions,        py_stack_functions,
-        py_torch_argument_functions, py_torch_call_functions,
-        py_torch_node_functions,     py_torch_operator_functions,
-        py_torch_result_functions};
+        py_torch_argument_functions, py_torch_backward_functions,
+        py_torch_call_functions,     py_torch_node_functions,
+        py_torch_operator_functions, py_torch_result_functions};
     for (size_t i = 0; i < SWI_COUNT(tables); i++)
         if (!tables[i] || PyModule_AddFunctions(module, tables[i]) < 0)
             return false;

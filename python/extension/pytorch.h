@@ -32,9 +32,15 @@ bool py_torch_is_known(const py_placement *placement);
 /* The Family of a tensor's storage, or None. */
 PyObject *py_torch_family_of(PyObject *tensor);
 
+/* Notes that the backward pass at `site` has handed on this tensor, whose storage was thereby read.
+ * A view of that storage gets its shadow, in the name of this call, only if one is asked for.
+ * Returns whether the storage is known, or -1. */
+int py_torch_hand_on(PyObject *tensor, PyObject *site, PyObject *spelling);
+
 /* The parts of an sw_event that a placement does not give. Any but `spelling` may be NULL. */
 typedef struct py_torch_event {
     PyObject *spelling;
+    PyObject *site; /* It is that of a backward pass. Otherwise the recorder's is used. */
     sw_event_kind kind;
     PyObject *inputs, *dims, *windows, *axes;
 } py_torch_event;
@@ -47,6 +53,9 @@ PyObject *py_torch_record(PyObject *tensor, const py_placement *placement, py_to
  * tensors that have one. */
 PyObject *py_torch_shadow_of(PyObject *tensor);
 PyObject *py_torch_shadows_of(PyObject *tensors);
+
+/* Lists the shadows that some tensors have already. Their storages count as read. */
+PyObject *py_torch_filed_shadows(PyObject *tensors);
 
 /* Files `shadow`, which the same view of `source` gave, for PyTorch's result. One that changed
  * nothing is left out of the history, unless `is_telling`. Returns whether the two agree, or -1. */
@@ -113,12 +122,33 @@ bool py_torch_record_call(const py_torch_plan *plan, const py_torch_call *call, 
 
 /* ---- pytorch_nodes.c ---- */
 
+/* The fields of an Origin. */
+enum {
+    PY_ORIGIN_SOURCE,
+    PY_ORIGIN_TIME,
+    PY_ORIGIN_PASSES,
+    PY_ORIGIN_TOKEN,
+    PY_ORIGIN_HIDING
+};
+
 /* Leaves the call on the nodes of these results. `operands` is a tuple for their Origin, or NULL.
  */
 bool py_torch_mark(const py_torch_call *call, PyObject *results, PyObject *operands);
 
 /* The Source of the call that made a node, or None. */
 PyObject *py_torch_source_of(PyObject *node);
+
+/* Is told of each node that Python sees for the first time, for the sake of teardown.py. */
+bool py_torch_meet(PyObject *node);
+
+/* ---- pytorch_calls.c ---- */
+
+/* After `PY_HIDDEN_FROM_MODES(name);` and to the end of its scope, other modes and subclasses do
+ * not see the recorder's questions to a tensor. `name` is NULL on failure. */
+#define PY_HIDDEN_FROM_MODES(name)                                                                 \
+    __attribute__((cleanup(py_torch_show_modes))) PyObject *name = py_torch_hide_from_modes()
+PyObject *py_torch_hide_from_modes(void);
+void py_torch_show_modes(PyObject **manager);
 
 /* ---- pytorch_operators.c ---- */
 
@@ -132,10 +162,34 @@ typedef struct py_torch_origin {
 /* Exchanges this thread's origin for another. The references go with them. */
 void py_torch_swap_origin(py_torch_origin *origin);
 
+/* Puts this thread's operators down to the call that made a node of the backward pass. Returns the
+ * thread's origin, or NULL on failure. */
+const py_torch_origin *py_torch_follow_node(PyObject *node);
+
+/* Switches the dispatch mode on, unless it or one of the program's own is on already. Returns
+ * whether it did, or -1. */
+int py_torch_push_dispatch_mode(void);
+
+/* Records a result of the backward pass, which takes after the first input that has its shape. */
+bool py_torch_record_gradient(PyObject *tensor, PyObject *inputs, PyObject *site,
+                              PyObject *spelling);
+
 /* Whether PyTorch's kernels take this shadow's tensor as it lies. */
 bool py_torch_lies_plainly(PyObject *shadow);
 
-/* Makes a call, and tells the watches how long it took unless the operators in it have. */
+/* ---- pytorch_timing.c ---- */
+
+/* A stretch of PyTorch's own work. At its end the watches are told how long it took, unless they
+ * have been told of the calls or the operators in it. */
+typedef struct py_torch_lap {
+    int64_t start;
+    uint64_t earlier_laps;
+} py_torch_lap;
+
+py_torch_lap py_torch_start_lap(void);
+void py_torch_end_lap(py_torch_lap lap);
+
+/* Makes a call as one lap. */
 PyObject *py_torch_timed(PyObject *function, PyObject *args, PyObject *kwargs);
 
 #endif

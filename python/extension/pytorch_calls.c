@@ -45,9 +45,7 @@ static PyObject *plan_for(PyObject *function) {
     return key ? PyObject_GetItem(py_loans.plans, key) : NULL;
 }
 
-/* Other modes and subclasses must not see the recorder's questions to a tensor. Returns what
- * show_modes takes. */
-static PyObject *hide_from_modes(void) {
+PyObject *py_torch_hide_from_modes(void) {
     PY_AUTO PyObject *manager = PyObject_CallNoArgs(py_loans.DisableTorchFunction);
     return manager && py_done(PY_SEND(manager, py_names.__enter__)) ? Py_NewRef(manager) : NULL;
 }
@@ -61,14 +59,11 @@ static void clean_up(PyObject *function, PyObject *method) {
     PyErr_Restore(type, error, traceback);
 }
 
-static void show_modes(PyObject **manager) {
+void py_torch_show_modes(PyObject **manager) {
     if (*manager)
         clean_up(*manager, py_names.__exit__);
     Py_XDECREF(*manager);
 }
-
-#define HIDDEN_FROM_MODES(name)                                                                    \
-    __attribute__((cleanup(show_modes))) PyObject *name = hide_from_modes()
 
 static int may_hide_copies(const py_torch_plan *plan, const py_torch_call *call) {
     if (plan->hiding == PY_HIDES_NOTHING || !py_torch_sees_everything(call))
@@ -79,21 +74,12 @@ static int may_hide_copies(const py_torch_plan *plan, const py_torch_call *call)
     return may_hide ? 1 : py_truth(PyObject_CallNoArgs(py_loans.is_autocast_on));
 }
 
-/* Switches the dispatch mode on, unless it or one of the program's own is on already. Returns
- * whether it did, or -1. */
-static int push_dispatch_mode(void) {
-    int is_on = py_truth(PyObject_CallNoArgs(py_loans.dispatch_depth));
-    if (is_on)
-        return is_on < 0 ? -1 : 0;
-    return py_done(PY_APPLY(py_loans.push_dispatch_mode, py_loans.dispatch_mode)) ? 1 : -1;
-}
-
 static PyObject *make_call(const py_torch_plan *plan, const py_torch_call *call, PyObject *caller,
                            bool hides_copies) {
     PY_AUTO PyObject *args = PyTuple_Pack(3, call->function, call->args, call->kwargs);
     if (!args || (plan->before != Py_None && !py_done(PY_APPLY(plan->before, call->object))))
         return NULL;
-    int is_pushed = hides_copies ? push_dispatch_mode() : 0;
+    int is_pushed = hides_copies ? py_torch_push_dispatch_mode() : 0;
     PyObject *result = is_pushed < 0 ? NULL : py_torch_timed(caller, args, NULL);
     if (is_pushed > 0)
         clean_up(py_loans.pop_dispatch_mode, NULL);
@@ -112,7 +98,7 @@ static bool post_if_due(void) {
 }
 
 static bool record(const py_torch_plan *plan, const py_torch_call *call, PyObject *result) {
-    HIDDEN_FROM_MODES(manager);
+    PY_HIDDEN_FROM_MODES(manager);
     return manager && py_torch_record_call(plan, call, result) && post_if_due();
 }
 
@@ -146,7 +132,7 @@ static PyObject *run(const py_torch_plan *plan, PyObject *object, PyObject *call
 /* Returns the Call, which is made before the function runs, since that may change a layout. */
 static PyObject *begin(const py_torch_plan *plan, PyObject *frame, PyObject *function,
                        PyObject *args, PyObject *kwargs) {
-    HIDDEN_FROM_MODES(manager);
+    PY_HIDDEN_FROM_MODES(manager);
     PY_AUTO PyObject *start = manager ? PyObject_GetAttr(frame, py_names.f_back) : NULL;
     PY_AUTO PyObject *site = start ? py_find_site(start == Py_None ? frame : start, Py_None) : NULL;
     return site ? py_torch_call_new(function, plan->operation, site, args, kwargs) : NULL;

@@ -7,17 +7,9 @@ enum {
     SAMPLE_BITS = 5 /* One node in 32 holds its edges. */
 };
 
-/* The fields of an Origin. */
-enum {
-    ORIGIN_SOURCE,
-    ORIGIN_TIME,
-    ORIGIN_PASSES,
-    ORIGIN_TOKEN
-};
-
 /* teardown.py says why a sample of the nodes that Python has seen hold their edges. The sample is
  * random, since a loop's long path could miss every nth node. This is Knuth's generator of MMIX. */
-static bool sample_for_teardown(PyObject *node) {
+bool py_torch_meet(PyObject *node) {
     static uint64_t state;
     state = state * 6364136223846793005U + 1442695040888963407U;
     return state >> (64 - SAMPLE_BITS) || py_done(PY_APPLY(py_loans.hold_edges, node));
@@ -32,14 +24,33 @@ static PyObject *source_of_call(const py_torch_call *call) {
     return source || PyErr_Occurred() ? source : PY_APPLY(py_loans.new_source, key, call->object);
 }
 
+/* The backward pass casts or fails if the dtypes of operands other than masks differ, and copies a
+ * strided operand again. */
+static py_hiding hiding_in_backward(const py_torch_call *call) {
+    py_hiding hiding = PY_HIDES_NOTHING;
+    const sw_tensor *earlier = NULL;
+    for (Py_ssize_t i = 0; i < PyList_Size(call->inputs); i++) {
+        PyObject *input = PyList_GetItem(call->inputs, i);
+        sw_dtype dtype = sw_tensor_dtype(py_handle(input));
+        if (dtype != SW_BOOL) {
+            if (earlier && dtype != sw_tensor_dtype(earlier))
+                return PY_HIDES_ANYWAY;
+            earlier = py_handle(input);
+        }
+        hiding = py_torch_lies_plainly(input) ? hiding : PY_HIDES_IF_STRIDED;
+    }
+    return hiding;
+}
+
 static PyObject *new_origin(const py_torch_call *call, PyObject *operands) {
     PY_AUTO PyObject *source = source_of_call(call);
     PY_AUTO PyObject *passes = source ? PyObject_GetAttr(py_loans.counts, py_names.passes) : NULL;
     if (!passes || PyObject_SetAttr(source, py_names.passes, passes) < 0)
         return NULL;
     return py_named_tuple(py_loans.Origin,
-                          Py_BuildValue("OLONN", source, (long long)sw_watch_clock(), passes,
+                          Py_BuildValue("OLONiN", source, (long long)sw_watch_clock(), passes,
                                         PyObject_GetAttr(source, py_names.token),
+                                        hiding_in_backward(call),
                                         operands ? Py_NewRef(operands) : PyTuple_New(0)));
 }
 
@@ -65,15 +76,14 @@ bool py_torch_mark(const py_torch_call *call, PyObject *results, PyObject *opera
         if (metadata && PyDict_GetItem(metadata, py_loans.origin_key))
             continue;
         if (!metadata || (!origin && !(origin = new_origin(call, operands))) ||
-            PyDict_SetItem(metadata, py_loans.origin_key, origin) < 0 ||
-            !sample_for_teardown(node) ||
+            PyDict_SetItem(metadata, py_loans.origin_key, origin) < 0 || !py_torch_meet(node) ||
             (py_loans.leave_note != Py_None &&
              !py_done(PY_APPLY(py_loans.leave_note, node, call->object, results))))
             return false;
     }
     /* Each living run of a source refers to its token, and too few of them are no growth. */
-    return !origin || Py_REFCNT(PyTuple_GetItem(origin, ORIGIN_TOKEN)) <= SW_LEAST_KEPT_STEPS ||
-           py_done(PY_APPLY(py_loans.note_graph, PyTuple_GetItem(origin, ORIGIN_SOURCE)));
+    return !origin || Py_REFCNT(PyTuple_GetItem(origin, PY_ORIGIN_TOKEN)) <= SW_LEAST_KEPT_STEPS ||
+           py_done(PY_APPLY(py_loans.note_graph, PyTuple_GetItem(origin, PY_ORIGIN_SOURCE)));
 }
 
 PyObject *py_torch_source_of(PyObject *node) {
@@ -83,7 +93,7 @@ PyObject *py_torch_source_of(PyObject *node) {
     if (!metadata)
         return NULL;
     PyObject *origin = PyDict_GetItem(metadata, py_loans.origin_key);
-    return Py_XNewRef(origin ? PyTuple_GetItem(origin, ORIGIN_SOURCE) : Py_None);
+    return Py_XNewRef(origin ? PyTuple_GetItem(origin, PY_ORIGIN_SOURCE) : Py_None);
 }
 
 static PyObject *mark(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -135,7 +145,7 @@ static int frees(PyObject *pass) {
 /* A node remembers the pass that freed it, or else the latest to run it. */
 static bool visit(PyObject *node, PyObject *user, PyObject *pass) {
     PY_AUTO PyObject *metadata = PyObject_GetAttr(node, py_names.metadata);
-    if (!metadata || (PyDict_Size(metadata) == 0 && !sample_for_teardown(node)))
+    if (!metadata)
         return false;
     PyObject *earlier = PyDict_GetItem(metadata, py_loans.visit_key);
     if (earlier && frees(PyTuple_GetItem(earlier, 0)) > frees(pass))

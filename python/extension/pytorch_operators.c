@@ -1,8 +1,6 @@
-/* The handler of the dispatch mode, which sees the operators of the backward pass and those inside
- * a call that may hide copies. */
+/* The handler of the dispatch mode, which sees the operators inside a call or a node of the
+ * backward pass that may hide copies. */
 #include "pytorch.h"
-
-#include "base/clock.h"
 
 /* The fields of an OperatorPlan of plans.py. */
 typedef struct {
@@ -18,16 +16,6 @@ void py_torch_swap_origin(py_torch_origin *other) {
     *other = earlier;
 }
 
-PyObject *py_torch_timed(PyObject *function, PyObject *args, PyObject *kwargs) {
-    static _Thread_local uint64_t timed_count;
-    uint64_t earlier_count = timed_count;
-    int64_t start = swi_nanoseconds();
-    PyObject *result = PyObject_Call(function, args, kwargs);
-    if (timed_count++ == earlier_count)
-        sw_watch_spent((double)(swi_nanoseconds() - start) / SWI_SECOND);
-    return result;
-}
-
 /* A contiguous weight with dims of size 1 may yet have the strides of channels_last. */
 bool py_torch_lies_plainly(PyObject *shadow) {
     const sw_tensor *handle = py_handle(shadow);
@@ -38,25 +26,36 @@ bool py_torch_lies_plainly(PyObject *shadow) {
     return sw_layout_memory_format(&layout) == SW_CONTIGUOUS_FORMAT;
 }
 
+int py_torch_push_dispatch_mode(void) {
+    int is_on = py_truth(PyObject_CallNoArgs(py_loans.dispatch_depth));
+    if (is_on)
+        return is_on < 0 ? -1 : 0;
+    return py_done(PY_APPLY(py_loans.push_dispatch_mode, py_loans.dispatch_mode)) ? 1 : -1;
+}
+
 /* A call's last node carries its site, and runs just before its other nodes. */
-static bool follow_engine(void) {
-    PY_AUTO PyObject *node = PyObject_CallNoArgs(py_loans.current_node);
+const py_torch_origin *py_torch_follow_node(PyObject *node) {
     PY_AUTO PyObject *source = node ? py_torch_source_of(node) : NULL;
     if (!source || source == Py_None)
-        return source != NULL;
+        return source ? &origin : NULL;
     PY_AUTO PyObject *site = PyObject_GetAttr(source, py_names.site);
     PY_AUTO PyObject *spelling = site ? PyObject_GetAttr(source, py_names.backward) : NULL;
     if (!spelling)
-        return false;
+        return NULL;
     py_torch_origin next = {.site = site, .spelling = spelling};
     py_torch_swap_origin(&next);
     site = next.site;
     spelling = next.spelling;
-    return true;
+    return &origin;
 }
 
-/* A gradient takes after the first operand that has its shape. */
-static bool record_gradient(PyObject *tensor, PyObject *inputs, PyObject *spelling) {
+static bool follow_engine(void) {
+    PY_AUTO PyObject *node = PyObject_CallNoArgs(py_loans.current_node);
+    return py_torch_follow_node(node) != NULL;
+}
+
+bool py_torch_record_gradient(PyObject *tensor, PyObject *inputs, PyObject *site,
+                              PyObject *spelling) {
     PY_PLACEMENT(placement);
     if (!py_torch_locate(tensor, &placement))
         return false;
@@ -68,6 +67,7 @@ static bool record_gradient(PyObject *tensor, PyObject *inputs, PyObject *spelli
     PY_AUTO PyObject *operands =
         like < count ? PyList_GetSlice(inputs, like, like + 1) : Py_NewRef(inputs);
     py_torch_event event = {.spelling = spelling,
+                            .site = site,
                             .kind = like < count ? SW_EVENT_ELEMENTWISE : SW_EVENT_COMPUTE,
                             .inputs = operands};
     return operands && py_done(py_torch_record(tensor, &placement, event));
@@ -82,7 +82,7 @@ static int record_backward(PyObject *args, PyObject *result, PyObject *spelling)
         return -1;
     py_torch_read(inputs); /* Even a view reads, since a leaf takes its gradient with detach. */
     for (Py_ssize_t i = 0; i < PyList_Size(results); i++)
-        if (!record_gradient(PyList_GetItem(results, i), inputs, spelling))
+        if (!py_torch_record_gradient(PyList_GetItem(results, i), inputs, NULL, spelling))
             return -1;
     for (Py_ssize_t i = 0; i < PyList_Size(inputs); i++)
         if (!py_torch_lies_plainly(PyList_GetItem(inputs, i)))
@@ -144,24 +144,5 @@ static PyObject *dispatch(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return py_guard(record(&plan, args, result)) ? Py_NewRef(result) : NULL;
 }
 
-static PyObject *swap_origin(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *site, *spelling;
-    int is_in_call;
-    if (!PyArg_ParseTuple(args, "OOp", &site, &spelling, &is_in_call))
-        return NULL;
-    py_torch_origin other = {.is_in_call = is_in_call};
-    if (site != Py_None) {
-        other.site = Py_NewRef(site);
-        other.spelling = Py_NewRef(spelling);
-    }
-    py_torch_swap_origin(&other);
-    return Py_BuildValue("NNN", other.site ? other.site : Py_NewRef(Py_None),
-                         other.site ? other.spelling : Py_NewRef(Py_None),
-                         PyBool_FromLong(other.is_in_call));
-}
-
 PyMethodDef py_torch_operator_functions[] = {
-    {"_torch_dispatch", dispatch, METH_VARARGS, "The dispatch mode's handler."},
-    {"_torch_swap_origin", swap_origin, METH_VARARGS,
-     "Sets the fields of this thread's py_torch_origin, and returns the earlier ones."},
-    {NULL}};
+    {"_torch_dispatch", dispatch, METH_VARARGS, "The dispatch mode's handler."}, {NULL}};

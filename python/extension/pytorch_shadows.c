@@ -21,6 +21,7 @@ typedef struct {
     PyObject *first, *views;
     PyObject *storage; /* This is a weak reference, which forgets the family. */
     PyObject *copied_in, *array;
+    PyObject *site, *spelling; /* of the backward call that last handed the storage on, or NULL */
     PyObject *weak_references;
 } shadow_family;
 
@@ -35,6 +36,8 @@ static void family_dealloc(PyObject *object) {
     Py_XDECREF(family->first);
     Py_XDECREF(family->copied_in);
     Py_XDECREF(family->array);
+    Py_XDECREF(family->site);
+    Py_XDECREF(family->spelling);
     py_free_instance(object);
 }
 
@@ -172,6 +175,19 @@ PyObject *py_torch_family_of(PyObject *tensor) {
     return family || !is_only_missing() ? family : Py_NewRef(Py_None);
 }
 
+int py_torch_hand_on(PyObject *tensor, PyObject *site, PyObject *spelling) {
+    PY_AUTO PyObject *object = py_torch_family_of(tensor);
+    if (!object || object == Py_None)
+        return object ? 0 : -1;
+    shadow_family *family = (shadow_family *)object;
+    PY_AUTO PyObject *earlier_site = family->site;
+    PY_AUTO PyObject *earlier_spelling = family->spelling;
+    family->site = Py_NewRef(site);
+    family->spelling = Py_NewRef(spelling);
+    sw_watch_read(SW_TENSORS(py_handle(family->first)));
+    return 1;
+}
+
 static bool read_device(PyObject *tensor, const char **name) {
     int is_cpu = py_truth(PyObject_GetAttr(tensor, py_names.is_cpu));
     *name = "cpu";
@@ -185,7 +201,8 @@ static bool read_device(PyObject *tensor, const char **name) {
 static bool read_event(py_call *call, const py_torch_event *event, sw_event *facts) {
     bool has_axes = event->axes && event->axes != Py_None;
     facts->kind = event->kind;
-    return py_to_static(event->spelling, &call->context.site.spelling) &&
+    return (!event->site || py_read_site(event->site, true, &call->context.site)) &&
+           py_to_static(event->spelling, &call->context.site.spelling) &&
            (!event->inputs || py_to_tensors(call, event->inputs, &facts->inputs)) &&
            (!event->dims || py_to_dims(call, event->dims, &facts->dims)) &&
            (!event->windows || py_to_dims(call, event->windows, &facts->windows)) &&
@@ -208,6 +225,12 @@ static PyObject *new_shadow(PyObject *tensor, const py_placement *placement,
         return NULL;
     facts.storage_nbytes = PyLong_AsLongLong(nbytes);
     sw_tensor *shadow = sw_watch_event_at(&call.context.site, &facts);
+    /* A parameter that no call was seen to make is older than the watch. */
+    if (event->spelling == py_loans.unwatched_spelling && event->kind == SW_EVENT_CREATE &&
+        (PyObject *)Py_TYPE(tensor) == py_loans.Parameter) {
+        sw_watch_backdate(shadow);
+        sw_watch_holds(SW_TENSORS(shadow), SW_MEMORY_PARAMETERS);
+    }
     if (!sw_failed(shadow))
         return py_wrap(shadow);
     sw_release(shadow);
@@ -235,6 +258,8 @@ static bool is_empty(const py_placement *placement) {
 PyObject *py_torch_record(PyObject *tensor, const py_placement *placement, py_torch_event event) {
     PY_AUTO PyObject *object = family_over(placement->storage);
     PY_AUTO PyObject *source = NULL;
+    PY_AUTO PyObject *site = NULL;
+    PY_AUTO PyObject *spelling = NULL;
     const shadow_family *family = (shadow_family *)object;
     bool has_inputs = event.inputs && PyList_Size(event.inputs) > 0;
     /* torch.load first shows a storage through an empty tensor, which made nothing. */
@@ -248,6 +273,10 @@ PyObject *py_torch_record(PyObject *tensor, const py_placement *placement, py_to
         event.kind = SW_EVENT_VIEW;
         event.inputs = source;
         event.axes = NULL;
+        if (family->site && event.spelling == py_loans.unwatched_spelling) {
+            event.site = site = Py_NewRef(family->site);
+            event.spelling = spelling = Py_NewRef(family->spelling);
+        }
     }
     PY_AUTO PyObject *shadow = PyErr_Occurred() ? NULL : new_shadow(tensor, placement, &event);
     return shadow && (shadow == Py_None || file(object, placement, shadow)) ? Py_NewRef(shadow)
@@ -273,6 +302,24 @@ PyObject *py_torch_shadows_of(PyObject *tensors) {
             py_append(&shadows, Py_XNewRef(shadow));
     }
     return shadows;
+}
+
+PyObject *py_torch_filed_shadows(PyObject *tensors) {
+    PY_AUTO PyObject *shadows = PyList_New(0);
+    for (Py_ssize_t i = 0; shadows && i < PyList_Size(tensors); i++) {
+        PY_PLACEMENT(placement);
+        PY_AUTO PyObject *object =
+            py_torch_locate(PyList_GetItem(tensors, i), &placement) && placement.storage
+                ? family_over(placement.storage)
+                : NULL;
+        const shadow_family *family = (shadow_family *)object;
+        PyObject *filed = family ? PyDict_GetItemWithError(family->views, placement.layout) : NULL;
+        if (PyErr_Occurred() || (filed && PyList_Append(shadows, filed) < 0))
+            return NULL;
+        if (family)
+            sw_watch_read(SW_TENSORS(py_handle(family->first)));
+    }
+    return Py_XNewRef(shadows);
 }
 
 int py_torch_assign(PyObject *tensor, PyObject *shadow, PyObject *source, bool is_telling) {

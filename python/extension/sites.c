@@ -255,6 +255,14 @@ static PyFrameObject *caller_of(PyFrameObject *frame) {
     return back == Py_None ? NULL : (PyFrameObject *)back; /* it is running, and so lives on */
 }
 
+sw_site py_site_at(PyObject *code, int64_t offset, const char *module, bool is_indirect) {
+    return (sw_site){.line = offset,
+                     .source = code,
+                     .source_type = &code_types[dialect],
+                     .module = module,
+                     .is_indirect = is_indirect};
+}
+
 void py_record_at(PyObject *code, int64_t offset, const char *spelling, const char *module,
                   bool is_indirect) {
     PY_AUTO PyObject *previous = recorded.source;
@@ -286,12 +294,10 @@ sw_site py_site(const char *spelling) {
         if (!offset)
             PyErr_Clear();
         const char *module = py_current_scope().module;
-        return (sw_site){.line = offset ? PyLong_AsSsize_t(offset) : -1,
-                         .spelling = spelling,
-                         .source = code,
-                         .source_type = &code_types[dialect],
-                         .module = module,
-                         .is_indirect = module && is_on_behalf};
+        sw_site site = py_site_at(code, offset ? PyLong_AsSsize_t(offset) : -1, module,
+                                  module && is_on_behalf);
+        site.spelling = spelling;
+        return site;
     }
     return (sw_site){.spelling = spelling};
 }

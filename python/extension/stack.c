@@ -181,14 +181,22 @@ PyObject *py_find_site(PyObject *start, PyObject *offsets) {
     return module ? site_among(&found, start, offsets, module) : NULL;
 }
 
-bool py_record_at_site(PyObject *site, bool is_indirect) {
+bool py_read_site(PyObject *site, bool is_indirect, sw_site *result) {
     PyObject *flag = PyTuple_GetItem(site, PY_SITE_IS_INDIRECT);
     const char *module;
     if (!flag || !py_to_static(PyTuple_GetItem(site, PY_SITE_MODULE), &module))
         return false;
-    py_record_at(PyTuple_GetItem(site, PY_SITE_CODE),
-                 PyLong_AsLongLong(PyTuple_GetItem(site, PY_SITE_OFFSET)), NULL, module,
-                 is_indirect || flag == Py_True);
+    *result = py_site_at(PyTuple_GetItem(site, PY_SITE_CODE),
+                         PyLong_AsLongLong(PyTuple_GetItem(site, PY_SITE_OFFSET)), module,
+                         is_indirect || flag == Py_True);
+    return true;
+}
+
+bool py_record_at_site(PyObject *site, bool is_indirect) {
+    sw_site place;
+    if (!py_read_site(site, is_indirect, &place))
+        return false;
+    py_record_at(place.source, place.line, NULL, place.module, place.is_indirect);
     return true;
 }
 

@@ -17,7 +17,8 @@ enum {
  * frames that have run on once were. */
 PyObject *py_find_site(PyObject *start, PyObject *offsets);
 
-/* py_record_at for a Site, which counts as indirect if `is_indirect` or its own field says so. */
+/* py_site_at and py_record_at for a Site. It is indirect if it says so, or if `is_indirect`. */
+bool py_read_site(PyObject *site, bool is_indirect, sw_site *result);
 bool py_record_at_site(PyObject *site, bool is_indirect);
 
 /* The function of _diagnosis/trampoline.py for the line that called `frame`. */

@@ -9,8 +9,7 @@ from unittest import mock
 import pytest
 import stridewise
 import torch
-from stridewise._diagnosis import sites
-from stridewise._frameworks.pytorch import nodes
+from stridewise._frameworks.pytorch import nodes, plans  # noqa: F401 (It lends the sorts of nodes.)
 from torch import nn
 
 
@@ -114,10 +113,9 @@ def test_a_gradient_of_a_computed_tensor_walks_no_further_back():
     x = torch.rand(3, requires_grad=True)
     for _ in range(50):
         x = x * 0.9
-    begun = nodes.begin_pass(sites.find(), [], frees=True)
     energy = x.square().sum()
     with mock.patch.object(nodes, "leaf_of", wraps=nodes.leaf_of) as visited:
-        assert len(nodes.end_pass(begun, [energy], [x])) == 2
+        assert len(nodes.prepare_pass([energy], [x])) == 2
     assert visited.call_count == 3
 
 

@@ -1,8 +1,8 @@
 """The two modes through which PyTorch shows the recorder its operations.
 
 The function mode sees each call under the user's name for it, and does most of the recording. The
-dispatch mode is on only inside calls that may hide copies, and during the backward pass, which the
-function mode does not see. Their handlers are in pytorch_calls.c and pytorch_operators.c.
+dispatch mode is on only inside those calls, and those nodes of the backward pass, that may hide
+copies. Their handlers are in pytorch_calls.c and pytorch_operators.c.
 """
 
 import contextlib
@@ -173,14 +173,10 @@ def function_mode(on: bool) -> Iterator[None]:
         set_function_mode(was_on)
 
 
-@contextlib.contextmanager
-def backward_pass(site: sites.Site) -> Iterator[None]:
-    outer = _core._torch_swap_origin(site, "backward()", False)
-    try:
-        with function_mode(True), _dispatch_mode_on():
-            yield
-    finally:
-        _core._torch_swap_origin(*outer)
+def run_pass(site: sites.Site, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """The function mode sees what the program's hooks and functions do during a backward pass."""
+    with function_mode(True):
+        return _core._torch_run_pass(site, "backward()", function, args, kwargs)
 
 
 @contextlib.contextmanager

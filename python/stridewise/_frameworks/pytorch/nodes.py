@@ -52,6 +52,8 @@ class Origin(NamedTuple):
     passes: int
     """How many backward passes had begun."""
     token: object
+    hiding: int
+    """Whether its operands may make its backward pass copy, as a Hiding of plans.py."""
     operands: tuple[weakref.ref[shadows.Family], ...] = ()
     """A write through a view hides what it saves, so its operands are kept."""
 
@@ -191,14 +193,20 @@ def begin_pass(site: Site, roots: Iterable[Any], frees: bool) -> Pass:
     return Pass((*site, "backward()"), counts.passes, frees, root, _core._clock(), counts.updates)
 
 
-def end_pass(done: Pass, roots: Iterable[Any], inputs: Sequence[Any]) -> Iterable[Node]:
-    """Marks the nodes that a pass has run, and returns them. If no input is a leaf, the pass has
-    not gone behind them, and to walk there at each step would take quadratic time."""
+def prepare_pass(roots: Iterable[Any], inputs: Sequence[Any]) -> dict[Node, Node | None]:
+    """Hooks the nodes that a pass will run, and returns them as `walk` does. If no input is a leaf,
+    the pass will not go behind them, and to walk there at each step would take quadratic time."""
     ends = [node._sequence_nr() for node in nodes_of(inputs)]
     users = walk(nodes_of(roots), min(ends, default=0) if len(ends) == len(inputs) else 0)
-    ran = {node: users[node] for node in _leading_to(inputs, users)} if inputs else users
-    _core._torch_visit(ran, done)
-    return ran
+    if inputs:
+        leading = _leading_to(inputs, users)
+        users = {node: user for node, user in users.items() if node in leading}
+    _core._torch_prepare(users)
+    return users
+
+
+def end_pass(done: Pass, users: dict[Node, Node | None]) -> None:
+    _core._torch_visit(users, done)
 
 
 _core._lend(
@@ -206,6 +214,8 @@ _core._lend(
     Visit=Visit,
     origin_key=_ORIGIN,
     visit_key=_VISIT,
+    hooked_key="stridewise.hooked",
+    inspected_key="stridewise.inspected",
     counts=counts,
     sources=sources,
     new_source=_new_source,

@@ -97,6 +97,14 @@ NOT_POINTWISE = _names("normalize tril triu cumsum cumprod roll flip sort")
 COPY_UNPROVOKED = _names(
     "matmul einsum tensordot bilinear multi_head_attention_forward scaled_dot_product_attention"
 )
+# These are autograd's names, less "Backward". The first take a gradient of any layout as it lies,
+# and the kernels of the second may copy the operands that they have saved.
+NEVER_COPY_GRADIENTS = _names(
+    """Add Sub Rsub Mul Div Neg Pow Exp Log Sqrt Rsqrt Tanh Sigmoid Relu Silu Gelu Where MaskedFill
+    Sum Mean Expand Transpose Permute Squeeze Unsqueeze Slice Select Cat Stack Split SplitWithSizes
+    Unbind Alias Clone"""
+)
+COPY_SAVED_OPERANDS = _names("Mm Addmm Bmm Baddbmm Convolution NativeLayerNorm Embedding")
 
 
 class Operation(NamedTuple):

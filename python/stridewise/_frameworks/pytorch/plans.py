@@ -5,6 +5,7 @@ Python only where a plan names a function, or for what few calls do.
 """
 
 import enum
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -197,6 +198,33 @@ def _plan_operator(operator: Any) -> OperatorPlan:
     return plan
 
 
+class NodeSort(enum.IntEnum):
+    """The values of node_sort, which say when a node of the backward pass may copy: never; if its
+    gradient is strided; if an operand of its call was too; or always. The last two need no hook."""
+
+    NEVER_COPIES, COPIES_GRADIENT, COPIES_OPERANDS, ALWAYS_COPIES, TRANSPOSES, LEAF = range(6)
+
+
+_NODE_SORTS = {
+    **dict.fromkeys(operations.NEVER_COPY_GRADIENTS, NodeSort.NEVER_COPIES),
+    **dict.fromkeys(operations.COPY_SAVED_OPERANDS, NodeSort.COPIES_OPERANDS),
+    "ToCopy": NodeSort.ALWAYS_COPIES,
+    "CopyBackwards": NodeSort.ALWAYS_COPIES,
+    "CopySlices": NodeSort.ALWAYS_COPIES,
+    "T": NodeSort.TRANSPOSES,
+    "AccumulateGrad": NodeSort.LEAF,
+}
+
+
+class _NodeSorts(dict[type, NodeSort]):
+    def __missing__(self, kind: type) -> NodeSort:
+        name = re.sub(r"Backward\d$", "", kind.__name__)
+        sort = _NODE_SORTS.get(name, NodeSort.COPIES_GRADIENT)
+        if not issubclass(kind, torch._C._FunctionBase):  # A program may make those without end.
+            self[kind] = sort
+        return sort
+
+
 by_name = _Plans()
 _operator_plans: dict[int, OperatorPlan] = {}
 
@@ -204,6 +232,7 @@ _core._lend(
     plans=by_name,
     operator_plans=_operator_plans,
     plan_operator=_plan_operator,
+    node_sorts=_NodeSorts(),
     note_operator=copies.note_operator,
     aliases=aliases.filed,
     note_use=aliases.note_use,

@@ -18,6 +18,7 @@ from stridewise._frameworks.pytorch import (
     cuts,
     following,
     growth,
+    holdings,
     loaders,
     modes,
     nodes,
@@ -53,15 +54,21 @@ def _save(original: Function, *args: Any, **kwargs: Any) -> Any:
 
 def _run_backward(original: Function, roots: Any, *args: Any, **kwargs: Any) -> Any:
     """The arguments after the roots are their gradients, retain_graph, create_graph and inputs."""
-    site, begun = sites.find(), None
+    site, begun, graph, inputs = sites.find(), None, {}, (args[3:4] or [()])[0]
     with guarded, torch._C.DisableTorchFunction():
         begun = nodes.begin_pass(site, roots, frees=not (args[1:2] or [True])[0])
-    with modes.backward_pass(site):
-        result = original(roots, *args, **kwargs)
+        graph = nodes.prepare_pass(roots, inputs)
+        holdings.note_graph(() if inputs else roots)
+    try:
+        result = modes.run_pass(site, original, (roots, *args), kwargs)
+    finally:
+        with guarded, torch._C.DisableTorchFunction():
+            holdings.note_leaves(graph)
     with guarded, torch._C.DisableTorchFunction():
         if begun:
             cuts.state.has_left = False
-            growth.note_pass(nodes.end_pass(begun, roots, (args[3:4] or [()])[0]), begun.frees)
+            nodes.end_pass(begun, graph)
+            growth.note_pass(graph, begun.frees)
     return result
 
 
@@ -111,6 +118,7 @@ def start() -> None:
     if not _hooks:
         _hooks.append(torch.nn.modules.module.register_module_parameter_registration_hook(_adopt))
         _hooks.append(torch.nn.modules.module.register_module_buffer_registration_hook(_adopt))
+    holdings.start()
     patches.set_applied([*patches.IN_TORCH, *_PYTHON_PATCHES], True)
     if any(session.spans_program for session in activation.sessions):
         patches.set_applied(constructors.STAND_INS, True)
@@ -127,6 +135,7 @@ def conclude() -> None:
 def stop() -> None:
     while _hooks:
         _hooks.pop().remove()
+    holdings.stop()
     modes.set_function_mode(False)
     patches.set_applied([*patches.IN_TORCH, *_PYTHON_PATCHES, *constructors.STAND_INS], False)
     aliases.forget_all()

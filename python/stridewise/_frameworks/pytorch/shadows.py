@@ -30,12 +30,14 @@ _families: dict[int, Family] = {}
 
 @contextlib.contextmanager
 def including(subclass: type) -> Iterator[None]:
-    """Gives shadows to the tensors of a subclass too."""
+    """Gives shadows to a subclass of fake tensors too. Meanwhile no call is timed."""
     PLAIN_TYPES.append(subclass)
+    _core._lend(has_fake_tensors=True)
     try:
         yield
     finally:
         PLAIN_TYPES.remove(subclass)
+        _core._lend(has_fake_tensors=subclass in PLAIN_TYPES)
 
 
 def forget_all() -> None:
@@ -94,6 +96,7 @@ def known_among(values: Iterable[Any]) -> list[Shadow]:
 _FORMATS = "contiguous_format", "preserve_format", "channels_last", "channels_last_3d"
 _core._lend(
     Tensor=torch.Tensor,
+    Parameter=torch.nn.Parameter,
     Size=torch.Size,
     strided=torch.strided,
     plain_types=PLAIN_TYPES,

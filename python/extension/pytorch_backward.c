@@ -1,0 +1,173 @@
+/* Following the backward pass through hooks on its nodes.
+ *
+ * A dispatch mode over the whole pass would take longer than a small model's pass itself, and makes
+ * PyTorch leave some of its usual paths. So each node gets a hook that records the storages which
+ * it has made, and only a node that may copy is inspected: it runs under the dispatch mode. The
+ * hooks stay on the nodes, and do nothing while no watch is open. */
+#include "pytorch.h"
+
+/* These are the members of NodeSort in plans.py. */
+typedef enum {
+    NEVER_COPIES,
+    COPIES_GRADIENT,
+    COPIES_OPERANDS,
+    ALWAYS_COPIES,
+    TRANSPOSES,
+    LEAF
+} node_sort;
+
+/* The node that is running has been at work since this lap began. It is not timed on a thread that
+ * the engine has started for a device, where `start` is 0. */
+static _Thread_local py_torch_lap lap;
+
+static PyObject *before_hook, *after_hook;
+
+/* Returns a node_sort, or -1. */
+static int sort_of(PyObject *node) {
+    PY_AUTO PyObject *sort = PyObject_GetItem(py_loans.node_sorts, (PyObject *)Py_TYPE(node));
+    return sort ? (int)PyLong_AsLong(sort) : -1;
+}
+
+/* Gives a node one of the hooks, unless its metadata says under `key` that it has it already. */
+static bool hook(PyObject *node, PyObject *metadata, PyObject *key, PyObject *method,
+                 PyObject *function) {
+    return PyDict_GetItem(metadata, key) || (PyDict_SetItem(metadata, key, Py_True) == 0 &&
+                                             py_done(PY_SEND(node, method, function)));
+}
+
+static bool inspect(PyObject *node) {
+    PY_AUTO PyObject *metadata = PyObject_GetAttr(node, py_names.metadata);
+    return metadata &&
+           hook(node, metadata, py_loans.inspected_key, py_names.register_prehook, before_hook);
+}
+
+/* The engine puts the thread's modes back as they were after each node. */
+static PyObject *before_node(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(gradients)) {
+    bool is_watched = PyList_Size(py_loans.sessions) > 0;
+    return !is_watched || py_guard(py_torch_push_dispatch_mode() >= 0) ? Py_NewRef(Py_None) : NULL;
+}
+
+/* Returns the node that takes a node's gradient number `index`, or None. */
+static PyObject *node_behind(PyObject *node, Py_ssize_t index) {
+    PY_AUTO PyObject *edges = PyObject_GetAttr(node, py_names.next_functions);
+    PyObject *edge = edges ? PyTuple_GetItem(edges, index) : NULL;
+    return edge ? Py_XNewRef(PyTuple_GetItem(edge, 0)) : NULL;
+}
+
+static bool inspect_if_strided(PyObject *gradient, PyObject *node, Py_ssize_t index) {
+    int is_contiguous = py_truth(PY_SEND(gradient, py_names.is_contiguous));
+    if (is_contiguous)
+        return is_contiguous > 0;
+    PY_AUTO PyObject *taker = node_behind(node, index);
+    int sort = taker == Py_None ? NEVER_COPIES : taker ? sort_of(taker) : -1;
+    return sort == NEVER_COPIES || sort == TRANSPOSES || (sort >= 0 && inspect(taker));
+}
+
+static bool record_node(PyObject *made, PyObject *given) {
+    PY_HIDDEN_FROM_MODES(manager);
+    PY_AUTO PyObject *node = manager ? PyObject_CallNoArgs(py_loans.current_node) : NULL;
+    const py_torch_origin *origin = py_torch_follow_node(node);
+    if (!origin || !origin->site || node == Py_None)
+        return origin != NULL;
+    PY_AUTO PyObject *site = Py_NewRef(origin->site);
+    PY_AUTO PyObject *spelling = Py_NewRef(origin->spelling);
+    PY_AUTO PyObject *operands = py_torch_results_in(given);
+    PY_AUTO PyObject *inputs = operands ? py_torch_filed_shadows(operands) : NULL;
+    for (Py_ssize_t i = 0; inputs && i < PyTuple_Size(made); i++) {
+        PyObject *gradient = PyTuple_GetItem(made, i);
+        int is_known = py_torch_hand_on(gradient, site, spelling);
+        if (is_known == 0 && py_torch_record_gradient(gradient, inputs, site, spelling))
+            is_known = py_torch_hand_on(gradient, site, spelling);
+        if (PyErr_Occurred() || (is_known && !inspect_if_strided(gradient, node, i)))
+            return false;
+    }
+    return inputs != NULL;
+}
+
+static PyObject *after_node(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *made, *given;
+    if (PyList_Size(py_loans.sessions) == 0)
+        Py_RETURN_NONE;
+    if (lap.start)
+        py_torch_end_lap(lap);
+    if (!py_guard(PyArg_ParseTuple(args, "O!O", &PyTuple_Type, &made, &given) &&
+                  record_node(made, given)))
+        return NULL;
+    if (lap.start)
+        lap = py_torch_start_lap();
+    Py_RETURN_NONE;
+}
+
+/* Returns whether a node has anything to show, or -1. A leaf only takes a gradient, unless hooks of
+ * the program's change that, and a weight's transposition only passes one on to it. */
+static int is_worth_hooking(PyObject *node, node_sort sort) {
+    if (sort == LEAF) {
+        PY_AUTO PyObject *leaf = PyObject_GetAttr(node, py_names.variable);
+        return leaf ? py_truth(PyObject_GetAttr(leaf, py_names._backward_hooks)) : -1;
+    }
+    if (sort != TRANSPOSES)
+        return 1;
+    PY_AUTO PyObject *behind = node_behind(node, 0);
+    int next = behind == Py_None ? LEAF : behind ? sort_of(behind) : -1;
+    return next < 0 ? -1 : next != LEAF;
+}
+
+/* `hidings` has the hiding of each node's call, unless that hides nothing. A node that is not its
+ * call's last has no origin, and belongs to the call of its user. */
+static bool prepare(PyObject *node, PyObject *user, PyObject *hidings) {
+    PY_AUTO PyObject *metadata = PyObject_GetAttr(node, py_names.metadata);
+    int sort = metadata ? sort_of(node) : -1;
+    if (sort < 0 || (PyDict_Size(metadata) == 0 && sort != LEAF && !py_torch_meet(node)))
+        return false;
+    PyObject *origin = PyDict_GetItem(metadata, py_loans.origin_key);
+    PyObject *entry =
+        origin ? PyTuple_GetItem(origin, PY_ORIGIN_HIDING) : PyDict_GetItem(hidings, user);
+    long hiding = entry && sort != LEAF ? PyLong_AsLong(entry) : PY_HIDES_NOTHING;
+    if (hiding != PY_HIDES_NOTHING && PyDict_SetItem(hidings, node, entry) < 0)
+        return false;
+    bool may_copy = user == Py_None || sort == ALWAYS_COPIES || hiding == PY_HIDES_ANYWAY ||
+                    (sort == COPIES_OPERANDS && hiding == PY_HIDES_IF_STRIDED);
+    int is_wanted = is_worth_hooking(node, (node_sort)sort);
+    return is_wanted >= 0 && (!may_copy || inspect(node)) &&
+           (!is_wanted ||
+            hook(node, metadata, py_loans.hooked_key, py_names.register_hook, after_hook));
+}
+
+static PyObject *prepare_all(PyObject *Py_UNUSED(module), PyObject *users) {
+    static PyMethodDef before = {"stridewise_before_node", before_node, METH_O, NULL},
+                       after = {"stridewise_after_node", after_node, METH_VARARGS, NULL};
+    PY_AUTO PyObject *hidings = PyDict_New();
+    if (!hidings || (!before_hook && !(before_hook = PyCFunction_New(&before, NULL))) ||
+        (!after_hook && !(after_hook = PyCFunction_New(&after, NULL))))
+        return NULL;
+    PyObject *node, *user;
+    for (Py_ssize_t position = 0; PyDict_Next(users, &position, &node, &user);)
+        if (!prepare(node, user, hidings))
+            return NULL;
+    Py_RETURN_NONE;
+}
+
+static PyObject *run_pass(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *function, *args, *kwargs;
+    py_torch_origin origin = {0};
+    if (!PyArg_ParseTuple(arguments, "OUOO!O!", &origin.site, &origin.spelling, &function,
+                          &PyTuple_Type, &args, &PyDict_Type, &kwargs))
+        return NULL;
+    Py_INCREF(origin.site);
+    Py_INCREF(origin.spelling);
+    py_torch_swap_origin(&origin);
+    py_torch_lap outer = lap;
+    lap = py_torch_start_lap();
+    PyObject *result = PyObject_Call(function, args, kwargs);
+    lap = outer;
+    py_torch_swap_origin(&origin);
+    Py_XDECREF(origin.site);
+    Py_XDECREF(origin.spelling);
+    return result;
+}
+
+PyMethodDef py_torch_backward_functions[] = {
+    {"_torch_prepare", prepare_all, METH_O,
+     "Hooks the nodes of a dict that _torch_walk has filled."},
+    {"_torch_run_pass", run_pass, METH_VARARGS, "Runs a backward pass at a site, with a spelling."},
+    {NULL}};
