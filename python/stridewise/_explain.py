@@ -61,7 +61,8 @@ def explain(x: object) -> Explanation:
     `x` may also be a PyTorch tensor on any device, or a NumPy array. Those have their steps while
     a watch is open, as do the tensors of JAX, TensorFlow and Keras. No values are read.
     """
-    return Explanation(*_core._show(_with_history(x)))
+    text, picture = _core._show(_with_history(x))
+    return Explanation(text, picture if is_array(x) else None)
 
 
 def _with_history(x: object) -> Tensor:

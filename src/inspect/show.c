@@ -1,5 +1,6 @@
 /* Showing a tensor's layout, history and picture. */
 #include "explain/render.h"
+#include "history/dialect.h"
 #include "report/picture.h"
 #include "tensor/tensor.h"
 
@@ -70,6 +71,13 @@ char *sw_picture_svg(const sw_tensor *tensor) {
 
 char *sw_explain(const sw_tensor *tensor, sw_style style) {
     swi_text text = {0};
+    /* The shadow of an array that has no strides, such as JAX's, has no layout to show. */
+    if (!swi_failed(tensor) && !swi_dialect_at(&tensor->step->site)->has_strides) {
+        swi_text_add(&text, sw_dtype_name(tensor->step->dtype));
+        swi_text_tuples(&text, ", shape {}\n\n", SWI_TUPLES(swi_step_shape(tensor->step)));
+        swi_table_of_history(&text, tensor->step, style);
+        return swi_text_finish(&text);
+    }
     if (!swi_failed(tensor)) {
         write_layout(&text, tensor, style);
         swi_text_add(&text, "\n");
