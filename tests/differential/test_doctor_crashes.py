@@ -97,7 +97,7 @@ def test_a_failure_of_the_compiler_is_explained_without_running_the_program_agai
         calls.append(1)
         return (x * 2).view(x.size(0), -1)
 
-    with pytest.raises(RuntimeError), stridewise.watch() as report:
+    with pytest.raises(RuntimeError), stridewise.watch(keep_compiled=True) as report:
         turned = torch.rand(3, 10, 8).transpose(1, 2)  # cause
         torch.compile(flatten, backend="eager")(turned)
     (finding,) = report.findings

@@ -29,8 +29,8 @@ def caught(function, *args):
         function(*args)
 
 
-def report_of(program, raised=ERRORS):
-    with pytest.raises(raised), stridewise.watch() as report:
+def report_of(program, raised=ERRORS, **options):
+    with pytest.raises(raised), stridewise.watch(**options) as report:
         program()
     return report
 
@@ -165,7 +165,7 @@ def test_a_failed_graph_is_replayed_without_the_programs_functions():
     def program():
         torch.compile(lambda x: logged(x) @ torch.ones(5, 2), backend="eager")(torch.ones(2, 3))
 
-    assert report_of(program).findings[0]["kind"] == "size-mismatch"
+    assert report_of(program, keep_compiled=True).findings[0]["kind"] == "size-mismatch"
     assert len(calls) == 1
 
 
@@ -256,7 +256,7 @@ def uses_of_old_constructors():
 @pytest.mark.filterwarnings("ignore")
 def test_the_old_constructors_act_as_they_do_unwatched():
     original, report = torch.FloatTensor, stridewise.watch()
-    report._session.spans_program = True
+    report._session.spans_program = report._session.keeps_compiled = True
     with report:
         assert torch.FloatTensor is not original
         watched = uses_of_old_constructors()

@@ -65,11 +65,11 @@ dist.destroy_process_group()
 """
 
 
-def diagnose(tmp_path, source, *arguments, launcher=()):
+def diagnose(tmp_path, source, *arguments, launcher=(), options=()):
     (tmp_path / "main.py").write_text(source)
-    command = [sys.executable, *launcher, "-m", "stridewise", "--json", "r.json", "main.py"]
+    command = [sys.executable, *launcher, "-m", "stridewise", *options, "--json", "r.json"]
     done = subprocess.run(
-        [*command, *arguments], cwd=tmp_path, capture_output=True, text=True, timeout=300
+        [*command, "main.py", *arguments], cwd=tmp_path, capture_output=True, text=True, timeout=300
     )
     report = json.loads((tmp_path / "r.json").read_text())
     (finding,) = report["findings"]
@@ -98,7 +98,7 @@ def test_a_worker_that_is_killed_has_posted_its_last_warning(tmp_path):
 
 
 def test_threads_are_watched_and_compiled_code_is_left_alone(tmp_path):
-    done, _, finding = diagnose(tmp_path, THREAD_AND_COMPILER)
+    done, _, finding = diagnose(tmp_path, THREAD_AND_COMPILER, options=["--keep-compiled"])
     assert (done.returncode, done.stdout) == (0, "tensor([2.])\n")
     assert (finding["kind"], finding["count"]) == ("view-needs-copy", 1)
     assert done.stderr.endswith("; not watched: compiled code\n")

@@ -51,7 +51,8 @@ def main():
         scope = dict(vars(sys.modules["__main__"])) if "# fix: " in Path(path).read_text() else None
         sys.modules["__main__"] = kept
         gc.collect(1)
-        faults, session = guarded.fault_count, Session(spans_program=True)
+        # A program must print what it does in a plain run, where its own backend may print.
+        faults, session = guarded.fault_count, Session(spans_program=True, keeps_compiled=True)
         session.start()
         loading.start()
         watched, error = run(path)

@@ -94,6 +94,18 @@ def note_gap(what: str) -> None:
         session.gaps[what] = None
 
 
+def keeps_compiled() -> bool:
+    """Whether torch.compile is left on. Code that ran eagerly would make copies that the compiler
+    spares it, so it is left on wherever those are forbidden."""
+    return any(session.keeps_compiled or session.forbids_hidden_copies for session in sessions)
+
+
+def note_eager() -> None:
+    """Has the last line of each report say that code under torch.compile ran eagerly."""
+    for session in sessions:
+        session.ran_eagerly = True
+
+
 def conclude() -> None:
     for recorder in _recorders.values():
         with guarded:
@@ -107,6 +119,7 @@ def remove(session: "Session") -> None:
     vars(threading)["_make_invoke_excepthook"] = _make_reporter
     loading.stop()
     debuggers.stop()
+    _follow_workers("stop_following")
     for trigger in _triggers:
         trigger.cancel()
     for recorder in _recorders.values():

@@ -5,6 +5,7 @@ off. Compilers that read the source, such as TorchScript and AutoGraph, never me
 """
 
 import functools
+import inspect
 import sys
 from collections.abc import Callable, Iterator
 from types import CodeType
@@ -61,7 +62,7 @@ def _amend(module: str, name: str, change: Callable[[Any], Any]) -> None:
 def _avoid_dynamo() -> None:
     """Between its graphs it runs tapped code, and would compile the adapters that this calls."""
     if setter := getattr(sys.modules[_DYNAMO], "set_eval_frame", None):
-        _core._avoid_evaluator(setter)
+        _core._avoid_evaluator(inspect.unwrap(setter))  # PyTorch's adapter may have patched it.
 
 
 def is_tapped(file: str) -> bool:

@@ -151,7 +151,7 @@ def _code_of_script(original: Function, target: Any) -> Any:
 def start(sessions: Sequence["Session"]) -> None:
     """This needs pdb. A program may have a module of its own with that name."""
     pdb: Any = sys.modules["pdb"]
-    if _replacements or not hasattr(pdb, "_ScriptTarget"):
+    if not hasattr(pdb, "_ScriptTarget"):
         return
     _replacements.wrap(pdb.bdb.Bdb, "trace_dispatch", _trace)
     _replacements.wrap(pdb.bdb.Bdb, "get_stack", _stack)

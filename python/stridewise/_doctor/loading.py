@@ -7,7 +7,6 @@ is made for every program that imports anything from outside the standard librar
 
 import ast
 import contextlib
-import functools
 import importlib.util
 import io
 import linecache
@@ -24,13 +23,15 @@ from stridewise import _core
 from stridewise._diagnosis import sites
 from stridewise._diagnosis.silence import no_warnings
 from stridewise._doctor import compilers, rewriting
-from stridewise._doctor.guard import guarded, hide_our_frames
+from stridewise._doctor.guard import guarded
+from stridewise._doctor.replacements import Function, Replacements
 
 _WITHOUT_ARRAYS = {*sys.stdlib_module_names, "stridewise"}
 _MAIN_MODULES = "__main__", "__mp_main__"
 
 is_on = False
 _expects_arrays = False
+_hooks = Replacements()
 
 
 def _may_import_arrays(tree: ast.Module) -> bool:
@@ -95,36 +96,19 @@ def script(path: str) -> CodeType:
     return tapped(code, "__main__", source)
 
 
-def _loader(original: Callable[..., Any], change: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(original)
-    def load(*args: Any, **kwargs: Any) -> Any:
-        try:
-            loaded = original(*args, **kwargs)
-            return change(loaded, *args) if is_on else loaded
-        except BaseException as error:
-            hide_our_frames(error)
-            raise
-
-    return load
-
-
-def _for_module(code: CodeType, loader: Any, *_: object) -> CodeType:
+def _load_module(original: Function, loader: Any, *args: Any, **kwargs: Any) -> Any:
     """A subclass of the loader may have rewritten the code in a way of its own."""
+    code = original(loader, *args, **kwargs)
     is_users = type(loader) is SourceFileLoader and sites.is_users_module(loader.path, loader.name)
     return tapped(code, loader.name) if is_users else code
 
 
-def _for_script(loaded: Any, *_: object) -> Any:
+def _load_script(original: Function, *args: Any, **kwargs: Any) -> Any:
     """A spawned worker runs the program so. Before Python 3.12.5 the file's name comes too."""
+    loaded = original(*args, **kwargs)
     code, *rest = loaded if isinstance(loaded, tuple) else [loaded]
     code = tapped(code, "<run_path>") if sites.is_users_file(code.co_filename) else code
     return (code, *rest) if rest else code
-
-
-@functools.cache
-def _hook_loaders() -> None:
-    SourceFileLoader.get_code = _loader(SourceFileLoader.get_code, _for_module)  # type: ignore[method-assign]
-    vars(runpy)["_get_code_from_file"] = _loader(vars(runpy)["_get_code_from_file"], _for_script)
 
 
 def missed_file() -> str | None:
@@ -138,9 +122,11 @@ def missed_file() -> str | None:
 def start() -> None:
     global is_on
     is_on = True
-    _hook_loaders()
+    _hooks.wrap(SourceFileLoader, "get_code", _load_module)
+    _hooks.wrap(runpy, "_get_code_from_file", _load_script)
 
 
 def stop() -> None:
     global is_on
     is_on = False
+    _hooks.undo()

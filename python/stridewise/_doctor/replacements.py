@@ -1,4 +1,4 @@
-"""Changes to the tools around a program, such as pdb and IPython, that can all be undone."""
+"""Changes to Python and the tools around a program, such as pdb, that can all be undone."""
 
 import functools
 from collections.abc import Callable
@@ -29,25 +29,24 @@ class Replacements:
     """Attributes that have been replaced or added."""
 
     def __init__(self) -> None:
-        self._changes: list[tuple[Any, str, object, object]] = []
-
-    def __bool__(self) -> bool:
-        return bool(self._changes)
+        self._changes: dict[tuple[Any, str], tuple[object, object]] = {}  # the original, and ours
 
     def set(self, owner: Any, name: str, value: object) -> None:
-        self._changes.append((owner, name, vars(owner).get(name, _ABSENT), value))
-        setattr(owner, name, value)
+        """Does nothing if the attribute has been replaced already."""
+        if (owner, name) not in self._changes:
+            self._changes[owner, name] = vars(owner).get(name, _ABSENT), value
+            setattr(owner, name, value)
 
     def wrap(self, owner: Any, name: str, replacement: Function) -> None:
         """`replacement` is given the original function as its first argument."""
         self.set(owner, name, around(getattr(owner, name), replacement))
 
     def undo(self) -> None:
-        """What someone else has replaced since is left alone."""
-        while self._changes:
-            owner, name, original, ours = self._changes.pop()
+        """What someone else has replaced since is left alone, for that may call ours."""
+        for (owner, name), (original, ours) in list(self._changes.items()):
             if vars(owner).get(name) is not ours:
                 continue
+            del self._changes[owner, name]
             if original is _ABSENT:
                 delattr(owner, name)
             else:

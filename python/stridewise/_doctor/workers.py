@@ -9,14 +9,15 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from stridewise._diagnosis import sites
 from stridewise._doctor import crashes, endings, execs, loading
 from stridewise._doctor.activation import note_gap, sessions
-from stridewise._doctor.guard import guarded, hide_our_frames
+from stridewise._doctor.guard import guarded
+from stridewise._doctor.replacements import Function, Replacements
 from stridewise._doctor.session import Session
 from stridewise._doctor.spool import Spool
 from stridewise._imports import AfterImport
@@ -30,6 +31,7 @@ _CARRIERS = {
     "multiprocessing.pool": "ExceptionWithTraceback",
     "concurrent.futures.process": "_ExceptionWithTraceback",
 }
+_hooks = Replacements()
 
 
 def _post_all(_: BaseException | None) -> int:
@@ -173,26 +175,18 @@ def follow_multiprocessing() -> None:
     sys.modules["multiprocessing.util"].register_after_fork(_name_worker, _name_worker)
 
 
-@functools.cache
+def _poll(original: Function, popen: Any, *args: Any, **kwargs: Any) -> int | None:
+    was_running = popen.returncode is None
+    status: int | None = original(popen, *args, **kwargs)
+    if was_running and status and status < 0 and -status not in endings.SIGNALS:
+        note_gap(f"the last of a worker that was killed by signal {-status}")
+    return status
+
+
 def follow_deaths(module: str) -> None:
     """The Popen of this module learns how a worker ended. One that is ended as a pool does it has
     posted first, but nothing is posted after SIGKILL or a crash."""
-    popen = sys.modules[module].Popen
-    original: Callable[..., int | None] = popen.poll
-
-    @functools.wraps(original)
-    def poll(self: Any, *args: Any, **kwargs: Any) -> int | None:
-        was_running = self.returncode is None
-        try:
-            status = original(self, *args, **kwargs)
-        except BaseException as error:
-            hide_our_frames(error)
-            raise
-        if was_running and status and status < 0 and -status not in endings.SIGNALS:
-            note_gap(f"the last of a worker that was killed by signal {-status}")
-        return status
-
-    popen.poll = poll
+    _hooks.wrap(sys.modules[module].Popen, "poll", _poll)
 
 
 def briefing() -> str:
@@ -234,19 +228,15 @@ class _Resumption:
         return _begin_spawned, (briefing(), self.name, sites.find().position)
 
 
-@functools.cache
+def _prepare_spawn(original: Function, *args: Any, **kwargs: Any) -> dict[str, Any]:
+    data: dict[str, Any] = original(*args, **kwargs)
+    return data | {"stridewise": _Resumption(data["name"])} if sessions else data
+
+
 def follow_spawns() -> None:
     """This needs multiprocessing.spawn, whose preparation data a new worker unpickles."""
-    spawn: Any = sys.modules["multiprocessing.spawn"]
-    original: Callable[..., dict[str, Any]] = spawn.get_preparation_data
+    _hooks.wrap(sys.modules["multiprocessing.spawn"], "get_preparation_data", _prepare_spawn)
 
-    @functools.wraps(original)
-    def prepare(*args: Any, **kwargs: Any) -> dict[str, Any]:
-        try:
-            data = original(*args, **kwargs)
-            return data | {"stridewise": _Resumption(data["name"])} if sessions else data
-        except BaseException as error:
-            hide_our_frames(error)
-            raise
 
-    spawn.get_preparation_data = prepare
+def stop_following() -> None:
+    _hooks.undo()

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 RECORDERS = {"stridewise": "native_recorder", "torch": "pytorch.recorder"}
 RECORDERS |= {"numpy": "numpy.recorder", "tensorflow": "tensorflow.recorder"}
 RECORDERS |= {"keras": "keras.recorder", "jax": "jax.recorder"}
+RECORDERS |= {"torch._dynamo.eval_frame": "pytorch.eager"}
 EXPLAINERS = {
     "tensorflow": "tensorflow.failures",
     "torch": "pytorch.compiled pytorch.files pytorch.custom_functions pytorch.tracebacks",
@@ -72,7 +73,9 @@ def _in_use(table: dict[str, str]) -> Iterator[Any]:
 
 
 def recorder(package: str) -> Recorder:
-    module: Recorder = _Idle() if releases.refusal(package) else _imported(RECORDERS[package])
+    """`package` may also be a part of a framework that is imported late."""
+    is_refused = releases.refusal(package.partition(".")[0])
+    module: Recorder = _Idle() if is_refused else _imported(RECORDERS[package])
     return module
 
 

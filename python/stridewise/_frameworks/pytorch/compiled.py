@@ -1,11 +1,10 @@
-"""Code under torch.compile and TorchScript, which runs unwatched.
+"""Code that runs compiled, and so unwatched: TorchScript, and what eager.py leaves compiled.
 
 When the compiler fails, the graph that it had traced so far is run under the watch, on fake tensors
 that stand for the real inputs. None of the program's own code runs again.
 """
 
 import contextlib
-import functools
 import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,45 +19,8 @@ from stridewise._diagnosis.silence import no_warnings
 from stridewise._diagnosis.source import attribute, is_a
 from stridewise._doctor import crashes
 from stridewise._doctor.activation import note_unwatched, sessions
-from stridewise._frameworks.pytorch import modes, older, patches, shadows, tensors, trials
+from stridewise._frameworks.pytorch import modes, older, shadows, tensors, trials
 from stridewise._frameworks.pytorch.patches import Function, Patch
-
-
-@contextlib.contextmanager
-def _suspended() -> Iterator[None]:
-    """Takes away the modes and the patches, which PyTorch's compiler must not see."""
-    shadows.read_all()
-    were_applied = patches.set_applied(patches.IN_TORCH, False)
-    try:
-        with modes.modes_off():
-            yield
-    finally:
-        patches.set_applied(patches.IN_TORCH, were_applied and bool(sessions))
-
-
-def _unwatched(compiled: Function) -> Function:
-    @functools.wraps(compiled)
-    def run(*args: Any, **kwargs: Any) -> Any:
-        if torch.compiler.is_compiling():
-            return compiled(*args, **kwargs)
-        note_unwatched("compiled code")
-        with _suspended():
-            return compiled(*args, **kwargs)
-
-    return run
-
-
-def _compile(original: Function, model: Any = None, **kwargs: Any) -> Any:
-    if model is None:
-        return functools.partial(_compile, original, **kwargs)
-    with _suspended():
-        compiled = original(model, **kwargs)
-    if compiled is model:  # compiling is disabled
-        return compiled
-    if not isinstance(compiled, torch.nn.Module):
-        return _unwatched(compiled)
-    compiled.forward = _unwatched(compiled.forward)
-    return compiled
 
 
 def _run_script(original: Function, *args: Any, **kwargs: Any) -> Any:
@@ -67,7 +29,6 @@ def _run_script(original: Function, *args: Any, **kwargs: Any) -> Any:
 
 
 PATCHES = [
-    Patch(torch, "compile", _compile),
     Patch(torch._C.ScriptFunction, "__call__", _run_script),
     Patch(torch._C.ScriptMethod, "__call__", _run_script),
 ]
