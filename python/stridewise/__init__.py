@@ -49,6 +49,20 @@ else:
 del TYPE_CHECKING
 
 
+def load_ipython_extension(shell: object) -> None:
+    """Watch every cell from now on. IPython calls this for `%load_ext stridewise`."""
+    from stridewise import _notebook
+
+    _notebook.load(shell)
+
+
+def unload_ipython_extension(shell: object) -> None:
+    """Undo all of that. IPython calls this for `%unload_ext stridewise`."""
+    from stridewise import _notebook
+
+    _notebook.unload(shell)
+
+
 def _join_einops() -> None:
     """A program may have a module of its own with that name."""
     if hasattr(_sys.modules.get("einops._backends"), "AbstractBackend"):
