@@ -127,6 +127,10 @@ def refusal(*command, **options):
 
 def check_examples(python, pages=PAGES):
     assert run(python, "-B", "-c", RUN_EXAMPLES, ROOT, *pages) == "all ran\n"
+    # With no Python on PATH, the program must find that of its own environment.
+    Path("prefix.py").write_text("import sys; print(sys.prefix)")
+    report = run(python.with_name("stridewise"), "doctor", "prefix.py", env={"PATH": "/nowhere"})
+    assert report.startswith(f"{python.parents[1]}\n\nstridewise: nothing wrong")
 
 
 @pytest.mark.parametrize("python", PYTHONS)

@@ -8,6 +8,7 @@ py       a file for later blocks to use, named by a comment on its first line
 python   such a file that needs a framework. The commands after it are run by tests/frameworks if it
          imports Keras, TensorFlow or JAX, and otherwise by tests/differential
 sh       set-up commands, which are not run here but must be among those of .ci/run
+toml     a file for later blocks to use, as for py
 
 In any output, `...` stands for what varies. A block of another kind is an error.
 """
@@ -157,7 +158,7 @@ def run_page(page, text, suite=None):
                 pass
             case "pycon":
                 run_pycon(block, namespace)
-            case "py":
+            case "py" | "toml":
                 write_file(block, blocks)
             case "python":
                 write_file(block, blocks)

@@ -13,7 +13,7 @@ from typing import Any
 import pytest
 
 from stridewise._diagnosis import rendering, sites
-from stridewise._doctor import activation, endings, loading, settings, workers
+from stridewise._doctor import activation, debuggers, endings, loading, settings, workers
 from stridewise._doctor.attribution import Test
 from stridewise._doctor.delivery import Delivery
 from stridewise._doctor.guard import guarded
@@ -96,6 +96,7 @@ class _Tests:
                     text = rendering.render([{"findings": [finding]}], "text", session.ignored)
         if text and hasattr(report.longrepr, "addsection"):
             report.longrepr.addsection("stridewise", text.rstrip("\n"))
+            debuggers.note_shown(error)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
