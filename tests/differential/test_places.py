@@ -46,15 +46,25 @@ def test_a_notebook_is_watched_whether_pytorch_comes_before_or_after(tmp_path):
 
 
 def test_steps_keep_out_of_the_doctor_and_the_post_mortem_has_histories(tmp_path):
-    ending = "net, batch = Net(), torch.rand(2, 3, 4)[:, :2]\nbreakpoint()\nnet(batch)\n"
+    ending = "net, batch = Net(), torch.rand(2, 3, 4)[:, :2]\nloss = net.head.bias.sum()\n"
+    ending += "breakpoint()\nloss.backward()\nnet(batch)\n"
     (tmp_path / "main.py").write_text(f"import torch\n{MODEL}{ending}")
-    steps = ["break 7", "continue", "where", *["step"] * 40, "clear 1", "continue"]
+    steps = [
+        *["step"] * 40,
+        "break main.py:7",
+        "continue",
+        "where",
+        *["step"] * 40,
+        "clear 1",
+        "continue",
+    ]
     commands = *steps, "stridewise.explain(x)", "quit"
     status, answers = type_at_prompt(tmp_path, "-m stridewise --pdb main.py", *commands)
     *stepping, opening, history, _ = answers
     assert not any("stridewise/" in each or "<stridewise>" in each for each in stepping)
     functions = {function for *_, function in stops_in(stepping)}
-    assert {"forward", "relu"} <= functions and "handle_torch_function" not in functions
+    assert {"backward", "forward", "relu"} <= functions
+    assert not functions & {"handle_torch_function", "helper", "__enter__"}
     assert "error [size-mismatch]" in opening
     assert stops_in([opening]) == [("main.py", 8, "forward")]
     assert "main.py:9  [:, :2]" in history and "main.py:7  relu(" in history

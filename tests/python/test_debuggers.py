@@ -124,6 +124,12 @@ def test_a_breakpoint_knows_the_history_of_arrays_and_of_our_own_tensors(folder)
     assert status == 0 and answers[4].startswith("False\n") and "nothing wrong" in answers[4]
 
 
+def test_quitting_at_a_breakpoint_is_no_fault_of_the_arrays_there(folder):
+    (folder / "main.py").write_text("import numpy\nx = numpy.ones(2)\nbreakpoint()\nx.sum()")
+    _, answers = type_at_prompt(folder, "-m stridewise --pdb main.py", "quit")
+    assert len(answers) == 2 and "no findings" in answers[1]
+
+
 def test_pytest_opens_pdb_with_the_finding_and_the_histories(folder):
     (folder / "main.py").write_text(PROGRAM.replace("blend(np", "def test_it(): blend(np"))
     arguments = "-m pytest -p no:cacheprovider --stridewise --pdb main.py"

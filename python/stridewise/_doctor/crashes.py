@@ -70,8 +70,15 @@ def _read(error: BaseException) -> Crash:
     return Crash(error, shadow_of, call if may_come_from(error, position) else None, *_latest_split)
 
 
+def is_quit(error: BaseException) -> bool:
+    """Whether the user has quit a debugger, which then raises this wherever the program stood."""
+    return type(error) is getattr(sys.modules.get("bdb"), "BdbQuit", None)
+
+
 def diagnose(error: BaseException, by_rule: Json | None) -> Json | None:
     """Completes the finding of a rule. If there is none, any tensor that is involved gives one."""
+    if is_quit(error):
+        return None
     with guarded:
         if by_rule:
             return _read(error).complete(by_rule)
@@ -84,7 +91,7 @@ def failure(subject: str, error: BaseException, is_explained: bool) -> Json:
     kind, reason = "unexplained", type(error).__name__
     if is_explained:
         kind = "explained"
-    elif isinstance(error, KeyboardInterrupt):
+    elif isinstance(error, KeyboardInterrupt) or is_quit(error):
         kind = "interrupted"
     elif isinstance(error, Signalled):
         kind, reason = "interrupted", str(error)

@@ -45,7 +45,11 @@ def _is_ours(frame: FrameType) -> bool:
 
 
 def _works_for_us(frame: FrameType) -> bool:
-    """Whether the doctor has called it, other than through a trampoline for the program."""
+    """Whether the doctor has called it, other than through a trampoline for the program. On
+    its way to the mode, PyTorch also enters a context manager."""
+    modules = (each.f_globals.get("__name__") for each in sites.outwards(frame))
+    if next((name for name in modules if name != "contextlib"), None) == _WAY_TO_A_MODE:
+        return True
     for each in sites.outwards(frame):
         if sites.is_ours(each):
             return each.f_code.co_name != trampoline.NAME
@@ -171,7 +175,8 @@ def post_mortem(error: BaseException) -> None:
     returns when the user leaves or the input ends."""
     import pdb
 
-    if error.__traceback__ is None:  # The program did not compile.
+    # A program that did not compile has no frame.
+    if error.__traceback__ is None or crashes.is_quit(error):
         return
     note_shown(error)
     streams = Replacements()
