@@ -1,5 +1,6 @@
 #include "explain/broadcast.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -204,6 +205,7 @@ void swi_blame_unfit_source(sw_finding *finding, const swi_step *source,
 sw_error *swi_explain_broadcast(const swi_attempt *attempt, const swi_broadcasting *operands,
                                 size_t culprit) {
     const swi_step *const *steps = operands->steps;
+    assert(steps[culprit]);
     size_t first = 0;
     while (!steps[first] || !disagree(steps[first], steps[culprit]))
         first++;

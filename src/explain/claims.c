@@ -121,7 +121,6 @@ void swi_blame_claims(sw_finding *finding, const swi_claim *claims, size_t count
 
 void swi_relate_claim(sw_finding *finding, swi_claim claim) {
     swi_suspects suspects;
-    swi_follow_rival(finding, &claim);
     swi_find_suspects(&suspects, &finding->site.view, &claim, 1);
     finding->message.failed |= suspects.failed;
     for (size_t i = 0; i < suspects.count; i++)

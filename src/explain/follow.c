@@ -9,6 +9,7 @@
  * its dtype. The flow then crosses to the trail of that operand, which keeps no trails itself. */
 #include "explain/follow.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "explain/suspects.h"
@@ -187,6 +188,7 @@ static void add_flow(sw_finding *finding, sw_flow flow, const route *way) {
 /* ---- Which dims a property lies in ---- */
 
 static uint64_t run_of_dims(int first, size_t count) {
+    assert(first >= 0 && (size_t)first + count <= SW_MAX_DIMS);
     return swi_first_bits(first + (int)count) & ~swi_first_bits(first);
 }
 
@@ -307,9 +309,4 @@ void swi_follow_claims(sw_finding *finding, const swi_claim *claims, size_t coun
     follow_claim(finding, first, second);
     if (second)
         follow_claim(finding, second, first);
-}
-
-void swi_follow_rival(sw_finding *finding, const swi_claim *claim) {
-    if (finding->flows.count == 1 && claim->property.step)
-        follow_claim(finding, claim, NULL);
 }

@@ -25,7 +25,4 @@ void swi_follow_scramble(sw_finding *finding, const swi_step *step, swi_scramble
  * blamed, since it is the other tensor that flows through the program. */
 void swi_follow_claims(sw_finding *finding, const swi_claim *claims, size_t count, size_t blamed);
 
-/* Adds the other side to a finding that has one flow. */
-void swi_follow_rival(sw_finding *finding, const swi_claim *claim);
-
 #endif

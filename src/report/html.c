@@ -5,7 +5,7 @@
 #include "base/memory.h"
 
 enum {
-    MOST_OPEN_FINDINGS = 4 /* The rest are closed, and so make a list that can be skimmed. */
+    MOST_OPEN_FINDINGS = 4 /* The rest, and the notes, are closed into a list to skim. */
 };
 
 /* The policy keeps the page from loading anything, whatever text is in it. */
@@ -46,7 +46,8 @@ static void write_findings(swi_text *page, const sw_report *report) {
     page->failed |= !listing;
     for (const swi_listed *entry = listing; entry && entry->finding; entry++) {
         swi_html_element(page, "h2", "class=\"test\"", entry->heading);
-        swi_html_finding(page, entry->finding, entry - listing < MOST_OPEN_FINDINGS);
+        bool is_note = entry->finding->severity == SW_SEVERITY_NOTE;
+        swi_html_finding(page, entry->finding, !is_note && entry - listing < MOST_OPEN_FINDINGS);
     }
     swi_free(listing);
 }

@@ -28,13 +28,13 @@ static const char page_style[] =
     "h2.test{font:600 14px/1.4 var(--mono);margin:28px 0 -6px}\n"
     "h4{font-size:13px;color:var(--faint);margin:20px 0 6px}\n"
     ".brand{font-size:13px;font-weight:600;color:var(--faint)}\n"
-    ".lead,.faint{color:var(--faint)}.lead{font-size:14px;margin:4px 0 10px}\n"
+    ".lead{color:var(--faint);font-size:14px;margin:4px 0 10px}\n"
     ".scroll,section{overflow-x:auto}\n"
     "section,.finding{background:var(--card);border:1px solid var(--line);border-radius:10px;"
     "margin-top:16px}\n"
     "section{padding:18px 22px}section:empty{display:none}\n"
-    "section h3{font-size:15px;margin:20px 0 4px}section svg{width:100%;min-width:620px}\n"
-    "section table{border-collapse:collapse;width:100%;min-width:620px;font-size:14px;"
+    "section h3{font-size:15px;margin:20px 0 4px}\n"
+    "section table{border-collapse:collapse;width:100%;font-size:14px;"
     "overflow-wrap:normal}\n"
     "section :is(td,th){border-bottom:1px solid var(--line);padding:8px 14px 8px 0;"
     "text-align:left;vertical-align:top}\n"
@@ -46,10 +46,24 @@ static const char page_style[] =
     "th button{all:unset;cursor:pointer}th button:focus-visible{outline:auto}\n"
     "th[aria-sort=ascending]::after{content:' \\25b4'}\n"
     "th[aria-sort=descending]::after{content:' \\25be'}\n"
-    ".bar{display:flex;height:14px;border-radius:4px;overflow:hidden;background:var(--wash);"
-    "margin:8px 0}\n"
     ".key{display:flex;flex-wrap:wrap;gap:2px 18px;font-size:13px;margin:8px 0}\n"
     ".key i{display:inline-block;width:10px;height:10px;border-radius:3px;margin-right:6px}\n";
+
+/* On a narrow screen a row of these tables wraps, with its numbers above its line. */
+static const char costs_style[] =
+    ".costs{max-height:34em;overflow:auto}\n"
+    ".costs th{position:sticky;top:0;background:var(--card)}\n"
+    ".costs th:not(:last-child){text-align:right}\n"
+    ".costs td:last-child{width:100%;overflow-wrap:anywhere}\n"
+    ".costs i{display:inline-block;min-width:3.6em;font-style:normal;font-size:12px;"
+    "color:var(--faint)}\n"
+    "section .costs code.fix{color:var(--good);font-weight:600}\n"
+    "tspan.quote{font:12px var(--mono);fill:var(--faint)}\n"
+    "@media(max-width:640px){.costs tr{display:flex;flex-wrap:wrap}\n"
+    "section .costs :is(td,th):not(:last-child){width:6.2em;font-size:13px;text-align:left;"
+    "border:0;padding:8px 0 0}\n"
+    "section .costs td:last-child{padding:2px 0 8px}section .costs th:last-child{border:0}\n"
+    "tspan.quote{display:none}}\n";
 
 static const char finding_style[] =
     "summary{cursor:pointer}\n"
@@ -159,8 +173,8 @@ static const char script[] =
     "};\n";
 
 void swi_html_style(swi_text *page) {
-    swi_text_printf(page, "<style>\n%s%s%s%s%s</style>\n", colours, page_style, finding_style,
-                    flow_style, narrow_style);
+    swi_text_printf(page, "<style>\n%s%s%s%s%s%s</style>\n", colours, page_style, costs_style,
+                    finding_style, flow_style, narrow_style);
 }
 
 void swi_html_script(swi_text *page) {

@@ -1,5 +1,6 @@
 /* The lines that a finding names, as rows of the page. Each tensor's flow comes first, a shape
  * beside each line; then the lines that lie on no flow; and then the call at which they meet. */
+#include <assert.h>
 #include <string.h>
 
 #include "base/escape.h"
@@ -44,6 +45,7 @@ static const char *badge_of(const writer *w, const swi_mention *mention) {
  * mentioned. */
 static void write_line(const writer *w, const sw_place *place, const swi_mention *mention,
                        bool repeats_line) {
+    assert(place);
     swi_text *page = w->page, position = {0};
     bool is_bare = repeats_line && !mention;
     swi_text_printf(page, "<div class=\"line%s\">", class_of(w, mention));
@@ -267,6 +269,7 @@ static void write_meeting(const writer *w, const swi_mention *site) {
 
 static void lay_out(writer *w) {
     const swi_flows *flows = &w->finding->flows;
+    assert(flows->count <= SWI_MAX_FLOWS);
     int width = LEAST_DIAGRAM_WIDTH;
     for (size_t side = 0; side < flows->count; side++) {
         const sw_flow *flow = &flows->values[side];

@@ -123,9 +123,9 @@ static void write_headline(sw_finding *finding, sw_dims a, sw_dims b) {
                     SWI_TUPLES(a, b, sw_dims_of(result, rank)));
 }
 
-/* `target` is the row's step if a loss compares the two, since either may be changed, or NULL. */
+/* `row_step` may be NULL. If a loss compares the two, either may be changed. */
 static void warn_outer(const swi_attempt *attempt, const swi_step *column, int64_t extra,
-                       sw_dims row, const swi_step *target) {
+                       sw_dims row, const swi_step *row_step, bool is_loss) {
     sw_error draft;
     if (!swi_warning_begin(&draft, attempt, SW_SUSPECT_BROADCAST))
         return;
@@ -136,12 +136,17 @@ static void warn_outer(const swi_attempt *attempt, const swi_step *column, int64
     swi_write_lined_up(&finding->because, (const char *[]){"column", "row"},
                        (sw_dims[]){swi_step_shape(column), row}, 2,
                        extra < 0 ? 1 : column->rank - (int)extra);
-    swi_finding_blame(finding, (swi_blame){.step = column,
-                                           .fault = extra < 0 ? SW_FAULT_RANK : SW_FAULT_SIZE,
-                                           .dims = {(int)extra}});
-    if (target)
-        swi_relate_claim(finding, (swi_claim){.property = {.step = target, .fault = SW_FAULT_RANK},
-                                              .wanted = column->rank});
+    swi_claim sides[] = {{.property = {.step = column,
+                                       .fault = extra < 0 ? SW_FAULT_RANK : SW_FAULT_SIZE,
+                                       .dims = {(int)extra}},
+                          .name = "column"},
+                         {.property = {.step = row_step, .fault = SW_FAULT_RANK},
+                          .name = "row",
+                          .wanted = column->rank}};
+    swi_follow_claims(finding, sides, SWI_COUNT(sides), 0);
+    swi_finding_blame(finding, sides[0].property);
+    if (is_loss)
+        swi_relate_claim(finding, sides[1]);
     swi_try_call(swi_search_on(finding, column, "column"),
                  extra < 0 ? swi_reshape_call(row) : swi_squeeze_call(&extra), NULL);
     swi_warning_finish(&draft, attempt);
@@ -178,6 +183,13 @@ static void warn_misplaced(const swi_attempt *attempt, const swi_step *whole, co
                   " has a value for each entry of dim {0}, but lines up with dim {1}, which "
                   "happens to have the same size",
                   SWI_FACTS(meant, axis + whole->rank - part->rank));
+    swi_claim sides[] = {{.property = {.step = part, .fault = SW_FAULT_SIZE, .dims = {axis}},
+                          .name = reduction ? "reduced" : "smaller"},
+                         {.property = {.step = whole,
+                                       .fault = SW_FAULT_SIZE,
+                                       .dims = {axis + whole->rank - part->rank}},
+                          .name = "whole"}};
+    swi_follow_claims(finding, sides, SWI_COUNT(sides), 0);
     swi_finding_blame(finding, (swi_blame){.step = part, .fault = SW_FAULT_RANK});
     swi_call fits = swi_expand_call(swi_step_shape(whole));
     int64_t place =
@@ -235,7 +247,7 @@ void swi_judge_broadcast(const swi_attempt *attempt, const swi_step *a, const sw
         if (is_loss ? a->numel == b->numel
                     : extra >= 0 && !is_deliberate_outer(larger, extra, smaller) &&
                           !is_cut_in_place(attempt, larger, smaller))
-            warn_outer(attempt, larger, extra, swi_step_shape(smaller), is_loss ? smaller : NULL);
+            warn_outer(attempt, larger, extra, swi_step_shape(smaller), smaller, is_loss);
     } else if (smaller->rank < larger->rank) {
         judge_reduction(attempt, larger, smaller);
     }
@@ -314,7 +326,7 @@ static void judge_total(const swi_use *use) {
         row[d] = swi_step_size(outer.cause, d < outer.size ? d : d + 1);
     swi_attempt product = swi_attempt_of(outer.site);
     warn_outer(&product, outer.cause, outer.size, sw_dims_of(row, (size_t)outer.cause->rank - 1),
-               NULL);
+               NULL, false);
 }
 
 /* The smaller operand has a value for each sample of the larger, and lines up with another dim. */

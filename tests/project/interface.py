@@ -181,8 +181,8 @@ def write_reports(folder):
 
 
 def kinds_of_finding():
-    table = (ROOT / "src/explain/finding.c").read_text()
-    return re.findall(r'\[SW_\w+\] = "([a-z-]+)"', table)
+    table = (ROOT / "src/explain/kinds.c").read_text()
+    return re.findall(r'\.name = "([a-z-]+)"', table)
 
 
 def json_keys(folder):

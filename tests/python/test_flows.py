@@ -153,3 +153,10 @@ def test_the_inner_steps_of_a_long_call_are_folded_under_its_line():
     page = render_finding(finding_of(fails), "html")
     assert "8 steps: view, relu, permute, mT, &hellip;" in page and ">y = x.view(12, 8)" in page
     assert 'aria-label="shape (12, 8)' not in page
+
+
+def test_an_accidental_broadcast_shows_both_sides():
+    with torch.watch() as report:
+        (nn.Linear(3, 1)(torch.rand(8, 3)) - torch.rand(8)).mean()
+    column, row = report.findings[0]["flows"]
+    assert (marked_sizes(column)[-1], row["steps"][-1]["shape"]) == ([1], [8])
