@@ -1,6 +1,5 @@
 #include "explain/broadcast.h"
 
-#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -205,14 +204,14 @@ void swi_blame_unfit_source(sw_finding *finding, const swi_step *source,
 sw_error *swi_explain_broadcast(const swi_attempt *attempt, const swi_broadcasting *operands,
                                 size_t culprit) {
     const swi_step *const *steps = operands->steps;
-    assert(steps[culprit]);
+    sw_dims culprits_shape = swi_step_shape(steps[culprit]);
     size_t first = 0;
     while (!steps[first] || !disagree(steps[first], steps[culprit]))
         first++;
     char buffers[2][NAME_BYTES];
     const char *names[] = {name_of(attempt, operands, first, buffers[0]),
                            name_of(attempt, operands, culprit, buffers[1])};
-    sw_dims shapes[] = {swi_step_shape(steps[first]), swi_step_shape(steps[culprit])};
+    sw_dims shapes[] = {swi_step_shape(steps[first]), culprits_shape};
     sw_error draft;
     sw_finding *finding = &draft.finding;
     int column = draft_mismatch(&draft, attempt, names, shapes);

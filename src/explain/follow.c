@@ -9,7 +9,6 @@
  * its dtype. The flow then crosses to the trail of that operand, which keeps no trails itself. */
 #include "explain/follow.h"
 
-#include <assert.h>
 #include <string.h>
 
 #include "explain/suspects.h"
@@ -188,8 +187,10 @@ static void add_flow(sw_finding *finding, sw_flow flow, const route *way) {
 /* ---- Which dims a property lies in ---- */
 
 static uint64_t run_of_dims(int first, size_t count) {
-    assert(first >= 0 && (size_t)first + count <= SW_MAX_DIMS);
-    return swi_first_bits(first + (int)count) & ~swi_first_bits(first);
+    uint64_t run = 0;
+    for (int d = first; d < first + (int)count && d < SW_MAX_DIMS; d++)
+        run |= swi_bit(d);
+    return run;
 }
 
 /* Marks what is left over on each side of a view. A -1 in front is taken to stand for the batch. */
@@ -240,6 +241,13 @@ static void follow_claim(sw_finding *finding, const swi_claim *claim, const swi_
         property == SW_FAULT_COUNT
             ? mark_leftovers(claim, &flow)
             : mark_property(claim->property, has_rank ? rival->property.step->rank : claim->wanted);
+    /* A rank is held against a size if too few dims put two sizes in one column of a broadcast. */
+    if (property == SW_FAULT_RANK && rival && rival->property.fault == SW_FAULT_SIZE) {
+        int column = rival->property.step->rank - rival->property.dims[0];
+        marked = finding->kind == SW_BROADCAST_MISMATCH
+                     ? bit_if_dim(claim->property.step, claim->property.step->rank - column)
+                     : marked;
+    }
     route way = {.count = 0};
     walk_back(&way, (stop){.step = claim->property.step, .marked = marked}, property);
     add_flow(finding, flow, &way);

@@ -124,7 +124,7 @@ static const char flow_style[] =
     ".line+.folded{padding-top:0}\n"
     ".deed{font-size:14px;margin-top:4px}.deed b{margin-right:8px}\n"
     ".site:not(.blamed) .deed b{background:var(--faint)}\n"
-    ".meeting{display:flex;flex-wrap:wrap-reverse;align-items:center;gap:8px 24px}\n"
+    ".meeting{display:flex;flex-wrap:wrap;align-items:center;gap:8px 24px}\n"
     ".meeting .line{flex:1 1 320px}\n"
     ".sides{border-spacing:5px 3px;white-space:nowrap;font:13px/24px var(--mono)}\n"
     ".sides th{font:600 13px system-ui,sans-serif;text-align:left;color:var(--mark);"
@@ -149,7 +149,7 @@ static const char narrow_style[] =
     ".flow li>.folded{grid-column:1/3;margin:0;padding:3px 0;text-align:right}\n"
     ".line{padding-inline:8px}.words>:is(.folded,.line:not(.blamed)){background:var(--wash)}\n"
     ".words>.folded{padding:4px 11px;border-radius:0 7px 7px 0}\n"
-    ".meeting{flex-wrap:wrap}}\n";
+    "}\n";
 
 /* Copying a selection works in a notebook's frame too, where the clipboard's interface may not. */
 static const char script[] =

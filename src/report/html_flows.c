@@ -1,6 +1,5 @@
 /* The lines that a finding names, as rows of the page. Each tensor's flow comes first, a shape
  * beside each line; then the lines that lie on no flow; and then the call at which they meet. */
-#include <assert.h>
 #include <string.h>
 
 #include "base/escape.h"
@@ -10,12 +9,11 @@
 #include "report/html.h"
 
 enum {
+    MOST_ROWS = 8, /* The steps that a finding mentions are shown even past these two limits. */
+    MOST_ROWS_OF_OTHER_SIDE = 4,
     MOST_OPERATIONS_NAMED = 4,
     LEAST_DIAGRAM_WIDTH = 150
 };
-
-/* Besides the steps that are mentioned, the other side gets fewer rows than the first. */
-static const size_t most_rows[SWI_MAX_FLOWS] = {8, 4};
 
 typedef struct writer {
     swi_text *page;
@@ -45,7 +43,6 @@ static const char *badge_of(const writer *w, const swi_mention *mention) {
  * mentioned. */
 static void write_line(const writer *w, const sw_place *place, const swi_mention *mention,
                        bool repeats_line) {
-    assert(place);
     swi_text *page = w->page, position = {0};
     bool is_bare = repeats_line && !mention;
     swi_text_printf(page, "<div class=\"line%s\">", class_of(w, mention));
@@ -93,14 +90,14 @@ static void write_folded(swi_text *page, const sw_flow *flow, swi_flow_row row) 
     swi_text_add(page, has_more && count ? ", &hellip;</p>" : "</p>");
 }
 
-/* Returns the line that the rows before this one have come to, or NULL. */
-static const sw_place *line_before(const sw_flow *flow, const swi_flow_row *row) {
+/* Says whether the rows before this one have come to the line of `place` already. */
+static bool is_reached(const sw_flow *flow, const swi_flow_row *row, const sw_place *place) {
     while (row->first > 0) {
         row--;
         if (row->line || !row->is_folded)
-            return row->line ? row->line : &flow->steps[row->last].place;
+            return swi_same_line(row->line ? row->line : &flow->steps[row->last].place, place);
     }
-    return NULL;
+    return false;
 }
 
 static void write_words(const writer *w, const sw_flow *flow, const swi_flow_row *row) {
@@ -114,9 +111,8 @@ static void write_words(const writer *w, const sw_flow *flow, const swi_flow_row
         return;
     }
     const sw_flow_step *step = &flow->steps[row->last];
-    const sw_place *earlier = line_before(flow, row);
     write_line(w, &step->place, swi_mention_at(&w->mentions, &step->place),
-               earlier && swi_same_line(earlier, &step->place));
+               is_reached(flow, row, &step->place));
     const swi_mention *built = swi_mention_at(&w->mentions, &step->layer);
     if (built)
         write_line(w, built->place, built, false);
@@ -269,7 +265,6 @@ static void write_meeting(const writer *w, const swi_mention *site) {
 
 static void lay_out(writer *w) {
     const swi_flows *flows = &w->finding->flows;
-    assert(flows->count <= SWI_MAX_FLOWS);
     int width = LEAST_DIAGRAM_WIDTH;
     for (size_t side = 0; side < flows->count; side++) {
         const sw_flow *flow = &flows->values[side];
@@ -278,7 +273,7 @@ static void lay_out(writer *w) {
             (swi_diagram){.property = flow->property,
                           .last = &flow->steps[flow->step_count - 1],
                           .tells_copies = swi_kind_of(w->finding->kind)->is_about_memory};
-        swi_choose_rows(rows, flow, &w->mentions, most_rows[side]);
+        swi_choose_rows(rows, flow, &w->mentions, side ? MOST_ROWS_OF_OTHER_SIDE : MOST_ROWS);
         for (size_t i = 0; i < rows->count; i++)
             width = (int)swi_max(width, swi_shape_width(w->page, &w->diagrams[side],
                                                         &flow->steps[rows->values[i].last]));

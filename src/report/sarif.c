@@ -241,6 +241,8 @@ static void describe_place(swi_text *text, const char *label, const sw_place *pl
         return;
     swi_text_printf(text, "\n%s ", label);
     swi_render_position(text, place);
+    if (!*place->code && !*deed)
+        return;
     swi_text_add(text, *place->file ? ": " : "");
     write_deed(text, place, deed);
 }

@@ -160,3 +160,9 @@ def test_an_accidental_broadcast_shows_both_sides():
         (nn.Linear(3, 1)(torch.rand(8, 3)) - torch.rand(8)).mean()
     column, row = report.findings[0]["flows"]
     assert (marked_sizes(column)[-1], row["steps"][-1]["shape"]) == ([1], [8])
+
+
+def test_a_reduction_that_dropped_its_dims_marks_the_size_that_is_out_of_line():
+    x = torch.rand(4, 3, 6, 8)
+    flows = finding_of(lambda: x - x.mean(dim=(0, 2, 3)))["flows"]
+    assert [marked_sizes(flow)[-1] for flow in flows] == [[3], [8]]
