@@ -216,7 +216,7 @@ sw_error *swi_explain_broadcast(const swi_attempt *attempt, const swi_broadcasti
     sw_finding *finding = &draft.finding;
     int column = draft_mismatch(&draft, attempt, names, shapes);
     /* The operand with fewer dims is the likelier to be lined up wrongly. */
-    size_t suspect = steps[first]->rank < steps[culprit]->rank ? first : culprit;
+    size_t suspect = shapes[0].count < shapes[1].count ? first : culprit;
     size_t other = first + culprit - suspect;
     swi_claim suspected = claim_of_rank(steps[suspect], names[suspect == culprit]);
     swi_claim against = claim_of_rank(steps[other], names[other == culprit]);
