@@ -12,8 +12,8 @@ const char *const swi_assumptions[SWI_ASSUMPTION_COUNT] = {
     [SWI_ASSUMED_AVAILABLE] = "torch.cuda.is_available() was taken to be True",
     [SWI_ASSUMED_CPU] =
         "no GPU was used: results and strides are the CPU's, and a GPU's may differ",
-    [SWI_ASSUMED_NO_GRAD] = "requires_grad was passed over: no gradient is tracked, so autograd's "
-                            "errors are not found"};
+    [SWI_ASSUMED_NO_GRAD] =
+        "requires_grad was passed over: with no gradients, autograd's errors are not found"};
 
 void swi_assume(swi_evaluator *e, swi_assumption assumption) {
     if (e->evaluation->assumed)

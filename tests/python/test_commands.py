@@ -74,10 +74,18 @@ def test_usage_names_the_command_as_typed(installed):
     assert run("stridewise", "check").stderr.startswith("usage: stridewise check [")
 
 
-def test_python_points_to_the_other_commands():
-    error = run(sys.executable, "-m", "stridewise", "check", "model.py:Net(3)").stderr
-    assert error.startswith("usage: python -m stridewise [")
-    assert "run: stridewise check 'model.py:Net(3)'" in error
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        (["check", "model.py:Net(3)"], "run: stridewise check 'model.py:Net(3)'"),
+        (["model.py:Net"], "run: stridewise check model.py:Net"),
+        (["python3", "train.py"], "leave that word out"),
+        (["pytest"], "write -m pytest"),
+    ],
+)
+def test_python_points_to_the_other_commands(words, advice):
+    error = run(sys.executable, "-m", "stridewise", *words).stderr
+    assert error.startswith("usage: python -m stridewise [") and advice in error
 
 
 def test_it_says_what_to_install(tmp_path, monkeypatch):

@@ -36,7 +36,8 @@ class Attribution:
 
     def __init__(self) -> None:
         self.running: Test | None = None
-        self._finished: dict[str, list[Test]] = defaultdict(list)  # by file
+        # By file and lines, this has the latest test that each function has run as.
+        self._finished: dict[str, dict[range, Test]] = defaultdict(dict)
         self._names: dict[_Key, dict[str, None]] = defaultdict(dict)  # sets that keep their order
         self._counts: dict[_Key, int] = {}
         self._are_counts_current = True
@@ -55,7 +56,7 @@ class Attribution:
         elif may_repeat:
             self._are_counts_current = False
         if self.running:
-            self._finished[self.running.file].append(self.running)
+            self._finished[self.running.file][self.running.lines] = self.running
         self.running = test
 
     def _read(self, found: list[Json]) -> None:
@@ -70,7 +71,7 @@ class Attribution:
         """Some findings come only when a tensor is freed, which may be during a later test. So a
         line of a test's own function belongs to that test."""
         file, line = findings.position_of(finding["site"])
-        candidates = [self.running, *reversed(self._finished.get(file, ()))]
+        candidates = [self.running, *self._finished.get(file, {}).values()]
         holders = (test for test in candidates if test and test.file == file and line in test.lines)
         return next(holders, self.running)
 

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import shlex
 
 from stridewise import _core
@@ -59,10 +60,14 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _why_unreadable(words: list[str]) -> str:
-    """The words may have been meant for the program `stridewise`, or for the checker."""
+    """The words may have been meant for another command."""
     message = f"cannot read {words[0]!r}"
     if words[0] in _OTHER_COMMANDS:
         return f"{message}; for that command, run: stridewise {shlex.join(words)}"
+    if re.fullmatch(r"python[\d.]*", words[0]):
+        return f"{message}; leave that word out, and name only the program"
+    if words[0] == "pytest":
+        return f"{message}; write -m pytest, or run: pytest --stridewise"
     if ".py:" in words[0]:
         return f"{message}; to check a model, run: stridewise check {shlex.join(words)}"
     return message
