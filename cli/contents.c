@@ -117,7 +117,8 @@ static bool new_contents(swi_evaluator *e, open_file *source, const char *name, 
 bool swi_open_contents(swi_evaluator *e, const swi_node *call, const swi_arguments *arguments,
                        swi_object *out) {
     loading how;
-    read_arguments(arguments, &how);
+    if (!read_arguments(arguments, &how))
+        return swi_misuse(e->failure, call->span, "these arguments name no whole file");
     swi_context context = swi_context_at(e, call);
     open_file *source = swi_arena_take(context.arena, 1, sizeof *source);
     if (!source)

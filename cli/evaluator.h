@@ -97,6 +97,19 @@ bool swi_use_layer(swi_evaluator *e, struct swi_layer *self, const char *name, c
 
 void swi_release_layers(swi_evaluator *e);
 
+/* ---- signatures.c ---- */
+
+/* Reads parameters as a call, whose children are names and, if they have defaults, keywords. */
+const swi_node *swi_parse_signature(swi_evaluator *e, const char *name, const char *parameters);
+
+/* Makes a variable for each parameter, in the scope, which must be empty and have no outer one. */
+bool swi_bind_arguments(swi_evaluator *e, const swi_node *signature,
+                        const swi_arguments *arguments);
+
+/* Rewords a misuse, whose message may be about a function that only the class calls. */
+void swi_blame_arguments(swi_evaluator *e, const char *subject, const char *name,
+                         const char *parameters);
+
 /* ---- contents.c ---- */
 
 /* Whether these arguments of load() are sound, and name no tensor. */

@@ -68,7 +68,7 @@
 /* The library normalises only by statistics that it is given, so the batch's are gathered here.
  * The first call is there for its explanation of a wrong size. */
 #define BATCH_NORM(class_name, has_right_rank, ranks)                                              \
-    {.name = class_name,                                                                           \
+    {.name = (class_name),                                                                         \
      .parameters = "num_features, eps=1e-05, momentum=0.1, affine=True, track_running_stats=True"  \
                    FACTORY,                                                                        \
      .setup = "weight = ones(num_features) if affine else None\n"                                  \

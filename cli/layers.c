@@ -67,69 +67,12 @@ static const swi_node *parse(swi_evaluator *e, const char *code) {
     return swi_parse(code, e->evaluation->context.arena, e->failure);
 }
 
-/* Reads parameters as a call, whose children are names and, if they have defaults, keywords. */
-static const swi_node *parse_signature(swi_evaluator *e, const char *name, const char *parameters) {
-    swi_text text = {0};
-    swi_text_printf(&text, "%s(%s)", name, parameters);
-    const char *code = swi_keep_text(e, &text);
-    const swi_node *program = code ? parse(e, code) : NULL;
-    return program ? program->first : NULL;
-}
-
 static bool run_for_effect(swi_evaluator *e, const char *code) {
     swi_object result = {0};
     const swi_node *program = parse(e, code);
     bool ok = program && swi_evaluate_node(e, program, &result);
     swi_object_release(&result);
     return ok;
-}
-
-static bool bind_keyword(swi_evaluator *e, const swi_node *signature, const char *keyword,
-                         const swi_value *value) {
-    swi_suggestion suggestion = {.misspelt = keyword};
-    const swi_node *parameter = signature->first;
-    for (; parameter && strcmp(parameter->name, keyword) != 0; parameter = parameter->next)
-        swi_suggest(&suggestion, parameter->name);
-    if (!parameter)
-        return swi_misspelt(e->failure, (swi_span){0}, "argument", &suggestion, "");
-    if (swi_find_variable(e->scope, keyword))
-        return swi_misuse(e->failure, (swi_span){0}, "\"%s\" is given twice", keyword);
-    return swi_bind(e, parameter, &(swi_object){.value = *value});
-}
-
-static bool bind_default(swi_evaluator *e, const swi_node *parameter) {
-    if (parameter->kind != SWI_NODE_KEYWORD)
-        return swi_misuse(e->failure, (swi_span){0}, "\"%s\" is missing", parameter->name);
-    swi_object value = {0};
-    return swi_evaluate_node(e, parameter->first, &value) && swi_bind(e, parameter, &value);
-}
-
-/* Makes a variable for each parameter, in a scope that is empty and has none around it. */
-static bool bind(swi_evaluator *e, const swi_node *signature, const swi_arguments *arguments) {
-    if (arguments->positional_count > signature->child_count)
-        return swi_misuse(e->failure, (swi_span){0}, "there are too many arguments");
-    const swi_node *parameter = signature->first;
-    const swi_value *value = arguments->values;
-    bool ok = true;
-    for (size_t i = 0; ok && i < arguments->positional_count; i++, parameter = parameter->next)
-        ok = swi_bind(e, parameter, &(swi_object){.value = *value++});
-    for (size_t k = 0; ok && k < arguments->keyword_count; k++)
-        ok = bind_keyword(e, signature, arguments->keywords[k], value++);
-    for (; ok && parameter; parameter = parameter->next)
-        ok = swi_find_variable(e->scope, parameter->name) || bind_default(e, parameter);
-    return ok;
-}
-
-/* Rewords a misuse, whose message may be about a function that only the class calls. */
-static void blame_arguments(swi_evaluator *e, const char *subject, const char *name,
-                            const char *parameters) {
-    swi_failure inner = *e->failure;
-    if (!inner.is_misuse)
-        return;
-    *e->failure = (swi_failure){0};
-    swi_misuse(e->failure, inner.span, "%s cannot take these arguments: %s\nit is called as %s(%s)",
-               subject, sw_finding_message(sw_error_finding(inner.error)), name, parameters);
-    sw_error_release(inner.error);
 }
 
 /* ---- Converting ---- */
@@ -300,10 +243,10 @@ static bool apply_device_and_dtype(swi_evaluator *e, layer *self, const swi_node
 static bool set_up(swi_evaluator *e, layer *self, const swi_node *call,
                    const swi_arguments *arguments) {
     const swi_layer_class *type = self->type;
-    const swi_node *signature = parse_signature(e, type->name, type->parameters);
-    self->inputs = signature ? parse_signature(e, "forward", inputs_of(type)) : NULL;
+    const swi_node *signature = swi_parse_signature(e, type->name, type->parameters);
+    self->inputs = signature ? swi_parse_signature(e, "forward", inputs_of(type)) : NULL;
     self->forward = self->inputs ? parse(e, type->forward) : NULL;
-    return self->forward && bind(e, signature, arguments) &&
+    return self->forward && swi_bind_arguments(e, signature, arguments) &&
            (!type->setup || run_for_effect(e, type->setup)) &&
            apply_device_and_dtype(e, self, call);
 }
@@ -328,7 +271,7 @@ bool swi_make_layer(swi_evaluator *e, const swi_node *call, const swi_arguments 
     outside saved = enter(e, &self->attributes, &site);
     if (type->forward ? set_up(e, self, call, arguments) : adopt_children(e, self, arguments))
         run_for_effect(e, "training = True");
-    blame_arguments(e, type->name, type->name, type->parameters);
+    swi_blame_arguments(e, type->name, type->name, type->parameters);
     if (!leave(e, saved, call->span))
         return false;
     out->value = swi_opaque_value(&self->opaque);
@@ -371,12 +314,12 @@ static bool forward(swi_evaluator *e, layer *self, sw_site site, swi_evaluated_c
         return forward_in_turn(e, self, site, step, out);
     swi_scope locals = {0};
     outside saved = enter(e, &locals, &site);
-    if (bind(e, self->inputs, step.arguments)) {
+    if (swi_bind_arguments(e, self->inputs, step.arguments)) {
         locals.outer = &self->attributes;
         swi_evaluate_node(e, self->forward, out);
     }
     swi_close_scope(&locals);
-    blame_arguments(e, self->opaque.repr, "layer", inputs_of(self->type));
+    swi_blame_arguments(e, self->opaque.repr, "layer", inputs_of(self->type));
     if (!leave(e, saved, step.span))
         return false;
     /* Of several results, the first is the output. */

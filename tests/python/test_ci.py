@@ -75,6 +75,15 @@ def test_sarif_of_a_run_with_no_findings(tmp_path, source):
     assert results_in(tmp_path / "r.sarif") == []
 
 
+def test_sarif_of_the_checker(tmp_path):
+    model = "from stridewise import nn\nnet = nn.Sequential(nn.Linear(4, 2),\n  nn.Linear(3, 1))"
+    write(tmp_path, {".git": "", "app/model.py": model})
+    arguments = "model.py:net", "--input", "2,4:fp32", "--sarif", "r.sarif"
+    assert python(tmp_path / "app", "-m", "stridewise.check", *arguments).returncode == 1
+    (result,) = results_in(tmp_path / "app/r.sarif")
+    assert place_of(result) == ("size-mismatch", "app/model.py", 3)
+
+
 @pytest.fixture(scope="module")
 def baseline(tmp_path_factory):
     folder = tmp_path_factory.mktemp("first_checkout")
