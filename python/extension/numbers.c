@@ -61,7 +61,8 @@ PyObject *py_tensor_tolist(PyObject *self, PyObject *Py_UNUSED(unused)) {
     if (!own)
         return NULL;
     reader source = {.site = &site, .tensor = py_handle(own)};
-    return read_lists(&source, 0);
+    PyObject *lists = read_lists(&source, 0);
+    return lists ? lists : py_recover(&(py_failed_call){.name = "tolist", .self = self});
 }
 
 static PyObject *only_number(PyObject *self, const char *op, sw_category category) {
@@ -71,7 +72,10 @@ static PyObject *only_number(PyObject *self, const char *op, sw_category categor
     sw_site site = py_site(NULL);
     sw_scalar number;
     sw_error *error = sw_item_at(&site, py_handle(self), &number);
-    return error ? py_raise(error) : py_number(number);
+    if (!error)
+        return py_number(number);
+    py_raise(error);
+    return py_recover(&(py_failed_call){.name = "item", .self = self});
 }
 
 int py_tensor_bool(PyObject *self) {

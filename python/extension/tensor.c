@@ -151,7 +151,10 @@ static PyObject *tensor_subscript(PyObject *self, PyObject *object) {
     swi_value index;
     if (!py_to_value(&call, object, &index))
         return NULL;
-    return py_wrap_view(swi_get_item(&call.context, py_handle(self), &index), self);
+    PyObject *part = py_wrap_view(swi_get_item(&call.context, py_handle(self), &index), self);
+    return part ? part
+                : py_recover(&(py_failed_call){
+                      .name = "__getitem__", .self = self, .args = &object, .count = 1});
 }
 
 static int tensor_assign(PyObject *self, PyObject *object, PyObject *assigned) {
@@ -163,9 +166,12 @@ static int tensor_assign(PyObject *self, PyObject *object, PyObject *assigned) {
     swi_value index, value;
     bool done = py_to_value(&call, object, &index) && py_to_value(&call, assigned, &value);
     sw_error *error = done ? swi_set_item(&call.context, py_handle(self), &index, &value) : NULL;
-    if (error)
-        py_raise(error);
-    return done && !error ? 0 : -1;
+    if (!error)
+        return done ? 0 : -1;
+    py_raise(error);
+    PY_AUTO PyObject *outcome = py_recover(&(py_failed_call){
+        .name = "__setitem__", .self = self, .args = (PyObject *[]){object, assigned}, .count = 2});
+    return outcome ? 0 : -1;
 }
 
 static Py_hash_t tensor_hash(PyObject *self) {

@@ -1,11 +1,16 @@
 """The checker on real PyTorch modules."""
 
+import copy
+import functools
 import importlib.util
+import itertools
+import linecache
 
 import pytest
 import torch
 from stridewise import summary
 from torch import nn
+from torch.nn import functional as F
 
 from ..python.checker_cases import SOURCE, Cases, only_error, sizes_that_work
 
@@ -47,10 +52,194 @@ def test_the_sizes_that_work_are_those_that_really_run(models):
     assert [*filter(runs, range(1, 40))] == [*range(found["least"], found["most"] + 1)]
 
 
-def test_training_counts_what_autograd_saves_and_the_gradients():
-    model = nn.Sequential(*(nn.Linear(100, 100, bias=False) for _ in range(4)))
-    weights = 4 * 100 * 100 * 4
-    assert summary(model, "1000,100", train=True).peak_bytes == 2 * weights + 5 * 1000 * 400
+def real_peak(model, x, loss, optimizer):
+    """What PyTorch's allocator holds at most in two steps, by its profiler."""
+    with torch.profiler.profile(profile_memory=True) as profile:
+        model, x = copy.deepcopy(model), x.clone()
+        optimizer = optimizer(model.parameters())
+        for _ in range(2):
+            optimizer.zero_grad()
+            loss(model(x)).backward()
+            optimizer.step()
+    events = [
+        each for each in profile.profiler.kineto_results.events() if each.name() == "[memory]"
+    ]
+    events.sort(key=lambda each: each.start_ns())
+    return max(itertools.accumulate(each.nbytes() for each in events)), optimizer
+
+
+def cross_entropy(output):
+    scores = output.flatten(0, -2)
+    return F.cross_entropy(scores, torch.zeros(len(scores), dtype=torch.int64))
+
+
+@pytest.mark.parametrize(
+    ("expression", "shape"),
+    [
+        ("Classifier()", (32, 1, 28, 28)),
+        ("UNet(depth=3)", (2, 3, 48, 48)),
+        ("Transformer(128, layers=3)", (4, 50)),
+        ("Transformer(128, layers=3)", (1, 4)),
+    ],
+)
+def test_the_peak_in_training_is_that_of_a_real_run(models, expression, shape):
+    model = eval(expression, vars(models))
+    x = torch.rand(shape) if len(shape) == 4 else torch.randint(500, shape)
+    peak, _ = real_peak(model, x, cross_entropy, torch.optim.AdamW)
+    result = summary(model, x, train=True)
+    assert result and result.peak_bytes == pytest.approx(peak, rel=0.15)
+    assert sum(result.peak_parts.values()) == result.peak_bytes
+    assert all(parameter.grad is None for parameter in model.parameters())
+
+
+@pytest.mark.parametrize(
+    ("choice", "make"),
+    [
+        (None, torch.optim.AdamW),
+        ("sgd", torch.optim.SGD),
+        ("SGD(momentum=0.9)", functools.partial(torch.optim.SGD, momentum=0.9)),
+        (torch.optim.RMSprop, torch.optim.RMSprop),
+    ],
+)
+def test_the_parts_of_the_peak(choice, make):
+    model = nn.Sequential(*(nn.Linear(64, 64) for _ in range(4)))
+    model[0].requires_grad_(False)
+    _, optimizer = real_peak(model, torch.rand(1000, 64), cross_entropy, make)
+    state = sum(
+        x.nbytes for each in optimizer.state.values() for x in each.values() if x is not None
+    )
+    parts = summary(model, "1000,64", train=True, optimizer=choice).peak_parts
+    assert (parts["parameters"], parts["optimizer_state"]) == (4 * 65 * 64 * 4, state)
+    assert summary(model, "1,64", optimizer="none").peak_parts["gradients"] == 3 * 65 * 64 * 4
+
+
+@pytest.mark.parametrize("choice", ["Adamant", "SGD(", "SGD(speed=1)", "LBFGS", 3])
+def test_an_optimizer_that_cannot_be_used_is_refused(choice):
+    with pytest.raises(ValueError, match=r"optimizer|cannot make a step"):
+        summary(nn.Linear(2, 2), "2,2", optimizer=choice)
+
+
+def overwriting(fc, x):
+    y = fc(x).sigmoid()
+    y += 1  # blamed
+    return y
+
+
+def detaching(fc, x):
+    y = fc(x).detach()  # blamed
+    return y * 2
+
+
+def choosing(fc, x):
+    return fc(x).argmax(1)  # blamed
+
+
+def with_no_derivative(fc, x):
+    y = torch.special.zeta(fc(x), x)  # blamed
+    return y * 2
+
+
+@pytest.mark.parametrize("function", [overwriting, detaching, choosing, with_no_derivative])
+def test_faults_of_the_backward_pass(models, function):
+    model = models.Running(function)
+    with pytest.raises(RuntimeError):
+        model(torch.rand(2, 4)).sum().backward()
+    assert summary(model, "2,4")
+    cause = only_error(summary(model, "2,4", train=True))["cause"]
+    assert linecache.getline(cause["file"], cause["line"]).endswith("# blamed\n")
+
+
+def test_layers_that_no_gradient_reaches_are_named(models):
+    model = nn.Sequential(models.Running(detaching), nn.Linear(4, 2))
+    assert "no grad  Sequential.0.fc:" in repr(summary(model, "2,4", train=True))
+
+
+def sorted_by_expert(fc, x):
+    choices = fc(x).topk(2).indices.flatten()
+    counts = choices.bincount(minlength=4).tolist()
+    parts = x.repeat_interleave(2, 0)[choices.argsort()].split(counts)
+    kinds, repeats = choices.unique(return_counts=True)
+    return torch.cat([*map(fc, parts)]) * kinds.repeat_interleave(repeats)[:, None]
+
+
+def packed(fc, x, lengths):
+    rows = nn.utils.rnn.pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)
+    rows = rows._replace(data=fc(rows.data))
+    return x + nn.utils.rnn.pad_packed_sequence(rows, batch_first=True)[0]
+
+
+def from_sizes(fc, x):
+    places = torch.arange(len(x))
+    places[0] = 1
+    return fc(x[places % 3 == 0])[:, : int(places[:3].sum().numpy()) - 1]
+
+
+def grouped(fc, x):
+    offsets = fc(x).argmax(1).bincount(minlength=4).cumsum(0).int()
+    return F.grouped_mm(x, fc.weight.expand(4, 4, 4).contiguous(), offs=offsets)
+
+
+def sampling(fc, x):
+    assert f"{x.mean():.2f}"
+    return torch.distributions.Normal(x, fc(x) + 3).rsample() + torch.rand(()).item()
+
+
+@pytest.mark.parametrize("function", [sorted_by_expert, packed, from_sizes, grouped, sampling])
+def test_models_that_need_values_give_the_real_shape(models, function):
+    if function is grouped and not hasattr(F, "grouped_mm"):
+        pytest.skip("this PyTorch has no grouped_mm")
+    model, inputs, texts = models.Running(function), [torch.rand(10, 4)], ["10,4"]
+    if function is packed:
+        inputs, texts = [torch.rand(2, 5, 4), torch.tensor([3, 5])], ["2,5,4", "2:int64"]
+    shape, state = list(model(*inputs).shape), torch.get_rng_state()
+    for train in False, True:
+        result = summary(model, *texts, train=train)
+        assert result and result.layers[-1]["outputs"][0]["shape"] == shape, result
+        assert bool(result.assumptions) == (function is not from_sizes)
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_a_count_that_made_up_data_never_has_is_no_error(models):
+    def with_images(fc, ids):
+        return torch.cat([ids[ids == 32000].view(2, 3), ids], 1)
+
+    result = summary(models.Running(with_images), "2,9:int64")
+    assert not result and not result.findings
+    ids = torch.tensor([[32000] * 3 + [5] * 6] * 2)
+    assert summary(models.Running(with_images), ids)
+
+
+class Pruned(nn.Module):
+    def __init__(self, kept):
+        super().__init__()
+        self.fc = nn.Linear(kept, 2)
+        self.register_buffer("keep", torch.arange(9) % 3 == 0)
+
+    def forward(self, x):
+        return self.fc(x[:, self.keep])
+
+
+def test_a_buffer_has_its_real_values():
+    for result in summary(Pruned(3), "2,9"), summary(Pruned, "2,9", args=[3]):
+        assert result and not result.assumptions
+    assert "4 features and gets 3" in only_error(summary(Pruned, "2,9", args=[4]))["message"]
+
+
+def test_a_guard_on_a_huge_tensor_allocates_nothing(models):
+    assert summary(models.Guarded, (2**30, 20, 4))
+
+
+def test_indices_of_floats_fail_as_they_really_do(models):
+    for function in (
+        lambda fc, i: F.one_hot(i, 4),
+        lambda fc, i: F.embedding(i, fc.weight),
+        lambda fc, i: fc.weight.index_select(0, i),
+        lambda fc, i: i.bincount(),
+    ):
+        with pytest.raises((RuntimeError, IndexError)):
+            models.Running(function)(torch.zeros(3))
+        finding = only_error(summary(models.Running(function), "3"))
+        assert finding["fixes"][0]["code"] == '"3:int64"'
 
 
 class OnGpu(nn.Module):

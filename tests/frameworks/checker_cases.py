@@ -96,6 +96,20 @@ class TestOnEachBackend:
         assert [row["parameters"] for row in result.layers[1:-1]] == counts
         assert all(map(np.array_equal, weights, model.get_weights()))
 
+    def test_training_counts_the_optimizer(self):
+        def real_bytes(optimizer):
+            optimizer.build(model.trainable_weights)
+            return sum(np.asarray(each.numpy()).nbytes for each in optimizer.variables)
+
+        model = classifier()
+        for choice, real in (None, keras.optimizers.Adam()), ("sgd", keras.optimizers.SGD()):
+            parts = checked(model, train=True, optimizer=choice).peak_parts
+            assert parts["optimizer_state"] == real_bytes(real)
+        assert parts["gradients"] == sum(each.numpy().nbytes for each in model.trainable_weights)
+        assert not model.optimizer.built
+        unbuilt = checked(Tagger(), "2,5:int32", train=True)
+        assert unbuilt.peak_parts["optimizer_state"] > 2 * unbuilt.peak_parts["gradients"] > 0
+
     def test_an_unbuilt_model_stays_so_and_can_be_built_otherwise(self):
         model = Tagger()
         result = checked(model, "B,T=5:int32")

@@ -177,10 +177,68 @@ class Cases:
         result = summary(lambda: eval(expression, vars(models)), **inputs)
         assert result and not result.findings and not result.working_sizes, result
 
-    def test_a_model_that_reads_values_is_checked_up_to_there(self, models):
-        result = summary(models.Stateful, "2,5,4", kwargs={"looks": True})
+    def test_guards_are_passed_and_each_assumption_is_told(self, models):
+        result = summary(models.Guarded, "B,5,4")
+        assert result and not result.findings
+        assert [(each["line"], each["text"].split()[-1]) for each in result.assumptions] == [
+            (line_that("guards against nan"), "False"),
+            (line_that("guards by assert"), "True"),
+            (line_that("guards by a variable"), "False"),
+        ]
+        assert "| assert not x.isnan().any()" in repr(result)
+        assert repr(result).endswith("no faults, with values assumed at 3 lines")
+
+    def test_faults_behind_guards_are_found(self, models):
+        assert only_error(summary(models.Guarded(9), "2,5,4"))["site"]["module"] == "second"
+        assert "at most 20 steps" in only_error(summary(models.Guarded, "2,21,4"))["message"]
+
+    @pytest.mark.parametrize(
+        ("function", "comment"),
+        [
+            ("small_only", "refuses a number"),
+            ("three_a_row", "needs a count"),
+            ("until_a_number", "waits for a number"),
+        ],
+    )
+    def test_what_only_real_values_decide_is_no_error(self, models, function, comment):
+        result = summary(models.Running(getattr(models, function)), "2,50,4")
         assert not result and not result.findings
-        assert f":{line_that('reads values')}, which needs values" in repr(result)
+        assert f":{line_that(comment)}, which needs values" in repr(result)
+
+    def test_a_loop_on_a_test_of_values_ends(self, models):
+        assert summary(models.Running(models.until_a_test), "2,4")
+
+    def test_a_mixture_of_experts(self, models):
+        result = summary(models.Experts, "2,T=60/70,8")
+        assert result and not result.findings and "unused" not in repr(result)
+        assert line_that("routes") in [each["line"] for each in result.assumptions]
+        assert result.layers[2]["outputs"][0]["names"] == ["?", None]
+        assert "5 more like experts.0" in repr(result)
+
+    def test_a_fault_in_one_expert(self, models):
+        finding = only_error(summary(models.Experts(widths=(8, 9)), "2,9,8"))
+        assert finding["message"].startswith("experts.1.0 expects 9 features and gets 8")
+        finding = only_error(summary(models.Experts((8, 8), (8, 7)), "2,9,8"))
+        assert finding["site"]["line"] == line_that("adds an expert's")
+
+    def test_an_input_that_must_be_of_integers(self, models):
+        def loss(fc, x, places, labels):
+            return models.F.cross_entropy(fc(x).gather(1, places), labels)
+
+        result = summary(models.Running(loss), "B,4", "B=2/3,3", labels="B")
+        fixes = [finding["fixes"][0]["code"] for finding in result.findings]
+        assert not result and fixes == ['"B=2/3,3:int64", labels="B:int64"']
+        assert summary(models.Running(loss), "B,4", "B=2/3,3:int64", labels="B:int64")
+        (finding,) = summary(models.Running(lambda fc, x: fc(x)), "2,4:float64").findings
+        assert "int64" not in str(finding["fixes"])
+
+    def test_the_command_gives_the_input_to_paste(self, models, capsys, monkeypatch):
+        monkeypatch.setattr("sys.path", list(sys.path))
+        monkeypatch.setattr("sys.argv", [])
+        target = f"{models.__file__}:Running(lambda fc, x, rows: fc(x)[rows])"
+        assert main([target, "--input", "5,4", "--input", "rows:N"]) == 1
+        assert "--input rows:N:int64" in capsys.readouterr().out
+        assert main([target, "--input", "5,4", "--input", "rows:N:int64"]) == 0
 
     def test_a_constructor_is_run_again_only_if_it_needs_values(self, models):
         def make(calls, fails):
@@ -240,7 +298,9 @@ class Cases:
         def status(model, *options):
             return main([f"{file}:{model}", "--input", *options])
 
-        assert status("two_faults", "B=2,1,28,28", "--json", str(report)) == 1
+        outputs = "--json", str(report), "--sarif", str(tmp_path / "log.sarif")
+        assert status("two_faults", "B=2,1,28,28:fp32", *outputs) == 1
+        assert len(json.loads((tmp_path / "log.sarif").read_text())["runs"][0]["results"]) == 2
         assert "conv2 expects 8 channels and gets 16, from conv1" in capsys.readouterr().out
         data = json.loads(report.read_text())
         assert (data["version"], len(data["findings"]), data["steps"]) == (1, 2, [])

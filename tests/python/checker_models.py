@@ -162,15 +162,96 @@ OFFSETS = torch.ones(4)
 class Stateful(nn.Module):
     """Computes with values as it is built, uses a global tensor, and changes as it runs."""
 
-    def __init__(self, looks=False):
+    def __init__(self):
         super().__init__()
         rates = torch.linspace(0, 0.5, 3).tolist()
         self.layers = nn.Sequential(nn.Linear(4, 4), *(nn.Dropout(rate) for rate in rates))
-        self.seen, self.calls, self.looks = [], 0, looks
+        self.seen, self.calls = [], 0
 
     def forward(self, x):
         self.seen.append(x)
         self.calls += 1
         assert x.size(1) <= 20, "at most 20 steps"
-        x = self.layers(x) + OFFSETS
-        return x * x.sum().item() if self.looks else x  # reads values
+        return self.layers(x) + OFFSETS
+
+
+class Guarded(nn.Module):
+    """Made-up data passes its first guard, and fails the next two."""
+
+    def __init__(self, width=4):
+        super().__init__()
+        self.first, self.second = nn.Linear(4, 4), nn.Linear(width, 2)
+
+    def forward(self, x):
+        x = self.first(x)
+        assert not x.isnan().any()  # guards against nan
+        assert (x > 100).all(), "too small"  # guards by assert
+        is_wild = bool((x.abs() < 100).any())  # guards by a variable
+        if is_wild:
+            raise ValueError("too wild")
+        assert x.size(1) <= 20, "at most 20 steps"
+        return self.second(x)
+
+
+class Running(nn.Module):
+    """Its forward is a function of a layer and the inputs."""
+
+    def __init__(self, function):
+        super().__init__()
+        self.fc, self.function = nn.Linear(4, 4), function
+
+    def forward(self, *args, **kwargs):
+        return self.function(self.fc, *args, **kwargs)
+
+
+def small_only(fc, x):
+    largest = fc(x).max().item()
+    is_small = abs(largest) < 1e-6
+    assert is_small, "too large"  # refuses a number
+    return x
+
+
+def three_a_row(fc, x):
+    return x[fc(x)[..., 0] > 0.5].view(x.size(0), 3, 4)  # needs a count
+
+
+def until_a_test(fc, x):
+    while (x.abs() < 1e9).all():
+        x = fc(x)
+    return x
+
+
+def until_a_number(fc, x):
+    while x.abs().max().item() < 1e9:  # waits for a number
+        x = fc(x)
+    return x
+
+
+class Experts(nn.Module):
+    def __init__(self, widths=(8,) * 6, outputs=(8,) * 6):
+        super().__init__()
+        self.router = nn.Linear(8, len(widths))
+        self.experts = nn.ModuleList(
+            nn.Sequential(nn.Linear(width, 16), nn.Linear(16, output))
+            for width, output in zip(widths, outputs, strict=False)
+        )
+
+    def forward(self, x):
+        tokens = x.flatten(0, 1)
+        choices, result = self.router(tokens).argmax(-1), torch.zeros_like(tokens)
+        for number, expert in enumerate(self.experts):
+            chosen = choices == number
+            if chosen.any():
+                part = tokens[chosen]  # routes
+                result[chosen] = part + expert(part)  # adds an expert's
+        return result.view(x.shape)
+
+
+class Stepping(nn.Module):
+    """Keeps what it was called with, where the checker does not undo it."""
+
+    calls = []  # noqa: RUF012
+
+    def forward(self, x, steps=None, mode=None, batch=None, **others):
+        self.calls.append({"steps": steps, "mode": mode, "batch": batch, **others})
+        return x

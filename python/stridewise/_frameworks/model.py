@@ -19,7 +19,9 @@ from stridewise._core import Tensor as Shadow
 from stridewise._diagnosis import sites, trampoline
 from stridewise._diagnosis.findings import Json
 from stridewise._diagnosis.sites import NOWHERE, Position, Site
-from stridewise._frameworks import repairs, samples
+from stridewise._frameworks import optimizers, repairs, samples
+from stridewise._frameworks.assumptions import Assumptions
+from stridewise._frameworks.examples import Hint
 from stridewise._frameworks.layouts import dtype_name
 from stridewise._frameworks.repairs import FailedCall
 from stridewise._frameworks.samples import Batch, Sample
@@ -45,6 +47,8 @@ class Layer(NamedTuple):
 
 class Observer(Protocol):
     """What a model tells of its run."""
+
+    assumptions: Assumptions
 
     def enter(self, layer: Layer, first_argument: list[Shadow], table: Shadow | None) -> None:
         """A layer begins. `table` is its weight, if it is an embedding."""
@@ -81,9 +85,10 @@ class Model(ABC):
     layers: list[Layer]
     """The model itself comes first."""
     weight_bytes: int
-    gradient_bytes: int
     dtype: str
     is_channels_last = False
+    lacks_buffers = False
+    """Whether a run has needed the values of a buffer that was built with none."""
     has_fixed_inputs = False
     """Whether it was declared with all the sizes of a sample, so that none need be sought."""
 
@@ -114,7 +119,8 @@ class Model(ABC):
 
     @abstractmethod
     def running(self, observer: Observer, train: bool) -> contextlib.AbstractContextManager[Json]:
-        """Readies the model for `call`. The dict that it gives ends up with the watch's report."""
+        """Readies the model for `call`. The dict that it gives ends up with the watch's report;
+        and in training with "peak_parts", the `optimizers.Parts` that add up to "peak_bytes"."""
 
     @abstractmethod
     def call(self, args: Any, kwargs: Any, train: bool) -> Any: ...
@@ -129,6 +135,17 @@ class Model(ABC):
     @abstractmethod
     def batch_of(self, dataset: Any) -> Batch:
         """Takes at most one batch from the dataset. A watch must be open."""
+
+    def hint(self, tensor: Any, hint: Hint) -> None:  # noqa: B027
+        """Says what is known of the values of an input, in case the model asks for them."""
+
+    def choose_optimizer(self, choice: optimizers.Choice) -> str:
+        """Returns the name of the one that training will count. It needs `has_autograd`."""
+        raise NotImplementedError
+
+    def backward(self, output: Any) -> list[str]:
+        """Ends a step of training. Returns the layers whose parameters got no gradient."""
+        return []
 
     def checking(self) -> contextlib.AbstractContextManager[None]:
         """All the runs are made in this. After it, the model is as it was found."""
@@ -166,7 +183,6 @@ class ModuleTree(Model):
         ]
         parameters = list(root.parameters())
         self.weight_bytes = sum(each.nbytes for each in (*parameters, *root.buffers()))
-        self.gradient_bytes = sum(each.nbytes for each in parameters if each.requires_grad)
         floats = (each.dtype for each in parameters if each.dtype.is_floating_point)
         self.dtype = dtype_name(next(floats, "float32"))
 
@@ -205,15 +221,18 @@ class ModuleTree(Model):
     def signature(self) -> inspect.Signature:
         return inspect.signature(self._root.forward)
 
-    def shadows(self, value: Any) -> list[Shadow]:
+    def _tensors_in(self, value: Any) -> list[Any]:
         if isinstance(value, self.tensor_type):
-            return [] if (shadow := self._shadow(value)) is None else [shadow]
+            return [value]
         if isinstance(value, Mapping):
             value = list(value.values())
         elif hasattr(type(value), "__dataclass_fields__"):
             value = [getattr(value, name, None) for name in value.__dataclass_fields__]
         is_nested = isinstance(value, (tuple, list))
-        return [shadow for item in value for shadow in self.shadows(item)] if is_nested else []
+        return [tensor for item in value for tensor in self._tensors_in(item)] if is_nested else []
+
+    def shadows(self, value: Any) -> list[Shadow]:
+        return [each for each in map(self._shadow, self._tensors_in(value)) if each is not None]
 
     def like(self, sample: Sample) -> Any:
         strides = _core.empty(sample.shadow.shape, device="meta").stride()

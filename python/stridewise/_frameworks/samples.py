@@ -22,8 +22,8 @@ def name_of(dtype: object) -> str:
 class Sample:
     """A tensor of the batch. Its dtype is named as in its own framework."""
 
-    def __init__(self, shadow: Shadow, dtype: object) -> None:
-        self.shadow, self.dtype = shadow, name_of(dtype)
+    def __init__(self, shadow: Shadow, dtype: object, values: Any = None) -> None:
+        self.shadow, self.dtype, self.values = shadow, name_of(dtype), values
 
 
 class Batch(NamedTuple):
@@ -81,10 +81,9 @@ def described(value: Any, most: int | None = None) -> Any:
     if most and shape:
         shape[0] = min(shape[0], most)
     dtype = events.DTYPES["uint8"] if shadow is None else shadow.dtype
-    is_whole = shadow is not None and list(shadow.shape) == shape
-    return Sample(
-        shadow if shadow is not None and is_whole else resized(shadow, shape, dtype), value.dtype
-    )
+    if shadow is None or list(shadow.shape) != shape:
+        shadow = resized(shadow, shape, dtype)
+    return Sample(shadow, value.dtype, value)
 
 
 def first_of(batches: Any) -> Any:

@@ -3,7 +3,8 @@
 import contextlib
 import importlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import Any
 
 from stridewise._frameworks import releases
@@ -11,6 +12,8 @@ from stridewise._frameworks.base import MODELS, model_type, model_types
 from stridewise._frameworks.model import Model
 from stridewise._imports import AfterImport
 from stridewise.check import _recording
+
+_keeps_buffers = ContextVar("keeps_buffers", default=False)
 
 
 def adapter_for(kind: object) -> type[Model] | None:
@@ -44,6 +47,16 @@ def _await_keras(stack: contextlib.ExitStack) -> None:
     stack.callback(trigger.cancel)
 
 
+@contextlib.contextmanager
+def with_buffers() -> Iterator[None]:
+    """In this, `build` leaves only the layers' weights without values."""
+    token = _keeps_buffers.set(True)
+    try:
+        yield
+    finally:
+        _keeps_buffers.reset(token)
+
+
 def build(maker: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """A maker that computes with values is run again, with only its layers on meta."""
     if not (own := adapter_for(maker)):
@@ -58,7 +71,7 @@ def build(maker: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
             return maker(*args, **kwargs)
 
     try:
-        return attempt(only_layers=_recording.is_open())
+        return attempt(only_layers=_recording.is_open() or _keeps_buffers.get())
     except (RuntimeError, TypeError, ValueError) as error:
         if not needs_values(error):
             raise

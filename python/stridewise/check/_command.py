@@ -14,15 +14,16 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from stridewise import _core
 from stridewise._diagnosis import rendering
+from stridewise._doctor import command, project, sarif
 from stridewise._frameworks.base import MODELS
 from stridewise._frameworks.model import Model
+from stridewise._frameworks.optimizers import UnusableOptimizer
 from stridewise._frameworks.releases import UnsupportedRelease
 from stridewise._frameworks.samples import UnusableDataset
-from stridewise.check import _building, _recording, _text
+from stridewise.check import _arguments, _building, _recording, _text
 from stridewise.check._excerpt import excerpt, names_read
-from stridewise.check._inputs import Inputs, NoInputs, parse_memory
+from stridewise.check._inputs import NoInputs, parse_memory
 from stridewise.check._summary import Request, Summary
 
 _FAULTY, _UNCHECKED = 1, 2
@@ -33,10 +34,11 @@ _ELSEWHERE = re.compile(r"([^:()\[\]{},]+):(.*)", re.S)
 _NO_VALUES = """the weights have no values here: move code that runs them under
 `if __name__ == "__main__":`, or pass the built model to stridewise.summary"""
 _EXAMPLES = """examples:
-  python -m stridewise.check model.py:Net --input B,3,224,224
-  python -m stridewise.check 'model.py:UNet(depth=5)' --input 8,3,H,W --memory 8G
-  python -m stridewise.check lm.models:GPT --input B,T=1..512:int64 --input mask:B,T:bool
-  python -m stridewise.check train.py:model --dataset train_ds
+  %(prog)s model.py:Net --input B,3,224,224
+  %(prog)s 'model.py:UNet(depth=5)' --input 8,3,H,W --memory 8G
+  %(prog)s lm.models:GPT --input B,T=1..512:int64 --input mask:B,T:bool
+  %(prog)s model.py:Net --input B,64 --input steps=3 --input mode=fast --train
+  %(prog)s train.py:model --dataset train_ds
 
 A size is a number, or a name that is tried at several values: B, B=8, B=1/8/32 or T=1..512.
 The status is 0 if the model is sound, 1 if it has an error, and 2 if it could not be checked."""
@@ -48,7 +50,7 @@ class _Refusal(Exception):
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="python -m stridewise.check",
+        prog=command.name_as_typed("check"),
         description="Run a PyTorch, Keras or Stridewise model with no data and no weights. Print\n"
         "each layer's output and the peak memory, and explain each size that does not fit.",
         epilog=_EXAMPLES,
@@ -59,28 +61,26 @@ def _parser() -> argparse.ArgumentParser:
     add("model", metavar="FILE:MODEL",
         help="a file or module and a class, function or model in it, or a .keras file")  # fmt: skip
     add("--input", action="append", default=[], metavar="[KEYWORD:]SIZES[:DTYPE]",
-        help="one argument of forward; may be repeated")  # fmt: skip
+        help="one argument of forward, or NAME=VALUE for a plain one; may be repeated")  # fmt: skip
     add("--dataset", metavar="[FILE:]DATASET",
         help="take the inputs and the labels from a dataset, a loader or arrays")  # fmt: skip
     add("--memory", metavar="LIMIT", help="fail if the peak is over this, such as 8G")
-    add("--train", action="store_true", help="count what training keeps (PyTorch and Keras)")
+    add("--train", action="store_true", help="check a step of training (PyTorch and Keras)")
+    add("--optimizer", metavar="NAME",
+        help="train with this, such as 'SGD(momentum=0.9)' or none, in place of AdamW")  # fmt: skip
+    add("--no-fold", action="store_true", help="show each block of layers, even if it repeats")
     add("--json", type=rendering.output_file, metavar="FILE", help="also write the report as JSON")
+    add("--sarif", type=rendering.output_file, metavar="FILE", help="and the findings as SARIF")
     return parser
 
 
-def _inputs(texts: list[str]) -> tuple[tuple[str, ...], dict[str, str]]:
-    """In `mask:B,T` the first word is a keyword; in `B:int64` it is a size."""
-    args, kwargs = [], {}
-    for text in texts:
-        first, _, rest = text.partition(":")
-        is_option = isinstance(getattr(_core, rest, None), (_core.dtype, _core.memory_format))
-        if rest and first.isidentifier() and not is_option:
-            kwargs[first] = rest
-        else:
-            args.append(text)
-    if texts:
-        Inputs(tuple(args), kwargs)  # A mistake is told before the model is loaded.
-    return tuple(args), kwargs
+def _given(texts: list[str], has_dataset: bool) -> _arguments.Arguments:
+    """A mistake is told before the model is loaded."""
+    given = _arguments.of_command(texts)
+    _arguments.validate(given)
+    if has_dataset and _arguments.has_positional_tensors(given):
+        raise ValueError("give --input or --dataset, and not both")
+    return given
 
 
 def _import_name(path: Path) -> str:
@@ -243,20 +243,22 @@ def _why(error: BaseException) -> str:
 def main(argv: list[str]) -> int:
     try:
         return _check(argv)
-    except (_Refusal, UnsupportedRelease, UnusableDataset) as error:
+    except (_Refusal, UnsupportedRelease, UnusableDataset, UnusableOptimizer) as error:
         return _complain(str(error))
 
 
-def _result(options: argparse.Namespace, request: Request) -> Summary:
+def _result(
+    parser: argparse.ArgumentParser, options: argparse.Namespace, request: Request
+) -> Summary:
     subject = "the model could not be built"
     try:
         model, dataset = _model_and_dataset(options.model, options.dataset)
         subject = "the dataset could not give a batch"
-        inputs = request.inputs_for(model, dataset)
+        inputs, readings = request.inputs_for(model, dataset)
     except NoInputs:
         if options.dataset:
             raise _Refusal("the dataset's batch has no tensor for the model") from None
-        _parser().error("the model declares no input, so --input or --dataset is required")
+        parser.error("the model declares no input, so --input or --dataset is required")
     except (_Refusal, UnsupportedRelease, UnusableDataset):
         raise
     except (Exception, SystemExit) as error:
@@ -264,32 +266,36 @@ def _result(options: argparse.Namespace, request: Request) -> Summary:
             return result
         subject = subject.replace("model", "model or its dataset") if options.dataset else subject
         raise _Refusal(f"{subject}:\n{_why(error)}") from None
-    if options.train and not model.has_autograd:
+    if request.train and not model.has_autograd:
         raise _Refusal(
             "--train is only for PyTorch's and Keras's models: Stridewise has no autograd"
         )
-    return request.check(model, inputs)
+    return request.check(
+        model, inputs, readings, lambda: _model_and_dataset(options.model, options.dataset)[0]
+    )
 
 
 def _check(argv: list[str]) -> int:
     parser = _parser()
     options = parser.parse_args(argv)
     try:
-        args, kwargs = _inputs(options.input)
+        given = _given(options.input, bool(options.dataset))
         memory = None if options.memory is None else parse_memory(options.memory)
     except ValueError as error:
         parser.error(str(error))
-    if args and options.dataset:
-        parser.error("give --input or --dataset, and not both")
+    train = options.train or options.optimizer is not None
     is_recorded = bool(options.dataset) or _may_be_kerass(options.model)
     with _recording.recording(is_recorded, with_taps=True):
-        result = _result(options, Request(args, kwargs, memory, options.train))
-    print(_text.render(result._report, rendering.form_for(sys.stdout)), end="")
+        result = _result(parser, options, Request(given, memory, train, options.optimizer, True))
+    print(_text.render(result._report, rendering.form_for(sys.stdout), not options.no_fold), end="")
     try:
-        if options.json:
-            result.save_json(options.json)
+        if path := options.json:
+            result.save_json(path)
+        if path := options.sarif:
+            home = project.of(options.model.partition(":")[0])
+            rendering.write_atomically(path, sarif.render([{"findings": result.findings}], home))
     except OSError as error:
-        return _complain(f"cannot write {str(options.json)!r}: {error.strerror}")
+        return _complain(f"cannot write {str(path)!r}: {error.strerror}")
     if any(finding["severity"] == "error" for finding in result.findings):
         return _FAULTY
     return 0 if result else _UNCHECKED

@@ -2,10 +2,13 @@
 
 import math
 import re
+import shlex
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from stridewise import _core
+from stridewise._frameworks.examples import Hint
 from stridewise._frameworks.layouts import dtype_name, is_array, meta_twin
 from stridewise._frameworks.samples import Sample, is_tensor, map_items, name_of
 
@@ -14,8 +17,11 @@ Shapes = tuple[tuple[int, ...], ...]
 Place = tuple[int, int]
 """An input's number, and one of its dims."""
 
+BATCH_NAMES = "b", "batch", "batch_size"
+
 _DIM = re.compile(r"(\d+)|([^\W\d]\w*)(?:=(?:(\d+)\.\.(\d+)|(\d+(?:/\d+)*)))?")
 _SYNTAX = "write sizes and names with commas, as in B,3,224,224 or B=8,T=1..512:int64"
+_PLAIN = "a string is given as --input NAME:=TEXT, or to summary as stridewise.check.Value(TEXT)"
 _MOST_ELEMENTS, _MOST_DIMS = 2**56, 64
 # A batch of 1 hides broken views, and an odd size shows what halving it loses.
 _BATCH_SIZES, _IMAGE_SIZES, _OTHER_SIZES = (2, 1, 7), (224, 256, 225), (44, 37, 64)
@@ -26,6 +32,13 @@ class NoInputs(TypeError):
     """None of the arguments is a tensor."""
 
 
+@dataclass(frozen=True)
+class Value:
+    """An argument that is passed as it is, though it looks like a shape: "B", or [2, 3]."""
+
+    value: Any
+
+
 class Input:
     """One tensor among the arguments. A dim is a size or a name."""
 
@@ -34,6 +47,31 @@ class Input:
         self.order = list(range(len(dims)))
         self.example_strides: tuple[int, ...] | None = None
         self.sample: Sample | None = None
+        self.example: Any = None
+        """The tensor or the array that was given for it."""
+        self.sizes = ""
+        """Its sizes as they were written, if it was given as a text or a shape."""
+        self.number = 0
+        """Its place among several inputs that have no keyword, counted from 1."""
+
+    @property
+    def title(self) -> str:
+        if self.label != "input":
+            return self.label
+        return f"input {self.number}" if self.number else "the input"
+
+    def spelt(self, dtype: str, is_command: bool) -> str:
+        """How it is written with another dtype, on the command line or in a call of `summary`."""
+        text, has_keyword = f"{self.sizes}:{dtype}", self.label != "input"
+        if is_command:
+            return "--input " + shlex.quote(f"{self.label}:{text}" if has_keyword else text)
+        return f'{self.label}="{text}"' if has_keyword and "." not in self.label else f'"{text}"'
+
+    def hint(self, shape: tuple[int, ...], shapes: Shapes) -> Hint:
+        """A vector may hold the lengths of a batch of sequences, whichever dim of that is first."""
+        batches = (other[:2] for other in shapes if len(shape) == 1 < len(other))
+        lengths = (pair[pair[0] == shape[0]] for pair in batches if shape[0] in pair)
+        return Hint(self.example, next(lengths, None))
 
     def strides(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         if self.example_strides is not None and list(shape) == self.dims:
@@ -54,10 +92,24 @@ def _spread(low: int, high: int) -> list[int]:
     return [high, low, min(low + 1, high), min((low + high) // 2 | 1, high)]
 
 
-def _is_shape(value: Any) -> bool:
-    return isinstance(value, (tuple, list)) and all(
-        type(dim) is int or (isinstance(dim, str) and "," not in dim) for dim in value
-    )
+def is_shape(value: Any) -> bool:
+    dims = value if isinstance(value, (tuple, list)) else ()
+    return bool(dims) and all(type(d) is int or (isinstance(d, str) and "," not in d) for d in dims)
+
+
+def dtype_called(word: str) -> str | None:
+    """PyTorch's name for a dtype, which may be given as in "bf16"."""
+    kind = _core._dtype_named(word) if word.isprintable() else None
+    return None if kind is None else dtype_name(kind)
+
+
+def _label(value: Any, label: str) -> None:
+    """An input in a dict is named by the keys that lead to it."""
+    if isinstance(value, Input):
+        value.label = label
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            _label(item, f"{label}.{key}" if label else str(key))
 
 
 class Inputs:
@@ -70,9 +122,10 @@ class Inputs:
         self.tensors: list[Input] = []
         self._given: dict[str, list[int]] = {}
         self._tree = [self._read(arg) for arg in args], self._read(dict(kwargs))
-        for keyword, value in self._tree[1].items():
-            if isinstance(value, Input):
-                value.label = keyword
+        _label(self._tree[1], "")
+        unnamed = [each for each in self.tensors if each.label == "input"]
+        for number, each in enumerate(unnamed if unnamed[1:] else (), 1):
+            each.number = number
         if not self.tensors:
             raise NoInputs('give the shape of an input, such as "B,3,224,224" or (8, 3, 224, 224)')
         self.names = list(
@@ -91,17 +144,18 @@ class Inputs:
             self.tensors.append(self._parse(value))
         elif isinstance(value, Sample):
             self.tensors.append(Input(list(value.shadow.shape), value.dtype))
-            self.tensors[-1].sample = value
+            self.tensors[-1].sample, self.tensors[-1].example = value, value.values
         elif is_array(value):
             twin = meta_twin(value)
             example = Input(list(twin.shape), dtype_name(twin.dtype))
+            example.example = value
             example.order = list(twin.dim_order())
             example.example_strides = tuple(map(abs, twin.stride()))
             self.tensors.append(example)
         elif is_tensor(value):  # It is another framework's, and has no strides.
             self.tensors.append(self._parse(",".join(str(size or "B") for size in value.shape)))
-            self.tensors[-1].dtype = name_of(value.dtype)
-        elif value and _is_shape(value):
+            self.tensors[-1].dtype, self.tensors[-1].sizes = name_of(value.dtype), ""
+        elif is_shape(value):
             self.tensors.append(self._parse(",".join(map(str, value))))
         else:
             return map_items(value, self._read)
@@ -111,10 +165,10 @@ class Inputs:
         sizes, *options = "".join(text.split()).split(":")
         words = sizes.strip("()[]").removesuffix(",").split(",")
         result = Input([self._parse_dim(word, text) for word in words])
+        result.sizes = ",".join(words)
         for option in options:
-            kind = getattr(_core, option, None)
-            if isinstance(kind, _core.dtype):
-                result.dtype = dtype_name(kind)
+            if dtype := dtype_called(option):
+                result.dtype = dtype
             elif option == "channels_last" and len(words) == 4:
                 result.order = [0, 2, 3, 1]
             else:
@@ -124,7 +178,7 @@ class Inputs:
 
     def _parse_dim(self, word: str, text: str) -> int | str:
         if not (match := _DIM.fullmatch(word)):
-            raise ValueError(f"cannot read {word!r} in the input {text!r}: {_SYNTAX}")
+            raise ValueError(f"cannot read {word!r} in the input {text!r}: {_SYNTAX}\n{_PLAIN}")
         size, name, low, high, listed = match.groups()
         if size:
             return int(size)
@@ -142,7 +196,7 @@ class Inputs:
 
     def batch_name(self) -> str | None:
         """B or batch, or else the name that comes first in the first input."""
-        called = (name for name in self.names if name.lower() in ("b", "batch", "batch_size"))
+        called = (name for name in self.names if name.lower() in BATCH_NAMES)
         leading = (dim for dim in self.tensors[0].dims[:1] if isinstance(dim, str))
         return next(called, None) or next(leading, None)
 
@@ -187,6 +241,8 @@ class Inputs:
         """Returns (args, kwargs), with one of `tensors` for each Input."""
 
         def fill(value: Any) -> Any:
+            if isinstance(value, Value):
+                return fill(value.value)
             is_input = isinstance(value, Input)
             return tensors[self.tensors.index(value)] if is_input else map_items(value, fill)
 

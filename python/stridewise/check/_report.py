@@ -1,15 +1,14 @@
 """Putting the runs of one model together as a report, in the doctor's format with more keys."""
 
 import json
-import math
-from collections import Counter
-from itertools import combinations
 
 from stridewise._diagnosis import findings, rendering, sites
 from stridewise._diagnosis.findings import Json
-from stridewise.check import _search, _silent
+from stridewise._frameworks import examples
+from stridewise.check import _assumed, _labels, _search, _silent, _text
 from stridewise.check._inputs import Trial, resized
-from stridewise.check._run import Fault, Key, Run, Runner, key_of
+from stridewise.check._pass import Fault, Key, Run, key_of
+from stridewise.check._run import Runner
 from stridewise.check._text import amount, assignment, listed
 
 # The other rules are about what a whole program keeps or reads.
@@ -26,9 +25,17 @@ def _has_error(run: Run) -> bool:
     return any(fault.finding["severity"] == "error" for fault in run.faults.values())
 
 
+def _in_all(lists: list[list[str]]) -> list[str]:
+    return [name for first in lists[:1] for name in first if all(name in each for each in lists)]
+
+
 class Reporter:
-    def __init__(self, runner: Runner, memory: int | None, earlier: list[Json]) -> None:
-        """`earlier` is what a watch found while the model and its dataset were made."""
+    def __init__(
+        self, runner: Runner, memory: int | None, earlier: list[Json], corrections: list[Json]
+    ) -> None:
+        """`earlier` is what a watch found while the model and its dataset were made. `corrections`
+        are the findings that made the runner change the dtypes of inputs."""
+        self.corrections = corrections
         self.runner, self.memory, self.earlier = runner, memory, earlier
         self.trials = runner.inputs.trials()
         dtypes = None
@@ -36,10 +43,9 @@ class Reporter:
             dtypes = list(runner.dtypes)
             self.runs = [runner.run(trial.shapes) for trial in self.trials]
         self.pairs = list(zip(self.trials, self.runs, strict=True))
-        self.gradients = runner.model.gradient_bytes if runner.train else 0
 
     def _peak(self, run: Run) -> int:
-        return int(run.report["peak_bytes"] + self.gradients)
+        return int(run.report["peak_bytes"])
 
     def _when(self, key: Key) -> str:
         """The values with which a fault is seen, for each name whose value matters to it."""
@@ -127,6 +133,8 @@ class Reporter:
         largest = max(run.layers, key=lambda row: row["bytes"])
         because = f"the weights take {amount(self.runner.model.weight_bytes)}, and the largest"
         because += f" tensor, {largest['name']}'s, {amount(largest['bytes'])}"
+        if parts := run.report.get("peak_parts"):
+            because = f"of that, {_text.parts(parts._asdict())}"
         batch = self._largest_batch(trial, self.memory)
         because += f"\nthe largest batch that fits is {batch}" if batch else "\nno batch fits"
         places = {layer.name: layer.built_at for layer in self.runner.model.layers}
@@ -134,29 +142,26 @@ class Reporter:
         finding = findings.new("out-of-memory", message, because, place)
         return [finding | {"sizes": trial.values, "largest_batch": batch}]
 
-    def _name_sizes(self, shown: Trial, table: list[Json]) -> None:
-        """Labels each size that, in every run that got so far, follows from the named sizes."""
-        others = [(trial, _outputs(run.layers)) for trial, run in self.pairs]
-        for key, output in _outputs(table).items():
-            shapes = [(trial, each[key]["shape"]) for trial, each in others if key in each]
-            alike = [(t, shape) for t, shape in shapes if len(shape) == len(output["shape"])]
-            output["names"] = [
-                _label(shown, [(trial, shape[dim]) for trial, shape in alike])
-                for dim in range(len(output["shape"]))
-            ]
-
     def report(self) -> Json:
         runner, model = self.runner, self.runner.model
         shown, run = min(self.pairs, key=lambda pair: (not _has_error(pair[1]), not pair[1].faults))
         heaviest = max(self.pairs, key=lambda pair: self._peak(pair[1]))
         found, by_key = self._faults(run)
+        found[:0] = [each | {"sizes": self.trials[0].values} for each in self.corrections]
         found += self._over_the_limit(*heaviest) + self._warnings()
         found.sort(key=lambda finding: finding["severity"] != "error")
         pairs = [(finding, each) for finding in found for each in _rendered(finding)]
         numbers = {id(finding): number for number, (finding, _) in enumerate(pairs)}
         for row in run.layers:
             row["finding"] = numbers.get(id(by_key.get(row.pop("fault", None))))
-        self._name_sizes(shown, run.layers)
+        _labels.name_sizes(shown, run, self.pairs)
+        if run.assumptions.has_numbers:
+            example = (run.assumptions.example + 1) % examples.COUNT
+            _labels.mark_open_sizes(run, runner.on_example(shown.shapes, example, run))
+        parts = heaviest[1].report.get("peak_parts")
+        complete = [each for each in self.runs if each.is_complete]
+        not_called = _in_all([each.not_called for each in complete])
+        untrained = _in_all([each.no_gradient for each in complete])
         # The search may build a Keras model anew, for other sizes.
         parameters, weight_bytes = sum(model.layers[0].all_parameters.values()), model.weight_bytes
         return {
@@ -172,23 +177,24 @@ class Reporter:
             "layers": run.layers,
             "trials": [self._outcome(*pair) for pair in self.pairs],
             "working_sizes": _search.sizes_that_work(runner, [t.shapes for t in self.trials]),
-            "not_called": self._not_called(),
+            "not_called": not_called,
+            "no_gradient": [name for name in untrained if name not in not_called],
+            "assumptions": _assumed.of_runs(
+                [run, *(each for each in self.runs if each is not run)]
+            ),
             "parameters": parameters,
             "weight_bytes": weight_bytes,
             "peak_bytes": self._peak(heaviest[1]),
+            "peak_parts": parts and parts._asdict(),
             "memory_limit": self.memory,
             "needs_values": next((run.needs_values for run in self.runs if run.needs_values), None),
         }
-
-    def _not_called(self) -> list[str]:
-        lists = [run.not_called for run in self.runs if run.is_complete] or [[]]
-        return [name for name in lists[0] if all(name in each for each in lists[1:])]
 
     def _outcome(self, trial: Trial, run: Run) -> Json:
         return {
             "sizes": trial.values,
             "shapes": [list(shape) for shape in trial.shapes],
-            "failed": _has_error(run),
+            "failed": _has_error(run) or bool(self.corrections),
             "complete": run.is_complete,
             "peak_bytes": self._peak(run),
         }
@@ -200,28 +206,8 @@ def of_early_error(finding: Json, library: str, memory: int | None, train: bool)
     trial = {"sizes": {}, "shapes": [], "failed": True, "complete": False, "peak_bytes": 0}
     report: Json = {"version": 1, "findings": _rendered(finding | more), "trials": [trial]}
     report |= {key: [] for key in ("copies", "steps", "layers", "working_sizes", "not_called")}
+    report |= {key: [] for key in ("no_gradient", "assumptions", "readings")}
+    report |= dict.fromkeys(["optimizer", "peak_parts"])
     report |= dict.fromkeys(["parameters", "weight_bytes", "peak_bytes"], 0)
     report |= {"model": "", "library": library, "train": train, "sizes": {}}
     return report | {"memory_limit": memory, "needs_values": None}
-
-
-def _outputs(table: list[Json]) -> dict[tuple[object, ...], Json]:
-    """The outputs, by keys that match between runs, though one has extra rows for its faults."""
-    seen: Counter[tuple[str, str]] = Counter()
-    outputs: dict[tuple[object, ...], Json] = {}
-    for row in table:
-        layer = row["name"], row["type"]
-        seen[layer] += 1
-        outputs |= {(layer, seen[layer], i): each for i, each in enumerate(row["outputs"])}
-    return outputs
-
-
-def _label(shown: Trial, sizes: list[tuple[Trial, int]]) -> str | None:
-    """A formula that gives the size in every trial, such as B, 4*B or B*T."""
-    for names in *combinations(shown.values, 1), *combinations(shown.values, 2):
-        points = {(math.prod(trial.values[name] for name in names), size) for trial, size in sizes}
-        value, size = max(points)
-        factor = size // value if value else 0
-        if len(points) > 1 and factor and all(s == factor * v for v, s in points):
-            return "*".join([str(factor), *names] if factor > 1 else names)
-    return None

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from stridewise._diagnosis.findings import Json
 from stridewise.check._inputs import Place, Shapes, resized
-from stridewise.check._run import Key, Run, Runner
+from stridewise.check._pass import Key, Run
+from stridewise.check._run import Runner
 from stridewise.check._text import listed
 
 # What strides, poolings and patches usually divide a size by.

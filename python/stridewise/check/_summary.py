@@ -1,17 +1,21 @@
 """summary() and its result."""
 
+import contextlib
 import inspect
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from stridewise._diagnosis.rendering import write_atomically
-from stridewise._frameworks import base
+from stridewise._frameworks import base, optimizers
 from stridewise._frameworks.model import Model
-from stridewise.check import _building, _recording, _report, _text
-from stridewise.check._inputs import Inputs, parse_memory
+from stridewise.check import _arguments, _building, _dtypes, _recording, _report, _text
+from stridewise.check._arguments import Arguments
+from stridewise.check._inputs import Inputs, NoInputs, parse_memory
 from stridewise.check._run import Runner
+
+_MOST_BYTES_REBUILT = 2**30
 
 
 class Summary:
@@ -30,26 +34,35 @@ class Summary:
         self.parameters: int = report["parameters"]
         self.peak_bytes: int = report["peak_bytes"]
         """The most memory that weights and other tensors take at once, in any of the runs."""
+        self.peak_parts: dict[str, int] | None = report["peak_parts"]
+        """In training, the peak in parts: parameters, gradients, optimizer_state, activations."""
+        self.assumptions: list[dict[str, Any]] = report["assumptions"]
+        """Each line at which the model was given made-up values: place, kind, text and count."""
 
     def save_json(self, path: str | os.PathLike[str]) -> None:
         """Write the report as JSON."""
         write_atomically(path, json.dumps(self._report, indent=1) + "\n")
+
+    def text(self, fold: bool = True) -> str:
+        """The report as it prints. Without `fold`, blocks that repeat are all shown."""
+        return _text.render(self._report, fold=fold).rstrip("\n")
 
     def __bool__(self) -> bool:
         has_error = any(finding["severity"] == "error" for finding in self.findings)
         return not has_error and all(trial["complete"] for trial in self.trials)
 
     def __repr__(self) -> str:
-        return _text.render(self._report).rstrip("\n")
+        return self.text()
 
 
 class Request(NamedTuple):
     """What a check is asked for."""
 
-    args: tuple[Any, ...]
-    kwargs: Mapping[str, Any]
+    given: Arguments
     memory: int | None
     train: bool
+    optimizer: optimizers.Choice = None
+    is_command: bool = False
 
     def of_error(self, error: BaseException) -> Summary | None:
         """The result, if an error in making the model or a batch can be explained."""
@@ -58,25 +71,44 @@ class Request(NamedTuple):
         library = "keras" if base.model_type("keras") else "pytorch"
         return Summary(_report.of_early_error(finding, library, self.memory, self.train))
 
-    def inputs_for(self, model: Model, dataset: Any) -> Inputs:
+    def inputs_for(self, model: Model, dataset: Any) -> tuple[Inputs, list[str]]:
+        """Also returns a note on each argument that could have been read in two ways."""
+        others = model.declared_inputs()
         if dataset is not None:
-            args, kwargs, _ = model.batch_of(dataset() if inspect.isroutine(dataset) else dataset)
-            kwargs = {**kwargs, **self.kwargs}
-        elif self.args or self.kwargs:
-            args, kwargs = self.args, dict(self.kwargs)
-        else:
-            args, kwargs = model.declared_inputs()
-        return Inputs(args, kwargs, model.is_channels_last)
+            others = model.batch_of(dataset() if inspect.isroutine(dataset) else dataset)[:2]
+        signature = model.signature()
+        given, readings = _arguments.resolved(self.given, signature, model.method, any(others))
+        if dataset is None:
+            with contextlib.suppress(NoInputs):
+                return Inputs(*given, model.is_channels_last), readings
+        args, kwargs = (*others[0], *given.args), others[1] | given.kwargs
+        return Inputs(args, kwargs, model.is_channels_last), readings
 
-    def check(self, model: Model, inputs: Inputs) -> Summary:
+    def check(
+        self, model: Model, inputs: Inputs, readings: list[str], rebuild: Callable[[], Model] | None
+    ) -> Summary:
+        """A model that needs the values of its buffers is built again with them.
+        That may also give values to some of its weights, and so a large one is not."""
+        result = self._check(model, inputs, readings)
+        is_small = model.weight_bytes < _MOST_BYTES_REBUILT
+        if not (model.lacks_buffers and is_small and rebuild):
+            return result
+        with _building.with_buffers():
+            model = rebuild()
+        return self._check(model, inputs, readings)
+
+    def _check(self, model: Model, inputs: Inputs, readings: list[str]) -> Summary:
         if self.train and not model.has_autograd:
             raise ValueError(
                 "training can be checked only for PyTorch and Keras: Stridewise has no autograd"
             )
+        optimizer = model.choose_optimizer(self.optimizer) if self.train else None
         earlier = _recording.findings()
         with model.checking():
             runner = Runner(model, inputs, self.train)
-            return Summary(_report.Reporter(runner, self.memory, earlier).report())
+            corrections = [*_dtypes.correct(runner, inputs.trials()[0].shapes, self.is_command)]
+            report = _report.Reporter(runner, self.memory, earlier, corrections).report()
+        return Summary(report | {"optimizer": optimizer, "readings": readings})
 
 
 def _made(model: Any, args: Sequence[Any], kwargs: Mapping[str, Any] | None) -> Any:
@@ -101,6 +133,7 @@ def summary(
     kwargs: Mapping[str, Any] | None = None,
     memory: int | str | None = None,
     train: bool = False,
+    optimizer: str | Callable[..., Any] | None = None,
     dataset: Any = None,
     **keyword_inputs: Any,
 ) -> Summary:
@@ -111,25 +144,31 @@ def summary(
     no weights, or the path of a .keras file.
 
     An input is an example tensor, a shape, or a text such as "B,3,224,224" or "B,T=1..512:int64",
-    whose named sizes are tried at several values. Other values are passed on as they are. A
+    whose named sizes are tried at several values. Numbers, None, bools and words are passed on as
+    they are, as is whatever is wrapped in a `Value`, and all may be nested in dicts and lists. A
     Keras model that has an Input needs none. In their place, `dataset` is a tf.data.Dataset, a
     PyDataset, a PyTorch Dataset or DataLoader, or arrays as in (x, y). At most one batch is taken
     from it, and its labels are held to a Keras model's compiled loss.
 
-    `memory` is a limit, in bytes or as in "8G". With `train`, the model runs in training
-    mode, and the peak counts its gradients and what autograd saves.
+    `memory` is a limit, in bytes or as in "8G". With `train`, a whole step of training is
+    checked, with its backward pass. `optimizer` implies that, and replaces AdamW: it is a text such
+    as "SGD(momentum=0.9)" or "none", a class, or a function that makes one.
     """
-    request = Request(
-        inputs, keyword_inputs, None if memory is None else parse_memory(memory), train
-    )
+    limit = None if memory is None else parse_memory(memory)
+    train = train or optimizer is not None
+    request = Request(Arguments(inputs, keyword_inputs), limit, train, optimizer)
     if inputs and dataset is not None:
         raise TypeError("give inputs or a dataset, and not both")
+
+    def build() -> Model:
+        return _building.adapted(_made(model, args, kwargs))
+
     with _recording.recording(dataset is not None or _may_be_kerass(model)):
         try:
-            adapted = _building.adapted(_made(model, args, kwargs))
-            given = request.inputs_for(adapted, dataset)
+            adapted = build()
+            given, readings = request.inputs_for(adapted, dataset)
         except Exception as error:
             if (result := request.of_error(error)) is None:
                 raise
             return result
-        return request.check(adapted, given)
+        return request.check(adapted, given, readings, build if _building.is_maker(model) else None)

@@ -9,7 +9,7 @@ import itertools
 import math
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
 from typing import Any
 
@@ -24,7 +24,7 @@ from stridewise._diagnosis import citations, findings, operands, sites
 from stridewise._diagnosis.findings import Json
 from stridewise._diagnosis.operands import Argument, Choice
 from stridewise._doctor.session import Session
-from stridewise._frameworks import base, events, hooks, samples, suspects
+from stridewise._frameworks import base, events, hooks, optimizers, samples, suspects
 from stridewise._frameworks.dialects import Speaking
 from stridewise._frameworks.hooks import Hook
 from stridewise._frameworks.keras import batches, building, layers, running, tensors
@@ -203,6 +203,7 @@ class KerasModel(Model):
         self._targets: tuple[Any, ...] = ()
         self._labels: Any = None
         self._is_unbatched = False
+        self._make_optimizer: Callable[[], Any] | None = None
         self._recall(root, sites.NOWHERE)
         self._survey()
         shapes = [x.shape for x in tensors.leaves(self._inputs())]
@@ -240,7 +241,6 @@ class KerasModel(Model):
         self._names: dict[int, tuple[Any, str]] = found
         self.layers = [_described(*each) for each in found.values()]
         self.weight_bytes = sum(map(_nbytes, root.weights))
-        self.gradient_bytes = sum(map(_nbytes, root.trainable_weights))
 
     def name_of(self, layer: Any, prefix: str) -> str:
         """`prefix` is for a layer that is new in this run."""
@@ -334,6 +334,7 @@ class KerasModel(Model):
     def running(self, observer: Observer, train: bool) -> Iterator[Json]:
         report: Json = {}
         telling = _Telling(self, observer)
+        self._trained: list[Any] = []
         self._session.start()
         hooks.set_applied(telling.hooks, True)
         try:
@@ -347,7 +348,33 @@ class KerasModel(Model):
             if not self._stays_built:
                 self._snapshot.restore()
         report |= self._session.data() | {"copies": []}
-        report["peak_bytes"] = self.weight_bytes + telling.lifetimes.peak(keeps_all=train)
+        activations = telling.lifetimes.peak(keeps_all=train)
+        report["peak_bytes"] = self.weight_bytes + activations
+        if train:
+            gradients = sum(map(_nbytes, self._trained))
+            parts = optimizers.Parts(self.weight_bytes, gradients, self._state_bytes(), activations)
+            report |= {"peak_bytes": sum(parts), "peak_parts": parts}
+
+    def choose_optimizer(self, choice: optimizers.Choice) -> str:
+        """The default is the one that the model was compiled with. That one is left unbuilt."""
+        if choice is None and (own := getattr(self._root, "optimizer", None)):
+            self._make_optimizer = lambda: type(own).from_config(own.get_config())
+            return type(own).__name__
+        module, kind = vars(keras.optimizers), keras.optimizers.Optimizer
+        name, self._make_optimizer = optimizers.maker_of(choice, module, kind)
+        return name
+
+    def _state_bytes(self) -> int:
+        if not self._make_optimizer or not self._trained:
+            return 0
+        try:
+            with building.without_values():
+                optimizer = self._make_optimizer()
+                optimizer.build(self._trained)
+        except Exception as error:
+            why = f"{type(error).__name__}: {error}"
+            raise optimizers.UnusableOptimizer(f"the optimizer cannot be built: {why}") from error
+        return sum(map(_nbytes, optimizer.variables))
 
     def call(self, args: Any, kwargs: Any, train: bool) -> Any:
         """An error is carried past the backend, since PyTorch's would try again with real data."""
@@ -378,6 +405,7 @@ class KerasModel(Model):
         with keras.StatelessScope(initialize_variables=False), building.with_meta_mended():
             backend.compute_output_spec(trace, *symbols)
         self._survey()
+        self._trained = self._root.trainable_weights
         if isinstance(outcome[-1], Exception):
             raise outcome.pop()
         return [keras.KerasTensor(x.shape, dtype_name(x.dtype)) for x in outcome[-1]]

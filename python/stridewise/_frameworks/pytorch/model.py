@@ -5,9 +5,9 @@ convolution. Fake tensors follow the CPU's kernels.
 """
 
 import contextlib
+import functools
 import logging
 import re
-import sys
 import threading
 import warnings
 import weakref
@@ -19,36 +19,26 @@ from torch._subclasses import fake_tensor
 from torch.overrides import TorchFunctionMode
 
 from stridewise import _core
-from stridewise._diagnosis import sites, trampoline
+from stridewise._diagnosis import findings, sites
 from stridewise._diagnosis.findings import Json
 from stridewise._doctor.session import Session
-from stridewise._frameworks import releases, samples
+from stridewise._frameworks import examples, optimizers, releases, samples
+from stridewise._frameworks.assumptions import NeedsValues
 from stridewise._frameworks.events import Event
-from stridewise._frameworks.model import ModuleTree, Observer
-from stridewise._frameworks.pytorch import older, shadows
-from stridewise._frameworks.repairs import FailedCall
+from stridewise._frameworks.model import ModuleTree, Observer, call_from_nowhere
+from stridewise._frameworks.pytorch import fakes, modes, older, shadows, training
+from stridewise._frameworks.pytorch.rescuing import Rescuing, on_device
 from stridewise.errors import StridewiseError
 
-_NEEDS_VALUES = (
-    fake_tensor.DataDependentOutputException,
-    fake_tensor.DynamicOutputShapeException,
-    fake_tensor.UnsupportedOperatorException,
-)
+_NEEDS_VALUES = NeedsValues, *fakes.NEEDS_VALUES, fake_tensor.UnsupportedOperatorException
+
+# A kernel says this when it reads a fake tensor's memory.
+_NO_MEMORY = "its data is not allocated|[Cc]annot access data pointer"
 
 _SAMPLES_LOOKED_AT = 2
 
 # The line that built each module with weights, by id, for as long as the module lives.
 _built: dict[int, sites.Position] = {}
-
-
-def _on_device(device: str, function: Any, args: Any, kwargs: Any) -> tuple[Any, Any, Any]:
-    """The same call, with any device that it names replaced: there may be no GPU here."""
-    name = getattr(function, "__name__", "")
-    if name in ("cuda", "cpu") and args:
-        return torch.Tensor.to, (args[0], device), {}
-    if name == "to" and len(args) > 1 and isinstance(args[1], (str, int, torch.device)):
-        args = args[0], device, *args[2:]
-    return function, args, kwargs | {"device": device} if kwargs.get("device") else kwargs
 
 
 class _Building(TorchFunctionMode):
@@ -65,53 +55,8 @@ class _Building(TorchFunctionMode):
         if function is torch.empty:  # which is how layers make their weights
             kwargs = kwargs | {"device": "meta"}
         elif not self.only_layers or any(t.is_meta for t in shadows.tensors_in(args[:1])):
-            function, args, kwargs = _on_device("meta", function, args, kwargs)
+            function, args, kwargs = on_device("meta", function, args, kwargs)
         return function(*args, **kwargs)
-
-
-def _made_fake(value: Any) -> Any:
-    """A tensor that the model holds somewhere unusual was built on meta, like its weights."""
-    if type(value) in (tuple, list):
-        return type(value)(map(_made_fake, value))
-    if type(value) in (torch.Tensor, torch.nn.Parameter) and value.is_meta:
-        return torch.empty_strided(value.shape, value.stride(), dtype=value.dtype)
-    return value
-
-
-def _check_dtypes(name: str, args: Any) -> None:
-    """Fake products promote dtypes, which real ones refuse to."""
-    if name.strip("_") in ("linear", "matmul", "mm", "bmm"):
-        dtypes = [x.dtype for x in shadows.tensors_in(args[:2])]
-        if len(set(dtypes)) == 2 and not torch._C._is_any_autocast_enabled():
-            raise RuntimeError(f"{name} needs one dtype, and gets {dtypes[0]} and {dtypes[1]}")
-
-
-class _Rescuing(TorchFunctionMode):
-    """Gives the observer its turn at each call that fails."""
-
-    def __init__(self, observer: Observer) -> None:
-        super().__init__()
-        self.observer = observer
-
-    def __torch_function__(
-        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        name = getattr(function, "__name__", "")
-        if name == "__get__":
-            return function(*args)
-        function, args, kwargs = _on_device("cpu", function, _made_fake(args), kwargs or {})
-        caller = trampoline.for_caller_of(sys._getframe())
-        try:
-            _check_dtypes(name, args)
-            return caller(function, args, kwargs)
-        except Exception as error:
-            # A real view raises RuntimeError, which the model may be ready to catch.
-            is_view = name in ("view", "view_as") and type(error) is ValueError
-            real = RuntimeError(str(error)) if is_view else error
-        outcome = self.observer.rescue(FailedCall(name, function, args, kwargs), real)
-        if outcome is real:
-            raise real
-        return outcome
 
 
 @contextlib.contextmanager
@@ -173,6 +118,7 @@ class PyTorchModel(ModuleTree):
         super().__init__(root)
         sites.remember_names(root)
         self._session = Session()
+        self._optimizer = training.Optimizer(optimizers.NONE, None)
 
     @staticmethod
     @contextlib.contextmanager
@@ -192,7 +138,7 @@ class PyTorchModel(ModuleTree):
     def needs_values(error: BaseException, is_building: bool = False) -> bool:
         if is_building and not isinstance(error, StridewiseError):
             return bool(re.search("meta(?!data)", str(error), re.I))
-        return isinstance(error, _NEEDS_VALUES) or ".numpy() is not supported" in str(error)
+        return isinstance(error, _NEEDS_VALUES) or bool(re.search(_NO_MEMORY, str(error)))
 
     def _built_at(self, module: Any, stored_at: sites.Position | None) -> sites.Position | None:
         return _built.get(id(module), stored_at)
@@ -200,16 +146,50 @@ class PyTorchModel(ModuleTree):
     @contextlib.contextmanager
     def _watching(self, observer: Observer, train: bool) -> Iterator[Json]:
         report: Json = {}
+        self._storages, self._progress = training.Storages(), training.Progress()
+        self._step: training.Step | None = None
+        self._answering = fakes.Answering(observer.assumptions, self._storages.note)
         with contextlib.ExitStack() as stack:
             stack.enter_context(_quietly())
+            stack.enter_context(torch.random.fork_rng(devices=[]))
             stack.enter_context(older.compiler_off())
             stack.enter_context(torch.set_grad_enabled(train))
-            stack.enter_context(fake_tensor.FakeTensorMode(allow_non_fake_inputs=True))
+            mode = stack.enter_context(fake_tensor.FakeTensorMode(allow_non_fake_inputs=True))
+            stack.enter_context(self._answering)
+            stack.enter_context(self._answering.listing(mode))
             stack.enter_context(shadows.including(fake_tensor.FakeTensor))
             self._session.start()
             stack.callback(self._finish, report)
-            stack.enter_context(_Rescuing(observer))
+            stack.enter_context(Rescuing(observer, self._answering))
             yield report
+        if train:
+            step = self._step or training.Step(self._storages, [], self.weight_bytes)
+            with _quietly(), modes.function_mode(False):
+                parts = step.peak(self._optimizer)
+            report |= {"peak_bytes": sum(parts), "peak_parts": parts}
+
+    def choose_optimizer(self, choice: optimizers.Choice) -> str:
+        name, make = optimizers.maker_of(choice, vars(torch.optim), torch.optim.Optimizer)
+        self._optimizer = training.Optimizer(name, make)
+        return name
+
+    def backward(self, output: Any) -> list[str]:
+        """A model with no parameters is not trained, whatever its output."""
+        parameters, outputs = list(self._root.parameters()), self._tensors_in(output)
+        if not parameters or not outputs:
+            return []
+        call_from_nowhere(training.backward, (outputs, self._progress), {})
+        with torch._C.DisableTorchFunction():
+            self._step = training.Step(self._storages, parameters, self.weight_bytes)
+            return [
+                layer.name
+                for module, layer in zip(self._modules, self.layers, strict=True)
+                if any(map(training.lacks_gradient, module.parameters(recurse=False)))
+            ]
+
+    def hint(self, tensor: Any, hint: examples.Hint) -> None:
+        with torch._C.DisableTorchFunction():
+            self._answering.tape.give_input(tensor, hint)
 
     def _finish(self, report: Json) -> None:
         self._session.stop(None)
@@ -238,6 +218,12 @@ class PyTorchModel(ModuleTree):
     def _first_batch(self, dataset: Any) -> Any:
         return first_loaded(dataset)
 
+    def _values_of(self, tensor: Any) -> Any:
+        if tensor.is_meta:
+            self.lacks_buffers |= not isinstance(tensor, torch.nn.Parameter)
+            raise NeedsValues("it was built with no values")  # The tape then draws some.
+        return tensor.detach().cpu()
+
     def _stand_in(self, tensor: Any, site: sites.Site, spelling: str) -> Any:
         def make() -> Any:
             shape = tensor.shape
@@ -246,6 +232,10 @@ class PyTorchModel(ModuleTree):
             if strides and strides != fake.stride():
                 fake = torch.empty_strided(shape, strides, dtype=tensor.dtype, device="cpu")
             is_parameter = isinstance(tensor, torch.nn.Parameter)
+            values = functools.partial(self._values_of, tensor)
+            self._answering.tape.give(
+                fake, values, is_assumed=is_parameter, is_learned=is_parameter
+            )
             return torch.nn.Parameter(fake, tensor.requires_grad) if is_parameter else fake
 
         return self._unwatched(make, site, spelling)
@@ -255,7 +245,14 @@ class PyTorchModel(ModuleTree):
             return shadows.of(tensor)
 
     def explain(self, error: Exception) -> Json | None:
-        return self._session.explain(error)
+        """An error of the backward pass that no rule explains is put at the forward call."""
+        if (finding := self._session.explain(error)) or not self._progress.place:
+            return finding
+        site, spelling = sites.Site(*self._progress.place[:-1]), self._progress.place[-1]
+        place = findings.place(site.position, spelling, site.module)
+        message = f"the backward pass of {spelling} fails"
+        because = f"{type(error).__name__}: {error}".partition("\n")[0]
+        return findings.new("bad-argument", message, because, place)
 
 
 MODEL = PyTorchModel

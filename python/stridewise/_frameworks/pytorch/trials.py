@@ -95,8 +95,14 @@ def _is_whole(dtype: Any) -> bool:
     return not (dtype.is_floating_point or dtype.is_complex)
 
 
+def _is_fake(tensor: Any) -> bool:
+    return hasattr(tensor, "fake_mode")
+
+
 def _copy(tensor: Any, dtype: Any, device: Any) -> Any:
     """Integers become zeros, since an index out of range would put a GPU out of action."""
+    if _is_fake(tensor):  # Its kernels take dtypes that the real ones refuse.
+        return torch.zeros(tensor.shape, dtype=dtype, device=device)
     if _is_whole(dtype) or tensor.is_meta:
         return torch.zeros_like(tensor, dtype=dtype, device=device)
     return tensor.detach().to(device, dtype, copy=True)
@@ -106,7 +112,7 @@ def _keeps_values(tensor: Any, dtype: Any) -> bool:
     if tensor.is_complex() or not _is_whole(dtype):
         return bool(dtype.is_complex or not tensor.is_complex())
     try:
-        return bool((tensor.to(dtype) == tensor).all())
+        return _is_fake(tensor) or bool((tensor.to(dtype) == tensor).all())
     except RuntimeError:  # It has no values.
         return True
 
