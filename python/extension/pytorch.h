@@ -92,6 +92,7 @@ PyObject *py_torch_replay(const py_torch_call *call, bool works_in_place);
 
 /* These are the members of Treatment and of Hiding in plans.py. */
 typedef enum py_treatment {
+    PY_ANSWER,
     PY_IGNORE,
     PY_FOLLOW,
     PY_VIEW,
@@ -104,6 +105,7 @@ typedef enum py_treatment {
 
 typedef enum py_hiding {
     PY_HIDES_NOTHING,
+    PY_HIDES_IF_AUTOCAST,
     PY_HIDES_IF_STRIDED,
     PY_HIDES_ANYWAY
 } py_hiding;
@@ -170,9 +172,10 @@ const py_torch_origin *py_torch_follow_node(PyObject *node);
  * whether it did, or -1. */
 int py_torch_push_dispatch_mode(void);
 
-/* Records a result of the backward pass, which takes after the first input that has its shape. */
-bool py_torch_record_gradient(PyObject *tensor, PyObject *inputs, PyObject *site,
-                              PyObject *spelling);
+/* Returns the shadow of a result of the backward pass, or None. It takes after the first input that
+ * has its shape. */
+PyObject *py_torch_record_gradient(PyObject *tensor, PyObject *inputs, PyObject *site,
+                                   PyObject *spelling);
 
 /* Whether PyTorch's kernels take this shadow's tensor as it lies. */
 bool py_torch_lies_plainly(PyObject *shadow);

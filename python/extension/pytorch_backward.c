@@ -63,6 +63,15 @@ static bool inspect_if_strided(PyObject *gradient, PyObject *node, Py_ssize_t in
     return sort == NEVER_COPIES || sort == TRANSPOSES || (sort >= 0 && inspect(taker));
 }
 
+/* Records a gradient over a new storage. Returns whether it now has a shadow, or -1. */
+static int record_new(PyObject *gradient, PyObject *given, PyObject *site, PyObject *spelling) {
+    PY_AUTO PyObject *operands = py_torch_results_in(given);
+    PY_AUTO PyObject *inputs = operands ? py_torch_filed_shadows(operands) : NULL;
+    PY_AUTO PyObject *shadow =
+        inputs ? py_torch_record_gradient(gradient, inputs, site, spelling) : NULL;
+    return shadow ? shadow != Py_None : -1;
+}
+
 static bool record_node(PyObject *made, PyObject *given) {
     PY_HIDDEN_FROM_MODES(manager);
     PY_AUTO PyObject *node = manager ? PyObject_CallNoArgs(py_loans.current_node) : NULL;
@@ -71,17 +80,15 @@ static bool record_node(PyObject *made, PyObject *given) {
         return origin != NULL;
     PY_AUTO PyObject *site = Py_NewRef(origin->site);
     PY_AUTO PyObject *spelling = Py_NewRef(origin->spelling);
-    PY_AUTO PyObject *operands = py_torch_results_in(given);
-    PY_AUTO PyObject *inputs = operands ? py_torch_filed_shadows(operands) : NULL;
-    for (Py_ssize_t i = 0; inputs && i < PyTuple_Size(made); i++) {
+    for (Py_ssize_t i = 0; i < PyTuple_Size(made); i++) {
         PyObject *gradient = PyTuple_GetItem(made, i);
-        int is_known = py_torch_hand_on(gradient, site, spelling);
-        if (is_known == 0 && py_torch_record_gradient(gradient, inputs, site, spelling))
-            is_known = py_torch_hand_on(gradient, site, spelling);
-        if (PyErr_Occurred() || (is_known && !inspect_if_strided(gradient, node, i)))
+        int is_known = gradient == Py_None ? 0 : py_torch_hand_on(gradient, site, spelling);
+        if (is_known == 0 && gradient != Py_None)
+            is_known = record_new(gradient, given, site, spelling);
+        if (is_known < 0 || (is_known && !inspect_if_strided(gradient, node, i)))
             return false;
     }
-    return inputs != NULL;
+    return true;
 }
 
 static PyObject *after_node(PyObject *Py_UNUSED(module), PyObject *args) {

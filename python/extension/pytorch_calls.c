@@ -69,7 +69,8 @@ static int may_hide_copies(const py_torch_plan *plan, const py_torch_call *call)
     if (plan->hiding == PY_HIDES_NOTHING || !py_torch_sees_everything(call))
         return 0;
     bool may_hide = plan->hiding == PY_HIDES_ANYWAY;
-    for (Py_ssize_t i = 0; !may_hide && i < PyList_Size(call->inputs); i++)
+    for (Py_ssize_t i = 0;
+         !may_hide && plan->hiding == PY_HIDES_IF_STRIDED && i < PyList_Size(call->inputs); i++)
         may_hide = !py_torch_lies_plainly(PyList_GetItem(call->inputs, i));
     return may_hide ? 1 : py_truth(PyObject_CallNoArgs(py_loans.is_autocast_on));
 }
@@ -149,16 +150,12 @@ static int is_deferred(PyObject *types) {
     return 0;
 }
 
-/* Returns the function's compiled plan, or None if the call is only to be passed on. */
-static PyObject *choose_plan(PyObject *function) {
-    PY_AUTO PyObject *capsule = plan_for(function);
-    const py_torch_plan *plan = capsule ? PyCapsule_GetPointer(capsule, NULL) : NULL;
-    if (!plan)
-        return NULL;
-    if (plan->treatment == PY_IGNORE || PyList_Size(py_loans.sessions) == 0)
-        Py_RETURN_NONE;
+/* Returns whether a call is followed or recorded now, or -1. */
+static int is_wanted(const py_torch_plan *plan) {
+    if (!plan || plan->treatment == PY_IGNORE || PyList_Size(py_loans.sessions) == 0)
+        return plan ? 0 : -1;
     int is_tracing = py_truth(PyObject_CallNoArgs(py_loans.tracing_state));
-    return is_tracing < 0 ? NULL : Py_NewRef(is_tracing ? Py_None : capsule);
+    return is_tracing < 0 ? -1 : !is_tracing;
 }
 
 /* The frame that is running is the mode's own. */
@@ -169,17 +166,20 @@ static PyObject *handle(PyObject *Py_UNUSED(module), PyObject *arguments) {
     int defers = is_deferred(types);
     if (defers)
         return defers < 0 ? NULL : Py_NewRef(Py_NotImplemented);
-    PY_AUTO PyObject *caller = frame ? py_trampoline_for(frame) : PyErr_NoMemory();
+    PY_AUTO PyObject *capsule = plan_for(function);
+    const py_torch_plan *plan = capsule ? PyCapsule_GetPointer(capsule, NULL) : NULL;
+    if (plan && plan->treatment == PY_ANSWER && PyTuple_Check(args))
+        return PyObject_Call(function, args, kwargs);
+    int wanted = is_wanted(plan);
+    bool is_followed = wanted > 0 && plan->treatment == PY_FOLLOW;
+    bool is_recorded = wanted > 0 && plan->treatment > PY_FOLLOW;
+    PY_AUTO PyObject *call = is_recorded ? begin(plan, frame, function, args, kwargs) : NULL;
+    PY_AUTO PyObject *caller =
+        py_guard(wanted >= 0 && (call || !is_recorded)) ? py_trampoline_for(frame) : NULL;
     if (!caller)
         return NULL;
-    PY_AUTO PyObject *capsule = choose_plan(function);
-    const py_torch_plan *plan =
-        capsule && capsule != Py_None ? PyCapsule_GetPointer(capsule, NULL) : NULL;
-    if (plan && plan->treatment == PY_FOLLOW)
+    if (is_followed)
         return PY_APPLY(py_loans.run_unrecorded, plan->spelling, caller, function, args, kwargs);
-    PY_AUTO PyObject *call = plan ? begin(plan, frame, function, args, kwargs) : NULL;
-    if (!py_guard(capsule && (call || !plan)))
-        return NULL;
     return call ? run(plan, call, caller) : PY_APPLY(caller, function, args, kwargs);
 }
 

@@ -54,13 +54,13 @@ static bool follow_engine(void) {
     return py_torch_follow_node(node) != NULL;
 }
 
-bool py_torch_record_gradient(PyObject *tensor, PyObject *inputs, PyObject *site,
-                              PyObject *spelling) {
+PyObject *py_torch_record_gradient(PyObject *tensor, PyObject *inputs, PyObject *site,
+                                   PyObject *spelling) {
     PY_PLACEMENT(placement);
     if (!py_torch_locate(tensor, &placement))
-        return false;
+        return NULL;
     if (!placement.storage)
-        return true;
+        Py_RETURN_NONE;
     Py_ssize_t like = 0, count = PyList_Size(inputs);
     while (like < count && !py_torch_has_shape(&placement, PyList_GetItem(inputs, like)))
         like++;
@@ -70,7 +70,7 @@ bool py_torch_record_gradient(PyObject *tensor, PyObject *inputs, PyObject *site
                             .site = site,
                             .kind = like < count ? SW_EVENT_ELEMENTWISE : SW_EVENT_COMPUTE,
                             .inputs = operands};
-    return operands && py_done(py_torch_record(tensor, &placement, event));
+    return operands ? py_torch_record(tensor, &placement, event) : NULL;
 }
 
 /* Records an operator of the backward pass. Returns whether an operand is strided, or -1. */
@@ -82,7 +82,7 @@ static int record_backward(PyObject *args, PyObject *result, PyObject *spelling)
         return -1;
     py_torch_read(inputs); /* Even a view reads, since a leaf takes its gradient with detach. */
     for (Py_ssize_t i = 0; i < PyList_Size(results); i++)
-        if (!py_torch_record_gradient(PyList_GetItem(results, i), inputs, NULL, spelling))
+        if (!py_done(py_torch_record_gradient(PyList_GetItem(results, i), inputs, NULL, spelling)))
             return -1;
     for (Py_ssize_t i = 0; i < PyList_Size(inputs); i++)
         if (!py_torch_lies_plainly(PyList_GetItem(inputs, i)))

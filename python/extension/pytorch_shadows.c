@@ -77,12 +77,11 @@ static bool drop_middle_view(PyObject *views) {
     return PyDict_DelItem(views, held) == 0;
 }
 
-/* `family` is that of the placement's storage, or NULL if it has none yet. */
-static bool file(PyObject *family, const py_placement *placement, PyObject *shadow) {
-    PY_AUTO PyObject *made = family ? NULL : new_family(placement->storage, shadow);
-    if (!family && !made)
+/* `*family` is that of the placement's storage. If it is NULL, it gets a new one. */
+static bool file(PyObject **family, const py_placement *placement, PyObject *shadow) {
+    if (!*family && !(*family = new_family(placement->storage, shadow)))
         return false;
-    PyObject *views = ((shadow_family *)(family ? family : made))->views;
+    PyObject *views = ((shadow_family *)*family)->views;
     return (PyDict_Size(views) < MOST_VIEWS || drop_middle_view(views)) &&
            PyDict_SetItem(views, placement->layout, shadow) == 0;
 }
@@ -175,15 +174,19 @@ PyObject *py_torch_family_of(PyObject *tensor) {
     return family || !is_only_missing() ? family : Py_NewRef(Py_None);
 }
 
+static void hand_on(shadow_family *family, PyObject *site, PyObject *spelling) {
+    PY_AUTO PyObject *earlier_site = family->site;
+    PY_AUTO PyObject *earlier_spelling = family->spelling;
+    family->site = Py_NewRef(site);
+    family->spelling = Py_NewRef(spelling);
+}
+
 int py_torch_hand_on(PyObject *tensor, PyObject *site, PyObject *spelling) {
     PY_AUTO PyObject *object = py_torch_family_of(tensor);
     if (!object || object == Py_None)
         return object ? 0 : -1;
     shadow_family *family = (shadow_family *)object;
-    PY_AUTO PyObject *earlier_site = family->site;
-    PY_AUTO PyObject *earlier_spelling = family->spelling;
-    family->site = Py_NewRef(site);
-    family->spelling = Py_NewRef(spelling);
+    hand_on(family, site, spelling);
     sw_watch_read(SW_TENSORS(py_handle(family->first)));
     return 1;
 }
@@ -279,8 +282,11 @@ PyObject *py_torch_record(PyObject *tensor, const py_placement *placement, py_to
         }
     }
     PY_AUTO PyObject *shadow = PyErr_Occurred() ? NULL : new_shadow(tensor, placement, &event);
-    return shadow && (shadow == Py_None || file(object, placement, shadow)) ? Py_NewRef(shadow)
-                                                                            : NULL;
+    if (!shadow || (shadow != Py_None && !file(&object, placement, shadow)))
+        return NULL;
+    if (event.site && object)
+        hand_on((shadow_family *)object, event.site, event.spelling);
+    return Py_NewRef(shadow);
 }
 
 static PyObject *locate_and_record(PyObject *tensor, py_torch_event event) {
@@ -335,7 +341,7 @@ int py_torch_assign(PyObject *tensor, PyObject *shadow, PyObject *source, bool i
         return 0;
     if (family && !is_telling && has_layout(&placement, source))
         return 1;
-    return file(family, &placement, shadow) ? 1 : -1;
+    return file(&family, &placement, shadow) ? 1 : -1;
 }
 
 void py_torch_read(PyObject *shadows) {

@@ -3,7 +3,7 @@
 #include "sites.h"
 
 enum {
-    KNOWN_BITS = 11,
+    KNOWN_BITS = 12,
     /* Python finds a line by scanning the function from its top. Up to this offset, that is quicker
      * than decoding the whole function once. */
     FARTHEST_SCAN = 16384
@@ -26,6 +26,7 @@ typedef struct {
     int owner, runs_module, is_generated;
 } frame_facts;
 
+/* Each code has a pair of slots, so that two on one stack do not keep evicting each other. */
 static frame_facts known[1 << KNOWN_BITS];
 
 void py_forget_owners(void) {
@@ -36,18 +37,19 @@ void py_forget_owners(void) {
 /* The frame keeps the code of the facts alive. */
 static bool classify(PyObject *frame, frame_facts *facts) {
     PY_AUTO PyObject *code = (PyObject *)PyFrame_GetCode((PyFrameObject *)frame);
-    frame_facts *slot = &known[py_slot_of(code, KNOWN_BITS)];
-    if (slot->code == code) {
-        *facts = *slot;
+    frame_facts *pair = &known[py_slot_of(code, KNOWN_BITS - 1) * 2];
+    if (pair[0].code == code || pair[1].code == code) {
+        *facts = pair[pair[1].code == code];
         return true;
     }
     PY_AUTO PyObject *answer = PY_APPLY(py_loans.classify_frame, frame);
     if (!answer ||
         !PyArg_ParseTuple(answer, "ipp", &facts->owner, &facts->runs_module, &facts->is_generated))
         return false;
-    PY_AUTO PyObject *evicted = slot->code;
+    PY_AUTO PyObject *evicted = pair[1].code;
     facts->code = Py_NewRef(code);
-    *slot = *facts;
+    pair[1] = pair[0];
+    pair[0] = *facts;
     return true;
 }
 

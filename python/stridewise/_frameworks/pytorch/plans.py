@@ -39,15 +39,16 @@ from stridewise._frameworks.pytorch.operations import Operation, Role
 
 
 class Treatment(enum.IntEnum):
-    """The values of py_treatment. A call that is followed goes to following.py."""
+    """The values of py_treatment. The first two are only passed on, and a question about a
+    tensor's layout needs no trampoline. A call that is followed goes to following.py."""
 
-    IGNORE, FOLLOW, VIEW, RELAYOUT, INDEX, CONVERSION, WRITE, COMPUTE = range(8)
+    ANSWER, IGNORE, FOLLOW, VIEW, RELAYOUT, INDEX, CONVERSION, WRITE, COMPUTE = range(9)
 
 
 class Hiding(enum.IntEnum):
-    """The values of py_hiding, which say when a call or an operator may hide copies."""
+    """The values of py_hiding, which say when a call or an operator may hide copies. Each includes those before it."""
 
-    NEVER, IF_STRIDED, ANYWAY = range(3)
+    NEVER, IF_AUTOCAST, IF_STRIDED, ANYWAY = range(4)
 
 
 class Plan(NamedTuple):
@@ -130,7 +131,9 @@ def _kind(name: str, role: Role) -> Any:
 def _hiding(name: str, role: Role) -> Hiding:
     if role not in (Role.OTHER, Role.LOSS):
         return Hiding.NEVER
-    return Hiding.ANYWAY if name in operations.COPY_UNPROVOKED else Hiding.IF_STRIDED
+    if name in operations.COPY_UNPROVOKED:
+        return Hiding.ANYWAY
+    return Hiding.IF_AUTOCAST if name in operations.TAKE_ANY_STRIDES else Hiding.IF_STRIDED
 
 
 def _before(name: str, role: Role) -> Callable[[Call], None] | None:
@@ -145,7 +148,9 @@ def _plan(operation: Operation) -> Plan:
     return Plan(
         operation,
         spelling,
-        _TREATMENTS.get(role, Treatment.COMPUTE),
+        Treatment.ANSWER
+        if name in operations.NEVER_WARN
+        else _TREATMENTS.get(role, Treatment.COMPUTE),
         _hiding(name, role),
         kind=_kind(name, role),
         dims=results.reduced_dims if role is Role.REDUCTION else _DIMS.get(name, ()),
