@@ -70,6 +70,7 @@ void py_torch_read(PyObject *shadows);
 typedef struct py_torch_call {
     PyObject *object;
     PyObject *function, *operation, *site, *args, *kwargs, *tensors, *inputs;
+    bool hides_copies; /* It has run under the dispatch mode. */
 } py_torch_call;
 
 /* Makes a Call, and leaves the recorder at its site. */
@@ -115,12 +116,19 @@ typedef struct py_torch_plan {
     PyObject *operation, *spelling;
     int treatment, hiding;
     PyObject *kind, *dims, *windows, *signature;
+    PyObject *write, *write_axes;
     int may_be_pointwise, reads_inputs, may_copy, is_telling;
     PyObject *before, *after;
 } py_torch_plan;
 
 /* Tells the watches what a call that has succeeded did. */
 bool py_torch_record_call(const py_torch_plan *plan, const py_torch_call *call, PyObject *result);
+
+/* ---- pytorch_writes.c ---- */
+
+/* These record what a call wrote to its first argument, and mark the nodes that this made. */
+bool py_torch_record_write(const py_torch_plan *plan, const py_torch_call *call);
+bool py_torch_mark_write(const py_torch_call *call);
 
 /* ---- pytorch_nodes.c ---- */
 

@@ -53,7 +53,7 @@ PyObject *py_torch_call_new(PyObject *function, PyObject *operation, PyObject *s
 }
 
 bool py_torch_call_open(PyObject *object, py_torch_call *call) {
-    call->object = object;
+    *call = (py_torch_call){.object = object};
     return PyArg_UnpackTuple(object, "Call", 7, 7, &call->function, &call->operation, &call->site,
                              &call->args, &call->kwargs, &call->tensors, &call->inputs);
 }

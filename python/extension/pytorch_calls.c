@@ -15,11 +15,11 @@ static PyObject *compile_plan(PyObject *Py_UNUSED(module), PyObject *fields) {
         return NULL;
     }
     PyCapsule_SetContext(capsule, Py_NewRef(fields));
-    return PyArg_ParseTuple(fields, "OUiiOOOOppppOO", &plan->operation, &plan->spelling,
+    return PyArg_ParseTuple(fields, "OUiiOOOOOUppppOO", &plan->operation, &plan->spelling,
                             &plan->treatment, &plan->hiding, &plan->kind, &plan->dims,
-                            &plan->windows, &plan->signature, &plan->may_be_pointwise,
-                            &plan->reads_inputs, &plan->may_copy, &plan->is_telling, &plan->before,
-                            &plan->after)
+                            &plan->windows, &plan->signature, &plan->write, &plan->write_axes,
+                            &plan->may_be_pointwise, &plan->reads_inputs, &plan->may_copy,
+                            &plan->is_telling, &plan->before, &plan->after)
                ? Py_NewRef(capsule)
                : NULL;
 }
@@ -117,6 +117,7 @@ static PyObject *run(const py_torch_plan *plan, PyObject *object, PyObject *call
     int hides_copies = py_torch_call_open(object, &call) ? may_hide_copies(plan, &call) : -1;
     if (hides_copies < 0)
         return NULL;
+    call.hides_copies = hides_copies;
     py_torch_origin origin = {.site = hides_copies ? Py_NewRef(call.site) : NULL,
                               .spelling = hides_copies ? Py_NewRef(plan->spelling) : NULL,
                               .is_in_call = true};

@@ -15,19 +15,33 @@ bool py_torch_meet(PyObject *node) {
     return state >> (64 - SAMPLE_BITS) || py_done(PY_APPLY(py_loans.hold_edges, node));
 }
 
+static PyObject *new_source(PyObject *key, const py_torch_call *call) {
+    PY_AUTO PyObject *most = PyObject_GetAttr(py_loans.counts, py_names.most_sources);
+    if (!most || (PyDict_Size(py_loans.sources) >= PyLong_AsSsize_t(most) &&
+                  !py_done(PyObject_CallNoArgs(py_loans.sweep_sources))))
+        return NULL;
+    PY_AUTO PyObject *source = PyObject_CallNoArgs(py_loans.Source);
+    PY_AUTO PyObject *token = source ? PyObject_CallNoArgs((PyObject *)&PyBaseObject_Type) : NULL;
+    bool is_made = token && PyObject_SetAttr(source, py_names.site, call->site) == 0 &&
+                   PyObject_SetAttr(source, py_names.operation, call->operation) == 0 &&
+                   PyObject_SetAttr(source, py_names.token, token) == 0 &&
+                   PyDict_SetItem(py_loans.sources, key, source) == 0;
+    return is_made ? Py_NewRef(source) : NULL;
+}
+
 static PyObject *source_of_call(const py_torch_call *call) {
     PY_AUTO PyObject *key = Py_BuildValue(
         "NOON", PyLong_FromVoidPtr(PyTuple_GetItem(call->site, PY_SITE_CODE)),
         PyTuple_GetItem(call->site, PY_SITE_OFFSET), PyTuple_GetItem(call->site, PY_SITE_MODULE),
         PyObject_GetAttr(call->operation, py_names.name));
     PyObject *source = py_look_up(py_loans.sources, Py_XNewRef(key));
-    return source || PyErr_Occurred() ? source : PY_APPLY(py_loans.new_source, key, call->object);
+    return source || PyErr_Occurred() ? source : new_source(key, call);
 }
 
 /* The backward pass casts or fails if the dtypes of operands other than masks differ, and copies a
  * strided operand again. */
 static py_hiding hiding_in_backward(const py_torch_call *call) {
-    py_hiding hiding = PY_HIDES_NOTHING;
+    py_hiding hiding = call->hides_copies ? PY_HIDES_IF_AUTOCAST : PY_HIDES_NOTHING;
     const sw_tensor *earlier = NULL;
     for (Py_ssize_t i = 0; i < PyList_Size(call->inputs); i++) {
         PyObject *input = PyList_GetItem(call->inputs, i);
@@ -151,10 +165,8 @@ static bool visit(PyObject *node, PyObject *user, PyObject *pass) {
     if (earlier && frees(PyTuple_GetItem(earlier, 0)) > frees(pass))
         return !PyErr_Occurred();
     PY_AUTO PyObject *source = py_torch_source_of(user);
-    PY_AUTO PyObject *place =
-        source && source != Py_None ? PyObject_GetAttr(source, py_names.place) : Py_XNewRef(source);
     PY_AUTO PyObject *mark =
-        place ? py_named_tuple(py_loans.Visit, PyTuple_Pack(2, pass, place)) : NULL;
+        source ? py_named_tuple(py_loans.Visit, PyTuple_Pack(2, pass, source)) : NULL;
     return mark && PyDict_SetItem(metadata, py_loans.visit_key, mark) == 0;
 }
 

@@ -39,7 +39,8 @@ const py_torch_origin *py_torch_follow_node(PyObject *node) {
     if (!source || source == Py_None)
         return source ? &origin : NULL;
     PY_AUTO PyObject *site = PyObject_GetAttr(source, py_names.site);
-    PY_AUTO PyObject *spelling = site ? PyObject_GetAttr(source, py_names.backward) : NULL;
+    PY_AUTO PyObject *operation = site ? PyObject_GetAttr(source, py_names.operation) : NULL;
+    PY_AUTO PyObject *spelling = operation ? PyObject_GetAttr(operation, py_names.backward) : NULL;
     if (!spelling)
         return NULL;
     py_torch_origin next = {.site = site, .spelling = spelling};

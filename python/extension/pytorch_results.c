@@ -197,17 +197,15 @@ bool py_torch_record_call(const py_torch_plan *plan, const py_torch_call *call, 
     /* The use of an alias comes first, since the call did not read what it wrote itself. */
     if (!results || !py_record_at_site(call->site, false) ||
         !follow_if(has_alias(call->tensors), py_loans.note_use, call, results) ||
-        !(writes ? py_done(PY_APPLY(py_loans.record_write, call->object))
-                 : record_values(plan, call, results)) ||
+        !(writes ? py_torch_record_write(plan, call) : record_values(plan, call, results)) ||
         !follow_if(plan->after != Py_None, plan->after, call, result) ||
         !follow_if(has_lost_graph(call, results), py_loans.note_graphless, call, results))
         return false;
     if (PyList_Size(call->inputs) < PyList_Size(call->tensors) &&
         !py_done(PY_APPLY(py_loans.note_unwatched, call->tensors)))
         return false;
-    return writes && PyList_Size(call->tensors) > 0
-               ? py_done(PY_APPLY(py_loans.mark_write, call->object))
-               : py_torch_mark(call, results, NULL);
+    return writes && PyList_Size(call->tensors) > 0 ? py_torch_mark_write(call)
+                                                    : py_torch_mark(call, results, NULL);
 }
 
 static PyObject *index_is_basic(PyObject *Py_UNUSED(module), PyObject *index) {

@@ -59,6 +59,7 @@ def test_a_kept_graph_is_found_among_more_lines_than_are_remembered(monkeypatch)
             losses.append(loss)
 
     monkeypatch.setattr(nodes, "_FEW_SOURCES", 8)
+    monkeypatch.setattr(nodes.counts, "most_sources", 8)
     with stridewise.watch() as report:
         train()
         assert len(nodes.sources) < 20

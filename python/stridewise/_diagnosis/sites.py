@@ -194,9 +194,15 @@ def _remember(module: Any, name: str) -> None:
 def _named_modules(root: Any) -> Iterator[tuple[Any, str]]:
     """The root is named after its class. The wrapper that torch.compile adds has no name."""
     own = type(vars(root).get("_modules", {}).get(_COMPILED, root)).__name__
-    for path, child in root.named_modules():
-        name = f"{path}.".replace(f"{_COMPILED}.", "")[:-1]
-        yield child, name if name and not name[0].isdigit() else f"{own}.{name}".rstrip(".")
+    pending, seen = [(root, "")], set()
+    while pending:  # named_modules gives the same, but takes longer than a small layer's call.
+        module, path = pending.pop()
+        if module is not None and id(module) not in seen:
+            seen.add(id(module))
+            yield module, path if path and not path[0].isdigit() else f"{own}.{path}".rstrip(".")
+            for name, child in reversed(module._modules.items()):
+                step = "" if name == _COMPILED else name
+                pending.append((child, f"{path}.{step}" if path and step else path or step))
 
 
 def name_modules(root: Any) -> dict[int, str]:

@@ -20,6 +20,7 @@ from stridewise._diagnosis.sites import Site
 from stridewise._diagnosis.stores import Place
 from stridewise._frameworks.pytorch import older, shadows, teardown
 from stridewise._frameworks.pytorch.calls import Call
+from stridewise._frameworks.pytorch.operations import Operation
 
 Node = Any
 
@@ -31,16 +32,20 @@ _SAVE_NOTHING = {"setitem", "add_", "sub_", "copy_", "fill_", "zero_"}
 
 
 class Source:
-    """One call in the program's text, in one layer."""
+    """One call in the program's text, in one layer. The extension makes it."""
 
-    __slots__ = "backward", "passes", "place", "site", "surveyed", "token"
+    site: Site
+    operation: Operation
+    token: object
+    """Each run refers to this, and nothing else does."""
+    passes = 0
+    """This many backward passes had begun at its latest run."""
+    surveyed = 0
+    """It had this many graphs at the last search for their keepers."""
 
-    def __init__(self, site: Site, name: str, spelling: str) -> None:
-        self.site, self.backward = site, f"{name}.backward()"
-        self.place: Place = (*site, spelling)
-        self.passes = 0  # This many backward passes had begun at its latest run.
-        self.surveyed = 0  # It had this many graphs at the last search for their keepers.
-        self.token = object()  # Each run refers to this, and nothing else does.
+    @property
+    def place(self) -> Place:
+        return (*self.site, self.operation.spelling)
 
 
 class Origin(NamedTuple):
@@ -72,7 +77,11 @@ class Visit(NamedTuple):
     """The pass that freed a node, or else the latest to run it, and the call that it came from."""
 
     by: Pass
-    user: Place | None
+    source: Source | None
+
+    @property
+    def user(self) -> Place | None:
+        return self.source.place if self.source else None
 
 
 @dataclass
@@ -80,8 +89,8 @@ class _Counts:
     passes: int = 0
     updates: int = 0
     """The writes, as an optimiser makes them, to tensors that require grad."""
-    swept_sources: int = 0
-    """How many sources were left after the last sweep."""
+    most_sources: int = _FEW_SOURCES
+    """With this many sources, it is time for a sweep."""
 
 
 counts = _Counts()
@@ -98,29 +107,18 @@ def _sweep_sources() -> None:
     for key, source in list(sources.items()):
         if not graphs_of(source):
             sources.pop(key, None)
-    counts.swept_sources = len(sources)
+    counts.most_sources = max(_FEW_SOURCES, 2 * len(sources))
 
 
-def _new_source(key: tuple[int, int, str, str], call: Call) -> Source:
-    if len(sources) >= max(_FEW_SOURCES, 2 * counts.swept_sources):
-        _sweep_sources()
-    source = sources[key] = Source(call.site, call.operation.name, call.operation.spelling)
-    return source
+def _count_update() -> None:
+    counts.updates += 1
 
 
-def _mark_write(call: Call) -> None:
-    """A write makes a node for its target, and for the base of a view."""
-    target = call.tensors[0]
-    if not target.requires_grad:
-        return
-    if not torch.is_grad_enabled():
-        counts.updates += 1
-    elif (base := target._base) is None:
-        _core._torch_mark(call, [target], ())
-    else:
-        saved = () if call.operation.name in _SAVE_NOTHING else call.tensors
-        families = filter(None, map(shadows.family_of, saved))
-        _core._torch_mark(call, [target, base], tuple(map(weakref.ref, families)))
+def _mark_write_to_view(call: Call, base: Any) -> None:
+    """The write makes a node for the view, and one for its base."""
+    saved = () if call.operation.name in _SAVE_NOTHING else call.tensors
+    families = filter(None, map(shadows.family_of, saved))
+    _core._torch_mark(call, [call.tensors[0], base], tuple(map(weakref.ref, families)))
 
 
 def _leave_note(node: Node, call: Call, results: list[Any]) -> None:
@@ -218,8 +216,11 @@ _core._lend(
     inspected_key="stridewise.inspected",
     counts=counts,
     sources=sources,
-    new_source=_new_source,
-    mark_write=_mark_write,
+    Source=Source,
+    sweep_sources=_sweep_sources,
+    count_update=_count_update,
+    mark_write_to_view=_mark_write_to_view,
+    is_grad_enabled=torch.is_grad_enabled,
     hold_edges=teardown.hold_edges,
     leave_note=_leave_note if older.MUST_UNPACK else None,
 )

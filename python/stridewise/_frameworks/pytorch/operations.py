@@ -80,6 +80,7 @@ _OPERATORS |= {name: name for name in ("add", "sub", "mul", "div", "pow", "matmu
 
 # These writes give every element one value.
 FILLS = _names("fill_ zero_ zeros_ ones_ constant_")
+ASSIGNMENTS = _names("copy_ setitem")
 # These reduce one tensor, or compare two.
 EXTREMES = _names("max min")
 # These give a view if they can, and otherwise a copy.
@@ -115,6 +116,8 @@ class Operation(NamedTuple):
     name: str
     spelling: str
     role: Role
+    backward: str
+    """The spelling of its part in a backward pass."""
 
 
 def _plain_name(name: str) -> str:
@@ -135,7 +138,8 @@ def classify(raw_name: str) -> Operation:
     role = next((role for role, names in _ROLES.items() if name in names), None)
     writes = name == "setitem" or (name.endswith("_") and name not in ("set_", "share_memory_"))
     spelling = {"getitem": "[...]", "setitem": "[...] = ..."}.get(name, f"{name}(...)")
-    return Operation(name, spelling, role or (Role.WRITE if writes else Role.OTHER))
+    role = role or (Role.WRITE if writes else Role.OTHER)
+    return Operation(name, spelling, role, f"{name}.backward()")
 
 
 def is_elementwise(name: str) -> bool:

@@ -13,7 +13,7 @@ import torch
 
 from stridewise import _core
 from stridewise._diagnosis import instructions
-from stridewise._frameworks.events import Event
+from stridewise._frameworks.events import ELEMENTWISE, Event, Write
 from stridewise._frameworks.pytorch import (
     aliases,
     copies,
@@ -46,7 +46,8 @@ class Treatment(enum.IntEnum):
 
 
 class Hiding(enum.IntEnum):
-    """The values of py_hiding, which say when a call or an operator may hide copies. Each includes those before it."""
+    """The values of py_hiding, which say when a call or an operator may hide copies. Each
+    includes the cases of those before it."""
 
     NEVER, IF_AUTOCAST, IF_STRIDED, ANYWAY = range(4)
 
@@ -64,6 +65,9 @@ class Plan(NamedTuple):
     dims: Any = ()
     windows: Any = ()
     signature: Any = None
+    write: Write | None = None
+    """How the call writes, if it does, and the pattern for that. For None, writes.py says."""
+    write_axes: str = "*"
     may_be_pointwise: bool = False
     """Whether a result with the shape of the first input counts as elementwise."""
     reads_inputs: bool = False
@@ -143,7 +147,8 @@ def _before(name: str, role: Role) -> Callable[[Call], None] | None:
 
 
 def _plan(operation: Operation) -> Plan:
-    name, spelling, role = operation
+    name, spelling, role, _ = operation
+    write = None if name in operations.ASSIGNMENTS else writes.kind_of(name)
     is_resizing = name in operations.SIZED_AFRESH or name in windows.SLIDING
     return Plan(
         operation,
@@ -156,6 +161,8 @@ def _plan(operation: Operation) -> Plan:
         dims=results.reduced_dims if role is Role.REDUCTION else _DIMS.get(name, ()),
         windows=windows.of if name in windows.SLIDING else (),
         signature=signatures.of(name),
+        write=write,
+        write_axes=ELEMENTWISE if write is Write.ELEMENTS else "*",
         may_be_pointwise=not is_resizing and name not in operations.NOT_POINTWISE,
         reads_inputs=role is Role.OTHER,
         may_copy=role is Role.INDEX or name in operations.MAY_COPY,
@@ -245,6 +252,7 @@ _core._lend(
     record_side_writes=writes.record_side_writes,
     record_creation=results.record_creation,
     record_conversion=results.record_conversion,
+    note_edit=returned_copies.note_write,
     note_copy=returned_copies.note_copy,
     note_graphless=cuts.note_graphless,
     note_graph=growth.note_graph,

@@ -1,5 +1,6 @@
 """The windows of PyTorch's convolutions, poolings and pads, to follow a size back through."""
 
+import functools
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -24,31 +25,44 @@ def _for_each(dims: int, value: Any) -> Any:
     return value * dims if len(value) == 1 else value
 
 
-def _of_layer(call: "Call") -> list[Any]:
-    dims, places = _LAYERS[call.operation.name]
-    is_convolution = places[0] == _ABSENT
-    weight = call.argument(1, "weight") if is_convolution else None
-    kernel = call.argument(places[0], "kernel_size") if weight is None else weight.shape[2:]
-    strides = call.argument(places[1], "stride") or (1 if is_convolution else kernel)
-    padding = call.argument(places[2], "padding", 0)
+def _plain(windows: list[Any]) -> list[int]:
+    return [] if any(hasattr(n, "dim") for n in windows) else list(map(int, windows))
+
+
+def _windows(
+    dims: int, kernel: Any, strides: Any, padding: Any, dilations: Any, rounds_up: Any = False
+) -> list[int]:
     if padding == "same":
         return [1, 1] * dims
-    dilations = call.argument(places[3], "dilation", 1)
     settings = kernel, strides, 0 if padding == "valid" else padding, dilations
-    rounds_up = call.argument(places[4], "ceil_mode")
     windows: list[Any] = []
     for size, stride, pad, dilation in zip(*(_for_each(dims, x) for x in settings), strict=False):
         span = dilation * (size - 1) + 1 - 2 * pad
         windows += stride, max(span - stride + 1, 1 - pad) if rounds_up else span
-    return windows
+    return _plain(windows)
+
+
+_remembered_windows = functools.lru_cache(maxsize=1024)(_windows)
 
 
 def of(call: "Call", *_: Any) -> list[int]:
     """A stride and a span for each of the last dims, as in sw_event; none if they are not plain."""
-    if call.operation.name in _LAYERS:
-        windows = _of_layer(call)
-    else:
-        amounts, windows = call.argument(1, "pad"), []
-        for end in range(len(amounts), 1, -2):
-            windows += 1, 1 - amounts[end - 2] - amounts[end - 1]
-    return [] if any(hasattr(n, "dim") for n in windows) else list(map(int, windows))
+    if call.operation.name not in _LAYERS:
+        amounts = call.argument(1, "pad")
+        pairs = [amounts[end - 2 : end] for end in range(len(amounts), 1, -2)]
+        return _plain([n for before, after in pairs for n in (1, 1 - before - after)])
+    dims, places = _LAYERS[call.operation.name]
+    is_convolution = places[0] == _ABSENT
+    settings = call.args[3:6]
+    if is_convolution and tuple(map(type, settings)) == (tuple, tuple, tuple):  # as a layer calls
+        return _remembered_windows(dims, call.args[1].shape[2:], *settings)
+    weight = call.argument(1, "weight") if is_convolution else None
+    kernel = call.argument(places[0], "kernel_size") if weight is None else weight.shape[2:]
+    strides = call.argument(places[1], "stride") or (1 if is_convolution else kernel)
+    padding, dilations = (
+        call.argument(places[2], "padding", 0),
+        call.argument(places[3], "dilation", 1),
+    )
+    return _windows(
+        dims, kernel, strides, padding, dilations, call.argument(places[4], "ceil_mode")
+    )

@@ -6,19 +6,23 @@ import torch
 
 from stridewise import _core
 from stridewise._core import Tensor as Shadow
-from stridewise._frameworks.events import ELEMENTWISE, Write
+from stridewise._frameworks.events import Write
 from stridewise._frameworks.pytorch import copies, operations, returned_copies, shadows
 from stridewise._frameworks.pytorch.calls import Call, is_basic
 from stridewise.errors import StridewiseError
+
+
+def kind_of(name: str) -> Write:
+    if name in operations.FILLS:
+        return Write.FILL
+    return Write.ELEMENTS if operations.is_elementwise(name) else Write.SOME
 
 
 def written_part(call: Call) -> tuple[Shadow, list[Shadow], Write]:
     """The target of a write, its sources, and what kind of write it is."""
     name, target, sources = call.operation.name, call.inputs[0], call.inputs[1:]
     if name != "setitem":
-        if name in operations.FILLS:
-            return target, sources, Write.FILL
-        return target, sources, Write.ELEMENTS if operations.is_elementwise(name) else Write.SOME
+        return target, sources, kind_of(name)
     _, index, value = call.args
     if is_basic(index):
         is_fill = not isinstance(value, torch.Tensor) or value.dim() == 0
@@ -29,6 +33,7 @@ def written_part(call: Call) -> tuple[Shadow, list[Shadow], Write]:
 
 
 def record(call: Call) -> None:
+    """An assignment, or a write that pytorch_writes.c does not take for another reason."""
     name, spelling = call.operation.name, call.operation.spelling
     if isinstance(call.argument(0, "self"), (list, tuple)):  # an optimiser's foreach or fused call
         targets = shadows.of_each(shadows.tensors_in(call.args[:1]))
@@ -41,12 +46,9 @@ def record(call: Call) -> None:
         return
     target, sources, kind = written_part(call)
     _core._write(spelling, target, sources, kind, False)
-    if kind is Write.ELEMENTS and name not in ("copy_", "setitem"):
-        _core._axes(spelling, [target, *sources], ELEMENTWISE)
-    else:
-        _core._axes(spelling, call.inputs[:1], "*")
+    _core._axes(spelling, call.inputs[:1], "*")
     returned_copies.note_write(call.tensors[0], call.site)
-    is_copy = name in ("copy_", "setitem") and kind is Write.ELEMENTS
+    is_copy = name in operations.ASSIGNMENTS and kind is Write.ELEMENTS
     if is_copy and not (sources and target.is_set_to(sources[-1])):
         copies.note_assignment(spelling, target)
 
