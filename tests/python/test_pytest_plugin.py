@@ -145,3 +145,15 @@ def test_an_error_in_collection_is_explained_under_its_file(tmp_path):
     done, report = run(tmp_path, "import stridewise as sw\nsw.ones(2).view(3)", *OPTION)
     assert [each["test"] for each in report["findings"]] == ["test_x.py"]
     assert "1 error" in done.stdout
+
+
+def test_switches_reach_the_workers_and_override_the_settings(tmp_path):
+    source = """
+from stridewise._doctor.activation import sessions
+def test_x():
+    assert [(each.keeps_compiled, each.checks_indices) for each in sessions] == [(True, False)]
+"""
+    (tmp_path / "pyproject.toml").write_text("[tool.stridewise]\ncheck-indices = true")
+    switches = "--stridewise-keep-compiled", "--no-stridewise-check-indices"
+    done, _ = run(tmp_path, source, *OPTION, *switches, "-n", "1")
+    assert done.returncode == 0, done.stdout
