@@ -4,6 +4,7 @@ A tensor becomes a parameter, a gradient or an optimiser's state some time after
 is marked where that shows. The engine works out activations, and the kinds of copies, by itself.
 """
 
+import functools
 import weakref
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -94,6 +95,13 @@ def note_leaves(graph: Iterable[Node]) -> None:
     _mark([each.grad for each in parameters], Memory.GRADIENTS)
 
 
+@functools.lru_cache(maxsize=1024)
+def _may_hide_tensors(kind: type) -> bool:
+    """Batch norm has many slots, and adds to its operands only two numbers for each channel."""
+    saves = any(name.startswith("_raw_saved_") for name in vars(kind))
+    return (saves and "BatchNormBackward" not in kind.__name__) or hasattr(kind, "_forward_cls")
+
+
 def note_graph(roots: Iterable[Any]) -> None:
     """Finds what the calls behind `roots` have saved for the backward pass without returning it,
     such as dropout's mask and the log-probabilities of cross_entropy."""
@@ -101,7 +109,7 @@ def note_graph(roots: Iterable[Any]) -> None:
         return
     users = nodes.walk(nodes.nodes_of(roots))
     reader = saved.Reader(users)
-    for node in users:
+    for node in [node for node in users if _may_hide_tensors(type(node))]:
         for _, tensors in reader.of(node):
             for tensor in tensors or ():
                 if not shadows.family_of(tensor):
