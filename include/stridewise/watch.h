@@ -82,6 +82,10 @@ SW_API sw_tensor *sw_watch_event_at(const sw_site *site, const sw_event *event);
  * result that a recorder did not report, since an earlier call had given the like. */
 SW_API sw_tensor *sw_watch_twin(const sw_tensor *shadow);
 
+/* A twin takes no memory, since it may be kept only as a model for more. From this call until it is
+ * released, the watches count its storage as they would that of an event. */
+SW_API void sw_watch_count_twin(sw_tensor *twin);
+
 /* Reports which axes a call with no new result ties together, and what it takes them for. The first
  * shadow also stands for the result. A pattern names axes as einsum does, with a term for each
  * tensor: "... feature, feature2 feature -> ... feature2". "_" is an axis that is tied to none,

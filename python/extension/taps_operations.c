@@ -15,6 +15,7 @@ enum {
     MOST_BARREN_VISITS = 64, /* So is a whole value. */
     MOST_DIM = 4,            /* An argument up to this size may be a dim, so its value counts. */
     MOST_OUTCOMES = 1 << 15,
+    LEAST_COUNTED_BYTES = 64 * 1024,
     /* A tap whose layouts never repeat makes so many reports, and after them one in SAMPLING. */
     MOST_REPORTS = 4096,
     SAMPLING = 64
@@ -173,6 +174,17 @@ static void replace(PyObject **held, PyObject *object) {
     *held = Py_XNewRef(object);
 }
 
+/* A large result gets its twin at once, so that the peak of memory has it. */
+static void count_if_large(py_entry *entry) {
+    if (sw_storage_nbytes(sw_tensor_storage(py_handle(entry->model))) < LEAST_COUNTED_BYTES)
+        return;
+    PY_AUTO PyObject *twin = py_shadow_in(entry);
+    if (twin)
+        sw_watch_count_twin(py_handle(twin));
+    else
+        PyErr_Clear();
+}
+
 /* Files a skipped operation's results, and returns whether one is a view of an operand. */
 static bool file_products(const outcome *known, const findings *given, const findings *made) {
     bool is_view = false;
@@ -187,6 +199,8 @@ static bool file_products(const outcome *known, const findings *given, const fin
         replace(&entry->source, !viewed ? NULL : viewed->source ? viewed->source : viewed->shadow);
         replace(&entry->model, each.model);
         replace(&entry->shadow, NULL);
+        if (!viewed)
+            count_if_large(entry);
     }
     return is_view;
 }

@@ -277,6 +277,11 @@ sw_tensor *sw_watch_twin(const sw_tensor *shadow) {
     return twin ? twin : &swi_out_of_memory_tensor;
 }
 
+void sw_watch_count_twin(sw_tensor *twin) {
+    if (!swi_failed(twin) && twin->step->is_shadow && !twin->noted && swi_is_watching())
+        twin->noted = swi_note_handle(&twin->storage->notes, twin->step, twin->storage->nbytes);
+}
+
 void sw_watch_axes_at(const sw_site *site, sw_tensors shadows, const char *axes) {
     for (size_t i = 0; shadows.values && i < shadows.count; i++)
         if (swi_failed(shadows.values[i]))

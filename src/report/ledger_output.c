@@ -256,12 +256,18 @@ void swi_ledger_json(swi_json *json, const sw_report *report) {
 
 /* ---- HTML ---- */
 
-static void write_reason_cell(swi_text *page, const sw_copy_record *line) {
-    swi_text_add(page, "<td style=\"overflow-wrap:anywhere;min-width:16em\">");
-    swi_text_add(page, line->is_hidden ? "<b>hidden</b> " : "");
+static void write_words(swi_text *page, const sw_copy_record *line) {
+    swi_text_add(page, "<td><b>");
+    swi_html_position(page, &line->site);
+    swi_text_add(page, "</b> ");
+    swi_text_markup(page, line->site.op);
+    swi_text_add(page, *line->site.module ? " in " : "");
+    swi_text_markup(page, line->site.module);
+    swi_html_source(page, &line->site);
+    swi_text_printf(page, "<br><i>%s</i> ", line->is_hidden ? "hidden" : "asked");
     swi_text_markup(page, line->reason);
     if (*line->since) {
-        swi_text_add(page, "<br><b>since</b> ");
+        swi_text_add(page, "<br><i>since</i> ");
         swi_html_position(page, &line->cause);
         swi_text_add(page, " <code>");
         swi_text_markup(page, line->cause.code);
@@ -269,7 +275,7 @@ static void write_reason_cell(swi_text *page, const sw_copy_record *line) {
         swi_text_markup(page, line->since);
     }
     if (line->avoidable_bytes) {
-        swi_text_add(page, "<br><b>fix</b> <code>");
+        swi_text_add(page, "<br><i>fix</i> <code class=\"fix\">");
         swi_text_markup(page, line->fix.code);
         swi_text_add(page, "</code> ");
         swi_text_markup(page, line->fix.effect);
@@ -285,29 +291,23 @@ static void write_row(swi_text *page, timed_line each) {
     write_share(page, each);
     swi_text_add(page, "</td>");
     swi_html_amount_cells(page, line->nbytes, line->calls);
-    swi_html_place_cell(page, &line->site);
-    swi_text_add(page, "<td>");
-    swi_text_markup(page, line->site.op);
-    swi_text_add(page, *line->site.module ? " in " : "");
-    swi_text_markup(page, line->site.module);
-    swi_text_add(page, "</td>");
-    write_reason_cell(page, line);
+    write_words(page, line);
     swi_text_add(page, "</tr>\n");
 }
 
 void swi_ledger_html(swi_text *page, const sw_report *report) {
-    static const char *const headings[] = {"Time", "Copied", "Calls", "Line", "Operation", "Why"};
+    static const char *const headings[] = {"Time", "Copied", "Calls", "Line"};
     timed_line *lines = by_time(report, page);
+    size_t count = lines ? report->ledger.count : 0;
     unsigned marks = 0;
-    swi_text_add(page, "<h2>Copies</h2>\n");
-    swi_html_table_open(page, headings, SWI_COUNT(headings));
-    for (size_t i = 0; lines && i < report->ledger.count; i++) {
-        write_row(page, lines[i]);
+    for (size_t i = 0; i < count; i++)
         marks |= marks_of(lines[i]);
-    }
-    swi_free(lines);
-    swi_html_table_close(page);
-    swi_text_add(page, "<p class=\"lead\">");
+    swi_text_fill(page, "<h2>Copies</h2>\n<p class=\"lead\">{0 line}; ", SWI_FACTS((int64_t)count));
     write_key(page, report, marks);
     swi_text_add(page, "</p>\n");
+    swi_html_table_open(page, headings, SWI_COUNT(headings));
+    for (size_t i = 0; i < count; i++)
+        write_row(page, lines[i]);
+    swi_html_table_close(page);
+    swi_free(lines);
 }

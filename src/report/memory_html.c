@@ -31,19 +31,40 @@ static const int kind_series[SWI_MEMORY_KINDS] = {
     [SW_MEMORY_GRADIENTS] = 4,  [SW_MEMORY_BUFFERS] = 5,     [SW_MEMORY_OTHER] = 6};
 static const char *const curve_dashes[] = {"none", "6 3", "2 3", "8 3 2 3"};
 
-/* The chart spans this much time and memory. */
+/* The chart spans this much memory, and the time from `start` to `end`. */
 typedef struct extent {
-    double seconds, nbytes;
+    double start, end, nbytes;
 } extent;
 
+/* Returns the number of the first sample that reaches `level`, or the count of samples. */
+static size_t first_reaching(const sw_memory_record *process, int64_t level) {
+    size_t k = 0;
+    while (k < process->samples.count && process->samples.values[k] < level)
+        k++;
+    return k;
+}
+
+/* A program may spend long on its imports, so the chart starts just before its first tensor. */
 static extent extent_of(const sw_report *report) {
-    extent whole = {.seconds = 1e-4, .nbytes = (double)swi_max(sw_report_peak_bytes(report), 1)};
+    extent whole = {.start = SWI_MOST_SECONDS,
+                    .nbytes = (double)swi_max(sw_report_peak_bytes(report), 1)};
     const sw_memory_record *process;
     for (size_t i = 0; (process = sw_report_memory(report, i)); i++) {
-        double seconds = process->seconds_per_sample * (double)process->samples.count;
-        whole.seconds = seconds > whole.seconds ? seconds : whole.seconds;
+        size_t first = first_reaching(process, 1), count = process->samples.count;
+        double start = process->seconds_per_sample * (double)(first ? first - 1 : 0),
+               end = process->seconds_per_sample * (double)(count ? count : 1);
+        whole.start = first < count && start < whole.start ? start : whole.start;
+        whole.end = end > whole.end ? end : whole.end;
     }
+    whole.start = whole.start < whole.end ? whole.start : 0;
     return whole;
+}
+
+/* Returns the place of a time, given in samples, as a percentage of the chart's width. */
+static double position_of(const sw_memory_record *process, double samples, extent whole) {
+    double share =
+        (samples * process->seconds_per_sample - whole.start) / (whole.end - whole.start);
+    return share < 0 ? 0 : share > 1 ? 100 : 100 * share;
 }
 
 static double share_of(int64_t nbytes, extent whole) {
@@ -55,11 +76,10 @@ static double share_of(int64_t nbytes, extent whole) {
 /* The curve's own coordinates run from 0 to 100 both ways. */
 static void write_curve(swi_text *page, const sw_memory_record *process, extent whole,
                         const char *dashes, bool is_fullest) {
-    double step = 100 * process->seconds_per_sample / whole.seconds;
     swi_text_add(page, "<path d=\"M0 100");
     for (size_t k = 0; k < process->samples.count; k++)
         swi_text_printf(page, "V%.1fH%.2f", 100 * (1 - share_of(process->samples.values[k], whole)),
-                        step * (double)(k + 1));
+                        position_of(process, (double)k + 1, whole));
     swi_text_printf(page,
                     "V100\" fill-opacity=\"%s\" stroke=\"currentColor\" stroke-opacity=\".6\" "
                     "stroke-dasharray=\"%s\" vector-effect=\"non-scaling-stroke\"><title>",
@@ -68,18 +88,10 @@ static void write_curve(swi_text *page, const sw_memory_record *process, extent 
     swi_text_add(page, "</title></path>\n");
 }
 
-/* Returns the time of the first peak, as a percentage of the chart's width. */
-static double peak_position(const swi_process_memory *process, extent whole) {
-    size_t k = 0;
-    while (k < process->view.samples.count && process->samples[k] < process->peak)
-        k++;
-    double position = 100 * ((double)k + 0.5) * process->view.seconds_per_sample / whole.seconds;
-    return position < 100 ? position : 100;
-}
-
 /* A column at the peak stacks its kinds. It slides left as it nears the edge, to stay in view. */
 static void write_peak(swi_text *page, const swi_process_memory *process, extent whole) {
-    double x = peak_position(process, whole), top = PLOT_BOTTOM;
+    size_t sample = first_reaching(&process->view, process->peak);
+    double x = position_of(&process->view, (double)sample + 0.5, whole), top = PLOT_BOTTOM;
     sw_memory_kind kinds[SWI_MEMORY_KINDS];
     size_t count = swi_memory_kinds_held(process, kinds);
     for (size_t i = 0; i < count; i++) {
@@ -112,18 +124,20 @@ static void write_plot(swi_text *page, const sw_report *report, extent whole) {
     for (size_t i = 0; i < report->memory.curve_count; i++)
         write_curve(page, sw_report_memory(report, i), whole, dashes_of(report, i),
                     &report->memory.curves[i] == fullest);
+    int decimals = whole.end - whole.start < 1 ? 3 : 1;
     swi_text_printf(page,
                     "</svg>\n<line x2=\"100%%\" y1=\"%d\" y2=\"%d\" stroke=\"#888\"/>\n"
-                    "<g opacity=\".75\"><text y=\"%d\">0</text>"
+                    "<g opacity=\".75\"><text y=\"%d\">%.*f s</text>"
                     "<text x=\"100%%\" y=\"%d\" text-anchor=\"end\">%.*f s</text></g>\n",
-                    PLOT_BOTTOM, PLOT_BOTTOM, PLOT_BOTTOM + LINE_HEIGHT, PLOT_BOTTOM + LINE_HEIGHT,
-                    whole.seconds < 1 ? 3 : 1, whole.seconds);
+                    PLOT_BOTTOM, PLOT_BOTTOM, PLOT_BOTTOM + LINE_HEIGHT, decimals, whole.start,
+                    PLOT_BOTTOM + LINE_HEIGHT, decimals, whole.end);
     write_peak(page, fullest, whole);
 }
 
 /* ---- The lines at the peak ---- */
 
 static void write_maker(swi_text *page, const swi_memory_rows *rows, const swi_memory_row *row) {
+    swi_text_printf(page, "%s: ", swi_memory_kind_words(row->line->kind));
     swi_text maker = {0};
     swi_memory_row_maker(&maker, rows, row);
     swi_text_markup(page, swi_text_string(&maker));
@@ -137,14 +151,13 @@ static void write_bar(swi_text *page, const swi_memory_rows *rows, size_t index,
     sw_place place = row->line->site;
     const char *slash = strrchr(place.file, '/');
     place.file = slash ? slash + 1 : place.file;
-    swi_text_add(page, "<g><title>");
-    swi_text_markup(page, place.source);
-    swi_text_printf(page, "</title><text y=\"%d\"><tspan font-weight=\"600\">", top + LINE_HEIGHT);
+    swi_text_printf(page, "<g><text y=\"%d\"><tspan font-weight=\"600\">", top + LINE_HEIGHT);
     swi_text_fill(page, "{0:bytes}</tspan><tspan dx=\"10\">", &row->nbytes);
     swi_html_position(page, &place);
+    swi_text_add(page, "</tspan><tspan dx=\"14\" class=\"quote\">");
+    swi_text_markup(page, place.source);
     swi_text_printf(page, "</tspan></text><text y=\"%d\" font-size=\"12\" opacity=\".75\">",
                     top + 2 * LINE_HEIGHT - 1);
-    swi_text_printf(page, "%s: ", swi_memory_kind_words(row->line->kind));
     write_maker(page, rows, row);
     int bar_top = top + 2 * LINE_HEIGHT + BAR_HEIGHT / 2;
     swi_text_printf(page,
@@ -170,10 +183,9 @@ static void write_chart(swi_text *page, const sw_report *report, const swi_memor
         height);
     write_plot(page, report, whole);
     if (count)
-        swi_text_printf(page,
-                        "<text y=\"%d\" font-size=\"15\" font-weight=\"600\">Alive at the peak, by "
-                        "the line that made it</text>\n",
-                        BARS_TOP - BAR_HEIGHT);
+        swi_text_printf(
+            page, "<text y=\"%d\" font-size=\"15\" font-weight=\"600\">Alive at the peak</text>\n",
+            BARS_TOP - BAR_HEIGHT);
     for (size_t i = 0; i < count; i++)
         write_bar(page, rows, i, whole);
     swi_text_add(page, "</svg>\n");
@@ -205,17 +217,18 @@ static void write_legend(swi_text *page, const sw_report *report) {
 }
 
 static void write_table(swi_text *page, const swi_memory_rows *rows) {
-    static const char *const headings[] = {"Alive", "Tensors", "Kind", "Line", "Made by"};
+    static const char *const headings[] = {"Alive", "Tensors", "Line"};
     swi_text_add(page, "<details><summary>Everything that was alive at the peak</summary>\n");
     swi_html_table_open(page, headings, SWI_COUNT(headings));
     for (size_t i = 0; i < rows->count; i++) {
         const swi_memory_row *row = &rows->items[i];
         swi_text_add(page, "<tr>");
         swi_html_amount_cells(page, row->nbytes, row->tensors);
-        swi_html_cell(page, swi_memory_kind_words(row->line->kind));
-        swi_html_place_cell(page, &row->line->site);
-        swi_text_add(page, "<td>");
+        swi_text_add(page, "<td><b>");
+        swi_html_position(page, &row->line->site);
+        swi_text_add(page, "</b> ");
         write_maker(page, rows, row);
+        swi_html_source(page, &row->line->site);
         swi_text_add(page, "</td></tr>\n");
     }
     swi_html_table_close(page);

@@ -27,7 +27,9 @@ static void write_kinds(swi_text *text, const swi_process_memory *process, sw_st
     sw_memory_kind kinds[SWI_MEMORY_KINDS];
     size_t count = swi_memory_kinds_held(process, kinds);
     for (size_t i = 0; i < count; i++) {
-        swi_text_printf(text, "%s %s ", i ? "," : ":", swi_memory_kind_words(kinds[i]));
+        swi_text_add(text, i ? ", " : ": ");
+        if (count > 1 || kinds[i] != SW_MEMORY_OTHER)
+            swi_text_printf(text, "%s ", swi_memory_kind_words(kinds[i]));
         swi_text_size(text, (double)process->by_kind[kinds[i]]);
     }
     swi_text_add(text, "\n");

@@ -2,9 +2,8 @@
 
 #include "base/escape.h"
 
-/* On a narrow screen the table scrolls, and the page does not. */
 void swi_html_table_open(swi_text *page, const char *const *headings, size_t count) {
-    swi_text_add(page, "<div class=\"scroll\"><table><thead><tr>");
+    swi_text_add(page, "<div class=\"costs\"><table><thead><tr>");
     for (size_t i = 0; i < count; i++)
         swi_text_printf(page, "<th%s><button>%s</button></th>",
                         i ? "" : " aria-sort=\"descending\"", headings[i]);
@@ -13,12 +12,6 @@ void swi_html_table_open(swi_text *page, const char *const *headings, size_t cou
 
 void swi_html_table_close(swi_text *page) {
     swi_text_add(page, "</tbody></table></div>\n");
-}
-
-void swi_html_cell(swi_text *page, const char *string) {
-    swi_text_add(page, "<td>");
-    swi_text_markup(page, string);
-    swi_text_add(page, "</td>");
 }
 
 void swi_html_amount_cells(swi_text *page, int64_t nbytes, int64_t count) {
@@ -33,10 +26,10 @@ void swi_html_position(swi_text *page, const sw_place *place) {
     swi_text_free_scratch(&position, page);
 }
 
-void swi_html_place_cell(swi_text *page, const sw_place *place) {
-    swi_text_add(page, "<td style=\"overflow-wrap:anywhere;min-width:16em\">");
-    swi_html_position(page, place);
+void swi_html_source(swi_text *page, const sw_place *place) {
+    if (!*place->source)
+        return;
     swi_text_add(page, "<br><code>");
     swi_text_markup(page, place->source);
-    swi_text_add(page, "</code></td>");
+    swi_text_add(page, "</code>");
 }

@@ -4,16 +4,17 @@
 
 #include "explain/render.h"
 
-/* The rows go between these two, and are sorted by the first column, from the greatest down. */
+/* The rows go between these two, and are sorted by the first column, from the greatest down. The
+ * last column has a row's words, and the others its numbers. */
 void swi_html_table_open(swi_text *page, const char *const *headings, size_t count);
 void swi_html_table_close(swi_text *page);
 
-/* Each of these writes a cell: any text; a size and a count; and a place with its source. */
-void swi_html_cell(swi_text *page, const char *string);
+/* Writes the cells of a size and a count. */
 void swi_html_amount_cells(swi_text *page, int64_t nbytes, int64_t count);
-void swi_html_place_cell(swi_text *page, const sw_place *place);
 
-/* Writes "demo.c:5" as markup. */
+/* The first writes "demo.c:5". The second writes the source on a line of its own, if it is known.
+ */
 void swi_html_position(swi_text *page, const sw_place *place);
+void swi_html_source(swi_text *page, const sw_place *place);
 
 #endif

@@ -18,7 +18,7 @@ static uint64_t mix(uint64_t digest, int64_t word) {
 static bool sees_each_write(const sw_storage *storage, const swi_step *step) {
     const swi_usage *usage = swi_notes_usage(&storage->notes);
     return swi_dialect_name(&step->site) == SW_DIALECT_PYTORCH && !storage->borrowed &&
-           storage->pins == 0 && !(usage && (usage->aliases || usage->pointer));
+           storage->pins == 0 && !(usage && (usage->pointer || swi_aliases_reach_outside(usage)));
 }
 
 static bool repeats_last_copy(sw_storage *storage, const swi_copy_entry *copy) {
@@ -38,6 +38,7 @@ static bool repeats_last_copy(sw_storage *storage, const swi_copy_entry *copy) {
 sw_error *swi_enter_copy(const swi_attempt *attempt, const sw_tensor *source, swi_copy_entry copy) {
     copy.is_repeat =
         source && copy.source && copy.is_hidden && repeats_last_copy(source->storage, &copy);
+    copy.is_parameter = copy.is_repeat && sw_watch_memory_kind(source) == SW_MEMORY_PARAMETERS;
     return swi_watch_copied(attempt, copy);
 }
 

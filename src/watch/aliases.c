@@ -291,6 +291,13 @@ void swi_alias_write(swi_usage *usage, const swi_step *step) {
         alias->is_live |= alias->version == written->version && is_sibling(alias, written);
 }
 
+bool swi_aliases_reach_outside(const swi_usage *usage) {
+    for (const swi_alias *alias = usage->aliases; alias; alias = alias->next)
+        if (alias->kind == SW_ALIAS_EXPORTED || alias->buffer.data)
+            return true;
+    return false;
+}
+
 void swi_aliases_conclude(const swi_usage *usage) {
     for (const swi_alias *alias = usage->aliases; alias; alias = alias->next)
         conclude(alias);

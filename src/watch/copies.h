@@ -15,7 +15,8 @@ typedef struct swi_copy_entry {
     const swi_step *result; /* This is NULL unless the engine made the copy. */
     sw_dtype dtype;
     sw_memory_format format;
-    bool is_repeat; /* The storage's previous copy was of the same values, in the same way. */
+    bool is_repeat;    /* The storage's previous copy was of the same values, in the same way. */
+    bool is_parameter; /* It is a repeat, and its source is a parameter. */
     sw_copy_timing timing;
     double seconds;
 } swi_copy_entry;

@@ -58,19 +58,18 @@ bool swi_reads_source_as_well(const swi_step *copy, const swi_step *reader,
            (is_among(reader, batched_products) && have_one_batch(operands, count));
 }
 
-/* Writes the code that a fix starts from: the view that was copied, or else a word for the tensor.
- */
-static void write_source(swi_text *code, const swi_step *source) {
+/* Writes the code that a fix starts from: the view that was copied, or else `name`. */
+static void write_source(swi_text *code, const swi_step *source, const char *name) {
     if (source->effect == SWI_SHARED && source->call.op && source->call.op->layout)
         swi_call_write(code, &source->site, &source->call);
     else
-        swi_text_add(code, "input");
+        swi_text_add(code, name);
 }
 
 static void offer_to_leave_out(sw_finding *finding, const swi_step *copy, const swi_step *reader) {
     swi_fix *fix = &finding->fixes[finding->fix_count++];
     *fix = (swi_fix){.view.same_values = true};
-    write_source(&fix->code, copy->parent);
+    write_source(&fix->code, copy->parent, "input");
     swi_text_add(&fix->effect, "copies nothing; leave out ");
     swi_call_write_name(&fix->effect, &copy->site, &copy->call);
     swi_text_add(&fix->effect, ", since ");
@@ -96,7 +95,7 @@ static bool offer_to_copy_once(sw_finding *finding, const swi_copy_entry *copy) 
     if (!converts && sw_layout_is_contiguous(&layout, format))
         return false;
     swi_text source = {0};
-    write_source(&source, copy->source);
+    write_source(&source, copy->source, copy->is_parameter ? "weight" : "input");
     swi_search search = swi_search_on(finding, copy->source, swi_text_string(&source));
     swi_try_fix(swi_search_before(search, &view),
                 (swi_proposal){

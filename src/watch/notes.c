@@ -164,6 +164,9 @@ void swi_note_write(swi_notes_slot *slot, const swi_attempt *attempt) {
     swi_notes *notes = *slot;
     suspect_copy *copy = notes && notes->copy.step ? &notes->copy : NULL;
     if (notes) {
+        if (notes->is_complete && notes->held.maker->effect == SWI_COPIED &&
+            notes->usage.version == 0)
+            swi_watch_edit_copy(notes->held.maker);
         notes->is_untouched_copy = false;
         replace(&notes->resize, NULL);
         swi_usage_write(&notes->usage, swi_step_of_attempt(attempt, NULL));

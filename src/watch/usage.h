@@ -84,6 +84,9 @@ void swi_alias_read(swi_usage *usage, swi_reading reading);
 /* The tensor of `step` is about to be written to. */
 void swi_alias_write(swi_usage *usage, const swi_step *step);
 
+/* Says whether another library has the memory too, and so may write to it unseen. */
+bool swi_aliases_reach_outside(const swi_usage *usage);
+
 void swi_aliases_conclude(const swi_usage *usage);
 void swi_aliases_clear(swi_usage *usage);
 

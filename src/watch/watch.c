@@ -40,6 +40,7 @@ struct sw_watch {
     sw_watch_mode mode;
     pthread_t thread;
     swi_hash_map copies, findings; /* These hold tallies. */
+    swi_hash_map edited; /* This has a tally for each call whose copy the program wrote to. */
     swi_gauge memory;
     double seconds;          /* This is the time of all tensor operations. */
     bool is_asynchronous;    /* A tensor was on a device, whose work the host cannot time. */
@@ -84,7 +85,8 @@ sw_watch *sw_watch_start(sw_watch_mode mode) {
                         .mode = mode,
                         .thread = pthread_self(),
                         .copies = {.key_words = KEY_WORDS},
-                        .findings = {.key_words = KEY_WORDS}};
+                        .findings = {.key_words = KEY_WORDS},
+                        .edited = {.key_words = KEY_WORDS}};
     swi_gauge_open(&watch->memory, next_serial);
     unclaimed_seconds = -1;
     open_watches = watch;
@@ -143,6 +145,7 @@ void sw_watch_release(sw_watch *watch) {
     swi_watch_unlock();
     free_tallies(&watch->copies);
     free_tallies(&watch->findings);
+    free_tallies(&watch->edited);
     swi_gauge_free(&watch->memory);
     swi_free(watch);
 }
@@ -181,7 +184,7 @@ static site_tally *tally_of(sw_watch *watch, swi_hash_map *tallies, const swi_at
         return tally;
     if (tallies->count == MOST_TALLIES) {
         watch->limits_reached |=
-            1U << (tallies == &watch->copies ? SWI_LIMIT_COPIES : SWI_LIMIT_FINDINGS);
+            1U << (tallies == &watch->findings ? SWI_LIMIT_FINDINGS : SWI_LIMIT_COPIES);
         return NULL;
     }
     tally = swi_allocate(sizeof *tally);
@@ -299,6 +302,19 @@ void swi_watch_judge_copy(const swi_step *copy, const swi_step *reader) {
     }
 }
 
+/* A copy's step and its entry in the ledger share a site, but may not share a form or a reason. */
+static swi_attempt any_call_at(const sw_site *site) {
+    static const swi_call any = {0};
+    return (swi_attempt){.site = site, .call = &any};
+}
+
+void swi_watch_edit_copy(const swi_step *copy) {
+    assert(swi_is_serialised || lock_depth > 0);
+    swi_attempt attempt = any_call_at(&copy->site);
+    for (sw_watch *watch = open_watches; watch; watch = watch->next)
+        tally_of(watch, &watch->edited, &attempt, NULL);
+}
+
 bool swi_warning_begin_unplaced(sw_error *draft, const swi_attempt *attempt, sw_kind kind) {
     bool is_about_memory =
         kind == SW_NEEDLESS_COPY || kind == SW_PINNED_STORAGE || kind == SW_ALIASED_WRITE;
@@ -372,7 +388,12 @@ static void report_copies(sw_report *report, const sw_watch *watch, const site_t
         copies.timed_calls = tally->copies.timed_calls;
         copies.equivalent_calls = tally->copies.equivalent_calls;
     }
-    swi_copy_tally_report(&tally->copies, copies, report);
+    swi_copy_tally advised = tally->copies;
+    swi_attempt attempt = any_call_at(&tally->site);
+    tally_key key = key_of(&attempt, NULL);
+    if (swi_hash_map_get(&watch->edited, key.words))
+        advised.repeated_bytes = 0; /* A copy that is edited cannot serve twice. */
+    swi_copy_tally_report(&advised, copies, report);
     report->failed |= swi_place_failed(&place);
     swi_place_free(&place);
 }

@@ -114,6 +114,14 @@ def test_plain_leaves_are_parameters_and_checkpoints_are_not_run_again(reentrant
     assert report.memory_by_kind["parameters"] == 2 * weight.nbytes
 
 
+def test_the_gradients_of_a_loss_outside_any_layer_are_activations():
+    with stridewise.watch() as report:
+        data = torch.rand(1024, 8)
+        nn.Linear(8, 64)(data).square().mean().backward()
+    assert any(line["site"]["op"].endswith(".backward") for line in report.memory_by_line)
+    assert report.memory_by_kind["other"] == pytest.approx(data.nbytes, abs=16)
+
+
 def test_the_hooks_go_with_the_watch():
     from torch.optim.optimizer import _global_optimizer_post_hooks as hooks
 
@@ -162,14 +170,31 @@ def test_attention_and_a_changing_tensor_get_no_fix():
         return (q.softmax(-1) * 2).transpose(1, 2).contiguous().view(2, 6, 32)
 
     def refill():
-        array = torch.zeros(6, 8).numpy()
-        shared = torch.from_numpy(array)
+        exported = torch.zeros(6, 8)
+        array = exported.numpy()
+        borrowed = torch.from_numpy(array)
         for _ in range(4):
             array += 1
-            shared.t().reshape(-1)
+            exported.t().reshape(-1)
+            borrowed.t().reshape(-1)
 
     lines = hidden_lines(attend) + hidden_lines(refill)
-    assert len(lines) == 3 and all("cause" in line and "fixes" not in line for line in lines)
+    assert len(lines) == 4 and all("cause" in line and "fixes" not in line for line in lines)
+
+
+def test_a_conversion_may_be_kept_unless_the_program_edits_it():
+    x = torch.rand(6, 8)
+    (read,) = hidden_lines(lambda: [x.double().sum() for _ in range(4)])
+    (edited,) = hidden_lines(lambda: [x.double().add_(1).sum() for _ in range(4)])
+    assert read["fixes"][0]["code"] == "input.to(torch.float64)" and "fixes" not in edited
+
+
+def test_a_weight_that_each_convolution_reorders_may_be_reordered_once():
+    layer, images = nn.Conv2d(8, 8, 3), torch.rand(2, 6, 6, 8).permute(0, 3, 1, 2)
+    (line,) = hidden_lines(lambda: [layer(images) for _ in range(4)])
+    assert line["fixes"][0]["code"] == "weight.contiguous(memory_format=torch.channels_last)"
+    layer.to(memory_format=torch.channels_last)
+    assert copies_made(lambda: layer(images)) == 0
 
 
 def test_a_copy_in_a_kernel_is_timed_on_an_equivalent_or_not_at_all():

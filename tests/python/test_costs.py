@@ -35,8 +35,10 @@ def test_a_copy_names_the_step_that_caused_its_layout(code, cause):
     ("code", "fix"),
     [
         ("for _ in range(4): x.t().reshape(-1)", "t().contiguous()"),
+        ("for _ in range(4): x.detach().t().reshape(-1)", "t().contiguous()"),
         ("for _ in range(4): x.double()", "input.to(torch.float64)"),
         ("for _ in range(4): x.t().reshape(-1); x.add_(1)", None),
+        ("for _ in range(4): x.double().add_(1).sum()", None),
         ("for _ in range(4): (x + 1).t().reshape(-1)", None),
         ("for i in range(2): cube[i].t().reshape(-1)", None),
         ("for _ in range(4): borrowed.t().reshape(-1)", None),

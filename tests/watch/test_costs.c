@@ -275,7 +275,7 @@ static bool advise_and_write_out(void *unused __attribute__((unused))) {
     char *text = sw_report_text(report, SW_PLAIN), *page = sw_report_html(report);
     bool is_whole = text && page && strstr(text, "t().contiguous()   copies 4.0 MiB") &&
                     strstr(text, "saves 50% of these bytes") &&
-                    strstr(page, "leave out contiguous") && strstr(text, "other 132.0 MiB");
+                    strstr(page, "leave out contiguous") && strstr(text, "peak: 132.0 MiB");
     sw_free(text);
     sw_free(page);
     sw_report_release(report);

@@ -86,6 +86,12 @@ def _is_activation(tensor: Any) -> bool:
     return family is not None and _core._memory_kind(family.first) == Memory.ACTIVATIONS
 
 
+def note_root_gradients(gradients: Iterable[Any]) -> None:
+    """What a backward pass computes takes its kind from these, whose making is not seen."""
+    unknown = [x for x in gradients if x is not None and not shadows.is_known(x)]
+    _core._holds([shadows.record(x, "backward()") for x in unknown], Memory.ACTIVATIONS)
+
+
 def note_leaves(graph: Iterable[Node]) -> None:
     """Marks the leaves of a graph and their gradients. An activation may be made a leaf, as
     checkpointing does, and stays an activation."""
