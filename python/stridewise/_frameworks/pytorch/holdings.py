@@ -102,7 +102,7 @@ def note_leaves(graph: Iterable[Node]) -> None:
 
 
 @functools.lru_cache(maxsize=1024)
-def _may_hide_tensors(kind: type) -> bool:
+def _may_hide_tensors(kind: Any) -> bool:
     """Batch norm has many slots, and adds to its operands only two numbers for each channel."""
     saves = any(name.startswith("_raw_saved_") for name in vars(kind))
     return (saves and "BatchNormBackward" not in kind.__name__) or hasattr(kind, "_forward_cls")
@@ -115,7 +115,7 @@ def note_graph(roots: Iterable[Any]) -> None:
         return
     users = nodes.walk(nodes.nodes_of(roots))
     reader = saved.Reader(users)
-    for node in [node for node in users if _may_hide_tensors(type(node))]:
+    for node in [node for node in users if _may_hide_tensors(node.__class__)]:
         for _, tensors in reader.of(node):
             for tensor in tensors or ():
                 if not shadows.family_of(tensor):
