@@ -102,11 +102,11 @@ class TestOnEachBackend:
             return sum(np.asarray(each.numpy()).nbytes for each in optimizer.variables)
 
         model = classifier()
-        for choice, real in (None, keras.optimizers.Adam()), ("sgd", keras.optimizers.SGD()):
-            parts = checked(model, train=True, optimizer=choice).peak_parts
-            assert parts["optimizer_state"] == real_bytes(real)
+        for choice, real in (None, "adam"), ("sgd", "sgd"), ("RMSprop(centered=False)", "rmsprop"):
+            parts = checked(classifier, train=True, optimizer=choice).peak_parts
+            assert parts["optimizer_state"] == real_bytes(keras.optimizers.get(real))
         assert parts["gradients"] == sum(each.numpy().nbytes for each in model.trainable_weights)
-        assert not model.optimizer.built
+        assert checked(model, train=True) and not model.optimizer.built
         unbuilt = checked(Tagger(), "2,5:int32", train=True)
         assert unbuilt.peak_parts["optimizer_state"] > 2 * unbuilt.peak_parts["gradients"] > 0
 

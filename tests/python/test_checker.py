@@ -176,6 +176,7 @@ def test_dicts_of_tensors_on_the_command_line(stepping):
 def test_a_name_and_a_number_is_never_read_in_silence(stepping):
     assert "steps=3 as the number 3, for forward's argument steps" in stepping("2,4", "steps=3")[1]
     assert "steps=3 as a tensor of shape (3,)" in stepping("steps=3")[1]
+    assert "mode=2,3 as a tensor with no keyword" in stepping("2,4", "mode=2,3")[1]
     for text in "T=3", "T=3/3", "T=3..3", "steps:3", "steps:T=3", "T=3:float32":
         given, report = stepping("2,4", text)
         assert given["steps"].shape == (3,) and "took" not in report

@@ -18,6 +18,7 @@ _ASSIGNED = re.compile(rf"({_KEYWORD})=(.+)", re.S)
 _NAMED = re.compile(rf"({_KEYWORD}):(.+)", re.S)
 # After `T=`, these are the values of a size, and perhaps more dims and options.
 _SIZES = re.compile(r"\d+(?:\.\..*|(?:/\d*)+|)(?:\s*[,:].*)?", re.S)
+_DIMS = re.compile(r"[\w=./]+[,:][\w,:=./]*")
 _WORDS = re.compile(r"[^\W\d][^,:=]*")
 _NO_LITERAL = object()
 
@@ -63,24 +64,26 @@ def _is_option(text: str) -> bool:
     return dtype_called(word) is not None or word == "channels_last"
 
 
+def _assigned(text: str) -> Any:
+    """What follows `keyword=`, if it cannot be the values of a size."""
+    if text.startswith("{"):
+        return _structure(text)
+    is_tensor = _DIMS.fullmatch(text) and _literal(text) is _NO_LITERAL
+    return text if is_tensor else _value(text)
+
+
 def _one(text: str) -> tuple[str | None, Any]:
     """The keyword, if there is one, and the argument."""
     if match := _PLAIN.fullmatch(text):
         return match[1], _value(match[2])
     if text.lstrip().startswith("{"):
         return None, _structure(text)
-    if (match := _ASSIGNED.fullmatch(text)) and match[2].isdecimal():
-        is_keyword = "." in match[1]
-        return (
-            (match[1], _value(match[2])) if is_keyword else (None, _Either(match[1], int(match[2])))
-        )
-    if match and not _SIZES.fullmatch(match[2]):
-        if match[2].startswith("{"):
-            return match[1], _structure(match[2])
-        is_tensor = re.search("[,:]", match[2]) and re.fullmatch(r"[\w,:=./]+", match[2])
-        return match[1], match[2] if is_tensor and _literal(match[2]) is _NO_LITERAL else _value(
-            match[2]
-        )
+    if match := _ASSIGNED.fullmatch(text):
+        keyword, rest = match.groups()
+        if "." in keyword or not _SIZES.fullmatch(rest):
+            return keyword, _assigned(rest)
+        if rest.isdecimal():
+            return None, _Either(keyword, int(rest))
     # In `mask:B,T` the first word is a keyword; in `B:int64` it is a size.
     if (match := _NAMED.fullmatch(text)) and not _is_option(match[2]):
         return match[1], _structure(match[2]) if match[2].startswith("{") else _as_tensor(match[2])
@@ -136,10 +139,13 @@ class _Reader:
         )
         self.size_names = {name for text in shapes for name in re.findall(_NAME, text)}
 
+    @staticmethod
+    def is_short(name: str) -> bool:
+        return len(name) == 1 or (len(name) == 2 and name[0].isupper())
+
     def is_size(self, name: str) -> bool:
         """Whether it is written as the names of sizes are, or is one in another input."""
-        is_short = len(name) == 1 or (len(name) == 2 and name[0].isupper())
-        return is_short or name.lower() in BATCH_NAMES or name in self.size_names
+        return self.is_short(name) or name.lower() in BATCH_NAMES or name in self.size_names
 
     def _says(self, keyword: str | None, kind: str) -> bool:
         if not (parameter := self.parameters.get(keyword or "")):
@@ -157,6 +163,10 @@ class _Reader:
             return value
         if self._says(keyword, "str"):
             return Value(value)
+        name, _, sizes = value.partition("=")
+        if sizes and name in self.parameters and not self.is_short(name):
+            text = f"{value} as a tensor with no keyword, whose first size is named {name}"
+            self.notes.append(f"{text}; {name}:SIZES gives it the keyword")
         if not _WORDS.fullmatch(value) or self.is_size(value):
             return value
         if value.isidentifier():

@@ -21,15 +21,16 @@ def _is_suspect(run: Run, key: Key) -> bool:
 
 
 def _is_certain(run: Run, key: Key, others: list[Run]) -> bool:
-    """Whether other data meets the same fault. A layer that refuses its input is at fault even if
-    some data passes it by, as with an expert that gets no token."""
+    """Whether other data meets the same fault. Data that never calls the layer says nothing of
+    it, as when an expert gets no token."""
     if key == run.ended_by and run.refused:
         return False
     fault = run.faults[key]
-    again = [_essence(other.faults[key]) for other in others if key in other.faults]
-    needed = 1 if "mismatch" in fault.finding else len(others)
-    is_steady = len(again) >= needed and all(each == _essence(fault) for each in again)
-    return is_steady or not fault.follows_numbers
+    callers = [each for each in others if fault.finding["site"]["module"] not in each.not_called]
+    again = [
+        key in each.faults and _essence(each.faults[key]) == _essence(fault) for each in callers
+    ]
+    return (bool(again) and all(again)) or not fault.follows_numbers
 
 
 def _first_doubt(run: Run, runs: list[Run]) -> Key | None:

@@ -27,7 +27,14 @@ from stridewise._doctor.session import Session
 from stridewise._frameworks import base, events, hooks, optimizers, samples, suspects
 from stridewise._frameworks.dialects import Speaking
 from stridewise._frameworks.hooks import Hook
-from stridewise._frameworks.keras import batches, building, layers, running, tensors
+from stridewise._frameworks.keras import (
+    batches,
+    building,
+    layers,
+    optimizer_state,
+    running,
+    tensors,
+)
 from stridewise._frameworks.layouts import dtype_name
 from stridewise._frameworks.model import Layer, Model, Observer, assignment, call_from_nowhere
 from stridewise._frameworks.releases import UnsupportedRelease
@@ -352,7 +359,9 @@ class KerasModel(Model):
         report["peak_bytes"] = self.weight_bytes + activations
         if train:
             gradients = sum(map(_nbytes, self._trained))
-            parts = optimizers.Parts(self.weight_bytes, gradients, self._state_bytes(), activations)
+            make = self._make_optimizer
+            state = optimizer_state.state_bytes(make, self._trained) if make else 0
+            parts = optimizers.Parts(self.weight_bytes, gradients, state, activations)
             report |= {"peak_bytes": sum(parts), "peak_parts": parts}
 
     def choose_optimizer(self, choice: optimizers.Choice) -> str:
@@ -363,18 +372,6 @@ class KerasModel(Model):
         module, kind = vars(keras.optimizers), keras.optimizers.Optimizer
         name, self._make_optimizer = optimizers.maker_of(choice, module, kind)
         return name
-
-    def _state_bytes(self) -> int:
-        if not self._make_optimizer or not self._trained:
-            return 0
-        try:
-            with building.without_values():
-                optimizer = self._make_optimizer()
-                optimizer.build(self._trained)
-        except Exception as error:
-            why = f"{type(error).__name__}: {error}"
-            raise optimizers.UnusableOptimizer(f"the optimizer cannot be built: {why}") from error
-        return sum(map(_nbytes, optimizer.variables))
 
     def call(self, args: Any, kwargs: Any, train: bool) -> Any:
         """An error is carried past the backend, since PyTorch's would try again with real data."""
