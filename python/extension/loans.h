@@ -18,8 +18,8 @@
     X(families) X(unwatched_spelling) X(has_fake_tensors) X(Parameter)                             \
     /* _frameworks/pytorch/calls.py and nodes.py */                                                \
     X(Call) X(engine) X(is_integer) X(is_refusal) X(Origin) X(Visit) X(origin_key) X(visit_key)    \
-    X(hooked_key) X(inspected_key) X(counts) X(sources) X(Source) X(sweep_sources) X(hold_edges)   \
-    X(leave_note) X(mark_write_to_view) X(count_update) X(is_grad_enabled)                         \
+    X(source_key) X(hooked_key) X(inspected_key) X(counts) X(sources) X(Source) X(sweep_sources)   \
+    X(hold_edges) X(leave_note) X(mark_write_to_view) X(count_update) X(is_grad_enabled)           \
     /* _frameworks/pytorch/plans.py */                                                             \
     X(plans) X(operator_plans) X(plan_operator) X(node_sorts) X(aliases) X(note_use)               \
     X(record_write) X(record_side_writes) X(record_creation) X(record_conversion) X(note_copy)     \

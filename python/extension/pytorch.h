@@ -145,8 +145,9 @@ enum {
  */
 bool py_torch_mark(const py_torch_call *call, PyObject *results, PyObject *operands);
 
-/* The Source of the call that made a node, or None. */
-PyObject *py_torch_source_of(PyObject *node);
+/* The Source of the call that made a node, or None. A node that is not the last of its call has one
+ * only if `may_be_inner`, once it has been prepared for a pass. */
+PyObject *py_torch_source_of(PyObject *node, bool may_be_inner);
 
 /* Is told of each node that Python sees for the first time, for the sake of teardown.py. */
 bool py_torch_meet(PyObject *node);

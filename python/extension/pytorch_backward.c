@@ -12,6 +12,8 @@ typedef enum {
     COPIES_GRADIENT,
     COPIES_OPERANDS,
     ALWAYS_COPIES,
+    PASSES_ON,
+    RESHAPES,
     TRANSPOSES,
     LEAF
 } node_sort;
@@ -29,16 +31,19 @@ static int sort_of(PyObject *node) {
 }
 
 /* Gives a node one of the hooks, unless its metadata says under `key` that it has it already. */
-static bool hook(PyObject *node, PyObject *metadata, PyObject *key, PyObject *method,
-                 PyObject *function) {
-    return PyDict_GetItem(metadata, key) || (PyDict_SetItem(metadata, key, Py_True) == 0 &&
-                                             py_done(PY_SEND(node, method, function)));
+static bool hook(PyObject *node, PyObject *key, PyObject *method, PyObject *function) {
+    PY_AUTO PyObject *metadata = PyObject_GetAttr(node, py_names.metadata);
+    return metadata &&
+           (PyDict_GetItem(metadata, key) || (PyDict_SetItem(metadata, key, Py_True) == 0 &&
+                                              py_done(PY_SEND(node, method, function))));
+}
+
+static bool follow(PyObject *node) {
+    return hook(node, py_loans.hooked_key, py_names.register_hook, after_hook);
 }
 
 static bool inspect(PyObject *node) {
-    PY_AUTO PyObject *metadata = PyObject_GetAttr(node, py_names.metadata);
-    return metadata &&
-           hook(node, metadata, py_loans.inspected_key, py_names.register_prehook, before_hook);
+    return hook(node, py_loans.inspected_key, py_names.register_prehook, before_hook);
 }
 
 /* The engine puts the thread's modes back as they were after each node. */
@@ -54,13 +59,16 @@ static PyObject *node_behind(PyObject *node, Py_ssize_t index) {
     return edge ? Py_XNewRef(PyTuple_GetItem(edge, 0)) : NULL;
 }
 
+/* A strided gradient may be copied by the node that takes it, or be passed on as it is. */
 static bool inspect_if_strided(PyObject *gradient, PyObject *node, Py_ssize_t index) {
     int is_contiguous = py_truth(PY_SEND(gradient, py_names.is_contiguous));
     if (is_contiguous)
         return is_contiguous > 0;
     PY_AUTO PyObject *taker = node_behind(node, index);
     int sort = taker == Py_None ? NEVER_COPIES : taker ? sort_of(taker) : -1;
-    return sort == NEVER_COPIES || sort == TRANSPOSES || (sort >= 0 && inspect(taker));
+    if (sort == NEVER_COPIES || sort == TRANSPOSES || sort < 0)
+        return sort >= 0;
+    return (sort == PASSES_ON || inspect(taker)) && (sort == LEAF || follow(taker));
 }
 
 /* Records a gradient over a new storage. Returns whether it now has a shadow, or -1. */
@@ -106,50 +114,51 @@ static PyObject *after_node(PyObject *Py_UNUSED(module), PyObject *args) {
 }
 
 /* Returns whether a node has anything to show, or -1. A leaf only takes a gradient, unless hooks of
- * the program's change that, and a weight's transposition only passes one on to it. */
+ * the program's change that, and a weight's transposition only passes one on to it. Some nodes do
+ * nothing to a contiguous gradient, and are hooked only when they are to get another. */
 static int is_worth_hooking(PyObject *node, node_sort sort) {
     if (sort == LEAF) {
         PY_AUTO PyObject *leaf = PyObject_GetAttr(node, py_names.variable);
         return leaf ? py_truth(PyObject_GetAttr(leaf, py_names._backward_hooks)) : -1;
     }
     if (sort != TRANSPOSES)
-        return 1;
+        return sort != PASSES_ON && sort != RESHAPES;
     PY_AUTO PyObject *behind = node_behind(node, 0);
     int next = behind == Py_None ? LEAF : behind ? sort_of(behind) : -1;
     return next < 0 ? -1 : next != LEAF;
 }
 
-/* `hidings` has the hiding of each node's call, unless that hides nothing. A node that is not its
- * call's last has no origin, and belongs to the call of its user. */
-static bool prepare(PyObject *node, PyObject *user, PyObject *hidings) {
+/* `origins` has the Origin of each node so far. A node that is not the last of its call has none of
+ * its own, and belongs to the call of its user. */
+static bool prepare(PyObject *node, PyObject *user, PyObject *origins) {
     PY_AUTO PyObject *metadata = PyObject_GetAttr(node, py_names.metadata);
     int sort = metadata ? sort_of(node) : -1;
     if (sort < 0 || (PyDict_Size(metadata) == 0 && sort != LEAF && !py_torch_meet(node)))
         return false;
-    PyObject *origin = PyDict_GetItem(metadata, py_loans.origin_key);
-    PyObject *entry =
-        origin ? PyTuple_GetItem(origin, PY_ORIGIN_HIDING) : PyDict_GetItem(hidings, user);
-    long hiding = entry && sort != LEAF ? PyLong_AsLong(entry) : PY_HIDES_NOTHING;
-    if (hiding != PY_HIDES_NOTHING && PyDict_SetItem(hidings, node, entry) < 0)
+    PyObject *own = PyDict_GetItem(metadata, py_loans.origin_key);
+    PyObject *origin = own ? own : PyDict_GetItem(origins, user);
+    if (origin && (PyDict_SetItem(origins, node, origin) < 0 ||
+                   (!own && PyDict_SetItem(metadata, py_loans.source_key,
+                                           PyTuple_GetItem(origin, PY_ORIGIN_SOURCE)) < 0)))
         return false;
+    long hiding = origin && sort != LEAF ? PyLong_AsLong(PyTuple_GetItem(origin, PY_ORIGIN_HIDING))
+                                         : PY_HIDES_NOTHING;
     bool may_copy = user == Py_None || sort == ALWAYS_COPIES || hiding == PY_HIDES_ANYWAY ||
                     (sort == COPIES_OPERANDS && hiding == PY_HIDES_IF_STRIDED);
-    int is_wanted = is_worth_hooking(node, (node_sort)sort);
-    return is_wanted >= 0 && (!may_copy || inspect(node)) &&
-           (!is_wanted ||
-            hook(node, metadata, py_loans.hooked_key, py_names.register_hook, after_hook));
+    int is_wanted = may_copy && sort != LEAF ? 1 : is_worth_hooking(node, (node_sort)sort);
+    return is_wanted >= 0 && (!may_copy || inspect(node)) && (!is_wanted || follow(node));
 }
 
 static PyObject *prepare_all(PyObject *Py_UNUSED(module), PyObject *users) {
     static PyMethodDef before = {"stridewise_before_node", before_node, METH_O, NULL},
                        after = {"stridewise_after_node", after_node, METH_VARARGS, NULL};
-    PY_AUTO PyObject *hidings = PyDict_New();
-    if (!hidings || (!before_hook && !(before_hook = PyCFunction_New(&before, NULL))) ||
+    PY_AUTO PyObject *origins = PyDict_New();
+    if (!origins || (!before_hook && !(before_hook = PyCFunction_New(&before, NULL))) ||
         (!after_hook && !(after_hook = PyCFunction_New(&after, NULL))))
         return NULL;
     PyObject *node, *user;
     for (Py_ssize_t position = 0; PyDict_Next(users, &position, &node, &user);)
-        if (!prepare(node, user, hidings))
+        if (!prepare(node, user, origins))
             return NULL;
     Py_RETURN_NONE;
 }

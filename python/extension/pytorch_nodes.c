@@ -100,14 +100,17 @@ bool py_torch_mark(const py_torch_call *call, PyObject *results, PyObject *opera
            py_done(PY_APPLY(py_loans.note_graph, PyTuple_GetItem(origin, PY_ORIGIN_SOURCE)));
 }
 
-PyObject *py_torch_source_of(PyObject *node) {
+PyObject *py_torch_source_of(PyObject *node, bool may_be_inner) {
     if (node == Py_None)
         Py_RETURN_NONE;
     PY_AUTO PyObject *metadata = PyObject_GetAttr(node, py_names.metadata);
     if (!metadata)
         return NULL;
     PyObject *origin = PyDict_GetItem(metadata, py_loans.origin_key);
-    return Py_XNewRef(origin ? PyTuple_GetItem(origin, PY_ORIGIN_SOURCE) : Py_None);
+    PyObject *source = origin         ? PyTuple_GetItem(origin, PY_ORIGIN_SOURCE)
+                       : may_be_inner ? PyDict_GetItem(metadata, py_loans.source_key)
+                                      : NULL;
+    return Py_NewRef(source ? source : Py_None);
 }
 
 static PyObject *mark(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -164,7 +167,7 @@ static bool visit(PyObject *node, PyObject *user, PyObject *pass) {
     PyObject *earlier = PyDict_GetItem(metadata, py_loans.visit_key);
     if (earlier && frees(PyTuple_GetItem(earlier, 0)) > frees(pass))
         return !PyErr_Occurred();
-    PY_AUTO PyObject *source = py_torch_source_of(user);
+    PY_AUTO PyObject *source = py_torch_source_of(user, false);
     PY_AUTO PyObject *mark =
         source ? py_named_tuple(py_loans.Visit, PyTuple_Pack(2, pass, source)) : NULL;
     return mark && PyDict_SetItem(metadata, py_loans.visit_key, mark) == 0;

@@ -33,9 +33,8 @@ int py_torch_push_dispatch_mode(void) {
     return py_done(PY_APPLY(py_loans.push_dispatch_mode, py_loans.dispatch_mode)) ? 1 : -1;
 }
 
-/* A call's last node carries its site, and runs just before its other nodes. */
 const py_torch_origin *py_torch_follow_node(PyObject *node) {
-    PY_AUTO PyObject *source = node ? py_torch_source_of(node) : NULL;
+    PY_AUTO PyObject *source = node ? py_torch_source_of(node, true) : NULL;
     if (!source || source == Py_None)
         return source ? &origin : NULL;
     PY_AUTO PyObject *site = PyObject_GetAttr(source, py_names.site);

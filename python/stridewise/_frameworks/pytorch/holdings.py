@@ -20,11 +20,12 @@ from stridewise import _core
 from stridewise._diagnosis import sites
 from stridewise._doctor.guard import guarded
 from stridewise._frameworks.events import Memory
-from stridewise._frameworks.pytorch import equivalents, nodes, saved, shadows
+from stridewise._frameworks.pytorch import equivalents, nodes, operations, saved, shadows
 from stridewise._frameworks.pytorch.nodes import Node
 
 # While tensors hold less, searching a graph would cost much of a step and find little.
 _LEAST_BYTES_TO_SEARCH = 2 * 2**20
+_SAVE_OPERANDS = {"conv1d", "conv2d", "conv3d", "add", "sub", *operations.TAKE_ANY_STRIDES}
 
 _hooks: list[Any] = []
 _optimizers_met: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
@@ -94,11 +95,16 @@ def note_root_gradients(gradients: Iterable[Any]) -> None:
 
 def note_leaves(graph: Iterable[Node]) -> None:
     """Marks the leaves of a graph and their gradients. An activation may be made a leaf, as
-    checkpointing does, and stays an activation."""
-    leaves = [leaf for leaf in map(nodes.leaf_of, graph) if leaf is not None]
+    checkpointing does, and stays an activation. A leaf may have copied or summed its gradient
+    unseen, so that is put down to the call that the recorder is at."""
+    leaves = [node.variable for node in graph if type(node) is nodes.LEAF]
     parameters = [x for x in leaves if isinstance(x, torch.nn.Parameter) or not _is_activation(x)]
     _mark(parameters, Memory.PARAMETERS)
-    _mark([each.grad for each in parameters], Memory.GRADIENTS)
+    gradients = [x.grad for x in parameters]
+    families = map(shadows.family_of, gradients)
+    pairs = zip(gradients, families, strict=True)
+    found = [family.first if family else shadows.record(x, "backward()") for x, family in pairs]
+    _core._holds(found, Memory.GRADIENTS)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -108,14 +114,19 @@ def _may_hide_tensors(kind: Any) -> bool:
     return (saves and "BatchNormBackward" not in kind.__name__) or hasattr(kind, "_forward_cls")
 
 
-def note_graph(roots: Iterable[Any]) -> None:
-    """Finds what the calls behind `roots` have saved for the backward pass without returning it,
-    such as dropout's mask and the log-probabilities of cross_entropy."""
+def _is_plain_call(node: Node) -> bool:
+    """Whether the node is that of a call which saves only its operands or its result."""
+    origin = nodes.origin_of(node)
+    return bool(origin and not origin.hiding and origin.source.operation.name in _SAVE_OPERANDS)
+
+
+def note_graph(users: dict[Node, Node | None]) -> None:
+    """Finds what the calls of a graph have saved for the backward pass without returning it, such
+    as dropout's mask and the log-probabilities of cross_entropy."""
     if _core._bytes_alive() < _LEAST_BYTES_TO_SEARCH:
         return
-    users = nodes.walk(nodes.nodes_of(roots))
     reader = saved.Reader(users)
-    for node in [node for node in users if _may_hide_tensors(node.__class__)]:
+    for node in [x for x in users if _may_hide_tensors(x.__class__) and not _is_plain_call(x)]:
         for _, tensors in reader.of(node):
             for tensor in tensors or ():
                 if not shadows.family_of(tensor):

@@ -23,6 +23,7 @@ from stridewise._frameworks.pytorch.calls import Call
 from stridewise._frameworks.pytorch.operations import Operation
 
 Node = Any
+LEAF = torch._C._functions.AccumulateGrad
 
 _ORIGIN, _VISIT = "stridewise", "stridewise.visit"
 _FEW_SOURCES = 16384
@@ -171,7 +172,7 @@ def path_from(node: Node | None, users: dict[Node, Node | None]) -> Iterator[Nod
 
 
 def leaf_of(node: Node) -> Any:
-    return node.variable if type(node) is torch._C._functions.AccumulateGrad else None
+    return node.variable if type(node) is LEAF else None
 
 
 def _leading_to(inputs: Iterable[Any], graph: Iterable[Node]) -> set[Node]:
@@ -212,6 +213,7 @@ _core._lend(
     Visit=Visit,
     origin_key=_ORIGIN,
     visit_key=_VISIT,
+    source_key="stridewise.source",
     hooked_key="stridewise.hooked",
     inspected_key="stridewise.inspected",
     counts=counts,

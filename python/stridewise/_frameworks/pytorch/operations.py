@@ -105,9 +105,8 @@ COPY_UNPROVOKED = _names(
 # These are autograd's names, less "Backward". The first take a gradient of any layout as it lies,
 # and the kernels of the second may copy the operands that they have saved.
 NEVER_COPY_GRADIENTS = _names(
-    """Add Sub Rsub Mul Div Neg Pow Exp Log Sqrt Rsqrt Tanh Sigmoid Relu Silu Gelu Where MaskedFill
-    Sum Mean Expand Transpose Permute Squeeze Unsqueeze Slice Select Cat Stack Split SplitWithSizes
-    Unbind Alias Clone"""
+    """Sub Rsub Mul Div Neg Pow Exp Log Sqrt Rsqrt Tanh Sigmoid Relu Silu Gelu Where MaskedFill Sum
+    Mean Expand Transpose Permute Slice Select Cat Stack Split SplitWithSizes Unbind"""
 )
 COPY_SAVED_OPERANDS = _names("Mm Addmm Bmm Baddbmm Convolution NativeLayerNorm Embedding")
 

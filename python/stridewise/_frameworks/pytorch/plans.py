@@ -211,15 +211,27 @@ def _plan_operator(operator: Any) -> OperatorPlan:
 
 
 class NodeSort(enum.IntEnum):
-    """The values of node_sort, which say when a node of the backward pass may copy: never; if its
-    gradient is strided; if an operand of its call was too; or always. The last two need no hook."""
+    """The values of node_sort, which say what a node of the backward pass may do."""
 
-    NEVER_COPIES, COPIES_GRADIENT, COPIES_OPERANDS, ALWAYS_COPIES, TRANSPOSES, LEAF = range(6)
+    NEVER_COPIES = 0
+    COPIES_GRADIENT = enum.auto()
+    """It may copy its gradient, if that is strided."""
+    COPIES_OPERANDS = enum.auto()
+    """It may also copy the strided operands of its call."""
+    ALWAYS_COPIES = enum.auto()
+    PASSES_ON = enum.auto()
+    """It gives its gradient to the nodes behind it, or a sum of that."""
+    RESHAPES = enum.auto()
+    """It gives a view of a contiguous gradient, and may copy any other."""
+    TRANSPOSES = enum.auto()
+    LEAF = enum.auto()
 
 
 _NODE_SORTS = {
     **dict.fromkeys(operations.NEVER_COPY_GRADIENTS, NodeSort.NEVER_COPIES),
     **dict.fromkeys(operations.COPY_SAVED_OPERANDS, NodeSort.COPIES_OPERANDS),
+    **dict.fromkeys(["Add", "Clone", "Alias", "Squeeze", "Unsqueeze"], NodeSort.PASSES_ON),
+    **dict.fromkeys(["View", "UnsafeView", "ReshapeAlias"], NodeSort.RESHAPES),
     "ToCopy": NodeSort.ALWAYS_COPIES,
     "CopyBackwards": NodeSort.ALWAYS_COPIES,
     "CopySlices": NodeSort.ALWAYS_COPIES,

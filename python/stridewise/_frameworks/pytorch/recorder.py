@@ -58,11 +58,14 @@ def _run_backward(original: Function, roots: Any, *args: Any, **kwargs: Any) -> 
     with guarded, torch._C.DisableTorchFunction():
         begun = nodes.begin_pass(site, roots, frees=not (args[1:2] or [True])[0])
         graph = nodes.prepare_pass(roots, inputs)
-        holdings.note_graph(() if inputs else roots)
+        _core._record_at(*site)
+        holdings.note_root_gradients(args[0] if args else ())
+        holdings.note_graph({} if inputs else graph)
     try:
         result = modes.run_pass(site, original, (roots, *args), kwargs)
     finally:
         with guarded, torch._C.DisableTorchFunction():
+            _core._record_at(*site)
             holdings.note_leaves(graph)
     with guarded, torch._C.DisableTorchFunction():
         if begun:

@@ -9,7 +9,7 @@ import torch
 from stridewise import _core
 from stridewise._diagnosis import operands, sites
 from stridewise._diagnosis.findings import Json
-from stridewise._frameworks.pytorch import arguments, holdings, shadows, trials
+from stridewise._frameworks.pytorch import arguments, holdings, nodes, shadows, trials
 from stridewise._frameworks.pytorch.calls import Call
 from stridewise._frameworks.pytorch.operations import Role
 
@@ -56,7 +56,7 @@ def _result(call: Call) -> Any:
 
 
 def explain(call: Call, error: Exception) -> Json | None:
-    holdings.note_graph(call.tensors)
+    holdings.note_graph(nodes.walk(nodes.nodes_of(call.tensors)))
     _core._record_at(*call.site)
     nbytes, result = _bytes_requested(error), _result(call)
     size = 0 if result is None else result.numel() * result.element_size()
