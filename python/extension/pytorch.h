@@ -54,8 +54,9 @@ PyObject *py_torch_record(PyObject *tensor, const py_placement *placement, py_to
 PyObject *py_torch_shadow_of(PyObject *tensor);
 PyObject *py_torch_shadows_of(PyObject *tensors);
 
-/* Lists the shadows that some tensors have already. Their storages count as read. */
-PyObject *py_torch_filed_shadows(PyObject *tensors);
+/* Returns the shadow that a tensor has already, or None, and says whether its storage is known. If
+ * so, that counts as read. */
+PyObject *py_torch_read_filed(PyObject *tensor, bool *is_known);
 
 /* Files `shadow`, which the same view of `source` gave, for PyTorch's result. One that changed
  * nothing is left out of the history, unless `is_telling`. Returns whether the two agree, or -1. */

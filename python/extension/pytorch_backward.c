@@ -71,13 +71,31 @@ static bool inspect_if_strided(PyObject *gradient, PyObject *node, Py_ssize_t in
     return (sort == PASSES_ON || inspect(taker)) && (sort == LEAF || follow(taker));
 }
 
-/* Records a gradient over a new storage. Returns whether it now has a shadow, or -1. */
-static int record_new(PyObject *gradient, PyObject *given, PyObject *site, PyObject *spelling) {
-    PY_AUTO PyObject *operands = py_torch_results_in(given);
-    PY_AUTO PyObject *inputs = operands ? py_torch_filed_shadows(operands) : NULL;
-    PY_AUTO PyObject *shadow =
-        inputs ? py_torch_record_gradient(gradient, inputs, site, spelling) : NULL;
-    return shadow ? shadow != Py_None : -1;
+/* Returns the shadow of a gradient over a new storage, or None. It counts as an activation unless
+ * it turns out to be a parameter's. */
+static PyObject *record_new(PyObject *gradient, PyObject *inputs, PyObject *site,
+                            PyObject *spelling) {
+    PyObject *shadow = py_torch_record_gradient(gradient, inputs, site, spelling);
+    if (shadow && shadow != Py_None)
+        sw_watch_holds(SW_TENSORS(py_handle(shadow)), SW_MEMORY_ACTIVATIONS);
+    return shadow;
+}
+
+/* Lists the shadows of the gradients that a node was given, but for views that have none yet. One
+ * over a new storage is a sum that the engine has made. */
+static PyObject *inputs_among(PyObject *given, PyObject *site, PyObject *spelling) {
+    PY_AUTO PyObject *gradients = py_torch_results_in(given);
+    PyObject *inputs = gradients ? PyList_New(0) : NULL;
+    for (Py_ssize_t i = 0; inputs && i < PyList_Size(gradients); i++) {
+        PyObject *gradient = PyList_GetItem(gradients, i);
+        bool is_known;
+        PY_AUTO PyObject *filed = py_torch_read_filed(gradient, &is_known);
+        PY_AUTO PyObject *shadow =
+            !filed || is_known ? Py_XNewRef(filed) : record_new(gradient, inputs, site, spelling);
+        if (shadow != Py_None)
+            py_append(&inputs, Py_XNewRef(shadow));
+    }
+    return inputs;
 }
 
 static bool record_node(PyObject *made, PyObject *given) {
@@ -88,11 +106,15 @@ static bool record_node(PyObject *made, PyObject *given) {
         return origin != NULL;
     PY_AUTO PyObject *site = Py_NewRef(origin->site);
     PY_AUTO PyObject *spelling = Py_NewRef(origin->spelling);
+    PY_AUTO PyObject *inputs = NULL;
     for (Py_ssize_t i = 0; i < PyTuple_Size(made); i++) {
         PyObject *gradient = PyTuple_GetItem(made, i);
         int is_known = gradient == Py_None ? 0 : py_torch_hand_on(gradient, site, spelling);
-        if (is_known == 0 && gradient != Py_None)
-            is_known = record_new(gradient, given, site, spelling);
+        if (is_known == 0 && gradient != Py_None) {
+            inputs = inputs ? inputs : inputs_among(given, site, spelling);
+            PY_AUTO PyObject *shadow = inputs ? record_new(gradient, inputs, site, spelling) : NULL;
+            is_known = shadow ? shadow != Py_None : -1;
+        }
         if (is_known < 0 || (is_known && !inspect_if_strided(gradient, node, i)))
             return false;
     }

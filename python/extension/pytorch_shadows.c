@@ -310,22 +310,15 @@ PyObject *py_torch_shadows_of(PyObject *tensors) {
     return shadows;
 }
 
-PyObject *py_torch_filed_shadows(PyObject *tensors) {
-    PY_AUTO PyObject *shadows = PyList_New(0);
-    for (Py_ssize_t i = 0; shadows && i < PyList_Size(tensors); i++) {
-        PY_PLACEMENT(placement);
-        PY_AUTO PyObject *object =
-            py_torch_locate(PyList_GetItem(tensors, i), &placement) && placement.storage
-                ? family_over(placement.storage)
-                : NULL;
-        const shadow_family *family = (shadow_family *)object;
-        PyObject *filed = family ? PyDict_GetItemWithError(family->views, placement.layout) : NULL;
-        if (PyErr_Occurred() || (filed && PyList_Append(shadows, filed) < 0))
-            return NULL;
-        if (family)
-            sw_watch_read(SW_TENSORS(py_handle(family->first)));
-    }
-    return Py_XNewRef(shadows);
+PyObject *py_torch_read_filed(PyObject *tensor, bool *is_known) {
+    PY_PLACEMENT(placement);
+    bool is_located = py_torch_locate(tensor, &placement) && placement.storage;
+    PY_AUTO PyObject *object = is_located ? family_over(placement.storage) : NULL;
+    const shadow_family *family = (shadow_family *)object;
+    PyObject *filed = family ? PyDict_GetItemWithError(family->views, placement.layout) : NULL;
+    if ((*is_known = family != NULL))
+        sw_watch_read(SW_TENSORS(py_handle(family->first)));
+    return PyErr_Occurred() ? NULL : Py_NewRef(filed ? filed : Py_None);
 }
 
 int py_torch_assign(PyObject *tensor, PyObject *shadow, PyObject *source, bool is_telling) {

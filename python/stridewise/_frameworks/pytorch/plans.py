@@ -232,9 +232,7 @@ _NODE_SORTS = {
     **dict.fromkeys(operations.COPY_SAVED_OPERANDS, NodeSort.COPIES_OPERANDS),
     **dict.fromkeys(["Add", "Clone", "Alias", "Squeeze", "Unsqueeze"], NodeSort.PASSES_ON),
     **dict.fromkeys(["View", "UnsafeView", "ReshapeAlias"], NodeSort.RESHAPES),
-    "ToCopy": NodeSort.ALWAYS_COPIES,
-    "CopyBackwards": NodeSort.ALWAYS_COPIES,
-    "CopySlices": NodeSort.ALWAYS_COPIES,
+    **dict.fromkeys(["ToCopy", "CopyBackwards", "CopySlices", "AsStrided"], NodeSort.ALWAYS_COPIES),
     "T": NodeSort.TRANSPOSES,
     "AccumulateGrad": NodeSort.LEAF,
 }
