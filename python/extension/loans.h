@@ -17,9 +17,10 @@
     X(Tensor) X(Size) X(strided) X(plain_types) X(dtypes) X(constant_types) X(constants)           \
     X(families) X(unwatched_spelling) X(has_fake_tensors) X(Parameter)                             \
     /* _frameworks/pytorch/calls.py and nodes.py */                                                \
-    X(Call) X(engine) X(is_integer) X(is_refusal) X(Origin) X(Visit) X(origin_key) X(visit_key)    \
-    X(source_key) X(hooked_key) X(inspected_key) X(counts) X(sources) X(Source) X(sweep_sources)   \
-    X(hold_edges) X(leave_note) X(mark_write_to_view) X(count_update) X(is_grad_enabled)           \
+    X(Call) X(engine) X(is_integer) X(is_refusal) X(FunctionBase) X(Origin) X(Visit)               \
+    X(origin_key) X(visit_key) X(source_key) X(hooked_key) X(inspected_key) X(counts) X(sources)   \
+    X(Source) X(sweep_sources) X(hold_edges) X(leave_note) X(mark_write_to_view) X(count_update)   \
+    X(is_grad_enabled)                                                                             \
     /* _frameworks/pytorch/plans.py */                                                             \
     X(plans) X(operator_plans) X(plan_operator) X(node_sorts) X(aliases) X(note_use)               \
     X(record_write) X(record_side_writes) X(record_creation) X(record_conversion) X(note_copy)     \
@@ -32,13 +33,13 @@
 
 /* The attributes and keys that each call looks up, as interned strings. */
 #define PY_NAMES(X)                                                                                \
-    X(__enter__) X(__exit__) X(__get__) X(__name__) X(__self__) X(__set__) X(_backward_hooks)      \
-    X(_base) X(_sequence_nr) X(backward) X(co_name) X(copied_in) X(detach) X(device) X(dtype)      \
-    X(f_back) X(f_globals) X(f_lasti) X(f_locals) X(frees) X(grad_fn) X(inplace) X(is_contiguous)  \
-    X(is_cpu) X(is_nested) X(layout) X(max_norm) X(metadata) X(most_sources) X(name) X(nbytes)     \
+    X(__enter__) X(__exit__) X(__get__) X(__name__) X(__self__) X(__set__) X(_base)                \
+    X(_sequence_nr) X(backward) X(co_name) X(copied_in) X(detach) X(device) X(dtype) X(f_back)     \
+    X(f_globals) X(f_lasti) X(f_locals) X(frees) X(grad_fn) X(inplace) X(is_contiguous) X(is_cpu)  \
+    X(is_nested) X(layout) X(max_norm) X(metadata) X(most_sources) X(name) X(nbytes)               \
     X(next_functions) X(operation) X(out) X(passes) X(post_if_due) X(process) X(register_hook)     \
     X(register_prehook) X(requires_grad) X(self) X(shape) X(site) X(storage_offset) X(stride)      \
-    X(token) X(untyped_storage) X(variable)
+    X(token) X(untyped_storage)
 // clang-format on
 
 #define PY_FIELD(name) PyObject *name;

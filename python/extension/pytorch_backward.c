@@ -135,16 +135,12 @@ static PyObject *after_node(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_RETURN_NONE;
 }
 
-/* Returns whether a node has anything to show, or -1. A leaf only takes a gradient, unless hooks of
- * the program's change that, and a weight's transposition only passes one on to it. Some nodes do
- * nothing to a contiguous gradient, and are hooked only when they are to get another. */
+/* Returns whether a node has anything to show, or -1. A leaf only takes a gradient, and a weight's
+ * transposition only passes one on to it. Some nodes do nothing to a contiguous gradient, and are
+ * hooked only when they are to get another. */
 static int is_worth_hooking(PyObject *node, node_sort sort) {
-    if (sort == LEAF) {
-        PY_AUTO PyObject *leaf = PyObject_GetAttr(node, py_names.variable);
-        return leaf ? py_truth(PyObject_GetAttr(leaf, py_names._backward_hooks)) : -1;
-    }
     if (sort != TRANSPOSES)
-        return sort != PASSES_ON && sort != RESHAPES;
+        return sort != LEAF && sort != PASSES_ON && sort != RESHAPES;
     PY_AUTO PyObject *behind = node_behind(node, 0);
     int next = behind == Py_None ? LEAF : behind ? sort_of(behind) : -1;
     return next < 0 ? -1 : next != LEAF;

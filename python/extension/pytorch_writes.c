@@ -17,9 +17,7 @@ static bool note_if_edits_copy(const py_torch_call *call) {
     return code && (code == Py_None || py_done(PY_APPLY(py_loans.note_edit, target, call->site)));
 }
 
-bool py_torch_record_write(const py_torch_plan *plan, const py_torch_call *call) {
-    if (!is_usual(plan, call))
-        return py_done(PY_APPLY(py_loans.record_write, call->object));
+static bool record_usual(const py_torch_plan *plan, const py_torch_call *call) {
     PY_CALL(context);
     sw_site *site = &context.context.site;
     sw_tensors all;
@@ -35,6 +33,21 @@ bool py_torch_record_write(const py_torch_plan *plan, const py_torch_call *call)
     sw_watch_axes_at(site, (sw_tensors){all.values, kind == SW_WRITE_ELEMENTS ? all.count : 1},
                      axes);
     return note_if_edits_copy(call);
+}
+
+/* A hook hands what it has edited to the autograd engine, which reads it unseen. What a Function of
+ * the program's returns is seen. */
+static bool read_if_in_hook(const py_torch_call *call) {
+    PY_AUTO PyObject *node = PyObject_CallNoArgs(py_loans.current_node);
+    if (node && node != Py_None && !PyObject_TypeCheck(node, (PyTypeObject *)py_loans.FunctionBase))
+        py_torch_read(call->inputs);
+    return node != NULL;
+}
+
+bool py_torch_record_write(const py_torch_plan *plan, const py_torch_call *call) {
+    return (is_usual(plan, call) ? record_usual(plan, call)
+                                 : py_done(PY_APPLY(py_loans.record_write, call->object))) &&
+           read_if_in_hook(call);
 }
 
 bool py_torch_mark_write(const py_torch_call *call) {

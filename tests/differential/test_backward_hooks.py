@@ -111,3 +111,19 @@ def test_a_gradient_that_is_a_view_is_put_down_to_its_layer():
         layer(torch.rand(2, 3)).sum().backward()
         history = str(stridewise.explain(layer.weight.grad))
     assert "linear.backward()" in history and "not watched" not in history
+
+
+def test_a_lost_write_in_a_functions_backward_is_found():
+    class Masked(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x):
+            return x.clone()
+
+        @staticmethod
+        def backward(context, gradient):
+            gradient.t().reshape(-1)[0] = 0
+            return gradient
+
+    with stridewise.watch() as report:
+        (Masked.apply(torch.rand(3, 3, requires_grad=True)) * torch.rand(3, 3)).sum().backward()
+    assert [finding["kind"] for finding in report.findings] == ["lost-write"]

@@ -209,6 +209,7 @@ def end_pass(done: Pass, users: dict[Node, Node | None]) -> None:
 
 
 _core._lend(
+    FunctionBase=torch._C._FunctionBase,
     Origin=Origin,
     Visit=Visit,
     origin_key=_ORIGIN,
