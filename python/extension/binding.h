@@ -61,6 +61,9 @@ bool py_init_sites(void);
  * the place is then unknown. `spelling` may be NULL. */
 sw_site py_site(const char *spelling);
 
+/* While this is not 0, the extension itself is the recorder, and no frame of ours shows that. */
+extern _Thread_local int py_recorder_depth;
+
 /* A place in some code, in this thread's dialect. It borrows the code. */
 sw_site py_site_at(PyObject *code, int64_t offset, const char *module, bool is_indirect);
 

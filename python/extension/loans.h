@@ -9,7 +9,7 @@
 // clang-format off
 #define PY_LOANS(X)                                                                                \
     /* _doctor/guard.py */                                                                         \
-    X(guarded)                                                                                     \
+    X(guarded) X(hide_our_frames)                                                                  \
     /* _diagnosis/sites.py and trampoline.py */                                                    \
     X(Site) X(classify_frame) X(module_names) X(name_module) X(as_written) X(nested_codes)         \
     X(nest) X(entries) X(note_entry) X(launched) X(trampolines) X(new_trampoline)                  \
@@ -22,21 +22,21 @@
     X(Source) X(sweep_sources) X(hold_edges) X(leave_note) X(mark_write_to_view) X(count_update)   \
     X(is_grad_enabled)                                                                             \
     /* _frameworks/pytorch/plans.py */                                                             \
-    X(plans) X(operator_plans) X(plan_operator) X(node_sorts) X(aliases) X(note_use)               \
-    X(record_write) X(record_side_writes) X(record_creation) X(record_conversion) X(note_copy)     \
-    X(note_graphless) X(note_graph) X(note_unwatched) X(note_operator) X(note_edit)                \
+    X(plans) X(plan_function) X(operator_plans) X(plan_operator) X(node_sorts) X(aliases)          \
+    X(note_use) X(record_write) X(record_side_writes) X(record_creation) X(record_conversion)      \
+    X(note_copy) X(note_graphless) X(note_graph) X(note_unwatched) X(note_operator) X(note_edit)   \
     /* _frameworks/pytorch/modes.py */                                                             \
-    X(sessions) X(defers) X(run_unrecorded) X(report_failure) X(run_composite)                     \
+    X(sessions) X(compiler_scope) X(defers) X(run_unrecorded) X(report_failure) X(run_composite)   \
     X(report_backward_failure) X(dispatch_mode) X(DisableTorchFunction) X(tracing_state)           \
     X(is_autocast_on) X(dispatch_depth) X(push_dispatch_mode) X(pop_dispatch_mode)                 \
     X(current_node)
 
 /* The attributes and keys that each call looks up, as interned strings. */
 #define PY_NAMES(X)                                                                                \
-    X(__enter__) X(__exit__) X(__get__) X(__name__) X(__self__) X(__set__) X(_base)                \
-    X(_sequence_nr) X(backward) X(co_name) X(copied_in) X(detach) X(device) X(dtype) X(f_back)     \
-    X(f_globals) X(f_lasti) X(f_locals) X(frees) X(grad_fn) X(inplace) X(is_contiguous) X(is_cpu)  \
-    X(is_nested) X(layout) X(max_norm) X(metadata) X(most_sources) X(name) X(nbytes)               \
+    X(__enter__) X(__exit__) X(_base) X(_is_compiling_flag) X(_sequence_nr) X(backward)            \
+    X(copied_in) X(detach) X(device) X(dtype) X(f_back) X(f_globals) X(f_lasti) X(f_locals)        \
+    X(frees) X(grad_fn) X(inplace) X(is_contiguous) X(is_cpu)                                      \
+     X(layout) X(max_norm) X(metadata) X(most_sources) X(name) X(nbytes)               \
     X(next_functions) X(operation) X(out) X(passes) X(post_if_due) X(process) X(register_hook)     \
     X(register_prehook) X(requires_grad) X(self) X(shape) X(site) X(storage_offset) X(stride)      \
     X(token) X(untyped_storage)

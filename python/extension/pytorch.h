@@ -94,7 +94,6 @@ PyObject *py_torch_replay(const py_torch_call *call, bool works_in_place);
 
 /* These are the members of Treatment and of Hiding in plans.py. */
 typedef enum py_treatment {
-    PY_ANSWER,
     PY_IGNORE,
     PY_FOLLOW,
     PY_VIEW,
@@ -201,8 +200,5 @@ typedef struct py_torch_lap {
 
 py_torch_lap py_torch_start_lap(void);
 void py_torch_end_lap(py_torch_lap lap);
-
-/* Makes a call as one lap. */
-PyObject *py_torch_timed(PyObject *function, PyObject *args, PyObject *kwargs);
 
 #endif

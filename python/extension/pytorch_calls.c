@@ -24,30 +24,17 @@ static PyObject *compile_plan(PyObject *Py_UNUSED(module), PyObject *fields) {
                : NULL;
 }
 
-static PyObject *name_of(PyObject *object) {
-    PyObject *name = object ? PyObject_GetAttr(object, py_names.__name__) : NULL;
-    if (name || !PyErr_ExceptionMatches(PyExc_AttributeError))
-        return name;
-    PyErr_Clear();
-    return PyUnicode_FromString("");
-}
-
-/* A plan is filed under the function's name, or for an attribute under that and its own. */
 static PyObject *plan_for(PyObject *function) {
-    PY_AUTO PyObject *name = name_of(function);
-    if (!name)
-        return NULL;
-    if (PyUnicode_Compare(name, py_names.__get__) && PyUnicode_Compare(name, py_names.__set__))
-        return PyErr_Occurred() ? NULL : PyObject_GetItem(py_loans.plans, name);
-    PY_AUTO PyObject *descriptor = PyObject_GetAttr(function, py_names.__self__);
-    PY_AUTO PyObject *attribute = name_of(descriptor);
-    PY_AUTO PyObject *key = attribute ? PyTuple_Pack(2, name, attribute) : NULL;
-    return key ? PyObject_GetItem(py_loans.plans, key) : NULL;
+    PyObject *known = PyDict_GetItem(py_loans.plans, function);
+    return known ? Py_NewRef(known) : PY_APPLY(py_loans.plan_function, function);
 }
 
 PyObject *py_torch_hide_from_modes(void) {
     PY_AUTO PyObject *manager = PyObject_CallNoArgs(py_loans.DisableTorchFunction);
-    return manager && py_done(PY_SEND(manager, py_names.__enter__)) ? Py_NewRef(manager) : NULL;
+    if (!manager || !py_done(PY_SEND(manager, py_names.__enter__)))
+        return NULL;
+    py_recorder_depth++;
+    return Py_NewRef(manager);
 }
 
 /* Makes a call that cannot fail, and leaves an exception that is set as it was. */
@@ -60,9 +47,11 @@ static void clean_up(PyObject *function, PyObject *method) {
 }
 
 void py_torch_show_modes(PyObject **manager) {
-    if (*manager)
-        clean_up(*manager, py_names.__exit__);
-    Py_XDECREF(*manager);
+    if (!*manager)
+        return;
+    py_recorder_depth--;
+    clean_up(*manager, py_names.__exit__);
+    Py_DECREF(*manager);
 }
 
 static int may_hide_copies(const py_torch_plan *plan, const py_torch_call *call) {
@@ -75,14 +64,23 @@ static int may_hide_copies(const py_torch_plan *plan, const py_torch_call *call)
     return may_hide ? 1 : py_truth(PyObject_CallNoArgs(py_loans.is_autocast_on));
 }
 
-static PyObject *make_call(const py_torch_plan *plan, const py_torch_call *call, PyObject *caller,
-                           bool hides_copies) {
-    PY_AUTO PyObject *args = PyTuple_Pack(3, call->function, call->args, call->kwargs);
-    if (!args || (plan->before != Py_None && !py_done(PY_APPLY(plan->before, call->object))))
+/* `caller` is a trampoline, or None if the program's own frame is the one that is running. */
+static PyObject *call_through(PyObject *caller, PyObject *function, PyObject *args,
+                              PyObject *kwargs) {
+    return caller == Py_None ? PyObject_Call(function, args, kwargs)
+                             : PY_APPLY(caller, function, args, kwargs);
+}
+
+static PyObject *make_call(const py_torch_plan *plan, const py_torch_call *call, PyObject *caller) {
+    if (plan->before != Py_None && !py_done(PY_APPLY(plan->before, call->object)))
         return NULL;
-    int is_pushed = hides_copies ? py_torch_push_dispatch_mode() : 0;
-    PyObject *result = is_pushed < 0 ? NULL : py_torch_timed(caller, args, NULL);
-    if (is_pushed > 0)
+    int is_pushed = call->hides_copies ? py_torch_push_dispatch_mode() : 0;
+    if (is_pushed < 0)
+        return NULL;
+    py_torch_lap lap = py_torch_start_lap();
+    PyObject *result = call_through(caller, call->function, call->args, call->kwargs);
+    py_torch_end_lap(lap);
+    if (is_pushed)
         clean_up(py_loans.pop_dispatch_mode, NULL);
     return result;
 }
@@ -122,7 +120,7 @@ static PyObject *run(const py_torch_plan *plan, PyObject *object, PyObject *call
                               .spelling = hides_copies ? Py_NewRef(plan->spelling) : NULL,
                               .is_in_call = true};
     py_torch_swap_origin(&origin);
-    PY_AUTO PyObject *result = make_call(plan, &call, caller, hides_copies);
+    PY_AUTO PyObject *result = make_call(plan, &call, caller);
     if (!result)
         report_failure(&call);
     py_torch_swap_origin(&origin);
@@ -135,8 +133,7 @@ static PyObject *run(const py_torch_plan *plan, PyObject *object, PyObject *call
 static PyObject *begin(const py_torch_plan *plan, PyObject *frame, PyObject *function,
                        PyObject *args, PyObject *kwargs) {
     PY_HIDDEN_FROM_MODES(manager);
-    PY_AUTO PyObject *start = manager ? PyObject_GetAttr(frame, py_names.f_back) : NULL;
-    PY_AUTO PyObject *site = start ? py_find_site(start == Py_None ? frame : start, Py_None) : NULL;
+    PY_AUTO PyObject *site = manager ? py_find_site(frame, Py_None) : NULL;
     return site ? py_torch_call_new(function, plan->operation, site, args, kwargs) : NULL;
 }
 
@@ -159,29 +156,48 @@ static int is_wanted(const py_torch_plan *plan) {
     return is_tracing < 0 ? -1 : !is_tracing;
 }
 
-/* The frame that is running is the mode's own. */
-static PyObject *handle(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *function, *types, *args, *kwargs, *frame = (PyObject *)PyEval_GetFrame();
-    if (!PyArg_ParseTuple(arguments, "OOOO!", &function, &types, &args, &PyDict_Type, &kwargs))
-        return NULL;
+static PyObject *take_call(PyObject *function, PyObject *types, PyObject *args, PyObject *kwargs) {
+    PyObject *frame = (PyObject *)PyEval_GetFrame();
+    if (!frame || PyDict_GetItem(py_loans.compiler_scope, py_names._is_compiling_flag) == Py_True)
+        return PyObject_Call(function, args, kwargs);
     int defers = is_deferred(types);
     if (defers)
         return defers < 0 ? NULL : Py_NewRef(Py_NotImplemented);
     PY_AUTO PyObject *capsule = plan_for(function);
     const py_torch_plan *plan = capsule ? PyCapsule_GetPointer(capsule, NULL) : NULL;
-    if (plan && plan->treatment == PY_ANSWER && PyTuple_Check(args))
-        return PyObject_Call(function, args, kwargs);
     int wanted = is_wanted(plan);
     bool is_followed = wanted > 0 && plan->treatment == PY_FOLLOW;
-    bool is_recorded = wanted > 0 && plan->treatment > PY_FOLLOW;
+    bool is_recorded = wanted > 0 && !is_followed;
     PY_AUTO PyObject *call = is_recorded ? begin(plan, frame, function, args, kwargs) : NULL;
-    PY_AUTO PyObject *caller =
-        py_guard(wanted >= 0 && (call || !is_recorded)) ? py_trampoline_for(frame) : NULL;
+    PY_AUTO PyObject *caller = py_guard(wanted >= 0 && (call || !is_recorded))
+                                   ? py_trampoline_at(frame, is_followed)
+                                   : NULL;
     if (!caller)
         return NULL;
     if (is_followed)
-        return PY_APPLY(py_loans.run_unrecorded, plan->spelling, caller, function, args, kwargs);
-    return call ? run(plan, call, caller) : PY_APPLY(caller, function, args, kwargs);
+        return PY_APPLY(py_loans.run_unrecorded, plan->spelling, frame, caller, function, args,
+                        kwargs);
+    return call ? run(plan, call, caller) : call_through(caller, function, args, kwargs);
+}
+
+/* This is the mode's __torch_function__, so no frame lies between the program's and the call. */
+static PyObject *handle(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords) {
+    static char *names[] = {"self", "func", "types", "args", "kwargs", NULL};
+    PyObject *mode, *function, *types, *positional = NULL, *named = Py_None;
+    if (keywords ? !PyArg_ParseTupleAndKeywords(arguments, keywords, "OOO|OO", names, &mode,
+                                                &function, &types, &positional, &named)
+                 : !PyArg_UnpackTuple(arguments, "__torch_function__", 3, 5, &mode, &function,
+                                      &types, &positional, &named))
+        return NULL;
+    PY_AUTO PyObject *args = positional ? PySequence_Tuple(positional) : PyTuple_New(0);
+    PY_AUTO PyObject *kwargs = !args ? NULL : PyDict_Check(named) ? Py_NewRef(named) : PyDict_New();
+    PyObject *result = kwargs ? take_call(function, types, args, kwargs) : NULL;
+    if (!result) {
+        PY_AUTO PyObject *error = py_take_error();
+        if (py_done(PY_APPLY(py_loans.hide_our_frames, error)))
+            py_restore_error(error);
+    }
+    return result;
 }
 
 static PyObject *run_call(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -194,6 +210,7 @@ static PyObject *run_call(PyObject *Py_UNUSED(module), PyObject *args) {
 
 PyMethodDef py_torch_call_functions[] = {
     {"_torch_plan", compile_plan, METH_O, "A Plan in the form that the handler reads."},
-    {"_torch_function", handle, METH_VARARGS, "The function mode's handler."},
+    {"_torch_function", PY_FUNCTION(handle), METH_VARARGS | METH_KEYWORDS,
+     "The function mode's handler."},
     {"_torch_run", run_call, METH_VARARGS, "Makes and records a Call by a plan and a trampoline."},
     {NULL}};

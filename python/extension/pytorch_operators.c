@@ -136,7 +136,9 @@ static PyObject *dispatch(PyObject *Py_UNUSED(module), PyObject *arguments) {
     if (plan.is_composite && PyObject_Not(types))
         return PY_APPLY(py_loans.run_composite, operator, args, kwargs);
     kwargs = PyDict_Check(kwargs) ? kwargs : NULL;
-    PY_AUTO PyObject *result = py_torch_timed(plan.function, args, kwargs);
+    py_torch_lap lap = py_torch_start_lap();
+    PY_AUTO PyObject *result = PyObject_Call(plan.function, args, kwargs);
+    py_torch_end_lap(lap);
     if (!result) {
         report_failure(operator, args, kwargs);
         return NULL;

@@ -18,7 +18,8 @@ enum {
 /* A family refers to nothing that leads back to it, so the collector need not know of it. */
 typedef struct {
     PyObject ob_base;
-    PyObject *first, *views;
+    PyObject *first, *first_layout;
+    PyObject *views;   /* Most storages have one view, and this dict is made for a second. */
     PyObject *storage; /* This is a weak reference, which forgets the family. */
     PyObject *copied_in, *array;
     PyObject *site, *spelling; /* of the backward call that last handed the storage on, or NULL */
@@ -34,6 +35,7 @@ static void family_dealloc(PyObject *object) {
     Py_XDECREF(family->storage);
     Py_XDECREF(family->views);
     Py_XDECREF(family->first);
+    Py_XDECREF(family->first_layout);
     Py_XDECREF(family->copied_in);
     Py_XDECREF(family->array);
     Py_XDECREF(family->site);
@@ -47,7 +49,8 @@ static PyObject *forget_family(PyObject *key, PyObject *Py_UNUSED(reference)) {
     Py_RETURN_NONE;
 }
 
-static PyObject *new_family(PyObject *storage, PyObject *first) {
+static PyObject *new_family(const py_placement *placement, PyObject *first) {
+    PyObject *storage = placement->storage;
     static PyMethodDef forget = {"forget_family", forget_family, METH_O, NULL};
     PY_AUTO PyObject *key = PyLong_FromVoidPtr(storage);
     PY_AUTO PyObject *callback = key ? PyCFunction_New(&forget, key) : NULL;
@@ -56,8 +59,8 @@ static PyObject *new_family(PyObject *storage, PyObject *first) {
     if (!family)
         return NULL;
     family->first = Py_NewRef(first);
-    bool is_filed = (family->views = PyDict_New()) &&
-                    (family->storage = PyWeakref_NewRef(storage, callback)) &&
+    family->first_layout = Py_NewRef(placement->layout);
+    bool is_filed = (family->storage = PyWeakref_NewRef(storage, callback)) &&
                     PyDict_SetItem(py_loans.families, key, object) == 0;
     return is_filed ? Py_NewRef(object) : NULL;
 }
@@ -77,12 +80,32 @@ static bool drop_middle_view(PyObject *views) {
     return PyDict_DelItem(views, held) == 0;
 }
 
+/* Lends the family's dict of shadows by layout. */
+static PyObject *views_of(shadow_family *family) {
+    PY_AUTO PyObject *views =
+        family->views ? NULL : Py_BuildValue("{OO}", family->first_layout, family->first);
+    if (views && !family->views)
+        family->views = Py_NewRef(views);
+    return family->views;
+}
+
+static PyObject *get_views(PyObject *family, void *Py_UNUSED(closure)) {
+    return Py_XNewRef(views_of((shadow_family *)family));
+}
+
+/* Lends the shadow with this layout. Returns NULL with no exception if there is none. */
+static PyObject *view_in(const shadow_family *family, PyObject *layout) {
+    if (family->views)
+        return PyDict_GetItemWithError(family->views, layout);
+    return PyObject_RichCompareBool(family->first_layout, layout, Py_EQ) > 0 ? family->first : NULL;
+}
+
 /* `*family` is that of the placement's storage. If it is NULL, it gets a new one. */
 static bool file(PyObject **family, const py_placement *placement, PyObject *shadow) {
-    if (!*family && !(*family = new_family(placement->storage, shadow)))
-        return false;
-    PyObject *views = ((shadow_family *)*family)->views;
-    return (PyDict_Size(views) < MOST_VIEWS || drop_middle_view(views)) &&
+    if (!*family)
+        return (*family = new_family(placement, shadow)) != NULL;
+    PyObject *views = views_of((shadow_family *)*family);
+    return views && (PyDict_Size(views) < MOST_VIEWS || drop_middle_view(views)) &&
            PyDict_SetItem(views, placement->layout, shadow) == 0;
 }
 
@@ -91,13 +114,11 @@ static int is_plain(PyObject *tensor) {
     if (has_plain_type <= 0)
         return has_plain_type;
     PY_AUTO PyObject *layout = PyObject_GetAttr(tensor, py_names.layout);
-    if (layout != py_loans.strided)
-        return layout ? 0 : -1;
-    int is_nested = py_truth(PyObject_GetAttr(tensor, py_names.is_nested));
-    return is_nested < 0 ? -1 : !is_nested;
+    return layout ? layout == py_loans.strided : -1;
 }
 
-/* PyTorch raises RuntimeError when it is asked for a storage or strides that do not exist. */
+/* PyTorch raises RuntimeError when it is asked for a storage or sizes that do not exist, as those
+ * of a nested tensor. */
 static bool is_only_missing(void) {
     if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_RuntimeError) &&
         !PyErr_ExceptionMatches(PyExc_RecursionError))
@@ -269,7 +290,7 @@ PyObject *py_torch_record(PyObject *tensor, const py_placement *placement, py_to
     if (family && !has_inputs && sw_numel(py_handle(family->first)) == 0 && !is_empty(placement)) {
         Py_CLEAR(object);
     } else if (family) {
-        PyObject *filed = PyDict_GetItemWithError(family->views, placement->layout);
+        PyObject *filed = view_in(family, placement->layout);
         if (filed || PyErr_Occurred())
             return Py_XNewRef(filed);
         source = PyTuple_Pack(1, relative_among(event.inputs, family));
@@ -315,7 +336,7 @@ PyObject *py_torch_read_filed(PyObject *tensor, bool *is_known) {
     bool is_located = py_torch_locate(tensor, &placement) && placement.storage;
     PY_AUTO PyObject *object = is_located ? family_over(placement.storage) : NULL;
     const shadow_family *family = (shadow_family *)object;
-    PyObject *filed = family ? PyDict_GetItemWithError(family->views, placement.layout) : NULL;
+    PyObject *filed = family ? view_in(family, placement.layout) : NULL;
     if ((*is_known = family != NULL))
         sw_watch_read(SW_TENSORS(py_handle(family->first)));
     return PyErr_Occurred() ? NULL : Py_NewRef(filed ? filed : Py_None);
@@ -382,13 +403,14 @@ static PyObject *assign(PyObject *Py_UNUSED(module), PyObject *args) {
 bool py_init_torch_shadows(PyObject *module) {
     static PyMemberDef members[] = {
         {"first", T_OBJECT, offsetof(shadow_family, first), READONLY, "The first shadow."},
-        {"views", T_OBJECT, offsetof(shadow_family, views), READONLY, "A few shadows, by layout."},
         {"copied_in", T_OBJECT, offsetof(shadow_family, copied_in), 0,
          "The code of the function that made this copy, or None."},
         {"array", T_OBJECT, offsetof(shadow_family, array), 0,
          "A weak reference to the NumPy array that owns the memory, or None."},
         {"__weaklistoffset__", T_PYSSIZET, offsetof(shadow_family, weak_references), READONLY},
         {NULL}};
+    static PyGetSetDef properties[] = {{"views", get_views, NULL, "A few shadows, by layout."},
+                                       {NULL}};
     static PyMethodDef functions[] = {
         {"_torch_locate", locate, METH_O, "A tensor's storage and layout, or None."},
         {"_torch_record", record, METH_VARARGS, "py_torch_record."},
@@ -399,6 +421,7 @@ bool py_init_torch_shadows(PyObject *module) {
     PyType_Slot slots[] = {{Py_tp_doc, "The shadows over one of PyTorch's storages."},
                            {Py_tp_dealloc, family_dealloc},
                            {Py_tp_members, members},
+                           {Py_tp_getset, properties},
                            {0}};
     family_type = py_add_type(module, "stridewise._core._Family", sizeof(shadow_family),
                               Py_TPFLAGS_DISALLOW_INSTANTIATION, slots);

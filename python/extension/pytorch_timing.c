@@ -14,10 +14,3 @@ void py_torch_end_lap(py_torch_lap lap) {
     if (lap_count++ == lap.earlier_laps)
         sw_watch_spent(py_loans.has_fake_tensors == Py_True ? -1 : seconds);
 }
-
-PyObject *py_torch_timed(PyObject *function, PyObject *args, PyObject *kwargs) {
-    py_torch_lap lap = py_torch_start_lap();
-    PyObject *result = PyObject_Call(function, args, kwargs);
-    py_torch_end_lap(lap);
-    return result;
-}

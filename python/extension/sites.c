@@ -275,17 +275,24 @@ void py_record_at(PyObject *code, int64_t offset, const char *spelling, const ch
                          .is_indirect = is_indirect};
 }
 
+_Thread_local int py_recorder_depth;
+
+static sw_site recorded_as(const char *spelling) {
+    sw_site site = recorded;
+    site.source_type = &code_types[dialect];
+    site.spelling = spelling ? spelling : site.spelling;
+    return site;
+}
+
 sw_site py_site(const char *spelling) {
+    if (recorded.source_type && py_recorder_depth)
+        return recorded_as(spelling);
     bool is_on_behalf = false;
     for (PyFrameObject *frame = PyEval_GetFrame(); frame && read_descriptor;) {
         PY_AUTO PyObject *code = (PyObject *)PyFrame_GetCode(frame); /* the frame keeps it too */
         if (is_ours(code)) {
-            if (recorded.source_type) {
-                sw_site site = recorded;
-                site.source_type = &code_types[dialect];
-                site.spelling = spelling ? spelling : site.spelling;
-                return site;
-            }
+            if (recorded.source_type)
+                return recorded_as(spelling);
             frame = caller_of(frame);
             is_on_behalf = true;
             continue;

@@ -23,7 +23,7 @@ typedef enum {
 /* What holds for every frame of one code object. */
 typedef struct {
     PyObject *code;
-    int owner, runs_module, is_generated;
+    int owner, runs_module, is_generated, hands_over;
 } frame_facts;
 
 /* Each code has a pair of slots, so that two on one stack do not keep evicting each other. */
@@ -43,8 +43,8 @@ static bool classify(PyObject *frame, frame_facts *facts) {
         return true;
     }
     PY_AUTO PyObject *answer = PY_APPLY(py_loans.classify_frame, frame);
-    if (!answer ||
-        !PyArg_ParseTuple(answer, "ipp", &facts->owner, &facts->runs_module, &facts->is_generated))
+    if (!answer || !PyArg_ParseTuple(answer, "ippp", &facts->owner, &facts->runs_module,
+                                     &facts->is_generated, &facts->hands_over))
         return false;
     PY_AUTO PyObject *evicted = pair[1].code;
     facts->code = Py_NewRef(code);
@@ -208,18 +208,6 @@ static PyObject *outer(PyObject *frame) {
     return Py_XNewRef(back == Py_None ? frame : back);
 }
 
-/* One of PyTorch's Python functions calls a handler to reach the mode, and the mode calls that
- * function again. So its caller is the one that counts. */
-static PyObject *true_caller_of(PyObject *frame) {
-    PY_AUTO PyObject *caller = outer(frame);
-    PY_AUTO PyObject *code = caller ? (PyObject *)PyFrame_GetCode((PyFrameObject *)caller) : NULL;
-    PY_AUTO PyObject *name = code ? PyObject_GetAttr(code, py_names.co_name) : NULL;
-    if (!name || PyUnicode_CompareWithASCIIString(name, "handle_torch_function") != 0)
-        return name ? Py_NewRef(caller) : NULL;
-    PY_AUTO PyObject *function = outer(caller);
-    return outer(function);
-}
-
 static PyObject *new_trampoline(PyObject *key, PyObject *frame, PyObject *code, PyObject *offset) {
     int64_t position = PyLong_AsLongLong(offset);
     int64_t line = position <= FARTHEST_SCAN ? PyFrame_GetLineNumber((PyFrameObject *)frame)
@@ -228,8 +216,16 @@ static PyObject *new_trampoline(PyObject *key, PyObject *frame, PyObject *code, 
     return number ? PY_APPLY(py_loans.new_trampoline, key, code, number) : NULL;
 }
 
-PyObject *py_trampoline_for(PyObject *frame) {
-    PY_AUTO PyObject *caller = true_caller_of(frame);
+/* One of PyTorch's Python functions calls a handler to reach the mode, and the mode calls that
+ * function again. So its caller is the one that counts. */
+PyObject *py_trampoline_at(PyObject *frame, bool is_needed) {
+    frame_facts facts;
+    if (!classify(frame, &facts))
+        return NULL;
+    if (!facts.hands_over && !is_needed)
+        Py_RETURN_NONE;
+    PY_AUTO PyObject *function = facts.hands_over ? outer(frame) : NULL;
+    PY_AUTO PyObject *caller = facts.hands_over ? outer(function) : Py_NewRef(frame);
     PY_AUTO PyObject *offset = caller ? PyObject_GetAttr(caller, py_names.f_lasti) : NULL;
     if (!offset)
         return NULL;
@@ -258,7 +254,8 @@ static PyObject *find_site(PyObject *Py_UNUSED(module), PyObject *args) {
 }
 
 static PyObject *trampoline_for(PyObject *Py_UNUSED(module), PyObject *frame) {
-    return check_frame(frame) ? py_trampoline_for(frame) : NULL;
+    PY_AUTO PyObject *caller = check_frame(frame) ? outer(frame) : NULL;
+    return caller ? py_trampoline_at(caller, true) : NULL;
 }
 
 static PyObject *forget_owners(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
@@ -268,6 +265,6 @@ static PyObject *forget_owners(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(
 
 PyMethodDef py_stack_functions[] = {
     {"_find_site", find_site, METH_VARARGS, "py_find_site."},
-    {"_trampoline_for", trampoline_for, METH_O, "py_trampoline_for."},
+    {"_trampoline_for", trampoline_for, METH_O, "A trampoline at the line that called a frame."},
     {"_forget_owners", forget_owners, METH_NOARGS, "py_forget_owners."},
     {NULL}};

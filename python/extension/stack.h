@@ -21,8 +21,9 @@ PyObject *py_find_site(PyObject *start, PyObject *offsets);
 bool py_read_site(PyObject *site, bool is_indirect, sw_site *result);
 bool py_record_at_site(PyObject *site, bool is_indirect);
 
-/* The function of _diagnosis/trampoline.py for the line that called `frame`. */
-PyObject *py_trampoline_for(PyObject *frame);
+/* The function of _diagnosis/trampoline.py for the line that has asked for a call in `frame`.
+ * Unless it `is_needed`, it is None if that line is the frame's own. */
+PyObject *py_trampoline_at(PyObject *frame, bool is_needed);
 
 /* Forgets whose code each frame has, since the answer may have changed. */
 void py_forget_owners(void);

@@ -215,9 +215,15 @@ def remember_names(root: Any) -> None:
         _remember(child, name)
 
 
-def _classify(frame: FrameType) -> tuple[int, bool, bool]:
+def _classify(frame: FrameType) -> tuple[int, bool, bool, bool]:
+    """The fields of frame_facts in stack.c."""
     owner = _PINNED if frame.f_code is call_at.__code__ else _owner(frame)
-    return owner, _runs_module(frame), is_generated(frame)
+    return (
+        owner,
+        _runs_module(frame),
+        is_generated(frame),
+        frame.f_code.co_name == "handle_torch_function",
+    )
 
 
 def _module_name(frame: FrameType) -> str:

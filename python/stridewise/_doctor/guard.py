@@ -91,4 +91,4 @@ def is_forbidden_copy(error: BaseException) -> bool:
 
 
 guarded = _Guard()
-_core._lend(guarded=guarded)
+_core._lend(guarded=guarded, hide_our_frames=hide_our_frames)

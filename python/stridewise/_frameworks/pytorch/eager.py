@@ -80,6 +80,8 @@ def _choose(original: Function, callback: Any) -> Any:
             else:
                 _run_eagerly(call)
                 callback = None
+        elif modes.is_on():
+            modes.make_traceable()
     return original(callback)
 
 

@@ -6,13 +6,12 @@ copies. Their handlers are in pytorch_calls.c and pytorch_operators.c.
 """
 
 import contextlib
-import sys
 import threading
 from collections.abc import Iterator
+from types import FrameType, MethodType
 from typing import Any
 
 import torch
-from torch.compiler import is_compiling
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -21,7 +20,7 @@ from stridewise._diagnosis import sites, trampoline
 from stridewise._diagnosis.crashes import FailedCall
 from stridewise._doctor import crashes
 from stridewise._doctor.activation import sessions
-from stridewise._doctor.guard import guarded, hide_our_frames, is_forbidden_copy
+from stridewise._doctor.guard import guarded, is_forbidden_copy
 from stridewise._frameworks import suspects
 from stridewise._frameworks.pytorch import (
     failures,
@@ -47,14 +46,10 @@ class _FunctionMode(TorchFunctionMode):
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        kwargs = kwargs or {}
-        if is_compiling():
-            return function(*args, **kwargs)
-        try:
-            return _core._torch_function(function, types, args, kwargs)
-        except BaseException as error:
-            hide_our_frames(error)
-            raise
+        """Only PyTorch's compiler needs this method, since it cannot trace the extension's."""
+        if torch.compiler.is_compiling():
+            return function(*args, **kwargs or {})
+        return _core._torch_function(self, function, types, args, kwargs)
 
 
 def _defers(kind: type) -> bool:
@@ -63,9 +58,13 @@ def _defers(kind: type) -> bool:
 
 
 def _run_unrecorded(
-    name: str, caller: trampoline.Trampoline, function: Any, args: Any, kwargs: dict[str, Any]
+    name: str,
+    frame: FrameType,
+    caller: trampoline.Trampoline,
+    function: Any,
+    args: Any,
+    kwargs: Any,
 ) -> Any:
-    frame = sys._getframe(2)
     if name.endswith("="):  # A tensor that is given as another's data or grad has been put to use.
         with guarded, torch._C.DisableTorchFunction():
             _core._read(shadows.known_among(args[1:]))
@@ -90,7 +89,7 @@ def _run_unrecorded(
 
 def run(call: Call, caller: trampoline.Trampoline) -> Any:
     """Makes a call that no mode sees, and records its result or its failure."""
-    return _core._torch_run(plans.by_name[call.operation.name], call, caller)
+    return _core._torch_run(plans.named(call.operation.name), call, caller)
 
 
 def _report_failure(call: Call, error: Exception) -> None:
@@ -128,6 +127,12 @@ class _DispatchMode(TorchDispatchMode):
 
 
 _function_mode, _dispatch_mode = _FunctionMode(), _DispatchMode()
+_function_mode.__dict__["__torch_function__"] = MethodType(_core._torch_function, _function_mode)
+
+
+def make_traceable() -> None:
+    """PyTorch's compiler may be about to meet the function mode."""
+    _function_mode.__dict__.pop("__torch_function__", None)
 
 
 @contextlib.contextmanager
@@ -153,6 +158,10 @@ def set_function_mode(on: bool) -> bool:
     for mode in [*others[:place], _function_mode, *others[place:]] if on else others:
         torch._C._push_on_torch_function_stack(mode)
     return len(others) < len(stack)
+
+
+def is_on() -> bool:
+    return _function_mode in torch.overrides._get_current_function_mode_stack()
 
 
 def set_paused(paused: bool) -> bool:
@@ -196,6 +205,7 @@ def modes_off() -> Iterator[None]:
 
 _core._lend(
     sessions=sessions,
+    compiler_scope=vars(torch.compiler),
     defers=_defers,
     run_unrecorded=_run_unrecorded,
     report_failure=_report_failure,

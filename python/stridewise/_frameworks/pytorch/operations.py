@@ -94,8 +94,6 @@ for _n in 1, 2, 3:
     SIZED_AFRESH[f"conv{_n}d"] = SIZED_AFRESH[f"conv_transpose{_n}d"] = (-1 - _n,)
 # These keep the shape, but an entry depends on its place or on other entries.
 NOT_POINTWISE = _names("normalize tril triu cumsum cumprod roll flip sort")
-# These only ask about a tensor, and never raise a warning.
-NEVER_WARN = _names("shape size dim ndim numel dtype device requires_grad is_floating_point")
 # Each of these is one operator, whose kernel takes its operands as they lie.
 TAKE_ANY_STRIDES = _names("cat stack neg exp log sqrt rsqrt sin cos tanh sigmoid relu silu gelu")
 # These can copy even contiguous operands, after views of their own.
@@ -106,7 +104,8 @@ COPY_UNPROVOKED = _names(
 # and the kernels of the second may copy the operands that they have saved.
 NEVER_COPY_GRADIENTS = _names(
     """Sub Rsub Mul Div Neg Pow Exp Log Sqrt Rsqrt Tanh Sigmoid Relu Silu Gelu Where MaskedFill Sum
-    Mean Expand Transpose Permute Slice Select Cat Stack Split SplitWithSizes Unbind"""
+    Mean Expand Transpose Permute Slice Select Cat Stack Split SplitWithSizes Unbind
+    ScaledDotProductFlashAttentionForCpu"""
 )
 COPY_SAVED_OPERANDS = _names("Mm Addmm Bmm Baddbmm Convolution NativeLayerNorm Embedding")
 

@@ -5,7 +5,9 @@ Python only where a plan names a function, or for what few calls do.
 """
 
 import enum
+import functools
 import re
+import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -37,12 +39,23 @@ from stridewise._frameworks.pytorch import (
 from stridewise._frameworks.pytorch.calls import Call
 from stridewise._frameworks.pytorch.operations import Operation, Role
 
+_MOST_PLANS = 4096
+# A function of another type may be made for one call, and may hold the program's tensors.
+_LASTING_TYPES = {
+    types.FunctionType,
+    types.BuiltinFunctionType,
+    types.MethodDescriptorType,
+    types.WrapperDescriptorType,
+    types.MethodWrapperType,
+    torch._ops.OpOverload,
+    torch._ops.OpOverloadPacket,
+}
+
 
 class Treatment(enum.IntEnum):
-    """The values of py_treatment. The first two are only passed on, and a question about a
-    tensor's layout needs no trampoline. A call that is followed goes to following.py."""
+    """The values of py_treatment. A call that is followed goes to following.py."""
 
-    ANSWER, IGNORE, FOLLOW, VIEW, RELAYOUT, INDEX, CONVERSION, WRITE, COMPUTE = range(9)
+    IGNORE, FOLLOW, VIEW, RELAYOUT, INDEX, CONVERSION, WRITE, COMPUTE = range(8)
 
 
 class Hiding(enum.IntEnum):
@@ -153,9 +166,7 @@ def _plan(operation: Operation) -> Plan:
     return Plan(
         operation,
         spelling,
-        Treatment.ANSWER
-        if name in operations.NEVER_WARN
-        else _TREATMENTS.get(role, Treatment.COMPUTE),
+        _TREATMENTS.get(role, Treatment.COMPUTE),
         _hiding(name, role),
         kind=_kind(name, role),
         dims=results.reduced_dims if role is Role.REDUCTION else _DIMS.get(name, ()),
@@ -172,22 +183,29 @@ def _plan(operation: Operation) -> Plan:
     )
 
 
-class _Plans(dict[str | tuple[str, str], object]):
-    """The key is a function's name, or "__get__" or "__set__" with the name of an attribute."""
+@functools.lru_cache(maxsize=_MOST_PLANS)
+def named(name: str, followed: str | None = None) -> object:
+    """The plan as the extension reads it. `followed` is the call's key among the followers."""
+    operation = operations.classify(name)
+    plan = Plan(operation, followed, Treatment.FOLLOW) if followed else _plan(operation)
+    return _core._torch_plan(plan)
 
-    def __missing__(self, key: str | tuple[str, str]) -> object:
-        match key:
-            case "__get__", name:
-                followed = name if name == "data" else None
-            case name, attribute:
-                followed = f"{attribute}="
-            case name:
-                followed = name if name in following.FOLLOWERS else None
-        assert isinstance(name, str)
-        operation = operations.classify(name)
-        plan = Plan(operation, followed, Treatment.FOLLOW) if followed else _plan(operation)
-        compiled = self[key] = _core._torch_plan(plan)
-        return compiled
+
+def _plan_function(function: Any) -> object:
+    name = getattr(function, "__name__", "")
+    attribute = getattr(getattr(function, "__self__", None), "__name__", "")
+    if name == "__get__":
+        plan = named(attribute, attribute if attribute == "data" else None)
+    elif name == "__set__":
+        plan = named(name, f"{attribute}=")
+    else:
+        plan = named(name, name if name in following.FOLLOWERS else None)
+    is_lasting = type(function) in _LASTING_TYPES and "<locals>" not in getattr(
+        function, "__qualname__", ""
+    )
+    if is_lasting and len(_function_plans) < _MOST_PLANS:
+        _function_plans[function] = plan
+    return plan
 
 
 class OperatorPlan(NamedTuple):
@@ -247,11 +265,12 @@ class _NodeSorts(dict[type, NodeSort]):
         return sort
 
 
-by_name = _Plans()
+_function_plans: dict[Any, object] = {}
 _operator_plans: dict[int, OperatorPlan] = {}
 
 _core._lend(
-    plans=by_name,
+    plans=_function_plans,
+    plan_function=_plan_function,
     operator_plans=_operator_plans,
     plan_operator=_plan_operator,
     node_sorts=_NodeSorts(),
