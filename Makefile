@@ -33,7 +33,7 @@ targets_of = $(addprefix test_,$(subst /,_,$(1)))
 only = -R "^($$(echo $(1) | tr ' ' '|'))$$"
 # The Python tests that also run with the oldest PyTorch and NumPy.
 OLDEST = $(patsubst %,tests/differential/test_%.py,checker doctor doctor_crashes doctor_harm \
-         doctor_operands doctor_origins graphs releases) \
+         doctor_costs doctor_operands doctor_origins backward_hooks compiled graphs releases) \
          $(patsubst %,tests/python/test_%.py,exchange explain files)
 ENVIRONMENTS = .venv .peers .oldest .frameworks $(addprefix build/python,3.12 3.14 3.14t)
 PACKAGED := $(shell find $(wildcard CMakeLists.txt pyproject.toml cmake include src cli python) \
