@@ -46,6 +46,18 @@ class ResNet18(nn.Module):
         return self.head(F.adaptive_avg_pool2d(self.blocks(self.stem(images)), 1).flatten(1))
 
 
+class TinyTransformer(nn.Module):
+    """Its tensors are so small that a step is nearly all calls."""
+
+    def __init__(self, width: int = 48) -> None:
+        super().__init__()
+        layer = nn.TransformerEncoderLayer(width, 4, 80, dropout=0, batch_first=True)
+        self.encoder, self.head = nn.TransformerEncoder(layer, 2), nn.Linear(width, 10)
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        return self.head(self.encoder(tokens).mean(1))
+
+
 def training_step(model: nn.Module, inputs: torch.Tensor) -> Work:
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
     labels = torch.arange(len(inputs))
@@ -76,11 +88,18 @@ def plain_and_watched(work: Work, calls: int, rounds: int) -> tuple[float, float
     return min(plain), min(watched)
 
 
-def time_resnet() -> None:
-    step = training_step(ResNet18(), torch.rand(8, 3, 224, 224))
-    plain, watched = plain_and_watched(step, calls=1, rounds=5)
-    row = ["ResNet-18, batch 8, 224x224", *map(figure, (plain, watched, watched / plain))]
-    print_table(["Training step", "plain, s", "watched, s", "ratio"], [row])
+def time_steps() -> None:
+    steps = {
+        "ResNet-18, batch 8, 224x224": training_step(ResNet18(), torch.rand(8, 3, 224, 224)),
+        "Transformer, 2 layers of 48, 3x13 tokens": training_step(
+            TinyTransformer(), torch.rand(3, 13, 48)
+        ),
+    }
+    rows = []
+    for name, step in steps.items():
+        plain, watched = plain_and_watched(step, calls=1, rounds=5)
+        rows.append([name, *map(figure, (plain * 1e3, watched * 1e3, watched / plain))])
+    print_table(["Training step", "plain, ms", "watched, ms", "ratio"], rows)
 
 
 def time_operations() -> None:
@@ -125,4 +144,4 @@ def measure_memory() -> None:
 if __name__ == "__main__":
     measure_memory()  # first, before freed blocks of the large model could hide growth
     time_operations()
-    time_resnet()
+    time_steps()

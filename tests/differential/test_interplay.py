@@ -13,7 +13,7 @@ import torch
 ROOT = Path(__file__).parents[2]
 DTYPES = sorted({str(v)[6:] for v in vars(stridewise).values() if type(v) is stridewise.dtype})
 OUR_OWN = {
-    *["Placeholder", "load_metadata"],
+    *["Placeholder", "load_metadata", "load_ipython_extension", "unload_ipython_extension"],
     *["Explanation", "Outcome", "StridewiseError", "empty_cache", "errors", "explain"],
     *["Report", "no_copies", "watch", "instruction_set", "shares_memory", "why"],
 }
