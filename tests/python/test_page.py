@@ -15,6 +15,7 @@ pytestmark = pytest.mark.skipif(
 )
 
 WIDE, NARROW = 1100, 375
+LEAST_CONTRAST = 4.5  # WCAG 2's level AA, for text of the usual size
 HOSTILE_NAME = "<img src=x onerror=alert(1)>.py"
 HOSTILE_TEXT = "</code></svg></script><marquee>&amp;\"'"
 PROGRAMS = {
@@ -50,7 +51,17 @@ function measure(frame) {
   const plain = fill(page.querySelector('g.dim:not(.marked)'));
   const copy = page.querySelector('.copy');
   copy?.click();
+  const behind = element => {
+    const colour = view.getComputedStyle(element).backgroundColor;
+    return /^rgba\\(.*, 0\\)$/.test(colour) ? behind(element.parentElement) : colour;
+  };
+  const words = all('h1, h3, h4 span, .lead, .source, .where span, .deed *, .fixes code, td');
   return {
+    colours: [
+      ...words.map(each => [view.getComputedStyle(each).color, behind(each)]),
+      ...all('g.dim').map(box => [view.getComputedStyle(box.lastChild).fill, fill(box)]),
+    ],
+    paper: behind(page.body),
     errors: view.errors,
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     spilling: all('.finding :is(.line, .boxes, .fixes div, h3)').filter(each =>
@@ -86,11 +97,16 @@ def page_of(folder, name):
 
 @pytest.fixture(scope="module")
 def seen(tmp_path_factory):
-    """What the browser measured, by the name of the program and the width of the frame."""
+    """What the browser measured, by the name of the program and the width of the frame. A frame's
+    colour scheme is what its page takes the reader to prefer, and the narrow ones are dark."""
     folder = tmp_path_factory.mktemp("pages")
     pages = {name: html.escape(page_of(folder, name)) for name in PROGRAMS}
     cases = [(name, width) for name in PROGRAMS for width in (WIDE, NARROW)]
-    frames = (f'<iframe width={width} srcdoc="{pages[name]}"></iframe>' for name, width in cases)
+    styles = {WIDE: "color-scheme:light", NARROW: "color-scheme:dark"}
+    frames = (
+        f'<iframe width={width} style={styles[width]} srcdoc="{pages[name]}"></iframe>'
+        for name, width in cases
+    )
     (folder / "all.html").write_text(
         f"<meta charset=utf-8><pre id=result></pre>{''.join(frames)}<script>{MEASURE}</script>"
     )
@@ -105,6 +121,22 @@ def seen(tmp_path_factory):
 def test_no_page_has_a_script_error_or_scrolls_sideways(seen):
     for case, page in seen.items():
         assert (page["errors"], page["overflow"], page["spilling"]) == ([], 0, 0), case
+
+
+def luminance(colour):
+    """WCAG 2's relative luminance of "rgb(0, 128, 255)" or "color(srgb 0 0.5 1)"."""
+    scale = 255 if colour.startswith("rgb") else 1
+    levels = [float(number) / scale for number in re.findall(r"[\d.]+", colour)[:3]]
+    red, green, blue = (x / 12.92 if x <= 0.04045 else ((x + 0.055) / 1.055) ** 2.4 for x in levels)
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue
+
+
+def test_text_is_legible_in_light_and_in_dark(seen):
+    for (name, width), page in seen.items():
+        assert (luminance(page["paper"]) < 0.1) == (width == NARROW)
+        for pair in page["colours"]:
+            darker, lighter = sorted(map(luminance, pair))
+            assert (lighter + 0.05) / (darker + 0.05) >= LEAST_CONTRAST, (name, pair)
 
 
 def test_the_bands_start_at_their_boxes(seen):
