@@ -35,6 +35,17 @@ def test_the_input_leads_and_the_weight_follows():
     assert (weight["name"], marked_sizes(weight)[-1]) == ("its weight", [99])
 
 
+def test_the_operands_of_a_product_or_a_join_are_named_as_in_the_reason():
+    a, b = torch.rand(2, 3), torch.rand(4, 5)
+    for fails, names in [
+        (lambda: a @ b, {"the left": [2, 3], "the right": [4, 5]}),
+        (lambda: torch.cat([a, a, b]), {"entry 0": [2, 3], "entry 2": [4, 5]}),
+    ]:
+        finding = finding_of(fails)
+        assert {flow["name"]: flow["steps"][-1]["shape"] for flow in finding["flows"]} == names
+        assert all(name in finding["because"] for name in names)
+
+
 def test_an_axis_is_followed_through_a_merge_without_its_neighbour():
     def fails():
         merged = torch.rand(2, 3, 5).view(6, 5)

@@ -167,6 +167,10 @@ static bool run(swi_job *job, const swi_operand *out) {
 
 /* ---- Refusals ---- */
 
+enum {
+    NAME_BYTES = 32
+};
+
 /* Says whether cat has refused an entry for having no dims. */
 static bool is_about_a_number(const swi_job *job) {
     const joining *join = job->settings;
@@ -189,6 +193,11 @@ static bool word(sw_finding *finding, const swi_job *job) {
         {.property = {.step = job->steps[join->odd], .fault = why->fault, .dims = {why->dims[0]}}},
         {.property = {.fault = why->fault, .dims = {why->dims[0]}}}};
     bool has_rival = why->kind == SW_SIZE_MISMATCH && !is_about_a_number(job);
+    char names[SWI_COUNT(claims)][NAME_BYTES];
+    for (size_t k = 0; k < SWI_COUNT(claims); k++) {
+        snprintf(names[k], NAME_BYTES, "entry %zu", k ? join->model : join->odd);
+        claims[k].name = names[k];
+    }
     swi_text_add(&finding->message, join->stacks ? "cannot stack shape " : "cannot join shape ");
     if (has_rival) {
         claims[1].property.step = job->steps[join->model];

@@ -120,7 +120,8 @@ static void blame_sizes(sw_finding *finding, const swi_job *job) {
     swi_claim claims[2];
     for (int k = LEFT; k <= RIGHT; k++)
         claims[k] = (swi_claim){
-            .property = {.step = job->steps[k], .fault = why->fault, .dims = {why->dims[k]}}};
+            .property = {.step = job->steps[k], .fault = why->fault, .dims = {why->dims[k]}},
+            .name = k == LEFT ? "the left" : "the right"};
     if (why->fault == SW_FAULT_SIZE) {
         swi_blame_claims(finding, claims, 2, false);
     } else {
