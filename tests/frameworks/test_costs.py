@@ -12,8 +12,18 @@ def test_operations_that_are_only_repeated_have_their_time_and_memory(case):
     assert (most["site"]["op"], most["tensors"], most["bytes"]) == ("reshape", 20, 20 * 2**18)
 
 
+WEIGHTS, STATISTICS = 4 * (1000 + 10 + 20), 4 * 20
+
+
 @pytest.mark.cases("costs_keras.txt", KERAS_BACKEND="numpy")
-def test_weights_are_parameters_or_buffers(case):
+def test_variables_are_parameters_buffers_or_an_optimisers_state(case):
     case.check()
     held = case.report["memory"][0]["by_kind"]
-    assert (held["parameters"], held["buffers"]) == (4 * (1000 + 10 + 20), 4 * 20)
+    assert (held["parameters"], held["buffers"]) == (WEIGHTS, STATISTICS)
+    assert held["optimizer_state"] == 2 * WEIGHTS
+
+
+@pytest.mark.cases("costs_keras.txt", KERAS_BACKEND="torch")
+def test_a_tensor_that_keras_and_pytorch_both_show_counts_once(case):
+    case.check()
+    assert case.report["peak_bytes"] == pytest.approx(3 * WEIGHTS + STATISTICS, rel=0.02)

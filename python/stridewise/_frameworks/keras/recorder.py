@@ -36,6 +36,7 @@ def _hooks() -> Iterator[Hook]:
     yield running.hook(keras.Operation.__call__, calls.OperationCall)
     yield running.hook(keras.Operation.symbolic_call, calls.OperationCall)
     yield running.hook(keras.Layer.add_weight, weights.Addition)
+    yield running.hook(BaseOptimizer.add_variable, weights.StateAddition)
     yield Hook(keras.Layer.set_weights, unwind=weights.note_refusal)
     yield Hook(keras.Variable.assign, unwind=weights.note_refusal)
     yield from (running.hook(function, losses.LossCall) for function in _comparisons())

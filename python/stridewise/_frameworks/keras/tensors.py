@@ -115,7 +115,8 @@ def assign(value: Any, shadow: Shadow | None, spelling: str) -> None:
             tf.assign(value, shadow)
         return
     if package == "torch" and (torch := adapter(package, "pytorch.shadows")):
-        torch.record(value, spelling, Event.ELEMENTWISE, [shadow])
+        # The two shadows share a storage, so that the peak has the tensor's memory once.
+        torch.record(value, spelling, Event.VIEW, [shadow])
     elif package == "numpy" and not value.flags.owndata:
         adapter(package, "numpy.shadows").record(value, spelling, Event.ELEMENTWISE, [shadow])
         return

@@ -1,15 +1,22 @@
-"""A layer's variables: what sized them, and what they are given."""
+"""The variables of layers and optimisers: what sized them, and what they are given."""
 
 import itertools
 from types import FrameType
 from typing import Any
 
 from stridewise import _core
+from stridewise._core import Tensor as Shadow
 from stridewise._diagnosis import sites, sizes
 from stridewise._diagnosis.findings import Json
 from stridewise._frameworks import events
 from stridewise._frameworks.keras import layers, running, tensors
 from stridewise._frameworks.keras.running import Call
+
+
+def _file(variable: Any, shadow: Shadow | None, spelling: str, kind: events.Memory) -> None:
+    _core._holds([shadow], kind)
+    for holder in tensors.leaves([variable, vars(variable).get("_value")]):
+        tensors.assign(holder, shadow, spelling)
 
 
 class Addition(Call):
@@ -32,9 +39,18 @@ class Addition(Call):
         dtype, pattern = tensors.dtype_of(result), axes if lenders else None
         shadow = events.dense(spelling, events.Event.CREATE, shape, dtype, lenders, axes=pattern)
         kind = events.Memory.PARAMETERS if result.trainable else events.Memory.BUFFERS
-        _core._holds([shadow], kind)
-        for holder in tensors.leaves([result, vars(result).get("_value")]):
-            tensors.assign(holder, shadow, spelling)
+        _file(result, shadow, spelling, kind)
+
+
+class StateAddition(Call):
+    """Optimizer.add_variable."""
+
+    def end(self, result: Any) -> None:
+        self.record_here()
+        spelling = f"{type(self.frame.f_locals['self']).__name__}(...)"
+        shape, dtype = tensors.shape_of(result), tensors.dtype_of(result)
+        shadow = events.dense(spelling, events.Event.CREATE, shape, dtype)
+        _file(result, shadow, spelling, events.Memory.OPTIMIZER_STATE)
 
 
 class Assignment(Call):
