@@ -138,6 +138,26 @@ def test_flex_attention_is_compiled_when_that_is_all_that_is_asked(options, grap
     assert len(graphs) == 1
 
 
+AHEAD_OF_TIME = """
+import stridewise, torch
+def double(x):
+    return x * 2
+with stridewise.watch() as report:
+    x, compiled = torch.ones(2), torch.compile(double, backend="eager", fullgraph=True)
+    y = compiled.aot_compile(((x,), {}))(x)
+    torch.rand(6, 8, 3).reshape(3, 6, 8)
+print(y.tolist(), [finding["kind"] for finding in report.findings])
+"""
+
+
+def test_the_compiler_can_trace_the_watch_ahead_of_time():
+    """This needs a new process, since the function mode stays traceable afterwards."""
+    pytest.importorskip("torch._dynamo.aot_compile")
+    command = [sys.executable, "-c", AHEAD_OF_TIME]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.stdout == "[2.0, 2.0] ['scrambled-axes']\n", done.stderr
+
+
 IN_A_WORKER = """
 import multiprocessing
 def work():

@@ -80,19 +80,26 @@ def _choose(original: Function, callback: Any) -> Any:
             else:
                 _run_eagerly(call)
                 callback = None
-        elif modes.is_on():
-            modes.make_traceable()
     return original(callback)
 
 
-# This patch acts even while another adapter has paused the recorder.
+def _start_compiling(original: Function, *args: Any, **kwargs: Any) -> Any:
+    """The compiler has started without `_choose` taking the modes away, as for `aot_compile`."""
+    modes.make_traceable()
+    return original(*args, **kwargs)
+
+
+# These patches act even while another adapter has paused the recorder.
 _TAKER = next(name for name in _TAKERS_OF_CALLBACKS if hasattr(_frames, name))
-_PATCH = Patch(_frames, _TAKER, _choose)
-patches.IN_TORCH.append(_PATCH)
+_PATCHES = [
+    Patch(_frames, _TAKER, _choose),
+    Patch(torch._guards.CompileContext, "__init__", _start_compiling),
+]
+patches.IN_TORCH.extend(_PATCHES)
 
 
 def start() -> None:
-    patches.set_applied([_PATCH], True)
+    patches.set_applied(_PATCHES, True)
 
 
 def conclude() -> None:
@@ -100,4 +107,4 @@ def conclude() -> None:
 
 
 def stop() -> None:
-    patches.set_applied([_PATCH], False)
+    patches.set_applied(_PATCHES, False)
