@@ -47,7 +47,7 @@ def test_a_notebook_is_watched_whether_pytorch_comes_before_or_after(tmp_path):
 
 def test_steps_keep_out_of_the_doctor_and_the_post_mortem_has_histories(tmp_path):
     ending = "net, batch = Net(), torch.rand(2, 3, 4)[:, :2]\nloss = net.head.bias.sum()\n"
-    ending += "breakpoint()\nloss.backward()\nnet(batch)\n"
+    ending += "breakpoint()\nbatch.softmax(0)\nloss.backward()\nnet(batch)\n"
     (tmp_path / "main.py").write_text(f"import torch\n{MODEL}{ending}")
     steps = [
         *["step"] * 40,
@@ -65,6 +65,7 @@ def test_steps_keep_out_of_the_doctor_and_the_post_mortem_has_histories(tmp_path
     functions = {function for *_, function in stops_in(stepping)}
     assert {"backward", "forward", "relu"} <= functions
     assert not functions & {"handle_torch_function", "helper", "__enter__"}
+    assert "find_torch_dispatch_rule" not in functions
     assert "error [size-mismatch]" in opening
     assert stops_in([opening]) == [("main.py", 8, "forward")]
     assert "main.py:9  [:, :2]" in history and "main.py:7  relu(" in history

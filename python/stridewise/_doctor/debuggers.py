@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Stack = list[tuple[FrameType, int]]
 
 _PACKAGE = "stridewise"
-_WAY_TO_A_MODE = "torch.overrides"
+_WAYS_TO_A_MODE = "torch.overrides", "torch._library.simple_registry"
 _replacements = Replacements()
 # The id and the text of the latest error whose finding the user has been shown.
 _shown: list[tuple[int, str]] = []
@@ -38,17 +38,17 @@ def _is_support(frame: FrameType) -> bool:
 
 
 def _is_ours(frame: FrameType) -> bool:
-    """The doctor's __main__ is ours too, and so are PyTorch's frames on the way to its mode."""
+    """The doctor's __main__ is ours too, and so are PyTorch's frames on the way to its modes."""
     scope = frame.f_globals
     is_ours = sites.is_ours(frame) or scope.get("__package__") == _PACKAGE
-    return is_ours or scope.get("__name__") == _WAY_TO_A_MODE
+    return is_ours or scope.get("__name__") in _WAYS_TO_A_MODE
 
 
 def _works_for_us(frame: FrameType) -> bool:
     """Whether the doctor has called it, other than through a trampoline for the program. On
     its way to the mode, PyTorch also enters a context manager."""
     modules = (each.f_globals.get("__name__") for each in sites.outwards(frame))
-    if next((name for name in modules if name != "contextlib"), None) == _WAY_TO_A_MODE:
+    if next((name for name in modules if name != "contextlib"), None) in _WAYS_TO_A_MODE:
         return True
     for each in sites.outwards(frame):
         if sites.is_ours(each):
