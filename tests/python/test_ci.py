@@ -135,12 +135,29 @@ def test_no_baseline_or_path_excuses_an_error(tmp_path):
     assert done.returncode == 3 and "[element-count]" in done.stderr
 
 
-def test_an_interrupted_run_leaves_the_baseline_alone(tmp_path, baseline):
-    write(tmp_path, {"main.py": "import os\nos.kill(os.getpid(), 15)"})
+@pytest.mark.parametrize(
+    ("source", "verdict"),
+    [
+        ("import os\nos.kill(os.getpid(), 15)", "was interrupted by SIGTERM;"),
+        ("import absent", "failed with ModuleNotFoundError,"),
+        ("raise SystemExit(True)", "failed with exit status 1;"),
+    ],
+)
+def test_a_run_that_fails_leaves_the_baseline_alone(tmp_path, baseline, source, verdict):
+    write(tmp_path, {"main.py": source})
     shutil.copy(baseline, tmp_path)
     done = doctor(tmp_path, "--write-baseline", "b.json", "main.py")
-    assert "was not written" in done.stderr
+    assert "was not written" in done.stderr and f"the program {verdict}" in done.stderr
     assert (tmp_path / "b.json").read_bytes() == baseline.read_bytes()
+
+
+def test_an_ignored_path_does_not_excuse_the_misuse_of_its_tensors(tmp_path):
+    library = f"{START}column = sw.ones(5).unsqueeze(1)"
+    source = f"{START}import lib\nsw.nn.functional.mse_loss(lib.column, sw.ones(5))"
+    write(tmp_path, {"lib.py": library, "main.py": source})
+    done = doctor(tmp_path, "--strict", "--ignore-path=lib.py", "main.py")
+    assert done.returncode == 3 and "since    lib.py:2" in done.stderr
+    assert doctor(tmp_path, "--strict", "--ignore-path=main.py", "main.py").returncode == 0
 
 
 def test_pytest_shares_settings_and_baseline_with_its_workers(tmp_path):
@@ -201,6 +218,7 @@ def test_each_key_reaches_its_setting(tmp_path):
         ("strict = ", "cannot read .*pyproject.toml: .*line 2"),
         ("sarif = 'no/r.sarif'", "cannot write .*does not exist"),
         ("ignore-paths = ['[z-a]']", "cannot read the glob"),
+        ("ignore-paths = ['vendor', '!vendor/ours.py']", "'!' is not supported"),
         ("baseline = 'none.json'", "none.json': No such file or directory; --write-baseline"),
     ],
 )

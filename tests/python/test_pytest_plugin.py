@@ -157,3 +157,29 @@ def test_x():
     switches = "--stridewise-keep-compiled", "--no-stridewise-check-indices"
     done, _ = run(tmp_path, source, *OPTION, *switches, "-n", "1")
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "verdict"),
+    [
+        (["-k", "passes"], 1, "failed with exit status 1"),
+        (["-k", "passes", "-n", "1"], 1, "failed with exit status 1"),
+        (["absent.py"], 4, "failed with exit status 4"),
+        (["-k", "absent"], 5, "failed with exit status 5"),
+        (["-k", "leaves"], 2, "was interrupted"),
+    ],
+)
+def test_a_run_that_fails_with_no_exception_is_not_called_sound(
+    tmp_path, arguments, status, verdict
+):
+    source = """
+import pytest
+@pytest.mark.xfail(strict=True)
+def test_passes():
+    pass
+def test_leaves():
+    pytest.exit("enough")
+"""
+    done, _ = run(tmp_path, source, *OPTION, *arguments)
+    assert done.returncode == status
+    assert f"stridewise: the test run {verdict}; no findings" in done.stdout

@@ -96,7 +96,7 @@ def failure(subject: str, error: BaseException, is_explained: bool) -> Json:
     elif isinstance(error, Signalled):
         kind, reason = "interrupted", str(error)
     elif isinstance(error, SystemExit):
-        reason = f"exit status {error.code if isinstance(error.code, int) else 1}"
+        reason = f"exit status {int(error.code) if isinstance(error.code, int) else 1}"
     else:
         with guarded:
             never_ran = isinstance(error, SyntaxError)

@@ -1,6 +1,5 @@
 """Getting the report of a whole run to the user, whatever the program has done to its streams."""
 
-import argparse
 import contextlib
 import fcntl
 import functools
@@ -69,11 +68,6 @@ class Delivery:
         self.remark = ""
         """A line to follow the report, once it has been delivered."""
 
-    @classmethod
-    def of_options(cls, options: argparse.Namespace) -> "Delivery":
-        """For a whole program, as the doctor's command line asks."""
-        return cls(options.settings, spans_program=True)
-
     def _render(self, form: str) -> str:
         if form == "sarif":
             from stridewise._doctor import sarif  # This loads OpenSSL, which few runs need.
@@ -93,10 +87,10 @@ class Delivery:
         return False
 
     def _save_baseline(self, path: Path) -> bool:
-        """A run that was cut short would drop the entries that it did not reach."""
+        """A run that failed would drop the entries that it did not reach."""
         with guarded:
-            if any(each["kind"] == "interrupted" for each in self.session.data()["failures"]):
-                self.remark = f"{str(path)!r} was not written, since the run was interrupted\n"
+            if os.path.isfile(path) and self.session.has_failed():
+                self.remark = f"{str(path)!r} was not written again, since the run failed\n"
                 return False
             entries = self.session.accept_findings()
             if self._save(path, lambda: baseline.text_of(entries)):

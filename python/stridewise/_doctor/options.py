@@ -68,13 +68,15 @@ def _why_unreadable(words: list[str]) -> str:
         return f"{message}; leave that word out, and name only the program"
     if words[0] == "pytest":
         return f"{message}; write -m pytest, or run: pytest --stridewise"
+    if words[0] == "torchrun":
+        return f"{message}; put -m stridewise before the program: torchrun -m stridewise train.py"
     if ".py:" in words[0]:
         return f"{message}; to check a model, run: stridewise check {shlex.join(words)}"
     return message
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
-    """The result has `settings`, and each of its fields in place of the flag of that name."""
+    """The result has `command`, `is_module` and `pdb`. The other flags are in its `settings`."""
     parser = _parser()
     options = parser.parse_args(argv)
     if options.command[:1] == ["--"]:
@@ -84,9 +86,11 @@ def parse(argv: list[str]) -> argparse.Namespace:
     program = None if options.is_module else options.command[0]
     if program is not None and not os.access(program, os.R_OK):
         parser.error(_why_unreadable(options.command))
+    # Python would take a notebook's JSON for a dict, run no cell, and succeed.
+    if program is not None and program.endswith(".ipynb"):
+        parser.error(f"{program!r} is a notebook; run this in its first cell: %load_ext stridewise")
     try:
-        resolved = settings.resolve(vars(options), program)
+        options.settings = settings.resolve(vars(options), program)
     except settings.SettingsError as error:
         parser.error(str(error))
-    vars(options).update(resolved._asdict(), settings=resolved)
     return options

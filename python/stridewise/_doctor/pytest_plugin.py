@@ -111,9 +111,10 @@ class _Tests:
             self._explain(call.excinfo.value, report)
             self._switch_to(None)
 
-    def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
+    def pytest_keyboard_interrupt(self) -> None:
+        """pytest.exit comes here too, as does a quit from the debugger."""
         for session in self.sessions:
-            session.confirm(excinfo.value, "the test run")
+            session.confirm(KeyboardInterrupt(), "the test run")
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -179,6 +180,10 @@ class _Watcher:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: Any) -> None:
+        """A run can fail with no exception: it found no test, or one passed that should not."""
+        with guarded:
+            if session.exitstatus and not self.session.has_failed():
+                self.session.confirm(SystemExit(int(session.exitstatus)), "the test run")
         self.has_summary = session.config.pluginmanager.has_plugin("terminalreporter")
         self.has_summary &= not session.config.getoption("no_summary", False)
         status = endings.finish(self._report, None)

@@ -132,16 +132,17 @@ def _report_and_debug(report: endings.Report, session: Session, failure: BaseExc
 
 def main() -> None:
     options = parse(sys.argv[1:])
-    for package in options.own + (options.command[:1] if options.is_module else []):
+    settings = options.settings
+    for package in settings.own + (options.command[:1] if options.is_module else []):
         sites.own(package)
-    delivery = Delivery.of_options(options)
+    delivery = Delivery(settings, spans_program=True)
     session = delivery.session
     report = functools.partial(_report, session, delivery)
     ranks.join(session)
     session.start()
     loading.start()
     endings.expect(report)
-    execs.expect(functools.partial(_reporting_before_exec, session, delivery, options.strict))
+    execs.expect(functools.partial(_reporting_before_exec, session, delivery, settings.strict))
     first_process = os.getpid()
     failure, ending = _run(options)
     is_forked = os.getpid() != first_process
@@ -152,12 +153,8 @@ def main() -> None:
             getattr(sys, name).flush()
     if is_forked:
         workers.finish(failure)
-    if (
-        options.pdb
-        and failure is not None
-        and not isinstance(failure, SystemExit)
-        and not is_forked
-    ):
+    may_debug = options.pdb and not is_forked
+    if may_debug and failure is not None and not isinstance(failure, SystemExit):
         status = _report_and_debug(report, session, failure)
     else:
         status = endings.finish(report, failure)

@@ -291,6 +291,10 @@ class Session:
     def save(self, form: str, path: str | os.PathLike[str]) -> None:
         rendering.write_atomically(path, self.render(form))
 
+    def has_failed(self) -> bool:
+        """Whether the program, or any thread, worker or test of it, has failed."""
+        return any(report.get("failures") for report in self._gather())
+
     def is_clean(self) -> bool:
         """Whether a strict run passes: it has no warning or error, and the watch had no gap."""
         reports = self._gather()

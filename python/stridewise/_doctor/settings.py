@@ -108,6 +108,8 @@ def _output(name: str | Path) -> Path:
 
 
 def _pattern(glob: str) -> re.Pattern[str]:
+    if glob.startswith("!"):  # The files that it is meant to keep would be ignored all the same.
+        raise SettingsError(f"cannot read the glob {glob!r}: '!' is not supported")
     try:
         return project.glob_pattern(glob)
     except re.error as error:
@@ -115,10 +117,14 @@ def _pattern(glob: str) -> re.Pattern[str]:
 
 
 def resolve(
-    flags: Mapping[str, Any], program: str | os.PathLike[str] | None, flag_prefix: str = "--"
+    flags: Mapping[str, Any],
+    program: str | os.PathLike[str] | None,
+    flag_prefix: str = "--",
+    forms: Iterable[str] = FORMS,
 ) -> Settings:
     """`flags` has some of FLAGS, with None for one that was not given. The project is that of
-    `program`. Every file is checked now, since the run may take an hour. Raises SettingsError."""
+    `program`, and `forms` are those that the caller writes. Every file is checked now, since the
+    run may take an hour. Raises SettingsError."""
     home = project.of(program)
     values = {name: flags[name] for name in FLAGS if flags.get(name) is not None}
     if home.settings_file and not values.get("no_config"):
@@ -134,7 +140,7 @@ def resolve(
         own=values.get("own", []),
         check_indices=values.get("check_indices", False),
         keep_compiled=values.get("keep_compiled", False),
-        files={form: _output(values[form]) for form in FORMS if form in values},
+        files={form: _output(values[form]) for form in forms if form in values},
         known=[] if to_read is None else _read_baseline(to_read, flag_prefix),
         write_baseline=None if to_write is None else _output(to_write),
     )

@@ -29,12 +29,11 @@ def _key(finding: Json) -> _Key:
 
 
 def _is_on_ignored_path(finding: Json, settings: Settings) -> bool:
-    """As with a comment, it is enough that either the line or its cause is."""
-    root = settings.project.root
-    paths = [project.relative(finding[part]["file"], root) for part in ("site", "cause")]
-    # A folder above the project must not match, whatever its name.
-    paths = [path for path in paths if path and not os.path.isabs(path)]
-    return any(pattern.fullmatch(path) for pattern in settings.ignore_paths for path in paths)
+    """Where its cause lies does not count: a line that misuses a tensor from an ignored file is
+    still at fault. Nor does a file outside the project match, whatever its folders are called."""
+    path = project.relative(finding["site"]["file"], settings.project.root)
+    is_inside = bool(path) and not os.path.isabs(path)
+    return is_inside and any(pattern.fullmatch(path) for pattern in settings.ignore_paths)
 
 
 def _identities(found: Iterable[Json], root: Path) -> dict[_Key, Identity]:
