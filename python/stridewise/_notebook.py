@@ -49,7 +49,7 @@ def _settings_of(line: str) -> settings.Settings:
     """The project's settings, with the magic's arguments over them."""
     parser = _Parser()
     try:
-        return settings.resolve(vars(parser.parse_args(shlex.split(line))), None)
+        return settings.resolve(vars(parser.parse_args(shlex.split(line))), None, forms=())
     except ValueError as error:  # A setting is wrong, or a quotation is not closed.
         parser.error(str(error))
 
@@ -97,7 +97,7 @@ class _Notebook:
             debuggers.note_shown(error)
 
     def _text_of_cell(self) -> str:
-        """The cell's errors and warnings. The last line of the whole report follows, under the
+        """The cell's errors and warnings. The last line of its report follows, if it is the
         first cell in which compiled code ran eagerly, or in which the watch had some gap."""
         form, reports = rendering.form_for(sys.stderr), self._cell.reports()
         found = [each for report in reports for each in report["findings"]]
@@ -110,7 +110,7 @@ class _Notebook:
         remarks |= {"ran eagerly" for report in reports if report.get("ran_eagerly")}
         if not remarks <= self._told:
             self._told |= remarks
-            text += self._whole.render(form).splitlines(keepends=True)[-1]
+            text += self._cell.render(form).splitlines(keepends=True)[-1]
         return text
 
     def _show_cell(self) -> None:

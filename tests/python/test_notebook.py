@@ -172,3 +172,9 @@ def test_the_terminal_explains_a_failure(tmp_path):
 def test_the_package_imports_neither_ipython_nor_the_extension():
     code = "import sys, stridewise; print({'IPython', 'stridewise._notebook'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_report_that_only_ci_can_write_does_not_stop_a_notebook(tmp_path):
+    (tmp_path / "pyproject.toml").write_text("[tool.stridewise]\njson = 'absent/r.json'")
+    with kernel_in(tmp_path) as run:
+        assert run("%load_ext stridewise").outputs == []
