@@ -151,7 +151,9 @@ bool swi_check_subject(const swi_command *command, const char *word, char *const
     else
         swi_text_add(&text, "start with a command: ");
     swi_text_quoted(&text, word);
-    write_directions(&text, subject, word, command ? words_from(word, words) : words,
+    /* A first word such as "run" or "python" stands where the command should. */
+    bool keeps_options = !command && *words[0] == '-';
+    write_directions(&text, subject, word, keeps_options ? words : words_from(word, words),
                      command && command->takes == SWI_CODE ? command->name : NULL);
     if (text.failed)
         swi_fail_for_memory(failure);

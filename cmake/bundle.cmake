@@ -2,7 +2,7 @@
 
 # The program finds the libraries that auditwheel copies in only from inside the package.
 install(TARGETS stridewise RUNTIME DESTINATION stridewise/bin)
-install(PROGRAMS python/launcher.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME stridewise)
+install(PROGRAMS python/launcher.sh DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME stridewise)
 
 # The notice that must travel with the copy of Jansson, from where Debian keeps it.
 file(REAL_PATH /usr/share/doc/libjansson4/copyright notice)

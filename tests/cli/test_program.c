@@ -98,6 +98,7 @@ TEST(bad_usage) {
     is_misuse("stridewise", "a command is needed");
     is_misuse("stridewise expalin x", "did you mean \"explain\"?");
     is_misuse("stridewise 'ones(2)'", "start with a command");
+    is_misuse("stridewise python a.py -x", "stridewise doctor a.py -x");
     is_misuse("stridewise explain", "explain needs EXPR");
     is_misuse("stridewise explain 'ones(2,' '3)'", "did not expect \"3)\"");
     is_misuse("stridewise explain --jsno 'ones(2)'", "did you mean \"--json\"?");

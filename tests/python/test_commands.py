@@ -7,8 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import stridewise
 
 PROGRAM = Path(__file__).parents[2] / "build/stridewise"
+LAUNCHER = Path(__file__).parents[2] / "python/launcher.sh"
 # What an installer writes for the entry point.
 SCRIPT = f"#!/bin/sh\n'''exec' '{sys.executable}' \"$0\" \"$@\"\n' '''\n"
 SCRIPT += "from stridewise._doctor.command import main\nmain()\n"
@@ -81,11 +83,33 @@ def test_usage_names_the_command_as_typed(installed):
         (["model.py:Net"], "run: stridewise check model.py:Net"),
         (["python3", "train.py"], "leave that word out"),
         (["pytest"], "write -m pytest"),
+        (["torchrun", "train.py"], "torchrun -m stridewise train.py"),
     ],
 )
 def test_python_points_to_the_other_commands(words, advice):
     error = run(sys.executable, "-m", "stridewise", *words).stderr
     assert error.startswith("usage: python -m stridewise [") and advice in error
+
+
+def test_a_notebook_is_not_run_as_a_program(tmp_path):
+    (tmp_path / "a.ipynb").write_text('{"cells": []}')
+    done = run(sys.executable, "-m", "stridewise", tmp_path / "a.ipynb")
+    assert done.returncode == 2 and "%load_ext stridewise" in done.stderr
+
+
+def test_the_self_contained_wheel_starts_from_a_path_with_a_space(tmp_path, monkeypatch):
+    package = shutil.copytree(Path(stridewise.__file__).parent, tmp_path / "my lib/stridewise")
+    executable(tmp_path / "my env/stridewise", LAUNCHER.read_text())
+    executable(tmp_path / "my env/stridewise-python", SCRIPT)
+    (tmp_path / "link").symlink_to("my env/stridewise")
+    (tmp_path / "main.py").write_text("import sys; print(sys.argv[1:])")
+    monkeypatch.setenv("PYTHONPATH", str(package.parent))
+    monkeypatch.setenv("PATH", "/nowhere")
+    command = tmp_path / "link", "doctor", tmp_path / "main.py", "a b"
+    assert "is missing: install the wheel again" in run(*command).stderr
+    (package / "bin").mkdir()
+    shutil.copy(PROGRAM, package / "bin")
+    assert run(*command).stdout == "['a b']\n"
 
 
 def test_it_says_what_to_install(tmp_path, monkeypatch):
