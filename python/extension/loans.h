@@ -25,7 +25,7 @@
     X(plans) X(plan_function) X(operator_plans) X(plan_operator) X(node_sorts) X(aliases)          \
     X(note_use) X(record_write) X(record_side_writes) X(record_creation) X(record_conversion)      \
     X(note_copy) X(note_graphless) X(note_graph) X(note_unwatched) X(note_operator) X(note_edit)   \
-    /* _frameworks/pytorch/modes.py */                                                             \
+    /* _frameworks/pytorch/modes.py and passes.py */                                               \
     X(sessions) X(compiler_scope) X(defers) X(run_unrecorded) X(report_failure) X(run_composite)   \
     X(report_backward_failure) X(dispatch_mode) X(DisableTorchFunction) X(tracing_state)           \
     X(is_autocast_on) X(dispatch_depth) X(push_dispatch_mode) X(pop_dispatch_mode)                 \
@@ -35,8 +35,8 @@
 #define PY_NAMES(X)                                                                                \
     X(__enter__) X(__exit__) X(_base) X(_is_compiling_flag) X(_sequence_nr) X(backward)            \
     X(copied_in) X(detach) X(device) X(dtype) X(f_back) X(f_globals) X(f_lasti) X(f_locals)        \
-    X(frees) X(grad_fn) X(inplace) X(is_contiguous) X(is_cpu)                                      \
-     X(layout) X(max_norm) X(metadata) X(most_sources) X(name) X(nbytes)               \
+    X(frees) X(grad_fn) X(inplace) X(is_contiguous) X(is_cpu) X(layout) X(max_norm) X(metadata)    \
+    X(most_sources) X(name) X(nbytes)                                                              \
     X(next_functions) X(operation) X(out) X(passes) X(post_if_due) X(process) X(register_hook)     \
     X(register_prehook) X(requires_grad) X(self) X(shape) X(site) X(storage_offset) X(stride)      \
     X(token) X(untyped_storage)

@@ -117,7 +117,7 @@ typedef struct py_torch_plan {
     int treatment, hiding;
     PyObject *kind, *dims, *windows, *signature;
     PyObject *write, *write_axes;
-    int may_be_pointwise, reads_inputs, may_copy, is_telling;
+    int is_foreach, may_be_pointwise, reads_inputs, may_copy, is_telling;
     PyObject *before, *after;
 } py_torch_plan;
 
@@ -141,8 +141,7 @@ enum {
     PY_ORIGIN_HIDING
 };
 
-/* Leaves the call on the nodes of these results. `operands` is a tuple for their Origin, or NULL.
- */
+/* Leaves the call on the nodes of these results. `operands` is for their Origin, or NULL. */
 bool py_torch_mark(const py_torch_call *call, PyObject *results, PyObject *operands);
 
 /* The Source of the call that made a node, or None. A node that is not the last of its call has one

@@ -1,5 +1,4 @@
-/* The arguments of one of PyTorch's calls: its tensors, their shadows, and the same call on those.
- */
+/* The tensors of one of PyTorch's calls, their shadows, and the same call on those. */
 #include "pytorch.h"
 
 static bool is_tensor(PyObject *value) {

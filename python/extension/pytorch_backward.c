@@ -24,6 +24,9 @@ static _Thread_local py_torch_lap lap;
 
 static PyObject *before_hook, *after_hook;
 
+/* The address of the latest node to finish since a pass began, on whichever thread. */
+static void *latest_node;
+
 /* Returns a node_sort, or -1. */
 static int sort_of(PyObject *node) {
     PY_AUTO PyObject *sort = PyObject_GetItem(py_loans.node_sorts, (PyObject *)Py_TYPE(node));
@@ -46,10 +49,16 @@ static bool inspect(PyObject *node) {
     return hook(node, py_loans.inspected_key, py_names.register_prehook, before_hook);
 }
 
+/* Compiled autograd calls the hooks that an earlier pass has left, but gives them lists. */
+static bool is_watched(PyObject *gradients) {
+    return PyList_Size(py_loans.sessions) > 0 && PyTuple_Check(gradients);
+}
+
 /* The engine puts the thread's modes back as they were after each node. */
-static PyObject *before_node(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(gradients)) {
-    bool is_watched = PyList_Size(py_loans.sessions) > 0;
-    return !is_watched || py_guard(py_torch_push_dispatch_mode() >= 0) ? Py_NewRef(Py_None) : NULL;
+static PyObject *before_node(PyObject *Py_UNUSED(module), PyObject *gradients) {
+    if (is_watched(gradients) && !py_guard(py_torch_push_dispatch_mode() >= 0))
+        return NULL;
+    Py_RETURN_NONE;
 }
 
 /* Returns the node that takes a node's gradient number `index`, or None. */
@@ -101,6 +110,7 @@ static PyObject *inputs_among(PyObject *given, PyObject *site, PyObject *spellin
 static bool record_node(PyObject *made, PyObject *given) {
     PY_HIDDEN_FROM_MODES(manager);
     PY_AUTO PyObject *node = manager ? PyObject_CallNoArgs(py_loans.current_node) : NULL;
+    latest_node = node;
     const py_torch_origin *origin = py_torch_follow_node(node);
     if (!origin || !origin->site || node == Py_None)
         return origin != NULL;
@@ -123,12 +133,13 @@ static bool record_node(PyObject *made, PyObject *given) {
 
 static PyObject *after_node(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *made, *given;
-    if (PyList_Size(py_loans.sessions) == 0)
+    if (!PyArg_UnpackTuple(args, "stridewise_after_node", 2, 2, &made, &given))
+        return NULL;
+    if (!is_watched(made))
         Py_RETURN_NONE;
     if (lap.start)
         py_torch_end_lap(lap);
-    if (!py_guard(PyArg_ParseTuple(args, "O!O", &PyTuple_Type, &made, &given) &&
-                  record_node(made, given)))
+    if (!py_guard(record_node(made, given)))
         return NULL;
     if (lap.start)
         lap = py_torch_start_lap();
@@ -148,7 +159,7 @@ static int is_worth_hooking(PyObject *node, node_sort sort) {
 
 /* `origins` has the Origin of each node so far. A node that is not the last of its call has none of
  * its own, and belongs to the call of its user. */
-static bool prepare(PyObject *node, PyObject *user, PyObject *origins) {
+static bool prepare(PyObject *node, PyObject *user, PyObject *origins, bool may_hook) {
     PY_AUTO PyObject *metadata = PyObject_GetAttr(node, py_names.metadata);
     int sort = metadata ? sort_of(node) : -1;
     if (sort < 0 || (PyDict_Size(metadata) == 0 && sort != LEAF && !py_torch_meet(node)))
@@ -159,6 +170,8 @@ static bool prepare(PyObject *node, PyObject *user, PyObject *origins) {
                    (!own && PyDict_SetItem(metadata, py_loans.source_key,
                                            PyTuple_GetItem(origin, PY_ORIGIN_SOURCE)) < 0)))
         return false;
+    if (!may_hook)
+        return true;
     long hiding = origin && sort != LEAF ? PyLong_AsLong(PyTuple_GetItem(origin, PY_ORIGIN_HIDING))
                                          : PY_HIDES_NOTHING;
     bool may_copy = user == Py_None || sort == ALWAYS_COPIES || hiding == PY_HIDES_ANYWAY ||
@@ -167,16 +180,19 @@ static bool prepare(PyObject *node, PyObject *user, PyObject *origins) {
     return is_wanted >= 0 && (!may_copy || inspect(node)) && (!is_wanted || follow(node));
 }
 
-static PyObject *prepare_all(PyObject *Py_UNUSED(module), PyObject *users) {
+static PyObject *prepare_all(PyObject *Py_UNUSED(module), PyObject *args) {
     static PyMethodDef before = {"stridewise_before_node", before_node, METH_O, NULL},
                        after = {"stridewise_after_node", after_node, METH_VARARGS, NULL};
+    PyObject *users, *node, *user;
+    int may_hook;
+    if (!PyArg_ParseTuple(args, "O!p", &PyDict_Type, &users, &may_hook))
+        return NULL;
     PY_AUTO PyObject *origins = PyDict_New();
     if (!origins || (!before_hook && !(before_hook = PyCFunction_New(&before, NULL))) ||
         (!after_hook && !(after_hook = PyCFunction_New(&after, NULL))))
         return NULL;
-    PyObject *node, *user;
     for (Py_ssize_t position = 0; PyDict_Next(users, &position, &node, &user);)
-        if (!prepare(node, user, origins))
+        if (!prepare(node, user, origins, may_hook))
             return NULL;
     Py_RETURN_NONE;
 }
@@ -190,6 +206,7 @@ static PyObject *run_pass(PyObject *Py_UNUSED(module), PyObject *arguments) {
     Py_INCREF(origin.site);
     Py_INCREF(origin.spelling);
     py_torch_swap_origin(&origin);
+    latest_node = NULL;
     py_torch_lap outer = lap;
     lap = py_torch_start_lap();
     PyObject *result = PyObject_Call(function, args, kwargs);
@@ -200,8 +217,13 @@ static PyObject *run_pass(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return result;
 }
 
+static PyObject *get_latest_node(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    return PyLong_FromVoidPtr(latest_node);
+}
+
 PyMethodDef py_torch_backward_functions[] = {
-    {"_torch_prepare", prepare_all, METH_O,
-     "Hooks the nodes of a dict that _torch_walk has filled."},
+    {"_torch_prepare", prepare_all, METH_VARARGS,
+     "Gives sources, and hooks if it may, to the nodes of a dict that _torch_walk has filled."},
+    {"_torch_latest_node", get_latest_node, METH_NOARGS, "The id of the latest node to finish."},
     {"_torch_run_pass", run_pass, METH_VARARGS, "Runs a backward pass at a site, with a spelling."},
     {NULL}};

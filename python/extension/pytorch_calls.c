@@ -15,18 +15,21 @@ static PyObject *compile_plan(PyObject *Py_UNUSED(module), PyObject *fields) {
         return NULL;
     }
     PyCapsule_SetContext(capsule, Py_NewRef(fields));
-    return PyArg_ParseTuple(fields, "OUiiOOOOOUppppOO", &plan->operation, &plan->spelling,
+    return PyArg_ParseTuple(fields, "OUiiOOOOOUpppppOO", &plan->operation, &plan->spelling,
                             &plan->treatment, &plan->hiding, &plan->kind, &plan->dims,
                             &plan->windows, &plan->signature, &plan->write, &plan->write_axes,
-                            &plan->may_be_pointwise, &plan->reads_inputs, &plan->may_copy,
-                            &plan->is_telling, &plan->before, &plan->after)
+                            &plan->is_foreach, &plan->may_be_pointwise, &plan->reads_inputs,
+                            &plan->may_copy, &plan->is_telling, &plan->before, &plan->after)
                ? Py_NewRef(capsule)
                : NULL;
 }
 
+/* A callable of the program's own need not have a hash. */
 static PyObject *plan_for(PyObject *function) {
-    PyObject *known = PyDict_GetItem(py_loans.plans, function);
-    return known ? Py_NewRef(known) : PY_APPLY(py_loans.plan_function, function);
+    PyObject *known = py_look_up(py_loans.plans, Py_NewRef(function));
+    if (!known && PyErr_ExceptionMatches(PyExc_TypeError))
+        PyErr_Clear();
+    return known || PyErr_Occurred() ? known : PY_APPLY(py_loans.plan_function, function);
 }
 
 PyObject *py_torch_hide_from_modes(void) {
@@ -156,8 +159,9 @@ static int is_wanted(const py_torch_plan *plan) {
     return is_tracing < 0 ? -1 : !is_tracing;
 }
 
-static PyObject *take_call(PyObject *function, PyObject *types, PyObject *args, PyObject *kwargs) {
-    PyObject *frame = (PyObject *)PyEval_GetFrame();
+/* `frame` has made the call, or is NULL if none has. */
+static PyObject *take_call(PyObject *frame, PyObject *function, PyObject *types, PyObject *args,
+                           PyObject *kwargs) {
     if (!frame || PyDict_GetItem(py_loans.compiler_scope, py_names._is_compiling_flag) == Py_True)
         return PyObject_Call(function, args, kwargs);
     int defers = is_deferred(types);
@@ -169,8 +173,9 @@ static PyObject *take_call(PyObject *function, PyObject *types, PyObject *args, 
     bool is_followed = wanted > 0 && plan->treatment == PY_FOLLOW;
     bool is_recorded = wanted > 0 && !is_followed;
     PY_AUTO PyObject *call = is_recorded ? begin(plan, frame, function, args, kwargs) : NULL;
+    bool needs_trampoline = is_followed || frame != (PyObject *)PyEval_GetFrame();
     PY_AUTO PyObject *caller = py_guard(wanted >= 0 && (call || !is_recorded))
-                                   ? py_trampoline_at(frame, is_followed)
+                                   ? py_trampoline_at(frame, needs_trampoline)
                                    : NULL;
     if (!caller)
         return NULL;
@@ -180,8 +185,7 @@ static PyObject *take_call(PyObject *function, PyObject *types, PyObject *args, 
     return call ? run(plan, call, caller) : call_through(caller, function, args, kwargs);
 }
 
-/* This is the mode's __torch_function__, so no frame lies between the program's and the call. */
-static PyObject *handle(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords) {
+static PyObject *handle_for(PyObject *frame, PyObject *arguments, PyObject *keywords) {
     static char *names[] = {"self", "func", "types", "args", "kwargs", NULL};
     PyObject *mode, *function, *types, *positional = NULL, *named = Py_None;
     if (keywords ? !PyArg_ParseTupleAndKeywords(arguments, keywords, "OOO|OO", names, &mode,
@@ -191,13 +195,23 @@ static PyObject *handle(PyObject *Py_UNUSED(module), PyObject *arguments, PyObje
         return NULL;
     PY_AUTO PyObject *args = positional ? PySequence_Tuple(positional) : PyTuple_New(0);
     PY_AUTO PyObject *kwargs = !args ? NULL : PyDict_Check(named) ? Py_NewRef(named) : PyDict_New();
-    PyObject *result = kwargs ? take_call(function, types, args, kwargs) : NULL;
+    PyObject *result = kwargs ? take_call(frame, function, types, args, kwargs) : NULL;
     if (!result) {
         PY_AUTO PyObject *error = py_take_error();
         if (py_done(PY_APPLY(py_loans.hide_our_frames, error)))
             py_restore_error(error);
     }
     return result;
+}
+
+/* This is the mode's __torch_function__, so no frame lies between the program's and the call. */
+static PyObject *handle(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords) {
+    return handle_for((PyObject *)PyEval_GetFrame(), arguments, keywords);
+}
+
+static PyObject *relay(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PY_AUTO PyObject *frame = py_caller_of((PyObject *)PyEval_GetFrame());
+    return PyErr_Occurred() ? NULL : handle_for(frame, arguments, NULL);
 }
 
 static PyObject *run_call(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -212,5 +226,6 @@ PyMethodDef py_torch_call_functions[] = {
     {"_torch_plan", compile_plan, METH_O, "A Plan in the form that the handler reads."},
     {"_torch_function", PY_FUNCTION(handle), METH_VARARGS | METH_KEYWORDS,
      "The function mode's handler."},
+    {"_torch_relay", relay, METH_VARARGS, "The same, for a method that stands in for it."},
     {"_torch_run", run_call, METH_VARARGS, "Makes and records a Call by a plan and a trampoline."},
     {NULL}};

@@ -4,7 +4,7 @@
 
 /* The fields of an OperatorPlan of plans.py. */
 typedef struct {
-    PyObject *operator, * function;
+    PyObject *overload, *function;
     int is_composite, hiding;
 } operator_plan;
 
@@ -104,43 +104,47 @@ static bool record(const operator_plan *plan, PyObject *args, PyObject *result) 
     bool may_copy =
         plan->hiding == PY_HIDES_ANYWAY || (plan->hiding == PY_HIDES_IF_STRIDED && is_strided);
     return !may_copy ||
-           py_done(PY_APPLY(py_loans.note_operator, spelling, plan->operator, args, result));
+           py_done(PY_APPLY(py_loans.note_operator, spelling, plan->overload, args, result));
 }
 
 /* An operator of the backward pass fails at the line of the forward call that it serves. */
-static void report_failure(PyObject *operator, PyObject * args, PyObject *kwargs) {
+static void report_failure(PyObject *overload, PyObject *args, PyObject *kwargs) {
     if (origin.is_in_call || !PyErr_ExceptionMatches(PyExc_Exception))
         return;
     PY_AUTO PyObject *error = py_take_error();
     if (py_guard(follow_engine() &&
-                 (!origin.site || py_done(PY_APPLY(py_loans.report_backward_failure, origin.site,
-                                                   origin.spelling, operator, args,
-                                                   kwargs ? kwargs : Py_None, error)))))
+                 (!origin.site ||
+                  py_done(PY_APPLY(py_loans.report_backward_failure, origin.site, origin.spelling,
+                                   overload, args, kwargs ? kwargs : Py_None, error)))))
         py_restore_error(error);
 }
 
+/* An operator's hash is written in Python, so its plan is filed by its identity. */
+static PyObject *plan_for(PyObject *overload) {
+    PyObject *known = py_look_up(py_loans.operator_plans, PyLong_FromVoidPtr(overload));
+    return known || PyErr_Occurred() ? known : PY_APPLY(py_loans.plan_operator, overload);
+}
+
 static PyObject *dispatch(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *operator, * types, *positional, *kwargs;
-    if (!PyArg_UnpackTuple(arguments, "_torch_dispatch", 4, 4, &operator, & types, &positional,
+    PyObject *overload, *types, *positional, *kwargs;
+    if (!PyArg_UnpackTuple(arguments, "_torch_dispatch", 4, 4, &overload, &types, &positional,
                            &kwargs))
         return NULL;
-    /* An operator's hash is written in Python, so its plan is filed by its identity. */
-    PY_AUTO PyObject *entry = py_look_up(py_loans.operator_plans, PyLong_FromVoidPtr(operator));
-    if (!entry && (PyErr_Occurred() || !(entry = PY_APPLY(py_loans.plan_operator, operator))))
-        return NULL;
-    operator_plan plan;
     PY_AUTO PyObject *args = PySequence_Tuple(positional);
-    if (!args || !PyArg_ParseTuple(entry, "OOpi", &plan.operator, & plan.function,
-                                   &plan.is_composite, &plan.hiding))
+    PY_AUTO PyObject *entry = args ? plan_for(overload) : NULL;
+    operator_plan plan = {.overload = overload, .function = overload};
+    if (!args || (entry ? !PyArg_ParseTuple(entry, "OOpi", &plan.overload, &plan.function,
+                                            &plan.is_composite, &plan.hiding)
+                        : !py_guard(false)))
         return NULL;
     if (plan.is_composite && PyObject_Not(types))
-        return PY_APPLY(py_loans.run_composite, operator, args, kwargs);
+        return PY_APPLY(py_loans.run_composite, overload, args, kwargs);
     kwargs = PyDict_Check(kwargs) ? kwargs : NULL;
     py_torch_lap lap = py_torch_start_lap();
     PY_AUTO PyObject *result = PyObject_Call(plan.function, args, kwargs);
     py_torch_end_lap(lap);
     if (!result) {
-        report_failure(operator, args, kwargs);
+        report_failure(overload, args, kwargs);
         return NULL;
     }
     return py_guard(record(&plan, args, result)) ? Py_NewRef(result) : NULL;

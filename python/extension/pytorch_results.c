@@ -1,13 +1,10 @@
 /* Telling the watches what one of PyTorch's calls did, as its plan says. */
 #include "pytorch.h"
 
+/* A call's views after this many get their shadows only when they are used. */
 enum {
     MOST_PIECES = 64
 };
-
-static Py_ssize_t count_pieces(PyObject *results) {
-    return swi_min(PyList_Size(results), MOST_PIECES);
-}
 
 static bool has_keyword(const py_torch_call *call, PyObject *name) {
     PyObject *value = PyDict_GetItem(call->kwargs, name);
@@ -37,9 +34,9 @@ static int mirror(const py_torch_plan *plan, const py_torch_call *call, PyObject
     }
     PyObject *source = PyList_GetItem(call->inputs, 0);
     bool is_telling = plan->is_telling && has_twin_dims(source), is_split = PyTuple_Check(mirrored);
-    Py_ssize_t count = swi_min(count_pieces(results), is_split ? PyTuple_Size(mirrored) : 1);
+    Py_ssize_t count = is_split ? swi_min(PyTuple_Size(mirrored), MOST_PIECES) : 1;
     int agrees = 1;
-    for (Py_ssize_t i = 0; agrees > 0 && i < count; i++)
+    for (Py_ssize_t i = 0; agrees > 0 && i < swi_min(count, PyList_Size(results)); i++)
         agrees =
             py_torch_assign(PyList_GetItem(results, i),
                             is_split ? PyTuple_GetItem(mirrored, i) : mirrored, source, is_telling);
@@ -123,6 +120,16 @@ static bool record_result(const py_torch_plan *plan, const py_torch_call *call, 
     return py_done(py_torch_record(result, placement, event));
 }
 
+/* Records a result of a foreach call, which owes nothing to the other places in the lists. */
+static bool record_member(const py_torch_plan *plan, const py_torch_call *call, PyObject *number,
+                          PyObject *result, const py_placement *placement) {
+    Py_ssize_t place = PyLong_AsSsize_t(number);
+    PY_AUTO PyObject *inputs = PyList_GetSlice(call->inputs, place, place + 1);
+    py_torch_call member = *call;
+    member.inputs = inputs;
+    return inputs && record_result(plan, &member, number, result, placement);
+}
+
 /* A result over a storage that is known is only a view, and reads nothing. */
 static bool record_results(const py_torch_plan *plan, const py_torch_call *call,
                            PyObject *results) {
@@ -130,14 +137,19 @@ static bool record_results(const py_torch_plan *plan, const py_torch_call *call,
         !py_done(PY_APPLY(py_loans.record_side_writes, call->object)))
         return false;
     bool reads = plan->reads_inputs || PyList_Size(results) == 0;
-    for (Py_ssize_t i = 0; i < count_pieces(results); i++) {
+    bool has_members = plan->is_foreach && py_torch_sees_everything(call);
+    for (Py_ssize_t i = 0; i < PyList_Size(results); i++) {
         PY_PLACEMENT(placement);
         PyObject *result = PyList_GetItem(results, i);
         PY_AUTO PyObject *number = PyLong_FromSsize_t(i);
         if (!number || !py_torch_locate(result, &placement))
             return false;
-        reads = reads || !placement.storage || !py_torch_is_known(&placement);
-        if (placement.storage && !record_result(plan, call, number, result, &placement))
+        bool is_view = placement.storage && py_torch_is_known(&placement);
+        if (is_view && i >= MOST_PIECES)
+            break;
+        reads = reads || !is_view;
+        if (placement.storage &&
+            !(has_members ? record_member : record_result)(plan, call, number, result, &placement))
             return false;
     }
     if (reads)

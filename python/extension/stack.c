@@ -202,8 +202,7 @@ bool py_record_at_site(PyObject *site, bool is_indirect) {
     return true;
 }
 
-/* Returns the frame's caller, or the frame if it has none. */
-static PyObject *outer(PyObject *frame) {
+PyObject *py_caller_of(PyObject *frame) {
     PY_AUTO PyObject *back = frame ? PyObject_GetAttr(frame, py_names.f_back) : NULL;
     return Py_XNewRef(back == Py_None ? frame : back);
 }
@@ -224,8 +223,8 @@ PyObject *py_trampoline_at(PyObject *frame, bool is_needed) {
         return NULL;
     if (!facts.hands_over && !is_needed)
         Py_RETURN_NONE;
-    PY_AUTO PyObject *function = facts.hands_over ? outer(frame) : NULL;
-    PY_AUTO PyObject *caller = facts.hands_over ? outer(function) : Py_NewRef(frame);
+    PY_AUTO PyObject *function = facts.hands_over ? py_caller_of(frame) : NULL;
+    PY_AUTO PyObject *caller = facts.hands_over ? py_caller_of(function) : Py_NewRef(frame);
     PY_AUTO PyObject *offset = caller ? PyObject_GetAttr(caller, py_names.f_lasti) : NULL;
     if (!offset)
         return NULL;
@@ -254,7 +253,7 @@ static PyObject *find_site(PyObject *Py_UNUSED(module), PyObject *args) {
 }
 
 static PyObject *trampoline_for(PyObject *Py_UNUSED(module), PyObject *frame) {
-    PY_AUTO PyObject *caller = check_frame(frame) ? outer(frame) : NULL;
+    PY_AUTO PyObject *caller = check_frame(frame) ? py_caller_of(frame) : NULL;
     return caller ? py_trampoline_at(caller, true) : NULL;
 }
 

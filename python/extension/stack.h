@@ -1,5 +1,4 @@
-/* Reading the stack for the doctor. _diagnosis/sites.py says whose a line is, and what a Site is.
- */
+/* Reading the stack. _diagnosis/sites.py says whose a line is, and what a Site is. */
 #ifndef PY_STACK_H
 #define PY_STACK_H
 
@@ -20,6 +19,9 @@ PyObject *py_find_site(PyObject *start, PyObject *offsets);
 /* py_site_at and py_record_at for a Site. It is indirect if it says so, or if `is_indirect`. */
 bool py_read_site(PyObject *site, bool is_indirect, sw_site *result);
 bool py_record_at_site(PyObject *site, bool is_indirect);
+
+/* The frame's caller, or the frame if it has none. NULL gives NULL. */
+PyObject *py_caller_of(PyObject *frame);
 
 /* The function of _diagnosis/trampoline.py for the line that has asked for a call in `frame`.
  * Unless it `is_needed`, it is None if that line is the frame's own. */

@@ -127,3 +127,77 @@ def test_a_lost_write_in_a_functions_backward_is_found():
     with stridewise.watch() as report:
         (Masked.apply(torch.rand(3, 3, requires_grad=True)) * torch.rand(3, 3)).sum().backward()
     assert [finding["kind"] for finding in report.findings] == ["lost-write"]
+
+
+def lacks_memory(x):
+    return x[0].expand(2**29, 2**29)[0, :3]
+
+
+def lacks_a_size(x):
+    y = x * 2
+    return y * y.exp(), setattr(y, "data", torch.ones(5))
+
+
+@pytest.mark.parametrize(
+    ("forward", "kind", "op"),
+    [
+        (lacks_memory, "out-of-memory", "getitem.backward"),
+        (lacks_a_size, "bad-argument", "mul.backward"),
+    ],
+)
+def test_a_node_that_fails_outside_the_dispatch_mode_names_its_forward_line(forward, kind, op):
+    with pytest.raises(RuntimeError), stridewise.watch() as report:
+        y = forward(torch.ones(3, requires_grad=True))
+        y = y[0] if isinstance(y, tuple) else y
+        (y.view(3) * torch.rand(3, requires_grad=True)).sum().backward()
+    (finding,) = report.findings
+    last_line = max(line for *_, line in forward.__code__.co_lines() if line)
+    assert (finding["kind"], finding["site"]["line"]) == (kind, last_line)
+    assert finding["site"]["op"] == op
+
+
+def test_the_error_of_a_hook_is_not_put_down_to_a_node():
+    def refuse(gradient):
+        raise RuntimeError(f"{gradient.shape} is not deterministic")
+
+    with pytest.raises(RuntimeError), stridewise.watch() as report:
+        y = torch.rand(3, requires_grad=True).exp()
+        y.register_hook(refuse)
+        (y * 2).sum().backward()
+    assert not any("backward" in each["site"]["op"] for each in report.findings)
+
+
+@pytest.mark.filterwarnings("ignore:The PyTorch API of nested")
+def test_a_jagged_tensor_may_ask_for_its_sizes_in_an_inspected_node():
+    def gradient():
+        rows = torch.ones(2, 4, requires_grad=True), torch.ones(3, 4, requires_grad=True)
+        jagged = torch.nested.as_nested_tensor(list(rows), layout=torch.jagged)
+        torch.nn.functional.linear(jagged, torch.ones(4, 4)).relu().values().sum().backward()
+        return rows[0].grad
+
+    with stridewise.watch():
+        watched = gradient()
+    assert torch.equal(watched, gradient())
+
+
+def test_compiled_autograd_is_given_no_hooks_and_may_call_earlier_ones(capsys):
+    from torch._dynamo import compiled_autograd
+
+    enable = getattr(compiled_autograd, "_enable", None) or compiled_autograd.enable
+    hook_counts = []
+
+    def compiler(graph):
+        hook_counts.append(sum("call_hook" in str(node.target) for node in graph.graph.nodes))
+        return graph
+
+    x = torch.rand(3, 3, requires_grad=True)
+    with stridewise.watch():
+        fresh, hooked = (x * 2).sum(), (x * 3).sum()
+        hooked.backward(retain_graph=True)
+        with enable(compiler):
+            fresh.backward()
+            hooked.backward()
+        assert torch._C._len_torch_dispatch_stack() == 0
+    assert hook_counts[0] == 0 < hook_counts[1]
+    assert torch.equal(x.grad, torch.full((3, 3), 8.0))
+    assert "fault of its own" not in capsys.readouterr().err

@@ -83,7 +83,7 @@ def hide_our_frames(error: BaseException) -> None:
         trace, follows_ours = trace.tb_next, is_ours and code.co_name == "__torch_dispatch__"
     for entry in reversed(entries):
         trace = TracebackType(trace, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
-    error.__traceback__ = trace
+    BaseException.with_traceback(error, trace)  # A frozen dataclass would refuse an assignment.
 
 
 def is_forbidden_copy(error: BaseException) -> bool:

@@ -97,10 +97,11 @@ def in_kernel(name: str, args: tuple[Any, ...]) -> Copies:
     return KERNELS[name](*args)
 
 
-@functools.cache
 def is_composite(operator: Any) -> bool:
     """Whether the operator is made of others. Under inference_mode it then hides its clones."""
     if not isinstance(operator, torch._ops.OpOverload) or operator.namespace != "aten":
+        return False
+    if not torch._C._dispatch_has_kernel(operator.name()):  # Only TorchScript has it, as sym_size.
         return False
     has = functools.partial(torch._C._dispatch_has_kernel_for_dispatch_key, operator.name())
     kernels = "CPU", "CUDA", "CompositeExplicitAutograd"

@@ -17,10 +17,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from stridewise import _core
 from stridewise._diagnosis import sites, trampoline
-from stridewise._diagnosis.crashes import FailedCall
-from stridewise._doctor import crashes
 from stridewise._doctor.activation import sessions
-from stridewise._doctor.guard import guarded, is_forbidden_copy
+from stridewise._doctor.guard import guarded, hide_our_frames, is_forbidden_copy
 from stridewise._frameworks import suspects
 from stridewise._frameworks.pytorch import (
     failures,
@@ -49,7 +47,11 @@ class _FunctionMode(TorchFunctionMode):
         """Only PyTorch's compiler needs this method, since it cannot trace the extension's."""
         if torch.compiler.is_compiling():
             return function(*args, **kwargs or {})
-        return _core._torch_function(self, function, types, args, kwargs)
+        try:
+            return _core._torch_relay(self, function, types, args, kwargs)
+        except BaseException as error:
+            hide_our_frames(error)
+            raise
 
 
 def _defers(kind: type) -> bool:
@@ -96,14 +98,6 @@ def _report_failure(call: Call, error: Exception) -> None:
     with guarded, torch._C.DisableTorchFunction():
         if not is_forbidden_copy(error):
             suspects.report(error, failures.explain(call, error))
-
-
-def _report_backward_failure(
-    site: sites.Site, spelling: str, operator: Any, args: Any, kwargs: Any, error: Exception
-) -> None:
-    call = Call(operator, operations.classify(operator.__name__), site, args, kwargs or {})
-    crashes.note_failed_call(error, FailedCall(spelling.removesuffix("()"), site, call.inputs))
-    suspects.report(error, operands.explain(call, error))
 
 
 def _run_composite(operator: Any, args: Any, kwargs: Any) -> Any:
@@ -183,12 +177,6 @@ def function_mode(on: bool) -> Iterator[None]:
         set_function_mode(was_on)
 
 
-def run_pass(site: sites.Site, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """The function mode sees what the program's hooks and functions do during a backward pass."""
-    with function_mode(True):
-        return _core._torch_run_pass(site, "backward()", function, args, kwargs)
-
-
 @contextlib.contextmanager
 def modes_off() -> Iterator[None]:
     count = torch._C._len_torch_dispatch_stack()
@@ -210,7 +198,6 @@ _core._lend(
     run_unrecorded=_run_unrecorded,
     report_failure=_report_failure,
     run_composite=_run_composite,
-    report_backward_failure=_report_backward_failure,
     dispatch_mode=_dispatch_mode,
     DisableTorchFunction=torch._C.DisableTorchFunction,
     tracing_state=torch._C._get_tracing_state,

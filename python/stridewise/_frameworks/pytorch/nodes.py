@@ -26,6 +26,7 @@ Node = Any
 LEAF = torch._C._functions.AccumulateGrad
 
 _ORIGIN, _VISIT = "stridewise", "stridewise.visit"
+_SOURCE, _HOOKED = "stridewise.source", "stridewise.hooked"
 _FEW_SOURCES = 16384
 _OWN_REFERENCES = 2  # A source refers to its token, and so does the call that counts.
 # These writes save nothing for the backward pass.
@@ -200,8 +201,23 @@ def prepare_pass(roots: Iterable[Any], inputs: Sequence[Any]) -> dict[Node, Node
     if inputs:
         leading = _leading_to(inputs, users)
         users = {node: user for node, user in users.items() if node in leading}
-    _core._torch_prepare(users)
+    # Compiled autograd would trace the hooks, and break its graph at each.
+    compiler = sys.modules.get("torch._dynamo.compiled_autograd")
+    _core._torch_prepare(users, not getattr(compiler, "compiled_autograd_enabled", False))
     return users
+
+
+def source_reached(users: dict[Node, Node | None]) -> Source | None:
+    """The call that a failed pass had reached. The engine runs nodes in the reverse order of their
+    making, and those without hooks only pass gradients on."""
+    latest = _core._torch_latest_node()
+    end = next((node._sequence_nr() for node in users if id(node) == latest), 0)
+    waiting = [node for node in users if _HOOKED in node.metadata and node._sequence_nr() < end]
+    if not waiting:
+        return None
+    node = max(waiting, key=lambda each: each._sequence_nr())
+    source: Source | None = node.metadata.get(_SOURCE)
+    return origin.source if (origin := origin_of(node)) else source
 
 
 def end_pass(done: Pass, users: dict[Node, Node | None]) -> None:
@@ -214,8 +230,8 @@ _core._lend(
     Visit=Visit,
     origin_key=_ORIGIN,
     visit_key=_VISIT,
-    source_key="stridewise.source",
-    hooked_key="stridewise.hooked",
+    source_key=_SOURCE,
+    hooked_key=_HOOKED,
     inspected_key="stridewise.inspected",
     counts=counts,
     sources=sources,

@@ -81,6 +81,8 @@ class Plan(NamedTuple):
     write: Write | None = None
     """How the call writes, if it does, and the pattern for that. For None, writes.py says."""
     write_axes: str = "*"
+    is_foreach: bool = False
+    """Whether it has a result for each tensor of its first list."""
     may_be_pointwise: bool = False
     """Whether a result with the shape of the first input counts as elementwise."""
     reads_inputs: bool = False
@@ -174,6 +176,7 @@ def _plan(operation: Operation) -> Plan:
         signature=signatures.of(name),
         write=write,
         write_axes=ELEMENTWISE if write is Write.ELEMENTS else "*",
+        is_foreach=name.startswith("_foreach_"),
         may_be_pointwise=not is_resizing and name not in operations.NOT_POINTWISE,
         reads_inputs=role is Role.OTHER,
         may_copy=role is Role.INDEX or name in operations.MAY_COPY,

@@ -15,15 +15,14 @@ from stridewise._frameworks.pytorch import (
     calls,
     compiled,
     constructors,
-    cuts,
     following,
     growth,
     holdings,
     loaders,
     modes,
-    nodes,
     older,
     operations,
+    passes,
     patches,
     retained,
     returned_copies,
@@ -50,29 +49,6 @@ def _save(original: Function, *args: Any, **kwargs: Any) -> Any:
         _core._record_at(*sites.find())
         retained.record_save(args[0] if args else kwargs.get("obj"))
     return original(*args, **kwargs)
-
-
-def _run_backward(original: Function, roots: Any, *args: Any, **kwargs: Any) -> Any:
-    """The arguments after the roots are their gradients, retain_graph, create_graph and inputs."""
-    site, begun, graph, inputs = sites.find(), None, {}, (args[3:4] or [()])[0]
-    with guarded, torch._C.DisableTorchFunction():
-        begun = nodes.begin_pass(site, roots, frees=not (args[1:2] or [True])[0])
-        graph = nodes.prepare_pass(roots, inputs)
-        _core._record_at(*site)
-        holdings.note_root_gradients(args[0] if args else ())
-        holdings.note_graph({} if inputs else graph)
-    try:
-        result = modes.run_pass(site, original, (roots, *args), kwargs)
-    finally:
-        with guarded, torch._C.DisableTorchFunction():
-            _core._record_at(*site)
-            holdings.note_leaves(graph)
-    with guarded, torch._C.DisableTorchFunction():
-        if begun:
-            cuts.state.has_left = False
-            nodes.end_pass(begun, graph)
-            growth.note_pass(graph, begun.frees)
-    return result
 
 
 def _has_torch_function(original: Function, *args: Any) -> Any:
@@ -102,7 +78,7 @@ patches.IN_TORCH += [
     *constructors.PATCHES,
     *signatures.PATCHES,
     *older.PATCHES,
-    Patch(torch.autograd, "_engine_run_backward", _run_backward),
+    *passes.PATCHES,
 ]
 _PYTHON_PATCHES = [Patch(threading.Thread, "_bootstrap_inner", _run_thread)]
 

@@ -31,10 +31,10 @@ def _bytes_requested(error: Exception) -> int:
     return min(round(float(found[1]) * _UNITS[found[2]]), 2**63 - 1) if found else 0
 
 
-def _device(call: Call, error: Exception) -> str:
+def _device(tensors: list[Any], error: Exception) -> str:
     if gpu := re.search(r"GPU (\d+)", str(error)):
         return f"cuda:{gpu[1]}"
-    devices = (str(x.device) for x in call.tensors if "DefaultCPUAllocator" not in str(error))
+    devices = (str(x.device) for x in tensors if "DefaultCPUAllocator" not in str(error))
     return next(devices, "cpu")
 
 
@@ -67,9 +67,23 @@ def explain(call: Call, error: Exception) -> Json | None:
         f"{layer}(...)" if layer else call.operation.spelling,
         arguments.each_named(call, call.tensors),
         nbytes,
-        _device(call, error),
+        _device(call.tensors, error),
         shape=result.shape if is_for_result else (),
         dtype=shadows.DTYPES.get(result.dtype, _core.uint8) if is_for_result else _core.uint8,
         broadcasts=call.operation.role in (Role.ELEMENTWISE, Role.LOSS),
         is_loss=call.operation.role is Role.LOSS,
+    )
+
+
+def explain_in_pass(spelling: str, roots: Any, error: Exception) -> Json | None:
+    """A node of a backward pass has failed, whose operands and result were not seen."""
+    return operands.explain_shortage(
+        spelling,
+        [],
+        _bytes_requested(error),
+        _device(shadows.tensors_in(roots), error),
+        shape=(),
+        dtype=_core.uint8,
+        broadcasts=False,
+        is_loss=False,
     )
