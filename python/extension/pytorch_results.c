@@ -84,8 +84,9 @@ static PyObject *resolve(PyObject *part, const py_torch_call *call, PyObject *nu
     return PyCallable_Check(part) ? PY_APPLY(part, call->object, number, result) : Py_NewRef(part);
 }
 
+/* Says in `has_read` whether the result's event names each of the call's inputs. */
 static bool record_result(const py_torch_plan *plan, const py_torch_call *call, PyObject *number,
-                          PyObject *result, const py_placement *placement) {
+                          PyObject *result, const py_placement *placement, bool *has_read) {
     if (PyList_Size(call->inputs) == 0)
         return py_done(PY_APPLY(py_loans.record_creation, call->object, result));
     PY_AUTO PyObject *kind = resolve(plan->kind, call, number, result);
@@ -117,7 +118,9 @@ static bool record_result(const py_torch_plan *plan, const py_torch_call *call, 
                !PyArg_ParseTuple(signature, "O!U", &PyList_Type, &event.inputs, &event.axes)) {
         return false;
     }
-    return py_done(py_torch_record(result, placement, event));
+    PY_AUTO PyObject *shadow = py_torch_record(result, placement, event);
+    *has_read = shadow != Py_None && event.inputs == call->inputs;
+    return shadow != NULL;
 }
 
 /* Records a result of a foreach call, which owes nothing to the other places in the lists. */
@@ -127,16 +130,18 @@ static bool record_member(const py_torch_plan *plan, const py_torch_call *call, 
     PY_AUTO PyObject *inputs = PyList_GetSlice(call->inputs, place, place + 1);
     py_torch_call member = *call;
     member.inputs = inputs;
-    return inputs && record_result(plan, &member, number, result, placement);
+    bool has_read;
+    return inputs && record_result(plan, &member, number, result, placement, &has_read);
 }
 
-/* A result over a storage that is known is only a view, and reads nothing. */
+/* A result over a storage that is known is only a view, and reads nothing. The event of a new one
+ * reads its inputs, and a second read would pass for that of code which is not watched. */
 static bool record_results(const py_torch_plan *plan, const py_torch_call *call,
                            PyObject *results) {
     if ((has_keyword(call, py_names.out) || has_keyword(call, py_names.max_norm)) &&
         !py_done(PY_APPLY(py_loans.record_side_writes, call->object)))
         return false;
-    bool reads = plan->reads_inputs || PyList_Size(results) == 0;
+    bool reads = plan->reads_inputs || PyList_Size(results) == 0, is_read = false;
     bool has_members = plan->is_foreach && py_torch_sees_everything(call);
     for (Py_ssize_t i = 0; i < PyList_Size(results); i++) {
         PY_PLACEMENT(placement);
@@ -147,12 +152,15 @@ static bool record_results(const py_torch_plan *plan, const py_torch_call *call,
         bool is_view = placement.storage && py_torch_is_known(&placement);
         if (is_view && i >= MOST_PIECES)
             break;
-        reads = reads || !is_view;
+        bool has_read = false;
         if (placement.storage &&
-            !(has_members ? record_member : record_result)(plan, call, number, result, &placement))
+            !(has_members ? record_member(plan, call, number, result, &placement)
+                          : record_result(plan, call, number, result, &placement, &has_read)))
             return false;
+        reads |= !is_view;
+        is_read |= !is_view && has_read;
     }
-    if (reads)
+    if (reads && !is_read)
         py_torch_read(call->inputs);
     return true;
 }

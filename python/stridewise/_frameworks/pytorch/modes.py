@@ -154,10 +154,6 @@ def set_function_mode(on: bool) -> bool:
     return len(others) < len(stack)
 
 
-def is_on() -> bool:
-    return _function_mode in torch.overrides._get_current_function_mode_stack()
-
-
 def set_paused(paused: bool) -> bool:
     """Stops or resumes recording on this thread. Returns whether it was paused."""
     was_paused, pause.is_on = pause.is_on, paused
