@@ -17,7 +17,7 @@ _PLAIN = re.compile(rf"({_KEYWORD})?:=(.*)", re.S)
 _ASSIGNED = re.compile(rf"({_KEYWORD})=(.+)", re.S)
 _NAMED = re.compile(rf"({_KEYWORD}):(.+)", re.S)
 # After `T=`, these are the values of a size, and perhaps more dims and options.
-_SIZES = re.compile(r"\d+(?:\.\..*|(?:/\d*)+|)(?:\s*[,:].*)?", re.S)
+_SIZES = re.compile(r"\d+(?:\.\..*|(?:/\d*)+|)(?:[,:].*)?", re.S)
 _DIMS = re.compile(r"[\w=./]+[,:][\w,:=./]*")
 _WORDS = re.compile(r"[^\W\d][^,:=]*")
 _NO_LITERAL = object()
@@ -80,7 +80,7 @@ def _one(text: str) -> tuple[str | None, Any]:
         return None, _structure(text)
     if match := _ASSIGNED.fullmatch(text):
         keyword, rest = match.groups()
-        if "." in keyword or not _SIZES.fullmatch(rest):
+        if "." in keyword or not _SIZES.fullmatch("".join(rest.split())):
             return keyword, _assigned(rest)
         if rest.isdecimal():
             return None, _Either(keyword, int(rest))

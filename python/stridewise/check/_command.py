@@ -115,7 +115,14 @@ def _loader(where: str, *wanted: set[str]) -> tuple[Callable[[], ModuleType], Pa
         assert spec
         module = importlib.util.module_from_spec(spec)
         sys.modules.setdefault(spec.name, module)
-        exec(code, vars(module))
+        try:
+            exec(code, vars(module))
+        except ImportError as error:
+            if error.name != spec.name or not spec.parent:
+                raise
+            # The file imports its package, which imports the file: the package must come first.
+            del sys.modules[spec.name]
+            return importlib.import_module(spec.name)
         return module
 
     return load, path
