@@ -4,6 +4,7 @@ import copy
 import functools
 import importlib.util
 import itertools
+import json
 import linecache
 
 import pytest
@@ -11,6 +12,7 @@ import torch
 from stridewise import summary
 from torch import nn
 from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
 
 from ..python.checker_cases import SOURCE, Cases, only_error, sizes_that_work
 
@@ -92,6 +94,48 @@ def test_the_peak_in_training_is_that_of_a_real_run(models, expression, shape):
     assert all(parameter.grad is None for parameter in model.parameters())
 
 
+def test_the_peak_of_a_loop_that_keeps_the_output_and_of_one_that_does_not(tmp_path):
+    model = nn.Sequential(nn.Embedding(2000, 4), nn.Linear(4, 2000))
+    x, kept = torch.randint(2000, (2, 64)), []
+
+    def keeping(output):
+        kept[:] = [output]
+        return cross_entropy(output)
+
+    result = summary(model, x, train=True)
+    result.save_json(tmp_path / "report.json")
+    lean = json.loads((tmp_path / "report.json").read_text())["peak_bytes_without_output"]
+    for peak, loss in (lean, cross_entropy), (result.peak_bytes, keeping):
+        assert peak == pytest.approx(real_peak(model, x, loss, torch.optim.AdamW)[0], rel=0.05)
+    assert "if the loop keeps only the loss" in repr(result)
+
+
+def test_an_expert_that_gets_no_token_has_optimizer_state(models):
+    model = models.Experts()
+    result = summary(model, "1,1,8", train=True)
+    assert "unused" in repr(result)
+    assert result.peak_parts["optimizer_state"] >= 2 * sum(x.nbytes for x in model.parameters())
+
+
+def test_batch_norm_fails_a_batch_of_one_only_if_that_was_asked_for():
+    model = nn.Sequential(nn.Flatten(), nn.Linear(12, 4), nn.BatchNorm1d(4))
+    result = summary(model, "B,3,4", train=True)
+    assert result and [trial["sizes"]["B"] for trial in result.trials] == [2, 7]
+    result = summary(model, "B=2/1,3,4", train=True)
+    assert only_error(result)["when"] == "B=1, but not when B=2"
+
+
+def test_no_sizes_are_sought_for_a_fault_that_none_cures(models):
+    def with_one_sample(fc, x):
+        assert len(x) > 1
+        return fc(x)
+
+    for function in overwriting, with_one_sample, lambda fc, x: fc.misspelt(x):
+        model, shapes = models.Running(function), set()
+        model.register_forward_pre_hook(lambda _, args, seen=shapes: seen.add(args[0].shape[1:]))
+        assert not summary(model, "B=2/1,4", train=True) and shapes == {(4,)}
+
+
 @pytest.mark.parametrize(
     ("choice", "make"),
     [
@@ -139,6 +183,15 @@ def with_no_derivative(fc, x):
     return y * 2
 
 
+def test_an_output_beside_an_auxiliary_loss_is_trained_too(models):
+    class Balanced(models.Running):
+        def forward(self, x):
+            return overwriting(self.fc, x), self.function(x).mean()
+
+    finding = only_error(summary(Balanced(nn.Linear(4, 2)), "2,4", train=True))
+    assert finding["kind"] == "modified-in-place"
+
+
 @pytest.mark.parametrize("function", [overwriting, detaching, choosing, with_no_derivative])
 def test_faults_of_the_backward_pass(models, function):
     model = models.Running(function)
@@ -184,7 +237,19 @@ def sampling(fc, x):
     return torch.distributions.Normal(x, fc(x) + 3).rsample() + torch.rand(()).item()
 
 
-@pytest.mark.parametrize("function", [sorted_by_expert, packed, from_sizes, grouped, sampling])
+def checkpointed(fc, x):
+    def routed(x):
+        (rows,) = torch.where(fc(x)[:, 0] + torch.randn(len(x)) > 0)
+        return x.index_add(0, rows, fc(x[rows]) * x[rows])
+
+    for _ in range(3):
+        x = checkpoint(routed, fc(x), use_reentrant=False)
+    return x
+
+
+@pytest.mark.parametrize(
+    "function", [sorted_by_expert, packed, from_sizes, grouped, sampling, checkpointed]
+)
 def test_models_that_need_values_give_the_real_shape(models, function):
     if function is grouped and not hasattr(F, "grouped_mm"):
         pytest.skip("this PyTorch has no grouped_mm")
@@ -197,6 +262,62 @@ def test_models_that_need_values_give_the_real_shape(models, function):
         assert result and result.layers[-1]["outputs"][0]["shape"] == shape, result
         assert bool(result.assumptions) == (function is not from_sizes)
     assert torch.equal(state, torch.get_rng_state())
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x, mask, rows, y: x.index_add_(0, rows, y),
+        lambda x, mask, rows, y: x.index_copy(0, rows, y),
+        lambda x, mask, rows, y: x.__setitem__(rows, y),
+        lambda x, mask, rows, y: x.__setitem__(mask, y),
+        lambda x, mask, rows, y: x.__setitem__(mask, y[0]),
+        lambda x, mask, rows, y: x.__setitem__(mask[1:], 0),
+        lambda x, mask, rows, y: x.index_put((rows,), y, accumulate=True),
+    ],
+)
+@pytest.mark.parametrize("change", [torch.clone, torch.Tensor.double, lambda y: y[:, :3]])
+def test_an_experts_output_is_written_as_it_really_is(models, monkeypatch, write, change):
+    def routed(fc, x):
+        mask = fc(x).argmax(1) > 0
+        write(x, mask, mask.nonzero()[:, 0], change(fc(x[mask])))
+        return x
+
+    monkeypatch.setattr("stridewise.check._search.sizes_that_work", lambda *_: [])
+    model = models.Running(routed)
+    nn.init.eye_(model.fc.weight)
+    result = summary(model, "40,4")
+    try:
+        model(10 * torch.randn(40, 4))
+    except (RuntimeError, IndexError):
+        assert only_error(result)
+    else:
+        assert result, result
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda fc, x: F.cross_entropy(x, x.argmax(1).int()),
+        lambda fc, x: F.binary_cross_entropy(x, x.long()),
+        lambda fc, x: F.conv1d(x.double(), torch.ones(2, 3, 1)),
+    ],
+)
+def test_dtypes_that_only_the_real_kernels_refuse(models, function):
+    with pytest.raises(RuntimeError):
+        function(None, torch.rand(3, 4))
+    assert only_error(summary(models.Running(function), "3,4"))
+
+
+def test_the_shift_of_relative_attention_is_no_scramble(models):
+    def shifted(fc, queries, keys):
+        x = torch.einsum("ibnd,jbnd->bnij", queries, keys)
+        batch, heads, rows, columns = x.shape
+        x = x.reshape(batch, heads, columns, rows)[:, :, 1:]
+        return x.reshape(batch, heads, rows, columns - 1)
+
+    result = summary(models.Running(shifted), "13,B,4,12", "26,B,4,12")
+    assert result and not result.findings
 
 
 def test_a_count_that_made_up_data_never_has_is_no_error(models):

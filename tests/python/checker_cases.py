@@ -191,6 +191,8 @@ class Cases:
     def test_faults_behind_guards_are_found(self, models):
         assert only_error(summary(models.Guarded(9), "2,5,4"))["site"]["module"] == "second"
         assert "at most 20 steps" in only_error(summary(models.Guarded, "2,21,4"))["message"]
+        finding = only_error(summary(models.Running(models.in_range), "2,5"))
+        assert finding["message"].startswith("fc expects 4 features and gets 5")
 
     @pytest.mark.parametrize(
         ("function", "comment"),
@@ -310,6 +312,16 @@ class Cases:
         assert "over the limit of 8.0 GiB" in capsys.readouterr().out
         for model, words in ("Nett", "it has Classifier, "), ("Block", "give its arguments"):
             assert status(model, "2,3") == 2 and words in capsys.readouterr().err
+
+    def test_a_file_that_its_package_imports(self, models, tmp_path, monkeypatch):
+        monkeypatch.setattr(sys, "path", list(sys.path))
+        monkeypatch.setattr(sys, "argv", [])
+        package = tmp_path / f"nets_of_{models.torch.__name__}"
+        package.mkdir()
+        (package / "__init__.py").write_text("from .net import Net\n")
+        (package / "parts.py").write_text(f"from {models.torch.__name__}.nn import Linear\n")
+        (package / "net.py").write_text("from .parts import Linear\nclass Net(Linear): pass\n")
+        assert main([f"{package / 'net.py'}:Net(4, 2)", "--input", "B= 2, 4"]) == 0
 
     def test_a_script_is_not_run_past_its_model(self, models, tmp_path, capsys, monkeypatch):
         monkeypatch.chdir(tmp_path)

@@ -211,6 +211,14 @@ def small_only(fc, x):
     return x
 
 
+def in_range(fc, x):
+    least = x.min().item()
+    if least < 0:
+        raise ValueError("scale the input first")
+    assert x.max().item() <= 1
+    return fc(x)
+
+
 def three_a_row(fc, x):
     return x[fc(x)[..., 0] > 0.5].view(x.size(0), 3, 4)  # needs a count
 

@@ -68,12 +68,12 @@ class Assumptions:
 
     def _note(self, kind: Kind, value: Any, path: Path) -> None:
         self.reads.append(Read(kind, value, sites.find(), path))
-        if kind is not Kind.CONDITION:
+        if kind is Kind.SIZE or (kind is Kind.NUMBER and not conditions.is_only_guarded(path)):
             self._repeats[path] += 1
             if self._repeats[path] == _MOST_NUMBERS_IN_A_LOOP and conditions.ends_a_loop(path):
                 raise NeedsValues("a loop goes on until the values end it")
 
     @property
     def has_numbers(self) -> bool:
-        """Whether anything but conditions was assumed, so that sizes may follow from it."""
+        """Whether anything was assumed from which a size may follow."""
         return bool(self._repeats)

@@ -99,6 +99,37 @@ def ends_a_loop(path: Path) -> bool:
     return False
 
 
+def _guards_in(function: ast.AST) -> list[ast.stmt]:
+    """Its statements that do nothing but raise an error or not."""
+    return [
+        node
+        for node in ast.walk(function)
+        if isinstance(node, ast.Assert)
+        or (isinstance(node, ast.If) and isinstance(node.body[0], ast.Raise) and not node.orelse)
+    ]
+
+
+@functools.lru_cache(maxsize=_MOST_STATEMENTS)
+def _only_guards_use(statement: ast.AST, function: ast.AST, line: int) -> bool:
+    guards, fed = _guards_in(function), _names_fed_by(line, function)
+    is_assigned = isinstance(statement, ast.Assign) and all(
+        isinstance(target, ast.Name) for target in statement.targets
+    )
+    uses = [
+        node.lineno
+        for node in ast.walk(function)
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and node.id in fed
+    ]
+    lines = uses if is_assigned else [line, *uses]
+    return all(any(_spans(guard, each) for guard in guards) for each in lines)
+
+
+def is_only_guarded(path: Path) -> bool:
+    """Whether only guards look at what is read here, so that no size can follow from it."""
+    statements = _around(path[0]) if path else []
+    return bool(statements) and _only_guards_use(statements[0], statements[-1], path[0].position[1])
+
+
 def _tests_before_raising(statements: list[ast.AST], line: int) -> list[ast.AST]:
     """Those of the branches that hold the line; or else of earlier ones, which may return."""
     if holding := [each.test for each in statements if isinstance(each, ast.If)]:

@@ -144,7 +144,8 @@ class Model(ABC):
         raise NotImplementedError
 
     def backward(self, output: Any) -> list[str]:
-        """Ends a step of training. Returns the layers whose parameters got no gradient."""
+        """Ends a step of training. Returns the layers whose parameters got no gradient.
+        The caller keeps no reference to the output, so that its memory can be told apart."""
         return []
 
     def checking(self) -> contextlib.AbstractContextManager[None]:

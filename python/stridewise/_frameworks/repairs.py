@@ -38,6 +38,14 @@ class FailedCall(NamedTuple):
         return [each for each in (*self.args, *self.kwargs.values()) if hasattr(each, "stride")]
 
 
+class Misfit(RuntimeError):
+    """An error that tells how far a size was from the right one, as a repair would."""
+
+    def __init__(self, message: str, wanted: Any, given: Any) -> None:
+        super().__init__(message)
+        self.gap = _first_gap(wanted, given)
+
+
 class Repair(NamedTuple):
     run: Callable[[], Any]
     as_if: str

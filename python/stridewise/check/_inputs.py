@@ -120,7 +120,8 @@ class Inputs:
     ) -> None:
         self._first_spatial = 1 if is_channels_last else 2
         self.tensors: list[Input] = []
-        self._given: dict[str, list[int]] = {}
+        self.given: dict[str, list[int]] = {}
+        """The values of the names for which the user gave some."""
         self._tree = [self._read(arg) for arg in args], self._read(dict(kwargs))
         _label(self._tree[1], "")
         unnamed = [each for each in self.tensors if each.label == "input"]
@@ -186,7 +187,7 @@ class Inputs:
             raise ValueError(f"the range in {word!r} is empty")
         if low or listed:
             values = _spread(int(low), int(high)) if low else [*map(int, listed.split("/"))]
-            if self._given.setdefault(name, values) != values:
+            if self.given.setdefault(name, values) != values:
                 raise ValueError(f"{name} is given two different sets of values")
         return name
 
@@ -211,13 +212,13 @@ class Inputs:
         return rank >= 4 and 0 <= place[1] - self._first_spatial < rank - 2
 
     def _values_of(self, name: str) -> list[int]:
-        if name in self._given:
-            return self._given[name]
+        if name in self.given:
+            return self.given[name]
         if name == self.batch_name():
             return list(_BATCH_SIZES)
         if self.is_spatial(self.places(name)[0]):
             return list(_IMAGE_SIZES)
-        earlier = [each for each in self.names[: self.names.index(name)] if each not in self._given]
+        earlier = [each for each in self.names[: self.names.index(name)] if each not in self.given]
         apart = _APART * len(set(earlier) - {self.batch_name()})
         return [size + apart for size in _OTHER_SIZES]
 

@@ -15,7 +15,7 @@ from stridewise._frameworks import conditions
 from stridewise._frameworks.assumptions import Assumptions, NeedsValues, Read
 from stridewise._frameworks.layouts import dtype_name
 from stridewise._frameworks.model import Layer, Model
-from stridewise._frameworks.repairs import FailedCall
+from stridewise._frameworks.repairs import FailedCall, Misfit
 from stridewise.check import _silent
 from stridewise.check._inputs import Inputs, Shapes
 from stridewise.errors import StridewiseError
@@ -24,6 +24,7 @@ Key = tuple[str, int, str]
 """The file, the line and the module of a fault, which tell it from others across runs."""
 
 _MOST_REPAIRED_LINES = 32
+_ERRORS_OF_CODE = NameError, AttributeError, ImportError, TypeError
 
 
 class Fault(NamedTuple):
@@ -59,10 +60,14 @@ class Run:
         """The layers with parameters that the backward pass did not reach."""
         self.ended_by: Key | None = None
         """The fault that had no repair."""
+        self.is_miswritten = False
+        """Whether that fault is one of the code, such as a misspelt name, which no size cures."""
         self.refused: list[Read] = []
         """If the model raised that fault itself, these are the answers that its test looked at."""
         self.needs_values: Json | None = None
         """The place at which the model needed real values, if that ended the run."""
+        self.doubted: Key | None = None
+        """The fault at that place, if it may be owed to the values that were assumed."""
 
 
 class Setup:
@@ -146,10 +151,11 @@ class Pass:
         """Each layer that is running, and how many calls there had been when it began."""
         self.calls = 0
         self.has_returned = False
+        self.forward_reads = 0
         self.rows: dict[tuple[str, str, str], Json] = {}
         self.counted: set[int] = set()
         """The parameters that some row has counted, by id."""
-        self.last_failure: tuple[Exception, sites.Position] | None = None
+        self.last_failure: tuple[Exception, sites.Position, FailedCall] | None = None
         self.fault_in: dict[str, Key] = {}
         self.regrouping: tuple[Fault, int, str] | None = None
         """A view that may have cut up the batch, the rows that it made, and the next layer."""
@@ -158,9 +164,7 @@ class Pass:
         with self.model.running(self, self.setup.train) as report:
             args, kwargs = self.model.bound(*self.setup.inputs.arguments(list(self._inputs())))
             try:
-                self._finish(output := self.model.call(args, kwargs, self.setup.train))
-                if self.setup.train:
-                    self.run.no_gradient = self.model.backward(output)
+                (self._train if self.setup.train else self._forward)(args, kwargs)
                 self.run.is_complete = True
             except Exception as error:
                 self._fail(error, args, kwargs)
@@ -218,7 +222,8 @@ class Pass:
             if layer.name in self.fault_in:
                 row["fault"] = self.fault_in.pop(layer.name)
 
-    def _finish(self, output: Any) -> None:
+    def _forward(self, args: Any, kwargs: Any) -> Any:
+        output = self.model.call(args, kwargs, self.setup.train)
         run, self.has_returned = self.run, True
         run.output = next(iter(self.model.shadows(output)), None)
         layers = (layer for layer in self.model.layers if layer.is_callable)
@@ -229,6 +234,14 @@ class Pass:
                 run.faults.setdefault(key_of(fault.finding), fault)
                 row = next((row for row in run.layers if row["name"] == name), run.layers[-1])
                 row.setdefault("fault", key_of(fault.finding))
+        self.forward_reads = len(self.assumptions.reads)
+        return output
+
+    def _train(self, args: Any, kwargs: Any) -> None:
+        self.run.no_gradient = self.model.backward(self._forward(args, kwargs))
+        # The derivative of a call that read values reads them again, at no line.
+        reads, first = self.assumptions.reads, self.forward_reads
+        reads[first:] = [read for read in reads[first:] if read.path]
 
     # Failures
 
@@ -270,7 +283,7 @@ class Pass:
 
     def rescue(self, call: FailedCall, error: Exception) -> Any:
         line = sites.find().position
-        self.last_failure = error, line
+        self.last_failure = error, line, call
         if line not in self.setup.repaired_lines or not (finding := self.model.explain(error)):
             return error
         if not (outcome := self.model.repair(call, finding)):
@@ -292,7 +305,7 @@ class Pass:
             self.run.needs_values = place | {"why": why}
             return
         lines = self.setup.repaired_lines
-        failed, line = self.last_failure or (None, sites.NOWHERE)
+        failed, line, call = self.last_failure or (None, sites.NOWHERE, None)
         is_new = line not in lines and len(lines) < _MOST_REPAIRED_LINES
         if failed is error and is_new and not self.has_returned:
             lines.add(line)
@@ -302,16 +315,18 @@ class Pass:
             text = str(error).partition("\n")[0]
             kind = (not wrong and findings.kind_by_words(text)) or "bad-argument"
             message = f"{name or 'the model'} raises {type(error).__name__}: {text}"
+            if isinstance(error, Misfit):
+                kind, message = "size-mismatch", text
             finding = findings.new(kind, message.removesuffix(": "), wrong, place)
         finding = finding | {"site": _placed(finding["site"], path)}
         self.run.ended_by, essence = key_of(finding), None
-        if (
-            self.assumptions.reads
-            and failed is not error
-            and not isinstance(error, StridewiseError)
-        ):
+        self.run.is_miswritten = isinstance(error, _ERRORS_OF_CODE)
+        gap = error.gap if isinstance(error, Misfit) else None
+        if call and failed is error:
+            essence = _essence(call, finding, gap)
+        elif self.assumptions.reads and not isinstance(error, StridewiseError):
             tests = conditions.Conditions(error)
             reads = {read.path: read for read in self.assumptions.reads}.values()
             self.run.refused = [read for read in reads if tests.look_at(read.path)]
             essence = finding["message"], tests.shapes
-        self._note(Fault(finding, hints=_hints(finding, error), essence=essence))
+        self._note(Fault(finding, gap, hints=_hints(finding, error), essence=essence))

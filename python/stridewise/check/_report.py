@@ -42,7 +42,18 @@ class Reporter:
         while dtypes != runner.dtypes:  # a run may find that an input is of indices
             dtypes = list(runner.dtypes)
             self.runs = [runner.run(trial.shapes) for trial in self.trials]
-        self.pairs = list(zip(self.trials, self.runs, strict=True))
+        pairs = zip(self.trials, self.runs, strict=True)
+        self.pairs = [pair for pair in pairs if not self._is_too_small_to_train(*pair)]
+        self.trials, self.runs = [t for t, _ in self.pairs], [run for _, run in self.pairs]
+
+    def _is_too_small_to_train(self, trial: Trial, run: Run) -> bool:
+        """Batch norm needs two samples, which is no fault unless the user asked for one."""
+        inputs = self.runner.inputs
+        name = inputs.batch_name() or ""
+        is_unasked = trial.values.get(name) == 1 and name not in inputs.given
+        if not (self.runner.train and is_unasked and run.ended_by):
+            return False
+        return bool(run.faults[run.ended_by].finding["site"]["op"] == "batch_norm")
 
     def _peak(self, run: Run) -> int:
         return int(run.report["peak_bytes"])
@@ -186,6 +197,7 @@ class Reporter:
             "weight_bytes": weight_bytes,
             "peak_bytes": self._peak(heaviest[1]),
             "peak_parts": parts and parts._asdict(),
+            "peak_bytes_without_output": heaviest[1].report.get("peak_bytes_without_output"),
             "memory_limit": self.memory,
             "needs_values": next((run.needs_values for run in self.runs if run.needs_values), None),
         }
@@ -207,7 +219,7 @@ def of_early_error(finding: Json, library: str, memory: int | None, train: bool)
     report: Json = {"version": 1, "findings": _rendered(finding | more), "trials": [trial]}
     report |= {key: [] for key in ("copies", "steps", "layers", "working_sizes", "not_called")}
     report |= {key: [] for key in ("no_gradient", "assumptions", "readings")}
-    report |= dict.fromkeys(["optimizer", "peak_parts"])
+    report |= dict.fromkeys(["optimizer", "peak_parts", "peak_bytes_without_output"])
     report |= dict.fromkeys(["parameters", "weight_bytes", "peak_bytes"], 0)
     report |= {"model": "", "library": library, "train": train, "sizes": {}}
     return report | {"memory_limit": memory, "needs_values": None}

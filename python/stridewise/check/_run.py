@@ -20,13 +20,20 @@ def _is_suspect(run: Run, key: Key) -> bool:
     return run.faults[key].follows_numbers or (key == run.ended_by and bool(run.refused))
 
 
+def _passes_by(other: Run, run: Run, key: Key) -> bool:
+    """Whether the other run never calls the layer with the fault, or the one just before it, as
+    when an expert gets no token. It then says nothing of the fault."""
+    _, _, module = key
+    latest = (row["name"] for row in run.layers[: run.faults[key].rows][-1:])
+    return any(name in other.not_called for name in (module, *latest))
+
+
 def _is_certain(run: Run, key: Key, others: list[Run]) -> bool:
-    """Whether other data meets the same fault. Data that never calls the layer says nothing of
-    it, as when an expert gets no token."""
+    """Whether other data meets the same fault."""
     if key == run.ended_by and run.refused:
         return False
     fault = run.faults[key]
-    callers = [each for each in others if fault.finding["site"]["module"] not in each.not_called]
+    callers = [each for each in others if not _passes_by(each, run, key)]
     again = [
         key in each.faults and _essence(each.faults[key]) == _essence(fault) for each in callers
     ]
@@ -45,7 +52,7 @@ def _stop_at(run: Run, key: Key) -> None:
     del run.layers[fault.rows :], run.assumptions.reads[fault.reads :]
     why = f"with those assumed, {fault.finding['message']}"
     run.needs_values = fault.finding["site"] | {"why": why}
-    run.is_complete, run.output, run.ended_by = False, None, None
+    run.is_complete, run.output, run.ended_by, run.doubted = False, None, None, key
 
 
 class Runner(Setup):
@@ -97,7 +104,8 @@ class Runner(Setup):
         runs = [first, *(self.on_example(shapes, n, first) for n in range(1, examples.COUNT))]
         if (doubt := _first_doubt(first, runs)) is None and not is_stuck:
             return first
-        sure = (run for run in runs if not run.needs_values and not _first_doubt(run, runs))
+        telling = (run for run in runs if not doubt or not _passes_by(run, first, doubt))
+        sure = (run for run in telling if not run.needs_values and not _first_doubt(run, runs))
         if other := next(sure, None):
             return other
         if doubt:

@@ -14,6 +14,7 @@ _PERIODS = 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 24, 28, 32, 64, 128
 _PATCH_SIZES = 1, 4, 14, 16, 32
 _ROUND_SIZE = 64
 _MOST_HINTS = 6
+_NOT_ABOUT_SIZES = "dtype-mismatch", "device-mismatch", "modified-in-place", "graph-reused"
 
 
 class Axis(NamedTuple):
@@ -91,7 +92,8 @@ class Search:
         if size < 1:
             return False
         run, others = self._at(size), self.faults.keys() - self.targets
-        return run.faults.keys() <= others and run.ended_by in (None, self.start.ended_by)
+        is_cured = run.faults.keys() <= others and run.doubted not in self.targets
+        return is_cured and run.ended_by in (None, self.start.ended_by)
 
     def _gap(self, size: int) -> int | None:
         fault = self._at(size).faults.get(self.targets[0])
@@ -168,12 +170,24 @@ class Search:
         return {"names": self.axis.names} | found | {"text": f"{subject} {found['text']}"}
 
 
+def _worth_a_search(runner: Runner, shapes: Shapes, tried: list[Shapes]) -> set[Key]:
+    """The faults of a run that another size may cure. If the model is sound with another batch,
+    then the batch is what is wrong."""
+    places = runner.inputs.batch_places()
+    alike = (each for each in tried if resized(each, places, 0) == resized(shapes, places, 0))
+    if any(run.is_complete and not run.faults for run in map(runner.run, alike)):
+        return set()
+    run = runner.run(shapes)
+    keys = {key for key, each in run.faults.items() if each.finding["kind"] not in _NOT_ABOUT_SIZES}
+    return keys - {run.ended_by} if run.is_miswritten else keys
+
+
 def sizes_that_work(runner: Runner, tried: list[Shapes]) -> list[Json]:
     """Searches from the first run that has each fault, until an axis accounts for it."""
     found: list[Json] = []
     searched: set[Key] = set()
     for shapes in () if runner.model.has_fixed_inputs else tried:
-        left = runner.run(shapes).faults.keys() - searched
+        left = _worth_a_search(runner, shapes, tried) - searched
         searched |= left
         for axis in axes(runner, shapes):
             if not left:

@@ -12,6 +12,7 @@ _HEADINGS = "layer", "type", "output", "order", "parameters", "bytes", ""
 _MOST_OUTPUTS = 3
 _MOST_NAMES = 5
 _LONGEST_SOURCE = 200
+_WORTH_TELLING = 0.95  # of the peak
 
 
 def amount(nbytes: int) -> str:
@@ -148,6 +149,10 @@ def _totals(report: Json) -> Iterator[tuple[str, str]]:
     yield "memory", _memory(report)
     if report["peak_parts"]:
         yield "", parts(report["peak_parts"])
+    if (lean := report["peak_bytes_without_output"]) and lean < _WORTH_TELLING * report[
+        "peak_bytes"
+    ]:
+        yield "", f"{amount(lean)} if the loop keeps only the loss, and not the output"
     if len(report["trials"]) > 1:
         yield "tried", _tried(report["trials"])
     for reading in report["readings"]:

@@ -2,7 +2,6 @@
 kernels differ from the real ones."""
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -12,35 +11,19 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from stridewise._frameworks import examples
 from stridewise._frameworks.assumptions import Assumptions, NeedsValues
+from stridewise._frameworks.pytorch import indexing
 from stridewise._frameworks.pytorch.shadows import tensors_in
 from stridewise._frameworks.pytorch.tape import Tape, mapped, really
 
 NEEDS_VALUES = fake_tensor.DataDependentOutputException, fake_tensor.DynamicOutputShapeException
 
-_MASKS = torch.bool, torch.uint8
-_CLASS_LOSSES = "nll_loss", "multi_margin_loss", "multilabel_margin_loss"
+_VIEWS = torch.ops.aten.view.default, torch.ops.aten._unsafe_view.default
 _GROUPED_ALIGNMENT = 16
 _MOST_TOLD = 16
 
 
 def _fake_like(real: Any) -> Any:
     return torch.empty_strided(real.shape, real.stride(), dtype=real.dtype, device="cpu")
-
-
-@functools.cache
-def _places_of_indices(operator: Any) -> tuple[int, ...]:
-    is_loss = operator.__name__.startswith(_CLASS_LOSSES)
-    names = ("target",) if is_loss else ("index", "indices")
-    arguments = operator._schema.arguments if operator.namespace == "aten" else ()
-    return tuple(i for i, each in enumerate(arguments) if each.name in names)
-
-
-def _check_indices(operator: Any, args: Any) -> None:
-    """Some fake kernels take indices of any dtype."""
-    for index in tensors_in(args[i] for i in _places_of_indices(operator) if i < len(args)):
-        if index.is_floating_point() and index.numel():
-            name = operator.overloadpacket.__name__
-            raise RuntimeError(f"{name} needs indices of an integer dtype, and gets {index.dtype}")
 
 
 def _grouped_product(a: Any, b: Any, offsets: Any = None, *_: Any, **__: Any) -> Any:
@@ -60,6 +43,17 @@ def _grouped_product(a: Any, b: Any, offsets: Any = None, *_: Any, **__: Any) ->
     if a.dim() != b.dim():
         return a.new_empty_strided((rows, columns), (padded, 1))
     return a.new_empty_strided((*groups, rows, columns), (rows * padded, padded, 1))
+
+
+def _viewed(operator: Any, x: Any, shape: Any) -> Any:
+    """A fake view gives a dim of size 1 another stride than a real one does. The recorder would
+    take that for one more step, and no longer know a chain of views that is sound."""
+    result = operator(x, shape)
+    if 1 not in result.shape:
+        return result
+    with really():
+        strides = torch.empty_strided(x.shape, x.stride(), device="meta").view(shape).stride()
+    return torch.ops.aten.as_strided(result, result.shape, strides)
 
 
 def _on_zeros(operator: Any, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -107,7 +101,7 @@ class Answering(TorchDispatchMode):
         with torch._C.DisableTorchFunction():
             if getattr(operator, "namespace", "prim") in ("prim", "higher_order"):
                 return operator(*args, **kwargs)
-            _check_indices(operator, args)
+            indexing.check(operator, args)
             result = self._run(operator, args, kwargs)
             self.tape.record(operator, args, kwargs, result)
             self.on_result(operator, args, result)
@@ -117,7 +111,7 @@ class Answering(TorchDispatchMode):
         if operator.__name__ == "_grouped_mm.default":
             return _grouped_product(*args, **kwargs)
         try:
-            return operator(*args, **kwargs)
+            return _viewed(operator, *args) if operator in _VIEWS else operator(*args, **kwargs)
         except NEEDS_VALUES:
             pass
         except Exception:
@@ -171,20 +165,13 @@ class Answering(TorchDispatchMode):
 
     def _index(self, x: Any, indices: list[Any]) -> Any:
         """Only the masks get values, since the tensor that they choose from may be huge."""
-        indices, is_assumed = self.real(indices, lambda index: index.dtype in _MASKS)
-        positions: list[Any] = []
-        for index in indices:
-            if index is None or index.dtype not in _MASKS:
-                positions.append(index)
-                continue
-            chosen = x.shape[len(positions) : len(positions) + index.dim()]
-            if index.shape != chosen:
-                shapes = f"{tuple(index.shape)} does not match the shape {tuple(x.shape)}"
-                raise IndexError(f"the mask's shape {shapes} of the tensor that it indexes")
+
+        def count(mask: Any) -> int:
             with really():
-                count = int(index.count_nonzero())
-            positions += [torch.empty(count, dtype=torch.int64, device="cpu")] * index.dim()
-        result = torch.ops.aten.index.Tensor(x, positions)
+                return int(mask.count_nonzero())
+
+        indices, is_assumed = self.real(indices, lambda index: index.dtype in indexing.MASKS)
+        result = torch.ops.aten.index.Tensor(x, indexing.without_masks(x, indices, count))
         if is_assumed:
             self.assumptions.size(tuple(result.shape))
         return result

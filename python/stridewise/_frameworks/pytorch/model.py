@@ -152,6 +152,7 @@ class PyTorchModel(ModuleTree):
         with contextlib.ExitStack() as stack:
             stack.enter_context(_quietly())
             stack.enter_context(torch.random.fork_rng(devices=[]))
+            torch.default_generator.manual_seed(0)  # A check gives the same result each time.
             stack.enter_context(older.compiler_off())
             stack.enter_context(torch.set_grad_enabled(train))
             mode = stack.enter_context(fake_tensor.FakeTensorMode(allow_non_fake_inputs=True))
@@ -163,10 +164,11 @@ class PyTorchModel(ModuleTree):
             stack.enter_context(Rescuing(observer, self._answering))
             yield report
         if train:
-            step = self._step or training.Step(self._storages, [], self.weight_bytes)
-            with _quietly(), modes.function_mode(False):
-                parts = step.peak(self._optimizer)
+            step = self._step or training.Step(self._storages, [], False, self.weight_bytes)
+            with _quietly(), modes.function_mode(False), torch.random.fork_rng(devices=[]):
+                parts, without_output = step.peak(self._optimizer)
             report |= {"peak_bytes": sum(parts), "peak_parts": parts}
+            report["peak_bytes_without_output"] = without_output
 
     def choose_optimizer(self, choice: optimizers.Choice) -> str:
         name, make = optimizers.maker_of(choice, vars(torch.optim), torch.optim.Optimizer)
@@ -178,9 +180,14 @@ class PyTorchModel(ModuleTree):
         parameters, outputs = list(self._root.parameters()), self._tensors_in(output)
         if not parameters or not outputs:
             return []
-        call_from_nowhere(training.backward, (outputs, self._progress), {})
+        loss = call_from_nowhere(training.loss_of, (outputs, self._progress), {})
         with torch._C.DisableTorchFunction():
-            self._step = training.Step(self._storages, parameters, self.weight_bytes)
+            self._storages.note_output(outputs)
+        del output, outputs
+        call_from_nowhere(loss.backward, (), {})
+        with torch._C.DisableTorchFunction():
+            is_routed = self._answering.assumptions.has_numbers
+            self._step = training.Step(self._storages, parameters, is_routed, self.weight_bytes)
             return [
                 layer.name
                 for module, layer in zip(self._modules, self.layers, strict=True)

@@ -20,6 +20,8 @@ _READ_DIRECTLY: dict[str, tuple[int, ...]]
 _READ_DIRECTLY = dict.fromkeys(["lstm", "gru", "rnn_tanh", "rnn_relu", "tensor_split"], (1,))
 _READ_DIRECTLY |= {"_pack_padded_sequence": (1,), "_pad_packed_sequence": (1,), "ctc_loss": (2, 3)}
 _EXPORTS = "numpy", "__array__"
+_NEED_ONE_DTYPE = {"linear", "matmul", "mm", "bmm", "binary_cross_entropy"}
+_NEED_ONE_DTYPE |= {f"conv{kind}{n}d" for kind in ("", "_transpose") for n in (1, 2, 3)}
 
 
 def on_device(device: str, function: Any, args: Any, kwargs: Any) -> tuple[Any, Any, Any]:
@@ -33,8 +35,8 @@ def on_device(device: str, function: Any, args: Any, kwargs: Any) -> tuple[Any, 
 
 
 def _check_dtypes(name: str, args: Any) -> None:
-    """Fake products promote dtypes, which real ones refuse to."""
-    if name.strip("_") in ("linear", "matmul", "mm", "bmm"):
+    """Their fake kernels promote dtypes, which the real ones refuse to."""
+    if name.strip("_") in _NEED_ONE_DTYPE:
         dtypes = [x.dtype for x in shadows.tensors_in(args[:2])]
         if len(set(dtypes)) == 2 and not torch._C._is_any_autocast_enabled():
             raise RuntimeError(f"{name} needs one dtype, and gets {dtypes[0]} and {dtypes[1]}")

@@ -5,6 +5,9 @@ values, the operators behind it are run on real tensors. The search back ends at
 weights, which would be as costly as running the model, and whose result is drawn at random instead.
 So a router's choices, their counts and the sizes that follow agree with each other as real ones do,
 and what was made from sizes alone, such as a causal mask, is exact.
+
+What is drawn depends only on the calls that led to it, so a block that is run again, as a
+checkpointed one is in the backward pass, makes the same choices.
 """
 
 import contextlib
@@ -12,6 +15,7 @@ import functools
 import heapq
 import re
 import weakref
+import zlib
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -29,6 +33,7 @@ _COMPARISONS = {"eq", "ne", "lt", "le", "gt", "ge", "isin"}
 _MOST_BYTES_COMPUTED = 4 * examples.MOST_BYTES
 _MOST_BYTES_KEPT, _ALWAYS_KEPT = 8 * examples.MOST_BYTES, 2**16
 _MEDIAN = 0.5
+_SEEDS = 2**31
 
 
 @contextlib.contextmanager
@@ -52,10 +57,11 @@ def mapped(value: Any, kind: type, function: Callable[[Any], Any]) -> Any:
 class _Contents:
     """What one storage holds between two writes."""
 
-    __slots__ = "data", "is_assumed", "is_learned", "nbytes", "step"
+    __slots__ = "data", "is_assumed", "is_learned", "nbytes", "seed", "step"
 
     def __init__(self, nbytes: int, step: "_Step") -> None:
         self.nbytes, self.step = nbytes, step
+        self.seed = hash((step.seed, len(step.results), len(step.writes)))
         self.is_learned = step.is_learned
         self.is_assumed = step.is_assumed
         self.data: Any = None
@@ -90,12 +96,13 @@ class _Step:
 
     __slots__ = (
         "arguments", "inputs", "is_assumed", "is_learned", "name", "number", "operator", "results",
-        "writes",
+        "seed", "writes",
     )  # fmt: skip
 
     def __init__(self, number: int, operator: Callable[..., Any] | None, name: str = "") -> None:
         self.number, self.operator, self.name = number, operator, name
         """A step with no operator has its results drawn."""
+        self.seed = number
         self.arguments: tuple[Any, dict[str, Any]] = (), {}
         self.inputs: list[_Contents] = []
         self.results: list[tuple[int, _View]] = []
@@ -125,6 +132,15 @@ def _traits_of(operator: Any) -> _Traits:
     written = [(i, each.name) for i, each in arguments if getattr(each.alias_info, "is_write", 0)]
     is_product = bool(_PRODUCTS.search(name)) or operator.namespace != "aten"
     return _Traits(name, (*written,), is_product, torch.Tag.nondeterministic_seeded in tags)
+
+
+def _seed_of(traits: _Traits, views: list[_View]) -> int:
+    """A random operator draws from the generator, whose state a checkpoint puts back."""
+    if traits.is_random and not traits.is_product:
+        with really():
+            return int(torch.randint(_SEEDS, (), device="cpu"))
+    operands = ((x.contents.seed, x.offset, *x.shape, *x.strides) for x in views)
+    return hash((zlib.crc32(traits.name.encode()), *operands))
 
 
 def _has_storage(tensor: Any) -> bool:
@@ -189,7 +205,9 @@ class Tape:
         step = self._step(operator, traits.name)
         kwargs = {key: value for key, value in kwargs.items() if key != "generator"}
         step.arguments = mapped((args, kwargs), torch.Tensor, self._view)
-        mapped(step.arguments, _View, lambda view: step.inputs.append(view.contents))
+        views: list[_View] = []
+        mapped(step.arguments, _View, views.append)
+        step.inputs, step.seed = [view.contents for view in views], _seed_of(traits, views)
         step.is_learned = any(each.is_learned for each in step.inputs)
         step.is_assumed = traits.is_random or any(each.is_assumed for each in step.inputs)
         if traits.is_product and step.is_learned:
@@ -258,7 +276,7 @@ class Tape:
         return examples.draw(torch, view.shape, view.dtype, example, self._seed(step))
 
     def _seed(self, step: _Step) -> int:
-        return step.number * examples.COUNT + self.example
+        return step.seed % _SEEDS * examples.COUNT + self.example
 
     def _compute(self, step: _Step) -> None:
         assert step.operator

@@ -31,10 +31,16 @@ def _scratch(operator: Any, args: Any) -> int:
 
 
 class Storages:
-    """The bytes of the storages that are alive, and the most that they have been."""
+    """The bytes of the storages that are alive, and the most that they have been.
+
+    The model's output counts as alive to the end, as it is if the loop has a variable for it.
+    """
 
     def __init__(self) -> None:
-        self.nbytes = self.peak = 0
+        self.nbytes = self.peak = self.peak_without_output = 0
+        self.only_for_output = 0
+        """The part of `nbytes` that nothing but such a variable would keep alive."""
+        self._output: set[int] = set()
         self._clock, self._peak_time = itertools.count(1), 0
         self._births: dict[int, tuple[int, weakref.ref[Any]]] = {}
 
@@ -44,13 +50,22 @@ class Storages:
                 self._add(tensor.untyped_storage())
         if (nbytes := self.nbytes + _scratch(operator, args)) > self.peak:
             self.peak, self._peak_time = nbytes, next(self._clock)
+        self.peak_without_output = max(self.peak_without_output, nbytes - self.only_for_output)
+
+    def note_output(self, tensors: list[Any]) -> None:
+        storages = (id(x.untyped_storage()) for x in tensors if x.layout is torch.strided)
+        self._output = self._births.keys() & storages
 
     def _add(self, storage: Any) -> None:
         key, nbytes, time = id(storage), storage.nbytes(), next(self._clock)
 
         def remove(_: object) -> None:
             del self._births[key]
-            self.nbytes -= nbytes
+            if key in self._output:
+                self._output.remove(key)
+                self.only_for_output += nbytes
+            else:
+                self.nbytes -= nbytes
 
         self._births[key] = time, weakref.ref(storage, remove)
         self.nbytes += nbytes
@@ -85,14 +100,22 @@ class Progress:
         self.place = place
 
 
-def backward(outputs: list[Any], progress: Progress) -> None:
-    """Outputs with no dims are losses. If none of them has a graph, the others get a stand-in."""
+def _leaves_behind(tensors: list[Any]) -> set[Any]:
+    return {node for node in nodes.walk(nodes.nodes_of(tensors)) if type(node) is nodes.LEAF}
+
+
+def loss_of(outputs: list[Any], progress: Progress) -> Any:
+    """Outputs with no dims are losses. Another output gets a stand-in if it depends on a parameter
+    that they do not, as it does beside a router's auxiliary loss."""
     tracked = [x for x in outputs if x.requires_grad]
     if not tracked:  # This fails, and the doctor explains where the output lost its graph.
         outputs[0].backward(torch.empty_like(outputs[0]))
-    losses = [x for x in tracked if x.dim() == 0] or tracked
+    if losses := [x for x in tracked if x.dim() == 0]:
+        trained = _leaves_behind(losses)
+        losses += [x for x in tracked if x.dim() and not _leaves_behind([x]) <= trained]
+    losses = losses or tracked
     progress.follow(losses)
-    functools.reduce(torch.add, map(_stand_in_loss, losses)).backward()
+    return functools.reduce(torch.add, map(_stand_in_loss, losses))
 
 
 def lacks_gradient(parameter: Any) -> bool:
@@ -135,11 +158,19 @@ class Optimizer:
 class Step:
     """The memory of a step that follows others, and that began by clearing the gradients."""
 
-    def __init__(self, storages: Storages, parameters: list[Any], weight_bytes: int) -> None:
-        """It is made just after the backward pass."""
+    def __init__(
+        self, storages: Storages, parameters: list[Any], is_routed: bool, weight_bytes: int
+    ) -> None:
+        """It is made just after the backward pass. If values chose the layers that ran, then
+        earlier steps have given the optimizer state for the others too."""
         trained = [each for each in parameters if each.is_leaf and each.grad is not None]
         gradients = [each.grad for each in trained if each.grad.layout is torch.strided]
+        trained += filter(lacks_gradient, parameters if is_routed else ())
         self._trained = [(each.shape, each.dtype) for each in trained]
+        self._without_output = (
+            storages.peak_without_output,
+            storages.nbytes - storages.only_for_output,
+        )
 
         def parts(nbytes: int, gradient_bytes: int) -> Parts:
             rest = max(nbytes - weight_bytes - gradient_bytes, 0)
@@ -148,9 +179,10 @@ class Step:
         self._in_passes = parts(storages.peak, storages.bytes_at_peak(gradients))
         self._in_update = parts(storages.nbytes, sum(each.nbytes for each in gradients))
 
-    def peak(self, optimizer: Optimizer) -> Parts:
+    def peak(self, optimizer: Optimizer) -> tuple[Parts, int]:
+        """The parts of the peak; and its bytes if the loop keeps only the loss."""
         state, temporaries = optimizer.cost(self._trained)
         in_passes = self._in_passes._replace(optimizer_state=state)
-        return max(
-            in_passes, self._in_update._replace(optimizer_state=state + temporaries), key=sum
-        )
+        in_update = self._in_update._replace(optimizer_state=state + temporaries)
+        passes, update = self._without_output
+        return max(in_passes, in_update, key=sum), state + max(passes, update + temporaries)
