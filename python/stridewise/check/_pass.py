@@ -24,7 +24,7 @@ Key = tuple[str, int, str]
 """The file, the line and the module of a fault, which tell it from others across runs."""
 
 _MOST_REPAIRED_LINES = 32
-_ERRORS_OF_CODE = NameError, AttributeError, ImportError, TypeError
+_ERRORS_OF_CODE = NameError, AttributeError, ImportError  # JAX raises TypeError for sizes.
 
 
 class Fault(NamedTuple):
