@@ -1,4 +1,6 @@
 /* Showing a tensor's layout, history and picture. */
+#include <string.h>
+
 #include "explain/render.h"
 #include "history/dialect.h"
 #include "report/picture.h"
@@ -30,9 +32,13 @@ static void write_layout(swi_text *text, const sw_tensor *tensor, sw_style style
     swi_text_fill(text, ", offset {0}\n", &layout.offset);
     swi_paint(text, style, SWI_BOLD, arrangement_of(&layout), 0);
     swi_text_fill(text, "; in a storage of {0:bytes}", SWI_FACTS(tensor->storage->nbytes));
-    swi_text_add(text, swi_is_meta(tensor)          ? " (meta)\n"
-                       : tensor->storage->read_only ? " (read-only)\n"
-                                                    : "\n");
+    /* A shadow or a twin is on meta, but its step has the device of the tensor that it stands for.
+     */
+    if (strcmp(tensor->step->device, "cpu") != 0)
+        swi_text_printf(text, " (%s)", tensor->step->device);
+    else if (tensor->storage->read_only)
+        swi_text_add(text, " (read-only)");
+    swi_text_add(text, "\n");
 }
 
 static swi_picture *picture_of(const sw_tensor *tensor) {
