@@ -258,9 +258,8 @@ sw_tensor *sw_watch_event_at(const sw_site *site, const sw_event *event) {
     swi_follow_result(shadow, event->inputs);
     if (is_copy)
         swi_note_copy(&storage->notes, shadow->step, &first->storage->notes);
-
-    if (!is_view)
-        sw_watch_read(event->inputs);
+    for (size_t i = 0; !is_view && i < event->inputs.count; i++)
+        swi_note_operand(&event->inputs.values[i]->storage->notes);
     return shadow;
 }
 

@@ -14,30 +14,40 @@ static uint64_t mix(uint64_t digest, int64_t word) {
 }
 
 /* A recorder of NumPy's arrays does not report each write, and nobody reports a write through an
- * address or to borrowed memory. */
+ * address or to borrowed memory, or autograd's addition to a gradient. */
 static bool sees_each_write(const sw_storage *storage, const swi_step *step) {
     const swi_usage *usage = swi_notes_usage(&storage->notes);
+    const swi_holding *held = swi_notes_holding(&storage->notes);
     return swi_dialect_name(&step->site) == SW_DIALECT_PYTORCH && !storage->borrowed &&
-           storage->pins == 0 && !(usage && (usage->pointer || swi_aliases_reach_outside(usage)));
+           storage->pins == 0 && !(held && held->kind == SW_MEMORY_GRADIENTS) &&
+           !(usage && (usage->pointer || swi_aliases_reach_outside(usage)));
 }
 
-static bool repeats_last_copy(sw_storage *storage, const swi_copy_entry *copy) {
+/* The ledger knows whether a call's own copies are edited. Another call's copy counts as edited if
+ * any copy has been since it was made. */
+static bool repeats_last_copy(sw_storage *storage, const sw_site *site,
+                              const swi_copy_entry *copy) {
     const uint64_t basis = 0xcbf29ce484222325U;
     const swi_step *source = copy->source;
     uint64_t digest = mix(mix(basis, storage->writes), source->offset);
     digest = mix(mix(mix(digest, source->dtype), copy->dtype), copy->format);
     for (int d = 0; d < source->rank; d++)
         digest = mix(mix(digest, swi_step_size(source, d)), swi_step_stride(source, d));
+    uint64_t call = site ? mix(mix(basis, site->line), (intptr_t)site->source) : basis;
     swi_watch_lock();
-    bool is_repeat = storage->last_copy == digest && sees_each_write(storage, source);
-    storage->last_copy = digest;
+    bool is_repeat =
+        storage->last_copy.values == digest && sees_each_write(storage, source) &&
+        (storage->last_copy.call == call || storage->last_copy.edits == swi_watch_edits());
+    storage->last_copy.values = digest;
+    storage->last_copy.call = call;
+    storage->last_copy.edits = swi_watch_edits();
     swi_watch_unlock();
     return is_repeat;
 }
 
 sw_error *swi_enter_copy(const swi_attempt *attempt, const sw_tensor *source, swi_copy_entry copy) {
-    copy.is_repeat =
-        source && copy.source && copy.is_hidden && repeats_last_copy(source->storage, &copy);
+    copy.is_repeat = source && copy.source && copy.is_hidden &&
+                     repeats_last_copy(source->storage, attempt->site, &copy);
     copy.is_parameter = copy.is_repeat && sw_watch_memory_kind(source) == SW_MEMORY_PARAMETERS;
     return swi_watch_copied(attempt, copy);
 }

@@ -33,13 +33,14 @@ static void note_use(const swi_attempt *attempt, const swi_step *result) {
         swi_follow_axes(attempt, op ? op->axes : NULL, result);
 }
 
-/* Tells the watches that the operands were read. Reading the storage that is being written to, as
- * x += 1 does, does not show that anyone wants what it holds. */
-static void note_operands(const swi_attempt *attempt, const sw_storage *written) {
+/* Tells the watches through `note` that the operands were read. Reading the storage that is being
+ * written to, as x += 1 does, does not show that anyone wants what it holds. */
+static void note_operands(const swi_attempt *attempt, const sw_storage *written,
+                          void (*note)(swi_notes_slot *)) {
     for (size_t k = 0; k < attempt->operands.count; k++) {
         const sw_tensor *operand = attempt->operands.values[k];
         if (operand && operand->storage != written && operand->storage->notes)
-            swi_note_read(&operand->storage->notes);
+            note(&operand->storage->notes);
     }
 }
 
@@ -88,7 +89,7 @@ sw_tensor *swi_complete(const swi_attempt *attempt, sw_tensor *result) {
         note_use(attempt, NULL);
     if (!is_view && !swi_call_has(call, SWI_LAYOUT_ONLY)) {
         swi_follow_operands(attempt, NULL);
-        note_operands(attempt, NULL);
+        note_operands(attempt, NULL, result ? swi_note_operand : swi_note_read);
     }
     return result;
 }
@@ -100,7 +101,7 @@ void swi_commit_write(const swi_attempt *attempt, const sw_tensor *target) {
         return;
     note_use(attempt, target->step);
     swi_follow_operands(attempt, target);
-    note_operands(attempt, storage);
+    note_operands(attempt, storage, swi_note_read);
     swi_note_write(&storage->notes, attempt);
     swi_judge_alias(attempt, target->step);
 }

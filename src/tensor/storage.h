@@ -16,7 +16,10 @@ struct sw_storage {
     _Atomic(char *) data;
     _Atomic(int64_t) nbytes;
     swi_notes_slot notes; /* This is what the watches know of it. */
-    uint64_t last_copy;   /* This is a digest of its latest hidden copy, under the watch's lock. */
+    struct {
+        uint64_t values, call; /* These are digests of what was copied, and of where. */
+        int64_t edits;         /* This was swi_watch_edits() then. */
+    } last_copy;               /* This is its latest hidden copy, under the watch's lock. */
     sw_device device;
     bool read_only;
     bool borrowed;  /* The bytes are someone else's, and `deleter` gives them back. */

@@ -13,6 +13,7 @@ static const char *const batched_products[] = {"matmul", "bmm", NULL};
 /* These depend on the elements alone, and not on their order or their shape. */
 static const char *const totals[] = {"sum",  "mean", "prod", "max", "min", "amax",
                                      "amin", "std",  "var",  "any", "all", NULL};
+static const char *const searches[] = {"max", "min", NULL};
 
 static bool is_among(const swi_step *step, const char *const *names) {
     const char *code = step->site.spelling ? step->site.spelling : swi_call_form(&step->call);
@@ -47,11 +48,16 @@ static bool have_one_batch(const swi_step *const *operands, size_t count) {
                           sw_dims_of(swi_step_shape(operands[1]).values, batch_rank));
 }
 
+/* Given a dim, max and min also say where they found their value. */
+static bool may_be_positions(const swi_step *reader) {
+    return reader->dtype == SW_INT64 && is_among(reader, searches);
+}
+
 bool swi_reads_source_as_well(const swi_step *copy, const swi_step *reader,
                               const swi_step *const *operands, size_t count) {
     bool keeps_shape = copy->call.op == &swi_op_contiguous;
     if (is_among(reader, totals) && swi_call_has(&reader->call, SWI_REDUCES))
-        return keeps_shape || reader->rank == 0;
+        return keeps_shape || (reader->rank == 0 && !may_be_positions(reader));
     if (!keeps_shape || !is_among(reader, products) || !is_plain_transpose(copy->parent))
         return false;
     return copy->rank == 2 ||
@@ -98,10 +104,9 @@ static bool offer_to_copy_once(sw_finding *finding, const swi_copy_entry *copy) 
     write_source(&source, copy->source, copy->is_parameter ? "weight" : "input");
     swi_search search = swi_search_on(finding, copy->source, swi_text_string(&source));
     swi_try_fix(swi_search_before(search, &view),
-                (swi_proposal){
-                    .calls = {once},
-                    .same_values = true,
-                    .remark = "make it once and keep it, since no write came between the copies"});
+                (swi_proposal){.calls = {once},
+                               .same_values = true,
+                               .remark = "make it once and keep it until its source changes"});
     swi_text_free_scratch(&source, &finding->message);
     return finding->fix_count > 0;
 }

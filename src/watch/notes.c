@@ -19,25 +19,41 @@ typedef struct {
     const char *form;
 } suspect_copy;
 
+/* A copy that the program could leave out is followed until something has need of it. */
+typedef struct {
+    bool is_followed;
+    swi_step *reader;        /* the first call that has read it */
+    swi_notes *original;     /* counted; NULL if that storage is older than the watches */
+    int64_t original_writes; /* when the copy was made */
+} optional_copy;
+
 struct swi_notes {
     swi_notes *previous, *next; /* among those with handles */
-    int64_t count;              /* 1 while there are handles, and 1 for each suspect copy of it */
+    int64_t count;              /* 1 while there are handles, and 1 for each followed copy of it */
     int64_t handles, reach;     /* the bytes that all handles together can reach */
     swi_holding held;           /* It has a maker if the notes are complete. */
     bool is_complete;           /* the storage was born under a watch, so every handle is counted */
     bool is_untouched_copy;
     suspect_copy copy;
     swi_usage usage;
-    bool is_optional_copy; /* The storage is a copy that no reader has needed so far. */
-    swi_step *reader;      /* the first of those readers */
-    swi_step *resize;      /* one that changed the elements' meaning, until they are overwritten */
-    swi_step *narrowing;   /* the latest view of under a tenth of a large storage */
+    optional_copy optional;
+    int64_t writes;      /* Unlike the usage's version, this outlasts the last handle. */
+    swi_step *resize;    /* one that changed the elements' meaning, until they are overwritten */
+    swi_step *narrowing; /* the latest view of under a tenth of a large storage */
 };
 
 /* Each handle counts as reaching at most this many bytes, so that the sum cannot overflow. */
 static const int64_t most_reach = (int64_t)1 << 40;
 
 static swi_notes *live_notes;
+
+/* The notes of a storage that is older than the watches come and go with its views, so the writes
+ * to all such storages are counted together. */
+static int64_t writes_to_older;
+
+static int64_t *writes_to(swi_notes *notes) {
+    return notes && notes->is_complete ? &notes->writes : &writes_to_older;
+}
 
 static void drop(swi_notes *notes) {
     if (notes && --notes->count == 0)
@@ -81,16 +97,34 @@ static swi_notes *begin_notes(const swi_step *step, int64_t nbytes) {
     return notes;
 }
 
-/* Code that is not watched may need the layout of a copy that it was handed, or has written to. */
+/* Code that is not watched may need the layout of a copy that it was handed. A copy is also needed
+ * if it or its original is written to while it lives, since the two then differ. */
 static void judge_copy(const swi_notes *notes) {
     const swi_usage *usage = &notes->usage;
-    bool is_only_read = usage->version == 0 && !usage->aliases && !usage->pointer;
-    swi_watch_judge_copy(notes->held.maker, is_only_read ? notes->reader : NULL);
+    const optional_copy *copy = &notes->optional;
+    bool is_needed = usage->aliases || usage->pointer || notes->writes > 0 ||
+                     *writes_to(copy->original) != copy->original_writes;
+    swi_watch_judge_copy(notes->held.maker, is_needed ? NULL : copy->reader);
+}
+
+static void follow_copy(swi_notes *notes, swi_notes *original) {
+    original = original && original->is_complete ? original : NULL;
+    if (original)
+        original->count++;
+    notes->optional = (optional_copy){
+        .is_followed = true, .original = original, .original_writes = *writes_to(original)};
 }
 
 static void stop_following_copy(swi_notes *notes) {
-    notes->is_optional_copy = false;
-    replace(&notes->reader, NULL);
+    optional_copy copy = notes->optional;
+    notes->optional = (optional_copy){0};
+    drop(copy.original);
+    swi_step_release(copy.reader);
+}
+
+static void need_copy(swi_notes *notes) {
+    swi_watch_judge_copy(notes->held.maker, NULL);
+    stop_following_copy(notes);
 }
 
 static void end_notes(swi_notes *notes) {
@@ -99,7 +133,7 @@ static void end_notes(swi_notes *notes) {
         notes->next->previous = notes->previous;
     if (notes->is_complete)
         swi_watch_count_death(&notes->held);
-    if (notes->is_optional_copy)
+    if (notes->optional.is_followed)
         judge_copy(notes);
     stop_following_copy(notes);
     if (notes->copy.is_written && notes->is_complete)
@@ -144,7 +178,7 @@ static bool is_meant_as_view(const swi_step *copy) {
     return copy->call.op != &swi_op_to && copy->call.op != &swi_op_contiguous;
 }
 
-void swi_note_read(swi_notes_slot *slot) {
+void swi_note_operand(swi_notes_slot *slot) {
     swi_watch_lock();
     swi_notes *notes = *slot;
     if (notes && notes->copy.step &&
@@ -159,9 +193,19 @@ void swi_note_read(swi_notes_slot *slot) {
     swi_watch_unlock();
 }
 
+void swi_note_read(swi_notes_slot *slot) {
+    swi_watch_lock();
+    swi_notes *notes = *slot;
+    if (notes && notes->optional.is_followed)
+        need_copy(notes);
+    swi_note_operand(slot);
+    swi_watch_unlock();
+}
+
 void swi_note_write(swi_notes_slot *slot, const swi_attempt *attempt) {
     swi_watch_lock();
     swi_notes *notes = *slot;
+    ++*writes_to(notes);
     suspect_copy *copy = notes && notes->copy.step ? &notes->copy : NULL;
     if (notes) {
         if (notes->is_complete && notes->held.maker->effect == SWI_COPIED &&
@@ -225,10 +269,10 @@ void swi_note_copy(swi_notes_slot *slot, const swi_step *step, swi_notes_slot *s
     if (*source && (*source)->is_untouched_copy)
         swi_judge_second_copy(step);
     swi_note_read(source);
-    if (notes) {
+    if (notes)
         notes->is_untouched_copy = true;
-        notes->is_optional_copy = notes->held.maker == step && swi_copy_is_optional(step);
-    }
+    if (notes && notes->held.maker == step && swi_copy_is_optional(step))
+        follow_copy(notes, original);
     if (notes && swi_may_pass_for_view(step)) {
         notes->copy = (suspect_copy){.step = swi_step_retain(step), .original = original};
         if (original)
@@ -241,16 +285,15 @@ void swi_note_copy(swi_notes_slot *slot, const swi_step *step, swi_notes_slot *s
 void swi_note_reader(swi_notes_slot *slot, const swi_step *reader, const swi_step *const *operands,
                      size_t count) {
     swi_notes *notes = *slot;
-    if (!notes || !notes->is_optional_copy ||
-        (notes->reader && reader->site.is_indirect &&
-         swi_is_same_site(&notes->reader->site, &reader->site)))
+    if (!notes || !notes->optional.is_followed)
         return;
-    if (!swi_reads_source_as_well(notes->held.maker, reader, operands, count)) {
-        swi_watch_judge_copy(notes->held.maker, NULL);
-        stop_following_copy(notes);
-    } else if (!notes->reader) {
-        replace(&notes->reader, reader);
-    }
+    const swi_step *first = notes->optional.reader;
+    if (first && reader->site.is_indirect && swi_is_same_site(&first->site, &reader->site))
+        return;
+    if (!swi_reads_source_as_well(notes->held.maker, reader, operands, count))
+        need_copy(notes);
+    else if (!first)
+        replace(&notes->optional.reader, reader);
 }
 
 /* For the gauges, a storage that changes its size dies and is born again. */
@@ -293,7 +336,7 @@ void swi_notes_conclude(int64_t first_serial) {
         swi_usage_conclude(&notes->usage);
         if (!notes->is_complete || notes->held.serial < first_serial)
             continue;
-        if (notes->reader)
+        if (notes->optional.reader)
             judge_copy(notes);
         if (notes->copy.is_written && is_meant_as_view(notes->copy.step))
             swi_warn_lost_write(&notes->copy.site, notes->copy.form, notes->copy.step);

@@ -30,6 +30,10 @@ void swi_note_release(swi_notes_slot *slot, int64_t noted);
 void swi_note_read(swi_notes_slot *slot);
 void swi_note_write(swi_notes_slot *slot, const swi_attempt *attempt);
 
+/* The elements were read by a call that swi_note_reader is told of. Any other read may depend on
+ * their layout. */
+void swi_note_operand(swi_notes_slot *slot);
+
 /* Returns the last write that a watch saw, as a step with no parent, or NULL. The caller releases
  * it. */
 swi_step *swi_last_write(const swi_notes_slot *slot);
@@ -38,9 +42,7 @@ swi_step *swi_last_write(const swi_notes_slot *slot);
  * lock. */
 struct swi_usage *swi_notes_usage(const swi_notes_slot *slot);
 
-/* Returns the storage's memory, or NULL if it was not born under a watch. The caller holds the
- * lock.
- */
+/* Returns NULL if the storage was not born under a watch. The caller holds the lock. */
 swi_holding *swi_notes_holding(const swi_notes_slot *slot);
 
 /* Calls `visit` for each living storage that was born under a watch. It takes the lock. */

@@ -49,7 +49,7 @@ struct sw_watch {
 };
 
 static sw_watch *open_watches;
-static int64_t next_serial = 1;
+static int64_t next_serial = 1, edit_count;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local int lock_depth;
 /* No copy has yet claimed this much of the time of the thread's latest call. It is negative if that
@@ -313,6 +313,12 @@ void swi_watch_edit_copy(const swi_step *copy) {
     swi_attempt attempt = any_call_at(&copy->site);
     for (sw_watch *watch = open_watches; watch; watch = watch->next)
         tally_of(watch, &watch->edited, &attempt, NULL);
+    edit_count++;
+}
+
+int64_t swi_watch_edits(void) {
+    assert(swi_is_serialised || lock_depth > 0);
+    return edit_count;
 }
 
 bool swi_warning_begin_unplaced(sw_error *draft, const swi_attempt *attempt, sw_kind kind) {

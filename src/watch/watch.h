@@ -21,6 +21,9 @@ void swi_watch_judge_copy(const swi_step *copy, const swi_step *reader);
 /* The program is writing to the copy that this step made. The caller holds the lock. */
 void swi_watch_edit_copy(const swi_step *copy);
 
+/* Counts the calls of that function. The caller holds the lock. */
+int64_t swi_watch_edits(void);
+
 /* Counts a finding at the attempt's site. If that is news to some watch, it returns true with
  * `draft` begun, for the caller to word and give to swi_warning_finish. */
 bool swi_warning_begin(sw_error *draft, const swi_attempt *attempt, sw_kind kind);

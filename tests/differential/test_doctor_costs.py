@@ -1,5 +1,6 @@
 """The peak and the ledger of a watch over PyTorch, against its allocator and its profiler."""
 
+import contextlib
 import copy
 import itertools
 
@@ -122,6 +123,13 @@ def test_the_gradients_of_a_loss_outside_any_layer_are_activations():
     assert report.memory_by_kind["other"] == pytest.approx(data.nbytes, abs=16)
 
 
+@pytest.mark.parametrize(("device", "remark"), [("cpu", ""), ("meta", " (meta)")])
+def test_a_watched_storage_is_shown_on_its_own_device(device, remark):
+    with stridewise.watch():
+        text = str(stridewise.explain(torch.zeros(2, 3, device=device)))
+    assert f"in a storage of 24 bytes{remark}\n" in text
+
+
 def test_the_hooks_go_with_the_watch():
     from torch.optim.optimizer import _global_optimizer_post_hooks as hooks
 
@@ -149,6 +157,47 @@ def test_leaving_out_contiguous_before_a_product_saves_the_copy():
     assert (line["cause"]["op"], line["fixes"][0]["code"]) == ("t", "t()")
     assert copies_made(lambda: x @ weight.t().contiguous()) == 1
     assert copies_made(lambda: x @ weight.t()) == 0
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda x, flat: flat.max(0).indices.item(),
+        lambda x, flat: flat.tolist(),
+        lambda x, flat: torch.equal(flat, torch.arange(48.0)),
+        lambda x, flat: torch.zeros(48).add_(flat).tolist(),
+        lambda x, flat: torch.zeros(48).__setitem__(slice(None), flat),
+        lambda x, flat: (x.zero_(), flat.sum().item())[1],
+    ],
+)
+def test_a_reshape_is_left_out_only_if_the_program_would_not_notice(use):
+    def run(flatten, use):
+        x = torch.arange(48.0).view(8, 6).t().clone(memory_format=torch.contiguous_format)
+        flat = flatten(x.t())
+        return flat.sum().item(), use(x, flat)
+
+    with contextlib.suppress(RuntimeError):
+        assert run(lambda x: x, use) != run(torch.flatten, use)
+    (summed,) = hidden_lines(lambda: run(torch.flatten, lambda x, flat: None))
+    (used,) = hidden_lines(lambda: run(torch.flatten, use))
+    assert "fixes" in summed and "fixes" not in used
+
+
+def test_a_copy_is_kept_only_while_its_source_stays_the_same():
+    def accumulate(read):
+        weight = torch.rand(6, 8, requires_grad=True)
+        optimizer = torch.optim.SGD([weight], 0.1)
+        for _ in range(2):
+            for _ in range(4):
+                weight.square().sum().backward()
+                read(weight).t().reshape(-1)
+            optimizer.step()
+
+    (of_weight,) = hidden_lines(lambda: accumulate(torch.detach))
+    assert of_weight["avoidable_bytes"] == of_weight["bytes"] * 6 // 8
+    assert "until its source changes" in of_weight["fixes"][0]["effect"]
+    (of_gradient,) = hidden_lines(lambda: accumulate(lambda weight: weight.grad))
+    assert "fixes" not in of_gradient
 
 
 def test_one_contiguous_serves_layers_that_each_copy_their_input():

@@ -53,11 +53,25 @@ def test_a_copy_names_the_step_that_caused_its_layout(code, cause):
         ("y = x.t().contiguous(); x @ y; y.view(-1)", None),
         ("y = x.t().contiguous(); y.add_(1); x @ y", None),
         ("cube.transpose(0, 1).contiguous() @ torch.rand(8, 3)", None),
+        ("x.t().reshape(-1).max()", "t()"),
+        ("x.t().reshape(-1).max(0)", None),
+        ("y = x.t().reshape(-1); y.sum(); y.tolist()", None),
+        ("y = x.t().reshape(-1); y.sum(); torch.zeros(48).add_(y)", None),
+        ("y = x.t().reshape(-1); y.sum(); torch.equal(y, torch.zeros(48))", None),
+        ("y = x.t().contiguous(); x.zero_(); y.sum()", None),
+        ("x = x + 1; y = x.t().contiguous(); x.zero_(); del x; y.sum()", None),
+        ("x = x + 1; y = x.t().contiguous(); cube.zero_(); y.sum(); del y; x.zero_()", "t()"),
     ],
 )
 def test_a_fix_is_offered_only_if_it_saves_the_copy(code, fix):
     (line,) = ledger_of(code)
     assert [each["code"] for each in line.get("fixes", ())] == [fix] * (fix is not None)
+
+
+@pytest.mark.parametrize(("between", "has_fix"), [("a.sum()", True), ("a.add_(1)", False)])
+def test_another_lines_copy_may_serve_unless_it_was_edited(between, has_fix):
+    _, second = ledger_of(f"a = x.double()\n{between}\nb = x.double()")
+    assert ("fixes" in second) == has_fix
 
 
 def test_copies_are_timed_unless_they_lie_inside_a_loop_or_have_no_data():
