@@ -156,9 +156,9 @@ bool py_torch_meet(PyObject *node);
 /* After `PY_HIDDEN_FROM_MODES(name);` and to the end of its scope, other modes and subclasses do
  * not see the recorder's questions to a tensor. `name` is NULL on failure. */
 #define PY_HIDDEN_FROM_MODES(name)                                                                 \
-    __attribute__((cleanup(py_torch_show_modes))) PyObject *name = py_torch_hide_from_modes()
+    __attribute__((cleanup(py_torch_show_modes))) PyObject *const name = py_torch_hide_from_modes()
 PyObject *py_torch_hide_from_modes(void);
-void py_torch_show_modes(PyObject **manager);
+void py_torch_show_modes(PyObject *const *manager);
 
 /* ---- pytorch_operators.c ---- */
 
@@ -169,8 +169,13 @@ typedef struct py_torch_origin {
     bool is_in_call;
 } py_torch_origin;
 
+static inline void py_torch_origin_drop(py_torch_origin *origin) {
+    Py_XDECREF(origin->site);
+    Py_XDECREF(origin->spelling);
+}
+
 /* Exchanges this thread's origin for another. The references go with them. */
-void py_torch_swap_origin(py_torch_origin *origin);
+void py_torch_swap_origin(py_torch_origin *other);
 
 /* Puts this thread's operators down to the call that made a node of the backward pass. Returns the
  * thread's origin, or NULL on failure. */

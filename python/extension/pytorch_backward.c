@@ -212,8 +212,7 @@ static PyObject *run_pass(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *result = PyObject_Call(function, args, kwargs);
     lap = outer;
     py_torch_swap_origin(&origin);
-    Py_XDECREF(origin.site);
-    Py_XDECREF(origin.spelling);
+    py_torch_origin_drop(&origin);
     return result;
 }
 

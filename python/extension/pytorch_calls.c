@@ -49,7 +49,7 @@ static void clean_up(PyObject *function, PyObject *method) {
     PyErr_Restore(type, error, traceback);
 }
 
-void py_torch_show_modes(PyObject **manager) {
+void py_torch_show_modes(PyObject *const *manager) {
     if (!*manager)
         return;
     py_recorder_depth--;
@@ -127,8 +127,7 @@ static PyObject *run(const py_torch_plan *plan, PyObject *object, PyObject *call
     if (!result)
         report_failure(&call);
     py_torch_swap_origin(&origin);
-    Py_XDECREF(origin.site);
-    Py_XDECREF(origin.spelling);
+    py_torch_origin_drop(&origin);
     return result && py_guard(record(plan, &call, result)) ? Py_NewRef(result) : NULL;
 }
 

@@ -42,10 +42,9 @@ const py_torch_origin *py_torch_follow_node(PyObject *node) {
     PY_AUTO PyObject *spelling = operation ? PyObject_GetAttr(operation, py_names.backward) : NULL;
     if (!spelling)
         return NULL;
-    py_torch_origin next = {.site = site, .spelling = spelling};
+    py_torch_origin next = {.site = Py_NewRef(site), .spelling = Py_NewRef(spelling)};
     py_torch_swap_origin(&next);
-    site = next.site;
-    spelling = next.spelling;
+    py_torch_origin_drop(&next);
     return &origin;
 }
 

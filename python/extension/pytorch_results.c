@@ -108,8 +108,9 @@ static bool record_result(const py_torch_plan *plan, const py_torch_call *call, 
                py_torch_has_shape(placement, PyList_GetItem(call->inputs, 0))) {
         event.kind = SW_EVENT_ELEMENTWISE;
         event.dims = NULL;
-        if (!(event.inputs = first = PyList_GetSlice(call->inputs, 0, 1)))
+        if (!(first = PyList_GetSlice(call->inputs, 0, 1)))
             return false;
+        event.inputs = first;
     }
     if (PyUnicode_Check(signature)) {
         event.inputs = call->inputs;

@@ -298,8 +298,10 @@ PyObject *py_torch_record(PyObject *tensor, const py_placement *placement, py_to
         event.inputs = source;
         event.axes = NULL;
         if (family->site && event.spelling == py_loans.unwatched_spelling) {
-            event.site = site = Py_NewRef(family->site);
-            event.spelling = spelling = Py_NewRef(family->spelling);
+            site = Py_NewRef(family->site);
+            spelling = Py_NewRef(family->spelling);
+            event.site = site;
+            event.spelling = spelling;
         }
     }
     PY_AUTO PyObject *shadow = PyErr_Occurred() ? NULL : new_shadow(tensor, placement, &event);
