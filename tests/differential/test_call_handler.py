@@ -8,7 +8,7 @@ import warnings
 import pytest
 import stridewise
 import torch
-from stridewise._frameworks.pytorch import modes
+from stridewise._frameworks.pytorch import modes, older
 from torch.overrides import handle_torch_function, has_torch_function
 
 
@@ -96,3 +96,14 @@ def test_every_result_of_a_foreach_call_counts_and_follows_its_own_operand():
         history = str(stridewise.explain(results[-1]))
     assert report.peak_bytes == sum(each.nbytes for each in (*operands, *results))
     assert "_foreach_sqrt" in history and "(4, 25)" in history
+
+
+@pytest.mark.skipif(not older.MUST_UNPACK, reason="only older releases are asked about hooks")
+def test_an_interruption_passes_the_question_about_hooks(monkeypatch):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    question = "_saved_tensors_hooks_get_disabled_error_message"
+    monkeypatch.setattr(torch._C._autograd, question, interrupt)
+    with stridewise.watch(), pytest.raises(KeyboardInterrupt):
+        torch.rand(2, requires_grad=True).exp()

@@ -88,11 +88,18 @@ class _State:
 
 
 def _are_hooks_on() -> bool:
+    """Hooks that are on cannot be disabled. PyTorch's own manager for that is not used, since it
+    turns a KeyboardInterrupt into another error."""
+    autograd = torch._C._autograd
+    if autograd._saved_tensors_hooks_get_disabled_error_message() is not None:
+        return False
     try:
-        with torch.autograd.graph.disable_saved_tensors_hooks(""):
-            return False
+        autograd._saved_tensors_hooks_disable("")
     except RuntimeError:
         return True
+    finally:
+        autograd._saved_tensors_hooks_enable()
+    return False
 
 
 def leave_note(node: Node, tensors: Iterable[Any], operand_nodes: Sequence[Node]) -> None:
