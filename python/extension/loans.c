@@ -70,6 +70,11 @@ void py_restore_error(PyObject *error) {
                   PyException_GetTraceback(error));
 }
 
+void py_resume_error(PyObject *error, bool has_succeeded) {
+    if (has_succeeded || PyErr_ExceptionMatches(PyExc_RecursionError))
+        py_restore_error(error);
+}
+
 bool py_guard(bool has_succeeded) {
     py_record_at(NULL, 0, NULL, NULL, false);
     if (has_succeeded)

@@ -72,6 +72,10 @@ PyObject *py_look_up(PyObject *dict, PyObject *key);
 PyObject *py_take_error(void);
 void py_restore_error(PyObject *error);
 
+/* Sets a taken exception again after the recorder has looked at it. If that failed, its exception
+ * stays instead, as an interruption must, unless the stack only had no room for the recorder. */
+void py_resume_error(PyObject *error, bool has_succeeded);
+
 /* Ends a piece of the recorder's own work as `with guarded:` does. Returns false only if an
  * exception is left, which is then the program's. */
 bool py_guard(bool has_succeeded);

@@ -108,8 +108,7 @@ static void report_failure(const py_torch_call *call) {
     if (!PyErr_ExceptionMatches(PyExc_Exception))
         return;
     PY_AUTO PyObject *error = py_take_error();
-    if (py_done(PY_APPLY(py_loans.report_failure, call->object, error)))
-        py_restore_error(error);
+    py_resume_error(error, py_done(PY_APPLY(py_loans.report_failure, call->object, error)));
 }
 
 /* Makes the call for the program, and records its result or its failure. */
@@ -197,8 +196,7 @@ static PyObject *handle_for(PyObject *frame, PyObject *arguments, PyObject *keyw
     PyObject *result = kwargs ? take_call(frame, function, types, args, kwargs) : NULL;
     if (!result) {
         PY_AUTO PyObject *error = py_take_error();
-        if (py_done(PY_APPLY(py_loans.hide_our_frames, error)))
-            py_restore_error(error);
+        py_resume_error(error, py_done(PY_APPLY(py_loans.hide_our_frames, error)));
     }
     return result;
 }

@@ -111,11 +111,11 @@ static void report_failure(PyObject *overload, PyObject *args, PyObject *kwargs)
     if (origin.is_in_call || !PyErr_ExceptionMatches(PyExc_Exception))
         return;
     PY_AUTO PyObject *error = py_take_error();
-    if (py_guard(follow_engine() &&
-                 (!origin.site ||
-                  py_done(PY_APPLY(py_loans.report_backward_failure, origin.site, origin.spelling,
-                                   overload, args, kwargs ? kwargs : Py_None, error)))))
-        py_restore_error(error);
+    bool is_reported = follow_engine() &&
+                       (!origin.site || py_done(PY_APPLY(py_loans.report_backward_failure,
+                                                         origin.site, origin.spelling, overload,
+                                                         args, kwargs ? kwargs : Py_None, error)));
+    py_resume_error(error, py_guard(is_reported));
 }
 
 /* An operator's hash is written in Python, so its plan is filed by its identity. */
