@@ -200,14 +200,6 @@ static PyObject *bytes_alive(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(un
     return PyLong_FromLongLong(sw_watch_bytes_alive());
 }
 
-static PyObject *spent(PyObject *Py_UNUSED(module), PyObject *number) {
-    double seconds = PyFloat_AsDouble(number);
-    if (seconds < 0 && PyErr_Occurred())
-        return NULL;
-    sw_watch_spent(seconds);
-    Py_RETURN_NONE;
-}
-
 static PyObject *saved(PyObject *Py_UNUSED(module), PyObject *args) {
     PY_CALL(call);
     PyObject *list;
@@ -234,7 +226,6 @@ PyMethodDef py_event_functions[] = {
     {"_memory_kind", memory_kind, METH_VARARGS, "sw_watch_memory_kind."},
     {"_backdate", backdate, METH_VARARGS, "sw_watch_backdate."},
     {"_bytes_alive", bytes_alive, METH_NOARGS, "sw_watch_bytes_alive."},
-    {"_spent", spent, METH_O, "sw_watch_spent."},
     {"_saved", saved, METH_VARARGS, "sw_watch_save."},
     {"_kept", kept, METH_O, "sw_watch_kept."},
     {NULL}};

@@ -171,6 +171,7 @@ def write_reports(folder):
         "$0" explain --json 'empty(2, 3).T.reshape(6).shape' >explain-value.json
         "$0" inspect --json tied.pt >inspect.json
         "$1" -m stridewise --json doctor.json faulty.py
+        "$1" -m stridewise --write-baseline baseline.json faulty.py
         "$1" -m stridewise.check model.py:Net --input B,3,H,9 --memory 1G --json check.json
         "$1" -m stridewise.check model.py:Net --input B=999,3,8,8 --memory 1M --json check-peak.json
         "$1" -m stridewise.check model.py:Skip --input 1,3,9,9 --json check-period.json

@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import subprocess
+import sys
 
 import pytest
 import stridewise as torch
@@ -51,6 +53,17 @@ def test_stored_tensors(path):
 @stored_files("*.pickle")
 def test_stored_pickles(path):
     stored.check_objects(pickle.loads(path.read_bytes()))
+
+
+def test_a_stored_baseline_still_knows_its_findings(tmp_path):
+    interface.write_reports(tmp_path)
+    for path in [tmp_path / "baseline.json", *RELEASED.glob("*/baseline.json")]:
+        options = "--baseline", path, "--json", "known.json", "faulty.py"
+        command = sys.executable, "-m", "stridewise", *options
+        subprocess.run(command, cwd=tmp_path, capture_output=True)
+        report = json.loads((tmp_path / "known.json").read_text())
+        assert report["known"] == len(json.loads(path.read_text())["findings"]) > 0
+        assert {finding["severity"] for finding in report["findings"]} == {"error"}
 
 
 def test_what_reads_a_stored_report_can_read_a_new_one(tmp_path):
