@@ -176,6 +176,7 @@ def test_the_longest_name_can_be_replaced(write, content):
 def test_a_missing_folder_is_named():
     with pytest.raises(FileNotFoundError, match='the folder "runs/7" does not exist'):
         torch.save(torch.ones(1), "runs/7/a.pt")
+    Path("p.py").touch()
     command = [sys.executable, "-m", "stridewise", "--json", "runs/a.json", "p.py"]
     assert b"runs' does not exist" in subprocess.run(command, capture_output=True).stderr
 
