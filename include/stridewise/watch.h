@@ -141,12 +141,12 @@ typedef enum sw_copy_timing {
 typedef struct sw_copy_event {
     size_t struct_size;
     int64_t nbytes;
-    const char *reason; /* static */
-    bool is_hidden;
+    const char *reason;      /* static */
     const sw_tensor *source; /* the shadow of what was copied, or NULL */
     sw_dtype dtype;          /* the copy's, as `format` is; both matter only with a source */
     sw_memory_format format;
     sw_copy_timing timing;
+    bool is_hidden;
     double seconds;
 } sw_copy_event;
 

@@ -143,6 +143,7 @@ static void walk_back(route *way, stop at, sw_fault property) {
 /* ---- Copying a route ---- */
 
 static void add_step(swi_flows *flows, stop at, bool shows_strides, bool tells_copies) {
+    assert(at.step);
     const swi_step *step = at.step, *builder = swi_builder_of(step);
     bool is_omitted = step->call.op == &swi_op_omitted;
     swi_place place = {0}, layer = {0};
