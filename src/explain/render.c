@@ -224,6 +224,13 @@ static void write_names_json(swi_json *json, const char *key, const char *key_of
     swi_json_close(json, ']');
 }
 
+void swi_render_fix_members(swi_json *json, const sw_fix *fix) {
+    swi_json_string(json, "code", fix->code);
+    swi_json_string(json, "effect", fix->effect);
+    swi_json_int(json, "bytes_copied", fix->bytes_copied);
+    swi_json_bool(json, "same_values", fix->same_values);
+}
+
 void swi_render_finding_json(swi_json *json, const sw_finding *finding) {
     swi_json_open(json, NULL, '{');
     swi_json_string(json, "kind", sw_kind_name(sw_finding_kind(finding)));
@@ -241,10 +248,7 @@ void swi_render_finding_json(swi_json *json, const sw_finding *finding) {
     const sw_fix *fix;
     for (size_t i = 0; (fix = sw_finding_fix(finding, i)); i++) {
         swi_json_open(json, NULL, '{');
-        swi_json_string(json, "code", fix->code);
-        swi_json_string(json, "effect", fix->effect);
-        swi_json_int(json, "bytes_copied", fix->bytes_copied);
-        swi_json_bool(json, "same_values", fix->same_values);
+        swi_render_fix_members(json, fix);
         write_subject_json(json, &finding->fixes[i]);
         swi_json_close(json, '}');
     }

@@ -34,6 +34,9 @@ void swi_render_names(swi_text *text, const swi_string_set *names, size_t first)
 void swi_render_finding(swi_text *text, const sw_finding *finding, sw_style style);
 void swi_render_listed_finding(swi_text *text, const sw_finding *finding, sw_style style);
 
+/* Writes a fix into the object that is open. */
+void swi_render_fix_members(swi_json *json, const sw_fix *fix);
+
 /* Each of these writes one object. */
 void swi_render_place_json(swi_json *json, const char *key, const sw_place *place);
 void swi_render_finding_json(swi_json *json, const sw_finding *finding);

@@ -217,10 +217,7 @@ static void write_time_json(swi_json *json, const sw_copy_record *line, double t
 static void write_fix_json(swi_json *json, const sw_copy_record *line) {
     swi_json_open(json, "fixes", '[');
     swi_json_open(json, NULL, '{');
-    swi_json_string(json, "code", line->fix.code);
-    swi_json_string(json, "effect", line->fix.effect);
-    swi_json_int(json, "bytes_copied", line->fix.bytes_copied);
-    swi_json_bool(json, "same_values", line->fix.same_values);
+    swi_render_fix_members(json, &line->fix);
     swi_json_close(json, '}');
     swi_json_close(json, ']');
     swi_json_int(json, "avoidable_bytes", line->avoidable_bytes);

@@ -6,8 +6,8 @@
 
 static int compare(const void *one, const void *other) {
     const swi_listed *a = one, *b = other;
-    return a->group != b->group ? (a->group > b->group) - (a->group < b->group)
-                                : (a->rank > b->rank) - (a->rank < b->rank);
+    int order = swi_compare((int64_t)a->group, (int64_t)b->group);
+    return order ? order : swi_compare((int64_t)a->rank, (int64_t)b->rank);
 }
 
 swi_listed *swi_report_listing(const sw_report *report) {

@@ -42,8 +42,16 @@ def place(position: Position, code: str = "", module: str = "") -> Json:
     return {"op": op, "code": code, "file": file, "line": line, "module": module}
 
 
+Key = tuple[str, int, str]
+"""A finding's file, line and kind, by which a report counts it."""
+
+
 def position_of(place: Json) -> Position:
     return unspelt(place["file"]), place["line"]
+
+
+def key_of(finding: Json) -> Key:
+    return *position_of(finding["site"]), finding["kind"]
 
 
 def place_of(site: Site, op: str = "") -> Json:

@@ -15,6 +15,8 @@ from stridewise._diagnosis.findings import Json
 from stridewise.errors import StridewiseError
 
 _LONGEST_SOURCE = 1000
+NO_MEMORY = {"process": "", "seconds_per_sample": 1, "samples": [0]}
+"""This entry of "memory" makes a report that of a watch, and adds nothing to it."""
 
 
 def _for_engine(text: str) -> str:
@@ -85,8 +87,7 @@ def render(reports: Iterable[Json], form: str, ignored: Sequence[str] = ()) -> s
 
 def render_listed(findings: Iterable[Json], form: str, ignored: Sequence[str] = ()) -> str:
     """Findings as a watch's text lists them, with kinds and counts, but without its last line."""
-    no_memory = {"process": "", "seconds_per_sample": 1, "samples": [0]}
-    text = render([{"findings": list(findings), "memory": [no_memory]}], form, ignored)
+    text = render([{"findings": list(findings), "memory": [NO_MEMORY]}], form, ignored)
     return text.removesuffix("\n").rpartition("\n")[0]
 
 

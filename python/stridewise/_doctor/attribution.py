@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 from stridewise import _core
 from stridewise._diagnosis import findings
-from stridewise._diagnosis.findings import Json
+from stridewise._diagnosis.findings import Json, Key, key_of
 
 _FREE_SECONDS = 2
 _SHARE_OF_TIME = 0.05
-
-_Key = tuple[str, str, int]
 
 
 class Test(NamedTuple):
@@ -21,10 +19,6 @@ class Test(NamedTuple):
     file: str = ""
     lines: range = range(0)
     """Those of its function."""
-
-
-def _key(finding: Json) -> _Key:
-    return finding["kind"], *findings.position_of(finding["site"])
 
 
 class Attribution:
@@ -38,8 +32,8 @@ class Attribution:
         self.running: Test | None = None
         # By file and lines, this has the latest test that each function has run as.
         self._finished: dict[str, dict[range, Test]] = defaultdict(dict)
-        self._names: dict[_Key, dict[str, None]] = defaultdict(dict)  # sets that keep their order
-        self._counts: dict[_Key, int] = {}
+        self._names: dict[Key, dict[str, None]] = defaultdict(dict)  # sets that keep their order
+        self._counts: dict[Key, int] = {}
         self._are_counts_current = True
         self._site_count = 0
         self._start, self._seconds_spent = time.monotonic(), 0.0
@@ -61,7 +55,7 @@ class Attribution:
 
     def _read(self, found: list[Json]) -> None:
         for finding in found:
-            key = _key(finding)
+            key = key_of(finding)
             has_grown = self._are_counts_current and finding["count"] > self._counts.get(key, 0)
             if (has_grown or key not in self._counts) and (test := self._owner(finding)):
                 self._names[key][test.name] = None
@@ -78,7 +72,7 @@ class Attribution:
     def named(self, found: list[Json]) -> Iterator[Json]:
         """The watch's findings, each with the tests that raised it."""
         for finding in found:
-            key = _key(finding)
+            key = key_of(finding)
             names = list(self._names.get(key, ()))
             if key not in self._counts and (test := self._owner(finding)):
                 names = [test.name]

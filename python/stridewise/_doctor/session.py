@@ -39,8 +39,7 @@ def _explain_unwatched(error: BaseException) -> Json | None:
 
 
 def _report_of_gap(what: str) -> Json:
-    memory = {"process": "", "seconds_per_sample": 1, "samples": [0]}
-    return {"findings": [], "memory": [memory], "unwatched": [what], "gaps": [what]}
+    return {"findings": [], "memory": [rendering.NO_MEMORY], "unwatched": [what], "gaps": [what]}
 
 
 class _Suspect(NamedTuple):

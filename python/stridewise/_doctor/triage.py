@@ -8,13 +8,11 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from stridewise._diagnosis import findings, rendering
-from stridewise._diagnosis.findings import Json
+from stridewise._diagnosis import rendering
+from stridewise._diagnosis.findings import Json, Key, key_of
 from stridewise._doctor import baseline, identity, project
 from stridewise._doctor.identity import Identity
 from stridewise._doctor.settings import Settings
-
-_Key = tuple[str, int, str]
 
 
 def merged_findings(reports: Iterable[Json], ignored: Sequence[str]) -> list[Json]:
@@ -22,10 +20,6 @@ def merged_findings(reports: Iterable[Json], ignored: Sequence[str]) -> list[Jso
     parts = [{"findings": report.get("findings", [])} for report in reports]
     merged: list[Json] = json.loads(rendering.render(parts, "json", ignored))["findings"]
     return merged
-
-
-def _key(finding: Json) -> _Key:
-    return *findings.position_of(finding["site"]), finding["kind"]
 
 
 def _is_on_ignored_path(finding: Json, settings: Settings) -> bool:
@@ -36,16 +30,16 @@ def _is_on_ignored_path(finding: Json, settings: Settings) -> bool:
     return is_inside and any(pattern.fullmatch(path) for pattern in settings.ignore_paths)
 
 
-def _identities(found: Iterable[Json], root: Path) -> dict[_Key, Identity]:
-    return {_key(finding): identity.of(finding, root) for finding in sorted(found, key=_key)}
+def _identities(found: Iterable[Json], root: Path) -> dict[Key, Identity]:
+    return {key_of(finding): identity.of(finding, root) for finding in sorted(found, key=key_of)}
 
 
-def _divide(reports: list[Json], settings: Settings) -> tuple[dict[_Key, Identity], set[_Key]]:
+def _divide(reports: list[Json], settings: Settings) -> tuple[dict[Key, Identity], set[Key]]:
     """The warnings and notes that a baseline could list, and those on ignored paths."""
     found = [f for f in merged_findings(reports, settings.ignore) if f["severity"] != "error"]
     kept = [finding for finding in found if not _is_on_ignored_path(finding, settings)]
     identities = _identities(kept, settings.project.root)
-    return identities, set(map(_key, found)) - identities.keys()
+    return identities, set(map(key_of, found)) - identities.keys()
 
 
 def new_baseline(reports: list[Json], settings: Settings) -> list[Identity]:
@@ -61,7 +55,7 @@ def apply(reports: list[Json], settings: Settings) -> list[Json]:
     left_out = ignored | known
 
     def stays(finding: Json) -> bool:
-        return finding["severity"] == "error" or _key(finding) not in left_out
+        return finding["severity"] == "error" or key_of(finding) not in left_out
 
     remaining = [each | {"findings": list(filter(stays, each["findings"]))} for each in reports]
     return [*remaining, {"ignored": len(ignored), "known": len(known)}]

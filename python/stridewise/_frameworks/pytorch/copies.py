@@ -13,10 +13,6 @@ OPERATORS = frozenset({"clone", "_to_copy", *inner_copies.KERNELS})
 """The names of the dispatched operators that may copy."""
 
 _NEEDS_STRIDES = "the operation cannot use the tensor as it lies"
-_FORMATS = {
-    getattr(torch, name): getattr(_core, name)
-    for name in ("contiguous_format", "channels_last", "channels_last_3d")
-}
 
 
 def _shadow_of(tensor: Any) -> Shadow | None:
@@ -49,7 +45,7 @@ def note_conversion(spelling: str, source: Any, result: Any) -> None:
     elif source.dtype != result.dtype:
         _note_hidden(spelling, "the dtype changes", source, result, _core.preserve_format)
     elif source.stride() != result.stride():
-        format = _FORMATS[inner_copies.format_of(result)]
+        format = shadows.translate(inner_copies.format_of(result))
         _note_hidden(spelling, "the memory format changes", source, result, format)
     else:
         _core._copied(spelling, result.numel() * result.element_size(), ASKED_FOR, False)
@@ -60,10 +56,9 @@ def note_assignment(spelling: str, target: Shadow) -> None:
 
 
 def note_operator(spelling: str, operator: Any, args: tuple[Any, ...], result: Any) -> None:
-    name = operator.__name__.partition(".")[0]
-    if name not in OPERATORS or type(first := args[0]) not in shadows.PLAIN_TYPES:
-        return
-    if first.is_nested:
+    """The operator is one of OPERATORS."""
+    name, first = operator.__name__.partition(".")[0], args[0]
+    if type(first) not in shadows.PLAIN_TYPES or first.is_nested:
         return
     if name == "clone":
         if first.layout is not torch.strided:
@@ -80,4 +75,5 @@ def note_operator(spelling: str, operator: Any, args: tuple[Any, ...], result: A
         for tensor, reason, format in inner_copies.in_kernel(name, args):
             seconds = equivalents.seconds_to_copy(tensor, format)
             timing = Timing.UNTIMED if seconds is None else Timing.BY_EQUIVALENT
-            _note_hidden(spelling, reason, tensor, tensor, _FORMATS[format], timing, seconds or 0.0)
+            ours = shadows.translate(format)
+            _note_hidden(spelling, reason, tensor, tensor, ours, timing, seconds or 0.0)

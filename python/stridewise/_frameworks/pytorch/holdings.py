@@ -37,8 +37,10 @@ def _mark(tensors: Iterable[Any], kind: Memory) -> None:
 
 
 def _note_member(tensor: Any, kind: Memory) -> None:
+    """A tensor that becomes a module's parameter or buffer has also been put to use."""
     if not torch.compiler.is_compiling():
         with guarded, torch._C.DisableTorchFunction():
+            _core._read(shadows.known_among([tensor]))
             _mark([tensor], kind)
 
 

@@ -83,20 +83,7 @@ patches.IN_TORCH += [
 _PYTHON_PATCHES = [Patch(threading.Thread, "_bootstrap_inner", _run_thread)]
 
 
-def _adopt(module: Any, name: str, tensor: Any) -> None:
-    """A tensor that becomes a module's parameter or buffer has been put to use."""
-    if not torch.compiler.is_compiling():
-        with guarded, torch._C.DisableTorchFunction():
-            _core._read(shadows.known_among([tensor]))
-
-
-_hooks: list[Any] = []
-
-
 def start() -> None:
-    if not _hooks:
-        _hooks.append(torch.nn.modules.module.register_module_parameter_registration_hook(_adopt))
-        _hooks.append(torch.nn.modules.module.register_module_buffer_registration_hook(_adopt))
     holdings.start()
     patches.set_applied([*patches.IN_TORCH, *_PYTHON_PATCHES], True)
     if any(session.spans_program for session in activation.sessions):
@@ -112,8 +99,6 @@ def conclude() -> None:
 
 
 def stop() -> None:
-    while _hooks:
-        _hooks.pop().remove()
     holdings.stop()
     modes.set_function_mode(False)
     patches.set_applied([*patches.IN_TORCH, *_PYTHON_PATCHES, *constructors.STAND_INS], False)

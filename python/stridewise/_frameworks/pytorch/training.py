@@ -1,8 +1,7 @@
 """A step of training on fake tensors: the backward pass, the optimizer, and the memory of both.
 
-The watch counts the tensors that the program's calls return. Training is decided by those that it
-never sees, such as a dropout's mask or a gradient on its way, so here storages are counted as the
-operators make them.
+The watch counts what calls return and save, and misses the temporaries inside most nodes of the
+backward pass. Those can decide the peak, so here storages are counted as the operators make them.
 """
 
 import functools
